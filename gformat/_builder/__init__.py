@@ -1,0 +1,1 @@
+"""The pipeline that makes files: plan, scatter, sort, assemble."""

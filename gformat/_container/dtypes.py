@@ -1,0 +1,47 @@
+"""The data types of the format, and their NumPy twins."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from gformat.errors import UsageError
+
+Array = npt.NDArray[Any]
+DType = np.dtype[Any]
+
+# A name's position is its code in the schema.
+NAMES = (
+    *("bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"),
+    *("float16", "bfloat16", "float32", "float64"),
+)
+CODES = {name: code for code, name in enumerate(NAMES)}
+ITEM_SIZES = np.zeros(256, np.uint64)  # 0 for a code that this release does not know
+ITEM_SIZES[: len(NAMES)] = 1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8
+
+
+def dtype_named(name: str) -> DType:
+    """The NumPy dtype for one of `NAMES`."""
+    if name not in CODES:
+        raise UsageError(f"the dtype {name!r} cannot be stored; choose one of {', '.join(NAMES)}")
+    if name == "bfloat16":
+        import ml_dtypes
+
+        return np.dtype(ml_dtypes.bfloat16)
+    return np.dtype(name)
+
+
+def as_dtype(dtype: Any) -> DType:
+    """The storable dtype for a name, a NumPy type or a dtype."""
+    return dtype_named(dtype if isinstance(dtype, str) else np.dtype(dtype).name)
+
+
+def is_float(dtype: DType) -> bool:
+    return dtype.kind == "f" or dtype.name == "bfloat16"
+
+
+def as_bytes(array: Array) -> Array:
+    """An array's bytes in C order, as flat uint8: a view where it is contiguous."""
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)

@@ -1,0 +1,1 @@
+"""Outside formats, to and from batches of edges."""

@@ -1,0 +1,55 @@
+"""An array that stays in its file until it is needed."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gformat._container.dtypes import Array, DType, as_bytes
+from gformat.errors import FileError, _file_errors
+
+
+@dataclass(frozen=True)
+class FileArray:
+    """C-ordered items at `offset` of a local file. A slice of rows is another FileArray; `np.asarray` reads it.
+
+    It reads rather than maps, so that its pages never count towards the process's memory.
+    """
+
+    path: str
+    offset: int
+    dtype: DType
+    shape: tuple[int, ...]
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: slice) -> FileArray:
+        start, stop, _ = rows.indices(len(self))
+        skipped = start * math.prod(self.shape[1:]) * self.dtype.itemsize
+        return FileArray(self.path, self.offset + skipped, self.dtype, (max(stop - start, 0), *self.shape[1:]))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        array = np.empty(self.shape, self.dtype)
+        self.read_into(array)
+        return array if dtype is None else array.astype(dtype, copy=False)
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
+
+    def read_into(self, out: Array) -> None:
+        """Fills a contiguous array of the same dtype and shape."""
+        rest = as_bytes(out).data
+        with _file_errors("read", self.path), open(self.path, "rb", buffering=0) as file:
+            file.seek(self.offset)
+            while len(rest):
+                count = file.readinto(rest)
+                if not count:
+                    raise FileError(
+                        f"{self.path} ends before byte {self.offset + self.nbytes}: it was cut off or changed"
+                    )
+                rest = rest[count:]

@@ -1,0 +1,114 @@
+"""What every input format gives the builder: a description of the graph, and pieces that stream its records.
+
+A *piece* is a picklable callable, such as a `functools.partial` of a module's function. It takes a size in bytes and
+yields batches whose arrays together are of about that size or less, while it holds no more than a few times that size.
+Pieces run on any thread or machine, in any order, and may run again; a source's records are those of its pieces in turn.
+The builder keeps the arrays of a batch, so a piece does not reuse them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from gformat._container.dtypes import Array
+from gformat._formats.file_array import FileArray
+from gformat._graph.strings import Strings
+
+DEFAULT_NODE_TYPE = "node"
+DEFAULT_RELATION = "edge"
+
+# Integers of any width, or valid UTF-8 texts, none empty. Batches of one source may differ: the builder writes integers
+# as plain decimals where it meets text, and takes texts that are all plain decimals as integers.
+Ids = Array | Strings
+# One row per record, of a storable dtype in native byte order. Texts become codes with labels, the empty text -1. A
+# FileArray may be of any size. Where batches differ, such as int64 and float64, the builder widens them if that is exact.
+Values = Array | Strings | FileArray
+
+
+class NotSplittableError(Exception):
+    """A piece found that its file cannot be read in parts. The builder turns to the source's `unsplit` piece."""
+
+
+@dataclass(frozen=True)
+class EdgeBatch:
+    """Consecutive records of an edge source. All batches of a source have the same fields and data names."""
+
+    src: Ids
+    dst: Ids
+    weights: Array | None = None
+    data: Mapping[str, Values] = field(default_factory=dict)  # times go under "time"
+    relation: Ids | None = None  # the name of each record's relation, in place of the source's
+    edge_ids: Array | None = None  # where the records have ids already, below the source's `num_records`
+
+
+@dataclass(frozen=True)
+class RowBatch:
+    """Consecutive rows of a table."""
+
+    data: Mapping[str, Values]
+    ids: Ids | None = None  # the original id of each row's node; without them, rows are in node or record order
+
+
+def _record(number: int) -> str:
+    return f"record {number + 1}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """Records that can be read in pieces. Without records it yields one empty batch, if it has dtypes to tell."""
+
+    name: str  # for messages: the file as the user named it
+    pieces: Sequence[Callable[[int], Iterator[Any]]]
+    unsplit: Callable[[int], Iterator[Any]] | None = None
+    # The place of a record, counted from 0, as in "line 17". It is called for errors only, so it may read the file again.
+    locate: Callable[[int], str] = _record
+    # Called with the number of records read. It raises InputError where the file declares another number.
+    check_count: Callable[[int], None] | None = None
+    time_units: Mapping[str, str] = field(default_factory=dict)  # data name to s, ms, us or ns, for dates
+    labels: Mapping[str, Sequence[str]] = field(default_factory=dict)  # data name to labels, for ready-made codes
+    files: Sequence[str] = ()  # the local files or URLs read, so that a resumed build notices changes
+    size: int | None = None  # a rough count of the bytes in all batches, where that is cheap to tell
+    local_only: bool = False  # the pieces cannot leave this process, as with standard input or a Python object
+    batch_memory: int = 0  # bytes that a piece holds however small its batches are, such as a decoder's window
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table(Source):
+    """Node or edge data: its pieces yield `RowBatch`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EdgeSource(Source):
+    """Edges: its pieces yield `EdgeBatch`. Sources of one relation follow each other."""
+
+    relation: tuple[str, str, str] = (DEFAULT_NODE_TYPE, DEFAULT_RELATION, DEFAULT_NODE_TYPE)
+    symmetric: bool = False  # each record, but for self-loops, stands for its reverse too
+    negate_mirror: bool = False  # the reverse has the negated weight
+    num_records: int | None = None  # with `edge_ids`: the records that those ids number
+    mirrored: bool = False  # with `edge_ids`: reverses are among the records, with ids from `num_records` on
+
+
+@dataclass
+class NodeInput:
+    """What an input says of one node type."""
+
+    num_nodes: int | None = None  # a declared count
+    numbered: bool = False  # the format's ids are node numbers from 0, as in a matrix, so `--ids auto` keeps them
+    ids: Table | None = None  # with `numbered`: batches whose `ids` are the nodes' original ids, in node order
+    ids_ascend: bool = False  # those ids are known to be in ascending order
+    bounds: Sequence[int] | None = None  # used unless the caller says how to partition
+    tables: list[Table] = field(default_factory=list)
+
+
+@dataclass
+class GraphInput:
+    """All that goes into one file. Node types that only edge sources name need no entry in `nodes`."""
+
+    edges: list[EdgeSource] = field(default_factory=list)
+    nodes: dict[str, NodeInput] = field(default_factory=dict)
+    edge_tables: dict[tuple[str, str, str], list[Table]] = field(default_factory=dict)  # rows in record order
+    metadata: dict[str, str] = field(default_factory=dict)
+    blobs: list[tuple[str, Any]] = field(default_factory=list)  # key, and what `gformat.write` takes as a blob
+    defaults: dict[str, Any] = field(default_factory=dict)  # build options that hold unless the caller gives them

@@ -1,0 +1,1 @@
+"""The graph over a container: node types, relations, partitions, id maps and invariants."""

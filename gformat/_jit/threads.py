@@ -1,0 +1,60 @@
+"""The thread pool that kernels run on. A forked child starts with a new one, since its parent's threads are gone."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from numbers import Integral
+from typing import TypeVar
+
+from gformat.errors import UsageError
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+MAX_THREADS = 1024
+_PREFIX = "gformat-pool"
+_pools: dict[int, ThreadPoolExecutor] = {}
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pools.clear)
+
+
+def thread_count(threads: int | None) -> int:
+    """Checks a caller's `threads`. None stands for every core that this process may use."""
+    if threads is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if not isinstance(threads, Integral) or not 1 <= threads <= MAX_THREADS:
+        raise UsageError(f"threads must be a whole number from 1 to {MAX_THREADS}, but is {threads!r}")
+    return int(threads)
+
+
+def thread_map(
+    function: Callable[[_Item], _Result], items: Iterable[_Item], threads: int | None = None
+) -> Iterator[_Result]:
+    """Yields `function(item)` in order, computed on the pool. Inside a pool thread it runs in place."""
+    count = thread_count(threads)
+    if count == 1 or threading.current_thread().name.startswith(_PREFIX):
+        return map(function, items)
+    if count not in _pools:
+        _pools[count] = ThreadPoolExecutor(count, _PREFIX)
+    return ordered_map(_pools[count], function, items, 2 * count)
+
+
+def ordered_map(
+    executor: Executor, function: Callable[[_Item], _Result], items: Iterable[_Item], ahead: int
+) -> Iterator[_Result]:
+    """Like `Executor.map`, but with at most `ahead` tasks submitted, and none left running after a failure."""
+    pending: deque[Future[_Result]] = deque()
+    try:
+        for item in items:
+            pending.append(executor.submit(function, item))
+            if len(pending) >= ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        wait([future for future in pending if not future.cancel()])
