@@ -1,0 +1,19 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """A folder of real graph files with a manifest.json. They belong to others, so the project does not ship them."""
+    folder = Path(os.environ.get("GFORMAT_CORPUS", Path(__file__).resolve().parents[2] / "shared/corpus"))
+    if not (folder / "manifest.json").exists():
+        pytest.skip("no folder of real graph files; name one in GFORMAT_CORPUS")
+    return folder
