@@ -1,1 +1,101 @@
-__version__ = "1.0.0"
+"""gformat: a checked, memory-mapped file format for partitioned graphs."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from gformat._container.blobs import Blob
+from gformat._graph.graph import Graph, open
+from gformat._graph.ids import IdMap
+from gformat._graph.layouts import Partition
+from gformat._graph.nodes import NodeData, NodeType
+from gformat._graph.relations import Edges, Relation
+from gformat.errors import (
+    Fault,
+    FileError,
+    FormatError,
+    GFormatError,
+    InputError,
+    MissingExtraError,
+    MissingFileError,
+    MissingPartitionError,
+    NotFoundError,
+    OutOfRangeError,
+    OutputExistsError,
+    TaskError,
+    UsageError,
+)
+
+if TYPE_CHECKING:
+    from gformat import ops as ops
+    from gformat import sampling as sampling
+    from gformat import torch as torch
+    from gformat._builder.api import convert, write, write_hetero
+    from gformat._builder.exporting import export
+    from gformat._builder.fetching import fetch
+    from gformat._builder.partition_writer import PartitionWriter
+    from gformat._builder.shuffling import shuffle
+    from gformat._builder.splitting import split
+    from gformat._builder.updating import update
+    from gformat._graph.validation import validate
+
+__version__ = "0.1.0"
+__all__ = [
+    "Blob",
+    "Edges",
+    "Fault",
+    "FileError",
+    "FormatError",
+    "GFormatError",
+    "Graph",
+    "IdMap",
+    "InputError",
+    "MissingExtraError",
+    "MissingFileError",
+    "MissingPartitionError",
+    "NodeData",
+    "NodeType",
+    "NotFoundError",
+    "OutOfRangeError",
+    "OutputExistsError",
+    "Partition",
+    "PartitionWriter",
+    "Relation",
+    "TaskError",
+    "UsageError",
+    "convert",
+    "export",
+    "fetch",
+    "open",
+    "shuffle",
+    "split",
+    "update",
+    "validate",
+    "write",
+    "write_hetero",
+]
+
+# What a reader does not need is imported at its first use.
+_LATER = {
+    **dict.fromkeys(("convert", "write", "write_hetero"), "_builder.api"),
+    "PartitionWriter": "_builder.partition_writer",
+    "export": "_builder.exporting",
+    "fetch": "_builder.fetching",
+    "shuffle": "_builder.shuffling",
+    "split": "_builder.splitting",
+    "update": "_builder.updating",
+    "validate": "_graph.validation",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name in ("ops", "sampling", "torch"):
+            return importlib.import_module(f"gformat.{name}")
+        if name not in _LATER:
+            raise AttributeError(f"module 'gformat' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"gformat.{_LATER[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "ops", "sampling", "torch", "__version__"]

@@ -6,7 +6,9 @@ import contextlib
 import importlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from types import ModuleType
+from typing import Any
 
 
 class GFormatError(Exception):
@@ -114,5 +116,28 @@ def _import_extra(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ImportError as error:
         raise MissingExtraError(
-            f'this needs {module}, which cannot be imported ({error}). In the gformat checkout, run: pip install ".[{extra}]"'
+            f"this needs {module}, which cannot be imported ({error}). "
+            f'In the gformat checkout, run: pip install ".[{extra}]"'
         ) from error
+
+
+def _whole(name: str, value: Any, low: int, high: int) -> int:
+    """Checks an argument that must be a whole number from `low` to `high`."""
+    if not isinstance(value, Integral) or isinstance(value, bool) or not low <= int(value) <= high:
+        raise UsageError(f"{name} must be a whole number from {low} to {high}, but is {value!r}")
+    return int(value)
+
+
+def _choice(name: str, value: Any, choices: Sequence[Any]) -> Any:
+    """Checks an argument that must be one of a few."""
+    if value not in choices:
+        listed = ", ".join(str(choice) for choice in choices if choice is not None)
+        raise UsageError(f"{name} must be one of {listed}, but is {value!r}")
+    return value
+
+
+def _text(what: str, value: Any, empty: bool = False) -> str:
+    """Checks a name or other text that goes into a file."""
+    if not isinstance(value, str) or not (value or empty) or value.encode(errors="replace").decode() != value:
+        raise UsageError(f"{what} must be valid text{'' if empty else ' that is not empty'}, but is {value!r}")
+    return value

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
-from gformat.errors import UsageError
+from gformat.errors import InputError, UsageError
 
 Array = npt.NDArray[Any]
 DType = np.dtype[Any]
@@ -45,3 +45,27 @@ def is_float(dtype: DType) -> bool:
 def as_bytes(array: Array) -> Array:
     """An array's bytes in C order, as flat uint8: a view where it is contiguous."""
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+
+
+def as_array(values: Any) -> Array:
+    """A NumPy array for anything like one, torch tensors included, without a copy where that is possible."""
+    if type(values).__module__.split(".")[0] == "torch":
+        import torch
+
+        tensor = values.detach().cpu()
+        bfloat = tensor.dtype == torch.bfloat16
+        return tensor.view(torch.int16).numpy().view(dtype_named("bfloat16")) if bfloat else tensor.numpy()
+    if type(values).__name__ == "MaskedArray" and np.ma.is_masked(values):
+        raise InputError("an array has masked values; fill them first")
+    try:
+        return np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"the values do not form an array: {error}") from None
+
+
+def as_storable(values: Any, what: str) -> Array:
+    """An array of one of the format's dtypes, in native byte order."""
+    array = as_array(values)
+    if array.dtype.name not in CODES:
+        raise InputError(f"{what} has the dtype {array.dtype}, which cannot be stored; use one of {', '.join(NAMES)}")
+    return array.astype(dtype_named(array.dtype.name), copy=False)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ class FileArray:
     offset: int
     dtype: DType
     shape: tuple[int, ...]
+    lease: object = field(default=None, compare=False)  # shared by all slices; a scratch file goes when its lease does
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -30,7 +32,8 @@ class FileArray:
     def __getitem__(self, rows: slice) -> FileArray:
         start, stop, _ = rows.indices(len(self))
         skipped = start * math.prod(self.shape[1:]) * self.dtype.itemsize
-        return FileArray(self.path, self.offset + skipped, self.dtype, (max(stop - start, 0), *self.shape[1:]))
+        shape = (max(stop - start, 0), *self.shape[1:])
+        return FileArray(self.path, self.offset + skipped, self.dtype, shape, self.lease)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         array = np.empty(self.shape, self.dtype)
@@ -40,6 +43,15 @@ class FileArray:
     @property
     def nbytes(self) -> int:
         return math.prod(self.shape) * self.dtype.itemsize
+
+    def take(self, rows: Array) -> Array:
+        """A few items of a flat array, each with a read of its own."""
+        size, items = self.dtype.itemsize, []
+        with _file_errors("read", self.path), open(self.path, "rb", buffering=0) as file:
+            for row in rows.tolist():
+                file.seek(self.offset + row * size)
+                items.append(file.read(size))
+        return np.frombuffer(b"".join(items), self.dtype)
 
     def read_into(self, out: Array) -> None:
         """Fills a contiguous array of the same dtype and shape."""
@@ -53,3 +65,9 @@ class FileArray:
                         f"{self.path} ends before byte {self.offset + self.nbytes}: it was cut off or changed"
                     )
                 rest = rest[count:]
+
+
+def whole_file(path: str) -> Array:
+    """A file's bytes, mapped."""
+    with _file_errors("read", path):
+        return np.memmap(path, np.uint8, "r") if os.path.getsize(path) else np.fromfile(path, np.uint8)

@@ -9,15 +9,17 @@ The builder keeps the arrays of a batch, so a piece does not reuse them.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gformat._container.dtypes import Array
 from gformat._formats.file_array import FileArray
 from gformat._graph.strings import Strings
+from gformat.errors import UsageError
 
 DEFAULT_NODE_TYPE = "node"
 DEFAULT_RELATION = "edge"
+BIPARTITE = ("src", DEFAULT_RELATION, "dst")
 
 # Integers of any width, or valid UTF-8 texts, none empty. Batches of one source may differ: the builder writes integers
 # as plain decimals where it meets text, and takes texts that are all plain decimals as integers.
@@ -87,7 +89,7 @@ class EdgeSource(Source):
     symmetric: bool = False  # each record, but for self-loops, stands for its reverse too
     negate_mirror: bool = False  # the reverse has the negated weight
     num_records: int | None = None  # with `edge_ids`: the records that those ids number
-    mirrored: bool = False  # with `edge_ids`: reverses are among the records, with ids from `num_records` on
+    mirrored: bool = False  # reverses are among the records; any `edge_ids` of theirs start at `num_records`
 
 
 @dataclass
@@ -97,7 +99,7 @@ class NodeInput:
     num_nodes: int | None = None  # a declared count
     numbered: bool = False  # the format's ids are node numbers from 0, as in a matrix, so `--ids auto` keeps them
     ids: Table | None = None  # with `numbered`: batches whose `ids` are the nodes' original ids, in node order
-    ids_ascend: bool = False  # those ids are known to be in ascending order
+    listed: Table | None = None  # ids that are nodes even if no edge has them
     bounds: Sequence[int] | None = None  # used unless the caller says how to partition
     tables: list[Table] = field(default_factory=list)
 
@@ -112,3 +114,14 @@ class GraphInput:
     metadata: dict[str, str] = field(default_factory=dict)
     blobs: list[tuple[str, Any]] = field(default_factory=list)  # key, and what `gformat.write` takes as a blob
     defaults: dict[str, Any] = field(default_factory=dict)  # build options that hold unless the caller gives them
+    stamp: str = ""  # whatever else a resumed build must find unchanged, such as a manifest's text
+
+
+def matrix_input(source: EdgeSource, height: int, width: int, bipartite: bool) -> GraphInput:
+    """The graph of a matrix, whose entry (i, j) is the edge from i to j. One that is not square has two node types."""
+    if bipartite and source.symmetric:
+        raise UsageError(f"{source.name} is a symmetric matrix, so it cannot be read as bipartite")
+    if bipartite or height != width:
+        source = replace(source, relation=BIPARTITE)
+    counts = dict(zip(source.relation[::2], (height, width)))
+    return GraphInput([source], {name: NodeInput(count, numbered=True) for name, count in counts.items()})

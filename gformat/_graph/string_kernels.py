@@ -1,4 +1,4 @@
-"""Kernels behind `Strings`, apart so that importing it does not load Numba."""
+"""The kernel behind `Strings`, apart so that importing it does not load Numba."""
 
 from __future__ import annotations
 
@@ -6,22 +6,18 @@ import numpy as np
 
 from gformat._container.dtypes import Array
 from gformat._jit.compiler import kernel
-from gformat._jit.intrinsics import address_of, copy_bytes, prefetch
+from gformat._jit.intrinsics import address_of, copy_bytes, load, prefetch, store
 
 
 @kernel
-def _copy_texts(starts: Array, source: int, offsets: Array, data: Array) -> None:
+def copy_texts(starts: Array, source: int, source_size: int, offsets: Array, data: Array) -> None:
+    """A short text is copied as two words, where both sides have room; the next text overwrites the excess."""
     target = address_of(data)
     for i in range(len(starts)):
         prefetch(source + starts[min(i + 16, len(starts) - 1)])
-        copy_bytes(target + offsets[i], source + starts[i], offsets[i + 1] - offsets[i])
-
-
-def take_strings(offsets: Array, data: Array, rows: Array) -> tuple[Array, Array]:
-    """The offsets and data of the texts at `rows`."""
-    starts = offsets[:-1].take(rows)
-    ends = np.zeros(len(rows) + 1, np.int64)
-    np.cumsum(offsets[1:].take(rows) - starts, out=ends[1:])
-    data, taken = np.ascontiguousarray(data), np.empty(ends[-1], np.uint8)
-    _copy_texts(starts, data.ctypes.data, ends, taken)
-    return ends, taken
+        start, offset, size = starts[i], offsets[i], offsets[i + 1] - offsets[i]
+        if size <= 16 and start + 16 <= source_size and offset + 16 <= len(data):
+            store(target + offset, load(source + start, np.uint64))
+            store(target + offset + 8, load(source + start + 8, np.uint64))
+        else:
+            copy_bytes(target + offset, source + start, size)

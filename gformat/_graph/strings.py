@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from gformat._container.dtypes import Array
+from gformat.errors import InputError
 
 MAX_ID_BYTES = 16384
 
@@ -37,9 +38,37 @@ class Strings:
         return np.asarray(self[row : row + 1].data).tobytes().decode(errors="replace")
 
     def take(self, rows: Array) -> Strings:
-        from gformat._graph.string_kernels import take_strings
+        starts = self.offsets[:-1].take(rows)
+        return Strings.gather(self.data, starts, self.offsets[1:].take(rows) - starts)
 
-        return Strings(*take_strings(self.offsets, self.data, rows))
+    @staticmethod
+    def gather(data: Array, starts: Array, sizes: Array) -> Strings:
+        """The texts at some ranges of `data`, which the caller has checked."""
+        from gformat._graph.string_kernels import copy_texts
+
+        offsets, data = np.zeros(len(starts) + 1, np.int64), np.ascontiguousarray(data)
+        np.cumsum(sizes, out=offsets[1:])
+        taken = np.empty(offsets[-1], np.uint8)
+        copy_texts(starts, data.ctypes.data, len(data), offsets, taken)
+        return Strings(offsets, taken)
+
+    def first_invalid(self) -> int | None:
+        """The first text that is not valid UTF-8."""
+        if not len(self.data) or self.data.max() < 0x80:
+            return None
+        starts = self.offsets[:-1]
+        cut = (self.data.take(starts, mode="clip") & 0xC0 == 0x80) & (starts < self.offsets[1:])
+        bad = np.flatnonzero(cut)[:1].tolist()  # a text that starts inside a character
+        try:
+            self.data.tobytes().decode()
+        except UnicodeDecodeError as error:
+            bad.append(int(self.offsets.searchsorted(error.start, "right")) - 1)
+        return min(bad, default=None)
+
+    def matching(self, pattern: str) -> Array:
+        import pyarrow.compute as pc
+
+        return pc.match_substring_regex(self.to_arrow(), rf"\A(?:{pattern})\z").to_numpy(zero_copy_only=False)
 
     def to_arrow(self) -> Any:
         """An Arrow `large_string` array over the same memory."""
@@ -67,6 +96,24 @@ class Strings:
         return whole[array.offset : array.offset + len(array)]
 
     @staticmethod
+    def from_objects(values: Any) -> Strings:
+        """From an array or list of texts and integers, the integers as decimals."""
+        import pyarrow as pa
+
+        if isinstance(values, np.ndarray) and values.dtype.kind in "UST":
+            values = values.astype(object)  # Arrow would cut a fixed-width text at a zero character
+        try:
+            array = pa.array(values, from_pandas=False)
+        except (pa.ArrowException, OverflowError, UnicodeError):
+            array = None
+        if array is not None and not array.null_count and array.type in (pa.string(), pa.int64()):
+            return Strings.from_arrow(array)
+        try:
+            return Strings.from_arrow(pa.array([_as_text(value) for value in values], pa.large_string()))
+        except UnicodeError as error:
+            raise InputError(f"an id or label is not valid Unicode: {error}") from None
+
+    @staticmethod
     def concatenate(parts: Sequence[Strings]) -> Strings:
         starts = np.cumsum([0, *(len(part.data) for part in parts)])
         offsets = [np.asarray(part.offsets)[1:] + start for part, start in zip(parts, starts)]
@@ -74,3 +121,13 @@ class Strings:
         return Strings(
             np.concatenate([np.zeros(1, np.int64), *offsets]), np.concatenate([np.zeros(0, np.uint8), *data])
         )
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, (int, np.integer)) and not isinstance(value, bool):
+        from decimal import Decimal
+
+        return str(Decimal(int(value)))  # `str` refuses an integer of more than 4,300 digits
+    if not isinstance(value, (str, bytes)):
+        raise InputError(f"an id or label must be an integer or text, but one is {value!r}")
+    return value.decode() if isinstance(value, bytes) else value

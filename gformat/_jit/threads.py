@@ -7,10 +7,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
-from numbers import Integral
 from typing import TypeVar
 
-from gformat.errors import UsageError
+from gformat.errors import _whole
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -27,9 +26,7 @@ def thread_count(threads: int | None) -> int:
     """Checks a caller's `threads`. None stands for every core that this process may use."""
     if threads is None:
         return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if not isinstance(threads, Integral) or not 1 <= threads <= MAX_THREADS:
-        raise UsageError(f"threads must be a whole number from 1 to {MAX_THREADS}, but is {threads!r}")
-    return int(threads)
+    return _whole("threads", threads, 1, MAX_THREADS)
 
 
 def thread_map(

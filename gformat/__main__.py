@@ -1,0 +1,3 @@
+from gformat._cli.main import main
+
+main()

@@ -1,0 +1,151 @@
+"""A long array made of parts that lie in memory, in files, or nowhere until they are read."""
+
+from __future__ import annotations
+
+import bisect
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+
+from gformat._container.dtypes import Array, DType
+from gformat._container.stored_array import WINDOW_BYTES
+from gformat._formats.file_array import FileArray
+
+
+class Chain:
+    """The rows of its parts in turn, cast to `dtype`. A slice is another Chain, which holds only its own parts.
+
+    A part is an ndarray, FileArray, Counter, Lazy or Chain.
+    """
+
+    def __init__(self, parts: Iterable[Any], dtype: Any, row_shape: tuple[int, ...] = ()) -> None:
+        self.parts = [part for part in parts if len(part)]
+        self.dtype: DType = np.dtype(dtype)
+        self.row_shape = row_shape
+        self.starts = [0, *accumulate(map(len, self.parts))]
+
+    def like(self, parts: Iterable[Any]) -> Chain:
+        return Chain(parts, self.dtype, self.row_shape)
+
+    def __len__(self) -> int:
+        return self.starts[-1]
+
+    @property
+    def row_bytes(self) -> int:
+        return math.prod(self.row_shape) * self.dtype.itemsize
+
+    def __getitem__(self, rows: slice) -> Chain:
+        start, stop, _ = rows.indices(len(self))
+        numbers = range(bisect.bisect(self.starts, start) - 1, bisect.bisect_left(self.starts, stop))
+        return self.like(self.parts[i][max(start - self.starts[i], 0) : stop - self.starts[i]] for i in numbers)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return self.read().astype(dtype or self.dtype, copy=False)
+
+    def read(self) -> Array:
+        """All rows, contiguous. It may be a part itself, so leave it unchanged."""
+        if len(self.parts) == 1:
+            return np.ascontiguousarray(np.asarray(self.parts[0]), self.dtype)
+        out = np.empty((len(self), *self.row_shape), self.dtype)
+        for part, start, stop in zip(self.parts, self.starts, self.starts[1:]):
+            if isinstance(part, FileArray) and part.dtype == self.dtype:
+                part.read_into(out[start:stop])
+            else:
+                out[start:stop] = part
+        return out
+
+    def windows(self) -> Iterator[Array]:
+        """All rows, a few MiB at most at a time."""
+        step = max(1, WINDOW_BYTES // max(self.row_bytes, 1))
+        for part in self.parts if self.row_bytes else ():
+            for start in range(0, len(part), step):
+                yield self.like([part[start : start + step]]).read()
+
+    def take(self, rows: Array) -> Array:
+        """A few items of a flat chain, at ascending positions."""
+        cuts = rows.searchsorted(self.starts)
+        taken = [
+            self.parts[i].take(rows[cuts[i] : cuts[i + 1]] - self.starts[i]).astype(self.dtype)
+            for i in np.flatnonzero(np.diff(cuts)).tolist()
+        ]
+        return np.concatenate([np.zeros(0, self.dtype), *taken])
+
+    def apply(self, function: Callable[[Array], Array], dtype: Any = None) -> Chain:
+        """The chain of `function(rows)`, computed when read. The function must pickle."""
+        return Chain([Lazy(self, function)], dtype or self.dtype, self.row_shape)
+
+    def astype(self, dtype: Any) -> Chain:
+        return Chain(self.parts, dtype, self.row_shape)
+
+
+@dataclass(frozen=True)
+class Counter:
+    """The integers from `start` up to `stop`."""
+
+    start: int
+    stop: int
+
+    def __len__(self) -> int:
+        return self.stop - self.start
+
+    def __getitem__(self, rows: slice) -> Counter:
+        numbers = range(self.start, self.stop)[rows]
+        return Counter(numbers.start, numbers.start + len(numbers))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.arange(self.start, self.stop, dtype=dtype or np.int64)
+
+    def take(self, rows: Array) -> Array:
+        return rows + self.start
+
+
+@dataclass(frozen=True)
+class Lazy:
+    source: Chain
+    function: Callable[[Array], Array]
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def __getitem__(self, rows: slice) -> Lazy:
+        return Lazy(self.source[rows], self.function)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        result = self.function(self.source.read())
+        return result.astype(dtype or result.dtype, copy=False)
+
+    def take(self, rows: Array) -> Array:
+        return self.function(self.source.take(rows))
+
+
+Records = dict[str, Chain]  # columns of equal length
+
+
+def index_dtype(count: int) -> DType:
+    """The narrowest index type that holds 0 to `count`."""
+    return np.dtype(np.int32 if count < 2**31 else np.int64)
+
+
+def counter(count: int) -> Chain:
+    return Chain([Counter(0, count)], index_dtype(count))
+
+
+def num_rows(records: Mapping[str, Chain]) -> int:
+    return len(next(iter(records.values())))
+
+
+def row_bytes(records: Mapping[str, Chain]) -> int:
+    return sum(chain.row_bytes for chain in records.values())
+
+
+def sliced(records: Mapping[str, Chain], start: int, stop: int) -> Records:
+    return {name: chain[start:stop] for name, chain in records.items()}
+
+
+def joined(model: Mapping[str, Chain], pieces: Sequence[Mapping[str, Any]]) -> Records:
+    """Pieces of records in turn, with the dtypes of `model`."""
+    return {name: chain.like(piece[name] for piece in pieces) for name, chain in model.items()}

@@ -1,0 +1,45 @@
+"""Where tasks run: on this process's threads, on MPI ranks, or on a caller's executor."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import Any
+
+from gformat._jit.threads import thread_count
+from gformat.errors import MissingExtraError, _choice, _import_extra
+
+ENGINES = ("local", "mpi")
+
+
+@dataclass(frozen=True)
+class Engine:
+    threads: int  # tasks at once in one process
+    executor: Executor | None = None  # None stands for our own threads
+    workers: int = 1  # tasks at once on the executor
+    sharers: int = 1  # processes on this machine
+
+
+@contextlib.contextmanager
+def start_engine(engine: Any, threads: int | None) -> Iterator[Engine | None]:
+    """Yields None on an MPI rank other than 0, after that rank has run its share of the tasks."""
+    if isinstance(engine, Executor):
+        workers = getattr(engine, "_max_workers", None) or thread_count(threads)
+        yield Engine(workers, engine, workers)
+    elif _choice("engine", engine, ENGINES) == "local":
+        yield Engine(thread_count(threads))
+    else:
+        try:
+            mpi, futures = _import_extra("mpi4py.MPI", "mpi"), _import_extra("mpi4py.futures", "mpi")
+        except RuntimeError as error:
+            raise MissingExtraError(
+                "mpi4py finds no MPI library; load your cluster's, or: pip install mpich"
+            ) from error
+        world = mpi.COMM_WORLD
+        machine = world.Split_type(mpi.COMM_TYPE_SHARED)
+        sharers = machine.size
+        machine.Free()
+        with futures.MPICommExecutor(world, root=0) as executor:
+            yield None if executor is None else Engine(1, executor, max(world.size - 1, 1), sharers)

@@ -1,0 +1,102 @@
+"""Sorts a relation's records into one layout. The result does not depend on the partitions, which only cut it up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from gformat._builder.chain import Chain, Records
+from gformat._builder.edges import EdgeList
+from gformat._builder.options import BuildOptions
+from gformat._builder.reading import DATA
+from gformat._builder.sorting import sort_records
+from gformat._builder.workspace import Workspace
+from gformat._container.dtypes import Array, is_float
+from gformat._container.stored_array import groups
+from gformat.errors import InputError, UsageError
+
+_WINDOW = 1 << 18
+_SIGN = np.uint64(1 << 63)
+
+
+@dataclass
+class SortedLayout:
+    """`rows` lists the nodes that have edges, in order, and `ends` where their edges end. A hub may be listed twice."""
+
+    rows: Chain
+    ends: Chain
+    columns: Records  # "indices", and maybe "ids", "weights" and data
+
+    def __post_init__(self) -> None:
+        self._firsts = self.rows.take(np.array(self.rows.starts[:-1], np.int64)).astype(np.int64)
+
+    def _runs_before(self, nodes: Array) -> Array:
+        runs = np.zeros(len(nodes), np.int64)
+        for number, positions in groups(self._firsts.searchsorted(nodes)):
+            if number:
+                part = np.asarray(self.rows.parts[number - 1])
+                runs[positions] = self.rows.starts[number - 1] + part.searchsorted(nodes[positions].astype(part.dtype))
+        return runs
+
+    def edges_before(self, nodes: Array) -> Array:
+        """For ascending nodes, the edges in all earlier rows."""
+        runs = self._runs_before(nodes)
+        edges = np.zeros(len(nodes), np.int64)
+        edges[runs > 0] = self.ends.take(runs[runs > 0] - 1)
+        return edges
+
+    def indptrs(self, bounds: Array) -> list[Iterator[Array]]:
+        """Each partition's `indptr`, window by window."""
+        runs, bases = self._runs_before(bounds).tolist(), self.edges_before(bounds).tolist()
+        return list(map(self._indptr, bounds[:-1].tolist(), bounds[1:].tolist(), runs, runs[1:], bases))
+
+    def _indptr(self, node: int, stop: int, first_run: int, last_run: int, base: int) -> Iterator[Array]:
+        value = 0  # the entries from `node` on have this value, up to and with the next row that has edges
+        for start in range(first_run, last_run, _WINDOW):
+            runs = slice(start, min(start + _WINDOW, last_run))
+            rows, values = self.rows[runs].read().astype(np.int64), np.append(value, self.ends[runs].read() - base)
+            while node <= rows[-1]:
+                end = min(node + _WINDOW, int(rows[-1]) + 1)
+                yield np.repeat(values[:-1], np.diff((rows + 1).clip(node, end), prepend=node))
+                node = end
+            value = int(values[-1])
+        for start in range(node, stop + 1, _WINDOW):
+            yield np.full(min(_WINDOW, stop + 1 - start), value)
+
+
+def sort_layout(workspace: Workspace, edges: EdgeList, layout: str, options: BuildOptions, last: bool) -> SortedLayout:
+    """With `last`, the records are not needed again, and are freed on the way."""
+    row, neighbor = ("dst", "src") if layout == "csc" else ("src", "dst")
+    records = dict(edges.records)
+    if last:
+        edges.records.clear()
+    keys = [row, neighbor]
+    if options.row_order == "time":
+        if DATA + "time" not in records or records[DATA + "time"].row_shape:
+            raise UsageError(f"ordering rows by time needs one time per edge, which {edges.key[1]!r} lacks; see --time")
+        records["time"] = records[DATA + "time"].apply(time_keys, np.uint64)
+        keys = [row, "time"]
+    ties_matter = options.edge_ids is not False or len(records) > 3
+    if ties_matter and not edges.in_id_order:
+        keys.append("ids")
+    elif options.edge_ids is False:
+        del records["ids"]
+    columns = sort_records(workspace, records, keys, runs=True)
+    columns.pop("time", None)
+    if options.edge_ids is False:
+        columns.pop("ids", None)
+    rows, ends, indices = columns.pop(row), columns.pop("ends"), columns.pop(neighbor)
+    return SortedLayout(rows, ends, {"indices": indices, **columns})
+
+
+def time_keys(times: Array) -> Array:
+    """uint64 in the order of the times."""
+    if not is_float(times.dtype):
+        return times.astype(np.uint64) ^ (_SIGN if times.dtype.kind == "i" else np.uint64(0))
+    values = times.astype(np.float64) + 0.0  # turns -0.0 into 0.0
+    if np.isnan(values).any():
+        raise InputError("rows cannot be ordered by time, since a time is NaN")
+    bits = values.view(np.uint64)
+    return np.where(values < 0, ~bits, bits | _SIGN)

@@ -1,0 +1,134 @@
+"""The options of a build, checked once."""
+
+from __future__ import annotations
+
+import dataclasses
+import errno
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from gformat._builder.workspace import Progress
+from gformat._container.header import MAX_PARTITIONS
+from gformat._container.sizes import parse_size
+from gformat._container.storage import Storage
+from gformat.errors import MissingFileError, UsageError, _choice, _text, _whole
+
+_Options = TypeVar("_Options")
+
+CHOICES: dict[str, tuple[str, ...]] = {
+    "balance": ("nodes", "edges"),
+    "layout": ("csc", "csr", "both"),
+    "ids": ("auto", "keep", "map"),
+    "merge": ("first", "sum", "min", "max"),
+    "row_order": ("neighbor", "time"),
+    "index_dtype": ("int32", "int64"),
+    "feature_dtype": ("float16", "bfloat16", "float32"),
+    "unknown_ids": ("error", "add", "drop"),
+    "missing_ids": ("error", "fill"),
+    "reorder": ("degree", "locality"),
+}
+
+
+@dataclass(frozen=True)
+class JobOptions:
+    """How a job runs. None of these changes a byte of its output."""
+
+    memory: int | str | None = None
+    temp_dir: Any = None
+    threads: int | None = None
+    engine: Any = "local"
+    resume: bool = False
+    force: bool = False
+    progress: Progress | None = None
+
+    def __post_init__(self) -> None:
+        if self.memory is not None:
+            parse_size(self.memory)
+        if self.temp_dir is not None and not os.path.isdir(self.temp_dir):
+            raise MissingFileError(errno.ENOENT, f"the temporary folder {self.temp_dir} does not exist")
+
+    def spool_folder(self, output: str) -> str:
+        return os.path.abspath(self.temp_dir or os.path.dirname(output))
+
+
+@dataclass(frozen=True)
+class BuildOptions:
+    """What is built. None stands for what a `.gf` input has, or else for the default in the docs."""
+
+    num_partitions: int | None = None
+    bounds: Any = None  # one list, or one per node type
+    balance: str | None = None
+    layout: str | None = None
+    ids: str | None = None
+    num_nodes: Any = None  # one count, or one per node type
+    undirected: bool = False
+    drop_self_loops: bool = False
+    merge: str | None = None
+    row_order: str | None = None
+    edge_ids: bool | None = None
+    index_dtype: Any = None
+    feature_dtype: Any = None
+    unknown_ids: str | None = None
+    missing_ids: str | None = None
+    reorder: str | None = None
+    segment_alignment: int | None = None
+    align: Any = None
+    compress: Any = None
+    metadata: Mapping[str, str] | None = None
+    blobs: Any = None
+
+    def __post_init__(self) -> None:
+        for name, choices in CHOICES.items():
+            value = getattr(self, name)
+            if name.endswith("dtype") and isinstance(value, (type, np.dtype)):
+                object.__setattr__(self, name, value := np.dtype(value).name)
+            _choice(name, value, (None, *choices))
+        if self.num_partitions is not None:
+            _whole("num_partitions", self.num_partitions, 1, MAX_PARTITIONS)
+        if self.bounds is not None and self.balance:
+            raise UsageError("give either bounds or balance, not both")
+        check_metadata(self.metadata)
+        Storage.parse(self.segment_alignment, self.align, self.compress)
+
+    def with_defaults(self, defaults: Mapping[str, Any]) -> BuildOptions:
+        return dataclasses.replace(self, **{k: v for k, v in defaults.items() if getattr(self, k) is None})
+
+    @property
+    def layouts(self) -> tuple[str, ...]:
+        return ("csc", "csr") if self.layout == "both" else (self.layout or "csc",)
+
+
+def check_metadata(metadata: Any) -> dict[str, str]:
+    if not isinstance(metadata or {}, Mapping):
+        raise UsageError(f"metadata must map texts to texts, but is a {type(metadata).__name__}")
+    return {
+        _text("a metadata key", key, empty=True): _text(f"the metadata value for {key!r}", value, empty=True)
+        for key, value in (metadata or {}).items()
+    }
+
+
+def take_options(kind: type[_Options], given: dict[str, Any]) -> _Options:
+    """Makes one of the option classes from the keywords that belong to it, and takes those out of `given`."""
+    return kind(**{field.name: given.pop(field.name) for field in dataclasses.fields(kind) if field.name in given})  # type: ignore[arg-type]
+
+
+def refuse_rest(given: Mapping[str, Any]) -> None:
+    if given:
+        raise UsageError(f"there is no option named {next(iter(given))!r} here; docs/api.md lists them")
+
+
+def per_type(value: Any, name: str, node_types: list[str]) -> dict[str, Any]:
+    """An option that is given once for a graph with one node type, or as a mapping by type."""
+    if value is None:
+        return {}
+    if not isinstance(value, Mapping):
+        if len(node_types) > 1:
+            raise UsageError(f"the graph has the node types {node_types}, so give {name} for each, by its name")
+        return {node_types[0]: value}
+    if unknown := [key for key in value if key not in node_types]:
+        raise UsageError(f"{name} names the node type {unknown[0]!r}, but the graph has {node_types}")
+    return dict(value)

@@ -1,0 +1,177 @@
+"""A stable sort of records of any size: plan splitters, scatter to buckets, and sort each bucket alone.
+
+A splitter is a whole key and a position, so buckets are even whatever the keys, and a hub's row can span many. The result
+depends on the records alone, never on how they were cut up.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gformat._builder.chain import Chain, Records, joined, num_rows, row_bytes, sliced
+from gformat._builder.workspace import Store, Workspace
+from gformat._container.dtypes import Array
+
+ONE_BUCKET = 1 << 20  # rows that are sorted at once, which spares small jobs the loading of Numba
+_BUCKETS, _CHUNKS = 256, 32  # where memory allows: buckets that fit the cache, and few pieces to collect them from
+_SAMPLES = 48  # per bucket
+_TABLE_BITS = 14
+_SORT_BYTES = 16  # per row, for packed keys and the order
+
+
+def sort_records(workspace: Workspace, records: Records, keys: Sequence[str], runs: bool = False) -> Records:
+    """Sorts by key columns of non-negative 32- or 64-bit integers. It empties `records`, to free them as it goes.
+
+    With `runs`, the first key comes back as its distinct values, and a column "ends" says where each one's rows end. A
+    value that spans buckets is listed once for each.
+    """
+    count, size = num_rows(records), row_bytes(records)
+    model = {name: chain.like([]) for name, chain in records.items()} | ({"ends": Chain([], np.int64)} if runs else {})
+    limit = workspace.rows_per_task(size + _SORT_BYTES // 2)
+    workspace.expect(count * size)
+    if count <= min(ONE_BUCKET, limit):
+        buckets = [(0, dict(records))] if count else []
+        records.clear()
+    else:
+        buckets = list(_scatter(workspace, records, keys, limit))
+        workspace.expect(count * (size - runs * model[keys[0]].row_bytes))
+    return joined(model, workspace.map("sort", partial(_sort_bucket, keys, runs), buckets))
+
+
+def _scatter(workspace: Workspace, records: Records, keys: Sequence[str], limit: int) -> Iterator[tuple[int, Any]]:
+    count = num_rows(records)
+    num_buckets = -(-count // min(limit, max(count // _BUCKETS, ONE_BUCKET // 16)))
+    splitters = workspace.run("plan", partial(_choose_splitters, num_buckets), [records[key] for key in keys])
+    step = min(limit, max(count // (_CHUNKS * workspace.engine.workers), ONE_BUCKET))
+    chunks = [(start, sliced(records, start, start + step)) for start in range(0, count, step)]
+    model = {name: chain.like([]) for name, chain in records.items()}
+    records.clear()
+    pieces = workspace.map("scatter", partial(_scatter_chunk, keys, splitters), chunks)
+    cuts = np.stack([piece.pop("cuts") for piece in pieces], axis=1)
+    columns = {name: (chain, [piece[name] for piece in pieces]) for name, chain in model.items()}
+    for bucket, start in enumerate(cuts[:-1].sum(axis=1).tolist()):
+        if (cuts[bucket + 1] > cuts[bucket]).any():
+            yield start, _Bucket(columns, cuts[bucket : bucket + 2])
+
+
+class _Bucket:
+    """One bucket's share of every scattered chunk. It is cut out only when its task runs."""
+
+    def __init__(self, columns: dict[str, tuple[Chain, list[Any]]], cuts: Array) -> None:
+        self._columns, self._cuts = columns, cuts
+
+    def items(self) -> Iterator[tuple[str, Chain]]:
+        ranges = list(map(slice, *self._cuts.tolist()))
+        for name, (model, parts) in self._columns.items():
+            yield name, model.like(part[rows] for part, rows in zip(parts, ranges))
+
+
+def _choose_splitters(num_buckets: int, keys: list[Chain], store: Store) -> Array:
+    count = len(keys[0])
+    positions = np.sort(np.random.default_rng(0).integers(0, count, min(count, num_buckets * _SAMPLES)))
+    sample = np.stack([column.astype(np.uint64) for column in (*(key.take(positions) for key in keys), positions)], 1)
+    ranks = np.arange(1, num_buckets) * len(sample) // num_buckets
+    return sample[np.lexsort(sample.T[::-1])[ranks]]
+
+
+def _scatter_chunk(keys: Sequence[str], splitters: Array, chunk: tuple[int, Records], store: Store) -> dict[str, Any]:
+    from gformat._builder.sort_kernels import assign_buckets, place_rows
+
+    start, records = chunk
+    columns = {name: chain.read() for name, chain in records.items()}
+    firsts = splitters[:, 0] - splitters[0, 0]
+    shift = max(int(firsts[-1]).bit_length() - _TABLE_BITS, 0)
+    cells = firsts >> np.uint64(shift)
+    table = cells.searchsorted(np.arange(int(cells[-1]) + 3, dtype=np.uint64)).astype(np.uint32)
+    buckets, counts = np.empty(num_rows(records), np.uint32), np.zeros(len(splitters) + 1, np.int64)
+    places = np.array([(columns[key].ctypes.data, columns[key].itemsize) for key in keys])
+    assign_buckets(places, start, splitters, table, shift, buckets, counts)
+    result = {"cuts": np.concatenate([[0], counts.cumsum()])}
+    for name, chain in records.items():
+        column = columns.pop(name)
+        placed = np.empty_like(column)
+        place_rows(column.ctypes.data, placed.ctypes.data, chain.row_bytes, buckets, result["cuts"].copy())
+        result[name] = store(placed)
+    return result
+
+
+def _sort_bucket(keys: Sequence[str], runs: bool, bucket: tuple[int, Any], store: Store) -> dict[str, Any]:
+    start, records = bucket
+    columns = {name: chain.read() for name, chain in records.items()}
+    fields = [_Field(columns[key]) for key in keys]
+    if len(columns) == len(keys) and sum(field.bits for field in fields) <= 64:
+        columns = dict(zip(keys, _sort_keys_alone(fields)))
+    else:
+        order = _stable_order(fields)
+        for name, column in columns.items():
+            columns[name] = column.take(order, axis=0)
+    if runs:
+        first = columns[keys[0]]
+        lasts = np.append(np.flatnonzero(first[1:] != first[:-1]), len(first) - 1)
+        columns[keys[0]], columns["ends"] = first[lasts], lasts + (start + 1)
+    return {name: store(column) for name, column in columns.items()}
+
+
+class _Field:
+    """A key column, as the few bits in which its values differ."""
+
+    def __init__(self, column: Array) -> None:
+        self.column, self.low = column, column.min()
+        self.bits = (int(column.max()) - int(self.low)).bit_length()
+
+    def values(self) -> Array:
+        return (self.column - self.low).view(f"u{self.column.itemsize}")
+
+
+def _sort_keys_alone(fields: list[_Field]) -> list[Array]:
+    """Packs each row into one word, since NumPy sorts those with vector instructions."""
+    packed = fields[0].values().astype(np.uint64)
+    for field in fields[1:]:
+        packed <<= np.uint64(field.bits)
+        packed |= field.values()
+    packed.sort()
+    columns = []
+    for field in reversed(fields):
+        column = packed.astype(f"u{field.column.itemsize}")
+        column &= column.dtype.type((1 << field.bits) - 1)
+        column = column.view(field.column.dtype)
+        column += field.low
+        columns.append(column)
+        if field is not fields[0]:
+            packed >>= np.uint64(field.bits)
+    return columns[::-1]
+
+
+def stable_order(*keys: Array) -> Array:
+    """The order that sorts by some columns of non-negative integers, the first foremost."""
+    return _stable_order([_Field(key) for key in keys]) if len(keys[0]) else np.zeros(0, np.int64)
+
+
+def _stable_order(fields: list[_Field]) -> Array:
+    """Sorts words of key bits above a position. Where the bits do not fit one word, it goes from the last to the first."""
+    count = len(fields[0].column)
+    position_bits = (count - 1).bit_length()
+    order, packed, used = None, np.arange(count, dtype=np.uint64), position_bits
+
+    def sort() -> Array:
+        packed.sort()
+        positions = np.bitwise_and(packed, np.uint64((1 << position_bits) - 1), out=packed).view(np.int64)
+        return positions if order is None else order.take(positions)
+
+    for field in reversed(fields):
+        done = 0
+        while done < field.bits:
+            if used == 64:
+                order, packed, used = sort(), np.arange(count, dtype=np.uint64), position_bits
+            values = (field.values() if order is None else field.values().take(order)).astype(np.uint64, copy=False)
+            if done:
+                values >>= np.uint64(done)
+            values <<= np.uint64(used)  # what does not fit falls off the top, and waits for the next pass
+            packed |= values
+            bits = min(field.bits - done, 64 - used)
+            done, used = done + bits, used + bits
+    return sort()

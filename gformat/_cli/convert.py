@@ -1,0 +1,89 @@
+from __future__ import annotations
+
+import os
+import time
+from typing import Any
+
+import click
+
+import gformat
+from gformat._builder.options import CHOICES
+from gformat._cli import options as shared
+from gformat._cli.options import number, parsed
+from gformat._cli.terminal import counted, progress_bar, say
+from gformat._container.sizes import format_size
+from gformat._formats.options import FORMATS
+
+
+def _by_type(parse: Any) -> Any:
+    def by_type(items: tuple[str, ...]) -> Any:
+        if len(items) == 1 and "=" not in items[0]:
+            return parse(items[0])
+        return {name: parse(value) for name, value in shared.pairs(items)}
+
+    return parsed(by_type)
+
+
+def _choice(name: str, text: str) -> Any:
+    return click.option("--" + name.replace("_", "-"), type=click.Choice(CHOICES[name]), help=text)
+
+
+@click.command(short_help="Build a .gf file from edge lists, matrices, tables or other .gf files.")
+@click.argument("paths", nargs=-1, metavar="INPUT... OUTPUT")
+@click.option("--num-partitions", type=int, metavar="N", help="Ranges of nodes to cut the graph into.  [default: 1]")
+@click.option(
+    "--bounds",
+    multiple=True,
+    metavar="[TYPE=]0,...,N",
+    callback=_by_type(lambda text: [number(n) for n in text.split(",")]),
+    help="The ranges themselves.",
+)
+@_choice("balance", "What the ranges hold equal shares of.  [default: nodes]")
+@_choice("layout", "In-neighbours (csc), out-neighbours (csr), or both.  [default: csc]")
+@click.option("--format", metavar="F", help=f"Do not tell the format from the content: {', '.join(FORMATS)}.")
+@click.option("--src", metavar="COL", help="The column of sources: a name, or a number from 0.")
+@click.option("--dst", metavar="COL", help="The column of destinations.")
+@click.option("--weight", metavar="COL", help="The column of weights, or `none`.")
+@click.option("--time", metavar="COL", help="The column of times, or `none`.")
+@click.option("--relation", metavar="COL", help="The column that names each edge's relation, or `none`.")
+@click.option("--keep-columns", is_flag=True, help="Keep all other columns as edge data.")
+@click.option("--bipartite", is_flag=True, help="Sources and destinations are two node types, `src` and `dst`.")
+@click.option("--weight-dtype", metavar="T", help="The weights' dtype.  [default: float32 from text, else as given]")
+@click.option("--delimiter", metavar="C", help="A character, `tab`, or `space` for runs of blanks.")
+@click.option("--header/--no-header", default=None, help="Whether the first row names the columns.")
+@click.option("--comment", metavar="CHARS", help="The characters that start a comment, or `none`.")
+@click.option("--encoding", metavar="NAME", help="The text's encoding.")
+@click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark; the other one marks thousands.")
+@click.option(
+    "--edge-axis", type=int, metavar="0|1", help="In an array, whether each row (0) or column (1) is an edge."
+)
+@_choice("ids", "Keep the ids as node numbers, or map them.  [default: auto]")
+@click.option("--num-nodes", multiple=True, metavar="[TYPE=]N", callback=_by_type(number), help="The node count.")
+@click.option("--undirected", is_flag=True, help="Add the reverse of each edge.")
+@click.option("--drop-self-loops", is_flag=True, help="Leave out edges from a node to itself.")
+@_choice("merge", "Merge parallel edges, with this rule for their weights.")
+@_choice("row_order", "The order within a row.  [default: neighbor]")
+@_choice("reorder", "Renumber the nodes, and keep their ids in the map.")
+@click.option("--edge-ids/--no-edge-ids", default=None, help="Store each edge's record number.  [default: yes]")
+@_choice("index_dtype", "The dtype of all indexes.  [default: the narrowest that fits]")
+@shared.data
+@click.option("--segment-alignment", type=int, metavar="N", help="Align every array to N bytes.  [default: 128]")
+@shared.storage
+@shared.resources
+@shared.engine
+@click.option("--resume", is_flag=True, help="Skip the tasks that an interrupted run finished.")
+@shared.storage_options
+@shared.force
+def command(paths: tuple[str, ...], **options: Any) -> None:
+    """Build OUTPUT from files, globs, folders, URLs, a TOML manifest, or - for standard input."""
+    inputs, output = shared.inputs_and_output(paths)
+    shared.compression(options)
+    start = time.perf_counter()
+    with progress_bar() as progress:
+        gformat.convert(inputs, output, progress=progress, **shared.given(options))
+    if shared.is_worker(options["engine"]):
+        return
+    with gformat.open(output, access="read") as graph:
+        counts = ((graph.num_nodes, "node"), (graph.num_edges, "edge"), (graph.num_partitions, "partition"))
+    facts = ", ".join([*(counted(*count) for count in counts), format_size(os.path.getsize(output))])
+    say(f"{output}: {facts}, in {time.perf_counter() - start:.1f} s")

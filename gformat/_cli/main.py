@@ -1,0 +1,61 @@
+"""The `gformat` command. Exit status: 0 for success, 1 for bad data or a failed operation, 2 for wrong usage."""
+
+from __future__ import annotations
+
+import importlib
+import logging
+import os
+import signal
+import sys
+from typing import Any
+
+import click
+
+from gformat import __version__
+from gformat._cli.terminal import NoteHandler, say
+from gformat.errors import GFormatError, NotFoundError, OutOfRangeError, OutputExistsError, UsageError
+
+COMMANDS = ("convert", "inspect", "validate", "export", "update", "split", "fetch", "shuffle")
+
+
+class _Commands(click.Group):
+    """Imports a command only when it is used, so that `inspect` does not load the builder."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return importlib.import_module(f"gformat._cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        log, handler = logging.getLogger("gformat"), NoteHandler()
+        level = log.level
+        log.addHandler(handler)
+        log.setLevel(logging.INFO)
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (GFormatError, OSError, MemoryError) as error:
+            say(f"error: {str(error) or 'out of memory; pass a smaller --memory'}", error=True)
+            ctx.exit(2 if isinstance(error, (UsageError, OutputExistsError, NotFoundError, OutOfRangeError)) else 1)
+        except KeyboardInterrupt:
+            say("interrupted", error=True)
+            ctx.exit(130)
+        finally:
+            log.removeHandler(handler)
+            log.setLevel(level)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(__version__, prog_name="gformat")
+def cli() -> None:
+    """Convert, inspect and check partitioned graphs in .gf files."""
+
+
+def main() -> None:
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own pool keeps what it has freed
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a scheduler's stop cleans up too
+    for stream in (sys.stdout, sys.stderr):
+        getattr(stream, "reconfigure", lambda errors: None)(errors="backslashreplace")
+    cli(prog_name="gformat")

@@ -1,0 +1,41 @@
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+import gformat
+from gformat._cli import options as shared
+from gformat._cli.terminal import say
+from gformat._formats.detect import named_inputs
+
+_KINDS = {"node_data": "node-data", "edge_data": "edge-data", "blobs": "blob", "metadata": "metadata"}
+
+
+@click.command(short_help="Add, replace or remove data in place.")
+@click.argument("file")
+@shared.data
+@shared.together(
+    *(
+        click.option(f"--remove-{flag}", f"remove_{name}", multiple=True, metavar="NAME", help="Remove it.")
+        for name, flag in _KINDS.items()
+    )
+)
+@click.option("--node-type", metavar="NAME", help="Whose node data it is, where there are several types.")
+@click.option("--relation", metavar="NAME", help="Whose edge data it is: a relation's name, or SRC:NAME:DST.")
+@shared.storage
+@shared.resources
+@click.option("--wait", is_flag=True, help="Wait for another update to end, and do not refuse.")
+def command(file: str, **options: Any) -> None:
+    """Change the data, blobs and metadata of FILE. Only the new bytes are written, and open readers are not disturbed."""
+    shared.compression(options)
+    for name in _KINDS:
+        removed = [(key, None) for key in options.pop(f"remove_{name}")]
+        if name.endswith("_data"):
+            options[name] = [*named_inputs(options[name]), *removed] or None
+        else:
+            options[name] = dict(options[name] or ()) | dict(removed) or None
+    if not any(options[name] for name in _KINDS):
+        raise gformat.UsageError("there is nothing to change; see gformat update --help")
+    gformat.update(file, **shared.given(options))
+    say(f"updated {file}")

@@ -1,0 +1,30 @@
+"""How the structure checks report a broken rule."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from gformat._container.dtypes import Array
+from gformat.errors import Fault
+
+_MAX_LISTED = 100
+
+
+class BrokenRuleError(Exception):
+    """Carries faults up to the code that knows the file's name."""
+
+    def __init__(self, *faults: Fault) -> None:
+        self.faults = faults
+
+
+def broken(rule: str, message: str, offset: int | None = None) -> BrokenRuleError:
+    return BrokenRuleError(Fault(rule, message, offset=offset))
+
+
+def refuse(rule: str, bad: Array, describe: Callable[[int], str], *, partitions: bool = False) -> None:
+    """Raises with a fault for each true item of `bad`. With `partitions`, an item stands for a partition."""
+    if np.count_nonzero(bad):
+        items = np.flatnonzero(bad)[:_MAX_LISTED].tolist()
+        raise BrokenRuleError(*(Fault(rule, describe(i), partition=i if partitions else None) for i in items))

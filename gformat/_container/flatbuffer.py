@@ -1,0 +1,120 @@
+"""Reads a FlatBuffer and checks each offset and length on the way (rules H2 to H4).
+
+Python's FlatBuffers runtime has no verifier, and returns wrong bytes for a bad offset, so it serves for writing only.
+"""
+
+from __future__ import annotations
+
+import struct
+
+import numpy as np
+
+from gformat._container.dtypes import Array, DType
+from gformat._container.faults import broken
+
+MAX_TABLES = 1_000_000
+_FORMATS = {1: struct.Struct("<B"), 2: struct.Struct("<H"), 4: struct.Struct("<I"), 8: struct.Struct("<Q")}
+
+
+class _Buffer:
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+        self.tables_left = MAX_TABLES
+        self.bytes_left = 2 * len(data)
+
+    def require(self, position: int, size: int, alignment: int) -> None:
+        if position < 0 or position + size > len(self.data):
+            raise broken("H2", f"the header has {len(self.data)} bytes, but refers to {size} at its byte {position}")
+        if position % alignment:
+            raise broken("H2", f"the value at byte {position} of the header is not aligned to {alignment}")
+
+    def number(self, position: int, size: int) -> int:
+        self.require(position, size, size)
+        return _FORMATS[size].unpack_from(self.data, position)[0]
+
+    def follow(self, position: int) -> int:
+        distance = self.number(position, 4)
+        if not distance:
+            raise broken("H2", f"the offset at byte {position} of the header is 0")
+        return position + distance
+
+    def items(self, position: int, item_size: int, alignment: int) -> tuple[int, int]:
+        """The start and length of the vector at `position`."""
+        count = self.number(position, 4)
+        self.require(position + 4, count * item_size, alignment if count else 1)
+        self.bytes_left -= count * item_size
+        if self.bytes_left < 0:
+            raise broken("H3", "the header's vectors and strings add up to more than twice its size")
+        return position + 4, count
+
+    def string(self, position: int) -> str:
+        start, count = self.items(position, 1, 1)
+        if self.number(start + count, 1):
+            raise broken("H2", f"the string at byte {position} of the header does not end with a zero byte")
+        try:
+            return self.data[start : start + count].decode()
+        except UnicodeDecodeError:
+            raise broken("H4", f"the string at byte {position} of the header is not valid UTF-8") from None
+
+
+class Table:
+    """One table. A field is named by its position in the schema, from 0."""
+
+    def __init__(self, buffer: _Buffer, position: int) -> None:
+        buffer.tables_left -= 1
+        if buffer.tables_left < 0:
+            raise broken("H3", f"the header has more than {MAX_TABLES} tables")
+        distance = buffer.number(position, 4)
+        vtable = position - (distance - (distance >> 31 << 32))
+        size = buffer.number(vtable, 2)
+        buffer.require(vtable, size, 2)
+        if size % 2:
+            raise broken("H2", f"the vtable at byte {vtable} of the header has the odd size {size}")
+        self._buffer, self._position = buffer, position
+        self._fields = struct.unpack_from(f"<{min(size // 2, 32)}H", buffer.data, vtable)[2:]
+
+    @staticmethod
+    def root(data: bytes, identifier: bytes) -> Table:
+        if data[4:8] != identifier:
+            raise broken("H2", f"the header's identifier is {data[4:8]!r}, not {identifier!r}")
+        buffer = _Buffer(data)
+        return Table(buffer, buffer.follow(0))
+
+    def _place(self, field: int) -> int:
+        return self._position + self._fields[field] if field < len(self._fields) and self._fields[field] else 0
+
+    def _target(self, field: int, required: bool) -> int:
+        place = self._place(field)
+        if required and not place:
+            raise broken("H2", f"the table at byte {self._position} of the header lacks its required field {field}")
+        return self._buffer.follow(place) if place else 0
+
+    def _targets(self, field: int, required: bool) -> list[int]:
+        target = self._target(field, required)
+        start, count = self._buffer.items(target, 4, 4) if target else (0, 0)
+        return [self._buffer.follow(start + 4 * i) for i in range(count)]
+
+    def number(self, field: int, size: int, default: int = 0) -> int:
+        place = self._place(field)
+        return self._buffer.number(place, size) if place else default
+
+    def string(self, field: int, required: bool = False) -> str:
+        target = self._target(field, required)
+        return self._buffer.string(target) if target else ""
+
+    def strings(self, field: int) -> list[str]:
+        return [self._buffer.string(target) for target in self._targets(field, False)]
+
+    def vector(self, field: int, dtype: DType, required: bool = True) -> Array:
+        target = self._target(field, required)
+        start, count = self._buffer.items(target, dtype.itemsize, dtype.alignment) if target else (0, 0)
+        return np.frombuffer(self._buffer.data, dtype, count, start)
+
+    def table(self, field: int) -> Table:
+        return Table(self._buffer, self._target(field, True))
+
+    def optional_table(self, field: int) -> Table | None:
+        return self.table(field) if self._place(field) else None
+
+    def tables(self, field: int, required: bool = False) -> list[Table]:
+        return [Table(self._buffer, target) for target in self._targets(field, required)]

@@ -1,0 +1,211 @@
+"""An open file: its checked header, and the blocks of its segments."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import threading
+import weakref
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gformat._container import codecs, preamble
+from gformat._container.dtypes import Array
+from gformat._container.faults import BrokenRuleError, broken
+from gformat._container.header import decode_header
+from gformat._container.preamble import Slot, checksum
+from gformat._container.sources import ByteSource, as_path, is_url, open_source
+from gformat._container.structure import check_names, check_segments
+from gformat.errors import FileError, FormatError, UsageError, _invalid
+
+CACHE_BYTES = 64 << 20
+BLOCK_ENTRY = np.dtype([("end", "<u8"), ("checksum", "<u8")])
+
+
+class Segment(NamedTuple):
+    offset: int
+    size: int
+    plain_size: int
+    table_offset: int
+    checksum: int
+    alignment: int
+    block_size: int
+    codec: int
+    width: int
+
+    @property
+    def num_blocks(self) -> int:
+        return -(-self.plain_size // self.block_size)
+
+
+class BlockCache:
+    """Keeps the arrays used last, up to a number of bytes."""
+
+    def __init__(self, limit: int) -> None:
+        self.limit = limit
+        self.reset()
+        _caches.add(self)
+
+    def reset(self) -> None:
+        self.size = 0
+        self._arrays: OrderedDict[Hashable, Array] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable, load: Callable[[], Array]) -> Array:
+        with self._lock:
+            if key in self._arrays:
+                self._arrays.move_to_end(key)
+                return self._arrays[key]
+        array = load()
+        array.flags.writeable = False
+        with self._lock:
+            if key not in self._arrays:
+                self._arrays[key] = array
+                self.size += array.nbytes + 256
+            while self.size > self.limit and len(self._arrays) > 1:
+                self.size -= self._arrays.popitem(last=False)[1].nbytes + 256
+        return array
+
+
+_caches: weakref.WeakSet[BlockCache] = weakref.WeakSet()
+if hasattr(os, "register_at_fork"):  # another thread may hold a lock at the fork
+    os.register_at_fork(after_in_child=lambda: [cache.reset() for cache in _caches])
+
+
+class Container:
+    """One generation of a file: the current one, or that of `slot`."""
+
+    def __init__(
+        self,
+        location: Any,
+        access: str = "mmap",
+        storage_options: dict[str, Any] | None = None,
+        slot: Slot | None = None,
+    ) -> None:
+        self._source: ByteSource | None = open_source(location, access, storage_options)
+        self.location = self._source.location
+        self.name = as_path(location)
+        if is_url(location):
+            from gformat._container.remote import without_secrets
+
+            self.name = without_secrets(location)
+        self.cache = BlockCache(CACHE_BYTES)
+        with self.reporting():
+            self.preamble = self.source.read(0, min(preamble.SIZE, self.source.size)).tobytes()
+            self.slot = slot or preamble.current_slot(self.preamble)
+            if self.slot.length > self.source.size and not self.source.remote:
+                self._source = open_source(location, access)  # an update may have committed since the size was taken
+            try:
+                self.header_bytes = self._read_header()
+            except BrokenRuleError:
+                if slot is None:
+                    raise
+                raise FileError(f"{self.name} was replaced after this graph was opened; open it again") from None
+            self.header = decode_header(self.header_bytes)
+            check_segments(self.header, self.slot)
+            check_names(self.header)
+
+    def _read_header(self) -> bytes:
+        slot = self.slot
+        preamble.check_slot(slot, self.source.size)
+        data = self.source.read(slot.header_offset, slot.header_size).tobytes()
+        if checksum(data) != slot.header_checksum:
+            raise broken("H1", "the header is damaged: its checksum is wrong", slot.header_offset)
+        return data
+
+    @property
+    def source(self) -> ByteSource:
+        if self._source is None:
+            raise UsageError(f"{self.name} is closed")
+        return self._source
+
+    def close(self) -> None:
+        if self._source is not None:
+            self._source.close()
+            self._source = None
+            self.cache.reset()
+
+    @contextlib.contextmanager
+    def reporting(self, **place: Any) -> Iterator[None]:
+        """Turns a broken rule into a FormatError that names this file and `place`."""
+        try:
+            yield
+        except BrokenRuleError as error:
+            raise _invalid(self.name, *(replace(fault, **place) for fault in error.faults)) from None
+
+    def segment(self, number: int) -> Segment:
+        return Segment(*self.header.segments[number].item())
+
+    def block_table(self, segment: Segment) -> Array:
+        """The checked table of a segment's blocks (rules C1 and C2)."""
+        return self.cache.get(segment.table_offset, lambda: self._load_table(segment))
+
+    def _load_table(self, segment: Segment) -> Array:
+        data = self._read(segment.table_offset, 16 * segment.num_blocks)
+        if checksum(data.data) != segment.checksum:
+            self._check_unchanged()
+            raise broken("C1", "the block table is damaged: its checksum is wrong", segment.table_offset)
+        table = data.view(BLOCK_ENTRY)
+        ends = table["end"]
+        starts = np.concatenate([np.zeros(1, np.uint64), ends[:-1]])
+        bad = (ends <= starts) | (int(ends[-1]) != segment.size)
+        if segment.codec == codecs.RAW:
+            bad |= starts != np.arange(len(ends), dtype=np.uint64) * np.uint64(segment.block_size)
+        else:
+            bad |= ends - starts > 2 * segment.block_size + 64
+        if bad.any():
+            raise broken("C2", "the block table has ends that do not suit its segment", segment.table_offset)
+        return table
+
+    def stored_blocks(self, segment: Segment, first: int, stop: int) -> Iterator[tuple[int, memoryview]]:
+        """The offset and stored bytes of some consecutive blocks, from one read, each checked (rule C3)."""
+        table = self.block_table(segment)
+        base = start = int(table["end"][first - 1]) if first else 0
+        data = self._read(segment.offset + base, int(table["end"][stop - 1]) - base).data
+        for end, expected in table[first:stop].tolist():
+            block = data[start - base : end - base]
+            if checksum(block) != expected and self.source.remote:  # it may have been spoilt on the way
+                self._check_unchanged()
+                block = self.source.read(segment.offset + start, end - start).data
+            if checksum(block) != expected:
+                message = f"the block of {end - start} bytes is damaged: its checksum is wrong"
+                raise broken("C3", message, segment.offset + start)
+            yield segment.offset + start, block
+            start = end
+
+    def decode_blocks(self, segment: Segment, first: int, out: Array, compiled: bool = False) -> Array:
+        """Fills `out` with the plain bytes of whole blocks, from block `first` on."""
+        size = segment.block_size
+        for i, (offset, block) in enumerate(self.stored_blocks(segment, first, first + -(-len(out) // size))):
+            target = out[i * size : (i + 1) * size]
+            if segment.codec == codecs.RAW:
+                target[:] = block
+                continue
+            try:
+                filtered = codecs.decompress(block, len(target))
+            except BrokenRuleError as error:
+                raise BrokenRuleError(replace(error.faults[0], offset=offset)) from None
+            codecs.unfilter(filtered, segment.codec, segment.width, target, compiled)
+        return out
+
+    def _read(self, offset: int, size: int) -> Array:
+        try:
+            return self.source.read(offset, size)
+        except FileError as error:
+            if not isinstance(
+                error.__cause__, (OSError, type(None))
+            ):  # such as a range past the end of a shorter object
+                self._check_unchanged()
+            raise
+
+    def _check_unchanged(self) -> None:
+        """Tells an object that was replaced on its server from one that is damaged."""
+        if self.source.remote and self.source.read(0, preamble.SIZE).tobytes() != self.preamble:
+            raise FileError(f"{self.name} changed on the server while it was being read; start again")
+
+    def unknown(self, what: str) -> FormatError:
+        return FormatError(f"{self.name}: {what}, which this release does not know; upgrade gformat")

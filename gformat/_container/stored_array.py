@@ -1,0 +1,140 @@
+"""One named array of a file, read whole, by range or by row, whatever its codec and byte source."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from gformat._container import codecs, dtypes
+from gformat._container.dtypes import Array
+from gformat._container.header import NONE
+from gformat._container.reader import Container
+from gformat._container.sources import LocalSource
+from gformat._jit.threads import thread_map
+
+WINDOW_BYTES = 1 << 22
+_COMPILE_FROM = 1 << 25  # plain bytes of an array for which loading Numba pays
+
+
+def read_only(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
+
+
+def groups(numbers: Array) -> Iterator[tuple[int, Array | slice]]:
+    """Each distinct number, which must not be negative, with its positions."""
+    if len(numbers) and (highest := int(numbers.max())) == numbers.min():
+        yield highest, slice(None)
+    elif len(numbers):
+        order = (numbers.astype(np.uint16) if highest < 1 << 16 else numbers).argsort(kind="stable")  # a radix sort
+        for positions in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
+            yield int(numbers[positions[0]]), positions
+
+
+class StoredArray:
+    """Rows run along the first axis. Callers check their row numbers."""
+
+    def __init__(self, container: Container, name: int, partition: int | None = None) -> None:
+        header = container.header
+        _, _, segment, _, code, _ = header.names[name].item()
+        self.container, self.name, self.partition = container, name, partition
+        if code >= len(dtypes.NAMES):
+            raise container.unknown(f"the array {self.key!r} has the dtype {code}")
+        self.dtype = dtypes.dtype_named(dtypes.NAMES[code])
+        self.shape = header.shape(name)
+        self.row_bytes = math.prod(self.shape[1:]) * self.dtype.itemsize
+        self.segment = None if segment == NONE else container.segment(segment)
+        if self.segment and self.segment.codec >= len(codecs.CODECS):
+            raise container.unknown(f"the array {self.key!r} has the codec {self.segment.codec}")
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    @property
+    def key(self) -> str:
+        return self.container.header.key(self.name)
+
+    @property
+    def raw(self) -> bool:
+        """Whether the items lie as they are in a local file."""
+        return self.segment is None or (self.segment.codec == codecs.RAW and not self.container.source.remote)
+
+    @property
+    def mapped(self) -> bool:
+        return self.raw and self.container.source.map is not None
+
+    def whole(self, threads: int | None = None) -> Array:
+        """Read-only: a view of the map where there is one."""
+        if self.segment and self.mapped:
+            data = np.frombuffer(self.container.source.map, np.uint8, self.segment.size, self.segment.offset)  # type: ignore[arg-type]
+        else:
+            data = self.read_bytes(0, self.segment.plain_size if self.segment else 0, threads)
+        return read_only(data).view(self.dtype).reshape(self.shape)
+
+    def writable(self) -> Array:
+        """An array that can be changed without changing the file or any other array, and uncopied if it is mapped."""
+        source = self.container.source
+        if self.segment and self.mapped and isinstance(source, LocalSource):
+            return source.private_view(self.segment.offset, self.segment.size).view(self.dtype).reshape(self.shape)
+        return self.whole().copy()
+
+    def rows(self, start: int, stop: int) -> Array:
+        """Read-only: a view of the map where there is one."""
+        return self.whole()[start:stop] if self.mapped else read_only(self.read(start, stop))
+
+    def read(self, start: int, stop: int) -> Array:
+        """Some rows, read without the map."""
+        data = self.read_bytes(start * self.row_bytes, stop * self.row_bytes)
+        return data.view(self.dtype).reshape(stop - start, *self.shape[1:])
+
+    def read_bytes(self, start: int, stop: int, threads: int | None = 1) -> Array:
+        segment = self.segment
+        if segment is None or start >= stop:
+            return np.empty(0, np.uint8)
+        if self.raw:
+            return self.container.source.read(segment.offset + start, stop - start)
+        size = segment.block_size
+        first, last = start // size, (stop - 1) // size
+        if last - first < 2:
+            data = np.concatenate([self._block(number) for number in range(first, last + 1)])
+        else:
+            with self.container.reporting(array=self.key, partition=self.partition):
+                self.container.block_table(segment)  # bounds the plain size by the file's, before allocating
+                data = np.empty(min((last + 1) * size, segment.plain_size) - first * size, np.uint8)
+                compiled = segment.plain_size >= _COMPILE_FROM or len(data) >= _COMPILE_FROM // 8 + 2 * size
+
+                def decode(skipped: int) -> None:
+                    window = data[skipped : skipped + WINDOW_BYTES]
+                    self.container.decode_blocks(segment, first + skipped // size, window, compiled)
+
+                list(thread_map(decode, range(0, len(data), WINDOW_BYTES), threads))
+        return data[start - first * size : stop - first * size]
+
+    def _block(self, number: int) -> Array:
+        segment = self.segment
+        assert segment is not None
+
+        def load() -> Array:
+            out = np.empty(min(segment.block_size, segment.plain_size - number * segment.block_size), np.uint8)
+            with self.container.reporting(array=self.key, partition=self.partition):
+                return self.container.decode_blocks(segment, number, out)
+
+        return self.container.cache.get((segment.offset, number), load)
+
+    def take(self, rows: Array) -> Array:
+        """A copy of the rows at some positions, which reads or decodes only the blocks that they lie in."""
+        if self.segment is None or self.mapped:
+            return self.whole().take(rows, axis=0)
+        out = np.empty((len(rows), *self.shape[1:]), self.dtype)
+        size = self.segment.block_size if not self.raw else codecs.COMPRESSED_BLOCK
+        for _, positions in groups(rows * self.row_bytes // size):
+            wanted = rows[positions]
+            first = int(wanted.min())
+            out[positions] = self.read(first, int(wanted.max()) + 1).take(wanted - first, axis=0)
+        return out
+
+    def advise(self, advice: str) -> None:
+        if self.segment:
+            self.container.source.advise(advice, self.segment.offset, self.segment.size)

@@ -1,0 +1,330 @@
+"""Finds the files that an input names, tells each one's format by its content, and joins what they hold."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import glob
+import logging
+import os
+import re
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gformat._container.dtypes import as_array
+from gformat._container.preamble import MAGIC
+from gformat._container.sources import as_path, is_url
+from gformat._formats import arrays
+from gformat._formats.model import GraphInput, NodeInput, Table
+from gformat._formats.npy import read_edge_array
+from gformat._formats.npy_array import NpyArray
+from gformat._formats.npz import load_arrays, read_npz
+from gformat._formats.ogb import ogb_folder, read_ogb
+from gformat._formats.options import ReadOptions
+from gformat._formats.streams import Spool, Stream, unpacking, zip_members
+from gformat._formats.text.dimacs import is_dimacs, read_dimacs
+from gformat._formats.text.edge_list import read_edge_list
+from gformat._formats.text.files import Head, read_head
+from gformat._formats.text.konect import is_konect, read_konect
+from gformat._formats.text.matrix_market import is_matrix_market, read_matrix_market
+from gformat._formats.text.metis import is_metis, read_metis
+from gformat._formats.text.table import read_table
+from gformat._graph.graph import Graph
+from gformat.errors import InputError, MissingFileError, UsageError
+
+_log = logging.getLogger("gformat")
+_MAGICS = {
+    MAGIC: "gf",
+    b"PAR1": "parquet",
+    b"ARROW1": "arrow",
+    b"\xff\xff\xff\xff": "arrow",
+    b"\x93NUMPY": "npy",
+    b"PK\3\4": "npz",
+}
+# A text format, what tells it from the first lines, and what reads it. The first that fits wins.
+TEXT_FORMATS = {
+    "mtx": (is_matrix_market, read_matrix_market),
+    "konect": (is_konect, read_konect),
+    "dimacs": (is_dimacs, read_dimacs),
+    "metis": (is_metis, read_metis),
+    "text": (lambda head: True, read_edge_list),
+    "snap": (lambda head: False, read_edge_list),
+}
+
+
+@contextlib.contextmanager
+def read_input(inputs: Any, options: ReadOptions, temp_dir: str) -> Iterator[GraphInput]:
+    with contextlib.closing(Spool(temp_dir, options.storage_options)) as spool:
+        reader = InputReader(spool)
+        graph = reader.files(as_paths(inputs), options) if _is_paths(inputs) else _from_object(inputs, options)
+        reader.add_data(graph, options)
+        yield graph
+
+
+def _is_paths(inputs: Any) -> bool:
+    items = inputs if isinstance(inputs, (list, tuple)) else [inputs]
+    return all(isinstance(item, (str, bytes, os.PathLike)) for item in items)
+
+
+def as_paths(inputs: Any) -> list[str]:
+    paths = [as_path(item) for item in (inputs if isinstance(inputs, (list, tuple)) else [inputs])]
+    if not paths or paths.count("-") > 1:
+        raise UsageError("name at least one input, and standard input at most once")
+    return paths
+
+
+def _from_object(value: Any, options: ReadOptions) -> GraphInput:
+    package = {kind.__module__.split(".")[0] for kind in type(value).__mro__}
+    if isinstance(value, Graph):
+        from gformat._formats.gf import open_checked, read_gf
+
+        return read_gf(open_checked(value._parts.reopen("read")))
+    if "scipy" in package and hasattr(value, "tocoo"):
+        from gformat._formats.sparse import from_scipy
+
+        return from_scipy(value, options)
+    if "networkx" in package:
+        from gformat._formats.networkx_graph import from_networkx
+
+        return from_networkx(value, options)
+    if _is_table(value):
+        from gformat._formats import arrow
+
+        return arrow.read_edges(arrow.from_table(value), options)
+    if isinstance(value, (list, tuple)):
+        return GraphInput([read_edge_array("the list", _listed_edges(value), replace(options, edge_axis=0))])
+    if isinstance(value, np.ndarray) or "torch" in package:
+        return GraphInput([read_edge_array("the array", as_array(value), options)])
+    raise UsageError(f"cannot convert an object of type {type(value).__name__}; see `write` for arrays")
+
+
+def _listed_edges(edges: Sequence[Any]) -> Any:
+    array = np.array(edges, object)
+    if array.ndim != 2 or array.shape[1] != 2:
+        raise UsageError("a list must hold paths, or (source, target) pairs; see `write` for arrays")
+    return array
+
+
+def _is_table(value: Any) -> bool:
+    frame = hasattr(value, "columns") and hasattr(value, "shape")
+    return frame or (hasattr(value, "__arrow_c_stream__") and hasattr(value, "schema"))
+
+
+def expand(location: str, storage_options: dict[str, Any] | None) -> list[str]:
+    """The files that a path, glob or folder of shards stands for, in the order of their names."""
+    if is_url(location):
+        from gformat._container.remote import file_system, is_http, with_retries
+
+        if is_http(location):
+            return [location]
+        system, path = file_system(location, storage_options or {})
+        found = with_retries(location, lambda: system.glob(path) if glob.has_magic(path) else system.find(path))
+        names = [
+            system.unstrip_protocol(name)
+            for name in sorted(found)
+            if name == path or not _is_hidden(name[len(os.path.dirname(path)) :])
+        ]
+    elif os.path.isdir(location):
+        files = [path for path in sorted(Path(location).rglob("*")) if path.is_file()]
+        names = [str(path) for path in files if not _is_hidden(str(path.relative_to(location)))]
+        if keys := {
+            part.split("=")[0] for name in names for part in Path(name).relative_to(location).parts[:-1] if "=" in part
+        }:
+            _log.warning("%s: left out %s, whose values are in the names of its folders", location, sorted(keys))
+    elif location == "-" or os.path.lexists(location) or not glob.has_magic(location):
+        return [location]
+    else:
+        matches = [name for name in sorted(glob.glob(location, recursive=True)) if os.path.isfile(name)]
+        names = [name for name in matches if os.path.basename(name) != "_SUCCESS"]
+    if not names:
+        raise MissingFileError(errno.ENOENT, f"there are no files in or like {location}")
+    return names
+
+
+def _is_hidden(path: str) -> bool:
+    return re.search(r"(?:^|[/\\])[._]", path) is not None
+
+
+class InputReader:
+    def __init__(self, spool: Spool) -> None:
+        self.spool = spool
+
+    def files(self, locations: Sequence[str], options: ReadOptions, manifests: bool = True) -> GraphInput:
+        graphs, parts = [], []
+        for location in locations:
+            if options.format in (None, "ogb") and not is_url(location) and (raw := ogb_folder(location)):
+                graphs.append(read_ogb(raw, self.spool, options))
+                continue
+            if options.format == "ogb":
+                raise InputError(
+                    f"{location} is no OGB folder: it has no raw/edge.csv.gz with raw/num-node-list.csv.gz"
+                )
+            for name in expand(location, options.storage_options):
+                if is_url(name) and (options.format == "gf" or name.split("?")[0].endswith(".gf")):
+                    parts.append(name)
+                    continue
+                stream, kind = self._recognise(name, options.format)
+                if kind == "gf":
+                    parts.append(stream.path if stream.temporary else name)
+                else:
+                    graphs.append(self._read(stream, kind, options, manifests))
+        if parts:
+            from gformat._formats.gf import open_checked, read_gf
+            from gformat._graph.parts import Parts
+
+            if graphs:
+                raise UsageError("a .gf file cannot be converted together with other inputs; export it first")
+            options.refuse_columns(parts[0], "a gformat file")
+            return read_gf(open_checked(Parts(parts, None, "read", options.storage_options)))
+        return _join(graphs)
+
+    def _recognise(self, location: str, forced: str | None) -> tuple[Stream, str | None]:
+        """A binary format, or the forced one. None stands for text."""
+        stream = self.spool.stream(location)
+        start = stream.head(512)
+        kind = next((kind for magic, kind in _MAGICS.items() if start.startswith(magic)), None)
+        if start[257:262] == b"ustar":
+            raise InputError(f"{stream.name} is a tar archive; unpack it, and convert the file inside")
+        if kind == "parquet" and start[4:5] not in (b"\x15", b"") and not stream.name.endswith("parquet"):
+            kind = None  # text that happens to start with PAR1, such as the name of a gene
+        if kind == "npz":
+            stream = self.spool.unpacked(stream)
+            with unpacking(stream.name), zipfile.ZipFile(stream.path) as archive:
+                members = [member.filename for member in zip_members(archive)]
+            if len(members) == 1 and not members[0].endswith(".npy"):
+                return replace(stream, compression="zip"), forced
+            if not all(member.endswith(".npy") for member in members):
+                raise InputError(
+                    f"{stream.name} is an archive, workbook or pickle of several files, such as {members[0]!r}; "
+                    "unpack it, or save it as CSV or .npz"
+                )
+        kind = forced or kind or ("gf" if stream.name.endswith(".gf") and (len(start) < 8 or 0 in start) else None)
+        return (stream if kind in (None, "toml", *TEXT_FORMATS) else self.spool.unpacked(stream)), kind
+
+    def _read(self, stream: Stream, kind: str | None, options: ReadOptions, manifests: bool) -> GraphInput:
+        if kind in ("parquet", "arrow"):
+            from gformat._formats import arrow, arrow_files
+
+            return arrow.read_edges(arrow_files.open_arrow(stream, kind), options)
+        if kind == "npy":
+            return GraphInput([read_edge_array(stream.name, _npy(stream), options)])
+        if kind == "npz":
+            return read_npz(stream, self.spool, options)
+        head = read_head(stream, options.encoding)
+        if kind == "toml" or (kind is None and _is_manifest(head)):
+            from gformat._formats.manifest import read_manifest
+
+            if not manifests:
+                raise InputError(f"{stream.name} is a manifest, which another manifest cannot name")
+            return read_manifest(stream, self, options)
+        kind = kind or next(name for name, (fits, _) in TEXT_FORMATS.items() if fits(head))
+        return TEXT_FORMATS[kind][1](head, options)
+
+    def tables(self, given: Sequence[tuple[str | None, Any]], options: ReadOptions, owner: str) -> list[Table]:
+        """Node or edge data from files or objects, each maybe with a name for it."""
+        tables = []
+        for name, value in given:
+            if _is_table(value):
+                from gformat._formats import arrow
+
+                tables.append(arrow.read_table(arrow.from_table(value), options, name, owner))
+            elif isinstance(value, (str, os.PathLike)):
+                files = expand(as_path(value), options.storage_options)
+                tables.append(_join_tables([self._table(file, options, name, owner) for file in files]))
+            elif name is None:
+                raise UsageError(f"an array of {owner} data needs a name, as in {owner}_data={{'x': array}}")
+            else:
+                tables.append(arrays.table(f"the {owner} data {name!r}", {name: arrays.as_column(value)}))
+        return tables
+
+    def _table(self, location: str, options: ReadOptions, name: str | None, owner: str) -> Table:
+        stream, kind = self._recognise(location, None)
+        if kind in ("parquet", "arrow"):
+            from gformat._formats import arrow, arrow_files
+
+            return arrow.read_table(arrow_files.open_arrow(stream, kind), options, name, owner)
+        if kind == "npy":
+            return arrays.table(stream.name, {name or Path(stream.name).name.split(".")[0]: _npy(stream)})
+        if kind == "npz":
+            columns = load_arrays(stream, self.spool)
+            ids = columns.pop(str(options.id_column or f"{owner}_ids"), None)
+            return arrays.table(stream.name, columns, ids)
+        return read_table(read_head(stream, options.encoding), options, name, owner)
+
+    def add_data(self, graph: GraphInput, options: ReadOptions) -> None:
+        """The tables of `--node-data` and `--edge-data`. Options for the columns of the edge list do not apply to them."""
+        plain = ReadOptions(
+            id_column=options.id_column, encoding=options.encoding, storage_options=options.storage_options
+        )
+        for name, value in named_inputs(options.node_data):
+            types = list(
+                dict.fromkeys([*graph.nodes, *(name for source in graph.edges for name in source.relation[::2])])
+            )
+            node_type, _, rest = (name or "").partition(":")
+            if node_type in types and (len(types) > 1 or rest):
+                name = rest or None
+            elif len(types) > 1:
+                raise UsageError(
+                    f"the graph has the node types {types}; say whose data this is, as in {types[0]}:x=FILE"
+                )
+            else:
+                node_type = types[0]
+            graph.nodes.setdefault(node_type, NodeInput()).tables += self.tables([(name, value)], plain, "node")
+        if given := named_inputs(options.edge_data):
+            if len(relations := {source.relation for source in graph.edges}) != 1:
+                raise UsageError("edge data needs a graph with one relation; for several, use a manifest")
+            graph.edge_tables.setdefault(relations.pop(), []).extend(
+                self.tables(given, replace(plain, id_column=None), "edge")
+            )
+
+
+def named_inputs(given: Any) -> list[tuple[str | None, Any]]:
+    """Pairs for a mapping, or for one or several of FILE, NAME=FILE and tables."""
+    if isinstance(given, Mapping):
+        return list(given.items())
+    pairs: list[tuple[str | None, Any]] = []
+    for item in given if isinstance(given, (list, tuple)) else [] if given is None else [given]:
+        match = re.fullmatch(r"([^=/\\]+)=(.+)", item) if isinstance(item, str) and not os.path.exists(item) else None
+        pairs.append((match[1], match[2]) if match else item if isinstance(item, tuple) else (None, item))
+    return pairs
+
+
+def _npy(stream: Stream) -> NpyArray:
+    return NpyArray.open(stream.name, stream.path, stream.files, not stream.temporary)
+
+
+def _is_manifest(head: Head) -> bool:
+    first = next((line.text.strip() for line in head.lines if line.text.strip()[:1] not in ("", "#")), "")
+    return re.match(r"\[\[edges\]\]|\[(?:nodes|metadata)[.\]]", first) is not None or head.file.name.endswith(".toml")
+
+
+def _join_tables(shards: Sequence[Table]) -> Table:
+    if len(shards) == 1:
+        return shards[0]
+    files = [file for shard in shards for file in shard.files] if all(shard.files for shard in shards) else []
+    pieces = [piece for shard in shards for piece in ([shard.unsplit] if shard.unsplit else shard.pieces)]
+    name = f"{shards[0].name} and {len(shards) - 1} more"
+    return replace(shards[0], name=name, pieces=pieces, unsplit=None, files=files, locate="row {} of them all".format)
+
+
+def _join(graphs: Sequence[GraphInput]) -> GraphInput:
+    """Several inputs are one list of edges, in the order given."""
+    first, *others = graphs
+    for graph in others:
+        a, b = first.edges[0] if first.edges else None, graph.edges[0] if graph.edges else None
+        declared = [
+            {name: nodes.num_nodes for name, nodes in g.nodes.items() if nodes.numbered} for g in (first, graph)
+        ]
+        rich = [g for g in (first, graph) if g.edge_tables or any(nodes.tables for nodes in g.nodes.values())]
+        if a is None or b is None or a.relation != b.relation or declared[0] != declared[1] or rich:
+            raise InputError(
+                f"{a and a.name} and {b and b.name} cannot be joined: they differ in their node types or counts, "
+                "or one has data of its own; a manifest can say how they relate"
+            )
+        first.edges += graph.edges
+    return first

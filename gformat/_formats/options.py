@@ -1,0 +1,66 @@
+"""The options that say how to read an input."""
+
+from __future__ import annotations
+
+import codecs
+from dataclasses import dataclass, field
+from typing import Any
+
+from gformat._container.dtypes import DType, as_dtype
+from gformat.errors import UsageError, _choice
+
+FORMATS = ("text", "snap", "konect", "mtx", "metis", "dimacs", "parquet", "arrow", "npy", "npz", "ogb", "toml", "gf")
+_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+
+ColumnName = str | int | None  # a name, a number from 0, or "none"
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    format: str | None = None
+    src: ColumnName = None
+    dst: ColumnName = None
+    weight: ColumnName = None
+    time: ColumnName = None
+    relation: ColumnName = None
+    keep_columns: bool = False
+    bipartite: bool = False
+    weight_dtype: Any = None
+    delimiter: str | None = None
+    header: bool | None = None
+    comment: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    edge_axis: int | None = None
+    node_data: Any = None
+    edge_data: Any = None
+    id_column: ColumnName = None
+    storage_options: dict[str, Any] | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        _choice("format", self.format, (None, *FORMATS, "csv", "tsv", "edgelist"))
+        if self.format not in (None, *FORMATS):
+            object.__setattr__(self, "format", "text")
+        _choice("decimal", self.decimal, (None, ".", ","))
+        _choice("edge_axis", self.edge_axis, (None, 0, 1))
+        if self.weight_dtype is not None:
+            object.__setattr__(self, "weight_dtype", as_dtype(self.weight_dtype).name)
+        if self.delimiter is not None:
+            object.__setattr__(self, "delimiter", delimiter := _DELIMITERS.get(self.delimiter, self.delimiter))
+            if not isinstance(delimiter, str) or len(delimiter.encode()) != 1 or delimiter in '"\r\n\0':
+                raise UsageError(f"the delimiter must be one ASCII character, `tab` or `space`, but is {delimiter!r}")
+        if self.comment is not None and not (isinstance(self.comment, str) and self.comment.isascii()):
+            raise UsageError(f"comment must be ASCII characters, or `none`, but is {self.comment!r}")
+        try:
+            "".encode(codecs.lookup(self.encoding or "utf-8").name)
+        except (LookupError, TypeError):
+            raise UsageError(f"there is no text encoding named {self.encoding!r}") from None
+
+    def weights_as(self, default: Any) -> DType:
+        return as_dtype(self.weight_dtype or default)
+
+    def refuse_columns(self, name: str, kind: str) -> None:
+        """For a format whose columns are fixed, where ignoring a choice would give another graph than the one asked for."""
+        for role in ("src", "dst", "weight", "time", "relation"):
+            if getattr(self, role) is not None and (role, self.weight) != ("weight", "none"):
+                raise UsageError(f"{name} is {kind}, which has no columns to choose with --{role}")

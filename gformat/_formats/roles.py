@@ -1,0 +1,251 @@
+"""Which column of a table is what: by the user's choice, then by name, then by position."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from gformat._formats.model import BIPARTITE, DEFAULT_NODE_TYPE, DEFAULT_RELATION
+from gformat._formats.options import ColumnName, ReadOptions
+from gformat.errors import InputError, UsageError
+
+ColumnKind = Literal["integer", "number", "date", "bool", "text", "mixed", "list", "empty", "other"]
+
+_log = logging.getLogger("gformat")
+_ID = r"(?:node|vertex)?(?:id|idx|index|name|key|address)?"
+# The first pattern of a role that matches a column wins, so `source` beats `u`, and `time` beats `date`.
+_NAMES = {
+    "src": (
+        rf"(?:node|id)?(?:source|src|from){_ID}",
+        rf"(?:head|start|origin|sender|subject|parent){_ID}",
+        r"u|i|h|s|row",
+    ),
+    "dst": (
+        rf"(?:node|id)?(?:target|dst|dest|destination|tgt|trg|to){_ID}",
+        rf"(?:tail|end|receiver|recipient|object|child){_ID}",
+        r"v|j|t|o|col",
+    ),
+    "weight": (r"(?:edge)?(?:weights?|wt|wgt)", r"w"),
+    "time": (
+        r"(?:edge)?(?:times?|timestamps?|ts|datetime|unixts|unixtime)",
+        r"date|(?:creation|created)(?:date|time|at)|t",
+    ),
+    "relation": (r"relation|predicate|rel",),
+}
+_INDEX = r"|unnamed0|index|idx|id|edgeid|eid|indexlevel0|rowid|no"
+_POSITIONAL = r"(?:column|col|c|f|v|field|unnamed)?\d+"
+_NOUNS = r"(?:node|vertex|id|name|user|item|person|friend|follower|followee|author|paper|product|movie|page|protein|gene|entity)"
+_NUMERIC = ("integer", "number")
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"\(.*\)|[\W_]", "", name.casefold())
+
+
+def columns_named(role: str, names: Sequence[str], free: Sequence[int]) -> list[int]:
+    for pattern in _NAMES[role]:
+        if found := [column for column in free if re.fullmatch(pattern, _plain(names[column]))]:
+            return found
+    return []
+
+
+def names_both_ends(names: Sequence[str]) -> bool:
+    """Single letters count only in their usual pairs, since they are common as ids too."""
+    words = [name for name in names if len(name) > 1]
+    if all(columns_named(role, words, range(len(words))) for role in ("src", "dst")):
+        return True
+    return [name.casefold() for name in names[:2]] in (["u", "v"], ["i", "j"])
+
+
+def sounds_like_a_name(cell: str) -> bool:
+    plain = _plain(cell)
+    if re.fullmatch(rf"{_NOUNS}(?:id|name)?|(?:node|vertex|id)_?[12ab]|labels?|class", plain):
+        return True
+    return len(cell) > 1 and any(columns_named(role, [cell], [0]) for role in _NAMES)
+
+
+def relation_for(bipartite: bool) -> tuple[str, str, str]:
+    return BIPARTITE if bipartite else (DEFAULT_NODE_TYPE, DEFAULT_RELATION, DEFAULT_NODE_TYPE)
+
+
+def find_column(file: str, option: str, wanted: ColumnName, names: Sequence[str] | None, count: int) -> int | None:
+    """The column that the user named or numbered."""
+    if isinstance(wanted, str):
+        for same in (str.__eq__, lambda a, b: a.casefold().strip() == b.casefold().strip()):
+            if len(found := [column for column, name in enumerate(names or ()) if same(name, wanted)]) == 1:
+                return found[0]
+    if wanted is None or wanted == "none":
+        return None
+    if str(wanted).isascii() and str(wanted).isdigit() and int(wanted) < count:
+        return int(wanted)
+    known = f"its columns are {list(names)[:30]}" if names else f"it has no header, and columns 0 to {count - 1}"
+    raise UsageError(f"--{option} {wanted} does not name one column of {file}: {known}")
+
+
+@dataclass(frozen=True)
+class Roles:
+    src: int
+    dst: int
+    weight: int | None = None
+    relation: int | None = None
+    data: dict[str, int] = field(default_factory=dict)  # with the times under "time"
+
+
+def assign_roles(
+    file: str,
+    names: Sequence[str] | None,
+    kinds: Sequence[ColumnKind],
+    options: ReadOptions,
+    are_epochs: Callable[[int], bool] = lambda column: False,
+) -> Roles:
+    asked = {role: getattr(options, role) for role in _NAMES}
+    roles = {
+        role: find_column(file, role, wanted, names, len(kinds)) for role, wanted in asked.items() if wanted is not None
+    }
+    if len({*roles.values()} - {None}) < sum(column is not None for column in roles.values()) or None in (
+        roles.get("src", 0),
+        roles.get("dst", 0),
+    ):
+        raise UsageError("--src, --dst, --weight, --time and --relation must name different columns")
+    labels = [repr(name) for name in names] if names else [f"column {column}" for column in range(len(kinds))]
+
+    def free() -> list[int]:
+        blank = [i for i, kind in enumerate(kinds) if kind == "empty" and not (names and names[i]) and len(kinds) > 2]
+        return [column for column in range(len(kinds)) if column not in roles.values() and column not in blank]
+
+    named = bool(names) and not all(re.fullmatch(f"{_POSITIONAL}|{_INDEX}", _plain(name)) for name in names or ())
+    if names and named:
+        _by_name(file, names, roles, free)
+    rest = free()
+    missing = [role for role in ("src", "dst") if role not in roles]
+    if names and len(rest) > len(missing) > 0 and re.fullmatch(_INDEX, _plain(names[rest[0]])):
+        rest.pop(0)
+    if len(rest) < len(missing):
+        raise InputError(f"{file} needs a source and a target column, but has {labels}; name them with --src and --dst")
+    if not named and len(missing) == 2 and "relation" not in roles:
+        _refuse_triples(file, [kinds[column] for column in rest])
+    roles.update(zip(missing, rest))
+    rest = rest[len(missing) :]
+    if not named and "relation" not in roles:
+        _by_position(kinds, roles, rest, are_epochs)
+    guessed = [
+        f"{role} = {labels[column]}" for role, column in roles.items() if asked[role] is None and column is not None
+    ]
+    if guessed and (names or len(kinds) > 2):
+        _log.info("%s: %s", file, ", ".join(guessed))
+    data = {} if roles.get("time") is None else {"time": roles["time"]}
+    if options.keep_columns:
+        for column in free():
+            name = names[column] if names and names[column] else f"column_{column}"
+            if data.setdefault(name, column) != column:
+                raise InputError(f"{file} has two columns for the edge data {name!r}; rename one")
+    elif free():
+        left = ", ".join(labels[column] for column in free()[:20])
+        _log.warning(
+            "%s: left out %s; --keep-columns keeps the rest as edge data, or see --weight and --time", file, left
+        )
+    return Roles(roles["src"], roles["dst"], roles.get("weight"), roles.get("relation"), data)  # type: ignore[arg-type]
+
+
+def _by_name(file: str, names: Sequence[str], roles: dict[str, int | None], free: Callable[[], list[int]]) -> None:
+    ends = {role: columns_named(role, names, free()) for role in ("src", "dst") if role not in roles}
+    weak = [
+        role for role, found in ends.items() if found and not re.fullmatch(_NAMES[role][0], _plain(names[found[0]]))
+    ]
+    if weak and not all(ends.values()):  # a lone `t` or `end` is more likely a time than a node
+        ends = {role: found for role, found in ends.items() if role not in weak}
+    for role in _NAMES:
+        found = (
+            ends.get(role, [])
+            if role in ("src", "dst")
+            else []
+            if role in roles
+            else columns_named(role, names, free())
+        )
+        with_id = [column for column in found if _plain(names[column]).endswith("id")]
+        if len(found := with_id or found) > 1:
+            raise InputError(
+                f"{file}: each of {[names[column] for column in found]} may be the {role}; choose with --{role}"
+            )
+        if found and (role in ("src", "dst") or len(free()) > sum(end not in roles for end in ("src", "dst"))):
+            roles[role] = found[0]
+
+
+def _refuse_triples(file: str, kinds: Sequence[ColumnKind]) -> None:
+    if len(kinds) >= 3 and kinds[1] == "text" and (kinds[2] == "text" or kinds[0] == kinds[2] == "integer"):
+        raise InputError(
+            f"{file} has no header, and its first three columns may be triples; pass --relation 1 for "
+            "(head, relation, tail), --relation 2 for (head, tail, relation), or --src 0 --dst 1 for plain edges"
+        )
+
+
+def _by_position(
+    kinds: Sequence[ColumnKind], roles: dict[str, int | None], rest: list[int], are_epochs: Callable[[int], bool]
+) -> None:
+    if rest and rest[0] > max(roles["src"] or 0, roles["dst"] or 0) and kinds[rest[0]] in (*_NUMERIC, "mixed"):
+        roles.setdefault("weight", rest.pop(0))
+    if rest and (kinds[rest[0]] == "date" or (kinds[rest[0]] in _NUMERIC and are_epochs(rest[0]))):
+        roles.setdefault("time", rest[0])
+
+
+def table_columns(
+    file: str,
+    names: Sequence[str] | None,
+    kinds: Sequence[ColumnKind],
+    id_column: ColumnName,
+    name: str | None,
+    owner: str,
+    first_is_id: bool,
+) -> tuple[int | None, dict[str, list[int]]]:
+    """The id column of a table of node or edge data, and the columns under each data name.
+
+    Without a header, numbers are `x` and a column of text is `y`. Columns such as f0, f1, f2 are the one matrix `f`.
+    """
+    column = find_column(file, "id-column", id_column, names, len(kinds))
+    if id_column is None:
+        patterns = (
+            (r"e(?:dge)?id",) if owner == "edge" else (r"(?:node|vertex)?id|n(?:ode)?id|node|vertex", r"name|key")
+        )
+        found = [i for pattern in patterns for i, each in enumerate(names or ()) if re.fullmatch(pattern, _plain(each))]
+        likely = first_is_id or (bool(names) and re.search(r"(?:_id|Id|ID)$", names[0] if names else "") is not None)
+        column = found[0] if found else 0 if owner == "node" and likely and kinds[0] not in ("number", "list") else None
+        if column is None and owner == "node":
+            _log.info("%s has no id column, so its rows are taken in node order; --id-column names one", file)
+        elif column is not None and not found:
+            _log.info("%s: took the first column for the ids; --id-column names another, or `none`", file)
+    rest = [i for i, kind in enumerate(kinds) if i != column and (kind != "empty" if not names else names[i])]
+    numeric = [i for i in rest if kinds[i] in _NUMERIC]
+    if name is not None and len(rest) == 1:
+        return column, {name: rest}
+    groups: dict[str, list[int]] = {}
+    for i in rest:
+        if i in numeric and (name is not None or not names):
+            key = name or "x"
+        elif not names:
+            key = "y" if i == max(set(rest) - set(numeric)) else f"column_{i}"
+        else:
+            key = names[i]
+            if key in groups:
+                raise InputError(f"{file} has two columns named {key!r}; rename one")
+        groups.setdefault(key, []).append(i)
+    return column, _stack_numbered(groups, set(numeric)) if names and name is None else groups
+
+
+def _stack_numbered(groups: dict[str, list[int]], numeric: set[int]) -> dict[str, list[int]]:
+    stems: dict[str, list[tuple[int, str]]] = {}
+    for key, columns in groups.items():
+        if columns[0] in numeric and (match := re.fullmatch(r"(.*?)[_.]?([0-9]{1,9})", key)):
+            stems.setdefault(match[1] or "x", []).append((int(match[2]), key))
+    for stem, members in stems.items():
+        numbers = [number for number, _ in members]
+        if (
+            len(members) > 1
+            and stem not in groups
+            and numbers[0] < 2
+            and numbers == [*range(numbers[0], numbers[-1] + 1)]
+        ):
+            groups[stem] = [groups.pop(key)[0] for _, key in members]
+    return groups

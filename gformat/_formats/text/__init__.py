@@ -1,0 +1,1 @@
+"""Text formats, and the tokenizer that they share."""

@@ -1,0 +1,126 @@
+"""Edge lists in delimited text, SNAP's among them."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gformat._container.dtypes import DType
+from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput
+from gformat._formats.options import ReadOptions
+from gformat._formats.roles import Roles, assign_roles, relation_for
+from gformat._formats.text import values
+from gformat._formats.text.dialect import Dialect, sniff
+from gformat._formats.text.files import Head
+from gformat._formats.text.rows import Rows
+from gformat.errors import InputError
+
+_log = logging.getLogger("gformat")
+_MARKUP = re.compile(
+    r'(?i)\s*(?:<\?xml|<!doctype|<html|\{\s*(?:"[^"]*"\s*:|$)|\[\s*(?:[\[{]|$)|version https://git-lfs|\*vertices'
+    r"|(?:di)?graph\b[^,;]*[\[{]\s*$)"
+)
+Converter = Callable[[Rows], Any]
+
+
+def read_edge_list(head: Head, options: ReadOptions) -> GraphInput:
+    source = edge_source(head, options)
+    comments = "\n".join(line.text for line in head.lines[:50] if line.text.startswith("#"))
+    if options.format != "text" and (
+        declared := re.search(r"^# *Nodes: *\d+\s+Edges: *(\d{1,19})\s*$", comments, re.M)
+    ):
+        source = replace(source, check_count=partial(_check_snap_count, source.name, int(declared[1])))
+    if re.search(r"^# *Undirected graph", comments, re.M):
+        _log.info(
+            "%s calls itself undirected; its edges are read as listed, and --undirected adds reverses", source.name
+        )
+    return GraphInput([source])
+
+
+def _check_snap_count(name: str, declared: int, count: int) -> None:
+    if count < declared:
+        raise InputError(
+            f"{name} declares {declared} edges, but has {count}: is it cut off? To read it anyway, pass --format text"
+        )
+    if count > declared:
+        _log.info("%s declares %d edges, but lists %d; all were read", name, declared, count)
+
+
+def edge_source(head: Head, options: ReadOptions) -> EdgeSource:
+    name = head.file.name
+    if options.format is None:
+        _refuse_markup(head)
+    dialect = sniff(head, options, 2, (options.src, options.dst, options.weight, options.time, options.relation))
+    if not dialect.sample and not dialect.names:
+        roles = Roles(0, 1)
+    elif len(dialect.kinds) < 2:
+        line, cells = dialect.sample[0] if dialect.sample else (head.lines[0], [head.lines[0].text])
+        message = (
+            f"expected a source and a target, but found one field: {cells[0][:60]!r}; see --delimiter and --format"
+        )
+        raise head.file.error(line.number, message)
+    else:
+        roles = assign_roles(name, dialect.names, dialect.kinds, options, partial(_are_epochs, dialect))
+    if not dialect.sample:
+        _log.warning("%s lists no edges", name)
+    data, units = {}, {}
+    for key, column in roles.data.items():
+        data[key], units[key] = column_converter(dialect, column, key)
+    if roles.weight is not None and not options.weight_dtype and dialect.kinds[roles.weight] == "integer":
+        large = [int(cell) for cell in dialect.values(roles.weight) if re.fullmatch(r"[+-]?\d{8,18}", cell)]
+        if any(int(np.float32(value)) != value for value in large):
+            _log.warning("%s: float32 rounds these weights; see --weight-dtype, or --time if they are times", name)
+    numeric = [column for column in (roles.weight, *roles.data.values()) if column is not None]
+    batch = _Batch(roles, options.weights_as(np.float32), data)
+    fields = dialect.with_numbers_in(numeric, options).source_fields(batch)
+    return EdgeSource(**fields, relation=relation_for(options.bipartite), time_units=units)
+
+
+def _refuse_markup(head: Head) -> None:
+    """Web pages, XML, JSON and the like can split into even fields too."""
+    line = next((line for line in head.lines if line.text.strip()), None)
+    if line and _MARKUP.match(line.text):
+        message = f"this is no edge list, nor another format that gformat reads: {line.text[:60]!r}"
+        raise head.file.error(line.number, message)
+
+
+def _are_epochs(dialect: Dialect, column: int) -> bool:
+    return all(re.fullmatch(r"[1-9]\d{8,18}(?:[.,]\d+)?", cell) for cell in dialect.values(column))
+
+
+def column_converter(dialect: Dialect, column: int, name: str) -> tuple[Converter, str]:
+    """How to read a column of data, and the unit of its values where they are dates."""
+    kind, what = dialect.kinds[column], "the time" if name == "time" else f"the column {name!r}"
+    cells = dialect.values(column)
+    if kind == "date" or (name == "time" and any(re.search(r"\d[-/:]\d|\d\.\d+\.\d", cell) for cell in cells[:1])):
+        unit = dialect.time_unit(column)
+        return partial(values.dates, column=column, what=what, unit=unit), unit
+    padded = any(re.fullmatch(r"0\d+", cell) for cell in cells)  # such as postcodes
+    if name == "time" or kind == "number" or (kind == "integer" and not padded):
+        return partial(values.numbers, columns=column, what=what, missing=name != "time"), ""
+    if kind == "bool" and all(cell.lower() in ("true", "false") for cell in cells):
+        return partial(values.booleans, column=column, what=what), ""
+    return partial(Rows.texts, columns=column), ""
+
+
+@dataclass(frozen=True)
+class _Batch:
+    roles: Roles
+    weight_dtype: DType
+    data: Mapping[str, Converter]
+
+    def __call__(self, rows: Rows) -> EdgeBatch:
+        roles = self.roles
+        return EdgeBatch(
+            values.ids(rows, roles.src),
+            values.ids(rows, roles.dst),
+            None if roles.weight is None else values.numbers(rows, roles.weight, "the weight", self.weight_dtype),
+            {name: convert(rows) for name, convert in self.data.items()},
+            None if roles.relation is None else rows.texts(roles.relation),
+        )
