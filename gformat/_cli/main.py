@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import logging
 import os
@@ -58,4 +59,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a scheduler's stop cleans up too
     for stream in (sys.stdout, sys.stderr):
         getattr(stream, "reconfigure", lambda errors: None)(errors="backslashreplace")
-    cli(prog_name="gformat")
+    gc.set_threshold(200_000)  # importing Numba makes many objects and no garbage
+    try:
+        cli(prog_name="gformat")
+    finally:
+        gc.freeze()  # nor is there any worth a last collection at exit

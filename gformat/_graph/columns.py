@@ -80,6 +80,7 @@ class StoredColumn:
         self._stores = parts.stores(find)
         self.header = self._stores[0][1]
         self.row_shape = self.header.row_shape
+        self.kept: dict[str, Any] = {}  # what kernels' callers work out once, such as addresses
         self.time_unit = self.header.time_unit if self.header.time_unit in TIME_UNITS else None
 
     def __len__(self) -> int:

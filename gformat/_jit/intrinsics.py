@@ -90,3 +90,13 @@ def multiply_high(typing: Any, left: Any, right: Any) -> Any:
         return builder.trunc(builder.lshr(product, wide(64)), _I64)
 
     return types.uint64(types.uint64, types.uint64), generate
+
+
+@intrinsic
+def reinterpret(typing: Any, value: Any, dtype: Any) -> Any:
+    """The same bits as another type of the same size."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], context.get_value_type(dtype.dtype))
+
+    return dtype.dtype(value, dtype), generate

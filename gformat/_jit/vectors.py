@@ -1,0 +1,95 @@
+"""Rows of floats as LLVM vectors, so that a kernel's accumulator stays in registers.
+
+A kernel is compiled for each width. The width has to be part of an argument's type for that, so it is passed as `lanes(n)`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+
+def lanes(count: int) -> tuple[tuple[bool, ...], tuple[bool, ...]]:
+    """Two tuples whose lengths spell the count in base 16."""
+    return (True,) * (count // 16), (True,) * (count % 16)
+
+
+class Vector(types.Type):
+    def __init__(self, item: Any, count: int) -> None:
+        self.item, self.count = item, count
+        super().__init__(f"Vector({item}, {count})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.item).get_value_type(), vector.count))
+
+
+@intrinsic
+def splat(typing: Any, value: Any, width: Any) -> Any:
+    """A vector of `lanes` copies of a float."""
+    vector = Vector(value, 16 * len(width[0]) + len(width[1]))
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind, index = context.get_value_type(vector), ir.IntType(32)
+        first = builder.insert_element(kind(ir.Undefined), args[0], index(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(index, vector.count)(None))
+
+    return vector(value, width), generate
+
+
+@intrinsic
+def load_like(typing: Any, address: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(builder.inttoptr(args[0], args[1].type.as_pointer()), align=1)
+
+    return vector(types.int64, vector), generate
+
+
+@intrinsic
+def size_of(typing: Any, vector: Any) -> Any:
+    """A vector's bytes, as a constant."""
+    size = ir.IntType(64)(vector.count * vector.item.bitwidth // 8)
+    return types.int64(vector), lambda context, builder, signature, args: size
+
+
+@intrinsic
+def total(typing: Any, vector: Any) -> Any:
+    """The sum of the lanes."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        item = args[0].type.element
+        name = f"llvm.vector.reduce.fadd.v{vector.count}f{vector.item.bitwidth}"
+        function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(item, [item, args[0].type]), name)
+        return builder.call(function, [item(0), args[0]], fastmath=("reassoc",))
+
+    return vector.item(vector), generate
+
+
+def _lanewise(operation: Callable[[Any, Any, Any], Any], name: str) -> Any:
+    def define(typing: Any, left: Any, right: Any) -> Any:
+        return left(left, left), lambda context, builder, signature, args: operation(builder, *args)
+
+    define.__name__ = name
+    return intrinsic(define)
+
+
+def _extreme(comparison: str) -> Callable[[Any, Any, Any], Any]:
+    """A NaN on either side wins, as in NumPy."""
+    return lambda builder, a, b: builder.select(
+        builder.or_(builder.fcmp_ordered(comparison, b, a), builder.fcmp_unordered("uno", b, b)), b, a
+    )
+
+
+add = _lanewise(lambda builder, a, b: builder.fadd(a, b), "add")
+subtract = _lanewise(lambda builder, a, b: builder.fsub(a, b), "subtract")
+multiply = _lanewise(lambda builder, a, b: builder.fmul(a, b), "multiply")
+divide = _lanewise(lambda builder, a, b: builder.fdiv(a, b), "divide")
+minimum = _lanewise(_extreme("<"), "minimum")
+maximum = _lanewise(_extreme(">"), "maximum")

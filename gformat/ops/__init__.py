@@ -1,0 +1,7 @@
+"""Sampling as graph-to-graph steps, and aggregation over edges. NumPy in and out."""
+
+from gformat.ops._aggregation import edge_softmax, sddmm, spmm
+from gformat.ops._subgraph import Block, Subgraph
+from gformat.ops._tables import HashTable, OrderedSet
+
+__all__ = ["Block", "HashTable", "OrderedSet", "Subgraph", "edge_softmax", "sddmm", "spmm"]

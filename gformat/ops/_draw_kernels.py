@@ -1,0 +1,270 @@
+"""The one kernel that draws edges from rows: uniformly or by weight, with or without replacement, in time or not.
+
+Weighted draws follow successive sampling exactly. Each is by the inverse of the cumulative weights, summed in blocks, and
+one that repeats an earlier draw is thrown away. Where that happens too often, the rest are the smallest keys
+Exp(1) / weight (Efraimidis and Spirakis), which has the same law.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from gformat._container.dtypes import CODES, Array
+from gformat._jit.compiler import inline, kernel, summing
+from gformat._jit.intrinsics import address_of, load, prefetch, reinterpret
+from gformat._jit.random import below, bits, unit
+from gformat.ops._row_kernels import load_index
+
+NONE = -1
+FLOAT32, FLOAT64, FLOAT16, BFLOAT16 = (CODES[name] for name in ("float32", "float64", "float16", "bfloat16"))
+INT8, INT16, UINT16, INT32, UINT32, INT64, UINT64 = (
+    CODES[name] for name in ("int8", "int16", "uint16", "int32", "uint32", "int64", "uint64")
+)
+BLOCK = 64
+_LATEST = np.iinfo(np.int64).max
+
+
+@inline
+def _integer(address: int, code: int, i: int) -> int:
+    if code == INT64 or code == UINT64:
+        value = load(address + 8 * i, np.int64)
+        return _LATEST if code == UINT64 and value < 0 else value
+    if code == INT32 or code == UINT32:
+        return np.int64(load(address + 4 * i, np.int32)) & (-1 if code == INT32 else 0xFFFFFFFF)
+    if code == INT16 or code == UINT16:
+        return np.int64(load(address + 2 * i, np.int16)) & (-1 if code == INT16 else 0xFFFF)
+    return np.int64(load(address + i, np.int8)) & (-1 if code == INT8 else 0xFF)
+
+
+@inline
+def load_number(address: int, code: int, i: int) -> float:
+    """Item i of an array of any of the format's dtypes."""
+    if code == FLOAT32:
+        return np.float64(load(address + 4 * i, np.float32))
+    if code == FLOAT64:
+        return load(address + 8 * i, np.float64)
+    if code < FLOAT16:
+        return np.float64(load(address + 8 * i, np.uint64) if code == UINT64 else np.float64(_integer(address, code, i)))
+    word = np.int64(load(address + 2 * i, np.uint16))
+    if code == BFLOAT16 or word & 0x7C00 == 0x7C00:
+        special = (word & 0x8000) << 16 | 0x7F800000 | word & 0x3FF
+        return np.float64(reinterpret(np.uint32(word << 16 if code == BFLOAT16 else special), np.float32))
+    return reinterpret((word & 0x8000) << 48 | (word & 0x7FFF) << 42, np.float64) * 2.0**1008
+
+
+@inline
+def _time(address: int, code: int, i: int) -> int:
+    """An int64 in the order of the times. NaN is later than all."""
+    if code < FLOAT16:
+        return _integer(address, code, i)
+    value = load_number(address, code, i) + 0.0
+    word = reinterpret(value, np.int64)
+    return _LATEST if value != value else word ^ (word >> 63 & _LATEST)
+
+
+@inline
+def _first_after(address: int, code: int, count: int, limit: int) -> int:
+    low, high = 0, count
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (middle + 1, high) if _time(address, code, middle) <= limit else (low, middle)
+    return low
+
+
+@inline
+def _holds(values: Array, start: int, stop: int, value: int) -> bool:
+    found = False
+    for i in range(start, stop):
+        found |= values[np.uint64(i)] == value
+    return found
+
+
+@inline
+def _uniform(key: int, count: int, k: int, replace: bool, picks: Array, done: int) -> int:
+    """Appends k of the numbers below `count`: by Floyd's method, or by one pass where k is large."""
+    if k < 0 or (count <= k and not replace):
+        for i in range(count):
+            picks[np.uint64(done + i)] = i
+        return done + count
+    if replace or k <= 32 or k * k < 8 * count:
+        for i in range(k if count else 0):
+            top = count - 1 if replace else count - k + i
+            pick = below(key, i, top + 1)
+            picks[np.uint64(done + i)] = top if not replace and _holds(picks, done, done + i, pick) else pick
+        return done + (k if count else 0)
+    for i in range(count):
+        if below(key, i, count - i) < k:
+            picks[done], done, k = i, done + 1, k - 1
+    return done
+
+
+@inline
+def _offer(keys: Array, picks: Array, base: int, size: int, k: int, key: float, pick: int) -> int:
+    """Keeps the k smallest keys in a heap with the largest on top, and their picks from `base` on. Returns its size."""
+    if size < k:
+        at, size = size, size + 1
+        while at and keys[(at - 1) >> 1] < key:
+            keys[at], picks[base + at], at = keys[(at - 1) >> 1], picks[base + ((at - 1) >> 1)], (at - 1) >> 1
+    elif k and key < keys[0]:
+        at = 0
+        while 2 * at + 1 < size:
+            child = 2 * at + 1 + (2 * at + 2 < size and keys[2 * at + 2] > keys[2 * at + 1])
+            if keys[child] <= key:
+                break
+            keys[at], picks[base + at], at = keys[child], picks[base + child], child
+    else:
+        return size
+    keys[at], picks[base + at] = key, pick
+    return size
+
+
+@summing
+def _sum_singles(address: int, count: int) -> tuple[float, int]:
+    total, bad = 0.0, 0
+    for i in range(count):
+        weight = load(address + 4 * i, np.float32)
+        total += np.float64(weight)
+        bad |= not weight >= 0
+    return total, bad
+
+
+@inline
+def _cumulate(address: int, code: int, count: int, sums: Array) -> bool:
+    """Sets `sums[b]` to the weight before block b, and says whether all weights are finite and not negative."""
+    sums[0], bad = 0.0, 0
+    for block in range(-(-count // BLOCK)):
+        first = block * BLOCK
+        if code == FLOAT32 and first + BLOCK <= count:
+            for line in range(4):
+                prefetch(address + 4 * first + 1024 + 64 * line)
+            total, wrong = _sum_singles(address + 4 * first, BLOCK)
+        else:
+            total, wrong = 0.0, 0
+            for i in range(first, min(first + BLOCK, count)):
+                weight = load_number(address, code, i)
+                total, wrong = total + weight, wrong | (not weight >= 0)
+        sums[block + 1], bad = sums[block] + total, bad | wrong
+    return not bad and sums[-(-count // BLOCK)] < math.inf
+
+
+@inline
+def _invert(address: int, code: int, count: int, sums: Array, target: float) -> int:
+    """The item at which the cumulative weight passes `target`, or -1 where rounding leaves none."""
+    low, size = 0, -(-count // BLOCK)
+    while size > 1:
+        half = size >> 1
+        low += half * (sums[low + half] <= target)
+        size -= half
+    target -= sums[low]
+    for i in range(low * BLOCK, min(low * BLOCK + BLOCK, count)):
+        target -= load_number(address, code, i)
+        if target < 0:
+            return i
+    return -1
+
+
+@inline
+def _weighted(
+    key: int, address: int, code: int, count: int, k: int, replace: bool, sums: Array, heap: Array, picks: Array, done: int
+) -> int:
+    """Appends k draws, or all items of positive weight where there are no more. Returns -1 for a bad weight."""
+    if not _cumulate(address, code, count, sums):
+        return -1
+    first, total, trial = done, sums[-(-count // BLOCK)], 0
+    if k < 0 or (count <= k and not replace):
+        for i in range(count):
+            if load_number(address, code, i) > 0:
+                picks[done], done = i, done + 1
+        return done
+    while done - first < k and total > 0 and (replace or (k <= 128 and trial < 2 * k + count // 16 + 4)):
+        pick = _invert(address, code, count, sums, unit(key, trial) * total)
+        trial += 1
+        if pick >= 0 and (replace or not _holds(picks, first, done, pick)):
+            picks[done], done = pick, done + 1
+    size = 0
+    for i in range(count if done - first < k and total > 0 else 0):
+        weight = load_number(address, code, i)
+        if weight > 0 and not _holds(picks, first, done, i):
+            rank = math.log(-math.log1p(-unit(key, trial + i))) - math.log(weight)
+            word = reinterpret(rank, np.int64)
+            size = _offer(heap, picks, done, size, k - (done - first), word ^ (word >> 63 & _LATEST), i)
+    return done + size
+
+
+@kernel
+def draw_uniform(stream: int, counters: Array, degrees: Array, k: int, replace: bool, rows: Array, picks: Array) -> int:
+    """`draw` without weights or filters, apart since it is the common case and compiles sooner."""
+    done = 0
+    for row in range(len(degrees)):
+        stop = _uniform(bits(stream, counters[row]), degrees[row], k, replace, picks, done)
+        for i in range(done, stop):
+            rows[np.uint64(i)] = row
+        done = stop
+    return done
+
+
+@kernel
+def draw(
+    stream: int,
+    counters: Array,
+    degrees: Array,
+    options: Array,
+    weights: Array,
+    times: Array,
+    banned: Array,
+    bans: Array,
+    numbers: Array,
+    floats: Array,
+    rows: Array,
+    picks: Array,
+) -> int:
+    """Appends each row's draws to `rows` and `picks`. Returns their count, or -1 minus a row that has a bad weight.
+
+    Per row: `weights` is an address; `times` an address, and the earliest and latest time; `banned` the address of the
+    neighbours, and a range of `bans`, which is sorted. `numbers` and `floats` are two rows of scratch space each.
+    """
+    k, replace, latest, weight_code, time_code, time_ordered, index_width = options
+    done, candidates = 0, numbers[0]
+    for row in range(len(degrees)):
+        key, low, count = bits(stream, counters[row]), 0, degrees[row]
+        if weight_code != NONE and row + 2 < len(degrees):
+            for line in range(4):
+                prefetch(weights[row + 2] + 64 * line)
+        scan_times = time_code != NONE and not time_ordered
+        if time_code != NONE and time_ordered:
+            low = _first_after(times[0, row], time_code, count, times[1, row] - 1)
+            count = max(_first_after(times[0, row], time_code, count, times[2, row]) - low, 0)
+        scan_bans = index_width != NONE and banned[1, row] < banned[2, row]
+        listed = scan_times or scan_bans or (low > 0 and weight_code != NONE)
+        if listed:
+            stop, count = low + count, 0
+            for i in range(low, stop):
+                allowed = not scan_times or times[1, row] <= _time(times[0, row], time_code, i) <= times[2, row]
+                if scan_bans:
+                    neighbor = load_index(banned[0, row] + index_width * i, index_width)
+                    size = banned[2, row] - banned[1, row]
+                    place = _first_after(address_of(bans) + 8 * banned[1, row], INT64, size, neighbor)
+                    allowed &= place == 0 or bans[banned[1, row] + place - 1] != neighbor
+                candidates[count] = i
+                count += allowed
+        if weight_code != NONE:
+            for i in range(count if listed else 0):
+                floats[0, i] = load_number(weights[row], weight_code, candidates[i])
+            address, code = (address_of(floats), FLOAT64) if listed else (weights[row], weight_code)
+            stop = _weighted(key, address, code, count, k, replace != 0, floats[1], numbers[1], picks, done)
+            if stop < 0:
+                return -1 - row
+        elif latest and 0 <= k < count:
+            size = 0
+            for i in range(count - 1, -1 if scan_times else count - k - 1, -1):
+                time = _time(times[0, row], time_code, candidates[i] if listed else low + i)
+                size = _offer(numbers[1], picks, done, size, k, ~time, i)
+            stop = done + size
+        else:
+            stop = _uniform(key, count, k, replace != 0, picks, done)
+        for i in range(done, stop):
+            rows[i], picks[i] = row, candidates[picks[i]] if listed else low + picks[i]
+        done = stop
+    return done
