@@ -69,7 +69,10 @@ def build(engine: Engine, graph: GraphInput, output: Any, options: BuildOptions,
 
 
 def _declare_nodes(graph: GraphInput, options: BuildOptions) -> tuple[int, dict[str, Array]]:
-    """Lists every node type in `graph.nodes`, with its declared count. Returns the partition count, and fixed bounds."""
+    """Lists every node type in `graph.nodes`, with its declared count.
+
+    Returns the partition count, and fixed bounds.
+    """
     for source in graph.edges:
         src_type, _, dst_type = (_text("the name of a node type or relation", name) for name in source.relation)
         graph.nodes.setdefault(src_type, NodeInput())

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -123,7 +123,7 @@ def _filter_and_mirror(workspace: Workspace, edges: EdgeList, options: BuildOpti
     ranges = edges.symmetric
     if options.undirected and not edges.mirrored:
         cuts = sorted({0, count, *(cut for start, stop, _ in ranges for cut in (start, stop))})
-        ranges = [(start, stop, (start, stop, True) in ranges) for start, stop in zip(cuts, cuts[1:])]
+        ranges = [(start, stop, (start, stop, True) in ranges) for start, stop in pairwise(cuts)]
     mirrors = []
     edges.mirrored |= bool(ranges) or options.undirected
     records["ids"] = records["ids"].astype(index_dtype(edges.num_records << edges.mirrored))

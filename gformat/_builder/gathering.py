@@ -11,7 +11,10 @@ from gformat._builder.workspace import Store, Workspace
 
 
 def gather(workspace: Workspace, values: Chain, positions: Chain) -> Chain:
-    """`values[positions]`. Where the values outgrow a task, the positions are sorted, served in one pass, and sorted back."""
+    """`values[positions]`.
+
+    Where the values outgrow a task, the positions are sorted, served in one pass, and sorted back.
+    """
     step = workspace.rows_per_task(values.row_bytes + 8)
     if len(values) <= 2 * step:
         return values.like(workspace.run("gather", partial(_take, step), (values, positions)))

@@ -1,7 +1,7 @@
 """Numbers distinct ids in ascending order, in bounded memory and without a Python object per id.
 
-Each batch is cut down to its distinct ids, and those are scattered to ranges. A range is made distinct and sorted alone,
-which ranks its ids; each batch then collects the ranks of its own.
+Each batch is cut down to its distinct ids, and those are scattered to ranges. A range is made distinct and sorted
+alone, which ranks its ids; each batch then collects the ranks of its own.
 """
 
 from __future__ import annotations

@@ -1,7 +1,7 @@
 """A stable sort of records of any size: plan splitters, scatter to buckets, and sort each bucket alone.
 
-A splitter is a whole key and a position, so buckets are even whatever the keys, and a hub's row can span many. The result
-depends on the records alone, never on how they were cut up.
+A splitter is a whole key and a position, so buckets are even whatever the keys, and a hub's row can span many. The
+result depends on the records alone, never on how they were cut up.
 """
 
 from __future__ import annotations
@@ -152,7 +152,10 @@ def stable_order(*keys: Array) -> Array:
 
 
 def _stable_order(fields: list[_Field]) -> Array:
-    """Sorts words of key bits above a position. Where the bits do not fit one word, it goes from the last to the first."""
+    """Sorts words of key bits above a position.
+
+    Where the bits do not fit one word, it goes from the last to the first.
+    """
     count = len(fields[0].column)
     position_bits = (count - 1).bit_length()
     order, packed, used = None, np.arange(count, dtype=np.uint64), position_bits

@@ -218,7 +218,8 @@ class _Change:
             if not table.ids("ids") and table.count not in (header.num_records, header.num_records << header.mirrored):
                 mirrors = f", or {2 * header.num_records} with their reverses" * header.mirrored
                 raise InputError(
-                    f"{table.source.name} has {table.count} rows, but there are {header.num_records} edge records{mirrors}"
+                    f"{table.source.name} has {table.count} rows, "
+                    f"but there are {header.num_records} edge records{mirrors}"
                 )
             result.count = header.num_records if table.ids("ids") else table.count
             number_table_ids([(table, "ids")] if table.ids("ids") else [], result.count, workspace)

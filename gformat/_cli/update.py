@@ -27,7 +27,10 @@ _KINDS = {"node_data": "node-data", "edge_data": "edge-data", "blobs": "blob", "
 @shared.resources
 @click.option("--wait", is_flag=True, help="Wait for another update to end, and do not refuse.")
 def command(file: str, **options: Any) -> None:
-    """Change the data, blobs and metadata of FILE. Only the new bytes are written, and open readers are not disturbed."""
+    """Change the data, blobs and metadata of FILE.
+
+    Only the new bytes are written, and open readers are not disturbed.
+    """
     shared.compression(options)
     for name in _KINDS:
         removed = [(key, None) for key in options.pop(f"remove_{name}")]

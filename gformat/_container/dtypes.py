@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -49,10 +50,8 @@ def as_bytes(array: Array) -> Array:
 
 def as_array(values: Any) -> Array:
     """A NumPy array for anything like one, torch tensors included, without a copy where that is possible."""
-    if type(values).__module__.split(".")[0] == "torch":
-        import torch
-
-        tensor = values.detach().cpu()
+    if (torch := sys.modules.get("torch")) and isinstance(values, torch.Tensor):
+        tensor = (values.as_tensor() if hasattr(values, "as_tensor") else values).detach().cpu()  # PyG wraps tensors
         bfloat = tensor.dtype == torch.bfloat16
         return tensor.view(torch.int16).numpy().view(dtype_named("bfloat16")) if bfloat else tensor.numpy()
     if type(values).__name__ == "MaskedArray" and np.ma.is_masked(values):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -159,7 +160,7 @@ def decode_header(data: bytes) -> Header:
     )
     if features:
         raise broken("H5", f"the file needs features that this release lacks: {features}; upgrade gformat")
-    for (before, _), (key, _) in zip(entries, entries[1:]):  # code points sort as their UTF-8 does
+    for (before, _), (key, _) in itertools.pairwise(entries):  # code points sort as their UTF-8 does
         if before >= key:
             raise broken("H6", f"the metadata key {key!r} follows {before!r}, so the keys do not ascend")
     return header

@@ -5,6 +5,7 @@ A rule takes the earlier ones for granted, and that is what keeps its uint64 ari
 
 from __future__ import annotations
 
+import itertools
 import math
 
 import numpy as np
@@ -115,7 +116,7 @@ def _check_keys(header: Header, starts: Array, sizes: Array) -> None:
         for key in keys:
             if key.decode(errors="ignore").encode() != key:
                 raise broken("N2", f"the key {key!r} is not valid UTF-8")
-        bad = np.array([before >= key for before, key in zip(keys, keys[1:])])
+        bad = np.array([before >= key for before, key in itertools.pairwise(keys)])
     else:
         bad = _falling(data, starts, sizes)
     refuse("N3", bad, lambda i: f"the key {header.key(i + 1)!r} follows {header.key(i)!r}, so the keys do not ascend")

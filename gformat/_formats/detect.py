@@ -257,7 +257,10 @@ class InputReader:
         return read_table(read_head(stream, options.encoding), options, name, owner)
 
     def add_data(self, graph: GraphInput, options: ReadOptions) -> None:
-        """The tables of `--node-data` and `--edge-data`. Options for the columns of the edge list do not apply to them."""
+        """The tables of `--node-data` and `--edge-data`.
+
+        Options for the columns of the edge list do not apply to them.
+        """
         plain = ReadOptions(
             id_column=options.id_column, encoding=options.encoding, storage_options=options.storage_options
         )

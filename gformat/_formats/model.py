@@ -2,8 +2,8 @@
 
 A *piece* is a picklable callable, such as a `functools.partial` of a module's function. It takes a size in bytes and
 yields batches whose arrays together are of about that size or less, while it holds no more than a few times that size.
-Pieces run on any thread or machine, in any order, and may run again; a source's records are those of its pieces in turn.
-The builder keeps the arrays of a batch, so a piece does not reuse them.
+Pieces run on any thread or machine, in any order, and may run again; a source's records are those of its pieces in
+turn. The builder keeps the arrays of a batch, so a piece does not reuse them.
 """
 
 from __future__ import annotations
@@ -25,7 +25,8 @@ BIPARTITE = ("src", DEFAULT_RELATION, "dst")
 # as plain decimals where it meets text, and takes texts that are all plain decimals as integers.
 Ids = Array | Strings
 # One row per record, of a storable dtype in native byte order. Texts become codes with labels, the empty text -1. A
-# FileArray may be of any size. Where batches differ, such as int64 and float64, the builder widens them if that is exact.
+# FileArray may be of any size. Where batches differ, such as int64 and float64, the builder widens them if that is
+# exact.
 Values = Array | Strings | FileArray
 
 
@@ -64,7 +65,8 @@ class Source:
     name: str  # for messages: the file as the user named it
     pieces: Sequence[Callable[[int], Iterator[Any]]]
     unsplit: Callable[[int], Iterator[Any]] | None = None
-    # The place of a record, counted from 0, as in "line 17". It is called for errors only, so it may read the file again.
+    # The place of a record, counted from 0, as in "line 17". It is called for errors only, so it may read the file
+    # again.
     locate: Callable[[int], str] = _record
     # Called with the number of records read. It raises InputError where the file declares another number.
     check_count: Callable[[int], None] | None = None

@@ -152,6 +152,11 @@ class Graph:
         return to_networkx(self)
 
     @property
+    def _by_type(self) -> bool:
+        """Whether results are keyed by node type and relation."""
+        return len(self._node_types) > 1 or len(self._relations) != 1
+
+    @property
     def _node_type(self) -> NodeType:
         if len(self._node_types) != 1:
             raise UsageError(f"{self._parts.name} has several node types; pick one, as in g[{self.node_types[0]!r}]")

@@ -76,7 +76,11 @@ class Layout(Sequence["Partition"]):
         return header.ROW_ORDERS[self._header.row_order if known else 0]
 
     def _damaged(self, rule: str, partition: int | None = None, row: int | None = None) -> FormatError:
-        what = {"I1": "indptr does not rise from 0 to the edge count", "I2": "indices hold a node that does not exist", "I3": "an edge id is out of range"}
+        what = {
+            "I1": "indptr does not rise from 0 to the edge count",
+            "I2": "indices hold a node that does not exist",
+            "I3": "an edge id is out of range",
+        }
         message = f"in the {self._name} of {self._relation.key[1]!r}, {what[rule]}; run `gformat validate`"
         return _invalid(self._parts.name, Fault(rule, message, partition=partition, row=row))
 

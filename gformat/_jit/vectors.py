@@ -1,6 +1,7 @@
 """Rows of floats as LLVM vectors, so that a kernel's accumulator stays in registers.
 
-A kernel is compiled for each width. The width has to be part of an argument's type for that, so it is passed as `lanes(n)`.
+A kernel is compiled for each width. The width has to be part of an argument's type for that, so it is passed as
+`lanes(n)`.
 """
 
 from __future__ import annotations

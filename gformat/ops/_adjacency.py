@@ -89,9 +89,16 @@ class Adjacency:
             raise self._layout._damaged(f"I{status}", piece.partition.number)
 
     def degrees(self, side: str) -> Array:
-        """Of the sources or destinations. A partition counts the edges of the whole graph, so that its results add up."""
+        """Of the sources or destinations.
+
+        A partition counts the edges of the whole graph, so that its results add up.
+        """
         if self._layout is None:
-            return np.diff(self._piece.indptr) if side == "dst" else np.bincount(self._piece.indices, minlength=self.num_src)
+            return (
+                np.diff(self._piece.indptr)
+                if side == "dst"
+                else np.bincount(self._piece.indices, minlength=self.num_src)
+            )
         relation, graph = self._layout._relation, self._graph
         if side == "dst" and isinstance(graph, Partition) and self.rows_are_dst:
             return np.diff(graph.indptr).astype(np.int64)

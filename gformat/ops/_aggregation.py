@@ -21,6 +21,7 @@ from gformat.ops._adjacency import Adjacency, Piece
 from gformat.ops._rows import addresses, is_mapped
 
 REDUCTIONS = ("sum", "mean", "min", "max")
+SOFTMAX = (kernels.TOP, kernels.EXP, kernels.NORMALIZE)  # its passes over the scores
 HUB_EDGES = 1 << 16  # a longer row is summed in stretches of this length, which threads share
 _TASK_EDGES, _TASK_ROWS = 1 << 18, 1 << 18
 _TILE_BYTES = 1024  # of features that fit the vector registers
@@ -69,9 +70,14 @@ class Scaling:
         if weights is not None and not isinstance(weights, bool):
             array = as_storable(weights, "the weights")
             if array.shape not in ((adjacency.num_edges,), (adjacency.num_edges, *row_shape[:1])):
-                raise UsageError(f"weights need a number for each of the {adjacency.num_edges} edges, or one per head too, but have the shape {array.shape}")
+                raise UsageError(
+                    f"weights need a number for each of the {adjacency.num_edges} edges, "
+                    f"or one per head too, but have the shape {array.shape}"
+                )
             scaling.weights = adjacency.sorted(array if array.ndim == 2 else array[:, None])
-        for side in ("src", "dst") if _choice("norm", norm, (None, "src", "dst", "both")) == "both" else [norm] if norm else []:
+        for side in (
+            ("src", "dst") if _choice("norm", norm, (None, "src", "dst", "both")) == "both" else [norm] if norm else []
+        ):
             setattr(scaling, side, np.maximum(adjacency.degrees(side), 1) ** (-0.5 if norm == "both" else -1.0))
         return scaling
 
@@ -105,7 +111,9 @@ class Jobs:
         }
         self._weights = None
         if scaling.weights is not False:
-            self._weights = adjacency.stored_weights(piece) if scaling.weights is True else scaling.weights[piece.base :]
+            self._weights = (
+                adjacency.stored_weights(piece) if scaling.weights is True else scaling.weights[piece.base :]
+            )
             self._fields |= {"weight_code": CODES[self._weights.dtype.name], "weight_step": scaling.heads}
 
     def __call__(self, head: int = 0, **fields: int) -> tuple[int, ...]:
@@ -120,7 +128,9 @@ class Jobs:
 
     def row_ranges(self) -> Iterator[tuple[int, int]]:
         """Cuts by edge count."""
-        cuts = np.concatenate([self.rows_at(_TASK_EDGES), np.arange(0, self.piece.num_rows, _TASK_ROWS), [self.piece.num_rows]])
+        cuts = np.concatenate(
+            [self.rows_at(_TASK_EDGES), np.arange(0, self.piece.num_rows, _TASK_ROWS), [self.piece.num_rows]]
+        )
         return pairwise(np.unique(cuts).tolist())
 
 
@@ -145,10 +155,11 @@ def spmm(
 ) -> Array:
     """`out[v]` reduces `x[u]` over the edges u -> v, by "sum", "mean", "min" or "max". A node without in-edges gets 0.
 
-    graph: a graph, relation, partition, Subgraph or Block. A CSC partition gives its own rows; a Subgraph a row for each of
-        `dst_nodes`; a Block takes a row for each of `src_nodes`. Otherwise rows are by global node number.
+    graph: a graph, relation, partition, Subgraph or Block. A CSC partition gives its own rows; a Subgraph a row for
+        each of `dst_nodes`; a Block takes a row for each of `src_nodes`. Otherwise rows are by global node number.
     x: float32 or float64, as an array, a memory map or node data.
-    weights: True for the stored ones, or one per edge in the order of `to_coo`, or (edges, heads) for x of (nodes, heads, ...).
+    weights: True for the stored ones, or one per edge in the order of `to_coo`, or (edges, heads) for x of (nodes,
+        heads, ...).
     norm: divide each message by its "src" node's out-degree, its "dst" node's in-degree, or the root of "both".
     out: a contiguous array or memory map to write to.
     """
@@ -159,13 +170,24 @@ def spmm(
 
 
 def aggregate(
-    adjacency: Adjacency, x: Features, reduce: str, scaling: Scaling, backward: bool, out: Array | None, threads: int | None
+    adjacency: Adjacency,
+    x: Features,
+    reduce: str,
+    scaling: Scaling,
+    backward: bool,
+    out: Array | None,
+    threads: int | None,
 ) -> Array:
     """With `backward`, messages go from destinations to sources."""
     shape = (adjacency.num_src if backward else adjacency.num_dst, *x.row_shape)
     if out is None:
         out = np.empty(shape, x.dtype)
-    elif not isinstance(out, np.ndarray) or (out.shape, out.dtype, out.flags.c_contiguous, out.flags.writeable) != (shape, x.dtype, True, True):
+    elif not isinstance(out, np.ndarray) or (out.shape, out.dtype, out.flags.c_contiguous, out.flags.writeable) != (
+        shape,
+        x.dtype,
+        True,
+        True,
+    ):
         raise UsageError(f"out must be a writable, contiguous array of {x.dtype} with the shape {shape}")
     elif isinstance(x.values, np.ndarray) and np.may_share_memory(out, x.values):
         raise UsageError("out must not overlap x")
@@ -182,13 +204,17 @@ def aggregate(
     return out
 
 
-def _pull(adjacency: Adjacency, jobs: Jobs, x: Features, reduce: str, heads: int, out: Array, threads: int | None) -> None:
+def _pull(
+    adjacency: Adjacency, jobs: Jobs, x: Features, reduce: str, heads: int, out: Array, threads: int | None
+) -> None:
     indptr, mode, tiles = jobs.piece.indptr, REDUCTIONS.index(reduce), list(x.tiles(heads))
 
     def task(target: Array, **fields: int) -> Callable[[], int]:
         fields |= {"far_stride": x.stride, "out_stride": x.stride, "longest": HUB_EDGES}
         calls = [
-            partial(kernels.pull, jobs(head, out=target.ctypes.data + at, **fields), x.bounds, x.bases + at, x.like, width)
+            partial(
+                kernels.pull, jobs(head, out=target.ctypes.data + at, **fields), x.bounds, x.bases + at, x.like, width
+            )
             for head, at, width in tiles
         ]
         return partial(_in_turn, calls)  # type: ignore[arg-type]
@@ -201,9 +227,15 @@ def _pull(adjacency: Adjacency, jobs: Jobs, x: Features, reduce: str, heads: int
         cuts = np.append(np.arange(start, stop, HUB_EDGES), stop)
         partials = np.empty((len(cuts) - 1, *x.row_shape), x.dtype)
         factors = None if jobs.row_scales is None else np.full(len(partials), jobs.row_scales[row])
-        own = {"indptr": cuts.ctypes.data, "indptr_width": 8, "row_scales": 0 if factors is None else factors.ctypes.data}
+        own = {
+            "indptr": cuts.ctypes.data,
+            "indptr_width": 8,
+            "row_scales": 0 if factors is None else factors.ctypes.data,
+        }
         own["mode"] = kernels.SUM if reduce == "mean" else mode
-        tasks += [task(partials, first_row=i, stop_row=min(i + 4, len(partials)), **own) for i in range(0, len(partials), 4)]
+        tasks += [
+            task(partials, first_row=i, stop_row=min(i + 4, len(partials)), **own) for i in range(0, len(partials), 4)
+        ]
         hubs.append((row, partials, cuts, factors))
     _run(adjacency, jobs.piece, tasks, threads)
     for row, partials, cuts, _ in hubs:
@@ -223,7 +255,12 @@ def _push(adjacency: Adjacency, x: Features, reduce: str, scaling: Scaling, out:
             partial(
                 _in_turn,
                 [
-                    partial(kernels.push, jobs(head, near=near + at, out=out.ctypes.data + at, low=low, high=high, **fields), x.like, width)
+                    partial(
+                        kernels.push,
+                        jobs(head, near=near + at, out=out.ctypes.data + at, low=low, high=high, **fields),
+                        x.like,
+                        width,
+                    )
                     for head, at, width in x.tiles(scaling.heads)
                 ],
             )
@@ -243,7 +280,10 @@ def sddmm(graph: Any, x: Any, y: Any, op: str = "dot", *, threads: int | None = 
 
     "dot" sums over the last axis. The rows of `x` are those that `spmm` takes, and of `y` those that it gives.
     """
-    adjacency = Adjacency(graph)
+    return pair_up(Adjacency(graph), x, y, op, threads)
+
+
+def pair_up(adjacency: Adjacency, x: Any, y: Any, op: str, threads: int | None) -> Array:
     src = Features(x, "x", adjacency.num_src, adjacency.exact_src, split=adjacency.rows_are_dst)
     dst = Features(y, "y", adjacency.num_dst, split=not adjacency.rows_are_dst)
     if (src.dtype, src.row_shape) != (dst.dtype, dst.row_shape):
@@ -253,7 +293,13 @@ def sddmm(graph: Any, x: Any, y: Any, op: str = "dot", *, threads: int | None = 
 
 
 def combine(
-    adjacency: Adjacency, src: Features, dst: Features, op: str, scaling: Scaling, shape: tuple[int, ...], threads: int | None
+    adjacency: Adjacency,
+    src: Features,
+    dst: Features,
+    op: str,
+    scaling: Scaling,
+    shape: tuple[int, ...],
+    threads: int | None,
 ) -> Array:
     near, far = (dst, src) if adjacency.rows_are_dst else (src, dst)
     out = np.zeros((adjacency.num_edges, *shape), src.dtype)
@@ -264,7 +310,12 @@ def combine(
         jobs, tasks = Jobs(adjacency, piece, scaling), []
         rows = [0, *jobs.rows_at(_TASK_EDGES).tolist()[1:], piece.num_rows - 1]
         for number, (first, last) in enumerate(pairwise(rows)):
-            fields = {"first_row": first, "stop_row": last + 1, "first_edge": number * _TASK_EDGES, "stop_edge": (number + 1) * _TASK_EDGES}
+            fields = {
+                "first_row": first,
+                "stop_row": last + 1,
+                "first_edge": number * _TASK_EDGES,
+                "stop_edge": (number + 1) * _TASK_EDGES,
+            }
             fields |= {"near_stride": near.stride, "far_stride": far.stride, "out_stride": stride, "mode": mode}
             calls: list[Any] = []
             for head, at, width in src.tiles(heads):
@@ -277,20 +328,29 @@ def combine(
 
 
 def edge_softmax(graph: Any, scores: Any, *, threads: int | None = None) -> Array:
-    """Softmax over each node's in-edges. `scores` has a row per edge, in the order of `to_coo`, with one number or one per head."""
-    return by_destination(Adjacency(graph), scores, (kernels.TOP, kernels.EXP, kernels.NORMALIZE), threads)
+    """Softmax over each node's in-edges.
+
+    `scores` has a row per edge, in the order of `to_coo`, with one number or one per head.
+    """
+    return by_destination(Adjacency(graph), scores, SOFTMAX, threads)
 
 
 def by_destination(adjacency: Adjacency, scores: Any, passes: tuple[int, ...], threads: int | None) -> Array:
     given = Features(scores, "scores", adjacency.num_edges).values
     values = adjacency.sorted(given).reshape(len(given), math.prod(given.shape[1:])).copy()
-    tops, sums = np.full((adjacency.num_dst, values.shape[1]), -np.inf, values.dtype), np.zeros((adjacency.num_dst, values.shape[1]))
+    tops, sums = (
+        np.full((adjacency.num_dst, values.shape[1]), -np.inf, values.dtype),
+        np.zeros((adjacency.num_dst, values.shape[1])),
+    )
     for mode in passes:
         for piece in (piece for piece in adjacency.pieces() if len(piece.indices)):
             jobs = Jobs(adjacency, piece, Scaling())
             arguments = (adjacency.rows_are_dst, piece.offset, values[piece.base :], tops, sums)
             ranges = jobs.row_ranges() if adjacency.rows_are_dst else [(0, piece.num_rows)]
-            tasks: list[Any] = [partial(kernels.per_destination, jobs(first_row=a, stop_row=b, mode=mode), *arguments) for a, b in ranges]
+            tasks: list[Any] = [
+                partial(kernels.per_destination, jobs(first_row=a, stop_row=b, mode=mode), *arguments)
+                for a, b in ranges
+            ]
             _run(adjacency, piece, tasks, threads)
     return adjacency.restored(values).reshape(given.shape)
 
@@ -298,7 +358,9 @@ def by_destination(adjacency: Adjacency, scores: Any, passes: tuple[int, ...], t
 def extreme_gradients(adjacency: Adjacency, x: Array, out: Array, grad: Array, scaling: Scaling) -> tuple[Array, Array]:
     """Those of x and of the weights, for "min" and "max"."""
     heads = scaling.heads
-    x3, out3, grad3 = (array.reshape(len(array), heads, math.prod(x.shape[1:]) // heads) for array in (x, out, grad.copy()))
+    x3, out3, grad3 = (
+        array.reshape(len(array), heads, math.prod(x.shape[1:]) // heads) for array in (x, out, grad.copy())
+    )
     grad_x, grad_weights = np.zeros_like(x3), np.zeros((adjacency.num_edges, heads), x.dtype)
     for piece in (piece for piece in adjacency.pieces() if len(piece.indices)):
         jobs = Jobs(adjacency, piece, scaling)

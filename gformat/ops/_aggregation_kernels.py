@@ -1,7 +1,7 @@
 """The kernels of SpMM and SDDMM. Each works on some rows of one partition, and on one tile of the features' columns.
 
-`job` holds addresses and sizes under the names below, and `like` is an array of the features' dtype. A kernel checks every `indptr` value and index before it uses it,
-and returns 0 or the number of the rule that is broken.
+`job` holds addresses and sizes under the names below, and `like` is an array of the features' dtype. A kernel checks
+every `indptr` value and index before it uses it, and returns 0 or the number of the rule that is broken.
 """
 
 from __future__ import annotations
@@ -90,7 +90,13 @@ def pull(job: Any, bounds: Array, bases: Array, like: Array, width: Any) -> int:
     """out[row] reduces the features of the row's neighbours. Rows longer than LONGEST are left to the caller."""
     real = like.dtype.type
     mode, size = job[MODE], vectors.size_of(vectors.splat(real(0), width))
-    plain = mode <= MEAN and job[WEIGHT_CODE] == NONE and not job[ROW_SCALES] and not job[NEIGHBOR_SCALES] and len(bases) == 1
+    plain = (
+        mode <= MEAN
+        and job[WEIGHT_CODE] == NONE
+        and not job[ROW_SCALES]
+        and not job[NEIGHBOR_SCALES]
+        and len(bases) == 1
+    )
     ahead, last, base = max(8, 64 // (1 + size // 128)), job[NUM_EDGES] - 1, bases[0]
     for row in range(job[FIRST_ROW], job[STOP_ROW]):
         start, stop = _row(job, row)
@@ -98,7 +104,9 @@ def pull(job: Any, bounds: Array, bases: Array, like: Array, width: Any) -> int:
             return 1
         if stop - start > job[LONGEST]:
             continue
-        total = vectors.splat(real(0 if mode <= MEAN or start == stop else math.inf if mode == MIN else -math.inf), width)
+        total = vectors.splat(
+            real(0 if mode <= MEAN or start == stop else math.inf if mode == MIN else -math.inf), width
+        )
         for edge in range(start, stop if plain else start):
             _fetch(base + job[FAR_STRIDE] * _neighbor(job, min(edge + ahead, last)), size)
             neighbor = _neighbor(job, edge)
@@ -113,7 +121,9 @@ def pull(job: Any, bounds: Array, bases: Array, like: Array, width: Any) -> int:
             if _outside(job, neighbor):
                 return 2
             scale = vectors.splat(real(_scale(job, row, edge, neighbor)), width)
-            total = _combine(mode, total, vectors.multiply(scale, vectors.load_like(_far(job, bounds, bases, neighbor), total)))
+            total = _combine(
+                mode, total, vectors.multiply(scale, vectors.load_like(_far(job, bounds, bases, neighbor), total))
+            )
         if mode == MEAN and stop > start:
             total = vectors.divide(total, vectors.splat(real(stop - start), width))
         store(job[OUT] + job[OUT_STRIDE] * row, total)
@@ -171,7 +181,9 @@ def pair(job: Any, bounds: Array, bases: Array, like: Array, width: Any) -> int:
 
 @kernel
 def per_destination(job: Any, rows_are_dst: bool, offset: int, values: Array, nodes: Array, sums: Array) -> int:
-    """One of the passes of edge softmax, and of its gradient, between a value per edge and head and one per destination."""
+    """One of the passes of edge softmax, and of its gradient, between a value per edge and head and one per
+    destination.
+    """
     mode = job[MODE]
     for row in range(job[FIRST_ROW], job[STOP_ROW]):
         start, stop = _row(job, row)

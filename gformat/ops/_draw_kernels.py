@@ -1,8 +1,8 @@
 """The one kernel that draws edges from rows: uniformly or by weight, with or without replacement, in time or not.
 
-Weighted draws follow successive sampling exactly. Each is by the inverse of the cumulative weights, summed in blocks, and
-one that repeats an earlier draw is thrown away. Where that happens too often, the rest are the smallest keys
-Exp(1) / weight (Efraimidis and Spirakis), which has the same law.
+Weighted draws follow successive sampling exactly. Each is by the inverse of the cumulative weights, summed in blocks,
+and one that repeats an earlier draw is thrown away. Where that happens too often, the rest are the smallest keys Exp(1)
+/ weight (Efraimidis and Spirakis), which has the same law.
 """
 
 from __future__ import annotations
@@ -46,7 +46,9 @@ def load_number(address: int, code: int, i: int) -> float:
     if code == FLOAT64:
         return load(address + 8 * i, np.float64)
     if code < FLOAT16:
-        return np.float64(load(address + 8 * i, np.uint64) if code == UINT64 else np.float64(_integer(address, code, i)))
+        return np.float64(
+            load(address + 8 * i, np.uint64) if code == UINT64 else np.float64(_integer(address, code, i))
+        )
     word = np.int64(load(address + 2 * i, np.uint16))
     if code == BFLOAT16 or word & 0x7C00 == 0x7C00:
         special = (word & 0x8000) << 16 | 0x7F800000 | word & 0x3FF
@@ -167,7 +169,16 @@ def _invert(address: int, code: int, count: int, sums: Array, target: float) -> 
 
 @inline
 def _weighted(
-    key: int, address: int, code: int, count: int, k: int, replace: bool, sums: Array, heap: Array, picks: Array, done: int
+    key: int,
+    address: int,
+    code: int,
+    count: int,
+    k: int,
+    replace: bool,
+    sums: Array,
+    heap: Array,
+    picks: Array,
+    done: int,
 ) -> int:
     """Appends k draws, or all items of positive weight where there are no more. Returns -1 for a bad weight."""
     if not _cumulate(address, code, count, sums):

@@ -37,7 +37,11 @@ class Side:
 
     def selection(self, nodes: Any) -> Array:
         given = as_array(nodes)
-        return as_selection(given, len(given) if self.count is None else self.count) if given.dtype == bool else self.numbers(given)
+        return (
+            as_selection(given, len(given) if self.count is None else self.count)
+            if given.dtype == bool
+            else self.numbers(given)
+        )
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,9 @@ class EdgeList:
         """The edges of a mask, or at some places."""
         chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
         owners = None if self.owners is None else self.owners[chosen]
-        return replace(self, src=self.src[chosen], dst=self.dst[chosen], positions=self.positions[chosen], owners=owners)
+        return replace(
+            self, src=self.src[chosen], dst=self.dst[chosen], positions=self.positions[chosen], owners=owners
+        )
 
 
 @dataclass(frozen=True)
@@ -101,5 +107,7 @@ def scan(layout: Layout, keep: Callable[[EdgeList], Array] | None) -> EdgeList:
         stop = min(start + (1 << 20), count)
         window = EdgeList(*layout._coo(start, stop), np.arange(start, stop), columns)
         kept.append(window if keep is None else window.take(keep(window)))
-    src, dst, positions = (np.concatenate([getattr(part, name) for part in kept]) for name in ("src", "dst", "positions"))
+    src, dst, positions = (
+        np.concatenate([getattr(part, name) for part in kept]) for name in ("src", "dst", "positions")
+    )
     return EdgeList(src, dst, positions, columns)

@@ -29,7 +29,9 @@ def find_partition(bounds: Array, row: int) -> int:
 
 @kernel
 def locate_rows(bounds: Array, indptrs: Array, edges: Array, width: int, nodes: Array, out: Array) -> int:
-    """Fills `out` with each node's partition, its row's first edge there, and its degree, which is negative for a fault."""
+    """Fills `out` with each node's partition, its row's first edge there, and its degree, which is negative for a
+    fault.
+    """
     faults = 0
     for i in range(len(nodes)):
         p = find_partition(bounds, nodes[i])
@@ -79,14 +81,15 @@ def gather_rows(bounds: Array, addresses: Array, size: int, rows: Array, places:
 
 
 @kernel
-def find_neighbors(addresses: Array, degrees: Array, width: int, ordered: bool, wanted: Array, out: Array) -> None:
-    """Whether each row has its wanted neighbour: by bisection where rows are ordered, else by a scan."""
+def find_in_rows(addresses: Array, degrees: Array, width: int, ordered: bool, wanted: Array, out: Array) -> None:
+    """Where each row has its wanted value, or -1: by bisection where rows are ordered, else by a scan."""
     for i in range(len(out)):
         low, high = 0, degrees[i]
         while ordered and high - low > 1:
             middle = (low + high) >> 1
-            low, high = (middle, high) if load_index(addresses[i] + width * middle, width) <= wanted[i] else (low, middle)
-        found = False
-        for j in range(low, high):
-            found |= load_index(addresses[i] + width * j, width) == wanted[i]
-        out[i] = found
+            low, high = (
+                (middle, high) if load_index(addresses[i] + width * middle, width) <= wanted[i] else (low, middle)
+            )
+        while low < high and load_index(addresses[i] + width * low, width) != wanted[i]:
+            low += 1
+        out[i] = low if low < high else -1

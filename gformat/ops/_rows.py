@@ -10,7 +10,8 @@ import numpy as np
 
 from gformat._container.dtypes import Array
 from gformat._container.sizes import format_size
-from gformat._graph.columns import StoredColumn
+from gformat._container.stored_array import groups
+from gformat._graph.columns import StoredColumn, partition_of
 from gformat._graph.graph import Graph
 from gformat._graph.layouts import Layout
 from gformat._graph.relations import Relation
@@ -66,7 +67,9 @@ def take(column: StoredColumn, rows: Array) -> Array:
         return column.take(rows)
     out, rows = np.empty((len(rows), *column.row_shape), column.dtype), np.require(rows, np.int64, "CW")
     bounds = np.require(column.starts, None, "CW")
-    absent = kernels.gather_rows(bounds, addresses(column), column.row_bytes, rows, np.empty_like(rows), out.ctypes.data)
+    absent = kernels.gather_rows(
+        bounds, addresses(column), column.row_bytes, rows, np.empty_like(rows), out.ctypes.data
+    )
     if absent >= 0:
         column.array(absent)  # raises, and says why it is absent
     return out
@@ -121,6 +124,12 @@ class Rows:
             raise self.layout._damaged("I3")
         return out
 
+    def find(self, column: StoredColumn, wanted: Array, ordered: bool) -> Array:
+        """A place in each row where the column has that row's wanted number, or -1."""
+        out, wanted = np.empty(len(wanted), np.int64), np.require(wanted, np.int64, "CW")
+        kernels.find_in_rows(self.values(column).addresses, self.degrees, column.dtype.itemsize, ordered, wanted, out)
+        return out
+
     def _gather(self, column: StoredColumn, rows: Array, picks: Array, limit: int) -> tuple[Array, bool]:
         out = np.empty(len(rows), np.int64)
         return out, kernels.gather_picks(self.values(column).addresses, column.dtype.itemsize, rows, picks, limit, out)
@@ -130,8 +139,18 @@ def has_edges(relation: Relation, src: Array, dst: Array) -> Array:
     """Whether each pair of checked nodes is an edge."""
     layout = relation.partitions
     nodes, wanted = (dst, src) if layout._name == "csc" else (src, dst)
-    rows, out = Rows.of(layout, nodes), np.empty(len(nodes), bool)
-    indices, ordered = rows.values(layout._indices), layout._row_order == "neighbor"
-    wanted = np.require(wanted, np.int64, "CW")
-    kernels.find_neighbors(indices.addresses, rows.degrees, indices.dtype.itemsize, ordered, wanted, out)
-    return out
+    return Rows.of(layout, nodes).find(layout._indices, wanted, layout._row_order == "neighbor") >= 0
+
+
+def edges_at(layout: Layout, positions: Array) -> tuple[Array, Array]:
+    """The sources and destinations of the edges at some checked places in the whole layout."""
+    nodes, picks = np.empty((2, len(positions)), np.int64)
+    for partition, chosen in groups(partition_of(layout._starts, positions)):
+        layout._checked_indptr(partition)
+        addresses(layout._indptr)
+        indptr = layout._indptr.kept["addresses"][1][partition]
+        local = positions[chosen] - layout._starts[partition]
+        rows = indptr.searchsorted(local.astype(indptr.dtype), "right") - 1
+        nodes[chosen], picks[chosen] = rows + layout._rows.bounds[partition], local - indptr[rows]
+    neighbors = Rows.of(layout, nodes).neighbors(np.arange(len(nodes)), picks)
+    return (neighbors, nodes) if layout._name == "csc" else (nodes, neighbors)

@@ -91,7 +91,9 @@ class Subgraph:
             side: Side(name, count, _columns(data, implied if count is None else count, count is not None))
             for side, name, count, data in zip(("src", "dst"), names, counts, (src_data, dst_data))
         }
-        own = {"ids": positions if edge_ids is None else as_keys(edge_ids)} | ({} if weights is None else {"weights": weights})
+        own = {"ids": positions if edge_ids is None else as_keys(edge_ids)} | (
+            {} if weights is None else {"weights": weights}
+        )
         given = _columns(own, len(positions))
         columns = EdgeColumns(given["ids"], given.get("weights"), _columns(edge_data, len(positions)))
         graph._edges = EdgeList(ends[0], ends[1], positions, columns)
@@ -201,7 +203,9 @@ class Subgraph:
         """The destination of each edge, and then the source of each."""
         if not self._one_type:
             names = [side.name for side in self._sides.values()]
-            raise UsageError(f"the sources and destinations are of different node types, {names}, so they form no one list")
+            raise UsageError(
+                f"the sources and destinations are of different node types, {names}, so they form no one list"
+            )
         return np.concatenate([self.dst, self.src])
 
     @cached_property
@@ -279,7 +283,9 @@ class Subgraph:
         `bias` has a weight for each of `src_nodes`, `dst_nodes` or `nodes`.
         """
         nodes = getattr(self, "nodes" if _choice("side", side, ("src", "dst", "both")) == "both" else f"{side}_nodes")
-        drawn = nodes[draw_from_groups(as_seed(rng_seed), np.array([len(nodes)]), _whole("k", k, 0, MAX_FANOUT), replace, bias)]
+        drawn = nodes[
+            draw_from_groups(as_seed(rng_seed), np.array([len(nodes)]), _whole("k", k, 0, MAX_FANOUT), replace, bias)
+        ]
         return self.select_nodes(src=None if side == "dst" else drawn, dst=None if side == "src" else drawn)
 
     def expand(self, *, src: Any = None, dst: Any = None) -> Subgraph:
@@ -316,7 +322,9 @@ class Subgraph:
             return self._filtered(lambda edges: self._with(edges)._matches(wanted) == keep)
         chosen = as_array(mask(self) if callable(mask) else mask)
         if chosen.shape != (self.num_edges,) or (chosen.dtype != bool and len(chosen)):
-            raise UsageError(f"the mask needs a boolean for each of the {self.num_edges} edges, but is {chosen.dtype} {chosen.shape}")
+            raise UsageError(
+                f"the mask needs a boolean for each of the {self.num_edges} edges, but is {chosen.dtype} {chosen.shape}"
+            )
         return self._with(self._list.take(chosen == keep))
 
     def edge_mask(self, *, ids: Any = None, pairs: Any = None) -> Array:
@@ -363,11 +371,17 @@ class Subgraph:
         if isinstance(edges, FileRows) and edges.side == per and not keep_shape and (bias is None or stored):
             rows, column = edges.rows, edges.rows.layout._weights
             weights = rows.values(column) if stored and column is not None else None
-            return self._with(edges.listed(*draw_edges(substream(seed), np.arange(len(rows.nodes)), rows.degrees, k, replace, weights)))
+            return self._with(
+                edges.listed(
+                    *draw_edges(substream(seed), np.arange(len(rows.nodes)), rows.degrees, k, replace, weights)
+                )
+            )
         places, groups = self._groups(per)
         order = places[stable_order(groups)]
         if bias is not None and (bias := as_array(self.weights if stored else bias)).shape != (self.num_edges,):
-            raise UsageError(f"the bias needs a number for each of the {self.num_edges} edges, but has the shape {bias.shape}")
+            raise UsageError(
+                f"the bias needs a number for each of the {self.num_edges} edges, but has the shape {bias.shape}"
+            )
         chosen = order[draw_from_groups(seed, np.bincount(groups), k, replace, None if bias is None else bias[order])]
         return self._keeping(np.sort(chosen), per, keep_shape)
 

@@ -1,7 +1,7 @@
 """The open-addressing table behind ordered sets, hash tables and the samplers' relabelling.
 
-A slot holds the lower 32 bits of a key above the key's number plus one, so a probe touches one word. Only where some key
-needs more bits, which `wide` says, is the whole key looked up.
+A slot holds the lower 32 bits of a key above the key's number plus one, so a probe touches one word. Only where some
+key needs more bits, which `wide` says, is the whole key looked up.
 """
 
 from __future__ import annotations
@@ -21,7 +21,10 @@ def _home(key: int, slots: Array) -> np.uint64:
 
 @kernel
 def probe(slots: Array, keys: Array, count: int, wide: bool, given: Array, insert: bool, numbers: Array) -> int:
-    """Finds the number of each given key, or -1. With `insert`, a new key gets the next number. Returns the new count."""
+    """Finds the number of each given key, or -1.
+
+    With `insert`, a new key gets the next number. Returns the new count.
+    """
     last, size = len(given) - 1, np.uint64(len(slots))
     for i in range(len(given)):
         prefetch(address_of(slots) + 8 * np.int64(_home(given[np.uint64(min(i + 16, last))], slots)))

@@ -68,7 +68,9 @@ class SampledEdges:
         return np.concatenate([np.zeros(0, np.int64), *(hop.edge_ids for hop in self.hops if hop.edge_ids is not None)])
 
     def _values(self, name: str | None, column: StoredColumn) -> Array:
-        return np.concatenate([np.empty((0, *column.row_shape), column.dtype), *(hop.values(name, column) for hop in self.hops)])
+        return np.concatenate(
+            [np.empty((0, *column.row_shape), column.dtype), *(hop.values(name, column) for hop in self.hops)]
+        )
 
     @cached_property
     def weights(self) -> Array | None:
@@ -87,7 +89,8 @@ class Batch:
     edge_ids, weights, edge_data: per edge; the last two are read from the file at their first use.
     num_sampled_nodes, num_sampled_edges: the counts per hop; the first has one more entry, for the seeds.
     subgraphs: with disjoint sampling, the seed or link that each node belongs to.
-    link_src, link_dst, link_labels: after `sample_links`, the links as places in `nodes`; 1 labels a seed, 0 a negative.
+    link_src, link_dst, link_labels: after `sample_links`, the links as places in `nodes`; 1 labels a seed, 0 a
+        negative.
     """
 
     link_src: Array | None = None

@@ -15,7 +15,9 @@ class Reached:
 
     def __init__(self, num_nodes: int, seeds: Array, subgraphs: Array | None, num_subgraphs: int) -> None:
         if num_nodes * num_subgraphs >= 2**63:
-            raise UsageError(f"{num_subgraphs} disjoint subgraphs of {num_nodes} nodes need more than 63 bits; use smaller batches")
+            raise UsageError(
+                f"{num_subgraphs} disjoint subgraphs of {num_nodes} nodes need more than 63 bits; use smaller batches"
+            )
         self._base, self._disjoint = max(num_nodes, 1), subgraphs is not None
         self._set = OrderedSet()
         self._set._wide = num_nodes * num_subgraphs > 2**32

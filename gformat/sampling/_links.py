@@ -32,7 +32,9 @@ def draw_negatives(relation: Relation, seed: int, count: int, src: Array | None,
         if not len(pending):
             return ends[0], ends[1]
     whose = "the graph is" if src is None else f"node {src[pending[0]]} is"
-    raise InputError(f"{_ROUNDS} draws found no negative, so {whose} linked to nearly all nodes; leave out check_negatives")
+    raise InputError(
+        f"{_ROUNDS} draws found no negative, so {whose} linked to nearly all nodes; leave out check_negatives"
+    )
 
 
 def excluded_pairs(key: RelationKey, links: Pairs, reverses: Iterable[RelationKey]) -> dict[RelationKey, Pairs]:

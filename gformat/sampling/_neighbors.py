@@ -17,7 +17,7 @@ from gformat._graph.layouts import Layout
 from gformat._graph.relations import RelationKey
 from gformat.errors import InputError, UsageError, _choice, _whole
 from gformat.ops._draws import MAX_FANOUT, BadWeightError, Bans, TimeLimits, as_seed, draw_edges, substream
-from gformat.ops._rows import Rows, warn_of_copies
+from gformat.ops._rows import Rows, take, warn_of_copies
 from gformat.ops._tables import OrderedSet
 from gformat.sampling._batch import Batch, Hop, SampledEdges
 from gformat.sampling._frontier import Reached
@@ -55,8 +55,8 @@ class NeighborSampler:
     weighted: draw in proportion to the weights, or to the edge data of that name.
     disjoint: give each seed a subgraph of its own.
     induced: return all edges among the sampled nodes, and not only those drawn.
-    time: the name of the edges' times. No edge is then later than its seed's time, or more than `window` before it; `latest`
-        takes the latest edges in place of random ones. Subgraphs are then disjoint.
+    time: the name of the edges' times. No edge is then later than its seed's time, or more than `window` before it;
+        `latest` takes the latest edges in place of random ones. Subgraphs are then disjoint.
 
     A sample depends on the graph, the seeds and `rng_seed` alone. Threads may share a sampler, and it pickles by path.
     """
@@ -79,7 +79,13 @@ class NeighborSampler:
     ) -> None:
         self.graph: Graph = as_graph(graph)
         self._options = {
-            **{"direction": direction, "weighted": weighted, "replace": replace, "disjoint": disjoint, "induced": induced},
+            **{
+                "direction": direction,
+                "weighted": weighted,
+                "replace": replace,
+                "disjoint": disjoint,
+                "induced": induced,
+            },
             **{"time": time, "window": window, "latest": latest},
         }
         if time is None and (latest or window is not None):
@@ -89,13 +95,15 @@ class NeighborSampler:
         self._inward = _choice("direction", direction, ("in", "out")) == "in"
         self._replace, self._induced, self._window, self._latest = replace, induced, window, latest
         self._temporal, self._disjoint = time is not None, disjoint or time is not None
-        self._by_type = len(self.graph.node_types) > 1 or len(self.graph.relations) != 1
+        self._by_type = self.graph._by_type
         given = fanouts if isinstance(fanouts, Mapping) else dict.fromkeys(self.graph.relations, fanouts)
         lists = {self.graph._named_relation(key).key: _checked(each) for key, each in given.items()}
         if len(depths := {len(each) for each in lists.values()}) > 1:
             raise UsageError(f"all relations need the same number of hops, but they have {sorted(depths)}")
         self._depth = max(depths, default=0)
-        self._routes = {key: self._route(key, lists[key], weighted, time) for key in self.graph.relations if key in lists}
+        self._routes = {
+            key: self._route(key, lists[key], weighted, time) for key in self.graph.relations if key in lists
+        }
         if self._temporal and not any(route.times is not None for route in self._routes.values()):
             raise UsageError(f"no relation has edge data named {time!r}; `convert --time` stores times")
         if weighted and not any(route.weights is not None for route in self._routes.values()):
@@ -110,7 +118,9 @@ class NeighborSampler:
 
     def _route(self, key: RelationKey, fanouts: list[int], weighted: bool | str, time: str | None) -> Route:
         """A relation that lacks the weights or times is sampled without them."""
-        layout = self.graph[key]._layout("csc" if self._inward else "csr", f"sampling {'in' if self._inward else 'out'}-edges")
+        layout = self.graph[key]._layout(
+            "csc" if self._inward else "csr", f"sampling {'in' if self._inward else 'out'}-edges"
+        )
         weights = layout._data.get(weighted) if isinstance(weighted, str) else layout._weights if weighted else None
         times = None if time is None else layout._data.get(time)
         if any(column is not None and column.row_shape for column in (weights, times)):
@@ -125,12 +135,16 @@ class NeighborSampler:
         subgraphs = {name: np.arange(start, stop) for name, start, stop in zip(nodes, sizes, sizes[1:])}
         if times is not None:
             by_type = self._by_node_type(times, "times")
-            times = np.concatenate([_per_seed(by_type.get(name), len(each)) for name, each in nodes.items()] or [_EMPTY])
+            times = np.concatenate(
+                [_per_seed(by_type.get(name), len(each)) for name, each in nodes.items()] or [_EMPTY]
+            )
         return self._sample(nodes, subgraphs, int(sizes[-1]), times, as_seed(rng_seed), {})
 
     def _by_node_type(self, value: Any, name: str) -> Mapping[str, Any]:
         if not isinstance(value, Mapping) and len(self.graph.node_types) > 1:
-            raise UsageError(f"the graph has several node types, so give {name} by type, as in {{{self.graph.node_types[0]!r}: ...}}")
+            raise UsageError(
+                f"the graph has several node types, so give {name} by type, as in {{{self.graph.node_types[0]!r}: ...}}"
+            )
         return value if isinstance(value, Mapping) else {self.graph.node_types[0]: value}
 
     def sample_links(
@@ -150,8 +164,8 @@ class NeighborSampler:
 
         triplets: negative j * n + i keeps the source of link i, of n. Otherwise both of a negative's ends are random.
         check_negatives: draw again where a negative is a real edge.
-        exclude: leave out every edge between a link's ends, in its relation and in `rev_<name>` or the relations listed,
-            whichever way it runs.
+        exclude: leave out every edge between a link's ends, in its relation and in `rev_<name>` or the relations
+            listed, whichever way it runs.
         """
         seed, links = as_seed(rng_seed), self.graph._named_relation(relation)
         src, dst = as_numbers(src, links._src.num_nodes).ravel(), as_numbers(dst, links._dst.num_nodes).ravel()
@@ -167,9 +181,15 @@ class NeighborSampler:
         times = None if times is None else np.resize(_per_seed(times, len(src)), num_subgraphs)
         sets = {name: OrderedSet() for name in links.key[::2]}
         base = max(links._src.num_nodes, links._dst.num_nodes, 1)
-        places = [sets[name].insert(nodes + self._disjoint * base * owners) for name, nodes in zip(links.key[::2], ends)]
-        seeds, subgraphs = ({name: part(each.keys(), base) for name, each in sets.items()} for part in (np.mod, np.floor_divide))
-        reverses = reverse_relations(links.key, self._routes) + [self.graph[key].key for key in ([] if isinstance(exclude, bool) else exclude)]
+        places = [
+            sets[name].insert(nodes + self._disjoint * base * owners) for name, nodes in zip(links.key[::2], ends)
+        ]
+        seeds, subgraphs = (
+            {name: part(each.keys(), base) for name, each in sets.items()} for part in (np.mod, np.floor_divide)
+        )
+        reverses = reverse_relations(links.key, self._routes) + [
+            self.graph[key].key for key in ([] if isinstance(exclude, bool) else exclude)
+        ]
         banned = excluded_pairs(links.key, (src, dst), reverses) if exclude else {}
         batch = self._sample(seeds, subgraphs, num_subgraphs, times, seed, banned)
         batch.link_src, batch.link_dst = places
@@ -188,7 +208,12 @@ class NeighborSampler:
         if (times is not None) != self._temporal:
             raise UsageError("give both the sampler's `time` and the seeds' `times`, or neither")
         reached = {
-            name: Reached(self.graph[name].num_nodes, seeds.get(name, _EMPTY), subgraphs.get(name, _EMPTY) if self._disjoint else None, num_subgraphs if self._disjoint else 1)
+            name: Reached(
+                self.graph[name].num_nodes,
+                seeds.get(name, _EMPTY),
+                subgraphs.get(name, _EMPTY) if self._disjoint else None,
+                num_subgraphs if self._disjoint else 1,
+            )
             for name in self.graph.node_types
         }
         walks = [_Walk(self, route, reached, times, banned.get(key)) for key, route in self._routes.items()]
@@ -202,6 +227,9 @@ class NeighborSampler:
         edges = {key: walk.result() for key, walk in zip(self._routes, walks)}
         return Batch({name: nodes.result() for name, nodes in reached.items()}, edges, self._by_type)
 
+    def _node_data(self, node_type: str, name: str, nodes: Array) -> Array:
+        return take(self.graph[node_type]._data[name], nodes)
+
     def _hop(self, route: Route, request: Request, fanout: int, stream: int | None, banned: Pairs | None) -> Hop:
         """Draws from the rows in this process's file. Without a stream, it takes every edge that is allowed."""
         layout = route.layout
@@ -214,7 +242,9 @@ class NeighborSampler:
             bans = Bans(rows.values(layout._indices), starts, stops, banned[1])
         weights = None if route.weights is None or stream is None else rows.values(route.weights)
         try:
-            parents, picks = draw_edges(stream or 0, request.counters, rows.degrees, fanout, self._replace, weights, limits, bans)
+            parents, picks = draw_edges(
+                stream or 0, request.counters, rows.degrees, fanout, self._replace, weights, limits, bans
+            )
         except BadWeightError as error:
             raise InputError(f"{layout._parts.name}: at node {rows.nodes[int(error.row)]}, {error}") from None
         return Hop(parents, rows.neighbors(parents, picks), rows.edge_ids(parents, picks), rows, picks)
@@ -224,7 +254,12 @@ class _Walk:
     """One relation's share of one sample."""
 
     def __init__(
-        self, sampler: NeighborSampler, route: Route, reached: Mapping[str, Reached], times: Array | None, banned: Pairs | None
+        self,
+        sampler: NeighborSampler,
+        route: Route,
+        reached: Mapping[str, Reached],
+        times: Array | None,
+        banned: Pairs | None,
     ) -> None:
         self.sampler, self.route = sampler, route
         self.near, self.far = reached[route.layout._rows.name], reached[route.layout._neighbors.name]
@@ -234,7 +269,9 @@ class _Walk:
             neighbors, rows = banned if sampler._inward else banned[::-1]
             order = np.lexsort((neighbors, rows))
             self.banned = rows[order], neighbors[order]
-        self.hops: list[tuple[Hop, int, Array]] = []  # with the place of the first node expanded, and the neighbours' places
+        self.hops: list[
+            tuple[Hop, int, Array]
+        ] = []  # with the place of the first node expanded, and the neighbours' places
         self.counts: list[int] = []
 
     def _draw(self, places: range, fanout: int, stream: int | None) -> tuple[Hop, Array | None]:
@@ -271,7 +308,10 @@ class _Walk:
 def _checked(fanouts: Any) -> list[int]:
     if np.ndim(fanouts) != 1:
         raise UsageError(f"fanouts must be a list with a number for each hop, such as [15, 10], but are {fanouts!r}")
-    return [_whole("a fanout", fanout, -1, MAX_FANOUT) for fanout in (fanouts.tolist() if hasattr(fanouts, "tolist") else fanouts)]
+    return [
+        _whole("a fanout", fanout, -1, MAX_FANOUT)
+        for fanout in (fanouts.tolist() if hasattr(fanouts, "tolist") else fanouts)
+    ]
 
 
 def _per_seed(times: Any, count: int) -> Array:

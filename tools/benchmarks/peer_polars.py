@@ -1,4 +1,6 @@
-"""The fastest other route from an edge list to durable, sorted CSC: polars, one NumPy sort of packed keys, save, fsync."""
+"""The fastest other route from an edge list to durable, sorted CSC: polars, one NumPy sort of packed keys, save,
+fsync.
+"""
 
 import os
 import sys

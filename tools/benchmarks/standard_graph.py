@@ -85,6 +85,8 @@ def gf(folder):
         table, random = pa.concat_tables(batches()), np.random.default_rng(2)
         src, dst = (column.to_numpy() for column in table.columns)
         weights, features = random.random(EDGES, np.float32), random.random((num_nodes(), 128), np.float32)
-        gformat.write(path, src, dst, num_nodes=num_nodes(), weights=weights, node_data={"x": features}, num_partitions=8)
+        gformat.write(
+            path, src, dst, num_nodes=num_nodes(), weights=weights, node_data={"x": features}, num_partitions=8
+        )
 
     return _once(Path(folder, "standard.gf"), write)

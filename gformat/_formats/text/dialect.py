@@ -1,4 +1,6 @@
-"""Works out, from the first lines, how a table was written: delimiter, title rows, header, and what each column holds."""
+"""Works out, from the first lines, how a table was written: delimiter, title rows, header, and what each column
+holds.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,6 @@
-"""A text file as UTF-8 with `\\n` line ends, whatever it was saved as, and the first lines that its format is told by."""
+"""A text file as UTF-8 with `\\n` line ends, whatever it was saved as, and the first lines that its format is told
+by.
+"""
 
 from __future__ import annotations
 

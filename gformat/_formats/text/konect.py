@@ -1,4 +1,7 @@
-"""KONECT: an edge list whose first comment says `sym`, `asym` or `bip`. Its ids count from 1, and stay the original ids."""
+"""KONECT: an edge list whose first comment says `sym`, `asym` or `bip`.
+
+Its ids count from 1, and stay the original ids.
+"""
 
 from __future__ import annotations
 

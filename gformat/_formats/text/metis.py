@@ -1,4 +1,7 @@
-"""METIS: a line of counts, then a line per node that lists its neighbours. Edges are read as listed, so in both directions."""
+"""METIS: a line of counts, then a line per node that lists its neighbours.
+
+Edges are read as listed, so in both directions.
+"""
 
 from __future__ import annotations
 

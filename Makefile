@@ -1,0 +1,37 @@
+# `make demo` and `make test` set up what they need in .venv. `make readers` needs a C++ compiler and Node.
+
+PYTHON ?= python3
+# The release that the tests run against. Any from 2.4 works: make test TORCH=torch
+TORCH ?= torch==2.13.0
+BIN := .venv/bin
+
+.PHONY: demo test lint readers test-readers schema benchmarks
+
+.venv/core: pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/dev: .venv/core
+	$(BIN)/pip install -q "$(TORCH)"
+	$(BIN)/pip install -q -e ".[dev]"
+	touch $@
+
+demo: .venv/core
+	mkdir -p build
+	$(BIN)/gformat convert examples/trade.csv build/trade.gf --num-partitions 3 --force
+	$(BIN)/gformat inspect build/trade.gf
+	$(BIN)/gformat validate build/trade.gf
+	$(BIN)/python examples/read_graph.py build/trade.gf
+
+test: .venv/dev
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+schema: .venv/dev
+	$(BIN)/python tools/generate_schema.py

@@ -1,0 +1,47 @@
+"""Tensors, loaders and differentiable aggregation for PyTorch, with adapters for PyG and graphlearn-torch."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from gformat.errors import _import_extra
+
+_import_extra("torch", "torch")
+
+from gformat.torch._autograd import edge_softmax, sddmm, spmm  # noqa: E402
+from gformat.torch._batches import TensorBatch  # noqa: E402
+from gformat.torch._distributed import DistributedNeighborSampler  # noqa: E402
+from gformat.torch._glt import GltTopology, glt_id_select, glt_ranges  # noqa: E402
+from gformat.torch._loaders import LinkNeighborLoader, NeighborLoader  # noqa: E402
+from gformat.torch._pyg_data import from_pyg, to_pyg  # noqa: E402
+from gformat.torch._tensors import PartitionTensors  # noqa: E402
+
+if TYPE_CHECKING:
+    from gformat.torch._pyg_stores import FeatureStore, GraphStore, PygSampler  # noqa: F401
+
+# These derive from PyG's classes, so they are imported on first use, and `import *` works without PyG.
+_NEED_PYG = ("FeatureStore", "GraphStore", "PygSampler")
+
+__all__ = [
+    "DistributedNeighborSampler",
+    "GltTopology",
+    "LinkNeighborLoader",
+    "NeighborLoader",
+    "PartitionTensors",
+    "TensorBatch",
+    "edge_softmax",
+    "from_pyg",
+    "glt_id_select",
+    "glt_ranges",
+    "sddmm",
+    "spmm",
+    "to_pyg",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _NEED_PYG:
+        raise AttributeError(f"module 'gformat.torch' has no attribute {name!r}")
+    _import_extra("torch_geometric", "pyg")
+    return getattr(importlib.import_module("gformat.torch._pyg_stores"), name)

@@ -1,0 +1,178 @@
+"""A loader's inputs, nodes or links: which of them a batch takes, and what it then says about them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gformat._container.dtypes import Array, as_array, as_storable
+from gformat._graph.columns import as_numbers, as_selection
+from gformat._graph.graph import Graph
+from gformat._graph.relations import RelationKey
+from gformat.errors import UsageError, _choice
+from gformat.ops._rows import edges_at
+from gformat.sampling._batch import Batch
+from gformat.sampling._neighbors import NeighborSampler
+from gformat.torch._batches import Fields
+from gformat.torch._tensors import as_tensor
+
+
+def _per_input(name: str, values: Any, count: int) -> Array | None:
+    array = None if values is None else as_array(values)
+    if array is not None and array.shape[:1] != (count,):
+        raise UsageError(f"{name} needs an entry for each of the {count} inputs, but has the shape {array.shape}")
+    return array
+
+
+def _taken(array: Array | None, places: Array) -> Array | None:
+    return None if array is None else array[places]
+
+
+def _tensor(array: Array | None) -> Any:
+    return None if array is None else as_tensor(array.astype(np.int64) if array.dtype.kind == "M" else array)
+
+
+@dataclass
+class NodeSeeds:
+    """The seeds of one batch. Only this goes to a worker, so that its memory does not grow with the inputs."""
+
+    node_type: str
+    nodes: Array
+    input_id: Array
+    times: Array | None
+
+    def sample(self, sampler: NeighborSampler, rng_seed: int) -> Batch:
+        times = None if self.times is None else {self.node_type: self.times}
+        return sampler.sample({self.node_type: self.nodes}, rng_seed, times=times)
+
+    def describe(self, batch: Batch) -> Fields:
+        about = {"input_id": _tensor(self.input_id), "seed_time": _tensor(self.times), "batch_size": len(self.nodes)}
+        return {self.node_type: about}
+
+
+class NodeInputs:
+    def __init__(self, graph: Graph, nodes: Any, times: Any, input_id: Any) -> None:
+        name = None
+        if isinstance(nodes, str):
+            name, nodes = (nodes, None) if nodes in graph.node_types else (None, nodes)
+        elif isinstance(nodes, (tuple, list)) and len(nodes) == 2 and isinstance(nodes[0], str):
+            name, nodes = nodes
+        if name is None and len(graph.node_types) > 1:
+            raise UsageError(f"input_nodes needs a node type, as in ({graph.node_types[0]!r}, nodes)")
+        node_type = graph[name or graph.node_types[0]]
+        given = None if nodes is None else as_array(node_type.node_data[nodes] if isinstance(nodes, str) else nodes)
+        if isinstance(nodes, str) and given is not None and given.dtype != bool:
+            raise UsageError(f"input_nodes names {nodes!r}, which must be a mask of bool, but is {given.dtype}")
+        self._name = node_type.name
+        self._nodes = None if given is None else as_selection(given, node_type.num_nodes).ravel()
+        self.count = node_type.num_nodes if self._nodes is None else len(self._nodes)
+        self._times, self._ids = (
+            _per_input("input_time", times, self.count),
+            _per_input("input_id", input_id, self.count),
+        )
+        if input_id is None and given is not None and given.dtype == bool:
+            self._ids = self._nodes
+
+    def take(self, places: Array) -> NodeSeeds:
+        nodes, ids = (places if array is None else array[places] for array in (self._nodes, self._ids))
+        return NodeSeeds(self._name, nodes, ids, _taken(self._times, places))
+
+
+def negative_options(neg_sampling: Any, ratio: float | None) -> dict[str, Any]:
+    """The arguments of `sample_links` for PyG's `NegativeSampling`, or the mode or dict that stands for one."""
+    if neg_sampling is None:
+        return {"negatives": ratio or 0, "triplets": False}
+    if ratio:
+        raise UsageError("give neg_sampling or neg_sampling_ratio, not both")
+    given = {"mode": neg_sampling} if isinstance(neg_sampling, str) else neg_sampling
+    given = dict(given) if isinstance(given, Mapping) else dict(vars(given))
+    mode, amount = given.pop("mode", None), given.pop("amount", 1)
+    if extra := [name for name, value in given.items() if value is not None]:
+        raise UsageError(f"negatives are drawn uniformly, so neg_sampling cannot have {extra[0]!r}")
+    mode = _choice("the mode of neg_sampling", getattr(mode, "value", mode), ("binary", "triplet"))
+    return {"negatives": amount, "triplets": mode == "triplet"}
+
+
+@dataclass
+class LinkSeeds:
+    """The links of one batch. `options` go to `sample_links`."""
+
+    relation: RelationKey
+    src: Array
+    dst: Array
+    input_id: Array
+    labels: Array | None
+    times: Array | None
+    options: dict[str, Any]
+
+    def sample(self, sampler: NeighborSampler, rng_seed: int) -> Batch:
+        return sampler.sample_links(
+            self.src, self.dst, rng_seed, relation=self.relation, times=self.times, **self.options
+        )
+
+    def describe(self, batch: Batch) -> Fields:
+        src, dst, count = batch.link_src, batch.link_dst, len(self.src)
+        assert src is not None and dst is not None
+        fields: Fields = {key: {} for key in (*self.relation[::2], self.relation)}
+        fields[self.relation]["input_id"] = _tensor(self.input_id)
+        if self.options["triplets"]:
+            negatives = dst[count:].reshape(-1, count).T.copy()
+            fields[self.relation[0]].update(src_index=_tensor(src[:count]), seed_time=_tensor(self.times))
+            fields[self.relation[2]].update(dst_pos_index=_tensor(dst[:count]), seed_time=_tensor(self.times))
+            fields[self.relation[2]].update(dst_neg_index=_tensor(negatives).squeeze(-1))
+            return fields
+        labels = self.labels
+        if len(src) > count and labels is None:
+            labels = batch.link_labels
+        elif labels is not None:
+            labels = np.concatenate([labels, np.zeros((len(src) - count, *labels.shape[1:]), labels.dtype)])
+        times = None if self.times is None else np.resize(self.times, len(src))
+        fields[self.relation].update(
+            edge_label_index=_tensor(np.stack([src, dst])), edge_label=_tensor(labels), edge_label_time=_tensor(times)
+        )
+        return fields
+
+
+class LinkInputs:
+    """Without given links, those of the file are the inputs, in the order of `to_coo`, and are read batch by batch."""
+
+    def __init__(
+        self, graph: Graph, links: Any, labels: Any, times: Any, input_id: Any, options: dict[str, Any]
+    ) -> None:
+        key = None
+        if isinstance(links, str) or (isinstance(links, (tuple, list)) and links and isinstance(links[-1], str)):
+            key, links = links, None
+        elif isinstance(links, (tuple, list)) and len(links) == 2 and _names_relation(links[0]):
+            key, links = links
+        self._relation = relation = graph._named_relation(tuple(key) if isinstance(key, list) else key)
+        self._ends, self._options = None, options
+        if links is not None:
+            if len(links) != 2 or np.ndim(links[0]) != 1 or np.shape(links[0]) != np.shape(links[1]):
+                raise UsageError("edge_label_index must have two rows: the sources and the destinations")
+            links = links if isinstance(links, (tuple, list)) else as_array(links)
+            self._ends = as_numbers(links[0], relation._src.num_nodes), as_numbers(links[1], relation._dst.num_nodes)
+        self.count = relation.num_edges if self._ends is None else len(self._ends[0])
+        self._times = _per_input("edge_label_time", times, self.count)
+        self._ids = _per_input("input_id", input_id, self.count)
+        self._labels = _per_input(
+            "edge_label", None if labels is None else as_storable(labels, "edge_label"), self.count
+        )
+        if self._labels is not None and options["triplets"]:
+            raise UsageError("triplets have no labels; use input_id to look up what you need")
+        if self._labels is not None and options["negatives"] and self.count and self._labels.min() == 0:
+            self._labels = self._labels + 1  # as in PyG, 0 is kept for the negatives
+
+    def take(self, places: Array) -> LinkSeeds:
+        ends = self._ends
+        src, dst = edges_at(self._relation.partitions, places) if ends is None else (ends[0][places], ends[1][places])
+        ids, labels, times = places if self._ids is None else self._ids[places], self._labels, self._times
+        return LinkSeeds(
+            self._relation.key, src, dst, ids, _taken(labels, places), _taken(times, places), self._options
+        )
+
+
+def _names_relation(value: Any) -> bool:
+    return value is None or isinstance(value, str) or (isinstance(value, (tuple, list)) and str in map(type, value[:1]))
