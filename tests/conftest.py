@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.graphs import random_model
+
 settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )
@@ -17,3 +19,18 @@ def corpus():
     if not (folder / "manifest.json").exists():
         pytest.skip("no folder of real graph files; name one in GFORMAT_CORPUS")
     return folder
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "g.gf"
+
+
+@pytest.fixture
+def model():
+    return random_model()
+
+
+@pytest.fixture
+def graph(model, path):
+    return model.open(path, layout="both")

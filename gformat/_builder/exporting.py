@@ -68,9 +68,12 @@ def export(
                 raise UsageError(f"this export takes one relation; pick one of {names} with --relation")
             relations = [graph._named_relation(relation)]
         listing = _listing(workspace, relations, numbers=kind == "mtx", named=relation is None)
-        with new_file(output, force) as file, _file_errors("write", output):
-            with open(file.descriptor, "wb", closefd=False) as stream:
-                write(stream, listing)
+        with (
+            new_file(output, force) as file,
+            _file_errors("write", output),
+            open(file.descriptor, "wb", closefd=False) as stream,
+        ):
+            write(stream, listing)
 
 
 def _in_input_order(workspace: Workspace, relation: Relation) -> Records:

@@ -30,7 +30,7 @@ def _compare(left: int, left_size: int, left_limit: int, right: int, right_size:
         a, b = _word(left + i, size - i, left_limit), _word(right + i, size - i, right_limit)
         if a != b:
             shift = np.uint64(trailing_zeros(a ^ b) & 56)
-            return np.int64(a >> shift & np.uint64(255)) - np.int64(b >> shift & np.uint64(255))  # type: ignore[return-value]
+            return np.int64(a >> shift & np.uint64(255)) - np.int64(b >> shift & np.uint64(255))
     return left_size - right_size
 
 

@@ -27,7 +27,7 @@ def distinct(strings: Strings) -> tuple[Strings, Array]:
     seed = secrets.randbits(62)  # no result depends on it, and no input can be made to collide
     hashes = np.empty(count, np.uint64)
     found = find_distinct(
-        np.require(strings.offsets, None, "CW"), data.ctypes.data, seed, hashes, table, codes, ends, texts
+        np.require(strings.offsets, None, ["C", "W"]), data.ctypes.data, seed, hashes, table, codes, ends, texts
     )
     return Strings(ends[: found + 1].copy(), texts[: ends[found]].copy()), codes
 
@@ -37,7 +37,7 @@ def as_integers(strings: Strings) -> Array | str:
     from gformat._builder import key_kernels as kernels
 
     values, data = np.empty(len(strings), np.uint64), np.ascontiguousarray(strings.data)
-    flags = kernels.parse_integers(np.require(strings.offsets, None, "CW"), data.ctypes.data, values)
+    flags = kernels.parse_integers(np.require(strings.offsets, None, ["C", "W"]), data.ctypes.data, values)
     if flags in (0, kernels.NEGATIVE, kernels.ABOVE_INT64):
         return values if flags == kernels.ABOVE_INT64 else values.view(np.int64)
     return "text" if flags == kernels.NOT_DECIMAL else "decimal"

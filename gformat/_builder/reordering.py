@@ -88,7 +88,8 @@ def _communities(workspace: Workspace, ends: list[Chain], degrees: Array) -> lis
     """Each node's community at each level, the coarsest first. Nodes without edges come last."""
     records: Records = {"row": ends[0].like(ends), "neighbor": ends[0].like(ends[::-1])}
     volumes, total = degrees, int(degrees.sum())
-    levels, current = [], np.arange(len(degrees), dtype=ends[0].dtype)
+    levels: list[Any] = []
+    current = np.arange(len(degrees), dtype=ends[0].dtype)
     labels = current
     for _ in range(_LEVELS):
         step = min(workspace.rows_per_task(16), 1 << 21)

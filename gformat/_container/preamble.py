@@ -5,9 +5,11 @@ from __future__ import annotations
 import struct
 from typing import NamedTuple
 
-from xxhash import xxh3_64_intdigest as checksum
+import xxhash
 
 from gformat._container.faults import broken
+
+checksum = xxhash.xxh3_64_intdigest
 
 MAGIC = b"\x89GFMT\r\n\x1a"
 VERSION = 1

@@ -72,8 +72,15 @@ class BlockCache:
 
 
 _caches: weakref.WeakSet[BlockCache] = weakref.WeakSet()
+
+
+def _reset_caches() -> None:
+    for cache in _caches:
+        cache.reset()
+
+
 if hasattr(os, "register_at_fork"):  # another thread may hold a lock at the fork
-    os.register_at_fork(after_in_child=lambda: [cache.reset() for cache in _caches])
+    os.register_at_fork(after_in_child=_reset_caches)
 
 
 class Container:

@@ -77,7 +77,7 @@ def is_http(url: str) -> bool:
 
 class RemoteSource:
     remote = True
-    map = None
+    map: Any = None
 
     def __init__(self, url: str, storage_options: dict[str, Any]) -> None:
         self.location = url

@@ -34,7 +34,9 @@ def check_segments(header: Header, slot: preamble.Slot) -> None:
     codec, width = segments["codec"], segments["width"]
 
     def rule(name: str, bad: Array, message: str) -> None:
-        refuse(name, bad, lambda i: f"segment {i} " + message.format(**dict(zip(segments.dtype.names, segments[i]))))
+        refuse(
+            name, bad, lambda i: f"segment {i} " + message.format(**dict(zip(segments.dtype.names or (), segments[i])))
+        )
 
     bad = (alignment - _ONE >= MAX_ALIGNMENT) | (alignment % np.uint64(unit) != 0)
     rule("S1", bad, f"has the alignment {{alignment}}, which is not a multiple of {unit} from 1 to {MAX_ALIGNMENT}")

@@ -39,7 +39,9 @@ class ArrowInput:
         if repeated := [name for name in names if self.schema.names.count(name) > 1]:
             raise InputError(f"{self.name} has two columns named {repeated[0]!r}; rename one")
         readers = self.readers or [(0, partial(table_batches, self.schema.empty_table()))]
-        pieces = [partial(_converted, self.name, self.schema.names, names, *reader, convert) for reader in readers]
+        pieces = [
+            partial(_converted, self.name, self.schema.names, names, row, reader, convert) for row, reader in readers
+        ]
         return {"name": self.name, "pieces": pieces, "locate": "row {}".format, **self.fields}
 
 
@@ -187,7 +189,7 @@ def _edge_batch(roles: Any, weight_dtype: DType | None, columns: _Columns) -> Ed
 def read_edges(arrow: ArrowInput, options: ReadOptions) -> GraphInput:
     schema, graph, relation = arrow.schema, GraphInput(), relation_for(options.bipartite)
     if (noted := _export_note(schema)) and options.src is None and options.dst is None:
-        relation, options = tuple(noted["relation"]), replace(options, keep_columns=True)  # type: ignore[assignment]
+        relation, options = tuple(noted["relation"]), replace(options, keep_columns=True)
         unnamed = {role: "none" for role in ("weight", "time", "relation") if role not in schema.names}
         options = replace(options, **{role: getattr(options, role) or value for role, value in unnamed.items()})  # type: ignore[arg-type]
         graph.nodes = {name: NodeInput(count, numbered=count is not None) for name, count in noted["num_nodes"].items()}

@@ -54,7 +54,7 @@ def choose_writer(name: str, kind: str | None, escape: bool) -> tuple[str, Calla
         )
     writers: dict[str, Any] = {"csv": partial(_write_text, ",", escape), "tsv": partial(_write_text, "\t", escape)}
     writers |= {"parquet": _write_parquet, "mtx": _write_matrix_market, "npz": _write_npz}
-    return kind, writers[_choice("format", kind, EXPORT_FORMATS)]
+    return str(kind), writers[_choice("format", kind, EXPORT_FORMATS)]
 
 
 def _widened(values: Any) -> Any:

@@ -42,7 +42,8 @@ def read_npz(stream: Stream, spool: Spool, options: ReadOptions) -> GraphInput:
     if {"format", "shape", "data"} <= set(arrays):
         return read_sparse_npz(stream, arrays, options)
     columns = _take_edges(name, arrays, options)
-    num_edges = columns["src"].shape[0] if columns["src"].shape else 0
+    sources = columns["src"]
+    num_edges = sources.shape[0] if sources is not None and sources.shape else 0
     columns |= {"weights": _take(name, arrays, "weight", options), "relation": _take(name, arrays, "relation", options)}
     edge_data = {} if (time := _take(name, arrays, "time", options)) is None else {"time": time}
     types = np.asarray(arrays.pop("node_types")).astype(str).ravel().tolist() if "node_types" in arrays else []
@@ -104,7 +105,7 @@ def _take_edges(name: str, arrays: dict[str, NpyArray], options: ReadOptions) ->
         src, dst, *rest = edge_columns(f"{keys[0]!r} in {name}", arrays.pop(keys[0]), options)
         if len(rest) > 1 or (rest and "weights" in arrays):
             raise InputError(f"{name}: {keys[0]!r} has more than a source, a target and a weight; save the rest apart")
-        arrays.update({"weights": column for column in rest})
+        arrays.update(zip(["weights"], rest))
         return {"src": src, "dst": dst}
     known = sorted(arrays)
     columns = {role: _take(name, arrays, role, options) for role in ("src", "dst")}

@@ -37,7 +37,10 @@ _NAMES = {
 }
 _INDEX = r"|unnamed0|index|idx|id|edgeid|eid|indexlevel0|rowid|no"
 _POSITIONAL = r"(?:column|col|c|f|v|field|unnamed)?\d+"
-_NOUNS = r"(?:node|vertex|id|name|user|item|person|friend|follower|followee|author|paper|product|movie|page|protein|gene|entity)"
+_NOUNS = (
+    "(?:node|vertex|id|name|user|item|person|friend|follower|followee"
+    "|author|paper|product|movie|page|protein|gene|entity)"
+)
 _NUMERIC = ("integer", "number")
 
 

@@ -121,10 +121,12 @@ class Spool:
 
     @contextlib.contextmanager
     def _new(self) -> Iterator[IO[bytes]]:
-        with _file_errors("write a temporary file in", self._folder):
-            with tempfile.NamedTemporaryFile(dir=self._folder, prefix=".gformat-", suffix=".tmp", delete=False) as file:
-                self._copies.append(file.name)
-                yield file
+        with (
+            _file_errors("write a temporary file in", self._folder),
+            tempfile.NamedTemporaryFile(dir=self._folder, prefix=".gformat-", suffix=".tmp", delete=False) as file,
+        ):
+            self._copies.append(file.name)
+            yield file
 
     def copy(self, file: IO[bytes]) -> str:
         with self._new() as target:

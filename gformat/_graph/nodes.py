@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -97,7 +96,7 @@ class NodeData:
             rows = self._column.read(start, stop) if step == 1 else self._column.take(np.arange(start, stop, step))
         else:
             rows = self._column.take(as_selection(nodes, len(self)))
-        return operator.getitem(rows, (*[slice(None)] * (rows.ndim - self.ndim + 1), *rest))
+        return rows[(*[slice(None)] * (rows.ndim - self.ndim + 1), *rest)]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         if copy is False:

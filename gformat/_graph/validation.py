@@ -61,8 +61,8 @@ def _faults(graph: Graph, threads: int | None) -> Iterator[Fault]:
     def readable(column: StoredColumn) -> list[int]:
         return np.flatnonzero(usable[np.minimum(column.header.arrays, len(header.names))]).tolist()
 
-    for key in graph.relations:
-        yield from relation_faults(graph[key], readable)
+    for relation in graph.relations:
+        yield from relation_faults(graph[relation], readable)
     for name in graph.node_types:
         yield from id_faults(graph[name].ids, readable)
     layouts = [graph[key]._layout(name, "") for key in graph.relations for name in graph[key].layouts]

@@ -18,6 +18,7 @@ from gformat._jit.vectors import lanes
 from gformat.errors import UsageError, _choice
 from gformat.ops import _aggregation_kernels as kernels
 from gformat.ops._adjacency import Adjacency, Piece
+from gformat.ops._draw_kernels import NONE
 from gformat.ops._rows import addresses, is_mapped
 
 REDUCTIONS = ("sum", "mean", "min", "max")
@@ -105,7 +106,7 @@ class Jobs:
             "num_edges": len(piece.indices),
             "num_neighbors": adjacency.num_neighbors,
             "stop_row": piece.num_rows,
-            "weight_code": kernels.NONE,
+            "weight_code": NONE,
             "row_scales": 0 if self.row_scales is None else self.row_scales.ctypes.data,
             "neighbor_scales": 0 if far is None else far.ctypes.data,
         }
@@ -239,7 +240,7 @@ def _pull(
         hubs.append((row, partials, cuts, factors))
     _run(adjacency, jobs.piece, tasks, threads)
     for row, partials, cuts, _ in hubs:
-        total = {"min": np.minimum, "max": np.maximum}.get(reduce, np.add).reduce(partials, axis=0)  # type: ignore[attr-defined]
+        total = {"min": np.minimum, "max": np.maximum}.get(reduce, np.add).reduce(partials, axis=0)
         out[row] = total / x.dtype.type(cuts[-1] - cuts[0]) if reduce == "mean" else total
 
 

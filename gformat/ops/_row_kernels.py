@@ -13,7 +13,7 @@ ABSENT, DAMAGED = -1, -2
 
 @inline
 def load_index(address: int, width: int) -> int:
-    return np.int64(load(address, np.int32)) if width == 4 else load(address, np.int64)  # type: ignore[return-value]
+    return np.int64(load(address, np.int32)) if width == 4 else load(address, np.int64)
 
 
 @inline

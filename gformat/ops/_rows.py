@@ -65,8 +65,8 @@ def take(column: StoredColumn, rows: Array) -> Array:
     """A column's rows at checked positions. From a compressed column, it decodes only the blocks that they lie in."""
     if "addresses" not in column.kept and not is_mapped(column):
         return column.take(rows)
-    out, rows = np.empty((len(rows), *column.row_shape), column.dtype), np.require(rows, np.int64, "CW")
-    bounds = np.require(column.starts, None, "CW")
+    out, rows = np.empty((len(rows), *column.row_shape), column.dtype), np.require(rows, np.int64, ["C", "W"])
+    bounds = np.require(column.starts, None, ["C", "W"])
     absent = kernels.gather_rows(
         bounds, addresses(column), column.row_bytes, rows, np.empty_like(rows), out.ctypes.data
     )
@@ -88,7 +88,7 @@ class Rows:
     @staticmethod
     def of(layout: Layout, nodes: Array) -> Rows:
         """`nodes` are checked node numbers."""
-        nodes, out = np.require(nodes, np.int64, "CW"), np.empty((3, len(nodes)), np.int64)
+        nodes, out = np.require(nodes, np.int64, ["C", "W"]), np.empty((3, len(nodes)), np.int64)
         if "rows" not in (kept := layout._indptr.kept):
             kept["rows"] = layout._rows.bounds.copy(), addresses(layout._indptr), np.diff(layout._starts)
         if kernels.locate_rows(*kept["rows"], layout._indptr.dtype.itemsize, nodes, out):
@@ -126,7 +126,7 @@ class Rows:
 
     def find(self, column: StoredColumn, wanted: Array, ordered: bool) -> Array:
         """A place in each row where the column has that row's wanted number, or -1."""
-        out, wanted = np.empty(len(wanted), np.int64), np.require(wanted, np.int64, "CW")
+        out, wanted = np.empty(len(wanted), np.int64), np.require(wanted, np.int64, ["C", "W"])
         kernels.find_in_rows(self.values(column).addresses, self.degrees, column.dtype.itemsize, ordered, wanted, out)
         return out
 

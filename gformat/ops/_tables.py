@@ -20,7 +20,7 @@ def as_keys(values: Any) -> Array:
     keys = as_array(values)
     if keys.size and (keys.dtype.kind not in "iu" or (keys.dtype == np.uint64 and int(keys.max()) >> 63)):
         raise UsageError(f"keys must be integers that fit int64, but have the dtype {keys.dtype}")
-    return np.require(keys, np.int64, "CW")
+    return np.require(keys, np.int64, ["C", "W"])
 
 
 class OrderedSet:

@@ -32,7 +32,7 @@ class Reached:
         return len(self._set) + self._repeats
 
     def _keys(self, nodes: Array, subgraphs: Array | None) -> Array:
-        return np.require(nodes, np.int64, "CW") if subgraphs is None else subgraphs * self._base + nodes
+        return np.require(nodes, np.int64, ["C", "W"]) if subgraphs is None else subgraphs * self._base + nodes
 
     def _places(self, numbers: Array) -> Array:
         if not self._repeats:

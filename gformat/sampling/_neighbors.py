@@ -128,7 +128,7 @@ class NeighborSampler:
         return Route(layout, fanouts, weights, times)
 
     def sample(self, seeds: Any, rng_seed: int | None = None, *, times: Any = None) -> Batch:
-        """`seeds` are node numbers or a mask, or with several node types a mapping of them by type; `times` likewise."""
+        """`seeds` are node numbers or a mask, or with several node types a mapping by type; `times` likewise."""
         given = self._by_node_type(seeds, "seeds")
         nodes = {name: as_selection(each, self.graph[name].num_nodes).ravel() for name, each in given.items()}
         sizes = np.cumsum([0, *map(len, nodes.values())])
@@ -238,7 +238,7 @@ class NeighborSampler:
             ordered = layout._row_order == "time" and route.times.header.name == "time"
             limits = TimeLimits(rows.values(route.times), request.earliest, request.latest, ordered, self._latest)
         if banned is not None:
-            starts, stops = (banned[0].searchsorted(rows.nodes, side) for side in ("left", "right"))  # type: ignore[call-overload]
+            starts, stops = (banned[0].searchsorted(rows.nodes, side) for side in ("left", "right"))
             bans = Bans(rows.values(layout._indices), starts, stops, banned[1])
         weights = None if route.weights is None or stream is None else rows.values(route.weights)
         try:

@@ -71,8 +71,8 @@ class _Spmm(torch.autograd.Function):
         (x, weights, out), (adjacency, features, scaling, reduce, threads) = ctx.saved_tensors, ctx.call
         (for_x, for_weights), grad_x, grad_weights = ctx.needs_input_grad[:2], None, None
         if out is not None:
-            arrays = (as_array(values) for values in (features.values, out, grad))
-            grad_x, grad_weights = aggregation.extreme_gradients(adjacency, *arrays, scaling)  # type: ignore[call-arg]
+            arrays = as_array(features.values), as_array(out), as_array(grad)
+            grad_x, grad_weights = aggregation.extreme_gradients(adjacency, *arrays, scaling)
         else:
             scaling = scaling.over(adjacency.degrees("dst")) if reduce == "mean" else scaling
             if for_x:

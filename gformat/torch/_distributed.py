@@ -60,7 +60,7 @@ class DistributedNeighborSampler(NeighborSampler):
         with self._exchange.together():
             return super().sample(seeds, rng_seed, times=times)
 
-    def sample_links(self, src: Any, dst: Any, rng_seed: int | None = None, **options: Any) -> Batch:  # type: ignore[override]
+    def sample_links(self, src: Any, dst: Any, rng_seed: int | None = None, **options: Any) -> Batch:
         with self._exchange.together():
             if options.get("check_negatives"):
                 raise UsageError("check_negatives needs all partitions in one process")

@@ -174,9 +174,10 @@ def sniff(head: Head, options: ReadOptions, id_columns: int, wanted: Iterable[ob
         and body
         and len(names) + 1 == _usual_width([row for _, row in body])[0]
         and _filled(body[0][1]) > len(names)
-    ):
-        if delimiter == " " and first.text.startswith('"'):  # R leaves out the name of its row names
-            names = cells = ["", *names]
+        and delimiter == " "
+        and first.text.startswith('"')
+    ):  # R leaves out the name of its row names
+        names = cells = ["", *names]
     width = max([_filled(cells), *(min(_filled(row), len(cells)) for _, row in body), min(id_columns, len(cells))])
     sample = [(line, row[:width]) for line, row in body if len(row) >= width]
     kinds = [kind_of([row[column] for _, row in sample]) for column in range(width)]

@@ -112,7 +112,7 @@ def _unquote(start: int, stop: int) -> int:
     while _at(first) == 39:
         first += 1
     sign = _at(first)
-    if first > at and (sign == 61 or sign == 43 or sign == 45 or sign == 64 or sign == TAB or sign == RETURN):  # noqa: SIM109
+    if first > at and (sign == 61 or sign == 43 or sign == 45 or sign == 64 or sign == TAB or sign == RETURN):
         at += 1
     while at < stop - 1:
         store(target, np.uint8(_at(at)))

@@ -1,0 +1,99 @@
+"""Random graphs for tests, with a plain model of what a file made from one must hold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from hypothesis import strategies as st
+
+import gformat
+
+
+@dataclass
+class Model:
+    """Edge i goes from src[i] to dst[i], and has the id i."""
+
+    num_nodes: int
+    src: np.ndarray
+    dst: np.ndarray
+    bounds: list
+
+    def __post_init__(self):
+        rng = np.random.default_rng(len(self.src))
+        self.weights = rng.integers(1, 64, len(self.src)).astype(np.float32) / 8
+        self.time = rng.integers(0, 20, len(self.src))
+        self.attr = rng.normal(size=(len(self.src), 2)).astype(np.float32)
+        self.x = rng.normal(size=(self.num_nodes, 3)).astype(np.float32)
+        self.y = rng.integers(0, 5, self.num_nodes)
+
+    def write(self, path, **options):
+        given = {
+            "num_nodes": self.num_nodes,
+            "bounds": self.bounds,
+            "weights": self.weights,
+            "node_data": {"x": self.x, "y": self.y},
+            "edge_data": {"time": self.time, "attr": self.attr},
+            "force": True,
+        }
+        gformat.write(path, self.src, self.dst, **(given | options))
+        return path
+
+    def open(self, path, **options):
+        return gformat.open(self.write(path, **options))
+
+    def check(self, graph):
+        """Asserts that the graph holds exactly this model."""
+        edges = graph.edges()
+        assert graph.num_nodes == self.num_nodes
+        assert sorted(edges.ids) == list(range(len(self.src)))
+        for found, expected in [
+            (edges.src, self.src[edges.ids]),
+            (edges.dst, self.dst[edges.ids]),
+            (edges.weights, self.weights[edges.ids]),
+            (edges.data["time"], self.time[edges.ids]),
+            (edges.data["attr"], self.attr[edges.ids]),
+            (graph.node_data["x"][:], self.x),
+            (graph.node_data["y"][:], self.y),
+        ]:
+            np.testing.assert_array_equal(found, expected)
+
+
+def random_model(num_nodes=60, num_edges=400, num_partitions=4, seed=0):
+    rng = np.random.default_rng(seed)
+    src, dst = (num_nodes * rng.random((2, num_edges)) ** 2).astype(np.int64)
+    return Model(num_nodes, src, dst, np.linspace(0, num_nodes, num_partitions + 1).astype(int).tolist())
+
+
+@st.composite
+def models(draw, min_nodes=0, max_nodes=12, max_edges=40):
+    """Small graphs with loops, parallel edges, isolated nodes and empty partitions."""
+    count = draw(st.integers(min_nodes, max_nodes))
+    node = st.integers(0, max(count - 1, 0))
+    pairs = draw(st.lists(st.tuples(node, node), max_size=max_edges if count else 0))
+    cuts = draw(st.lists(st.integers(0, count), max_size=4))
+    src, dst = np.array(pairs, np.int64).reshape(-1, 2).T
+    return Model(count, src, dst, [0, *sorted(cuts), count])
+
+
+WRITES, CITES = ("author", "writes", "paper"), ("paper", "cites", "paper")
+REVERSE = ("paper", "rev_writes", "author")
+
+
+def write_papers(path, **options):
+    """30 authors without data, and 40 papers. Gives each relation's sources and destinations."""
+    rng = np.random.default_rng(1)
+    writes = rng.integers(0, 30, 150), rng.integers(0, 40, 150)
+    ends = {WRITES: writes, REVERSE: writes[::-1], CITES: tuple(rng.integers(0, 40, (2, 200)))}
+    edges = ends | {CITES: gformat.Edges(*ends[CITES], data={"year": np.arange(200)})}
+    node_data = {"paper": {"x": np.arange(80, dtype=np.float32).reshape(40, 2)}}
+    options = {"num_nodes": {"author": 30, "paper": 40}, "num_partitions": 3} | options
+    gformat.write_hetero(path, edges, node_data=node_data, **options)
+    return ends
+
+
+def edge_list(graph):
+    """(source, destination) in original ids, with the weight if there is one, in the order of the edge ids."""
+    graph = graph if isinstance(graph, gformat.Graph) else gformat.open(graph)
+    edges, (key,) = graph.edges(), graph.relations
+    columns = [graph[key[0]].ids.to_original(edges.src), graph[key[2]].ids.to_original(edges.dst)]
+    columns += [] if edges.weights is None else [edges.weights]
+    return list(zip(*(column[edges.ids.argsort()].tolist() for column in columns)))

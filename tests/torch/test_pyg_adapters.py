@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+import torch
+from torch_geometric.data import Data
+from torch_geometric.loader import LinkLoader, NodeLoader
+from torch_geometric.sampler import NegativeSampling
+
+import gformat
+from gformat.sampling import NeighborSampler
+from gformat.torch import FeatureStore, GraphStore, PygSampler, from_pyg, to_pyg
+from tests.graphs import CITES, WRITES, write_papers
+from tests.torch.test_loaders import check_batch
+
+
+def loader(kind, graph, **options):
+    sampler = PygSampler(NeighborSampler(graph, [3, 2]))
+    stores = (FeatureStore(graph), GraphStore(graph))
+    return kind(stores, sampler, batch_size=8, transform=sampler.attach_edge_data, **options)
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_node_loader(graph, model, workers):
+    batches = list(loader(NodeLoader, graph, input_nodes=torch.arange(20), num_workers=workers))
+    assert [node for batch in batches for node in batch.n_id[: batch.batch_size].tolist()] == list(range(20))
+    for batch in batches:
+        check_batch(batch, model)
+
+
+@pytest.mark.parametrize("mode", ["binary", "triplet"])
+def test_link_loader(graph, model, mode):
+    links = torch.from_numpy(np.stack([model.src[:16], model.dst[:16]]))
+    for batch in loader(LinkLoader, graph, edge_label_index=(None, links), neg_sampling=NegativeSampling(mode, 2)):
+        check_batch(batch, model)
+        pairs = (
+            batch.edge_label_index[:, :8] if mode == "binary" else torch.stack([batch.src_index, batch.dst_pos_index])
+        )
+        assert torch.equal(batch.n_id[pairs], links[:, batch.input_id])
+        assert (
+            batch.edge_label.tolist() == [1] * 8 + [0] * 16 if mode == "binary" else batch.dst_neg_index.shape == (8, 2)
+        )
+
+
+def test_heterogeneous_loaders(path):
+    src, dst = write_papers(path)[WRITES]
+    graph = gformat.open(path)
+    for batch in loader(NodeLoader, graph, input_nodes=("paper", torch.arange(16))):
+        assert torch.equal(batch["paper"].x[:, 0], batch["paper"].n_id * 2.0)
+        assert torch.equal(batch[CITES].year, batch[CITES].e_id)
+        assert batch["author"].num_nodes == len(batch["author"].n_id)
+    batches = loader(LinkLoader, graph, edge_label_index=WRITES)
+    pairs = [
+        zip(*(b[name].n_id[row].tolist() for name, row in zip(WRITES[::2], b[WRITES].edge_label_index)))
+        for b in batches
+    ]
+    assert sorted(pair for each in pairs for pair in each) == sorted(zip(src.tolist(), dst.tolist()))
+
+
+def test_stores_are_read_only(graph, model):
+    store = FeatureStore(graph)
+    assert store.get_tensor(None, "y", torch.tensor([3, 1])).tolist() == model.y[[3, 1]].tolist()
+    assert store.get_tensor_size(None, "x") == (60, 3)
+    with pytest.raises(gformat.UsageError, match="read-only"):
+        store.put_tensor(torch.ones(60), None, "z", None)
+
+
+def test_data_round_trip(path, caplog):
+    edges = torch.tensor([[2, 0, 1], [0, 1, 0]])
+    data = Data(torch.randn(4, 2), edges, torch.randn(3, 5), torch.arange(4), edge_weight=torch.rand(3), note="text")
+    from_pyg(data, path, num_partitions=2)
+    back = to_pyg(path)
+    assert all(torch.equal(back[name], data[name]) for name in ("x", "y", "edge_index", "edge_attr", "edge_weight"))
+    assert gformat.open(path).edges().weights is not None and "left out note" in caplog.text
+
+
+def test_hetero_data_round_trip(path, tmp_path):
+    ends = write_papers(path)
+    from_pyg(to_pyg(path), tmp_path / "again.gf")
+    back = to_pyg(tmp_path / "again.gf")
+    assert all(np.array_equal(back[key].edge_index, pair) for key, pair in ends.items())
+    assert back["author"].num_nodes == 30 and back[CITES].year.tolist() == list(range(200))
+    assert back["paper"].x.flatten().tolist() == list(range(80))
