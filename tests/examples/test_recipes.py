@@ -1,0 +1,91 @@
+from collections import Counter
+
+import networkx as nx
+import numpy as np
+import pytest
+import torch
+from scipy.stats import chisquare
+from torch_geometric.nn import SAGEConv
+
+import gformat
+from examples import recipes
+
+SEEDS = np.array([3, 59, 20, 0])
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def check_block(block, model):
+    assert block.src_nodes[block.edge_index[0]].tolist() == model.src[block.edge_ids].tolist()
+    assert block.dst_nodes[block.edge_index[1]].tolist() == model.dst[block.edge_ids].tolist()
+
+
+def among(model, src, dst):
+    return np.flatnonzero(np.isin(model.src, src) & np.isin(model.dst, dst)).tolist()
+
+
+def test_graphsage(graph, model, rng):
+    first, last = recipes.graphsage(graph, SEEDS, [3, 2], rng)
+    assert last.dst_nodes.tolist() == SEEDS.tolist() and first.dst_nodes.tolist() == last.src_nodes.tolist()
+    for block, fanout in ((last, 3), (first, 2)):
+        check_block(block, model)
+        degrees = np.bincount(block.edge_index[1], minlength=block.size[1])
+        assert degrees.tolist() == np.minimum(graph.in_degrees(block.dst_nodes), fanout).tolist()
+
+
+def test_a_block_feeds_a_pyg_layer(graph, model, rng):
+    (block,), conv, x = recipes.graphsage(graph, SEEDS, [-1], rng), SAGEConv(3, 4), torch.from_numpy(model.x)
+    out = conv((x[block.src_nodes], x[block.dst_nodes]), torch.from_numpy(block.edge_index), size=block.size)
+    torch.testing.assert_close(out, conv(x, torch.from_numpy(np.stack([model.src, model.dst])))[SEEDS])
+
+
+def test_fastgcn(graph, model, rng):
+    for block in recipes.fastgcn(graph, SEEDS, [5, 5], np.arange(60) % 2, rng):
+        sources = np.unique(model.src[block.edge_ids])
+        assert len(sources) == 5 and (sources % 2).all()
+        assert sorted(block.edge_ids) == among(model, sources, block.dst_nodes)
+
+
+def test_ladies_reweights_as_its_matrix_form_does(graph, model, rng):
+    ((block, weights),) = recipes.ladies(graph, SEEDS, [6], rng)
+    chance = np.bincount(model.src, model.weights**2 * np.isin(model.dst, SEEDS))
+    expected = model.weights[block.edge_ids] / chance[model.src[block.edge_ids]]
+    rows = model.dst[block.edge_ids]
+    np.testing.assert_allclose(weights, expected / [expected[rows == row].sum() for row in rows], rtol=1e-6)
+    assert len(set(model.src[block.edge_ids])) == 6
+
+
+def test_cluster_gcn_and_graphsaint_give_induced_subgraphs(graph, model, rng):
+    clusters, walked = recipes.cluster_gcn(graph, 2, rng), recipes.graphsaint(graph, 4, 3, rng)
+    assert clusters.size == (30, 30) and 4 < walked.size[0] <= 16
+    for block in (clusters, walked):
+        check_block(block, model)
+        assert sorted(block.edge_ids) == among(model, block.dst_nodes, block.dst_nodes)
+
+
+def test_walkers_that_meet_stay_apart_and_follow_node2vec(path, rng):
+    gformat.write(path, [0, 0, 1, 1], [1, 2, 2, 3], undirected=True, num_nodes=5)
+    walks = recipes.random_walks(gformat.open(path), np.array([4] + [0] * 6000), 2, rng, p=0.5, q=4)
+    assert walks[0].tolist() == [4, -1, -1]
+    counts = Counter(walks[walks[:, 1] == 1, 2].tolist())
+    found, law = np.array([counts[0], counts[2], counts[3]]), np.array([2, 1, 0.25])
+    assert 2800 < found.sum() < 3200 and chisquare(found, law / law.sum() * found.sum()).pvalue > 0.001
+
+
+def subgraph_of(group, groups, nodes, edge_index):
+    edges = nodes[edge_index[:, groups[edge_index[1]] == group]]
+    return set(nodes[groups == group].tolist()), sorted(map(tuple, edges.T.tolist()))
+
+
+def test_shadow_and_seal_equal_networkx(graph, model, rng):
+    whole = nx.MultiDiGraph(zip(model.src.tolist(), model.dst.tolist()))
+    shadows, enclosing = recipes.shadow(graph, SEEDS, [-1, -1], rng), recipes.seal(graph, SEEDS, SEEDS // 2 + 1, 1, rng)
+    for i, seed in enumerate(SEEDS.tolist()):
+        nodes = set(nx.ego_graph(whole.reverse(), seed, 2))
+        assert subgraph_of(i, *shadows) == (nodes, sorted(whole.subgraph(nodes).edges()))
+        ends = {seed, seed // 2 + 1}
+        nodes = ends.union(*map(whole.predecessors, ends))
+        assert subgraph_of(i, *enclosing) == (nodes, sorted(e for e in whole.subgraph(nodes).edges() if set(e) != ends))

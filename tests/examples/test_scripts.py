@@ -1,0 +1,45 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import gformat
+from examples.propagate_features import propagate
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def run(script, *arguments):
+    command = [sys.executable, EXAMPLES / script, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def test_node_classification_learns():
+    assert float(run("node_classification.py", "--epochs", 2).split()[-1]) > 0.85
+
+
+def test_link_prediction_learns():
+    assert float(run("link_prediction.py", "--epochs", 1).split()[-1]) > 0.7
+
+
+def test_read_graph(path):
+    gformat.convert(EXAMPLES / "trade.csv", path)
+    assert run("read_graph.py", path).startswith("Gullwick")
+
+
+def test_propagated_features(model, path):
+    propagate(model.write(path), 2)
+    counts = np.zeros((60, 60))
+    np.add.at(counts, (model.dst, model.src), 1)
+    step = counts / np.sqrt(np.outer(counts.sum(1).clip(1), counts.sum(0).clip(1)))
+    np.testing.assert_allclose(gformat.open(path).node_data["x2"][:], step @ step @ model.x, atol=1e-5)
+
+
+def test_graphsage_on_cora(corpus, path, monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    from node_classification import train
+
+    gformat.convert(corpus / "planetoid_cora.npz", path, num_partitions=4)
+    accuracies = [train(gformat.open(path), 30, seed) for seed in range(5)]
+    assert np.mean(accuracies) >= 0.77

@@ -1,0 +1,115 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import gformat
+from gformat.ops import Subgraph, _aggregation, edge_softmax, sddmm, spmm
+from tests.graphs import WRITES, models, random_model, write_papers
+
+REDUCE = {"sum": np.sum, "mean": np.mean, "min": np.min, "max": np.max}
+LAYOUTS = st.sampled_from(["csc", "csr"])
+
+
+def naive(messages, dst, count, reduce):
+    rows = [messages[dst == node] for node in range(count)]
+    zero = np.zeros(messages.shape[1:])
+    return np.array([REDUCE[reduce](row, axis=0) if len(row) else zero for row in rows]).reshape(count, *zero.shape)
+
+
+def features(count, shape, dtype=np.float64, seed=0):
+    return np.random.default_rng(seed).normal(size=(count, *shape)).astype(dtype)
+
+
+@pytest.mark.parametrize("reduce", REDUCE)
+@given(
+    model=models(),
+    layout=LAYOUTS,
+    shape=st.sampled_from([(), (3,), (2, 3)]),
+    norm=st.sampled_from([None, "src", "dst", "both"]),
+)
+def test_spmm_equals_a_naive_model(model, layout, shape, norm, reduce, path):
+    graph, x = model.open(path, layout=layout), features(model.num_nodes, shape)
+    out, into = (np.bincount(end)[end] for end in (model.src, model.dst))
+    factors = model.weights / {None: 1, "src": out, "dst": into, "both": np.sqrt(out * into)}[norm]
+    expected = naive((x[model.src].T * factors).T, model.dst, model.num_nodes, reduce)
+    for weights in (True, graph.edges().weights):
+        np.testing.assert_allclose(spmm(graph, x, reduce, weights=weights, norm=norm), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("width", [0, 1, 7, 16, 100, 300])
+def test_widths_of_float32(graph, model, width):
+    x = features(60, (width,), np.float32)
+    np.testing.assert_allclose(spmm(graph, x), naive(x[model.src], model.dst, 60, "sum"), atol=1e-4)
+    src, dst = graph.to_coo()
+    np.testing.assert_allclose(sddmm(graph, x, x), (x[src] * x[dst]).sum(1), rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("layout", ["csc", "csr"])
+@pytest.mark.parametrize("reduce", REDUCE)
+def test_hubs_are_shared_and_threads_change_no_bit(model, path, monkeypatch, reduce, layout):
+    monkeypatch.setattr(_aggregation, "HUB_EDGES", 8)
+    monkeypatch.setattr(_aggregation, "_TASK_EDGES", 16)
+    graph = model.open(path, layout=layout)
+    one, three = (spmm(graph, graph.node_data["x"], reduce, weights=True, threads=n) for n in (1, 3))
+    np.testing.assert_array_equal(one, three)
+    np.testing.assert_allclose(
+        one, naive(model.x[model.src] * model.weights[:, None], model.dst, 60, reduce), atol=1e-4
+    )
+    src, dst = graph.to_coo()
+    np.testing.assert_array_equal(sddmm(graph, model.x, model.x, "sub", threads=3), model.x[src] - model.x[dst])
+
+
+@given(model=models(), layout=LAYOUTS, shape=st.sampled_from([(3,), (2, 3)]))
+def test_sddmm_and_softmax_equal_a_naive_model(model, layout, shape, path):
+    graph, x, y = (
+        model.open(path, layout=layout),
+        features(model.num_nodes, shape),
+        features(model.num_nodes, shape, seed=1),
+    )
+    src, dst = graph.to_coo()
+    a, b = x[src], y[dst]
+    for op, expected in {"dot": (a * b).sum(-1), "add": a + b, "sub": a - b, "mul": a * b}.items():
+        np.testing.assert_allclose(sddmm(graph, x, y, op), expected, atol=1e-12)
+    totals = naive(np.exp(a), dst, model.num_nodes, "sum")
+    np.testing.assert_allclose(edge_softmax(graph, a + 1000), np.exp(a) / totals[dst])
+
+
+def test_partitions_subgraphs_and_blocks(graph, model):
+    expected = spmm(graph, model.x, norm="both")
+    np.testing.assert_array_equal(np.concatenate([spmm(p, model.x, norm="both") for p in graph.csc]), expected)
+    np.testing.assert_allclose(sum(spmm(p, model.x, norm="both") for p in graph.csr), expected, atol=1e-5)
+    subgraph, whole = Subgraph(graph).select_nodes(dst=[9, 2, 30]), spmm(graph, model.x, "max", weights=True)
+    block = subgraph.to_block()
+    np.testing.assert_array_equal(spmm(subgraph, model.x, "max", weights=True), whole[subgraph.dst_nodes])
+    np.testing.assert_array_equal(spmm(block, model.x[block.src_nodes], "max", weights=True), whole[block.dst_nodes])
+
+
+def test_a_relation_between_two_types(path):
+    src, dst = write_papers(path)[WRITES]
+    x = features(30, (3,))
+    np.testing.assert_allclose(spmm(gformat.open(path)[WRITES], x), naive(x[src], dst, 40, "sum"))
+
+
+def test_spmm_allocates_only_its_output(path):
+    graph, x = random_model(50_000, 1_000_000).open(path, edge_data={}), features(50_000, (16,), np.float32)
+    out = spmm(graph, x, weights=True)
+    tracemalloc.start()
+    spmm(graph, x, weights=True, out=out)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200_000
+
+
+def test_bad_arguments(graph, model):
+    for arguments, message in [
+        ({"x": model.x[:59]}, "needs 60 rows"),
+        ({"x": model.y}, "float32 or float64"),
+        ({"x": model.x, "out": model.x}, "overlap"),
+        ({"x": model.x, "weights": [1.0]}, "each of the 400 edges"),
+        ({"x": model.x, "reduce": "prod"}, "one of sum"),
+    ]:
+        with pytest.raises(gformat.UsageError, match=message):
+            spmm(graph, **arguments)
