@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import gformat
 from tests.graphs import random_model
 
 settings.register_profile(
@@ -34,3 +35,28 @@ def model():
 @pytest.fixture
 def graph(model, path):
     return model.open(path, layout="both")
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Saves text or bytes under a name. In text, " / " separates lines."""
+
+    def save(content, name="edges.txt"):
+        file = tmp_path / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content if isinstance(content, bytes) else (content.replace(" / ", "\n") + "\n").encode())
+        return file
+
+    return save
+
+
+@pytest.fixture
+def read(save, path):
+    """Converts text or bytes, and opens the result."""
+
+    def read(content, name="edges.txt", **options):
+        gformat.convert(save(content, name), path, force=True, **options)
+        gformat.validate(path)
+        return gformat.open(path)
+
+    return read

@@ -71,7 +71,7 @@ def _split(text: str, delimiter: str) -> list[str]:
     if '"' not in text or len(text) > csv.field_size_limit() or "\0" in text:
         cells = text.split(delimiter)
     else:
-        cells = next(csv.reader([text.replace("\r", " ")], delimiter=delimiter, skipinitialspace=True))
+        cells = next(csv.reader([re.sub(r"[\r\n]", " ", text)], delimiter=delimiter, skipinitialspace=True))
     return [cell.strip(" \t\r") for cell in [*cells[:-1], re.sub(r"^([\d.,+-]+) #.*", r"\1", cells[-1])]]
 
 

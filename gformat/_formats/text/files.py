@@ -7,6 +7,7 @@ from __future__ import annotations
 import codecs
 import contextlib
 import logging
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import IO
@@ -17,6 +18,7 @@ from gformat.errors import InputError
 MAX_LINE_BYTES = 1 << 21
 _HEAD_BYTES = 1 << 18
 _MAX_HEAD_BYTES = 1 << 23
+_SPREADSHEET_BYTES = 64 << 20
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -145,7 +147,7 @@ def read_head(stream: Stream, encoding: str | None) -> Head:
 
 def _recognise(stream: Stream, encoding: str | None) -> TextFile:
     start = stream.head(_HEAD_BYTES * 4)
-    encoding = codecs.lookup(encoding).name.removesuffix("-sig") if encoding else _guess_encoding(stream.name, start)
+    encoding = codecs.lookup(encoding).name.removesuffix("-sig") if encoding else _guess_encoding(stream, start)
     text = start.decode(encoding, errors="replace")
     if "\0" in text:
         raise InputError(
@@ -154,7 +156,17 @@ def _recognise(stream: Stream, encoding: str | None) -> TextFile:
     return TextFile(stream, encoding, "\n" not in text and "\r" in text[:-1])
 
 
-def _guess_encoding(name: str, start: bytes) -> str:
+def _first_accents(stream: Stream) -> bytes:
+    """The first stretch of lines that is not plain ASCII, if there is one as early as a spreadsheet could have it."""
+    with stream.open() as file:
+        for _ in range(_SPREADSHEET_BYTES // _HEAD_BYTES):
+            if not (data := file.read(_HEAD_BYTES)).isascii() or not data:
+                return data + file.read(3 * _HEAD_BYTES)
+    return b""
+
+
+def _guess_encoding(stream: Stream, start: bytes) -> str:
+    name = stream.name
     for mark, encoding in _MARKS:
         if start.startswith(mark):
             return encoding
@@ -162,6 +174,8 @@ def _guess_encoding(name: str, start: bytes) -> str:
         if zeros.count(0) > len(zeros) * 0.6 and 0 not in others and len(start) > 3:
             _log.info("%s: read as %s", name, encoding.upper())
             return encoding
+    if len(start) == _HEAD_BYTES * 4 and start.isascii() and re.search(rb"[A-Za-z]{2}", start[-4096:]):
+        start = _first_accents(stream)
     try:
         codecs.getincrementaldecoder("utf-8")().decode(start, len(start) < _HEAD_BYTES * 4)
     except UnicodeDecodeError:

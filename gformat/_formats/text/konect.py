@@ -18,7 +18,7 @@ from gformat._formats.options import ReadOptions
 from gformat._formats.text.declarations import expect_count, sizes
 from gformat._formats.text.edge_list import edge_source
 from gformat._formats.text.files import Head
-from gformat.errors import InputError
+from gformat.errors import InputError, UsageError
 
 _FIRST_LINE = re.compile(r"\s*%\s*(sym|asym|bip)(?:\s+[\w-]+)?\s*", re.I)
 
@@ -34,7 +34,11 @@ def read_konect(head: Head, options: ReadOptions) -> GraphInput:
     kind = _FIRST_LINE.fullmatch(lines[0].text)[1].lower()  # type: ignore[index]
     width = next((len(line.text.split()) for line in lines if not line.text.lstrip().startswith("%")), 2)
     time = 3 if options.time is None and width > 3 else options.time
-    source = edge_source(head, replace(options, header=False, time=time, bipartite=options.bipartite or kind == "bip"))
+    options = replace(options, header=False, bipartite=options.bipartite or kind == "bip")
+    try:
+        source = edge_source(head, replace(options, time=time))
+    except UsageError:  # the first row has more fields than the others
+        source = edge_source(head, options)
     graph = GraphInput([replace(source, symmetric=kind == "sym")], defaults={"ids": "map"})
     if len(lines) > 1 and re.fullmatch(r"\s*%\s*\d+\s+\d+\s+\d+\s*", lines[1].text):
         edges, *counts = sizes(head, lines[1], lines[1].text.replace("%", "").split(), ["edges", "nodes", "nodes"])

@@ -1,0 +1,72 @@
+import csv
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+import scipy.io
+
+import gformat
+from tests.graphs import CITES, edge_list, write_papers
+
+NAMES = ["=1+1", "-x", "'quoted", "a,b", 'say "hi"', "tab\there", " padded ", "#hash", "NA", "007", "é\nü", "@", "src"]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "parquet", "npz", "csv.gz"])
+@pytest.mark.parametrize("ids", [NAMES, [-5, 3, 10**15, 7], [0, 1, 2, 3]], ids=["text", "sparse", "kept"])
+def test_converting_an_export_gives_the_same_graph(tmp_path, path, suffix, ids):
+    rng = np.random.default_rng(0)
+    src, dst = rng.choice(ids, (2, 80))
+    weights = rng.random(80, np.float32)
+    gformat.write(path, src, dst, weights=weights, edge_data={"time": np.arange(80)}, num_partitions=3)
+    gformat.export(path, tmp_path / f"out.{suffix}")
+    gformat.convert(tmp_path / f"out.{suffix}", tmp_path / "back.gf", num_partitions=3)
+    assert edge_list(tmp_path / "back.gf") == list(zip(src.tolist(), dst.tolist(), weights.tolist()))
+    assert (tmp_path / "back.gf").read_bytes() == path.read_bytes()
+
+
+def test_no_cell_is_a_formula_unless_asked(tmp_path, path):
+    gformat.write(path, ["=cmd()", "+a"], ["@b", "plain"])
+    for escape, expected in (True, ["'=cmd()", "'@b"]), (False, ["=cmd()", "@b"]):
+        gformat.export(path, tmp_path / "out.csv", escape=escape, force=True)
+        assert list(csv.reader((tmp_path / "out.csv").read_text().splitlines()))[1] == expected
+
+
+def test_matrix_market_is_read_by_scipy(graph, path, tmp_path):
+    gformat.export(path, tmp_path / "out.mtx")
+    np.testing.assert_allclose(scipy.io.mmread(tmp_path / "out.mtx").toarray(), graph.to_scipy().toarray())
+    gformat.convert(tmp_path / "out.mtx", tmp_path / "back.gf")
+    assert edge_list(tmp_path / "back.gf") == edge_list(graph)
+
+
+def test_npz_keeps_data_and_isolated_nodes(graph, model, path, tmp_path):
+    gformat.export(path, tmp_path / "out.npz")
+    gformat.convert(tmp_path / "out.npz", tmp_path / "back.gf")
+    model.check(gformat.open(tmp_path / "back.gf"))
+
+
+def test_one_relation_of_several(path, tmp_path):
+    ends = write_papers(path)
+    gformat.export(path, tmp_path / "out.parquet", relation=CITES)
+    table = pq.read_table(tmp_path / "out.parquet")
+    np.testing.assert_array_equal([table[0], table[1], table["year"]], [*ends[CITES], np.arange(200)])
+
+
+def test_triples_come_back(read, path, tmp_path):
+    before = read("ann\tlikes\tbo / bo\tknows\tcy / cy\tlikes\tann", relation=1)
+    gformat.export(path, tmp_path / "out.tsv")
+    gformat.convert(tmp_path / "out.tsv", tmp_path / "back.gf")
+    after = gformat.open(tmp_path / "back.gf")
+    assert set(after.relations) == set(before.relations)
+    for key in before.relations:
+        np.testing.assert_array_equal(after[key].to_coo()[:2], before[key].to_coo()[:2])
+
+
+def test_a_file_is_an_input_and_loses_nothing(model, path, tmp_path):
+    options = {"original_ids": [f"n{n}" for n in range(60)][::-1], "blobs": {"b": b"12"}, "metadata": {"k": "v"}}
+    model.write(path, **options)
+    gformat.convert(path, tmp_path / "other.gf", num_partitions=7, layout="csr", compress=True)
+    other = gformat.open(tmp_path / "other.gf")
+    model.check(other)
+    assert (other.num_partitions, other.layouts) == (7, ("csr",))
+    gformat.convert(tmp_path / "other.gf", tmp_path / "back.gf", bounds=model.bounds, layout="csc")
+    assert (tmp_path / "back.gf").read_bytes() == path.read_bytes()

@@ -1,0 +1,171 @@
+"""Bounded, resumed and distributed builds give the bytes of a plain one."""
+
+import importlib.util
+import logging
+import multiprocessing
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import gformat
+from gformat._builder import memory, sorting
+from gformat._formats.text import rows
+
+OPTIONS = {"num_partitions": 3, "layout": "both"}
+
+
+@pytest.fixture(params=["", "n"], ids=["integers", "text"])
+def job(request, save, tmp_path):
+    """An edge list with one very long row, a node table, and the file that a plain build makes of them."""
+    rng, prefix = np.random.default_rng(0), request.param
+    src, dst = rng.integers(0, 3000, (2, 30_000))
+    src[:3000], dst[::2] = np.arange(3000), 7
+    edges = save("src,dst,weight,time / " + "\n".join(f"{prefix}{s},{prefix}{d},{s % 7},{d % 9}" for s, d in zip(src, dst)))
+    table = save("id,size,kind / " + "\n".join(f"{prefix}{n},{n},k{n % 5}" for n in rng.permutation(3000)), "nodes.csv")
+    gformat.convert(edges, tmp_path / "plain.gf", node_data=table, **OPTIONS)
+    return edges, table, (tmp_path / "plain.gf").read_bytes()
+
+
+@pytest.fixture
+def small_tasks(monkeypatch):
+    monkeypatch.setattr(memory, "MAX_TASK_BYTES", 100_000)
+    monkeypatch.setattr(sorting, "ONE_BUCKET", 100)
+    monkeypatch.setattr(rows, "PIECE_BYTES", 50_000)
+
+
+def scratch(folder):
+    return list(folder.glob(".*scratch"))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"merge": "sum", "undirected": True}, {"row_order": "time", "balance": "edges"}, {"reorder": "locality", "compress": True}],
+    ids=lambda options: "-".join(options),
+)
+def test_spilled_buckets_and_a_row_larger_than_a_task(job, path, request, options):
+    edges, table, _ = job
+    gformat.convert(edges, path, node_data=table, **OPTIONS, **options)
+    expected = path.read_bytes()
+    request.getfixturevalue("small_tasks")
+    gformat.convert(edges, path, node_data=table, force=True, resume=True, **OPTIONS, **options)
+    assert path.read_bytes() == expected
+    assert not scratch(path.parent)
+
+
+def test_export_and_repartitioning_in_small_tasks(job, tmp_path, path, small_tasks):
+    gformat.export(tmp_path / "plain.gf", tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().replace('"', "") == job[0].read_text()
+    gformat.convert(tmp_path / "plain.gf", path, resume=True, num_partitions=5)
+    gformat.convert(path, path, resume=True, force=True, **OPTIONS)
+    assert path.read_bytes() == job[2]
+
+
+def stop_after(calls):
+    def progress(step, done, total):
+        seen.append(step)
+        if len(seen) == calls:
+            raise KeyboardInterrupt
+
+    seen = []
+    return progress, seen
+
+
+def test_a_build_stopped_anywhere_resumes(job, path, small_tasks, monkeypatch):
+    edges, table, expected = job
+    options = OPTIONS | {"node_data": table, "resume": True, "threads": 1}
+    progress, whole = stop_after(0)
+    gformat.convert(edges, path, progress=progress, **options)
+    for calls in range(1, len(whole), len(whole) // 8):
+        path.unlink()
+        with pytest.raises(KeyboardInterrupt):
+            gformat.convert(edges, path, progress=stop_after(calls)[0], **options)
+        assert not path.exists()
+        progress, again = stop_after(0)
+        gformat.convert(edges, path, progress=progress, **options)
+        assert path.read_bytes() == expected
+    assert len(again) < len(whole) * 0.8
+    assert not scratch(path.parent)
+
+
+def test_a_changed_input_starts_afresh(job, path, small_tasks, caplog):
+    edges = job[0]
+    with pytest.raises(KeyboardInterrupt), caplog.at_level(logging.INFO, "gformat"):
+        gformat.convert(edges, path, resume=True, progress=stop_after(12)[0])
+    assert str(scratch(path.parent)[0]) in caplog.text
+    edges.write_text(edges.read_text().replace(",6,", ",5,"))
+    gformat.convert(edges, path, resume=True)
+    assert "changed" in caplog.text
+    assert gformat.open(path).edges().weights.max() == 5
+
+
+def killed_build(edges, table, path, calls):
+    memory.MAX_TASK_BYTES, rows.PIECE_BYTES, seen = 100_000, 50_000, []
+
+    def progress(*step):
+        seen.append(step)
+        if len(seen) == calls:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    gformat.convert(edges, path, node_data=table, resume=True, progress=progress, **OPTIONS)
+
+
+def test_a_killed_build_resumes(job, path):
+    for calls, code in (15, -signal.SIGKILL), (25, -signal.SIGKILL), (0, 0):
+        assert not path.exists()
+        process = multiprocessing.get_context("fork").Process(target=killed_build, args=(*job[:2], path, calls))
+        process.start()
+        process.join()
+        assert process.exitcode == code
+    assert path.read_bytes() == job[2]
+
+
+def test_any_executor(job, path, small_tasks):
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        gformat.convert(job[0], path, node_data=job[1], engine=pool, **OPTIONS)
+    assert path.read_bytes() == job[2]
+
+
+def mpi(*arguments):
+    launcher = shutil.which("mpiexec", path=Path(sys.executable).parent)
+    if not (launcher and importlib.util.find_spec("mpi4py")):
+        pytest.skip("needs mpi4py and mpich")
+    loopback = {"UCX_TLS": "self,sm", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo"}
+    command = [launcher, "-launcher", "fork", "-iface", "lo", "-n", "3", sys.executable, "-m", "gformat", *arguments]
+    return subprocess.run([*command, "--engine", "mpi"], env=os.environ | loopback, capture_output=True, text=True, timeout=180)
+
+
+def test_mpi_build(job, path):
+    done = mpi("convert", job[0], path, "--node-data", job[1], "--num-partitions", "3", "--layout", "both")
+    assert done.returncode == 0, done.stderr
+    assert path.read_bytes() == job[2]
+
+
+def test_mpi_shuffle_and_a_failing_task(save, tmp_path, path):
+    source = save("\n".join(f"{n} 1" for n in range(100_000)) + " / 1 2 3")
+    gformat.shuffle(source, tmp_path / "local.txt", seed=3)
+    assert mpi("shuffle", source, tmp_path / "mpi.txt", "--seed", "3").returncode == 0
+    assert (tmp_path / "mpi.txt").read_bytes() == (tmp_path / "local.txt").read_bytes()
+    done = mpi("convert", source, path)
+    assert done.returncode != 0
+    assert "line 100001" in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_a_budget_that_is_too_small_names_the_least(save, path):
+    with pytest.raises(gformat.UsageError, match=r"at least \d+M"):
+        gformat.convert(save("0 1"), path, memory="20M")
+
+
+def test_the_default_budget_heeds_a_container_limit(save, tmp_path):
+    save("MemTotal: 99999999 kB / MemAvailable: 8388608 kB", "proc/meminfo")
+    save("0::/job", "proc/self/cgroup")
+    save(str(1 << 30), "sys/fs/cgroup/job/memory.max")
+    save(str(1 << 28), "sys/fs/cgroup/job/memory.current")
+    assert 1 << 29 < memory.free_bytes(tmp_path) <= 1 << 30

@@ -1,0 +1,83 @@
+import ml_dtypes
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import gformat
+
+EDGES = "a,b / b,c"
+
+
+def by_id(graph, name, ids="abc"):
+    return graph.node_data[name][graph.ids.from_original(list(ids))].tolist()
+
+
+def test_a_table_joins_by_id_and_labels_become_codes(read, save):
+    table = save("ID;age;kind / c;3;dog / a;1;cat / b;2;dog", "nodes.csv")
+    graph = read(EDGES, node_data=table, num_partitions=2)
+    assert by_id(graph, "age") == [1, 2, 3]
+    assert [graph.node_data["kind"].labels[code] for code in by_id(graph, "kind")] == ["cat", "dog", "dog"]
+
+
+def test_a_table_without_a_header_gives_x_and_y(read, save):
+    graph = read(EDGES, node_data=save("b 0 1 dog / a 1 0 cat / c 1 1 dog", "nodes.txt"))
+    assert by_id(graph, "x") == [[1, 0], [0, 1], [1, 1]]
+    assert by_id(graph, "y") == [0, 1, 1]
+
+
+def test_parquet_list_columns(read, tmp_path):
+    pq.write_table(pa.table({"id": ["c", "a", "b"], "x": [[3.0, 3.5], [1.0, 1.5], [2.0, 2.5]]}), tmp_path / "n.parquet")
+    assert by_id(read(EDGES, node_data=tmp_path / "n.parquet"), "x") == [[1, 1.5], [2, 2.5], [3, 3.5]]
+    pq.write_table(pa.table({"id": ["c", "a", "b"], "x": [[3.0], [1.0, 1.5], [2.0, 2.5, 0]]}), tmp_path / "n.parquet")
+    with pytest.raises(gformat.InputError, match="length"):
+        read(EDGES, node_data=tmp_path / "n.parquet")
+
+
+@pytest.mark.parametrize(
+    ("rows", "message", "options", "ids", "expected"),
+    [
+        ("a,1 / b,2", "'c'.*--missing-ids", {"missing_ids": "fill"}, "ab", [1, 2]),
+        ("a,1 / b,2 / c,3 / d,4", "'d'.*--unknown-ids", {"unknown_ids": "add"}, "abcd", [1, 2, 3, 4]),
+        ("a,1 / d,4 / b,2 / c,3", "line 3", {"unknown_ids": "drop"}, "abc", [1, 2, 3]),
+    ],
+)
+def test_ids_that_do_not_match_need_a_rule(read, save, rows, message, options, ids, expected):
+    table = save("id,age / " + rows, "nodes.csv")
+    with pytest.raises(gformat.InputError, match=message):
+        read(EDGES, node_data=table)
+    assert by_id(read(EDGES, node_data=table, **options), "age", ids) == expected
+
+
+def test_a_repeated_id_is_an_error(read, save):
+    with pytest.raises(gformat.InputError, match="'b'"):
+        read(EDGES, node_data=save("id,age / a,1 / b,2 / c,3 / b,4", "nodes.csv"))
+
+
+def test_arrays_in_files_and_feature_dtypes(read, tmp_path):
+    np.save(tmp_path / "x.npy", np.asfortranarray(np.arange(8.0).reshape(4, 2)))
+    np.save(tmp_path / "e.npy", [10, 20])
+    graph = read("1 2 / 0 1", node_data={"x": tmp_path / "x.npy"}, edge_data={"e": tmp_path / "e.npy"}, feature_dtype="bfloat16")
+    assert graph.node_data["x"].dtype == ml_dtypes.bfloat16
+    assert graph.node_data["x"][3].tolist() == [6, 7]
+    edges = graph.edges()
+    assert dict(zip(edges.src.tolist(), edges.data["e"].tolist())) == {1: 10, 0: 20}
+    with pytest.raises(gformat.InputError, match="2.*3|3.*2"):
+        read("1 2 / 0 1 / 0 2", edge_data={"e": tmp_path / "e.npy"})
+
+
+def test_rows_without_ids_cannot_belong_to_text_ids(read):
+    with pytest.raises(gformat.GFormatError, match="id"):
+        read(EDGES, node_data={"x": np.zeros((3, 2))})
+
+
+@pytest.mark.parametrize("make", [lambda n: n * 10**12 - 5 * 10**14, lambda n: f"user/é{n}"])
+def test_lookups_both_ways(path, make):
+    src, dst = np.array([[make(n) for n in row] for row in np.random.default_rng(0).integers(0, 1000, (2, 3000)).tolist()])
+    gformat.write(path, src, dst, num_partitions=3)
+    ids, known = gformat.open(path).ids, np.unique([src, dst])
+    assert sorted(ids.from_original(known)) == list(range(len(known)))
+    assert ids.to_original(ids.from_original(src)).tolist() == src.tolist()
+    assert ids.from_original([make(1001)], missing=-1).tolist() == [-1]
+    with pytest.raises(gformat.NotFoundError):
+        ids.from_original([make(1001)])

@@ -1,0 +1,55 @@
+import gzip
+from collections import Counter
+
+import pytest
+import scipy.stats
+
+import gformat
+from gformat._builder import shuffling
+
+
+@pytest.fixture
+def small_buckets(monkeypatch):
+    monkeypatch.setattr(shuffling, "_BUCKET_BYTES", 4)
+    monkeypatch.setattr(shuffling, "_CHUNK_BYTES", 4)
+
+
+def test_every_order_is_equally_likely(save, tmp_path, small_buckets):
+    source, output, orders = save("aa / bb / cc / dd"), tmp_path / "out.txt", Counter()
+    for seed in range(720):
+        gformat.shuffle(source, output, seed=seed, force=True, threads=1)
+        orders[output.read_text()] += 1
+    assert len(orders) == 24
+    assert scipy.stats.chisquare(list(orders.values())).pvalue > 0.001
+
+
+def test_lines_are_kept_and_the_order_depends_on_the_seed_alone(save, tmp_path, monkeypatch):
+    monkeypatch.setattr(shuffling, "_BUCKET_BYTES", 5000)
+    monkeypatch.setattr(shuffling, "_CHUNK_BYTES", 3000)
+    lines = [b"%d \xff%s\r" % (n, b"x" * (n % 50)) for n in range(3000)] + [b"", b"y" * 20_000, b"last"]
+    source, output = save(b"\n".join(lines)), tmp_path / "out.txt"
+
+    def run(**options):
+        gformat.shuffle(source, output, force=True, **options)
+        return output.read_bytes()
+
+    first = run(seed=1, threads=1)
+    assert sorted(first.split(b"\n")[:-1]) == sorted(lines)
+    assert run(seed=1, threads=3) == run(seed=1, resume=True) == first != run(seed=2)
+
+
+def test_headers_shards_and_several_inputs(save, tmp_path):
+    first = save("name\n" + "\n".join(map(str, range(500))))
+    second = save(gzip.compress(b"name\n" + b"".join(b"%d\n" % n for n in range(500, 1000))), "more.gz")
+    gformat.shuffle([first, second], tmp_path / "out.txt", header=True, shards=4)
+    shards = [file.read_text().split() for file in sorted(tmp_path.glob("out-*-of-00004.txt"))]
+    assert [shard[0] for shard in shards] == ["name"] * 4
+    assert sorted(int(line) for shard in shards for line in shard[1:]) == list(range(1000))
+
+
+def test_in_place_and_empty(save):
+    source = save("1 / 2 / 3")
+    gformat.shuffle(source, source, force=True)
+    assert sorted(source.read_text().split()) == ["1", "2", "3"]
+    gformat.shuffle(save(b"", "empty"), source, force=True)
+    assert source.read_bytes() == b""

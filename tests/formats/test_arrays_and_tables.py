@@ -1,0 +1,173 @@
+"""Parquet, Arrow, NumPy and OGB files, and objects in memory."""
+
+import gzip
+import pickle
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.feather
+import pyarrow.parquet as pq
+import pytest
+import scipy.sparse
+
+import gformat
+from tests.graphs import edge_list
+
+COLUMNS = {"Target": [1, 0, 2], "source": [0, 2, 1], "weight": [0.5, 2.0, 3.0]}
+EDGES = [(0, 1, 0.5), (2, 0, 2.0), (1, 2, 3.0)]
+PAIRS = np.array([[0, 2, 1], [1, 0, 2]])
+
+
+def stream(table, file):
+    with pa.ipc.new_stream(file, table.schema) as writer:
+        writer.write_table(table, max_chunksize=2)
+
+
+@pytest.mark.parametrize("writer", [pq.write_table, pyarrow.feather.write_feather, stream])
+@pytest.mark.parametrize("kind", [pa.int8(), pa.uint64(), pa.string(), pa.large_string(), "dictionary"])
+def test_table_files_are_known_by_content(tmp_path, path, writer, kind):
+    def cast(values):
+        return pa.array(values).cast(pa.string()).dictionary_encode() if kind == "dictionary" else pa.array(values).cast(kind)
+
+    writer(pa.table(COLUMNS | {name: cast(COLUMNS[name]) for name in ("source", "Target")}), str(tmp_path / "e.csv"))
+    gformat.convert(tmp_path / "e.csv", path)
+    assert [(int(src), int(dst), weight) for src, dst, weight in edge_list(path)] == EDGES
+
+
+@pytest.mark.parametrize("pattern", ["out", "out/part-*.parquet"])
+def test_a_spark_folder(save, tmp_path, path, pattern):
+    save(b"", "out/_SUCCESS")
+    save(b"crc", "out/.part-0.parquet.crc")
+    for number, (start, count) in enumerate([(0, 2), (2, 0), (2, 1)]):
+        pq.write_table(pa.table(COLUMNS).slice(start, count), tmp_path / f"out/part-{number}.parquet")
+    gformat.convert(tmp_path / pattern, path)
+    assert edge_list(path) == EDGES
+
+
+@pytest.mark.parametrize("make", [pa.table, pd.DataFrame, pl.DataFrame])
+def test_tables_in_memory(path, make):
+    gformat.convert(make(COLUMNS), path)
+    assert edge_list(path) == EDGES
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"src": [0, None], "dst": [1, 2]}, "row 2|row 1"),
+        ({"src": [0.5, 1], "dst": [1, 2]}, "0.5"),
+        ({"src": [0, 1], "dst": [1, 2], "weight": [1.0, None]}, "weight"),
+        ({"a": [0]}, "--src"),
+    ],
+)
+def test_bad_tables(path, columns, message):
+    with pytest.raises(gformat.InputError, match=message):
+        gformat.convert(pa.table(columns), path)
+
+
+def test_ids_above_the_signed_range_stay_distinct(path):
+    gformat.convert(pa.table({"src": pa.array([2**64 - 1], pa.uint64()), "dst": pa.array([2**63], pa.uint64())}), path)
+    assert [tuple(map(int, edge)) for edge in edge_list(path)] == [(2**64 - 1, 2**63)]
+
+
+@pytest.mark.parametrize("array", [PAIRS, PAIRS.T.copy(), np.asfortranarray(PAIRS), PAIRS.T, PAIRS.astype(">i2")])
+def test_npy_in_any_shape_and_order(tmp_path, path, array):
+    np.save(tmp_path / "e.npy", array)
+    gformat.convert(tmp_path / "e.npy", path)
+    assert edge_list(path) == [edge[:2] for edge in EDGES]
+
+
+def test_a_square_array_needs_its_axis(tmp_path, path):
+    np.save(tmp_path / "e.npy", [[0, 1], [2, 3]])
+    with pytest.raises(gformat.InputError, match="--edge-axis"):
+        gformat.convert(tmp_path / "e.npy", path)
+    gformat.convert(tmp_path / "e.npy", path, edge_axis=0)
+    assert edge_list(path) == [(0, 1), (2, 3)]
+
+
+@pytest.mark.parametrize("saver", [np.savez, np.savez_compressed])
+def test_npz_with_node_arrays(tmp_path, path, saver):
+    x = np.arange(10, dtype=np.float32).reshape(5, 2)
+    saver(tmp_path / "e.npz", edge_index=PAIRS, x=x, edge_weight=[0.5, 2, 3])
+    gformat.convert(tmp_path / "e.npz", path)
+    assert edge_list(path) == EDGES
+    np.testing.assert_array_equal(gformat.open(path).node_data["x"][:], x)
+
+
+def test_objects_are_never_unpickled(tmp_path, path, monkeypatch):
+    np.save(tmp_path / "e.npy", np.array([[0, "a", 1], [1, 2, None]], object))
+    (tmp_path / "e.pkl").write_bytes(pickle.dumps(PAIRS))
+    monkeypatch.delattr(pickle, "load")
+    for name in ("e.npy", "e.pkl"):
+        with pytest.raises(gformat.InputError, match="pickle|neither text"):
+            gformat.convert(tmp_path / name, path)
+
+
+@pytest.mark.parametrize("form", ["csr", "csc", "coo"])
+@pytest.mark.parametrize("shape", [(9, 9), (5, 9)])
+def test_scipy_matrices(tmp_path, path, form, shape):
+    matrix = scipy.sparse.random(*shape, 0.3, form, random_state=0)
+    scipy.sparse.save_npz(tmp_path / "m.npz", matrix)
+    for source in (matrix, tmp_path / "m.npz"):
+        gformat.convert(source, path, force=True, num_partitions=2)
+        np.testing.assert_array_equal(gformat.open(path).to_scipy().toarray(), matrix.toarray())
+
+
+@pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph, nx.MultiDiGraph])
+def test_networkx_both_ways(path, kind):
+    source = kind()
+    source.add_weighted_edges_from([("a", "b", 2.0), ("b", "c", 3.0), ("a", "b", 5.0), ("c", "c", 1.0)])
+    source.add_node("alone")
+    gformat.convert(source, path)
+    back = gformat.open(path).to_networkx()
+    assert set(back) == set(source)
+    assert sorted(back.edges(data="weight")) == sorted(source.to_directed().edges(data="weight"))
+
+
+def test_an_ogb_folder_of_two_graphs(save, tmp_path, path):
+    files = {
+        "edge": "0,1\n1,2\n0,1\n",
+        "num-node-list": "3\n2\n",
+        "num-edge-list": "2\n1\n",
+        "node-feat": "1,2\n3,4\n5,6\n7,8\n9,10\n",
+        "edge-feat": "0.5\n1.5\n2.5\n",
+    }
+    for name, text in files.items():
+        save(gzip.compress(text.encode()), f"set/raw/{name}.csv.gz")
+    gformat.convert(tmp_path / "set", path)
+    graph = gformat.open(path)
+    assert edge_list(graph) == [(0, 1), (1, 2), (3, 4)]
+    assert graph.node_data["graph"][:].tolist() == [0, 0, 0, 1, 1]
+    assert graph.node_data["x"][4].tolist() == [9, 10]
+    assert graph.edges().data["edge_attr"].ravel().tolist() == [0.5, 1.5, 2.5]
+
+
+def test_a_manifest(save, path):
+    save("author,paper / ann,p1 / bo,p1 / bo,p2", "set/writes.csv")
+    save("src,dst / p2,p1", "set/cites.csv")
+    save("id,year / p2,2020 / p1,2019 / p3,2021", "set/papers.csv")
+    manifest = """
+        [nodes.paper]
+        data = "papers.csv"
+        [[edges]]
+        relation = ["author", "writes", "paper"]
+        files = "writes.csv"
+        src = "author"
+        dst = "paper"
+        [[edges]]
+        relation = ["paper", "cites", "paper"]
+        files = "cites.csv"
+        [metadata]
+        name = "papers"
+    """
+    gformat.convert(save(manifest, "set/graph.toml"), path, num_partitions=2, unknown_ids="add")
+    graph = gformat.open(path)
+    papers = graph["paper"]
+    assert papers.node_data["year"][papers.ids.from_original(["p1", "p2", "p3"])].tolist() == [2019, 2020, 2021]
+    writers = graph["author", "writes", "paper"].in_neighbors(papers.ids.from_original(["p1"])[0])
+    assert sorted(graph["author"].ids.to_original(writers)) == ["ann", "bo"]
+    assert graph.metadata["name"] == "papers"
+    with pytest.raises(gformat.InputError, match="filez"):
+        gformat.convert(save(manifest.replace("files", "filez"), "set/graph.toml"), path, force=True)

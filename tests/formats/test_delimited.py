@@ -1,0 +1,162 @@
+import bz2
+import csv
+import gzip
+import io
+import lzma
+import random
+
+import numpy as np
+import pytest
+import zstandard
+
+import gformat
+from gformat._formats.text import rows
+from tests.graphs import edge_list
+
+EDGES = [(0, 1, 0.5), (2, 0, 1.25), (1, 2, 3.0), (3, 3, 10.0)]
+CLEAN = "source,target,weight\n0,1,0.5\n2,0,1.25\n1,2,3\n3,3,10\n"
+SAVED_AS = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "runs of spaces": "  " + CLEAN.replace(",", "   ").replace("\n", " \n "),
+    "spaces after commas": CLEAN.replace(",", ", "),
+    "no header": CLEAN.split("\n", 1)[1],
+    "no final newline": CLEAN.rstrip(),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "blank lines": "\n\n" + CLEAN.replace("\n", "\n\n  \n"),
+    "comments": "# made today\n" + CLEAN.replace("3\n", "3\n# more\n% and more\n"),
+    "title row": "Trade between ports, 2024\n\n" + CLEAN,
+    "Excel title and empty rows": "Trade,,\n,,\n" + CLEAN + ",,\n,,\n",
+    "Excel separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "Excel in German": CLEAN.replace(",", ";").replace(".", ","),
+    "Excel UTF-8": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "Excel Unicode text": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16 without a mark": CLEAN.encode("utf-16-be"),
+    "all quoted": '"' + CLEAN.replace(",", '","').replace("\n", '"\n"')[:-1],
+    "upper case": CLEAN.upper(),
+    "other order": "Weight,To,From\n0.5,1,0\n1.25,0,2\n3,2,1\n10,3,3\n",
+    "pandas index": ",src,dst,weight\n0,0,1,0.5\n1,2,0,1.25\n2,1,2,3\n3,3,3,10\n",
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip in members": gzip.compress(CLEAN[:30].encode()) + gzip.compress(CLEAN[30:].encode()),
+    "zstd": zstandard.compress(CLEAN.encode()),
+    "bz2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+}
+
+
+@pytest.mark.parametrize("style", SAVED_AS)
+def test_a_file_reads_the_same_however_it_was_saved(read, style):
+    content = SAVED_AS[style]
+    assert edge_list(read(content if isinstance(content, bytes) else content.encode(), "edges.dat")) == EDGES
+
+
+@pytest.mark.parametrize(
+    ("text", "nodes", "edges"),
+    [
+        ("1 4294967297 / 4294967297 2147483648", 3, [(1, 4294967297), (4294967297, 2147483648)]),
+        ("NA,null / nan,None / null,x", 5, [("NA", "null"), ("nan", "None"), ("null", "x")]),
+        ("007,7 / 7,07", 3, [("007", "7"), ("7", "07")]),
+        ("-5 3 / 3 -9223372036854775808", 3, [(-5, 3), (3, -(2**63))]),
+        ("1 99999999999999999999", 2, [(1, 99999999999999999999)]),
+        ("0 1 2.0 / 0 1 5.0 / 1 2 1.0", 3, [(0, 1, 2), (0, 1, 5), (1, 2, 1)]),
+        ("alice,bob / bob,carol", 3, [("alice", "bob"), ("bob", "carol")]),
+        ('"a,b","c ""d""" / e,"f\ng"', 4, [("a,b", 'c "d"'), ("e", "f\ng")]),
+        ("New York,Los Angeles / Los Angeles,Rome", 3, [("New York", "Los Angeles"), ("Los Angeles", "Rome")]),
+    ],
+)
+def test_ids_come_back_as_written(read, text, nodes, edges):
+    graph = read(text)
+    assert (graph.num_nodes, edge_list(graph)) == (nodes, edges)
+
+
+def test_windows_1252(read):
+    assert edge_list(read("Köln;Zürich\nZürich;€uro\n".encode("cp1252"))) == [("Köln", "Zürich"), ("Zürich", "€uro")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_far_into_the_file(read, encoding):
+    assert edge_list(read(("from,to\n" + "Paris,Rome\n" * 100_000 + "Köln,Rome\n").encode(encoding)))[-1][0] == "Köln"
+
+
+def test_a_text_id_far_into_the_file(read):
+    graph = read(b"".join(b"%d,%d\n" % (i % 977, i % 31) for i in range(400_000)) + "é,5\n".encode())
+    found = edge_list(graph)
+    assert (graph.num_nodes, found[1234], found[-1]) == (978, ("257", "25"), ("é", "5"))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,b / c, / d,e", "line 2.*empty"),
+        ("0 1 / 1 2 / 3 / 4 5", "line 3"),
+        ("0 1 / 1 2 / 3 4 5 / 4 5", "line 3"),
+        ("# c / src,dst,weight / 0,1,2 /  / 1,2,heavy", "line 5.*heavy"),
+        ('0,1 / "2,3 / 4,5', "line 2.*quot"),
+        ("0 / 1 / 2", "column"),
+        (b"\x00\x01\x02\xff" * 50, "text|binary"),
+        (gzip.compress(b"0 1\n" * 1000)[:-12], "cut off|ends"),
+        (zstandard.compress(b"0 1\n" * 1000)[:-3], "cut off|ends"),
+        (b"0 1\n" + b"7" * (9 << 20), "line 2"),
+        (b"", "empty|no edges"),
+    ],
+    ids=lambda value: repr(value[:20]),
+)
+def test_bad_input_is_named_and_leaves_no_file(read, tmp_path, text, message):
+    with pytest.raises(gformat.InputError, match=message):
+        read(text)
+    assert [file.name for file in tmp_path.iterdir()] == ["edges.txt"]
+
+
+def test_a_bad_line_is_numbered_across_pieces(read, monkeypatch):
+    monkeypatch.setattr(rows, "PIECE_BYTES", 4096)
+    with pytest.raises(gformat.InputError, match="line 70,?001"):
+        read(b"10 20\n" * 70_000 + b"1 2 3 4\n" + b"10 20\n" * 100, threads=2)
+
+
+def test_named_columns_times_and_kept_columns(read):
+    text = "buyer,seller,amount,when,note / a,b,2.5,2024-01-02,x / b,c,4,2024-01-01,y"
+    graph = read(text, src="buyer", dst="seller", weight="amount", time="when", keep_columns=["note"])
+    assert edge_list(graph) == [("a", "b", 2.5), ("b", "c", 4)]
+    edges = graph.edges()
+    assert edges.data["time"][0] > edges.data["time"][1]
+    assert [graph.edge_labels["note"][code] for code in edges.data["note"]] == ["x", "y"]
+
+
+def test_triples(read):
+    text = "ann\tlikes\tbo / bo\tknows\tcy / cy\tlikes\tann"
+    with pytest.raises(gformat.InputError, match="--relation"):
+        read(text)
+    graph = read(text, relation=1)
+    assert {key[1]: graph[key].num_edges for key in graph.relations} == {"likes": 2, "knows": 1}
+
+
+def test_a_bipartite_list_has_two_node_types(read):
+    graph = read("0 0 / 0 1 / 1 2", bipartite=True)
+    assert [graph[name].num_nodes for name in graph.node_types] == [2, 3]
+
+
+def test_several_files_are_one_graph(save, path):
+    gformat.convert([save("src,dst / a,b", "1.csv"), save("dst;src / a;c", "2.csv")], path)
+    assert edge_list(path) == [("a", "b"), ("c", "a")]
+
+
+def test_weights_are_rounded_as_python_rounds_them(read):
+    rng = random.Random(0)
+    texts = [f"{rng.uniform(-1, 1) * 10 ** rng.randint(-30, 30):.{rng.randint(0, 19)}{rng.choice('eg')}}" for _ in range(3000)]
+    graph = read(" / ".join(f"0 1 {text}" for text in texts), weight_dtype="float64")
+    assert [edge[2] for edge in edge_list(graph)] == [float(text) for text in texts]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_whatever_the_csv_module_writes_reads_back(read, monkeypatch, seed):
+    monkeypatch.setattr(rows, "PIECE_BYTES", 256)
+    rng = random.Random(seed)
+    names = ["n" + "".join(rng.choices('ab1,;|\t"\n #é', k=rng.randint(0, 5))) + "x" for _ in range(20)]
+    edges = [(rng.choice(names), rng.choice(names), float(np.float32(rng.random()))) for _ in range(200)]
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=rng.choice(",;|\t"), quoting=rng.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]))
+    writer.writerows([("src", "dst", "weight"), *edges])
+    assert edge_list(read(text.getvalue().encode())) == edges
