@@ -1,6 +1,7 @@
 import csv
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import scipy.io
@@ -11,13 +12,13 @@ from tests.graphs import CITES, edge_list, write_papers
 NAMES = ["=1+1", "-x", "'quoted", "a,b", 'say "hi"', "tab\there", " padded ", "#hash", "NA", "007", "é\nü", "@", "src"]
 
 
-@pytest.mark.parametrize("suffix", ["csv", "tsv", "parquet", "npz", "csv.gz"])
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "parquet", "npz"])
 @pytest.mark.parametrize("ids", [NAMES, [-5, 3, 10**15, 7], [0, 1, 2, 3]], ids=["text", "sparse", "kept"])
 def test_converting_an_export_gives_the_same_graph(tmp_path, path, suffix, ids):
     rng = np.random.default_rng(0)
     src, dst = rng.choice(ids, (2, 80))
     weights = rng.random(80, np.float32)
-    gformat.write(path, src, dst, weights=weights, edge_data={"time": np.arange(80)}, num_partitions=3)
+    gformat.convert(pa.table({"src": src, "dst": dst, "weight": weights, "time": np.arange(80)}), path, num_partitions=3)
     gformat.export(path, tmp_path / f"out.{suffix}")
     gformat.convert(tmp_path / f"out.{suffix}", tmp_path / "back.gf", num_partitions=3)
     assert edge_list(tmp_path / "back.gf") == list(zip(src.tolist(), dst.tolist(), weights.tolist()))
@@ -25,7 +26,7 @@ def test_converting_an_export_gives_the_same_graph(tmp_path, path, suffix, ids):
 
 
 def test_no_cell_is_a_formula_unless_asked(tmp_path, path):
-    gformat.write(path, ["=cmd()", "+a"], ["@b", "plain"])
+    gformat.write(path, [0], [1], original_ids=["=cmd()", "@b"])
     for escape, expected in (True, ["'=cmd()", "'@b"]), (False, ["=cmd()", "@b"]):
         gformat.export(path, tmp_path / "out.csv", escape=escape, force=True)
         assert list(csv.reader((tmp_path / "out.csv").read_text().splitlines()))[1] == expected

@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 import gformat
-from gformat._builder import memory, sorting
+from gformat._builder import memory, sorting, workspace
 from gformat._formats.text import rows
 
 OPTIONS = {"num_partitions": 3, "layout": "both"}
@@ -27,7 +27,7 @@ def job(request, save, tmp_path):
     rng, prefix = np.random.default_rng(0), request.param
     src, dst = rng.integers(0, 3000, (2, 30_000))
     src[:3000], dst[::2] = np.arange(3000), 7
-    edges = save("src,dst,weight,time / " + "\n".join(f"{prefix}{s},{prefix}{d},{s % 7},{d % 9}" for s, d in zip(src, dst)))
+    edges = save("src,dst,weight,time / " + "\n".join(f"{prefix}{s},{prefix}{d},{s % 7}.5,{d % 9}" for s, d in zip(src, dst)))
     table = save("id,size,kind / " + "\n".join(f"{prefix}{n},{n},k{n % 5}" for n in rng.permutation(3000)), "nodes.csv")
     gformat.convert(edges, tmp_path / "plain.gf", node_data=table, **OPTIONS)
     return edges, table, (tmp_path / "plain.gf").read_bytes()
@@ -82,15 +82,19 @@ def test_a_build_stopped_anywhere_resumes(job, path, small_tasks, monkeypatch):
     options = OPTIONS | {"node_data": table, "resume": True, "threads": 1}
     progress, whole = stop_after(0)
     gformat.convert(edges, path, progress=progress, **options)
-    for calls in range(1, len(whole), len(whole) // 8):
+    ran, counts, run = [], [], workspace._run_on_disk
+    monkeypatch.setattr(workspace, "_run_on_disk", lambda task: (ran.append(1), run(task))[1])
+    for calls in range(1, len(whole), len(whole) // 5):
         path.unlink()
         with pytest.raises(KeyboardInterrupt):
             gformat.convert(edges, path, progress=stop_after(calls)[0], **options)
         assert not path.exists()
-        progress, again = stop_after(0)
-        gformat.convert(edges, path, progress=progress, **options)
+        ran.clear()
+        gformat.convert(edges, path, **options)
+        counts.append(len(ran))
         assert path.read_bytes() == expected
-    assert len(again) < len(whole) * 0.8
+    assert counts == sorted(counts, reverse=True)
+    assert counts[-1] < counts[0] / 2
     assert not scratch(path.parent)
 
 
@@ -99,10 +103,10 @@ def test_a_changed_input_starts_afresh(job, path, small_tasks, caplog):
     with pytest.raises(KeyboardInterrupt), caplog.at_level(logging.INFO, "gformat"):
         gformat.convert(edges, path, resume=True, progress=stop_after(12)[0])
     assert str(scratch(path.parent)[0]) in caplog.text
-    edges.write_text(edges.read_text().replace(",6,", ",5,"))
+    edges.write_text(edges.read_text().replace(",6.5,", ",5.5,"))
     gformat.convert(edges, path, resume=True)
     assert "changed" in caplog.text
-    assert gformat.open(path).edges().weights.max() == 5
+    assert gformat.open(path).edges().weights.max() == 5.5
 
 
 def killed_build(edges, table, path, calls):

@@ -30,7 +30,7 @@ def test_parquet_list_columns(read, tmp_path):
     pq.write_table(pa.table({"id": ["c", "a", "b"], "x": [[3.0, 3.5], [1.0, 1.5], [2.0, 2.5]]}), tmp_path / "n.parquet")
     assert by_id(read(EDGES, node_data=tmp_path / "n.parquet"), "x") == [[1, 1.5], [2, 2.5], [3, 3.5]]
     pq.write_table(pa.table({"id": ["c", "a", "b"], "x": [[3.0], [1.0, 1.5], [2.0, 2.5, 0]]}), tmp_path / "n.parquet")
-    with pytest.raises(gformat.InputError, match="length"):
+    with pytest.raises(gformat.InputError, match="lists of 1 and 2"):
         read(EDGES, node_data=tmp_path / "n.parquet")
 
 
@@ -74,7 +74,7 @@ def test_rows_without_ids_cannot_belong_to_text_ids(read):
 @pytest.mark.parametrize("make", [lambda n: n * 10**12 - 5 * 10**14, lambda n: f"user/é{n}"])
 def test_lookups_both_ways(path, make):
     src, dst = np.array([[make(n) for n in row] for row in np.random.default_rng(0).integers(0, 1000, (2, 3000)).tolist()])
-    gformat.write(path, src, dst, num_partitions=3)
+    gformat.convert(pa.table({"src": src, "dst": dst}), path, num_partitions=3)
     ids, known = gformat.open(path).ids, np.unique([src, dst])
     assert sorted(ids.from_original(known)) == list(range(len(known)))
     assert ids.to_original(ids.from_original(src)).tolist() == src.tolist()

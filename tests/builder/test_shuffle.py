@@ -26,7 +26,7 @@ def test_every_order_is_equally_likely(save, tmp_path, small_buckets):
 def test_lines_are_kept_and_the_order_depends_on_the_seed_alone(save, tmp_path, monkeypatch):
     monkeypatch.setattr(shuffling, "_BUCKET_BYTES", 5000)
     monkeypatch.setattr(shuffling, "_CHUNK_BYTES", 3000)
-    lines = [b"%d \xff%s\r" % (n, b"x" * (n % 50)) for n in range(3000)] + [b"", b"y" * 20_000, b"last"]
+    lines = [b"%d \xff\r%s." % (n, b"x" * (n % 50)) for n in range(3000)] + [b"", b"y" * 20_000, b"last"]
     source, output = save(b"\n".join(lines)), tmp_path / "out.txt"
 
     def run(**options):
@@ -41,7 +41,7 @@ def test_lines_are_kept_and_the_order_depends_on_the_seed_alone(save, tmp_path, 
 def test_headers_shards_and_several_inputs(save, tmp_path):
     first = save("name\n" + "\n".join(map(str, range(500))))
     second = save(gzip.compress(b"name\n" + b"".join(b"%d\n" % n for n in range(500, 1000))), "more.gz")
-    gformat.shuffle([first, second], tmp_path / "out.txt", header=True, shards=4)
+    gformat.shuffle([first, second], tmp_path / "out.txt", seed=0, header=True, shards=4)
     shards = [file.read_text().split() for file in sorted(tmp_path.glob("out-*-of-00004.txt"))]
     assert [shard[0] for shard in shards] == ["name"] * 4
     assert sorted(int(line) for shard in shards for line in shard[1:]) == list(range(1000))

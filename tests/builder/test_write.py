@@ -1,5 +1,4 @@
 import itertools
-import math
 
 import numpy as np
 import pytest
@@ -166,18 +165,3 @@ def test_an_output_is_replaced_only_by_force_and_its_readers_go_on(model, path):
     model.check(gformat.open(path))
     gformat.write(path, [0], [1], force=True)
     model.check(reader)
-
-
-def segments(path):
-    from gformat._cli.description import describe
-
-    return {segment["name"]: segment for segment in describe(gformat.open(path), segments=True)["segments"]}
-
-
-def test_offsets_keep_their_alignment_with_names_of_every_length(path):
-    for length in range(1, 65):
-        blobs = {"a" * length: b"abc", "z": gformat.Blob(b"12345678", align=24)}
-        gformat.write(path, [0], [1], node_data={"n" * length: np.arange(2)}, blobs=blobs, segment_alignment=3, force=True)
-        data = path.read_bytes()
-        assert data.index(b"12345678") % math.lcm(3, 24) == 0
-        assert gformat.open(path).partitions[0].node_data["n" * length].flags.aligned

@@ -59,7 +59,7 @@ def test_tables_in_memory(path, make):
         ({"src": [0, None], "dst": [1, 2]}, "row 2|row 1"),
         ({"src": [0.5, 1], "dst": [1, 2]}, "0.5"),
         ({"src": [0, 1], "dst": [1, 2], "weight": [1.0, None]}, "weight"),
-        ({"a": [0]}, "--src"),
+        ({"a": [0]}, "column"),
     ],
 )
 def test_bad_tables(path, columns, message):

@@ -100,7 +100,6 @@ def test_a_text_id_far_into_the_file(read):
         (gzip.compress(b"0 1\n" * 1000)[:-12], "cut off|ends"),
         (zstandard.compress(b"0 1\n" * 1000)[:-3], "cut off|ends"),
         (b"0 1\n" + b"7" * (9 << 20), "line 2"),
-        (b"", "empty|no edges"),
     ],
     ids=lambda value: repr(value[:20]),
 )
@@ -108,6 +107,11 @@ def test_bad_input_is_named_and_leaves_no_file(read, tmp_path, text, message):
     with pytest.raises(gformat.InputError, match=message):
         read(text)
     assert [file.name for file in tmp_path.iterdir()] == ["edges.txt"]
+
+
+def test_an_empty_file_is_an_empty_graph_with_a_warning(read, caplog):
+    assert read(b"").num_nodes == 0
+    assert "no edges" in caplog.text
 
 
 def test_a_bad_line_is_numbered_across_pieces(read, monkeypatch):

@@ -1,0 +1,197 @@
+import errno
+import itertools
+import multiprocessing
+import pickle
+import random
+import threading
+import time
+
+import numpy as np
+import pytest
+
+import gformat
+from gformat._container.output import Output
+from tests.graphs import CITES, write_papers
+
+NEW = np.arange(60 * 40).reshape(60, 40)
+
+
+def test_adding_replacing_and_removing(model, path):
+    model.write(path, layout="both", blobs={"old": b"1"}, metadata={"a": "1", "b": "2"})
+    gformat.update(
+        path,
+        node_data={"z": NEW, "x": -model.x, "y": None},
+        edge_data={"rank": np.arange(400) * 2, "attr": None},
+        blobs={"old": None, "new": b"2"},
+        metadata={"a": None, "c": "3"},
+    )
+    gformat.validate(path)
+    graph = gformat.open(path)
+    assert (sorted(graph.node_data), list(graph.blobs), dict(graph.metadata)) == (["x", "z"], ["new"], {"b": "2", "c": "3"})
+    np.testing.assert_array_equal(graph.node_data["z"][:], NEW)
+    np.testing.assert_array_equal(graph.node_data["x"][:], -model.x)
+    for part in (*graph.csc, *graph.csr):
+        assert sorted(part.edge_data) == ["rank", "time"]
+        np.testing.assert_array_equal(part.edge_data["rank"], part.edge_ids * 2)
+
+
+def test_types_relations_and_tables(path, read, save):
+    write_papers(path)
+    gformat.update(path, node_data={"age": np.arange(30)}, node_type="author")
+    gformat.update(path, edge_data={"year": np.arange(200) + 1}, relation=CITES)
+    graph = gformat.open(path)
+    assert graph["author"].node_data["age"][29] == 29
+    assert (graph[CITES].edges().data["year"] == graph[CITES].edges().ids + 1).all()
+    read("a,b")
+    gformat.update(path, node_data=save("id,age / b,2 / a,1", "nodes.csv"))
+    graph = gformat.open(path)
+    assert graph.node_data["age"][graph.ids.from_original(["a", "b"])].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    "change", [{"node_data": {"z": NEW[1:]}}, {"edge_data": {"e": NEW}}, {"node_data": {"z": NEW, "absent": None}}]
+)
+def test_a_refused_update_changes_no_byte(model, path, change):
+    before = model.write(path).read_bytes()
+    with pytest.raises(gformat.GFormatError):
+        gformat.update(path, **change)
+    assert path.read_bytes() == before
+
+
+def test_readers_and_their_later_workers_keep_their_generation(graph, model, path):
+    for _ in range(3):
+        gformat.update(path, node_data={"x": NEW, "y": model.y + 1})
+    model.check(graph)
+    model.check(pickle.loads(pickle.dumps(graph)))
+
+
+def test_convert_reclaims_dead_bytes(model, path):
+    first = model.write(path).read_bytes()
+    gformat.update(path, node_data={"z": NEW})
+    gformat.update(path, node_data={"z": None})
+    assert path.stat().st_size > len(first) + NEW.nbytes
+    gformat.convert(path, path, force=True)
+    assert path.read_bytes() == first
+
+
+def test_a_second_updater_waits_or_is_refused(model, path, monkeypatch):
+    model.write(path)
+    inside, go, sync = threading.Event(), threading.Event(), Output.sync
+    monkeypatch.setattr(Output, "sync", lambda self: (inside.set(), go.wait(), sync(self)))
+    first, second = (threading.Thread(target=gformat.update, args=(path,), kwargs={"metadata": {key: ""}, "wait": True}) for key in "ab")
+    first.start()
+    inside.wait()
+    second.start()
+    try:
+        with pytest.raises(gformat.FileError, match="update"):
+            gformat.update(path, metadata={"c": ""}, wait=False)
+    finally:
+        go.set()
+        first.join()
+        second.join()
+    assert sorted(gformat.open(path).metadata) == ["a", "b"]
+
+
+def record(monkeypatch, fail_at=None):
+    log = []
+
+    def recording(name, original):
+        def step(self, *arguments):
+            log.append((name, *(item if isinstance(item, int) else bytes(item) for item in arguments)))
+            if len(log) == fail_at:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return original(self, *arguments)
+
+        return step
+
+    for name in ("write", "resize", "sync"):
+        monkeypatch.setattr(Output, name, recording(name, getattr(Output, name)))
+    return log
+
+
+def generation(path, model):
+    gformat.validate(path)
+    graph = gformat.open(path)
+    model.check(graph)
+    number = int(graph.metadata.get("n", 0))
+    if number:
+        np.testing.assert_array_equal(graph.node_data["z"][:], NEW + number)
+    return number
+
+
+def advance(path, number):
+    gformat.update(path, node_data={"z": NEW + number}, metadata={"n": str(number)})
+
+
+def crashed(image, steps, rng):
+    """What a disk may hold: what came before the last sync, and any torn or reordered part of the rest."""
+    synced = max((at for at, step in enumerate(steps) if step[0] == "sync"), default=0)
+    unsynced = [step for step in steps[synced:] if rng.random() < 0.7]
+    image = bytearray(image)
+    for at, (name, *arguments) in enumerate(steps[:synced] + rng.sample(unsynced, len(unsynced))):
+        if name == "resize":
+            image[arguments[0] :] = b""
+            image += bytes(arguments[0] - len(image))
+        elif name == "write":
+            offset, data = arguments
+            start, end = sorted(rng.choices(range(len(data) + 1), k=2)) if at >= synced and rng.random() < 0.5 else (0, len(data))
+            image += bytes(max(offset + end - len(image), 0))
+            image[offset + start : offset + end] = data[start:end]
+    return image
+
+
+@pytest.mark.parametrize("number", [1, 2, 3])
+def test_a_power_cut_at_any_point_leaves_the_old_or_the_new_generation(model, path, monkeypatch, number):
+    model.write(path)
+    for earlier in range(1, number):
+        advance(path, earlier)
+    before, rng = path.read_bytes(), random.Random(0)
+    with monkeypatch.context() as patch:
+        steps = record(patch)
+        advance(path, number)
+    for cut, attempt in itertools.product(range(len(steps) + 1), range(12)):
+        path.write_bytes(crashed(before, steps[:cut], rng))
+        assert generation(path, model) in ({number} if cut == len(steps) else {number - 1, number})
+        if attempt == 0:
+            advance(path, 9)
+            assert generation(path, model) == 9
+
+
+def test_a_full_disk_at_any_point(model, path, monkeypatch):
+    for step in itertools.count(1):
+        model.write(path)
+        with monkeypatch.context() as patch:
+            record(patch, step)
+            try:
+                advance(path, 1)
+                break
+            except gformat.FileError as error:
+                assert "space" in str(error)
+        assert generation(path, model) in (0, 1)
+    assert step > 4
+
+
+def test_only_the_new_bytes_and_a_header_are_written(path, monkeypatch):
+    gformat.write(path, [0], [1], node_data={"x": np.zeros((1000, 2000))}, num_partitions=8)
+    steps = record(monkeypatch)
+    gformat.update(path, node_data={"z": np.arange(1000)})
+    assert 8000 < sum(len(step[2]) for step in steps if step[0] == "write") < 16_000
+
+
+def update_forever(path, started):
+    for number in itertools.count(1):
+        advance(path, number)
+        started.set()
+
+
+def test_killing_an_updater(model, path):
+    context = multiprocessing.get_context("fork")
+    for attempt in range(10):
+        model.write(path)
+        process = context.Process(target=update_forever, args=(path, started := context.Event()))
+        process.start()
+        assert started.wait(60)
+        time.sleep(attempt / 700)
+        process.kill()
+        process.join()
+        assert generation(path, model) > 0

@@ -1,0 +1,103 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import gformat
+from gformat._cli.main import main
+from tests.graphs import edge_list
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """Runs a command line in the test's folder, checks its exit status, and gives what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, status=0):
+        monkeypatch.setattr(sys, "argv", ["gformat", *line.split()])
+        with pytest.raises(SystemExit) as stop:
+            sys.exit(main())
+        printed = capsys.readouterr()
+        assert (stop.value.code or 0) == status, printed.err
+        return printed.out if status == 0 else printed.out + printed.err
+
+    return run
+
+
+def test_a_file_through_every_command(run, save, tmp_path):
+    save("from,to,w / a,b,1.5 / b,c,2 / c,d,3")
+    save("id,age / a,1 / b,2 / c,3 / d,4", "nodes.csv")
+    run("convert edges.txt g.gf --num-partitions 2 --layout both --metadata k=v --blob raw=edges.txt --align *indices=4096")
+    run("update g.gf --node-data nodes.csv --remove-blob raw")
+    run("split g.gf parts --tag extra=age")
+    parts = " ".join(map(str, (tmp_path / "parts").iterdir()))
+    run(f"validate {parts}")
+    run(f"convert {parts} joined.gf --compress")
+    run("fetch joined.gf one.gf --partitions 1")
+    run("export joined.gf out.tsv")
+    run("shuffle out.tsv mixed.tsv --seed 1 --header")
+    run("convert mixed.tsv back.gf")
+    assert sorted(edge_list(tmp_path / "back.gf")) == [("a", "b", 1.5), ("b", "c", 2), ("c", "d", 3)]
+    joined = gformat.open(tmp_path / "joined.gf")
+    assert (list(joined.node_data), list(joined.blobs), dict(joined.metadata)) == (["age"], [], {"k": "v"})
+    assert gformat.open(tmp_path / "one.gf").present_partitions == (1,)
+
+
+def test_inspect(run, graph, model, tmp_path):
+    summary = json.loads(run("inspect g.gf --json --degrees"))
+    assert (summary["num_nodes"], summary["num_edges"]) == (60, 400)
+    assert summary["crossing_share"] == pytest.approx((model.src // 15 != model.dst // 15).mean())
+    text = run("inspect g.gf --segments --degrees --plot g.png")
+    assert all(word in text for word in ("400", "indptr", "█", "degree"))
+    assert (tmp_path / "g.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_names_cannot_steer_the_terminal(run, path):
+    name = "\x1b[2J[bold]$x^$"
+    gformat.write(path, [0], [1], node_data={name: np.arange(2)}, metadata={name: name}, blobs={name: b""})
+    text = run("inspect g.gf --segments --plot g.png")
+    assert "\x1b" not in text
+    assert "[bold]" in text
+
+
+def test_validate_lists_each_fault_with_its_place(run, model, path):
+    data = model.write(path).read_bytes()
+    for number in (1, 3):
+        indices = gformat.open(path).partitions[number].indices.tobytes()
+        data = data.replace(indices, b"\xff" * 4 + indices[4:])
+    path.write_bytes(data)
+    text = run("validate g.gf", 1)
+    assert all(word in text for word in ("partition 1", "partition 3", "byte", "checksum"))
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "words"),
+    [
+        ("convert edges.txt g.gf", 2, "--force"),
+        ("convert absent.txt new.gf", 1, "absent.txt"),
+        ("convert edges.txt new.gf", 1, "line 3"),
+        ("convert edges.txt no/folder/new.gf", 1, "no/folder"),
+        ("convert edges.txt new.gf --bounds 0,x", 2, "--bounds"),
+        ("convert edges.txt new.gf --memory lots", 2, "lots"),
+        ("convert edges.txt new.gf --src nobody", 2, "nobody"),
+        ("inspect edges.txt", 1, "gformat"),
+        ("inspect .", 1, "folder|directory"),
+        ("export g.gf out.xyz", 2, "--format"),
+        ("update g.gf --remove-blob absent", 2, "absent"),
+        ("fetch g.gf new.gf --partitions 9", 2, "9"),
+    ],
+)
+def test_errors_name_the_cause_and_leave_nothing(run, graph, save, tmp_path, line, status, words):
+    save("0 1 / 1 2 / 3")
+    text = run(line, status)
+    assert any(word in text for word in words.split("|"))
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["edges.txt", "g.gf"]
+
+
+def test_standard_input_in_a_real_process(path):
+    done = subprocess.run([sys.executable, "-m", "gformat", "convert", "-", path], input=b"0 1\n1 2\n", capture_output=True)
+    assert done.returncode == 0
+    assert len((done.stdout + done.stderr).splitlines()) == 1
+    assert edge_list(path) == [(0, 1), (1, 2)]

@@ -1,0 +1,38 @@
+import math
+
+import numpy as np
+
+import gformat
+from gformat._graph.summary import summarize
+
+
+def segments(path):
+    return summarize(gformat.open(path), segments=True)["segments"]
+
+
+def offset_of(path, key):
+    (found,) = [segment["offset"] for segment in segments(path) if any(name.endswith(key) for name in segment["names"])]
+    return found
+
+
+def test_a_segment_starts_at_the_lcm_of_every_request(path):
+    blobs = {"first": bytes(250), "second": gformat.Blob(b"x", align=3)}
+    gformat.write(path, [], [], blobs=blobs, segment_alignment=128, align={"*second": 4})
+    assert offset_of(path, "second") - offset_of(path, "first") >= 250
+    assert offset_of(path, "second") % 384 == 0
+
+
+def test_equal_blobs_are_stored_once_where_both_requests_hold(path):
+    gformat.write(path, [], [], blobs={"one": gformat.Blob(b"same", align=7), "two": gformat.Blob(b"same", align=11)})
+    assert offset_of(path, "one") == offset_of(path, "two")
+    assert offset_of(path, "one") % 77 == 0
+    assert path.read_bytes().count(b"same") == 1
+
+
+def test_offsets_keep_their_alignment_with_names_of_every_length(path):
+    for length in range(1, 65):
+        blobs = {"a" * length: b"abc", "z": gformat.Blob(b"12345678", align=24)}
+        numbers = np.array([0x1122334455667788] * 2)
+        gformat.write(path, [0], [1], node_data={"n" * length: numbers}, blobs=blobs, segment_alignment=5, force=True)
+        assert path.read_bytes().index(b"12345678") % math.lcm(5, 24) == 0
+        assert path.read_bytes().index(numbers.tobytes()) % math.lcm(5, 8) == 0

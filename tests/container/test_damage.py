@@ -1,0 +1,87 @@
+import errno
+
+import numpy as np
+import pytest
+
+import gformat
+from gformat._container.output import Output
+from tests.graphs import random_model
+
+
+def content(path):
+    with gformat.open(path) as graph:
+        edges = graph.edges()
+        arrays = [edges.src, edges.dst, edges.ids, edges.weights, *edges.data.values(), graph.node_data["x"][:]]
+        ids = graph.ids.to_original(np.arange(graph.num_nodes)).tolist()
+        return [array.tolist() for array in arrays], ids, dict(graph.metadata), bytes(graph.blobs["b"])
+
+
+@pytest.mark.parametrize("compress", [False, True])
+def test_every_flipped_byte_and_every_cut_is_reported_or_harmless(path, compress):
+    options = {"original_ids": list("abcde"), "blobs": {"b": bytes(200)}, "metadata": {"k": "v"}}
+    data = random_model(5, 40, 2).write(path, compress=compress, segment_alignment=8, **options).read_bytes()
+    expected = content(path)
+    flips = (data[:at] + bytes([data[at] ^ 1 << at % 8]) + data[at + 1 :] for at in range(len(data)))
+    cuts = (data[:at] for at in range(len(data)))
+    for cut, variants in enumerate([flips, cuts]):
+        for damaged in variants:
+            path.write_bytes(damaged)
+            try:
+                gformat.validate(path, threads=1)
+            except gformat.FormatError:
+                continue
+            assert not cut
+            assert content(path) == expected
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda data: b"", "empty"),
+        (lambda data: data[:-9], "cut off"),
+        (lambda data: b"0 1\n" * 2000, "not a gformat"),
+        (lambda data: b"PAR1" + bytes(5000), "Parquet"),
+        (lambda data: data.replace(b"\r\n", b"\n"), "line end|text mode|not a gformat"),
+    ],
+)
+def test_the_cause_is_named(model, path, damage, message):
+    path.write_bytes(damage(model.write(path).read_bytes()))
+    with pytest.raises(gformat.FormatError, match=message):
+        gformat.open(path)
+
+
+def test_verify_checks_what_is_opened(model, path):
+    data = bytearray(model.write(path).read_bytes())
+    data[data.index(model.x[50].tobytes())] ^= 1
+    path.write_bytes(data)
+    assert gformat.open(path, partitions=[0], verify=True).node_data["x"][0].tolist() == model.x[0].tolist()
+    with pytest.raises(gformat.FormatError, match="checksum"):
+        gformat.open(path, verify=True).node_data["x"][50]
+
+
+@pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()])
+def test_a_write_that_fails_at_any_point_leaves_the_old_file(model, path, monkeypatch, failure):
+    gformat.write(path, [0], [1])
+    old, left = path.read_bytes(), [0]
+
+    def failing(original):
+        def step(*arguments):
+            left[0] -= 1
+            if left[0] < 0:
+                raise failure
+            return original(*arguments)
+
+        return step
+
+    for name in ("write", "resize", "sync"):
+        monkeypatch.setattr(Output, name, failing(getattr(Output, name)))
+    for steps in range(1000):
+        left[0] = steps
+        try:
+            model.write(path, threads=1)
+        except (gformat.FileError, KeyboardInterrupt):
+            assert (list(path.parent.iterdir()), path.read_bytes()) == ([path], old)
+        else:
+            break
+    assert steps > 5
+    model.check(gformat.open(path))
