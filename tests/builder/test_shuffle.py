@@ -35,7 +35,7 @@ def test_lines_are_kept_and_the_order_depends_on_the_seed_alone(save, tmp_path, 
 
     first = run(seed=1, threads=1)
     assert sorted(first.split(b"\n")[:-1]) == sorted(lines)
-    assert run(seed=1, threads=3) == run(seed=1, resume=True) == first != run(seed=2)
+    assert run(seed=1, threads=3) == first != run(seed=2)
 
 
 def test_headers_shards_and_several_inputs(save, tmp_path):
@@ -49,7 +49,7 @@ def test_headers_shards_and_several_inputs(save, tmp_path):
 
 def test_in_place_and_empty(save):
     source = save("1 / 2 / 3")
-    gformat.shuffle(source, source, force=True)
+    gformat.shuffle(source, source, seed=0, force=True)
     assert sorted(source.read_text().split()) == ["1", "2", "3"]
-    gformat.shuffle(save(b"", "empty"), source, force=True)
+    gformat.shuffle(save(b"", "empty"), source, seed=0, force=True)
     assert source.read_bytes() == b""

@@ -99,7 +99,7 @@ def record(monkeypatch, fail_at=None):
         def step(self, *arguments):
             log.append((name, *(item if isinstance(item, int) else bytes(item) for item in arguments)))
             if len(log) == fail_at:
-                raise OSError(errno.ENOSPC, "No space left on device")
+                raise gformat.FileError(errno.ENOSPC, "No space left on device")
             return original(self, *arguments)
 
         return step

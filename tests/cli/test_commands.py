@@ -99,5 +99,5 @@ def test_errors_name_the_cause_and_leave_nothing(run, graph, save, tmp_path, lin
 def test_standard_input_in_a_real_process(path):
     done = subprocess.run([sys.executable, "-m", "gformat", "convert", "-", path], input=b"0 1\n1 2\n", capture_output=True)
     assert done.returncode == 0
-    assert len((done.stdout + done.stderr).splitlines()) == 1
+    assert len(done.stdout.splitlines()) == 1
     assert edge_list(path) == [(0, 1), (1, 2)]

@@ -7,7 +7,7 @@ from gformat._graph.summary import summarize
 
 
 def segments(path):
-    return summarize(gformat.open(path), segments=True)["segments"]
+    return summarize(gformat.open(path), with_segments=True)["segments"]
 
 
 def offset_of(path, key):

@@ -1,4 +1,7 @@
 import errno
+import resource
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -40,7 +43,7 @@ def test_every_flipped_byte_and_every_cut_is_reported_or_harmless(path, compress
         (lambda data: b"", "empty"),
         (lambda data: data[:-9], "cut off"),
         (lambda data: b"0 1\n" * 2000, "not a gformat"),
-        (lambda data: b"PAR1" + bytes(5000), "Parquet"),
+        (lambda data: b"PAR1" + bytes(5000), "PAR1.*gformat convert"),
         (lambda data: data.replace(b"\r\n", b"\n"), "line end|text mode|not a gformat"),
     ],
 )
@@ -59,7 +62,7 @@ def test_verify_checks_what_is_opened(model, path):
         gformat.open(path, verify=True).node_data["x"][50]
 
 
-@pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()])
+@pytest.mark.parametrize("failure", [gformat.FileError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()])
 def test_a_write_that_fails_at_any_point_leaves_the_old_file(model, path, monkeypatch, failure):
     gformat.write(path, [0], [1])
     old, left = path.read_bytes(), [0]
@@ -85,3 +88,17 @@ def test_a_write_that_fails_at_any_point_leaves_the_old_file(model, path, monkey
             break
     assert steps > 5
     model.check(gformat.open(path))
+
+
+def test_a_real_limit_on_file_size(save, path):
+    source = save("\n".join(f"{n} {n}" for n in range(50_000)))
+    gformat.convert(source, path)
+    old = path.read_bytes()
+    done = subprocess.run(
+        [sys.executable, "-m", "gformat", "convert", source, path, "--force"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (len(old) - 5000,) * 2),
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (1, f"error: cannot write {path}: File too large")
+    assert (sorted(path.parent.iterdir()), path.read_bytes()) == ([source, path], old)

@@ -28,7 +28,7 @@ def test_every_source_keeps_the_same_contract(model, path, server, kind, compres
         graph.advise(advice)
     model.check(graph)
     model.check(pickle.loads(pickle.dumps(graph)))
-    batch = gformat.sampling.NeighborSampler(graph, [-1]).sample([3], seed=0)
+    batch = gformat.sampling.NeighborSampler(graph, [-1]).sample([3], 0)
     assert sorted(batch.edge_ids) == np.flatnonzero(model.dst == 3).tolist()
     path.unlink()
     with pytest.raises(gformat.MissingFileError):
@@ -55,7 +55,7 @@ def test_fetching_one_partition_of_eighty_moves_little_else(path, tmp_path, serv
 def test_fetch_retries_passing_faults(model, path, tmp_path, server):
     model.write(path)
     server.fault = lambda number: [None, 503, None, "cut"][number % 4]
-    gformat.fetch(server.url("g.gf"), tmp_path / "copy.gf")
+    gformat.fetch(server.url("g.gf"), tmp_path / "copy.gf", threads=1)
     model.check(gformat.open(tmp_path / "copy.gf"))
 
 

@@ -90,7 +90,7 @@ def test_an_offset_above_32_bits(path):
     gformat.validate(path)
     graph = gformat.open(path)
     assert (graph.partitions[1].offset, graph.in_neighbors(base).tolist()) == (base, [base + 1])
-    assert sorted(gformat.sampling.NeighborSampler(graph, [2, 2]).sample([base], seed=0).nodes) == [3, base, base + 1]
+    assert sorted(gformat.sampling.NeighborSampler(graph, [2, 2]).sample([base], 0).nodes) == [3, base, base + 1]
 
 
 def test_a_compressed_file_decodes_only_what_is_read(path, monkeypatch):

@@ -9,8 +9,8 @@ from gformat.sampling import NeighborSampler, induced_subgraph, padded_neighbors
 
 ALL = np.arange(60)
 ACTIONS = {
-    "uniform": lambda graph: NeighborSampler(graph, [-1, 2]).sample(ALL, seed=0),
-    "weighted": lambda graph: NeighborSampler(graph, [500], weighted=True).sample(ALL, seed=0),
+    "uniform": lambda graph: NeighborSampler(graph, [-1, 2]).sample(ALL, 0),
+    "weighted": lambda graph: NeighborSampler(graph, [500], weighted=True).sample(ALL, 0),
     "induced": lambda graph: induced_subgraph(graph, ALL),
     "padded": lambda graph: padded_neighbors(graph, ALL),
     "spmm": lambda graph: ops.spmm(graph, np.ones((60, 16), np.float32)),

@@ -246,15 +246,18 @@ def _is_header(head: Head, rows: list[Row], id_columns: int, named: list[str]) -
     if any(_is_number(cell) or re.fullmatch(DATE, cell) for cell in filled):
         return False
     others = [row for row in body if row != cells]
-    if {cell for row in others for cell in row[: max(id_columns, 1)]}.intersection(cells[:id_columns]):
-        return False
-    if names_both_ends(cells):
-        return True
+    recurring = {cell for row in others for cell in row[: max(id_columns, 1)]}.intersection(cells[:id_columns])
     kinds = [kind_of([row[i] for row in others]) for i in range(_filled(cells))]
     typed = [
         kind in ("integer", "number", "date", "bool") and kind_of([cell]) == "text" and not re.fullmatch(MISSING, cell)
         for kind, cell in zip(kinds, cells)
     ]
+    if names_both_ends(cells) and (not recurring or any(typed) or (cells[:2] == ["src", "dst"] and len(recurring) < 2)):
+        return True
+    if recurring:
+        if names_both_ends(cells):
+            _log.warning("%s: took %r for an edge, as its ids recur (--header if it is not)", head.file.name, line.text[:60])
+        return False
     if any(typed) or (len(filled) >= id_columns and all(map(sounds_like_a_name, filled[: max(id_columns, 1)]))):
         _log.info(
             "%s: took line %d for a header: %r (--no-header if it is not)", head.file.name, line.number, line.text[:60]
