@@ -18,7 +18,9 @@ def test_converting_an_export_gives_the_same_graph(tmp_path, path, suffix, ids):
     rng = np.random.default_rng(0)
     src, dst = rng.choice(ids, (2, 80))
     weights = rng.random(80, np.float32)
-    gformat.convert(pa.table({"src": src, "dst": dst, "weight": weights, "time": np.arange(80)}), path, num_partitions=3)
+    gformat.convert(
+        pa.table({"src": src, "dst": dst, "weight": weights, "time": np.arange(80)}), path, num_partitions=3
+    )
     gformat.export(path, tmp_path / f"out.{suffix}")
     gformat.convert(tmp_path / f"out.{suffix}", tmp_path / "back.gf", num_partitions=3)
     assert edge_list(tmp_path / "back.gf") == list(zip(src.tolist(), dst.tolist(), weights.tolist()))

@@ -27,7 +27,9 @@ def job(request, save, tmp_path):
     rng, prefix = np.random.default_rng(0), request.param
     src, dst = rng.integers(0, 3000, (2, 30_000))
     src[:3000], dst[::2] = np.arange(3000), 7
-    edges = save("src,dst,weight,time / " + "\n".join(f"{prefix}{s},{prefix}{d},{s % 7}.5,{d % 9}" for s, d in zip(src, dst)))
+    edges = save(
+        "src,dst,weight,time / " + "\n".join(f"{prefix}{s},{prefix}{d},{s % 7}.5,{d % 9}" for s, d in zip(src, dst))
+    )
     table = save("id,size,kind / " + "\n".join(f"{prefix}{n},{n},k{n % 5}" for n in rng.permutation(3000)), "nodes.csv")
     gformat.convert(edges, tmp_path / "plain.gf", node_data=table, **OPTIONS)
     return edges, table, (tmp_path / "plain.gf").read_bytes()
@@ -46,7 +48,12 @@ def scratch(folder):
 
 @pytest.mark.parametrize(
     "options",
-    [{}, {"merge": "sum", "undirected": True}, {"row_order": "time", "balance": "edges"}, {"reorder": "locality", "compress": True}],
+    [
+        {},
+        {"merge": "sum", "undirected": True},
+        {"row_order": "time", "balance": "edges"},
+        {"reorder": "locality", "compress": True},
+    ],
     ids=lambda options: "-".join(options),
 )
 def test_spilled_buckets_and_a_row_larger_than_a_task(job, path, request, options):
@@ -142,7 +149,9 @@ def mpi(*arguments):
         pytest.skip("needs mpi4py and mpich")
     loopback = {"UCX_TLS": "self,sm", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo"}
     command = [launcher, "-launcher", "fork", "-iface", "lo", "-n", "3", sys.executable, "-m", "gformat", *arguments]
-    return subprocess.run([*command, "--engine", "mpi"], env=os.environ | loopback, capture_output=True, text=True, timeout=180)
+    return subprocess.run(
+        [*command, "--engine", "mpi"], env=os.environ | loopback, capture_output=True, text=True, timeout=180
+    )
 
 
 def test_mpi_build(job, path):

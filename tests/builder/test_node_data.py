@@ -57,12 +57,14 @@ def test_a_repeated_id_is_an_error(read, save):
 def test_arrays_in_files_and_feature_dtypes(read, tmp_path):
     np.save(tmp_path / "x.npy", np.asfortranarray(np.arange(8.0).reshape(4, 2)))
     np.save(tmp_path / "e.npy", [10, 20])
-    graph = read("1 2 / 0 1", node_data={"x": tmp_path / "x.npy"}, edge_data={"e": tmp_path / "e.npy"}, feature_dtype="bfloat16")
+    graph = read(
+        "1 2 / 0 1", node_data={"x": tmp_path / "x.npy"}, edge_data={"e": tmp_path / "e.npy"}, feature_dtype="bfloat16"
+    )
     assert graph.node_data["x"].dtype == ml_dtypes.bfloat16
     assert graph.node_data["x"][3].tolist() == [6, 7]
     edges = graph.edges()
     assert dict(zip(edges.src.tolist(), edges.data["e"].tolist())) == {1: 10, 0: 20}
-    with pytest.raises(gformat.InputError, match="2.*3|3.*2"):
+    with pytest.raises(gformat.InputError, match=r"2.*3|3.*2"):
         read("1 2 / 0 1 / 0 2", edge_data={"e": tmp_path / "e.npy"})
 
 
@@ -73,7 +75,9 @@ def test_rows_without_ids_cannot_belong_to_text_ids(read):
 
 @pytest.mark.parametrize("make", [lambda n: n * 10**12 - 5 * 10**14, lambda n: f"user/é{n}"])
 def test_lookups_both_ways(path, make):
-    src, dst = np.array([[make(n) for n in row] for row in np.random.default_rng(0).integers(0, 1000, (2, 3000)).tolist()])
+    src, dst = np.array(
+        [[make(n) for n in row] for row in np.random.default_rng(0).integers(0, 1000, (2, 3000)).tolist()]
+    )
     gformat.convert(pa.table({"src": src, "dst": dst}), path, num_partitions=3)
     ids, known = gformat.open(path).ids, np.unique([src, dst])
     assert sorted(ids.from_original(known)) == list(range(len(known)))

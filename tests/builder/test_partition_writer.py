@@ -20,7 +20,8 @@ def test_ready_partitions_are_stored_as_they_are(graph, model, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("indptr", "indices"), [([1, 1, 2], [0, 1]), ([0, 2, 1], [0]), ([0, 1], [0]), ([0, 1, 2], [0, 2]), ([0, 1, 3], [0, 1])]
+    ("indptr", "indices"),
+    [([1, 1, 2], [0, 1]), ([0, 2, 1], [0]), ([0, 1], [0]), ([0, 1, 2], [0, 2]), ([0, 1, 3], [0, 1])],
 )
 def test_a_broken_partition_is_refused(tmp_path, path, indptr, indices):
     with pytest.raises(gformat.InputError, match="ind"), gformat.PartitionWriter(path, [0, 2]) as writer:

@@ -5,7 +5,9 @@ import gformat
 from tests.graphs import random_model, write_papers
 
 
-@pytest.mark.parametrize("options", [{}, {"groups": 2}, {"groups": [[0, 3], [1, 2]]}, {"tags": {"features": ["x", "attr"]}}])
+@pytest.mark.parametrize(
+    "options", [{}, {"groups": 2}, {"groups": [[0, 3], [1, 2]]}, {"tags": {"features": ["x", "attr"]}}]
+)
 def test_parts_open_as_one_graph_and_join_to_the_same_bytes(model, path, tmp_path, options):
     model.write(path, layout="both", original_ids=[f"n{n}" for n in range(60)], blobs={"b": b"1"})
     parts = gformat.split(path, tmp_path / "parts", **options)
@@ -27,7 +29,11 @@ def test_a_part_says_what_it_lacks(graph, model, path, tmp_path):
     part = gformat.open(parts[1])
     assert (part.num_nodes, part.present_partitions) == (60, (1,))
     np.testing.assert_array_equal(part.in_neighbors(20), graph.in_neighbors(20))
-    for action in (lambda: part.in_neighbors(0), lambda: part.node_data["x"][59], lambda: gformat.convert(parts[:2], tmp_path / "j.gf")):
+    for action in (
+        lambda: part.in_neighbors(0),
+        lambda: part.node_data["x"][59],
+        lambda: gformat.convert(parts[:2], tmp_path / "j.gf"),
+    ):
         with pytest.raises(gformat.MissingPartitionError):
             action()
 
@@ -37,5 +43,5 @@ def test_parts_of_different_graphs_are_refused(model, path, tmp_path):
     other = random_model()
     other.x[0, 0] += 1
     theirs = gformat.split(other.write(path), tmp_path / "theirs")
-    with pytest.raises(gformat.GFormatError, match="different|same graph"):
+    with pytest.raises(gformat.GFormatError, match=r"different|same graph"):
         gformat.open([theirs[0], *ours[1:]])

@@ -27,7 +27,11 @@ def test_adding_replacing_and_removing(model, path):
     )
     gformat.validate(path)
     graph = gformat.open(path)
-    assert (sorted(graph.node_data), list(graph.blobs), dict(graph.metadata)) == (["x", "z"], ["new"], {"b": "2", "c": "3"})
+    assert (sorted(graph.node_data), list(graph.blobs), dict(graph.metadata)) == (
+        ["x", "z"],
+        ["new"],
+        {"b": "2", "c": "3"},
+    )
     np.testing.assert_array_equal(graph.node_data["z"][:], NEW)
     np.testing.assert_array_equal(graph.node_data["x"][:], -model.x)
     for part in (*graph.csc, *graph.csr):
@@ -78,7 +82,10 @@ def test_a_second_updater_waits_or_is_refused(model, path, monkeypatch):
     model.write(path)
     inside, go, sync = threading.Event(), threading.Event(), Output.sync
     monkeypatch.setattr(Output, "sync", lambda self: (inside.set(), go.wait(), sync(self)))
-    first, second = (threading.Thread(target=gformat.update, args=(path,), kwargs={"metadata": {key: ""}, "wait": True}) for key in "ab")
+    first, second = (
+        threading.Thread(target=gformat.update, args=(path,), kwargs={"metadata": {key: ""}, "wait": True})
+        for key in "ab"
+    )
     first.start()
     inside.wait()
     second.start()
@@ -134,7 +141,11 @@ def crashed(image, steps, rng):
             image += bytes(arguments[0] - len(image))
         elif name == "write":
             offset, data = arguments
-            start, end = sorted(rng.choices(range(len(data) + 1), k=2)) if at >= synced and rng.random() < 0.5 else (0, len(data))
+            start, end = (
+                sorted(rng.choices(range(len(data) + 1), k=2))
+                if at >= synced and rng.random() < 0.5
+                else (0, len(data))
+            )
             image += bytes(max(offset + end - len(image), 0))
             image[offset + start : offset + end] = data[start:end]
     return image

@@ -31,11 +31,17 @@ def test_any_graph_round_trips(path, model, layout, alignment, requests, compres
 def test_partitions_equal_scipy(path, layout):
     matrix = scipy.sparse.random(50, 50, 0.2, "coo", np.float32, random_state=0)
     order = np.random.default_rng(0).permutation(matrix.nnz)
-    gformat.write(path, matrix.row[order], matrix.col[order], weights=matrix.data[order], num_partitions=4, layout=layout)
+    gformat.write(
+        path, matrix.row[order], matrix.col[order], weights=matrix.data[order], num_partitions=4, layout=layout
+    )
     rows = (matrix.T if layout == "csc" else matrix).tocsr()
     for part in gformat.open(path).partitions:
         expected = rows[part.offset : part.offset + part.num_nodes]
-        for found, wanted in (part.indptr, expected.indptr), (part.indices, expected.indices), (part.weights, expected.data):
+        for found, wanted in (
+            (part.indptr, expected.indptr),
+            (part.indices, expected.indices),
+            (part.weights, expected.data),
+        ):
             np.testing.assert_array_equal(found, wanted)
 
 
@@ -63,7 +69,13 @@ def test_undirected_merged_by_sum(read):
     assert sorted(edge_list(graph)) == [(0, 1, 11), (1, 0, 11), (2, 2, 1100)]
 
 
-@given(models(), st.sampled_from(["first", "sum", "min", "max"]), st.booleans(), st.booleans(), st.sampled_from(["csr", "both"]))
+@given(
+    models(),
+    st.sampled_from(["first", "sum", "min", "max"]),
+    st.booleans(),
+    st.booleans(),
+    st.sampled_from(["csr", "both"]),
+)
 def test_merging_equals_a_dictionary(path, model, rule, undirected, no_loops, layout):
     groups = {}
     for src, dst, weight in zip(model.src.tolist(), model.dst.tolist(), model.weights.tolist()):

@@ -29,7 +29,8 @@ def run(monkeypatch, capsys, tmp_path):
 def test_a_file_through_every_command(run, save, tmp_path):
     save("from,to,w / a,b,1.5 / b,c,2 / c,d,3")
     save("id,age / a,1 / b,2 / c,3 / d,4", "nodes.csv")
-    run("convert edges.txt g.gf --num-partitions 2 --layout both --metadata k=v --blob raw=edges.txt --align *indices=4096")
+    extras = "--metadata k=v --blob raw=edges.txt --align *indices=4096"
+    run(f"convert edges.txt g.gf --num-partitions 2 --layout both {extras}")
     run("update g.gf --node-data nodes.csv --remove-blob raw")
     run("split g.gf parts --tag extra=age")
     parts = " ".join(map(str, (tmp_path / "parts").iterdir()))
@@ -97,7 +98,9 @@ def test_errors_name_the_cause_and_leave_nothing(run, graph, save, tmp_path, lin
 
 
 def test_standard_input_in_a_real_process(path):
-    done = subprocess.run([sys.executable, "-m", "gformat", "convert", "-", path], input=b"0 1\n1 2\n", capture_output=True)
+    done = subprocess.run(
+        [sys.executable, "-m", "gformat", "convert", "-", path], input=b"0 1\n1 2\n", capture_output=True
+    )
     assert done.returncode == 0
     assert len(done.stdout.splitlines()) == 1
     assert edge_list(path) == [(0, 1), (1, 2)]

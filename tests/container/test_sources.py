@@ -95,7 +95,10 @@ def test_a_server_without_ranges_is_refused(path, server):
 
 
 def test_s3(model, path, tmp_path, monkeypatch):
-    with s3_bucket(monkeypatch, {"g.gf": model.write(path).read_bytes(), "e.csv": b"a,b\nb,c\n"}) as (options, requests):
+    with s3_bucket(monkeypatch, {"g.gf": model.write(path).read_bytes(), "e.csv": b"a,b\nb,c\n"}) as (
+        options,
+        requests,
+    ):
         graph = gformat.open("s3://graphs/g.gf", storage_options=options)
         assert 0 < len(requests) <= 3
         model.check(graph)

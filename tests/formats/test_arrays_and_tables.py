@@ -30,7 +30,11 @@ def stream(table, file):
 @pytest.mark.parametrize("kind", [pa.int8(), pa.uint64(), pa.string(), pa.large_string(), "dictionary"])
 def test_table_files_are_known_by_content(tmp_path, path, writer, kind):
     def cast(values):
-        return pa.array(values).cast(pa.string()).dictionary_encode() if kind == "dictionary" else pa.array(values).cast(kind)
+        return (
+            pa.array(values).cast(pa.string()).dictionary_encode()
+            if kind == "dictionary"
+            else pa.array(values).cast(kind)
+        )
 
     writer(pa.table(COLUMNS | {name: cast(COLUMNS[name]) for name in ("source", "Target")}), str(tmp_path / "e.csv"))
     gformat.convert(tmp_path / "e.csv", path)
@@ -101,7 +105,7 @@ def test_objects_are_never_unpickled(tmp_path, path, monkeypatch):
     (tmp_path / "e.pkl").write_bytes(pickle.dumps(PAIRS))
     monkeypatch.delattr(pickle, "load")
     for name in ("e.npy", "e.pkl"):
-        with pytest.raises(gformat.InputError, match="pickle|neither text"):
+        with pytest.raises(gformat.InputError, match=r"pickle|neither text"):
             gformat.convert(tmp_path / name, path)
 
 

@@ -118,7 +118,7 @@ def test_an_empty_file_is_an_empty_graph_with_a_warning(read, caplog):
 
 def test_a_bad_line_is_numbered_across_pieces(read, monkeypatch):
     monkeypatch.setattr(rows, "PIECE_BYTES", 4096)
-    with pytest.raises(gformat.InputError, match="line 70,?001"):
+    with pytest.raises(gformat.InputError, match=r"line 70,?001"):
         read(b"10 20\n" * 70_000 + b"1 2 3 4\n" + b"10 20\n" * 100, threads=2)
 
 
@@ -151,7 +151,10 @@ def test_several_files_are_one_graph(save, path):
 
 def test_weights_are_rounded_as_python_rounds_them(read):
     rng = random.Random(0)
-    texts = [f"{rng.uniform(-1, 1) * 10 ** rng.randint(-30, 30):.{rng.randint(0, 19)}{rng.choice('eg')}}" for _ in range(3000)]
+    texts = [
+        f"{rng.uniform(-1, 1) * 10 ** rng.randint(-30, 30):.{rng.randint(0, 19)}{rng.choice('eg')}}"
+        for _ in range(3000)
+    ]
     graph = read(" / ".join(f"0 1 {text}" for text in texts), weight_dtype="float64")
     assert [edge[2] for edge in edge_list(graph)] == [float(text) for text in texts]
 

@@ -58,7 +58,7 @@ def test_a_graph_pickles_by_path(graph, model, path, monkeypatch):
     monkeypatch.chdir(os.sep)
     model.check(pickle.loads(pickled))
     gformat.write(path, [0], [1], force=True)
-    with pytest.raises(gformat.GFormatError, match="replaced|changed"):
+    with pytest.raises(gformat.GFormatError, match=r"replaced|changed"):
         pickle.loads(pickled).edges()
 
 

@@ -256,7 +256,9 @@ def _is_header(head: Head, rows: list[Row], id_columns: int, named: list[str]) -
         return True
     if recurring:
         if names_both_ends(cells):
-            _log.warning("%s: took %r for an edge, as its ids recur (--header if it is not)", head.file.name, line.text[:60])
+            _log.warning(
+                "%s: took %r for an edge, as its ids recur (--header if it is not)", head.file.name, line.text[:60]
+            )
         return False
     if any(typed) or (len(filled) >= id_columns and all(map(sounds_like_a_name, filled[: max(id_columns, 1)]))):
         _log.info(

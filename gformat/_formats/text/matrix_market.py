@@ -45,6 +45,8 @@ def read_matrix_market(head: Head, options: ReadOptions) -> GraphInput:
         cause = "complex values cannot be weights; " * ("complex" in words)
         raise head.file.error(banner.number, f"{cause}expected {expected}, but found {banner.text[:80]!r}")
     dense, pattern, symmetry = words[1] == "array", words[2] == "pattern", words[3]
+    if pattern and symmetry == "skew-symmetric":
+        raise head.file.error(banner.number, "a pattern has no values to negate, so it cannot be skew-symmetric")
     line = first_line(head, "%", "its size line", banner.number)
     height, width, *entries = sizes(head, line, line.text.split(), ["rows", "columns", "entries"][: 3 - dense])
     if symmetry != "general" and height != width:
