@@ -5,7 +5,7 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: demo test lint readers test-readers schema benchmarks
+.PHONY: demo test lint readers test-readers schema reference benchmarks
 
 .venv/core: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -35,3 +35,7 @@ lint: .venv/dev
 
 schema: .venv/dev
 	$(BIN)/python tools/generate_schema.py
+
+reference: .venv/dev
+	$(BIN)/python tools/generate_reference.py
+	$(BIN)/python tools/public_surface.py > tests/public_surface.txt
