@@ -1,0 +1,80 @@
+"""What a reader has to print for a model, in the form of conformance/README.md."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tools.conformance import model as m
+
+
+def edges(graph: m.Graph) -> list[str]:
+    layouts = [relation.csc or relation.csr for relation in graph.relations]
+    groups = [group for layout in layouts if layout for group, here in zip(layout._edges, graph.present) if here]
+    return [f"{src} {dst}" for group in groups for src, dst in group]
+
+
+def content(graph: m.Graph, generation: int) -> dict[str, Any]:
+    def named(prefix: str) -> dict[str, m.Array]:
+        return {key.removeprefix(prefix): graph.named[key] for key in sorted(graph.named) if key.startswith(prefix)}
+
+    return {
+        "generation": str(generation),
+        "graph_id": graph.graph_id,
+        "metadata": graph.metadata,
+        "present": graph.present,
+        "node_types": [_node_type(node_type) for node_type in graph.node_types],
+        "relations": [_relation(relation) for relation in graph.relations],
+        "blobs": {key: _array(blob) for key, blob in named("blobs/").items()},
+        "absent_blobs": list(named("absent-blobs/")),
+    }
+
+
+def _array(array: m.Array | None) -> dict[str, Any] | None:
+    if array is None:
+        return None
+    owner = array.segment_of or array
+    known = array.dtype < len(m.DTYPES) and owner.codec <= m.DELTA
+    return {"dtype": array.dtype, "shape": list(map(str, array.shape)), "hex": owner.data.hex() if known else None}
+
+
+def _column(column: m.Column | None) -> dict[str, Any] | None:
+    if column is None:
+        return None
+    arrays = [_array(array) for array in column.arrays]
+    return {"dtype": column.dtype, "row_shape": list(map(str, column.row_shape)), "arrays": arrays}
+
+
+def _data(column: m.Column) -> dict[str, Any]:
+    unit = column.time_unit if column.time_unit in ("s", "ms", "us", "ns") else ""
+    own = {"name": column.name, "tag": column.tag, "time_unit": unit, "labels": _array(column.labels)}
+    return own | (_column(column) or {})
+
+
+def _node_type(node_type: m.NodeType) -> dict[str, Any]:
+    ids: dict[str, Any] | None = None
+    if node_type.ids:
+        names = ("values", "offsets", "order") if node_type.ids.kind <= m.DECIMAL else ()
+        ids = {"kind": node_type.ids.kind} | {name: _column(getattr(node_type.ids, name)) for name in names}
+    return {
+        "name": node_type.name,
+        "num_nodes": str(node_type.num_nodes),
+        "bounds": list(map(str, node_type.bounds)),
+        "data": list(map(_data, node_type.data)),
+        "ids": ids,
+    }
+
+
+def _layout(layout: m.Layout | None) -> dict[str, Any] | None:
+    if layout is None:
+        return None
+    return {
+        "row_order": layout.row_order if layout.row_order <= m.TIME else m.UNSPECIFIED,
+        "partitions": [{name: str(value) for name, value in vars(each).items()} for each in layout.partitions],
+        **{name: _column(getattr(layout, name)) for name in ("indptr", "indices", "weights", "edge_ids")},
+        "data": list(map(_data, layout.data)),
+    }
+
+
+def _relation(relation: m.Relation) -> dict[str, Any]:
+    counts = {"num_edges": str(relation.num_edges), "num_records": str(relation.num_records)}
+    return vars(relation) | counts | {"csc": _layout(relation.csc), "csr": _layout(relation.csr)}

@@ -1,0 +1,116 @@
+"""The Python reader behind the protocol of conformance/README.md: `python gf_dump.py [--json] FILE`.
+
+The content names things that the public API hides, such as tags and the arrays of id maps, so it uses the header.
+"""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import gformat
+from gformat._container import codecs, dtypes, header
+from gformat._container.reader import Container
+from gformat._container.stored_array import StoredArray
+
+
+def edge_lines(graph: gformat.Graph) -> Iterator[str]:
+    for key in graph.relations:
+        for number in graph.present_partitions:
+            src, dst = graph[key].partitions[number].to_coo()
+            yield from map("{} {}\n".format, src.tolist(), dst.tolist())
+
+
+def content(graph: gformat.Graph) -> dict[str, Any]:
+    (file,) = graph._parts.containers
+    return {
+        "generation": str(file.slot.generation),
+        "graph_id": file.header.graph_id,
+        "metadata": dict(graph.metadata),
+        "present": file.header.present.tolist(),
+        "node_types": [_node_type(file, node_type) for node_type in file.header.node_types],
+        "relations": [_relation(file, relation) for relation in file.header.relations],
+        "blobs": {key: _array(file, name) for key, name in file.header.blobs().items()},
+        "absent_blobs": list(file.header.blobs(header.ABSENT_BLOB_PREFIX)),
+    }
+
+
+def _array(file: Container, name: int) -> dict[str, Any] | None:
+    if name == header.NONE:
+        return None
+    dtype, segment = (int(file.header.names[name][field]) for field in ("dtype", "segment"))
+    known = dtype < len(dtypes.NAMES) and (segment == header.NONE or file.segment(segment).codec < len(codecs.CODECS))
+    data = StoredArray(file, name).whole().tobytes().hex() if known else None
+    return {"dtype": dtype, "shape": list(map(str, file.header.shape(name))), "hex": data}
+
+
+def _column(file: Container, column: header.Column | None) -> dict[str, Any] | None:
+    if column is None:
+        return None
+    arrays = [_array(file, name) for name in column.arrays.tolist()]
+    return {"dtype": column.dtype, "row_shape": list(map(str, column.row_shape)), "arrays": arrays}
+
+
+def _data(file: Container, column: header.Column) -> dict[str, Any]:
+    unit = column.time_unit if column.time_unit in header.TIME_UNITS else ""
+    own = {"name": column.name, "tag": column.tag, "time_unit": unit, "labels": _array(file, column.labels)}
+    return own | (_column(file, column) or {})
+
+
+def _node_type(file: Container, node_type: header.NodeType) -> dict[str, Any]:
+    ids: dict[str, Any] | None = None
+    if node_type.ids:
+        names = ("values", "offsets", "order") if node_type.ids.kind < len(header.ID_KINDS) else ()
+        ids = {"kind": node_type.ids.kind} | {name: _column(file, getattr(node_type.ids, name)) for name in names}
+    return {
+        "name": node_type.name,
+        "num_nodes": str(node_type.num_nodes),
+        "bounds": list(map(str, node_type.bounds.tolist())),
+        "data": [_data(file, column) for column in node_type.data],
+        "ids": ids,
+    }
+
+
+def _layout(file: Container, layout: header.Layout | None) -> dict[str, Any] | None:
+    if layout is None:
+        return None
+    fields = ("offset", "num_nodes", "num_edges")
+    return {
+        "row_order": layout.row_order if layout.row_order < len(header.ROW_ORDERS) else 0,
+        "partitions": [dict(zip(fields, map(str, values))) for values in layout.partitions.tolist()],
+        **{name: _column(file, getattr(layout, name)) for name in ("indptr", "indices", "weights", "edge_ids")},
+        "data": [_data(file, column) for column in layout.data],
+    }
+
+
+def _relation(file: Container, relation: header.Relation) -> dict[str, Any]:
+    return {
+        **{name: getattr(relation, name) for name in ("src_type", "name", "dst_type", "mirrored")},
+        "num_edges": str(relation.num_edges),
+        "num_records": str(relation.num_records),
+        **{name: _layout(file, relation.layouts.get(name)) for name in ("csc", "csr")},
+    }
+
+
+def dump(arguments: list[str]) -> tuple[int, str, str]:
+    """The exit status, stdout and stderr."""
+    if not arguments or arguments[:-1] not in ([], ["--json"]):
+        return 2, "", "usage: gf_dump.py [--json] FILE\n"
+    *as_json, path = arguments
+    try:
+        gformat.validate(path)
+        with gformat.open(path) as graph:
+            return 0, json.dumps(content(graph)) + "\n" if as_json else "".join(edge_lines(graph)), ""
+    except gformat.GFormatError as error:
+        if isinstance(error, gformat.FormatError) and error.faults:
+            return 1, "", f"{error.faults[0]}\n"
+        return 2, "", f"{error}\n"
+
+
+if __name__ == "__main__":
+    status, output, message = dump(sys.argv[1:])
+    sys.stdout.buffer.write(output.encode())
+    sys.stderr.write(message)
+    sys.exit(status)
