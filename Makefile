@@ -39,3 +39,7 @@ schema: .venv/dev
 reference: .venv/dev
 	$(BIN)/python tools/generate_reference.py
 	$(BIN)/python tools/public_surface.py > tests/public_surface.txt
+
+# make benchmarks ARGS="sampling --corpus FOLDER"
+benchmarks: .venv/dev
+	$(BIN)/python tools/benchmarks/run.py $(ARGS)

@@ -13,7 +13,7 @@ import gformat
 def generate(num_nodes=3000, communities=5):
     rng = np.random.default_rng(0)
     y = np.arange(num_nodes) % communities
-    src, dst = rng.integers(num_nodes, size=(2, 5 * num_nodes))
+    src, dst = np.arange(num_nodes).repeat(5), rng.integers(num_nodes, size=5 * num_nodes)
     dst = np.where(rng.random(len(src)) < 0.9, dst - y[dst] + y[src], dst)
     return src, dst, rng.normal(np.eye(16)[y], 1.0).astype(np.float32), y
 

@@ -75,18 +75,3 @@ def parquet(folder, times=1):
                 writer.write_table(table)
 
     return _once(Path(folder, f"standard-{times}.parquet"), write)
-
-
-def gf(folder):
-    """In 8 partitions, with edge ids, uniform float32 weights, and 128 features per node."""
-    import gformat
-
-    def write(path):
-        table, random = pa.concat_tables(batches()), np.random.default_rng(2)
-        src, dst = (column.to_numpy() for column in table.columns)
-        weights, features = random.random(EDGES, np.float32), random.random((num_nodes(), 128), np.float32)
-        gformat.write(
-            path, src, dst, num_nodes=num_nodes(), weights=weights, node_data={"x": features}, num_partitions=8
-        )
-
-    return _once(Path(folder, "standard.gf"), write)

@@ -1,0 +1,74 @@
+"""gformat's side of the benchmarks that run in a worker."""
+
+import resource
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from shared_work import FANOUTS, check_sample, features, load, some_rows
+
+import gformat
+
+
+def sample(threads, folder, weighted):
+    from gformat.sampling import NeighborSampler
+
+    sampler = NeighborSampler(gformat.open(Path(folder, "graph.gf")), FANOUTS, weighted=weighted)
+    (seeds,) = load(folder, "seeds")
+    with ThreadPoolExecutor(threads) as pool:
+        yield
+        while True:
+            edges = sum(pool.map(lambda i: len(sampler.sample(seeds[i], rng_seed=i).edge_ids), range(len(seeds))))
+            yield
+            b = sampler.sample(seeds[0], rng_seed=0)
+            check_sample(folder, seeds[0], b.nodes[b.src], b.nodes[b.dst], b.edge_ids, b.num_sampled_edges[0])
+            yield {"edges": edges}
+
+
+def sample_with_filters(threads, folder, weighted):
+    sys.path.append(str(Path(__file__).parents[2] / "examples"))
+    from recipes import graphsage
+
+    g, (seeds,), rng = gformat.open(Path(folder, "graph.gf")), load(folder, "seeds"), np.random.default_rng(0)
+    yield
+    while True:
+        edges = sum(len(block.edge_ids) for batch in seeds for block in graphsage(g, batch, FANOUTS, rng))
+        yield
+        b = graphsage(g, seeds[0], FANOUTS, rng)[-1]
+        src, dst = b.src_nodes[b.edge_index[0]], b.dst_nodes[b.edge_index[1]]
+        check_sample(folder, seeds[0], src, dst, b.edge_ids, len(src))
+        yield {"edges": edges}
+
+
+def make_loader(folder, **options):
+    from gformat.torch import NeighborLoader
+
+    nodes = load(folder, "seeds")[0].ravel()
+    return NeighborLoader(Path(folder, "graph.gf"), FANOUTS, nodes, batch_size=1024, edge_data=[], **options)
+
+
+def spmm(threads, folder, width):
+    from gformat.ops import spmm
+
+    g = gformat.open(Path(folder, "graph.gf"))
+    x = features(g.num_nodes, width)
+    spmm(gformat.ops.Subgraph.from_coo([0], [0]), x[:1], threads=threads)  # loads the kernel
+    mapped = sum(int(part.indices.sum() + part.indptr.sum()) for part in g.csc)  # the topology is resident now
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    yield mapped
+    while True:
+        out = spmm(g, x, threads=threads)
+        yield
+        extra = 1024 * (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) - out.nbytes
+        results, out = some_rows(out), None
+        yield {**results, "extra": extra}
+
+
+def decode(threads, path):
+    yield
+    while True:
+        with gformat.open(path) as g:
+            size = sum(part.indices.nbytes + part.indptr.nbytes for part in g.partitions)
+        yield
+        yield {"bytes": size}

@@ -1,0 +1,66 @@
+"""Reruns the benchmarks beside their peers, checks that the results agree, and rewrites docs/performance.md.
+
+It needs Linux, GNU time and shuf, micromamba for two of the peers, 20 GiB of memory and 60 GB of disk.
+"""
+
+import argparse
+import os
+import platform
+import re
+from importlib.metadata import version
+from pathlib import Path
+
+import bench_aggregation
+import bench_conversion
+import bench_large_graphs
+import bench_opening
+import bench_sampling
+import bench_storage
+import report
+from inputs import Inputs
+
+GROUPS = {
+    "conversion": bench_conversion.run,
+    "opening": bench_opening.run,
+    "sampling": bench_sampling.samplers,
+    "loaders": bench_sampling.loaders,
+    "aggregation": bench_aggregation.run,
+    "size": bench_storage.sizes,
+    "traffic": bench_storage.traffic,
+    "reordering": bench_storage.reordering,
+    "bounded": bench_large_graphs.bounded,
+    "billions": bench_large_graphs.billions,
+}
+
+
+def machine() -> str:
+    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "pyarrow", "polars", "torch"))
+    cores, name = len(os.sched_getaffinity(0)), cpu[1] if cpu else platform.machine()
+    return f"{cores} cores ({name}), {memory:.0f} GiB, Linux, Python {platform.python_version()}; {packages}."
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"by default all: {', '.join(GROUPS)}")
+    parser.add_argument("--data", type=Path, default="build/benchmarks", help="where generated inputs are kept")
+    parser.add_argument("--peers", type=Path, default="build/peers", help="where the peers' environments are kept")
+    parser.add_argument("--corpus", type=Path, help="a folder with the real graphs, which are otherwise left out")
+    args = parser.parse_args()
+    if unknown := set(args.groups) - set(GROUPS):
+        parser.error(f"no such group: {', '.join(unknown)}")
+    args.data.mkdir(parents=True, exist_ok=True)
+    inputs = Inputs(args.data.resolve(), args.peers.resolve(), args.corpus)
+    for name in args.groups or GROUPS:
+        rows = []
+        for row in GROUPS[name](inputs):
+            print(" | ".join(row), flush=True)
+            rows.append(row)
+        report.put(name, report.table(rows))
+    report.put("machine", machine())
+    report.draw_chart()
+
+
+if __name__ == "__main__":
+    main()
