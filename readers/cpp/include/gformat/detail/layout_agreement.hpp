@@ -1,0 +1,134 @@
+// The two layouts of a relation hold the same edges: rule I6.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <vector>
+
+#include <gformat/detail/edges.hpp>
+#include <gformat/detail/store.hpp>
+#include <gformat/detail/traverse.hpp>
+#include <gformat/detail/values.hpp>
+
+namespace gformat::detail {
+
+/// The columns whose bytes belong to an edge. A column with a tag in either layout is left out of both.
+inline std::vector<const Column*> compared_columns(const Layout& layout, const Layout& other) {
+    std::vector<const Column*> columns;
+    if (layout.weights) {
+        columns.push_back(&*layout.weights);
+    }
+    for (std::size_t i = 0; i < layout.data.size(); ++i) {
+        if (layout.data[i].tag.empty() && other.data[i].tag.empty()) {
+            columns.push_back(&layout.data[i]);
+        }
+    }
+    return columns;
+}
+
+inline bool edges_readable(const Store& store, const Layout& layout, const Layout& other) {
+    const auto columns = compared_columns(layout, other);
+    return store.readable(layout.indptr) && store.readable(layout.indices) &&
+           (!layout.edge_ids || store.readable(*layout.edge_ids)) &&
+           std::all_of(columns.begin(), columns.end(), [&](const Column* column) { return store.readable(*column); });
+}
+
+/// All edges of a layout, in an order that does not depend on the layout. The comparison is exact, not by a hash.
+class SortedEdges {
+public:
+    SortedEdges(const Store& store, const Layout& layout, const Layout& other, std::uint64_t count, Budget& budget) {
+        const auto columns = compared_columns(layout, other);
+        budget.take(count, sizeof(Edge) + (layout.edge_ids ? 8 : 0));
+        stride_ = layout.edge_ids ? 8 : 0;
+        for (const Column* column : columns) {
+            budget.take(count, row_size(*column));
+            stride_ += row_size(*column);
+        }
+        edges_.reserve(count);
+        payloads_.resize(count * stride_);
+        for (std::size_t p = 0; p < layout.partitions.size(); ++p) {
+            if (layout.partitions[p].num_edges() > 0) {
+                add_partition(store, layout, columns, p, budget);
+            }
+        }
+        std::sort(edges_.begin(), edges_.end(), [&](const Edge& a, const Edge& b) { return compare(a, *this, b) < 0; });
+    }
+
+    bool operator==(const SortedEdges& other) const {
+        return std::equal(edges_.begin(), edges_.end(), other.edges_.begin(), other.edges_.end(),
+                          [&](const Edge& a, const Edge& b) { return compare(a, other, b) == 0; });
+    }
+
+private:
+    struct Edge {
+        std::uint64_t source;
+        std::uint64_t destination;
+        std::uint64_t payload; // where its id and its rows start in `payloads_`
+    };
+
+    static std::uint64_t row_size(const Column& column) {
+        return num_items(column.row_shape) * item_size(column.dtype);
+    }
+
+    void add_partition(const Store& store, const Layout& layout, const std::vector<const Column*>& columns,
+                       std::size_t p, const Budget& budget) {
+        const std::uint64_t count = layout.partitions[p].num_edges();
+        std::uint64_t at = edges_.size() * stride_;
+        walk_edges(store, layout, p, budget, [&](std::uint64_t source, std::uint64_t destination) {
+            edges_.push_back({source, destination, edges_.size() * stride_});
+        });
+        if (layout.edge_ids) {
+            Budget rest = budget;
+            const Values ids(store.array(*layout.edge_ids, p), rest);
+            // By value, since one layout may have Int32 ids and the other Int64.
+            for (std::uint64_t i = 0; i < count; ++i) {
+                const std::int64_t id = ids.integer(i);
+                std::memcpy(&payloads_[at + i * stride_], &id, sizeof id);
+            }
+            at += 8;
+        }
+        for (const Column* column : columns) {
+            Budget rest = budget;
+            const Values rows(store.array(*column, p), rest);
+            const std::uint64_t size = row_size(*column);
+            for (std::uint64_t i = 0; size > 0 && i < count; ++i) {
+                std::memcpy(&payloads_[at + i * stride_], &rows.bytes()[i * size], size);
+            }
+            at += size;
+        }
+    }
+
+    [[nodiscard]] int compare(const Edge& own, const SortedEdges& list, const Edge& theirs) const {
+        if (own.source != theirs.source) {
+            return own.source < theirs.source ? -1 : 1;
+        }
+        if (own.destination != theirs.destination) {
+            return own.destination < theirs.destination ? -1 : 1;
+        }
+        return stride_ == 0 ? 0 : std::memcmp(&payloads_[own.payload], &list.payloads_[theirs.payload], stride_);
+    }
+
+    std::uint64_t stride_ = 0;
+    std::vector<Edge> edges_;
+    std::vector<std::byte> payloads_;
+};
+
+inline void check_layouts_agree(const Store& store, const Graph& graph) {
+    if (!all_present(graph)) {
+        return;
+    }
+    for (const Relation& relation : graph.relations) {
+        if (!relation.csc || !relation.csr || relation.num_edges == 0 ||
+            !edges_readable(store, *relation.csc, *relation.csr) ||
+            !edges_readable(store, *relation.csr, *relation.csc)) {
+            continue;
+        }
+        Budget budget = store.budget();
+        const SortedEdges csc(store, *relation.csc, *relation.csr, relation.num_edges, budget);
+        const SortedEdges csr(store, *relation.csr, *relation.csc, relation.num_edges, budget);
+        require(csc == csr, "I6", "the layouts of ", Quoted{relation.name}, " hold different edges");
+    }
+}
+
+} // namespace gformat::detail

@@ -1,0 +1,92 @@
+// Flat lists of a graph's layouts and columns, for rules that hold for each.
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include <gformat/error.hpp>
+#include <gformat/graph.hpp>
+
+namespace gformat::detail {
+
+struct LayoutOf {
+    const Relation& relation;
+    const Layout& layout;
+};
+
+inline void append(std::string& message, const LayoutOf& where) {
+    message += where.layout.rows_are_destinations ? "the CSC layout of " : "the CSR layout of ";
+    append(message, Quoted{where.relation.name});
+}
+
+inline std::vector<LayoutOf> layouts_of(const Graph& graph) {
+    std::vector<LayoutOf> layouts;
+    for (const Relation& relation : graph.relations) {
+        for (const auto* layout : {&relation.csc, &relation.csr}) {
+            if (*layout) {
+                layouts.push_back({relation, **layout});
+            }
+        }
+    }
+    return layouts;
+}
+
+struct ColumnOf {
+    std::string_view owner; // the name of the node type or relation
+    const char* role;
+    const Column& column;
+};
+
+inline void append(std::string& message, const ColumnOf& where) {
+    message += "the ";
+    message += where.role;
+    if (!where.column.name.empty()) {
+        message += ' ';
+        append(message, Quoted{where.column.name});
+    }
+    message += " of ";
+    append(message, Quoted{where.owner});
+}
+
+inline std::vector<ColumnOf> columns_of(const Graph& graph) {
+    std::vector<ColumnOf> columns;
+    const auto add_optional = [&](std::string_view owner, const char* role, const std::optional<Column>& column) {
+        if (column) {
+            columns.push_back({owner, role, *column});
+        }
+    };
+    for (const NodeType& type : graph.node_types) {
+        for (const Column& column : type.data) {
+            columns.push_back({type.name, "node column", column});
+        }
+        if (type.ids) {
+            add_optional(type.name, "id values", type.ids->values);
+            add_optional(type.name, "id offsets", type.ids->offsets);
+            add_optional(type.name, "id order", type.ids->order);
+        }
+    }
+    for (const auto& [relation, layout] : layouts_of(graph)) {
+        columns.push_back({relation.name, "indptr", layout.indptr});
+        columns.push_back({relation.name, "indices", layout.indices});
+        add_optional(relation.name, "weights", layout.weights);
+        add_optional(relation.name, "edge ids", layout.edge_ids);
+        for (const Column& column : layout.data) {
+            columns.push_back({relation.name, "edge column", column});
+        }
+    }
+    return columns;
+}
+
+inline const Column* time_column(const Layout& layout) {
+    const auto found = std::find_if(layout.data.begin(), layout.data.end(),
+                                    [](const Column& column) { return column.name == "time"; });
+    return found == layout.data.end() ? nullptr : &*found;
+}
+
+inline bool all_present(const Graph& graph) {
+    return std::find(graph.present.begin(), graph.present.end(), 0) == graph.present.end();
+}
+
+} // namespace gformat::detail
