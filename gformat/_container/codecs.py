@@ -17,6 +17,7 @@ from gformat._container.faults import broken
 CODECS = ("raw", "zstd", "shuffle+zstd", "delta+shuffle+zstd")
 RAW, ZSTD, SHUFFLE, DELTA = range(4)
 RAW_BLOCK, COMPRESSED_BLOCK = 1 << 20, 1 << 16
+_MAX_WINDOW = 1 << 23
 _FRAME_MAGIC = b"\x28\xb5\x2f\xfd"
 _local = threading.local()  # a zstd context serves one thread at a time
 
@@ -49,6 +50,8 @@ def decompress(stored: Any, plain_size: int) -> bytes:
         declared = zstandard.frame_content_size(stored)
         if declared != plain_size:
             raise broken("C4", f"the block declares {declared} bytes, but must hold {plain_size}")
+        if (window := zstandard.get_frame_parameters(stored).window_size) > _MAX_WINDOW:
+            raise broken("C4", f"the block needs a window of {window} bytes, above the limit of {_MAX_WINDOW}")
         return _local.decompressor.decompress(stored, allow_extra_data=False)
     except zstandard.ZstdError as error:
         raise broken("C4", f"the block does not decode: {error}") from None

@@ -1,6 +1,6 @@
 """Writes the conformance suite: `python -m tools.conformance.generate`.
 
-It adds the valid files that are missing and pins them in SHA256SUMS, but never changes one. It replaces the invalid ones.
+It adds the missing valid files and pins them in SHA256SUMS, but never changes one. It replaces the invalid ones.
 """
 
 from __future__ import annotations
@@ -11,7 +11,15 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from tools.conformance import valid_containers, valid_graphs, valid_written
+from tools.conformance import (
+    invalid_arrays,
+    invalid_graphs,
+    invalid_headers,
+    invalid_storage,
+    valid_containers,
+    valid_graphs,
+    valid_written,
+)
 from tools.conformance.cases import Case
 
 SUITE = Path(__file__).resolve().parents[2] / "conformance"
@@ -22,7 +30,7 @@ def valid_cases() -> list[Case]:
 
 
 def invalid_cases() -> list[Case]:
-    return []
+    return [*invalid_headers.cases(), *invalid_storage.cases(), *invalid_graphs.cases(), *invalid_arrays.cases()]
 
 
 def files(cases: Iterable[Case]) -> dict[str, bytes]:

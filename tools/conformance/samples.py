@@ -17,7 +17,7 @@ WORDS = ["pear", "apple", "fig", "date", "cherry"]
 
 
 def small(**edges: Any) -> m.Graph:
-    """Five nodes in two partitions. In CSC, `indptr` is [0, 1, 4] and [0, 1, 1, 3]; `indices` [4, 0, 0, 3], [2, 0, 1]."""
+    """Two partitions. CSC has the `indptr` [0, 1, 4], [0, 1, 1, 3] and `indices` [4, 0, 0, 3], [2, 0, 1]."""
     return graph(node_type(list(BOUNDS)), Edges(PAIRS, **edges))
 
 

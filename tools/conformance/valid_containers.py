@@ -114,6 +114,8 @@ def _codecs() -> Iterator[Case]:
     }
     about = "Frames with a content checksum, with empty blocks up to the size limit, with a run, and with a window."
     yield valid("codec-frames", about, blobs(**frames))
+    widest = m.array(noise(70), codec=m.ZSTD, compress=partial(frame, head=b"\x80\x68\x46\0\0\0"))
+    yield valid("codec-window", "A frame with the largest window, of 2^23 bytes.", blobs(a=widest))
     unknown = full()
     for key, stored in unknown.arrays().items():
         if key.endswith(("weights", "note", "ids/offsets", "labels/data/1")) or "csr/1" in key:
