@@ -161,19 +161,16 @@ def _by_name(file: str, names: Sequence[str], roles: dict[str, int | None], free
     if weak and not all(ends.values()):  # a lone `t` or `end` is more likely a time than a node
         ends = {role: found for role, found in ends.items() if role not in weak}
     for role in _NAMES:
-        found = (
-            ends.get(role, [])
-            if role in ("src", "dst")
-            else []
-            if role in roles
-            else columns_named(role, names, free())
-        )
+        if role in roles:
+            continue
+        found = ends.get(role, []) if role in ("src", "dst") else columns_named(role, names, free())
         with_id = [column for column in found if _plain(names[column]).endswith("id")]
         if len(found := with_id or found) > 1:
             raise InputError(
                 f"{file}: each of {[names[column] for column in found]} may be the {role}; choose with --{role}"
             )
-        if found and (role in ("src", "dst") or len(free()) > sum(end not in roles for end in ("src", "dst"))):
+        spare = len(free()) > sum(end not in roles for end in ("src", "dst"))
+        if found and (role in ("src", "dst") or spare or len(names[found[0]]) > 1):  # `w` in `v,w` is a node
             roles[role] = found[0]
 
 

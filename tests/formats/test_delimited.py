@@ -169,3 +169,39 @@ def test_whatever_the_csv_module_writes_reads_back(read, monkeypatch, seed):
     writer = csv.writer(text, delimiter=rng.choice(",;|\t"), quoting=rng.choice([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]))
     writer.writerows([("src", "dst", "weight"), *edges])
     assert edge_list(read(text.getvalue().encode())) == edges
+
+
+@pytest.mark.parametrize("form", ["%.18e", "%.1f", "%f", ["%d", "%.1f"]])
+def test_ids_written_as_floats_are_integers(read, save, form):
+    pairs, file = [(node, (node + 1) % 12) for node in range(12)], io.BytesIO()
+    np.savetxt(file, pairs, form)
+    g = read(file.getvalue(), node_data=save(" / ".join(["id,y", *(f"{n}.0,{n}" for n in range(12))]), "nodes.csv"))
+    assert sorted(zip(*g.to_coo())) == pairs and g.node_data["y"][:].tolist() == list(range(12))
+
+
+def test_ids_that_only_look_like_floats_stay_text(read):
+    assert read("1.0 1.10 / 1.1 1.0").ids.to_original([0, 1, 2]).tolist() == ["1.0", "1.1", "1.10"]
+
+
+def test_dates_with_slashes(read):
+    assert read("from,to,date / 0,1,1970/01/02").edges().data["time"].tolist() == [86_400_000_000]
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "cause"),
+    [
+        ("0.0 1.0 / " * 100_000 + "0.5 1.0", "edges.txt", "line 100001: an id .* whole"),
+        ("0.0 9007199254740993.0", "edges.txt", "below 2"),
+        ("target,weight,time / bob,1.5,2024-03-15", "edges.csv", "needs a source and a target"),
+        ("3 3 1 / 1 2 5", "edges.mtx", "banner"),
+    ],
+    ids=["fraction", "rounded", "no source", "no banner"],
+)
+def test_what_would_be_misread_is_refused(read, text, name, cause):
+    with pytest.raises(gformat.InputError, match=cause):
+        read(text, name)
+
+
+def test_a_word_among_numbers_is_pointed_out(read, caplog):
+    read("from,to,score / 0,1,1.5 / 1,2,#DIV/0! / 2,0,3", keep_columns=True)
+    assert "'score' is mostly numbers" in caplog.text and "#DIV/0!" in caplog.text

@@ -79,7 +79,7 @@ def _filled(cells: list[str]) -> int:
     return max((i + 1 for i, cell in enumerate(cells) if cell), default=0)
 
 
-def _is_number(cell: str) -> bool:
+def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
@@ -90,7 +90,7 @@ def kind_of(cells: Sequence[str]) -> ColumnKind:
     for kind, pattern in (("integer", r"[+-]?\d+"), ("date", DATE), ("bool", "(?i:true|false)")):
         if all(re.fullmatch(pattern, cell, re.ASCII) for cell in present):
             return kind  # type: ignore[return-value]
-    numeric = sum(1 for cell in present if _is_number(cell) or re.fullmatch(NOT_FINITE, cell))
+    numeric = sum(1 for cell in present if is_number(cell) or re.fullmatch(NOT_FINITE, cell))
     return "number" if numeric == len(present) else "mixed" if 2 * numeric >= len(present) else "text"
 
 
@@ -138,14 +138,14 @@ def _choose_delimiter(texts: list[str]) -> str:
     def mostly(delimiter: str, test: Callable[[list[str]], bool]) -> bool:
         return delimiter in close and sum(map(test, split[delimiter])) >= max(best - 1, best * 0.9, 1)
 
-    if chosen in "|;" and mostly(",", lambda cells: len(cells) > 2 and _is_number(cells[0]) and _is_number(cells[1])):
+    if chosen in "|;" and mostly(",", lambda cells: len(cells) > 2 and is_number(cells[0]) and is_number(cells[1])):
         return ","
-    if chosen == "\t" and mostly(" ", lambda cells: all(map(_is_number, cells))):
+    if chosen == "\t" and mostly(" ", lambda cells: all(map(is_number, cells))):
         return (
             "\t" if all(" " not in text.strip() for text in texts[len(texts) // 2 :]) and shares["\t"] == best else " "
         )
     if chosen == "," and mostly(
-        " ", lambda cells: len(cells) > 2 and all(i > 1 and _is_number(c) for i, c in enumerate(cells) if "," in c)
+        " ", lambda cells: len(cells) > 2 and all(i > 1 and is_number(c) for i, c in enumerate(cells) if "," in c)
     ):
         return " "
     return chosen
@@ -202,7 +202,7 @@ def _without_titles(head: Head, rows: list[Row], id_columns: int, named: list[st
     start = next((i for i, (_, cells) in enumerate(rows[:_MAX_TITLES]) if _names_columns(cells, named)), None)
     if start is None:
         start = next(i for i, (_, cells) in enumerate(rows) if _filled(cells) == width)
-        numeric = any(_is_number(cells[0]) for _, cells in rows[start : start + 2])
+        numeric = any(is_number(cells[0]) for _, cells in rows[start : start + 2])
         apart = start and rows[start][0].number > rows[start - 1][0].number + 1
         if not (numeric or apart or all(" " in cells[0] and _filled(cells) == 1 for _, cells in rows[:start])):
             return rows
@@ -215,8 +215,8 @@ def _without_titles(head: Head, rows: list[Row], id_columns: int, named: list[st
 
 def _could_be_row(cells: list[str], width: int, id_columns: int) -> bool:
     filled = [cell for cell in cells if cell]
-    return all(map(_is_number, filled[:2])) or (
-        len(cells) == width and len(filled) >= max(id_columns, 2) and _is_number(cells[0])
+    return all(map(is_number, filled[:2])) or (
+        len(cells) == width and len(filled) >= max(id_columns, 2) and is_number(cells[0])
     )
 
 
@@ -239,11 +239,11 @@ def _is_header(head: Head, rows: list[Row], id_columns: int, named: list[str]) -
     if (
         id_columns < 2
         and len(cells) > 2
-        and not _is_number(cells[0])
+        and not is_number(cells[0])
         and cells[1:] == list(map(str, range(len(cells) - 1)))
     ):
         return True
-    if any(_is_number(cell) or re.fullmatch(DATE, cell) for cell in filled):
+    if any(is_number(cell) or re.fullmatch(DATE, cell) for cell in filled):
         return False
     others = [row for row in body if row != cells]
     recurring = {cell for row in others for cell in row[: max(id_columns, 1)]}.intersection(cells[:id_columns])

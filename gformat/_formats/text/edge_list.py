@@ -16,7 +16,7 @@ from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput
 from gformat._formats.options import ReadOptions
 from gformat._formats.roles import Roles, assign_roles, relation_for
 from gformat._formats.text import values
-from gformat._formats.text.dialect import Dialect, sniff
+from gformat._formats.text.dialect import Dialect, is_number, sniff
 from gformat._formats.text.files import Head
 from gformat._formats.text.rows import Rows
 from gformat.errors import InputError
@@ -57,6 +57,8 @@ def edge_source(head: Head, options: ReadOptions) -> EdgeSource:
     if options.format is None:
         _refuse_markup(head)
     dialect = sniff(head, options, 2, (options.src, options.dst, options.weight, options.time, options.relation))
+    if options.format is None and re.search(r"(?i)\.mtx(?:\.\w+)?$", name) and _may_start_with_sizes(dialect):
+        raise InputError(f"{name} lacks the %%MatrixMarket banner; if it is a plain edge list, pass --format text")
     if not dialect.sample and not dialect.names:
         roles = Roles(0, 1)
     elif len(dialect.kinds) < 2:
@@ -77,7 +79,9 @@ def edge_source(head: Head, options: ReadOptions) -> EdgeSource:
         if any(int(np.float32(value)) != value for value in large):
             _log.warning("%s: float32 rounds these weights; see --weight-dtype, or --time if they are times", name)
     numeric = [column for column in (roles.weight, *roles.data.values()) if column is not None]
-    batch = _Batch(roles, options.weights_as(np.float32), data)
+    batch = _Batch(
+        roles, id_converter(dialect, roles.src), id_converter(dialect, roles.dst), options.weights_as(np.float32), data
+    )
     fields = dialect.with_numbers_in(numeric, options).source_fields(batch)
     return EdgeSource(**fields, relation=relation_for(options.bipartite), time_units=units)
 
@@ -90,15 +94,27 @@ def _refuse_markup(head: Head) -> None:
         raise head.file.error(line.number, message)
 
 
+def _may_start_with_sizes(dialect: Dialect) -> bool:
+    return any(len(cells) == 3 and all(map(str.isdigit, cells)) for _, cells in dialect.sample[:1])
+
+
 def _are_epochs(dialect: Dialect, column: int) -> bool:
     return all(re.fullmatch(r"[1-9]\d{8,18}(?:[.,]\d+)?", cell) for cell in dialect.values(column))
+
+
+def id_converter(dialect: Dialect, column: int) -> Converter:
+    cells = dialect.values(column)
+    floats = cells and all(re.fullmatch(values.WHOLE_FLOAT, cell) and float(cell).is_integer() for cell in cells)
+    return partial(values.ids_from_floats if floats else values.ids, column=column)
 
 
 def column_converter(dialect: Dialect, column: int, name: str) -> tuple[Converter, str]:
     """How to read a column of data, and the unit of its values where they are dates."""
     kind, what = dialect.kinds[column], "the time" if name == "time" else f"the column {name!r}"
     cells = dialect.values(column)
-    if kind == "date" or (name == "time" and any(re.search(r"\d[-/:]\d|\d\.\d+\.\d", cell) for cell in cells[:1])):
+    if kind == "date" or (
+        name == "time" and any(re.search(r"\d[-/:]\d|\d\.\d+\.\d|\d \w", cell) for cell in cells[:1])
+    ):
         unit = dialect.time_unit(column)
         return partial(values.dates, column=column, what=what, unit=unit), unit
     padded = any(re.fullmatch(r"0\d+", cell) for cell in cells)  # such as postcodes
@@ -106,20 +122,25 @@ def column_converter(dialect: Dialect, column: int, name: str) -> tuple[Converte
         return partial(values.numbers, columns=column, what=what, missing=name != "time"), ""
     if kind == "bool" and all(cell.lower() in ("true", "false") for cell in cells):
         return partial(values.booleans, column=column, what=what), ""
+    words = [cell for cell in cells if cell and not is_number(cell)]
+    if kind == "mixed" and 0 < 2 * len(words) < len(cells):
+        _log.warning("%s is mostly numbers, but is stored as labels, since it has %r", what, words[0][:60])
     return partial(Rows.texts, columns=column), ""
 
 
 @dataclass(frozen=True)
 class _Batch:
     roles: Roles
+    src: Converter
+    dst: Converter
     weight_dtype: DType
     data: Mapping[str, Converter]
 
     def __call__(self, rows: Rows) -> EdgeBatch:
         roles = self.roles
         return EdgeBatch(
-            values.ids(rows, roles.src),
-            values.ids(rows, roles.dst),
+            self.src(rows),
+            self.dst(rows),
             None if roles.weight is None else values.numbers(rows, roles.weight, "the weight", self.weight_dtype),
             {name: convert(rows) for name, convert in self.data.items()},
             None if roles.relation is None else rows.texts(roles.relation),

@@ -14,7 +14,7 @@ from gformat._formats.options import ReadOptions
 from gformat._formats.roles import table_columns
 from gformat._formats.text import values
 from gformat._formats.text.dialect import sniff
-from gformat._formats.text.edge_list import Converter, column_converter
+from gformat._formats.text.edge_list import Converter, column_converter, id_converter
 from gformat._formats.text.files import Head
 from gformat._formats.text.rows import Rows
 from gformat.errors import InputError
@@ -37,16 +37,15 @@ def read_table(head: Head, options: ReadOptions, name: str | None, owner: str, k
             dtype = np.dtype(np.int64 if integers and all(all(cells) for _, cells in dialect.sample) else np.float32)
             data[key] = partial(values.numbers, columns=columns, what=f"the column {key!r}", dtype=dtype, missing=True)
         numeric += columns
-    return Table(
-        **dialect.with_numbers_in(numeric[:64], options).source_fields(_Batch(id_column, data)), time_units=units
-    )
+    batch = _Batch(None if id_column is None else id_converter(dialect, id_column), data)
+    return Table(**dialect.with_numbers_in(numeric[:64], options).source_fields(batch), time_units=units)
 
 
 @dataclass(frozen=True)
 class _Batch:
-    id_column: int | None
+    ids: Converter | None
     data: Mapping[str, Converter]
 
     def __call__(self, rows: Rows) -> Any:
         data = {name: convert(rows) for name, convert in self.data.items()}
-        return RowBatch(data, None if self.id_column is None else values.ids(rows, self.id_column))
+        return RowBatch(data, self.ids(rows) if self.ids else None)

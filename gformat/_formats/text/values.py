@@ -11,9 +11,11 @@ from gformat._container.dtypes import Array, DType, is_float
 from gformat._formats.text.rows import Rows
 from gformat._graph.strings import Strings
 
-DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d(?::\d\d(?::\d\d(?:\.\d{1,9})?)?)?(?: ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?))?)?"
+DATE = r"\d{4}[-/]\d\d[-/]\d\d(?:[T ]\d\d(?::\d\d(?::\d\d(?:\.\d{1,9})?)?)?(?: ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?))?)?"
 MISSING = r"(?i:na|n/a|null|none|#n/a|\\n)?"
 NOT_FINITE = r"(?i:[+-]?(?:nan|inf|infinity))"
+# As pandas and np.savetxt write integers that they hold as floats. `1.000` may mark thousands, and `1.2E+11` is rounded.
+WHOLE_FLOAT = r"-?(?:\d+\.(?:00?|0{4,})|\d\.\d{15,}e\+\d\d)"
 _ZONED = r".*[T ]\d\d.*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)"
 
 
@@ -42,6 +44,17 @@ def ids(rows: Rows, column: int) -> Array | Strings:
     if (row := texts.first_invalid()) is not None:
         raise rows.error(row, f"{texts.text(row)!r} is not valid UTF-8; name the file's encoding with --encoding")
     return texts
+
+
+def ids_from_floats(rows: Rows, column: int) -> Array:
+    import pyarrow as pa
+
+    texts = rows.texts(column)
+    if (valid := texts.matching(rf"-?\d+|{WHOLE_FLOAT}")).all():
+        floats = texts.to_arrow().cast(pa.float64()).to_numpy()
+        if (valid := (np.abs(floats) < 2**53) & (floats == np.floor(floats))).all():
+            return floats.astype(np.int64)
+    raise _refuse(rows, column, int(valid.argmin()), "an id that is written as a float", "whole, and below 2^53")
 
 
 def numbers(rows: Rows, columns: Any, what: str, dtype: DType | None = None, missing: bool = False) -> Array:
@@ -140,7 +153,7 @@ def parse_dates(texts: Strings, unit: str) -> tuple[Array, int | None]:
         return values, int(valid.argmin())
     zoned = texts.matching(_ZONED)
     for zone, rows in (("UTC", np.flatnonzero(zoned)), (None, np.flatnonzero(~zoned))):
-        array, kind = texts.to_arrow().take(rows), pa.timestamp(unit, zone)
+        array, kind = pc.replace_substring(texts.to_arrow().take(rows), "/", "-"), pa.timestamp(unit, zone)
         if zone:
             array = pc.replace_substring_regex(pc.replace_substring(array, "UTC", "Z"), " ([Z+-])", r"\1")
         try:
