@@ -14,7 +14,7 @@ from gformat._graph.strings import Strings
 DATE = r"\d{4}[-/]\d\d[-/]\d\d(?:[T ]\d\d(?::\d\d(?::\d\d(?:\.\d{1,9})?)?)?(?: ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?))?)?"
 MISSING = r"(?i:na|n/a|null|none|#n/a|\\n)?"
 NOT_FINITE = r"(?i:[+-]?(?:nan|inf|infinity))"
-# As pandas and np.savetxt write integers that they hold as floats. `1.000` may mark thousands, and `1.2E+11` is rounded.
+# As pandas and np.savetxt write integers held as floats. `1.000` may mark thousands, and `1.2E+11` is rounded.
 WHOLE_FLOAT = r"-?(?:\d+\.(?:00?|0{4,})|\d\.\d{15,}e\+\d\d)"
 _ZONED = r".*[T ]\d\d.*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)"
 
