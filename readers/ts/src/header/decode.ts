@@ -1,0 +1,140 @@
+import { refuse } from "../error.js";
+import { quote } from "../quote.js";
+import type { Bytes } from "../source/source.js";
+import { compareBytes } from "../text.js";
+import { NONE, RowOrder, TIME_UNITS } from "./model.js";
+import type { Column, Header, IdMap, Layout, Name, NodeType, Partition, Relation, Segment } from "./model.js";
+import { NAME_SIZE, PARTITION_SIZE, SEGMENT_SIZE } from "./schema.js";
+import { Table } from "./table.js";
+import { verifyHeader } from "./verifier.js";
+
+function segment(view: DataView, at: number): Segment {
+  return {
+    offset: view.getBigUint64(at, true),
+    size: view.getBigUint64(at + 8, true),
+    plainSize: view.getBigUint64(at + 16, true),
+    tableOffset: view.getBigUint64(at + 24, true),
+    checksum: view.getBigUint64(at + 32, true),
+    alignment: view.getUint32(at + 40, true),
+    blockSize: view.getUint32(at + 44, true),
+    codec: view.getUint8(at + 48),
+    width: view.getUint8(at + 49),
+  };
+}
+
+function name(view: DataView, at: number): Name {
+  return {
+    keyOffset: view.getUint32(at, true),
+    dimOffset: view.getUint32(at + 4, true),
+    segment: view.getUint32(at + 8, true),
+    keySize: view.getUint16(at + 12, true),
+    dtype: view.getUint8(at + 14),
+    numDims: view.getUint8(at + 15),
+  };
+}
+
+function partition(view: DataView, at: number): Partition {
+  return {
+    offset: view.getBigUint64(at, true),
+    numNodes: view.getBigUint64(at + 8, true),
+    numEdges: view.getBigUint64(at + 16, true),
+  };
+}
+
+/** A column that is no data column, whose name, labels, time unit and tag are therefore ignored. */
+function column(table: Table<"Column">): Column {
+  const stored = { dtype: table.u8("dtype"), rowShape: table.u64s("row_shape"), arrays: table.u32s("arrays") };
+  return { ...stored, name: "", labels: NONE, timeUnit: undefined, tag: "" };
+}
+
+function optionalColumn(table: Table<"Column"> | undefined): Column | undefined {
+  return table && column(table);
+}
+
+function dataColumn(table: Table<"Column">): Column {
+  const unit = table.string("time_unit");
+  return {
+    ...column(table),
+    name: table.string("name"),
+    labels: table.u32("labels", NONE),
+    timeUnit: TIME_UNITS.find((known) => known === unit),
+    tag: table.string("tag"),
+  };
+}
+
+function idMap(table: Table<"IdMap">): IdMap {
+  return {
+    kind: table.u8("kind"),
+    values: column(table.table("values", "Column")!),
+    offsets: optionalColumn(table.table("offsets", "Column")),
+    order: optionalColumn(table.table("order", "Column")),
+  };
+}
+
+function nodeType(table: Table<"NodeType">): NodeType {
+  const ids = table.table("ids", "IdMap");
+  return {
+    name: table.string("name"),
+    numNodes: table.u64("num_nodes"),
+    bounds: table.u64s("bounds"),
+    data: table.tables("data", "Column").map(dataColumn),
+    ids: ids && idMap(ids),
+  };
+}
+
+function layout(relation: Table<"Relation">, side: "csc" | "csr"): Layout | undefined {
+  const table = relation.table(side, "Layout");
+  if (!table) return undefined;
+  const rowOrder = table.u8("row_order");
+  return {
+    side,
+    rowOrder: rowOrder <= RowOrder.Time ? rowOrder : RowOrder.Unspecified,
+    partitions: table.structs("partitions", PARTITION_SIZE, partition),
+    indptr: column(table.table("indptr", "Column")!),
+    indices: column(table.table("indices", "Column")!),
+    weights: optionalColumn(table.table("weights", "Column")),
+    edgeIds: optionalColumn(table.table("edge_ids", "Column")),
+    data: table.tables("data", "Column").map(dataColumn),
+  };
+}
+
+function relation(table: Table<"Relation">): Relation {
+  return {
+    srcType: table.u32("src_type"),
+    name: table.string("name"),
+    dstType: table.u32("dst_type"),
+    numEdges: table.u64("num_edges"),
+    numRecords: table.u64("num_records"),
+    mirrored: table.u8("mirrored") !== 0,
+    csc: layout(table, "csc"),
+    csr: layout(table, "csr"),
+  };
+}
+
+/** Checks H2 to H6, and decodes the header. */
+export function decodeHeader(bytes: Bytes): Header {
+  verifyHeader(bytes);
+  const root = Table.root(bytes);
+  for (const feature of root.strings("required_to_read")) {
+    refuse("H5", `the file needs the feature ${quote(feature)}, which this reader does not know`);
+  }
+  const entries = root.tables("metadata", "Entry");
+  entries.forEach((entry, i) => {
+    if (i > 0 && compareBytes(entries[i - 1]!.bytes("key"), entry.bytes("key")) >= 0) {
+      refuse("H6", `the metadata key ${quote(entry.string("key"))} is repeated or out of order`);
+    }
+  });
+  return {
+    segmentAlignment: root.u64("segment_alignment"),
+    segments: root.structs("segments", SEGMENT_SIZE, segment),
+    names: root.structs("names", NAME_SIZE, name),
+    keys: root.bytes("keys"),
+    dims: root.u64s("dims"),
+    numPartitions: root.u64("num_partitions"),
+    present: root.bytes("present"),
+    nodeTypes: root.tables("node_types", "NodeType").map(nodeType),
+    relations: root.tables("relations", "Relation").map(relation),
+    metadata: new Map(entries.map((entry) => [entry.string("key"), entry.string("value")])),
+    graphId: root.string("graph_id"),
+  };
+}

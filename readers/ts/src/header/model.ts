@@ -1,0 +1,97 @@
+import type { Structs } from "./table.js";
+
+export const NONE = 0xffffffff;
+export const Codec = { Raw: 0, Zstd: 1, ShuffleZstd: 2, DeltaShuffleZstd: 3 } as const;
+export const RowOrder = { Unspecified: 0, Neighbor: 1, Time: 2 } as const;
+export const IdKind = { Integer: 0, Text: 1, Decimal: 2 } as const;
+export const TIME_UNITS = ["s", "ms", "us", "ns"] as const;
+
+export interface Segment {
+  offset: bigint;
+  size: bigint;
+  plainSize: bigint;
+  tableOffset: bigint;
+  checksum: bigint;
+  alignment: number;
+  blockSize: number;
+  codec: number;
+  width: number;
+}
+
+export interface Name {
+  keyOffset: number;
+  dimOffset: number;
+  segment: number;
+  keySize: number;
+  dtype: number;
+  numDims: number;
+}
+
+/** The rows of one partition in one layout. */
+export interface Partition {
+  /** The node of the first row. */
+  offset: bigint;
+  numNodes: bigint;
+  numEdges: bigint;
+}
+
+export interface Column {
+  name: string;
+  dtype: number;
+  rowShape: BigUint64Array;
+  arrays: Uint32Array;
+  labels: number;
+  timeUnit: (typeof TIME_UNITS)[number] | undefined;
+  tag: string;
+}
+
+export interface IdMap {
+  kind: number;
+  values: Column;
+  offsets: Column | undefined;
+  order: Column | undefined;
+}
+
+export interface NodeType {
+  name: string;
+  numNodes: bigint;
+  bounds: BigUint64Array;
+  data: Column[];
+  ids: IdMap | undefined;
+}
+
+export interface Layout {
+  side: "csc" | "csr";
+  rowOrder: number;
+  partitions: Structs<Partition>;
+  indptr: Column;
+  indices: Column;
+  weights: Column | undefined;
+  edgeIds: Column | undefined;
+  data: Column[];
+}
+
+export interface Relation {
+  srcType: number;
+  name: string;
+  dstType: number;
+  numEdges: bigint;
+  numRecords: bigint;
+  mirrored: boolean;
+  csc: Layout | undefined;
+  csr: Layout | undefined;
+}
+
+export interface Header {
+  segmentAlignment: bigint;
+  segments: Structs<Segment>;
+  names: Structs<Name>;
+  keys: Uint8Array;
+  dims: BigUint64Array;
+  numPartitions: bigint;
+  present: Uint8Array;
+  nodeTypes: NodeType[];
+  relations: Relation[];
+  metadata: Map<string, string>;
+  graphId: string;
+}

@@ -1,0 +1,103 @@
+import type { Bytes } from "../source/source.js";
+import { decodeText } from "../text.js";
+import { TABLES, type TableName } from "./schema.js";
+
+type Key<T extends TableName> = keyof (typeof TABLES)[T] & string;
+
+const KEYS = new Map(Object.entries(TABLES).map(([name, fields]) => [name, Object.keys(fields)]));
+
+/** The fields of one table in a header that passed `verifyHeader` and starts its buffer. */
+export class Table<T extends TableName> {
+  private constructor(
+    private readonly view: DataView<ArrayBuffer>,
+    private readonly name: T,
+    private readonly at: number,
+  ) {}
+
+  static root(header: Bytes): Table<"Header"> {
+    const view = new DataView(header.buffer);
+    return new Table(view, "Header", view.getUint32(0, true));
+  }
+
+  /** The position of a field, or 0 where it is left out. */
+  private find(key: Key<T>): number {
+    const vtable = this.at - this.view.getInt32(this.at, true);
+    const entry = 4 + 2 * KEYS.get(this.name)!.indexOf(key);
+    const offset = entry < this.view.getUint16(vtable, true) ? this.view.getUint16(vtable + entry, true) : 0;
+    return offset && this.at + offset;
+  }
+
+  private follow(at: number): number {
+    return at + this.view.getUint32(at, true);
+  }
+
+  /** The start and number of the items of the vector that the offset at `at` leads to. An empty one may be unaligned. */
+  private items(at: number): [start: number, length: number] {
+    const length = at && this.view.getUint32(this.follow(at), true);
+    return length ? [this.follow(at) + 4, length] : [0, 0];
+  }
+
+  u8(key: Key<T>): number {
+    const at = this.find(key);
+    return at && this.view.getUint8(at);
+  }
+
+  u32(key: Key<T>, fallback = 0): number {
+    const at = this.find(key);
+    return at ? this.view.getUint32(at, true) : fallback;
+  }
+
+  u64(key: Key<T>): bigint {
+    const at = this.find(key);
+    return at ? this.view.getBigUint64(at, true) : 0n;
+  }
+
+  bytes(key: Key<T>): Uint8Array {
+    return new Uint8Array(this.view.buffer, ...this.items(this.find(key)));
+  }
+
+  u32s(key: Key<T>): Uint32Array {
+    return new Uint32Array(this.view.buffer, ...this.items(this.find(key)));
+  }
+
+  u64s(key: Key<T>): BigUint64Array {
+    return new BigUint64Array(this.view.buffer, ...this.items(this.find(key)));
+  }
+
+  string(key: Key<T>): string {
+    return decodeText(this.bytes(key));
+  }
+
+  *strings(key: Key<T>): Generator<string> {
+    const [start, length] = this.items(this.find(key));
+    for (let i = 0; i < length; i++) yield decodeText(new Uint8Array(this.view.buffer, ...this.items(start + 4 * i)));
+  }
+
+  /** Decodes each struct when it is asked for, so that a long vector costs no more than its bytes. */
+  structs<S>(key: Key<T>, size: number, decode: (view: DataView, at: number) => S): Structs<S> {
+    const [start, length] = this.items(this.find(key));
+    return new Structs(length, (i) => decode(this.view, start + i * size));
+  }
+
+  table<U extends TableName>(key: Key<T>, name: U): Table<U> | undefined {
+    const at = this.find(key);
+    return at ? new Table(this.view, name, this.follow(at)) : undefined;
+  }
+
+  tables<U extends TableName>(key: Key<T>, name: U): Table<U>[] {
+    const [start, length] = this.items(this.find(key));
+    return Array.from({ length }, (_, i) => new Table(this.view, name, this.follow(start + 4 * i)));
+  }
+}
+
+export class Structs<S> {
+  constructor(
+    readonly length: number,
+    /** Takes an index below `length`. */
+    readonly get: (index: number) => S,
+  ) {}
+
+  *entries(): Generator<[number, S]> {
+    for (let i = 0; i < this.length; i++) yield [i, this.get(i)];
+  }
+}

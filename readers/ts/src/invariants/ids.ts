@@ -1,0 +1,79 @@
+import { refuse } from "../error.js";
+import { NONE } from "../header/model.js";
+import { knownIdMaps, locate, nodesIn, type PlacedIdMap } from "../header/walk.js";
+import { checkTextId, compareIds, type StoredId } from "../id.js";
+import { checkLimit } from "../options.js";
+import type { Container } from "../storage/container.js";
+
+/** The ids of one partition, by row. */
+type Ids = (row: number) => StoredId;
+
+/** Takes I7 for granted. Gives nothing where the ids cannot be read. */
+async function load(file: Container, { ids }: PlacedIdMap, p: number): Promise<Ids | undefined> {
+  const [valueArray, offsetArray] = [ids.values.arrays[p], ids.offsets?.arrays[p]];
+  if (!file.canRead(valueArray) || (ids.offsets && !file.canRead(offsetArray))) return undefined;
+  const values = await file.values(valueArray);
+  if (offsetArray === undefined) return (row) => values[row] as bigint;
+  const offsets = await file.values(offsetArray);
+  return (row) => values.subarray(Number(offsets[row]), Number(offsets[row + 1])) as Uint8Array;
+}
+
+/** Visits the ids that can be read, in node order. */
+async function inNodeOrder(file: Container, map: PlacedIdMap, visit: (id: StoredId, node: bigint) => void) {
+  for (const p of file.header.present.keys()) {
+    const ids = await load(file, map, p);
+    if (!ids) continue;
+    const [first, count] = [map.type.bounds[p]!, Number(nodesIn(map.type, p))];
+    for (let row = 0; row < count; row++) visit(ids(row), first + BigInt(row));
+  }
+}
+
+/** Visits the ids as `order` lists them, provided that all partitions are present and can be read. */
+async function inListedOrder(file: Container, map: PlacedIdMap, visit: (id: StoredId, node: bigint) => void) {
+  const { ids, type, where } = map;
+  const stored = [ids.values, ids.offsets, ids.order].flatMap((c) => [...(c?.arrays ?? [])].filter((i) => i !== NONE));
+  if (file.header.present.includes(0) || !stored.every((index) => file.canRead(index))) return;
+  const sizeOf = (index: number) => file.header.segments.get(file.header.names.get(index).segment).plainSize;
+  const size = stored.reduce((sum, index) => sum + sizeOf(index), 0n);
+  checkLimit(file.settings, size, `checking the order of ${where}`);
+
+  const partitions: (Ids | undefined)[] = [];
+  for (const p of file.header.present.keys()) partitions.push(await load(file, map, p));
+  for (const index of ids.order!.arrays.filter((i) => i !== NONE)) {
+    for (const node of (await file.values(index)) as BigInt64Array) {
+      if (node < 0n || node >= type.numNodes)
+        refuse("I9", `the order of ${where} lists node ${node} of ${type.numNodes}`);
+      const [p, row] = locate(type, node);
+      visit(partitions[p]!(Number(row)), node);
+    }
+  }
+}
+
+async function checkOffsets(file: Container, { ids, where }: PlacedIdMap): Promise<void> {
+  for (const [p, index] of ids.offsets?.arrays.entries() ?? []) {
+    if (!file.canRead(index)) continue;
+    const offsets = (await file.values(index)) as BigInt64Array;
+    const length = file.shape(ids.values.arrays[p]!)[0];
+    if (offsets[0] !== 0n || offsets.at(-1) !== length || offsets.some((end, i) => i > 0 && end <= offsets[i - 1]!)) {
+      refuse("I7", `the offsets of partition ${p} of ${where} do not rise strictly from 0 to ${length}`);
+    }
+  }
+}
+
+/** Checks I7 to I9. */
+export async function checkIds(file: Container): Promise<void> {
+  const maps = knownIdMaps(file.header);
+  for (const map of maps) await checkOffsets(file, map);
+  for (const map of maps.filter(({ ids }) => ids.offsets)) {
+    await inNodeOrder(file, map, (id, node) => checkTextId(map.ids.kind, id as Uint8Array, node, map.where));
+  }
+  for (const map of maps) {
+    let previous: StoredId | undefined;
+    await (map.ids.order ? inListedOrder : inNodeOrder)(file, map, (id, node) => {
+      if (previous !== undefined && compareIds(map.ids.kind, previous, id) >= 0) {
+        refuse("I9", `in ${map.where}, that of node ${node} is not above the one before`);
+      }
+      previous = id;
+    });
+  }
+}

@@ -1,0 +1,39 @@
+import { isOneOf, toValues } from "../dtype.js";
+import { refuse } from "../error.js";
+import { describeArray } from "../header/names.js";
+import { dataGroups } from "../header/walk.js";
+import type { Container } from "../storage/container.js";
+import { isUtf8 } from "../text.js";
+import { findOutside } from "./rows.js";
+
+/** Reads a labels array, and checks the half of I10 that concerns it. */
+export async function readLabels(file: Container, index: number): Promise<Uint8Array> {
+  const bytes = await file.bytes(index);
+  if (!isUtf8(bytes) || (bytes.at(-1) ?? 0) !== 0) {
+    refuse("I10", `${describeArray(file.header, index)} does not hold texts in UTF-8 that each end with a zero byte`);
+  }
+  return bytes;
+}
+
+async function checkRange(file: Container, rule: string, index: number, low: number, high: number): Promise<void> {
+  for await (const piece of file.pieces(index)) {
+    const values = toValues(file.header.names.get(index).dtype, piece);
+    const bad = findOutside(values, low, high);
+    if (bad >= 0)
+      refuse(rule, `${describeArray(file.header, index)} holds ${values[bad]}, outside ${low} to ${high - 1}`);
+  }
+}
+
+/** Checks I10 and I11. */
+export async function checkValues(file: Container): Promise<void> {
+  for (const column of dataGroups(file.header).flatMap(({ data }) => data)) {
+    if (!file.canRead(column.labels)) continue;
+    const count = (await readLabels(file, column.labels)).reduce((sum, byte) => sum + Number(byte === 0), 0);
+    for (const index of column.arrays) {
+      if (file.canRead(index)) await checkRange(file, "I10", index, -1, count);
+    }
+  }
+  for (const [index, { dtype }] of file.header.names.entries()) {
+    if (isOneOf(dtype, "Bool") && file.canRead(index)) await checkRange(file, "I11", index, 0, 2);
+  }
+}

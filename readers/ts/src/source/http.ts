@@ -1,0 +1,87 @@
+import { GformatError } from "../error.js";
+import { quote } from "../quote.js";
+import { asSourceError, type Bytes, type Source } from "./source.js";
+
+function fail(message: string): never {
+  throw new GformatError("source", message);
+}
+
+/** The length of the file, from a response that has to hold the bytes asked for, or all those before the file's end. */
+function fileSize({ status, headers }: Response, offset: number, length: number): number {
+  if (status !== 200 && status !== 206 && status !== 416) fail(`the server answered with the status ${status}`);
+  const range = headers.get("content-range");
+  if (status === 416) {
+    const size = Number(/^bytes \*\/(\d+)$/i.exec(range ?? "")?.[1]);
+    return size <= offset ? size : fail("the server refused the range (status 416); the file may have changed");
+  }
+  const encoding = headers.get("content-encoding") ?? "identity";
+  if (encoding !== "identity") fail(`the server sent the encoding ${quote(encoding)}, in which ranges have no meaning`);
+  if (status === 200) {
+    const size = Number(headers.get("content-length") ?? NaN);
+    return offset === 0 && size <= length
+      ? size
+      : fail("the server ignores Range; download the file and open the copy");
+  }
+  if (range === null)
+    fail("the response has no Content-Range; across origins, list it in Access-Control-Expose-Headers");
+  const [first, last, size = NaN] = /^bytes (\d+)-(\d+)\/(\d+)$/i.exec(range)?.slice(1).map(Number) ?? [];
+  if (!Number.isSafeInteger(size) || first !== offset || last !== Math.min(offset + length, size) - 1 || last < first) {
+    fail(`asked for the bytes ${offset}-${offset + length - 1}, the server sent ${quote(range)}`);
+  }
+  return size;
+}
+
+/** Reads a body of exactly `length` bytes, and never holds more, whatever the server sends. */
+async function readBody(body: ReadableStreamDefaultReader<Uint8Array> | undefined, length: number): Promise<Bytes> {
+  const bytes = new Uint8Array(length);
+  let filled = 0;
+  for (let next = await body?.read(); next?.done === false; next = await body?.read()) {
+    if (filled + next.value.length > length) fail(`the server sent more than the ${length} bytes that it announced`);
+    bytes.set(next.value, filled);
+    filled += next.value.length;
+  }
+  return filled === length ? bytes : fail(`the server sent ${filled} of ${length} bytes`);
+}
+
+export class HttpSource implements Source {
+  size = 0;
+  version: Source["version"] = "same";
+  private firstStamp: string | undefined;
+
+  constructor(
+    private readonly url: string | URL,
+    private readonly request: RequestInit = {},
+  ) {}
+
+  read(offset: number, length: number): Promise<Bytes> {
+    return asSourceError("fetch the file", async () => {
+      const headers = new Headers(this.request.headers);
+      headers.set("range", `bytes=${offset}-${offset + length - 1}`);
+      // A browser's cache can piece a range together from several versions of the file.
+      const response = await fetch(this.url, { cache: "no-store", ...this.request, headers });
+      const body = response.body?.getReader();
+      try {
+        const size = fileSize(response, offset, length);
+        this.observe(size, response.headers);
+        return size <= offset ? new Uint8Array(0) : await readBody(body, Math.min(length, size - offset));
+      } finally {
+        // Stops a download that was refused. It rejects only where reading has already thrown.
+        await body?.cancel().catch(() => undefined);
+      }
+    });
+  }
+
+  // If-Match would be simpler, but an update in place changes the ETag and leaves the open generation readable.
+  private observe(size: number, headers: Headers): void {
+    const etag = headers.get("etag");
+    const stamp = JSON.stringify([size, etag, headers.get("last-modified")]);
+    this.size = size;
+    this.firstStamp ??= stamp;
+    if (stamp !== this.firstStamp) this.version = "changed";
+    else if (this.version === "same" && !etag?.startsWith('"')) this.version = "unknown";
+  }
+
+  close(): Promise<void> {
+    return Promise.resolve();
+  }
+}
