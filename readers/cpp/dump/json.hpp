@@ -120,7 +120,7 @@ private:
         out_ << R"(,"arrays":[)";
         for (std::size_t p = 0; p < file_.graph().num_partitions; ++p) {
             out_ << (p == 0 ? "" : ",");
-            put(File::stores(column, p) ? std::optional(file_.array(column, p)) : std::nullopt);
+            put(file_.stores(column, p) ? std::optional(file_.array(column, p)) : std::nullopt);
         }
         out_ << ']';
         // By G13, the data columns are those with a name.

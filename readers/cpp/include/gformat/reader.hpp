@@ -57,8 +57,8 @@ public:
     void graph() const&& = delete; // It would outlive the map.
 
     /// Whether the file holds an array for this partition of a column. It never does where the column has no rows.
-    [[nodiscard]] static bool stores(const Column& column, std::size_t partition) {
-        return detail::Store::stores(column, partition);
+    [[nodiscard]] bool stores(const Column& column, std::size_t partition) const {
+        return store_.stores(column, partition);
     }
 
     /// An empty array where the column has no rows. Throws NotStored where the rows lie in another file.
@@ -67,9 +67,7 @@ public:
     }
 
     /// The texts that a column's values stand for, each ended by a zero byte, if it has any.
-    [[nodiscard]] std::optional<Array> labels(const Column& column) const {
-        return column.places.labels ? std::optional(store_.array(*column.places.labels)) : std::nullopt;
-    }
+    [[nodiscard]] std::optional<Array> labels(const Column& column) const { return store_.labels(column); }
 
     /// The names of the blobs in this file, in ascending order.
     [[nodiscard]] std::vector<std::string_view> blobs() const { return keys_under("blobs/"); }

@@ -111,6 +111,7 @@ public:
         blocks.expect(ZSTD_getDictID_fromFrame(frame.data(), frame.size()) == 0, "C4", block, "needs a dictionary");
         blocks.expect(ZSTD_getFrameContentSize(frame.data(), frame.size()) == size, "C4", block,
                       "does not declare its plain size");
+        blocks.expect(has_small_window(frame), "C4", block, "needs a window of more than 2^23 bytes");
         if (!context_) {
             context_.reset(ZSTD_createDCtx());
             if (!context_) {
@@ -124,6 +125,12 @@ public:
     }
 
 private:
+    /// Bit 5 of byte 4 marks a frame whose window is its content. In any other, byte 5 gives the window as
+    /// 2^(10 + its upper five bits), plus as many eighths of that as its lower three bits say.
+    static bool has_small_window(Bytes frame) {
+        return (load<std::uint8_t>(frame, 4) & 0x20U) != 0 || load<std::uint8_t>(frame, 5) <= (23U - 10U) << 3U;
+    }
+
     template <class Word> Bytes unfilter(bool delta) {
         unfiltered_.resize(decompressed_.size());
         const Bytes shuffled = decompressed_;

@@ -121,7 +121,7 @@ private:
         const std::uint64_t count = scalar<std::uint32_t>(at);
         const std::uint64_t size = flatbuffers::InlineSize(base, type);
         expect(at + 4, count * size, count == 0 ? 1 : alignment_of(base, type));
-        reached_ += count;
+        reached_ += count * size;
         if (is_offset(base, type)) {
             for (std::uint64_t item = 0; item < count; ++item) {
                 value(at + 4 + item * size, base, type);

@@ -26,13 +26,13 @@ inline void check_labels(const Store& store, const Graph& graph) {
     // By segment, so that labels which many columns share are read once.
     std::map<std::uint32_t, std::int64_t> counts;
     for (const ColumnOf& where : columns_of(graph)) {
-        const auto index = where.column.places.labels;
-        if (!index || !store.array(*index).supported()) {
+        const auto labels = store.labels(where.column);
+        if (!labels || !labels->supported()) {
             continue;
         }
-        const auto [entry, is_new] = counts.try_emplace(store.names.all[*index].segment());
+        const auto [entry, is_new] = counts.try_emplace(store.names.all[*where.column.places.labels].segment());
         if (is_new) {
-            entry->second = count_labels(store.array(*index), store.budget());
+            entry->second = count_labels(*labels, store.budget());
         }
         const std::int64_t count = entry->second;
         each_readable(store, where.column, store.budget(), [&](const Values& codes, std::size_t) {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 
 #include <gformat/array.hpp>
 #include <gformat/detail/budget.hpp>
@@ -29,7 +30,8 @@ struct Store {
     }
 
     /// Whether the file has a name for this partition of the column.
-    [[nodiscard]] static bool stores(const Column& column, std::size_t p) {
+    [[nodiscard]] bool stores(const Column& column, std::size_t p) const {
+        expect_own(column);
         if (p >= column.places.arrays.size()) {
             fail(Error::Kind::Usage, "there is no partition ", p);
         }
@@ -38,7 +40,7 @@ struct Store {
 
     [[nodiscard]] Array array(const Column& column, std::size_t p) const {
         if (stores(column, p)) {
-            return array(column.places.arrays[p]);
+            return array(names.all[column.places.arrays[p]]);
         }
         if (column.places.rows.of(p) != 0) {
             fail(Error::Kind::NotStored, "this file does not store that column for partition ", p);
@@ -49,11 +51,9 @@ struct Store {
         return array;
     }
 
-    [[nodiscard]] Array array(std::uint32_t index) const {
-        if (index >= names.all.size()) {
-            fail(Error::Kind::Usage, "the column belongs to another file");
-        }
-        return array(names.all[index]);
+    [[nodiscard]] std::optional<Array> labels(const Column& column) const {
+        expect_own(column);
+        return column.places.labels ? std::optional(array(names.all[*column.places.labels])) : std::nullopt;
     }
 
     /// Whether the items can be had. Section 8 of spec.md skips a rule that needs others.
@@ -72,6 +72,14 @@ struct Store {
     }
 
 private:
+    /// The indexes in a column of another file, even another part of this graph, would lead to the wrong arrays.
+    void expect_own(const Column& column) const {
+        const auto place = reinterpret_cast<std::uintptr_t>(column.places.arrays.data());
+        if (place - reinterpret_cast<std::uintptr_t>(file.data()) >= file.size()) {
+            fail(Error::Kind::Usage, "the column belongs to another file");
+        }
+    }
+
     [[nodiscard]] Array blank(DType dtype) const {
         Array array;
         array.file_ = file;

@@ -1,0 +1,89 @@
+// Uses every call of the reader on a file of any content, and checks what has to hold whatever the content is.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include <gformat/reader.hpp>
+
+namespace gformat::fuzz {
+
+inline void promise(bool kept, const char* what) {
+    if (!kept) {
+        throw std::logic_error(std::string("broken promise: ") + what);
+    }
+}
+
+/// Runs one call, and returns the rule that it reports, if any.
+template <class Call> std::string attempt(bool known_valid, Call call) {
+    try {
+        call();
+        return "";
+    } catch (const Error& error) {
+        const std::string_view message = error.what();
+        promise(std::all_of(message.begin(), message.end(), [](char letter) { return letter >= ' ' && letter <= '~'; }),
+                "a message is printable");
+        promise(error.kind() != Error::Kind::Usage, "a right call is no usage error");
+        promise((error.kind() == Error::Kind::Invalid) != error.rule().empty(), "an invalid file has a rule");
+        promise(!known_valid || error.kind() != Error::Kind::Invalid, "a validated file breaks no rule later");
+        return error.kind() == Error::Kind::Invalid ? std::string(error.rule()) : "other";
+    }
+}
+
+inline void exercise_array(const Array& array) {
+    const auto all = array.read<std::byte>();
+    promise(all.size() == array.size() * item_size(array.dtype()), "an array has the size of its shape");
+    promise(array.compressed() || std::ranges::equal(all, array.view<std::byte>()), "a view equals a read");
+    const std::size_t third = all.size() / 3;
+    promise(std::ranges::equal(array.read<std::byte>(third, third), std::span(all).subspan(third, third)),
+            "a range is a part of the whole");
+    array.verify();
+}
+
+inline void exercise_edges(const File& file, const Relation& relation, const Layout& layout, std::size_t p) {
+    const auto& types = file.graph().node_types;
+    std::uint64_t count = 0;
+    file.for_each_edge(layout, p, [&](std::uint64_t source, std::uint64_t destination) {
+        promise(source < types[relation.src_type].num_nodes && destination < types[relation.dst_type].num_nodes,
+                "an edge joins two nodes");
+        ++count;
+    });
+    promise(count == layout.partitions[p].num_edges(), "a partition gives all its edges");
+}
+
+/// Returns the first rule broken, "" for a valid file, or "other". Reads the file even where validation fails, as a
+/// program that skips validation would. Throws std::logic_error where the reader breaks a promise.
+inline std::string exercise(std::span<const std::byte> bytes) {
+    std::optional<File> opened;
+    std::string verdict = attempt(false, [&] { opened = File::from_bytes(bytes, {.memory_limit = 16U << 20U}); });
+    if (!opened) {
+        return verdict;
+    }
+    const File& file = *opened;
+    verdict = attempt(false, [&] { file.validate(); });
+    const bool valid = verdict.empty();
+    for (const detail::ColumnOf& where : detail::columns_of(file.graph())) {
+        for (std::size_t p = 0; p < file.graph().num_partitions; ++p) {
+            attempt(valid, [&] { exercise_array(file.array(where.column, p)); });
+        }
+        if (const auto labels = file.labels(where.column)) {
+            attempt(valid, [&] { exercise_array(*labels); });
+        }
+    }
+    for (const std::string_view name : file.blobs()) {
+        attempt(valid, [&] { exercise_array(file.blob(name)); });
+    }
+    for (const detail::LayoutOf& where : detail::layouts_of(file.graph())) {
+        for (std::size_t p = 0; p < file.graph().num_partitions; ++p) {
+            attempt(valid, [&] { exercise_edges(file, where.relation, where.layout, p); });
+        }
+    }
+    return verdict;
+}
+
+} // namespace gformat::fuzz

@@ -1,0 +1,80 @@
+// The libFuzzer target. The mutator repairs the checksums, so each input and each finding is an ordinary .gf file.
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <random>
+#include <span>
+
+#include "exercise.hpp"
+#include "repair.hpp"
+
+extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t max_size);
+
+namespace {
+
+using gformat::detail::fits;
+using gformat::detail::Slot;
+using gformat::detail::slot_a_offset;
+using gformat::detail::slot_b_offset;
+using gformat::fuzz::Buffer;
+
+class Mutator {
+public:
+    explicit Mutator(unsigned seed) : random_(seed) {}
+
+    std::uint64_t below(std::uint64_t limit) { return random_() % limit; }
+
+    /// Keeps the file's size and changes one place. Most of a small file is preamble and padding, which this avoids.
+    void mutate(Buffer file) {
+        const auto slot = gformat::detail::load<Slot>(file, slot_a_offset);
+        const Buffer header = gformat::fuzz::header_bytes(file, slot);
+        const auto segments = gformat::fuzz::segments_in(header);
+        const std::uint64_t choice = below(20);
+        if (choice == 0 || header.empty()) {
+            change(file.subspan(slot_a_offset, sizeof(Slot)));
+            if (below(2) == 0) {
+                gformat::fuzz::put(file, slot_b_offset, gformat::detail::load<Slot>(file, slot_a_offset));
+            }
+        } else if (choice < 12 || segments.empty()) {
+            change(header);
+        } else {
+            const auto segment = segments[below(segments.size())];
+            const std::uint64_t offset = choice == 12 ? segment.table_offset() : segment.offset();
+            const std::uint64_t size = choice == 12 ? 32 : segment.size();
+            change(size > 0 && fits(offset, size, file.size()) ? file.subspan(offset, size) : file);
+        }
+    }
+
+private:
+    void change(Buffer region) {
+        const std::uint64_t width = std::min<std::uint64_t>(1ULL << below(7), region.size());
+        const Buffer window = region.subspan(below(region.size() / width) * width, width);
+        LLVMFuzzerMutate(reinterpret_cast<std::uint8_t*>(window.data()), width, width);
+    }
+
+    std::mt19937_64 random_;
+};
+
+} // namespace
+
+extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t max_size,
+                                               unsigned seed) {
+    Mutator mutator(seed);
+    if (size < gformat::detail::preamble_size || mutator.below(50) == 0) {
+        size = LLVMFuzzerMutate(data, size, max_size);
+    } else {
+        for (std::uint64_t changes = 1 + mutator.below(2); changes > 0; --changes) {
+            mutator.mutate(std::as_writable_bytes(std::span(data, size)));
+        }
+    }
+    // Now and then the checksums stay wrong, for the sake of their own checks.
+    if (mutator.below(50) != 0) {
+        gformat::fuzz::repair(std::as_writable_bytes(std::span(data, size)));
+    }
+    return size;
+}
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+    gformat::fuzz::exercise(std::as_bytes(std::span(data, size)));
+    return 0;
+}

@@ -1,0 +1,71 @@
+// The files that tests read: those of the conformance suite, and changed copies on disk.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <filesystem>
+#include <fstream>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include <unistd.h>
+
+namespace gformat::test {
+
+using Content = std::vector<std::byte>;
+
+inline std::filesystem::path sample_path(const std::string& name) {
+    return std::filesystem::path(GFORMAT_CONFORMANCE) / name;
+}
+
+inline Content content_of(const std::filesystem::path& path) {
+    Content content(std::filesystem::file_size(path));
+    std::ifstream(path, std::ios::binary)
+        .read(reinterpret_cast<char*>(content.data()), static_cast<std::streamsize>(content.size()));
+    return content;
+}
+
+inline Content sample(const std::string& name) { return content_of(sample_path(name)); }
+
+inline std::vector<std::filesystem::path> samples_in(const std::string& folder) {
+    std::vector<std::filesystem::path> paths;
+    for (const auto& entry : std::filesystem::directory_iterator(sample_path(folder))) {
+        if (entry.path().extension() == ".gf") {
+            paths.push_back(entry.path());
+        }
+    }
+    if (paths.empty()) {
+        throw std::logic_error("no files in " + folder);
+    }
+    return paths;
+}
+
+class ScratchFile {
+public:
+    explicit ScratchFile(std::span<const std::byte> content)
+        : path_((std::filesystem::temp_directory_path() / "gformat-test-XXXXXX").string()) {
+        ::close(::mkstemp(path_.data()));
+        write(0, content);
+    }
+    ScratchFile(const ScratchFile&) = delete;
+    ScratchFile& operator=(const ScratchFile&) = delete;
+    ~ScratchFile() { ::unlink(path_.c_str()); }
+
+    [[nodiscard]] const std::string& path() const { return path_; }
+
+    void write(std::uint64_t offset, std::span<const std::byte> bytes) const {
+        std::fstream out(path_, std::ios::binary | std::ios::in | std::ios::out);
+        out.seekp(static_cast<std::streamoff>(offset));
+        out.write(reinterpret_cast<const char*>(bytes.data()), static_cast<std::streamsize>(bytes.size()));
+        if (!out.flush()) {
+            throw std::logic_error("cannot write " + path_);
+        }
+    }
+
+private:
+    std::string path_;
+};
+
+} // namespace gformat::test
