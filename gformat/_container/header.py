@@ -163,7 +163,17 @@ def decode_header(data: bytes) -> Header:
     for (before, _), (key, _) in itertools.pairwise(entries):  # code points sort as their UTF-8 does
         if before >= key:
             raise broken("H6", f"the metadata key {key!r} follows {before!r}, so the keys do not ascend")
+    for ids in (node_type.ids for node_type in header.node_types):
+        for column in ids.columns() if ids and ids.kind >= len(ID_KINDS) else ():
+            _make_safe(column, header)
     return header
+
+
+def _make_safe(column: Column, header: Header) -> None:
+    """No rule covers an id map of an unknown kind. Unless its column has a name or NONE per partition, it has none."""
+    arrays = column.arrays
+    if len(arrays) != len(header.present) or ((arrays != NONE) & (arrays >= len(header.names))).any():
+        column.arrays = np.broadcast_to(np.uint32(NONE), len(header.present))
 
 
 def _column(table: Table) -> Column:
@@ -172,16 +182,23 @@ def _column(table: Table) -> Column:
     return Column(table.number(1, 1), table.vector(3, _U32), shape, name, labels, table.string(5), table.string(6))
 
 
+def _plain_column(table: Table) -> Column:
+    """One that is not a data column, so no rule covers its `labels`."""
+    column = _column(table)
+    column.labels = NONE
+    return column
+
+
 def _optional_column(table: Table, field: int) -> Column | None:
     column = table.optional_table(field)
-    return _column(column) if column else None
+    return _plain_column(column) if column else None
 
 
 def _node_type(table: Table) -> NodeType:
     node_type = NodeType(table.string(0, True), table.number(1, 8), table.vector(2, _U64))
     node_type.data = [_column(column) for column in table.tables(3)]
     if ids := table.optional_table(4):
-        values = _column(ids.table(1))
+        values = _plain_column(ids.table(1))
         node_type.ids = IdMap(ids.number(0, 1), values, _optional_column(ids, 2), _optional_column(ids, 3))
     return node_type
 
@@ -190,8 +207,8 @@ def _layout(table: Table) -> Layout:
     return Layout(
         table.number(0, 1),
         table.vector(1, PARTITION),
-        _column(table.table(2)),
-        _column(table.table(3)),
+        _plain_column(table.table(2)),
+        _plain_column(table.table(3)),
         _optional_column(table, 4),
         _optional_column(table, 5),
         [_column(column) for column in table.tables(6)],

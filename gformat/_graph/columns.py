@@ -171,9 +171,11 @@ class StoredColumn:
 
     def take(self, rows: Array) -> Array:
         flat = rows.ravel()
+        # The arrays come first: where none is stored, nothing bounds the row shape.
+        found = [(p, self.filled(p), positions) for p, positions in groups(partition_of(self.starts, flat))]
         out = np.empty((len(flat), *self.row_shape), self.dtype)
-        for partition, positions in groups(partition_of(self.starts, flat)):
-            taken = self.filled(partition).take(flat[positions] - self.starts[partition])
+        for partition, array, positions in found:
+            taken = array.take(flat[positions] - self.starts[partition])
             if isinstance(positions, slice):
                 out = taken
             else:

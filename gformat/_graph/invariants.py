@@ -15,7 +15,7 @@ from gformat._graph.relations import Relation
 from gformat.errors import Fault
 
 Readable = Callable[[StoredColumn], list[int]]  # the partitions where a column is stored, known and undamaged
-_BITMAP_IDS = 1 << 29
+_BITMAP_IDS, _RANKED_IDS = 1 << 29, 1 << 22
 
 
 def fault_at(rule: str, message: str, array: StoredArray, item: int, row: int | None = None) -> Fault:
@@ -95,22 +95,28 @@ class _LayoutCheck:
                 yield self._fault(rule, f"the {what} {window[i]} is not from 0 to {count - 1}", array, start + i)
 
     def repeats(self, column: StoredColumn) -> Iterator[Fault]:
-        """Marks the ids in a bitmap, with one pass for each stretch of `_BITMAP_IDS` ids that has any."""
-        span = min(_BITMAP_IDS, 2 * self.layout._relation._header.num_records + 1)
-        if len(column) <= WINDOW * 16 and span == _BITMAP_IDS:  # few ids far apart would take a pass each
-            ranked = np.unique(np.concatenate([np.zeros(0, np.int64), *(ids for _, _, ids in self._arrays(column))]))
-            span = len(ranked)
-        else:
-            ranked = None
+        """Marks the ids in a bitmap, one stretch of them at a time.
+
+        A stretch is `_BITMAP_IDS` consecutive numbers or, where the ids are too far apart for that to pay, the next
+        `_RANKED_IDS` ids that occur, which take a pass of their own to find.
+        """
+        limit = 2 * self.layout._relation._header.num_records + 1
+        count = int(np.diff(column.starts)[self.readable(column)].sum())
+        sparse = limit // _BITMAP_IDS > 2 * (count // _RANKED_IDS)
         low: int | None = 0
         while low is not None:
+            ranked = self._lowest(column, low) if sparse else None
+            if ranked is not None and not len(ranked):
+                return
+            span = min(_BITMAP_IDS, limit) if ranked is None else len(ranked)
+            last = low + span - 1 if ranked is None else int(ranked[-1])
             seen, base, low = np.zeros(span // 8 + 1, np.uint8), low, None
             for array, start, window in self._arrays(column):
-                ids = window if ranked is None else ranked.searchsorted(window)
-                if len(later := ids[ids >= base + span]):
+                if len(later := window[(window > last) & (window < limit)]):  # I3 reports those past the limit
                     low = int(later.min()) if low is None else min(low, int(later.min()))
-                items = np.flatnonzero((ids >= base) & (ids < base + span))
-                keys = (ids[items] - base) * WINDOW + items
+                items = np.flatnonzero((window >= base) & (window <= last))
+                places = window[items] - base if ranked is None else ranked.searchsorted(window[items])
+                keys = places * WINDOW + items
                 keys.sort()
                 ids, items = np.divmod(keys, WINDOW)
                 bits = np.left_shift(np.uint8(1), (ids & 7).astype(np.uint8))
@@ -120,6 +126,16 @@ class _LayoutCheck:
                 for i in np.sort(items[repeated]).tolist():
                     yield self._fault("I4", f"the edge id {window[i]} is used more than once", array, start + i)
 
+    def _lowest(self, column: StoredColumn, low: int) -> Array:
+        """The lowest `_RANKED_IDS` distinct ids from `low` on, in order."""
+        pieces, count = [np.zeros(0, np.int64)], 0
+        for _, _, window in self._arrays(column):
+            pieces.append(window[window >= low])
+            count += len(pieces[-1])
+            if count >= _RANKED_IDS:
+                pieces, count = [np.unique(np.concatenate(pieces))[:_RANKED_IDS]], 0
+        return np.unique(np.concatenate(pieces))[:_RANKED_IDS]
+
     def _order_faults(self, column: StoredColumn) -> Iterator[Fault]:
         layout = self.layout
         with_ids = set() if layout._edge_ids is None else set(self.readable(layout._edge_ids))
@@ -128,7 +144,8 @@ class _LayoutCheck:
             for start in range(0, len(array), WINDOW):
                 first, stop = max(start - 1, 0), min(start + WINDOW, len(array))
                 values, rows = array.read(first, stop), layout._row_nodes(base + first, base + stop)
-                values = values.astype(np.float64) if is_float(values.dtype) else values
+                with np.errstate(invalid="ignore"):  # a signalling NaN
+                    values = values.astype(np.float64) if is_float(values.dtype) else values
                 falls = values[1:] < values[:-1]
                 if layout._edge_ids is not None and partition in with_ids:
                     ids = layout._edge_ids.read(base + first, base + stop)

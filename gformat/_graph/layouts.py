@@ -189,7 +189,9 @@ class Partition:
     @cached_property
     def indptr(self) -> Array:
         if not self.num_edges:
-            zero = read_only(np.zeros(1, self._layout._indptr.dtype))
+            dtype = self._layout._indptr.dtype
+            fits = (self.num_nodes + 1) * dtype.itemsize < 1 << 63  # NumPy's limit holds for a broadcast array too
+            zero = read_only(np.zeros(1, dtype if fits else np.int8))
             return np.broadcast_to(zero, (self.num_nodes + 1,))
         return self._layout._indptr.whole(self.number)
 

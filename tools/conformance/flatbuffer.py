@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import Any
 
 _SCHEMA = re.sub(r"//.*", "", (Path(__file__).resolve().parents[2] / "schema/gformat.fbs").read_text())
-_SCALARS = {"bool": "B", "ubyte": "B", "ushort": "H", "uint": "I", "ulong": "Q"}
-_SCALARS |= dict.fromkeys(re.findall(r"enum (\w+)", _SCHEMA), "B")
-_STRUCTS = {"Segment": "<5Q2I2B6x", "Name": "<3IH2B", "Partition": "<3Q"}
-_FIELDS = {
+SCALARS = {"bool": "B", "ubyte": "B", "ushort": "H", "uint": "I", "ulong": "Q"}
+SCALARS |= dict.fromkeys(re.findall(r"enum (\w+)", _SCHEMA), "B")
+STRUCTS = {"Segment": "<5Q2I2B6x", "Name": "<3IH2B", "Partition": "<3Q"}
+FIELDS = {
     name: re.findall(r"(\w+): ([\w\[\]]+)(?: = (\d+))?", body)
     for name, body in re.findall(r"(?:table|struct) (\w+) \{(.*?)\}", _SCHEMA, re.DOTALL)
 }
@@ -50,7 +50,7 @@ class Buffer:
         self._refer(0, "", "Header", header)
         while self._waiting:
             path, kind, value, referrers = self._waiting.pop(next(iter(self._waiting)))
-            self.things[path] = (self._table if kind in _FIELDS else self._vector)(path, kind, value)
+            self.things[path] = (self._table if kind in FIELDS else self._vector)(path, kind, value)
             for position in referrers:
                 self.put(position, "I", self.things[path] - position)
 
@@ -68,15 +68,15 @@ class Buffer:
 
     def _vector(self, path: str, kind: str, value: Any) -> int:
         item = kind.strip("[]")
-        code = "B" if kind == "string" else _SCALARS.get(item, "I")
-        wide = code == "Q" or "Q" in _STRUCTS.get(item, "")
+        code = "B" if kind == "string" else SCALARS.get(item, "I")
+        wide = code == "Q" or "Q" in STRUCTS.get(item, "")
         value = value.encode() if isinstance(value, str) else value
         start = self._align(path, 8 if wide else 4, 4)
         self.data += struct.pack("<I", len(value))
         for i, each in enumerate(value):
-            if item in _STRUCTS:
-                self.data += struct.pack(_STRUCTS[item], *(each[name] for name, _, _ in _FIELDS[item]))
-            elif kind == "string" or item in _SCALARS:
+            if item in STRUCTS:
+                self.data += struct.pack(STRUCTS[item], *(each[name] for name, _, _ in FIELDS[item]))
+            elif kind == "string" or item in SCALARS:
                 self.data += struct.pack("<" + code, each)
             else:
                 self._refer(len(self.data), f"{path}.{i}", item, each)
@@ -85,13 +85,13 @@ class Buffer:
         return start
 
     def _table(self, path: str, kind: str, value: dict[str, Any]) -> int:
-        fields = _FIELDS[kind] + _LATER_FIELDS * self.style.later_fields
+        fields = FIELDS[kind] + _LATER_FIELDS * self.style.later_fields
         value = value | _LATER_VALUES
         prefix, places, size = path + "." * bool(path), {}, 4
         for name, of, default in fields:
             if value.get(name) is not None and (self.style.defaults or value[name] != int(default or 0)):
-                width = struct.calcsize(_SCALARS.get(of, "I"))
-                places[name] = size + -size % width + (self.style.skew.get(prefix + name, 0) if of in _SCALARS else 0)
+                width = struct.calcsize(SCALARS.get(of, "I"))
+                places[name] = size + -size % width + (self.style.skew.get(prefix + name, 0) if of in SCALARS else 0)
                 size = places[name] + width
         entries = [places.get(name, 0) for name, _, _ in fields]
         while entries and not entries[-1]:
@@ -109,9 +109,9 @@ class Buffer:
             add_vtable()
         self.put(start, "i", start - self.vtables[path])
         for name, of, _ in fields:
-            if name in places and of in _SCALARS:
+            if name in places and of in SCALARS:
                 self.fields[prefix + name] = start + places[name]
-                self.put(start + places[name], _SCALARS[of], value[name])
+                self.put(start + places[name], SCALARS[of], value[name])
             elif name in places:
                 self._refer(start + places[name], prefix + name, of, value[name])
         return start
