@@ -5,6 +5,7 @@ export type Decompress = (stored: Uint8Array, length: number, where: string) => 
 
 const MAGIC = 0xfd2fb528;
 const RLE_BLOCK = 1;
+const MAX_WINDOW = 2 ** 23;
 
 /** Walks the headers of a frame (RFC 8878, 3.1.1), since libzstd also takes frames that C4 forbids. */
 function checkFrame(stored: Uint8Array, length: number, where: string): void {
@@ -22,7 +23,10 @@ function checkFrame(stored: Uint8Array, length: number, where: string): void {
   if (take(4) !== MAGIC) refuse("C4", `${where} does not start with a zstd frame`);
   const descriptor = take(1);
   const singleSegment = (descriptor >> 5) & 1;
-  skip(1 - singleSegment);
+  // A single segment has no window descriptor. Its window is its content, which is one plain block.
+  const window = singleSegment ? 0 : take(1);
+  if (2 ** (7 + (window >> 3)) * (8 + (window & 7)) > MAX_WINDOW)
+    refuse("C4", `${where} needs a window above 2^23 bytes`);
   if (take([0, 1, 2, 4][descriptor & 3]!) !== 0) refuse("C4", `${where} needs a dictionary`);
   const sizeBytes = [singleSegment, 2, 4, 8][descriptor >> 6]!;
   if (sizeBytes === 0 || take(sizeBytes) + (sizeBytes === 2 ? 256 : 0) !== length) {

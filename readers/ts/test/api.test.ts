@@ -1,0 +1,107 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { openBlob, openFile, openUrl, type Graph } from "gformat/node";
+import { assertContent } from "./expected.js";
+import { RangeFile, serve } from "./server.js";
+import { load, loadAll, type Case } from "./suite.js";
+
+const valid = loadAll("valid");
+const open = (folder: "valid" | "invalid", name: string) => openBlob(new Blob([load(folder, name).bytes]));
+
+async function assertCases(cases: Case[], opener: (file: Case) => Promise<Graph>): Promise<void> {
+  for (const file of cases) {
+    const graph = await opener(file);
+    await assertContent(graph, file.content).catch((cause: unknown) => {
+      throw new Error(`${file.name} is misread`, { cause });
+    });
+    await graph.validate();
+    await graph.close();
+  }
+}
+
+test("a file on disk gives the content of each valid file", () => assertCases(valid, ({ path }) => openFile(path)));
+
+test("so does a Blob, with every slice verified", () =>
+  assertCases(valid, ({ bytes }) => openBlob(new Blob([bytes]), { verify: true })));
+
+test("so do HTTP ranges", async (t) => {
+  const served = new RangeFile(new Uint8Array());
+  const url = await serve(t, served.handle);
+  const names = ["codec-delta", "heterogeneous", "ids-text", "numbers-2e62", "part-gap", "updated"];
+  await assertCases(
+    names.map((name) => load("valid", name)),
+    ({ bytes }) => {
+      served.bytes = bytes;
+      return openUrl(url);
+    },
+  );
+});
+
+test("each invalid file is refused for its rule: by opening for the structure, else by validate", async () => {
+  for (const { name, bytes, rule } of loadAll("invalid")) {
+    const opening = openBlob(new Blob([bytes]));
+    const refusal = /^[CI]/.test(rule) ? (await opening).validate() : opening;
+    await assert.rejects(
+      refusal,
+      { name: "GformatError", code: "invalid", rule, message: RegExp(`^\\[${rule}] `) },
+      name,
+    );
+  }
+});
+
+test("reading without validate refuses what it would misread", async () => {
+  const layouts = (graph: Graph) => graph.relations.flatMap(({ csc, csr }) => [csc ?? [], csr ?? []].flat());
+  const partitions = async (graph: Graph) => {
+    for (const layout of layouts(graph)) for (const p of graph.present.keys()) await layout.partition(p);
+  };
+  const rows = async (graph: Graph) => {
+    for (const layout of layouts(graph)) {
+      const { offset, numNodes } = layout.partitions.at(-1)!;
+      for (let node = 0n; node < offset + numNodes; node++) await layout.row(node);
+    }
+  };
+  const ids = async ({ nodeTypes: [type] }: Graph) => {
+    for (let node = 0n; node < type!.numNodes; node++) await type!.find(await type!.id(node));
+  };
+  const edgeFaults = ["I1-fall", "I1-high-bits", "I1-negative", "I1-short", "I1-start", "I2-count", "I2-negative"];
+  const idFaults = ["I7-past", "I7-vast", "I8-decimal-plus", "I8-text-long", "I8-text-split", "I9-order-count"];
+  for (const [read, names] of [
+    [partitions, [...edgeFaults, "C3-indices"]],
+    [rows, edgeFaults],
+    [ids, idFaults],
+  ] as const) {
+    for (const name of names) await assert.rejects(read(await open("invalid", name)), { rule: name.slice(0, 2) }, name);
+  }
+});
+
+test("an id that no node has is not found", async () => {
+  const [texts] = (await open("valid", "ids-text")).nodeTypes;
+  for (const id of ["", "no such id", "\ud800"]) assert.equal(await texts!.find(id), undefined);
+  await assert.rejects(texts!.find(1), TypeError);
+  for (const name of ["ids-int64", "ids-uint64", "ids-decimal"]) {
+    const [integers] = (await open("valid", name)).nodeTypes;
+    assert.equal(await integers!.find(((await integers!.id(0)) as bigint) + 2n ** 64n * 12345n), undefined);
+    await assert.rejects(integers!.find("1"), TypeError);
+  }
+});
+
+test("arguments that are out of range or inexact are refused", async () => {
+  const graph = await open("valid", "written-raw");
+  const { csc, dst } = graph.relations[0]!;
+  const { numEdges } = csc!.partitions[0]!;
+  const vast = (await open("valid", "numbers-2e62")).nodeTypes.find((type) => type.numNodes > 2 ** 53)!;
+  for (const call of [
+    () => csc!.row(-1),
+    () => csc!.row(0.5),
+    () => csc!.row(dst.numNodes),
+    () => csc!.partition(graph.present.length),
+    () => csc!.weights!.read(-1),
+    () => csc!.weights!.read(0, 1, 0),
+    () => csc!.weights!.read(0, 0, numEdges + 1n),
+    () => graph.blob("constructor"),
+    () => vast.id(2 ** 53),
+    () => openBlob(new Blob([]), { maxBytes: NaN }),
+  ]) {
+    await assert.rejects(call, RangeError, String(call));
+  }
+});

@@ -1,0 +1,182 @@
+import assert from "node:assert/strict";
+import type { Column, Graph, Layout, NodeType, Tensor } from "gformat";
+import type { Content, DataColumn, StoredArray, StoredColumn, StoredLayout, StoredType } from "./suite.js";
+
+// Typed without narrowing, which makes the types of variables in loops circular.
+const same: (actual: unknown, expected: unknown) => void = assert.deepEqual;
+
+function halfFloat(bits: number): number {
+  // Moves the fields into a Float32, whose exponent has a bias that is larger by 112.
+  const single = Buffer.alloc(4);
+  single.writeUInt32LE(((bits & 0x7fff) << 13) | ((bits & 0x7c00) === 0x7c00 ? 0x7f800000 : 0));
+  return single.readFloatLE() * 2 ** 112 * (bits & 0x8000 ? -1 : 1);
+}
+
+const DTYPES: [name: string, size: number, read: (bytes: Buffer) => number | bigint][] = [
+  ["Bool", 1, (b) => b.readUInt8()],
+  ["Int8", 1, (b) => b.readInt8()],
+  ["UInt8", 1, (b) => b.readUInt8()],
+  ["Int16", 2, (b) => b.readInt16LE()],
+  ["UInt16", 2, (b) => b.readUInt16LE()],
+  ["Int32", 4, (b) => b.readInt32LE()],
+  ["UInt32", 4, (b) => b.readUInt32LE()],
+  ["Int64", 8, (b) => b.readBigInt64LE()],
+  ["UInt64", 8, (b) => b.readBigUInt64LE()],
+  ["Float16", 2, (b) => halfFloat(b.readUInt16LE())],
+  ["BFloat16", 2, (b) => Buffer.of(0, 0, b[0]!, b[1]!).readFloatLE()],
+  ["Float32", 4, (b) => b.readFloatLE()],
+  ["Float64", 8, (b) => b.readDoubleLE()],
+];
+
+export function items({ dtype, hex }: StoredArray): (number | bigint)[] {
+  const [, size, read] = DTYPES[dtype]!;
+  const bytes = Buffer.from(hex!, "hex");
+  return Array.from({ length: bytes.length / size }, (_, i) => read(bytes.subarray(i * size)));
+}
+
+async function assertArray(reading: Promise<Tensor>, stored: StoredArray): Promise<void> {
+  if (stored.hex === null) return assert.rejects(reading, { code: "unsupported" });
+  const { dtype, shape, values } = await reading;
+  same([dtype, shape.map(String), [...values]], [DTYPES[stored.dtype]![0], stored.shape, items(stored)]);
+}
+
+async function assertColumn(column: Column | undefined, stored: StoredColumn | null, rows: bigint[]): Promise<void> {
+  same(!column, !stored);
+  if (!column || !stored) return;
+  same([column.dtype, column.rowShape.map(String)], [DTYPES[stored.dtype]?.[0], stored.row_shape]);
+  for (const [p, array] of stored.arrays.entries()) {
+    const count = rows[p]!;
+    same(column.has(p), array !== null || count === 0n);
+    if (!column.dtype) await assert.rejects(column.read(p), { code: "unsupported" });
+    else if (!column.has(p)) await assert.rejects(column.read(p), { code: "absent" });
+    else
+      await assertArray(column.read(p), array ?? { dtype: stored.dtype, shape: ["0", ...stored.row_shape], hex: "" });
+    if (!array?.hex) continue;
+    const [start, end] = [count / 3n, count - count / 4n];
+    const rowDigits = array.hex.length / Number(count);
+    const hex = array.hex.slice(Number(start) * rowDigits, Number(end) * rowDigits);
+    await assertArray(column.read(p, start, end), { ...array, shape: [`${end - start}`, ...stored.row_shape], hex });
+  }
+}
+
+async function assertData(data: ReadonlyMap<string, Column>, stored: DataColumn[], rows: bigint[]): Promise<void> {
+  same(
+    [...data].map(([name, column]) => [name, column.tag, column.timeUnit ?? ""]),
+    stored.map((column) => [column.name, column.tag, column.time_unit]),
+  );
+  for (const expected of stored) {
+    const column = data.get(expected.name)!;
+    await assertColumn(column, expected, rows);
+    if (expected.labels?.hex === null) await assert.rejects(column.labels(), { code: "unsupported" });
+    else {
+      const joined = (await column.labels())?.map((label) => `${label}\0`).join("");
+      same(joined === undefined ? undefined : Buffer.from(joined).toString("hex"), expected.labels?.hex);
+    }
+  }
+}
+
+async function assertLayout(layout: Layout | undefined, stored: StoredLayout | null): Promise<void> {
+  same(!layout, !stored);
+  if (!layout || !stored) return;
+  same(layout.rowOrder, ["Unspecified", "Neighbor", "Time"][stored.row_order]);
+  same(
+    layout.partitions.map((p) => ({ offset: `${p.offset}`, num_nodes: `${p.numNodes}`, num_edges: `${p.numEdges}` })),
+    stored.partitions,
+  );
+  for (const [p, { offset, numNodes, numEdges }] of layout.partitions.entries()) {
+    const [indptr, indices] = [stored.indptr.arrays[p], stored.indices.arrays[p]];
+    if (numEdges === 0n) {
+      const empty = await layout.partition(p);
+      same([empty.indptr, empty.indices.length], [undefined, 0]);
+      if (numNodes) same((await layout.row(offset + numNodes - 1n)).neighbors.length, 0);
+    } else if (!indptr?.hex || !indices?.hex) {
+      await assert.rejects(layout.partition(p), { code: indptr ? "unsupported" : "absent" });
+      await assert.rejects(layout.row(offset), { code: indptr ? "unsupported" : "absent" });
+    } else {
+      const [pointers, neighbors] = [items(indptr), items(indices)];
+      const whole = await layout.partition(p);
+      same([[...whole.indptr!], [...whole.indices]], [pointers, neighbors]);
+      for (const i of new Set([0n, numNodes / 2n, numNodes - 1n])) {
+        const [start, end] = pointers.slice(Number(i)).map(BigInt);
+        const row = await layout.row(offset + i);
+        same(
+          { ...row, neighbors: [...row.neighbors] },
+          { partition: p, start, end, neighbors: neighbors.slice(Number(start), Number(end)) },
+        );
+      }
+    }
+  }
+  const rows = layout.partitions.map((p) => p.numEdges);
+  await assertColumn(layout.weights, stored.weights, rows);
+  await assertColumn(layout.edgeIds, stored.edge_ids, rows);
+  await assertData(layout.data, stored.data, rows);
+}
+
+async function assertIds(type: NodeType, { ids }: StoredType, complete: boolean): Promise<void> {
+  if (type.numNodes === 0n) return assert.rejects(type.id(0), RangeError);
+  const last = type.numNodes - 1n;
+  if (!ids)
+    return same([await type.id(last), await type.find(last), await type.find(last + 1n)], [last, last, undefined]);
+  if (!ids.values) return assert.rejects(type.id(0), { code: "unsupported" });
+  for (const [p, values] of ids.values.arrays.entries()) {
+    const [first, offsets] = [type.bounds[p]!, ids.offsets?.arrays[p]];
+    if (first === type.bounds[p + 1]) continue;
+    if (!values?.hex || offsets?.hex === null) {
+      await assert.rejects(type.id(first), { code: values ? "unsupported" : "absent" });
+      continue;
+    }
+    const ends = offsets ? items(offsets).map(Number) : [];
+    const texts = ends.slice(1).map((end, i) => Buffer.from(values.hex!, "hex").toString("utf8", ends[i], end));
+    const expected = [items(values), texts, ids.kind === 2 ? texts.map(BigInt) : []][ids.kind]!;
+    for (const [row, id] of expected.entries()) {
+      const node = first + BigInt(row);
+      same(type.locate(node), { partition: p, row: BigInt(row) });
+      same(await type.id(node), id);
+      if (complete) same(await type.find(id), node);
+    }
+  }
+}
+
+/** Asserts that the public interface gives the content that the suite describes. */
+export async function assertContent(graph: Graph, content: Content): Promise<void> {
+  same(
+    [`${graph.generation}`, graph.graphId, graph.metadata, graph.present, new Set(graph.blobs), graph.absentBlobs],
+    [
+      content.generation,
+      content.graph_id,
+      new Map(Object.entries(content.metadata)),
+      content.present.map(Boolean),
+      new Set(Object.keys(content.blobs)),
+      content.absent_blobs,
+    ],
+  );
+  for (const [key, array] of Object.entries(content.blobs)) await assertArray(graph.blob(key), array);
+  for (const key of content.absent_blobs) await assert.rejects(graph.blob(key), { code: "absent" });
+
+  same(
+    graph.nodeTypes.map((type) => [type.name, `${type.numNodes}`, type.bounds.map(String)]),
+    content.node_types.map((type) => [type.name, type.num_nodes, type.bounds]),
+  );
+  for (const [t, type] of graph.nodeTypes.entries()) {
+    const rows = type.bounds.slice(1).map((bound, p) => bound - type.bounds[p]!);
+    await assertData(type.data, content.node_types[t]!.data, rows);
+    await assertIds(type, content.node_types[t]!, !content.present.includes(0));
+  }
+
+  const typeName = (t: number) => content.node_types[t]!.name;
+  same(
+    graph.relations.map((r) => [r.src.name, r.name, r.dst.name, `${r.numEdges}`, `${r.numRecords}`, r.mirrored]),
+    content.relations.map((r) => [
+      typeName(r.src_type),
+      r.name,
+      typeName(r.dst_type),
+      r.num_edges,
+      r.num_records,
+      r.mirrored,
+    ]),
+  );
+  for (const [r, relation] of graph.relations.entries()) {
+    await assertLayout(relation.csc, content.relations[r]!.csc);
+    await assertLayout(relation.csr, content.relations[r]!.csr);
+  }
+}
