@@ -18,6 +18,7 @@ namespace gformat::test {
 struct Recipe {
     std::uint32_t blob_mebibytes = 0; // of zeros, compressed
     std::uint32_t num_tables = 2;     // the header, the node type, and one metadata entry again and again
+    std::uint32_t num_relations = 0;  // all the same table
 };
 
 inline Content build(const Recipe& recipe) {
@@ -56,7 +57,7 @@ inline Content build(const Recipe& recipe) {
     const std::vector<std::uint8_t> keys(key.begin(), key.end());
     const std::vector<std::uint8_t> present{1};
     const std::vector types{schema::CreateNodeTypeDirect(out, "node", 1, &bounds)};
-    const std::vector<flatbuffers::Offset<schema::Relation>> relations;
+    const std::vector relations(recipe.num_relations, schema::CreateRelationDirect(out, 0, "r"));
     const std::vector metadata(recipe.num_tables - 2, schema::CreateEntryDirect(out, "", ""));
     schema::FinishHeaderBuffer(out, schema::CreateHeaderDirect(out, nullptr, nullptr, 8, &segments, &names, &keys,
                                                                &dims, 1, &present, &types, &relations, &metadata));

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <string>
 
+#include <sys/resource.h>
+
 #include <gformat/reader.hpp>
 
 #include "../fuzz/exercise.hpp"
@@ -114,6 +116,18 @@ TEST(a_header_may_reach_a_million_tables) {
     // The entries share one key, so H6 refuses the header that H3 lets pass.
     CHECK(ERROR_OF(File::from_bytes(build({.num_tables = 1'000'000}))).rule() == "H6");
     CHECK(ERROR_OF(File::from_bytes(build({.num_tables = 1'000'001}))).rule() == "H3");
+}
+
+TEST(a_relation_listed_again_and_again_takes_no_memory) {
+    const auto peak_kibibytes = [] {
+        rusage usage{};
+        ::getrusage(RUSAGE_SELF, &usage);
+        return usage.ru_maxrss;
+    };
+    const Content bytes = build({.num_relations = 900'000});
+    const auto before = peak_kibibytes();
+    CHECK(ERROR_OF(File::from_bytes(bytes)).rule() == "G4");
+    CHECK(peak_kibibytes() - before < 100'000);
 }
 
 TEST(a_message_shows_text_from_the_file_escaped) {

@@ -23,6 +23,7 @@
 #include <gformat/detail/layout_agreement.hpp>
 #include <gformat/detail/layout_invariants.hpp>
 #include <gformat/detail/mapping.hpp>
+#include <gformat/detail/partition_rules.hpp>
 #include <gformat/detail/store.hpp>
 #include <gformat/error.hpp>
 #include <gformat/graph.hpp>
@@ -113,8 +114,9 @@ private:
         const std::uint64_t usual_limit = std::max<std::uint64_t>(1U << 30U, 32 * slot.committed);
         generation_ = slot.generation;
         store_ = {bytes, detail::read_names(header), options.memory_limit.value_or(usual_limit)};
+        detail::check_graph(header);
         graph_ = detail::describe(header);
-        detail::check_graph(graph_);
+        detail::check_partitions(graph_);
         detail::check_columns(graph_, store_.names);
     }
 

@@ -1,4 +1,4 @@
-// Turns a verified FlatBuffer into a Graph, which the rules G have yet to check.
+// Turns a header that keeps the rules up to G5 into a Graph, which the later rules have yet to check.
 #pragma once
 
 #include <cstdint>
@@ -89,8 +89,6 @@ inline Layout describe(const schema::Layout& stored, bool rows_are_destinations,
 }
 
 inline Relation describe(const schema::Relation& stored, const std::vector<NodeType>& types) {
-    // G4 refuses an index out of range later.
-    const auto num_nodes = [&](std::uint32_t type) { return type < types.size() ? types[type].num_nodes : 0; };
     Relation relation;
     relation.src_type = stored.src_type();
     relation.name = text_of(stored.name());
@@ -99,10 +97,10 @@ inline Relation describe(const schema::Relation& stored, const std::vector<NodeT
     relation.num_records = stored.num_records();
     relation.mirrored = stored.mirrored();
     if (stored.csc() != nullptr) {
-        relation.csc = describe(*stored.csc(), true, num_nodes(relation.src_type));
+        relation.csc = describe(*stored.csc(), true, types[relation.src_type].num_nodes);
     }
     if (stored.csr() != nullptr) {
-        relation.csr = describe(*stored.csr(), false, num_nodes(relation.dst_type));
+        relation.csr = describe(*stored.csr(), false, types[relation.dst_type].num_nodes);
     }
     return relation;
 }

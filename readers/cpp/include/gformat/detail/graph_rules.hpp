@@ -1,4 +1,7 @@
-// Node types, relations and partitions: rules G1 to G7.
+// Node types and relations: rules G1 to G5.
+//
+// These run on the FlatBuffer, before a Graph is built. A header can list one table a million times at four bytes
+// each, and the structs for that would take a gigabyte.
 #pragma once
 
 #include <algorithm>
@@ -7,80 +10,54 @@
 #include <string_view>
 #include <tuple>
 
-#include <gformat/detail/traverse.hpp>
+#include <gformat/detail/header.hpp>
 #include <gformat/error.hpp>
-#include <gformat/graph.hpp>
 
 namespace gformat::detail {
 
-inline void check_node_types(const Graph& graph) {
-    require(!graph.node_types.empty(), "G2", "there is no node type");
+inline void check_node_types(const schema::Header& header) {
+    require(header.node_types()->size() > 0, "G2", "there is no node type");
     std::set<std::string_view> seen;
-    for (const NodeType& type : graph.node_types) {
-        require(!type.name.empty() && seen.insert(type.name).second, "G2", "the node type name ", Quoted{type.name},
+    for (const schema::NodeType* type : *header.node_types()) {
+        const std::string_view name = text_of(type->name());
+        require(!name.empty() && seen.insert(name).second, "G2", "the node type name ", Quoted{name},
                 " is empty or repeated");
     }
-    for (const NodeType& type : graph.node_types) {
-        const auto bounds = type.bounds;
-        require(type.num_nodes <= 1ULL << 62U, "G3", Quoted{type.name}, " has more than 2^62 nodes");
-        require(bounds.size() == graph.num_partitions + 1 && bounds.front() == 0 && bounds.back() == type.num_nodes &&
-                    std::is_sorted(bounds.begin(), bounds.end()),
-                "G3", "the bounds of ", Quoted{type.name}, " do not cut ", type.num_nodes, " nodes into ",
-                graph.num_partitions, " partitions");
+    for (const schema::NodeType* type : *header.node_types()) {
+        const Quoted name{text_of(type->name())};
+        const auto bounds = items_of(type->bounds());
+        require(type->num_nodes() <= 1ULL << 62U, "G3", name, " has more than 2^62 nodes");
+        require(bounds.size() == header.num_partitions() + 1 && bounds.front() == 0 &&
+                    bounds.back() == type->num_nodes() && std::is_sorted(bounds.begin(), bounds.end()),
+                "G3", "the bounds of ", name, " do not cut ", type->num_nodes(), " nodes into ",
+                header.num_partitions(), " partitions");
     }
 }
 
-inline void check_relations(const Graph& graph) {
+inline void check_relations(const schema::Header& header) {
     std::set<std::tuple<std::uint32_t, std::string_view, std::uint32_t>> seen;
-    for (const Relation& relation : graph.relations) {
-        require(std::max(relation.src_type, relation.dst_type) < graph.node_types.size(), "G4", "the relation ",
-                Quoted{relation.name}, " refers to a missing node type");
-        require(!relation.name.empty() && seen.emplace(relation.src_type, relation.name, relation.dst_type).second,
-                "G4", "the relation ", Quoted{relation.name}, " has no name or is repeated");
+    for (const schema::Relation* relation : *header.relations()) {
+        const std::string_view name = text_of(relation->name());
+        require(std::max(relation->src_type(), relation->dst_type()) < header.node_types()->size(), "G4",
+                "the relation ", Quoted{name}, " refers to a missing node type");
+        require(!name.empty() && seen.emplace(relation->src_type(), name, relation->dst_type()).second, "G4",
+                "the relation ", Quoted{name}, " has no name or is repeated");
     }
-    for (const Relation& relation : graph.relations) {
-        require(relation.csc || relation.csr, "G5", "the relation ", Quoted{relation.name}, " has no layout");
-    }
-}
-
-inline void check_partitions(const Graph& graph) {
-    const auto layouts = layouts_of(graph);
-    for (const LayoutOf& where : layouts) {
-        const auto& [relation, layout] = where;
-        const auto bounds =
-            graph.node_types[layout.rows_are_destinations ? relation.dst_type : relation.src_type].bounds;
-        require(layout.partitions.size() == graph.num_partitions, "G6", where, " has ", layout.partitions.size(),
-                " partitions instead of ", graph.num_partitions);
-        for (std::size_t p = 0; p < layout.partitions.size(); ++p) {
-            const Partition& partition = layout.partitions[p];
-            require(partition.offset() == bounds[p] && partition.num_nodes() == bounds[p + 1] - bounds[p], "G6",
-                    "partition ", p, " in ", where, " does not follow the bounds");
-        }
-    }
-    for (const LayoutOf& where : layouts) {
-        const auto& [relation, layout] = where;
-        require(std::max(relation.num_edges, relation.num_records) <= 1ULL << 61U, "G7", "the relation ",
-                Quoted{relation.name}, " has more than 2^61 edges or records");
-        std::uint64_t left = relation.num_edges;
-        for (const Partition& partition : layout.partitions) {
-            require(partition.num_edges() <= left, "G7", where, " has more edges than the relation");
-            require(partition.num_nodes() > 0 || partition.num_edges() == 0, "G7", where,
-                    " has edges in a partition without nodes");
-            left -= partition.num_edges();
-        }
-        require(left == 0, "G7", where, " has fewer edges than the relation");
+    for (const schema::Relation* relation : *header.relations()) {
+        require(relation->csc() != nullptr || relation->csr() != nullptr, "G5", "the relation ",
+                Quoted{text_of(relation->name())}, " has no layout");
     }
 }
 
-inline void check_graph(const Graph& graph) {
-    require(graph.num_partitions >= 1 && graph.num_partitions <= 1U << 20U, "G1", "a file cannot have ",
-            graph.num_partitions, " partitions");
-    require(graph.present.size() == graph.num_partitions &&
-                std::all_of(graph.present.begin(), graph.present.end(), [](std::uint8_t flag) { return flag <= 1; }),
+inline void check_graph(const schema::Header& header) {
+    const std::uint64_t count = header.num_partitions();
+    const auto present = items_of(header.present());
+    require(count >= 1 && count <= 1U << 20U, "G1", "a file cannot have ", count, " partitions");
+    require(present.size() == count &&
+                std::all_of(present.begin(), present.end(), [](std::uint8_t flag) { return flag <= 1; }),
             "G1", "`present` does not hold a 0 or 1 for each partition");
-    check_node_types(graph);
-    check_relations(graph);
-    check_partitions(graph);
+    check_node_types(header);
+    check_relations(header);
 }
 
 } // namespace gformat::detail

@@ -1,0 +1,42 @@
+// The partitions of each layout: rules G6 and G7.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include <gformat/detail/traverse.hpp>
+#include <gformat/error.hpp>
+#include <gformat/graph.hpp>
+
+namespace gformat::detail {
+
+inline void check_partitions(const Graph& graph) {
+    const auto layouts = layouts_of(graph);
+    for (const LayoutOf& where : layouts) {
+        const auto& [relation, layout] = where;
+        const auto bounds =
+            graph.node_types[layout.rows_are_destinations ? relation.dst_type : relation.src_type].bounds;
+        require(layout.partitions.size() == graph.num_partitions, "G6", where, " has ", layout.partitions.size(),
+                " partitions instead of ", graph.num_partitions);
+        for (std::size_t p = 0; p < layout.partitions.size(); ++p) {
+            const Partition& partition = layout.partitions[p];
+            require(partition.offset() == bounds[p] && partition.num_nodes() == bounds[p + 1] - bounds[p], "G6",
+                    "partition ", p, " in ", where, " does not follow the bounds");
+        }
+    }
+    for (const LayoutOf& where : layouts) {
+        const auto& [relation, layout] = where;
+        require(std::max(relation.num_edges, relation.num_records) <= 1ULL << 61U, "G7", "the relation ",
+                Quoted{relation.name}, " has more than 2^61 edges or records");
+        std::uint64_t left = relation.num_edges;
+        for (const Partition& partition : layout.partitions) {
+            require(partition.num_edges() <= left, "G7", where, " has more edges than the relation");
+            require(partition.num_nodes() > 0 || partition.num_edges() == 0, "G7", where,
+                    " has edges in a partition without nodes");
+            left -= partition.num_edges();
+        }
+        require(left == 0, "G7", where, " has fewer edges than the relation");
+    }
+}
+
+} // namespace gformat::detail
