@@ -4,6 +4,7 @@ PYTHON ?= python3
 # The release that the tests run against. Any from 2.4 works: make test TORCH=torch
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
+OTHER_READERS := tests/conformance/test_other_readers.py
 
 .PHONY: demo test lint readers test-readers schema reference benchmarks
 
@@ -25,7 +26,17 @@ demo: .venv/core
 	$(BIN)/python examples/read_graph.py build/trade.gf
 
 test: .venv/dev
-	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal --ignore $(OTHER_READERS)
+
+readers:
+	cmake -S readers/cpp -B readers/cpp/build --log-level=WARNING
+	cmake --build readers/cpp/build
+	cd readers/ts && npm ci --loglevel=error && npm run build
+
+test-readers: .venv/dev readers
+	readers/cpp/check
+	cd readers/ts && npm run check
+	GFORMAT_REQUIRE_READERS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal $(OTHER_READERS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .
