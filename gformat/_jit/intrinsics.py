@@ -34,6 +34,18 @@ def load(typing: Any, address: Any, dtype: Any) -> Any:
 
 
 @intrinsic
+def load_item(typing: Any, address: Any, dtype: Any, index: Any) -> Any:
+    """Item `index` of the array at an address. LLVM can vectorise a loop over these, and not one over `load`."""
+    item = dtype.instance_type
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first = builder.inttoptr(args[0], context.get_data_type(item).as_pointer())
+        return builder.load(builder.gep(first, [args[2]], inbounds=True), align=1)
+
+    return item(types.int64, dtype, types.int64), generate
+
+
+@intrinsic
 def store(typing: Any, address: Any, value: Any) -> Any:
     """Writes a number at an address, which need not be aligned."""
 
@@ -68,6 +80,20 @@ def prefetch(typing: Any, address: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(types.int64), generate
+
+
+@intrinsic
+def equal_lanes(typing: Any, address: Any, value: Any) -> Any:
+    """A bit for each of the 16 uint32s at an address, set where it equals the value."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.VectorType(ir.IntType(32), 16)
+        first = builder.insert_element(kind(ir.Undefined), args[1], ir.IntType(32)(0))
+        words = builder.load(builder.inttoptr(args[0], kind.as_pointer()), align=1)
+        equal = builder.icmp_unsigned("==", words, builder.shuffle_vector(first, first, kind(None)))
+        return builder.zext(builder.bitcast(equal, ir.IntType(16)), ir.IntType(64))
+
+    return types.int64(types.int64, types.uint32), generate
 
 
 @intrinsic

@@ -13,7 +13,7 @@ import numpy as np
 
 from gformat._container.dtypes import CODES, Array
 from gformat._jit.compiler import inline, kernel, summing
-from gformat._jit.intrinsics import address_of, load, prefetch, reinterpret
+from gformat._jit.intrinsics import address_of, load, load_item, prefetch, reinterpret
 from gformat._jit.random import below, bits, unit
 from gformat.ops._row_kernels import load_index
 
@@ -126,7 +126,7 @@ def _offer(keys: Array, picks: Array, base: int, size: int, k: int, key: float, 
 def _sum_singles(address: int, count: int) -> tuple[float, int]:
     total, bad = 0.0, 0
     for i in range(count):
-        weight = load(address + 4 * i, np.float32)
+        weight = load_item(address, np.float32, i)
         total += np.float64(weight)
         bad |= not weight >= 0
     return total, bad
@@ -168,6 +168,22 @@ def _invert(address: int, code: int, count: int, sums: Array, target: float) -> 
 
 
 @inline
+def _by_rejection(key: int, address: int, count: int, k: int, replace: bool, picks: Array, done: int) -> int:
+    """Appends up to k draws by float32 weights: all of them, unless a few weights dwarf the rest or one is bad."""
+    highest = np.uint32(0)
+    for i in range(count):  # as integers, good weights keep their order, and bad ones come above them
+        highest = np.uint32(max(highest, load_item(address, np.uint32, i)))
+    first, top = done, np.float64(reinterpret(highest, np.float32))
+    for trial in range(6 * k + 8 if highest < 0x7F800000 else 0):
+        if done - first == k:
+            break
+        picks[np.uint64(done)] = pick = below(key, 2 * trial, count)
+        accepted = unit(key, 2 * trial + 1) * top < load(address + 4 * pick, np.float32)
+        done += accepted & (replace | (not _holds(picks, first, done, pick)))
+    return done
+
+
+@inline
 def _weighted(
     key: int,
     address: int,
@@ -181,9 +197,14 @@ def _weighted(
     done: int,
 ) -> int:
     """Appends k draws, or all items of positive weight where there are no more. Returns -1 for a bad weight."""
+    first = done
+    if code == FLOAT32 and 0 < k <= 128 and count > (0 if replace else k):
+        done = _by_rejection(bits(key, -2), address, count, k, replace, picks, done)
+        if done - first == k:
+            return done
     if not _cumulate(address, code, count, sums):
         return -1
-    first, total, trial = done, sums[-(-count // BLOCK)], 0
+    total, trial = sums[-(-count // BLOCK)], 0
     if k < 0 or (count <= k and not replace):
         for i in range(count):
             if load_number(address, code, i) > 0:

@@ -17,6 +17,7 @@ from gformat._graph.layouts import Layout
 from gformat._graph.relations import Relation
 from gformat.errors import UsageError
 from gformat.ops import _row_kernels as kernels
+from gformat.ops._allocation import keep_freed_memory
 from gformat.ops._draws import Values
 
 _log = logging.getLogger("gformat")
@@ -90,6 +91,7 @@ class Rows:
         """`nodes` are checked node numbers."""
         nodes, out = np.require(nodes, np.int64, ["C", "W"]), np.empty((3, len(nodes)), np.int64)
         if "rows" not in (kept := layout._indptr.kept):
+            keep_freed_memory()
             kept["rows"] = layout._rows.bounds.copy(), addresses(layout._indptr), np.diff(layout._starts)
         if kernels.locate_rows(*kept["rows"], layout._indptr.dtype.itemsize, nodes, out):
             partition, _, _ = out[:, first := int((out[2] < 0).argmax())].tolist()

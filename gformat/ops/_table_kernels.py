@@ -1,7 +1,8 @@
 """The open-addressing table behind ordered sets, hash tables and the samplers' relabelling.
 
-A slot holds the lower 32 bits of a key above the key's number plus one, so a probe touches one word. Only where some
-key needs more bits, which `wide` says, is the whole key looked up.
+A cache line holds the lower 32 bits of eight keys, and then each one's number plus one, or 0 in a free slot. A probe
+compares the whole line at once, so its branches are easy to predict. Only where some key needs more bits, which `wide`
+says, is the whole key looked up.
 """
 
 from __future__ import annotations
@@ -10,37 +11,40 @@ import numpy as np
 
 from gformat._container.dtypes import Array
 from gformat._jit.compiler import inline, kernel
-from gformat._jit.intrinsics import address_of, multiply_high, prefetch
+from gformat._jit.intrinsics import address_of, equal_lanes, load, multiply_high, prefetch, store, trailing_zeros
 
 
 @inline
-def _home(key: int, slots: Array) -> np.uint64:
+def _home(key: int, lines: int) -> int:
     word = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)
-    return multiply_high((word ^ word >> np.uint64(32)) * np.uint64(0xBF58476D1CE4E5B9), np.uint64(len(slots)))
+    return np.int64(multiply_high((word ^ word >> np.uint64(32)) * np.uint64(0xBF58476D1CE4E5B9), np.uint64(lines)))
 
 
 @kernel
 def probe(slots: Array, keys: Array, count: int, wide: bool, given: Array, insert: bool, numbers: Array) -> int:
-    """Finds the number of each given key, or -1.
-
-    With `insert`, a new key gets the next number. Returns the new count.
-    """
-    last, size = len(given) - 1, np.uint64(len(slots))
+    """Finds the number of each given key, or -1. With `insert`, a new key gets the next one. Returns the new count."""
+    last, lines, base = len(given) - 1, len(slots) // 16, address_of(slots)
     for i in range(len(given)):
-        prefetch(address_of(slots) + 8 * np.int64(_home(given[np.uint64(min(i + 16, last))], slots)))
+        prefetch(base + 64 * _home(given[np.uint64(min(i + 16, last))], lines))
         key = given[i]
-        tag, slot = np.uint64(key) << np.uint64(32), _home(key, slots)
+        line, passed = _home(key, lines), 0
         while True:
-            word = slots[slot]
-            number = np.int64(np.uint32(word)) - 1
-            if not word or (not (word ^ tag) >> np.uint64(32) and (not wide or keys[np.uint64(number)] == key)):
+            start = base + 64 * line
+            found = (equal_lanes(start, np.uint32(key)) | equal_lanes(start, np.uint32(0)) >> 8) & 255 & ~passed
+            if not found:
+                line, passed = (line + 1 if line + 1 < lines else 0), 0
+                continue
+            slot = start + 4 * np.int64(trailing_zeros(np.uint64(found)))
+            number = np.int64(load(slot + 32, np.uint32)) - 1
+            if not wide or number < 0 or keys[np.uint64(number)] == key:
                 break
-            slot += np.uint64(1)
-            slot = slot if slot < size else np.uint64(0)
+            passed |= found & -found
         if insert:  # without a branch, since new and known keys come in no pattern
-            new = word == 0
+            new = number < 0
             number = count if new else number
-            slots[slot], keys[np.uint64(count)] = tag | np.uint64(number + 1), key
+            store(slot, np.uint32(key))
+            store(slot + 32, np.uint32(number + 1))
+            keys[np.uint64(count)] = key
             count += new
         numbers[i] = number
     return count

@@ -27,7 +27,7 @@ class OrderedSet:
     """Integers in the order of their first insertion. A key's place in that order is its number."""
 
     def __init__(self, keys: Any = ()) -> None:
-        self._keys, self._slots = np.empty(1, np.int64), np.zeros(1, np.uint64)
+        self._keys, self._slots = np.empty(1, np.int64), _free_slots(1)
         self._count, self._wide = 0, False
         self.insert(keys)
 
@@ -80,8 +80,14 @@ class OrderedSet:
         if count > _MAX_KEYS:
             raise UsageError(f"a set or table holds at most {_MAX_KEYS} keys")
         old, room = self._keys[: self._count], max(count + 1, 2 * self._count)
-        self._keys, self._slots = np.empty(room, np.int64), np.zeros(room * 3 // 2 + 1, np.uint64)
+        self._keys, self._slots = np.empty(room, np.int64), _free_slots(room)
         probe(self._slots, self._keys, 0, self._wide, old, True, np.empty(len(old), np.int64))
+
+
+def _free_slots(room: int) -> Array:
+    """Half as many again as there is room for keys, in whole cache lines."""
+    words = np.zeros(16 * (room * 3 // 16 + 2), np.uint32)
+    return words[-words.ctypes.data % 64 // 4 :][: len(words) - 16]
 
 
 def _is_wide(keys: Array) -> bool:
