@@ -83,6 +83,18 @@ def prefetch(typing: Any, address: Any) -> Any:
 
 
 @intrinsic
+def either(typing: Any, condition: Any, chosen: Any, other: Any) -> Any:
+    """`chosen if condition else other` for int64s, where the condition has no pattern: LLVM must not make a branch."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value = builder.select(*args)
+        value.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return value
+
+    return types.int64(types.boolean, types.int64, types.int64), generate
+
+
+@intrinsic
 def equal_lanes(typing: Any, address: Any, value: Any) -> Any:
     """A bit for each of the 16 uint32s at an address, set where it equals the value."""
 

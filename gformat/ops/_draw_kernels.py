@@ -13,7 +13,7 @@ import numpy as np
 
 from gformat._container.dtypes import CODES, Array
 from gformat._jit.compiler import inline, kernel, summing
-from gformat._jit.intrinsics import address_of, load, load_item, prefetch, reinterpret
+from gformat._jit.intrinsics import address_of, either, load, load_item, prefetch, reinterpret
 from gformat._jit.random import below, bits, unit
 from gformat.ops._row_kernels import load_index
 
@@ -94,7 +94,7 @@ def _uniform(key: int, count: int, k: int, replace: bool, picks: Array, done: in
         for i in range(k if count else 0):
             top = count - 1 if replace else count - k + i
             pick = below(key, i, top + 1)
-            picks[np.uint64(done + i)] = top if not replace and _holds(picks, done, done + i, pick) else pick
+            picks[np.uint64(done + i)] = either(not replace and _holds(picks, done, done + i, pick), top, pick)
         return done + (k if count else 0)
     for i in range(count):
         if below(key, i, count - i) < k:
@@ -157,7 +157,7 @@ def _invert(address: int, code: int, count: int, sums: Array, target: float) -> 
     low, size = 0, -(-count // BLOCK)
     while size > 1:
         half = size >> 1
-        low += half * (sums[low + half] <= target)
+        low = either(sums[low + half] <= target, low + half, low)
         size -= half
     target -= sums[low]
     for i in range(low * BLOCK, min(low * BLOCK + BLOCK, count)):

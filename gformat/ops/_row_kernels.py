@@ -6,7 +6,7 @@ import numpy as np
 
 from gformat._container.dtypes import Array
 from gformat._jit.compiler import inline, kernel
-from gformat._jit.intrinsics import copy_bytes, load, prefetch, store
+from gformat._jit.intrinsics import copy_bytes, either, load, prefetch, store
 
 ABSENT, DAMAGED = -1, -2
 
@@ -22,7 +22,7 @@ def find_partition(bounds: Array, row: int) -> int:
     low, size = 0, len(bounds) - 1
     while size > 1:
         half = size >> 1
-        low += half * (bounds[np.uint64(low + half)] <= row)
+        low = either(bounds[np.uint64(low + half)] <= row, low + half, low)
         size -= half
     return low
 
@@ -37,7 +37,7 @@ def locate_rows(bounds: Array, indptrs: Array, edges: Array, width: int, nodes: 
         p = find_partition(bounds, nodes[i])
         out[0, i], out[1, i] = p, indptrs[p] + width * (nodes[i] - bounds[p])
     for i in range(len(nodes)):
-        prefetch(out[1, min(i + 16, len(nodes) - 1)])
+        prefetch(out[1, min(i + 32, len(nodes) - 1)])
         p, start, degree = out[0, i], 0, 0
         if indptrs[p] == ABSENT:
             degree = ABSENT
@@ -54,7 +54,7 @@ def gather_picks(addresses: Array, width: int, rows: Array, picks: Array, limit:
     """Reads item `picks[i]` of row `rows[i]`, and says whether all are from 0 to `limit - 1`."""
     last, highest = len(out) - 1, np.uint64(0)
     for i in range(len(out)):
-        ahead = np.uint64(min(i + 48, last))
+        ahead = np.uint64(min(i + 64, last))
         prefetch(addresses[np.uint64(rows[ahead])] + width * picks[ahead])
         out[i] = load_index(addresses[np.uint64(rows[i])] + width * picks[i], width)
         highest = max(highest, np.uint64(out[i]))

@@ -11,7 +11,16 @@ import numpy as np
 
 from gformat._container.dtypes import Array
 from gformat._jit.compiler import inline, kernel
-from gformat._jit.intrinsics import address_of, equal_lanes, load, multiply_high, prefetch, store, trailing_zeros
+from gformat._jit.intrinsics import (
+    address_of,
+    either,
+    equal_lanes,
+    load,
+    multiply_high,
+    prefetch,
+    store,
+    trailing_zeros,
+)
 
 
 @inline
@@ -41,7 +50,7 @@ def probe(slots: Array, keys: Array, count: int, wide: bool, given: Array, inser
             passed |= found & -found
         if insert:  # without a branch, since new and known keys come in no pattern
             new = number < 0
-            number = count if new else number
+            number = either(new, count, number)
             store(slot, np.uint32(key))
             store(slot + 32, np.uint32(number + 1))
             keys[np.uint64(count)] = key
