@@ -23,13 +23,20 @@ def lanes(count: int) -> tuple[tuple[bool, ...], tuple[bool, ...]]:
 class Vector(types.Type):
     def __init__(self, item: Any, count: int) -> None:
         self.item, self.count = item, count
+        self.room = 1 << (count - 1).bit_length()  # LLVM carries any other length through a loop as scalars
         super().__init__(f"Vector({item}, {count})")
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
-        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.item).get_value_type(), vector.count))
+        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.item).get_value_type(), vector.room))
+
+
+def _resized(builder: Any, value: Any, count: int) -> Any:
+    """The first `count` lanes, with zeros for those that the value lacks."""
+    places = [min(lane, value.type.count) for lane in range(count)]
+    return builder.shuffle_vector(value, value.type(None), ir.VectorType(ir.IntType(32), count)(places))
 
 
 @intrinsic
@@ -40,7 +47,7 @@ def splat(typing: Any, value: Any, width: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind, index = context.get_value_type(vector), ir.IntType(32)
         first = builder.insert_element(kind(ir.Undefined), args[0], index(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(index, vector.count)(None))
+        return builder.shuffle_vector(first, first, ir.VectorType(index, vector.room)(None))
 
     return vector(value, width), generate
 
@@ -48,9 +55,19 @@ def splat(typing: Any, value: Any, width: Any) -> Any:
 @intrinsic
 def load_like(typing: Any, address: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(builder.inttoptr(args[0], args[1].type.as_pointer()), align=1)
+        kind = ir.VectorType(args[1].type.element, vector.count)
+        return _resized(builder, builder.load(builder.inttoptr(args[0], kind.as_pointer()), align=1), vector.room)
 
     return vector(types.int64, vector), generate
+
+
+@intrinsic
+def store(typing: Any, address: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        value = _resized(builder, args[1], vector.count)
+        builder.store(value, builder.inttoptr(args[0], value.type.as_pointer()), align=1)
+
+    return types.void(types.int64, vector), generate
 
 
 @intrinsic
@@ -65,10 +82,10 @@ def total(typing: Any, vector: Any) -> Any:
     """The sum of the lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        item = args[0].type.element
+        item, value = args[0].type.element, _resized(builder, args[0], vector.count)
         name = f"llvm.vector.reduce.fadd.v{vector.count}f{vector.item.bitwidth}"
-        function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(item, [item, args[0].type]), name)
-        return builder.call(function, [item(0), args[0]], fastmath=("reassoc",))
+        function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(item, [item, value.type]), name)
+        return builder.call(function, [item(0), value], fastmath=("reassoc",))
 
     return vector.item(vector), generate
 

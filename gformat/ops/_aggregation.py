@@ -25,6 +25,7 @@ REDUCTIONS = ("sum", "mean", "min", "max")
 SOFTMAX = (kernels.TOP, kernels.EXP, kernels.NORMALIZE)  # its passes over the scores
 HUB_EDGES = 1 << 16  # a longer row is summed in stretches of this length, which threads share
 _TASK_EDGES, _TASK_ROWS = 1 << 18, 1 << 18
+_LEAST_EDGES = 1 << 16  # fewer are not worth waking a thread for
 _TILE_BYTES = 1024  # of features that fit the vector registers
 
 
@@ -129,10 +130,8 @@ class Jobs:
 
     def row_ranges(self) -> Iterator[tuple[int, int]]:
         """Cuts by edge count."""
-        cuts = np.concatenate(
-            [self.rows_at(_TASK_EDGES), np.arange(0, self.piece.num_rows, _TASK_ROWS), [self.piece.num_rows]]
-        )
-        return pairwise(np.unique(cuts).tolist())
+        step, rows = min(max(len(self.piece.indices) // 4, _LEAST_EDGES), _TASK_EDGES), self.piece.num_rows
+        return pairwise(sorted({*self.rows_at(step).tolist(), *range(0, rows, _TASK_ROWS), rows}))
 
 
 def _run(adjacency: Adjacency, piece: Piece, tasks: list[Callable[[], int]], threads: int | None) -> None:
@@ -195,22 +194,34 @@ def aggregate(
     if adjacency.rows_are_dst == backward:
         _push(adjacency, x, reduce, scaling, out, thread_count(threads))
         return out
-    done = 0
-    for piece in adjacency.pieces():
-        if len(piece.indices):
-            out[done : piece.offset] = 0
-            _pull(adjacency, Jobs(adjacency, piece, scaling), x, reduce, scaling.heads, out[piece.offset :], threads)
-            done = piece.offset + piece.num_rows
-    out[done:] = 0
+
+    def tasks() -> Iterator[_Task]:
+        """One stream over all partitions, so that no thread waits at the end of each."""
+        done = 0
+        for piece in (piece for piece in adjacency.pieces() if len(piece.indices)):
+            out[done : piece.offset], done = 0, piece.offset + piece.num_rows
+            yield from _pull(adjacency, Jobs(adjacency, piece, scaling), x, reduce, scaling.heads, out[piece.offset :])
+        out[done:] = 0
+
+    shared = thread_count(threads) if adjacency.num_edges > _LEAST_EDGES else 1
+    for task, status in thread_map(lambda task: (task, _in_turn(task.calls)), tasks(), shared):
+        adjacency.check(status, task.jobs.piece)
+        task.finish()
     return out
 
 
-def _pull(
-    adjacency: Adjacency, jobs: Jobs, x: Features, reduce: str, heads: int, out: Array, threads: int | None
-) -> None:
+@dataclass
+class _Task:
+    jobs: Jobs
+    calls: list[Any]
+    arrays: Any  # what else the calls' addresses point to
+    finish: Callable[[], None] = lambda: None  # runs once this task and all before it are done
+
+
+def _pull(adjacency: Adjacency, jobs: Jobs, x: Features, reduce: str, heads: int, out: Array) -> Iterator[_Task]:
     indptr, mode, tiles = jobs.piece.indptr, REDUCTIONS.index(reduce), list(x.tiles(heads))
 
-    def task(target: Array, **fields: int) -> Callable[[], int]:
+    def task(target: Array, *arrays: Any, **fields: int) -> _Task:
         fields |= {"far_stride": x.stride, "out_stride": x.stride, "longest": HUB_EDGES}
         calls = [
             partial(
@@ -218,10 +229,14 @@ def _pull(
             )
             for head, at, width in tiles
         ]
-        return partial(_in_turn, calls)  # type: ignore[arg-type]
+        return _Task(jobs, calls, (x, target, arrays))
 
-    tasks = [task(out, first_row=first, stop_row=stop, mode=mode) for first, stop in jobs.row_ranges()]
-    hubs, rows = [], np.unique(jobs.rows_at(HUB_EDGES))
+    def join(row: int, partials: Array, degree: int) -> None:
+        total = {"min": np.minimum, "max": np.maximum}.get(reduce, np.add).reduce(partials, axis=0)
+        out[row] = total / x.dtype.type(degree) if reduce == "mean" else total
+
+    yield from (task(out, first_row=first, stop_row=stop, mode=mode) for first, stop in jobs.row_ranges())
+    rows = np.unique(jobs.rows_at(HUB_EDGES)) if len(jobs.piece.indices) > HUB_EDGES else np.zeros(0, np.int64)
     for row in rows[indptr[rows + 1].astype(np.int64) - indptr[rows] > HUB_EDGES].tolist():
         start, stop = indptr[row : row + 2].tolist()
         adjacency.check(not 0 <= start < stop <= len(jobs.piece.indices), jobs.piece)
@@ -232,16 +247,14 @@ def _pull(
             "indptr": cuts.ctypes.data,
             "indptr_width": 8,
             "row_scales": 0 if factors is None else factors.ctypes.data,
+            "mode": kernels.SUM if reduce == "mean" else mode,
         }
-        own["mode"] = kernels.SUM if reduce == "mean" else mode
-        tasks += [
-            task(partials, first_row=i, stop_row=min(i + 4, len(partials)), **own) for i in range(0, len(partials), 4)
+        stretches = [
+            task(partials, cuts, factors, first_row=i, stop_row=min(i + 4, len(partials)), **own)
+            for i in range(0, len(partials), 4)
         ]
-        hubs.append((row, partials, cuts, factors))
-    _run(adjacency, jobs.piece, tasks, threads)
-    for row, partials, cuts, _ in hubs:
-        total = {"min": np.minimum, "max": np.maximum}.get(reduce, np.add).reduce(partials, axis=0)
-        out[row] = total / x.dtype.type(cuts[-1] - cuts[0]) if reduce == "mean" else total
+        stretches[-1].finish = partial(join, row, partials, stop - start)
+        yield from stretches
 
 
 def _push(adjacency: Adjacency, x: Features, reduce: str, scaling: Scaling, out: Array, threads: int) -> None:

@@ -126,7 +126,7 @@ def pull(job: Any, bounds: Array, bases: Array, like: Array, width: Any) -> int:
             )
         if mode == MEAN and stop > start:
             total = vectors.divide(total, vectors.splat(real(stop - start), width))
-        store(job[OUT] + job[OUT_STRIDE] * row, total)
+        vectors.store(job[OUT] + job[OUT_STRIDE] * row, total)
     return 0
 
 
@@ -149,7 +149,7 @@ def push(job: Any, like: Array, width: Any) -> int:
             if job[LOW] <= neighbor < job[HIGH]:
                 target = job[OUT] + job[OUT_STRIDE] * neighbor
                 message = vectors.multiply(vectors.splat(real(_scale(job, row, edge, neighbor)), width), near)
-                store(target, _combine(job[MODE], vectors.load_like(target, zero), message))
+                vectors.store(target, _combine(job[MODE], vectors.load_like(target, zero), message))
     return 0
 
 
@@ -173,9 +173,11 @@ def pair(job: Any, bounds: Array, bases: Array, like: Array, width: Any) -> int:
                 product = real(vectors.total(vectors.multiply(near, far)) * _norm(job, row, neighbor))
                 store(target, real(product + load(target, real)))
             elif mode == ADD or mode == MUL:
-                store(target, vectors.add(near, far) if mode == ADD else vectors.multiply(near, far))
+                vectors.store(target, vectors.add(near, far) if mode == ADD else vectors.multiply(near, far))
             else:
-                store(target, vectors.subtract(far, near) if mode == FAR_MINUS_NEAR else vectors.subtract(near, far))
+                vectors.store(
+                    target, vectors.subtract(far, near) if mode == FAR_MINUS_NEAR else vectors.subtract(near, far)
+                )
     return 0
 
 

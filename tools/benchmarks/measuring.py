@@ -60,6 +60,7 @@ def worker(python: object, name: str, threads: int, **arguments: object) -> Iter
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=env) as child:
 
         def one_round() -> Result:
+            time.sleep(0.25)  # the last side's OpenMP threads spin for up to 0.2 s after their work
             print(file=child.stdin, flush=True)
             return json.loads(child.stdout.readline() or sys.exit(f"{name} stopped"))
 
