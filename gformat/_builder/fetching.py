@@ -45,7 +45,7 @@ def fetch(
             header.graph_id = graph_id(container)
         if wanted is not None:
             keep_partitions(header, wanted)
-        job = xxhash.xxh64_hexdigest(container.header_bytes + header.present.tobytes() + bytes([blobs]))
+        job = xxhash.xxh64_hexdigest(bytes(container.header_bytes) + header.present.tobytes() + bytes([blobs]))
         prefix = sibling(target, xxhash.xxh32_hexdigest(os.fsencode(os.path.basename(target))))
         path = f"{prefix}.{job}.partial"
         for stale in set(glob.glob(f"{glob.escape(prefix)}.*.partial")) - {path}:

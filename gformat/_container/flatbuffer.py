@@ -17,7 +17,7 @@ _FORMATS = {1: struct.Struct("<B"), 2: struct.Struct("<H"), 4: struct.Struct("<I
 
 
 class _Buffer:
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes | memoryview) -> None:
         self.data = data
         self.tables_left = MAX_TABLES
         self.bytes_left = 2 * len(data)
@@ -52,7 +52,7 @@ class _Buffer:
         if self.number(start + count, 1):
             raise broken("H2", f"the string at byte {position} of the header does not end with a zero byte")
         try:
-            return self.data[start : start + count].decode()
+            return str(self.data[start : start + count], "utf-8")
         except UnicodeDecodeError:
             raise broken("H4", f"the string at byte {position} of the header is not valid UTF-8") from None
 
@@ -74,9 +74,9 @@ class Table:
         self._fields = struct.unpack_from(f"<{min(size // 2, 32)}H", buffer.data, vtable)[2:]
 
     @staticmethod
-    def root(data: bytes, identifier: bytes) -> Table:
+    def root(data: bytes | memoryview, identifier: bytes) -> Table:
         if data[4:8] != identifier:
-            raise broken("H2", f"the header's identifier is {data[4:8]!r}, not {identifier!r}")
+            raise broken("H2", f"the header's identifier is {bytes(data[4:8])!r}, not {identifier!r}")
         buffer = _Buffer(data)
         return Table(buffer, buffer.follow(0))
 

@@ -139,7 +139,7 @@ class Header:
         return {key[len(prefix) :]: name for key, name in keys.items() if key.startswith(prefix)}
 
 
-def decode_header(data: bytes) -> Header:
+def decode_header(data: bytes | memoryview) -> Header:
     """Parses a header, with rules H2 to H6."""
     root = Table.root(data, IDENTIFIER)
     features = root.strings(0)

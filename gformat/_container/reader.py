@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gformat._container import codecs, preamble
+from gformat._container.allocation import keep_freed_memory
 from gformat._container.dtypes import Array
 from gformat._container.faults import BrokenRuleError, broken
 from gformat._container.header import decode_header
@@ -116,10 +117,12 @@ class Container:
             check_segments(self.header, self.slot)
             check_names(self.header)
 
-    def _read_header(self) -> bytes:
+    def _read_header(self) -> memoryview:
         slot = self.slot
         preamble.check_slot(slot, self.source.size)
-        data = self.source.read(slot.header_offset, slot.header_size).tobytes()
+        if slot.header_size > 1 << 20:
+            keep_freed_memory(4 * slot.header_size)  # for the checks' arrays
+        data = self.source.read(slot.header_offset, slot.header_size).data.toreadonly()
         if checksum(data) != slot.header_checksum:
             raise broken("H1", "the header is damaged: its checksum is wrong", slot.header_offset)
         return data

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gformat._container.allocation import keep_freed_memory
 from gformat._container.dtypes import Array
 from gformat._container.sizes import format_size
 from gformat._container.stored_array import groups
@@ -17,7 +18,6 @@ from gformat._graph.layouts import Layout
 from gformat._graph.relations import Relation
 from gformat.errors import UsageError
 from gformat.ops import _row_kernels as kernels
-from gformat.ops._allocation import keep_freed_memory
 from gformat.ops._draws import Values
 
 _log = logging.getLogger("gformat")
