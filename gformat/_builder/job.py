@@ -12,6 +12,7 @@ from gformat._builder.memory import plan_memory
 from gformat._builder.options import JobOptions
 from gformat._builder.scratch import Scratch
 from gformat._builder.workspace import Workspace
+from gformat._container.allocation import keep_freed_memory
 from gformat._container.sources import as_path
 from gformat._formats.model import Source
 
@@ -22,6 +23,7 @@ def start_job(
 ) -> Iterator[Workspace]:
     """Only a job with a `fingerprint` can be resumed."""
     budget = plan_memory(job.memory, engine.threads, max((s.batch_memory for s in sources), default=0), engine.sharers)
+    keep_freed_memory(budget.task_bytes)
     scratch = Scratch(os.path.realpath(as_path(output)), job.temp_dir)
     with Workspace(engine, budget, scratch, job.progress).cleaning_up() as workspace:
         workspace.begin(fingerprint, job.resume, sum(source.size or 0 for source in sources))

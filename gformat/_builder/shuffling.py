@@ -17,7 +17,6 @@ from gformat._builder.chain import Chain
 from gformat._builder.engines import start_engine
 from gformat._builder.job import start_job
 from gformat._builder.options import JobOptions
-from gformat._builder.sorting import stable_order
 from gformat._builder.workspace import Progress, Store, Workspace
 from gformat._container.dtypes import Array
 from gformat._container.output import check_output, new_files
@@ -29,8 +28,8 @@ from gformat._graph.strings import Strings
 from gformat.errors import InputError, _whole
 
 MAX_SHARDS = 100_000
-_CHUNK_BYTES, _BUCKET_BYTES = 1 << 23, 1 << 20  # where memory allows; a bucket of this size is sorted in the cache
-_BYTES_PER_LINE = 32  # that a task needs beside the text
+MAX_BYTES = 1 << 48
+_ENOUGH_BYTES = 1 << 22  # for a task of a small job, which then works in the cache
 _BYTE = np.dtype(np.uint8)
 
 
@@ -130,68 +129,72 @@ def _join(streams: Sequence[Stream], header: bool) -> tuple[Chain, Chain]:
 
 def _scatter(workspace: Workspace, text: Chain, seed: int) -> tuple[int, list[Any]]:
     """The number of lines, and the work of each bucket."""
-    room = 3 * workspace.task_bytes
-    step = max(min(room // (1 + _BYTES_PER_LINE), max(_CHUNK_BYTES, len(text) // 256)), 1)  # safe for empty lines too
+    if len(text) > MAX_BYTES:
+        raise InputError(f"the inputs have {len(text)} bytes, and a shuffle takes at most 2^48")
+    room, enough = workspace.task_bytes, max(_ENOUGH_BYTES, len(text) // 256)
+    step = max(min(room // 3, enough), 1)  # safe for empty lines too
     probes = [text[at : at + (1 << 12)].read() for at in range(0, len(text), len(text) // 64 + 1)]
     density = sum(int(np.count_nonzero(probe == 10)) for probe in probes) / max(sum(map(len, probes)), 1)
-    bucket_bytes = max(min(int(room / 4 / (1 + _BYTES_PER_LINE * density)), max(_BUCKET_BYTES, len(text) // 512)), 1)
+    bucket_bytes = max(min(int(room / (1 + 12 * density)), enough), 1)
     num_buckets = -(-len(text) // bucket_bytes)
-    workspace.expect(int(len(text) * (1 + 12 * density)))
+    workspace.expect(int(len(text) * (1 + 8 * density)))
     chunks = [(start, min(start + step, len(text))) for start in range(0, len(text), step)]
     pieces = workspace.map("scatter", partial(_scatter_chunk, text, seed, num_buckets, bucket_bytes // 4), chunks)
-    count = sum(int(piece["cuts"][0, -1]) for piece in pieces)
-    columns = {name: [piece[name] for piece in pieces] for name in ("keys", "sizes", "data")}
-    cuts = np.stack([piece["cuts"] for piece in pieces], axis=2) if pieces else np.zeros((2, 1, 0))
-    long = {key: (start, stop) for piece in pieces for key, start, stop in piece["long"]}
-    return count, [(columns, cuts[:, bucket : bucket + 2], long) for bucket in range(num_buckets)]
+    records = [piece["records"] for piece in pieces]
+    cuts = np.stack([piece["cuts"] for piece in pieces], axis=2) if pieces else np.zeros((2, 0, 0))
+    long = {start: stop for piece in pieces for start, stop in piece["long"]}
+    return sum(piece["count"] for piece in pieces), [
+        (seed, num_buckets, records, cuts[:, bucket], long) for bucket in range(num_buckets)
+    ]
 
 
 def _scatter_chunk(
     text: Chain, seed: int, num_buckets: int, longest: int, chunk: tuple[int, int], store: Store
 ) -> dict[str, Any]:
-    """Takes the lines that start in a range. A line too long to hold has size 0 here, and is listed by its place."""
-    from gformat._builder.shuffle_kernels import line_keys
+    """Takes the lines that start in a range. One that is too long to hold is listed by its place."""
+    from gformat._builder import shuffle_kernels as kernels
 
     start, stop = chunk
-    base = max(start - 1, 0)
-    data = text[base : stop - 1].read()
-    bounds = np.flatnonzero(data == 10) + 1
-    bounds = np.append(bounds if start else np.append(0, bounds), 0)
-    if len(bounds) > 1:
-        bounds[-1] = _line_end(text, stop - 1) - base
-    keys, buckets = np.empty(len(bounds) - 1, np.uint64), np.empty(len(bounds) - 1, np.uint32)
-    line_keys(seed, bounds[:-1] + base, num_buckets, keys, buckets)
-    sizes = np.diff(bounds)
-    long = [(int(keys[i]), base + int(bounds[i]), base + int(bounds[i + 1])) for i in np.flatnonzero(sizes > longest)]
-    sizes[sizes > longest] = 0
-    if len(sizes) and sizes[-1]:
-        data = np.concatenate([data, text[stop - 1 : base + int(bounds[-1])].read()])
-    order = (buckets.astype(np.uint16) if num_buckets <= 1 << 16 else buckets).argsort(kind="stable")
-    lines = Strings.gather(data, bounds.take(order), sizes := sizes.take(order))
-    cuts = np.append(0, np.bincount(buckets, minlength=num_buckets).cumsum())
-    stored = {"keys": store(keys.take(order)), "sizes": store(sizes.astype(np.int32)), "data": store(lines.data)}
-    return stored | {"cuts": np.stack([cuts, lines.offsets[cuts]]), "long": long}
+    base, end, longest = max(start - 1, 0), _line_end(text, stop - 1), min(longest, kernels.LONGEST)
+    data = _with_slack(text[base : min(end, stop + longest)], kernels.SLACK)
+    ends = np.flatnonzero(data[: stop - 1 - base] == 10)
+    bounds = np.empty(len(ends) + 1 + (start == 0), np.int64)
+    bounds[0], bounds[-1] = 0, end - base
+    np.add(ends, 1, out=bounds[start == 0 : -1])
+    del ends
+    sizes = np.full(num_buckets, kernels.SLACK)
+    kernels.measure_buckets(seed, base, bounds, longest, sizes)
+    cuts, records = np.stack([sizes.cumsum() - sizes] * 2), np.zeros(sizes.sum(), _BYTE)
+    kernels.scatter_lines(seed, base, bounds, longest, data, cuts[1], records)
+    long = [(base + int(bounds[i]), base + int(bounds[i + 1])) for i in np.flatnonzero(np.diff(bounds) > longest)]
+    return {"records": store(records), "cuts": cuts, "count": len(bounds) - 1, "long": long}
 
 
-def _sort_bucket(bucket: tuple[dict[str, list[Any]], Array, dict[int, Any]], store: Store) -> dict[str, Any]:
-    columns, cuts, long = bucket
-    lines, places = (list(map(slice, *ranges.tolist())) for ranges in cuts)
-    keys, sizes, data = (
-        Chain(map(lambda part, rows: part[rows], columns[name], ranges), dtype).read()
-        for name, ranges, dtype in (("keys", lines, np.uint64), ("sizes", lines, np.int64), ("data", places, _BYTE))
-    )
-    order = stable_order(keys >> np.uint64(64 - _leading_bits(len(keys))))
-    keys = keys.take(order)
-    if (keys[1:] < keys[:-1]).any():  # the rare keys that agree in their leading bits
-        again = keys.argsort(kind="stable")
-        order, keys = order.take(again), keys.take(again)
-    shuffled = Strings.gather(data, (sizes.cumsum() - sizes).take(order), sizes := sizes.take(order))
-    return {"lines": store(shuffled), "long": [(int(i), *long[int(keys[i])]) for i in np.flatnonzero(sizes == 0)]}
+def _with_slack(data: Chain, slack: int) -> Array:
+    return data.like([*data.parts, np.zeros(slack, _BYTE)]).read()
 
 
-def _leading_bits(count: int) -> int:
-    """As many bits of a key as fit one word beside a position, so that one vectorised sort does nearly all the work."""
-    return 64 - max(count, 2).bit_length()
+def _sort_bucket(bucket: tuple[int, int, list[Any], Array, dict[int, int]], store: Store) -> dict[str, Any]:
+    from gformat._builder import shuffle_kernels as kernels
+
+    seed, num_buckets, pieces, cuts, long = bucket
+    parts = [piece[start:stop] for piece, start, stop in zip(pieces, *cuts.tolist())]
+    records = _with_slack(Chain(parts, _BYTE), kernels.SLACK)
+    ranks, mask = np.empty(len(records) // 8, np.int64), _place_mask(len(records))
+    ranks = ranks[: kernels.rank_records(seed, num_buckets, records, mask, ranks)]
+    ranks.sort()
+    offsets, data = np.empty(len(ranks) + 1, np.int64), np.empty(len(records) - 8 * len(ranks), _BYTE)
+    kernels.gather_lines(seed, records, mask, ranks, offsets, data)
+    left_out = np.flatnonzero(offsets[1:] == offsets[:-1]).tolist() if long else []
+    return {
+        "lines": store(Strings(offsets, data[: offsets[-1]])),
+        "long": [(line, int(ranks[line]), long[int(ranks[line])]) for line in left_out],
+    }
+
+
+def _place_mask(size: int) -> int:
+    """The bits of a rank that hold a record's place. The key has the rest, so one vectorised sort does nearly all."""
+    return (1 << size.bit_length()) - 1
 
 
 def _cut(buckets: Iterator[dict[str, Any]], text: Chain, count: int, shards: int) -> Iterator[tuple[int, Chain]]:

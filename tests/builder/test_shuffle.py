@@ -10,8 +10,7 @@ from gformat._builder import shuffling
 
 @pytest.fixture
 def small_buckets(monkeypatch):
-    monkeypatch.setattr(shuffling, "_BUCKET_BYTES", 4)
-    monkeypatch.setattr(shuffling, "_CHUNK_BYTES", 4)
+    monkeypatch.setattr(shuffling, "_ENOUGH_BYTES", 4)
 
 
 def test_every_order_is_equally_likely(save, tmp_path, small_buckets):
@@ -24,8 +23,7 @@ def test_every_order_is_equally_likely(save, tmp_path, small_buckets):
 
 
 def test_lines_are_kept_and_the_order_depends_on_the_seed_alone(save, tmp_path, monkeypatch):
-    monkeypatch.setattr(shuffling, "_BUCKET_BYTES", 5000)
-    monkeypatch.setattr(shuffling, "_CHUNK_BYTES", 3000)
+    monkeypatch.setattr(shuffling, "_ENOUGH_BYTES", 5000)
     lines = [b"%d \xff\r%s." % (n, b"x" * (n % 50)) for n in range(3000)] + [b"", b"y" * 20_000, b"last"]
     source, output = save(b"\n".join(lines)), tmp_path / "out.txt"
 
@@ -53,3 +51,12 @@ def test_in_place_and_empty(save):
     assert sorted(source.read_text().split()) == ["1", "2", "3"]
     gformat.shuffle(save(b"", "empty"), source, seed=0, force=True)
     assert source.read_bytes() == b""
+
+
+def test_keys_that_tie_in_their_leading_bits_keep_their_order(save, tmp_path, monkeypatch):
+    lines = save(b"".join(b"%d\n" % i + b"x" * (i % 500 == 0) * 70_000 for i in range(3000)))
+    gformat.shuffle(lines, tmp_path / "usual", seed=3)
+    monkeypatch.setattr(shuffling, "_place_mask", lambda size: (1 << 56) - 1)  # leaves 7 bits of the key
+    gformat.shuffle(lines, tmp_path / "tied", seed=3)
+    assert (tmp_path / "tied").read_bytes() == (tmp_path / "usual").read_bytes()
+    assert sorted((tmp_path / "tied").read_bytes().split()) == sorted(lines.read_bytes().split())
