@@ -1,6 +1,8 @@
 """Sampling as graph-to-graph steps, and aggregation over edges. NumPy in and out."""
 
-from gformat.ops._aggregation import edge_softmax, sddmm, spmm
+from gformat.ops._sddmm import sddmm
+from gformat.ops._softmax import edge_softmax
+from gformat.ops._spmm import spmm
 from gformat.ops._subgraph import Block, Subgraph
 from gformat.ops._tables import HashTable, OrderedSet
 

@@ -19,7 +19,7 @@ from gformat.ops._tables import OrderedSet
 
 @dataclass(frozen=True)
 class Piece:
-    """Rows from `offset` on, whose edges are those from `base` on. Without edges it has no arrays."""
+    """Rows from `offset` on, whose edges are those from `base` on."""
 
     offset: int
     num_rows: int
@@ -65,17 +65,21 @@ class Adjacency:
         return self.num_src if self.rows_are_dst else self.num_dst
 
     def pieces(self) -> Iterator[Piece]:
-        """One partition at a time, so that a compressed file is never inflated whole."""
+        """Those that have edges. One partition at a time, so that a compressed file is never inflated whole."""
         if self._layout is None:
-            yield self._piece
+            if self.num_edges:
+                yield self._piece
             return
         alone = isinstance(self._graph, Partition)
         for part in [Partition(self._layout, self._graph.number)] if alone else self._layout:
-            if part.num_edges and (part.indptr[0] != 0 or part.indptr[-1] != part.num_edges):
+            indptr, indices = part.indptr, part.indices
+            if not len(indices):
+                continue
+            if indptr[0] != 0 or indptr[-1] != part.num_edges:
                 raise self._layout._damaged("I1", part.number)
             offset = 0 if alone and self.rows_are_dst else part.offset
             base = 0 if alone else int(self._layout._starts[part.number])
-            yield Piece(offset, part.num_nodes, base, part.indptr, part.indices, part)
+            yield Piece(offset, part.num_nodes, base, indptr, indices, part)
 
     def stored_weights(self, piece: Piece) -> Array:
         weights = self._graph.weights if piece.partition is None else piece.partition.weights
@@ -94,11 +98,8 @@ class Adjacency:
         A partition counts the edges of the whole graph, so that its results add up.
         """
         if self._layout is None:
-            return (
-                np.diff(self._piece.indptr)
-                if side == "dst"
-                else np.bincount(self._piece.indices, minlength=self.num_src)
-            )
+            piece = self._piece
+            return np.diff(piece.indptr) if side == "dst" else np.bincount(piece.indices, minlength=self.num_src)
         relation, graph = self._layout._relation, self._graph
         if side == "dst" and isinstance(graph, Partition) and self.rows_are_dst:
             return np.diff(graph.indptr).astype(np.int64)

@@ -11,10 +11,12 @@ from torch.autograd.function import once_differentiable
 
 from gformat._container.dtypes import Array, as_array
 from gformat.errors import UsageError, _choice
-from gformat.ops import _aggregation as aggregation
 from gformat.ops import _aggregation_kernels as kernels
 from gformat.ops._adjacency import Adjacency
-from gformat.ops._aggregation import Features, Scaling
+from gformat.ops._jobs import Features, Scaling
+from gformat.ops._sddmm import combine, pair_up
+from gformat.ops._softmax import SOFTMAX, by_destination
+from gformat.ops._spmm import REDUCTIONS, aggregate, extreme_gradients
 
 
 def spmm(
@@ -22,7 +24,7 @@ def spmm(
 ) -> torch.Tensor:
     """`gformat.ops.spmm`, with gradients for `x` and `weights`. Among equal extremes, the first edge takes them."""
     _check_device(x, weights)
-    return _Spmm.apply(x, weights, Adjacency(graph), _choice("reduce", reduce, aggregation.REDUCTIONS), norm, threads)
+    return _Spmm.apply(x, weights, Adjacency(graph), _choice("reduce", reduce, REDUCTIONS), norm, threads)
 
 
 def sddmm(graph: Any, x: torch.Tensor, y: torch.Tensor, op: str = "dot", *, threads: int | None = None) -> torch.Tensor:
@@ -59,7 +61,7 @@ class _Spmm(torch.autograd.Function):
     ) -> torch.Tensor:
         features = Features(x, "x", adjacency.num_src, adjacency.exact_src, split=adjacency.rows_are_dst)
         scaling = Scaling.of(adjacency, weights, norm, features.row_shape)
-        out = torch.from_numpy(aggregation.aggregate(adjacency, features, reduce, scaling, False, None, threads))
+        out = torch.from_numpy(aggregate(adjacency, features, reduce, scaling, False, None, threads))
         given = (x, weights, out if reduce in ("min", "max") else None)
         ctx.save_for_backward(*(value if isinstance(value, torch.Tensor) else None for value in given))
         ctx.call = adjacency, features, scaling, reduce, threads
@@ -72,14 +74,14 @@ class _Spmm(torch.autograd.Function):
         (for_x, for_weights), grad_x, grad_weights = ctx.needs_input_grad[:2], None, None
         if out is not None:
             arrays = as_array(features.values), as_array(out), as_array(grad)
-            grad_x, grad_weights = aggregation.extreme_gradients(adjacency, *arrays, scaling)
+            grad_x, grad_weights = extreme_gradients(adjacency, *arrays, scaling)
         else:
             scaling = scaling.over(adjacency.degrees("dst")) if reduce == "mean" else scaling
             if for_x:
-                grad_x = aggregation.aggregate(adjacency, _rows(grad), "sum", scaling, True, None, threads)
+                grad_x = aggregate(adjacency, _rows(grad), "sum", scaling, True, None, threads)
             if for_weights:
                 factors, shape = Scaling(False, scaling.src, scaling.dst), tuple(weights.shape[1:])
-                grad_weights = aggregation.combine(adjacency, features, _rows(grad), "dot", factors, shape, threads)
+                grad_weights = combine(adjacency, features, _rows(grad), "dot", factors, shape, threads)
         pairs = ((for_x, grad_x, x), (for_weights, grad_weights, weights))
         return *(_like(g, like) if wanted and g is not None else None for wanted, g, like in pairs), *[None] * 4
 
@@ -91,7 +93,7 @@ class _Sddmm(torch.autograd.Function):
     ) -> torch.Tensor:
         ctx.save_for_backward(x, y)
         ctx.call = adjacency, op, threads
-        return torch.from_numpy(aggregation.pair_up(adjacency, x, y, op, threads))
+        return torch.from_numpy(pair_up(adjacency, x, y, op, threads))
 
     @staticmethod
     @once_differentiable
@@ -102,9 +104,7 @@ class _Sddmm(torch.autograd.Function):
         if op == "dot":
             scaling = Scaling(adjacency.sorted(as_array(grad).reshape(len(grad), math.prod(grad.shape[1:]))))
             for side in wanted:
-                sums = aggregation.aggregate(
-                    adjacency, _rows(given[1 - side]), "sum", scaling, side == 0, None, threads
-                )
+                sums = aggregate(adjacency, _rows(given[1 - side]), "sum", scaling, side == 0, None, threads)
                 grads[side] = _like(sums, given[side])
             return tuple(grads)
         ends = [torch.from_numpy(np.array(end, np.int64)) for end in adjacency.to_coo()]
@@ -118,7 +118,7 @@ class _Sddmm(torch.autograd.Function):
 class _EdgeSoftmax(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, scores: torch.Tensor, adjacency: Adjacency, threads: int | None) -> torch.Tensor:
-        out = torch.from_numpy(aggregation.by_destination(adjacency, scores, aggregation.SOFTMAX, threads))
+        out = torch.from_numpy(by_destination(adjacency, scores, SOFTMAX, threads))
         ctx.save_for_backward(out)
         ctx.call = adjacency, threads
         return out
@@ -127,5 +127,5 @@ class _EdgeSoftmax(torch.autograd.Function):
     @once_differentiable
     def backward(ctx: Any, grad: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         (out,), (adjacency, threads) = ctx.saved_tensors, ctx.call
-        sums = aggregation.by_destination(adjacency, out * grad, (kernels.TOTAL, kernels.SPREAD), threads)
+        sums = by_destination(adjacency, out * grad, (kernels.TOTAL, kernels.SPREAD), threads)
         return out * (grad - torch.from_numpy(sums)), None, None

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gformat
-from gformat.ops import Subgraph, _aggregation, edge_softmax, sddmm, spmm
+from gformat.ops import Subgraph, _jobs, _spmm, edge_softmax, sddmm, spmm
 from tests.graphs import WRITES, models, random_model, write_papers
 
 REDUCE = {"sum": np.sum, "mean": np.mean, "min": np.min, "max": np.max}
@@ -50,8 +50,10 @@ def test_widths_of_float32(graph, model, width):
 @pytest.mark.parametrize("layout", ["csc", "csr"])
 @pytest.mark.parametrize("reduce", REDUCE)
 def test_hubs_are_shared_and_threads_change_no_bit(model, path, monkeypatch, reduce, layout):
-    monkeypatch.setattr(_aggregation, "HUB_EDGES", 8)
-    monkeypatch.setattr(_aggregation, "_TASK_EDGES", 16)
+    monkeypatch.setattr(_spmm, "HUB_EDGES", 8)
+    for module in (_jobs, _spmm):
+        monkeypatch.setattr(module, "TASK_EDGES", 16)
+        monkeypatch.setattr(module, "LEAST_EDGES", 16)
     graph = model.open(path, layout=layout)
     one, three = (spmm(graph, graph.node_data["x"], reduce, weights=True, threads=n) for n in (1, 3))
     np.testing.assert_array_equal(one, three)
