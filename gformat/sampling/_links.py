@@ -8,7 +8,7 @@ import numpy as np
 
 from gformat._container.dtypes import Array
 from gformat._graph.relations import Relation, RelationKey
-from gformat.errors import InputError
+from gformat.errors import InputError, UsageError
 from gformat.ops._draws import draw_edges, substream
 from gformat.ops._rows import has_edges
 
@@ -37,16 +37,17 @@ def draw_negatives(relation: Relation, seed: int, count: int, src: Array | None,
     )
 
 
-def excluded_pairs(key: RelationKey, links: Pairs, reverses: Iterable[RelationKey]) -> dict[RelationKey, Pairs]:
-    """The links in their own relation, and turned round in each relation that holds their reverses."""
-    pairs = {key: links}
-    for other in reverses:
-        src, dst = pairs.get(other, (links[0][:0], links[1][:0]))
-        pairs[other] = np.concatenate([src, links[1]]), np.concatenate([dst, links[0]])
-    return pairs
-
-
-def reverse_relations(key: RelationKey, relations: Iterable[RelationKey]) -> list[RelationKey]:
+def excluded_pairs(
+    key: RelationKey, links: Pairs, sampled: Iterable[RelationKey], listed: list[RelationKey]
+) -> dict[RelationKey, Pairs]:
+    """The links for their own relation, its reverses and those listed, in each direction that its node types allow."""
     src, name, dst = key
     names = (name, f"rev_{name}", name.removeprefix("rev_"))
-    return [other for other in relations if other[::2] == (dst, src) and other[1] in names]
+    reverses = [other for other in sampled if other[::2] == (dst, src) and other[1] in names]
+    pairs = {}
+    for other in (key, *reverses, *listed):
+        ways = [ends for types, ends in (((src, dst), links), ((dst, src), links[::-1])) if other[::2] == types]
+        if not ways:
+            raise UsageError(f"exclude lists {other}, which has no edges between {src!r} and {dst!r}")
+        pairs[other] = np.concatenate([ends[0] for ends in ways]), np.concatenate([ends[1] for ends in ways])
+    return pairs

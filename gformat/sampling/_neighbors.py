@@ -21,7 +21,7 @@ from gformat.ops._rows import Rows, take, warn_of_copies
 from gformat.ops._tables import OrderedSet
 from gformat.sampling._batch import Batch, Hop, SampledEdges
 from gformat.sampling._frontier import Reached
-from gformat.sampling._links import Pairs, draw_negatives, excluded_pairs, reverse_relations
+from gformat.sampling._links import Pairs, draw_negatives, excluded_pairs
 from gformat.sampling._times import time_limits
 
 _EMPTY = np.zeros(0, np.int64)
@@ -187,10 +187,8 @@ class NeighborSampler:
         seeds, subgraphs = (
             {name: part(each.keys(), base) for name, each in sets.items()} for part in (np.mod, np.floor_divide)
         )
-        reverses = reverse_relations(links.key, self._routes) + [
-            self.graph[key].key for key in ([] if isinstance(exclude, bool) else exclude)
-        ]
-        banned = excluded_pairs(links.key, (src, dst), reverses) if exclude else {}
+        listed = [] if isinstance(exclude, bool) else [self.graph._named_relation(key).key for key in exclude]
+        banned = excluded_pairs(links.key, (src, dst), self._routes, listed) if exclude else {}
         batch = self._sample(seeds, subgraphs, num_subgraphs, times, seed, banned)
         batch.link_src, batch.link_dst = places
         batch.link_labels = (np.arange(len(owners)) < len(src)).astype(np.float32)

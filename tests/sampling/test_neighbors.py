@@ -92,6 +92,21 @@ def test_excluded_links_are_never_drawn_and_cost_no_fanout(model, k, weighted, p
     assert batch.link_labels.tolist() == [1] * len(src) + [0] * len(src)
 
 
+def test_listed_relations_lose_the_links_whichever_way_they_run(path):
+    buys, views, seen = ("user", "buys", "item"), ("user", "views", "item"), ("item", "seen_by", "user")
+    likes, knows = ("user", "likes", "user"), ("user", "knows", "user")
+    gformat.write_hetero(path, dict.fromkeys([buys, views, seen, likes, knows], ([0, 1, 0], [1, 0, 0])))
+    sampler = NeighborSampler(path, [-1, -1, -1])
+
+    def lost(key, **options):
+        return sorted({0, 1, 2} - set(sampler.sample_links([0], [1], 0, **options).edge_ids[key].tolist()))
+
+    assert [lost(key, relation=buys, exclude=[views, seen]) for key in (buys, views, seen)] == [[0], [0], [1]]
+    assert [lost(key, relation=likes, exclude=[knows]) for key in (likes, knows)] == [[0, 1], [0, 1]]
+    with pytest.raises(gformat.UsageError, match="knows"):
+        lost(buys, relation=buys, exclude=[knows])
+
+
 def test_checked_negatives_are_no_edges(path):
     src, dst = np.nonzero(~np.eye(4, dtype=bool))
     gformat.write(path, src, dst)
