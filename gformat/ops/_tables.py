@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array, as_array
+from gformat._container.dtypes import Array, DType, as_array
 from gformat.errors import NotFoundError, UsageError, _choice
 from gformat.ops._table_kernels import probe
 
@@ -94,6 +94,15 @@ def _is_wide(keys: Array) -> bool:
     return bool(keys.size) and bool(int(np.bitwise_or.reduce(keys, axis=None)) >> 32)
 
 
+def _check_range(values: Array, dtype: DType) -> None:
+    """NumPy would wrap an integer that does not fit."""
+    if values.size and values.dtype.kind in "iu" and dtype.kind in "iub" and not np.can_cast(values.dtype, dtype):
+        low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        for value in (int(values.min()), int(values.max())):
+            if not low <= value <= high:
+                raise UsageError(f"the table holds {dtype}, from {low} to {high}, but a value is {value}")
+
+
 class HashTable:
     """Integer keys to values of one dtype and shape, in the order of insertion."""
 
@@ -142,6 +151,7 @@ class HashTable:
         keys, values = as_keys(keys).ravel(), as_array(values)
         if values.size and values.dtype.kind == "f" and self._values.dtype.kind != "f":
             raise UsageError(f"the table holds {self._values.dtype}, so values of {values.dtype} would be cut short")
+        _check_range(values, self._values.dtype)
         try:
             values = np.broadcast_to(values.astype(self._values.dtype), (len(keys), *self._values.shape[1:]))
         except ValueError:

@@ -46,6 +46,15 @@ def test_a_table_equals_a_dict(steps):
     assert ours.get(range(5), 99).tolist() == [model.get(key, 99) for key in range(5)]
 
 
+@pytest.mark.parametrize(("dtype", "value"), [(np.int8, 300), (np.uint32, -1), (np.int64, 2**63), (bool, 2)])
+def test_a_table_refuses_integers_that_do_not_fit(dtype, value):
+    table = HashTable(dtype)
+    with pytest.raises(gformat.UsageError, match=str(value)):
+        table.update([1], [value])
+    table.update([2], [1])
+    assert dict(table.items()) == {2: 1}
+
+
 def test_bad_keys_and_values():
     table = HashTable(np.int32, (2,))
     table.update([5, 5], [[1, 2], [3, 4]], "add")
