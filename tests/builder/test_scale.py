@@ -19,10 +19,10 @@ print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
     [
         (3, 2**30 + 2**30 + 5, ["int64", "int32", "int64"]),
         (3, 2**31 - 1, ["int32", "int32", "int32"]),
-        (2**31 + 1, 5, ["int32", "int64", "int32"]),
+        (2**31 + 1, 5, ["int64", "int64", "int32"]),  # the format has indptr at least as wide as indices
     ],
 )
-def test_each_index_is_as_wide_as_its_own_values_need(nodes, edges, wanted):
+def test_each_index_is_no_wider_than_it_must_be(nodes, edges, wanted):
     assert [dtype.name for dtype in index_dtypes([nodes], edges, edges, None)] == wanted
 
 
