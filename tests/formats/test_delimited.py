@@ -99,7 +99,7 @@ def test_a_text_id_far_into_the_file(read):
         ('0,1 / "2,3 / 4,5', "line 2.*quot"),
         ("0 / 1 / 2", "one field"),
         (b"\x00\x01\x02\xff" * 50, "text|binary"),
-        (gzip.compress(b"0 1\n" * 1000)[:-12], "cut off|ends"),
+        (gzip.compress(b"0 1\n" * 1000, mtime=0)[:-12], "cut off|ends"),
         (zstandard.compress(b"0 1\n" * 1000)[:-3], "cut off|ends"),
         (b"0 1\n" + b"7" * (9 << 20), "line 2"),
     ],
