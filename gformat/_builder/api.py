@@ -72,11 +72,5 @@ def write_hetero(
             refuse_rest(options)
             check_output(path, job.force)
             declared = settings.num_nodes if isinstance(settings.num_nodes, Mapping) else ()
-            build(
-                engine,
-                graph_from_arrays(edges, node_data or {}, original_ids or {}, declared),
-                path,
-                settings,
-                job,
-                None,
-            )
+            graph = graph_from_arrays(edges, node_data or {}, original_ids or {}, declared)
+            build(engine, graph, path, settings, job, None)

@@ -52,16 +52,7 @@ def build(engine: Engine, graph: GraphInput, output: Any, options: BuildOptions,
             from gformat._builder.reordering import reorder
 
             reorder(workspace, nodes, edge_lists, options.reorder)
-        relations = [
-            (
-                edges,
-                {
-                    name: sort_layout(workspace, edges, name, options, name == options.layouts[-1])
-                    for name in options.layouts
-                },
-            )
-            for edges in edge_lists
-        ]
+        relations = [(edges, _sort_layouts(workspace, edges, options)) for edges in edge_lists]
         if workspace.skipped:
             _log.info("resumed: %d finished tasks were skipped", workspace.skipped)
         parted = [(each, _bounds(each, bounds, relations, options)) for each in nodes.values()]
@@ -92,9 +83,9 @@ def _declare_nodes(graph: GraphInput, options: BuildOptions) -> tuple[int, dict[
     ):
         given = inherited
     bounds = {name: check_bounds(value) for name, value in given.items()}
-    counts = {len(value) - 1 for value in bounds.values()} | (
-        {options.num_partitions} if options.num_partitions else set()
-    )
+    counts = {len(value) - 1 for value in bounds.values()}
+    if options.num_partitions:
+        counts.add(options.num_partitions)
     if len(counts) > 1:
         raise UsageError(f"a file has one partition count, but bounds and num_partitions give {sorted(counts)}")
     return next(iter(counts), next((len(value) - 1 for value in inherited.values()), 1)), bounds
@@ -175,6 +166,10 @@ def _edges(
                 if results.setdefault(edges.key, edges) is not edges:
                     raise InputError(f"the relation {edges.key} arises twice; is the graph undirected already?")
     return list(results.values())
+
+
+def _sort_layouts(workspace: Workspace, edges: EdgeList, options: BuildOptions) -> dict[str, SortedLayout]:
+    return {name: sort_layout(workspace, edges, name, options, name == options.layouts[-1]) for name in options.layouts}
 
 
 def _bounds(

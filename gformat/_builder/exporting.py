@@ -90,18 +90,15 @@ def _in_input_order(workspace: Workspace, relation: Relation) -> Records:
     return records
 
 
+def _schema(records: Records) -> dict[str, tuple[str, tuple[int, ...]]]:
+    """The dtype and row shape of each column but the ends."""
+    return {name: (each.dtype.name, each.row_shape) for name, each in records.items() if name not in ("src", "dst")}
+
+
 def _listing(workspace: Workspace, relations: Sequence[Relation], numbers: bool, named: bool) -> Listing:
     first = relations[0]
     lists = [_in_input_order(workspace, relation) for relation in relations]
-    if (
-        len(
-            {
-                tuple(sorted((name, c.dtype.name, c.row_shape) for name, c in r.items() if name not in ("src", "dst")))
-                for r in lists
-            }
-        )
-        > 1
-    ):
+    if any(_schema(records) != _schema(lists[0]) for records in lists):
         raise UsageError("the relations have different columns, so export them one by one, with --relation")
     size = row_bytes(lists[0]) + 8 * (id_bytes(first._src) + id_bytes(first._dst))
     step = min(workspace.rows_per_task(size // 2), 1 << 20)

@@ -1,8 +1,8 @@
 """Ids as byte strings whose order is the ids' own, so that one ranking serves every kind.
 
-int64 and uint64: eight bytes, big-endian, with the sign bit flipped for int64. Text: as it is. Decimal: two bytes that
-    grow
-with the signed length, then the text, with a negative number's bytes inverted.
+int64 and uint64: eight bytes, big-endian, with the sign bit flipped for int64.
+Text: as it is.
+Decimal: two bytes that grow with the signed length, then the text, with a negative number's bytes inverted.
 """
 
 from __future__ import annotations

@@ -31,9 +31,8 @@ def add_table(workspace: Workspace, nodes: Nodes, table: Loaded, options: BuildO
         fills = {name: -int(meaning.labels is not None) for name, meaning in meanings.items()}
         columns = _join(workspace, nodes, table, columns, fills, options, owner)
     elif table.count != nodes.count:
-        advice = "; if the last nodes have no edges, pass --num-nodes" * (
-            table.count > nodes.count and nodes.ids is None
-        )
+        too_long = table.count > nodes.count and nodes.ids is None
+        advice = "; if the last nodes have no edges, pass --num-nodes" if too_long else ""
         raise InputError(f"{table.source.name} has {table.count} rows, but there are {nodes.count} nodes{advice}")
     nodes.data |= columns
     nodes.meanings |= meanings

@@ -26,6 +26,7 @@ from gformat.errors import InputError, UsageError
 
 _log = logging.getLogger("gformat")
 _ALWAYS_KEPT, _NODES_PER_EDGE = 65536, 8
+_NODE_NUMBER = "0|[1-9][0-9]{0,17}"  # a plain decimal that is sure to fit int64
 
 Use = tuple[Loaded, str]  # a column of ids, by its source and role
 
@@ -139,7 +140,7 @@ def _keep(uses: Sequence[Use], declared: int | None) -> int:
 
     def bad(ids: Array | Strings) -> Array:
         if isinstance(ids, Strings):
-            return ~ids.matching("0|[1-9][0-9]{0,17}")
+            return ~ids.matching(_NODE_NUMBER)
         return (ids < 0) | (ids.astype(np.uint64) >= np.uint64(limit))
 
     why = f"is not a node number from 0 to {'2^62 - 1' if declared is None else limit - 1}"
@@ -162,7 +163,7 @@ def _known_numbers(count: int, batch: IdBatch, store: Store) -> Any:
         import pyarrow as pa
         import pyarrow.compute as pc
 
-        plain = pa.array(ids.matching("0|[1-9][0-9]{0,17}"))
+        plain = pa.array(ids.matching(_NODE_NUMBER))
         ids = pc.if_else(plain, ids.to_arrow(), "-1").cast(pa.int64()).to_numpy()
     numbers = ids.astype(np.int64)
     return store(np.where((numbers >= 0) & (numbers < count), numbers, -1))

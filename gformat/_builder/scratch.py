@@ -1,8 +1,8 @@
 """The folder that tasks spill to, and the journal that lets a killed job resume.
 
 A finished task leaves `NAME.bin`, its arrays end to end, and then `NAME.json`, its result and that file's checksum.
-Once nothing needs the arrays, the first is deleted and the second becomes `NAME.retired`. Nothing here is ever
-unpickled.
+Once nothing needs the arrays, the first is deleted and the second becomes `NAME.retired`.
+Nothing here is ever unpickled.
 """
 
 from __future__ import annotations

@@ -114,9 +114,8 @@ def update(
             slot = writer.finish(header, container.slot.generation + 1)
             output.sync()
         slots = preamble.decode_slots(container.preamble)
-        for number in sorted(
-            (0, 1), key=lambda number: slots[number] == container.slot
-        ):  # the invalid or older one first
+        # The invalid or older slot is written first.
+        for number in sorted((0, 1), key=lambda number: slots[number] == container.slot):
             output.write(preamble.SLOT_OFFSETS[number], slot.encode())
             output.sync()
 

@@ -96,9 +96,6 @@ class Relation:
     def row_type(self, layout: str) -> int:
         return self.dst_type if layout == "csc" else self.src_type
 
-    def neighbor_type(self, layout: str) -> int:
-        return self.src_type if layout == "csc" else self.dst_type
-
 
 @dataclass(eq=False)
 class Header:

@@ -206,9 +206,8 @@ class Container:
         try:
             return self.source.read(offset, size)
         except FileError as error:
-            if not isinstance(
-                error.__cause__, (OSError, type(None))
-            ):  # such as a range past the end of a shorter object
+            # Another cause may be a range past the end of an object that has become shorter.
+            if not isinstance(error.__cause__, (OSError, type(None))):
                 self._check_unchanged()
             raise
 

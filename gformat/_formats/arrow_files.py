@@ -24,12 +24,10 @@ def open_arrow(stream: Stream, kind: str) -> ArrowInput:
         raise InputError(f"{stream.name} is cut off or damaged, or is no {kind.title()} file: {error}") from None
 
 
-def _parquet_file(path: str, metadata: Any = None) -> Any:
+def _parquet_file(path: str) -> Any:
     import pyarrow.parquet as pq
 
-    return pq.ParquetFile(
-        path, metadata=metadata, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True
-    )
+    return pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True)
 
 
 def _open_parquet(stream: Stream) -> ArrowInput:

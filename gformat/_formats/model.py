@@ -24,9 +24,9 @@ BIPARTITE = ("src", DEFAULT_RELATION, "dst")
 # Integers of any width, or valid UTF-8 texts, none empty. Batches of one source may differ: the builder writes integers
 # as plain decimals where it meets text, and takes texts that are all plain decimals as integers.
 Ids = Array | Strings
-# One row per record, of a storable dtype in native byte order. Texts become codes with labels, the empty text -1. A
-# FileArray may be of any size. Where batches differ, such as int64 and float64, the builder widens them if that is
-# exact.
+# One row per record, of a storable dtype in native byte order. Texts become codes with labels, the empty text -1.
+# A FileArray may be of any size.
+# Where batches differ, such as int64 and float64, the builder widens them if that is exact.
 Values = Array | Strings | FileArray
 
 
@@ -65,8 +65,7 @@ class Source:
     name: str  # for messages: the file as the user named it
     pieces: Sequence[Callable[[int], Iterator[Any]]]
     unsplit: Callable[[int], Iterator[Any]] | None = None
-    # The place of a record, counted from 0, as in "line 17". It is called for errors only, so it may read the file
-    # again.
+    # The place of a record, counted from 0, as in "line 17". Only errors call it, so it may read the file again.
     locate: Callable[[int], str] = _record
     # Called with the number of records read. It raises InputError where the file declares another number.
     check_count: Callable[[int], None] | None = None

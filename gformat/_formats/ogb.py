@@ -59,9 +59,8 @@ class _Reader:
     def small(self, path: Path) -> Array:
         """A whole table with a row per graph, or fewer."""
         with (stream := self.spool.stream(str(path))).open() as file:
-            text = re.sub(
-                rb"(?m)(?:^|(?<=,))(?:\"\")?(?=,|\r?\n)", b"nan", file.read()
-            )  # a graph without a label has a blank
+            # A graph without a label has a blank.
+            text = re.sub(rb"(?m)(?:^|(?<=,))(?:\"\")?(?=,|\r?\n)", b"nan", file.read())
         try:
             table = (
                 np.loadtxt(io.BytesIO(text), np.float64, delimiter=",", ndmin=2) if text.strip() else np.zeros((0, 1))

@@ -60,9 +60,7 @@ class ReadOptions:
         return as_dtype(self.weight_dtype or default)
 
     def refuse_columns(self, name: str, kind: str) -> None:
-        """For a format whose columns are fixed, where ignoring a choice would give another graph than the one asked
-        for.
-        """
+        """For a format with fixed columns, where ignoring a choice would give another graph than the one asked for."""
         for role in ("src", "dst", "weight", "time", "relation"):
             if getattr(self, role) is not None and (role, self.weight) != ("weight", "none"):
                 raise UsageError(f"{name} is {kind}, which has no columns to choose with --{role}")

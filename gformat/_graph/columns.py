@@ -34,13 +34,13 @@ def as_numbers(values: Any, count: int, what: str = "node") -> Array:
     return numbers.astype(np.int64, copy=False)
 
 
-def as_selection(values: Any, count: int, what: str = "node") -> Array:
-    """The numbers that a list of numbers or a mask stands for."""
+def as_selection(values: Any, count: int) -> Array:
+    """The nodes that a list of numbers or a mask stands for."""
     array = as_array(values)
     if array.dtype != bool:
-        return as_numbers(array, count, what)
+        return as_numbers(array, count)
     if array.shape != (count,):
-        raise UsageError(f"a mask needs one entry for each of the {count} {what}s, but has the shape {array.shape}")
+        raise UsageError(f"a mask needs one entry for each of the {count} nodes, but has the shape {array.shape}")
     return np.flatnonzero(array)
 
 

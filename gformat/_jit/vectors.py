@@ -1,7 +1,6 @@
 """Rows of floats as LLVM vectors, so that a kernel's accumulator stays in registers.
 
-A kernel is compiled for each width. The width has to be part of an argument's type for that, so it is passed as
-`lanes(n)`.
+A kernel is compiled for each width. For that the width must be part of an argument's type, so it goes as `lanes(n)`.
 """
 
 from __future__ import annotations

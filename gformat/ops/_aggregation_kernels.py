@@ -183,9 +183,7 @@ def pair(job: Any, bounds: Array, bases: Array, like: Array, width: Any) -> int:
 
 @kernel
 def per_destination(job: Any, rows_are_dst: bool, offset: int, values: Array, nodes: Array, sums: Array) -> int:
-    """One of the passes of edge softmax, and of its gradient, between a value per edge and head and one per
-    destination.
-    """
+    """A pass of edge softmax or of its gradient, between a value per edge and head and one per destination."""
     mode = job[MODE]
     for row in range(job[FIRST_ROW], job[STOP_ROW]):
         start, stop = _row(job, row)

@@ -29,9 +29,7 @@ def find_partition(bounds: Array, row: int) -> int:
 
 @kernel
 def locate_rows(bounds: Array, indptrs: Array, edges: Array, width: int, nodes: Array, out: Array) -> int:
-    """Fills `out` with each node's partition, its row's first edge there, and its degree, which is negative for a
-    fault.
-    """
+    """Fills `out` with each node's partition, its row's first edge there, and its degree: negative for a fault."""
     faults = 0
     for i in range(len(nodes)):
         p = find_partition(bounds, nodes[i])

@@ -37,8 +37,8 @@ def spmm(
     graph: a graph, relation, partition, Subgraph or Block. A CSC partition gives its own rows; a Subgraph a row for
         each of `dst_nodes`; a Block takes a row for each of `src_nodes`. Otherwise rows are by global node number.
     x: float32 or float64, as an array, a memory map or node data.
-    weights: True for the stored ones, or one per edge in the order of `to_coo`, or (edges, heads) for x of (nodes,
-        heads, ...).
+    weights: True for the stored ones, or one per edge in the order of `to_coo`,
+        or (edges, heads) for x of (nodes, heads, ...).
     norm: divide each message by its "src" node's out-degree, its "dst" node's in-degree, or the root of "both".
     out: a contiguous array or memory map to write to.
     """

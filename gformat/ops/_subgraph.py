@@ -21,7 +21,7 @@ from gformat.errors import InputError, UsageError, _choice, _whole
 from gformat.ops._draws import MAX_FANOUT, as_seed, draw_edges, draw_from_groups, substream
 from gformat.ops._edge_sets import EdgeColumns, EdgeList, FileRows, Side, scan
 from gformat.ops._rows import Rows, as_relation, has_edges, warn_of_copies
-from gformat.ops._tables import OrderedSet, as_keys
+from gformat.ops._tables import OrderedSet, PairSet, as_keys
 
 _LAYOUTS = {"dst": "csc", "src": "csr"}
 _OTHER = {"dst": "src", "src": "dst"}
@@ -91,9 +91,9 @@ class Subgraph:
             side: Side(name, count, _columns(data, implied if count is None else count, count is not None))
             for side, name, count, data in zip(("src", "dst"), names, counts, (src_data, dst_data))
         }
-        own = {"ids": positions if edge_ids is None else as_keys(edge_ids)} | (
-            {} if weights is None else {"weights": weights}
-        )
+        own = {"ids": positions if edge_ids is None else as_keys(edge_ids)}
+        if weights is not None:
+            own["weights"] = weights
         given = _columns(own, len(positions))
         columns = EdgeColumns(given["ids"], given.get("weights"), _columns(edge_data, len(positions)))
         graph._edges = EdgeList(ends[0], ends[1], positions, columns)
@@ -283,9 +283,8 @@ class Subgraph:
         `bias` has a weight for each of `src_nodes`, `dst_nodes` or `nodes`.
         """
         nodes = getattr(self, "nodes" if _choice("side", side, ("src", "dst", "both")) == "both" else f"{side}_nodes")
-        drawn = nodes[
-            draw_from_groups(as_seed(rng_seed), np.array([len(nodes)]), _whole("k", k, 0, MAX_FANOUT), replace, bias)
-        ]
+        seed, k = as_seed(rng_seed), _whole("k", k, 0, MAX_FANOUT)
+        drawn = nodes[draw_from_groups(seed, np.array([len(nodes)]), k, replace, bias)]
         return self.select_nodes(src=None if side == "dst" else drawn, dst=None if side == "src" else drawn)
 
     def expand(self, *, src: Any = None, dst: Any = None) -> Subgraph:
@@ -318,7 +317,7 @@ class Subgraph:
         if sum(given is not None for given in (mask, ids, pairs)) != 1:
             raise UsageError("give one of a mask, ids and pairs")
         if mask is None:
-            wanted = OrderedSet(ids) if pairs is None else _Pairs(*pairs)
+            wanted = OrderedSet(ids) if pairs is None else PairSet(*pairs)
             return self._filtered(lambda edges: self._with(edges)._matches(wanted) == keep)
         chosen = as_array(mask(self) if callable(mask) else mask)
         if chosen.shape != (self.num_edges,) or (chosen.dtype != bool and len(chosen)):
@@ -331,10 +330,10 @@ class Subgraph:
         """For each edge, whether it is among some edge ids, or among some pairs (src, dst)."""
         if (ids is None) == (pairs is None):
             raise UsageError("give either ids or pairs")
-        return self._matches(OrderedSet(ids) if pairs is None else _Pairs(*pairs))
+        return self._matches(OrderedSet(ids) if pairs is None else PairSet(*pairs))
 
-    def _matches(self, wanted: OrderedSet | _Pairs) -> Array:
-        if isinstance(wanted, _Pairs):
+    def _matches(self, wanted: OrderedSet | PairSet) -> Array:
+        if isinstance(wanted, PairSet):
             return wanted.contains(self.src, self.dst)
         if self.edge_ids is None:
             raise UsageError("the file has no edge ids; convert it without --no-edge-ids")
@@ -345,7 +344,7 @@ class Subgraph:
         ends = np.broadcast_arrays(self._sides["src"].numbers(src), self._sides["dst"].numbers(dst))
         if isinstance(self._edges, Relation):
             return has_edges(self._edges, ends[0].ravel(), ends[1].ravel()).reshape(ends[0].shape)
-        return _Pairs(self._live.src, self._live.dst).contains(*ends)
+        return PairSet(self._live.src, self._live.dst).contains(*ends)
 
     # Neighbour filters
 
@@ -371,11 +370,8 @@ class Subgraph:
         if isinstance(edges, FileRows) and edges.side == per and not keep_shape and (bias is None or stored):
             rows, column = edges.rows, edges.rows.layout._weights
             weights = rows.values(column) if stored and column is not None else None
-            return self._with(
-                edges.listed(
-                    *draw_edges(substream(seed), np.arange(len(rows.nodes)), rows.degrees, k, replace, weights)
-                )
-            )
+            drawn = draw_edges(substream(seed), np.arange(len(rows.nodes)), rows.degrees, k, replace, weights)
+            return self._with(edges.listed(*drawn))
         places, groups = self._groups(per)
         order = places[stable_order(groups)]
         if bias is not None and (bias := as_array(self.weights if stored else bias)).shape != (self.num_edges,):
@@ -395,7 +391,7 @@ class Subgraph:
     def unique_neighbors(self, per: str = "dst", *, keep_shape: bool = False) -> Subgraph:
         """Keeps the first of the edges that link a node to the same neighbour."""
         places, groups = self._groups(_choice("per", per, ("dst", "src")))
-        numbers = _Pairs(groups, getattr(self._live, _OTHER[per])).numbers
+        numbers = PairSet(groups, getattr(self._live, _OTHER[per])).numbers
         firsts = numbers > np.maximum.accumulate(np.append(-1, numbers))[:-1]
         return self._keeping(places[firsts], per, keep_shape)
 
@@ -403,7 +399,7 @@ class Subgraph:
         """The places of the live edges, and a number for the node of each, which tells owners apart too."""
         edges = self._live
         ends = getattr(edges, per)
-        groups = OrderedSet().insert(ends) if edges.owners is None else _Pairs(edges.owners, ends).numbers
+        groups = OrderedSet().insert(ends) if edges.owners is None else PairSet(edges.owners, ends).numbers
         return np.flatnonzero((self.src >= 0) & (self.dst >= 0)), groups
 
     def _keeping(self, chosen: Array, per: str, keep_shape: bool) -> Subgraph:
@@ -412,20 +408,6 @@ class Subgraph:
         neighbors = np.full(self.num_edges, -1)
         neighbors[chosen] = getattr(self._list, _OTHER[per])[chosen]
         return self._with(replace(self._list, **{_OTHER[per]: neighbors}))  # type: ignore[arg-type]
-
-
-class _Pairs:
-    """A set of pairs of integers of any size, numbered by first appearance."""
-
-    def __init__(self, first: Any, second: Any) -> None:
-        if np.shape(first) != np.shape(second):
-            raise UsageError("pairs must be two arrays of one length: (sources, destinations)")
-        self._firsts, self._seconds, self._pairs = OrderedSet(), OrderedSet(), OrderedSet()
-        self.numbers = self._pairs.insert(self._firsts.insert(first) << 32 | self._seconds.insert(second))
-
-    def contains(self, first: Array, second: Array) -> Array:
-        a, b = self._firsts.index(first), self._seconds.index(second)
-        return (a >= 0) & (b >= 0) & self._pairs.contains(a << 32 | b)
 
 
 def _within(sets: Mapping[str, OrderedSet], inside: bool, edges: EdgeList) -> Array:

@@ -1,4 +1,4 @@
-"""An ordered set and a hash table of 64-bit integers, both used a whole array at a time."""
+"""Sets and a hash table of 64-bit integers, all used a whole array at a time."""
 
 from __future__ import annotations
 
@@ -92,6 +92,20 @@ def _free_slots(room: int) -> Array:
 
 def _is_wide(keys: Array) -> bool:
     return bool(keys.size) and bool(int(np.bitwise_or.reduce(keys, axis=None)) >> 32)
+
+
+class PairSet:
+    """A set of pairs of integers of any size, numbered by first appearance."""
+
+    def __init__(self, first: Any, second: Any) -> None:
+        if np.shape(first) != np.shape(second):
+            raise UsageError("pairs must be two arrays of one length: (sources, destinations)")
+        self._firsts, self._seconds, self._pairs = OrderedSet(), OrderedSet(), OrderedSet()
+        self.numbers = self._pairs.insert(self._firsts.insert(first) << 32 | self._seconds.insert(second))
+
+    def contains(self, first: Array, second: Array) -> Array:
+        a, b = self._firsts.index(first), self._seconds.index(second)
+        return (a >= 0) & (b >= 0) & self._pairs.contains(a << 32 | b)
 
 
 def _check_range(values: Array, dtype: DType) -> None:

@@ -89,8 +89,8 @@ class Batch:
     edge_ids, weights, edge_data: per edge; the last two are read from the file at their first use.
     num_sampled_nodes, num_sampled_edges: the counts per hop; the first has one more entry, for the seeds.
     subgraphs: with disjoint sampling, the seed or link that each node belongs to.
-    link_src, link_dst, link_labels: after `sample_links`, the links as places in `nodes`; 1 labels a seed, 0 a
-        negative.
+    link_src, link_dst: after `sample_links`, the links as places in `nodes`.
+    link_labels: for each of those links, 1 if it was given and 0 if it is a negative.
     """
 
     link_src: Array | None = None

@@ -79,14 +79,14 @@ class NeighborSampler:
     ) -> None:
         self.graph: Graph = as_graph(graph)
         self._options = {
-            **{
-                "direction": direction,
-                "weighted": weighted,
-                "replace": replace,
-                "disjoint": disjoint,
-                "induced": induced,
-            },
-            **{"time": time, "window": window, "latest": latest},
+            "direction": direction,
+            "weighted": weighted,
+            "replace": replace,
+            "disjoint": disjoint,
+            "induced": induced,
+            "time": time,
+            "window": window,
+            "latest": latest,
         }
         if time is None and (latest or window is not None):
             raise UsageError("`latest` and `window` need `time`, the name of the edges' times")
@@ -114,7 +114,7 @@ class NeighborSampler:
 
     def __reduce__(self) -> tuple[Any, ...]:
         fanouts = {key: route.fanouts for key, route in self._routes.items()}
-        return partial(NeighborSampler, **self._options), (self.graph, fanouts)  # type: ignore[arg-type]
+        return partial(NeighborSampler, **self._options), (self.graph, fanouts)
 
     def _route(self, key: RelationKey, fanouts: list[int], weighted: bool | str, time: str | None) -> Route:
         """A relation that lacks the weights or times is sampled without them."""
@@ -267,9 +267,8 @@ class _Walk:
             neighbors, rows = banned if sampler._inward else banned[::-1]
             order = np.lexsort((neighbors, rows))
             self.banned = rows[order], neighbors[order]
-        self.hops: list[
-            tuple[Hop, int, Array]
-        ] = []  # with the place of the first node expanded, and the neighbours' places
+        # Each hop, with the place of the first node expanded, and the neighbours' places.
+        self.hops: list[tuple[Hop, int, Array]] = []
         self.counts: list[int] = []
 
     def _draw(self, places: range, fanout: int, stream: int | None) -> tuple[Hop, Array | None]:

@@ -17,21 +17,15 @@ _LOWEST, _HIGHEST = np.iinfo(np.int64).min + 1, np.iinfo(np.int64).max - 1
 def time_limits(column: StoredColumn, times: Any, window: Any) -> tuple[Array, Array]:
     """The earliest and latest time that each seed allows, as int64 in the order that the kernel compares by."""
     latest = _numbers(column, times, "M", "times")
-    span = (
-        None
-        if window is None
-        else _numbers(
-            column, np.timedelta64(window) if isinstance(window, datetime.timedelta) else window, "m", "window"
-        )
-    )
+    given = np.timedelta64(window) if isinstance(window, datetime.timedelta) else window
+    span = None if given is None else _numbers(column, given, "m", "window")
     if span is not None and (span.ndim or span < 0):
         raise UsageError(f"the window must be one length of time that is not negative, but is {window!r}")
     if is_float(column.dtype):
         high = latest.astype(np.float64)
         high = np.where(np.abs(high) > 2**53, np.nextafter(high, -np.inf), high) if latest.dtype.kind in "iu" else high
-        return _float_keys(np.full_like(high, -np.inf) if span is None or np.isinf(span) else high - span), _float_keys(
-            high
-        )
+        low = np.full_like(high, -np.inf) if span is None or np.isinf(span) else high - span
+        return _float_keys(low), _float_keys(high)
     high = _integers(latest, np.floor)
     if span is None or np.isinf(span):
         return np.full_like(high, _LOWEST), high
@@ -55,11 +49,9 @@ def _numbers(column: StoredColumn, values: Any, kind: str, name: str) -> Array:
 def _integers(values: Array, rounding: Any) -> Array:
     if values.dtype.kind == "f":
         return rounding(values).clip(-(2.0**63) + 1024, 2.0**63 - 1024).astype(np.int64)
-    return (
-        (np.minimum(values, np.uint64(_HIGHEST)) if values.dtype == np.uint64 else values)
-        .astype(np.int64)
-        .clip(_LOWEST, _HIGHEST)
-    )
+    if values.dtype == np.uint64:
+        values = np.minimum(values, np.uint64(_HIGHEST))
+    return values.astype(np.int64).clip(_LOWEST, _HIGHEST)
 
 
 def _float_keys(values: Array) -> Array:

@@ -98,11 +98,9 @@ def _check_known(option: str, wanted: Iterable[Any], known: Iterable[Any]) -> No
 def gather(sampler: NeighborSampler, selection: Selection, batch: Batch, bidirectional: bool) -> Fields:
     fields: Fields = {}
     for node_type, sampled in batch._nodes.items():
+        names = selection.nodes[node_type]
         fields[node_type] = {
-            **{
-                name: as_tensor(sampler._node_data(node_type, name, sampled.nodes))
-                for name in selection.nodes[node_type]
-            },
+            **{name: as_tensor(sampler._node_data(node_type, name, sampled.nodes)) for name in names},
             "n_id": as_tensor(sampled.nodes),
             "num_nodes": len(sampled.nodes),
             "batch": None if sampled.subgraphs is None else as_tensor(sampled.subgraphs),

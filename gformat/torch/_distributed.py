@@ -21,8 +21,7 @@ _NONE = np.zeros(0, np.int64)
 
 
 class DistributedNeighborSampler(NeighborSampler):
-    """A `NeighborSampler` that asks each node's owner for its edges, and gives what one process with the whole file
-    would.
+    """A `NeighborSampler` that asks each node's owner for its edges. It samples as if it had the whole file.
 
     graph: this rank's part, or the whole file opened with `partitions=`.
     process_group: a `torch.distributed` group that can send CPU tensors; by default, all ranks.
@@ -37,12 +36,8 @@ class DistributedNeighborSampler(NeighborSampler):
         with exchange.together():
             super().__init__(graph, fanouts, **options)
             parts, types = self.graph._parts, [self.graph[name] for name in self.graph.node_types]
-            outline = repr(
-                [
-                    self._options,
-                    [(key, r.fanouts, self.graph[key].num_edges, [*r.layout._data]) for key, r in self._routes.items()],
-                ]
-            )
+            routes = [(key, r.fanouts, self.graph[key].num_edges, [*r.layout._data]) for key, r in self._routes.items()]
+            outline = repr([self._options, routes])
             own = [np.frombuffer(outline.encode(), np.uint8), *(each.bounds for each in types), parts.present]
             theirs = exchange.swap([own] * exchange.size)
             for rank, other in enumerate(theirs):

@@ -17,8 +17,9 @@ _INT64 = "--index-dtype int64"
 
 
 class GltTopology(PartitionTensors):
-    """A topology for `graphlearn_torch.data.Graph(topology, mode="CPU")`. Its rows are local: row i is node `offset +
-    i`.
+    """A topology for `graphlearn_torch.data.Graph(topology, mode="CPU")`.
+
+    Its rows are local: row i is node `offset + i`.
 
     Nothing is copied from a raw file with int64 indices and float32 weights.
     """

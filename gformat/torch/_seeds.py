@@ -69,10 +69,8 @@ class NodeInputs:
         self._name = node_type.name
         self._nodes = None if given is None else as_selection(given, node_type.num_nodes).ravel()
         self.count = node_type.num_nodes if self._nodes is None else len(self._nodes)
-        self._times, self._ids = (
-            _per_input("input_time", times, self.count),
-            _per_input("input_id", input_id, self.count),
-        )
+        self._times = _per_input("input_time", times, self.count)
+        self._ids = _per_input("input_id", input_id, self.count)
         if input_id is None and given is not None and given.dtype == bool:
             self._ids = self._nodes
 

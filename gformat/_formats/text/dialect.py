@@ -1,6 +1,4 @@
-"""Works out, from the first lines, how a table was written: delimiter, title rows, header, and what each column
-holds.
-"""
+"""Works out from its first lines how a table was written: delimiter, title rows, header and each column's content."""
 
 from __future__ import annotations
 

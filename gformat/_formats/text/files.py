@@ -1,6 +1,4 @@
-"""A text file as UTF-8 with `\\n` line ends, whatever it was saved as, and the first lines that its format is told
-by.
-"""
+"""A text file as UTF-8 with `\\n` line ends, however it was saved, and the first lines that tell its format."""
 
 from __future__ import annotations
 

@@ -134,12 +134,12 @@ def _before_remark(start: int, stop: int) -> int:
 def split_fields(
     text: int, size: int, delimiter: int, comments: Array, header: Array, starts: Array, stops: Array, lines: Array
 ) -> tuple[int, int, int, int, int]:
-    """Finds the fields of each row, and the line that it starts on. A space as the delimiter stands for any run of
-    blanks.
+    """Finds the fields of each row, and the line that it starts on.
 
-    `comments` is 1 for a byte that starts a comment, and 2 where a line that looks like a row has to be reported. Lines
-    equal to `header` are skipped. Returns the rows, the bytes and lines used, a status, and the fields of the last
-    line.
+    A space as the delimiter stands for any run of blanks. `comments` is 1 for a byte that starts a comment, and 2 where
+    a line that looks like a row has to be reported. Lines equal to `header` are skipped.
+
+    Returns the rows, the bytes and lines used, a status, and the fields of the last line.
     """
     at, end, row, line, width = text, text + size, 0, 0, starts.shape[1]
     while at < end:

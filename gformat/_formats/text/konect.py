@@ -44,9 +44,8 @@ def read_konect(head: Head, options: ReadOptions) -> GraphInput:
         edges, *counts = sizes(head, lines[1], lines[1].text.replace("%", "").split(), ["edges", "nodes", "nodes"])
         graph.edges[0] = replace(graph.edges[0], check_count=expect_count(source.name, edges, "edges"))
         for name, count in zip(source.relation[::2], counts if kind == "bip" else [max(counts)] * 2):
-            if count <= max(
-                16 * head.file.stream.size, 1 << 20
-            ):  # far more nodes than the file could name are no real count
+            # Far more nodes than the file could name are no real count.
+            if count <= max(16 * head.file.stream.size, 1 << 20):
                 listing = Table(name=source.name, pieces=[partial(_listed_ids, count)], files=source.files)
                 graph.nodes[name] = NodeInput(listed=listing)
     return graph
