@@ -56,5 +56,8 @@ if __name__ == "__main__":
     parser.add_argument("--epochs", type=int, default=3)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        links = hold_out(gformat.open(args.graph or write_communities(f"{folder}/g.gf")), f"{folder}/train.gf")
+        g = gformat.open(args.graph or write_communities(f"{folder}/g.gf"))
+        if len(g.relations) != 1 or len(g.node_types) != 1:
+            parser.error("this example takes a graph of one node type and one relation")
+        links = hold_out(g, f"{folder}/train.gf")
         print(f"test AUC {train(gformat.open(f'{folder}/train.gf'), links, args.epochs):.3f}")

@@ -28,7 +28,7 @@ def add_table(workspace: Workspace, nodes: Nodes, table: Loaded, options: BuildO
     if repeated := [name for name in columns if name in nodes.data]:
         raise InputError(f"{table.source.name}: there is {owner} data named {repeated[0][len(DATA) :]!r} already")
     if table.ids("ids"):
-        fills = {name: -int(meaning.labels is not None) for name, meaning in meanings.items()}
+        fills = {name: -int(chain.dtype.kind == "i" and not chain.row_shape) for name, chain in columns.items()}
         columns = _join(workspace, nodes, table, columns, fills, options, owner)
     elif table.count != nodes.count:
         too_long = table.count > nodes.count and nodes.ids is None
@@ -70,8 +70,10 @@ def _join(
     if missing := nodes.count - num_rows(rows):
         what = f"{name} has no row for {missing} of the {nodes.count} {owner}s, such as {nodes.describe(found['gap'])}"
         if options.missing_ids != "fill":
-            raise InputError(f"{what}; pass --missing-ids fill to give them zeros, and the label -1")
-        _log.warning("%s; they get zeros, and the label -1", what)
+            raise InputError(
+                f"{what}; pass --missing-ids fill to give them -1 for a label or an integer, and else zeros"
+            )
+        _log.warning("%s; they get -1 for a label or an integer, and else zeros", what)
         step = workspace.rows_per_task(row_bytes(rows))
         rows = joined(rows, workspace.run("fill", partial(_spread, nodes.count, fills, step), rows))
     del rows["node"]

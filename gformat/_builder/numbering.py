@@ -80,7 +80,7 @@ def number_nodes(
         _drop_ids(edges)
         number_table_ids([use for use in tables if use not in defining], count, workspace)
         if not given.numbered and not options.ids:
-            _log.info("kept the ids%s as node numbers, 0 to %d (--ids map would leave out unused ones)", of, count - 1)
+            _log.info("kept the ids%s as the numbers of %d nodes (--ids map would leave out unused ones)", of, count)
         return Nodes(name, count)
     uses = [*edges, *tables]
     batches = [batch for loaded, role in uses for batch in loaded.ids(role)]

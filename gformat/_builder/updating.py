@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import logging
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -204,6 +205,11 @@ class _Change:
         given = replace(node_input(node_type), tables=list(self.tables))
         if not any(table.ids("ids") for table in loaded.values()):
             given.ids = None
+            if node_type.ids.kind != "kept":
+                logging.getLogger("gformat").warning(
+                    "rows without ids are taken in the file's node order, and not by original id; "
+                    "to match by id, give a table with an id column"
+                )
         graph = GraphInput(nodes={node_type.name: given})
         missing = [source for source in sources_of(graph) if id(source) not in loaded]
         loaded |= {id(each.source): each for each in load_sources(workspace, missing)}

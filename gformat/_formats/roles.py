@@ -231,21 +231,22 @@ def table_columns(
             if key in groups:
                 raise InputError(f"{file} has two columns named {key!r}; rename one")
         groups.setdefault(key, []).append(i)
-    return column, _stack_numbered(groups, set(numeric)) if names and name is None else groups
+    return column, _stack_numbered(file, groups, set(numeric)) if names and name is None else groups
 
 
-def _stack_numbered(groups: dict[str, list[int]], numeric: set[int]) -> dict[str, list[int]]:
+def _stack_numbered(file: str, groups: dict[str, list[int]], numeric: set[int]) -> dict[str, list[int]]:
     stems: dict[str, list[tuple[int, str]]] = {}
-    for key, columns in groups.items():
-        if columns[0] in numeric and (match := re.fullmatch(r"(.*?)[_.]?([0-9]{1,9})", key)):
+    for key in groups:
+        if match := re.fullmatch(r"(.*?)[_.]?([0-9]{1,9})", key):
             stems.setdefault(match[1] or "x", []).append((int(match[2]), key))
     for stem, members in stems.items():
-        numbers = [number for number, _ in members]
-        if (
-            len(members) > 1
-            and stem not in groups
-            and numbers[0] < 2
-            and numbers == [*range(numbers[0], numbers[-1] + 1)]
-        ):
-            groups[stem] = [groups.pop(key)[0] for _, key in members]
+        numbers, keys = zip(*sorted(members))
+        words = [key for key in keys if groups[key][0] not in numeric]
+        if len(keys) < 2 or len(words) == len(keys) or numbers[0] > 1 or stem in groups:
+            continue
+        if words or numbers != (*range(numbers[0], numbers[-1] + 1),):
+            cause = f"{words[0]!r} is not all numbers" if words else "their numbers skip or repeat"
+            _log.warning("%s: %r to %r stay apart, and make no matrix %r: %s", file, keys[0], keys[-1], stem, cause)
+        else:
+            groups[stem] = [groups.pop(key)[0] for key in keys]
     return groups

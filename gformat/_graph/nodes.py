@@ -52,8 +52,11 @@ class NodeType:
         return partitions, numbers - self.bounds[partitions]
 
 
-class NodeData:
-    """One row per node, read when it is indexed: by a node, nodes, a slice or a mask. The result is a copy."""
+class NodeData(np.lib.mixins.NDArrayOperatorsMixin):
+    """One row per node, read when it is indexed: by a node, nodes, a slice or a mask. The result is a copy.
+
+    Operators, as in `data == 0`, read all rows.
+    """
 
     def __init__(self, node_type: NodeType, name: str) -> None:
         self._node_type, self._column = node_type, node_type._data[name]

@@ -6,6 +6,8 @@ import dataclasses
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+import torch
+
 from gformat._graph.graph import Graph, as_graph
 from gformat.errors import UsageError, _choice, _whole
 from gformat.sampling._neighbors import NeighborSampler
@@ -45,7 +47,7 @@ class _Loader:
         batch_size: int = 1,
         shuffle: bool = False,
         drop_last: bool = False,
-        seed: int = 0,
+        seed: int | None = None,
         rank: int = 0,
         world_size: int = 1,
         node_data: Any = None,
@@ -93,6 +95,9 @@ class _Loader:
                 "ranks that sample together keep in step, so process_group goes without workers or threads"
             )
         self.data, self.transform, self.batch_size = graph, transform, _whole("batch_size", batch_size, 1, _MAX)
+        self._free_seed = seed is None
+        if seed is None:  # ranks must agree on it, and their torch seeds need not
+            seed = torch.initial_seed() if world_size == 1 else 0
         seed, world_size = _whole("seed", seed, 0, 2**64 - 1), _whole("world_size", world_size, 1, 1 << 30)
         self._schedule = Schedule(inputs.count, self.batch_size, bool(shuffle), bool(drop_last), seed, world_size)
         self._inputs, self._rank, self._pyg = inputs, _whole("rank", rank, 0, world_size - 1), has_pyg()
@@ -133,6 +138,8 @@ class _Loader:
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next iteration yield the rest of the saved epoch."""
+        if self._free_seed:
+            self._schedule = dataclasses.replace(self._schedule, seed=_whole("seed", state.get("seed"), 0, 2**64 - 1))
         for name, value in dataclasses.asdict(self._schedule).items():
             if state.get(name) != value:
                 raise UsageError(

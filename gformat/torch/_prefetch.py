@@ -14,6 +14,12 @@ from gformat._jit.threads import MAX_THREADS, ordered_map
 from gformat.errors import UsageError, _whole
 
 _WORKER_OPTIONS = ("persistent_workers", "multiprocessing_context", "timeout", "worker_init_fn")
+_INSTEAD = {
+    "directed": "; see subgraph_type",
+    "generator": "; see seed",
+    "sampler": "; see shuffle, rank and world_size",
+    "collate_fn": "; see transform",
+}
 
 
 class _Steps(Dataset[Any]):
@@ -51,7 +57,7 @@ class Prefetcher:
         **options: Any,
     ) -> None:
         if unknown := [name for name in options if name not in _WORKER_OPTIONS]:
-            raise UsageError(f"the loader has no option {unknown[0]!r}")
+            raise UsageError(f"the loader has no option {unknown[0]!r}{_INSTEAD.get(unknown[0], '')}")
         self.num_workers = _whole("num_workers", num_workers, 0, MAX_THREADS)
         self.threads = _whole("threads", threads, 0, MAX_THREADS)
         if num_workers and threads:

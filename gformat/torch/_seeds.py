@@ -11,6 +11,7 @@ import numpy as np
 from gformat._container.dtypes import Array, as_array, as_storable
 from gformat._graph.columns import as_numbers, as_selection
 from gformat._graph.graph import Graph
+from gformat._graph.nodes import NodeData
 from gformat._graph.relations import RelationKey
 from gformat.errors import UsageError, _choice
 from gformat.ops._rows import edges_at
@@ -53,6 +54,14 @@ class NodeSeeds:
         return {self.node_type: about}
 
 
+def _stored_mask(data: NodeData) -> Array:
+    """Tables often give a mask as 0 and 1, and a node that they lack gets -1."""
+    values = data[:]
+    if data.labels is not None or (values.dtype != bool and not np.isin(values, (-1, 0, 1)).all()):
+        raise UsageError(f"input_nodes names {data.name!r}, which must be a mask of bool, or of 0 and 1")
+    return values == 1
+
+
 class NodeInputs:
     def __init__(self, graph: Graph, nodes: Any, times: Any, input_id: Any) -> None:
         name = None
@@ -63,9 +72,10 @@ class NodeInputs:
         if name is None and len(graph.node_types) > 1:
             raise UsageError(f"input_nodes needs a node type, as in ({graph.node_types[0]!r}, nodes)")
         node_type = graph[name or graph.node_types[0]]
-        given = None if nodes is None else as_array(node_type.node_data[nodes] if isinstance(nodes, str) else nodes)
-        if isinstance(nodes, str) and given is not None and given.dtype != bool:
-            raise UsageError(f"input_nodes names {nodes!r}, which must be a mask of bool, but is {given.dtype}")
+        nodes = node_type.node_data[nodes] if isinstance(nodes, str) else nodes
+        given = None if nodes is None else _stored_mask(nodes) if isinstance(nodes, NodeData) else as_array(nodes)
+        if given is not None and given.dtype != bool and given.size == node_type.num_nodes > 16 and given.max() <= 1:
+            raise UsageError("input_nodes has a 0 or 1 for each node; make it bool, or it would list nodes 0 and 1")
         self._name = node_type.name
         self._nodes = None if given is None else as_selection(given, node_type.num_nodes).ravel()
         self.count = node_type.num_nodes if self._nodes is None else len(self._nodes)

@@ -181,6 +181,7 @@ def test_ids_written_as_floats_are_integers(read, save, form):
 
 def test_ids_that_only_look_like_floats_stay_text(read):
     assert read("1.0 1.10 / 1.1 1.0").ids.to_original([0, 1, 2]).tolist() == ["1.0", "1.1", "1.10"]
+    assert read("1.0 2.0 / 2.0 2.1 / 3.0 1.0").num_nodes == 4
 
 
 def test_dates_with_slashes(read):
@@ -205,3 +206,13 @@ def test_what_would_be_misread_is_refused(read, text, name, cause):
 def test_a_word_among_numbers_is_pointed_out(read, caplog):
     read("from,to,score / 0,1,1.5 / 1,2,#DIV/0! / 2,0,3", keep_columns=True)
     assert "'score' is mostly numbers" in caplog.text and "#DIV/0!" in caplog.text
+
+
+def test_numbered_columns_make_a_matrix_in_their_order_or_say_why_not(read, save, caplog):
+    def with_table(text):
+        return read("0 1", node_data=save(text, "nodes.csv"), missing_ids="fill").node_data
+
+    assert with_table("id,x_1,x_0 / 0,1,2 / 1,3,4")["x"][:].tolist() == [[2, 1], [4, 3]]
+    assert "x" not in with_table("id,x_0,x_1 / 0,?,2 / 1,3,4") and "'x_0' is not all numbers" in caplog.text
+    assert "x" not in with_table("id,x_0,x_2 / 0,1,2 / 1,3,4") and "skip" in caplog.text
+    assert (with_table("id,y / 0,0")["y"] == -1).tolist() == [False, True]  # a missing class is not class 0

@@ -217,7 +217,7 @@ def test_without_pyg_batches_are_plain_tensors(graph, path):
 import sys
 sys.modules["torch_geometric"] = None
 import gformat.torch
-batch = next(iter(gformat.torch.NeighborLoader(sys.argv[1], [2], batch_size=4))).to("cpu")
+batch = next(iter(gformat.torch.NeighborLoader(sys.argv[1], [2], batch_size=4, seed=0))).to("cpu")
 print(type(batch).__name__, batch.n_id.tolist(), batch["x"].shape[1], batch.batch_size)
 try:
     gformat.torch.GraphStore
@@ -225,5 +225,5 @@ except gformat.MissingExtraError as error:
     print(error)
 """
     out = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True, check=True).stdout
-    nodes = next(iter(NeighborLoader(graph, [2], batch_size=4))).n_id.tolist()
+    nodes = next(iter(NeighborLoader(graph, [2], batch_size=4, seed=0))).n_id.tolist()
     assert out.startswith(f"TensorBatch {nodes} 3 4\n") and 'pip install ".[pyg]"' in out

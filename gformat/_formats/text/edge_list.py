@@ -19,6 +19,7 @@ from gformat._formats.text import values
 from gformat._formats.text.dialect import Dialect, is_number, sniff
 from gformat._formats.text.files import Head
 from gformat._formats.text.rows import Rows
+from gformat._graph.ids import DECIMAL
 from gformat.errors import InputError
 
 _log = logging.getLogger("gformat")
@@ -79,9 +80,8 @@ def edge_source(head: Head, options: ReadOptions) -> EdgeSource:
         if any(int(np.float32(value)) != value for value in large):
             _log.warning("%s: float32 rounds these weights; see --weight-dtype, or --time if they are times", name)
     numeric = [column for column in (roles.weight, *roles.data.values()) if column is not None]
-    batch = _Batch(
-        roles, id_converter(dialect, roles.src), id_converter(dialect, roles.dst), options.weights_as(np.float32), data
-    )
+    src, dst = id_converters(dialect, roles.src, roles.dst)
+    batch = _Batch(roles, src, dst, options.weights_as(np.float32), data)
     fields = dialect.with_numbers_in(numeric, options).source_fields(batch)
     return EdgeSource(**fields, relation=relation_for(options.bipartite), time_units=units)
 
@@ -102,10 +102,11 @@ def _are_epochs(dialect: Dialect, column: int) -> bool:
     return all(re.fullmatch(r"[1-9]\d{8,18}(?:[.,]\d+)?", cell) for cell in dialect.values(column))
 
 
-def id_converter(dialect: Dialect, column: int) -> Converter:
-    cells = dialect.values(column)
+def id_converters(dialect: Dialect, *columns: int) -> list[Converter]:
+    """One way for all the columns, so that an id is the same in each."""
+    cells = [cell for column in columns for cell in dialect.values(column) if not re.fullmatch(DECIMAL, cell)]
     floats = cells and all(re.fullmatch(values.WHOLE_FLOAT, cell) and float(cell).is_integer() for cell in cells)
-    return partial(values.ids_from_floats if floats else values.ids, column=column)
+    return [partial(values.ids_from_floats if floats else values.ids, column=column) for column in columns]
 
 
 def column_converter(dialect: Dialect, column: int, name: str) -> tuple[Converter, str]:
@@ -122,8 +123,8 @@ def column_converter(dialect: Dialect, column: int, name: str) -> tuple[Converte
         return partial(values.numbers, columns=column, what=what, missing=name != "time"), ""
     if kind == "bool" and all(cell.lower() in ("true", "false") for cell in cells):
         return partial(values.booleans, column=column, what=what), ""
-    words = [cell for cell in cells if cell and not is_number(cell)]
-    if kind == "mixed" and 0 < 2 * len(words) < len(cells):
+    words = [cell for cell in cells if not re.fullmatch(values.MISSING, cell) and not is_number(cell)]
+    if kind == "mixed" and 0 < 2 * len(words) <= len(cells):
         _log.warning("%s is mostly numbers, but is stored as labels, since it has %r", what, words[0][:60])
     return partial(Rows.texts, columns=column), ""
 

@@ -14,7 +14,7 @@ from gformat._formats.options import ReadOptions
 from gformat._formats.roles import table_columns
 from gformat._formats.text import values
 from gformat._formats.text.dialect import sniff
-from gformat._formats.text.edge_list import Converter, column_converter, id_converter
+from gformat._formats.text.edge_list import Converter, column_converter, id_converters
 from gformat._formats.text.files import Head
 from gformat._formats.text.rows import Rows
 from gformat.errors import InputError
@@ -37,7 +37,7 @@ def read_table(head: Head, options: ReadOptions, name: str | None, owner: str, k
             dtype = np.dtype(np.int64 if integers and all(all(cells) for _, cells in dialect.sample) else np.float32)
             data[key] = partial(values.numbers, columns=columns, what=f"the column {key!r}", dtype=dtype, missing=True)
         numeric += columns
-    batch = _Batch(None if id_column is None else id_converter(dialect, id_column), data)
+    batch = _Batch(None if id_column is None else id_converters(dialect, id_column)[0], data)
     return Table(**dialect.with_numbers_in(numeric[:64], options).source_fields(batch), time_units=units)
 
 
