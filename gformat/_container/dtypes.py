@@ -19,6 +19,7 @@ NAMES = (
     *("float16", "bfloat16", "float32", "float64"),
 )
 CODES = {name: code for code, name in enumerate(NAMES)}
+_NATIVE = {name: np.dtype(name) for name in NAMES if name != "bfloat16"}
 ITEM_SIZES = np.zeros(256, np.uint64)  # 0 for a code that this release does not know
 ITEM_SIZES[: len(NAMES)] = 1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8
 
@@ -31,7 +32,7 @@ def dtype_named(name: str) -> DType:
         import ml_dtypes
 
         return np.dtype(ml_dtypes.bfloat16)
-    return np.dtype(name)
+    return _NATIVE[name]
 
 
 def as_dtype(dtype: Any) -> DType:

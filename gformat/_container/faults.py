@@ -25,6 +25,6 @@ def broken(rule: str, message: str, offset: int | None = None) -> BrokenRuleErro
 
 def refuse(rule: str, bad: Array, describe: Callable[[int], str], *, partitions: bool = False) -> None:
     """Raises with a fault for each true item of `bad`. With `partitions`, an item stands for a partition."""
-    if np.count_nonzero(bad):
+    if 1 in bad.tobytes():  # sooner than any(), which counts when a file is opened
         items = np.flatnonzero(bad)[:_MAX_LISTED].tolist()
         raise BrokenRuleError(*(Fault(rule, describe(i), partition=i if partitions else None) for i in items))

@@ -49,8 +49,8 @@ def check_segments(header: Header, slot: preamble.Slot) -> None:
     bad |= (codec != RAW) & (codec < len(CODECS)) & (~_WIDTHS[width] | (plain & (width - _ONE) != 0))
     rule("S4", bad, "has sizes that do not suit codec {codec}: {size} stored, {plain_size} plain, width {width}")
 
-    starts = np.stack([offset, table], axis=1).ravel()
-    sizes = np.stack([extent_sizes(size, alignment), table_sizes(plain, block)], axis=1).ravel()
+    starts = np.array([offset, table]).ravel("F")
+    sizes = np.array([extent_sizes(size, alignment), table_sizes(plain, block)]).ravel("F")
     length = np.uint64(slot.length)
 
     def describe(i: int) -> str:
@@ -116,7 +116,7 @@ def _check_keys(header: Header, starts: Array, sizes: Array) -> None:
     if len(starts) <= _FEW or not data.isascii():
         keys = [data[start : start + size] for start, size in zip(starts.tolist(), sizes.tolist())]
         for key in keys:
-            if key.decode(errors="ignore").encode() != key:
+            if not key.isascii() and key.decode(errors="ignore").encode() != key:
                 raise broken("N2", f"the key {key!r} is not valid UTF-8")
         bad = np.array([before >= key for before, key in itertools.pairwise(keys)])
     else:

@@ -72,6 +72,11 @@ class NodeData(np.lib.mixins.NDArrayOperatorsMixin):
     def __len__(self) -> int:
         return self.shape[0]
 
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        if any(isinstance(out, NodeData) for out in options.get("out", ())):
+            raise UsageError("node data is read-only; change a copy, data[:], or the file, with gformat.update")
+        return getattr(ufunc, method)(*(x[:] if isinstance(x, NodeData) else x for x in inputs), **options)
+
     @property
     def dtype(self) -> DType:
         return self._column.dtype

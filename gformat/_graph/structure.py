@@ -42,7 +42,7 @@ class _Expected(NamedTuple):
 
 def check_graph(header: Header) -> None:
     count = header.num_partitions
-    if not 1 <= count <= MAX_PARTITIONS or len(header.present) != count or header.present.max() > 1:
+    if not 1 <= count <= MAX_PARTITIONS or len(header.present) != count or header.present.tobytes().strip(b"\0\1"):
         raise broken("G1", f"there are {count} partitions (1 to {MAX_PARTITIONS}), each to be marked by a 0 or 1")
     _check_node_types(header)
     _check_relations(header)
