@@ -38,14 +38,17 @@ def run(inputs):
     folder = inputs.prepared("standard")
     indptr, indices, seeds, ends = load(folder, "indptr", "indices", "seeds", "ends")
     save_file({"indptr": indptr, "indices": indices}, folder / "csc.safetensors")
-    gformat.write(folder / "many.gf", *ends, num_nodes=len(indptr) - 1, num_partitions=10_000, force=True)
+    for name, options in {"bare": {"num_partitions": 8, "edge_ids": False}, "many": {"num_partitions": 10_000}}.items():
+        gformat.write(folder / f"{name}.gf", *ends, num_nodes=len(indptr) - 1, force=True, **options)
     node = int(np.max(seeds))
-    sides = [partial(_row, side, folder, node, "graph") for side in _SIDES]
-    ours, mapped, safe, many = results = in_turns([*sides, partial(_row, "gformat", folder, node, "many")], 15)
+    sides = [partial(_row, side, folder, node, "bare") for side in _SIDES]
+    sides += [partial(_row, "gformat", folder, node, name) for name in ("graph", "many")]
+    ours, mapped, safe, full, many = results = in_turns(sides, 15)
     assert len({result["row"] for result in results}) == 1
     yield COLUMNS
     yield by_time("Open and read a row", ours, "np.load, mapped", mapped)
     yield by_time("Open and read a row", ours, "safetensors", safe)
+    yield by_time("With ids, weights and features: open and read", full, "np.load, mapped", mapped)
     yield by_time("Open and read a row of 10,000 partitions", many, "gformat, 8 partitions", ours)
     commands = [GFORMAT, "inspect", folder / "graph.gf"], [sys.executable, "-c", "import numpy"]
     inspect, numpy = in_turns([partial(process, *command) for command in commands], 15)
