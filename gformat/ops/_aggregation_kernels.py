@@ -97,6 +97,7 @@ def pull(job: Any, bounds: Array, bases: Array, like: Array, width: Any) -> int:
         and not job[NEIGHBOR_SCALES]
         and len(bases) == 1
     )
+    cached = job[NUM_NEIGHBORS] * size < 1 << 21  # features this small stay in the cache, and prefetching only costs
     ahead, last, base = max(8, 64 // (1 + size // 128)), job[NUM_EDGES] - 1, bases[0]
     for row in range(job[FIRST_ROW], job[STOP_ROW]):
         start, stop = _row(job, row)
@@ -108,7 +109,8 @@ def pull(job: Any, bounds: Array, bases: Array, like: Array, width: Any) -> int:
             real(0 if mode <= MEAN or start == stop else math.inf if mode == MIN else -math.inf), width
         )
         for edge in range(start, stop if plain else start):
-            _fetch(base + job[FAR_STRIDE] * _neighbor(job, min(edge + ahead, last)), size)
+            if not cached:
+                _fetch(base + job[FAR_STRIDE] * _neighbor(job, min(edge + ahead, last)), size)
             neighbor = _neighbor(job, edge)
             if _outside(job, neighbor):
                 return 2

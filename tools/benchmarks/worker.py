@@ -15,10 +15,12 @@ def main() -> None:
     arguments = json.loads(sys.argv[2])
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: arguments["threads"]])
     results, sys.stdout = sys.stdout, sys.stderr  # some peers print as they load
-    steps = None
+    steps, steady = None, arguments.pop("steady", False)
     for _ in sys.stdin:
         if steps is None:  # not sooner, or it would run during another side's turn
             next(steps := getattr(importlib.import_module(module), function)(**arguments))
+        if steady:  # an untimed round first, so that this one is as in a loop
+            next(steps), next(steps)
         start = time.perf_counter()
         next(steps)
         seconds = time.perf_counter() - start
