@@ -13,6 +13,7 @@ from pathlib import Path
 import bench_aggregation
 import bench_conversion
 import bench_large_graphs
+import bench_limits
 import bench_opening
 import bench_sampling
 import bench_storage
@@ -30,6 +31,7 @@ GROUPS = {
     "reordering": bench_storage.reordering,
     "bounded": bench_large_graphs.bounded,
     "billions": bench_large_graphs.billions,
+    "limits": bench_limits.run,
 }
 
 
