@@ -29,8 +29,7 @@ class _Buffer:
             raise broken("H2", f"the value at byte {position} of the header is not aligned to {alignment}")
 
     def number(self, position: int, size: int) -> int:
-        if position % size or not 0 <= position <= len(self.data) - size:
-            self.require(position, size, size)
+        self.require(position, size, size)
         return _FORMATS[size].unpack_from(self.data, position)[0]
 
     def follow(self, position: int) -> int:

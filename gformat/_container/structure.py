@@ -116,7 +116,7 @@ def _check_keys(header: Header, starts: Array, sizes: Array) -> None:
     if len(starts) <= _FEW or not data.isascii():
         keys = [data[start : start + size] for start, size in zip(starts.tolist(), sizes.tolist())]
         for key in keys:
-            if not key.isascii() and key.decode(errors="ignore").encode() != key:
+            if key.decode(errors="ignore").encode() != key:
                 raise broken("N2", f"the key {key!r} is not valid UTF-8")
         bad = np.array([before >= key for before, key in itertools.pairwise(keys)])
     else:

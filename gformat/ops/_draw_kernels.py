@@ -1,8 +1,8 @@
 """The one kernel that draws edges from rows: uniformly or by weight, with or without replacement, in time or not.
 
-Weighted draws follow successive sampling exactly. Each is by the inverse of the cumulative weights, summed in blocks,
-and one that repeats an earlier draw is thrown away. Where that happens too often, the rest are the smallest keys Exp(1)
-/ weight (Efraimidis and Spirakis), which has the same law.
+Weighted draws follow successive sampling exactly. Three methods of the same law each make the draws that the one before
+gave up on: rejection against the row's largest weight, for float32; the inverse of the cumulative weights, summed in
+blocks, with repeats thrown away; and the smallest keys Exp(1) / weight (Efraimidis and Spirakis).
 """
 
 from __future__ import annotations

@@ -54,9 +54,10 @@ def spmm(threads, folder, width):
     g = gformat.open(Path(folder, "graph.gf"))
     x = features(g.num_nodes, width)
     spmm(gformat.ops.Subgraph.from_coo([0], [0]), x[:1], threads=threads)  # loads the kernel
-    mapped = sum(int(part.indices.sum() + part.indptr.sum()) for part in g.csc)  # the topology is resident now
+    for part in g.csc:  # maps the topology's pages, so that they do not count as extra memory
+        part.indices.sum(), part.indptr.sum()
     before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    yield mapped
+    yield
     while True:
         out = spmm(g, x, threads=threads)
         yield
