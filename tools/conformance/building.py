@@ -21,9 +21,12 @@ class Values:
     dtype: int
     fields: dict[str, Any] = field(default_factory=dict)
 
+    def to_numpy(self) -> np.ndarray:
+        return np.array(self.rows, m.DTYPES[self.dtype])
+
     def column(self, groups: Sequence[Sequence[int]], name: str = "") -> m.Column:
         """The column whose partition p has the rows `groups[p]`."""
-        rows = np.array(self.rows, m.DTYPES[self.dtype])
+        rows = self.to_numpy()
         arrays = [m.array(rows[list(group)], self.dtype) if len(group) else None for group in groups]
         return m.Column(self.dtype, arrays, rows.shape[1:], name, **self.fields)
 

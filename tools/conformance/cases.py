@@ -12,6 +12,9 @@ from tools.conformance import model as m
 from tools.conformance.flatbuffer import Buffer, Style
 from tools.conformance.packing import Image
 
+# The paths at which cases most often edit a graph.
+CSC, CSR, IDS, DATA = "relations.0.csc", "relations.0.csr", "node_types.0.ids", "node_types.0.data.0"
+
 
 @dataclass(frozen=True)
 class Case:

@@ -28,7 +28,7 @@ import gformat
 from gformat._graph import summary
 from tools.conformance import gf_dump
 from tools.conformance.generate import SUITE
-from tools.conformance.mutation import Seed, mutate
+from tools.conformance.mutation import Source, mutate
 
 _MANY = 1 << 16  # rows of a result; a tiny file may rightly describe 2^62 nodes, so larger results are not asked for
 _SECONDS_PER_RUN = 20
@@ -37,7 +37,8 @@ _SECONDS_PER_RUN = 20
 def mutants(seed: int) -> Iterator[tuple[str, bytes]]:
     """Damaged files without end, each with the name of its source. One source in five is an invalid file."""
     rng = random.Random(seed)
-    groups = [[(f.stem, Seed(f.read_bytes())) for f in sorted((SUITE / k).glob("*.gf"))] for k in ("valid", "invalid")]
+    folders = SUITE / "valid", SUITE / "invalid"
+    groups = [[(file.stem, Source(file.read_bytes())) for file in sorted(folder.glob("*.gf"))] for folder in folders]
     while True:
         name, source = rng.choice(groups[rng.random() < 0.2])
         yield name, mutate(source, rng)

@@ -9,8 +9,7 @@ from typing import Any
 from tools.conformance import model as m
 from tools.conformance.blocks import frame
 from tools.conformance.building import Edges, Values, graph, labels, node_type, part, stored_as
-from tools.conformance.cases import Case, edited, invalid
-from tools.conformance.invalid_graphs import CSC, CSR, IDS
+from tools.conformance.cases import CSC, CSR, IDS, Case, edited, invalid
 from tools.conformance.samples import BOTH, BOUNDS, EDGE_IDS, PAIRS, TIMES, WEIGHTS, blobs, nodes, small
 
 

@@ -10,10 +10,8 @@ import numpy as np
 
 from tools.conformance import model as m
 from tools.conformance.building import Edges, Values, graph, labels, node_type, part
-from tools.conformance.cases import Case, invalid
+from tools.conformance.cases import CSC, CSR, DATA, IDS, Case, invalid
 from tools.conformance.samples import BOTH, BOUNDS, EDGE_IDS, PAIRS, TIMES, WEIGHTS, WORDS, nodes, small
-
-CSC, CSR, IDS, DATA = "relations.0.csc", "relations.0.csr", "node_types.0.ids", "node_types.0.data.0"
 
 
 def cases() -> Iterator[Case]:

@@ -10,8 +10,7 @@ from tools.conformance import model as m
 from tools.conformance.cases import Case, invalid
 from tools.conformance.flatbuffer import REQUIRED, Buffer, Style
 from tools.conformance.packing import SLOT_A, SLOT_B, Image
-from tools.conformance.samples import blobs, nodes, small
-from tools.conformance.valid_containers import updated
+from tools.conformance.samples import blobs, nodes, small, updated
 
 _TABLES = {
     "Header": "",

@@ -12,24 +12,13 @@ from xxhash import xxh3_64_intdigest as checksum
 from tools.conformance.flatbuffer import FIELDS, SCALARS, STRUCTS
 from tools.conformance.packing import PREAMBLE, SLOT_A, SLOT_B
 
-_EDGES = [
-    0,
-    1,
-    2,
-    3,
-    8,
-    13,
-    16,
-    17,
-    64,
-    200,
-    *(2**n + d for n in (7, 8, 15, 20, 30, 31, 32, 53, 59, 61, 62, 63, 64) for d in (-1, 0, 1)),
-]
+_AROUND_POWERS = [2**n + d for n in (7, 8, 15, 20, 30, 31, 32, 53, 59, 61, 62, 63, 64) for d in (-1, 0, 1)]
+_CORNERS = [0, 1, 2, 3, 8, 13, 16, 17, 64, 200, *_AROUND_POWERS]  # values on which checks tend to slip
 _BLOCK_LIMIT = 4096  # of a table that is repaired
 Field = tuple[int, int]  # an offset in the file, and a size
 
 
-class Seed:
+class Source:
     """A file, and where the numbers of its header and the bytes of its segments lie, as far as it can be followed."""
 
     def __init__(self, data: bytes) -> None:
@@ -85,14 +74,14 @@ def _generation(data: bytes, at: int) -> int:
     return int.from_bytes(data[at : at + 8], "little") * good
 
 
-def mutate(seed: Seed, rng: random.Random) -> bytes:
-    data = bytearray(seed.data)
-    slot = [(seed.slot + i, 8) for i in range(0, 40, 8)]
+def mutate(source: Source, rng: random.Random) -> bytes:
+    data = bytearray(source.data)
+    slot = [(source.slot + i, 8) for i in range(0, 40, 8)]
     for _ in range(rng.choice((1, 1, 1, 2, 2, 3, 6))):
         anywhere = [(rng.randrange(min(PREAMBLE, len(data)), len(data) + 1), 1)]
-        places = rng.choices([seed.fields, seed.items, anywhere, slot], (60, 30, 8, 2))[0] or anywhere
+        places = rng.choices([source.fields, source.items, anywhere, slot], (60, 30, 8, 2))[0] or anywhere
         _change(data, places, rng)
-    repair(data, seed)
+    _repair(data, source)
     return bytes(data[: rng.randrange(len(data) + 1)] if rng.random() < 0.005 else data)
 
 
@@ -103,7 +92,7 @@ def _change(data: bytearray, places: list[Field], rng: random.Random) -> None:
     at, size = rng.choice(places)
     old = read(at, size)
     near, flipped = old + rng.choice((-8, -4, -1, 1, 4, 8)), old ^ 1 << rng.randrange(8 * size)
-    new = rng.choice((0, near, flipped, rng.randrange(14), rng.choice(_EDGES), read(*rng.choice(places)))) % 256**size
+    new = rng.choice((0, near, flipped, rng.randrange(14), rng.choice(_CORNERS), read(*rng.choice(places)))) % 256**size
     # Counts are stored several times over, and the checks compare them: so at times change all that are equal.
     alike = [place for place in places if place[1] == size and read(*place) == old] if rng.random() < 0.15 else []
     for start, _ in alike or [(at, size)]:
@@ -111,7 +100,7 @@ def _change(data: bytearray, places: list[Field], rng: random.Random) -> None:
             data[start : start + size] = new.to_bytes(size, "little")
 
 
-def repair(data: bytearray, seed: Seed) -> None:
+def _repair(data: bytearray, source: Source) -> None:
     """Takes the checksums of the blocks, their tables, the header and the slot again, in that order."""
 
     def store(at: int, start: int, size: int) -> None:
@@ -120,7 +109,7 @@ def repair(data: bytearray, seed: Seed) -> None:
     def fields(layout: str, at: int) -> Any:
         return struct.unpack_from(layout, data, at)
 
-    for at in seed.segments:
+    for at in source.segments:
         with contextlib.suppress(struct.error, OverflowError, IndexError):
             offset, _, plain_size, table, _, _, block_size, _, _ = fields(STRUCTS["Segment"], at)
             count, start = min(-(-plain_size // max(block_size, 1)), _BLOCK_LIMIT), 0
@@ -130,6 +119,6 @@ def repair(data: bytearray, seed: Seed) -> None:
                 start = end
             store(at + 32, table, 16 * count)
     if len(data) >= PREAMBLE:
-        store(seed.slot + 24, *fields("<2Q", seed.slot + 8))
-        store(seed.slot + 40, seed.slot, 40)
-        data[SLOT_A : SLOT_A + 48] = data[SLOT_B : SLOT_B + 48] = data[seed.slot : seed.slot + 48]
+        store(source.slot + 24, *fields("<2Q", source.slot + 8))
+        store(source.slot + 40, source.slot, 40)
+        data[SLOT_A : SLOT_A + 48] = data[SLOT_B : SLOT_B + 48] = data[source.slot : source.slot + 48]

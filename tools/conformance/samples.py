@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from tools.conformance import model as m
 from tools.conformance.building import Edges, Values, graph, labels, node_type
+from tools.conformance.packing import Image
 
 BOUNDS = [0, 2, 5]
 PAIRS = [(0, 1), (3, 1), (4, 0), (2, 2), (0, 4), (0, 1), (1, 4)]  # with a self-loop and two parallel edges
@@ -44,3 +46,11 @@ def full() -> m.Graph:
 def noise(size: int, seed: int = 1) -> bytes:
     """Bytes without an evident pattern, from a formula that no library can change."""
     return bytes((i * i * 167 + i * 59 + seed * 101) % 251 for i in range(size))
+
+
+def updated() -> tuple[m.Graph, m.Graph, Image]:
+    """A graph, the same after an update, and a file with both generations."""
+    old = replace(small(), named={"blobs/model": m.array(b"old")}, metadata={"step": "1"})
+    new = replace(old, named={"blobs/model": m.array(b"newer")}, metadata={"step": "2"})
+    new.node_types = [node_type(old.node_types[0].bounds, data={"rank": Values(range(5), m.FLOAT32)})]
+    return old, new, Image().commit(old).commit(new)

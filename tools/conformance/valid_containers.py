@@ -15,7 +15,7 @@ from tools.conformance.building import Edges, Values, graph, node_type, stored_a
 from tools.conformance.cases import Case, edited, valid
 from tools.conformance.flatbuffer import Buffer, Style
 from tools.conformance.packing import SLOT_A, SLOT_B, Image, header_first
-from tools.conformance.samples import BOTH, WEIGHTS, blobs, full, noise, small
+from tools.conformance.samples import BOTH, WEIGHTS, blobs, full, noise, small, updated
 
 
 def cases() -> Iterator[Case]:
@@ -122,14 +122,6 @@ def _codecs() -> Iterator[Case]:
             stored.codec, stored.width, stored.compress = m.UNKNOWN, 0, lambda block: noise(len(block) // 2 + 1)
     about = "The weights, a blob, labels, the ids' offsets and a partition of CSR have a codec that version 1 lacks."
     yield valid("unknown-codec", about, unknown)
-
-
-def updated() -> tuple[m.Graph, m.Graph, Image]:
-    """A graph, the same after an update, and a file with both generations."""
-    old = replace(small(), named={"blobs/model": m.array(b"old")}, metadata={"step": "1"})
-    new = replace(old, named={"blobs/model": m.array(b"newer")}, metadata={"step": "2"})
-    new.node_types = [node_type(old.node_types[0].bounds, data={"rank": Values(range(5), m.FLOAT32)})]
-    return old, new, Image().commit(old).commit(new)
 
 
 def _slots() -> Iterator[Case]:

@@ -27,9 +27,9 @@ def cases() -> Iterator[Case]:
             gformat.write(
                 path,
                 *np.array(PAIRS).T,
-                weights=_numpy(WEIGHTS),
-                node_data={"x": _numpy(x)},
-                edge_data={"time": _numpy(TIMES)},
+                weights=WEIGHTS.to_numpy(),
+                node_data={"x": x.to_numpy()},
+                edge_data={"time": TIMES.to_numpy()},
                 original_ids=WORDS,
                 bounds=BOUNDS,
                 layout="both",
@@ -39,11 +39,7 @@ def cases() -> Iterator[Case]:
                 force=True,
             )
             yield valid(f"written-{name}", f"From `gformat.write`, {name}.", model, path.read_bytes())
-        gformat.update(path, node_data={"z": _numpy(rank)}, metadata={"k": None})
+        gformat.update(path, node_data={"z": rank.to_numpy()}, metadata={"k": None})
         nodes = node_type(BOUNDS, data={"x": x, "z": rank}, ids=WORDS, kind=m.TEXT)
         model = replace(model, node_types=[nodes], metadata={})
         yield valid("written-updated", "After `gformat.update` added a column.", model, path.read_bytes(), 2)
-
-
-def _numpy(values: Values) -> np.ndarray:
-    return np.array(values.rows, m.DTYPES[values.dtype])
