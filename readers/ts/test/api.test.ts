@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { openBlob, openFile, openUrl, type Graph } from "gformat/node";
+import { Editor } from "./editor.js";
 import { assertContent } from "./expected.js";
 import { RangeFile, serve } from "./server.js";
 import { load, loadAll, type Case } from "./suite.js";
@@ -72,6 +73,13 @@ test("reading without validate refuses what it would misread", async () => {
   ] as const) {
     for (const name of names) await assert.rejects(read(await open("invalid", name)), { rule: name.slice(0, 2) }, name);
   }
+});
+
+test("a blob that the file stores is not absent, though a name says so", async () => {
+  const editor = new Editor(load("valid", "part-second").bytes);
+  editor.setKey(1, "blobs/note"); // the end of the key "absent-blobs/note"
+  const graph = await openBlob(new Blob([editor.sealed()]));
+  assert.deepEqual([graph.blobs, graph.absentBlobs], [["note"], []]);
 });
 
 test("an id that no node has is not found", async () => {

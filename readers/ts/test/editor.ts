@@ -1,13 +1,13 @@
 import { loadChecksum } from "../dist/checksum.js";
+import { storedBlobs } from "../dist/header/blobs.js";
 import { decodeHeader } from "../dist/header/decode.js";
-import { BLOBS, namesUnder } from "../dist/header/names.js";
 import { Table } from "../dist/header/table.js";
 
 const checksum = await loadChecksum();
 const SLOTS = [64, 4096];
 
-/** The place of each `u64` in a `Segment`. */
-export const SEGMENT = { offset: 0, size: 8, plainSize: 16, tableOffset: 24, checksum: 32 };
+/** The places of some fields in a `Segment`. */
+export const SEGMENT = { offset: 0, tableOffset: 24, checksum: 32 };
 
 /** Edits a copy of a valid file whose slots are equal, and puts its checksums right again. */
 export class Editor {
@@ -17,6 +17,7 @@ export class Editor {
   /** Where each `Segment` lies in the file, and what it said before any edit. */
   readonly segments: { at: number; offset: number; size: number; tableAt: number; blocks: number }[];
   private readonly header;
+  private readonly namesAt: number;
   private readonly dimsAt: number;
 
   constructor(original: Uint8Array) {
@@ -25,6 +26,7 @@ export class Editor {
     this.headerSize = this.get(64 + 16);
     const header = new Uint8Array(original.subarray(this.headerAt, this.headerAt + this.headerSize));
     this.header = decodeHeader(header);
+    this.namesAt = this.headerAt + Table.root(header).bytes("names").byteOffset;
     this.dimsAt = this.headerAt + this.header.dims.byteOffset;
     const first = this.headerAt + Table.root(header).bytes("segments").byteOffset;
     this.segments = Array.from(this.header.segments.entries(), ([i, segment]) => ({
@@ -49,9 +51,15 @@ export class Editor {
     for (const slot of SLOTS) this.set(slot + 8 * word, value);
   }
 
+  /** Points the key of a name at other bytes of the header's keys. */
+  setKey(index: number, key: string): void {
+    this.bytes.writeUInt32LE(Buffer.from(this.header.keys).indexOf(key), this.namesAt + 16 * index);
+    this.bytes.writeUInt16LE(Buffer.byteLength(key), this.namesAt + 16 * index + 12);
+  }
+
   /** Gives a blob of plain bytes, which has its segment and its shape to itself, other content at the file's end. */
   replaceBlob(key: string, content: Uint8Array, blockSize: number): void {
-    const name = this.header.names.get(namesUnder(this.header, BLOBS).get(key)!);
+    const name = this.header.names.get(storedBlobs(this.header).get(key)!);
     const { alignment } = this.header.segments.get(name.segment);
     const roundUp = (value: number) => Math.ceil(value / (8 * alignment)) * 8 * alignment;
     const offset = roundUp(this.bytes.length);

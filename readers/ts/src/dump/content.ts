@@ -1,5 +1,5 @@
+import { absentBlobs, storedBlobs } from "../header/blobs.js";
 import { IdKind, NONE, type Column, type IdMap, type Layout } from "../header/model.js";
-import { ABSENT_BLOBS, BLOBS, namesUnder } from "../header/names.js";
 import type { Container } from "../storage/container.js";
 import { Hex, type Json } from "./json.js";
 
@@ -61,7 +61,7 @@ export function content(file: Container): Json {
       csc: layout(relation.csc),
       csr: layout(relation.csr),
     })),
-    blobs: new Map([...namesUnder(header, BLOBS)].map(([key, index]) => [key, array(index)])),
-    absent_blobs: [...namesUnder(header, ABSENT_BLOBS).keys()],
+    blobs: new Map([...storedBlobs(header)].map(([key, index]) => [key, array(index)])),
+    absent_blobs: absentBlobs(header),
   };
 }

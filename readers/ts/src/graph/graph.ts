@@ -1,6 +1,6 @@
 import { dtypeName, type Tensor } from "../dtype.js";
 import { GformatError } from "../error.js";
-import { ABSENT_BLOBS, BLOBS, namesUnder } from "../header/names.js";
+import { absentBlobs, storedBlobs } from "../header/blobs.js";
 import { placeLayout } from "../header/walk.js";
 import { quote } from "../quote.js";
 import type { Container } from "../storage/container.js";
@@ -13,10 +13,8 @@ export function graphOf(file: Container): Graph {
   const { header } = file;
   const nodeTypes = header.nodeTypes.map((type) => nodeTypeOf(file, type));
   // Keys may overlap in the header, so their strings can be far larger than it. They are made only when asked for.
-  let blobs: Map<string, number> | undefined;
-  let absentBlobs: Map<string, number> | undefined;
-  const stored = () => (blobs ??= namesUnder(header, BLOBS));
-  const absent = () => (absentBlobs ??= namesUnder(header, ABSENT_BLOBS));
+  let indexes: Map<string, number> | undefined;
+  const stored = () => (indexes ??= storedBlobs(header));
 
   return {
     generation: file.generation,
@@ -38,12 +36,13 @@ export function graphOf(file: Container): Graph {
       return [...stored().keys()];
     },
     get absentBlobs() {
-      return [...absent().keys()];
+      return absentBlobs(header);
     },
     async blob(key) {
       const index = stored().get(key);
       if (index === undefined) {
-        if (absent().has(key)) throw new GformatError("absent", `the blob ${quote(key)} lies in another part`);
+        if (absentBlobs(header).includes(key))
+          throw new GformatError("absent", `the blob ${quote(key)} lies in another part`);
         throw new RangeError(`the graph has no blob ${quote(key)}`);
       }
       const values = await file.values(index);
