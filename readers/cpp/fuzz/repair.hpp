@@ -17,6 +17,11 @@ template <class T> void put(Buffer file, std::uint64_t offset, const T& value) {
     std::memcpy(file.subspan(offset, sizeof value).data(), &value, sizeof value);
 }
 
+/// Where an object that lies in the file starts.
+template <class T> std::uint64_t offset_of(Buffer file, const T& object) {
+    return static_cast<std::uint64_t>(reinterpret_cast<const std::byte*>(&object) - file.data());
+}
+
 /// The header that a slot points at, or nothing where it lies outside the file.
 inline Buffer header_bytes(Buffer file, const detail::Slot& slot) {
     const bool inside = slot.header_offset % 8 == 0 && detail::fits(slot.header_offset, slot.header_size, file.size());
@@ -61,8 +66,7 @@ inline void repair(Buffer file) {
         auto slot = detail::load<detail::Slot>(file, offset);
         const Buffer header = header_bytes(file, slot);
         for (const schema::Segment& segment : segments_in(header)) {
-            repair_segment(file,
-                           static_cast<std::uint64_t>(reinterpret_cast<const std::byte*>(&segment) - file.data()));
+            repair_segment(file, offset_of(file, segment));
         }
         slot.header_checksum = detail::checksum(header);
         slot.own_checksum = detail::slot_checksum(slot);

@@ -26,8 +26,6 @@ static File open_valid(const std::string& name, const Options& options = {}) {
     return File::open(sample_path("valid/" + name + ".gf"), options);
 }
 
-static const Layout& first_layout(const File& file) { return file.graph().relations.at(0).layout(); }
-
 static Edges edges_of(const File& file, const Layout& layout, std::size_t partition) {
     Edges edges;
     file.for_each_edge(layout, partition, [&](std::uint64_t src, std::uint64_t dst) { edges.emplace_back(src, dst); });
@@ -74,7 +72,8 @@ TEST(opening_touches_no_data) {
         ::mmap(nullptr, bytes.size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
     std::ranges::copy(bytes, map);
     CHECK(::mprotect(map + first, end - first, PROT_NONE) == 0);
-    CHECK(File::from_bytes({map, bytes.size()}).blob("zeros").size() == 8ULL << 30U);
+    const auto file = File::from_bytes({map, bytes.size()});
+    CHECK(file.blob("zeros").size() == 8ULL << 30U);
     ::munmap(map, bytes.size());
 }
 
@@ -195,6 +194,24 @@ TEST(a_blob_is_found_by_its_whole_name) {
     CHECK(ERROR_OF(file.blob("zero")).kind() == Kind::NotStored);
     CHECK(ERROR_OF(file.blob("zeros2")).kind() == Kind::NotStored);
 }
+
+TEST(a_blob_that_the_file_stores_is_not_absent) {
+    Content bytes = sample("valid/part-second.gf");
+    const auto slot = detail::load<detail::Slot>(bytes, detail::slot_a_offset);
+    const auto names = detail::read_names(detail::read_header(bytes, slot));
+    const schema::Name& name = names.all[1];
+    const std::string_view key = "blobs/note"; // the end of the key "absent-blobs/note"
+    fuzz::put(bytes, fuzz::offset_of(bytes, name),
+              schema::Name(static_cast<std::uint32_t>(names.keys.find(key)), name.dim_offset(), name.segment(),
+                           static_cast<std::uint16_t>(key.size()), name.dtype(), name.num_dims()));
+    fuzz::repair(bytes);
+    const auto file = File::from_bytes(bytes);
+    CHECK(file.blobs() == std::vector<std::string_view>{"note"} && file.absent_blobs().empty());
+}
+
+template <class F> constexpr bool gives_graph = requires { std::declval<F>().graph(); };
+template <class F> constexpr bool gives_blob = requires { std::declval<F>().blob(""); };
+static_assert(gives_graph<File&> && gives_blob<File&> && !gives_graph<File> && !gives_blob<File>);
 
 TEST(an_unknown_codec_or_dtype_fails_when_it_is_used) {
     for (const char* name : {"unknown-codec", "unknown-dtype"}) {

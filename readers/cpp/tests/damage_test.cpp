@@ -17,8 +17,6 @@
 using namespace gformat;
 using namespace gformat::test;
 
-static const Layout& first_layout(const File& file) { return file.graph().relations.at(0).layout(); }
-
 static std::string rule_of(const std::filesystem::path& invalid) {
     const std::string name = invalid.filename().string();
     return name.substr(0, name.find('-'));
@@ -55,7 +53,7 @@ TEST(a_read_verifies_the_blocks_that_it_uses) {
     const auto file = File::from_bytes(bytes);
     const Array indices = file.array(first_layout(file).indices, 0);
     const auto before = indices.read<std::int32_t>(0, 16);
-    bytes[static_cast<std::size_t>(&indices.view<std::byte>()[64] - bytes.data())] ^= std::byte{1};
+    bytes[fuzz::offset_of(bytes, indices.view<std::byte>()[64])] ^= std::byte{1};
     CHECK(indices.read<std::int32_t>(0, 16) == before);
     CHECK(ERROR_OF(indices.read<std::int32_t>(0, 17)).rule() == "C3");
     CHECK(ERROR_OF(indices.verify()).rule() == "C3");
@@ -66,7 +64,8 @@ TEST(a_read_verifies_the_block_table) {
     Content bytes = build({.blob_mebibytes = 2});
     const auto header = detail::load<detail::Slot>(bytes, detail::slot_a_offset).header_offset;
     bytes[header - 1] ^= std::byte{1}; // in the checksum of the last block
-    CHECK(ERROR_OF(File::from_bytes(bytes).blob("zeros").read<std::uint8_t>(0, 1)).rule() == "C1");
+    const auto file = File::from_bytes(bytes);
+    CHECK(ERROR_OF(file.blob("zeros").read<std::uint8_t>(0, 1)).rule() == "C1");
 }
 
 TEST(edges_are_checked_without_validation) {
@@ -142,7 +141,7 @@ TEST(the_fuzzers_repair_lets_changed_data_past_the_checksums) {
     Content bytes = sample("valid/example.gf");
     const auto file = File::from_bytes(bytes);
     const auto indices = file.array(first_layout(file).indices, 0).view<std::byte>();
-    bytes[static_cast<std::size_t>(indices.data() - bytes.data())] = std::byte{3};
+    bytes[fuzz::offset_of(bytes, indices[0])] = std::byte{3};
     CHECK(fuzz::exercise(bytes) == "C3");
     fuzz::repair(bytes);
     CHECK(fuzz::exercise(bytes) == "I2");

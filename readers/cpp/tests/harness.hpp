@@ -9,8 +9,9 @@
 
 namespace gformat::test {
 
-inline std::map<std::string, void (*)()>& cases() {
-    static std::map<std::string, void (*)()> all;
+/// A multimap, so that a name used in two files does not drop a case.
+inline std::multimap<std::string, void (*)()>& cases() {
+    static std::multimap<std::string, void (*)()> all;
     return all;
 }
 
@@ -34,7 +35,7 @@ template <class Call> Error error_of(Call call) {
 
 #define TEST(name)                                                                                                     \
     static void name();                                                                                                \
-    static const bool name##_listed = gformat::test::cases().emplace(#name, name).second;                              \
+    static const bool name##_listed = gformat::test::cases().emplace(#name, name)->second != nullptr;                  \
     static void name()
 
 #define CHECK(...) gformat::test::check(static_cast<bool>(__VA_ARGS__), #__VA_ARGS__, __FILE__, __LINE__)

@@ -1,7 +1,6 @@
 // The files that tests read: those of the conformance suite, and changed copies on disk.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <filesystem>
 #include <fstream>
@@ -11,6 +10,8 @@
 #include <vector>
 
 #include <unistd.h>
+
+#include <gformat/reader.hpp>
 
 namespace gformat::test {
 
@@ -41,6 +42,8 @@ inline std::vector<std::filesystem::path> samples_in(const std::string& folder) 
     }
     return paths;
 }
+
+inline const Layout& first_layout(const File& file) { return file.graph().relations.at(0).layout(); }
 
 class ScratchFile {
 public:

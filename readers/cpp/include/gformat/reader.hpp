@@ -55,7 +55,6 @@ public:
 
     [[nodiscard]] std::uint64_t generation() const { return generation_; }
     [[nodiscard]] const Graph& graph() const& { return graph_; }
-    void graph() const&& = delete; // It would outlive the map.
 
     /// Whether the file holds an array for this partition of a column. It never does where the column has no rows.
     [[nodiscard]] bool stores(const Column& column, std::size_t partition) const {
@@ -71,20 +70,29 @@ public:
     [[nodiscard]] std::optional<Array> labels(const Column& column) const { return store_.labels(column); }
 
     /// The names of the blobs in this file, in ascending order.
-    [[nodiscard]] std::vector<std::string_view> blobs() const { return keys_under("blobs/"); }
+    [[nodiscard]] std::vector<std::string_view> blobs() const& { return keys_under("blobs/"); }
 
-    /// The names of the blobs that lie in other parts of the graph.
-    [[nodiscard]] std::vector<std::string_view> absent_blobs() const { return keys_under("absent-blobs/"); }
+    /// The names of the blobs that lie in other parts of the graph, and not in this file.
+    [[nodiscard]] std::vector<std::string_view> absent_blobs() const& {
+        auto names = keys_under("absent-blobs/");
+        std::erase_if(names, [&](std::string_view name) { return find_blob(name) != nullptr; });
+        return names;
+    }
 
     /// Throws NotStored unless blobs() lists the name.
-    [[nodiscard]] Array blob(std::string_view name) const {
-        const std::string key = "blobs/" + std::string(name);
-        const auto found = store_.names.lower_bound(key);
-        if (found == store_.names.all.end() || store_.names.key(*found) != key) {
+    [[nodiscard]] Array blob(std::string_view name) const& {
+        const detail::Name* found = find_blob(name);
+        if (found == nullptr) {
             detail::fail(Error::Kind::NotStored, "this file does not store the blob ", detail::Quoted{name});
         }
         return store_.array(*found);
     }
+
+    // What these give for a temporary File would outlive the map.
+    void graph() const&& = delete;
+    void blobs() const&& = delete;
+    void absent_blobs() const&& = delete;
+    void blob(std::string_view name) const&& = delete;
 
     /// Calls visit(source, destination) with the global node numbers of each edge of a partition, in stored order.
     /// Checks the checksums, I1 and I2 of the partition before the first call.
@@ -118,6 +126,12 @@ private:
         graph_ = detail::describe(header);
         detail::check_partitions(graph_);
         detail::check_columns(graph_, store_.names);
+    }
+
+    [[nodiscard]] const detail::Name* find_blob(std::string_view name) const {
+        const std::string key = "blobs/" + std::string(name);
+        const auto found = store_.names.lower_bound(key);
+        return found != store_.names.all.end() && store_.names.key(*found) == key ? &*found : nullptr;
     }
 
     [[nodiscard]] std::vector<std::string_view> keys_under(std::string_view prefix) const {
