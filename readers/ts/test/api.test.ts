@@ -84,13 +84,20 @@ test("a blob that the file stores is not absent, though a name says so", async (
 
 test("an id that no node has is not found", async () => {
   const [texts] = (await open("valid", "ids-text")).nodeTypes;
-  for (const id of ["", "no such id", "\ud800"]) assert.equal(await texts!.find(id), undefined);
+  for (const id of ["", "no such id"]) assert.equal(await texts!.find(id), undefined);
   await assert.rejects(texts!.find(1), TypeError);
   for (const name of ["ids-int64", "ids-uint64", "ids-decimal"]) {
     const [integers] = (await open("valid", name)).nodeTypes;
     assert.equal(await integers!.find(((await integers!.id(0)) as bigint) + 2n ** 64n * 12345n), undefined);
     await assert.rejects(integers!.find("1"), TypeError);
   }
+});
+
+test("a lone surrogate does not find the node whose id is U+FFFD", async () => {
+  const editor = new Editor(load("valid", "ids-text").bytes);
+  editor.bytes.write("\ufffd", editor.bytes.indexOf("\ufeff\u{1f333}"));
+  const [texts] = (await openBlob(new Blob([editor.sealed()]))).nodeTypes;
+  assert.deepEqual([await texts!.find("\ufffd"), await texts!.find("\ud800")], [3n, undefined]);
 });
 
 test("arguments that are out of range or inexact are refused", async () => {
