@@ -21,6 +21,11 @@ export class GformatError extends Error {
   }
 }
 
+/** `feature` is a dtype, codec or id kind with its number, such as `codec 9`. */
+export function unsupported(where: string, feature: string): never {
+  throw new GformatError("unsupported", `this reader does not know the ${feature} of ${where}`);
+}
+
 export function refuse(rule: string, message: string): never {
   throw new GformatError("invalid", message, { rule });
 }

@@ -1,5 +1,5 @@
 import { absentBlobs, storedBlobs } from "../header/blobs.js";
-import { IdKind, NONE, type Column, type IdMap, type Layout } from "../header/model.js";
+import { hasKnownKind, NONE, type Column, type IdMap, type Layout } from "../header/model.js";
 import type { Container } from "../storage/container.js";
 import { Hex, type Json } from "./json.js";
 
@@ -22,8 +22,10 @@ export function content(file: Container): Json {
       time_unit: c.timeUnit ?? "",
       labels: array(c.labels),
     }));
-  const idMap = ({ kind, values, offsets, order }: IdMap): Json =>
-    kind > IdKind.Decimal ? { kind } : { kind, values: column(values), offsets: column(offsets), order: column(order) };
+  const idMap = (ids: IdMap): Json =>
+    hasKnownKind(ids)
+      ? { kind: ids.kind, values: column(ids.values), offsets: column(ids.offsets), order: column(ids.order) }
+      : { kind: ids.kind };
   const layout = (l: Layout | undefined): Json =>
     l && {
       row_order: l.rowOrder,

@@ -1,5 +1,5 @@
 import { dtypeName, toValues, type Tensor } from "../dtype.js";
-import { GformatError } from "../error.js";
+import { GformatError, unsupported } from "../error.js";
 import * as model from "../header/model.js";
 import { readLabels } from "../invariants/values.js";
 import { checkLimit } from "../options.js";
@@ -36,12 +36,7 @@ export function columnOf(file: Container, column: model.Column, rows: (p: number
       const count = rows(p);
       const from = integerIn(start, 0n, count + 1n, "start");
       const to = integerIn(end ?? count, from, count + 1n, "end");
-      if (!dtype) {
-        throw new GformatError(
-          "unsupported",
-          `${where} has the dtype ${column.dtype}, which this reader does not know`,
-        );
-      }
+      if (!dtype) unsupported(where, `dtype ${column.dtype}`);
       const values =
         count === 0n
           ? toValues(column.dtype, new Uint8Array(0))

@@ -1,7 +1,7 @@
-import { GformatError, refuse } from "../error.js";
-import { IdKind, type Column, type IdMap, type NodeType } from "../header/model.js";
-import { describeType, locate } from "../header/walk.js";
-import { checkTextId, compareIds, MAX_ID_SIZE, refuseLongId, type StoredId } from "../id.js";
+import { refuse, unsupported } from "../error.js";
+import { hasKnownKind, IdKind, type Column, type IdMap, type NodeType } from "../header/model.js";
+import { describeIds, locate } from "../header/walk.js";
+import { checkIdSize, checkOrderEntry, checkTextId, compareIds, type StoredId } from "../id.js";
 import type { Container } from "../storage/container.js";
 import { decodeText } from "../text.js";
 import { storedArray } from "./column.js";
@@ -15,7 +15,7 @@ export class IdLookup {
     private readonly type: NodeType,
     private readonly ids: IdMap,
   ) {
-    this.where = `the ids of ${describeType(type)}`;
+    this.where = describeIds(type);
   }
 
   async id(node: bigint): Promise<bigint | string> {
@@ -38,24 +38,17 @@ export class IdLookup {
     for (let [low, high] = [0n, this.type.numNodes]; low < high;) {
       const rank = (low + high) / 2n;
       const node = order ? (await this.integers(order, rank, 1n))[0]! : rank;
-      if (node < 0n || node >= this.type.numNodes) {
-        refuse("I9", `the order of ${this.where} lists node ${node} of ${this.type.numNodes}`);
-      }
-      const side = compareIds(kind, await this.stored(node), wanted);
-      if (side === 0) return node;
-      if (side < 0) low = rank + 1n;
+      checkOrderEntry(this.type, node, this.where);
+      const comparison = compareIds(kind, await this.stored(node), wanted);
+      if (comparison === 0) return node;
+      if (comparison < 0) low = rank + 1n;
       else high = rank;
     }
     return undefined;
   }
 
   private checkKind(): void {
-    if (this.ids.kind > IdKind.Decimal) {
-      throw new GformatError(
-        "unsupported",
-        `${this.where} have the kind ${this.ids.kind}, which this reader does not know`,
-      );
-    }
+    if (!hasKnownKind(this.ids)) unsupported(this.where, `kind ${this.ids.kind}`);
   }
 
   /** Reads `count` items of a 64-bit column, from the row of a node on. */
@@ -73,7 +66,7 @@ export class IdLookup {
     if (start < 0n || end <= start || end > this.file.shape(array)[0]!) {
       refuse("I7", `in ${this.where}, that of node ${node} runs from byte ${start} to ${end}`);
     }
-    if (end - start > MAX_ID_SIZE) refuseLongId(node, this.where);
+    checkIdSize(end - start, node, this.where);
     const id = await this.file.bytes(array, [start, end]);
     checkTextId(kind, id, node, this.where);
     return id;

@@ -1,5 +1,5 @@
 import type * as model from "../header/model.js";
-import { describeType, locate, nodesIn } from "../header/walk.js";
+import { describeIds, describeType, locate, nodesIn } from "../header/walk.js";
 import type { Container } from "../storage/container.js";
 import { exactInteger, integerIn } from "./arguments.js";
 import { dataOf } from "./column.js";
@@ -28,7 +28,7 @@ export function nodeTypeOf(file: Container, type: model.NodeType): NodeType {
     async find(id) {
       const wanted = typeof id === "string" ? id : exactInteger(id, "the id");
       if (lookup) return lookup.find(wanted);
-      if (typeof wanted === "string") throw new TypeError(`the ids of ${describeType(type)} are integers`);
+      if (typeof wanted === "string") throw new TypeError(`${describeIds(type)} are integers`);
       return wanted >= 0n && wanted < type.numNodes ? wanted : undefined;
     },
   };

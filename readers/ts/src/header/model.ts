@@ -52,6 +52,10 @@ export interface IdMap {
   order: Column | undefined;
 }
 
+export function hasKnownKind({ kind }: IdMap): boolean {
+  return kind <= IdKind.Decimal;
+}
+
 export interface NodeType {
   name: string;
   numNodes: bigint;

@@ -1,5 +1,13 @@
 import { quote } from "../quote.js";
-import { IdKind, type Column, type Header, type IdMap, type Layout, type NodeType, type Relation } from "./model.js";
+import {
+  hasKnownKind,
+  type Column,
+  type Header,
+  type IdMap,
+  type Layout,
+  type NodeType,
+  type Relation,
+} from "./model.js";
 
 /** A layout in its relation. `where` names it in messages. */
 export interface PlacedLayout {
@@ -21,6 +29,10 @@ export interface PlacedIdMap {
 
 export function describeType(type: NodeType): string {
   return `the node type ${quote(type.name)}`;
+}
+
+export function describeIds(type: NodeType): string {
+  return `the ids of ${describeType(type)}`;
 }
 
 export function describeRelation(relation: Relation): string {
@@ -48,9 +60,7 @@ export function allLayouts(header: Header): PlacedLayout[] {
 
 export function knownIdMaps(header: Header): PlacedIdMap[] {
   return header.nodeTypes.flatMap((type) =>
-    type.ids && type.ids.kind <= IdKind.Decimal
-      ? [{ ids: type.ids, type, where: `the ids of ${describeType(type)}` }]
-      : [],
+    type.ids && hasKnownKind(type.ids) ? [{ ids: type.ids, type, where: describeIds(type) }] : [],
   );
 }
 

@@ -1,7 +1,7 @@
 import { refuse } from "../error.js";
 import { NONE } from "../header/model.js";
 import { knownIdMaps, locate, nodesIn, type PlacedIdMap } from "../header/walk.js";
-import { checkTextId, compareIds, type StoredId } from "../id.js";
+import { checkOrderEntry, checkTextId, compareIds, type StoredId } from "../id.js";
 import { checkLimit } from "../options.js";
 import type { Container } from "../storage/container.js";
 
@@ -41,8 +41,7 @@ async function inListedOrder(file: Container, map: PlacedIdMap, visit: (id: Stor
   for (const p of file.header.present.keys()) partitions.push(await load(file, map, p));
   for (const index of ids.order!.arrays.filter((i) => i !== NONE)) {
     for (const node of (await file.values(index)) as BigInt64Array) {
-      if (node < 0n || node >= type.numNodes)
-        refuse("I9", `the order of ${where} lists node ${node} of ${type.numNodes}`);
+      checkOrderEntry(type, node, where);
       const [p, row] = locate(type, node);
       visit(partitions[p]!(Number(row)), node);
     }

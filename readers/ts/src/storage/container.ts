@@ -1,6 +1,6 @@
 import { loadChecksum } from "../checksum.js";
 import { isOneOf, itemSize, toValues, type Values } from "../dtype.js";
-import { GformatError, refuse } from "../error.js";
+import { GformatError, refuse, unsupported } from "../error.js";
 import { decodeHeader } from "../header/decode.js";
 import { NONE, type Header } from "../header/model.js";
 import { describeArray, product, shapeOf } from "../header/names.js";
@@ -64,15 +64,13 @@ export class Container {
   }
 
   /** The plain bytes of an array, or of some of its rows. */
-  async bytes(index: number, rows?: Rows): Promise<Bytes> {
-    const [start, end] = this.span(index, rows);
-    return start === end ? new Uint8Array(0) : this.segments.read(this.header.names.get(index).segment, start, end);
+  bytes(index: number, rows?: Rows): Promise<Bytes> {
+    return this.read(index, rows, 1n);
   }
 
   async values(index: number, rows?: Rows): Promise<Values> {
     const { dtype } = this.header.names.get(index);
-    if (isOneOf(dtype, "Float16", "BFloat16")) this.span(index, rows, 2n);
-    return toValues(dtype, await this.bytes(index, rows));
+    return toValues(dtype, await this.read(index, rows, isOneOf(dtype, "Float16", "BFloat16") ? 2n : 1n));
   }
 
   /** The plain bytes of an array of any size, in pieces that each hold whole items. */
@@ -93,15 +91,16 @@ export class Container {
     return stored && !hasKnownCodec(stored) ? `codec ${stored.codec}` : undefined;
   }
 
-  /** The bytes that hold the rows, if they can be read and may be allocated after growing by `growth`. */
-  private span(index: number, rows: Rows | undefined, growth = 1n): [start: bigint, end: bigint] {
-    const what = describeArray(this.header, index);
+  /** The caller will widen the bytes by the factor `growth`, and the limit holds for the result. */
+  private async read(index: number, rows: Rows | undefined, growth: bigint): Promise<Bytes> {
+    const where = describeArray(this.header, index);
     const unknown = this.unknownIn(index);
-    if (unknown) throw new GformatError("unsupported", `${what} has the ${unknown}, which this reader does not know`);
+    if (unknown) unsupported(where, unknown);
+    const { dtype, segment } = this.header.names.get(index);
     const shape = this.shape(index);
-    const rowSize = product(shape.subarray(1)) * BigInt(itemSize(this.header.names.get(index).dtype)!);
+    const rowSize = product(shape.subarray(1)) * BigInt(itemSize(dtype)!);
     const [start, end] = rows ?? [0n, shape[0] ?? 1n];
-    checkLimit(this.settings, (end - start) * rowSize * growth, what);
-    return [start * rowSize, end * rowSize];
+    const size = checkLimit(this.settings, (end - start) * rowSize * growth, where);
+    return size === 0 ? new Uint8Array(0) : this.segments.read(segment, start * rowSize, end * rowSize);
   }
 }
