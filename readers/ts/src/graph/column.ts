@@ -1,7 +1,7 @@
 import { dtypeName, toValues, type Tensor } from "../dtype.js";
 import { GformatError, unsupported } from "../error.js";
 import * as model from "../header/model.js";
-import { readLabels } from "../invariants/values.js";
+import { readLabels } from "../invariants/items.js";
 import { checkLimit } from "../options.js";
 import { quote } from "../quote.js";
 import type { Container } from "../storage/container.js";

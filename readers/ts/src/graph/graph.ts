@@ -1,7 +1,7 @@
 import { dtypeName, type Tensor } from "../dtype.js";
 import { GformatError } from "../error.js";
 import { absentBlobs, storedBlobs } from "../header/blobs.js";
-import { placeLayout } from "../header/walk.js";
+import { placeLayout } from "../header/traverse.js";
 import { quote } from "../quote.js";
 import type { Container } from "../storage/container.js";
 import { validate } from "../validate.js";

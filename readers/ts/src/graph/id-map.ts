@@ -1,6 +1,7 @@
 import { refuse, unsupported } from "../error.js";
+import { locate } from "../header/bounds.js";
 import { hasKnownKind, IdKind, type Column, type IdMap, type NodeType } from "../header/model.js";
-import { describeIds, locate } from "../header/walk.js";
+import { describeIds } from "../header/traverse.js";
 import { checkIdSize, checkOrderEntry, checkTextId, compareIds, type StoredId } from "../id.js";
 import type { Container } from "../storage/container.js";
 import { decodeText } from "../text.js";

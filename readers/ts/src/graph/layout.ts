@@ -1,8 +1,9 @@
 import { toValues, type Indexes } from "../dtype.js";
 import { refuse } from "../error.js";
+import { locate } from "../header/bounds.js";
 import type { Column, Partition } from "../header/model.js";
-import { locate, type PlacedLayout } from "../header/walk.js";
-import { checkIndices, checkIndptr } from "../invariants/rows.js";
+import { type PlacedLayout } from "../header/traverse.js";
+import { checkIndices, checkIndptr } from "../invariants/layouts.js";
 import type { Container, Rows } from "../storage/container.js";
 import { checkPartition, integerIn } from "./arguments.js";
 import { columnOf, dataOf, storedArray } from "./column.js";

@@ -1,5 +1,6 @@
+import { locate, nodesIn } from "../header/bounds.js";
 import type * as model from "../header/model.js";
-import { describeIds, describeType, locate, nodesIn } from "../header/walk.js";
+import { describeIds, describeType } from "../header/traverse.js";
 import type { Container } from "../storage/container.js";
 import { exactInteger, integerIn } from "./arguments.js";
 import { dataOf } from "./column.js";

@@ -82,12 +82,12 @@ function nodeType(table: Table<"NodeType">): NodeType {
   };
 }
 
-function layout(relation: Table<"Relation">, side: "csc" | "csr"): Layout | undefined {
-  const table = relation.table(side, "Layout");
+function layout(relation: Table<"Relation">, kind: "csc" | "csr"): Layout | undefined {
+  const table = relation.table(kind, "Layout");
   if (!table) return undefined;
   const rowOrder = table.u8("row_order");
   return {
-    side,
+    kind,
     rowOrder: rowOrder <= RowOrder.Time ? rowOrder : RowOrder.Unspecified,
     partitions: table.structs("partitions", PARTITION_SIZE, partition),
     indptr: column(table.table("indptr", "Column")!),

@@ -65,7 +65,7 @@ export interface NodeType {
 }
 
 export interface Layout {
-  side: "csc" | "csr";
+  kind: "csc" | "csr";
   rowOrder: number;
   partitions: Structs<Partition>;
   indptr: Column;

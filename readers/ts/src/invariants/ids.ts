@@ -1,6 +1,7 @@
 import { refuse } from "../error.js";
+import { locate, nodesIn } from "../header/bounds.js";
 import { NONE } from "../header/model.js";
-import { knownIdMaps, locate, nodesIn, type PlacedIdMap } from "../header/walk.js";
+import { knownIdMaps, type PlacedIdMap } from "../header/traverse.js";
 import { checkOrderEntry, checkTextId, compareIds, type StoredId } from "../id.js";
 import { checkLimit } from "../options.js";
 import type { Container } from "../storage/container.js";

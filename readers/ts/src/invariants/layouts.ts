@@ -1,84 +1,110 @@
-import { itemSize, type Indexes } from "../dtype.js";
+import type { Indexes, Values } from "../dtype.js";
 import { refuse } from "../error.js";
-import { NONE, type Column, type Layout, type Relation } from "../header/model.js";
-import { product } from "../header/names.js";
-import { describeRelation } from "../header/walk.js";
+import { RowOrder, type Column } from "../header/model.js";
+import { allLayouts, type PlacedLayout } from "../header/traverse.js";
 import { checkLimit } from "../options.js";
 import type { Container } from "../storage/container.js";
-import { Multiset } from "./multiset.js";
 
-/** A record starts with the source, the destination and the edge id. The bytes of the compared columns follow. */
-const HEAD_SIZE = 24;
-
-/** The columns whose bytes belong to an edge. One that has a tag in either layout does not. */
-function comparedColumns(layout: Layout, other: Layout): Column[] {
-  const data = layout.data.filter((column, i) => column.tag === "" && other.data[i]!.tag === "");
-  return layout.weights ? [layout.weights, ...data] : data;
+/** The position of the first value that is below `low` or not below `high`, or -1. */
+export function findOutside(values: Values, low: number, high: number | bigint): number {
+  // Rounding `high` cannot change how it compares with a value of 32 bits, and comparing like types is much faster.
+  const [min, max] = values instanceof BigInt64Array ? [BigInt(low), BigInt(high)] : [low, Number(high)];
+  for (let i = 0; i < values.length; i++) {
+    if (values[i]! < min || values[i]! >= max) return i;
+  }
+  return -1;
 }
 
-/** Calls `visit` for each edge, with one record that it overwrites. */
-async function eachRecord(
-  file: Container,
-  layout: Layout,
-  columns: Column[],
-  words: number,
-  visit: (record: Int32Array, head: BigInt64Array) => void,
-): Promise<void> {
-  const record = new Int32Array(words);
-  const head = new BigInt64Array(record.buffer, 0, 3);
-  const tail = new Uint8Array(record.buffer, HEAD_SIZE);
-  const [rowAt, neighborAt] = layout.side === "csr" ? [0, 1] : [1, 0];
-  for (const [p, { offset, numEdges }] of layout.partitions.entries()) {
-    if (numEdges === 0n) continue;
-    const indexes = async (column: Column) => (await file.values(column.arrays[p]!)) as Indexes;
-    const indptr = await indexes(layout.indptr);
-    const indices = await indexes(layout.indices);
-    const ids = layout.edgeIds && (await indexes(layout.edgeIds));
-    const arrays: Uint8Array[] = [];
-    for (const column of columns) arrays.push(await file.bytes(column.arrays[p]!));
-    for (let row = 0, e = 0; e < indices.length; row++) {
-      head[rowAt] = offset + BigInt(row);
-      for (const end = Number(indptr[row + 1]); e < end; e++) {
-        head[neighborAt] = BigInt(indices[e]!);
-        if (ids) head[2] = BigInt(ids[e]!);
-        let at = 0;
-        for (const bytes of arrays) {
-          const size = bytes.length / indices.length;
-          for (let b = e * size; b < (e + 1) * size; b++) tail[at++] = bytes[b]!;
-        }
-        visit(record, head);
+/** I1 for one partition. */
+export function checkIndptr({ layout, where }: PlacedLayout, p: number, indptr: Indexes): void {
+  const { numEdges } = layout.partitions.get(p);
+  let right = Number(indptr[0]) === 0 && BigInt(indptr.at(-1)!) === numEdges;
+  for (let i = 1; right && i < indptr.length; i++) right = indptr[i - 1]! <= indptr[i]!;
+  if (!right) refuse("I1", `the indptr of partition ${p} of ${where} does not rise from 0 to ${numEdges}`);
+}
+
+/** I2 for some of a partition's indices. */
+export function checkIndices({ neighborType, where }: PlacedLayout, p: number, indices: Indexes): void {
+  const bad = findOutside(indices, 0, neighborType.numNodes);
+  if (bad >= 0) refuse("I2", `partition ${p} of ${where} refers to node ${indices[bad]} of ${neighborType.numNodes}`);
+}
+
+/** The arrays of a column of indexes that can be read, with their partitions. */
+async function* readable(file: Container, column: Column | undefined): AsyncGenerator<[number, Indexes]> {
+  for (const [p, index] of column?.arrays.entries() ?? []) {
+    if (file.canRead(index)) yield [p, (await file.values(index)) as Indexes];
+  }
+}
+
+function edgeIdLimit({ relation }: PlacedLayout): bigint {
+  return relation.numRecords * (relation.mirrored ? 2n : 1n);
+}
+
+/** I4, with a bit per possible id or a sorted copy of the ids, whichever is smaller. */
+async function checkDistinct(file: Container, placed: PlacedLayout): Promise<void> {
+  const { layout, where } = placed;
+  const repeated = (id: number | bigint) => refuse("I4", `${where} holds the edge id ${id} twice`);
+  const count = layout.edgeIds?.arrays.reduce((sum, i) => sum + (file.canRead(i) ? file.shape(i)[0]! : 0n), 0n) ?? 0n;
+  const bitmapSize = edgeIdLimit(placed) / 8n + 1n;
+  const what = `comparing the edge ids of ${where}`;
+  if (bitmapSize <= 8n * count) {
+    const seen = new Uint8Array(checkLimit(file.settings, bitmapSize, what));
+    for await (const [, ids] of readable(file, layout.edgeIds)) {
+      for (const id of ids) {
+        const [byte, bit] = [Math.floor(Number(id) / 8), 1 << (Number(id) % 8)];
+        if (seen[byte]! & bit) repeated(id);
+        seen[byte]! |= bit;
+      }
+    }
+    return;
+  }
+  const all = new BigInt64Array(checkLimit(file.settings, 8n * count, what) / 8);
+  let filled = 0;
+  for await (const [, ids] of readable(file, layout.edgeIds)) {
+    for (const id of ids) all[filled++] = BigInt(id);
+  }
+  all.sort().forEach((id, i) => id === all[i - 1] && repeated(id));
+}
+
+/** I5. */
+async function checkRowOrder(file: Container, { layout, where }: PlacedLayout): Promise<void> {
+  if (layout.rowOrder === RowOrder.Unspecified) return;
+  const by = layout.rowOrder === RowOrder.Time ? layout.data.find(({ name }) => name === "time")! : layout.indices;
+  for await (const [p, indptr] of readable(file, layout.indptr)) {
+    if (!file.canRead(by.arrays[p])) continue;
+    const keys = await file.values(by.arrays[p]);
+    const idArray = layout.edgeIds?.arrays[p];
+    const ids = file.canRead(idArray) ? await file.values(idArray) : undefined;
+    for (let row = 0; row + 1 < indptr.length; row++) {
+      const [start, end] = [Number(indptr[row]), Number(indptr[row + 1])];
+      for (let e = start; e < end; e++) {
+        const key = keys[e]!;
+        const inOrder =
+          e === start
+            ? !Number.isNaN(key)
+            : keys[e - 1]! < key || (keys[e - 1] === key && (!ids || ids[e - 1]! < ids[e]!));
+        if (!inOrder) refuse("I5", `row ${row} of partition ${p} of ${where} is out of order at edge ${e}`);
       }
     }
   }
 }
 
-async function compare(file: Container, relation: Relation, csc: Layout, csr: Layout): Promise<void> {
-  const [cscColumns, csrColumns] = [comparedColumns(csc, csr), comparedColumns(csr, csc)];
-  const needed = [...cscColumns, ...csrColumns, ...[csc, csr].flatMap((l) => [l.indptr, l.indices, l.edgeIds])];
-  if (needed.some((column) => column?.arrays.some((index) => index !== NONE && !file.canRead(index)))) return;
-
-  const size = cscColumns.reduce((sum, c) => sum + product(c.rowShape) * BigInt(itemSize(c.dtype)!), BigInt(HEAD_SIZE));
-  const words = (size + 3n) / 4n;
-  const where = describeRelation(relation);
-  checkLimit(file.settings, Multiset.bytesFor(relation.numEdges, words), `comparing the layouts of ${where}`);
-  const edges = new Multiset(Number(relation.numEdges), Number(words));
-  await eachRecord(file, csc, cscColumns, Number(words), (record) => edges.add(record));
-  // By G7 both layouts have as many edges, so none is left over where each one is found.
-  await eachRecord(file, csr, csrColumns, Number(words), (record, head) => {
-    if (!edges.remove(record)) {
-      refuse(
-        "I6",
-        `the edge from ${head[0]} to ${head[1]} in the csr layout of ${where} has no equal in the csc layout`,
-      );
-    }
-  });
-}
-
-/** Checks I6. */
-export async function checkLayoutsAgree(file: Container): Promise<void> {
-  if (file.header.present.includes(0)) return;
-  for (const relation of file.header.relations) {
-    if (relation.csc && relation.csr && relation.numEdges > 0n)
-      await compare(file, relation, relation.csc, relation.csr);
+/** Checks I1 to I5. */
+export async function checkLayouts(file: Container): Promise<void> {
+  const layouts = allLayouts(file.header);
+  for (const placed of layouts) {
+    for await (const [p, indptr] of readable(file, placed.layout.indptr)) checkIndptr(placed, p, indptr);
   }
+  for (const placed of layouts) {
+    for await (const [p, indices] of readable(file, placed.layout.indices)) checkIndices(placed, p, indices);
+  }
+  for (const placed of layouts) {
+    const limit = edgeIdLimit(placed);
+    for await (const [p, ids] of readable(file, placed.layout.edgeIds)) {
+      const bad = findOutside(ids, 0, limit);
+      if (bad >= 0) refuse("I3", `partition ${p} of ${placed.where} has the edge id ${ids[bad]} of ${limit}`);
+    }
+  }
+  for (const placed of layouts) await checkDistinct(file, placed);
+  for (const placed of layouts) await checkRowOrder(file, placed);
 }

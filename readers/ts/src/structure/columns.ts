@@ -1,8 +1,9 @@
 import { isOneOf, type DType } from "../dtype.js";
 import { refuse } from "../error.js";
+import { nodesIn } from "../header/bounds.js";
 import { IdKind, NONE, RowOrder, type Column, type Header, type Layout } from "../header/model.js";
 import { describeArray, isTooLarge, shapeOf } from "../header/names.js";
-import { allLayouts, dataGroups, describeRelation, describeType, knownIdMaps, nodesIn } from "../header/walk.js";
+import { allLayouts, dataGroups, describeRelation, describeType, knownIdMaps } from "../header/traverse.js";
 import { quote } from "../quote.js";
 
 /** A column with its row of the table in the spec. */

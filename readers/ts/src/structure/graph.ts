@@ -1,6 +1,7 @@
 import { refuse } from "../error.js";
+import { nodesIn } from "../header/bounds.js";
 import type { Header } from "../header/model.js";
-import { allLayouts, describeRelation, describeType, nodesIn } from "../header/walk.js";
+import { allLayouts, describeRelation, describeType } from "../header/traverse.js";
 
 function checkNodeTypes({ nodeTypes, present }: Header): void {
   if (nodeTypes.length === 0) refuse("G2", "the file has no node type");

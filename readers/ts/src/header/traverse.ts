@@ -42,13 +42,13 @@ export function describeRelation(relation: Relation): string {
 /** Takes G4 for granted. */
 export function placeLayout(header: Header, relation: Relation, layout: Layout): PlacedLayout {
   const [src, dst] = [header.nodeTypes[relation.srcType]!, header.nodeTypes[relation.dstType]!];
-  const [rowType, neighborType] = layout.side === "csc" ? [dst, src] : [src, dst];
+  const [rowType, neighborType] = layout.kind === "csc" ? [dst, src] : [src, dst];
   return {
     layout,
     relation,
     rowType,
     neighborType,
-    where: `the ${layout.side} layout of ${describeRelation(relation)}`,
+    where: `the ${layout.kind} layout of ${describeRelation(relation)}`,
   };
 }
 
@@ -70,19 +70,4 @@ export function dataGroups(header: Header): { data: Column[]; where: string }[] 
     ...header.nodeTypes.map((type) => ({ data: type.data, where: describeType(type) })),
     ...allLayouts(header).map(({ layout, where }) => ({ data: layout.data, where })),
   ];
-}
-
-export function nodesIn(type: NodeType, partition: number): bigint {
-  return type.bounds[partition + 1]! - type.bounds[partition]!;
-}
-
-/** The partition that owns a node of the type, and the node's row there. */
-export function locate(type: NodeType, node: bigint): [partition: number, row: bigint] {
-  let [low, high] = [0, type.bounds.length - 1];
-  while (high - low > 1) {
-    const middle = (low + high) >> 1;
-    if (type.bounds[middle]! <= node) low = middle;
-    else high = middle;
-  }
-  return [low, node - type.bounds[low]!];
 }

@@ -1,10 +1,10 @@
 import { isOneOf, toValues } from "../dtype.js";
 import { refuse } from "../error.js";
 import { describeArray } from "../header/names.js";
-import { dataGroups } from "../header/walk.js";
+import { dataGroups } from "../header/traverse.js";
 import type { Container } from "../storage/container.js";
 import { isUtf8 } from "../text.js";
-import { findOutside } from "./rows.js";
+import { findOutside } from "./layouts.js";
 
 /** Reads a labels array, and checks the half of I10 that concerns it. */
 export async function readLabels(file: Container, index: number): Promise<Uint8Array> {
@@ -25,7 +25,7 @@ async function checkRange(file: Container, rule: string, index: number, low: num
 }
 
 /** Checks I10 and I11. */
-export async function checkValues(file: Container): Promise<void> {
+export async function checkItems(file: Container): Promise<void> {
   for (const column of dataGroups(file.header).flatMap(({ data }) => data)) {
     if (!file.canRead(column.labels)) continue;
     const count = (await readLabels(file, column.labels)).reduce((sum, byte) => sum + Number(byte === 0), 0);
