@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include <zstd.h>
+
 #include <gformat/reader.hpp>
 
 #include "../fuzz/repair.hpp"

@@ -9,8 +9,9 @@
 #include <string_view>
 #include <vector>
 
-#include <gformat/detail/blocks.hpp>
 #include <gformat/detail/budget.hpp>
+#include <gformat/detail/checksums.hpp>
+#include <gformat/detail/decoder.hpp>
 #include <gformat/detail/names.hpp>
 #include <gformat/dtype.hpp>
 #include <gformat/error.hpp>

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include <gformat/array.hpp>
+#include <gformat/detail/checksums.hpp>
 #include <gformat/detail/column_rules.hpp>
 #include <gformat/detail/describe.hpp>
 #include <gformat/detail/edges.hpp>

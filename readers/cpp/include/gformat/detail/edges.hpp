@@ -18,15 +18,6 @@ inline void check_indptr(const Values& indptr, std::uint64_t num_edges) {
     }
 }
 
-inline void check_below(const Values& values, std::uint64_t limit, const char* rule) {
-    for (std::uint64_t i = 0; i < values.size(); ++i) {
-        if (values.index(i) >= limit) {
-            refuse(rule, "item ", i, " of ", values.key(), " is ", values.integer(i),
-                   ", which is negative or not below ", limit);
-        }
-    }
-}
-
 /// Calls visit(source, destination) for each edge as stored. Any fault is thrown before the first call.
 template <class Visit>
 void walk_edges(const Store& store, const Layout& layout, std::size_t p, Budget budget, Visit&& visit) {

@@ -8,7 +8,6 @@
 #include <string_view>
 #include <vector>
 
-#include <gformat/detail/edges.hpp>
 #include <gformat/detail/store.hpp>
 #include <gformat/detail/traverse.hpp>
 #include <gformat/detail/utf8.hpp>

@@ -7,6 +7,7 @@
 #include <set>
 #include <string_view>
 
+#include <gformat/detail/decoder.hpp>
 #include <gformat/detail/store.hpp>
 #include <gformat/detail/traverse.hpp>
 #include <gformat/detail/utf8.hpp>

@@ -5,9 +5,11 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include <gformat/detail/header.hpp>
 #include <gformat/detail/segments.hpp>
+#include <gformat/detail/utf8.hpp>
 #include <gformat/dtype.hpp>
 #include <gformat/error.hpp>
 

@@ -97,6 +97,15 @@ private:
     Bytes bytes_;
 };
 
+inline void check_below(const Values& values, std::uint64_t limit, const char* rule) {
+    for (std::uint64_t i = 0; i < values.size(); ++i) {
+        if (values.index(i) >= limit) {
+            refuse(rule, "item ", i, " of ", values.key(), " is ", values.integer(i),
+                   ", which is negative or not below ", limit);
+        }
+    }
+}
+
 /// Calls visit(values, partition) for each readable array of a column, holding one at a time.
 template <class Visit> void each_readable(const Store& store, const Column& column, Budget budget, Visit visit) {
     for (std::size_t p = 0; p < column.places.arrays.size(); ++p) {
