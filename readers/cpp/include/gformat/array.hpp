@@ -1,12 +1,12 @@
 // One array of a file.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include <gformat/detail/budget.hpp>
@@ -48,7 +48,7 @@ public:
     template <class T> [[nodiscard]] std::span<const T> view() const {
         const std::uint64_t count = count_of<T>();
         if (compressed()) {
-            detail::fail(Error::Kind::Usage, "the array ", detail::Quoted{key_}, " is compressed: use read()");
+            fail(Error::Kind::Usage, "is compressed: use read()");
         }
         if (count == 0) {
             return {};
@@ -59,8 +59,7 @@ public:
     /// A copy of `count` values of T from value `first` on. It verifies and decodes only the blocks that hold them.
     template <class T> [[nodiscard]] std::vector<T> read(std::uint64_t first, std::uint64_t count) const {
         if (!detail::fits(first, count, count_of<T>())) {
-            detail::fail(Error::Kind::Usage, "the array ", detail::Quoted{key_}, " has no ", count, " values from ",
-                         first, " on");
+            fail(Error::Kind::Usage, "has no ", count, " values from ", first, " on");
         }
         detail::Budget(memory_limit_).take(count, sizeof(T));
         std::vector<T> items(count);
@@ -84,18 +83,19 @@ private:
     friend struct detail::Store;
     Array() = default;
 
+    template <class... Parts> [[noreturn]] void fail(Error::Kind kind, Parts... parts) const {
+        detail::fail(kind, "the array ", detail::Quoted{key_}, " ", parts...);
+    }
+
     template <class T> [[nodiscard]] std::uint64_t count_of() const {
         if (item_size(dtype_) == 0) {
-            detail::fail(Error::Kind::Unsupported, "the array ", detail::Quoted{key_}, " has the unknown dtype ",
-                         static_cast<int>(dtype_));
+            fail(Error::Kind::Unsupported, "has the unknown dtype ", static_cast<int>(dtype_));
         }
         if (!supported()) {
-            detail::fail(Error::Kind::Unsupported, "the array ", detail::Quoted{key_}, " has the unknown codec ",
-                         static_cast<int>(segment_->codec()));
+            fail(Error::Kind::Unsupported, "has the unknown codec ", static_cast<int>(segment_->codec()));
         }
-        if (!detail::stands_for<T>(dtype_)) {
-            detail::fail(Error::Kind::Usage, "the array ", detail::Quoted{key_}, " holds ",
-                         schema::EnumNameDType(dtype_), ", which is not the type asked for");
+        if (!std::is_same_v<T, std::byte> && !detail::stands_for<T>(dtype_)) {
+            fail(Error::Kind::Usage, "holds ", schema::EnumNameDType(dtype_), ", which is not the type asked for");
         }
         return size() * item_size(dtype_) / sizeof(T);
     }

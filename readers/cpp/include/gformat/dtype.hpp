@@ -52,35 +52,34 @@ constexpr bool is_signed_integer(DType dtype) {
 }
 
 /// Whether T may stand for the items of a dtype. Bool is read as uint8_t, since a `bool` other than 0 or 1 is
-/// undefined behaviour. std::byte stands for the bytes of any known dtype.
+/// undefined behaviour.
 template <class T> constexpr bool stands_for(DType dtype) {
-    constexpr bool bytes = std::is_same_v<T, std::byte>;
     switch (dtype) {
     case DType::Bool:
     case DType::UInt8:
-        return bytes || std::is_same_v<T, std::uint8_t>;
+        return std::is_same_v<T, std::uint8_t>;
     case DType::Int8:
-        return bytes || std::is_same_v<T, std::int8_t>;
+        return std::is_same_v<T, std::int8_t>;
     case DType::Int16:
-        return bytes || std::is_same_v<T, std::int16_t>;
+        return std::is_same_v<T, std::int16_t>;
     case DType::UInt16:
-        return bytes || std::is_same_v<T, std::uint16_t>;
+        return std::is_same_v<T, std::uint16_t>;
     case DType::Int32:
-        return bytes || std::is_same_v<T, std::int32_t>;
+        return std::is_same_v<T, std::int32_t>;
     case DType::UInt32:
-        return bytes || std::is_same_v<T, std::uint32_t>;
+        return std::is_same_v<T, std::uint32_t>;
     case DType::Int64:
-        return bytes || std::is_same_v<T, std::int64_t>;
+        return std::is_same_v<T, std::int64_t>;
     case DType::UInt64:
-        return bytes || std::is_same_v<T, std::uint64_t>;
+        return std::is_same_v<T, std::uint64_t>;
     case DType::Float16:
-        return bytes || std::is_same_v<T, Float16>;
+        return std::is_same_v<T, Float16>;
     case DType::BFloat16:
-        return bytes || std::is_same_v<T, BFloat16>;
+        return std::is_same_v<T, BFloat16>;
     case DType::Float32:
-        return bytes || std::is_same_v<T, float>;
+        return std::is_same_v<T, float>;
     case DType::Float64:
-        return bytes || std::is_same_v<T, double>;
+        return std::is_same_v<T, double>;
     }
     return false;
 }
