@@ -45,16 +45,19 @@ class Model:
         edges = graph.edges()
         assert graph.num_nodes == self.num_nodes
         assert sorted(edges.ids) == list(range(len(self.src)))
-        for found, expected in [
-            (edges.src, self.src[edges.ids]),
-            (edges.dst, self.dst[edges.ids]),
-            (edges.weights, self.weights[edges.ids]),
-            (edges.data["time"], self.time[edges.ids]),
-            (edges.data["attr"], self.attr[edges.ids]),
-            (graph.node_data["x"][:], self.x),
-            (graph.node_data["y"][:], self.y),
-        ]:
-            np.testing.assert_array_equal(found, expected)
+        data = {name: edges.data[name] for name in ("time", "attr")}
+        self.check_edges(edges.ids, src=edges.src, dst=edges.dst, weights=edges.weights, **data)
+        np.testing.assert_array_equal(graph.node_data["x"][:], self.x)
+        np.testing.assert_array_equal(graph.node_data["y"][:], self.y)
+
+    def check_edges(self, ids, **columns):
+        """Asserts that each column, named as in the model, has the values of the edges `ids`."""
+        for name, found in columns.items():
+            assert found.tolist() == getattr(self, name)[ids].tolist(), name
+
+    def edges_between(self, src, dst):
+        """The ids of the edges from any of the nodes `src` to any of `dst`."""
+        return np.flatnonzero(np.isin(self.src, src) & np.isin(self.dst, dst)).tolist()
 
 
 def random_model(num_nodes=60, num_edges=400, num_partitions=4, seed=0):

@@ -19,12 +19,8 @@ def rng():
 
 
 def check_block(block, model):
-    assert block.src_nodes[block.edge_index[0]].tolist() == model.src[block.edge_ids].tolist()
-    assert block.dst_nodes[block.edge_index[1]].tolist() == model.dst[block.edge_ids].tolist()
-
-
-def among(model, src, dst):
-    return np.flatnonzero(np.isin(model.src, src) & np.isin(model.dst, dst)).tolist()
+    src, dst = block.edge_index
+    model.check_edges(block.edge_ids, src=block.src_nodes[src], dst=block.dst_nodes[dst])
 
 
 def test_graphsage(graph, model, rng):
@@ -43,10 +39,12 @@ def test_a_block_feeds_a_pyg_layer(graph, model, rng):
 
 
 def test_fastgcn(graph, model, rng):
-    for block in recipes.fastgcn(graph, SEEDS, [5, 5], np.arange(60) % 2, rng):
+    first, last = recipes.fastgcn(graph, SEEDS, [5, 5], np.arange(60) % 2, rng)
+    assert last.dst_nodes.tolist() == SEEDS.tolist() and first.dst_nodes.tolist() == last.src_nodes.tolist()
+    for block in (first, last):
         sources = np.unique(model.src[block.edge_ids])
         assert len(sources) == 5 and (sources % 2).all()
-        assert sorted(block.edge_ids) == among(model, sources, block.dst_nodes)
+        assert sorted(block.edge_ids) == model.edges_between(sources, block.dst_nodes)
 
 
 def test_ladies_reweights_as_its_matrix_form_does(graph, model, rng):
@@ -63,7 +61,7 @@ def test_cluster_gcn_and_graphsaint_give_induced_subgraphs(graph, model, rng):
     assert clusters.size == (30, 30) and 4 < walked.size[0] <= 16
     for block in (clusters, walked):
         check_block(block, model)
-        assert sorted(block.edge_ids) == among(model, block.dst_nodes, block.dst_nodes)
+        assert sorted(block.edge_ids) == model.edges_between(block.dst_nodes, block.dst_nodes)
 
 
 def test_walkers_that_meet_stay_apart_and_follow_node2vec(path, rng):

@@ -23,9 +23,10 @@ def start(model, path, source):
 def ids_of(subgraph, model):
     """Checks everything that a subgraph says about its edges, and gives their ids."""
     ids, src, dst = subgraph.edge_ids, subgraph.src.tolist(), subgraph.dst.tolist()
-    assert (src, dst) == (model.src[ids].tolist(), model.dst[ids].tolist()) and subgraph.num_edges == len(ids)
-    assert subgraph.weights.tolist() == model.weights[ids].tolist()
-    assert subgraph.edge_data["time"].tolist() == model.time[ids].tolist()
+    assert subgraph.num_edges == len(ids)
+    model.check_edges(
+        ids, src=subgraph.src, dst=subgraph.dst, weights=subgraph.weights, time=subgraph.edge_data["time"]
+    )
     assert subgraph.nodes.tolist() == list(dict.fromkeys(dst + src))
     assert dict(zip(subgraph.src_nodes.tolist(), subgraph.out_degrees())) == Counter(src)
     assert dict(zip(subgraph.dst_nodes.tolist(), subgraph.in_degrees())) == Counter(dst)
@@ -107,9 +108,7 @@ def test_two_node_types_form_no_one_list(path):
 
 def test_selecting_by_the_stored_axis_reads_only_those_rows(model, path):
     part = gformat.open(model.write(path), partitions=[2])
-    assert (
-        ids_of(Subgraph(part).select_nodes(dst=[31]).select_nodes(src=range(30, 45)), model)
-        == np.flatnonzero((model.dst == 31) & (model.src // 15 == 2)).tolist()
-    )
+    found = ids_of(Subgraph(part).select_nodes(dst=range(31, 40)).select_nodes(src=range(30, 45)), model)
+    assert found == model.edges_between(range(30, 45), range(31, 40)) != []
     with pytest.raises(gformat.MissingPartitionError):
         Subgraph(part).select_nodes(src=[31])

@@ -11,12 +11,9 @@ from gformat.sampling import NeighborSampler, induced_subgraph, padded_neighbors
 from tests.graphs import CITES, REVERSE, WRITES, models, write_papers
 
 
-def check_edges(batch, model):
-    ids = batch.edge_ids
-    assert batch.nodes[batch.src].tolist() == model.src[ids].tolist()
-    assert batch.nodes[batch.dst].tolist() == model.dst[ids].tolist()
-    assert batch.weights.tolist() == model.weights[ids].tolist()
-    assert batch.edge_data["attr"].tolist() == model.attr[ids].tolist()
+def check_batch(batch, model):
+    src, dst = batch.nodes[batch.src], batch.nodes[batch.dst]
+    model.check_edges(batch.edge_ids, src=src, dst=dst, weights=batch.weights, attr=batch.edge_data["attr"])
 
 
 @given(
@@ -29,7 +26,7 @@ def check_edges(batch, model):
 def test_each_hop_expands_its_new_nodes(model, fanouts, direction, flags, data, path):
     seeds = data.draw(st.lists(st.integers(0, model.num_nodes - 1), unique=True))
     batch = NeighborSampler(model.open(path, layout="both"), fanouts, direction=direction, **flags).sample(seeds, 3)
-    check_edges(batch, model)
+    check_batch(batch, model)
     assert batch.nodes[: len(seeds)].tolist() == seeds
     groups = batch.subgraphs if flags["disjoint"] else 0 * batch.nodes
     assert len(set(zip(groups, batch.nodes))) == len(batch.nodes) and (groups[batch.src] == groups[batch.dst]).all()
@@ -51,8 +48,8 @@ def test_each_hop_expands_its_new_nodes(model, fanouts, direction, flags, data, 
 def test_induced_subgraphs(model, layout, data, path):
     nodes = data.draw(st.lists(st.integers(0, model.num_nodes - 1), unique=True))
     batch = induced_subgraph(model.open(path, layout=layout), nodes)
-    check_edges(batch, model)
-    assert sorted(batch.edge_ids) == np.flatnonzero(np.isin(model.src, nodes) & np.isin(model.dst, nodes)).tolist()
+    check_batch(batch, model)
+    assert sorted(batch.edge_ids) == model.edges_between(nodes, nodes)
 
 
 @given(
@@ -66,7 +63,7 @@ def test_temporal_sampling_equals_a_naive_model(model, order, window, latest, dt
     graph = model.open(path, row_order=order, edge_data={"time": model.time.astype(dtype), "attr": model.attr})
     seeds, times = np.arange(model.num_nodes), np.arange(model.num_nodes) * 7 % 20
     batch = NeighborSampler(graph, [2, 2], time="time", window=window, latest=latest).sample(seeds, 0, times=times)
-    check_edges(batch, model)
+    check_batch(batch, model)
     for place in range(sum(batch.num_sampled_nodes[:2])):
         limit = times[batch.subgraphs[place]]
         allowed = (model.dst == batch.nodes[place]) & (model.time <= limit)

@@ -14,15 +14,7 @@ from torch_geometric.sampler import NegativeSampling
 import gformat
 from gformat.torch import LinkNeighborLoader, NeighborLoader, to_pyg
 from tests.graphs import CITES, REVERSE, WRITES, write_papers
-
-
-def check_batch(batch, model):
-    ids, nodes = batch.e_id.numpy(), batch.n_id.numpy()
-    np.testing.assert_array_equal(nodes[batch.edge_index.numpy()], [model.src[ids], model.dst[ids]])
-    for name, expected in {"edge_weight": model.weights[ids], "attr": model.attr[ids], "x": model.x[nodes]}.items():
-        np.testing.assert_array_equal(batch[name], expected)
-    assert sum(batch.num_sampled_nodes) == batch.num_nodes == len(nodes)
-    assert sum(batch.num_sampled_edges) == len(ids)
+from tests.torch.batches import check_batch, exactly
 
 
 def digest(batches):
@@ -43,7 +35,7 @@ def test_full_fanout_gives_the_full_graph_output(graph):
     torch.manual_seed(0)
     net, whole = GraphSAGE(3, 8, 2), to_pyg(graph)
     expected = net(whole.x, whole.edge_index)
-    for batch in NeighborLoader(graph, [-1, -1], batch_size=7, shuffle=True):
+    for batch in exactly(9, NeighborLoader(graph, [-1, -1], batch_size=7, shuffle=True)):
         counts = {"num_sampled_nodes_per_hop": batch.num_sampled_nodes}
         out = net(batch.x, batch.edge_index, num_sampled_edges_per_hop=batch.num_sampled_edges, **counts)
         torch.testing.assert_close(out[: batch.batch_size], expected[batch.n_id[: batch.batch_size]])
@@ -55,7 +47,7 @@ def test_heterogeneous_batches_give_the_full_graph_output(path):
     net = to_hetero(GraphSAGE(2, 4, 2), whole.metadata())
     authors = torch.randn(30, 2)
     expected = net({"paper": whole["paper"].x, "author": authors}, whole.edge_index_dict)["paper"]
-    for batch in NeighborLoader(path, [-1, -1], input_nodes="paper", batch_size=9):
+    for batch in exactly(5, NeighborLoader(path, [-1, -1], input_nodes="paper", batch_size=9)):
         assert isinstance(batch, HeteroData) and batch["author"].num_nodes == len(batch["author"].n_id)
         for key, (src, _) in ends.items():
             assert batch[key[0]].n_id[batch[key].edge_index[0]].tolist() == src[batch[key].e_id.numpy()].tolist()
@@ -124,7 +116,7 @@ def test_resumes_in_the_middle_of_an_epoch(graph):
     list(itertools.islice(batches, 3))
     second.load_state_dict(first.state_dict())
     second.set_epoch(5)
-    assert digest(second) == digest(batches)
+    assert digest(exactly(5, second)) == digest(batches)
     assert second.state_dict()["epoch"] == 6 and digest(second) == digest(first)
     with pytest.raises(gformat.UsageError, match="batch_size was 8"):
         NeighborLoader(graph, [2], batch_size=9, shuffle=True).load_state_dict(first.state_dict())
@@ -142,12 +134,12 @@ def test_masks_data_choice_and_transform(model, path):
 
 def test_time_weights_and_subgraph_types(graph, model):
     times = torch.arange(60) % 20
-    for batch in NeighborLoader(graph, [4, 4], None, times, time_attr="time", batch_size=25, weight_attr="edge_weight"):
+    loader = NeighborLoader(graph, [4, 4], None, times, time_attr="time", batch_size=25, weight_attr="edge_weight")
+    for batch in exactly(3, loader):
         check_batch(batch, model)
-        assert (batch.time <= batch.seed_time[batch.batch[batch.edge_index[1]]]).all()
+        assert batch.num_edges and (batch.time <= batch.seed_time[batch.batch[batch.edge_index[1]]]).all()
     (induced,) = NeighborLoader(graph, [2], [1, 2], batch_size=2, subgraph_type="induced")
-    inside = np.isin(model.src, induced.n_id) & np.isin(model.dst, induced.n_id)
-    assert sorted(induced.e_id.tolist()) == np.flatnonzero(inside).tolist()
+    assert sorted(induced.e_id.tolist()) == model.edges_between(induced.n_id, induced.n_id)
     (plain,), (both,) = (
         NeighborLoader(graph, [3, 3], [1], subgraph_type=kind) for kind in ("directional", "bidirectional")
     )
@@ -160,7 +152,7 @@ def test_links_with_binary_negatives(graph, model):
     links, labels = torch.from_numpy(np.stack([model.src[:20], model.dst[:20]])), torch.arange(20) % 3
     real = set(zip(model.src.tolist(), model.dst.tolist()))
     options = {"neg_sampling_ratio": 2, "batch_size": 8, "check_negatives": True, "exclude": True, "num_workers": 1}
-    for batch in LinkNeighborLoader(graph, [-1, 2], links, labels, **options):
+    for batch in exactly(3, LinkNeighborLoader(graph, [-1, 2], links, labels, **options)):
         check_batch(batch, model)
         count, pairs = len(batch.input_id), batch.n_id[batch.edge_label_index]
         assert torch.equal(pairs[:, :count], links[:, batch.input_id])
@@ -180,7 +172,7 @@ def test_heterogeneous_triplets(path):
     src, dst = write_papers(path)[WRITES]
     links = (WRITES, torch.from_numpy(np.stack([src, dst])))
     options = {"neg_sampling": NegativeSampling("triplet", 3), "batch_size": 50, "exclude": True}
-    for batch in LinkNeighborLoader(path, {WRITES: [-1], REVERSE: [-1]}, links, **options):
+    for batch in exactly(3, LinkNeighborLoader(path, {WRITES: [-1], REVERSE: [-1]}, links, **options)):
         chosen = batch[WRITES].input_id.numpy()
         assert batch["author"].n_id[batch["author"].src_index].tolist() == src[chosen].tolist()
         assert batch["paper"].n_id[batch["paper"].dst_pos_index].tolist() == dst[chosen].tolist()

@@ -9,7 +9,7 @@ import gformat
 from gformat.sampling import NeighborSampler
 from gformat.torch import FeatureStore, GraphStore, PygSampler, from_pyg, to_pyg
 from tests.graphs import CITES, WRITES, write_papers
-from tests.torch.test_loaders import check_batch
+from tests.torch.batches import check_batch, exactly
 
 
 def loader(kind, graph, **options):
@@ -29,21 +29,22 @@ def test_node_loader(graph, model, workers):
 @pytest.mark.parametrize("mode", ["binary", "triplet"])
 def test_link_loader(graph, model, mode):
     links = torch.from_numpy(np.stack([model.src[:16], model.dst[:16]]))
-    for batch in loader(LinkLoader, graph, edge_label_index=(None, links), neg_sampling=NegativeSampling(mode, 2)):
+    batches = loader(LinkLoader, graph, edge_label_index=(None, links), neg_sampling=NegativeSampling(mode, 2))
+    for batch in exactly(2, batches):
         check_batch(batch, model)
-        pairs = (
-            batch.edge_label_index[:, :8] if mode == "binary" else torch.stack([batch.src_index, batch.dst_pos_index])
-        )
+        if mode == "binary":
+            pairs = batch.edge_label_index[:, :8]
+            assert batch.edge_label.tolist() == [1] * 8 + [0] * 16
+        else:
+            pairs = torch.stack([batch.src_index, batch.dst_pos_index])
+            assert batch.dst_neg_index.shape == (8, 2)
         assert torch.equal(batch.n_id[pairs], links[:, batch.input_id])
-        assert (
-            batch.edge_label.tolist() == [1] * 8 + [0] * 16 if mode == "binary" else batch.dst_neg_index.shape == (8, 2)
-        )
 
 
 def test_heterogeneous_loaders(path):
     src, dst = write_papers(path)[WRITES]
     graph = gformat.open(path)
-    for batch in loader(NodeLoader, graph, input_nodes=("paper", torch.arange(16))):
+    for batch in exactly(2, loader(NodeLoader, graph, input_nodes=("paper", torch.arange(16)))):
         assert torch.equal(batch["paper"].x[:, 0], batch["paper"].n_id * 2.0)
         assert torch.equal(batch[CITES].year, batch[CITES].e_id)
         assert batch["author"].num_nodes == len(batch["author"].n_id)
