@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -20,6 +21,14 @@ def corpus():
     if not (folder / "manifest.json").exists():
         pytest.skip("no folder of real graph files; name one in GFORMAT_CORPUS")
     return folder
+
+
+@pytest.fixture(scope="session")
+def corpus_graphs(corpus):
+    """The manifest's entries for graphs, good and bad, without the fields that are null."""
+    entries = [entry for entry in json.loads((corpus / "manifest.json").read_text()) if entry["format"] != "node-table"]
+    assert entries
+    return [{key: value for key, value in entry.items() if value is not None} for entry in entries]
 
 
 @pytest.fixture

@@ -88,9 +88,8 @@ def test_heterogeneous_graphs_their_updates_and_parts(reader, path, tmp_path, co
         assert_agreement(reader, file)
 
 
-def test_real_graphs(reader, corpus, path):
-    entries = json.loads((corpus / "manifest.json").read_text())
-    entries = [entry for entry in entries if entry["format"] != "node-table" and not entry.get("expect_error")]
+def test_real_graphs(reader, corpus, corpus_graphs, path):
+    entries = [entry for entry in corpus_graphs if not entry.get("expect_error")]
     assert entries
     for number, entry in enumerate(entries):
         options = {"layout": ("both", "csr", "csc")[number % 3], "compress": number % 2 == 0}

@@ -1,7 +1,5 @@
 """Real files against their published counts. Skipped where the folder is absent."""
 
-import json
-
 import numpy as np
 import pytest
 
@@ -9,17 +7,9 @@ import gformat
 from tests.graphs import edge_list
 
 
-def entries(corpus):
-    manifest = json.loads((corpus / "manifest.json").read_text())
-    return manifest["files"] if isinstance(manifest, dict) else manifest
-
-
-def test_every_file_gives_its_counts_or_an_error(corpus, path):
-    for listed in entries(corpus):
-        entry = {key: value for key, value in listed.items() if value is not None}
+def test_every_file_gives_its_counts_or_an_error(corpus, corpus_graphs, path):
+    for entry in corpus_graphs:
         file = corpus / entry["file"]
-        if entry["format"] == "node-table":
-            continue
         if entry.get("expect_error"):
             with pytest.raises(gformat.InputError):
                 gformat.convert(file, path, force=True)
