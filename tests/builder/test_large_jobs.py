@@ -10,6 +10,8 @@ import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -19,6 +21,12 @@ from gformat._builder import memory, sorting, workspace
 from gformat._formats.text import rows
 
 OPTIONS = {"num_partitions": 3, "layout": "both"}
+
+
+class Job(NamedTuple):
+    edges: Path
+    table: Path
+    expected: bytes
 
 
 @pytest.fixture(params=["", "n"], ids=["integers", "text"])
@@ -32,7 +40,7 @@ def job(request, save, tmp_path):
     )
     table = save("id,size,kind / " + "\n".join(f"{prefix}{n},{n},k{n % 5}" for n in rng.permutation(3000)), "nodes.csv")
     gformat.convert(edges, tmp_path / "plain.gf", node_data=table, **OPTIONS)
-    return edges, table, (tmp_path / "plain.gf").read_bytes()
+    return Job(edges, table, (tmp_path / "plain.gf").read_bytes())
 
 
 @pytest.fixture
@@ -68,10 +76,10 @@ def test_spilled_buckets_and_a_row_larger_than_a_task(job, path, request, option
 
 def test_export_and_repartitioning_in_small_tasks(job, tmp_path, path, small_tasks):
     gformat.export(tmp_path / "plain.gf", tmp_path / "out.csv")
-    assert (tmp_path / "out.csv").read_text().replace('"', "") == job[0].read_text()
+    assert (tmp_path / "out.csv").read_text().replace('"', "") == job.edges.read_text()
     gformat.convert(tmp_path / "plain.gf", path, resume=True, num_partitions=5)
     gformat.convert(path, path, resume=True, force=True, **OPTIONS)
-    assert path.read_bytes() == job[2]
+    assert path.read_bytes() == job.expected
 
 
 def stop_after(calls):
@@ -106,17 +114,17 @@ def test_a_build_stopped_anywhere_resumes(job, path, small_tasks, monkeypatch):
 
 
 def test_a_changed_input_starts_afresh(job, path, small_tasks, caplog):
-    edges = job[0]
+    edges = job.edges
     with pytest.raises(KeyboardInterrupt), caplog.at_level(logging.INFO, "gformat"):
         gformat.convert(edges, path, resume=True, progress=stop_after(12)[0])
     assert str(scratch(path.parent)[0]) in caplog.text
     edges.write_text(edges.read_text().replace(",6.5,", ",5.5,"))
     gformat.convert(edges, path, resume=True)
-    assert "changed" in caplog.text
+    assert "have changed since the interrupted run" in caplog.text
     assert gformat.open(path).edges().weights.max() == 5.5
 
 
-def killed_build(edges, table, path, calls):
+def killed_build(job, path, calls):
     memory.MAX_TASK_BYTES, rows.PIECE_BYTES, seen = 100_000, 50_000, []
 
     def progress(*step):
@@ -124,23 +132,27 @@ def killed_build(edges, table, path, calls):
         if len(seen) == calls:
             os.kill(os.getpid(), signal.SIGKILL)
 
-    gformat.convert(edges, path, node_data=table, resume=True, progress=progress, **OPTIONS)
+    gformat.convert(job.edges, path, node_data=job.table, resume=True, progress=progress, **OPTIONS)
 
 
 def test_a_killed_build_resumes(job, path):
     for calls, code in (15, -signal.SIGKILL), (25, -signal.SIGKILL), (0, 0):
         assert not path.exists()
-        process = multiprocessing.get_context("fork").Process(target=killed_build, args=(*job[:2], path, calls))
+        process = multiprocessing.get_context("fork").Process(target=killed_build, args=(job, path, calls))
         process.start()
         process.join()
         assert process.exitcode == code
-    assert path.read_bytes() == job[2]
+    assert path.read_bytes() == job.expected
 
 
 def test_any_executor(job, path, small_tasks):
-    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
-        gformat.convert(job[0], path, node_data=job[1], engine=pool, **OPTIONS)
-    assert path.read_bytes() == job[2]
+    with (
+        ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool,
+        mock.patch.object(pool, "submit", wraps=pool.submit) as submit,
+    ):
+        gformat.convert(job.edges, path, node_data=job.table, engine=pool, **OPTIONS)
+    assert submit.call_count > 1
+    assert path.read_bytes() == job.expected
 
 
 def mpi(*arguments):
@@ -155,9 +167,9 @@ def mpi(*arguments):
 
 
 def test_mpi_build(job, path):
-    done = mpi("convert", job[0], path, "--node-data", job[1], "--num-partitions", "3", "--layout", "both")
+    done = mpi("convert", job.edges, path, "--node-data", job.table, "--num-partitions", "3", "--layout", "both")
     assert done.returncode == 0, done.stderr
-    assert path.read_bytes() == job[2]
+    assert path.read_bytes() == job.expected
 
 
 def test_mpi_shuffle_and_a_failing_task(save, tmp_path, path):
@@ -169,16 +181,3 @@ def test_mpi_shuffle_and_a_failing_task(save, tmp_path, path):
     assert done.returncode != 0
     assert "line 100001" in done.stderr
     assert "Traceback" not in done.stderr
-
-
-def test_a_budget_that_is_too_small_names_the_least(save, path):
-    with pytest.raises(gformat.UsageError, match=r"at least \d+M"):
-        gformat.convert(save("0 1"), path, memory="20M")
-
-
-def test_the_default_budget_heeds_a_container_limit(save, tmp_path):
-    save("MemTotal: 99999999 kB / MemAvailable: 8388608 kB", "proc/meminfo")
-    save("0::/job", "proc/self/cgroup")
-    save(str(1 << 30), "sys/fs/cgroup/job/memory.max")
-    save(str(1 << 28), "sys/fs/cgroup/job/memory.current")
-    assert 1 << 29 < memory.free_bytes(tmp_path) <= 1 << 30

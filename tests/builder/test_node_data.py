@@ -64,24 +64,20 @@ def test_arrays_in_files_and_feature_dtypes(read, tmp_path):
     assert graph.node_data["x"][3].tolist() == [6, 7]
     edges = graph.edges()
     assert dict(zip(edges.src.tolist(), edges.data["e"].tolist())) == {1: 10, 0: 20}
-    with pytest.raises(gformat.InputError, match=r"2.*3|3.*2"):
+    with pytest.raises(gformat.InputError, match="2 rows, but there are 3 edge records"):
         read("1 2 / 0 1 / 0 2", edge_data={"e": tmp_path / "e.npy"})
 
 
 def test_rows_without_ids_cannot_belong_to_text_ids(read):
-    with pytest.raises(gformat.GFormatError, match="id"):
+    with pytest.raises(gformat.InputError, match="use a table with an id column"):
         read(EDGES, node_data={"x": np.zeros((3, 2))})
 
 
-@pytest.mark.parametrize("make", [lambda n: n * 10**12 - 5 * 10**14, lambda n: f"user/é{n}"])
-def test_lookups_both_ways(path, make):
-    src, dst = np.array(
-        [[make(n) for n in row] for row in np.random.default_rng(0).integers(0, 1000, (2, 3000)).tolist()]
-    )
-    gformat.convert(pa.table({"src": src, "dst": dst}), path, num_partitions=3)
-    ids, known = gformat.open(path).ids, np.unique([src, dst])
-    assert sorted(ids.from_original(known)) == list(range(len(known)))
-    assert ids.to_original(ids.from_original(src)).tolist() == src.tolist()
-    assert ids.from_original([make(1001)], missing=-1).tolist() == [-1]
-    with pytest.raises(gformat.NotFoundError):
-        ids.from_original([make(1001)])
+def test_numbered_columns_make_a_matrix_in_their_order_or_say_why_not(read, save, caplog):
+    def with_table(text):
+        return read("0 1", node_data=save(text, "nodes.csv"), missing_ids="fill").node_data
+
+    assert with_table("id,x_1,x_0 / 0,1,2 / 1,3,4")["x"][:].tolist() == [[2, 1], [4, 3]]
+    assert "x" not in with_table("id,x_0,x_1 / 0,?,2 / 1,3,4") and "'x_0' is not all numbers" in caplog.text
+    assert "x" not in with_table("id,x_0,x_2 / 0,1,2 / 1,3,4") and "skip" in caplog.text
+    assert (with_table("id,y / 0,0")["y"] == -1).tolist() == [False, True]  # a missing class is not class 0

@@ -20,16 +20,22 @@ def test_ready_partitions_are_stored_as_they_are(graph, model, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("indptr", "indices"),
-    [([1, 1, 2], [0, 1]), ([0, 2, 1], [0]), ([0, 1], [0]), ([0, 1, 2], [0, 2]), ([0, 1, 3], [0, 1])],
+    ("indptr", "indices", "message"),
+    [
+        ([1, 1, 2], [0, 1], "indptr must start at 0"),
+        ([0, 2, 1], [0], "indptr must .* never fall"),
+        ([0, 1], [0], "indptr must have 3 rows"),
+        ([0, 1, 2], [0, 2], "indices must be from 0 to 1"),
+        ([0, 1, 3], [0, 1], "indptr must .* end at its 2 edges"),
+    ],
 )
-def test_a_broken_partition_is_refused(tmp_path, path, indptr, indices):
-    with pytest.raises(gformat.InputError, match="ind"), gformat.PartitionWriter(path, [0, 2]) as writer:
+def test_a_broken_partition_is_refused(tmp_path, path, indptr, indices, message):
+    with pytest.raises(gformat.InputError, match=message), gformat.PartitionWriter(path, [0, 2]) as writer:
         writer.add(np.array(indptr), np.array(indices))
     assert not list(tmp_path.iterdir())
 
 
 def test_every_partition_must_come(path):
-    with pytest.raises(gformat.GFormatError, match="partition"), gformat.PartitionWriter(path, [0, 1, 2]) as writer:
+    with pytest.raises(gformat.UsageError, match="1 of the 2"), gformat.PartitionWriter(path, [0, 1, 2]) as writer:
         writer.add([0, 1], [1])
     assert not path.exists()

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import gformat
 from gformat._builder import sorting
+from gformat._builder.assembly import index_dtypes
 from tests.graphs import CITES, WRITES, edge_list, models, random_model, write_papers
 
 
@@ -134,6 +135,7 @@ def test_a_heterogeneous_graph(path):
     gformat.validate(path)
     for key in (WRITES, CITES):
         edges = graph[key].edges()
+        assert sorted(edges.ids) == list(range(len(ends[key][0])))
         np.testing.assert_array_equal([edges.src, edges.dst], np.array(ends[key])[:, edges.ids])
 
 
@@ -148,19 +150,19 @@ def test_graphs_without_edges_and_more_partitions_than_nodes(path, nodes, partit
 @pytest.mark.parametrize(
     ("arguments", "options", "message"),
     [
-        (([0, 1], [1]), {}, "length|entries|rows"),
-        (([0, 5], [1, 1]), {"num_nodes": 3}, "5"),
-        (([0, -1], [1, 1]), {"ids": "keep"}, "-1"),
-        (([0.5], [1]), {}, "0.5|integer"),
-        (([0], [1]), {"weights": [1, 2]}, "weights"),
-        (([0], [1]), {"bounds": [0, 2, 1, 2]}, "bounds"),
-        (([0], [1]), {"num_partitions": 0}, "partitions"),
-        (([0], [1]), {"layout": "coo"}, "layout"),
-        (([0], [1]), {"num_partition": 2}, "num_partition"),
-        (([0], [1]), {"row_order": "time"}, "time"),
-        (([0], [1]), {"segment_alignment": 0}, "alignment"),
-        (([0], [1]), {"num_nodes": 2, "node_data": {"x": np.zeros(3)}}, "3"),
-        (([0], [2**31]), {"index_dtype": "int32", "ids": "keep"}, "int32"),
+        (([0, 1], [1]), {}, r"one length.*src \(2,\), dst \(1,\)"),
+        (([0, 5], [1, 1]), {"num_nodes": 3}, "the id 5 is not a node"),
+        (([0, -1], [1, 1]), {"ids": "keep"}, "the id -1 is not a node"),
+        (([0.5], [1]), {}, "src must be integer"),
+        (([0], [1]), {"weights": [1, 2]}, r"weights \(2,\)"),
+        (([0], [1]), {"bounds": [0, 2, 1, 2]}, "bounds must"),
+        (([0], [1]), {"num_partitions": 0}, "num_partitions must"),
+        (([0], [1]), {"layout": "coo"}, "layout must"),
+        (([0], [1]), {"num_partition": 2}, "no option named 'num_partition'"),
+        (([0], [1]), {"row_order": "time"}, "one time per edge"),
+        (([0], [1]), {"segment_alignment": 0}, "segment_alignment must"),
+        (([0], [1]), {"num_nodes": 2, "node_data": {"x": np.zeros(3)}}, "3 rows, but there are 2 nodes"),
+        (([0], [2**31]), {"index_dtype": "int32", "ids": "keep"}, "int32 cannot index"),
     ],
 )
 def test_bad_arguments_are_named_and_leave_nothing(tmp_path, path, arguments, options, message):
@@ -177,3 +179,15 @@ def test_an_output_is_replaced_only_by_force_and_its_readers_go_on(model, path):
     model.check(gformat.open(path))
     gformat.write(path, [0], [1], force=True)
     model.check(reader)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "edges", "wanted"),
+    [
+        (3, 2**30 + 2**30 + 5, ["int64", "int32", "int64"]),
+        (3, 2**31 - 1, ["int32", "int32", "int32"]),
+        (2**31 + 1, 5, ["int64", "int64", "int32"]),  # the format has indptr at least as wide as indices
+    ],
+)
+def test_each_index_is_no_wider_than_it_must_be(nodes, edges, wanted):
+    assert [dtype.name for dtype in index_dtypes([nodes], edges, edges, None)] == wanted

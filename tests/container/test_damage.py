@@ -44,7 +44,7 @@ def test_every_flipped_byte_and_every_cut_is_reported_or_harmless(path, compress
         (lambda data: data[:-9], "cut off"),
         (lambda data: b"0 1\n" * 2000, "not a gformat"),
         (lambda data: b"PAR1" + bytes(5000), "PAR1.*gformat convert"),
-        (lambda data: data.replace(b"\r\n", b"\n"), "line end|text mode|not a gformat"),
+        (lambda data: data.replace(b"\r\n", b"\n"), "not a gformat"),
     ],
 )
 def test_the_cause_is_named(model, path, damage, message):

@@ -56,6 +56,7 @@ def test_fetch_retries_passing_faults(model, path, tmp_path, server):
     model.write(path)
     server.fault = lambda number: [None, 503, None, "cut"][number % 4]
     gformat.fetch(server.url("g.gf"), tmp_path / "copy.gf", threads=1)
+    assert len(server.requests) > 4, "the fetch did not meet both faults"
     model.check(gformat.open(tmp_path / "copy.gf"))
 
 
@@ -95,10 +96,8 @@ def test_a_server_without_ranges_is_refused(path, server):
 
 
 def test_s3(model, path, tmp_path, monkeypatch):
-    with s3_bucket(monkeypatch, {"g.gf": model.write(path).read_bytes(), "e.csv": b"a,b\nb,c\n"}) as (
-        options,
-        requests,
-    ):
+    files = {"g.gf": model.write(path).read_bytes(), "e.csv": b"a,b\nb,c\n"}
+    with s3_bucket(monkeypatch, files) as (options, requests):
         graph = gformat.open("s3://graphs/g.gf", storage_options=options)
         assert 0 < len(requests) <= 3
         model.check(graph)

@@ -60,10 +60,10 @@ def test_tables_in_memory(path, make):
 @pytest.mark.parametrize(
     ("columns", "message"),
     [
-        ({"src": [0, None], "dst": [1, 2]}, "row 2|row 1"),
-        ({"src": [0.5, 1], "dst": [1, 2]}, "0.5"),
-        ({"src": [0, 1], "dst": [1, 2], "weight": [1.0, None]}, "weight"),
-        ({"a": [0]}, "column"),
+        ({"src": [0, None], "dst": [1, 2]}, "row 1: the column 'src' has no value"),
+        ({"src": [0.5, 1], "dst": [1, 2]}, "value 0.5"),
+        ({"src": [0, 1], "dst": [1, 2], "weight": [1.0, None]}, "row 1: the column 'weight' has no value"),
+        ({"a": [0]}, "needs a source and a target column"),
     ],
 )
 def test_bad_tables(path, columns, message):
@@ -104,8 +104,8 @@ def test_objects_are_never_unpickled(tmp_path, path, monkeypatch):
     np.save(tmp_path / "e.npy", np.array([[0, "a", 1], [1, 2, None]], object))
     (tmp_path / "e.pkl").write_bytes(pickle.dumps(PAIRS))
     monkeypatch.delattr(pickle, "load")
-    for name in ("e.npy", "e.pkl"):
-        with pytest.raises(gformat.InputError, match=r"pickle|neither text"):
+    for name, message in ("e.npy", "holds pickled"), ("e.pkl", "neither text"):
+        with pytest.raises(gformat.InputError, match=message):
             gformat.convert(tmp_path / name, path)
 
 

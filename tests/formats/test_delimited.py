@@ -98,9 +98,9 @@ def test_a_text_id_far_into_the_file(read):
         ("# c / src,dst,weight / 0,1,2 /  / 1,2,heavy", "line 5.*heavy"),
         ('0,1 / "2,3 / 4,5', "line 2.*quot"),
         ("0 / 1 / 2", "one field"),
-        (b"\x00\x01\x02\xff" * 50, "text|binary"),
-        (gzip.compress(b"0 1\n" * 1000, mtime=0)[:-12], "cut off|ends"),
-        (zstandard.compress(b"0 1\n" * 1000)[:-3], "cut off|ends"),
+        (b"\x00\x01\x02\xff" * 50, "neither text"),
+        (gzip.compress(b"0 1\n" * 1000, mtime=0)[:-12], "cut off"),
+        (zstandard.compress(b"0 1\n" * 1000)[:-3], "cut off"),
         (b"0 1\n" + b"7" * (9 << 20), "line 2"),
     ],
     ids=lambda value: repr(value[:20]),
@@ -118,7 +118,7 @@ def test_an_empty_file_is_an_empty_graph_with_a_warning(read, caplog):
 
 def test_a_bad_line_is_numbered_across_pieces(read, monkeypatch):
     monkeypatch.setattr(rows, "PIECE_BYTES", 4096)
-    with pytest.raises(gformat.InputError, match=r"line 70,?001"):
+    with pytest.raises(gformat.InputError, match="line 70001"):
         read(b"10 20\n" * 70_000 + b"1 2 3 4\n" + b"10 20\n" * 100, threads=2)
 
 
@@ -206,13 +206,3 @@ def test_what_would_be_misread_is_refused(read, text, name, cause):
 def test_a_word_among_numbers_is_pointed_out(read, caplog):
     read("from,to,score / 0,1,1.5 / 1,2,#DIV/0! / 2,0,3", keep_columns=True)
     assert "'score' is mostly numbers" in caplog.text and "#DIV/0!" in caplog.text
-
-
-def test_numbered_columns_make_a_matrix_in_their_order_or_say_why_not(read, save, caplog):
-    def with_table(text):
-        return read("0 1", node_data=save(text, "nodes.csv"), missing_ids="fill").node_data
-
-    assert with_table("id,x_1,x_0 / 0,1,2 / 1,3,4")["x"][:].tolist() == [[2, 1], [4, 3]]
-    assert "x" not in with_table("id,x_0,x_1 / 0,?,2 / 1,3,4") and "'x_0' is not all numbers" in caplog.text
-    assert "x" not in with_table("id,x_0,x_2 / 0,1,2 / 1,3,4") and "skip" in caplog.text
-    assert (with_table("id,y / 0,0")["y"] == -1).tolist() == [False, True]  # a missing class is not class 0

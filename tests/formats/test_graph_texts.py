@@ -1,6 +1,7 @@
 """SNAP, KONECT, Matrix Market, METIS and DIMACS."""
 
 import io
+import itertools
 import random
 
 import numpy as np
@@ -26,15 +27,16 @@ def dense(graph):
     return graph.to_scipy().toarray()
 
 
-@pytest.mark.parametrize("symmetry", ["general", "symmetric", "skew-symmetric"])
-@pytest.mark.parametrize("field", ["real", "integer", "pattern"])
+@pytest.mark.parametrize(
+    ("field", "symmetry"),
+    [
+        *itertools.product(["real", "integer"], ["general", "symmetric", "skew-symmetric"]),
+        *itertools.product(["pattern"], ["general", "symmetric"]),
+    ],
+)
 def test_matrix_market_equals_scipy(read, field, symmetry):
     matrix = np.random.default_rng(0).integers(-9, 9, (7, 7)) * (np.random.default_rng(1).random((7, 7)) < 0.4)
     matrix = {"general": matrix, "symmetric": matrix + matrix.T, "skew-symmetric": matrix - matrix.T}[symmetry]
-    if (field, symmetry) == ("pattern", "skew-symmetric"):
-        with pytest.raises(gformat.InputError, match="skew"):
-            read(MTX + "pattern skew-symmetric / 2 2 1 / 2 1")
-        return
     text = io.BytesIO()
     scipy.io.mmwrite(text, scipy.sparse.coo_array(matrix), field=field, symmetry=symmetry)
     expected = scipy.io.mmread(io.BytesIO(text.getvalue())).toarray()
@@ -81,15 +83,16 @@ def test_dimacs_snap_and_konect(read):
     [
         ("m", MTX + "pattern general / 3 3 2 / 1 2 / 0 3", r"line 4.*\b0\b"),
         ("m", MTX + "pattern general / 3 3 2 / 1 2 / 4 3", r"line 4.*\b4\b"),
-        ("m", MTX + "pattern general / 3 3 2 / 1 2", r"\b2\b.*\b1\b"),
-        ("m", MTX + "pattern general / 3 3 1 / 1 2 / 2 3", r"\b1\b.*\b2\b"),
-        ("m", MTX + "complex general / 3 3 1 / 1 2 1 1", "complex"),
-        ("m", MTX + "pattern general / 99999999999999999 99999999999999999 1 / 1 2", "limit|at most|more than"),
+        ("m", MTX + "pattern general / 3 3 2 / 1 2", "declares 2 entries, but has 1"),
+        ("m", MTX + "pattern general / 3 3 1 / 1 2 / 2 3", "declares 1 entr.*, but has 2"),
+        ("m", MTX + "complex general / 3 3 1 / 1 2 1 1", "complex values"),
+        ("m", MTX + "pattern skew-symmetric / 2 2 1 / 2 1", "cannot be skew-symmetric"),
+        ("m", MTX + "pattern general / 99999999999999999 99999999999999999 1 / 1 2", "above the limit"),
         ("g.graph", "3 2 / 2 / 1 4 / 2", "line 3"),
-        ("g.graph", "3 2 / 2 / 1 3", "3"),
-        ("g.gr", "p sp 3 2 / a 1 2 7", "2"),
+        ("g.graph", "3 2 / 2 / 1 3", "declares 3 nodes, but has lines for 2"),
+        ("g.gr", "p sp 3 2 / a 1 2 7", "declares 2 edges, but has 1"),
         ("g.gr", "p sp 3 1 / a 1 9 7", "line 2"),
-        ("s", "# Nodes: 3 Edges: 30 / 0 1 / 1 2", "30"),
+        ("s", "# Nodes: 3 Edges: 30 / 0 1 / 1 2", "declares 30 edges, but has 2"),
     ],
 )
 def test_a_file_that_contradicts_itself_is_refused(read, path, name, text, message):

@@ -27,7 +27,7 @@ def test_rows_degrees_and_data_equal_the_model(graph, model):
 @pytest.mark.parametrize("node", [-1, 60, 2**40])
 def test_a_node_out_of_range(graph, node):
     for action in (graph.in_neighbors, lambda n: graph.in_degrees([n]), lambda n: graph.node_data["x"][[n]]):
-        with pytest.raises(gformat.OutOfRangeError, match=str(node)):
+        with pytest.raises(gformat.OutOfRangeError, match=f"node {node} is out of range"):
             action(node)
 
 
@@ -58,7 +58,7 @@ def test_a_graph_pickles_by_path(graph, model, path, monkeypatch):
     monkeypatch.chdir(os.sep)
     model.check(pickle.loads(pickled))
     gformat.write(path, [0], [1], force=True)
-    with pytest.raises(gformat.GFormatError, match=r"replaced|changed"):
+    with pytest.raises(gformat.GFormatError, match="was replaced"):
         pickle.loads(pickled).edges()
 
 
@@ -106,7 +106,7 @@ def test_a_compressed_file_decodes_only_what_is_read(path, monkeypatch):
     tracemalloc.stop()
     np.testing.assert_array_equal(found, x[nodes])
     assert peak < x.nbytes / 8
-    with pytest.raises(gformat.GFormatError, match="compressed"):
+    with pytest.raises(gformat.GFormatError, match="is compressed"):
         gformat.open(path, zero_copy=True).partitions[0].node_data["x"]
 
 

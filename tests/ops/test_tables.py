@@ -49,7 +49,7 @@ def test_a_table_equals_a_dict(steps):
 @pytest.mark.parametrize(("dtype", "value"), [(np.int8, 300), (np.uint32, -1), (np.int64, 2**63), (bool, 2)])
 def test_a_table_refuses_integers_that_do_not_fit(dtype, value):
     table = HashTable(dtype)
-    with pytest.raises(gformat.UsageError, match=str(value)):
+    with pytest.raises(gformat.UsageError, match=f"a value is {value}$"):
         table.update([1], [value])
     table.update([2], [1])
     assert dict(table.items()) == {2: 1}
@@ -59,6 +59,9 @@ def test_bad_keys_and_values():
     table = HashTable(np.int32, (2,))
     table.update([5, 5], [[1, 2], [3, 4]], "add")
     assert table[[5]].tolist() == [[4, 6]]
-    for call in (lambda: table[[6]], lambda: table.update([1], [[0.5, 1]]), lambda: OrderedSet([0.5])):
-        with pytest.raises(gformat.GFormatError):
-            call()
+    with pytest.raises(gformat.NotFoundError, match=r"\[6\]"):
+        table[[6]]
+    with pytest.raises(gformat.UsageError, match="holds int32"):
+        table.update([1], [[0.5, 1]])
+    with pytest.raises(gformat.UsageError, match="keys must be integers"):
+        OrderedSet([0.5])

@@ -1,3 +1,5 @@
+"""The memory budget: its default, its least, and that a build keeps to it."""
+
 import os
 import subprocess
 import sys
@@ -5,7 +7,8 @@ import sys
 import numpy as np
 import pytest
 
-from gformat._builder.assembly import index_dtypes
+import gformat
+from gformat._builder import memory
 
 CONVERT = """
 import re, sys, gformat
@@ -14,25 +17,26 @@ print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 
 
-@pytest.mark.parametrize(
-    ("nodes", "edges", "wanted"),
-    [
-        (3, 2**30 + 2**30 + 5, ["int64", "int32", "int64"]),
-        (3, 2**31 - 1, ["int32", "int32", "int32"]),
-        (2**31 + 1, 5, ["int64", "int64", "int32"]),  # the format has indptr at least as wide as indices
-    ],
-)
-def test_each_index_is_no_wider_than_it_must_be(nodes, edges, wanted):
-    assert [dtype.name for dtype in index_dtypes([nodes], edges, edges, None)] == wanted
-
-
 @pytest.mark.skipif(not os.path.exists("/proc/self/status"), reason="reads the peak from /proc")
 def test_the_whole_process_stays_within_a_bound_that_the_job_would_pass(tmp_path):
     np.save(tmp_path / "edges.npy", np.random.default_rng(0).integers(1 << 20, size=(20_000_000, 2), dtype=np.int32))
 
-    def peak(output, memory):
-        command = [sys.executable, "-c", CONVERT, tmp_path / "edges.npy", tmp_path / output, memory]
+    def peak(output, budget):
+        command = [sys.executable, "-c", CONVERT, tmp_path / "edges.npy", tmp_path / output, budget]
         return int(subprocess.run(command, check=True, capture_output=True).stdout) / 1024
 
     assert peak("bounded.gf", "280M") <= 280 < peak("free.gf", "")
     assert (tmp_path / "bounded.gf").read_bytes() == (tmp_path / "free.gf").read_bytes()
+
+
+def test_a_budget_that_is_too_small_names_the_least(save, path):
+    with pytest.raises(gformat.UsageError, match=r"at least \d+M"):
+        gformat.convert(save("0 1"), path, memory="20M")
+
+
+def test_the_default_budget_heeds_a_container_limit(save, tmp_path):
+    save("MemTotal: 99999999 kB / MemAvailable: 8388608 kB", "proc/meminfo")
+    save("0::/job", "proc/self/cgroup")
+    save(str(1 << 30), "sys/fs/cgroup/job/memory.max")
+    save(str(1 << 28), "sys/fs/cgroup/job/memory.current")
+    assert 1 << 29 < memory.free_bytes(tmp_path) <= 1 << 30
