@@ -83,18 +83,18 @@ def test_validate_lists_each_fault_with_its_place(run, model, path):
         ("convert edges.txt new.gf --bounds 0,x", 2, "--bounds"),
         ("convert edges.txt new.gf --memory lots", 2, "lots"),
         ("convert edges.txt new.gf --src nobody", 2, "nobody"),
-        ("inspect edges.txt", 1, "gformat"),
-        ("inspect .", 1, "folder|directory"),
+        ("inspect edges.txt", 1, "not a gformat file"),
+        ("inspect empty", 1, "it is a folder"),
         ("export g.gf out.xyz", 2, "--format"),
-        ("update g.gf --remove-blob absent", 2, "absent"),
-        ("fetch g.gf new.gf --partitions 9", 2, "9"),
+        ("update g.gf --remove-blob absent", 2, "no blob named 'absent'"),
+        ("fetch g.gf new.gf --partitions 9", 2, "no partition 9"),
     ],
 )
 def test_errors_name_the_cause_and_leave_nothing(run, graph, save, tmp_path, line, status, words):
     save("0 1 / 1 2 / 3")
-    text = run(line, status)
-    assert any(word in text for word in words.split("|"))
-    assert sorted(file.name for file in tmp_path.iterdir()) == ["edges.txt", "g.gf"]
+    (tmp_path / "empty").mkdir()
+    assert words in run(line, status)
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["edges.txt", "empty", "g.gf"]
 
 
 def test_standard_input_in_a_real_process(path):
