@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import click
-from public_surface import MODULES, commands, exports, keywords, members, signature
+from public_surface import MADE_BY_GFORMAT, MODULES, commands, exports, keywords, members, signature
 
 _CLI_INTRODUCTION = """# Command reference
 
@@ -25,7 +25,6 @@ _API_INTRODUCTION = """# API reference
 Names that are not on this page are private. Get a `Graph` from `gformat.open`, and its partitions, relations, node
 types and id maps from the graph: their constructors are private.
 """
-_MADE_BY_GFORMAT = ("Graph", "IdMap", "NodeData", "NodeType", "Partition", "Relation", "Block", "Batch", "TensorBatch")
 
 
 def _cell(text: str) -> str:
@@ -62,7 +61,7 @@ def api_page() -> Iterator[str]:
                 yield f"### {name}\n\nDerives from {bases}. {_own_doc(value)}".rstrip() + "\n"
                 continue
             yield f"### {name}\n"
-            if name not in _MADE_BY_GFORMAT:
+            if name not in MADE_BY_GFORMAT:
                 yield f"`{name}{signature(value)}`\n"
             if text := _own_doc(value):
                 yield text + "\n"

@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterator
 import click
 
 MODULES = ("gformat", "gformat.ops", "gformat.sampling", "gformat.torch")
+# Users get these from gformat, so their constructors are private.
+MADE_BY_GFORMAT = ("Graph", "IdMap", "NodeData", "NodeType", "Partition", "Relation", "Block", "Batch", "TensorBatch")
 _SPECIAL = ("__getitem__", "__iter__", "__len__", "__contains__", "__enter__", "__call__", "__array__")
 
 
@@ -77,7 +79,7 @@ def commands() -> dict[str, click.Command]:
 def lines() -> Iterator[str]:
     for module in MODULES:
         for name, value in exports(module):
-            yield f"{module}.{name}{signature(value) if callable(value) else ''}"
+            yield f"{module}.{name}{signature(value) if callable(value) and name not in MADE_BY_GFORMAT else ''}"
             for member_name, member in members(value) if inspect.isclass(value) else ():
                 yield f"{module}.{name}.{member_name}{signature(member) if inspect.isfunction(member) else ''}"
     for takers, parameters in keywords().items():

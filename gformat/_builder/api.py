@@ -11,7 +11,7 @@ from gformat._builder.options import BuildOptions, JobOptions, refuse_rest, take
 from gformat._container.output import check_output
 from gformat._formats.arrays import graph_from_arrays
 from gformat._formats.detect import read_input
-from gformat._formats.model import DEFAULT_NODE_TYPE, DEFAULT_RELATION
+from gformat._formats.model import DEFAULT_NODE_TYPE, HOMOGENEOUS
 from gformat._formats.options import ReadOptions
 from gformat._graph.relations import Edges
 
@@ -47,7 +47,7 @@ def write(
     Data has a row per node or per edge. `original_ids` has each node's id. The other keywords, such as `num_nodes`,
     `num_partitions`, `bounds`, `layout`, `metadata`, `blobs` and `align`, are those of `convert`.
     """
-    edges = {(DEFAULT_NODE_TYPE, DEFAULT_RELATION, DEFAULT_NODE_TYPE): Edges(src, dst, None, weights, edge_data or {})}
+    edges = {HOMOGENEOUS: Edges(src, dst, None, weights, edge_data or {})}
     ids = {} if original_ids is None else {DEFAULT_NODE_TYPE: original_ids}
     write_hetero(path, edges, node_data={DEFAULT_NODE_TYPE: node_data or {}}, original_ids=ids, **options)
 

@@ -15,7 +15,8 @@ from gformat._builder.edges import EdgeList
 from gformat._builder.layouts import SortedLayout
 from gformat._builder.numbering import Nodes
 from gformat._builder.options import BuildOptions
-from gformat._builder.reading import DATA, Meaning
+from gformat._builder.progress import Progress
+from gformat._builder.reading import Meaning
 from gformat._builder.workspace import Workspace
 from gformat._container import header, preamble
 from gformat._container.blobs import BlobContent, write_blobs
@@ -24,6 +25,7 @@ from gformat._container.header import NONE, Column, Header
 from gformat._container.output import check_output, new_file
 from gformat._container.storage import Storage
 from gformat._container.writer import ContainerWriter, header_space
+from gformat._formats.model import DATA
 from gformat.errors import UsageError
 
 _RISING = ("indptr", "indices", "offsets", "values")  # arrays for which the delta filter pays
@@ -127,7 +129,7 @@ class Plan:
                 result.append(column)
         return result
 
-    def write(self, writer: ContainerWriter, progress: Callable[[str, int, int], None]) -> None:
+    def write(self, writer: ContainerWriter, progress: Progress) -> None:
         self.arrays.sort(key=lambda array: len(self.present) if array.partition is None else array.partition)
         done, total = 0, sum(array.size for array in self.arrays)
         for array in self.arrays:

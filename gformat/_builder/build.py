@@ -16,10 +16,10 @@ from gformat._builder.edges import EdgeList, collect_edges, prepare_edges
 from gformat._builder.engines import Engine
 from gformat._builder.job import start_job
 from gformat._builder.layouts import SortedLayout, sort_layout
-from gformat._builder.node_data import add_table, cast_features
 from gformat._builder.numbering import Nodes, number_nodes
 from gformat._builder.options import BuildOptions, JobOptions, check_metadata, per_type
 from gformat._builder.reading import Loaded, load_sources
+from gformat._builder.tables import add_table, cast_features
 from gformat._builder.workspace import Workspace
 from gformat._container.blobs import collect_blobs
 from gformat._container.dtypes import Array

@@ -18,8 +18,6 @@ from gformat._container.writer import ContainerWriter, header_space
 from gformat._jit.threads import thread_map
 from gformat.errors import FormatError
 
-Progress = Callable[[int, int], None]
-
 
 def editable_header(container: Container) -> Header:
     if features := container.header.required_to_update:
@@ -63,12 +61,13 @@ def write_part(
     header: Header,
     blobs: Iterable[str],
     threads: int | None,
-    progress: Progress = lambda done, total: None,
+    report: Callable[[int, int], None],
     have: Callable[[int, int], Array] | None = None,
 ) -> None:
     """Writes a file with what an edited header still lists, and some blobs. Every block is checked on the way.
 
-    `have` reads what an earlier try left in the output, so that blocks with the right checksum are not fetched again.
+    `report` is told how many of how many windows are done. `have` reads what an earlier try left in the output, so
+    that blocks with the right checksum are not fetched again.
     """
     stored = header.blobs()
     kept = {key: stored[key] for key in blobs}
@@ -104,7 +103,7 @@ def write_part(
     with container.reporting():
         carry_names(writer, header, names, place)
         for number, (offset, data) in enumerate(thread_map(fetch, windows, threads)):
-            progress(number, len(windows))
+            report(number, len(windows))
             output.write(offset, data)
     for key in absent:
         writer.add_name(key, dtypes.CODES["uint8"], (0,), NONE)

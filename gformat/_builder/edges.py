@@ -12,12 +12,12 @@ import numpy as np
 
 from gformat._builder.chain import Chain, Records, counter, index_dtype, joined, num_rows, row_bytes, sliced
 from gformat._builder.merging import merge_parallel
-from gformat._builder.node_data import add_table, cast_features
-from gformat._builder.numbering import Nodes, number_table_ids, numbers_of
+from gformat._builder.numbering import DataOwner, Nodes, number_table_ids, numbers_of
 from gformat._builder.options import BuildOptions
 from gformat._builder.ranking import Ids, rank_ids
 from gformat._builder.reading import Loaded, Meaning, value_columns
 from gformat._builder.sorting import sort_records
+from gformat._builder.tables import add_table, cast_features
 from gformat._builder.workspace import Store, Workspace
 from gformat._container.dtypes import Array
 from gformat._graph.relations import RelationKey
@@ -60,7 +60,7 @@ def collect_edges(
         if not table.ids("ids") and table.count != count:
             raise InputError(f"{table.source.name} has {table.count} rows, but there are {count} edge records")
         number_table_ids([(table, "ids")] if table.ids("ids") else [], count, workspace)
-        add_table(workspace, Nodes("", count, data=records, meanings=meanings), table, options, "edge")
+        add_table(workspace, DataOwner(count=count, data=records, meanings=meanings), table, options)
     names = [batch for loaded in sources for batch in loaded.ids("relation")]
     if names:
         if sum(batch["count"] for batch in names) != count:

@@ -13,14 +13,16 @@ from gformat._builder.chain import Chain, Records, num_rows, row_bytes
 from gformat._builder.engines import Engine
 from gformat._builder.job import start_job
 from gformat._builder.options import JobOptions
-from gformat._builder.reading import DATA, load_sources, value_columns
+from gformat._builder.progress import Progress
+from gformat._builder.reading import load_sources, value_columns
 from gformat._builder.sorting import sort_records
-from gformat._builder.workspace import Progress, Workspace
+from gformat._builder.workspace import Workspace
 from gformat._container.dtypes import Array
 from gformat._container.output import check_output, new_file
 from gformat._container.sources import as_path
 from gformat._formats.exports import Listing, Windows, choose_writer
 from gformat._formats.gf import edge_source, id_bytes, open_checked
+from gformat._formats.model import DATA
 from gformat._graph.columns import StoredColumn
 from gformat._graph.graph import Graph, as_locations
 from gformat._graph.nodes import NodeType

@@ -13,7 +13,7 @@ from typing import Any
 import xxhash
 
 from gformat._builder.copying import editable_header, graph_id, keep_partitions, write_part
-from gformat._builder.workspace import Progress
+from gformat._builder.progress import Progress, unreported
 from gformat._container.output import Output, check_output, publish, sibling, try_lock
 from gformat._container.sources import LocalSource, as_path
 from gformat._graph.graph import open as open_graph
@@ -61,7 +61,7 @@ def fetch(
             if not try_lock(descriptor):
                 raise UsageError(f"another process is fetching to {output}")
             file = Output(descriptor, as_path(output), path)
-            report = partial(progress or (lambda step, done, total: None), "fetch")
+            report = partial(progress or unreported, "fetch")
             with contextlib.closing(LocalSource(path, mapped=False)) as earlier:
                 write_part(
                     container,

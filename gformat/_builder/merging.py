@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from gformat._builder.chain import Chain, Records, joined, num_rows, row_bytes, sliced
-from gformat._builder.node_data import cast_floats
 from gformat._builder.sorting import sort_records
+from gformat._builder.tables import cast_floats
 from gformat._builder.workspace import Store, Workspace
 from gformat._container.dtypes import Array, DType, is_float
 from gformat.errors import InputError

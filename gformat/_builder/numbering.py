@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -31,20 +31,28 @@ _NODE_NUMBER = "0|[1-9][0-9]{0,17}"  # a plain decimal that is sure to fit int64
 Use = tuple[Loaded, str]  # a column of ids, by its source and role
 
 
-@dataclass
-class Nodes:
-    """One node type, as it will be stored."""
+@dataclass(kw_only=True)
+class DataOwner:
+    """What the rows of a table belong to: the records of a relation, or as `Nodes` the nodes of a type."""
 
-    name: str
+    noun: ClassVar[str] = "edge"
     count: int
     ids: Ids | None = None
-    order: Chain | None = None
     data: Records = field(default_factory=dict)
     meanings: dict[str, Meaning] = field(default_factory=dict)
 
-    def describe(self, node: int) -> str:
-        """A node's id, for a message."""
-        return show_id(self.ids.read(node, node + 1), 0) if self.ids is not None else str(node)
+    def describe(self, number: int) -> str:
+        """An id, for a message."""
+        return show_id(self.ids.read(number, number + 1), 0) if self.ids is not None else str(number)
+
+
+@dataclass
+class Nodes(DataOwner):
+    """One node type, as it will be stored."""
+
+    noun: ClassVar[str] = "node"
+    name: str
+    order: Chain | None = None
 
 
 def show_id(ids: Array | Strings, row: int) -> str:
@@ -81,7 +89,7 @@ def number_nodes(
         number_table_ids([use for use in tables if use not in defining], count, workspace)
         if not given.numbered and not options.ids:
             _log.info("kept the ids%s as the numbers of %d nodes (--ids map would leave out unused ones)", of, count)
-        return Nodes(name, count)
+        return Nodes(name, count=count)
     uses = [*edges, *tables]
     batches = [batch for loaded, role in uses for batch in loaded.ids(role)]
     flags = [use in defining for use in uses for _ in use[0].ids(use[1])]
@@ -99,7 +107,7 @@ def number_nodes(
         )
     order = "byte" if kind == "text" else "numeric"
     _log.info("mapped %s ids%s to node numbers in %s order (%s)", f"{len(ids):,}", of, order, reason)
-    return Nodes(name, len(ids), ids)
+    return Nodes(name, count=len(ids), ids=ids)
 
 
 def _reason_to_map(
@@ -202,12 +210,12 @@ def _own_ids(workspace: Workspace, name: str, loaded: Loaded) -> Nodes:
     ascending, parts = rank_ids(workspace, batches, kind)
     ranks = Chain(parts, index_dtype(count))
     if workspace.run("check ids", _is_identity, ranks):
-        return Nodes(name, count, ids)
+        return Nodes(name, count=count, ids=ids)
     by_id = sort_records(workspace, {"rank": ranks, "node": counter(count)}, ["rank"])
     if len(ascending) < count:
         node = int(by_id["node"][first_repeat(by_id["rank"]) :][:1].read()[0])
         raise loaded.error(node, f"the id {show_id(ids.read(node, node + 1), 0)} is given for two nodes")
-    return Nodes(name, count, ids, by_id["node"].astype(np.int64))
+    return Nodes(name, by_id["node"].astype(np.int64), count=count, ids=ids)
 
 
 def _look_up(workspace: Workspace, nodes: Nodes, own_ids: Loaded, tables: Sequence[Use]) -> None:

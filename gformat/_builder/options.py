@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gformat._builder.workspace import Progress
+from gformat._builder.progress import Progress
 from gformat._container.header import MAX_PARTITIONS
 from gformat._container.sizes import parse_size
 from gformat._container.storage import Storage

@@ -18,11 +18,11 @@ from gformat._container.dtypes import Array, as_storable
 from gformat._container.header import MAX_EDGES, Column
 from gformat._container.output import new_file
 from gformat._container.storage import Storage
+from gformat._container.stored_array import WINDOW
 from gformat._container.writer import ContainerWriter
 from gformat._formats.model import DEFAULT_NODE_TYPE, DEFAULT_RELATION
 from gformat._graph.graph import open as open_graph
 from gformat._graph.invariants import repeated_edge_ids
-from gformat._graph.layouts import WINDOW
 from gformat.errors import InputError, UsageError, _choice, _text, _whole
 
 

@@ -54,13 +54,9 @@ class Ids:
         return Strings(offsets - offsets[0], self.values[int(offsets[0]) : int(offsets[-1])].read())
 
 
-def loaded(strings: Strings) -> Strings:
-    return Strings(np.asarray(strings.offsets), np.asarray(strings.data))
-
-
 def batch_ids(batch: IdBatch) -> Array | Strings:
     return (
-        np.asarray(batch["numbers"]) if "numbers" in batch else loaded(batch["texts"]).take(np.asarray(batch["codes"]))
+        np.asarray(batch["numbers"]) if "numbers" in batch else batch["texts"].read().take(np.asarray(batch["codes"]))
     )
 
 
@@ -117,7 +113,7 @@ def _distinct_keys(kind: str, batch: IdBatch | None, store: Store) -> dict[str, 
     if "numbers" in batch:
         texts, codes = distinct(to_keys(np.asarray(batch["numbers"]), kind))
     else:
-        texts, codes = to_keys(loaded(batch["texts"]), kind), np.asarray(batch["codes"]).copy()
+        texts, codes = to_keys(batch["texts"].read(), kind), np.asarray(batch["codes"]).copy()
     return {"texts": store(texts), "codes": store(codes)}
 
 
@@ -127,7 +123,7 @@ def _choose_splitters(count: int, keys: list[Strings], store: Store) -> Strings:
     random, sample = np.random.default_rng(0), []
     for texts, draws in zip(keys, random.multinomial(count * _SAMPLES, weights / weights.sum()) if count > 1 else ()):
         if draws:
-            texts = loaded(texts)
+            texts = texts.read()
             costs = texts.offsets + _BYTES_PER_ID * np.arange(len(texts) + 1)
             rows = costs.searchsorted(random.integers(0, costs[-1], draws), "right") - 1
             sample += [texts.data[texts.offsets[row] : texts.offsets[row + 1]][:256].tobytes() for row in rows]
@@ -138,7 +134,7 @@ def _choose_splitters(count: int, keys: list[Strings], store: Store) -> Strings:
 def _scatter(splitters: Strings, keys: Strings, store: Store) -> dict[str, Any]:
     from gformat._builder.key_kernels import assign_ranges
 
-    keys = loaded(keys)
+    keys = keys.read()
     buckets = np.empty(len(keys), np.uint32)
     assign_ranges(keys.offsets, keys.data.ctypes.data, splitters.offsets, splitters.data.ctypes.data, buckets)
     order = (buckets.astype(np.uint16) if len(splitters) < 1 << 16 else buckets).argsort(kind="stable")

@@ -15,12 +15,11 @@ from gformat._builder.keys import as_integers, distinct
 from gformat._builder.ranking import IdBatch, Ids, rank_ids
 from gformat._builder.workspace import Store, Workspace
 from gformat._container.dtypes import Array, DType, is_float
-from gformat._formats.model import EdgeBatch, NotSplittableError, RowBatch, Source
+from gformat._formats.model import DATA, EdgeBatch, NotSplittableError, RowBatch, Source
 from gformat._graph.strings import MAX_ID_BYTES, Strings
 from gformat.errors import InputError, _text
 
 MAX_BATCH_BYTES = 1 << 24
-DATA = "data/"  # before the name of a data column, among the other columns of some records
 
 
 @dataclass(eq=False)

@@ -18,9 +18,10 @@ from gformat._builder.edges import EdgeList
 from gformat._builder.gathering import gather
 from gformat._builder.numbering import Nodes
 from gformat._builder.ranking import Ids
-from gformat._builder.sorting import sort_records, stable_order
+from gformat._builder.sorting import sort_records
 from gformat._builder.workspace import Store, Workspace
 from gformat._container.dtypes import Array
+from gformat._graph.ordering import stable_order
 from gformat._graph.strings import Strings
 
 _BYTES_PER_NODE = {"degree": 48, "locality": 112}

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import codecs
 import contextlib
+import logging
 import os
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,29 +18,24 @@ from gformat._builder.chain import Chain
 from gformat._builder.engines import start_engine
 from gformat._builder.job import start_job
 from gformat._builder.options import JobOptions
-from gformat._builder.workspace import Progress, Store, Workspace
+from gformat._builder.progress import Progress
+from gformat._builder.workspace import Store, Workspace
 from gformat._container.dtypes import Array
 from gformat._container.output import check_output, new_files
+from gformat._container.sizes import format_size
 from gformat._container.sources import as_path
-from gformat._formats.detect import as_paths, expand
 from gformat._formats.file_array import FileArray
+from gformat._formats.locations import as_paths, expand
 from gformat._formats.streams import Spool, Stream
 from gformat._graph.strings import Strings
 from gformat.errors import InputError, _whole
+
+_log = logging.getLogger("gformat")
 
 MAX_SHARDS = 100_000
 MAX_BYTES = 1 << 48
 _ENOUGH_BYTES = 1 << 22  # for a task of a small job, which then works in the cache
 _BYTE = np.dtype(np.uint8)
-
-
-@dataclass(frozen=True)
-class Phase:
-    """How long one phase of a shuffle took over how many bytes."""
-
-    name: str
-    seconds: float
-    bytes: int
 
 
 def shuffle(
@@ -56,15 +52,17 @@ def shuffle(
     force: bool = False,
     storage_options: dict[str, Any] | None = None,
     progress: Progress | None = None,
-) -> list[Phase]:
+) -> None:
     """Writes the lines of some files in a uniformly random order, which depends on the lines and the seed alone.
+
+    Each phase's time and bandwidth go to the `gformat` logger, at the level INFO.
 
     header: each input starts with the same header line, which stays first in each output.
     shards: write that many files, `out-00000-of-00004.txt` and so on for `out.txt`, of equal line counts.
     """
     with start_engine(engine, threads) as started:
         if not started:
-            return []
+            return
         job, seed = JobOptions(memory, temp_dir, threads, progress=progress), _whole("seed", seed, 0, 2**63 - 1)
         paths = _shard_paths(as_path(output), shards)
         targets = [check_output(path, force) for path in paths]
@@ -79,9 +77,8 @@ def shuffle(
                 with contextlib.closing(workspace.stream("sort", _sort_bucket, buckets, keep=False)) as lines:
                     _write(paths, force, head, _cut(lines, text, count, len(paths)))
                 clock.append(time.perf_counter())
-    return [
-        Phase(name, b - a, len(text)) for name, a, b in zip(("open", "scatter", "sort and write"), clock, clock[1:])
-    ]
+    for phase, (start, stop) in zip(("open", "scatter", "sort and write"), pairwise(clock)):
+        _log.info("%s: %.2f s, %s/s", phase, stop - start, format_size(len(text) / max(stop - start, 1e-6)))
 
 
 def _shard_paths(output: str, shards: int | None) -> list[str]:

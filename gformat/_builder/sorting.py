@@ -15,6 +15,7 @@ import numpy as np
 from gformat._builder.chain import Chain, Records, joined, num_rows, row_bytes, sliced
 from gformat._builder.workspace import Store, Workspace
 from gformat._container.dtypes import Array
+from gformat._graph.ordering import sort_columns
 
 ONE_BUCKET = 1 << 20  # rows that are sorted at once, which spares small jobs the loading of Numba
 _BUCKETS, _CHUNKS = 256, 32  # where memory allows: buckets that fit the cache, and few pieces to collect them from
@@ -102,79 +103,9 @@ def _scatter_chunk(keys: Sequence[str], splitters: Array, chunk: tuple[int, Reco
 def _sort_bucket(keys: Sequence[str], runs: bool, bucket: tuple[int, Any], store: Store) -> dict[str, Any]:
     start, records = bucket
     columns = {name: chain.read() for name, chain in records.items()}
-    fields = [_Field(columns[key]) for key in keys]
-    if len(columns) == len(keys) and sum(field.bits for field in fields) <= 64:
-        columns = dict(zip(keys, _sort_keys_alone(fields)))
-    else:
-        order = _stable_order(fields)
-        for name, column in columns.items():
-            columns[name] = column.take(order, axis=0)
+    sort_columns(columns, keys)
     if runs:
         first = columns[keys[0]]
         lasts = np.append(np.flatnonzero(first[1:] != first[:-1]), len(first) - 1)
         columns[keys[0]], columns["ends"] = first[lasts], lasts + (start + 1)
     return {name: store(column) for name, column in columns.items()}
-
-
-class _Field:
-    """A key column, as the few bits in which its values differ."""
-
-    def __init__(self, column: Array) -> None:
-        self.column, self.low = column, column.min()
-        self.bits = (int(column.max()) - int(self.low)).bit_length()
-
-    def values(self) -> Array:
-        return (self.column - self.low).view(f"u{self.column.itemsize}")
-
-
-def _sort_keys_alone(fields: list[_Field]) -> list[Array]:
-    """Packs each row into one word, since NumPy sorts those with vector instructions."""
-    packed = fields[0].values().astype(np.uint64)
-    for field in fields[1:]:
-        packed <<= np.uint64(field.bits)
-        packed |= field.values()
-    packed.sort()
-    columns = []
-    for field in reversed(fields):
-        column = packed.astype(f"u{field.column.itemsize}")
-        column &= column.dtype.type((1 << field.bits) - 1)
-        column = column.view(field.column.dtype)
-        column += field.low
-        columns.append(column)
-        if field is not fields[0]:
-            packed >>= np.uint64(field.bits)
-    return columns[::-1]
-
-
-def stable_order(*keys: Array) -> Array:
-    """The order that sorts by some columns of non-negative integers, the first foremost."""
-    return _stable_order([_Field(key) for key in keys]) if len(keys[0]) else np.zeros(0, np.int64)
-
-
-def _stable_order(fields: list[_Field]) -> Array:
-    """Sorts words of key bits above a position.
-
-    Where the bits do not fit one word, it goes from the last to the first.
-    """
-    count = len(fields[0].column)
-    position_bits = (count - 1).bit_length()
-    order, packed, used = None, np.arange(count, dtype=np.uint64), position_bits
-
-    def sort() -> Array:
-        packed.sort()
-        positions = np.bitwise_and(packed, np.uint64((1 << position_bits) - 1), out=packed).view(np.int64)
-        return positions if order is None else order.take(positions)
-
-    for field in reversed(fields):
-        done = 0
-        while done < field.bits:
-            if used == 64:
-                order, packed, used = sort(), np.arange(count, dtype=np.uint64), position_bits
-            values = (field.values() if order is None else field.values().take(order)).astype(np.uint64, copy=False)
-            if done:
-                values >>= np.uint64(done)
-            values <<= np.uint64(used)  # what does not fit falls off the top, and waits for the next pass
-            packed |= values
-            bits = min(field.bits - done, 64 - used)
-            done, used = done + bits, used + bits
-    return sort()

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from gformat._builder.copying import editable_header, graph_id, keep_partitions, write_part
+from gformat._builder.progress import Progress, unreported
 from gformat._container.header import NONE, Header
 from gformat._container.output import new_files
 from gformat._container.sources import as_path
 from gformat._graph.parts import Parts, partition_mask
 from gformat.errors import NotFoundError, UsageError, _file_errors, _whole
+
+_log = logging.getLogger("gformat")
 
 
 def split(
@@ -27,8 +32,9 @@ def split(
     threads: int | None = None,
     force: bool = False,
     storage_options: dict[str, Any] | None = None,
+    progress: Progress | None = None,
 ) -> list[Path]:
-    """Writes `part-00000.gf` and so on into a folder, and returns the paths. `open` takes any of them together.
+    """Writes `part-00000.gf` and so on into a folder, and returns the paths. `open` takes the folder, or some.
 
     groups: the partitions of each part, or the number of parts. By default each partition is a part.
     tags: for each tag, the names of node data, edge data and blobs that go to the side file `TAG.gf`.
@@ -44,14 +50,15 @@ def split(
         os.makedirs(as_path(folder), exist_ok=True)
     paths = [Path(as_path(folder), name) for name in plans]
     with new_files(paths, force) as create:
-        for number, (group, tag) in enumerate(plans.values()):
+        for number, (name, (group, tag)) in enumerate(plans.items()):
             header = editable_header(container)
             header.graph_id = graph_id(container)
             _select(header, partition_mask(group, count), tag, tag_of)
+            blobs = [key for key in header.blobs() if tag_of.get(key) == tag]
             with create(number) as output:
-                write_part(
-                    container, output, header, [key for key in header.blobs() if tag_of.get(key) == tag], threads
-                )
+                write_part(container, output, header, blobs, threads, partial(progress or unreported, name))
+    if stale := sorted(set(Path(as_path(folder)).glob("part-*.gf")) - set(paths)):
+        _log.warning("%s also holds %d of an earlier split's parts, from %s on", folder, len(stale), stale[0].name)
     return paths
 
 

@@ -21,10 +21,11 @@ from gformat._builder.engines import Engine
 from gformat._builder.gathering import gather
 from gformat._builder.job import start_job
 from gformat._builder.merging import record_of
-from gformat._builder.node_data import add_table, cast_features
-from gformat._builder.numbering import Nodes, number_table_ids
+from gformat._builder.numbering import DataOwner, Nodes, number_table_ids
 from gformat._builder.options import BuildOptions, JobOptions, check_metadata
+from gformat._builder.progress import Progress
 from gformat._builder.reading import load_sources
+from gformat._builder.tables import add_table, cast_features
 from gformat._builder.workspace import Workspace
 from gformat._container import header as model
 from gformat._container import preamble
@@ -35,8 +36,9 @@ from gformat._container.output import Output, try_lock
 from gformat._container.sources import as_path, is_url
 from gformat._container.storage import Storage
 from gformat._container.writer import ContainerWriter
-from gformat._formats.detect import InputReader, named_inputs
+from gformat._formats.detect import InputReader
 from gformat._formats.gf import node_input
+from gformat._formats.locations import named_inputs
 from gformat._formats.model import GraphInput, Table
 from gformat._formats.options import ReadOptions
 from gformat._formats.streams import Spool
@@ -67,6 +69,7 @@ def update(
     temp_dir: Any = None,
     threads: int | None = None,
     wait: bool = False,
+    progress: Progress | None = None,
 ) -> None:
     """Adds, replaces or, where a value is None, removes data, blobs and metadata. Only the new bytes are written.
 
@@ -77,7 +80,8 @@ def update(
     options = BuildOptions(ids="keep", unknown_ids=unknown_ids, missing_ids=missing_ids, feature_dtype=feature_dtype)
     if unknown_ids == "add":
         raise UsageError("an update cannot add nodes; convert the edges again with this table")
-    job, blobs, metadata = JobOptions(memory, temp_dir, threads), dict(blobs or {}), dict(metadata or {})
+    job = JobOptions(memory, temp_dir, threads, progress=progress)
+    blobs, metadata = dict(blobs or {}), dict(metadata or {})
     entries = check_metadata({key: value for key, value in metadata.items() if value is not None})
     contents = collect_blobs({key: blob for key, blob in blobs.items() if blob is not None})
     with contextlib.ExitStack() as stack:
@@ -179,6 +183,7 @@ class _Change:
     ) -> Iterator[tuple[model.NodeType | model.Layout, list[Column]]]:
         """Takes the old columns out of the header, plans the new arrays, and yields their columns with their owners."""
         owner, number = self.owner, self.owner._number
+        new: DataOwner
         if isinstance(owner, NodeType):
             new, prefix = self._node_data(workspace, owner, options), f"nodes/{number}"
             yield self._swap(header.node_types[number], plan.data(prefix, prefix, new.data, new.meanings, owner.bounds))
@@ -215,8 +220,8 @@ class _Change:
         loaded |= {id(each.source): each for each in load_sources(workspace, missing)}
         return build_nodes(workspace, graph, node_type.name, loaded, options)
 
-    def _edge_data(self, workspace: Workspace, relation: Relation, options: BuildOptions) -> Nodes:
-        header, result = relation._header, Nodes("", 0)
+    def _edge_data(self, workspace: Workspace, relation: Relation, options: BuildOptions) -> DataOwner:
+        header, result = relation._header, DataOwner(count=0)
         if self.tables and relation.partitions._edge_ids is None:
             raise UsageError("edge data is given in edge-id order, but the file has no edge ids; convert with the data")
         for table in load_sources(workspace, self.tables):
@@ -228,7 +233,7 @@ class _Change:
                 )
             result.count = header.num_records if table.ids("ids") else table.count
             number_table_ids([(table, "ids")] if table.ids("ids") else [], result.count, workspace)
-            add_table(workspace, result, table, options, "edge")
+            add_table(workspace, result, table, options)
         cast_features(result.data, options.feature_dtype)
         return result
 

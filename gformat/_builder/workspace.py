@@ -22,6 +22,7 @@ import numpy as np
 
 from gformat._builder.engines import Engine
 from gformat._builder.memory import Budget
+from gformat._builder.progress import Progress, unreported
 from gformat._builder.scratch import Scratch, TaskFile, require_disk
 from gformat._container.sizes import format_size
 from gformat._formats.model import NotSplittableError
@@ -31,7 +32,7 @@ from gformat.errors import FormatError, GFormatError, InputError, TaskError, Usa
 
 Store = Callable[[Any], Any]
 Task = Callable[[Any, Store], Any]
-Progress = Callable[[str, int, int], None]  # a step's name, and how much of how much is done
+
 
 _log = logging.getLogger("gformat")
 
@@ -52,7 +53,7 @@ class Workspace:
     def __init__(self, engine: Engine, budget: Budget, scratch: Scratch, progress: Progress | None) -> None:
         self.engine, self.budget, self.scratch = engine, budget, scratch
         self.task_bytes = budget.task_bytes
-        self.progress: Progress = progress or (lambda step, done, total: None)
+        self.progress: Progress = progress or unreported
         self.spilling = self.resuming = self._retaining = False
         self.skipped = 0
         self._fingerprint: str | None = None

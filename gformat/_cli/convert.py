@@ -7,10 +7,10 @@ from typing import Any
 import click
 
 import gformat
-from gformat._builder.options import CHOICES
+from gformat._cli import build_options as build
 from gformat._cli import options as shared
-from gformat._cli.options import number, parsed
 from gformat._cli.terminal import counted, progress_bar, say
+from gformat._cli.values import number, pairs, parsed
 from gformat._container.sizes import format_size
 from gformat._formats.options import FORMATS
 
@@ -19,13 +19,9 @@ def _by_type(parse: Any) -> Any:
     def by_type(items: tuple[str, ...]) -> Any:
         if len(items) == 1 and "=" not in items[0]:
             return parse(items[0])
-        return {name: parse(value) for name, value in shared.pairs(items)}
+        return {name: parse(value) for name, value in pairs(items)}
 
     return parsed(by_type)
-
-
-def _choice(name: str, text: str) -> Any:
-    return click.option("--" + name.replace("_", "-"), type=click.Choice(CHOICES[name]), help=text)
 
 
 @click.command(short_help="Build a .gf file from edge lists, matrices, tables or other .gf files.")
@@ -38,8 +34,8 @@ def _choice(name: str, text: str) -> Any:
     callback=_by_type(lambda text: [number(n) for n in text.split(",")]),
     help="The ranges themselves.",
 )
-@_choice("balance", "What the ranges hold equal shares of.  [default: nodes]")
-@_choice("layout", "In-neighbours (csc), out-neighbours (csr), or both.  [default: csc]")
+@build.choice("balance", "What the ranges hold equal shares of.  [default: nodes]")
+@build.choice("layout", "In-neighbours (csc), out-neighbours (csr), or both.  [default: csc]")
 @click.option("--format", metavar="F", help=f"Do not tell the format from the content: {', '.join(FORMATS)}.")
 @click.option("--src", metavar="COL", help="The column of sources: a name, or a number from 0.")
 @click.option("--dst", metavar="COL", help="The column of destinations.")
@@ -57,31 +53,31 @@ def _choice(name: str, text: str) -> Any:
 @click.option(
     "--edge-axis", type=int, metavar="0|1", help="In an array, whether each row (0) or column (1) is an edge."
 )
-@_choice("ids", "Keep the ids as node numbers, or map them.  [default: auto]")
+@build.choice("ids", "Keep the ids as node numbers, or map them.  [default: auto]")
 @click.option("--num-nodes", multiple=True, metavar="[TYPE=]N", callback=_by_type(number), help="The node count.")
 @click.option("--undirected", is_flag=True, help="Add the reverse of each edge.")
 @click.option("--drop-self-loops", is_flag=True, help="Leave out edges from a node to itself.")
-@_choice("merge", "Merge parallel edges, with this rule for their weights.")
-@_choice("row_order", "The order within a row.  [default: neighbor]")
-@_choice("reorder", "Renumber the nodes, and keep their ids in the map.")
+@build.choice("merge", "Merge parallel edges, with this rule for their weights.")
+@build.choice("row_order", "The order within a row.  [default: neighbor]")
+@build.choice("reorder", "Renumber the nodes, and keep their ids in the map.")
 @click.option("--edge-ids/--no-edge-ids", default=None, help="Store each edge's record number.  [default: yes]")
-@_choice("index_dtype", "The dtype of all indexes.  [default: the narrowest that fits]")
-@shared.data
+@build.choice("index_dtype", "The dtype of all indexes.  [default: the narrowest that fits]")
+@build.data
 @click.option("--segment-alignment", type=int, metavar="N", help="Align every array to N bytes.  [default: 128]")
-@shared.storage
+@build.storage
 @shared.resources
-@shared.engine
+@build.engine
 @click.option("--resume", is_flag=True, help="Skip the tasks that an interrupted run finished.")
 @shared.storage_options
 @shared.force
 def command(paths: tuple[str, ...], **options: Any) -> None:
     """Build OUTPUT from files, globs, folders, URLs, a TOML manifest, or - for standard input."""
     inputs, output = shared.inputs_and_output(paths)
-    shared.compression(options)
+    build.join_compression(options)
     start = time.perf_counter()
     with progress_bar() as progress:
         gformat.convert(inputs, output, progress=progress, **shared.given(options))
-    if shared.is_worker(options["engine"]):
+    if build.is_worker(options["engine"]):
         return
     with gformat.open(output, access="read") as graph:
         counts = ((graph.num_nodes, "node"), (graph.num_edges, "edge"), (graph.num_partitions, "partition"))

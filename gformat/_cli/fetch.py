@@ -8,6 +8,7 @@ import click
 import gformat
 from gformat._cli import options as shared
 from gformat._cli.terminal import progress_bar, say
+from gformat._cli.values import numbers, parsed
 from gformat._container.sizes import format_size
 
 
@@ -17,7 +18,7 @@ from gformat._container.sizes import format_size
 @click.option(
     "--partitions",
     metavar="3,4",
-    callback=shared.parsed(shared.numbers),
+    callback=parsed(numbers),
     help="The partitions; ranges such as 0-7 work.  [default: all]",
 )
 @click.option("--blobs/--no-blobs", default=True, help="Copy the blobs too.  [default: yes]")

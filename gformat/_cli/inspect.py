@@ -40,7 +40,7 @@ def command(
     force: bool,
     storage_options: Any,
 ) -> None:
-    """Describe FILE, a URL, or the parts of one graph. By default only the header is read."""
+    """Describe FILE, a URL, or the parts of one graph or their folder. By default only the header is read."""
     with gformat.open(list(files), access="read", storage_options=storage_options) as graph:
         summary = summarize(graph, segments or as_json)
         local = not any(container.source.remote for container in graph._parts.containers)

@@ -1,13 +1,14 @@
 from __future__ import annotations
 
+import time
 from typing import Any
 
 import click
 
 import gformat
+from gformat._cli import build_options as build
 from gformat._cli import options as shared
 from gformat._cli.terminal import progress_bar, say
-from gformat._container.sizes import format_size
 
 
 @click.command(short_help="Shuffle the lines of files of any size.")
@@ -16,15 +17,14 @@ from gformat._container.sizes import format_size
 @click.option("--header", is_flag=True, help="Keep the first line first, in each output.")
 @click.option("--shards", type=int, metavar="N", help="Write N files of equal line counts.")
 @shared.resources
-@shared.engine
+@build.engine
 @shared.storage_options
 @shared.force
 def command(paths: tuple[str, ...], **options: Any) -> None:
     """Write the lines of all INPUTs to OUTPUT in a uniformly random order."""
     inputs, output = shared.inputs_and_output(paths)
+    start = time.perf_counter()
     with progress_bar() as progress:
-        phases = gformat.shuffle(inputs, output, progress=progress, **shared.given(options))
-    for phase in phases:
-        say(f"{phase.name}: {phase.seconds:.2f} s, {format_size(phase.bytes / max(phase.seconds, 1e-6))}/s", error=True)
-    if phases:
-        say(f"{output}: {format_size(phases[-1].bytes)} shuffled in {sum(phase.seconds for phase in phases):.1f} s")
+        gformat.shuffle(inputs, output, progress=progress, **shared.given(options))
+    if not build.is_worker(options["engine"]):
+        say(f"{output}: shuffled in {time.perf_counter() - start:.1f} s")

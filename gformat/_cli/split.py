@@ -6,7 +6,8 @@ import click
 
 import gformat
 from gformat._cli import options as shared
-from gformat._cli.terminal import say
+from gformat._cli.terminal import progress_bar, say
+from gformat._cli.values import numbers, pairs, parsed
 
 
 @click.command(short_help="Cut a file into parts.")
@@ -17,7 +18,7 @@ from gformat._cli.terminal import say
     "--group",
     multiple=True,
     metavar="3,4",
-    callback=shared.parsed(lambda items: [*map(shared.numbers, items)]),
+    callback=parsed(lambda items: [*map(numbers, items)]),
     help="The partitions of one part, in place of --groups; ranges such as 0-7 work.",
 )
 @click.option(
@@ -34,7 +35,10 @@ def command(file: str, folder: str, group: Any, tag: tuple[str, ...], **options:
     if group and options["groups"] is not None:
         raise gformat.UsageError("give either --groups or --group, not both")
     tags: dict[str, list[str]] = {}
-    for name, names in shared.pairs(tag):
+    for name, names in pairs(tag):
         tags.setdefault(name, []).extend(names.split(","))
-    for path in gformat.split(file, folder, tags=tags, **shared.given(options | ({"groups": group} if group else {}))):
+    options["groups"] = group or options["groups"]
+    with progress_bar() as progress:
+        paths = gformat.split(file, folder, tags=tags, progress=progress, **shared.given(options))
+    for path in paths:
         say(str(path))

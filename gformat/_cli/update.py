@@ -5,16 +5,17 @@ from typing import Any
 import click
 
 import gformat
+from gformat._cli import build_options as build
 from gformat._cli import options as shared
-from gformat._cli.terminal import say
-from gformat._formats.detect import named_inputs
+from gformat._cli.terminal import progress_bar, say
+from gformat._formats.locations import named_inputs
 
 _KINDS = {"node_data": "node-data", "edge_data": "edge-data", "blobs": "blob", "metadata": "metadata"}
 
 
 @click.command(short_help="Add, replace or remove data in place.")
 @click.argument("file")
-@shared.data
+@build.data
 @shared.together(
     *(
         click.option(f"--remove-{flag}", f"remove_{name}", multiple=True, metavar="NAME", help="Remove it.")
@@ -23,7 +24,7 @@ _KINDS = {"node_data": "node-data", "edge_data": "edge-data", "blobs": "blob", "
 )
 @click.option("--node-type", metavar="NAME", help="Whose node data it is, where there are several types.")
 @click.option("--relation", metavar="NAME", help="Whose edge data it is: a relation's name, or SRC:NAME:DST.")
-@shared.storage
+@build.storage
 @shared.resources
 @click.option("--wait", is_flag=True, help="Wait for another update to end, and do not refuse.")
 def command(file: str, **options: Any) -> None:
@@ -31,7 +32,7 @@ def command(file: str, **options: Any) -> None:
 
     Only the new bytes are written, and open readers are not disturbed.
     """
-    shared.compression(options)
+    build.join_compression(options)
     for name in _KINDS:
         removed = [(key, None) for key in options.pop(f"remove_{name}")]
         if name.endswith("_data"):
@@ -40,5 +41,6 @@ def command(file: str, **options: Any) -> None:
             options[name] = dict(options[name] or ()) | dict(removed) or None
     if not any(options[name] for name in _KINDS):
         raise gformat.UsageError("there is nothing to change; see gformat update --help")
-    gformat.update(file, **shared.given(options))
+    with progress_bar() as progress:
+        gformat.update(file, progress=progress, **shared.given(options))
     say(f"updated {file}")

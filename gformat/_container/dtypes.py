@@ -44,6 +44,21 @@ def is_float(dtype: DType) -> bool:
     return dtype.kind == "f" or dtype.name == "bfloat16"
 
 
+def without_half_floats(values: Array) -> Array:
+    """Widens 16-bit floats, which SciPy and most other formats lack."""
+    return values.astype(np.float32) if is_float(values.dtype) and values.itemsize == 2 else values
+
+
+def checked_cast(values: Array, dtype: DType) -> tuple[Array, Array]:
+    """The values as another dtype, and a mask of those that it cannot hold. A float may be rounded."""
+    with np.errstate(all="ignore"):
+        result = values.astype(dtype)
+    if not is_float(dtype):
+        return result, (result != values) | ((result < 0) != (values < 0))
+    infinite = np.isinf(result)
+    return result, infinite & np.isfinite(values) if infinite.any() else infinite
+
+
 def as_bytes(array: Array) -> Array:
     """An array's bytes in C order, as flat uint8: a view where it is contiguous."""
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8)

@@ -14,7 +14,7 @@ from gformat._container.reader import Container
 from gformat._container.sources import LocalSource
 from gformat._jit.threads import thread_map
 
-WINDOW_BYTES = 1 << 22
+WINDOW, WINDOW_BYTES = 1 << 18, 1 << 22  # the rows, and the bytes, that a streaming pass holds at a time
 _COMPILE_FROM = 1 << 25  # plain bytes of an array for which loading Numba pays
 
 
@@ -88,6 +88,12 @@ class StoredArray:
         """Some rows, read without the map."""
         data = self.read_bytes(start * self.row_bytes, stop * self.row_bytes)
         return data.view(self.dtype).reshape(stop - start, *self.shape[1:])
+
+    def windows(self, overlap: int = 0) -> Iterator[tuple[int, Array]]:
+        """Piece by piece, each with its first row. A piece also has the first `overlap` rows of the next."""
+        step = max(1, min(WINDOW, WINDOW_BYTES // max(self.row_bytes, 1)))
+        for start in range(0, len(self) - overlap if self.row_bytes else 0, step):
+            yield start, self.read(start, min(start + step + overlap, len(self)))
 
     def read_bytes(self, start: int, stop: int, threads: int | None = 1) -> Array:
         segment = self.segment

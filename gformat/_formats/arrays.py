@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array, DType, as_array, as_storable, is_float
+from gformat._container.dtypes import Array, DType, as_array, as_storable, checked_cast, is_float
 from gformat._container.header import MAX_EDGES, TIME_UNITS
 from gformat._formats.file_array import FileArray
-from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, Ids, NodeInput, RowBatch, Table, Values
+from gformat._formats.model import DATA, EdgeBatch, EdgeSource, GraphInput, Ids, NodeInput, RowBatch, Table, Values
 from gformat._formats.npy_array import NpyArray
 from gformat._graph.relations import Edges
 from gformat._graph.strings import Strings
@@ -65,13 +65,7 @@ def cast_weights(weights: Array, dtype: DType | None, name: str) -> Array:
     weights = as_storable(weights, f"the weights of {name}")
     if dtype is None or dtype == weights.dtype:
         return weights
-    with np.errstate(all="ignore"):
-        result = weights.astype(dtype)
-    bad = (
-        np.isinf(result) & np.isfinite(weights)
-        if is_float(dtype)
-        else (result != weights) | ((result < 0) != (weights < 0))
-    )
+    result, bad = checked_cast(weights, dtype)
     if bad.any():
         raise InputError(f"{name} has the weight {weights[bad][0]}, which {dtype} cannot hold; see --weight-dtype")
     return result
@@ -81,7 +75,7 @@ def _pieces(name: str, columns: Mapping[str, Column], convert: Callable[..., Any
     """The fields of a `Source` over columns of one length."""
     lengths = {key: column.shape[0] if column.shape else None for key, column in columns.items()}
     if len(set(lengths.values())) > 1 or None in lengths.values():
-        shapes = ", ".join(f"{key.removeprefix('data/')} {column.shape}" for key, column in columns.items())
+        shapes = ", ".join(f"{key.removeprefix(DATA)} {column.shape}" for key, column in columns.items())
         raise InputError(f"{name}: the arrays need one row per item, and so one length, but their shapes are: {shapes}")
     count = next(iter(lengths.values())) or 0
     row_bytes = sum(
@@ -100,7 +94,7 @@ def _pieces(name: str, columns: Mapping[str, Column], convert: Callable[..., Any
         "locate": "row {}".format,
         "files": sorted({file for files in in_files for file in files}) if all(in_files) else (),  # type: ignore[union-attr]
         "local_only": None in in_files,
-        "time_units": {key[5:]: time_unit(column.dtype) for key, column in columns.items() if key.startswith("data/")},
+        "time_units": {key: time_unit(column.dtype) for key, column in _data_columns(columns).items()},
     }
 
 
@@ -110,12 +104,12 @@ def _batches(columns: Mapping[str, Column], row_bytes: int, convert: Callable[..
         yield convert({key: column[start : start + step] for key, column in columns.items()})
 
 
+def _data_columns(columns: Mapping[str, Column]) -> dict[str, Column]:
+    return {key.removeprefix(DATA): column for key, column in columns.items() if key.startswith(DATA)}
+
+
 def _data(name: str, columns: Mapping[str, Column]) -> dict[str, Values]:
-    return {
-        key[5:]: as_values(column, f"{key[5:]!r} of {name}")
-        for key, column in columns.items()
-        if key.startswith("data/")
-    }
+    return {key: as_values(column, f"{key!r} of {name}") for key, column in _data_columns(columns).items()}
 
 
 def _edge_batch(name: str, weight_dtype: DType | None, columns: Mapping[str, Column]) -> EdgeBatch:
@@ -131,7 +125,7 @@ def _row_batch(name: str, columns: Mapping[str, Column]) -> RowBatch:
 
 
 def _named(data: Mapping[str, Column]) -> dict[str, Column]:
-    return {"data/" + _text("the name of data", key): column for key, column in data.items()}
+    return {DATA + _text("the name of data", key): column for key, column in data.items()}
 
 
 def edge_source(

@@ -13,10 +13,20 @@ import pyarrow as pa
 
 from gformat._container.dtypes import Array, DType
 from gformat._formats.arrays import as_ids, cast_weights
-from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, Ids, NodeInput, RowBatch, Table, Values
+from gformat._formats.model import (
+    MAX_DECLARED_NODES,
+    EdgeBatch,
+    EdgeSource,
+    GraphInput,
+    Ids,
+    NodeInput,
+    RowBatch,
+    Table,
+    Values,
+)
 from gformat._formats.options import ReadOptions
-from gformat._formats.roles import ColumnKind, assign_roles, relation_for, table_columns
-from gformat._formats.text.declarations import MAX_DECLARED_NODES
+from gformat._formats.roles import ColumnKind, assign_roles
+from gformat._formats.table_columns import table_columns
 from gformat._formats.text.values import parse_dates
 from gformat._graph.strings import Strings
 from gformat.errors import InputError
@@ -187,7 +197,7 @@ def _edge_batch(roles: Any, weight_dtype: DType | None, columns: _Columns) -> Ed
 
 
 def read_edges(arrow: ArrowInput, options: ReadOptions) -> GraphInput:
-    schema, graph, relation = arrow.schema, GraphInput(), relation_for(options.bipartite)
+    schema, graph, relation = arrow.schema, GraphInput(), options.relation_key
     if (noted := _export_note(schema)) and options.src is None and options.dst is None:
         relation, options = tuple(noted["relation"]), replace(options, keep_columns=True)
         unnamed = {role: "none" for role in ("weight", "time", "relation") if role not in schema.names}
@@ -199,7 +209,7 @@ def read_edges(arrow: ArrowInput, options: ReadOptions) -> GraphInput:
         raise InputError(f"{arrow.name} needs a source and a target column, but has {schema.names}")
     roles = assign_roles(arrow.name, schema.names, [_kind(kind) for kind in schema.types], options)
     used = [c for c in (roles.src, roles.dst, roles.weight, roles.relation, *roles.data.values()) if c is not None]
-    convert = partial(_edge_batch, roles, options.weight_dtype and options.weights_as(np.float32))
+    convert = partial(_edge_batch, roles, options.weight_dtype)
     units = {name: _time_unit(schema.types[column], name) for name, column in roles.data.items()}
     graph.edges.append(EdgeSource(**arrow.source_fields(used, convert), relation=relation, time_units=units))
     return graph

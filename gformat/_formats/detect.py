@@ -1,29 +1,25 @@
-"""Finds the files that an input names, tells each one's format by its content, and joins what they hold."""
+"""Tells each input file's format by its content, and joins what the files hold."""
 
 from __future__ import annotations
 
 import contextlib
-import errno
-import glob
-import logging
 import os
 import re
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from gformat._container.dtypes import as_array
 from gformat._container.preamble import MAGIC
 from gformat._container.sources import as_path, is_url
 from gformat._formats import arrays
+from gformat._formats.locations import as_paths, expand, is_paths, named_inputs
 from gformat._formats.model import GraphInput, NodeInput, Table
 from gformat._formats.npy import read_edge_array
 from gformat._formats.npy_array import NpyArray
 from gformat._formats.npz import load_arrays, read_npz
+from gformat._formats.objects import from_object, is_table
 from gformat._formats.ogb import ogb_folder, read_ogb
 from gformat._formats.options import ReadOptions
 from gformat._formats.streams import Spool, Stream, unpacking, zip_members
@@ -34,10 +30,8 @@ from gformat._formats.text.konect import is_konect, read_konect
 from gformat._formats.text.matrix_market import is_matrix_market, read_matrix_market
 from gformat._formats.text.metis import is_metis, read_metis
 from gformat._formats.text.table import read_table
-from gformat._graph.graph import Graph
-from gformat.errors import InputError, MissingFileError, UsageError
+from gformat.errors import InputError, UsageError
 
-_log = logging.getLogger("gformat")
 _MAGICS = {
     MAGIC: "gf",
     b"PAR1": "parquet",
@@ -61,93 +55,9 @@ TEXT_FORMATS = {
 def read_input(inputs: Any, options: ReadOptions, temp_dir: str) -> Iterator[GraphInput]:
     with contextlib.closing(Spool(temp_dir, options.storage_options)) as spool:
         reader = InputReader(spool)
-        graph = reader.files(as_paths(inputs), options) if _is_paths(inputs) else _from_object(inputs, options)
+        graph = reader.files(as_paths(inputs), options) if is_paths(inputs) else from_object(inputs, options)
         reader.add_data(graph, options)
         yield graph
-
-
-def _is_paths(inputs: Any) -> bool:
-    items = inputs if isinstance(inputs, (list, tuple)) else [inputs]
-    return all(isinstance(item, (str, bytes, os.PathLike)) for item in items)
-
-
-def as_paths(inputs: Any) -> list[str]:
-    paths = [as_path(item) for item in (inputs if isinstance(inputs, (list, tuple)) else [inputs])]
-    if not paths or paths.count("-") > 1:
-        raise UsageError("name at least one input, and standard input at most once")
-    return paths
-
-
-def _from_object(value: Any, options: ReadOptions) -> GraphInput:
-    package = {kind.__module__.split(".")[0] for kind in type(value).__mro__}
-    if isinstance(value, Graph):
-        from gformat._formats.gf import open_checked, read_gf
-
-        return read_gf(open_checked(value._parts.reopen("read")))
-    if "scipy" in package and hasattr(value, "tocoo"):
-        from gformat._formats.sparse import from_scipy
-
-        return from_scipy(value, options)
-    if "networkx" in package:
-        from gformat._formats.networkx_graph import from_networkx
-
-        return from_networkx(value, options)
-    if _is_table(value):
-        from gformat._formats import arrow
-
-        return arrow.read_edges(arrow.from_table(value), options)
-    if isinstance(value, (list, tuple)):
-        return GraphInput([read_edge_array("the list", _listed_edges(value), replace(options, edge_axis=0))])
-    if isinstance(value, np.ndarray) or "torch" in package:
-        return GraphInput([read_edge_array("the array", as_array(value), options)])
-    raise UsageError(f"cannot convert an object of type {type(value).__name__}; see `write` for arrays")
-
-
-def _listed_edges(edges: Sequence[Any]) -> Any:
-    array = np.array(edges, object)
-    if array.ndim != 2 or array.shape[1] != 2:
-        raise UsageError("a list must hold paths, or (source, target) pairs; see `write` for arrays")
-    return array
-
-
-def _is_table(value: Any) -> bool:
-    frame = hasattr(value, "columns") and hasattr(value, "shape")
-    return frame or (hasattr(value, "__arrow_c_stream__") and hasattr(value, "schema"))
-
-
-def expand(location: str, storage_options: dict[str, Any] | None) -> list[str]:
-    """The files that a path, glob or folder of shards stands for, in the order of their names."""
-    if is_url(location):
-        from gformat._container.remote import file_system, is_http, with_retries
-
-        if is_http(location):
-            return [location]
-        system, path = file_system(location, storage_options or {})
-        found = with_retries(location, lambda: system.glob(path) if glob.has_magic(path) else system.find(path))
-        names = [
-            system.unstrip_protocol(name)
-            for name in sorted(found)
-            if name == path or not _is_hidden(name[len(os.path.dirname(path)) :])
-        ]
-    elif os.path.isdir(location):
-        files = [path for path in sorted(Path(location).rglob("*")) if path.is_file()]
-        names = [str(path) for path in files if not _is_hidden(str(path.relative_to(location)))]
-        if keys := {
-            part.split("=")[0] for name in names for part in Path(name).relative_to(location).parts[:-1] if "=" in part
-        }:
-            _log.warning("%s: left out %s, whose values are in the names of its folders", location, sorted(keys))
-    elif location == "-" or os.path.lexists(location) or not glob.has_magic(location):
-        return [location]
-    else:
-        matches = [name for name in sorted(glob.glob(location, recursive=True)) if os.path.isfile(name)]
-        names = [name for name in matches if os.path.basename(name) != "_SUCCESS"]
-    if not names:
-        raise MissingFileError(errno.ENOENT, f"there are no files in or like {location}")
-    return names
-
-
-def _is_hidden(path: str) -> bool:
-    return re.search(r"(?:^|[/\\])[._]", path) is not None
 
 
 class InputReader:
@@ -229,7 +139,7 @@ class InputReader:
         """Node or edge data from files or objects, each maybe with a name for it."""
         tables = []
         for name, value in given:
-            if _is_table(value):
+            if is_table(value):
                 from gformat._formats import arrow
 
                 tables.append(arrow.read_table(arrow.from_table(value), options, name, owner))
@@ -284,17 +194,6 @@ class InputReader:
             graph.edge_tables.setdefault(relations.pop(), []).extend(
                 self.tables(given, replace(plain, id_column=None), "edge")
             )
-
-
-def named_inputs(given: Any) -> list[tuple[str | None, Any]]:
-    """Pairs for a mapping, or for one or several of FILE, NAME=FILE and tables."""
-    if isinstance(given, Mapping):
-        return list(given.items())
-    pairs: list[tuple[str | None, Any]] = []
-    for item in given if isinstance(given, (list, tuple)) else [] if given is None else [given]:
-        match = re.fullmatch(r"([^=/\\]+)=(.+)", item) if isinstance(item, str) and not os.path.exists(item) else None
-        pairs.append((match[1], match[2]) if match else item if isinstance(item, tuple) else (None, item))
-    return pairs
 
 
 def _npy(stream: Stream) -> NpyArray:

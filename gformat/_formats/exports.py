@@ -12,7 +12,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from gformat._container.dtypes import as_bytes, is_float
+from gformat._container.dtypes import as_bytes, is_float, without_half_floats
 from gformat._graph.relations import RelationKey
 from gformat._graph.strings import Strings
 from gformat.errors import InputError, UsageError, _choice
@@ -57,18 +57,12 @@ def choose_writer(name: str, kind: str | None, escape: bool) -> tuple[str, Calla
     return str(kind), writers[_choice("format", kind, EXPORT_FORMATS)]
 
 
-def _widened(values: Any) -> Any:
-    """Other formats lack 16-bit floats, or support them badly."""
-    narrow = isinstance(values, np.ndarray) and is_float(values.dtype) and values.itemsize == 2
-    return values.astype(np.float32) if narrow else values
-
-
 def _to_arrow(values: Any) -> Any:
     import pyarrow as pa
 
     if isinstance(values, Strings):
         return values.to_arrow()
-    array = pa.array(_widened(values).ravel())
+    array = pa.array(without_half_floats(values).ravel())
     for size in reversed(values.shape[1:]):
         array = pa.FixedSizeListArray.from_arrays(array, size)
     return array

@@ -19,7 +19,11 @@ from gformat.errors import UsageError
 
 DEFAULT_NODE_TYPE = "node"
 DEFAULT_RELATION = "edge"
+HOMOGENEOUS = (DEFAULT_NODE_TYPE, DEFAULT_RELATION, DEFAULT_NODE_TYPE)
 BIPARTITE = ("src", DEFAULT_RELATION, "dst")
+DATA = "data/"  # before the name of a data column, among the other columns of some records
+# A declared node count costs disk for `indptr` whatever the edges, so one that no real file has is taken for damage.
+MAX_DECLARED_NODES = 1 << 36
 
 # Integers of any width, or valid UTF-8 texts, none empty. Batches of one source may differ: the builder writes integers
 # as plain decimals where it meets text, and takes texts that are all plain decimals as integers.
@@ -86,7 +90,7 @@ class Table(Source):
 class EdgeSource(Source):
     """Edges: its pieces yield `EdgeBatch`. Sources of one relation follow each other."""
 
-    relation: tuple[str, str, str] = (DEFAULT_NODE_TYPE, DEFAULT_RELATION, DEFAULT_NODE_TYPE)
+    relation: tuple[str, str, str] = HOMOGENEOUS
     symmetric: bool = False  # each record, but for self-loops, stands for its reverse too
     negate_mirror: bool = False  # the reverse has the negated weight
     num_records: int | None = None  # with `edge_ids`: the records that those ids number

@@ -32,7 +32,7 @@ def from_networkx(graph: Any, options: ReadOptions) -> GraphInput:
             raise UsageError(f"{role}={name!r} is not an attribute of every edge; these are: {sorted(edge_data)}")
         if name != "none" and (name or role) in edge_data:
             (edge_data if role == "time" else columns)[key] = edge_data.pop(name or role)
-    dtype = options.weight_dtype and options.weights_as(np.float32)
+    dtype = options.weight_dtype
     source = edge_source(_NAME, columns, edge_data, dtype, symmetric=not graph.is_directed())
     node_data = _columns([attributes for _, attributes in graph.nodes(data=True)], "node")
     node_input = NodeInput(listed=table(_NAME, {}, nodes), tables=[table(_NAME, node_data, nodes)] * bool(node_data))

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from gformat._formats.arrays import Column, edge_source
 from gformat._formats.model import EdgeSource
 from gformat._formats.npy_array import NpyArray
 from gformat._formats.options import ReadOptions
-from gformat._formats.roles import assign_roles, relation_for
+from gformat._formats.roles import assign_roles
 from gformat.errors import InputError
 
 _MAX_COLUMNS = 8
@@ -44,6 +42,6 @@ def read_edge_array(name: str, array: Column, options: ReadOptions) -> EdgeSourc
         name,
         {role: None if column is None else columns[column] for role, column in chosen.items()},
         {key: columns[column] for key, column in roles.data.items()},
-        options.weight_dtype and options.weights_as(np.float32),
-        relation=relation_for(options.bipartite),
+        options.weight_dtype,
+        relation=options.relation_key,
     )

@@ -11,14 +11,13 @@ from dataclasses import replace
 import numpy as np
 
 from gformat._formats.arrays import edge_source, table
-from gformat._formats.model import GraphInput, NodeInput
+from gformat._formats.model import DEFAULT_RELATION, MAX_DECLARED_NODES, GraphInput, NodeInput
 from gformat._formats.npy import edge_columns
 from gformat._formats.npy_array import NpyArray
 from gformat._formats.options import ReadOptions
-from gformat._formats.roles import columns_named, find_column, relation_for
+from gformat._formats.roles import columns_named, find_column
 from gformat._formats.sparse import read_sparse_npz
 from gformat._formats.streams import Spool, Stream, unpacking, zip_members
-from gformat._formats.text.declarations import MAX_DECLARED_NODES
 from gformat.errors import InputError
 
 _log = logging.getLogger("gformat")
@@ -47,7 +46,7 @@ def read_npz(stream: Stream, spool: Spool, options: ReadOptions) -> GraphInput:
     columns |= {"weights": _take(name, arrays, "weight", options), "relation": _take(name, arrays, "relation", options)}
     edge_data = {} if (time := _take(name, arrays, "time", options)) is None else {"time": time}
     types = np.asarray(arrays.pop("node_types")).astype(str).ravel().tolist() if "node_types" in arrays else []
-    relation = (types[0], "edge", types[1]) if len(types) == 2 else relation_for(options.bipartite)
+    relation = (types[0], DEFAULT_RELATION, types[1]) if len(types) == 2 else options.relation_key
     graph = GraphInput(nodes={node_type: NodeInput() for node_type in relation[::2]})
     for nodes, count in zip(graph.nodes.values(), _take_counts(name, arrays, len(graph.nodes))):
         nodes.num_nodes, nodes.numbered = count, True
@@ -81,7 +80,7 @@ def read_npz(stream: Stream, spool: Spool, options: ReadOptions) -> GraphInput:
     if ids is not None:
         nodes.listed, graph.defaults["ids"] = table(name, {}, ids), "map"
     nodes.tables += [table(f"{key!r} in {name}", {key: array}, ids) for key, array in node_data.items()]
-    dtype = options.weight_dtype and options.weights_as(np.float32)
+    dtype = options.weight_dtype
     graph.edges.append(edge_source(name, columns, edge_data, dtype, relation=relation))
     return graph
 

@@ -13,12 +13,21 @@ from pathlib import Path
 import numpy as np
 
 from gformat._container.dtypes import Array
-from gformat._formats.model import DEFAULT_NODE_TYPE, EdgeBatch, EdgeSource, GraphInput, NodeInput, RowBatch, Table
+from gformat._formats.model import (
+    DEFAULT_NODE_TYPE,
+    HOMOGENEOUS,
+    MAX_DECLARED_NODES,
+    EdgeBatch,
+    EdgeSource,
+    GraphInput,
+    NodeInput,
+    RowBatch,
+    Table,
+)
 from gformat._formats.options import ReadOptions
-from gformat._formats.roles import relation_for
 from gformat._formats.streams import Spool
 from gformat._formats.text import values
-from gformat._formats.text.declarations import MAX_DECLARED_NODES, expect_count
+from gformat._formats.text.declarations import expect_count
 from gformat._formats.text.files import read_head
 from gformat._formats.text.rows import Rows, Syntax, TextRange
 from gformat._formats.text.table import read_table
@@ -111,7 +120,7 @@ class _Reader:
             if stem.startswith("node"):
                 node_input.tables.append(self.table(stem, table, "node"))
             elif stem.startswith("edge"):
-                graph.edge_tables.setdefault(relation_for(False), []).append(self.table(stem, table, "edge"))
+                graph.edge_tables.setdefault(HOMOGENEOUS, []).append(self.table(stem, table, "edge"))
             elif stem == "graph-label":
                 graph.blobs.append((stem, self.small(table)))
             else:

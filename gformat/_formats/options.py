@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gformat._container.dtypes import DType, as_dtype
+from gformat._formats.model import BIPARTITE, HOMOGENEOUS
 from gformat.errors import UsageError, _choice
 
 FORMATS = ("text", "snap", "konect", "mtx", "metis", "dimacs", "parquet", "arrow", "npy", "npz", "ogb", "toml", "gf")
@@ -44,7 +45,7 @@ class ReadOptions:
         _choice("decimal", self.decimal, (None, ".", ","))
         _choice("edge_axis", self.edge_axis, (None, 0, 1))
         if self.weight_dtype is not None:
-            object.__setattr__(self, "weight_dtype", as_dtype(self.weight_dtype).name)
+            object.__setattr__(self, "weight_dtype", as_dtype(self.weight_dtype))
         if self.delimiter is not None:
             object.__setattr__(self, "delimiter", delimiter := _DELIMITERS.get(self.delimiter, self.delimiter))
             if not isinstance(delimiter, str) or len(delimiter.encode()) != 1 or delimiter in '"\r\n\0':
@@ -56,8 +57,14 @@ class ReadOptions:
         except (LookupError, TypeError):
             raise UsageError(f"there is no text encoding named {self.encoding!r}") from None
 
-    def weights_as(self, default: Any) -> DType:
-        return as_dtype(self.weight_dtype or default)
+    @property
+    def text_weight_dtype(self) -> DType:
+        """Text has no dtype of its own."""
+        return as_dtype("float32") if self.weight_dtype is None else self.weight_dtype
+
+    @property
+    def relation_key(self) -> tuple[str, str, str]:
+        return BIPARTITE if self.bipartite else HOMOGENEOUS
 
     def refuse_columns(self, name: str, kind: str) -> None:
         """For a format with fixed columns, where ignoring a choice would give another graph than the one asked for."""

@@ -1,4 +1,4 @@
-"""Which column of a table is what: by the user's choice, then by name, then by position."""
+"""Which column of an edge list is what: by the user's choice, then by name, then by position."""
 
 from __future__ import annotations
 
@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from gformat._formats.model import BIPARTITE, DEFAULT_NODE_TYPE, DEFAULT_RELATION
 from gformat._formats.options import ColumnName, ReadOptions
 from gformat.errors import InputError, UsageError
 
@@ -41,16 +40,16 @@ _NOUNS = (
     "(?:node|vertex|id|name|user|item|person|friend|follower|followee"
     "|author|paper|product|movie|page|protein|gene|entity)"
 )
-_NUMERIC = ("integer", "number")
+NUMERIC = ("integer", "number")
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return re.sub(r"\(.*\)|[\W_]", "", name.casefold())
 
 
 def columns_named(role: str, names: Sequence[str], free: Sequence[int]) -> list[int]:
     for pattern in _NAMES[role]:
-        if found := [column for column in free if re.fullmatch(pattern, _plain(names[column]))]:
+        if found := [column for column in free if re.fullmatch(pattern, plain_name(names[column]))]:
             return found
     return []
 
@@ -64,14 +63,10 @@ def names_both_ends(names: Sequence[str]) -> bool:
 
 
 def sounds_like_a_name(cell: str) -> bool:
-    plain = _plain(cell)
+    plain = plain_name(cell)
     if re.fullmatch(rf"{_NOUNS}(?:id|name)?|(?:node|vertex|id)_?[12ab]|labels?|class", plain):
         return True
     return len(cell) > 1 and any(columns_named(role, [cell], [0]) for role in _NAMES)
-
-
-def relation_for(bipartite: bool) -> tuple[str, str, str]:
-    return BIPARTITE if bipartite else (DEFAULT_NODE_TYPE, DEFAULT_RELATION, DEFAULT_NODE_TYPE)
 
 
 def find_column(file: str, option: str, wanted: ColumnName, names: Sequence[str] | None, count: int) -> int | None:
@@ -119,12 +114,12 @@ def assign_roles(
         blank = [i for i, kind in enumerate(kinds) if kind == "empty" and not (names and names[i]) and len(kinds) > 2]
         return [column for column in range(len(kinds)) if column not in roles.values() and column not in blank]
 
-    named = bool(names) and not all(re.fullmatch(f"{_POSITIONAL}|{_INDEX}", _plain(name)) for name in names or ())
+    named = bool(names) and not all(re.fullmatch(f"{_POSITIONAL}|{_INDEX}", plain_name(name)) for name in names or ())
     if names and named:
         _by_name(file, names, roles, free)
     rest = free()
     missing = [role for role in ("src", "dst") if role not in roles]
-    if names and len(rest) > len(missing) > 0 and re.fullmatch(_INDEX, _plain(names[rest[0]])):
+    if names and len(rest) > len(missing) > 0 and re.fullmatch(_INDEX, plain_name(names[rest[0]])):
         rest.pop(0)
     if len(rest) < len(missing):
         raise InputError(f"{file} needs a source and a target column, but has {labels}; name them with --src and --dst")
@@ -156,7 +151,7 @@ def assign_roles(
 def _by_name(file: str, names: Sequence[str], roles: dict[str, int | None], free: Callable[[], list[int]]) -> None:
     ends = {role: columns_named(role, names, free()) for role in ("src", "dst") if role not in roles}
     weak = [
-        role for role, found in ends.items() if found and not re.fullmatch(_NAMES[role][0], _plain(names[found[0]]))
+        role for role, found in ends.items() if found and not re.fullmatch(_NAMES[role][0], plain_name(names[found[0]]))
     ]
     if weak and not all(ends.values()):  # a lone `t` or `end` is more likely a time than a node
         ends = {role: found for role, found in ends.items() if role not in weak}
@@ -164,7 +159,7 @@ def _by_name(file: str, names: Sequence[str], roles: dict[str, int | None], free
         if role in roles:
             continue
         found = ends.get(role, []) if role in ("src", "dst") else columns_named(role, names, free())
-        with_id = [column for column in found if _plain(names[column]).endswith("id")]
+        with_id = [column for column in found if plain_name(names[column]).endswith("id")]
         if len(found := with_id or found) > 1:
             raise InputError(
                 f"{file}: each of {[names[column] for column in found]} may be the {role}; choose with --{role}"
@@ -185,68 +180,7 @@ def _refuse_triples(file: str, kinds: Sequence[ColumnKind]) -> None:
 def _by_position(
     kinds: Sequence[ColumnKind], roles: dict[str, int | None], rest: list[int], are_epochs: Callable[[int], bool]
 ) -> None:
-    if rest and rest[0] > max(roles["src"] or 0, roles["dst"] or 0) and kinds[rest[0]] in (*_NUMERIC, "mixed"):
+    if rest and rest[0] > max(roles["src"] or 0, roles["dst"] or 0) and kinds[rest[0]] in (*NUMERIC, "mixed"):
         roles.setdefault("weight", rest.pop(0))
-    if rest and (kinds[rest[0]] == "date" or (kinds[rest[0]] in _NUMERIC and are_epochs(rest[0]))):
+    if rest and (kinds[rest[0]] == "date" or (kinds[rest[0]] in NUMERIC and are_epochs(rest[0]))):
         roles.setdefault("time", rest[0])
-
-
-def table_columns(
-    file: str,
-    names: Sequence[str] | None,
-    kinds: Sequence[ColumnKind],
-    id_column: ColumnName,
-    name: str | None,
-    owner: str,
-    first_is_id: bool,
-) -> tuple[int | None, dict[str, list[int]]]:
-    """The id column of a table of node or edge data, and the columns under each data name.
-
-    Without a header, numbers are `x` and a column of text is `y`. Columns such as f0, f1, f2 are the one matrix `f`.
-    """
-    column = find_column(file, "id-column", id_column, names, len(kinds))
-    if id_column is None:
-        patterns = (
-            (r"e(?:dge)?id",) if owner == "edge" else (r"(?:node|vertex)?id|n(?:ode)?id|node|vertex", r"name|key")
-        )
-        found = [i for pattern in patterns for i, each in enumerate(names or ()) if re.fullmatch(pattern, _plain(each))]
-        likely = first_is_id or (bool(names) and re.search(r"(?:_id|Id|ID)$", names[0] if names else "") is not None)
-        column = found[0] if found else 0 if owner == "node" and likely and kinds[0] not in ("number", "list") else None
-        if column is None and owner == "node":
-            _log.info("%s has no id column, so its rows are taken in node order; --id-column names one", file)
-        elif column is not None and not found:
-            _log.info("%s: took the first column for the ids; --id-column names another, or `none`", file)
-    rest = [i for i, kind in enumerate(kinds) if i != column and (kind != "empty" if not names else names[i])]
-    numeric = [i for i in rest if kinds[i] in _NUMERIC]
-    if name is not None and len(rest) == 1:
-        return column, {name: rest}
-    groups: dict[str, list[int]] = {}
-    for i in rest:
-        if i in numeric and (name is not None or not names):
-            key = name or "x"
-        elif not names:
-            key = "y" if i == max(set(rest) - set(numeric)) else f"column_{i}"
-        else:
-            key = names[i]
-            if key in groups:
-                raise InputError(f"{file} has two columns named {key!r}; rename one")
-        groups.setdefault(key, []).append(i)
-    return column, _stack_numbered(file, groups, set(numeric)) if names and name is None else groups
-
-
-def _stack_numbered(file: str, groups: dict[str, list[int]], numeric: set[int]) -> dict[str, list[int]]:
-    stems: dict[str, list[tuple[int, str]]] = {}
-    for key in groups:
-        if match := re.fullmatch(r"(.*?)[_.]?([0-9]{1,9})", key):
-            stems.setdefault(match[1] or "x", []).append((int(match[2]), key))
-    for stem, members in stems.items():
-        numbers, keys = zip(*sorted(members))
-        words = [key for key in keys if groups[key][0] not in numeric]
-        if len(keys) < 2 or len(words) == len(keys) or numbers[0] > 1 or stem in groups:
-            continue
-        if words or numbers != (*range(numbers[0], numbers[-1] + 1),):
-            cause = f"{words[0]!r} is not all numbers" if words else "their numbers skip or repeat"
-            _log.warning("%s: %r to %r stay apart, and make no matrix %r: %s", file, keys[0], keys[-1], stem, cause)
-        else:
-            groups[stem] = [groups.pop(key)[0] for key in keys]
-    return groups

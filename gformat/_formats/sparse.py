@@ -12,10 +12,9 @@ import numpy as np
 
 from gformat._container.dtypes import DType
 from gformat._formats.arrays import Column, cast_weights, edge_source
-from gformat._formats.model import EdgeBatch, GraphInput, matrix_input
+from gformat._formats.model import MAX_DECLARED_NODES, EdgeBatch, GraphInput, matrix_input
 from gformat._formats.options import ReadOptions
 from gformat._formats.streams import Stream
-from gformat._formats.text.declarations import MAX_DECLARED_NODES
 from gformat.errors import InputError, _import_extra
 
 
@@ -54,7 +53,7 @@ def _read(name: str, kind: str, shape: Any, arrays: Mapping[str, Column], option
     ):
         raise InputError(f"{name} must have two dimensions of up to {MAX_DECLARED_NODES}, but has the shape {shape}")
     weights = None if options.weight == "none" else arrays["data"]
-    dtype = options.weight_dtype and options.weights_as(np.float32)
+    dtype = options.weight_dtype
     if kind == "coo":
         source = edge_source(name, {"src": arrays["row"], "dst": arrays["col"], "weights": weights}, {}, dtype)
     else:

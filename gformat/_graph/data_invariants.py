@@ -11,7 +11,7 @@ from gformat._container.header import ID_KINDS
 from gformat._container.stored_array import WINDOW_BYTES, StoredArray
 from gformat._graph.columns import StoredColumn
 from gformat._graph.ids import DECIMAL, IdMap, compare
-from gformat._graph.invariants import Readable, fault_at, windows
+from gformat._graph.invariants import Readable, fault_at
 from gformat._graph.strings import MAX_ID_BYTES, Strings
 from gformat.errors import Fault
 
@@ -31,7 +31,7 @@ def id_faults(ids: IdMap, readable: Readable) -> Iterator[Fault]:
                     sound.discard(partition)
                     yield fault
             if partition in sound:
-                longest = max(longest, *(int(np.diff(window).max()) for _, window in windows(offsets, 1)))
+                longest = max(longest, *(int(np.diff(window).max()) for _, window in offsets.windows(1)))
     yield from _rising_faults(ids, sound, readable, _TEXT_BYTES // longest)
 
 
@@ -41,13 +41,13 @@ def _offset_faults(offsets: StoredArray, values: StoredArray) -> Iterator[Fault]
             yield fault_at(
                 "I7", f"the ids' offsets {'end' if item else 'start'} at {found}, not {expected}", offsets, item
             )
-    for start, window in windows(offsets, 1):
+    for start, window in offsets.windows(1):
         for i in np.flatnonzero(window[1:] <= window[:-1]).tolist():
             yield fault_at("I7", "the ids' offsets do not rise", offsets, start + i + 1, start + i)
 
 
 def _text_faults(offsets: StoredArray, values: StoredArray, kind: str) -> Iterator[Fault]:
-    for start, window in windows(offsets, 1):
+    for start, window in offsets.windows(1):
         row = 0
         while row < len(window) - 1:
             stop = max(int(window.searchsorted(window[row] + _TEXT_BYTES, "right")) - 1, row + 1)
@@ -91,7 +91,7 @@ def _rising_faults(ids: IdMap, sound: set[int], readable: Readable, step: int) -
 def label_faults(column: StoredColumn, labels: StoredArray, readable: Readable) -> Iterator[Fault]:
     decoder, count, last = codecs.getincrementaldecoder("utf-8")(), 0, 0
     try:
-        for _, window in windows(labels):
+        for _, window in labels.windows():
             count, last = count + decoder.decode(window.tobytes()).count("\0"), window[-1]
     except UnicodeDecodeError:
         last = 1
@@ -99,7 +99,7 @@ def label_faults(column: StoredColumn, labels: StoredArray, readable: Readable) 
         yield fault_at("I10", "the labels are not UTF-8 texts, each ended by a zero byte", labels, 0)
         return
     for array in map(column.filled, readable(column)):
-        for start, window in windows(array):
+        for start, window in array.windows():
             codes = window.reshape(len(window), -1).astype(np.int64)
             for i in np.flatnonzero(((codes < -1) | (codes >= count)).any(axis=1)).tolist():
                 yield fault_at(

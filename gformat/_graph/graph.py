@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import Any, overload
 
 import numpy as np
@@ -32,7 +34,7 @@ def open(
     access: str = "mmap",
     storage_options: dict[str, Any] | None = None,
 ) -> Graph:
-    """Opens a file, a URL, or a list of the parts of one graph. It reads the header only, and checks its structure.
+    """Opens a file, a URL, or the parts of one graph, as a list or a folder. It reads and checks the header only.
 
     partitions: open only these; touching another raises MissingPartitionError.
     verify: check the checksums of all that is opened.
@@ -57,7 +59,13 @@ def open(
 
 
 def as_locations(path: Any) -> list[Any]:
-    return list(path) if isinstance(path, (list, tuple)) else [path]
+    """A local folder that `split` wrote to stands for the `.gf` files in it."""
+    locations: list[Any] = []
+    for location in path if isinstance(path, (list, tuple)) else [path]:
+        is_folder = isinstance(location, (str, os.PathLike)) and os.path.isdir(location)
+        has_parts = is_folder and any(Path(location).glob("part-*.gf"))
+        locations += sorted(Path(location).glob("[!.]*.gf")) if has_parts else [location]
+    return locations
 
 
 def as_graph(graph: Any, **options: Any) -> Graph:

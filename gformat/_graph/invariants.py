@@ -8,9 +8,9 @@ import numpy as np
 
 from gformat._container.codecs import RAW
 from gformat._container.dtypes import Array, as_bytes, is_float
-from gformat._container.stored_array import WINDOW_BYTES, StoredArray
+from gformat._container.stored_array import WINDOW, WINDOW_BYTES, StoredArray
 from gformat._graph.columns import StoredColumn
-from gformat._graph.layouts import WINDOW, Layout
+from gformat._graph.layouts import Layout
 from gformat._graph.relations import Relation
 from gformat.errors import Fault
 
@@ -22,13 +22,6 @@ def fault_at(rule: str, message: str, array: StoredArray, item: int, row: int | 
     raw = array.segment is not None and array.segment.codec == RAW
     offset = array.segment and array.segment.offset + raw * item * array.row_bytes
     return Fault(rule, message, array.key, array.partition, row, offset or None)
-
-
-def windows(array: StoredArray, overlap: int = 0) -> Iterator[tuple[int, Array]]:
-    """An array piece by piece, each with its first row. A piece also has the first `overlap` rows of the next."""
-    step = max(1, min(WINDOW, WINDOW_BYTES // max(array.row_bytes, 1)))
-    for start in range(0, len(array) - overlap if array.row_bytes else 0, step):
-        yield start, array.read(start, min(start + step + overlap, len(array)))
 
 
 def relation_faults(relation: Relation, readable: Readable) -> Iterator[Fault]:
@@ -79,14 +72,14 @@ class _LayoutCheck:
             if (found := indptr.read(item, item + 1)[0]) != expected:
                 message = f"indptr {'ends' if item else 'starts'} at {found}, not {expected}"
                 yield fault_at("I1", message, indptr, item, max(item - 1, 0))
-        for start, window in windows(indptr, 1):
+        for start, window in indptr.windows(1):
             for i in np.flatnonzero(window[1:] < window[:-1]).tolist():
                 message = f"indptr falls from {window[i]} to {window[i + 1]}"
                 yield fault_at("I1", message, indptr, start + i + 1, start + i)
 
     def _arrays(self, column: StoredColumn) -> Iterator[tuple[StoredArray, int, Array]]:
         for array in map(column.filled, self.readable(column)):
-            yield from ((array, start, window.astype(np.int64)) for start, window in windows(array))
+            yield from ((array, start, window.astype(np.int64)) for start, window in array.windows())
 
     def _range_faults(self, rule: str, what: str, column: StoredColumn, count: int) -> Iterator[Fault]:
         for array, start, window in self._arrays(column):

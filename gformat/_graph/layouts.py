@@ -11,15 +11,13 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 
 from gformat._container import header
-from gformat._container.dtypes import Array, is_float
-from gformat._container.stored_array import StoredArray, groups, read_only
+from gformat._container.dtypes import Array, without_half_floats
+from gformat._container.stored_array import WINDOW, StoredArray, groups, read_only
 from gformat._graph.columns import LazyMapping, StoredColumn, as_numbers, data_columns, partition_of
 from gformat.errors import Fault, FormatError, OutOfRangeError, _import_extra, _invalid
 
 if TYPE_CHECKING:
     from gformat._graph.relations import Relation
-
-WINDOW = 1 << 18  # rows or edges that a streaming pass holds at a time
 
 
 class Layout(Sequence["Partition"]):
@@ -231,8 +229,8 @@ class Partition:
         data = np.ones(self.num_edges, np.float32) if weights is None else weights.whole(self.number, True)
         shape = (self._layout._neighbors.num_nodes, self.num_nodes)
         if self.layout == "csc":
-            return sparse.csc_array((scipy_values(data), indices, indptr), shape)
-        return sparse.csr_array((scipy_values(data), indices, indptr), shape[::-1])
+            return sparse.csc_array((without_half_floats(data), indices, indptr), shape)
+        return sparse.csr_array((without_half_floats(data), indices, indptr), shape[::-1])
 
     def _private_topology(self) -> tuple[Array, Array]:
         """Writable `indptr` and `indices`, checked, for libraries whose native code trusts them."""
@@ -249,8 +247,3 @@ class Partition:
         for column in (*columns, *layout._data.values(), *layout._rows._data.values()):
             if column is not None and column.available[self.number]:
                 column.filled(self.number).advise("prefetch")
-
-
-def scipy_values(values: Array) -> Array:
-    """SciPy has no 16-bit floats."""
-    return values.astype(np.float32) if is_float(values.dtype) and values.itemsize == 2 else values

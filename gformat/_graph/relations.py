@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array
+from gformat._container.dtypes import Array, without_half_floats
+from gformat._container.stored_array import WINDOW
 from gformat._graph.columns import as_numbers
-from gformat._graph.layouts import WINDOW, Layout, scipy_values
+from gformat._graph.layouts import Layout
 from gformat._graph.nodes import NodeType
 from gformat._graph.parts import Parts
 from gformat.errors import UsageError, _import_extra
@@ -128,4 +129,4 @@ class Relation:
         sparse = _import_extra("scipy.sparse", "scipy")
         weights = self.partitions._weights
         data = np.ones(self.num_edges, np.float32) if weights is None else weights.read(0, self.num_edges)
-        return sparse.coo_array((scipy_values(data), self.to_coo()), (self._src.num_nodes, self._dst.num_nodes))
+        return sparse.coo_array((without_half_floats(data), self.to_coo()), (self._src.num_nodes, self._dst.num_nodes))

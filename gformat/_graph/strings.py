@@ -33,6 +33,10 @@ class Strings:
     def nbytes(self) -> int:
         return self.offsets.nbytes + self.data.nbytes
 
+    def read(self) -> Strings:
+        """In memory, where its arrays may lie in a scratch file."""
+        return Strings(np.asarray(self.offsets), np.asarray(self.data))
+
     def text(self, row: int) -> str:
         """One text, for a message."""
         return np.asarray(self[row : row + 1].data).tobytes().decode(errors="replace")

@@ -13,7 +13,6 @@ from gformat._container.reader import Container
 from gformat._container.structure import extent_sizes, table_sizes
 from gformat._graph.columns import StoredColumn, partition_of
 from gformat._graph.graph import Graph
-from gformat._graph.invariants import windows
 from gformat._graph.layouts import Layout
 from gformat._graph.nodes import NodeType
 from gformat._graph.relations import Relation
@@ -147,7 +146,7 @@ def degree_histogram(layout: Layout) -> list[dict[str, int]]:
         if not partition.num_edges:
             counts[0] += partition.num_nodes
             continue
-        for _, window in windows(layout._checked_indptr(partition.number), 1):
+        for _, window in layout._checked_indptr(partition.number).windows(1):
             for bits, count in enumerate(np.bincount(np.frexp(np.diff(window))[1]).tolist()):
                 counts[bits] += count
     used = max((bits for bits, count in enumerate(counts) if count), default=0) + 1

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array
-from gformat._graph.layouts import scipy_values
+from gformat._container.dtypes import Array, without_half_floats
 from gformat.errors import _import_extra
 
 if TYPE_CHECKING:
@@ -41,7 +40,7 @@ def to_networkx(graph: Graph) -> Any:
 def _objects(values: Array, labels: Sequence[str] | None) -> list[Any]:
     if labels is not None:
         return np.array([*labels, None], object)[values].tolist()
-    return scipy_values(values).tolist() if values.ndim == 1 else list(values)
+    return without_half_floats(values).tolist() if values.ndim == 1 else list(values)
 
 
 def _attributes(data: Mapping[str, list[Any]]) -> Iterator[dict[str, Any]]:

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from gformat._builder.sorting import stable_order
 from gformat._container.dtypes import Array
 from gformat._graph.layouts import Layout, Partition
+from gformat._graph.ordering import stable_order
 from gformat.errors import UsageError
+from gformat.ops._block import Block
 from gformat.ops._rows import as_relation
-from gformat.ops._subgraph import Block, Subgraph
+from gformat.ops._subgraph import Subgraph
 from gformat.ops._tables import OrderedSet
 
 

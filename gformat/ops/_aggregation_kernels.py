@@ -15,8 +15,8 @@ from gformat._container.dtypes import Array
 from gformat._jit import vectors
 from gformat._jit.compiler import inline, kernel
 from gformat._jit.intrinsics import load, prefetch, store
-from gformat.ops._draw_kernels import NONE, load_number
-from gformat.ops._row_kernels import find_partition, load_index
+from gformat.ops._number_kernels import NONE, load_index, load_number
+from gformat.ops._row_kernels import find_partition
 
 FIELDS = (
     *("indptr", "indptr_width", "indices", "index_width", "num_edges", "num_neighbors"),

@@ -11,59 +11,13 @@ import math
 
 import numpy as np
 
-from gformat._container.dtypes import CODES, Array
+from gformat._container.dtypes import Array
 from gformat._jit.compiler import inline, kernel, summing
 from gformat._jit.intrinsics import address_of, either, load, load_item, prefetch, reinterpret
 from gformat._jit.random import below, bits, unit
-from gformat.ops._row_kernels import load_index
+from gformat.ops._number_kernels import FLOAT32, FLOAT64, INT64, LATEST, NONE, load_index, load_number, load_time
 
-NONE = -1
-FLOAT32, FLOAT64, FLOAT16, BFLOAT16 = (CODES[name] for name in ("float32", "float64", "float16", "bfloat16"))
-INT8, INT16, UINT16, INT32, UINT32, INT64, UINT64 = (
-    CODES[name] for name in ("int8", "int16", "uint16", "int32", "uint32", "int64", "uint64")
-)
 BLOCK = 64
-_LATEST = np.iinfo(np.int64).max
-
-
-@inline
-def _integer(address: int, code: int, i: int) -> int:
-    if code == INT64 or code == UINT64:
-        value = load(address + 8 * i, np.int64)
-        return _LATEST if code == UINT64 and value < 0 else value
-    if code == INT32 or code == UINT32:
-        return np.int64(load(address + 4 * i, np.int32)) & (-1 if code == INT32 else 0xFFFFFFFF)
-    if code == INT16 or code == UINT16:
-        return np.int64(load(address + 2 * i, np.int16)) & (-1 if code == INT16 else 0xFFFF)
-    return np.int64(load(address + i, np.int8)) & (-1 if code == INT8 else 0xFF)
-
-
-@inline
-def load_number(address: int, code: int, i: int) -> float:
-    """Item i of an array of any of the format's dtypes."""
-    if code == FLOAT32:
-        return np.float64(load(address + 4 * i, np.float32))
-    if code == FLOAT64:
-        return load(address + 8 * i, np.float64)
-    if code < FLOAT16:
-        return np.float64(
-            load(address + 8 * i, np.uint64) if code == UINT64 else np.float64(_integer(address, code, i))
-        )
-    word = np.int64(load(address + 2 * i, np.uint16))
-    if code == BFLOAT16 or word & 0x7C00 == 0x7C00:
-        special = (word & 0x8000) << 16 | 0x7F800000 | word & 0x3FF
-        return np.float64(reinterpret(np.uint32(word << 16 if code == BFLOAT16 else special), np.float32))
-    return reinterpret((word & 0x8000) << 48 | (word & 0x7FFF) << 42, np.float64) * 2.0**1008
-
-
-@inline
-def _time(address: int, code: int, i: int) -> int:
-    """An int64 in the order of the times. NaN is later than all."""
-    if code < FLOAT16:
-        return _integer(address, code, i)
-    value = load_number(address, code, i) + 0.0
-    word = reinterpret(value, np.int64)
-    return _LATEST if value != value else word ^ (word >> 63 & _LATEST)
 
 
 @inline
@@ -71,7 +25,7 @@ def _first_after(address: int, code: int, count: int, limit: int) -> int:
     low, high = 0, count
     while low < high:
         middle = (low + high) >> 1
-        low, high = (middle + 1, high) if _time(address, code, middle) <= limit else (low, middle)
+        low, high = (middle + 1, high) if load_time(address, code, middle) <= limit else (low, middle)
     return low
 
 
@@ -221,7 +175,7 @@ def _weighted(
         if weight > 0 and not _holds(picks, first, done, i):
             rank = math.log(-math.log1p(-unit(key, trial + i))) - math.log(weight)
             word = reinterpret(rank, np.int64)
-            size = _offer(heap, picks, done, size, k - (done - first), word ^ (word >> 63 & _LATEST), i)
+            size = _offer(heap, picks, done, size, k - (done - first), word ^ (word >> 63 & LATEST), i)
     return done + size
 
 
@@ -273,7 +227,7 @@ def draw(
         if listed:
             stop, count = low + count, 0
             for i in range(low, stop):
-                allowed = not scan_times or times[1, row] <= _time(times[0, row], time_code, i) <= times[2, row]
+                allowed = not scan_times or times[1, row] <= load_time(times[0, row], time_code, i) <= times[2, row]
                 if scan_bans:
                     neighbor = load_index(banned[0, row] + index_width * i, index_width)
                     size = banned[2, row] - banned[1, row]
@@ -291,7 +245,7 @@ def draw(
         elif latest and 0 <= k < count:
             size = 0
             for i in range(count - 1, -1 if scan_times else count - k - 1, -1):
-                time = _time(times[0, row], time_code, candidates[i] if listed else low + i)
+                time = load_time(times[0, row], time_code, candidates[i] if listed else low + i)
                 size = _offer(numbers[1], picks, done, size, k, ~time, i)
             stop = done + size
         else:

@@ -12,6 +12,7 @@ import xxhash
 from gformat._container.dtypes import CODES, Array, as_storable
 from gformat.errors import InputError, UsageError, _whole
 from gformat.ops import _draw_kernels as kernels
+from gformat.ops._number_kernels import NONE
 
 MAX_FANOUT = 2**31 - 1
 _NOTHING, _NO_ROWS = np.zeros(0, np.int64), np.zeros((3, 0), np.int64)
@@ -69,9 +70,9 @@ def draw_edges(
     if weights is None and limits is None and bans is None:
         kernels.draw_uniform(stream, counters, degrees, k, bool(replace), rows, picks)
         return rows, picks
-    options = [k, replace, bool(limits and limits.take_latest), CODES[weights.dtype.name] if weights else kernels.NONE]
-    options += [CODES[limits.times.dtype.name], limits.ordered] if limits else [kernels.NONE, False]
-    options += [bans.indices.dtype.itemsize if bans else kernels.NONE]
+    options = [k, replace, bool(limits and limits.take_latest), CODES[weights.dtype.name] if weights else NONE]
+    options += [CODES[limits.times.dtype.name], limits.ordered] if limits else [NONE, False]
+    options += [bans.indices.dtype.itemsize if bans else NONE]
     room = int(degrees.max(initial=0)) + 2
     count = kernels.draw(
         stream,

@@ -59,14 +59,14 @@ class EdgeColumns:
 
 
 @dataclass(frozen=True)
-class EdgeList:
+class ListedEdges:
     src: Array
     dst: Array
     positions: Array
     columns: EdgeColumns
     owners: Array | None = None
 
-    def take(self, chosen: Array) -> EdgeList:
+    def take(self, chosen: Array) -> ListedEdges:
         """The edges of a mask, or at some places."""
         chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
         owners = None if self.owners is None else self.owners[chosen]
@@ -86,28 +86,28 @@ class FileRows:
     def side(self) -> str:
         return row_side(self.rows.layout)
 
-    def listed(self, rows: Array | None = None, picks: Array | None = None) -> EdgeList:
+    def listed(self, rows: Array | None = None, picks: Array | None = None) -> ListedEdges:
         """Some of the edges, or all."""
         if rows is None or picks is None:
             rows, picks = draw_edges(0, self.rows.nodes, self.rows.degrees, -1, False)
         ends = (self.rows.nodes[rows], self.rows.neighbors(rows, picks))[:: 1 if self.side == "src" else -1]
         columns = EdgeColumns.of(self.rows.layout)
-        return EdgeList(ends[0], ends[1], self.rows.positions(rows, picks), columns, rows if self.owned else None)
+        return ListedEdges(ends[0], ends[1], self.rows.positions(rows, picks), columns, rows if self.owned else None)
 
 
 def row_side(layout: Layout) -> str:
     return "dst" if layout._name == "csc" else "src"
 
 
-def scan(layout: Layout, keep: Callable[[EdgeList], Array] | None) -> EdgeList:
+def scan(layout: Layout, keep: Callable[[ListedEdges], Array] | None) -> ListedEdges:
     """One pass over a layout that holds only the edges that it keeps."""
     columns, empty = EdgeColumns.of(layout), np.zeros(0, np.int64)
-    kept, count = [EdgeList(empty, empty, empty, columns)], layout._relation.num_edges
+    kept, count = [ListedEdges(empty, empty, empty, columns)], layout._relation.num_edges
     for start in range(0, count, 1 << 20):
         stop = min(start + (1 << 20), count)
-        window = EdgeList(*layout._coo(start, stop), np.arange(start, stop), columns)
+        window = ListedEdges(*layout._coo(start, stop), np.arange(start, stop), columns)
         kept.append(window if keep is None else window.take(keep(window)))
     src, dst, positions = (
         np.concatenate([getattr(part, name) for part in kept]) for name in ("src", "dst", "positions")
     )
-    return EdgeList(src, dst, positions, columns)
+    return ListedEdges(src, dst, positions, columns)

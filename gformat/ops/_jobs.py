@@ -17,7 +17,7 @@ from gformat._jit.vectors import lanes
 from gformat.errors import UsageError, _choice
 from gformat.ops import _aggregation_kernels as kernels
 from gformat.ops._adjacency import Adjacency, Piece
-from gformat.ops._draw_kernels import NONE
+from gformat.ops._number_kernels import NONE
 from gformat.ops._rows import addresses, is_mapped
 
 TASK_EDGES, _TASK_ROWS = 1 << 18, 1 << 18

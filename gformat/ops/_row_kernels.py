@@ -7,13 +7,9 @@ import numpy as np
 from gformat._container.dtypes import Array
 from gformat._jit.compiler import inline, kernel
 from gformat._jit.intrinsics import copy_bytes, either, load, prefetch, store
+from gformat.ops._number_kernels import load_index
 
 ABSENT, DAMAGED = -1, -2
-
-
-@inline
-def load_index(address: int, width: int) -> int:
-    return np.int64(load(address, np.int32)) if width == 4 else load(address, np.int64)
 
 
 @inline

@@ -4,56 +4,28 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from gformat._builder.sorting import stable_order
 from gformat._container.dtypes import Array, as_array
 from gformat._container.header import MAX_NODES
 from gformat._graph.columns import LazyMapping, as_numbers
 from gformat._graph.ids import expand_ranges
 from gformat._graph.layouts import Layout
+from gformat._graph.ordering import stable_order
 from gformat._graph.relations import Relation
 from gformat.errors import InputError, UsageError, _choice, _whole
+from gformat.ops._block import Block
 from gformat.ops._draws import MAX_FANOUT, as_seed, draw_edges, draw_from_groups, substream
-from gformat.ops._edge_sets import EdgeColumns, EdgeList, FileRows, Side, scan
+from gformat.ops._edge_sets import EdgeColumns, FileRows, ListedEdges, Side, scan
 from gformat.ops._rows import Rows, as_relation, has_edges, warn_of_copies
 from gformat.ops._tables import OrderedSet, PairSet, as_keys
 
 _LAYOUTS = {"dst": "csc", "src": "csr"}
 _OTHER = {"dst": "src", "src": "dst"}
-
-
-@dataclass(frozen=True, eq=False)
-class Block:
-    """A relabelled subgraph, as PyG's layers take it: `conv((x[src_nodes], x[dst_nodes]), edge_index, size=size)`.
-
-    `edge_index` indexes into the two lists of nodes. Where both are of one type, `src_nodes` starts with `dst_nodes`.
-    """
-
-    src_nodes: Array
-    dst_nodes: Array
-    edge_index: Array
-    _edges: Subgraph
-
-    @property
-    def size(self) -> tuple[int, int]:
-        return len(self.src_nodes), len(self.dst_nodes)
-
-    @property
-    def edge_ids(self) -> Array | None:
-        return self._edges.edge_ids
-
-    @property
-    def weights(self) -> Array | None:
-        return self._edges.weights
-
-    @property
-    def edge_data(self) -> Mapping[str, Array]:
-        return self._edges.edge_data
 
 
 class Subgraph:
@@ -65,7 +37,7 @@ class Subgraph:
     def __init__(self, graph: Any) -> None:
         relation = as_relation(graph)
         self._sides = {"src": Side.of(relation._src), "dst": Side.of(relation._dst)}
-        self._edges: Relation | FileRows | EdgeList = relation
+        self._edges: Relation | FileRows | ListedEdges = relation
 
     @staticmethod
     def from_coo(
@@ -96,7 +68,7 @@ class Subgraph:
             own["weights"] = weights
         given = _columns(own, len(positions))
         columns = EdgeColumns(given["ids"], given.get("weights"), _columns(edge_data, len(positions)))
-        graph._edges = EdgeList(ends[0], ends[1], positions, columns)
+        graph._edges = ListedEdges(ends[0], ends[1], positions, columns)
         return graph
 
     @staticmethod
@@ -112,25 +84,25 @@ class Subgraph:
     def __repr__(self) -> str:
         return f"<Subgraph: {self.num_edges} edges from {self._sides['src'].name!r} to {self._sides['dst'].name!r}>"
 
-    def _with(self, edges: FileRows | EdgeList) -> Subgraph:
+    def _with(self, edges: FileRows | ListedEdges) -> Subgraph:
         result = Subgraph.__new__(Subgraph)
         result._sides, result._edges = self._sides, edges
         return result
 
     @cached_property
-    def _list(self) -> EdgeList:
+    def _list(self) -> ListedEdges:
         if isinstance(self._edges, Relation):
             return scan(self._edges.partitions, None)
         return self._edges.listed() if isinstance(self._edges, FileRows) else self._edges
 
     @cached_property
-    def _live(self) -> EdgeList:
+    def _live(self) -> ListedEdges:
         """Without the edges that `keep_shape` marked."""
         edges = self._list
         marked = len(edges.src) and min(edges.src.min(), edges.dst.min()) < 0
         return edges.take((edges.src >= 0) & (edges.dst >= 0)) if marked else edges
 
-    def _filtered(self, keep: Callable[[EdgeList], Array]) -> Subgraph:
+    def _filtered(self, keep: Callable[[ListedEdges], Array]) -> Subgraph:
         if isinstance(self._edges, Relation):
             return self._with(scan(self._edges.partitions, keep))
         return self._with(self._live.take(keep(self._live)))
@@ -384,7 +356,7 @@ class Subgraph:
     @property
     def _has_weights(self) -> bool:
         edges = self._edges
-        if isinstance(edges, EdgeList):
+        if isinstance(edges, ListedEdges):
             return edges.columns.weights is not None
         return (edges.partitions if isinstance(edges, Relation) else edges.rows.layout)._weights is not None
 
@@ -410,7 +382,7 @@ class Subgraph:
         return self._with(replace(self._list, **{_OTHER[per]: neighbors}))  # type: ignore[arg-type]
 
 
-def _within(sets: Mapping[str, OrderedSet], inside: bool, edges: EdgeList) -> Array:
+def _within(sets: Mapping[str, OrderedSet], inside: bool, edges: ListedEdges) -> Array:
     keep = np.ones(len(edges.src), bool)
     for side, nodes in sets.items():
         keep &= nodes.contains(getattr(edges, side)) == inside

@@ -1,4 +1,5 @@
 import gzip
+import re
 from collections import Counter
 
 import pytest
@@ -60,3 +61,10 @@ def test_keys_that_tie_in_their_leading_bits_keep_their_order(save, tmp_path, mo
     gformat.shuffle(lines, tmp_path / "tied", seed=3)
     assert (tmp_path / "tied").read_bytes() == (tmp_path / "usual").read_bytes()
     assert sorted((tmp_path / "tied").read_bytes().split()) == sorted(lines.read_bytes().split())
+
+
+def test_each_phase_is_logged_with_its_time_and_bandwidth(save, tmp_path, caplog):
+    with caplog.at_level("INFO", "gformat"):
+        gformat.shuffle(save("aa / bb"), tmp_path / "out.txt", seed=0)
+    phases = [re.fullmatch(r"(.+): [\d.]+ s, .+B/s", message)[1] for message in caplog.messages]
+    assert phases == ["open", "scatter", "sort and write"]

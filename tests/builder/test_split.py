@@ -45,3 +45,22 @@ def test_parts_of_different_graphs_are_refused(model, path, tmp_path):
     theirs = gformat.split(other.write(path), tmp_path / "theirs")
     with pytest.raises(gformat.GFormatError, match=r"different|same graph"):
         gformat.open([theirs[0], *ours[1:]])
+
+
+def test_a_folder_of_parts_opens_as_one_graph(graph, model, path, tmp_path):
+    gformat.split(path, tmp_path / "parts", tags={"features": ["x"]})
+    (tmp_path / "parts" / "notes.txt").write_text("not a part")
+    model.check(gformat.open(tmp_path / "parts"))
+
+
+def test_parts_left_by_an_earlier_split_are_named(graph, path, tmp_path, caplog):
+    gformat.split(path, tmp_path / "parts")
+    assert not caplog.text
+    gformat.split(path, tmp_path / "parts", groups=2, force=True)
+    assert "2 of an earlier split's parts, from part-00002.gf on" in caplog.text
+
+
+def test_progress_names_each_part(graph, path, tmp_path):
+    steps = set()
+    parts = gformat.split(path, tmp_path / "parts", progress=lambda step, done, total: steps.add(step))
+    assert steps == {part.name for part in parts}

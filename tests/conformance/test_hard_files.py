@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import gformat
+from gformat._container import stored_array
 from gformat._graph import invariants
 from tools.conformance import model as m
 from tools.conformance.building import Edges, Values, graph, node_type, part
@@ -64,6 +65,7 @@ def test_scattered_edge_ids_take_few_passes(path, monkeypatch, repeated):
     passes, arrays = [], invariants._LayoutCheck._arrays
     monkeypatch.setattr(invariants, "_RANKED_IDS", 64)
     monkeypatch.setattr(invariants, "WINDOW", 16)
+    monkeypatch.setattr(stored_array, "WINDOW", 16)
     monkeypatch.setattr(invariants._LayoutCheck, "_arrays", lambda *given: passes.append(1) or arrays(*given))
     faults = list(invariants.repeated_edge_ids(gformat.open(path).csc))
     assert [fault.message for fault in faults] == (

@@ -6,19 +6,14 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
-
 from gformat._container.dtypes import DType
 from gformat._container.header import MAX_EDGES
-from gformat._formats.model import EdgeBatch
+from gformat._formats.model import MAX_DECLARED_NODES, EdgeBatch
 from gformat._formats.options import ReadOptions
 from gformat._formats.text import values
 from gformat._formats.text.files import Head, Line
 from gformat._formats.text.rows import Rows
 from gformat.errors import InputError
-
-# A declared node count costs disk for `indptr` whatever the edges, so one that no real file has is taken for damage.
-MAX_DECLARED_NODES = 1 << 36
 
 
 def first_line(head: Head, comments: str, expected: str, after: int = 0) -> Line:
@@ -50,7 +45,7 @@ def _check_count(name: str, declared: int, what: str, count: int) -> None:
 
 
 def weight_dtype(options: ReadOptions, weighted: bool) -> DType | None:
-    return options.weights_as(np.float32) if weighted and options.weight != "none" else None
+    return options.text_weight_dtype if weighted and options.weight != "none" else None
 
 
 def numbered_edges(rows: Rows, column: int, counts: tuple[int, int], weights: DType | None) -> EdgeBatch:

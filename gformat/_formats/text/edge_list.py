@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from gformat._container.dtypes import DType
 from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput
 from gformat._formats.options import ReadOptions
-from gformat._formats.roles import Roles, assign_roles, relation_for
+from gformat._formats.roles import Roles, assign_roles
 from gformat._formats.text import values
-from gformat._formats.text.dialect import Dialect, is_number, sniff
+from gformat._formats.text.converters import Converter, column_converter, id_converters
+from gformat._formats.text.dialect import Dialect, sniff
 from gformat._formats.text.files import Head
 from gformat._formats.text.rows import Rows
-from gformat._graph.ids import DECIMAL
 from gformat.errors import InputError
 
 _log = logging.getLogger("gformat")
@@ -27,7 +26,6 @@ _MARKUP = re.compile(
     r'(?i)\s*(?:<\?xml|<!doctype|<html|\{\s*(?:"[^"]*"\s*:|$)|\[\s*(?:[\[{]|$)|version https://git-lfs|\*vertices'
     r"|(?:di)?graph\b[^,;]*[\[{]\s*$)"
 )
-Converter = Callable[[Rows], Any]
 
 
 def read_edge_list(head: Head, options: ReadOptions) -> GraphInput:
@@ -75,15 +73,15 @@ def edge_source(head: Head, options: ReadOptions) -> EdgeSource:
     data, units = {}, {}
     for key, column in roles.data.items():
         data[key], units[key] = column_converter(dialect, column, key)
-    if roles.weight is not None and not options.weight_dtype and dialect.kinds[roles.weight] == "integer":
+    if roles.weight is not None and options.weight_dtype is None and dialect.kinds[roles.weight] == "integer":
         large = [int(cell) for cell in dialect.values(roles.weight) if re.fullmatch(r"[+-]?\d{8,18}", cell)]
         if any(int(np.float32(value)) != value for value in large):
             _log.warning("%s: float32 rounds these weights; see --weight-dtype, or --time if they are times", name)
     numeric = [column for column in (roles.weight, *roles.data.values()) if column is not None]
     src, dst = id_converters(dialect, roles.src, roles.dst)
-    batch = _Batch(roles, src, dst, options.weights_as(np.float32), data)
+    batch = _Batch(roles, src, dst, options.text_weight_dtype, data)
     fields = dialect.with_numbers_in(numeric, options).source_fields(batch)
-    return EdgeSource(**fields, relation=relation_for(options.bipartite), time_units=units)
+    return EdgeSource(**fields, relation=options.relation_key, time_units=units)
 
 
 def _refuse_markup(head: Head) -> None:
@@ -100,33 +98,6 @@ def _may_start_with_sizes(dialect: Dialect) -> bool:
 
 def _are_epochs(dialect: Dialect, column: int) -> bool:
     return all(re.fullmatch(r"[1-9]\d{8,18}(?:[.,]\d+)?", cell) for cell in dialect.values(column))
-
-
-def id_converters(dialect: Dialect, *columns: int) -> list[Converter]:
-    """One way for all the columns, so that an id is the same in each."""
-    cells = [cell for column in columns for cell in dialect.values(column) if not re.fullmatch(DECIMAL, cell)]
-    floats = cells and all(re.fullmatch(values.WHOLE_FLOAT, cell) and float(cell).is_integer() for cell in cells)
-    return [partial(values.ids_from_floats if floats else values.ids, column=column) for column in columns]
-
-
-def column_converter(dialect: Dialect, column: int, name: str) -> tuple[Converter, str]:
-    """How to read a column of data, and the unit of its values where they are dates."""
-    kind, what = dialect.kinds[column], "the time" if name == "time" else f"the column {name!r}"
-    cells = dialect.values(column)
-    if kind == "date" or (
-        name == "time" and any(re.search(r"\d[-/:]\d|\d\.\d+\.\d|\d \w", cell) for cell in cells[:1])
-    ):
-        unit = dialect.time_unit(column)
-        return partial(values.dates, column=column, what=what, unit=unit), unit
-    padded = any(re.fullmatch(r"0\d+", cell) for cell in cells)  # such as postcodes
-    if name == "time" or kind == "number" or (kind == "integer" and not padded):
-        return partial(values.numbers, columns=column, what=what, missing=name != "time"), ""
-    if kind == "bool" and all(cell.lower() in ("true", "false") for cell in cells):
-        return partial(values.booleans, column=column, what=what), ""
-    words = [cell for cell in cells if not re.fullmatch(values.MISSING, cell) and not is_number(cell)]
-    if kind == "mixed" and 0 < 2 * len(words) <= len(cells):
-        _log.warning("%s is mostly numbers, but is stored as labels, since it has %r", what, words[0][:60])
-    return partial(Rows.texts, columns=column), ""
 
 
 @dataclass(frozen=True)

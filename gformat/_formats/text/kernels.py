@@ -34,6 +34,16 @@ def _digits(address: int) -> tuple[np.uint64, int]:
     return word * np.uint64(42949672960001) >> np.uint64(32), count
 
 
+@inline
+def _integer(address: int) -> tuple[np.uint64, int]:
+    """The same for sixteen digits at most."""
+    value, count = _digits(address)
+    if count == 8:
+        low, more = _digits(address + 8)
+        value, count = value * _SCALES[more] + low, count + more
+    return value, count
+
+
 @kernel
 def parse_plain(text: int, size: int, delimiter: int, other: int, out: Array) -> int:
     """The fast way, for lines of nothing but plain integers below 2^31, one delimiter apart. -1 for anything else."""
@@ -41,10 +51,7 @@ def parse_plain(text: int, size: int, delimiter: int, other: int, out: Array) ->
     last = len(out) - 1
     while at < end:
         for column in range(last + 1):
-            value, count = _digits(at)
-            if count == 8:
-                low, more = _digits(at + 8)
-                value, count = value * _SCALES[more] + low, count + more
+            value, count = _integer(at)
             if count == 0 or value >> np.uint64(31) or (count > 1 and _at(at) == ZERO):
                 return -1
             out[np.uint64(column), np.uint64(row)] = value
@@ -243,10 +250,7 @@ def parse_ids(text: int, starts: Array, stops: Array, out: Array) -> bool:
     """Whether all fields are plain non-negative decimals of up to 16 digits, which then are in `out`."""
     for i in range(len(starts)):
         at, size = text + starts[i], stops[i] - starts[i]
-        value, count = _digits(at)
-        if count == 8:
-            low, more = _digits(at + 8)
-            value, count = value * _SCALES[more] + low, count + more
+        value, count = _integer(at)
         if count != size or not size or (size > 1 and _at(at) == ZERO):
             return False
         out[i] = value
@@ -267,10 +271,7 @@ def scan_integers(text: int, size: int, state: Array, values: Array, rows: Array
         elif byte == 37 and state[1] == 0:
             state[3] = 1
         elif not state[3] and not _is_blank(byte, SPACE):
-            value, count = _digits(at)
-            if count == 8:
-                low, more = _digits(at + 8)
-                value, count = value * _SCALES[more] + low, count + more
+            value, count = _integer(at)
             at += count
             if not count or _at(at) > SPACE:
                 return -1

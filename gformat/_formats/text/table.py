@@ -11,10 +11,10 @@ import numpy as np
 
 from gformat._formats.model import RowBatch, Table
 from gformat._formats.options import ReadOptions
-from gformat._formats.roles import table_columns
+from gformat._formats.table_columns import table_columns
 from gformat._formats.text import values
+from gformat._formats.text.converters import Converter, column_converter, id_converters
 from gformat._formats.text.dialect import sniff
-from gformat._formats.text.edge_list import Converter, column_converter, id_converters
 from gformat._formats.text.files import Head
 from gformat._formats.text.rows import Rows
 from gformat.errors import InputError

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array, DType, is_float
+from gformat._container.dtypes import Array, DType, checked_cast, is_float
 from gformat._formats.text.rows import Rows
 from gformat._graph.strings import Strings
 
@@ -101,14 +101,9 @@ def _parse(rows: Rows, columns: Any, what: str, missing: bool) -> Array:
 
 
 def _cast(rows: Rows, columns: Any, what: str, values: Array, dtype: DType) -> Array:
-    with np.errstate(all="ignore"):
-        result = values.astype(dtype)
-    if is_float(dtype):
-        bad = np.isinf(result) & np.isfinite(values)
-    else:
-        bad = (
-            (result != values) | ((result < 0) != (values < 0)) | (values.dtype.kind == "f") & (np.abs(values) > 2**53)
-        )
+    result, bad = checked_cast(values, dtype)
+    if values.dtype.kind == "f" and not is_float(dtype):
+        bad |= np.abs(values) > 2**53  # parsing may have rounded these
     if bad.any():
         advice = " (see --weight-dtype)" * (what == "the weight")
         raise _refuse(rows, columns, int(bad.argmax()), what, f"a value that {dtype} holds{advice}")

@@ -1,0 +1,84 @@
+"""Stable sorts in memory, by key columns of non-negative integers that are packed into 64-bit words."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gformat._container.dtypes import Array
+
+
+def stable_order(*keys: Array) -> Array:
+    """The order that sorts by some columns, the first foremost."""
+    return _stable_order([_Field(key) for key in keys]) if len(keys[0]) else np.zeros(0, np.int64)
+
+
+def sort_columns(columns: dict[str, Array], keys: Sequence[str]) -> None:
+    """Replaces each column, which must have rows, by its sorted copy."""
+    fields = [_Field(columns[key]) for key in keys]
+    if len(columns) == len(keys) and sum(field.bits for field in fields) <= 64:
+        columns.update(zip(keys, _sort_keys_alone(fields)))
+    else:
+        order = _stable_order(fields)
+        for name, column in columns.items():
+            columns[name] = column.take(order, axis=0)
+
+
+class _Field:
+    """A key column, as the few bits in which its values differ."""
+
+    def __init__(self, column: Array) -> None:
+        self.column, self.low = column, column.min()
+        self.bits = (int(column.max()) - int(self.low)).bit_length()
+
+    def values(self) -> Array:
+        return (self.column - self.low).view(f"u{self.column.itemsize}")
+
+
+def _sort_keys_alone(fields: list[_Field]) -> list[Array]:
+    """Packs each row into one word, since NumPy sorts those with vector instructions."""
+    packed = fields[0].values().astype(np.uint64)
+    for field in fields[1:]:
+        packed <<= np.uint64(field.bits)
+        packed |= field.values()
+    packed.sort()
+    columns = []
+    for field in reversed(fields):
+        column = packed.astype(f"u{field.column.itemsize}")
+        column &= column.dtype.type((1 << field.bits) - 1)
+        column = column.view(field.column.dtype)
+        column += field.low
+        columns.append(column)
+        if field is not fields[0]:
+            packed >>= np.uint64(field.bits)
+    return columns[::-1]
+
+
+def _stable_order(fields: list[_Field]) -> Array:
+    """Sorts words of key bits above a position.
+
+    Where the bits do not fit one word, it goes from the last to the first.
+    """
+    count = len(fields[0].column)
+    position_bits = (count - 1).bit_length()
+    order, packed, used = None, np.arange(count, dtype=np.uint64), position_bits
+
+    def sort() -> Array:
+        packed.sort()
+        positions = np.bitwise_and(packed, np.uint64((1 << position_bits) - 1), out=packed).view(np.int64)
+        return positions if order is None else order.take(positions)
+
+    for field in reversed(fields):
+        done = 0
+        while done < field.bits:
+            if used == 64:
+                order, packed, used = sort(), np.arange(count, dtype=np.uint64), position_bits
+            values = (field.values() if order is None else field.values().take(order)).astype(np.uint64, copy=False)
+            if done:
+                values >>= np.uint64(done)
+            values <<= np.uint64(used)  # what does not fit falls off the top, and waits for the next pass
+            packed |= values
+            bits = min(field.bits - done, 64 - used)
+            done, used = done + bits, used + bits
+    return sort()
