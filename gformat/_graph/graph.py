@@ -107,6 +107,7 @@ class Graph:
 
     def close(self) -> None:
         """Lets go of the files. Arrays that were taken from the graph stay valid."""
+        self._parts.while_open.clear()
         for container in self._parts.containers:
             container.close()
 

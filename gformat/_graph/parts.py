@@ -55,6 +55,7 @@ class Parts:
         first, *others = self.containers
         self.header = first.header
         self.warned = bool(slots)  # that its topology is copied; a worker leaves the saying to its parent
+        self.while_open: dict[Any, Any] = {}  # views that their users work out once; closing drops them
         self.name = first.name + (f" and {len(others)} more" if others else "")
         self.stored = first.header.present != 0
         for other in others:

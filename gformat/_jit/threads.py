@@ -7,6 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
+from itertools import islice
 from typing import TypeVar
 
 from gformat.errors import _whole
@@ -34,11 +35,44 @@ def thread_map(
 ) -> Iterator[_Result]:
     """Yields `function(item)` in order, computed on the pool. Inside a pool thread it runs in place."""
     count = thread_count(threads)
+    pool = _pool(count)
+    return map(function, items) if pool is None else ordered_map(pool, function, items, 2 * count)
+
+
+def thread_each(function: Callable[[_Item], object], items: Iterable[_Item], threads: int | None = None) -> None:
+    """Calls `function` on each item in any order, here and on the pool. It suits tasks too short for `thread_map`.
+
+    Each thread takes its next item itself, so none sleeps between items, and one that wakes late is not waited for.
+    """
+    count, source, lock, stop = thread_count(threads), iter(items), threading.Lock(), threading.Event()
+
+    def work() -> None:
+        try:
+            while not stop.is_set():
+                with lock:
+                    taken = list(islice(source, 1))
+                if not taken:
+                    return
+                function(taken[0])
+        finally:
+            stop.set()
+
+    pool = _pool(count)
+    helpers = [] if pool is None else [pool.submit(work) for _ in range(count - 1)]
+    try:
+        work()
+    finally:
+        wait(started := [helper for helper in helpers if not helper.cancel()])
+    for helper in started:
+        helper.result()
+
+
+def _pool(count: int) -> ThreadPoolExecutor | None:
     if count == 1 or threading.current_thread().name.startswith(_PREFIX):
-        return map(function, items)
+        return None
     if count not in _pools:
         _pools[count] = ThreadPoolExecutor(count, _PREFIX)
-    return ordered_map(_pools[count], function, items, 2 * count)
+    return _pools[count]
 
 
 def ordered_map(

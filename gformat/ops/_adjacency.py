@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,21 +12,10 @@ from gformat._graph.layouts import Layout, Partition
 from gformat._graph.ordering import stable_order
 from gformat.errors import UsageError
 from gformat.ops._block import Block
-from gformat.ops._rows import as_relation
+from gformat.ops._pieces import Piece
+from gformat.ops._rows import as_relation, is_mapped
 from gformat.ops._subgraph import Subgraph
 from gformat.ops._tables import OrderedSet
-
-
-@dataclass(frozen=True)
-class Piece:
-    """Rows from `offset` on, whose edges are those from `base` on."""
-
-    offset: int
-    num_rows: int
-    base: int
-    indptr: Array
-    indices: Array
-    partition: Partition | None = None
 
 
 class Adjacency:
@@ -65,25 +53,33 @@ class Adjacency:
     def num_neighbors(self) -> int:
         return self.num_src if self.rows_are_dst else self.num_dst
 
-    def pieces(self) -> Iterator[Piece]:
-        """Those that have edges. One partition at a time, so that a compressed file is never inflated whole."""
-        if self._layout is None:
-            if self.num_edges:
-                yield self._piece
-            return
-        alone = isinstance(self._graph, Partition)
-        for part in [Partition(self._layout, self._graph.number)] if alone else self._layout:
+    def pieces(self) -> Iterable[Piece]:
+        """Those that have edges. Unless they are views, one at a time, so that a file is never inflated whole."""
+        if (layout := self._layout) is None:
+            return [self._piece] if self.num_edges else []
+        if isinstance(self._graph, Partition):
+            return self._pieces_of(layout, [Partition(layout, self._graph.number)], alone=True)
+        if (views := layout._parts.while_open.get(layout)) is None:
+            pieces = self._pieces_of(layout, layout, alone=False)
+            if not (is_mapped(layout._indptr) and is_mapped(layout._indices)):
+                return pieces
+            views = layout._parts.while_open[layout] = list(pieces)
+        return views
+
+    def _pieces_of(self, layout: Layout, partitions: Iterable[Partition], alone: bool) -> Iterator[Piece]:
+        for part in partitions:
             indptr, indices = part.indptr, part.indices
             if not len(indices):
                 continue
             if indptr[0] != 0 or indptr[-1] != part.num_edges:
-                raise self._layout._damaged("I1", part.number)
+                raise layout._damaged("I1", part.number)
             offset = 0 if alone and self.rows_are_dst else part.offset
-            base = 0 if alone else int(self._layout._starts[part.number])
-            yield Piece(offset, part.num_nodes, base, indptr, indices, part)
+            base = 0 if alone else int(layout._starts[part.number])
+            yield Piece(offset, part.num_nodes, base, indptr, indices, part.number)
 
     def stored_weights(self, piece: Piece) -> Array:
-        weights = self._graph.weights if piece.partition is None else piece.partition.weights
+        owner = self._graph if self._layout is None or piece.partition is None else self._layout[piece.partition]
+        weights = owner.weights
         if weights is None:
             raise UsageError("weights=True needs stored weights, and there are none")
         return weights if self.order is None else weights[self.order]
@@ -91,7 +87,7 @@ class Adjacency:
     def check(self, status: int, piece: Piece) -> None:
         if status:
             assert self._layout is not None and piece.partition is not None
-            raise self._layout._damaged(f"I{status}", piece.partition.number)
+            raise self._layout._damaged(f"I{status}", piece.partition)
 
     def degrees(self, side: str) -> Array:
         """Of the sources or destinations.

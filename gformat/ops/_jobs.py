@@ -1,27 +1,25 @@
-"""What the aggregation kernels are given: features, scaling factors, and the `job` tuples that point to them."""
+"""What the aggregation kernels are given: features, scaling factors, and tasks whose `job` tuples point to them."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gformat._container.dtypes import CODES, Array, as_array, as_storable
 from gformat._graph.nodes import NodeData
-from gformat._jit.threads import thread_map
+from gformat._jit.threads import thread_count, thread_each
 from gformat._jit.vectors import lanes
 from gformat.errors import UsageError, _choice
 from gformat.ops import _aggregation_kernels as kernels
-from gformat.ops._adjacency import Adjacency, Piece
+from gformat.ops._adjacency import Adjacency
 from gformat.ops._number_kernels import NONE
+from gformat.ops._pieces import LEAST_EDGES, Piece
 from gformat.ops._rows import addresses, is_mapped
 
-TASK_EDGES, _TASK_ROWS = 1 << 18, 1 << 18
-LEAST_EDGES = 1 << 16  # fewer are not worth waking a thread for
 _TILE_BYTES = 1024  # of features that fit the vector registers
 
 Call = Callable[[], int]  # of a kernel, which returns 0 or the number of a broken rule
@@ -121,22 +119,19 @@ class Jobs:
         weights = 0 if self._weights is None else self._weights.ctypes.data + head * self._weights.itemsize
         return tuple(map(int, (self._fields | {"weights": weights} | fields).values()))
 
-    def rows_at(self, step: int) -> Array:
-        """The row of every `step`-th edge."""
-        indptr = self.piece.indptr
-        edges = np.arange(0, len(self.piece.indices), step, dtype=indptr.dtype)
-        return (indptr.searchsorted(edges, "right") - 1).clip(0, self.piece.num_rows - 1)
 
-    def row_ranges(self) -> Iterator[tuple[int, int]]:
-        """Cuts by edge count."""
-        step, rows = min(max(len(self.piece.indices) // 4, LEAST_EDGES), TASK_EDGES), self.piece.num_rows
-        return pairwise(sorted({*self.rows_at(step).tolist(), *range(0, rows, _TASK_ROWS), rows}))
+class Task(NamedTuple):
+    """Kernel calls that one thread makes in turn."""
+
+    jobs: Jobs
+    calls: list[Call]
 
 
-def run_tasks(adjacency: Adjacency, piece: Piece, tasks: list[Call], threads: int | None) -> None:
-    statuses = list(thread_map(lambda task: task(), tasks, threads if len(tasks) > 1 else 1))
-    adjacency.check(max(statuses, default=0), piece)
+def run_tasks(adjacency: Adjacency, tasks: Iterable[Task], threads: int | None) -> None:
+    """In any order, so no two may write to the same place."""
 
+    def run(task: Task) -> None:
+        for call in task.calls:
+            adjacency.check(call(), task.jobs.piece)
 
-def in_turn(calls: list[Call]) -> int:
-    return max((call() for call in calls), default=0)
+    thread_each(run, tasks, min(thread_count(threads), 1 + adjacency.num_edges // LEAST_EDGES))

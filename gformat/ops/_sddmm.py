@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from gformat._container.dtypes import Array
 from gformat.errors import UsageError, _choice
 from gformat.ops import _aggregation_kernels as kernels
 from gformat.ops._adjacency import Adjacency
-from gformat.ops._jobs import TASK_EDGES, Call, Features, Jobs, Scaling, in_turn, run_tasks
+from gformat.ops._jobs import Call, Features, Jobs, Scaling, Task, run_tasks
+from gformat.ops._pieces import TASK_EDGES, Piece
 
 
 def sddmm(graph: Any, x: Any, y: Any, op: str = "dot", *, threads: int | None = None) -> Array:
@@ -47,10 +49,10 @@ def combine(
     stride, heads = math.prod(shape) * out.itemsize, math.prod(shape) if op == "dot" else 1
     sub = kernels.FAR_MINUS_NEAR if adjacency.rows_are_dst else kernels.NEAR_MINUS_FAR
     mode = {"dot": kernels.DOT, "add": kernels.ADD, "sub": sub, "mul": kernels.MUL}[op]
-    for piece in adjacency.pieces():
+
+    def tasks(piece: Piece) -> Iterator[Task]:
         jobs = Jobs(adjacency, piece, scaling)
-        tasks: list[Call] = []
-        rows = [0, *jobs.rows_at(TASK_EDGES).tolist()[1:], piece.num_rows - 1]
+        rows = [0, *piece.rows_at(TASK_EDGES).tolist()[1:], piece.num_rows - 1]
         for number, (first, last) in enumerate(pairwise(rows)):
             fields = {
                 "first_row": first,
@@ -64,6 +66,7 @@ def combine(
                 target = out.ctypes.data + piece.base * stride + (head * out.itemsize if op == "dot" else at)
                 job = jobs(near=int(near.bases[0]) + piece.offset * near.stride + at, out=target, **fields)
                 calls.append(partial(kernels.pair, job, far.bounds, far.bases + at, src.like, width))
-            tasks.append(partial(in_turn, calls))
-        run_tasks(adjacency, piece, tasks, threads)
+            yield Task(jobs, calls)
+
+    run_tasks(adjacency, chain.from_iterable(map(tasks, adjacency.pieces())), threads)
     return adjacency.restored(out)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from gformat._container.dtypes import Array
 from gformat.ops import _aggregation_kernels as kernels
 from gformat.ops._adjacency import Adjacency
-from gformat.ops._jobs import Call, Features, Jobs, Scaling, run_tasks
+from gformat.ops._jobs import Features, Jobs, Scaling, Task, run_tasks
 
 SOFTMAX = (kernels.TOP, kernels.EXP, kernels.NORMALIZE)  # its passes over the scores
 
@@ -29,14 +30,15 @@ def by_destination(adjacency: Adjacency, scores: Any, passes: tuple[int, ...], t
     values = adjacency.sorted(given).reshape(len(given), math.prod(given.shape[1:])).copy()
     tops = np.full((adjacency.num_dst, values.shape[1]), -np.inf, values.dtype)
     sums = np.zeros(tops.shape)
-    for mode in passes:
+
+    def tasks(mode: int) -> Iterator[Task]:
         for piece in adjacency.pieces():
             jobs = Jobs(adjacency, piece, Scaling())
             arguments = (adjacency.rows_are_dst, piece.offset, values[piece.base :], tops, sums)
-            ranges = jobs.row_ranges() if adjacency.rows_are_dst else [(0, piece.num_rows)]
-            tasks: list[Call] = [
-                partial(kernels.per_destination, jobs(first_row=a, stop_row=b, mode=mode), *arguments)
-                for a, b in ranges
-            ]
-            run_tasks(adjacency, piece, tasks, threads)
+            for first, stop in piece.row_ranges:
+                job = jobs(first_row=first, stop_row=stop, mode=mode)
+                yield Task(jobs, [partial(kernels.per_destination, job, *arguments)])
+
+    for mode in passes:  # where rows are sources, any of them may write to any destination
+        run_tasks(adjacency, tasks(mode), threads if adjacency.rows_are_dst else 1)
     return adjacency.restored(values).reshape(given.shape)

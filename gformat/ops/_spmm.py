@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gformat._container.dtypes import Array
-from gformat._jit.threads import thread_count, thread_map
+from gformat._jit.threads import thread_count
 from gformat.errors import UsageError, _choice
 from gformat.ops import _aggregation_kernels as kernels
 from gformat.ops._adjacency import Adjacency
-from gformat.ops._jobs import LEAST_EDGES, TASK_EDGES, Call, Features, Jobs, Scaling, in_turn, run_tasks
+from gformat.ops._jobs import Call, Features, Jobs, Scaling, Task, run_tasks
+from gformat.ops._pieces import HUB_EDGES, TASK_EDGES
 
 REDUCTIONS = ("sum", "mean", "min", "max")
-HUB_EDGES = 1 << 16  # a longer row is summed in stretches of this length, which threads share
 
 
 def spmm(
@@ -65,22 +64,7 @@ def aggregate(
         raise UsageError(f"out must be a writable, contiguous array of {x.dtype} with the shape {shape}")
     elif isinstance(x.values, np.ndarray) and np.may_share_memory(out, x.values):
         raise UsageError("out must not overlap x")
-    if adjacency.rows_are_dst == backward:
-        _push(adjacency, x, reduce, scaling, out, thread_count(threads))
-        return out
-
-    def tasks() -> Iterator[_Task]:
-        """One stream over all partitions, so that no thread waits at the end of each."""
-        done = 0
-        for piece in adjacency.pieces():
-            out[done : piece.offset], done = 0, piece.offset + piece.num_rows
-            yield from _pull(adjacency, Jobs(adjacency, piece, scaling), x, reduce, scaling.heads, out[piece.offset :])
-        out[done:] = 0
-
-    shared = thread_count(threads) if adjacency.num_edges > LEAST_EDGES else 1
-    for task, status in thread_map(lambda task: (task, in_turn(task.calls)), tasks(), shared):
-        adjacency.check(status, task.jobs.piece)
-        task.finish()
+    (_push if adjacency.rows_are_dst == backward else _pull)(adjacency, x, reduce, scaling, out, thread_count(threads))
     return out
 
 
@@ -89,51 +73,60 @@ def _can_hold(out: Any, shape: tuple[int, ...], dtype: Any) -> bool:
     return fits and out.flags.c_contiguous and out.flags.writeable
 
 
-@dataclass
-class _Task:
-    jobs: Jobs
-    calls: list[Call]
-    arrays: Any  # what else the calls' addresses point to
-    finish: Callable[[], None] = lambda: None  # runs once this task and all before it are done
+def _pull(adjacency: Adjacency, x: Features, reduce: str, scaling: Scaling, out: Array, threads: int) -> None:
+    """Each task reduces some whole rows, or some stretches of a hub's row, which are joined at the end."""
+    mode = REDUCTIONS.index(reduce)
+    tiles = [(head, at, x.bases + at, width) for head, at, width in x.tiles(scaling.heads)]
+    hubs: list[_Hub] = []
 
-
-def _pull(adjacency: Adjacency, jobs: Jobs, x: Features, reduce: str, heads: int, out: Array) -> Iterator[_Task]:
-    indptr, mode, tiles = jobs.piece.indptr, REDUCTIONS.index(reduce), list(x.tiles(heads))
-
-    def task(target: Array, *arrays: Any, **fields: int) -> _Task:
+    def task(jobs: Jobs, target: int, **fields: int) -> Task:
         fields |= {"far_stride": x.stride, "out_stride": x.stride, "longest": HUB_EDGES}
         calls: list[Call] = [
-            partial(
-                kernels.pull, jobs(head, out=target.ctypes.data + at, **fields), x.bounds, x.bases + at, x.like, width
-            )
-            for head, at, width in tiles
+            partial(kernels.pull, jobs(head, out=target + at, **fields), x.bounds, bases, x.like, width)
+            for head, at, bases, width in tiles
         ]
-        return _Task(jobs, calls, (x, target, arrays))
+        return Task(jobs, calls)
 
-    def join(row: int, partials: Array, degree: int) -> None:
-        total = {"min": np.minimum, "max": np.maximum}.get(reduce, np.add).reduce(partials, axis=0)
-        out[row] = total / x.dtype.type(degree) if reduce == "mean" else total
-
-    yield from (task(out, first_row=first, stop_row=stop, mode=mode) for first, stop in jobs.row_ranges())
-    rows = np.unique(jobs.rows_at(HUB_EDGES)) if len(jobs.piece.indices) > HUB_EDGES else np.zeros(0, np.int64)
-    for row in rows[indptr[rows + 1].astype(np.int64) - indptr[rows] > HUB_EDGES].tolist():
-        start, stop = indptr[row : row + 2].tolist()
+    def hub_tasks(jobs: Jobs, row: int) -> Iterator[Task]:
+        start, stop = jobs.piece.indptr[row : row + 2].tolist()
         adjacency.check(not 0 <= start < stop <= len(jobs.piece.indices), jobs.piece)
         cuts = np.append(np.arange(start, stop, HUB_EDGES), stop)
         partials = np.empty((len(cuts) - 1, *x.row_shape), x.dtype)
-        factors = None if jobs.row_scales is None else np.full(len(partials), jobs.row_scales[row])
+        scales = None if jobs.row_scales is None else np.full(len(partials), jobs.row_scales[row])
+        hubs.append(_Hub(jobs.piece.offset + row, cuts, scales, partials))
         own = {
             "indptr": cuts.ctypes.data,
             "indptr_width": 8,
-            "row_scales": 0 if factors is None else factors.ctypes.data,
+            "row_scales": 0 if scales is None else scales.ctypes.data,
             "mode": kernels.SUM if reduce == "mean" else mode,
         }
-        stretches = [
-            task(partials, cuts, factors, first_row=i, stop_row=min(i + 4, len(partials)), **own)
-            for i in range(0, len(partials), 4)
-        ]
-        stretches[-1].finish = partial(join, row, partials, stop - start)
-        yield from stretches
+        for first in range(0, len(partials), 4):
+            yield task(jobs, partials.ctypes.data, first_row=first, stop_row=min(first + 4, len(partials)), **own)
+
+    def tasks() -> Iterator[Task]:
+        done, address = 0, out.ctypes.data
+        for piece in adjacency.pieces():
+            jobs = Jobs(adjacency, piece, scaling)
+            out[done : piece.offset], done = 0, piece.offset + piece.num_rows
+            for first, stop in piece.row_ranges:
+                yield task(jobs, address + piece.offset * x.stride, first_row=first, stop_row=stop, mode=mode)
+            for row in piece.hubs:
+                yield from hub_tasks(jobs, row)
+        out[done:] = 0
+
+    run_tasks(adjacency, tasks(), threads)
+    for hub in hubs:
+        total = {"min": np.minimum, "max": np.maximum}.get(reduce, np.add).reduce(hub.partials, axis=0)
+        out[hub.row] = total / x.dtype.type(hub.cuts[-1] - hub.cuts[0]) if reduce == "mean" else total
+
+
+class _Hub(NamedTuple):
+    """A long row, which the kernel takes as several: `cuts` is their `indptr`, and `partials` their output."""
+
+    row: int
+    cuts: Array
+    scales: Array | None
+    partials: Array
 
 
 def _push(adjacency: Adjacency, x: Features, reduce: str, scaling: Scaling, out: Array, threads: int) -> None:
@@ -144,14 +137,14 @@ def _push(adjacency: Adjacency, x: Features, reduce: str, scaling: Scaling, out:
     for piece in adjacency.pieces():
         jobs, near = Jobs(adjacency, piece, scaling), int(x.bases[0]) + piece.offset * x.stride
         fields = {"near_stride": x.stride, "out_stride": x.stride, "mode": REDUCTIONS.index(reduce)}
-        tasks: list[Call] = []
+        tasks = []
         for low, high in pairwise(cuts.tolist()):
             calls: list[Call] = []
             for head, at, width in x.tiles(scaling.heads):
                 job = jobs(head, near=near + at, out=out.ctypes.data + at, low=low, high=high, **fields)
                 calls.append(partial(kernels.push, job, x.like, width))
-            tasks.append(partial(in_turn, calls))
-        run_tasks(adjacency, piece, tasks, threads)
+            tasks.append(Task(jobs, calls))
+        run_tasks(adjacency, tasks, threads)
         for start in range(0, len(piece.indices) if len(reached) and x.stride else 0, TASK_EDGES):
             reached[piece.indices[start : start + TASK_EDGES]] = True
     if reduce == "mean":

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gformat
-from gformat.ops import Subgraph, _jobs, _spmm, edge_softmax, sddmm, spmm
+from gformat.ops import Subgraph, _jobs, _pieces, _sddmm, _spmm, edge_softmax, sddmm, spmm
 from tests.graphs import WRITES, models, random_model, write_papers
 
 REDUCE = {"sum": np.sum, "mean": np.mean, "min": np.min, "max": np.max}
@@ -47,13 +47,37 @@ def test_widths_of_float32(graph, model, width):
     np.testing.assert_allclose(sddmm(graph, x, x), (x[src] * x[dst]).sum(1), rtol=1e-4, atol=1e-4)
 
 
+@pytest.fixture
+def small_tasks(monkeypatch):
+    users = {"HUB_EDGES": (_spmm,), "TASK_EDGES": (_spmm, _sddmm), "LEAST_EDGES": (_jobs,)}
+    for name, modules in users.items():
+        for module in (_pieces, *modules):
+            monkeypatch.setattr(module, name, 8 if name == "HUB_EDGES" else 16)
+
+
+@pytest.mark.parametrize("layout", ["csc", "csr"])
+def test_threads_change_no_bit_of_values_per_edge(model, path, small_tasks, layout):
+    graph = model.open(path, layout=layout)
+    x, (src, dst) = graph.node_data["x"][:], graph.to_coo()
+    scores = sddmm(graph, x, x, threads=3)
+    np.testing.assert_allclose(scores, (x[src] * x[dst]).sum(-1), rtol=1e-4, atol=1e-4)
+    np.testing.assert_array_equal(scores, sddmm(graph, x, x, threads=1))
+    shares = edge_softmax(graph, scores, threads=3)
+    np.testing.assert_allclose(shares, np.exp(scores) / np.bincount(dst, np.exp(scores))[dst], rtol=1e-4, atol=1e-7)
+    np.testing.assert_array_equal(shares, edge_softmax(graph, scores, threads=1))
+
+
+def test_a_closed_graph_is_refused_after_use_too(graph):
+    x = np.ones((graph.num_nodes, 2), np.float32)
+    spmm(graph, x)
+    graph.close()
+    with pytest.raises(gformat.UsageError, match="is closed"):
+        spmm(graph, x)
+
+
 @pytest.mark.parametrize("layout", ["csc", "csr"])
 @pytest.mark.parametrize("reduce", REDUCE)
-def test_hubs_are_shared_and_threads_change_no_bit(model, path, monkeypatch, reduce, layout):
-    monkeypatch.setattr(_spmm, "HUB_EDGES", 8)
-    for module in (_jobs, _spmm):
-        monkeypatch.setattr(module, "TASK_EDGES", 16)
-        monkeypatch.setattr(module, "LEAST_EDGES", 16)
+def test_hubs_are_shared_and_threads_change_no_bit(model, path, small_tasks, reduce, layout):
     graph = model.open(path, layout=layout)
     one, three = (spmm(graph, graph.node_data["x"], reduce, weights=True, threads=n) for n in (1, 3))
     np.testing.assert_array_equal(one, three)
