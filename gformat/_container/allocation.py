@@ -2,9 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
+import math
+import weakref
+from collections import deque
+
 import numpy as np
 
+from gformat._container.dtypes import Array, DType
+
 _MOST = 31 << 20
+_SPARE_BLOCKS = 4
 
 
 def keep_freed_memory(size: int = _MOST) -> None:
@@ -15,3 +23,36 @@ def keep_freed_memory(size: int = _MOST) -> None:
     """
     np.empty(min(size, _MOST), np.uint8)
     np.empty(min(size, _MOST), np.uint8)  # this one lies in the heap, for which NumPy then asks for huge pages
+
+
+class Recycler:
+    """Makes arrays too large for the allocator to keep, in the memory of earlier ones that nothing refers to any more.
+
+    It holds a few spare blocks until it is dropped itself. Threads may share it.
+    """
+
+    def __init__(self) -> None:
+        self._spare: deque[Array] = deque(maxlen=_SPARE_BLOCKS)
+
+    def empty(self, shape: tuple[int, ...], dtype: DType) -> Array:
+        if (size := math.prod(shape) * dtype.itemsize) <= _MOST:
+            return np.empty(shape, dtype)
+        block = self._block(size)
+        # Made from a buffer, `lease` is the base of every view of the result, and so the last of them to go.
+        lease = np.frombuffer(block.data, np.uint8, size)
+        weakref.finalize(lease, _give_back, weakref.ref(self), block).atexit = False
+        return lease.view(dtype).reshape(shape)
+
+    def _block(self, size: int) -> Array:
+        with contextlib.suppress(IndexError):  # none is spare
+            for _ in range(len(self._spare)):
+                if size <= len(block := self._spare.pop()) <= size * 3 // 2:
+                    return block
+                self._spare.appendleft(block)
+        block = np.empty(size + size // 8 + 64, np.uint8)  # batches differ in size, and untouched pages cost nothing
+        return block[-block.ctypes.data % 64 :]
+
+
+def _give_back(owner: weakref.ref[Recycler], block: Array) -> None:
+    if (recycler := owner()) is not None:
+        recycler._spare.append(block)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,11 +63,11 @@ def warn_of_copies(columns: list[StoredColumn]) -> None:
     )
 
 
-def take(column: StoredColumn, rows: Array) -> Array:
+def take(column: StoredColumn, rows: Array, empty: Callable[..., Array] = np.empty) -> Array:
     """A column's rows at checked positions. From a compressed column, it decodes only the blocks that they lie in."""
     if "addresses" not in column.kept and not is_mapped(column):
         return column.take(rows)
-    out, rows = np.empty((len(rows), *column.row_shape), column.dtype), np.require(rows, np.int64, ["C", "W"])
+    out, rows = empty((len(rows), *column.row_shape), column.dtype), np.require(rows, np.int64, ["C", "W"])
     bounds = np.require(column.starts, None, ["C", "W"])
     absent = kernels.gather_rows(
         bounds, addresses(column), column.row_bytes, rows, np.empty_like(rows), out.ctypes.data

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from gformat._container.allocation import Recycler
 from gformat._container.dtypes import Array, as_array
 from gformat._graph.columns import StoredColumn, as_numbers, as_selection
 from gformat._graph.graph import Graph, as_graph
@@ -95,7 +96,7 @@ class NeighborSampler:
         self._inward = _choice("direction", direction, ("in", "out")) == "in"
         self._replace, self._induced, self._window, self._latest = replace, induced, window, latest
         self._temporal, self._disjoint = time is not None, disjoint or time is not None
-        self._by_type = self.graph._by_type
+        self._by_type, self._recycler = self.graph._by_type, Recycler()
         given = fanouts if isinstance(fanouts, Mapping) else dict.fromkeys(self.graph.relations, fanouts)
         lists = {self.graph._named_relation(key).key: _checked(each) for key, each in given.items()}
         if len(depths := {len(each) for each in lists.values()}) > 1:
@@ -226,7 +227,7 @@ class NeighborSampler:
         return Batch({name: nodes.result() for name, nodes in reached.items()}, edges, self._by_type)
 
     def _node_data(self, node_type: str, name: str, nodes: Array) -> Array:
-        return take(self.graph[node_type]._data[name], nodes)
+        return take(self.graph[node_type]._data[name], nodes, self._recycler.empty)
 
     def _hop(self, route: Route, request: Request, fanout: int, stream: int | None, banned: Pairs | None) -> Hop:
         """Draws from the rows in this process's file. Without a stream, it takes every edge that is allowed."""

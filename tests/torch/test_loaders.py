@@ -12,6 +12,7 @@ from torch_geometric.nn import GraphSAGE, to_hetero
 from torch_geometric.sampler import NegativeSampling
 
 import gformat
+from gformat._container import allocation
 from gformat.torch import LinkNeighborLoader, NeighborLoader, to_pyg
 from tests.graphs import CITES, REVERSE, WRITES, write_papers
 from tests.torch.batches import check_batch, exactly
@@ -219,3 +220,11 @@ except gformat.MissingExtraError as error:
     out = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True, check=True).stdout
     nodes = next(iter(NeighborLoader(graph, [2], batch_size=4, seed=0))).n_id.tolist()
     assert out.startswith(f"TensorBatch {nodes} 3 4\n") and 'pip install ".[pyg]"' in out
+
+
+@pytest.mark.parametrize("threads", [0, 2])
+def test_batches_that_are_kept_survive_the_reuse_of_memory(graph, model, monkeypatch, threads):
+    monkeypatch.setattr(allocation, "_MOST", 0)
+    loader = NeighborLoader(graph, [3, 2], batch_size=2, threads=threads)
+    for batch in exactly(10, itertools.islice(loader, 0, None, 3)):
+        check_batch(batch, model)

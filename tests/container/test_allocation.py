@@ -1,0 +1,41 @@
+import weakref
+
+import numpy as np
+import pytest
+import torch
+
+from gformat._container import allocation
+
+FLOAT = np.dtype(np.float32)
+
+
+@pytest.fixture
+def recycler(monkeypatch):
+    monkeypatch.setattr(allocation, "_MOST", 0)
+    return allocation.Recycler()
+
+
+@pytest.mark.parametrize("keep", [lambda a: a[5:, 1], lambda a: a.view(np.uint8).T, memoryview, torch.from_numpy])
+def test_memory_is_used_again_only_when_nothing_refers_to_it(recycler, keep):
+    first = recycler.empty((1000, 8), FLOAT)
+    address, kept = first.ctypes.data, keep(first)
+    del first
+    second = recycler.empty((1000, 8), FLOAT)
+    assert second.ctypes.data != address
+    del kept
+    third = recycler.empty((1010, 8), FLOAT)
+    assert (third.ctypes.data, third.shape, third.dtype) == (address, (1010, 8), FLOAT)
+
+
+@pytest.mark.parametrize("rows", [500, 2000])
+def test_a_block_of_another_size_is_passed_over(recycler, rows):
+    address = recycler.empty((1000, 8), FLOAT).ctypes.data
+    assert recycler.empty((rows, 8), FLOAT).ctypes.data != address
+
+
+def test_an_array_does_not_keep_its_recycler_alive():
+    recycler = allocation.Recycler()
+    array, reference = recycler.empty((1 << 24,), FLOAT), weakref.ref(recycler)
+    del recycler
+    array[-1] = 1
+    assert reference() is None
