@@ -85,6 +85,28 @@ def _combine(mode: int, left: Any, right: Any) -> Any:
     return vectors.minimum(left, right) if mode == MIN else vectors.maximum(left, right)
 
 
+@inline
+def _add_rows(
+    job: Any, base: int, start: int, stop: int, total: Any, index_width: int, ahead: int, straddling: bool
+) -> tuple[Any, bool]:
+    """Adds the unscaled features of some edges' neighbours to `total`, and says whether all are nodes."""
+    indices, stride, size = job[INDICES], job[FAR_STRIDE], vectors.size_of(total)
+    for edge in range(start, stop):
+        if ahead:
+            coming = base + stride * load_index(
+                indices + index_width * min(edge + ahead, job[NUM_EDGES] - 1), index_width
+            )
+            for line in range(0, size, 64):
+                prefetch(coming + line)
+            if straddling:
+                prefetch(coming + size - 1)
+        neighbor = load_index(indices + index_width * edge, index_width)
+        if _outside(job, neighbor):
+            return total, False
+        total = vectors.add(total, vectors.load_like(base + stride * neighbor, total))
+    return total, True
+
+
 @kernel
 def pull(job: Any, bounds: Array, bases: Array, like: Array, width: Any) -> int:
     """out[row] reduces the features of the row's neighbours. Rows longer than LONGEST are left to the caller."""
@@ -98,7 +120,8 @@ def pull(job: Any, bounds: Array, bases: Array, like: Array, width: Any) -> int:
         and len(bases) == 1
     )
     cached = job[NUM_NEIGHBORS] * size < 1 << 21  # features this small stay in the cache, and prefetching only costs
-    ahead, last, base = max(8, 64 // (1 + size // 128)), job[NUM_EDGES] - 1, bases[0]
+    ahead, last, base = max(16, 128 // (1 + size // 128)), job[NUM_EDGES] - 1, bases[0]
+    straddling = (base | job[FAR_STRIDE]) % 64 != 0  # a row may end in one more cache line than its size asks for
     for row in range(job[FIRST_ROW], job[STOP_ROW]):
         start, stop = _row(job, row)
         if stop < 0:
@@ -108,13 +131,17 @@ def pull(job: Any, bounds: Array, bases: Array, like: Array, width: Any) -> int:
         total = vectors.splat(
             real(0 if mode <= MEAN or start == stop else math.inf if mode == MIN else -math.inf), width
         )
-        for edge in range(start, stop if plain else start):
-            if not cached:
-                _fetch(base + job[FAR_STRIDE] * _neighbor(job, min(edge + ahead, last)), size)
-            neighbor = _neighbor(job, edge)
-            if _outside(job, neighbor):
+        if plain:  # each call has other constants, and so compiles to a loop of its own without these tests
+            if job[INDEX_WIDTH] == 8:
+                total, valid = _add_rows(job, base, start, stop, total, 8, ahead, True)
+            elif cached:
+                total, valid = _add_rows(job, base, start, stop, total, 4, 0, False)
+            elif straddling:
+                total, valid = _add_rows(job, base, start, stop, total, 4, ahead, True)
+            else:
+                total, valid = _add_rows(job, base, start, stop, total, 4, ahead, False)
+            if not valid:
                 return 2
-            total = vectors.add(total, vectors.load_like(base + job[FAR_STRIDE] * neighbor, total))
         for edge in range(stop if plain else start, stop):
             coming = _neighbor(job, min(edge + ahead, last))
             _fetch(_far(job, bounds, bases, coming), size)

@@ -63,7 +63,7 @@ def gather_rows(bounds: Array, addresses: Array, size: int, rows: Array, places:
         if addresses[p] == ABSENT:
             return p
         places[i] = addresses[p] + size * (rows[i] - bounds[p])
-    ahead = max(2, 32 // (1 + size // 128))
+    ahead = 32 if size < 128 else 16
     for i in range(len(rows)):
         for line in range(0, min(size, 1024), 64):
             prefetch(places[min(i + ahead, len(rows) - 1)] + line)

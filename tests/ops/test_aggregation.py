@@ -2,6 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+import scipy.sparse
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -45,6 +46,18 @@ def test_widths_of_float32(graph, model, width):
     np.testing.assert_allclose(spmm(graph, x), naive(x[model.src], model.dst, 60, "sum"), atol=1e-4)
     src, dst = graph.to_coo()
     np.testing.assert_allclose(sddmm(graph, x, x), (x[src] * x[dst]).sum(1), rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("index_dtype", ["int32", "int64"])
+@pytest.mark.parametrize("skew", [0, 4])
+def test_features_too_large_for_the_cache(path, index_dtype, skew):
+    count, random = 40_000, np.random.default_rng(0)
+    src, dst = random.integers(0, count, (2, 3 * count))
+    gformat.write(path, src, dst, num_nodes=count, num_partitions=3, index_dtype=index_dtype)
+    raw = random.random(16 * count + 32, np.float32)
+    x = raw[-raw.ctypes.data % 64 // 4 + skew :][: 16 * count].reshape(count, 16)
+    expected = scipy.sparse.coo_array((np.ones(len(src)), (dst, src)), (count, count)) @ x
+    np.testing.assert_allclose(spmm(gformat.open(path), x), expected, rtol=1e-5)
 
 
 @pytest.fixture
