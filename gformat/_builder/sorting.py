@@ -20,6 +20,7 @@ from gformat._graph.ordering import sort_columns
 ONE_BUCKET = 1 << 20  # rows that are sorted at once, which spares small jobs the loading of Numba
 _BUCKETS, _CHUNKS = 256, 32  # where memory allows: buckets that fit the cache, and few pieces to collect them from
 _SAMPLES = 48  # per bucket
+_SCATTER_ROOM = 3  # scattering makes few copies, so a chunk may hold this many buckets' worth of rows
 _TABLE_BITS = 14
 _SORT_BYTES = 16  # per row, for packed keys and the order
 
@@ -47,7 +48,7 @@ def _scatter(workspace: Workspace, records: Records, keys: Sequence[str], limit:
     count = num_rows(records)
     num_buckets = -(-count // min(limit, max(count // _BUCKETS, ONE_BUCKET // 16)))
     splitters = workspace.run("plan", partial(_choose_splitters, num_buckets), [records[key] for key in keys])
-    step = min(limit, max(count // (_CHUNKS * workspace.engine.workers), ONE_BUCKET))
+    step = min(_SCATTER_ROOM * limit, max(count // (_CHUNKS * workspace.engine.workers), ONE_BUCKET))
     chunks = [(start, sliced(records, start, start + step)) for start in range(0, count, step)]
     model = {name: chain.like([]) for name, chain in records.items()}
     records.clear()
