@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from gformat._container.dtypes import Array, DType
+from gformat._container.stored_array import read_only
 from gformat._formats.arrays import as_ids, cast_weights
 from gformat._formats.model import (
     MAX_DECLARED_NODES,
@@ -114,6 +115,15 @@ def _time_unit(kind: Any, name: str) -> str:
     return "us" if name == "time" and _kind(kind) == "text" else ""
 
 
+def _as_numpy(array: Any) -> Array:
+    """Of numbers without nulls. `to_numpy` imports pandas where it is installed, which takes a fifth of a second."""
+    if pa.types.is_boolean(array.type) or not len(array):
+        return array.to_numpy(zero_copy_only=False)
+    kind = "f" if pa.types.is_floating(array.type) else "i" if pa.types.is_signed_integer(array.type) else "u"
+    width = array.type.bit_width // 8
+    return read_only(np.frombuffer(array.buffers()[1], f"{kind}{width}", len(array), array.offset * width))
+
+
 @dataclass(frozen=True)
 class _Columns:
     file: str
@@ -162,7 +172,7 @@ class _Columns:
             raise self._error(column, 0, f"has the type {array.type}, but must hold numbers")
         if pa.types.is_decimal(array.type) or _kind(array.type) not in ("integer", "number", "bool"):
             array = array.cast(pa.float64())
-        return array.to_numpy(zero_copy_only=False).reshape(rows, *shape)
+        return _as_numpy(array).reshape(rows, *shape)
 
     def values(self, columns: Sequence[int], name: str) -> Values:
         if len(columns) > 1:

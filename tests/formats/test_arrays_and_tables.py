@@ -175,3 +175,13 @@ def test_a_manifest(save, path):
     assert graph.metadata["name"] == "papers"
     with pytest.raises(gformat.InputError, match="filez"):
         gformat.convert(save(manifest.replace("files", "filez"), "set/graph.toml"), path, force=True)
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", "f4", "f8", "?"])
+def test_numbers_of_a_sliced_arrow_table(path, dtype):
+    values = np.arange(-10, 10).astype(dtype)
+    table = pa.table({"src": np.arange(20), "dst": np.arange(20), "value": values}).slice(3, 11)
+    gformat.convert(table, path, ids="keep", weight="none", keep_columns=True)
+    edges = gformat.open(path).edges()
+    assert edges.src.tolist() == list(range(3, 14))
+    np.testing.assert_array_equal(edges.edge_data["value"], values[3:14], strict=True)
