@@ -25,7 +25,7 @@ def content(graph: m.Graph, generation: int) -> dict[str, Any]:
         "node_types": [_node_type(node_type) for node_type in graph.node_types],
         "relations": [_relation(relation) for relation in graph.relations],
         "blobs": {key: _array(blob) for key, blob in named("blobs/").items()},
-        "absent_blobs": list(named("absent-blobs/")),
+        "absent_blobs": [key for key in named("absent-blobs/") if key not in named("blobs/")],
     }
 
 

@@ -33,7 +33,7 @@ def content(graph: gformat.Graph) -> dict[str, Any]:
         "node_types": [_node_type(file, node_type) for node_type in file.header.node_types],
         "relations": [_relation(file, relation) for relation in file.header.relations],
         "blobs": {key: _array(file, name) for key, name in file.header.blobs().items()},
-        "absent_blobs": list(file.header.blobs(header.ABSENT_BLOB_PREFIX)),
+        "absent_blobs": [key for key in file.header.blobs(header.ABSENT_BLOB_PREFIX) if key not in file.header.blobs()],
     }
 
 

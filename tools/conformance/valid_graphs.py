@@ -153,6 +153,9 @@ def _parts() -> Iterator[Case]:
     second = part(whole, [0, 1])
     second.named = {"absent-blobs/note": m.array(b"")}
     yield valid("part-second", "Only the second partition is present, and a blob lies in another part.", second)
+    both = part(whole, [0, 1])
+    both.named = {"absent-blobs/note": m.array(b""), "blobs/note": m.array(b"here")}
+    yield valid("part-blob-not-absent", "A blob is named as absent, and stored too.", both)
     tags = ["node_types.0.data.0.tag", "relations.0.csc.data.0.tag", "relations.0.csr.data.0.tag"]
     tagged = edited(whole, dict.fromkeys(tags, "features"))
     yield valid("part-without-side", "All partitions, without the tagged columns.", part(tagged, [1, 1], [0, 0]))
