@@ -44,9 +44,9 @@ class Model:
         """Asserts that the graph holds exactly this model."""
         edges = graph.edges()
         assert graph.num_nodes == self.num_nodes
-        assert sorted(edges.ids) == list(range(len(self.src)))
-        data = {name: edges.data[name] for name in ("time", "attr")}
-        self.check_edges(edges.ids, src=edges.src, dst=edges.dst, weights=edges.weights, **data)
+        assert sorted(edges.edge_ids) == list(range(len(self.src)))
+        data = {name: edges.edge_data[name] for name in ("time", "attr")}
+        self.check_edges(edges.edge_ids, src=edges.src, dst=edges.dst, weights=edges.weights, **data)
         np.testing.assert_array_equal(graph.node_data["x"][:], self.x)
         np.testing.assert_array_equal(graph.node_data["y"][:], self.y)
 
@@ -86,7 +86,7 @@ def write_papers(path, **options):
     rng = np.random.default_rng(1)
     writes = rng.integers(0, 30, 150), rng.integers(0, 40, 150)
     ends = {WRITES: writes, REVERSE: writes[::-1], CITES: tuple(rng.integers(0, 40, (2, 200)))}
-    edges = ends | {CITES: gformat.Edges(*ends[CITES], data={"year": np.arange(200)})}
+    edges = ends | {CITES: gformat.Edges(*ends[CITES], edge_data={"year": np.arange(200)})}
     node_data = {"paper": {"x": np.arange(80, dtype=np.float32).reshape(40, 2)}}
     options = {"num_nodes": {"author": 30, "paper": 40}, "num_partitions": 3} | options
     gformat.write_hetero(path, edges, node_data=node_data, **options)
@@ -99,4 +99,4 @@ def edge_list(graph):
     edges, (key,) = graph.edges(), graph.relations
     columns = [graph[key[0]].ids.to_original(edges.src), graph[key[2]].ids.to_original(edges.dst)]
     columns += [] if edges.weights is None else [edges.weights]
-    return list(zip(*(column[edges.ids.argsort()].tolist() for column in columns)))
+    return list(zip(*(column[edges.edge_ids.argsort()].tolist() for column in columns)))

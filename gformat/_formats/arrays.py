@@ -172,15 +172,15 @@ def graph_from_arrays(
                 f"edges must map (source type, name, destination type) to (src, dst) or Edges, not {key!r}"
             )
         given = value if isinstance(value, Edges) else Edges(value[0], value[1])
-        columns = {name: getattr(given, name) for name in ("src", "dst", "weights", "ids")}
-        columns = {name: as_column(column) for name, column in columns.items() if column is not None}
+        listed = {"src": given.src, "dst": given.dst, "weights": given.weights, "ids": given.edge_ids}
+        columns = {name: as_column(column) for name, column in listed.items() if column is not None}
         name = "the edges" if len(edges) == 1 else f"the edges of {key}"
         for end in ("src", "dst"):
             if columns[end].dtype.kind not in "iu" and math.prod(columns[end].shape):
                 raise InputError(
                     f"{name}: {end} must be integer node numbers, not {columns[end].dtype}; `convert` maps ids"
                 )
-        data = {label: as_column(column) for label, column in _items(given.data)}
+        data = {label: as_column(column) for label, column in _items(given.edge_data)}
         records = _count_records(name, np.asarray(columns["ids"])) if "ids" in columns else None
         graph.edges.append(edge_source(name, columns, data, relation=key, num_records=records))
     for name in (*node_types, *node_data, *original_ids, *(name for key in edges for name in key[::2])):

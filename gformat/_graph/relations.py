@@ -25,9 +25,9 @@ class Edges:
 
     src: Array
     dst: Array
-    ids: Array | None = None
+    edge_ids: Array | None = None
     weights: Array | None = None
-    data: Mapping[str, Array] = field(default_factory=dict)
+    edge_data: Mapping[str, Array] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.src)
@@ -119,9 +119,9 @@ class Relation:
         layout, count = self.partitions, self.num_edges
         return Edges(
             *self.to_coo(),
-            ids=None if layout._edge_ids is None else layout._edge_ids.read(0, count).astype(np.int64, copy=False),
+            edge_ids=None if layout._edge_ids is None else layout._edge_ids.read(0, count).astype(np.int64, copy=False),
             weights=None if layout._weights is None else layout._weights.read(0, count),
-            data={name: column.read(0, count) for name, column in layout._data.items()},
+            edge_data={name: column.read(0, count) for name, column in layout._data.items()},
         )
 
     def to_scipy(self) -> Any:

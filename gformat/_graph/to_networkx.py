@@ -27,8 +27,8 @@ def to_networkx(graph: Graph) -> Any:
         result.add_nodes_from(zip(nodes[name], _attributes(data)))
     for key in graph.relations:
         edges, labels = graph[key].edges(), graph[key].edge_labels
-        order = np.arange(len(edges)) if edges.ids is None else edges.ids.argsort()
-        data = {name: _objects(values[order], labels.get(name)) for name, values in edges.data.items()}
+        order = np.arange(len(edges)) if edges.edge_ids is None else edges.edge_ids.argsort()
+        data = {name: _objects(values[order], labels.get(name)) for name, values in edges.edge_data.items()}
         if edges.weights is not None:
             data["weight"] = _objects(edges.weights[order], None)
         if len(graph.relations) > 1:

@@ -30,8 +30,8 @@ def to_pyg(graph: Any, *, node_data: Any = None, edge_data: Any = None) -> Any:
         fields[name] = {"num_nodes": nodes.num_nodes, **{each: as_tensor(nodes.node_data[each][:]) for each in names}}
     for key, names in selection.edges.items():
         edges = opened[key].edges()
-        order = np.arange(len(edges.src)) if edges.ids is None else edges.ids.argsort(kind="stable")
-        values: dict[str, Any] = {name: edges.data.get(name, edges.weights) for name in names}
+        order = np.arange(len(edges.src)) if edges.edge_ids is None else edges.edge_ids.argsort(kind="stable")
+        values: dict[str, Any] = {name: edges.edge_data.get(name, edges.weights) for name in names}
         fields[key] = {name: as_tensor(each[order]) for name, each in values.items()}
         fields[key]["edge_index"] = as_tensor(np.stack([edges.src[order], edges.dst[order]]))
     return assemble(fields, opened._by_type, pyg=True)
@@ -61,7 +61,12 @@ def from_pyg(data: Any, path: Any, **options: Any) -> None:
 
     if isinstance(data, pyg.Data):
         edges, values = edges_of(data), tensors(data, "is_node_attr")
-        given = {"weights": edges.weights, "edge_data": edges.data, "node_data": values, "num_nodes": data.num_nodes}
+        given = {
+            "weights": edges.weights,
+            "edge_data": edges.edge_data,
+            "node_data": values,
+            "num_nodes": data.num_nodes,
+        }
         write(path, edges.src, edges.dst, **(given | options))
     else:
         by_type = {name: tensors(store, "is_node_attr") for name, store in data.node_items()}

@@ -63,7 +63,7 @@ def test_arrays_in_files_and_feature_dtypes(read, tmp_path):
     assert graph.node_data["x"].dtype == ml_dtypes.bfloat16
     assert graph.node_data["x"][3].tolist() == [6, 7]
     edges = graph.edges()
-    assert dict(zip(edges.src.tolist(), edges.data["e"].tolist())) == {1: 10, 0: 20}
+    assert dict(zip(edges.src.tolist(), edges.edge_data["e"].tolist())) == {1: 10, 0: 20}
     with pytest.raises(gformat.InputError, match="2 rows, but there are 3 edge records"):
         read("1 2 / 0 1 / 0 2", edge_data={"e": tmp_path / "e.npy"})
 

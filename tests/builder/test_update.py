@@ -45,7 +45,7 @@ def test_types_relations_and_tables(path, read, save):
     gformat.update(path, edge_data={"year": np.arange(200) + 1}, relation=CITES)
     graph = gformat.open(path)
     assert graph["author"].node_data["age"][29] == 29
-    assert (graph[CITES].edges().data["year"] == graph[CITES].edges().ids + 1).all()
+    assert (graph[CITES].edges().edge_data["year"] == graph[CITES].edges().edge_ids + 1).all()
     read("a,b")
     gformat.update(path, node_data=save("id,age / b,2 / a,1", "nodes.csv"))
     graph = gformat.open(path)

@@ -135,8 +135,8 @@ def test_a_heterogeneous_graph(path):
     gformat.validate(path)
     for key in (WRITES, CITES):
         edges = graph[key].edges()
-        assert sorted(edges.ids) == list(range(len(ends[key][0])))
-        np.testing.assert_array_equal([edges.src, edges.dst], np.array(ends[key])[:, edges.ids])
+        assert sorted(edges.edge_ids) == list(range(len(ends[key][0])))
+        np.testing.assert_array_equal([edges.src, edges.dst], np.array(ends[key])[:, edges.edge_ids])
 
 
 @pytest.mark.parametrize(("nodes", "partitions"), [(0, 1), (0, 3), (2, 5)])

@@ -14,7 +14,14 @@ from tests.graphs import random_model
 def content(path):
     with gformat.open(path) as graph:
         edges = graph.edges()
-        arrays = [edges.src, edges.dst, edges.ids, edges.weights, *edges.data.values(), graph.node_data["x"][:]]
+        arrays = [
+            edges.src,
+            edges.dst,
+            edges.edge_ids,
+            edges.weights,
+            *edges.edge_data.values(),
+            graph.node_data["x"][:],
+        ]
         ids = graph.ids.to_original(np.arange(graph.num_nodes)).tolist()
         return [array.tolist() for array in arrays], ids, dict(graph.metadata), bytes(graph.blobs["b"])
 

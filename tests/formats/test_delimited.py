@@ -127,8 +127,8 @@ def test_named_columns_times_and_kept_columns(read):
     graph = read(text, src="buyer", dst="seller", weight="amount", time="when", keep_columns=["note"])
     assert edge_list(graph) == [("a", "b", 2.5), ("b", "c", 4)]
     edges = graph.edges()
-    assert edges.data["time"][0] > edges.data["time"][1]
-    assert [graph.edge_labels["note"][code] for code in edges.data["note"]] == ["x", "y"]
+    assert edges.edge_data["time"][0] > edges.edge_data["time"][1]
+    assert [graph.edge_labels["note"][code] for code in edges.edge_data["note"]] == ["x", "y"]
 
 
 def test_triples(read):
@@ -185,7 +185,7 @@ def test_ids_that_only_look_like_floats_stay_text(read):
 
 
 def test_dates_with_slashes(read):
-    assert read("from,to,date / 0,1,1970/01/02").edges().data["time"].tolist() == [86_400_000_000]
+    assert read("from,to,date / 0,1,1970/01/02").edges().edge_data["time"].tolist() == [86_400_000_000]
 
 
 @pytest.mark.parametrize(
