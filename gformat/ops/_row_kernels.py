@@ -31,7 +31,7 @@ def locate_rows(bounds: Array, indptrs: Array, edges: Array, width: int, nodes: 
         p = find_partition(bounds, nodes[i])
         out[0, i], out[1, i] = p, indptrs[p] + width * (nodes[i] - bounds[p])
     for i in range(len(nodes)):
-        prefetch(out[1, min(i + 32, len(nodes) - 1)])
+        prefetch(out[1, min(i + 96, len(nodes) - 1)])
         p, start, degree = out[0, i], 0, 0
         if indptrs[p] == ABSENT:
             degree = ABSENT
@@ -48,7 +48,7 @@ def gather_picks(addresses: Array, width: int, rows: Array, picks: Array, limit:
     """Reads item `picks[i]` of row `rows[i]`, and says whether all are from 0 to `limit - 1`."""
     last, highest = len(out) - 1, np.uint64(0)
     for i in range(len(out)):
-        ahead = np.uint64(min(i + 64, last))
+        ahead = np.uint64(min(i + 160, last))
         prefetch(addresses[np.uint64(rows[ahead])] + width * picks[ahead])
         out[i] = load_index(addresses[np.uint64(rows[i])] + width * picks[i], width)
         highest = max(highest, np.uint64(out[i]))
