@@ -31,7 +31,7 @@ def locate_rows(bounds: Array, indptrs: Array, edges: Array, width: int, nodes: 
         p = find_partition(bounds, nodes[i])
         out[0, i], out[1, i] = p, indptrs[p] + width * (nodes[i] - bounds[p])
     for i in range(len(nodes)):
-        prefetch(out[1, min(i + 96, len(nodes) - 1)])
+        prefetch(out[1, min(i + 192, len(nodes) - 1)])
         p, start, degree = out[0, i], 0, 0
         if indptrs[p] == ABSENT:
             degree = ABSENT

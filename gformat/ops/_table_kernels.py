@@ -34,7 +34,7 @@ def probe(slots: Array, keys: Array, count: int, wide: bool, given: Array, inser
     """Finds the number of each given key, or -1. With `insert`, a new key gets the next one. Returns the new count."""
     last, lines, base = len(given) - 1, len(slots) // 16, address_of(slots)
     for i in range(len(given)):
-        prefetch(base + 64 * _home(given[np.uint64(min(i + 40, last))], lines))
+        prefetch(base + 64 * _home(given[np.uint64(min(i + 64, last))], lines))
         key = given[i]
         line, passed = _home(key, lines), 0
         while True:

@@ -37,7 +37,7 @@ def run(inputs):
     data, out = inputs.data, inputs.data / "out.gf"
     tsv = standard_graph.tsv(data)
     yield COLUMNS
-    yield _against_polars("Convert TSV", tsv, data, rounds=9)
+    yield _against_polars("Convert TSV", tsv, data, rounds=25)
     yield _against_polars("Convert TSV, cold page cache", tsv, data, cold=True)
     yield _against_polars("Convert TSV, 4x the size", standard_graph.tsv(data, 4), data)
     yield _against_polars("Convert TSV, 10x the size", standard_graph.tsv(data, 10), data, rounds=3)

@@ -21,7 +21,7 @@ def samplers(inputs):
     ours, filters = (partial(side, None, f"our_work.{name}") for name in ("sample", "sample_with_filters"))
     pyg_lib, dgl = partial(side, "pyglib", "peer_work.sample_pyg_lib"), partial(side, "dgl", "peer_work.sample_dgl")
     yield COLUMNS
-    one, two, by_pyg, by_dgl, by_dgl_2, recipe = race(ours(), ours(2), pyg_lib(), dgl(), dgl(2), filters(), rounds=9)
+    one, two, by_pyg, by_dgl, by_dgl_2, recipe = race(ours(), ours(2), pyg_lib(), dgl(), dgl(2), filters(), rounds=15)
     _agree(one, by_pyg)
     yield by_rate("Sample uniformly, 1 core", one, "pyg-lib", by_pyg)
     yield by_rate("Sample uniformly, 1 core", one, "DGL", by_dgl)
