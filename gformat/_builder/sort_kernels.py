@@ -48,15 +48,15 @@ def assign_buckets(
 
 
 @kernel
-def place_rows(source: int, target: int, width: int, buckets: Array, cursors: Array) -> None:
-    """Copies each row of `width` bytes to its bucket's cursor, and moves that on."""
+def place_rows(source: int, width: int, buckets: Array, cursors: Array) -> None:
+    """Copies each row of `width` bytes to its bucket's cursor, which is an address, and moves that on."""
     for row in range(len(buckets)):
         bucket = buckets[row]
         place = cursors[bucket]
-        cursors[bucket] = place + 1
+        cursors[bucket] = place + width
         if width == 4:
-            store(target + 4 * place, load(source + 4 * row, np.uint32))
+            store(place, load(source + 4 * row, np.uint32))
         elif width == 8:
-            store(target + 8 * place, load(source + 8 * row, np.uint64))
+            store(place, load(source + 8 * row, np.uint64))
         else:
-            copy_bytes(target + width * place, source + width * row, width)
+            copy_bytes(place, source + width * row, width)

@@ -21,6 +21,8 @@ ONE_BUCKET = 1 << 20  # rows that are sorted at once, which spares small jobs th
 _BUCKETS, _CHUNKS = 256, 32  # where memory allows: buckets that fit the cache, and few pieces to collect them from
 _SAMPLES = 48  # per bucket
 _SCATTER_ROOM = 3  # scattering makes few copies, so a chunk may hold this many buckets' worth of rows
+# A scattered chunk is an array per band of buckets, so that later bands are sorted into the memory of earlier ones.
+_BANDS = 4
 _TABLE_BITS = 14
 _SORT_BYTES = 16  # per row, for packed keys and the order
 
@@ -53,11 +55,18 @@ def _scatter(workspace: Workspace, records: Records, keys: Sequence[str], limit:
     model = {name: chain.like([]) for name, chain in records.items()}
     records.clear()
     pieces = workspace.map("scatter", partial(_scatter_chunk, keys, splitters), chunks)
-    cuts = np.stack([piece.pop("cuts") for piece in pieces], axis=1)
-    columns = {name: (chain, [piece[name] for piece in pieces]) for name, chain in model.items()}
-    for bucket, start in enumerate(cuts[:-1].sum(axis=1).tolist()):
-        if (cuts[bucket + 1] > cuts[bucket]).any():
-            yield start, _Bucket(columns, cuts[bucket : bucket + 2])
+    cuts = np.stack([piece["cuts"] for piece in pieces], axis=1)
+    starts = cuts.sum(axis=1).tolist()
+    for number, band in enumerate(_bands(num_buckets)):
+        columns = {name: (chain, [piece["bands"][number][name] for piece in pieces]) for name, chain in model.items()}
+        for bucket in band:
+            if starts[bucket + 1] > starts[bucket]:
+                yield starts[bucket], _Bucket(columns, cuts[bucket : bucket + 2] - cuts[band.start])
+
+
+def _bands(num_buckets: int) -> list[range]:
+    step = -(-num_buckets // _BANDS)
+    return [range(first, min(first + step, num_buckets)) for first in range(0, num_buckets, step)]
 
 
 class _Bucket:
@@ -92,13 +101,16 @@ def _scatter_chunk(keys: Sequence[str], splitters: Array, chunk: tuple[int, Reco
     buckets, counts = np.empty(num_rows(records), np.uint32), np.zeros(len(splitters) + 1, np.int64)
     places = np.array([(columns[key].ctypes.data, columns[key].itemsize) for key in keys])
     assign_buckets(places, start, splitters, table, shift, buckets, counts)
-    result = {"cuts": np.concatenate([[0], counts.cumsum()])}
+    cuts, bands = np.concatenate([[0], counts.cumsum()]), _bands(len(counts))
+    placed = [
+        {name: np.empty_like(column[cuts[band.start] : cuts[band.stop]]) for name, column in columns.items()}
+        for band in bands
+    ]
     for name, chain in records.items():
-        column = columns.pop(name)
-        placed = np.empty_like(column)
-        place_rows(column.ctypes.data, placed.ctypes.data, chain.row_bytes, buckets, result["cuts"].copy())
-        result[name] = store(placed)
-    return result
+        column, width = columns.pop(name), chain.row_bytes
+        cursors = [own[name].ctypes.data + width * (cuts[band] - cuts[band.start]) for band, own in zip(bands, placed)]
+        place_rows(column.ctypes.data, width, buckets, np.concatenate(cursors))
+    return {"cuts": cuts, "bands": [{name: store(array) for name, array in own.items()} for own in placed]}
 
 
 def _sort_bucket(keys: Sequence[str], runs: bool, bucket: tuple[int, Any], store: Store) -> dict[str, Any]:
