@@ -39,10 +39,13 @@ def thread_map(
     return map(function, items) if pool is None else ordered_map(pool, function, items, 2 * count)
 
 
-def thread_each(function: Callable[[_Item], object], items: Iterable[_Item], threads: int | None = None) -> None:
+def thread_each(
+    function: Callable[[_Item], object], items: Iterable[_Item], threads: int | None = None, most: int = MAX_THREADS
+) -> None:
     """Calls `function` on each item in any order, here and on the pool. It suits tasks too short for `thread_map`.
 
     Each thread takes its next item itself, so none sleeps between items, and one that wakes late is not waited for.
+    A small job uses only `most` of the threads: a lower `threads` would start, and keep, a pool of that size.
     """
     count, source, lock, stop = thread_count(threads), iter(items), threading.Lock(), threading.Event()
 
@@ -58,7 +61,7 @@ def thread_each(function: Callable[[_Item], object], items: Iterable[_Item], thr
             stop.set()
 
     pool = _pool(count)
-    helpers = [] if pool is None else [pool.submit(work) for _ in range(count - 1)]
+    helpers = [] if pool is None else [pool.submit(work) for _ in range(min(count, most) - 1)]
     try:
         work()
     finally:

@@ -11,7 +11,7 @@ import numpy as np
 
 from gformat._container.dtypes import CODES, Array, as_array, as_storable
 from gformat._graph.nodes import NodeData
-from gformat._jit.threads import thread_count, thread_each
+from gformat._jit.threads import thread_each
 from gformat._jit.vectors import lanes
 from gformat.errors import UsageError, _choice
 from gformat.ops import _aggregation_kernels as kernels
@@ -134,4 +134,4 @@ def run_tasks(adjacency: Adjacency, tasks: Iterable[Task], threads: int | None) 
         for call in task.calls:
             adjacency.check(call(), task.jobs.piece)
 
-    thread_each(run, tasks, min(thread_count(threads), 1 + adjacency.num_edges // LEAST_EDGES))
+    thread_each(run, tasks, threads, 1 + adjacency.num_edges // LEAST_EDGES)

@@ -144,7 +144,7 @@ def _push(adjacency: Adjacency, x: Features, reduce: str, scaling: Scaling, out:
                 job = jobs(head, near=near + at, out=out.ctypes.data + at, low=low, high=high, **fields)
                 calls.append(partial(kernels.push, job, x.like, width))
             tasks.append(Task(jobs, calls))
-        run_tasks(adjacency, tasks, threads)
+        run_tasks(adjacency, tasks, len(tasks))
         for start in range(0, len(piece.indices) if len(reached) and x.stride else 0, TASK_EDGES):
             reached[piece.indices[start : start + TASK_EDGES]] = True
     if reduce == "mean":

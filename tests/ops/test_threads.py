@@ -27,3 +27,15 @@ def test_a_failure_on_another_thread_reaches_the_caller():
 def test_a_failure_of_the_items_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         thread_each(abs, (1 / n for n in range(-100, 100)), 3)
+
+
+def test_jobs_of_many_sizes_share_one_pool():
+    seen = set()
+
+    def meet(barrier):
+        barrier.wait()
+        seen.add(threading.current_thread())
+
+    for most in range(2, 6):
+        thread_each(meet, [threading.Barrier(most, timeout=60)] * most, 5, most)
+    assert 5 <= len(seen) <= 6  # the caller, and four or five of the pool
