@@ -181,12 +181,8 @@ class _Columns:
         column = columns[0]
         kind = self.batch.schema.field(self.names[column]).type
         if _kind(kind) == "date":
-            return (
-                self._array(column)
-                .cast(pa.timestamp(_time_unit(kind, name), getattr(kind, "tz", None)))
-                .cast(pa.int64())
-                .to_numpy()
-            )
+            stamps = self._array(column).cast(pa.timestamp(_time_unit(kind, name), getattr(kind, "tz", None)))
+            return _as_numpy(stamps.cast(pa.int64()))
         if _kind(kind) != "text":
             return self.numbers(column)
         if name != "time":

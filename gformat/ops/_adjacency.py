@@ -58,15 +58,16 @@ class Adjacency:
         if (layout := self._layout) is None:
             return [self._piece] if self.num_edges else []
         if isinstance(self._graph, Partition):
-            return self._pieces_of(layout, [Partition(layout, self._graph.number)], alone=True)
+            return self._pieces_of(layout, [Partition(layout, self._graph.number)])
         if (views := layout._parts.while_open.get(layout)) is None:
-            pieces = self._pieces_of(layout, layout, alone=False)
+            pieces = self._pieces_of(layout, layout)
             if not (is_mapped(layout._indptr) and is_mapped(layout._indices)):
                 return pieces
             views = layout._parts.while_open[layout] = list(pieces)
         return views
 
-    def _pieces_of(self, layout: Layout, partitions: Iterable[Partition], alone: bool) -> Iterator[Piece]:
+    def _pieces_of(self, layout: Layout, partitions: Iterable[Partition]) -> Iterator[Piece]:
+        alone = isinstance(self._graph, Partition)
         for part in partitions:
             indptr, indices = part.indptr, part.indices
             if not len(indices):

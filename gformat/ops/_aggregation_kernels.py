@@ -60,9 +60,15 @@ def _far(job: Any, bounds: Array, bases: Array, neighbor: int) -> int:
 
 
 @inline
-def _fetch(address: int, size: int) -> None:
+def _fetch_lines(address: int, size: int) -> None:
     for line in range(0, size, 64):
         prefetch(address + line)
+
+
+@inline
+def _fetch(address: int, size: int) -> None:
+    """For a row that need not start on a cache line."""
+    _fetch_lines(address, size)
     prefetch(address + size - 1)
 
 
@@ -93,13 +99,11 @@ def _add_rows(
     indices, stride, size = job[INDICES], job[FAR_STRIDE], vectors.size_of(total)
     for edge in range(start, stop):
         if ahead:
-            coming = base + stride * load_index(
-                indices + index_width * min(edge + ahead, job[NUM_EDGES] - 1), index_width
-            )
-            for line in range(0, size, 64):
-                prefetch(coming + line)
+            coming = load_index(indices + index_width * min(edge + ahead, job[NUM_EDGES] - 1), index_width)
             if straddling:
-                prefetch(coming + size - 1)
+                _fetch(base + stride * coming, size)
+            else:
+                _fetch_lines(base + stride * coming, size)
         neighbor = load_index(indices + index_width * edge, index_width)
         if _outside(job, neighbor):
             return total, False
