@@ -85,6 +85,7 @@ def test_validate_lists_each_fault_with_its_place(run, model, path):
         ("convert edges.txt new.gf --src nobody", 2, "nobody"),
         ("inspect edges.txt", 1, "not a gformat file"),
         ("inspect empty", 1, "it is a folder"),
+        ("inspect .", 1, "it is a folder"),  # it holds a graph, but no parts
         ("export g.gf out.xyz", 2, "--format"),
         ("update g.gf --remove-blob absent", 2, "no blob named 'absent'"),
         ("fetch g.gf new.gf --partitions 9", 2, "no partition 9"),
