@@ -2,6 +2,10 @@
 
 Sorted ids differ by little, so after *delta* their upper bytes are mostly zero. *Shuffle* puts the first byte of every
 item together, then the second, and so on, which gives zstd long runs of those zeros.
+
+Each such *plane* has statistics of its own, so it is made a zstd block of its own within the frame: noise is then
+stored as it is, and the rest gets a code that suits it. Short matches in a plane are chance, and cost more bytes and
+more time to decode than they save.
 """
 
 from __future__ import annotations
@@ -18,6 +22,7 @@ CODECS = ("raw", "zstd", "shuffle+zstd", "delta+shuffle+zstd")
 RAW, ZSTD, SHUFFLE, DELTA = range(4)
 RAW_BLOCK, COMPRESSED_BLOCK = 1 << 20, 1 << 16
 _MAX_WINDOW = 1 << 23
+_MIN_PLANE_MATCH = 7  # the most that zstd allows
 _FRAME_MAGIC = b"\x28\xb5\x2f\xfd"
 _local = threading.local()  # a zstd context serves one thread at a time
 
@@ -26,15 +31,18 @@ def encode_blocks(plain: Array, codec: int, width: int, level: int) -> list[byte
     """The stored form of each block of some plain bytes."""
     import zstandard
 
-    compressor, blocks = zstandard.ZstdCompressor(level), []
+    tuning = {"min_match": _MIN_PLANE_MATCH} if codec != ZSTD else {}
+    parameters = zstandard.ZstdCompressionParameters.from_level(level, source_size=COMPRESSED_BLOCK, **tuning)
+    compressor, blocks = zstandard.ZstdCompressor(compression_params=parameters), []
     for start in range(0, len(plain), COMPRESSED_BLOCK):
         block = plain[start : start + COMPRESSED_BLOCK]
         if codec == DELTA:
             items = block.view(f"<u{width}")
             block = np.concatenate([items[:1], items[1:] - items[:-1]]).view(np.uint8)
-        if codec != ZSTD:
-            block = np.ascontiguousarray(block.reshape(-1, width).T)
-        blocks.append(compressor.compress(block.reshape(-1).data))
+        *planes, last = [block] if codec == ZSTD else np.ascontiguousarray(block.reshape(-1, width).T)
+        frame = compressor.compressobj(len(block))
+        parts = [frame.compress(plane.data) + frame.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK) for plane in planes]
+        blocks.append(b"".join([*parts, frame.compress(last.data), frame.flush()]))
     return blocks
 
 
