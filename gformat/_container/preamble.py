@@ -50,8 +50,7 @@ def decode_slots(preamble: bytes) -> list[Slot | None]:
 def current_slot(preamble: bytes) -> Slot:
     """Checks the first `SIZE` bytes of a file, and picks the slot to read."""
     if preamble[:8] != MAGIC:
-        found = f"it starts with {preamble[:8]!r}" if preamble else "it is empty"
-        raise broken("P1", f"not a gformat file: {found}. `gformat convert` makes one from other formats", 0)
+        raise broken("P1", _explain_foreign(preamble), 0)
     if len(preamble) < SIZE:
         raise broken("P2", f"the file is cut off: it has {len(preamble)} bytes, and the preamble alone takes {SIZE}")
     (version,) = struct.unpack_from("<I", preamble, 8)
@@ -63,6 +62,15 @@ def current_slot(preamble: bytes) -> Slot:
     if slots[0].generation == slots[-1].generation and slots[0] != slots[-1]:
         raise broken("P5", f"the two commit slots differ, yet both are generation {slots[0].generation}")
     return max(slots)
+
+
+def _explain_foreign(start: bytes) -> str:
+    if b"GFMT" in start[:8]:  # the bytes around it are those that a change of encoding or of line ends alters
+        return "the file was damaged by being copied as text; copy it again in binary mode"
+    if start.startswith(b"version https://git-lfs"):
+        return "not a gformat file, but a Git LFS pointer to one; `git lfs pull` fetches it"
+    found = f"it starts with {start[:8]!r}" if start else "it is empty"
+    return f"not a gformat file: {found}. `gformat convert` makes one from other formats"
 
 
 def check_slot(slot: Slot, file_size: int) -> None:

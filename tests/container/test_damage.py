@@ -51,7 +51,10 @@ def test_every_flipped_byte_and_every_cut_is_reported_or_harmless(path, compress
         (lambda data: data[:-9], "cut off"),
         (lambda data: b"0 1\n" * 2000, "not a gformat"),
         (lambda data: b"PAR1" + bytes(5000), "PAR1.*gformat convert"),
-        (lambda data: data.replace(b"\r\n", b"\n"), "not a gformat"),
+        (lambda data: data.replace(b"\r\n", b"\n"), "copied as text"),
+        (lambda data: data.replace(b"\n", b"\r\n"), "copied as text"),
+        (lambda data: data.decode(errors="replace").encode(), "copied as text"),
+        (lambda data: b"version https://git-lfs.github.com/spec/v1\nsize 9\n", "git lfs pull"),
     ],
 )
 def test_the_cause_is_named(model, path, damage, message):
