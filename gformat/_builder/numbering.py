@@ -27,6 +27,8 @@ from gformat.errors import InputError, UsageError
 _log = logging.getLogger("gformat")
 _ALWAYS_KEPT, _NODES_PER_EDGE = 65536, 8
 _NODE_NUMBER = "0|[1-9][0-9]{0,17}"  # a plain decimal that is sure to fit int64
+_DIGITS = np.frombuffer(b"-0123456789", np.uint8)
+_MAX_WORDS, _BYTES_PER_INTEGER, _WINDOW = 5, 24, 1 << 14
 
 Use = tuple[Loaded, str]  # a column of ids, by its source and role
 
@@ -107,6 +109,9 @@ def number_nodes(
         )
     order = "byte" if kind == "text" else "numeric"
     _log.info("mapped %s ids%s to node numbers in %s order (%s)", f"{len(ids):,}", of, order, reason)
+    if kind == "text" and (words := workspace.run("check ids", _few_words, ids)):
+        shown = ", ".join(repr(word[:60]) for word in words)
+        _log.warning("the ids%s are integers but for %s; if those are no nodes, take their lines out", of, shown)
     return Nodes(name, count=len(ids), ids=ids)
 
 
@@ -125,6 +130,22 @@ def _reason_to_map(
     if declared is None and options.missing_ids != "fill" and any(loaded.count <= high for loaded, _ in tables):
         return "the node table does not list every number up to the largest"
     return None
+
+
+def _few_words(ids: Ids, store: Store) -> list[str]:
+    """The ids that are no integers, if nearly all are: most likely missing values, or a header that is repeated."""
+    if len(ids.values) > _BYTES_PER_INTEGER * len(ids):
+        return []
+    words: list[str] = []
+    for start in range(0, len(ids), _WINDOW):
+        window = ids.read(start, min(start + _WINDOW, len(ids)))
+        assert isinstance(window, Strings)
+        odd = np.flatnonzero(~np.isin(window.data, _DIGITS))
+        rows = np.unique(window.offsets.searchsorted(odd, "right") - 1)
+        if len(words) + len(rows) > min(_MAX_WORDS, len(ids) // 4):
+            return []
+        words += map(window.text, rows)
+    return words
 
 
 def _first(uses: Sequence[Use], suspect: Callable[[IdBatch], bool], bad: Callable[[Any], Array], why: str) -> None:

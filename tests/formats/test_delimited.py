@@ -206,3 +206,13 @@ def test_what_would_be_misread_is_refused(read, text, name, cause):
 def test_a_word_among_numbers_is_pointed_out(read, caplog):
     read("from,to,score / 0,1,1.5 / 1,2,#DIV/0! / 2,0,3", keep_columns=True)
     assert "'score' is mostly numbers" in caplog.text and "#DIV/0!" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("line", "warning"),
+    [("3,n/a", "but for 'n/a'"), ("x,7.5", "but for '7.5', 'x'"), ("007,-4", None), ("a,b / c,d / e,f", None)],
+)
+def test_a_few_words_among_integer_ids_are_pointed_out(read, caplog, line, warning):
+    read(" / ".join(["from,to", *(f"{i},{i + 1}" for i in range(40)), line]))
+    warnings = [record.message for record in caplog.records if record.levelname == "WARNING"]
+    assert [warning in message for message in warnings] == [True] * bool(warning)
