@@ -121,6 +121,11 @@ def _import_extra(module: str, extra: str) -> ModuleType:
         ) from error
 
 
+def _counted(count: int, noun: str) -> str:
+    """A count for a message, as in "1 node" or "1,000 nodes"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def _whole(name: str, value: Any, low: int, high: int) -> int:
     """Checks an argument that must be a whole number from `low` to `high`."""
     if not isinstance(value, Integral) or isinstance(value, bool) or not low <= int(value) <= high:

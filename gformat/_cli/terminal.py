@@ -34,10 +34,6 @@ def bar(share: float, width: int = 30) -> str:
     return block * max(round(share * width), share > 0)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 class NoteHandler(logging.Handler):
     """Guesses and warnings go to standard error. A note that each of many shards would repeat is shown a few times."""
 

@@ -22,7 +22,7 @@ from gformat._graph.layouts import Layout
 from gformat._graph.nodes import NodeData, NodeType
 from gformat._graph.parts import Parts
 from gformat._graph.relations import Edges, Relation, RelationKey
-from gformat.errors import MissingPartitionError, NotFoundError, UsageError
+from gformat.errors import MissingPartitionError, NotFoundError, UsageError, _counted
 
 
 def open(
@@ -96,8 +96,8 @@ class Graph:
         return Graph, (self._parts,)
 
     def __repr__(self) -> str:
-        counts = f"{self.num_nodes} nodes, {self.num_edges} edges, {self.num_partitions} partitions"
-        return f"<Graph {self._parts.name}: {counts}>"
+        counts = map(_counted, (self.num_nodes, self.num_edges, self.num_partitions), ("node", "edge", "partition"))
+        return f"<Graph {self._parts.name}: {', '.join(counts)}>"
 
     def __enter__(self) -> Graph:
         return self

@@ -14,7 +14,7 @@ from gformat._container import header
 from gformat._container.dtypes import Array, without_half_floats
 from gformat._container.stored_array import WINDOW, StoredArray, groups, read_only
 from gformat._graph.columns import LazyMapping, StoredColumn, as_numbers, data_columns, partition_of
-from gformat.errors import Fault, FormatError, OutOfRangeError, _import_extra, _invalid
+from gformat.errors import Fault, FormatError, OutOfRangeError, _counted, _import_extra, _invalid
 
 if TYPE_CHECKING:
     from gformat._graph.relations import Relation
@@ -39,7 +39,7 @@ class Layout(Sequence["Partition"]):
         return getattr, (self._relation, self._name)
 
     def __repr__(self) -> str:
-        return f"<{len(self)} {self._name} partitions of {self._relation.key}>"
+        return f"<{_counted(len(self), self._name + ' partition')} of {self._relation.key}>"
 
     def __len__(self) -> int:
         return len(self._header.partitions)
@@ -182,7 +182,7 @@ class Partition:
 
     def __repr__(self) -> str:
         nodes = f"nodes {self.offset} up to {self.offset + self.num_nodes}"
-        return f"<Partition {self.number} ({self.layout}): {nodes}, {self.num_edges} edges>"
+        return f"<Partition {self.number} ({self.layout}): {nodes}, {_counted(self.num_edges, 'edge')}>"
 
     @cached_property
     def indptr(self) -> Array:

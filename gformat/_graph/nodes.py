@@ -12,7 +12,7 @@ from gformat._container.dtypes import Array, DType
 from gformat._graph.columns import LazyMapping, StoredColumn, as_numbers, as_selection, data_columns, partition_of
 from gformat._graph.ids import IdMap
 from gformat._graph.parts import Parts
-from gformat.errors import UsageError
+from gformat.errors import UsageError, _counted
 
 
 class NodeType:
@@ -28,7 +28,7 @@ class NodeType:
         return NodeType, (self._parts, self._number)
 
     def __repr__(self) -> str:
-        return f"<NodeType {self.name!r}: {self.num_nodes} nodes>"
+        return f"<NodeType {self.name!r}: {_counted(self.num_nodes, 'node')}>"
 
     @cached_property
     def _data(self) -> dict[str, StoredColumn]:

@@ -14,7 +14,7 @@ from gformat._graph.columns import as_numbers
 from gformat._graph.layouts import Layout
 from gformat._graph.nodes import NodeType
 from gformat._graph.parts import Parts
-from gformat.errors import UsageError, _import_extra
+from gformat.errors import UsageError, _counted, _import_extra
 
 RelationKey = tuple[str, str, str]
 
@@ -48,7 +48,7 @@ class Relation:
         return Relation, (self._parts, self._number)
 
     def __repr__(self) -> str:
-        return f"<Relation {self.key}: {self.num_edges} edges in {' and '.join(self.layouts)}>"
+        return f"<Relation {self.key}: {_counted(self.num_edges, 'edge')} in {' and '.join(self.layouts)}>"
 
     def _layout(self, name: str, need: str) -> Layout:
         if name not in self.layouts:

@@ -17,7 +17,7 @@ from gformat._graph.ids import expand_ranges
 from gformat._graph.layouts import Layout
 from gformat._graph.ordering import stable_order
 from gformat._graph.relations import Relation
-from gformat.errors import InputError, UsageError, _choice, _whole
+from gformat.errors import InputError, UsageError, _choice, _counted, _whole
 from gformat.ops._block import Block
 from gformat.ops._draws import MAX_FANOUT, as_seed, draw_edges, draw_from_groups, substream
 from gformat.ops._edge_sets import EdgeColumns, FileRows, ListedEdges, Side, scan
@@ -82,7 +82,8 @@ class Subgraph:
         return Subgraph.from_coo(indices, _row_numbers(indptr, len(indices)), **options)
 
     def __repr__(self) -> str:
-        return f"<Subgraph: {self.num_edges} edges from {self._sides['src'].name!r} to {self._sides['dst'].name!r}>"
+        src, dst = self._sides["src"].name, self._sides["dst"].name
+        return f"<Subgraph: {_counted(self.num_edges, 'edge')} from {src!r} to {dst!r}>"
 
     def _with(self, edges: FileRows | ListedEdges) -> Subgraph:
         result = Subgraph.__new__(Subgraph)

@@ -13,6 +13,7 @@ from gformat._container.dtypes import Array
 from gformat._graph.columns import LazyMapping, StoredColumn
 from gformat._graph.layouts import Layout
 from gformat._graph.relations import RelationKey
+from gformat.errors import _counted
 from gformat.ops._rows import Rows, take
 
 
@@ -102,7 +103,7 @@ class Batch:
 
     def __repr__(self) -> str:
         nodes, edges = sum(len(n.nodes) for n in self._nodes.values()), sum(len(e.src) for e in self._edges.values())
-        return f"<Batch: {nodes} nodes, {edges} edges>"
+        return f"<Batch: {_counted(nodes, 'node')}, {_counted(edges, 'edge')}>"
 
     def _each(self, owners: Mapping[Any, Any], name: str) -> Any:
         values = {key: getattr(owner, name) for key, owner in owners.items()}
