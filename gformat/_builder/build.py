@@ -40,7 +40,7 @@ def build(engine: Engine, graph: GraphInput, output: Any, options: BuildOptions,
     metadata = check_metadata(graph.metadata) | check_metadata(options.metadata)
     blobs = collect_blobs(graph.blobs) | collect_blobs(options.blobs)
     sources = sources_of(graph)
-    fingerprint = _fingerprint(graph, sources, options, reading)
+    fingerprint = _fingerprint(graph, sources, options, bounds, reading)
     if job.resume and fingerprint is None:
         raise UsageError("only a build from files can be resumed, not one from a stream or from Python objects")
     with start_job(engine, output, job, sources, fingerprint) as workspace:
@@ -98,7 +98,9 @@ def sources_of(graph: GraphInput) -> list[Source]:
     return sources
 
 
-def _fingerprint(graph: GraphInput, sources: list[Source], options: BuildOptions, reading: Any) -> str | None:
+def _fingerprint(
+    graph: GraphInput, sources: list[Source], options: BuildOptions, bounds: dict[str, Array], reading: Any
+) -> str | None:
     from gformat import __version__
 
     if reading is None or not all(source.files for source in sources):
@@ -109,6 +111,7 @@ def _fingerprint(graph: GraphInput, sources: list[Source], options: BuildOptions
     }
     stamps = [file_stamp(name, reading.storage_options) for source in sources for name in source.files]
     counts = [(name, nodes.num_nodes) for name, nodes in graph.nodes.items()]
+    counts += [(name, int(each[-1])) for name, each in bounds.items()]  # which can decide how ids are numbered
     pieces = [(source.name, len(source.pieces)) for source in sources]
     text = json.dumps([__version__, early, repr(reading), stamps, counts, pieces, graph.stamp], default=repr)
     return xxhash.xxh3_128_hexdigest(text.encode())

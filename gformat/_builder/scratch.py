@@ -12,6 +12,7 @@ import errno
 import json
 import logging
 import os
+import re
 import shutil
 import weakref
 from typing import Any
@@ -85,6 +86,7 @@ class Scratch:
             self.folder = os.path.join(os.path.realpath(temp_dir), name)
         self._lock: int | None = None
         self._leases: dict[str, weakref.ref[_Lease]] = {}
+        self._task_counts: dict[int, int] = {}  # by step, of the job that is resumed
 
     def acquire(self) -> None:
         if self._lock is not None:
@@ -115,6 +117,20 @@ class Scratch:
                 os.unlink(os.path.join(self.folder, name))
             with open(os.path.join(self.folder, "plan"), "w") as file:
                 json.dump(plan, file)
+
+    def resume(self) -> None:
+        """Goes on with the earlier job."""
+        with _file_errors("read", self.folder):
+            names = filter(None, map(re.compile(r"(\d+)-\d+-of-(\d+)\.").match, os.listdir(self.folder)))
+        self._task_counts = {int(name[1]): int(name[2]) for name in names}
+
+    def task_names(self, step: int, count: int) -> list[str]:
+        if self._task_counts.get(step, count) != count:
+            raise UsageError(
+                "the interrupted run cut its work into other tasks, so it cannot be resumed; "
+                "the same command now starts afresh"
+            )
+        return [f"{step:04}-{number:06}-of-{count}" for number in range(count)]
 
     def path(self, task: str) -> str:
         return os.path.join(self.folder, task)

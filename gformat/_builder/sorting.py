@@ -50,7 +50,7 @@ def _scatter(workspace: Workspace, records: Records, keys: Sequence[str], limit:
     count = num_rows(records)
     num_buckets = -(-count // min(limit, max(count // _BUCKETS, ONE_BUCKET // 16)))
     splitters = workspace.run("plan", partial(_choose_splitters, num_buckets), [records[key] for key in keys])
-    step = min(_SCATTER_ROOM * limit, max(count // (_CHUNKS * workspace.engine.workers), ONE_BUCKET))
+    step = min(_SCATTER_ROOM * limit, max(count // (_CHUNKS * workspace.workers), ONE_BUCKET))
     chunks = [(start, sliced(records, start, start + step)) for start in range(0, count, step)]
     model = {name: chain.like([]) for name, chain in records.items()}
     records.clear()

@@ -3,7 +3,8 @@
 A task is `function(item, store)`: pure, so it can run anywhere and again. It passes each large array through `store`,
 and returns a tree of dicts, lists, numbers, texts and arrays. A job makes the same steps in the same order whenever it
 has the same inputs and plan, and reads stored arrays only inside tasks or after its last step. That is all that
-resuming needs: a finished task's result comes from the journal.
+resuming needs: a finished task's result comes from the journal. So how a step is cut into tasks may depend on
+`task_bytes` and `workers`, which the plan keeps, but never on the budget, the engine or what is in memory.
 """
 
 from __future__ import annotations
@@ -52,32 +53,33 @@ def _run_on_disk(task: tuple[Task, Any, str]) -> None:
 class Workspace:
     def __init__(self, engine: Engine, budget: Budget, scratch: Scratch, progress: Progress | None) -> None:
         self.engine, self.budget, self.scratch = engine, budget, scratch
-        self.task_bytes = budget.task_bytes
+        self.task_bytes, self.workers = budget.task_bytes, engine.workers
         self.progress: Progress = progress or unreported
         self.spilling = self.resuming = self._retaining = False
         self.skipped = 0
-        self._fingerprint: str | None = None
+        self._plan: dict[str, Any] = {"fingerprint": None, "task_bytes": self.task_bytes, "workers": self.workers}
         self._steps = self._resident = 0
         self._lock = threading.RLock()  # a finalizer can run inside any allocation
 
     def begin(self, fingerprint: str | None, resume: bool, size: int) -> None:
         """`fingerprint` stands for the inputs and options, and `size` is a guess at the bytes that will be read."""
-        self._fingerprint = fingerprint
+        self._plan["fingerprint"] = fingerprint
         plan = self.scratch.previous_plan()
         if resume and plan and plan["fingerprint"] != fingerprint:
             _log.warning("the inputs or options have changed since the interrupted run, so this one starts afresh")
         elif resume and plan and plan["task_bytes"] > self.task_bytes * 9 // 8:
             _log.warning("there is less memory per task than in the interrupted run, so this one starts afresh")
         elif resume and plan:
+            self.scratch.resume()
             self.spilling = self.resuming = True
-            self.task_bytes = plan["task_bytes"]
+            self.task_bytes, self.workers = plan["task_bytes"], plan["workers"]
         if not self.resuming and (resume or self.engine.executor or size > self.budget.resident_bytes):
             self._spill()
 
     def _spill(self) -> None:
         with self._lock:
             if not self.spilling:
-                self.scratch.start({"fingerprint": self._fingerprint, "task_bytes": self.task_bytes})
+                self.scratch.start(self._plan)
                 self.spilling = True
 
     def expect_output(self, folder: str, size: int, name: str) -> None:
@@ -103,8 +105,7 @@ class Workspace:
             )
             raise UsageError(f"{what} holds {format_size(size)} in memory; raise the budget by {more} or more")
         self._resident += size
-        if working < self.budget.working_bytes:
-            self.task_bytes //= 4
+        self.task_bytes //= 4  # even where there is room, since a resumed job may have less
 
     def retain(self) -> None:
         """Keeps all scratch files from here on, until the job ends."""
@@ -133,7 +134,7 @@ class Workspace:
         """
         self._sweep()
         self._steps += 1
-        names = [f"{self._steps:04}-{number:06}" for number in range(len(items))]
+        names = self.scratch.task_names(self._steps, len(items))
         done = {name for name in names if self.resuming and self.scratch.finished(name)}
         self.skipped += len(done)
         items.reverse()
@@ -194,7 +195,8 @@ class Workspace:
         try:
             yield self
         except BaseException as error:
-            keep = self.spilling and self._fingerprint and not isinstance(error, (InputError, UsageError, FormatError))
+            refused = isinstance(error, (InputError, UsageError, FormatError))
+            keep = self.spilling and self._plan["fingerprint"] and not refused
             self.scratch.release(remove=not keep)
             if keep:
                 _log.warning("the scratch files are in %s; --resume goes on from them", self.scratch.folder)

@@ -8,7 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -111,6 +111,63 @@ def test_a_build_stopped_anywhere_resumes(job, path, small_tasks, monkeypatch):
     assert counts == sorted(counts, reverse=True)
     assert counts[-1] < counts[0] / 2
     assert not scratch(path.parent)
+
+
+def stop_in(name):
+    def progress(step, done, total):
+        if step == name and done == total // 2:
+            raise KeyboardInterrupt
+
+    return progress
+
+
+@pytest.mark.parametrize(("before", "after"), [(3, 1), (1, 3)])
+def test_a_build_resumes_with_other_workers(job, path, small_tasks, caplog, before, after):
+    options = {"resume": True, "force": True}
+    gformat.convert(job.edges, path)
+    expected = path.read_bytes()
+    with pytest.raises(KeyboardInterrupt), ThreadPoolExecutor(before) as pool:
+        gformat.convert(job.edges, path, engine=pool, progress=stop_in("scatter"), **options)
+    with ThreadPoolExecutor(after) as pool, caplog.at_level(logging.INFO, "gformat"):
+        gformat.convert(job.edges, path, engine=pool, **options)
+    assert "finished tasks were skipped" in caplog.text
+    assert path.read_bytes() == expected
+
+
+@pytest.mark.parametrize("step", ["renumber", "sort"])
+@pytest.mark.parametrize("rooms", [(0, 1 << 30), (1 << 30, 0), (700_000, 700_000)], ids=str)
+def test_a_reordering_resumes_with_other_memory(job, path, small_tasks, monkeypatch, caplog, rooms, step):
+    def convert(room, **options):
+        monkeypatch.setattr("gformat._builder.job.plan_memory", lambda *_: memory.Budget(1, 100_000, room))
+        gformat.convert(job.edges, path, reorder="degree", force=True, **options)
+        return path.read_bytes()
+
+    expected = convert(1 << 30)
+    with pytest.raises(KeyboardInterrupt):
+        convert(rooms[0], resume=rooms[0] > 1 << 20, progress=stop_in(step))
+    with caplog.at_level(logging.INFO, "gformat"):
+        assert convert(rooms[1], resume=True) == expected
+    assert "finished tasks were skipped" in caplog.text
+
+
+def test_tasks_that_were_cut_otherwise_are_never_reused(job, path, small_tasks, monkeypatch):
+    options = OPTIONS | {"node_data": job.table, "resume": True}
+    with pytest.raises(KeyboardInterrupt):
+        gformat.convert(job.edges, path, progress=stop_in("scatter"), **options)
+    monkeypatch.setattr(sorting, "ONE_BUCKET", 2000)
+    with pytest.raises(gformat.UsageError, match="cannot be resumed"):
+        gformat.convert(job.edges, path, **options)
+    gformat.convert(job.edges, path, **options)
+    assert path.read_bytes() == job.expected
+
+
+def test_bounds_that_declare_the_nodes_start_afresh(save, path, caplog):
+    edges = save("0 1 / 1 99999 / 99999 0")
+    with pytest.raises(KeyboardInterrupt):
+        gformat.convert(edges, path, resume=True, progress=stop_in("sort"))
+    gformat.convert(edges, path, resume=True, bounds=[0, 5, 100_000])
+    assert "have changed since the interrupted run" in caplog.text
+    assert gformat.open(path).in_neighbors(0).tolist() == [99_999]
 
 
 def test_a_changed_input_starts_afresh(job, path, small_tasks, caplog):
