@@ -65,9 +65,20 @@ def thread_each(
     try:
         work()
     finally:
-        wait(started := [helper for helper in helpers if not helper.cancel()])
+        started = _settle(helpers)
     for helper in started:
         helper.result()
+
+
+def _settle(futures: Iterable[Future[_Result]]) -> list[Future[_Result]]:
+    """Cancels the tasks that have not started, and waits for the others, which it returns."""
+    started = [future for future in futures if not future.cancel()]
+    try:
+        wait(started)
+    except KeyboardInterrupt:
+        wait(started)  # a kernel may still write to an address that only the caller keeps alive
+        raise
+    return started
 
 
 def _pool(count: int) -> ThreadPoolExecutor | None:
@@ -83,12 +94,17 @@ def ordered_map(
 ) -> Iterator[_Result]:
     """Like `Executor.map`, but with at most `ahead` tasks submitted, and none left running after a failure."""
     pending: deque[Future[_Result]] = deque()
+
+    def oldest() -> _Result:
+        pending[0].exception()  # an interrupt here leaves it among those to settle
+        return pending.popleft().result()
+
     try:
         for item in items:
             pending.append(executor.submit(function, item))
             if len(pending) >= ahead:
-                yield pending.popleft().result()
+                yield oldest()
         while pending:
-            yield pending.popleft().result()
+            yield oldest()
     finally:
-        wait([future for future in pending if not future.cancel()])
+        _settle(pending)
