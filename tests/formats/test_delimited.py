@@ -216,3 +216,11 @@ def test_a_few_words_among_integer_ids_are_pointed_out(read, caplog, line, warni
     read(" / ".join(["from,to", *(f"{i},{i + 1}" for i in range(40)), line]))
     warnings = [record.message for record in caplog.records if record.levelname == "WARNING"]
     assert [warning in message for message in warnings] == [True] * bool(warning)
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "edges"),
+    [("Cited,Citing", "p1,p9", 21), ("Cited,Citing", "p1,px", 22), ("root,p50", "p1,p9", 22)],
+)
+def test_words_over_ids_with_digits_are_a_header(read, first, last, edges):
+    assert read(" / ".join([first, *(f"p{i},p{i + 1}" for i in range(20)), last])).num_edges == edges

@@ -16,7 +16,7 @@ from gformat._formats.text.rows import Syntax, TextRange, doubtful_comment
 from gformat._formats.text.values import DATE, MISSING, NOT_FINITE
 
 _log = logging.getLogger("gformat")
-_SAMPLE_ROWS, _SAMPLE_CHARACTERS, _MAX_TITLES = 200, 1 << 16, 20
+_SAMPLE_ROWS, _SAMPLE_CHARACTERS, _MAX_TITLES, _MIN_CODES = 200, 1 << 16, 20, 16
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d+)*[.,]?|[.,]\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 _DELIMITERS = "\t|;, "
 Row = tuple[Line, list[str]]
@@ -258,10 +258,18 @@ def _is_header(head: Head, rows: list[Row], id_columns: int, named: list[str]) -
                 "%s: took %r for an edge, as its ids recur (--header if it is not)", head.file.name, line.text[:60]
             )
         return False
-    if any(typed) or (len(filled) >= id_columns and all(map(sounds_like_a_name, filled[: max(id_columns, 1)]))):
+    worded = len(filled) >= id_columns and all(map(sounds_like_a_name, filled[: max(id_columns, 1)]))
+    if any(typed) or worded or _words_over_codes(cells[:id_columns], others):
         _log.info(
             "%s: took line %d for a header: %r (--no-header if it is not)", head.file.name, line.number, line.text[:60]
         )
         return True
     _log.info("%s: took line %d for a row: %r (--header if it is not)", head.file.name, line.number, line.text[:60])
     return False
+
+
+def _words_over_codes(cells: list[str], rows: list[list[str]]) -> bool:
+    """Whether cells without a digit stand over ids that all have one, such as `P0451` or a UUID."""
+    has_digit = re.compile(r"\d").search
+    ids = [cell for row in rows for cell in row[: len(cells)]]
+    return len(ids) >= _MIN_CODES and all(cells) and not any(map(has_digit, cells)) and all(map(has_digit, ids))
