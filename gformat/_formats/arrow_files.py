@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gformat._formats.arrow import ArrowInput, table_batches
+from gformat._formats.arrow import ArrowInput, size_of, table_batches
 from gformat._formats.streams import Stream
 from gformat.errors import InputError
 
@@ -20,6 +20,8 @@ _PIECE_ROWS = 1 << 21
 def open_arrow(stream: Stream, kind: str) -> ArrowInput:
     try:
         return _open_parquet(stream) if kind == "parquet" else _open_ipc(stream)
+    except pa.ArrowNotImplementedError as error:
+        raise InputError(f"{stream.name} has something that pyarrow cannot read: {error}") from None
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"{stream.name} is cut off or damaged, or is no {kind.title()} file: {error}") from None
 
@@ -47,7 +49,7 @@ def _parquet_batches(path: str, groups: list[int], names: Sequence[str], size: i
         options = {"row_groups": groups, "columns": names, "use_threads": False}
         first = next(file.iter_batches(256, **options), None)  # stored sizes say little of decoded ones
         if first is not None:
-            yield from file.iter_batches(max(1, size * len(first) // max(2 * first.nbytes, 1)), **options)
+            yield from file.iter_batches(max(1, size * len(first) // max(2 * size_of(first), 1)), **options)
 
 
 def _open_ipc(stream: Stream) -> ArrowInput:
@@ -56,7 +58,7 @@ def _open_ipc(stream: Stream) -> ArrowInput:
         if source.read(6) != b"ARROW1":
             source.seek(0)
             reader = pa.ipc.open_stream(source)
-            largest = max((batch.nbytes for batch in reader), default=0)
+            largest = max(map(size_of, reader), default=0)
             fields = {"files": stream.files, "batch_memory": 2 * largest}
             return ArrowInput(
                 stream.name, reader.schema, [(0, partial(_stream_batches, stream.path))] * (largest > 0), fields
@@ -96,8 +98,13 @@ def _file_batches(path: str, rows: slice, names: Sequence[str], size: int) -> It
             buffer is not None and buffer.is_mutable for column in batch.columns for buffer in column.buffers()
         )
         wanted = range(len(batch))[rows]
-        step = max(1, size * len(batch) // max(2 * batch.nbytes, 1))
+        step = max(1, size * len(batch) // max(2 * size_of(batch), 1))
         for start in range(wanted.start, max(wanted.stop, 1), step):
             part = (batch if decoded or not start else mapped(number)).slice(start, min(step, wanted.stop - start))
             part.validate(full=True)
-            yield part.take(np.arange(len(part)))  # a copy, which lets the map go
+            yield pa.record_batch(list(map(_unmapped, part.columns)), schema=part.schema)
+
+
+def _unmapped(column: Any) -> Any:
+    """A copy, which lets the map go. Arrow cannot take from views, and they are copied when they are read."""
+    return column if "_view" in str(column.type) else column.take(np.arange(len(column)))

@@ -63,6 +63,7 @@ def test_tables_in_memory(path, make):
         ({"src": [0, None], "dst": [1, 2]}, "row 1: the column 'src' has no value"),
         ({"src": [0.5, 1], "dst": [1, 2]}, "value 0.5"),
         ({"src": [0, 1], "dst": [1, 2], "weight": [1.0, None]}, "row 1: the column 'weight' has no value"),
+        ({"src": [0, 1], "dst": [1, 2], "time": [1, None]}, "row 1: the column 'time' has no value"),
         ({"a": [0]}, "needs a source and a target column"),
     ],
 )
@@ -185,3 +186,81 @@ def test_numbers_of_a_sliced_arrow_table(path, dtype):
     edges = gformat.open(path).edges()
     assert edges.src.tolist() == list(range(3, 14))
     np.testing.assert_array_equal(edges.edge_data["value"], values[3:14], strict=True)
+
+
+class Metres(pa.ExtensionType):
+    def __init__(self):
+        super().__init__(pa.float32(), "tests.metres")
+
+    def __arrow_ext_serialize__(self):
+        return b""
+
+    @classmethod
+    def __arrow_ext_deserialize__(cls, storage_type, serialized):
+        return cls()
+
+
+def stored_column(path, column):
+    table = pa.table({"src": range(len(column)), "dst": range(len(column)), "f": column})
+    gformat.convert(table, path, keep_columns=True, weight="none")
+    return gformat.open(path).edges().edge_data["f"].tolist()
+
+
+WRAPPERS = {
+    "dictionary": lambda array: pa.DictionaryArray.from_arrays(np.arange(len(array))[::-1].copy(), array[::-1]),
+    "extension": lambda array: pa.ExtensionArray.from_storage(Metres(), array),
+    "pairs": lambda array: pa.FixedSizeListArray.from_arrays(array, 2),
+}
+
+
+@pytest.mark.parametrize("nesting", ["dictionary pairs", "extension pairs", "extension dictionary", "pairs dictionary"])
+def test_wrapped_arrow_values_are_stored_as_values(path, nesting):
+    values = np.array([1.5, -2, 7, 7, 1.5, 9], np.float32)
+    column = pa.array(values)
+    for name in nesting.split():
+        column = WRAPPERS[name](column)
+    assert stored_column(path, column) == (values.reshape(3, 2) if "pairs" in nesting else values).tolist()
+
+
+@pytest.mark.parametrize(("permutation", "axes"), [(None, "nabc"), ([2, 0, 1], "ncab")])
+def test_a_tensor_column_keeps_its_shape(path, permutation, axes):
+    values, kind = np.arange(72.0), pa.fixed_shape_tensor(pa.float64(), [2, 3, 4], permutation=permutation)
+    column = pa.ExtensionArray.from_storage(kind, pa.FixedSizeListArray.from_arrays(values, 24))
+    assert stored_column(path, column) == np.einsum(f"nabc->{axes}", values.reshape(3, 2, 3, 4)).tolist()
+
+
+def test_a_column_of_slices_with_an_empty_one(path):
+    whole = pa.array(range(20))
+    assert stored_column(path, pa.chunked_array([whole[3:4], whole[9:9], whole[11:13]])) == [3, 11, 12]
+
+
+@pytest.mark.parametrize("kind", [pl.String, pl.Categorical, pl.Enum(["c", "b", "a"])], ids=str)
+@pytest.mark.parametrize("writer", ["write_ipc", "write_ipc_stream", "write_parquet"])
+def test_text_as_polars_saves_it(tmp_path, path, writer, kind):
+    getattr(pl.DataFrame({"src": ["c", "a"], "dst": ["b", "c"]}).cast(kind), writer)(tmp_path / "edges")
+    gformat.convert(tmp_path / "edges", path)
+    graph = gformat.open(path)
+    assert [graph.ids.to_original(ends).tolist() for ends in graph.to_coo()] == [["c", "a"], ["b", "c"]]
+
+
+@pytest.mark.parametrize("writer", ["to_csv", "to_parquet"])
+def test_a_missing_number_is_nan_in_any_format(tmp_path, path, writer):
+    table = pd.DataFrame({"id": [0, 1, 2], "age": pd.array([30, None, 4], "Int8"), "x_0": [0.5, 1, np.nan], "x_1": 2.5})
+    getattr(table, writer)(tmp_path / "nodes", index=False)
+    gformat.convert(pa.table(COLUMNS), path, node_data=tmp_path / "nodes")
+    data = gformat.open(path).node_data
+    np.testing.assert_array_equal(data["age"][:], [30, np.nan, 4])
+    np.testing.assert_array_equal(data["x"][:], table[["x_0", "x_1"]])
+
+
+def test_nulls_in_lists_and_beside_large_integers(path):
+    for column in [[1.5], None], [2**53 + 1, None]:
+        with pytest.raises(gformat.InputError, match=r"has no value|row 0: .* above 2\^53"):
+            stored_column(path, column)
+    np.testing.assert_array_equal(stored_column(path, [[1.5, None], [2, 3]]), [[1.5, np.nan], [2, 3]])
+
+
+def test_a_stream_of_nulls_is_no_empty_graph(tmp_path, path):
+    stream(pa.table({"src": [None], "dst": [None]}), tmp_path / "edges")
+    with pytest.raises(gformat.InputError, match="has no value"):
+        gformat.convert(tmp_path / "edges", path)
