@@ -30,6 +30,10 @@ from gformat._graph.relations import RelationKey
 from gformat.errors import InputError, UsageError, _text, _whole
 
 _log = logging.getLogger("gformat")
+IN_NODE_ORDER = (
+    "rows without ids are taken in the file's node order, and not by original id; "
+    "to match by id, give a table with an id column"
+)
 
 
 def build(engine: Engine, graph: GraphInput, output: Any, options: BuildOptions, job: JobOptions, reading: Any) -> None:
@@ -132,6 +136,10 @@ def build_nodes(
     tables = [loaded[id(table)] for table in given.tables]
     by_id = [(table, "ids") for table in tables if table.ids("ids")]
     in_order = [table for table in tables if not table.ids("ids")]
+    if given.ids is not None and any(table.source.added for table in in_order):
+        _log.warning(IN_NODE_ORDER)
+    if given.ids is not None and by_id and options.unknown_ids == "add":
+        raise UsageError("nodes cannot be added to an input that has its own ids; export it, and convert that")
     # Bounds, or rows in node order, declare the count where the ids fit it.
     if (in_order or bounds is not None) and options.ids != "map" and given.ids is None:
         uses = [batch for source, role in ends for batch in loaded[id(source)].ids(role)]

@@ -65,7 +65,12 @@ def collect_edges(
     if names:
         if sum(batch["count"] for batch in names) != count:
             raise InputError(f"some of the inputs beside {first.name} have a relation column, and some have none")
-        return list(_by_relation(workspace, key, records, meanings, names))
+        if len({(loaded.source.symmetric, loaded.source.negate_mirror) for loaded in sources}) > 1:
+            raise InputError(f"some of the inputs beside {first.name} are symmetric, and some are not")
+        shares = list(_by_relation(workspace, key, records, meanings, names))
+        for share in shares if first.symmetric else ():
+            share.symmetric = [(0, share.num_records, first.negate_mirror)]
+        return shares
     edges = EdgeList(key, records, count if first.num_records is None else first.num_records, meanings, first.mirrored)
     edges.in_id_order = "ids" not in records
     records.setdefault("ids", counter(count))

@@ -23,6 +23,7 @@ from gformat._container.sources import as_path
 from gformat._formats.exports import Listing, Windows, choose_writer
 from gformat._formats.gf import edge_source, id_bytes, open_checked
 from gformat._formats.model import DATA
+from gformat._formats.options import ReadOptions
 from gformat._graph.columns import StoredColumn
 from gformat._graph.graph import Graph, as_locations
 from gformat._graph.nodes import NodeType
@@ -79,7 +80,7 @@ def export(
 
 
 def _in_input_order(workspace: Workspace, relation: Relation) -> Records:
-    (loaded,) = load_sources(workspace, [edge_source(relation)])
+    (loaded,) = load_sources(workspace, [edge_source(relation, ReadOptions())])
     records, _ = value_columns(workspace, [loaded], np.int32)
     for role in ("src", "dst"):
         parts = [batch["ids"].pop(role)["numbers"] for batch in loaded.batches]
@@ -140,6 +141,8 @@ def _listing(workspace: Workspace, relations: Sequence[Relation], numbers: bool,
         for name, stored in first._src._data.items():
             rows = workspace.rows_per_task(stored.row_bytes + 64)
             listing.node_data[name] = partial(_ranges, count, rows, partial(_decode_nodes, stored))
+    elif names := [name for node_type in ends.values() for name in node_type._data]:
+        logging.getLogger("gformat").warning("left out the node data %s: the ends are of two node types", names)
     return listing
 
 

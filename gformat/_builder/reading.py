@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -69,9 +70,20 @@ def _load(workspace: Workspace, sources: Sequence[Source], pieces: Sequence[Sequ
                     raise owner.error(owner.count + batch["fault"][0], batch["fault"][1])
                 owner.batches.append(batch)
     for loaded in results:
+        _check_columns(loaded)
         if loaded.source.check_count:
             loaded.source.check_count(loaded.count)
     return results
+
+
+def _check_columns(loaded: Loaded) -> None:
+    """The batches of one source can differ where it is a table in shards."""
+    loaded.batches = [batch for batch in loaded.batches if batch["count"]] or loaded.batches[:1]
+    columns = [{*batch["ids"], *batch["values"]} for batch in loaded.batches]
+    if differing := next((first ^ other for first, other in pairwise(columns) if first != other), None):
+        name = min(differing)
+        what = f"the column {name.removeprefix(DATA)!r}" if name.startswith(DATA) else name
+        raise InputError(f"{loaded.source.name} have different columns: only some have {what}")
 
 
 def _read_piece(size: int, piece: Any, store: Store) -> list[dict[str, Any]]:

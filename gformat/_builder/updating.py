@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from gformat._builder.assembly import Plan
-from gformat._builder.build import build_nodes, sources_of
+from gformat._builder.build import IN_NODE_ORDER, build_nodes, sources_of
 from gformat._builder.chain import Chain
 from gformat._builder.copying import carry_names, editable_header, used_names
 from gformat._builder.engines import Engine
@@ -210,11 +210,8 @@ class _Change:
         given = replace(node_input(node_type), tables=list(self.tables))
         if not any(table.ids("ids") for table in loaded.values()):
             given.ids = None
-            if node_type.ids.kind != "kept":
-                logging.getLogger("gformat").warning(
-                    "rows without ids are taken in the file's node order, and not by original id; "
-                    "to match by id, give a table with an id column"
-                )
+            if node_type.ids.kind != "kept" and self.tables:
+                logging.getLogger("gformat").warning(IN_NODE_ORDER)
         graph = GraphInput(nodes={node_type.name: given})
         missing = [source for source in sources_of(graph) if id(source) not in loaded]
         loaded |= {id(each.source): each for each in load_sources(workspace, missing)}

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 import mmap
+import numbers
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
@@ -46,14 +48,34 @@ def time_unit(dtype: DType) -> str:
     return unit if unit in TIME_UNITS else "s"
 
 
+def _missing(objects: Array) -> Array:
+    """Where there is None, NaN or one of pandas' markers."""
+    pandas = sys.modules.get("pandas")
+    return np.asarray(pandas.isna(objects) if pandas else np.equal(objects, np.array(None)) | (objects != objects))
+
+
+def _unboxed(column: Column) -> Column:
+    """Numbers that are held as Python objects as plain numbers, with NaN for a missing one."""
+    if column.dtype != object or len(column.shape) != 1:
+        return column
+    missing = _missing(column)
+    if missing.all() or not isinstance(column[missing.argmin()], (numbers.Real, np.bool_)):
+        return column
+    import pyarrow as pa
+
+    try:
+        array = pa.array(column, mask=missing)
+        return np.asarray(array.cast(pa.float64()) if array.null_count else array)
+    except (pa.ArrowException, OverflowError):  # there is text too, or no dtype holds them all
+        return column
+
+
 def as_values(column: Column, what: str) -> Values:
     if isinstance(stored := getattr(column, "in_place", None), FileArray):
         return stored
     values = np.asarray(column)
     if values.dtype.kind in "USOT" and values.ndim == 1:
-        return Strings.from_objects(
-            np.where(np.equal(values, np.array(None)), "", values) if values.dtype == object else values
-        )
+        return Strings.from_objects(np.where(_missing(values), "", values) if values.dtype == object else values)
     if values.dtype.kind == "M":
         if np.isnat(values).any():
             raise InputError(f"{what} has a date that is missing (NaT)")
@@ -125,7 +147,7 @@ def _row_batch(name: str, columns: Mapping[str, Column]) -> RowBatch:
 
 
 def _named(data: Mapping[str, Column]) -> dict[str, Column]:
-    return {DATA + _text("the name of data", key): column for key, column in data.items()}
+    return {DATA + _text("the name of data", key): _unboxed(column) for key, column in data.items()}
 
 
 def edge_source(

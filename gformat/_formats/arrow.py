@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from gformat._container.dtypes import DType
 from gformat._formats.arrays import cast_weights
 from gformat._formats.arrow_columns import Columns, column_kind, time_unit
+from gformat._formats.arrow_extras import Arrangement, Extra, arrange
 from gformat._formats.model import (
     MAX_DECLARED_NODES,
     EdgeBatch,
@@ -23,7 +25,7 @@ from gformat._formats.model import (
     Table,
 )
 from gformat._formats.options import ReadOptions
-from gformat._formats.roles import assign_roles
+from gformat._formats.roles import assign_roles, columns_named
 from gformat._formats.table_columns import table_columns
 from gformat.errors import InputError
 
@@ -36,18 +38,28 @@ Reader = Callable[[Sequence[str], int], Iterator[Any]]
 @dataclass(frozen=True)
 class ArrowInput:
     name: str
-    schema: Any
+    stored: Any  # the schema of the readers' batches
     readers: Sequence[tuple[int, Reader]]  # each with the number of its first row
     fields: dict[str, Any]  # more fields for the `Source`
+    keys: Mapping[str, str | None] = field(default_factory=dict)  # from the names of folders
+
+    @cached_property
+    def arranged(self) -> Arrangement:
+        return arrange(self.stored, self.keys)
+
+    @property
+    def schema(self) -> Any:
+        return self.arranged.schema
 
     def source_fields(self, columns: Sequence[int], convert: Callable[[Columns], Any]) -> dict[str, Any]:
         names = list(dict.fromkeys(self.schema.names[column] for column in columns))
         if repeated := [name for name in names if self.schema.names.count(name) > 1]:
             raise InputError(f"{self.name} has two columns named {repeated[0]!r}; rename one")
-        readers = self.readers or [(0, partial(table_batches, self.schema.empty_table()))]
-        pieces = [
-            partial(_converted, self.name, self.schema.names, names, row, reader, convert) for row, reader in readers
-        ]
+        readers = self.readers or [(0, partial(table_batches, self.stored.empty_table()))]
+        extras = {name: extra for name, extra in self.arranged.extras.items() if name in names}
+        names = [name for name in names if name not in extras] or self.stored.names[:1]
+        read = partial(_converted, self.name, self.schema.names, names, extras, convert)
+        pieces = [partial(read, row, reader) for row, reader in readers]
         return {"name": self.name, "pieces": pieces, "locate": "row {}".format, **self.fields}
 
 
@@ -65,10 +77,19 @@ def table_batches(table: Any, names: Sequence[str], size: int) -> Iterator[Any]:
     return (table.slice(start, step) for start in range(0, len(table) or 1, step))
 
 
-def from_table(table: Any) -> ArrowInput:
+def counts_rows(index: Any) -> bool:
+    """Whether a pandas index says no more than the order of the rows."""
+    return list(index.names) == [None] and np.array_equal(index, np.arange(len(index)))
+
+
+def from_table(table: Any, unnamed_index: bool = False) -> ArrowInput:
+    """A pandas index is kept if it has a name, or with `unnamed_index` if it says more than the order of the rows."""
     try:
         if type(table).__module__.startswith("pandas"):
-            table = pa.Table.from_pandas(table.rename(columns=str), preserve_index=table.index.name is not None)
+            names = [None if name is None or name in table.columns else str(name) for name in table.index.names]
+            table = table.rename(columns=str).rename_axis(names)
+            kept = any(names) or (unnamed_index and len(names) == 1 and not counts_rows(table.index))
+            table = pa.Table.from_pandas(table, preserve_index=kept)
         table = table.to_arrow() if hasattr(table, "to_arrow") else pa.table(table)
     except (pa.ArrowException, ValueError, OverflowError) as error:
         raise InputError(f"the data frame has a column that Arrow cannot hold: {error}") from None
@@ -77,10 +98,19 @@ def from_table(table: Any) -> ArrowInput:
 
 
 def _converted(
-    file: str, all_names: list[str], names: list[str], row: int, reader: Reader, convert: Any, size: int
+    file: str,
+    all_names: list[str],
+    names: list[str],
+    extras: dict[str, Extra],
+    convert: Any,
+    row: int,
+    reader: Reader,
+    size: int,
 ) -> Iterator[Any]:
     try:
-        for batch in reader(names, size):
+        for batch in reader(names, size // (1 + len(extras))):
+            for name, extra in extras.items():
+                batch = batch.append_column(name, extra(row, len(batch)))
             yield convert(Columns(file, all_names, batch, row))
             row += len(batch)
     except (pa.ArrowException, OSError) as error:
@@ -110,6 +140,12 @@ def read_edges(arrow: ArrowInput, options: ReadOptions) -> GraphInput:
     if len(schema) < 2:
         raise InputError(f"{arrow.name} needs a source and a target column, but has {schema.names}")
     roles = assign_roles(arrow.name, schema.names, [column_kind(kind) for kind in schema.types], options)
+    by_position = options.src is None and roles.src == 0 and not columns_named("src", schema.names, [0])
+    if len(arrow.arranged.levels) == 1 and len(schema) > 2 and by_position:
+        raise InputError(
+            f"{arrow.name} has the index {schema.names[0]!r}, which may or may not be an end; "
+            "name the ends with --src and --dst"
+        )
     used = [c for c in (roles.src, roles.dst, roles.weight, roles.relation, *roles.data.values()) if c is not None]
     convert = partial(_edge_batch, roles, options.weight_dtype)
     units = {name: time_unit(schema.types[column], name) for name, column in roles.data.items()}
@@ -137,7 +173,8 @@ def read_table(arrow: ArrowInput, options: ReadOptions, name: str | None, owner:
     if not len(schema):
         raise InputError(f"{arrow.name} has no columns")
     kinds = [column_kind(kind) for kind in schema.types]
-    id_column, groups = table_columns(arrow.name, schema.names, kinds, options.id_column, name, owner, False)
+    indexed = len(arrow.arranged.levels) == 1
+    id_column, groups = table_columns(arrow.name, schema.names, kinds, options.id_column, name, owner, indexed)
     used = [column for group in groups.values() for column in group] + ([] if id_column is None else [id_column])
     units = {key: time_unit(schema.types[group[0]], key) for key, group in groups.items()}
     return Table(**arrow.source_fields(used, partial(_row_batch, id_column, groups)), time_units=units)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from typing import Any
@@ -17,9 +18,9 @@ from gformat.errors import InputError
 _PIECE_ROWS = 1 << 21
 
 
-def open_arrow(stream: Stream, kind: str) -> ArrowInput:
+def open_arrow(stream: Stream, kind: str, keys: Mapping[str, str | None]) -> ArrowInput:
     try:
-        return _open_parquet(stream) if kind == "parquet" else _open_ipc(stream)
+        return replace(_open_parquet(stream) if kind == "parquet" else _open_ipc(stream), keys=keys)
     except pa.ArrowNotImplementedError as error:
         raise InputError(f"{stream.name} has something that pyarrow cannot read: {error}") from None
     except (pa.ArrowException, OSError, UnicodeError) as error:

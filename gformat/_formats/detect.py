@@ -1,4 +1,4 @@
-"""Tells each input file's format by its content, and joins what the files hold."""
+"""Tells each input file's format by its content, and has it read."""
 
 from __future__ import annotations
 
@@ -8,13 +8,14 @@ import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from gformat._container.preamble import MAGIC
 from gformat._container.sources import as_path, is_url
 from gformat._formats import arrays
-from gformat._formats.locations import as_paths, expand, is_paths, named_inputs
+from gformat._formats.locations import as_paths, expand, folder_keys, is_paths, named_inputs
 from gformat._formats.model import GraphInput, NodeInput, Table
 from gformat._formats.npy import read_edge_array
 from gformat._formats.npy_array import NpyArray
@@ -22,10 +23,11 @@ from gformat._formats.npz import load_arrays, read_npz
 from gformat._formats.objects import from_object, is_table
 from gformat._formats.ogb import ogb_folder, read_ogb
 from gformat._formats.options import ReadOptions
+from gformat._formats.shards import Shard, join_graphs, join_tables, read_shards
 from gformat._formats.streams import Spool, Stream, unpacking, zip_members
 from gformat._formats.text.dimacs import is_dimacs, read_dimacs
 from gformat._formats.text.edge_list import read_edge_list
-from gformat._formats.text.files import Head, read_head
+from gformat._formats.text.files import Head, Shards, read_head
 from gformat._formats.text.konect import is_konect, read_konect
 from gformat._formats.text.matrix_market import is_matrix_market, read_matrix_market
 from gformat._formats.text.metis import is_metis, read_metis
@@ -65,10 +67,11 @@ class InputReader:
         self.spool = spool
 
     def files(self, locations: Sequence[str], options: ReadOptions, manifests: bool = True) -> GraphInput:
-        graphs, parts = [], []
+        inputs: list[GraphInput | Shard] = []
+        parts = []
         for location in locations:
             if options.format in (None, "ogb") and not is_url(location) and (raw := ogb_folder(location)):
-                graphs.append(read_ogb(raw, self.spool, options))
+                inputs.append(read_ogb(raw, self.spool, options))
                 continue
             if options.format == "ogb":
                 raise InputError(
@@ -82,16 +85,15 @@ class InputReader:
                 if kind == "gf":
                     parts.append(stream.path if stream.temporary else name)
                 else:
-                    graphs.append(self._read(stream, kind, options, manifests))
+                    inputs.append(Shard.of(stream, kind, folder_keys(location, name)))
         if parts:
             from gformat._formats.gf import open_checked, read_gf
             from gformat._graph.parts import Parts
 
-            if graphs:
+            if inputs:
                 raise UsageError("a .gf file cannot be converted together with other inputs; export it first")
-            options.refuse_columns(parts[0], "a gformat file")
-            return read_gf(open_checked(Parts(parts, None, "read", options.storage_options)))
-        return _join(graphs)
+            return read_gf(open_checked(Parts(parts, None, "read", options.storage_options)), options)
+        return join_graphs(read_shards(partial(self._read, options, manifests), inputs))
 
     def _recognise(self, location: str, forced: str | None) -> tuple[Stream, str | None]:
         """A binary format, or the forced one. None stands for text."""
@@ -116,16 +118,19 @@ class InputReader:
         kind = forced or kind or ("gf" if stream.name.endswith(".gf") and (len(start) < 8 or 0 in start) else None)
         return (stream if kind in (None, "toml", *TEXT_FORMATS) else self.spool.unpacked(stream)), kind
 
-    def _read(self, stream: Stream, kind: str | None, options: ReadOptions, manifests: bool) -> GraphInput:
+    def _read(self, options: ReadOptions, manifests: bool, file: GraphInput | Shard, shards: Shards) -> GraphInput:
+        if isinstance(file, GraphInput):
+            return file
+        stream, kind, keys = file
         if kind in ("parquet", "arrow"):
             from gformat._formats import arrow, arrow_files
 
-            return arrow.read_edges(arrow_files.open_arrow(stream, kind), options)
+            return arrow.read_edges(arrow_files.open_arrow(stream, kind, keys), options)
         if kind == "npy":
             return GraphInput([read_edge_array(stream.name, _npy(stream), options)])
         if kind == "npz":
             return read_npz(stream, self.spool, options)
-        head = read_head(stream, options.encoding)
+        head = read_head(stream, options.encoding, shards)
         if kind == "toml" or (kind is None and _is_manifest(head)):
             from gformat._formats.manifest import read_manifest
 
@@ -139,32 +144,33 @@ class InputReader:
         """Node or edge data from files or objects, each maybe with a name for it."""
         tables = []
         for name, value in given:
-            if is_table(value):
+            if is_table(value := _as_frame(value, name) if owner == "node" else value):
                 from gformat._formats import arrow
 
-                tables.append(arrow.read_table(arrow.from_table(value), options, name, owner))
+                tables.append(arrow.read_table(arrow.from_table(value, owner == "node"), options, name, owner))
             elif isinstance(value, (str, os.PathLike)):
-                files = expand(as_path(value), options.storage_options)
-                tables.append(_join_tables([self._table(file, options, name, owner) for file in files]))
+                names = expand(location := as_path(value), options.storage_options)
+                files = [Shard.of(*self._recognise(each, None), folder_keys(location, each)) for each in names]
+                tables.append(join_tables(read_shards(partial(self._table, options, name, owner), files)))
             elif name is None:
                 raise UsageError(f"an array of {owner} data needs a name, as in {owner}_data={{'x': array}}")
             else:
                 tables.append(arrays.table(f"the {owner} data {name!r}", {name: arrays.as_column(value)}))
-        return tables
+        return [replace(table, added=True) for table in tables]
 
-    def _table(self, location: str, options: ReadOptions, name: str | None, owner: str) -> Table:
-        stream, kind = self._recognise(location, None)
+    def _table(self, options: ReadOptions, name: str | None, owner: str, file: Shard, shards: Shards) -> Table:
+        stream, kind, keys = file
         if kind in ("parquet", "arrow"):
             from gformat._formats import arrow, arrow_files
 
-            return arrow.read_table(arrow_files.open_arrow(stream, kind), options, name, owner)
+            return arrow.read_table(arrow_files.open_arrow(stream, kind, keys), options, name, owner)
         if kind == "npy":
             return arrays.table(stream.name, {name or Path(stream.name).name.split(".")[0]: _npy(stream)})
         if kind == "npz":
             columns = load_arrays(stream, self.spool)
             ids = columns.pop(str(options.id_column or f"{owner}_ids"), None)
             return arrays.table(stream.name, columns, ids)
-        return read_table(read_head(stream, options.encoding), options, name, owner)
+        return read_table(read_head(stream, options.encoding, shards), options, name, owner)
 
     def add_data(self, graph: GraphInput, options: ReadOptions) -> None:
         """The tables of `--node-data` and `--edge-data`.
@@ -196,6 +202,15 @@ class InputReader:
             )
 
 
+def _as_frame(value: Any, name: str | None) -> Any:
+    """A pandas Series as a table, if its index may hold ids; anything else as it is."""
+    if not (type(value).__module__.startswith("pandas") and hasattr(value, "to_frame") and hasattr(value, "index")):
+        return value
+    from gformat._formats.arrow import counts_rows
+
+    return value if counts_rows(value.index) else value.to_frame(name or value.name)
+
+
 def _npy(stream: Stream) -> NpyArray:
     return NpyArray.open(stream.name, stream.path, stream.files, not stream.temporary)
 
@@ -203,30 +218,3 @@ def _npy(stream: Stream) -> NpyArray:
 def _is_manifest(head: Head) -> bool:
     first = next((line.text.strip() for line in head.lines if line.text.strip()[:1] not in ("", "#")), "")
     return re.match(r"\[\[edges\]\]|\[(?:nodes|metadata)[.\]]", first) is not None or head.file.name.endswith(".toml")
-
-
-def _join_tables(shards: Sequence[Table]) -> Table:
-    if len(shards) == 1:
-        return shards[0]
-    files = [file for shard in shards for file in shard.files] if all(shard.files for shard in shards) else []
-    pieces = [piece for shard in shards for piece in ([shard.unsplit] if shard.unsplit else shard.pieces)]
-    name = f"{shards[0].name} and {len(shards) - 1} more"
-    return replace(shards[0], name=name, pieces=pieces, unsplit=None, files=files, locate="row {} of them all".format)
-
-
-def _join(graphs: Sequence[GraphInput]) -> GraphInput:
-    """Several inputs are one list of edges, in the order given."""
-    first, *others = graphs
-    for graph in others:
-        a, b = first.edges[0] if first.edges else None, graph.edges[0] if graph.edges else None
-        declared = [
-            {name: nodes.num_nodes for name, nodes in g.nodes.items() if nodes.numbered} for g in (first, graph)
-        ]
-        rich = [g for g in (first, graph) if g.edge_tables or any(nodes.tables for nodes in g.nodes.values())]
-        if a is None or b is None or a.relation != b.relation or declared[0] != declared[1] or rich:
-            raise InputError(
-                f"{a and a.name} and {b and b.name} cannot be joined: they differ in their node types or counts, "
-                "or one has data of its own; a manifest can say how they relate"
-            )
-        first.edges += graph.edges
-    return first

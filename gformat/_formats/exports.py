@@ -100,14 +100,18 @@ def _write_lines(file: IO[bytes], cells: list[Any], separator: str) -> None:
     file.write(Strings.from_arrow(_joined([_joined(cells, separator), ""], "\n")).data.data)
 
 
-def _write_text(separator: str, escape: bool, file: IO[bytes], listing: Listing) -> None:
+def _warn_of_types(listing: Listing) -> None:
     if len(listing.num_nodes) > 1:
         _log.warning("the two ends are of different node types; convert this export with --bipartite")
+
+
+def _write_text(separator: str, escape: bool, file: IO[bytes], listing: Listing) -> None:
+    _warn_of_types(listing)
     for number, window in enumerate(listing.table()):
         flat = {}
         for name, values in window.items():
             if isinstance(values, Strings) or values.ndim == 1:
-                flat[name] = values
+                flat[name] = values.view(np.uint8) if name == "weight" and values.dtype == bool else values
             else:
                 flat |= {
                     f"{name}_{i}": column
@@ -144,6 +148,8 @@ def _write_matrix_market(file: IO[bytes], listing: Listing) -> None:
     lost = [what for what, there in (("original ids", listing.mapped), ("edge data", listing.edge_data)) if there]
     if lost:
         _log.warning("Matrix Market holds node numbers and weights only, so the %s are left out", " and ".join(lost))
+    if len(set(listing.num_nodes.values())) == 1:  # else the shape tells
+        _warn_of_types(listing)
     listing.edge_data = {}
     for number, window in enumerate(listing.table()):
         weights = window.get("weight")

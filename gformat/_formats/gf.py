@@ -12,13 +12,15 @@ import numpy as np
 from gformat._container import dtypes
 from gformat._container.blobs import Blob
 from gformat._container.checksums import verify_segments
+from gformat._formats.arrays import cast_weights
 from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, NodeInput, RowBatch, Table
+from gformat._formats.options import ReadOptions
 from gformat._graph.columns import StoredColumn
 from gformat._graph.graph import Graph
 from gformat._graph.nodes import NodeType
 from gformat._graph.parts import Parts
 from gformat._graph.relations import Relation
-from gformat.errors import FormatError
+from gformat.errors import FormatError, UsageError
 
 _PIECE_BYTES = 1 << 25
 _CACHE_BYTES = 4 << 20
@@ -35,13 +37,16 @@ def open_checked(parts: Parts) -> Graph:
     return Graph(parts)
 
 
-def read_gf(graph: Graph) -> GraphInput:
+def read_gf(graph: Graph, options: ReadOptions) -> GraphInput:
+    options.refuse_columns(graph._parts.name, "a gformat file")
+    if options.bipartite:
+        raise UsageError(f"{graph._parts.name} has its node types already, so it cannot be read as bipartite")
     header = graph._parts.header
     if header.required_to_update:
         raise FormatError(
             f"{graph._parts.name} has features that a copy would lose: {header.required_to_update}; upgrade gformat"
         )
-    result = GraphInput([edge_source(graph[key]) for key in graph.relations], metadata=dict(graph.metadata))
+    result = GraphInput([edge_source(graph[key], options) for key in graph.relations], metadata=dict(graph.metadata))
     result.nodes = {name: node_input(graph[name]) for name in graph.node_types}
     for key in graph.blobs:
         array = graph._blob(key)
@@ -89,18 +94,20 @@ def _batches(read: Any, owner: Any, start: int, stop: int, row_bytes: int, size:
         yield read(owner, first, min(first + step, stop))
 
 
-def edge_source(relation: Relation) -> EdgeSource:
+def edge_source(relation: Relation, options: ReadOptions) -> EdgeSource:
     layout, header = relation.partitions, relation._header
-    fields = _source_fields(relation, layout._data, _edges, relation.num_edges, 24)
+    fields = _source_fields(
+        relation, layout._data, partial(_edges, options.weight != "none", options.weight_dtype), relation.num_edges, 24
+    )
     records = None if layout._edge_ids is None else header.num_records
     return EdgeSource(**fields, relation=relation.key, num_records=records, mirrored=header.mirrored)
 
 
-def _edges(relation: Relation, start: int, stop: int) -> EdgeBatch:
+def _edges(weighted: bool, dtype: dtypes.DType | None, relation: Relation, start: int, stop: int) -> EdgeBatch:
     layout = relation.partitions
-    weights, ids = (
-        None if column is None else column.read(start, stop) for column in (layout._weights, layout._edge_ids)
-    )
+    ids, weights = None if layout._edge_ids is None else layout._edge_ids.read(start, stop), None
+    if weighted and layout._weights is not None:
+        weights = cast_weights(layout._weights.read(start, stop), dtype, relation._parts.name)
     data = {name: column.read(start, stop) for name, column in layout._data.items()}
     return EdgeBatch(*layout._coo(start, stop), weights, data, None, ids)
 

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import errno
 import glob
-import logging
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from gformat._container.sources import as_path, is_url
 from gformat.errors import MissingFileError, UsageError
-
-_log = logging.getLogger("gformat")
 
 
 def is_paths(inputs: Any) -> bool:
@@ -30,7 +28,7 @@ def as_paths(inputs: Any) -> list[str]:
 
 
 def expand(location: str, storage_options: dict[str, Any] | None) -> list[str]:
-    """The files that a path, glob or folder of shards stands for, in the order of their names."""
+    """The files that a path, glob or folder of shards stands for, in the order of their names: 2 comes before 10."""
     if is_url(location):
         from gformat._container.remote import file_system, is_http, with_retries
 
@@ -40,24 +38,37 @@ def expand(location: str, storage_options: dict[str, Any] | None) -> list[str]:
         found = with_retries(location, lambda: system.glob(path) if glob.has_magic(path) else system.find(path))
         names = [
             system.unstrip_protocol(name)
-            for name in sorted(found)
+            for name in found
             if name == path or not _is_hidden(name[len(os.path.dirname(path)) :])
         ]
     elif os.path.isdir(location):
-        files = [path for path in sorted(Path(location).rglob("*")) if path.is_file()]
+        files = [path for path in Path(location).rglob("*") if path.is_file()]
         names = [str(path) for path in files if not _is_hidden(str(path.relative_to(location)))]
-        if keys := {
-            part.split("=")[0] for name in names for part in Path(name).relative_to(location).parts[:-1] if "=" in part
-        }:
-            _log.warning("%s: left out %s, whose values are in the names of its folders", location, sorted(keys))
     elif location == "-" or os.path.lexists(location) or not glob.has_magic(location):
         return [location]
     else:
-        matches = [name for name in sorted(glob.glob(location, recursive=True)) if os.path.isfile(name)]
+        matches = [name for name in glob.glob(location, recursive=True) if os.path.isfile(name)]
         names = [name for name in matches if os.path.basename(name) != "_SUCCESS"]
     if not names:
         raise MissingFileError(errno.ENOENT, f"there are no files in or like {location}")
-    return names
+    return sorted(names, key=_natural)
+
+
+def _natural(name: str) -> tuple[list[Any], str]:
+    parts = re.split(r"([0-9]+)", re.sub(r"[/\\]", "\0", name))
+    return [int(part) if number % 2 else part for number, part in enumerate(parts)], name
+
+
+def folder_keys(location: str, name: str) -> dict[str, str | None]:
+    """The columns that Hive keeps in the names of folders, as in `year=2024`, for a file that `location` stands for."""
+    magic = glob.has_magic(location) and not os.path.lexists(location)
+    root = os.path.dirname(re.split(r"[*?[]", location)[0]) if magic else location
+    pairs = (folder.partition("=") for folder in Path(os.path.relpath(name, root or ".")).parts[:-1])
+    return {
+        unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        for key, equals, value in pairs
+        if key and equals
+    }
 
 
 def _is_hidden(path: str) -> bool:

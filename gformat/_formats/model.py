@@ -85,6 +85,8 @@ class Source:
 class Table(Source):
     """Node or edge data: its pieces yield `RowBatch`."""
 
+    added: bool = False  # it was given beside the input, so its rows need not be in that input's order
+
 
 @dataclass(frozen=True, kw_only=True)
 class EdgeSource(Source):

@@ -18,6 +18,8 @@ _NAME = "the NetworkX graph"
 
 
 def from_networkx(graph: Any, options: ReadOptions) -> GraphInput:
+    if options.bipartite:
+        raise UsageError(f"{_NAME} has one set of nodes, so it cannot be read as bipartite; see `write_hetero`")
     nodes = np.fromiter(graph.nodes, object, len(graph))
     if bad := [node for node in nodes if not isinstance(node, (str, int, np.integer)) or isinstance(node, bool)][:1]:
         raise InputError(f"nodes must be integers or text, but one is {bad[0]!r}; see networkx.relabel_nodes")

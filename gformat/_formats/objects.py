@@ -21,7 +21,7 @@ def from_object(value: Any, options: ReadOptions) -> GraphInput:
     if isinstance(value, Graph):
         from gformat._formats.gf import open_checked, read_gf
 
-        return read_gf(open_checked(value._parts.reopen("read")))
+        return read_gf(open_checked(value._parts.reopen("read")), options)
     if "scipy" in package and hasattr(value, "tocoo"):
         from gformat._formats.sparse import from_scipy
 

@@ -34,7 +34,8 @@ _NAMES = {
     ),
     "relation": (r"relation|predicate|rel",),
 }
-_INDEX = r"|unnamed0|index|idx|id|edgeid|eid|indexlevel0|rowid|no"
+UNNAMED_INDEX = r"|unnamed0\d?|indexlevel0"
+_INDEX = rf"{UNNAMED_INDEX}|level0|index|idx|id|edgeid|eid|rowid|no"
 _POSITIONAL = r"(?:column|col|c|f|v|field|unnamed)?\d+"
 _NOUNS = (
     "(?:node|vertex|id|name|user|item|person|friend|follower|followee"
@@ -60,6 +61,14 @@ def names_both_ends(names: Sequence[str]) -> bool:
     if all(columns_named(role, words, range(len(words))) for role in ("src", "dst")):
         return True
     return [name.casefold() for name in names[:2]] in (["u", "v"], ["i", "j"])
+
+
+def ends_in_id(name: str) -> bool:
+    return re.search(r"(?:[_ ]id|Id|ID)$", name) is not None
+
+
+def names_nodes(name: str) -> bool:
+    return re.fullmatch(rf"{_NOUNS}(?:id|name)?", plain_name(name)) is not None or ends_in_id(name)
 
 
 def sounds_like_a_name(cell: str) -> bool:
@@ -119,8 +128,13 @@ def assign_roles(
         _by_name(file, names, roles, free)
     rest = free()
     missing = [role for role in ("src", "dst") if role not in roles]
-    if names and len(rest) > len(missing) > 0 and re.fullmatch(_INDEX, plain_name(names[rest[0]])):
+    while names and len(rest) > len(missing) > 0 and re.fullmatch(_INDEX, plain_name(names[rest[0]])):
+        first, *others = (names[column] for column in rest[:3])
+        if plain_name(first) == "id" and list(map(ends_in_id, others)) == [True, False] and len(missing) == 2:
+            raise _unclear_ends(file, [first, *others])
         rest.pop(0)
+    if names and named and not (asked["src"] is not None or asked["dst"] is not None):
+        _check_ends(file, names, roles, rest)
     if len(rest) < len(missing):
         raise InputError(f"{file} needs a source and a target column, but has {labels}; name them with --src and --dst")
     if not named and len(missing) == 2 and "relation" not in roles:
@@ -148,6 +162,29 @@ def assign_roles(
     return Roles(roles["src"], roles["dst"], roles.get("weight"), roles.get("relation"), data)  # type: ignore[arg-type]
 
 
+def _unclear_ends(file: str, names: Sequence[str]) -> InputError:
+    return InputError(f"{file}: more than one pair of {list(names)} may be the ends; name them with --src and --dst")
+
+
+def _check_ends(file: str, names: Sequence[str], roles: dict[str, int | None], rest: list[int]) -> None:
+    """Refuses ends that only a weak name chose over two columns before them, as in `user,item,start,end`."""
+    ends = {role: column for role in ("src", "dst") if (column := roles.get(role)) is not None}
+    if not ends or len(before := [names[column] for column in rest if column < min(ends.values())][:2]) < 2:
+        return
+    weak = not all(re.fullmatch(_NAMES[role][0], plain_name(names[column])) for role, column in ends.items())
+    if len(ends) == 1 or (weak and all(map(names_nodes, before))):
+        raise _unclear_ends(file, [*before, *(names[column] for column in ends.values())])
+
+
+def _likeliest(role: str, names: Sequence[str], found: list[int]) -> list[int]:
+    """`source_id` beats `source` and `source_name`. Otherwise `src` and `dst` beat their synonyms."""
+    plain = {column: plain_name(names[column]) for column in found}
+    if role in ("src", "dst") and role in plain.values():
+        found = [column for column in found if plain[column].startswith(role)]
+    same_stem = len({re.sub(f"{_ID}$", "", plain[column], count=1) for column in found}) == 1
+    return [column for column in found if same_stem and plain[column].endswith("id")] or found
+
+
 def _by_name(file: str, names: Sequence[str], roles: dict[str, int | None], free: Callable[[], list[int]]) -> None:
     ends = {role: columns_named(role, names, free()) for role in ("src", "dst") if role not in roles}
     weak = [
@@ -159,8 +196,7 @@ def _by_name(file: str, names: Sequence[str], roles: dict[str, int | None], free
         if role in roles:
             continue
         found = ends.get(role, []) if role in ("src", "dst") else columns_named(role, names, free())
-        with_id = [column for column in found if plain_name(names[column]).endswith("id")]
-        if len(found := with_id or found) > 1:
+        if len(found := _likeliest(role, names, found)) > 1:
             raise InputError(
                 f"{file}: each of {[names[column] for column in found]} may be the {role}; choose with --{role}"
             )

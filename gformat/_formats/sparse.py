@@ -20,7 +20,9 @@ from gformat.errors import InputError, _import_extra
 
 def from_scipy(matrix: Any, options: ReadOptions) -> GraphInput:
     if matrix.format not in ("coo", "csr", "csc"):
-        matrix = matrix.tocoo()
+        padded, matrix = matrix.format == "bsr", matrix.tocoo(copy=True)
+        if padded:
+            matrix.eliminate_zeros()  # they only fill the blocks
     keys = ("row", "col", "data") if matrix.format == "coo" else ("indptr", "indices", "data")
     return _read("the matrix", matrix.format, matrix.shape, {key: getattr(matrix, key) for key in keys}, options)
 

@@ -7,7 +7,15 @@ import re
 from collections.abc import Sequence
 
 from gformat._formats.options import ColumnName
-from gformat._formats.roles import NUMERIC, ColumnKind, find_column, plain_name
+from gformat._formats.roles import (
+    NUMERIC,
+    UNNAMED_INDEX,
+    ColumnKind,
+    find_column,
+    names_both_ends,
+    names_nodes,
+    plain_name,
+)
 from gformat.errors import InputError
 
 _log = logging.getLogger("gformat")
@@ -27,20 +35,19 @@ def table_columns(
     Without a header, numbers are `x` and a column of text is `y`. Columns such as f0, f1, f2 are the one matrix `f`.
     """
     column = find_column(file, "id-column", id_column, names, len(kinds))
-    if id_column is None:
-        patterns = (
-            (r"e(?:dge)?id",) if owner == "edge" else (r"(?:node|vertex)?id|n(?:ode)?id|node|vertex", r"name|key")
-        )
-        found = [
-            i for pattern in patterns for i, each in enumerate(names or ()) if re.fullmatch(pattern, plain_name(each))
-        ]
-        likely = first_is_id or (bool(names) and re.search(r"(?:_id|Id|ID)$", names[0] if names else "") is not None)
-        column = found[0] if found else 0 if owner == "node" and likely and kinds[0] not in ("number", "list") else None
-        if column is None and owner == "node":
-            _log.info("%s has no id column, so its rows are taken in node order; --id-column names one", file)
-        elif column is not None and not found:
-            _log.info("%s: took the first column for the ids; --id-column names another, or `none`", file)
-    rest = [i for i, kind in enumerate(kinds) if i != column and (kind != "empty" if not names else names[i])]
+    plain = [plain_name(each) for each in names or ()]
+    unnamed = [i for i, each in enumerate(plain) if re.fullmatch(UNNAMED_INDEX, each) and (i == 0 or each)]
+    if id_column is None and owner == "edge":
+        column = next((i for i, each in enumerate(plain) if re.fullmatch(r"e(?:dge)?id", each)), None)
+        if column is None and names_both_ends(names or ()):
+            _log.warning("%s: its rows go to the edges in their order, and are not matched by their ends", file)
+    elif id_column is None and not (name is not None and len(kinds) == 1):
+        column = _node_ids(file, names or (), kinds, unnamed, first_is_id)
+    rest = [
+        i
+        for i, kind in enumerate(kinds)
+        if i != column and i not in unnamed and (kind != "empty" if not names else names[i])
+    ]
     numeric = [i for i in rest if kinds[i] in NUMERIC]
     if name is not None and len(rest) == 1:
         return column, {name: rest}
@@ -56,6 +63,32 @@ def table_columns(
                 raise InputError(f"{file} has two columns named {key!r}; rename one")
         groups.setdefault(key, []).append(i)
     return column, _stack_numbered(file, groups, set(numeric)) if names and name is None else groups
+
+
+def _node_ids(
+    file: str, names: Sequence[str], kinds: Sequence[ColumnKind], unnamed: list[int], first_is_id: bool
+) -> int | None:
+    """`unnamed` has the columns that a data frame's index left behind, which yield to any column named like ids."""
+
+    def named(pattern: str) -> list[int]:
+        return [i for i, each in enumerate(names) if re.fullmatch(pattern, plain_name(each))]
+
+    if found := named(r"(?:node|vertex)?id|n(?:ode)?id|node|vertex"):
+        return found[0]
+    first = [i for i in range(len(names)) if i not in unnamed][:1]
+    likely = [i for i in first if names_nodes(names[i])] + named(r"name|key") + [0] * first_is_id
+    likely += [i for i in unnamed if kinds[i] == "text"]
+    if (column := next((i for i in likely if kinds[i] not in ("number", "list")), None)) is None:
+        if unnamed and not first_is_id:
+            raise InputError(
+                f"{file} has an index without a name, which may or may not be its ids; "
+                f"pass --id-column {names[unnamed[0]]!r} if it is, and else --id-column none"
+            )
+        _log.info("%s has no id column, so its rows are taken in node order; --id-column names one", file)
+        return None
+    shown = repr(names[column]) if names and column not in unnamed else "its index" if names else "the first column"
+    _log.info("%s: took %s for the ids; --id-column names another, or `none`", file, shown)
+    return column
 
 
 def _stack_numbered(file: str, groups: dict[str, list[int]], numeric: set[int]) -> dict[str, list[int]]:

@@ -16,7 +16,7 @@ from gformat._container.header import NONE, Header
 from gformat._container.stored_array import StoredArray
 from gformat._graph.columns import StoredColumn
 from gformat._graph.data_invariants import bool_faults, id_faults, label_faults
-from gformat._graph.graph import Graph
+from gformat._graph.graph import Graph, as_locations
 from gformat._graph.invariants import relation_faults
 from gformat._graph.parts import Parts
 from gformat.errors import Fault, FormatError, _invalid, _whole
@@ -27,17 +27,20 @@ _log = logging.getLogger("gformat")
 def validate(
     path: Any, *, max_faults: int = 100, threads: int | None = None, storage_options: dict[str, Any] | None = None
 ) -> None:
-    """Checks structure, checksums and invariants, in bounded memory.
+    """Checks structure, checksums and invariants, in bounded memory. Like `open`, it takes parts too.
 
     Raises a FormatError whose `faults` lists what is wrong, up to `max_faults`.
     """
     _whole("max_faults", max_faults, 1, 1 << 62)
-    with Graph(Parts([path], None, "read", storage_options)) as graph:
-        faults = list(islice(_faults(graph, threads), max_faults + 1))
-    if faults:
-        error = _invalid(graph._parts.name, *faults[:max_faults])
-        more = f"\n  and more: only the first {max_faults} are listed" * (len(faults) > max_faults)
-        raise FormatError(f"{error}{more}", error.faults)
+    for location in (locations := as_locations(path)):
+        with Graph(Parts([location], None, "read", storage_options)) as graph:
+            faults = list(islice(_faults(graph, threads), max_faults + 1))
+        if faults:
+            error = _invalid(graph._parts.name, *faults[:max_faults])
+            more = f"\n  and more: only the first {max_faults} are listed" * (len(faults) > max_faults)
+            raise FormatError(f"{error}{more}", error.faults)
+    if len(locations) != 1:
+        Graph(Parts(locations, None, "read", storage_options)).close()  # they must be parts of one graph
 
 
 def _faults(graph: Graph, threads: int | None) -> Iterator[Fault]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -42,13 +43,15 @@ def from_pyg(data: Any, path: Any, **options: Any) -> None:
     pyg = _import_extra("torch_geometric.data", "pyg")
     if not isinstance(data, (pyg.Data, pyg.HeteroData)):
         raise UsageError(f"expected PyG's Data or HeteroData, but got a {type(data).__name__}")
-    stored = {"edge_index", "num_nodes"}
+    stored: set[tuple[int, str]] = set()
 
     def tensors(store: Any, belongs: str) -> dict[str, Any]:
         items = [(name, value) for name, value in store.items() if name not in ("edge_index", "num_nodes")]
         dense = [(n, v) for n, v in items if isinstance(v, np.ndarray) or getattr(v, "layout", None) == torch.strided]
-        found = {name: as_array(value) for name, value in dense if getattr(store, belongs)(name)}
-        stored.update(found)
+        of_links = [name for name in ("edge_label", "edge_label_time") if "edge_label_index" in store]
+        in_rows = [(n, v) for n, v in dense if n not in of_links and data.__cat_dim__(n, v, store) == 0]
+        found = {name: as_array(value) for name, value in in_rows if getattr(store, belongs)(name)}
+        stored.update((id(getattr(store, "_store", store)), name) for name in found)
         return found
 
     def edges_of(store: Any) -> Edges:
@@ -67,11 +70,19 @@ def from_pyg(data: Any, path: Any, **options: Any) -> None:
             "node_data": values,
             "num_nodes": data.num_nodes,
         }
-        write(path, edges.src, edges.dst, **(given | options))
+        write(path, edges.src, edges.dst, **_merged(given, options))
     else:
         by_type = {name: tensors(store, "is_node_attr") for name, store in data.node_items()}
         counts = {name: store.num_nodes for name, store in data.node_items() if store.num_nodes is not None}
         relations = {key: edges_of(store) for key, store in data.edge_items()}
-        write_hetero(path, relations, **({"node_data": by_type, "num_nodes": counts} | options))
-    if rest := sorted(set(data.keys()) - stored):
+        write_hetero(path, relations, **_merged({"node_data": by_type, "num_nodes": counts}, options))
+    left = {name for store in data.stores for name in store if (id(store), name) not in stored}
+    if rest := sorted(left - {"edge_index", "num_nodes"}):
         _log.warning("left out %s: only dense tensors with a row per node or per edge are stored", ", ".join(rest))
+
+
+def _merged(own: Any, given: Any) -> Any:
+    """The caller's options win, but data is replaced name by name."""
+    if not (isinstance(own, Mapping) and isinstance(given, Mapping)):
+        return given
+    return {**own, **{key: _merged(own.get(key), value) for key, value in given.items()}}

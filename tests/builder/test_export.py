@@ -73,3 +73,26 @@ def test_a_file_is_an_input_and_loses_nothing(model, path, tmp_path):
     assert (other.num_partitions, other.layouts) == (7, ("csr",))
     gformat.convert(tmp_path / "other.gf", tmp_path / "back.gf", bounds=model.bounds, layout="csc")
     assert (tmp_path / "back.gf").read_bytes() == path.read_bytes()
+
+
+def test_the_options_for_weights_apply_to_a_file(path, tmp_path):
+    gformat.write(path, [0], [1], weights=[2.0])
+    for options, expected in ({"weight": "none"}, None), ({"weight_dtype": "int8"}, np.int8):
+        gformat.convert(path, tmp_path / "copy.gf", force=True, **options)
+        assert getattr(gformat.open(tmp_path / "copy.gf").edges().weights, "dtype", None) == expected
+    with pytest.raises(gformat.UsageError, match="bipartite"):
+        gformat.convert(path, tmp_path / "other.gf", bipartite=True)
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
+def test_bool_weights_and_data_named_like_an_end_come_back(path, tmp_path, name):
+    gformat.write(path, [0], [1], weights=[True], edge_data={"source": [7]})
+    gformat.export(path, tmp_path / name)
+    gformat.convert(tmp_path / name, path, force=True)
+    assert edge_list(path) == [(0, 1, 1)]
+
+
+def test_an_export_says_what_it_loses_of_two_node_types(path, tmp_path, caplog):
+    gformat.write_hetero(path, {("a", "r", "b"): ([0], [0])}, node_data={"a": {"age": [1]}})
+    gformat.export(path, tmp_path / "out.mtx")
+    assert "left out the node data ['age']" in caplog.text and "--bipartite" in caplog.text

@@ -81,3 +81,18 @@ def test_numbered_columns_make_a_matrix_in_their_order_or_say_why_not(read, save
     assert "x" not in with_table("id,x_0,x_1 / 0,?,2 / 1,3,4") and "'x_0' is not all numbers" in caplog.text
     assert "x" not in with_table("id,x_0,x_2 / 0,1,2 / 1,3,4") and "skip" in caplog.text
     assert (with_table("id,y / 0,0")["y"] == -1).tolist() == [False, True]  # a missing class is not class 0
+
+
+def test_large_integers_in_text_stay_exact(read, save):
+    table = save(f"id,parent_1,parent_2,hash / 0,123456789,123456790,{2**64 - 1} / 1,1,2,7", "nodes.csv")
+    data = read("0 1", node_data=table).node_data
+    assert data["parent"][0].tolist() == [123456789, 123456790]
+    assert data["hash"].labels[data["hash"][0]] == str(2**64 - 1)
+
+
+def test_rows_without_ids_beside_a_file_with_its_own(path, tmp_path, caplog):
+    gformat.write(path, [0, 1, 2], [2, 2, 0], reorder="degree", node_data={"x": [1, 2, 3]})
+    gformat.convert(path, tmp_path / "plain.gf")
+    assert "node order" not in caplog.text
+    gformat.convert(path, tmp_path / "more.gf", node_data={"y": [0, 10, 20]})
+    assert "in the file's node order" in caplog.text

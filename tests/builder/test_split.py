@@ -64,3 +64,11 @@ def test_progress_names_each_part(graph, path, tmp_path):
     steps = set()
     parts = gformat.split(path, tmp_path / "parts", progress=lambda step, done, total: steps.add(step))
     assert steps == {part.name for part in parts}
+
+
+def test_a_folder_of_parts_is_validated_part_by_part(model, path, tmp_path):
+    last = gformat.split(model.write(path), tmp_path / "parts", groups=2)[-1]
+    gformat.validate(tmp_path / "parts")
+    last.write_bytes(last.read_bytes()[:-1])
+    with pytest.raises(gformat.FormatError, match=last.name):
+        gformat.validate(tmp_path / "parts")

@@ -264,3 +264,14 @@ def test_a_stream_of_nulls_is_no_empty_graph(tmp_path, path):
     stream(pa.table({"src": [None], "dst": [None]}), tmp_path / "edges")
     with pytest.raises(gformat.InputError, match="has no value"):
         gformat.convert(tmp_path / "edges", path)
+
+
+def test_each_relation_of_an_undirected_networkx_graph_has_both_directions(path):
+    gformat.convert(nx.Graph([(0, 1, {"relation": "a"}), (1, 2, {"relation": "b"})]), path)
+    graph = gformat.open(path)
+    assert [sorted(zip(*graph[key].to_coo())) for key in graph.relations] == [[(0, 1), (1, 0)], [(1, 2), (2, 1)]]
+
+
+def test_the_padding_of_blocks_is_no_edge(path):
+    gformat.convert(scipy.sparse.bsr_array(np.eye(4), blocksize=(2, 2)), path)
+    assert edge_list(path) == [(node, node, 1) for node in range(4)]

@@ -224,3 +224,35 @@ def test_a_few_words_among_integer_ids_are_pointed_out(read, caplog, line, warni
 )
 def test_words_over_ids_with_digits_are_a_header(read, first, last, edges):
     assert read(" / ".join([first, *(f"p{i},p{i + 1}" for i in range(20)), last])).num_edges == edges
+
+
+@pytest.mark.parametrize("header", ["id,friend_id,since", "user,item,start,end", "node1,node2,target"])
+def test_a_header_with_two_readings_is_refused(read, header):
+    text = f"{header} / {','.join(map(str, range(header.count(',') + 1)))}"
+    with pytest.raises(gformat.InputError, match="--src and --dst"):
+        read(text)
+    assert edge_list(read(text, src=0, dst=1)) == [(0, 1)]
+
+
+@pytest.mark.parametrize(
+    ("header", "edge"),
+    [
+        ("src,dst,target_id,source", (0, 1)),
+        ("source,source_id,target_name,target_id", (1, 3)),
+        ("id,user_id,item_id,stars", (1, 2)),
+        ("day,amount,sender,receiver", (2, 3)),
+    ],
+)
+def test_the_likeliest_ends(read, header, edge):
+    assert edge_list(read(f"{header} / 0,1,2,3")) == [edge]
+
+
+def test_a_weight_far_into_the_file_that_float32_rounds(read, caplog):
+    read("0 1 5 / " * 300 + "1 0 16777217")
+    assert "float32 rounds 16777217" in caplog.text
+
+
+def test_an_edge_list_as_networkx_writes_it(read):
+    assert edge_list(read("a b {} / b c {}")) == [("a", "b"), ("b", "c")]
+    with pytest.raises(gformat.InputError, match=r"line 1.*write_weighted_edgelist"):
+        read("0 1 {'weight': 4} / 1 2 {'weight': 5}")

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from torch_geometric.data import Data
+from torch_geometric.data import Data, HeteroData
 from torch_geometric.loader import LinkLoader, NodeLoader
 from torch_geometric.sampler import NegativeSampling
 
@@ -80,3 +80,17 @@ def test_hetero_data_round_trip(path, tmp_path):
     assert all(np.array_equal(back[key].edge_index, pair) for key, pair in ends.items())
     assert back["author"].num_nodes == 30 and back[CITES].year.tolist() == list(range(200))
     assert back["paper"].x.flatten().tolist() == list(range(80))
+
+
+def test_the_labels_of_a_link_split_are_not_edge_data(path, caplog):
+    edges = torch.tensor([[2, 0, 1], [0, 1, 0]])
+    data = Data(torch.ones(3, 2), edges, edge_label=torch.arange(3), edge_label_index=edges.flip(1))
+    from_pyg(data, path, node_data={"y": [1, 2, 3]})
+    assert set(to_pyg(path).keys()) == {"x", "y", "edge_index", "num_nodes"}
+    assert "left out edge_label, edge_label_index" in caplog.text
+
+
+def test_an_attribute_that_only_one_type_can_store_is_pointed_out(path, caplog):
+    data = HeteroData({"a": {"x": torch.ones(2, 1)}, "b": {"x": ["p", "q"], "num_nodes": 2}})
+    from_pyg(data, path)
+    assert "left out x" in caplog.text

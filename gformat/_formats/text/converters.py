@@ -9,7 +9,8 @@ from functools import partial
 from typing import Any
 
 from gformat._formats.text import values
-from gformat._formats.text.dialect import Dialect, is_number
+from gformat._formats.text.cells import is_number
+from gformat._formats.text.dialect import Dialect
 from gformat._formats.text.rows import Rows
 from gformat._graph.ids import DECIMAL
 
@@ -33,8 +34,10 @@ def column_converter(dialect: Dialect, column: int, name: str) -> tuple[Converte
     ):
         unit = dialect.time_unit(column)
         return partial(values.dates, column=column, what=what, unit=unit), unit
-    padded = any(re.fullmatch(r"0\d+", cell) for cell in cells)  # such as postcodes
-    if name == "time" or kind == "number" or (kind == "integer" and not padded):
+    codes = any(  # such as postcodes and hashes, which no dtype would give back
+        re.fullmatch(r"0\d+", cell) or (cell.isdecimal() and (len(cell), cell) >= (19, str(2**63))) for cell in cells
+    )
+    if name == "time" or kind == "number" or (kind == "integer" and not codes):
         return partial(values.numbers, columns=column, what=what, missing=name != "time"), ""
     if kind == "bool" and all(cell.lower() in ("true", "false") for cell in cells):
         return partial(values.booleans, column=column, what=what), ""

@@ -8,13 +8,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
-import numpy as np
-
-from gformat._container.dtypes import DType
 from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput
 from gformat._formats.options import ReadOptions
 from gformat._formats.roles import Roles, assign_roles
 from gformat._formats.text import values
+from gformat._formats.text.cells import rounds_in_float32
 from gformat._formats.text.converters import Converter, column_converter, id_converters
 from gformat._formats.text.dialect import Dialect, sniff
 from gformat._formats.text.files import Head
@@ -58,6 +56,8 @@ def edge_source(head: Head, options: ReadOptions) -> EdgeSource:
     dialect = sniff(head, options, 2, (options.src, options.dst, options.weight, options.time, options.relation))
     if options.format is None and re.search(r"(?i)\.mtx(?:\.\w+)?$", name) and _may_start_with_sizes(dialect):
         raise InputError(f"{name} lacks the %%MatrixMarket banner; if it is a plain edge list, pass --format text")
+    if not dialect.names and options.src is None:
+        dialect = _without_attributes(head, dialect)
     if not dialect.sample and not dialect.names:
         roles = Roles(0, 1)
     elif len(dialect.kinds) < 2:
@@ -73,13 +73,15 @@ def edge_source(head: Head, options: ReadOptions) -> EdgeSource:
     data, units = {}, {}
     for key, column in roles.data.items():
         data[key], units[key] = column_converter(dialect, column, key)
-    if roles.weight is not None and options.weight_dtype is None and dialect.kinds[roles.weight] == "integer":
-        large = [int(cell) for cell in dialect.values(roles.weight) if re.fullmatch(r"[+-]?\d{8,18}", cell)]
-        if any(int(np.float32(value)) != value for value in large):
-            _log.warning("%s: float32 rounds these weights; see --weight-dtype, or --time if they are times", name)
+    advice = "see --weight-dtype, or --time if they are times" * (options.weight_dtype is None)
+    if advice and roles.weight is not None and rounds_in_float32(dialect.values(roles.weight)):
+        _log.warning("%s: float32 rounds these weights; %s", name, advice)
+        advice = ""
     numeric = [column for column in (roles.weight, *roles.data.values()) if column is not None]
     src, dst = id_converters(dialect, roles.src, roles.dst)
-    batch = _Batch(roles, src, dst, options.text_weight_dtype, data)
+    dtype = options.text_weight_dtype
+    weights = partial(values.numbers, columns=roles.weight, what="the weight", dtype=dtype, if_rounded=advice)
+    batch = _Batch(roles, src, dst, weights, data)
     fields = dialect.with_numbers_in(numeric, options).source_fields(batch)
     return EdgeSource(**fields, relation=options.relation_key, time_units=units)
 
@@ -90,6 +92,17 @@ def _refuse_markup(head: Head) -> None:
     if line and _MARKUP.match(line.text):
         message = f"this is no edge list, nor another format that gformat reads: {line.text[:60]!r}"
         raise head.file.error(line.number, message)
+
+
+def _without_attributes(head: Head, dialect: Dialect) -> Dialect:
+    """NetworkX ends each line with a Python dict, unless it is told not to."""
+    lines = [line for line in head.lines if line.text.strip() and not line.text.startswith("#")]
+    if not lines or not all(re.search(r"[ \t,;|]\{(?:'.*)?\}$", line.text) for line in lines):
+        return dialect
+    if line := next((line for line in lines if not line.text.endswith("{}")), None):
+        advice = "convert the graph itself, or save it with write_weighted_edgelist or data=False"
+        raise head.file.error(line.number, f"NetworkX's dicts of attributes are not read; {advice}")
+    return replace(dialect, kinds=[*dialect.kinds[:-1], "empty"])
 
 
 def _may_start_with_sizes(dialect: Dialect) -> bool:
@@ -105,7 +118,7 @@ class _Batch:
     roles: Roles
     src: Converter
     dst: Converter
-    weight_dtype: DType
+    weights: Converter
     data: Mapping[str, Converter]
 
     def __call__(self, rows: Rows) -> EdgeBatch:
@@ -113,7 +126,7 @@ class _Batch:
         return EdgeBatch(
             self.src(rows),
             self.dst(rows),
-            None if roles.weight is None else values.numbers(rows, roles.weight, "the weight", self.weight_dtype),
+            None if roles.weight is None else self.weights(rows),
             {name: convert(rows) for name, convert in self.data.items()},
             None if roles.relation is None else rows.texts(roles.relation),
         )

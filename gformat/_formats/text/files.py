@@ -7,7 +7,7 @@ import contextlib
 import logging
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO
 
 from gformat._formats.streams import Stream
@@ -107,18 +107,28 @@ class Line:
     text: str
 
 
+@dataclass
+class Shards:
+    """What the files of one input have shown of their first lines, since one alone may be too short to tell."""
+
+    headers: set[tuple[str, ...]] = field(default_factory=set)
+    first_rows: set[tuple[str, ...]] = field(default_factory=set)  # of the files that seemed to have no header
+    names: list[str] | None = None  # the latest header
+
+
 @dataclass(frozen=True)
 class Head:
     file: TextFile
     lines: list[Line]
     whole: bool  # the file has no more lines
+    shards: Shards
 
     @property
     def end(self) -> int:
         return self.lines[-1].end if self.lines else 0
 
 
-def read_head(stream: Stream, encoding: str | None) -> Head:
+def read_head(stream: Stream, encoding: str | None, shards: Shards | None = None) -> Head:
     """Enough lines to get past any comments. A line that is too long for a table is cut short."""
     file = _recognise(stream, encoding)
     size = _HEAD_BYTES
@@ -140,7 +150,7 @@ def read_head(stream: Stream, encoding: str | None) -> Head:
         marked = 3 * (number == 1 and text.startswith(codecs.BOM_UTF8))
         lines.append(Line(number, start + marked, end, text[marked:].rstrip(b"\r").decode(errors="replace")))
         start = end
-    return Head(file, lines, whole)
+    return Head(file, lines, whole, shards or Shards())
 
 
 def _recognise(stream: Stream, encoding: str | None) -> TextFile:

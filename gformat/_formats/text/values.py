@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from typing import Any
 
@@ -16,6 +17,7 @@ MISSING = r"(?i:na|n/a|null|none|#n/a|\\n)?"
 NOT_FINITE = r"(?i:[+-]?(?:nan|inf|infinity))"
 # As pandas and np.savetxt write integers held as floats. `1.000` may mark thousands, and `1.2E+11` is rounded.
 WHOLE_FLOAT = r"-?(?:\d+\.(?:00?|0{4,})|\d\.\d{15,}e\+\d\d)"
+_log = logging.getLogger("gformat")
 _ZONED = r".*[T ]\d\d.*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)"
 
 
@@ -57,17 +59,22 @@ def ids_from_floats(rows: Rows, column: int) -> Array:
     raise _refuse(rows, column, int(valid.argmin()), "an id that is written as a float", "whole, and below 2^53")
 
 
-def numbers(rows: Rows, columns: Any, what: str, dtype: DType | None = None, missing: bool = False) -> Array:
+def numbers(
+    rows: Rows, columns: Any, what: str, dtype: DType | None = None, missing: bool = False, if_rounded: str = ""
+) -> Array:
     """One column, or a list of them as a matrix. Without a dtype: int64 where all are integers, else float64.
 
-    With `missing`, an empty field or `NA` is NaN.
+    With `missing`, an empty field or `NA` is NaN. `if_rounded` is the advice for a warning of rounded integers.
     """
     if rows.integers is not None:
         values = rows.integers[columns, : rows.count].T.ravel().astype(np.int64)
     else:
         values = _parse(rows, columns, what, missing)
     if dtype is not None:
-        values = _cast(rows, columns, what, values, dtype)
+        exact, values = values, _cast(rows, columns, what, values, dtype)
+        large = if_rounded and exact.dtype.kind == "i" and max(exact.max(initial=0), -exact.min(initial=0)) > 2**24
+        if large and len(rounded := exact[exact != values]):
+            _log.warning("%s: %s rounds %d in %s; %s", rows.file.name, dtype, rounded[0], what, if_rounded)
     return values.reshape(rows.count, *np.shape(columns))
 
 
