@@ -56,6 +56,12 @@ def build(engine: Engine, graph: GraphInput, output: Any, options: BuildOptions,
             from gformat._builder.reordering import reorder
 
             reorder(workspace, nodes, edge_lists, options.reorder)
+            if blobs:
+                _log.warning(
+                    "blobs such as %r are copied as they are, so any node numbers in them are the old ones; "
+                    "where those were the ids, `g.ids.from_original` gives the new ones",
+                    next(iter(blobs)).removeprefix("blobs/"),
+                )
         relations = [(edges, _sort_layouts(workspace, edges, options)) for edges in edge_lists]
         if workspace.skipped:
             _log.info("resumed: %d finished tasks were skipped", workspace.skipped)

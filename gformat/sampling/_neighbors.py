@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -124,6 +124,11 @@ class NeighborSampler:
         )
         weights = layout._data.get(weighted) if isinstance(weighted, str) else layout._weights if weighted else None
         times = None if time is None else layout._data.get(time)
+        if times is None and time in layout._neighbors._data:
+            raise UsageError(
+                f"{key} has no {time!r}, and the nodes that it leads to have; times on nodes are not supported, "
+                "so store them as its edge data"
+            )
         if any(column is not None and column.row_shape for column in (weights, times)):
             raise UsageError(f"weights and times must be one number per edge, but those of {key} are rows")
         return Route(layout, fanouts, weights, times)
@@ -188,7 +193,8 @@ class NeighborSampler:
         seeds, subgraphs = (
             {name: part(each.keys(), base) for name, each in sets.items()} for part in (np.mod, np.floor_divide)
         )
-        listed = [] if isinstance(exclude, bool) else [self.graph._named_relation(key).key for key in exclude]
+        named = [exclude] if isinstance(exclude, str) else exclude if isinstance(exclude, Iterable) else []
+        listed = [self.graph._named_relation(key).key for key in named]
         banned = excluded_pairs(links.key, (src, dst), self._routes, listed) if exclude else {}
         batch = self._sample(seeds, subgraphs, num_subgraphs, times, seed, banned)
         batch.link_src, batch.link_dst = places

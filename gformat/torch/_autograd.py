@@ -30,7 +30,8 @@ def spmm(
 def sddmm(graph: Any, x: torch.Tensor, y: torch.Tensor, op: str = "dot", *, threads: int | None = None) -> torch.Tensor:
     """`gformat.ops.sddmm`, with gradients for `x` and `y`."""
     _check_device(x, y)
-    return _Sddmm.apply(torch.as_tensor(x), torch.as_tensor(y), Adjacency(graph), op, threads)
+    x, y = (each if isinstance(each, torch.Tensor) else torch.tensor(as_array(each)) for each in (x, y))
+    return _Sddmm.apply(x, y, Adjacency(graph), op, threads)
 
 
 def edge_softmax(graph: Any, scores: torch.Tensor, *, threads: int | None = None) -> torch.Tensor:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import importlib.util
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import torch
 
 from gformat._graph.graph import Graph
+from gformat._graph.relations import RelationKey
 from gformat.errors import NotFoundError, UsageError
 from gformat.sampling._batch import Batch, SampledEdges
 from gformat.sampling._neighbors import NeighborSampler
@@ -65,13 +66,20 @@ def assemble(fields: Fields, by_type: bool, pyg: bool) -> Any:
 class Selection:
     """The names of the data to gather, by node type and by relation. The weights go by the name `edge_weight`."""
 
-    def __init__(self, graph: Graph, layouts: Mapping[Any, Any], node_data: Any, edge_data: Any) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        layouts: Mapping[Any, Any],
+        node_data: Any,
+        edge_data: Any,
+        reserved: Container[str] = _RESERVED,
+    ) -> None:
         self.nodes = _chosen("node_data", node_data, {name: list(graph[name]._data) for name in graph.node_types})
         stored = {key: [*each._data, *[WEIGHTS] * (each._weights is not None)] for key, each in layouts.items()}
         self.edges = _chosen("edge_data", edge_data, stored)
         groups = [*self.nodes.values(), *self.edges.values()]
         for names in groups if len(groups) > 2 else [[name for group in groups for name in group]]:
-            if clash := [name for name in names if name in _RESERVED or names.count(name) > 1]:
+            if clash := [name for name in names if name in reserved or names.count(name) > 1]:
                 raise UsageError(
                     f"the name {clash[0]!r} would stand for two things in a batch; "
                     "leave it out of the lists `node_data` and `edge_data`"
@@ -95,7 +103,9 @@ def _check_known(option: str, wanted: Iterable[Any], known: Iterable[Any]) -> No
         raise NotFoundError(f"{option} names {unknown[0]!r}, but the graph has only {list(known)[:50]}")
 
 
-def gather(sampler: NeighborSampler, selection: Selection, batch: Batch, bidirectional: bool) -> Fields:
+def gather(
+    sampler: NeighborSampler, selection: Selection, batch: Batch, reverses: Mapping[RelationKey, RelationKey] | None
+) -> Fields:
     fields: Fields = {}
     for node_type, sampled in batch._nodes.items():
         names = selection.nodes[node_type]
@@ -106,18 +116,37 @@ def gather(sampler: NeighborSampler, selection: Selection, batch: Batch, bidirec
             "batch": None if sampled.subgraphs is None else as_tensor(sampled.subgraphs),
             "num_sampled_nodes": sampled.counts,
         }
-    for key, edges in batch._edges.items():
-        fields[key] = _edge_fields(edges, selection.edges[key], bidirectional)
+    edges = {key: _edge_values(each, selection.edges[key]) for key, each in batch._edges.items()}
+    for key, values in edges.items():
+        arrays = values if reverses is None else _both_ways(values, edges[reverses[key]])
+        fields[key] = {name: None if each is None else as_tensor(each) for name, each in arrays.items()}
+        fields[key]["num_sampled_edges"] = batch._edges[key].counts if reverses is None else None
     return fields
 
 
-def _edge_fields(edges: SampledEdges, names: list[str], bidirectional: bool) -> dict[str, Any]:
+def _edge_values(edges: SampledEdges, names: list[str]) -> dict[str, Any]:
     values = {name: edges.weights if name not in edges.layout._data else edges.data[name] for name in names}
-    values["e_id"], ends = edges.ids, edges.ends
-    if bidirectional:  # one edge per pair of nodes; an added reverse has the id and data of the edge that it mirrors
-        both = np.concatenate([ends, ends[::-1]], axis=1)
-        first = np.unique(both[1] * (both.max(initial=0) + 1) + both[0], return_index=True)[1]
-        values = {name: None if each is None else each[first % max(len(each), 1)] for name, each in values.items()}
-        ends = np.ascontiguousarray(both[:, first])
-    tensors = {name: None if each is None else as_tensor(each) for name, each in values.items()}
-    return {"edge_index": as_tensor(ends), **tensors, "num_sampled_edges": None if bidirectional else edges.counts}
+    return {"edge_index": edges.ends, **values, "e_id": edges.ids}
+
+
+def reverse_relations(selection: Selection) -> dict[RelationKey, RelationKey]:
+    """For each relation, the one that holds its reverses: `rev_NAME` where that is sampled, and else itself."""
+    reverses = {}
+    for key, names in selection.edges.items():
+        src, name, dst = key
+        partners = [(dst, f"rev_{name}", src), (dst, name[4:], src)][: 1 + name.startswith("rev_")]
+        reverse = reverses[key] = next((other for other in partners if other in selection.edges), key)
+        if reverse == key and src != dst:
+            raise UsageError(f"bidirectional needs {partners[0]} to be sampled too; --undirected adds it")
+        if set(names) != set(selection.edges[reverse]):
+            raise UsageError(f"bidirectional needs the same edge data of {key} and {reverse}; see `edge_data`")
+    return reverses
+
+
+def _both_ways(own: dict[str, Any], reverse: dict[str, Any]) -> dict[str, Any]:
+    """One edge per pair of nodes. An added reverse has the id and data of the edge that it mirrors."""
+    both = np.concatenate([own["edge_index"], reverse["edge_index"][::-1]], axis=1)
+    first = np.unique(both[1] * (both.max(initial=0) + 1) + both[0], return_index=True)[1]
+    names = [name for name in own if name != "edge_index" and own[name] is not None and reverse[name] is not None]
+    values = {name: np.concatenate([own[name], reverse[name]])[first] for name in names}
+    return {"edge_index": np.ascontiguousarray(both[:, first]), **values}

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import dataclasses
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+import numpy as np
 import torch
 
 from gformat._graph.graph import Graph, as_graph
+from gformat._graph.relations import RelationKey
 from gformat.errors import UsageError, _choice, _whole
 from gformat.sampling._neighbors import NeighborSampler
-from gformat.torch._batches import Fields, Selection, assemble, gather, has_pyg
+from gformat.torch._batches import Fields, Selection, assemble, gather, has_pyg, reverse_relations
 from gformat.torch._distributed import DistributedNeighborSampler
+from gformat.torch._exchange import Exchange
 from gformat.torch._prefetch import Prefetcher
 from gformat.torch._schedule import Schedule
 from gformat.torch._seeds import LinkInputs, LinkSeeds, NodeInputs, NodeSeeds, negative_options
@@ -26,12 +30,15 @@ class _Step:
 
     sampler: NeighborSampler
     selection: Selection
-    bidirectional: bool
+    reverses: Mapping[RelationKey, RelationKey] | None  # for bidirectional batches
 
     def __call__(self, task: tuple[NodeSeeds | LinkSeeds, int]) -> Fields:
         seeds, rng_seed = task
         batch = seeds.sample(self.sampler, rng_seed)
-        fields = gather(self.sampler, self.selection, batch, self.bidirectional)
+        fields = gather(self.sampler, self.selection, batch, self.reverses)
+        if seeds.times is not None and seeds.times.dtype.kind == "M":  # in a batch they count as the edges' times do
+            unit = next(route.times.time_unit for route in self.sampler._routes.values() if route.times is not None)
+            seeds = dataclasses.replace(seeds, times=seeds.times.astype(f"M8[{unit}]"))
         for key, about in seeds.describe(batch).items():
             fields.setdefault(key, {}).update(about)
         return fields
@@ -79,16 +86,16 @@ class _Loader:
             "window": window,
             "latest": _choice("temporal_strategy", temporal_strategy, ("uniform", "last")) == "last",
         }
+        if hasattr(num_neighbors, "get_values"):  # PyG's NumNeighbors
+            num_neighbors = num_neighbors.get_values(list(graph.relations) if graph._by_type else None)
         if process_group is None:
             sampler = NeighborSampler(graph, num_neighbors, **options)
         else:
             sampler = DistributedNeighborSampler(graph, num_neighbors, process_group=process_group, **options)
-        if kind == "bidirectional" and any(src != dst for src, _, dst in sampler._routes):
-            raise UsageError("bidirectional needs relations within one node type; convert with --undirected instead")
         selection = Selection(
             graph, {key: route.layout for key, route in sampler._routes.items()}, node_data, edge_data
         )
-        self._step = _Step(sampler, selection, kind == "bidirectional")
+        self._step = _Step(sampler, selection, reverse_relations(selection) if kind == "bidirectional" else None)
         self._prefetcher = Prefetcher(self._step, **prefetching)
         if process_group is not None and (self._prefetcher.num_workers or self._prefetcher.threads):
             raise UsageError(
@@ -97,12 +104,26 @@ class _Loader:
         self.data, self.transform, self.batch_size = graph, transform, _whole("batch_size", batch_size, 1, _MAX)
         self._free_seed = seed is None
         if seed is None:  # ranks must agree on it, and their torch seeds need not
-            seed = torch.initial_seed() if world_size == 1 else 0
+            seed = int(torch.randint(_MAX, ())) if world_size == 1 else 0
         seed, world_size = _whole("seed", seed, 0, 2**64 - 1), _whole("world_size", world_size, 1, 1 << 30)
         self._schedule = Schedule(inputs.count, self.batch_size, bool(shuffle), bool(drop_last), seed, world_size)
         self._inputs, self._rank, self._pyg = inputs, _whole("rank", rank, 0, world_size - 1), has_pyg()
         self._start = self._position = (0, 0)  # the epoch and step of the next iteration, and of the next batch
         self._warm = not self._prefetcher.num_workers
+        if isinstance(sampler, DistributedNeighborSampler):
+            self._check_ranks(sampler._exchange)
+
+    def _check_ranks(self, exchange: Exchange) -> None:
+        """Ranks may share out one list of inputs, or each bring its own."""
+        with exchange.together():
+            seeds = self._inputs.take(np.arange(min(self._inputs.count, 1024)))
+            first = [seeds.nodes] if isinstance(seeds, NodeSeeds) else [seeds.src, seeds.dst]
+            own = [np.array([len(self)]), np.concatenate([[self._rank, self._inputs.count], *first])]
+            theirs = exchange.swap([own] * exchange.size)
+        if len(set(steps := [int(each[0].view(np.int64)[0]) for each in theirs])) > 1:
+            raise UsageError(f"ranks that sample together must take as many steps, but they have {steps}")
+        if self._inputs.count and len({each[1].tobytes() for each in theirs}) < exchange.size:
+            warnings.warn("several ranks take the same inputs; rank and world_size share them out", stacklevel=4)
 
     def __len__(self) -> int:
         return len(self._schedule)
@@ -199,5 +220,9 @@ class LinkNeighborLoader(_Loader):
         }
         inputs = LinkInputs(graph, edge_label_index, edge_label, edge_label_time, input_id, links)
         super().__init__(graph, num_neighbors, inputs, **options)
-        if edge_label is not None and any("edge_label" in names for names in self._step.selection.edges.values()):
-            raise UsageError("the graph has edge data named 'edge_label' too; leave it out of the list `edge_data`")
+        gathered = {name for names in self._step.selection.edges.values() for name in names}
+        if clash := sorted(gathered & {"edge_label", "edge_label_time"}):
+            raise UsageError(
+                f"the graph has edge data named {clash[0]!r}, which in a batch of links stands for those links; "
+                "leave it out of the list `edge_data`"
+            )

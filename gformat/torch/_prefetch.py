@@ -56,6 +56,7 @@ class Prefetcher:
         pin_memory: bool = False,
         **options: Any,
     ) -> None:
+        options = {name: value for name, value in options.items() if name not in _INSTEAD or value is not None}
         if unknown := [name for name in options if name not in _WORKER_OPTIONS]:
             raise UsageError(f"the loader has no option {unknown[0]!r}{_INSTEAD.get(unknown[0], '')}")
         self.num_workers = _whole("num_workers", num_workers, 0, MAX_THREADS)

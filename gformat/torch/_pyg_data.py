@@ -18,13 +18,15 @@ from gformat.torch._batches import WEIGHTS, Fields, Selection, assemble
 from gformat.torch._tensors import as_tensor
 
 _log = logging.getLogger("gformat")
+_STRUCTURE = {"edge_index", "num_nodes"}
 
 
 def to_pyg(graph: Any, *, node_data: Any = None, edge_data: Any = None) -> Any:
     """A copy of the graph, with edges in the order of their ids where it has them. The options are the loaders'."""
     _import_extra("torch_geometric", "pyg")
     opened = as_graph(graph)
-    selection = Selection(opened, {key: opened[key].partitions for key in opened.relations}, node_data, edge_data)
+    layouts = {key: opened[key].partitions for key in opened.relations}
+    selection = Selection(opened, layouts, node_data, edge_data, _STRUCTURE)
     fields: Fields = {}
     for name, names in selection.nodes.items():
         nodes = opened[name]
@@ -46,7 +48,7 @@ def from_pyg(data: Any, path: Any, **options: Any) -> None:
     stored: set[tuple[int, str]] = set()
 
     def tensors(store: Any, belongs: str) -> dict[str, Any]:
-        items = [(name, value) for name, value in store.items() if name not in ("edge_index", "num_nodes")]
+        items = [(name, value) for name, value in store.items() if name not in _STRUCTURE]
         dense = [(n, v) for n, v in items if isinstance(v, np.ndarray) or getattr(v, "layout", None) == torch.strided]
         of_links = [name for name in ("edge_label", "edge_label_time") if "edge_label_index" in store]
         in_rows = [(n, v) for n, v in dense if n not in of_links and data.__cat_dim__(n, v, store) == 0]
@@ -77,7 +79,7 @@ def from_pyg(data: Any, path: Any, **options: Any) -> None:
         relations = {key: edges_of(store) for key, store in data.edge_items()}
         write_hetero(path, relations, **_merged({"node_data": by_type, "num_nodes": counts}, options))
     left = {name for store in data.stores for name in store if (id(store), name) not in stored}
-    if rest := sorted(left - {"edge_index", "num_nodes"}):
+    if rest := sorted(left - _STRUCTURE):
         _log.warning("left out %s: only dense tensors with a row per node or per edge are stored", ", ".join(rest))
 
 

@@ -17,7 +17,7 @@ from gformat.ops._rows import Rows, take
 from gformat.sampling._batch import Batch
 from gformat.sampling._neighbors import NeighborSampler
 from gformat.torch._batches import WEIGHTS, Selection
-from gformat.torch._seeds import LinkSeeds, NodeSeeds, negative_options
+from gformat.torch._seeds import LinkSeeds, NodeSeeds, links_by_id, negative_options
 from gformat.torch._tensors import as_tensor
 
 
@@ -47,7 +47,9 @@ class FeatureStore(pyg.FeatureStore):
             return None
         if attr.index is None or isinstance(attr.index, (int, slice)):
             return as_tensor(np.asarray(data[slice(None) if attr.index is None else attr.index]))
-        return as_tensor(take(data._column, as_selection(attr.index, len(data)).ravel()))
+        nodes = as_selection(attr.index, len(data))
+        rows = as_tensor(take(data._column, nodes.ravel()))
+        return rows if nodes.ndim else rows[0]
 
     def _get_tensor_size(self, attr: Any) -> tuple[int, ...] | None:
         return None if (data := self._find(attr)) is None else data.shape
@@ -58,7 +60,7 @@ class FeatureStore(pyg.FeatureStore):
 
 
 class GraphStore(pyg.GraphStore):
-    """Each relation as a COO copy, made on request. Loaders that have a `PygSampler` never ask for one."""
+    """Each relation as a COO copy by edge id, made on request."""
 
     _put_edge_index = _remove_edge_index = _read_only
 
@@ -69,7 +71,7 @@ class GraphStore(pyg.GraphStore):
     def _get_edge_index(self, attr: Any) -> tuple[torch.Tensor, torch.Tensor] | None:
         if attr.layout.value != "coo" or attr.edge_type not in [each.edge_type for each in self.get_all_edge_attrs()]:
             return None
-        src, dst = self.graph._named_relation(attr.edge_type).to_coo()
+        src, dst, _ = links_by_id(self.graph._named_relation(attr.edge_type))
         return as_tensor(src), as_tensor(dst)
 
     def get_all_edge_attrs(self) -> list[Any]:

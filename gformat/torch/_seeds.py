@@ -12,9 +12,9 @@ from gformat._container.dtypes import Array, as_array, as_storable
 from gformat._graph.columns import as_numbers, as_selection
 from gformat._graph.graph import Graph
 from gformat._graph.nodes import NodeData
-from gformat._graph.relations import RelationKey
+from gformat._graph.relations import Relation, RelationKey
 from gformat.errors import UsageError, _choice
-from gformat.ops._rows import edges_at
+from gformat.ops._rows import edges_at, take
 from gformat.sampling._batch import Batch
 from gformat.sampling._neighbors import NeighborSampler
 from gformat.torch._batches import Fields
@@ -73,6 +73,8 @@ class NodeInputs:
             raise UsageError(f"input_nodes needs a node type, as in ({graph.node_types[0]!r}, nodes)")
         node_type = graph[name or graph.node_types[0]]
         nodes = node_type.node_data[nodes] if isinstance(nodes, str) else nodes
+        if isinstance(nodes, NodeData) and not graph._parts.present.all():
+            raise UsageError(f"only some partitions are open, so {nodes.name!r} is not whole; list the input nodes")
         given = None if nodes is None else _stored_mask(nodes) if isinstance(nodes, NodeData) else as_array(nodes)
         if given is not None and given.dtype != bool and given.size == node_type.num_nodes > 16 and given.max() <= 1:
             raise UsageError("input_nodes has a 0 or 1 for each node; make it bool, or it would list nodes 0 and 1")
@@ -144,8 +146,20 @@ class LinkSeeds:
         return fields
 
 
+def links_by_id(relation: Relation) -> tuple[Array, Array, Array | None]:
+    """All sources, destinations and ids, in the order of `to_pyg`."""
+    (src, dst), column = relation.to_coo(), relation.partitions._edge_ids
+    if column is None:
+        return src, dst, None
+    order = (ids := column.read(0, relation.num_edges)).argsort(kind="stable")
+    return src[order], dst[order], ids[order].astype(np.int64)
+
+
 class LinkInputs:
-    """Without given links, those of the file are the inputs, in the order of `to_coo`, and are read batch by batch."""
+    """Without given links, those of the file are the inputs, and their edge ids the input ids.
+
+    They are read batch by batch, unless there are labels or times for them, which are in the order of the ids.
+    """
 
     def __init__(
         self, graph: Graph, links: Any, labels: Any, times: Any, input_id: Any, options: dict[str, Any]
@@ -162,6 +176,13 @@ class LinkInputs:
                 raise UsageError("edge_label_index must have two rows: the sources and the destinations")
             links = links if isinstance(links, (tuple, list)) else as_array(links)
             self._ends = as_numbers(links[0], relation._src.num_nodes), as_numbers(links[1], relation._dst.num_nodes)
+        elif not graph._parts.present.all():
+            raise UsageError("only some partitions are open, so the file's edges cannot be the links; list the links")
+        elif any(each is not None for each in (labels, times, input_id)):
+            src, dst, ids = links_by_id(relation)
+            if ids is None:
+                raise UsageError("the file has no edge ids to match labels or times by; give edge_label_index too")
+            self._ends, input_id = (src, dst), ids if input_id is None else input_id
         self.count = relation.num_edges if self._ends is None else len(self._ends[0])
         self._times = _per_input("edge_label_time", times, self.count)
         self._ids = _per_input("input_id", input_id, self.count)
@@ -174,12 +195,14 @@ class LinkInputs:
             self._labels = self._labels + 1  # as in PyG, 0 is kept for the negatives
 
     def take(self, places: Array) -> LinkSeeds:
-        ends = self._ends
-        src, dst = edges_at(self._relation.partitions, places) if ends is None else (ends[0][places], ends[1][places])
-        ids, labels, times = places if self._ids is None else self._ids[places], self._labels, self._times
-        return LinkSeeds(
-            self._relation.key, src, dst, ids, _taken(labels, places), _taken(times, places), self._options
-        )
+        layout, ids = self._relation.partitions, places if self._ids is None else self._ids[places]
+        if self._ends is None:
+            src, dst = edges_at(layout, places)
+            ids = ids if layout._edge_ids is None else take(layout._edge_ids, places).astype(np.int64)
+        else:
+            src, dst = self._ends[0][places], self._ends[1][places]
+        labels, times = _taken(self._labels, places), _taken(self._times, places)
+        return LinkSeeds(self._relation.key, src, dst, ids, labels, times, self._options)
 
 
 def _names_relation(value: Any) -> bool:

@@ -191,3 +191,8 @@ def test_an_output_is_replaced_only_by_force_and_its_readers_go_on(model, path):
 )
 def test_each_index_is_no_wider_than_it_must_be(nodes, edges, wanted):
     assert [dtype.name for dtype in index_dtypes([nodes], edges, edges, None)] == wanted
+
+
+def test_reordering_says_that_blobs_keep_their_numbers(path, caplog):
+    gformat.write(path, [0, 1], [2, 2], blobs={"train": np.array([0, 1])}, reorder="degree")
+    assert "'train'" in caplog.text and "from_original" in caplog.text

@@ -10,7 +10,7 @@ import torch.distributed as dist
 
 import gformat
 from gformat.sampling import NeighborSampler
-from gformat.torch import DistributedNeighborSampler, NeighborLoader
+from gformat.torch import DistributedNeighborSampler, LinkNeighborLoader, NeighborLoader
 
 
 def test_ranks_get_what_one_process_gets(graph, path, tmp_path):
@@ -57,6 +57,14 @@ def run_rank(rank, whole, part):
     )
     for found, expected in zip(*loaders, strict=True):
         assert all(found[name].equal(expected[name]) for name in ("x", "y", "edge_index", "e_id", "edge_weight"))
+    together = {"process_group": dist.group.WORLD, "batch_size": 2}
+    with pytest.warns(match="the same inputs"):
+        NeighborLoader(part, [2], **together)
+    with pytest.raises(gformat.UsageError, match=r"as many steps, but they have \[1, 2\]"):
+        NeighborLoader(part, [2], range(2 + rank), **together)
+    with pytest.raises(gformat.UsageError, match="list the links"):
+        LinkNeighborLoader(part, [2], **together)
+    assert [batch.n_id[0] for batch in NeighborLoader(part, [2], [40 - rank], **together)] == [40 - rank]
 
 
 if __name__ == "__main__":

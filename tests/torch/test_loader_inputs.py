@@ -34,6 +34,7 @@ def test_without_a_seed_torch_gives_it_and_a_state_keeps_it(g):
         return NeighborLoader(g, [1], batch_size=8, shuffle=True)
 
     assert seeds(loader(1)) == seeds(loader(1)) != seeds(loader(2))
+    assert seeds(loader(1)) != seeds(NeighborLoader(g, [1], batch_size=8, shuffle=True))  # one made anew each epoch
     resumed = loader(2)
     resumed.load_state_dict(loader(1).state_dict())
     assert seeds(resumed) == seeds(loader(1))

@@ -9,7 +9,7 @@ import torch
 from scipy.stats import chisquare
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.nn import GraphSAGE, to_hetero
-from torch_geometric.sampler import NegativeSampling
+from torch_geometric.sampler import HeteroSamplerOutput, NegativeSampling, NumNeighbors
 
 import gformat
 from gformat._container import allocation
@@ -68,7 +68,7 @@ def test_heterogeneous_batches_give_the_full_graph_output(path):
     ids=str,
 )
 def test_batches_do_not_depend_on_the_workers(graph, options):
-    plain, other = (NeighborLoader(graph, [2, 2], batch_size=8, shuffle=True, **each) for each in ({}, options))
+    plain, other = (NeighborLoader(graph, [2, 2], batch_size=8, shuffle=True, seed=0, **each) for each in ({}, options))
     epochs, state = [digest(plain), digest(plain)], torch.get_rng_state()
     assert [digest(other), digest(other)] == epochs and epochs[0] != epochs[1]
     assert torch.equal(state, torch.get_rng_state())
@@ -78,7 +78,7 @@ def test_a_star_gives_other_samples_in_each_batch_and_epoch_and_the_same_on_a_re
     gformat.write(path, np.arange(1, 1000), np.zeros(999, int))
 
     def run():
-        loader = NeighborLoader(path, [5], input_nodes=[0] * 4, num_workers=2)
+        loader = NeighborLoader(path, [5], input_nodes=[0] * 4, num_workers=2, seed=0)
         return [tuple(batch.n_id.tolist()) for _ in range(2) for batch in loader]
 
     assert len(set(first := run())) == 8 and run() == first
@@ -142,7 +142,7 @@ def test_time_weights_and_subgraph_types(graph, model):
     (induced,) = NeighborLoader(graph, [2], [1, 2], batch_size=2, subgraph_type="induced")
     assert sorted(induced.e_id.tolist()) == model.edges_between(induced.n_id, induced.n_id)
     (plain,), (both,) = (
-        NeighborLoader(graph, [3, 3], [1], subgraph_type=kind) for kind in ("directional", "bidirectional")
+        NeighborLoader(graph, [3, 3], [1], subgraph_type=kind, seed=0) for kind in ("directional", "bidirectional")
     )
     pairs = set(map(tuple, plain.edge_index.T.tolist()))
     assert sorted(map(tuple, both.edge_index.T.tolist())) == sorted(pairs | {pair[::-1] for pair in pairs})
@@ -165,8 +165,64 @@ def test_links_with_binary_negatives(graph, model):
 
 def test_the_files_edges_are_the_default_links(graph, model):
     batches = LinkNeighborLoader(graph, [1], batch_size=64, shuffle=True)
-    pairs = [tuple(pair) for batch in batches for pair in batch.n_id[batch.edge_label_index].T.tolist()]
-    assert sorted(pairs) == sorted(zip(model.src.tolist(), model.dst.tolist()))
+    links = {
+        edge: tuple(pair)
+        for batch in batches
+        for edge, pair in zip(batch.input_id.tolist(), batch.n_id[batch.edge_label_index].T.tolist())
+    }
+    assert links == dict(enumerate(zip(model.src.tolist(), model.dst.tolist())))
+
+
+def test_labels_and_times_of_the_default_links_are_in_input_order(graph, model, tmp_path):
+    labels, times = model.src * 1000 + model.dst, np.arange(len(model.src))
+    options = {"edge_label": labels, "edge_label_time": times, "time_attr": "time", "batch_size": 64, "shuffle": True}
+    for batch in exactly(-(-len(labels) // 64), LinkNeighborLoader(graph, [1], **options)):
+        src, dst = batch.n_id[batch.edge_label_index]
+        assert torch.equal(batch.edge_label, src * 1000 + dst) and torch.equal(batch.edge_label_time, batch.input_id)
+    gformat.write(tmp_path / "bare.gf", [1, 0], [0, 1], edge_ids=False)
+    with pytest.raises(gformat.UsageError, match="no edge ids"):
+        LinkNeighborLoader(tmp_path / "bare.gf", [1], edge_label=[1, 2])
+
+
+def test_a_stored_edge_label_is_not_taken_for_the_links(path):
+    gformat.write(path, [0], [1], edge_data={"edge_label": [7]})
+    with pytest.raises(gformat.UsageError, match="edge_label"):
+        LinkNeighborLoader(path, [1], neg_sampling_ratio=1)
+
+
+def test_dates_of_seeds_count_as_the_edges_do(path):
+    gformat.write(path, [0], [1], edge_data={"time": np.array(["2020-01-01"], "M8[ms]")})
+    (batch,) = NeighborLoader(path, [1], [1], np.array(["2020-01-03"], "M8[D]"), time_attr="time")
+    assert (batch.seed_time - batch.time).tolist() == [2 * 86_400_000]
+
+
+def test_times_on_nodes_are_refused(path):
+    edges = {("u", "r", "m"): ([0], [0]), ("m", "s", "m"): gformat.Edges([0], [0], None, None, {"time": [1]})}
+    gformat.write_hetero(path, edges, node_data={"u": {"time": [99]}})
+    with pytest.raises(gformat.UsageError, match="times on nodes"):
+        NeighborLoader(path, [1], ("m", [0]), [5], time_attr="time")
+
+
+def test_bidirectional_batches_of_relations_with_reverses_are_pygs(path):
+    write_papers(path)
+    options = {"input_nodes": ("paper", range(20)), "batch_size": 20, "seed": 0, "edge_data": []}
+    (plain,), (both,) = (
+        NeighborLoader(path, NumNeighbors([2, 2]), subgraph_type=kind, sampler=None, **options)
+        for kind in ("directional", "bidirectional")
+    )
+    rows, columns = ({key: ends[at] for key, ends in plain.edge_index_dict.items()} for at in (0, 1))
+    expected = HeteroSamplerOutput(plain.n_id_dict, rows, columns, None).to_bidirectional()
+    for key in (CITES, WRITES, REVERSE):
+        pairs = list(zip(expected.row[key].tolist(), expected.col[key].tolist()))
+        assert sorted(map(tuple, both[key].edge_index.T.tolist())) == sorted(pairs) != []
+    with pytest.raises(gformat.UsageError, match="to be sampled too"):
+        NeighborLoader(path, {WRITES: [1]}, "paper", subgraph_type="bidirectional")
+
+
+@pytest.mark.parametrize(("exclude", "edges"), [(None, 1), (np.True_, 0), ("edge", 0)])
+def test_the_forms_of_exclude(path, exclude, edges):
+    gformat.write(path, [0], [1])
+    assert [batch.num_edges for batch in LinkNeighborLoader(path, [1], exclude=exclude)] == [edges]
 
 
 def test_heterogeneous_triplets(path):

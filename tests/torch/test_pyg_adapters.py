@@ -94,3 +94,14 @@ def test_an_attribute_that_only_one_type_can_store_is_pointed_out(path, caplog):
     data = HeteroData({"a": {"x": torch.ones(2, 1)}, "b": {"x": ["p", "q"], "num_nodes": 2}})
     from_pyg(data, path)
     assert "left out x" in caplog.text
+
+
+def test_the_stores_agree_with_the_whole_graph(graph):
+    data = to_pyg(graph)
+    assert torch.equal(torch.stack(GraphStore(graph).get_edge_index(None, "coo")), data.edge_index)
+    assert torch.equal(FeatureStore(graph).get_tensor(None, "x", np.int64(1)), data.x[1])
+
+
+def test_a_whole_graph_may_have_names_that_batches_use(path):
+    from_pyg(Data(torch.ones(2, 1), torch.tensor([[0], [1]]), batch=torch.tensor([0, 1])), path)
+    assert to_pyg(path).batch.tolist() == [0, 1]
