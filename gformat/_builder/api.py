@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,11 +10,14 @@ from gformat._builder.build import build
 from gformat._builder.engines import start_engine
 from gformat._builder.options import BuildOptions, JobOptions, refuse_rest, take_options
 from gformat._container.output import check_output
+from gformat._container.preamble import MAGIC
+from gformat._container.sources import as_path
 from gformat._formats.arrays import graph_from_arrays
 from gformat._formats.detect import read_input
 from gformat._formats.model import DEFAULT_NODE_TYPE, HOMOGENEOUS
 from gformat._formats.options import ReadOptions
 from gformat._graph.relations import Edges
+from gformat.errors import UsageError, _file_errors
 
 
 def convert(inputs: Any, output: Any, **options: Any) -> None:
@@ -27,8 +31,19 @@ def convert(inputs: Any, output: Any, **options: Any) -> None:
         if engine:
             settings, reading = take_options(BuildOptions, options), take_options(ReadOptions, options)
             refuse_rest(options)
-            with read_input(inputs, reading, job.spool_folder(check_output(output, job.force))) as graph:
+            target = check_output(output, job.force)
+            _refuse_input_as_output(output, target)
+            with read_input(inputs, reading, job.spool_folder(target)) as graph:
                 build(engine, graph, output, settings, job, reading)
+
+
+def _refuse_input_as_output(output: Any, target: str) -> None:
+    """With `--force` and the output forgotten, as after a shell's glob, the last input would be lost."""
+    if as_path(output).endswith(".gf") or not os.path.exists(target):
+        return
+    with _file_errors("read", output), open(target, "rb") as file:
+        if file.read(len(MAGIC)) not in (MAGIC, b""):
+            raise UsageError(f"the output {as_path(output)} is another kind of file; name one that ends in .gf")
 
 
 def write(

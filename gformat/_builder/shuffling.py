@@ -6,6 +6,7 @@ import codecs
 import contextlib
 import logging
 import os
+import re
 import time
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -22,6 +23,7 @@ from gformat._builder.progress import Progress
 from gformat._builder.workspace import Store, Workspace
 from gformat._container.dtypes import Array
 from gformat._container.output import check_output, new_files
+from gformat._container.preamble import MAGIC
 from gformat._container.sizes import format_size
 from gformat._container.sources import as_path
 from gformat._formats.file_array import FileArray
@@ -106,6 +108,10 @@ def _join(streams: Sequence[Stream], header: bool) -> tuple[Chain, Chain]:
         start = text[: 1 << 12].read().tobytes()
         if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
             raise InputError(f"{stream.name} is UTF-16, whose lines do not end with one byte; save it as UTF-8")
+        if start.startswith((b"PAR1\x15", b"ARROW1\0", b"\x93NUMPY", b"PK\3\4", MAGIC)):
+            raise InputError(f"{stream.name} is a binary file, which has no lines to shuffle; export it as text")
+        if re.search(rb"\r[^\n]", start) and _line_end(text, 0) >= len(text):
+            raise InputError(f"{stream.name} ends its lines with CR alone; save it with LF or CRLF")
         mark = 3 * start.startswith(codecs.BOM_UTF8)
         if len(text) == mark:
             continue

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -14,7 +14,8 @@ import pyarrow as pa
 from gformat._container.dtypes import DType
 from gformat._formats.arrays import cast_weights
 from gformat._formats.arrow_columns import Columns, column_kind, time_unit
-from gformat._formats.arrow_extras import Arrangement, Extra, arrange
+from gformat._formats.arrow_extras import Arrangement, Extra, arrange, roles_aside
+from gformat._formats.locations import Keys
 from gformat._formats.model import (
     MAX_DECLARED_NODES,
     EdgeBatch,
@@ -25,11 +26,12 @@ from gformat._formats.model import (
     Table,
 )
 from gformat._formats.options import ReadOptions
-from gformat._formats.roles import assign_roles, columns_named
-from gformat._formats.table_columns import table_columns
+from gformat._formats.roles import assign_roles
+from gformat._formats.table_columns import Outline, table_columns
 from gformat.errors import InputError
 
 METADATA_KEY = b"gformat"  # where an export notes its relation and node counts
+_SAMPLE_ROWS = 200
 
 # Takes column names and a size in bytes, and yields record batches of about that size.
 Reader = Callable[[Sequence[str], int], Iterator[Any]]
@@ -41,7 +43,7 @@ class ArrowInput:
     stored: Any  # the schema of the readers' batches
     readers: Sequence[tuple[int, Reader]]  # each with the number of its first row
     fields: dict[str, Any]  # more fields for the `Source`
-    keys: Mapping[str, str | None] = field(default_factory=dict)  # from the names of folders
+    keys: Keys = field(default_factory=dict)  # from the names of folders
 
     @cached_property
     def arranged(self) -> Arrangement:
@@ -61,6 +63,12 @@ class ArrowInput:
         read = partial(_converted, self.name, self.schema.names, names, extras, convert)
         pieces = [partial(read, row, reader) for row, reader in readers]
         return {"name": self.name, "pieces": pieces, "locate": "row {}".format, **self.fields}
+
+    def sample(self, column: int) -> list[str]:
+        """A column's first values, as text."""
+        name = self.schema.names[column]
+        fields = self.source_fields([column], lambda columns: columns.batch.column(name)[:_SAMPLE_ROWS].to_pylist())
+        return list(map(str, next(fields["pieces"][0](1 << 16), [])))
 
 
 def size_of(table: Any) -> int:
@@ -139,13 +147,8 @@ def read_edges(arrow: ArrowInput, options: ReadOptions) -> GraphInput:
             graph.defaults["ids"] = "map"
     if len(schema) < 2:
         raise InputError(f"{arrow.name} needs a source and a target column, but has {schema.names}")
-    roles = assign_roles(arrow.name, schema.names, [column_kind(kind) for kind in schema.types], options)
-    by_position = options.src is None and roles.src == 0 and not columns_named("src", schema.names, [0])
-    if len(arrow.arranged.levels) == 1 and len(schema) > 2 and by_position:
-        raise InputError(
-            f"{arrow.name} has the index {schema.names[0]!r}, which may or may not be an end; "
-            "name the ends with --src and --dst"
-        )
+    kinds, options = [column_kind(kind) for kind in schema.types], roles_aside(arrow.name, arrow.arranged, options)
+    roles = assign_roles(arrow.name, schema.names, kinds, options, aside=arrow.arranged.aside())
     used = [c for c in (roles.src, roles.dst, roles.weight, roles.relation, *roles.data.values()) if c is not None]
     convert = partial(_edge_batch, roles, options.weight_dtype)
     units = {name: time_unit(schema.types[column], name) for name, column in roles.data.items()}
@@ -173,8 +176,9 @@ def read_table(arrow: ArrowInput, options: ReadOptions, name: str | None, owner:
     if not len(schema):
         raise InputError(f"{arrow.name} has no columns")
     kinds = [column_kind(kind) for kind in schema.types]
-    indexed = len(arrow.arranged.levels) == 1
-    id_column, groups = table_columns(arrow.name, schema.names, kinds, options.id_column, name, owner, indexed)
+    index = [schema.names.index(level) for level in arrow.arranged.levels if len(arrow.arranged.levels) == 1]
+    outline = Outline(arrow.name, schema.names, kinds, arrow.sample, index)
+    id_column, groups = table_columns(outline, options.id_column, name, owner)
     used = [column for group in groups.values() for column in group] + ([] if id_column is None else [id_column])
     units = {key: time_unit(schema.types[group[0]], key) for key, group in groups.items()}
     return Table(**arrow.source_fields(used, partial(_row_batch, id_column, groups)), time_units=units)

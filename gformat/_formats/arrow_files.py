@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
@@ -12,13 +12,14 @@ import numpy as np
 import pyarrow as pa
 
 from gformat._formats.arrow import ArrowInput, size_of, table_batches
+from gformat._formats.locations import Keys
 from gformat._formats.streams import Stream
 from gformat.errors import InputError
 
 _PIECE_ROWS = 1 << 21
 
 
-def open_arrow(stream: Stream, kind: str, keys: Mapping[str, str | None]) -> ArrowInput:
+def open_arrow(stream: Stream, kind: str, keys: Keys) -> ArrowInput:
     try:
         return replace(_open_parquet(stream) if kind == "parquet" else _open_ipc(stream), keys=keys)
     except pa.ArrowNotImplementedError as error:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from gformat._container.preamble import MAGIC
 from gformat._container.sources import as_path, is_url
@@ -68,7 +68,7 @@ class InputReader:
 
     def files(self, locations: Sequence[str], options: ReadOptions, manifests: bool = True) -> GraphInput:
         inputs: list[GraphInput | Shard] = []
-        parts = []
+        parts, files = [], {}
         for location in locations:
             if options.format in (None, "ogb") and not is_url(location) and (raw := ogb_folder(location)):
                 inputs.append(read_ogb(raw, self.spool, options))
@@ -85,7 +85,8 @@ class InputReader:
                 if kind == "gf":
                     parts.append(stream.path if stream.temporary else name)
                 else:
-                    inputs.append(Shard.of(stream, kind, folder_keys(location, name)))
+                    files[len(inputs)] = location, name
+                    inputs.append(Shard(stream, kind, {}))
         if parts:
             from gformat._formats.gf import open_checked, read_gf
             from gformat._graph.parts import Parts
@@ -93,6 +94,8 @@ class InputReader:
             if inputs:
                 raise UsageError("a .gf file cannot be converted together with other inputs; export it first")
             return read_gf(open_checked(Parts(parts, None, "read", options.storage_options)), options)
+        for place, keys in zip(files, folder_keys(list(files.values()))):
+            inputs[place] = cast(Shard, inputs[place]).with_keys(keys)
         return join_graphs(read_shards(partial(self._read, options, manifests), inputs))
 
     def _recognise(self, location: str, forced: str | None) -> tuple[Stream, str | None]:
@@ -150,7 +153,8 @@ class InputReader:
                 tables.append(arrow.read_table(arrow.from_table(value, owner == "node"), options, name, owner))
             elif isinstance(value, (str, os.PathLike)):
                 names = expand(location := as_path(value), options.storage_options)
-                files = [Shard.of(*self._recognise(each, None), folder_keys(location, each)) for each in names]
+                keys = folder_keys([(location, each) for each in names])
+                files = [Shard(*self._recognise(each, None), {}).with_keys(own) for each, own in zip(names, keys)]
                 tables.append(join_tables(read_shards(partial(self._table, options, name, owner), files)))
             elif name is None:
                 raise UsageError(f"an array of {owner} data needs a name, as in {owner}_data={{'x': array}}")
@@ -163,7 +167,7 @@ class InputReader:
         if kind in ("parquet", "arrow"):
             from gformat._formats import arrow, arrow_files
 
-            return arrow.read_table(arrow_files.open_arrow(stream, kind, keys), options, name, owner)
+            return arrow.read_table(arrow_files.open_arrow(stream, kind, {} if name else keys), options, name, owner)
         if kind == "npy":
             return arrays.table(stream.name, {name or Path(stream.name).name.split(".")[0]: _npy(stream)})
         if kind == "npz":

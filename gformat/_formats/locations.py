@@ -6,13 +6,16 @@ import errno
 import glob
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from gformat._container.sources import as_path, is_url
 from gformat.errors import MissingFileError, UsageError
+
+Keys = Mapping[str, int | str | None]
+_INTEGER = "0|-?[1-9][0-9]{0,17}"
 
 
 def is_paths(inputs: Any) -> bool:
@@ -59,10 +62,26 @@ def _natural(name: str) -> tuple[list[Any], str]:
     return [int(part) if number % 2 else part for number, part in enumerate(parts)], name
 
 
-def folder_keys(location: str, name: str) -> dict[str, str | None]:
-    """The columns that Hive keeps in the names of folders, as in `year=2024`, for a file that `location` stands for."""
+def folder_keys(files: Sequence[tuple[str, str]]) -> list[Keys]:
+    """The columns that Hive keeps in the names of folders, as in `year=2024`, for pairs of a location and its file.
+
+    Files that are named one by one, as by a shell's glob, count from the folder that they share.
+    """
+    if not any("=" in name for _, name in files):
+        return [{} for _ in files]
+    listed = [os.path.dirname(os.path.abspath(name)) for location, name in files if location == name]
+    shared = os.path.commonpath(listed) if listed else ""
+    texts = [_keys_below(shared if location == name else _root(location), name) for location, name in files]
+    words = {key for keys in texts for key, text in keys.items() if not re.fullmatch(_INTEGER, text or "")}
+    return [{key: text if key in words else int(text or 0) for key, text in keys.items()} for keys in texts]
+
+
+def _root(location: str) -> str:
     magic = glob.has_magic(location) and not os.path.lexists(location)
-    root = os.path.dirname(re.split(r"[*?[]", location)[0]) if magic else location
+    return os.path.dirname(re.split(r"[*?[]", location)[0]) if magic else location
+
+
+def _keys_below(root: str, name: str) -> dict[str, str | None]:
     pairs = (folder.partition("=") for folder in Path(os.path.relpath(name, root or ".")).parts[:-1])
     return {
         unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)

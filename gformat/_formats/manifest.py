@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import logging
 import os
 import sys
 from collections.abc import Mapping
@@ -60,6 +61,15 @@ def _section(value: Any, where: str, keys: tuple[str, ...] | None = None) -> Map
     return value
 
 
+@dataclasses.dataclass(frozen=True)
+class _Typed(ReadOptions):
+    key: tuple[str, ...] = ()
+
+    @property
+    def end_types(self) -> tuple[str, ...]:
+        return self.key[::2]
+
+
 @dataclasses.dataclass
 class _Manifest:
     stream: Stream
@@ -79,6 +89,9 @@ class _Manifest:
             raise UsageError("the manifest needs an [[edges]] section for each relation")
         for entry in edges:
             self._add_edges(graph, _section(entry, "[[edges]]", ("relation", "files", "data", *_EDGE_OPTIONS)))
+        linked = {name for source in graph.edges for name in source.relation[::2]}
+        if linked and (alone := sorted(set(graph.nodes) - linked)):
+            logging.getLogger("gformat").warning("%s: no relation has the node type %r", self.stream.name, alone[0])
         return graph
 
     def _add_edges(self, graph: GraphInput, entry: Mapping[str, Any]) -> None:
@@ -92,7 +105,7 @@ class _Manifest:
             raise UsageError('each [[edges]] needs files, and a relation such as ["author", "writes", "paper"]')
         relation = (key[0], key[1], key[2])
         options = dataclasses.replace(self._options(entry), bipartite=False, node_data=None, edge_data=None)
-        part = self.reader.files(self._paths(entry["files"]), options, manifests=False)
+        part = self.reader.files(self._paths(entry["files"]), _Typed(**vars(options), key=relation), manifests=False)
         for source in part.edges:
             if source.symmetric and key[0] != key[2]:
                 raise UsageError(f"{source.name} is symmetric, so it cannot link two node types")
@@ -107,19 +120,26 @@ class _Manifest:
                     raise UsageError(f"{source.name} holds more than a list of edges, so a manifest cannot use it")
                 if given.numbered:
                     nodes.num_nodes, nodes.numbered = given.num_nodes, True
-        tables = self.reader.tables(self._data(entry), self.options, "edge")
+        shared = {name: getattr(options, name) for name in ("delimiter", "decimal", "encoding", "storage_options")}
+        tables = self.reader.tables(self._data(entry), ReadOptions(**shared), "edge")
         graph.edge_tables.setdefault(relation, []).extend(tables)
 
     def _options(self, entry: Mapping[str, Any]) -> ReadOptions:
         chosen = {key: value for key, value in entry.items() if key in _TABLE_OPTIONS + _EDGE_OPTIONS}
         if bad := [key for key, value in chosen.items() if not isinstance(value, (str, int))]:
             raise UsageError(f"{bad[0]} must be text, a whole number, true or false")
+        if bad := [key for key in ("header", "keep_columns") if not isinstance(chosen.get(key, False), bool)]:
+            raise UsageError(f"{bad[0]} must be true or false, without quotes")
         return dataclasses.replace(self.options, **chosen)
 
     def _data(self, entry: Mapping[str, Any]) -> list[tuple[str | None, str]]:
         data, found = entry.get("data", []), []
         for item in data if isinstance(data, list) else [data]:
             named = item.items() if isinstance(item, Mapping) else [(None, item)]
+            if lists := [name for name, path in named if len(self._paths(path)) > 1]:
+                raise UsageError(
+                    f"the data {lists[0] or ''!r} lists several files; name its shards by a glob or folder"
+                )
             found += [(name, self._paths(path)[0]) for name, path in named]
         return found
 

@@ -53,8 +53,13 @@ def read_ogb(raw: Path, spool: Spool, options: ReadOptions) -> GraphInput:
     options.refuse_columns(str(raw), "an OGB folder")
     reader, files = _Reader(spool), _tables(raw)
     graph = reader.heterogeneous(raw, files["num-node-dict"]) if "num-node-dict" in files else reader.homogeneous(files)
-    for path in sorted(raw.parent.glob("split/*/*.csv*")) if raw.name == "raw" and len(graph.nodes) == 1 else ():
-        graph.blobs.append((f"split/{path.parent.name}/{path.name.split('.')[0]}", reader.small(path)))
+    splits = raw.resolve().parent / "split"
+    for path in sorted(path for path in splits.rglob("*") if path.is_file()) if raw.resolve().name == "raw" else ():
+        if ".csv" not in path.name:
+            _log.warning("left out %s: only splits in CSV are read", path)
+        elif not path.name.startswith("nodetype-"):
+            key = path.relative_to(splits.parent).with_name(path.name.split(".")[0])
+            graph.blobs.append((key.as_posix(), reader.small(path)))
     return graph
 
 

@@ -42,6 +42,7 @@ class ReadOptions:
         _choice("format", self.format, (None, *FORMATS, "csv", "tsv", "edgelist"))
         if self.format not in (None, *FORMATS):
             object.__setattr__(self, "format", "text")
+        _choice("header", self.header, (None, True, False))
         _choice("decimal", self.decimal, (None, ".", ","))
         _choice("edge_axis", self.edge_axis, (None, 0, 1))
         if self.weight_dtype is not None:
@@ -65,6 +66,11 @@ class ReadOptions:
     @property
     def relation_key(self) -> tuple[str, str, str]:
         return BIPARTITE if self.bipartite else HOMOGENEOUS
+
+    @property
+    def end_types(self) -> tuple[str, ...]:
+        """The node types of the source and the target, where a manifest says them."""
+        return ()
 
     def refuse_columns(self, name: str, kind: str) -> None:
         """For a format with fixed columns, where ignoring a choice would give another graph than the one asked for."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -73,7 +73,7 @@ def names_nodes(name: str) -> bool:
 
 def sounds_like_a_name(cell: str) -> bool:
     plain = plain_name(cell)
-    if re.fullmatch(rf"{_NOUNS}(?:id|name)?|(?:node|vertex|id)_?[12ab]|labels?|class", plain):
+    if re.fullmatch(rf"{_NOUNS}(?:id|name)?|(?:node|vertex|id)_?[12ab]|labels?|class", plain) or ":ID" in cell:
         return True
     return len(cell) > 1 and any(columns_named(role, [cell], [0]) for role in _NAMES)
 
@@ -107,7 +107,9 @@ def assign_roles(
     kinds: Sequence[ColumnKind],
     options: ReadOptions,
     are_epochs: Callable[[int], bool] = lambda column: False,
+    aside: Collection[int] = (),
 ) -> Roles:
+    """The columns `aside` get a role only where the options give them one."""
     asked = {role: getattr(options, role) for role in _NAMES}
     roles = {
         role: find_column(file, role, wanted, names, len(kinds)) for role, wanted in asked.items() if wanted is not None
@@ -119,20 +121,20 @@ def assign_roles(
         raise UsageError("--src, --dst, --weight, --time and --relation must name different columns")
     labels = [repr(name) for name in names] if names else [f"column {column}" for column in range(len(kinds))]
 
-    def free() -> list[int]:
+    def unused() -> list[int]:
         blank = [i for i, kind in enumerate(kinds) if kind == "empty" and not (names and names[i]) and len(kinds) > 2]
         return [column for column in range(len(kinds)) if column not in roles.values() and column not in blank]
 
-    named = bool(names) and not all(re.fullmatch(f"{_POSITIONAL}|{_INDEX}", plain_name(name)) for name in names or ())
+    def free() -> list[int]:
+        return [column for column in unused() if column not in aside]
+
+    own = [name for column, name in enumerate(names or ()) if column not in aside]
+    named = not all(re.fullmatch(f"{_POSITIONAL}|{_INDEX}", plain_name(name)) for name in own)
     if names and named:
+        _by_type(names, options.end_types, roles, free())
         _by_name(file, names, roles, free)
-    rest = free()
     missing = [role for role in ("src", "dst") if role not in roles]
-    while names and len(rest) > len(missing) > 0 and re.fullmatch(_INDEX, plain_name(names[rest[0]])):
-        first, *others = (names[column] for column in rest[:3])
-        if plain_name(first) == "id" and list(map(ends_in_id, others)) == [True, False] and len(missing) == 2:
-            raise _unclear_ends(file, [first, *others])
-        rest.pop(0)
+    rest = _without_index(file, names, free(), len(missing)) if names and missing else free()
     if names and named and not (asked["src"] is not None or asked["dst"] is not None):
         _check_ends(file, names, roles, rest)
     if len(rest) < len(missing):
@@ -150,20 +152,40 @@ def assign_roles(
         _log.info("%s: %s", file, ", ".join(guessed))
     data = {} if roles.get("time") is None else {"time": roles["time"]}
     if options.keep_columns:
-        for column in free():
+        for column in unused():
             name = names[column] if names and names[column] else f"column_{column}"
             if data.setdefault(name, column) != column:
                 raise InputError(f"{file} has two columns for the edge data {name!r}; rename one")
-    elif free():
-        left = ", ".join(labels[column] for column in free()[:20])
+    elif unused():
+        left = ", ".join(labels[column] for column in unused()[:20])
         _log.warning(
             "%s: left out %s; --keep-columns keeps the rest as edge data, or see --weight and --time", file, left
         )
     return Roles(roles["src"], roles["dst"], roles.get("weight"), roles.get("relation"), data)  # type: ignore[arg-type]
 
 
-def _unclear_ends(file: str, names: Sequence[str]) -> InputError:
+def unclear_ends(file: str, names: Sequence[str]) -> InputError:
     return InputError(f"{file}: more than one pair of {list(names)} may be the ends; name them with --src and --dst")
+
+
+def _without_index(file: str, names: Sequence[str], columns: list[int], needed: int) -> list[int]:
+    """Skips the columns that number the rows. An `id` may be a node, if it is not alone in that or `*_id` follows."""
+    for skipped in range(len(columns) - needed):
+        first, *others = (names[column] for column in columns[skipped : skipped + 3])
+        if not re.fullmatch(_INDEX, plain_name(first)):
+            return columns[skipped:]
+        if needed == 2 and not re.fullmatch(f"{UNNAMED_INDEX}|level0", plain_name(first)):
+            paired = plain_name(first) == "id" and list(map(ends_in_id, others)) == [True, False]
+            if paired or (skipped and not all(map(names_nodes, others))):
+                raise unclear_ends(file, [first, *others])
+    return columns[max(len(columns) - needed, 0) :]
+
+
+def _by_type(names: Sequence[str], types: Sequence[str], roles: dict[str, int | None], free: list[int]) -> None:
+    """Columns that are named after two different node types are those types' ends, in any order."""
+    found = [[i for i in free if plain_name(names[i]) in (plain_name(t), plain_name(t) + "id")] for t in types]
+    if [len(each) for each in found] == [1, 1] and found[0] != found[1] and not roles.keys() & {"src", "dst"}:
+        roles["src"], roles["dst"] = found[0][0], found[1][0]
 
 
 def _check_ends(file: str, names: Sequence[str], roles: dict[str, int | None], rest: list[int]) -> None:
@@ -171,18 +193,21 @@ def _check_ends(file: str, names: Sequence[str], roles: dict[str, int | None], r
     ends = {role: column for role in ("src", "dst") if (column := roles.get(role)) is not None}
     if not ends or len(before := [names[column] for column in rest if column < min(ends.values())][:2]) < 2:
         return
-    weak = not all(re.fullmatch(_NAMES[role][0], plain_name(names[column])) for role, column in ends.items())
+    weak = any(re.fullmatch(r"start|end|row|col|.", plain_name(names[column])) for column in ends.values())
     if len(ends) == 1 or (weak and all(map(names_nodes, before))):
-        raise _unclear_ends(file, [*before, *(names[column] for column in ends.values())])
+        raise unclear_ends(file, [*before, *(names[column] for column in ends.values())])
 
 
-def _likeliest(role: str, names: Sequence[str], found: list[int]) -> list[int]:
-    """`source_id` beats `source` and `source_name`. Otherwise `src` and `dst` beat their synonyms."""
-    plain = {column: plain_name(names[column]) for column in found}
-    if role in ("src", "dst") and role in plain.values():
-        found = [column for column in found if plain[column].startswith(role)]
-    same_stem = len({re.sub(f"{_ID}$", "", plain[column], count=1) for column in found}) == 1
-    return [column for column in found if same_stem and plain[column].endswith("id")] or found
+def _likeliest_ends(names: Sequence[str], ends: dict[str, list[int]]) -> dict[str, list[int]]:
+    """A pair such as `source_id,target_id` beats all others, and then `src` and `dst` beat their synonyms."""
+    for pattern in (r".*id", r"src|dst"):
+        chosen = {
+            role: [column for column in found if re.fullmatch(pattern, plain_name(names[column]))]
+            for role, found in ends.items()
+        }
+        if all(len(found) == 1 for found in chosen.values()):
+            return chosen
+    return ends
 
 
 def _by_name(file: str, names: Sequence[str], roles: dict[str, int | None], free: Callable[[], list[int]]) -> None:
@@ -192,11 +217,12 @@ def _by_name(file: str, names: Sequence[str], roles: dict[str, int | None], free
     ]
     if weak and not all(ends.values()):  # a lone `t` or `end` is more likely a time than a node
         ends = {role: found for role, found in ends.items() if role not in weak}
+    ends = _likeliest_ends(names, {role: found for role, found in ends.items() if found})
     for role in _NAMES:
         if role in roles:
             continue
         found = ends.get(role, []) if role in ("src", "dst") else columns_named(role, names, free())
-        if len(found := _likeliest(role, names, found)) > 1:
+        if len(found) > 1:
             raise InputError(
                 f"{file}: each of {[names[column] for column in found]} may be the {role}; choose with --{role}"
             )

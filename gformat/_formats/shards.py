@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
+from gformat._formats.locations import Keys
 from gformat._formats.model import GraphInput, Table
-from gformat._formats.roles import columns_named
 from gformat._formats.streams import Stream
 from gformat._formats.text.files import Shards
 from gformat.errors import InputError
@@ -21,16 +21,15 @@ _Read = TypeVar("_Read")
 class Shard(NamedTuple):
     stream: Stream
     kind: str | None  # the format; None stands for text
-    keys: Mapping[str, str | None]  # columns in the names of its folders
+    keys: Keys  # columns in the names of its folders
 
-    @staticmethod
-    def of(stream: Stream, kind: str | None, keys: Mapping[str, str | None]) -> Shard:
-        if (names := list(keys)) and kind not in ("parquet", "arrow"):
+    def with_keys(self, keys: Keys) -> Shard:
+        if keys and self.kind not in ("parquet", "arrow"):
             cause = "only Parquet and Arrow files get columns from the names of their folders"
-            if any(columns_named(role, names, range(len(names))) for role in ("src", "dst", "relation")):
-                raise InputError(f"{stream.name} would lack {names}: {cause}")
-            _log.warning("%s: left out %s: %s", stream.name, names, cause)
-        return Shard(stream, kind, keys)
+            if keys.keys() & {"src", "dst", "relation"}:
+                raise InputError(f"{self.stream.name} would lack {list(keys)}: {cause}")
+            _log.warning("%s: left out %s: %s", self.stream.name, list(keys), cause)
+        return self._replace(keys=keys)
 
 
 def read_shards(read: Callable[[_File, Shards], _Read], files: Sequence[_File]) -> list[_Read]:

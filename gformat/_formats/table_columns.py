@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
 from gformat._formats.options import ColumnName
 from gformat._formats.roles import (
@@ -21,19 +23,25 @@ from gformat.errors import InputError
 _log = logging.getLogger("gformat")
 
 
+class Outline(NamedTuple):
+    """What a table's start shows of it."""
+
+    file: str
+    names: Sequence[str] | None
+    kinds: Sequence[ColumnKind]
+    sample: Callable[[int], Sequence[str]]  # a column's first values
+    levels: Sequence[int] = ()  # the column of a data frame's index, if that has a name
+    is_text: bool = False  # then the first column holds the ids unless another does
+
+
 def table_columns(
-    file: str,
-    names: Sequence[str] | None,
-    kinds: Sequence[ColumnKind],
-    id_column: ColumnName,
-    name: str | None,
-    owner: str,
-    first_is_id: bool,
+    table: Outline, id_column: ColumnName, name: str | None, owner: str
 ) -> tuple[int | None, dict[str, list[int]]]:
     """The id column of a table of node or edge data, and the columns under each data name.
 
     Without a header, numbers are `x` and a column of text is `y`. Columns such as f0, f1, f2 are the one matrix `f`.
     """
+    file, names, kinds = table[:3]
     column = find_column(file, "id-column", id_column, names, len(kinds))
     plain = [plain_name(each) for each in names or ()]
     unnamed = [i for i, each in enumerate(plain) if re.fullmatch(UNNAMED_INDEX, each) and (i == 0 or each)]
@@ -41,8 +49,8 @@ def table_columns(
         column = next((i for i, each in enumerate(plain) if re.fullmatch(r"e(?:dge)?id", each)), None)
         if column is None and names_both_ends(names or ()):
             _log.warning("%s: its rows go to the edges in their order, and are not matched by their ends", file)
-    elif id_column is None and not (name is not None and len(kinds) == 1):
-        column = _node_ids(file, names or (), kinds, unnamed, first_is_id)
+    elif id_column is None:
+        column = _node_ids(table, [*table.levels, *unnamed], name is not None)
     rest = [
         i
         for i, kind in enumerate(kinds)
@@ -65,28 +73,36 @@ def table_columns(
     return column, _stack_numbered(file, groups, set(numeric)) if names and name is None else groups
 
 
-def _node_ids(
-    file: str, names: Sequence[str], kinds: Sequence[ColumnKind], unnamed: list[int], first_is_id: bool
-) -> int | None:
-    """`unnamed` has the columns that a data frame's index left behind, which yield to any column named like ids."""
+def _node_ids(table: Outline, index: list[int], has_name: bool) -> int | None:
+    """`index` has the columns that come from a data frame's index. One column under a name is that data, and no ids."""
+    file, names, kinds = table.file, table.names or (), table.kinds
+    ordinary = [i for i in range(len(kinds)) if i not in index]
+    ordinary = ordinary if len(ordinary) > 1 or not has_name else []
 
     def named(pattern: str) -> list[int]:
-        return [i for i, each in enumerate(names) if re.fullmatch(pattern, plain_name(each))]
+        return [i for i in (*index, *ordinary) if names and re.fullmatch(pattern, plain_name(names[i]))]
+
+    def counts_rows(column: int) -> bool:
+        values = table.sample(column)
+        return all(map(str.isdecimal, values)) and all(int(b) - int(a) == 1 for a, b in pairwise(values))
+
+    def is_distinct(column: int) -> bool:
+        return len(set(values := table.sample(column))) == len(values)
 
     if found := named(r"(?:node|vertex)?id|n(?:ode)?id|node|vertex"):
         return found[0]
-    first = [i for i in range(len(names)) if i not in unnamed][:1]
-    likely = [i for i in first if names_nodes(names[i])] + named(r"name|key") + [0] * first_is_id
-    likely += [i for i in unnamed if kinds[i] == "text"]
+    likely = [i for i in index if kinds[i] == "text" or (i in table.levels and not counts_rows(i))]
+    likely += [i for i in ordinary[:1] if names and names_nodes(names[i]) and is_distinct(i)]
+    likely += [*named(r"name|key"), *table.levels, *([*index, *ordinary][:1] if table.is_text else ())]
     if (column := next((i for i in likely if kinds[i] not in ("number", "list")), None)) is None:
-        if unnamed and not first_is_id:
+        if index and not counts_rows(index[0]):
             raise InputError(
                 f"{file} has an index without a name, which may or may not be its ids; "
-                f"pass --id-column {names[unnamed[0]]!r} if it is, and else --id-column none"
+                f"pass --id-column {names[index[0]] or index[0]} if it is, and else --id-column none"
             )
         _log.info("%s has no id column, so its rows are taken in node order; --id-column names one", file)
         return None
-    shown = repr(names[column]) if names and column not in unnamed else "its index" if names else "the first column"
+    shown = "its index" if column in index else repr(names[column]) if names else "the first column"
     _log.info("%s: took %s for the ids; --id-column names another, or `none`", file, shown)
     return column
 

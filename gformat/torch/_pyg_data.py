@@ -51,7 +51,7 @@ def from_pyg(data: Any, path: Any, **options: Any) -> None:
         items = [(name, value) for name, value in store.items() if name not in _STRUCTURE]
         dense = [(n, v) for n, v in items if isinstance(v, np.ndarray) or getattr(v, "layout", None) == torch.strided]
         of_links = [name for name in ("edge_label", "edge_label_time") if "edge_label_index" in store]
-        in_rows = [(n, v) for n, v in dense if n not in of_links and data.__cat_dim__(n, v, store) == 0]
+        in_rows = [(n, v) for n, v in dense if n not in of_links and (v.ndim == 1 or not data.__cat_dim__(n, v, store))]
         found = {name: as_array(value) for name, value in in_rows if getattr(store, belongs)(name)}
         stored.update((id(getattr(store, "_store", store)), name) for name in found)
         return found

@@ -68,3 +68,9 @@ def test_each_phase_is_logged_with_its_time_and_bandwidth(save, tmp_path, caplog
         gformat.shuffle(save("aa / bb"), tmp_path / "out.txt", seed=0)
     phases = [re.fullmatch(r"(.+): [\d.]+ s, .+B/s", message)[1] for message in caplog.messages]
     assert phases == ["open", "scatter", "sort and write"]
+
+
+@pytest.mark.parametrize(("content", "message"), [(b"PAR1\x15\n\n", "binary file"), (b"0 1\r1 2\r", "CR alone")])
+def test_what_has_no_lines_is_refused(save, tmp_path, content, message):
+    with pytest.raises(gformat.InputError, match=message):
+        gformat.shuffle(save(content), tmp_path / "out.txt", seed=0)

@@ -275,3 +275,36 @@ def test_each_relation_of_an_undirected_networkx_graph_has_both_directions(path)
 def test_the_padding_of_blocks_is_no_edge(path):
     gformat.convert(scipy.sparse.bsr_array(np.eye(4), blocksize=(2, 2)), path)
     assert edge_list(path) == [(node, node, 1) for node in range(4)]
+
+
+def test_ogb_splits_by_node_type(save, tmp_path, path, caplog):
+    save("paper / 3", "set/raw/num-node-dict.csv")
+    save("2 / 0", "set/split/time/paper/train.csv")
+    save(b"pickle", "set/split/time/test.pt")
+    gformat.convert(tmp_path / "set", path)
+    assert {key: blob.tolist() for key, blob in gformat.open(path).blobs.items()} == {"split/time/paper/train": [2, 0]}
+    assert "test.pt" in caplog.text
+
+
+WRITES = '[[edges]] / relation = ["author", "writes", "paper"] / files = "writes.csv" / '
+
+
+def test_a_manifests_types_and_options_reach_its_files(save, path, caplog):
+    save("paper;author;year / p1;ann;2020 / p2;ann;2021", "writes.csv")
+    save("share / 0,5 / 0,25", "shares.csv")
+    gformat.convert(
+        save(WRITES + 'delimiter = ";" / decimal = "," / data = "shares.csv" / [nodes.papers]', "g.toml"), path
+    )
+    graph = gformat.open(path)
+    assert (graph["author"].num_nodes, graph["paper"].num_nodes) == (1, 2)
+    assert graph["author", "writes", "paper"].edges().edge_data["share"].tolist() == [0.5, 0.25]
+    assert "no relation has the node type 'papers'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("line", "message"), [('header = "false"', "without quotes"), ('data = {x = ["a.npy", "b.npy"]}', "several files")]
+)
+def test_what_a_manifest_cannot_say(save, path, line, message):
+    save("0,1", "writes.csv")
+    with pytest.raises(gformat.GFormatError, match=message):
+        gformat.convert(save(WRITES + line, "g.toml"), path)

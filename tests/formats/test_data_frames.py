@@ -30,15 +30,16 @@ def given(request, tmp_path):
         USERS.sample(frac=1, random_state=0),
         USERS.rename(columns={"user_id": "user"}),
         USERS.rename(columns={"user_id": "uid"}).set_index("uid"),
+        USERS.rename_axis("index"),
         USERS.assign(name=list("wxyz")),
         pd.DataFrame({"age": [23, 22, 21, 20]}, pd.RangeIndex(3, -1, -1, name="uid")),
     ],
-    ids=["column", "index", "shuffled", "noun", "any index", "with names", "range"],
+    ids=["column", "index", "shuffled", "noun", "any index", "counter", "with names", "range"],
 )
 def test_a_node_table_is_joined_by_its_ids(read, given, frame):
     data = read(RING, node_data=given(frame)).node_data
     assert data["age"][:].tolist() == [20, 21, 22, 23]
-    assert set(data) <= {"age", "name"}
+    assert set(data) <= {"age", "name", "index"}
 
 
 def test_an_index_without_a_name(read, given):
@@ -106,3 +107,19 @@ def test_numbers_and_texts_held_as_objects(path):
 def test_an_edge_table_with_ends_says_that_they_are_not_matched(read, caplog):
     read("0 1 / 1 2", edge_data=pd.DataFrame({"src": [1, 0], "dst": [2, 1], "cost": [1.5, 2.5]}))
     assert "not matched by their ends" in caplog.text
+
+
+def test_levels_that_are_no_nodes_are_not_the_ends(path):
+    frame = pd.DataFrame({"year": [2020], "month": [1], "user": [5], "item": [6]})
+    gformat.convert(frame.set_index(["year", "month"]), path)
+    assert edge_list(path) == [(5, 6)]
+
+
+def test_a_first_column_with_repeats_is_no_ids(read, given):
+    classes = read(RING, node_data=given(pd.DataFrame({"class_id": [1, 0, 1, 0], "age": 3}))).node_data["class_id"]
+    assert classes[:].tolist() == [1, 0, 1, 0]
+
+
+def test_the_values_of_a_series_are_never_its_ids(read):
+    graph = read(RING, node_data={"new_id": pd.Series([0, 1, 2, 3], pd.Index([2, 0, 3, 1], name="old"))})
+    assert graph.node_data["new_id"][:].tolist() == [1, 3, 0, 2]

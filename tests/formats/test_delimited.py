@@ -226,7 +226,9 @@ def test_words_over_ids_with_digits_are_a_header(read, first, last, edges):
     assert read(" / ".join([first, *(f"p{i},p{i + 1}" for i in range(20)), last])).num_edges == edges
 
 
-@pytest.mark.parametrize("header", ["id,friend_id,since", "user,item,start,end", "node1,node2,target"])
+@pytest.mark.parametrize(
+    "header", ["id,friend_id,since", "user,item,start,end", "node1,node2,target", ",id,cited,year"]
+)
 def test_a_header_with_two_readings_is_refused(read, header):
     text = f"{header} / {','.join(map(str, range(header.count(',') + 1)))}"
     with pytest.raises(gformat.InputError, match="--src and --dst"):
@@ -240,7 +242,10 @@ def test_a_header_with_two_readings_is_refused(read, header):
         ("src,dst,target_id,source", (0, 1)),
         ("source,source_id,target_name,target_id", (1, 3)),
         ("id,user_id,item_id,stars", (1, 2)),
-        ("day,amount,sender,receiver", (2, 3)),
+        ("message_id,thread_id,sender,receiver", (2, 3)),
+        ("src_id,dst_id,source,to", (0, 1)),
+        ("parent_id,child_id,start,end", (0, 1)),
+        (",index,user,item", (2, 3)),
     ],
 )
 def test_the_likeliest_ends(read, header, edge):
@@ -256,3 +261,17 @@ def test_an_edge_list_as_networkx_writes_it(read):
     assert edge_list(read("a b {} / b c {}")) == [("a", "b"), ("b", "c")]
     with pytest.raises(gformat.InputError, match=r"line 1.*write_weighted_edgelist"):
         read("0 1 {'weight': 4} / 1 2 {'weight': 5}")
+
+
+def test_one_name_for_all_the_features(read):
+    graph = read("user_id,item_id,timestamp,features / 0,1,36,0.5,0.5,0.5 / 1,2,77,0.5,0.5,0.5")
+    assert edge_list(graph) == [(0, 1), (1, 2)] and graph.edges().edge_data["time"].tolist() == [36, 77]
+    with pytest.raises(gformat.InputError, match="line 1: this header does not fit"):
+        read("a,b / 0,1,2,3 / 1,2,3,4 / 2,3,4,5", header=True)
+
+
+def test_an_input_is_not_lost_when_the_output_is_forgotten(save):
+    first, last = save("0 1", "a.csv"), save("1 2", "b.csv")
+    with pytest.raises(gformat.UsageError, match="another kind of file"):
+        gformat.convert(first, last, force=True)
+    assert last.read_text() == "1 2\n"

@@ -131,3 +131,16 @@ def test_a_mutated_matrix_that_is_accepted_equals_a_plain_reading(read):
         assert edge_list(graph) == [(int(i) - 1, int(j) - 1, float(value)) for i, j, value in lines]
         accepted += 1
     assert accepted > 50
+
+
+def test_a_large_regular_metis_file_is_not_taken_for_an_edge_list(read):
+    count = 40_000
+    text = " / ".join([f"{count} {count}", *(f"{(n - 1) % count + 1} {(n + 1) % count + 1}" for n in range(count))])
+    with pytest.raises(gformat.InputError, match="--format metis"):
+        read(text, "ring.graph")
+
+
+def test_what_float32_cannot_hold_of_a_matrix(read, caplog):
+    assert read("%%MatrixMarket matrix array real general / 1 1 / 1e-60").num_edges == 1
+    read("%%MatrixMarket matrix coordinate integer general / 1 1 1 / 1 1 16777217")
+    assert "float32 rounds 16777217" in caplog.text

@@ -68,7 +68,7 @@ def test_columns_in_the_names_of_folders(tmp_path, path, library, pattern, buyer
         pd.DataFrame(columns).to_parquet(tmp_path / "hive", partition_cols=["buyer"])
     else:
         pl.DataFrame(columns).write_parquet(tmp_path / "hive", partition_by="buyer")
-    gformat.convert(tmp_path / pattern, path)
+    gformat.convert(tmp_path / pattern, path, src="buyer", dst="shop")
     assert edge_list(path) == list(zip(buyers, buyers[::-1]))
 
 
@@ -76,3 +76,34 @@ def test_text_shards_cannot_leave_their_relation_to_the_folders(save, tmp_path, 
     save("0,1", "hive/relation=likes/part-0.csv")
     with pytest.raises(gformat.InputError, match=r"would lack.*relation"):
         gformat.convert(tmp_path / "hive/*/*.csv", path)
+
+
+@pytest.mark.parametrize("key", ["year", "source", "date"])
+def test_a_key_takes_no_role_from_the_columns(tmp_path, path, key):
+    frame = pd.DataFrame({key: ["09", "10"], "user": [1, 2], "item": [3, 4]})
+    frame.to_parquet(tmp_path / "hive", partition_cols=[key])
+    gformat.convert(tmp_path / "hive", path, keep_columns=True)
+    assert edge_list(path) == [(1, 3), (2, 4)] and list(gformat.open(path).edge_labels[key]) == ["09", "10"]
+
+
+def test_a_key_that_may_be_an_end_is_not_passed_over(tmp_path, path):
+    pd.DataFrame({"buyer": [1], "shop": [2], "year": [3]}).to_parquet(tmp_path / "hive", partition_cols=["buyer"])
+    with pytest.raises(gformat.InputError, match="--src and --dst"):
+        gformat.convert(tmp_path / "hive", path)
+
+
+def test_keys_of_files_that_a_shell_listed(tmp_path, path):
+    frame = pd.DataFrame({"src": [0, 1], "dst": [1, 0], "relation": ["a", "b"]})
+    frame.to_parquet(tmp_path / "hive", partition_cols=["src", "relation"])
+    gformat.convert(sorted(tmp_path.glob("hive/*/*/*.parquet")), path)
+    graph = gformat.open(path)
+    assert {key[1]: list(zip(*graph[key].to_coo())) for key in graph.relations} == {"a": [(0, 1)], "b": [(1, 0)]}
+
+
+@pytest.mark.parametrize("index", [None, True])
+def test_slices_of_a_frame_are_in_node_order(read, tmp_path, index):
+    (tmp_path / "nodes").mkdir()
+    for start in (0, 2):
+        pd.DataFrame({"age": [5, 6, 7, 8]})[start : start + 2].to_parquet(tmp_path / f"nodes/{start}", index=index)
+    data = read("0 3", node_data=tmp_path / "nodes").node_data
+    assert {name: values[:].tolist() for name, values in data.items()} == {"age": [5, 6, 7, 8]}

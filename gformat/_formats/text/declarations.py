@@ -51,4 +51,6 @@ def weight_dtype(options: ReadOptions, weighted: bool) -> DType | None:
 def numbered_edges(rows: Rows, column: int, counts: tuple[int, int], weights: DType | None) -> EdgeBatch:
     """Two ids from 1, and maybe a weight, from `column` on."""
     src, dst = (values.node_numbers(rows, column + end, 1, count) for end, count in enumerate(counts))
-    return EdgeBatch(src, dst, None if weights is None else values.numbers(rows, column + 2, "the weight", weights))
+    if weights is None:
+        return EdgeBatch(src, dst)
+    return EdgeBatch(src, dst, values.numbers(rows, column + 2, "the weight", weights, if_rounded="see --weight-dtype"))

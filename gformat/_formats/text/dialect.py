@@ -12,7 +12,7 @@ from gformat._formats.options import ReadOptions
 from gformat._formats.roles import ColumnKind, names_both_ends
 from gformat._formats.text.cells import NUMBER, Row, is_number, kind_of, num_filled, usual_width
 from gformat._formats.text.files import MAX_LINE_BYTES, Head, Line
-from gformat._formats.text.headers import has_header, without_titles
+from gformat._formats.text.headers import complete_header, has_header, without_titles
 from gformat._formats.text.rows import Syntax, TextRange, doubtful_comment
 
 _log = logging.getLogger("gformat")
@@ -123,13 +123,6 @@ def _choose_delimiter(texts: list[str]) -> str:
     return chosen
 
 
-def _lacks_index_name(rows: list[Row]) -> bool:
-    """With blanks between the fields, all that shows of an empty first name is a blank before the header."""
-    (first, names), *body = rows
-    indexed = all(len(cells) == len(names) + 1 and line.text[:1].isdigit() for line, cells in body)
-    return bool(body) and indexed and re.match(r" \S", first.text) is not None
-
-
 def sniff(head: Head, options: ReadOptions, id_columns: int, wanted: Iterable[object] = ()) -> Dialect:
     """`id_columns` says how many of the first columns usually hold ids, and `wanted` which columns the user named."""
     comments = "#%/" if options.comment is None else "" if options.comment == "none" else options.comment
@@ -144,9 +137,10 @@ def sniff(head: Head, options: ReadOptions, id_columns: int, wanted: Iterable[ob
     delimiter = delimiter or _choose_delimiter([line.text for line in lines])
     named = [name.casefold() for name in wanted if isinstance(name, str) and not name.isdigit() and name != "none"]
     rows = [(line, _split(line.text, delimiter)) for line in lines]
-    if delimiter == " " and _lacks_index_name(rows):
-        rows[0][1].insert(0, "")
+    complete_header(rows, delimiter)
     rows = without_titles(head, rows, id_columns, named)
+    if options.header and rows[0][0] is not lines[0] and all(map(is_number, rows[0][1])):
+        raise head.file.error(lines[0].number, f"this header does not fit the {len(rows[0][1])} fields of the rows")
     first, cells = rows[0]
     headed = has_header(head, rows, id_columns, named, options.header)
     names = cells if headed else None

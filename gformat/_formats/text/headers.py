@@ -5,13 +5,26 @@ from __future__ import annotations
 import logging
 import re
 
-from gformat._formats.roles import names_both_ends, sounds_like_a_name
+from gformat._formats.roles import names_both_ends, names_nodes, sounds_like_a_name
 from gformat._formats.text.cells import Row, is_number, kind_of, num_filled, usual_width
-from gformat._formats.text.files import Head
+from gformat._formats.text.files import Head, Line
 from gformat._formats.text.values import DATE, MISSING
 
 _log = logging.getLogger("gformat")
-_MAX_TITLES, _MIN_CODES = 20, 16
+_MAX_TITLES, _MIN_CODES = 20, 40
+
+
+def complete_header(rows: list[Row], delimiter: str) -> None:
+    """Gives a first line the names that some writers leave out."""
+    (first, names), *body = rows
+    if len(widths := {len(cells) for _, cells in body}) != 1:
+        return
+    lacking = widths.pop() - len(names)
+    if delimiter == " ":  # all that shows of an empty first name is a blank before the line
+        if lacking == 1 and re.match(r" \S", first.text) and all(line.text[:1].isdigit() for line, _ in body):
+            names.insert(0, "")
+    elif lacking > 1 and len(names) > 2 and (names_both_ends(names) or all(map(names_nodes, names[:2]))):
+        names[-1:] = [f"{names[-1]}_{number}" for number in range(lacking + 1)]  # one name for all the features
 
 
 def without_titles(head: Head, rows: list[Row], id_columns: int, named: list[str]) -> list[Row]:
@@ -85,8 +98,10 @@ def _is_from_frame(cells: list[str], body: list[list[str]], id_columns: int) -> 
 def _is_header(head: Head, rows: list[Row], id_columns: int, named: list[str]) -> bool:
     (line, cells), body = rows[0], [cells for _, cells in rows[1:] if len(cells) >= num_filled(rows[0][1])]
     filled = [cell for cell in cells if cell]
-    if (named and _names_columns(cells, named)) or _is_from_frame(cells, body, id_columns):
+    if named and _names_columns(cells, named):
         return True
+    if _is_from_frame(cells, body, id_columns):
+        return _guessed(head, line, header=True)
     if any(is_number(cell) or re.fullmatch(DATE, cell) for cell in filled):
         return False
     others = [row for row in body if row != cells]
@@ -105,13 +120,15 @@ def _is_header(head: Head, rows: list[Row], id_columns: int, named: list[str]) -
             )
         return False
     worded = len(filled) >= id_columns and all(map(sounds_like_a_name, filled[: max(id_columns, 1)]))
-    if any(typed) or worded or _words_over_codes(cells[:id_columns], others):
-        _log.info(
-            "%s: took line %d for a header: %r (--no-header if it is not)", head.file.name, line.number, line.text[:60]
-        )
-        return True
-    _log.info("%s: took line %d for a row: %r (--header if it is not)", head.file.name, line.number, line.text[:60])
-    return False
+    return _guessed(head, line, any(typed) or worded or _words_over_codes(cells[:id_columns], others))
+
+
+def _guessed(head: Head, line: Line, header: bool) -> bool:
+    what, option = ("header", "--no-header") if header else ("row", "--header")
+    _log.info(
+        "%s: took line %d for a %s: %r (%s if it is not)", head.file.name, line.number, what, line.text[:60], option
+    )
+    return header
 
 
 def _words_over_codes(cells: list[str], rows: list[list[str]]) -> bool:

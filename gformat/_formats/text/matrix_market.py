@@ -69,10 +69,10 @@ def _dense_batches(
     skew, done = symmetry == "skew-symmetric", 0
     total = height * width if symmetry == "general" else (height - skew) * (height - skew + 1) // 2
     for rows in text.blocks(max(size // 16, 64)):
-        entries = values.numbers(rows, 0, "the weight", dtype)
+        entries = values.numbers(rows, 0, "the weight", dtype, if_rounded="see --weight-dtype")
         if done + rows.count > total:
             raise rows.error(total - done, f"there are more than the {total} entries that are declared")
-        found = np.flatnonzero(entries)
+        found = np.flatnonzero(values.numbers(rows, 0, "the weight"))  # the dtype may round a tiny entry to zero
         if symmetry == "general":
             columns, lines = np.divmod(found + done, max(height, 1))
         else:

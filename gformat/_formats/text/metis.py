@@ -40,7 +40,8 @@ def is_metis(head: Head) -> bool:
     named = _SUFFIX.search(head.file.name) is not None
     if len(widths) > 1 and named:
         return True
-    if (len(widths) == 1 and not head.whole) or any(re.search(r"[^0-9\s]", text) for text in texts[start:]):
+    unseen = len(widths) == 1 and not head.whole  # so the number of edges cannot tell
+    if (unseen and not named) or any(re.search(r"[^0-9\s]", text) for text in texts[start:]):
         return False
     nodes, (sized, weights, step) = int(counts[1]), _shape(counts)
     rows = [[int(word[:20]) for word in text.split()][sized + weights :: step] for text in texts[start + 1 :]]
@@ -49,9 +50,9 @@ def is_metis(head: Head) -> bool:
         return False
     if any(other < len(rows) and (other, node) not in edges for node, other in edges):
         return False
-    if len(widths) == 1 and len(edges) != 2 * int(counts[2]):
+    if len(widths) == 1 and not unseen and len(edges) != 2 * int(counts[2]):
         return False
-    if len(widths) == 1 and not named:
+    if unseen or (len(widths) == 1 and not named):
         raise InputError(
             f"{head.file.name} is valid both as METIS and as an edge list; pass --format metis or --format text"
         )

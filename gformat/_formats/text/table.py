@@ -11,7 +11,7 @@ import numpy as np
 
 from gformat._formats.model import RowBatch, Table
 from gformat._formats.options import ReadOptions
-from gformat._formats.table_columns import table_columns
+from gformat._formats.table_columns import Outline, table_columns
 from gformat._formats.text import values
 from gformat._formats.text.cells import is_number, rounds_in_float32
 from gformat._formats.text.converters import Converter, column_converter, id_converters
@@ -26,9 +26,9 @@ def read_table(head: Head, options: ReadOptions, name: str | None, owner: str, k
     dialect = sniff(head, options, int(owner == "node" and options.id_column != "none"), [options.id_column])
     if not dialect.kinds:
         raise InputError(f"{head.file.name} is empty")
-    id_column, groups = table_columns(
-        head.file.name, dialect.names, dialect.kinds, options.id_column, name, owner, True
-    )
+    levels = [0] if (dialect.names or [""])[0] in ("index", "level_0") else []  # as `reset_index` names it
+    outline = Outline(head.file.name, dialect.names, dialect.kinds, dialect.values, levels, is_text=True)
+    id_column, groups = table_columns(outline, options.id_column, name, owner)
     data, units, numeric = {}, {}, []
     for key, columns in groups.items():
         if len(columns) == 1:
