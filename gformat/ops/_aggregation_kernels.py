@@ -60,15 +60,9 @@ def _far(job: Any, bounds: Array, bases: Array, neighbor: int) -> int:
 
 
 @inline
-def _fetch_lines(address: int, size: int) -> None:
+def _fetch(address: int, size: int) -> None:
     for line in range(0, size, 64):
         prefetch(address + line)
-
-
-@inline
-def _fetch(address: int, size: int) -> None:
-    """For a row that need not start on a cache line."""
-    _fetch_lines(address, size)
     prefetch(address + size - 1)
 
 
@@ -99,11 +93,14 @@ def _add_rows(
     indices, stride, size = job[INDICES], job[FAR_STRIDE], vectors.size_of(total)
     for edge in range(start, stop):
         if ahead:
-            coming = load_index(indices + index_width * min(edge + ahead, job[NUM_EDGES] - 1), index_width)
+            # Written out, since a call to a shared helper here made SpMM a tenth slower.
+            coming = base + stride * load_index(
+                indices + index_width * min(edge + ahead, job[NUM_EDGES] - 1), index_width
+            )
+            for line in range(0, size, 64):
+                prefetch(coming + line)
             if straddling:
-                _fetch(base + stride * coming, size)
-            else:
-                _fetch_lines(base + stride * coming, size)
+                prefetch(coming + size - 1)
         neighbor = load_index(indices + index_width * edge, index_width)
         if _outside(job, neighbor):
             return total, False
