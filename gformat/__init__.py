@@ -31,13 +31,13 @@ if TYPE_CHECKING:
     from gformat import ops as ops
     from gformat import sampling as sampling
     from gformat import torch as torch
-    from gformat._builder.api import convert, write, write_hetero
-    from gformat._builder.exporting import export
-    from gformat._builder.fetching import fetch
-    from gformat._builder.partition_writer import PartitionWriter
-    from gformat._builder.shuffling import shuffle
-    from gformat._builder.splitting import split
-    from gformat._builder.updating import update
+    from gformat._commands.convert import convert, write, write_hetero
+    from gformat._commands.export import export
+    from gformat._commands.fetch import fetch
+    from gformat._commands.partition_writer import PartitionWriter
+    from gformat._commands.shuffle import shuffle
+    from gformat._commands.split import split
+    from gformat._commands.update import update
     from gformat._graph.validation import validate
 
 __version__ = "0.1.0"
@@ -78,13 +78,13 @@ __all__ = [
 
 # What a reader does not need is imported at its first use.
 _LATER = {
-    **dict.fromkeys(("convert", "write", "write_hetero"), "_builder.api"),
-    "PartitionWriter": "_builder.partition_writer",
-    "export": "_builder.exporting",
-    "fetch": "_builder.fetching",
-    "shuffle": "_builder.shuffling",
-    "split": "_builder.splitting",
-    "update": "_builder.updating",
+    **dict.fromkeys(("convert", "write", "write_hetero"), "_commands.convert"),
+    "PartitionWriter": "_commands.partition_writer",
+    "export": "_commands.export",
+    "fetch": "_commands.fetch",
+    "shuffle": "_commands.shuffle",
+    "split": "_commands.split",
+    "update": "_commands.update",
     "validate": "_graph.validation",
 }
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from gformat._arrays import Array, as_array
 from gformat._builder.layouts import SortedLayout
-from gformat._container.dtypes import Array, as_array
 from gformat._container.header import MAX_NODES, MAX_PARTITIONS
 from gformat.errors import UsageError
 

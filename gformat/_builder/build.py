@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 import xxhash
 
+from gformat._arguments import valid_text, whole_number
+from gformat._arrays import Array
 from gformat._builder.assembly import assemble
 from gformat._builder.bounds import balanced_bounds, check_bounds, equal_bounds
 from gformat._builder.edges import EdgeList, collect_edges, prepare_edges
@@ -22,12 +24,11 @@ from gformat._builder.reading import Loaded, load_sources
 from gformat._builder.tables import add_table, cast_features
 from gformat._builder.workspace import Workspace
 from gformat._container.blobs import collect_blobs
-from gformat._container.dtypes import Array
 from gformat._container.header import MAX_NODES
 from gformat._formats.model import DEFAULT_NODE_TYPE, GraphInput, NodeInput, Source
 from gformat._formats.streams import file_stamp
 from gformat._graph.relations import RelationKey
-from gformat.errors import InputError, UsageError, _text, _whole
+from gformat.errors import InputError, UsageError
 
 _log = logging.getLogger("gformat")
 IN_NODE_ORDER = (
@@ -75,14 +76,14 @@ def _declare_nodes(graph: GraphInput, options: BuildOptions) -> tuple[int, dict[
     Returns the partition count, and fixed bounds.
     """
     for source in graph.edges:
-        src_type, _, dst_type = (_text("the name of a node type or relation", name) for name in source.relation)
+        src_type, _, dst_type = (valid_text("the name of a node type or relation", name) for name in source.relation)
         graph.nodes.setdefault(src_type, NodeInput())
         graph.nodes.setdefault(dst_type, NodeInput())
     if not graph.nodes:
         graph.nodes[DEFAULT_NODE_TYPE] = NodeInput()
-    names = [_text("the name of a node type", name) for name in graph.nodes]
+    names = [valid_text("the name of a node type", name) for name in graph.nodes]
     for name, count in per_type(options.num_nodes, "num_nodes", names).items():
-        graph.nodes[name].num_nodes = _whole("num_nodes", count, 0, MAX_NODES)
+        graph.nodes[name].num_nodes = whole_number("num_nodes", count, 0, MAX_NODES)
     given = per_type(options.bounds, "bounds", names)
     for name, node_input in graph.nodes.items():
         if name in given and node_input.num_nodes is None and node_input.numbered:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array, DType
+from gformat._arrays import Array, DType
 from gformat._container.stored_array import WINDOW_BYTES
 from gformat._formats.file_array import FileArray
 

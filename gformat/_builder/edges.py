@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from gformat._arrays import Array
 from gformat._builder.chain import Chain, Records, counter, index_dtype, joined, num_rows, row_bytes, sliced
 from gformat._builder.merging import merge_parallel
 from gformat._builder.numbering import DataOwner, Nodes, number_table_ids, numbers_of
@@ -19,9 +20,8 @@ from gformat._builder.reading import Loaded, Meaning, value_columns
 from gformat._builder.sorting import sort_records
 from gformat._builder.tables import add_table, cast_features
 from gformat._builder.workspace import Store, Workspace
-from gformat._container.dtypes import Array
 from gformat._graph.relations import RelationKey
-from gformat._graph.strings import Strings
+from gformat._store.strings import Strings
 from gformat.errors import InputError, UsageError
 
 MAX_RELATIONS = 50_000

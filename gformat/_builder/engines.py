@@ -8,8 +8,9 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Any
 
+from gformat._arguments import import_extra, one_of
 from gformat._jit.threads import thread_count
-from gformat.errors import MissingExtraError, _choice, _import_extra
+from gformat.errors import MissingExtraError
 
 ENGINES = ("local", "mpi")
 
@@ -28,11 +29,11 @@ def start_engine(engine: Any, threads: int | None) -> Iterator[Engine | None]:
     if isinstance(engine, Executor):
         workers = getattr(engine, "_max_workers", None) or thread_count(threads)
         yield Engine(workers, engine, workers)
-    elif _choice("engine", engine, ENGINES) == "local":
+    elif one_of("engine", engine, ENGINES) == "local":
         yield Engine(thread_count(threads))
     else:
         try:
-            mpi, futures = _import_extra("mpi4py.MPI", "mpi"), _import_extra("mpi4py.futures", "mpi")
+            mpi, futures = import_extra("mpi4py.MPI", "mpi"), import_extra("mpi4py.futures", "mpi")
         except RuntimeError as error:
             raise MissingExtraError(
                 "mpi4py finds no MPI library; load your cluster's, or: pip install mpich"

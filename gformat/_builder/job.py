@@ -7,13 +7,13 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from gformat._arguments import as_path
 from gformat._builder.engines import Engine
 from gformat._builder.memory import plan_memory
 from gformat._builder.options import JobOptions
 from gformat._builder.scratch import Scratch
 from gformat._builder.workspace import Workspace
 from gformat._container.allocation import keep_freed_memory
-from gformat._container.sources import as_path
 from gformat._formats.model import Source
 
 

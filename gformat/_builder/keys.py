@@ -11,8 +11,8 @@ import secrets
 
 import numpy as np
 
-from gformat._container.dtypes import Array
-from gformat._graph.strings import Strings
+from gformat._arrays import Array
+from gformat._store.strings import Strings
 
 _SIGN = np.uint64(1 << 63)
 

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gformat._arrays import Array, groups, is_float
 from gformat._builder.chain import Chain, Records
 from gformat._builder.edges import EdgeList
 from gformat._builder.options import BuildOptions
 from gformat._builder.sorting import sort_records
 from gformat._builder.workspace import Workspace
-from gformat._container.dtypes import Array, is_float
-from gformat._container.stored_array import groups
 from gformat._formats.model import DATA
 from gformat.errors import InputError, UsageError
 

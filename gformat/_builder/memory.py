@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from gformat._container.sizes import parse_size
+from gformat._arguments import parse_size
 from gformat.errors import UsageError
 
 MIB = 1 << 20

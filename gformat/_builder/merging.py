@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from gformat._arrays import Array, DType, is_float
 from gformat._builder.chain import Chain, Records, joined, num_rows, row_bytes, sliced
 from gformat._builder.sorting import sort_records
 from gformat._builder.tables import cast_floats
 from gformat._builder.workspace import Store, Workspace
-from gformat._container.dtypes import Array, DType, is_float
 from gformat.errors import InputError
 
 _RULES = {"sum": np.add, "min": np.minimum, "max": np.maximum}

@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gformat._builder.progress import Progress
+from gformat._arguments import one_of, parse_size, valid_text, whole_number
 from gformat._container.header import MAX_PARTITIONS
-from gformat._container.sizes import parse_size
 from gformat._container.storage import Storage
-from gformat.errors import MissingFileError, UsageError, _choice, _text, _whole
+from gformat._tasks.progress import Progress
+from gformat.errors import MissingFileError, UsageError
 
 _Options = TypeVar("_Options")
 
@@ -86,9 +86,9 @@ class BuildOptions:
             value = getattr(self, name)
             if name.endswith("dtype") and isinstance(value, (type, np.dtype)):
                 object.__setattr__(self, name, value := np.dtype(value).name)
-            _choice(name, value, (None, *choices))
+            one_of(name, value, (None, *choices))
         if self.num_partitions is not None:
-            _whole("num_partitions", self.num_partitions, 1, MAX_PARTITIONS)
+            whole_number("num_partitions", self.num_partitions, 1, MAX_PARTITIONS)
         if self.bounds is not None and self.balance:
             raise UsageError("give either bounds or balance, not both")
         check_metadata(self.metadata)
@@ -106,7 +106,7 @@ def check_metadata(metadata: Any) -> dict[str, str]:
     if not isinstance(metadata or {}, Mapping):
         raise UsageError(f"metadata must map texts to texts, but is a {type(metadata).__name__}")
     return {
-        _text("a metadata key", key, empty=True): _text(f"the metadata value for {key!r}", value, empty=True)
+        valid_text("a metadata key", key, empty=True): valid_text(f"the metadata value for {key!r}", value, empty=True)
         for key, value in (metadata or {}).items()
     }
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
 from gformat._jit.compiler import kernel
 
 

@@ -11,14 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from gformat._arguments import valid_text
+from gformat._arrays import Array, DType, is_float
 from gformat._builder.chain import Chain, index_dtype
 from gformat._builder.keys import as_integers, distinct
 from gformat._builder.ranking import IdBatch, Ids, rank_ids
 from gformat._builder.workspace import Store, Workspace
-from gformat._container.dtypes import Array, DType, is_float
 from gformat._formats.model import DATA, EdgeBatch, NotSplittableError, RowBatch, Source
-from gformat._graph.strings import MAX_ID_BYTES, Strings
-from gformat.errors import InputError, _text
+from gformat._store.strings import MAX_ID_BYTES, Strings
+from gformat.errors import InputError
 
 MAX_BATCH_BYTES = 1 << 24
 
@@ -101,7 +102,9 @@ def _read_piece(size: int, piece: Any, store: Store) -> list[dict[str, Any]]:
 
 
 def _columns(batch: EdgeBatch | RowBatch) -> tuple[dict[str, Any], dict[str, Any]]:
-    values: dict[str, Any] = {DATA + _text("the name of data", name): column for name, column in batch.data.items()}
+    values: dict[str, Any] = {
+        DATA + valid_text("the name of data", name): column for name, column in batch.data.items()
+    }
     if isinstance(batch, EdgeBatch):
         ids = {"src": batch.src, "dst": batch.dst, "relation": batch.relation}
         values |= {"weights": batch.weights, "ids": batch.edge_ids}

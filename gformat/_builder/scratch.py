@@ -20,13 +20,14 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from gformat._container.dtypes import Array, as_bytes, dtype_named
+from gformat._arrays import Array, as_bytes
+from gformat._container.dtypes import dtype_named
 from gformat._container.output import sibling, try_lock
-from gformat._container.sizes import format_size
 from gformat._container.stored_array import WINDOW_BYTES
 from gformat._formats.file_array import FileArray
-from gformat._graph.strings import Strings
-from gformat.errors import FileError, UsageError, _file_errors
+from gformat._messages import file_errors, format_size
+from gformat._store.strings import Strings
+from gformat.errors import FileError, UsageError
 
 _log = logging.getLogger("gformat")
 
@@ -39,7 +40,7 @@ class TaskFile:
 
     def append(self, array: Array) -> FileArray:
         data, offset = as_bytes(array).data, self._size
-        with _file_errors("write", self.path + ".bin"), open(self.path + ".bin", "ab" if offset else "wb") as file:
+        with file_errors("write", self.path + ".bin"), open(self.path + ".bin", "ab" if offset else "wb") as file:
             file.write(data)
         self._hasher.update(data)
         self._size += len(data)
@@ -47,7 +48,7 @@ class TaskFile:
 
     def commit(self, result: Any) -> None:
         entry = {"size": self._size, "checksum": self._hasher.hexdigest(), "result": result}
-        with _file_errors("write", self.path + ".json"):
+        with file_errors("write", self.path + ".json"):
             with open(self.path + ".tmp", "w") as file:
                 file.write(json.dumps(entry, default=_encode))
             os.replace(self.path + ".tmp", self.path + ".json")
@@ -68,7 +69,7 @@ class _Lease:
 
 
 def require_disk(folder: str, size: int, what: str) -> None:
-    with _file_errors("use", folder):
+    with file_errors("use", folder):
         free = shutil.disk_usage(folder).free
     if free < size:
         raise FileError(
@@ -91,7 +92,7 @@ class Scratch:
     def acquire(self) -> None:
         if self._lock is not None:
             return
-        with _file_errors("create", self.folder):
+        with file_errors("create", self.folder):
             os.makedirs(self.folder, 0o700, exist_ok=True)
             foreign = hasattr(os, "getuid") and os.lstat(self.folder).st_uid != os.getuid()
             if os.path.islink(self.folder) or (foreign and os.listdir(self.folder)):
@@ -112,7 +113,7 @@ class Scratch:
     def start(self, plan: dict[str, Any]) -> None:
         """Forgets any earlier job."""
         self.acquire()
-        with _file_errors("write", self.folder):
+        with file_errors("write", self.folder):
             for name in sorted(set(os.listdir(self.folder)) - {"lock"}, key="plan".__ne__):
                 os.unlink(os.path.join(self.folder, name))
             with open(os.path.join(self.folder, "plan"), "w") as file:
@@ -120,7 +121,7 @@ class Scratch:
 
     def resume(self) -> None:
         """Goes on with the earlier job."""
-        with _file_errors("read", self.folder):
+        with file_errors("read", self.folder):
             names = filter(None, map(re.compile(r"(\d+)-\d+-of-(\d+)\.").match, os.listdir(self.folder)))
         self._task_counts = {int(name[1]): int(name[2]) for name in names}
 
@@ -166,7 +167,7 @@ class Scratch:
 
         name = path + (".retired" if os.path.exists(path + ".retired") else ".json")
         with (
-            _file_errors("read the result of a task (do all workers share this folder?) from", name),
+            file_errors("read the result of a task (do all workers share this folder?) from", name),
             open(name) as file,
         ):
             return json.load(file, object_hook=decode)["result"]

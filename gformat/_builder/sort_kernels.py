@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
 from gformat._jit.compiler import inline, kernel
 from gformat._jit.intrinsics import copy_bytes, load, store
 

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from gformat._arrays import Array
 from gformat._builder.chain import Chain, Records, joined, num_rows, row_bytes, sliced
 from gformat._builder.workspace import Store, Workspace
-from gformat._container.dtypes import Array
-from gformat._graph.ordering import sort_columns
+from gformat._tasks.ordering import sort_columns
 
 ONE_BUCKET = 1 << 20  # rows that are sorted at once, which spares small jobs the loading of Numba
 _BUCKETS, _CHUNKS = 256, 32  # where memory allows: buckets that fit the cache, and few pieces to collect them from

@@ -23,12 +23,12 @@ import numpy as np
 
 from gformat._builder.engines import Engine
 from gformat._builder.memory import Budget
-from gformat._builder.progress import Progress, unreported
 from gformat._builder.scratch import Scratch, TaskFile, require_disk
-from gformat._container.sizes import format_size
 from gformat._formats.model import NotSplittableError
-from gformat._graph.strings import Strings
 from gformat._jit.threads import ordered_map, thread_map
+from gformat._messages import format_size
+from gformat._store.strings import Strings
+from gformat._tasks.progress import Progress, unreported
 from gformat.errors import FormatError, GFormatError, InputError, TaskError, UsageError
 
 Store = Callable[[Any], Any]

@@ -11,9 +11,8 @@ from gformat._cli import build_options as build
 from gformat._cli import options as shared
 from gformat._cli.terminal import progress_bar, say
 from gformat._cli.values import number, pairs, parsed
-from gformat._container.sizes import format_size
 from gformat._formats.options import FORMATS
-from gformat.errors import _counted
+from gformat._messages import counted, format_size
 
 
 def _by_type(parse: Any) -> Any:
@@ -82,5 +81,5 @@ def command(paths: tuple[str, ...], **options: Any) -> None:
         return
     with gformat.open(output, access="read") as graph:
         counts = ((graph.num_nodes, "node"), (graph.num_edges, "edge"), (graph.num_partitions, "partition"))
-    facts = ", ".join([*(_counted(*count) for count in counts), format_size(os.path.getsize(output))])
+    facts = ", ".join([*(counted(*count) for count in counts), format_size(os.path.getsize(output))])
     say(f"{output}: {facts}, in {time.perf_counter() - start:.1f} s")

@@ -9,9 +9,8 @@ import click
 import gformat
 from gformat._cli import options as shared
 from gformat._cli.terminal import bar, printable, say, say_table
-from gformat._container.sizes import format_size
 from gformat._graph.summary import crossing_share, degree_histogram, summarize
-from gformat.errors import _counted
+from gformat._messages import counted, format_size
 
 _QUICK_EDGES = 1 << 22  # up to here, a pass over a local file's edges is too short to notice
 
@@ -77,7 +76,7 @@ def _columns(data: dict[str, Any]) -> list[str]:
 
 
 def _print(summary: dict[str, Any]) -> None:
-    counts = (_counted(summary[f"num_{noun}s"], noun) for noun in ("node", "edge", "partition"))
+    counts = (counted(summary[f"num_{noun}s"], noun) for noun in ("node", "edge", "partition"))
     say(f"{printable(summary['file'])}: {', '.join(counts)}")
     facts = [format_size(summary["file_bytes"]), "compressed" if summary["compressed"] else "raw"]
     facts += [f"format version {summary['format_version']}", f"generation {summary['generation']}"]
@@ -88,11 +87,11 @@ def _print(summary: dict[str, Any]) -> None:
     if summary.get("crossing_share") is not None:
         say(f"  {summary['crossing_share']:.1%} of the edges cross partitions")
     for nodes in summary["node_types"]:
-        facts = [_counted(nodes["num_nodes"], "node"), f"{nodes['ids']} ids", *_columns(nodes["data"])]
+        facts = [counted(nodes["num_nodes"], "node"), f"{nodes['ids']} ids", *_columns(nodes["data"])]
         say(f"node type {printable(nodes['name'])}: {', '.join(facts)}")
     for relation in summary["relations"]:
         facts = [
-            _counted(relation["num_edges"], "edge"),
+            counted(relation["num_edges"], "edge"),
             " and ".join(relation["layouts"]),
             f"{relation['row_order']} order",
         ]

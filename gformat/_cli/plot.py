@@ -8,22 +8,23 @@ from typing import Any
 
 import numpy as np
 
+from gformat._arguments import import_extra, one_of
 from gformat._container.output import check_output, new_file
 from gformat._graph.graph import Graph
 from gformat._graph.summary import block_counts, degree_histogram
-from gformat.errors import UsageError, _choice, _import_extra
+from gformat.errors import UsageError
 
 _BLUE = "#3b6ea5"
 
 
 def draw(graph: Graph, summary: dict[str, Any], path: str, force: bool) -> None:
     """The degrees and density are those of the largest relation."""
-    kind = _choice("the plot's extension", os.path.splitext(path)[1][1:].lower(), ("png", "svg", "pdf"))
+    kind = one_of("the plot's extension", os.path.splitext(path)[1][1:].lower(), ("png", "svg", "pdf"))
     check_output(path, force)
     if not graph.relations:
         raise UsageError("the graph has no relation to draw")
-    figure = _import_extra("matplotlib.figure", "plot").Figure(figsize=(14, 4.2), layout="constrained")
-    colors, ticker = (_import_extra(f"matplotlib.{name}", "plot") for name in ("colors", "ticker"))
+    figure = import_extra("matplotlib.figure", "plot").Figure(figsize=(14, 4.2), layout="constrained")
+    colors, ticker = (import_extra(f"matplotlib.{name}", "plot") for name in ("colors", "ticker"))
     balance, degrees, density = figure.subplots(1, 3)
     relation = max((graph[key] for key in graph.relations), key=lambda relation: relation.num_edges)
 

@@ -9,7 +9,7 @@ from collections import deque
 
 import numpy as np
 
-from gformat._container.dtypes import Array, DType
+from gformat._arrays import Array, DType
 
 _MOST = 31 << 20
 _SPARE_BLOCKS = 4

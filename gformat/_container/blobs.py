@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gformat._arguments import valid_text
+from gformat._arrays import Array, DType, as_bytes
 from gformat._container import dtypes
-from gformat._container.dtypes import Array, DType, as_bytes, as_storable
+from gformat._container.dtypes import as_storable
 from gformat._container.header import BLOB_PREFIX
 from gformat._container.storage import alignment_requests
 from gformat._container.stored_array import WINDOW_BYTES, StoredArray
-from gformat.errors import InputError, _text
+from gformat.errors import InputError
 
 if TYPE_CHECKING:
     from gformat._container.writer import ContainerWriter
@@ -64,7 +66,7 @@ def collect_blobs(blobs: Any) -> dict[str, BlobContent]:
         for chunk in content.chunks():
             hasher.update(chunk.data)
         content.digest = hasher.digest()
-        first = collected.setdefault(BLOB_PREFIX + _text("a blob's key", name), content)
+        first = collected.setdefault(BLOB_PREFIX + valid_text("a blob's key", name), content)
         if (first.digest, first.dtype, first.shape) != (content.digest, content.dtype, content.shape):
             raise InputError(f"the blob key {name!r} is given twice with different contents; rename one")
         first.requests += content.requests

@@ -12,7 +12,8 @@ from gformat._container.faults import BrokenRuleError
 from gformat._container.reader import Container, Segment
 from gformat._container.stored_array import WINDOW_BYTES
 from gformat._jit.threads import thread_map
-from gformat.errors import Fault, _invalid
+from gformat._messages import invalid_file
+from gformat.errors import Fault
 
 
 def checksum_faults(container: Container, segments: Iterable[int], threads: int | None) -> Iterator[tuple[int, Fault]]:
@@ -35,7 +36,7 @@ def verify_segments(container: Container, segments: Iterable[int]) -> None:
     """Raises at the first fault."""
     for segment, fault in checksum_faults(container, segments, None):
         names = np.flatnonzero(container.header.names["segment"] == segment)
-        raise _invalid(container.name, replace(fault, array=container.header.key(names[0]) if len(names) else None))
+        raise invalid_file(container.name, replace(fault, array=container.header.key(names[0]) if len(names) else None))
 
 
 def _window_faults(container: Container, segment: Segment, first: int) -> Iterator[Fault]:

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
 from gformat._container.faults import broken
 
 CODECS = ("raw", "zstd", "shuffle+zstd", "delta+shuffle+zstd")

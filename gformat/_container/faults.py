@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
 from gformat.errors import Fault
 
 _MAX_LISTED = 100

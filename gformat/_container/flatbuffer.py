@@ -9,7 +9,7 @@ import struct
 
 import numpy as np
 
-from gformat._container.dtypes import Array, DType
+from gformat._arrays import Array, DType
 from gformat._container.faults import broken
 
 MAX_TABLES = 1_000_000

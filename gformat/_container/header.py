@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
 from gformat._container.faults import broken
 from gformat._container.flatbuffer import Table
 

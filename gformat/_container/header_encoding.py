@@ -8,8 +8,8 @@ from typing import Any
 import flatbuffers
 import numpy as np
 
+from gformat._arrays import Array
 from gformat._container import schema_generated as schema
-from gformat._container.dtypes import Array
 from gformat._container.flatbuffer import MAX_TABLES
 from gformat._container.header import IDENTIFIER, Column, Header, IdMap, Layout, NodeType, Relation
 from gformat._container.preamble import MAX_HEADER_SIZE

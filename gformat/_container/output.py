@@ -10,8 +10,10 @@ import stat
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from gformat._container.sources import as_path, is_url
-from gformat.errors import FileError, MissingFileError, OutputExistsError, UsageError, _file_errors
+from gformat._arguments import as_path
+from gformat._container.sources import is_url
+from gformat._messages import file_errors
+from gformat.errors import FileError, MissingFileError, OutputExistsError, UsageError
 
 
 class Output:
@@ -25,7 +27,7 @@ class Output:
     def write(self, offset: int, data: Any) -> int:
         """Writes all of some bytes, and returns the offset after them."""
         rest = memoryview(data)
-        with _file_errors("write", self.name):
+        with file_errors("write", self.name):
             os.lseek(self.descriptor, offset, os.SEEK_SET)
             while len(rest):
                 count = os.write(self.descriptor, rest)
@@ -33,11 +35,11 @@ class Output:
         return offset
 
     def resize(self, size: int) -> None:
-        with _file_errors("write", self.name):
+        with file_errors("write", self.name):
             os.ftruncate(self.descriptor, size)
 
     def sync(self) -> None:
-        with _file_errors("write", self.name):
+        with file_errors("write", self.name):
             os.fsync(self.descriptor)
 
 
@@ -72,7 +74,7 @@ def new_file(path: Any, force: bool) -> Iterator[Output]:
     """
     target, name = check_output(path, force), as_path(path)
     temporary = sibling(target, f"{secrets.token_hex(6)}.tmp")
-    with _file_errors("write", name):
+    with file_errors("write", name):
         descriptor = _open_unnamed(os.path.dirname(target))
         unnamed = descriptor is not None
         if descriptor is None:
@@ -82,7 +84,7 @@ def new_file(path: Any, force: bool) -> Iterator[Output]:
         yield output
         output.sync()
         if unnamed:
-            with _file_errors("write", name):
+            with file_errors("write", name):
                 os.link(output.path, temporary, src_dir_fd=descriptor, follow_symlinks=True)
         publish(temporary, path, force)
     finally:
@@ -117,7 +119,7 @@ def new_files(
 def publish(temporary: str, path: Any, force: bool) -> None:
     """Gives a synced file its final name. A file that it replaces passes on its permissions."""
     target = check_output(path, force)
-    with _file_errors("write", as_path(path)):
+    with file_errors("write", as_path(path)):
         with contextlib.suppress(FileNotFoundError):
             os.chmod(temporary, stat.S_IMODE(os.stat(target).st_mode))
         os.replace(temporary, target)

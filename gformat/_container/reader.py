@@ -13,15 +13,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gformat._arguments import as_path
+from gformat._arrays import Array
 from gformat._container import codecs, preamble
 from gformat._container.allocation import keep_freed_memory
-from gformat._container.dtypes import Array
 from gformat._container.faults import BrokenRuleError, broken
 from gformat._container.header import decode_header
 from gformat._container.preamble import Slot, checksum
-from gformat._container.sources import ByteSource, as_path, is_url, open_source
+from gformat._container.sources import ByteSource, is_url, open_source
 from gformat._container.structure import check_names, check_segments
-from gformat.errors import FileError, FormatError, UsageError, _invalid
+from gformat._messages import invalid_file
+from gformat.errors import FileError, FormatError, UsageError
 
 CACHE_BYTES = 64 << 20
 BLOCK_ENTRY = np.dtype([("end", "<u8"), ("checksum", "<u8")])
@@ -145,7 +147,7 @@ class Container:
         try:
             yield
         except BrokenRuleError as error:
-            raise _invalid(self.name, *(replace(fault, **place) for fault in error.faults)) from None
+            raise invalid_file(self.name, *(replace(fault, **place) for fault in error.faults)) from None
 
     def segment(self, number: int) -> Segment:
         return Segment(*self.header.segments[number].item())

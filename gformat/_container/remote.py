@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array
-from gformat.errors import FileError, GFormatError, MissingExtraError, MissingFileError, UsageError, _import_extra
+from gformat._arguments import import_extra
+from gformat._arrays import Array
+from gformat.errors import FileError, GFormatError, MissingExtraError, MissingFileError, UsageError
 
 _PAUSES = (0.1, 0.4, 1.6, 5.0)  # seconds before each retry
 _PASSING_STATUSES = (408, 425, 429, 500, 502, 503, 504)
@@ -24,7 +25,7 @@ def without_secrets(url: str) -> str:
 
 def file_system(url: str, storage_options: dict[str, Any]) -> tuple[Any, str]:
     """The fsspec file system for a URL, and the path within it."""
-    fsspec = _import_extra("fsspec", "remote")
+    fsspec = import_extra("fsspec", "remote")
     if url.lower().startswith(("http://", "https://")):
         client = {"raise_for_status": _check_response, "trust_env": True, **storage_options.get("client_kwargs", {})}
         storage_options = {"encoded": "%" in url, **storage_options, "client_kwargs": client}

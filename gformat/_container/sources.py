@@ -14,8 +14,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from gformat._container.dtypes import Array
-from gformat.errors import FileError, UsageError, _choice, _file_errors
+from gformat._arguments import as_path, one_of
+from gformat._arrays import Array
+from gformat._messages import file_errors
+from gformat.errors import FileError
 
 ACCESS_MODES = ("mmap", "read")
 _ADVICE = {"normal": "NORMAL", "random": "RANDOM", "sequential": "SEQUENTIAL", "prefetch": "WILLNEED"}
@@ -43,18 +45,12 @@ def is_url(location: object) -> bool:
 
 
 def open_source(location: Any, access: str = "mmap", storage_options: dict[str, Any] | None = None) -> ByteSource:
-    _choice("access", access, ACCESS_MODES)
+    one_of("access", access, ACCESS_MODES)
     if is_url(location):
         from gformat._container.remote import RemoteSource
 
         return RemoteSource(location, storage_options or {})
     return LocalSource(as_path(location), mapped=access == "mmap")
-
-
-def as_path(path: Any) -> str:
-    if not isinstance(path, (str, bytes, os.PathLike)):
-        raise UsageError(f"expected a path, but got an object of type {type(path).__name__}")
-    return os.fsdecode(path)
 
 
 class LocalSource:
@@ -67,7 +63,7 @@ class LocalSource:
         self.location = os.path.abspath(path)
         self.map: mmap.mmap | None = None
         self._lock = threading.Lock()
-        with _file_errors("open", path):
+        with file_errors("open", path):
             # Without O_NONBLOCK, opening a pipe would wait for its writer.
             self._descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
             status = os.fstat(self._descriptor)
@@ -83,7 +79,7 @@ class LocalSource:
     def read(self, offset: int, size: int) -> Array:
         out = np.empty(size, np.uint8)
         done = 0
-        with _file_errors("read", self.location):
+        with file_errors("read", self.location):
             while done < size:
                 count = self._read_into(out[done:].data, offset + done)
                 if not count:
@@ -104,12 +100,12 @@ class LocalSource:
         options: dict[str, int] = {"access": mmap.ACCESS_COPY}
         if sys.platform == "linux":  # without MAP_NORESERVE, a map larger than memory is refused
             options = {"flags": mmap.MAP_PRIVATE | getattr(mmap, "MAP_NORESERVE", 0x4000)}
-        with _file_errors("map", self.location):
+        with file_errors("map", self.location):
             private = mmap.mmap(self._descriptor, skipped + size, offset=offset - skipped, **options)
         return np.frombuffer(private, np.uint8, size, skipped)
 
     def advise(self, advice: str, offset: int, size: int) -> None:
-        name = _ADVICE[_choice("advice", advice, tuple(_ADVICE))]
+        name = _ADVICE[one_of("advice", advice, tuple(_ADVICE))]
         first, end = offset - offset % mmap.PAGESIZE, min(offset + size, self.size)
         step = _READAHEAD if advice == "prefetch" else max(end - first, 1)
         with contextlib.suppress(AttributeError, OSError):  # the platform or file system takes no advice

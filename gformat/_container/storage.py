@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
+from gformat._arguments import whole_number
 from gformat._container.header import MAX_ALIGNMENT
-from gformat.errors import UsageError, _whole
+from gformat.errors import UsageError
 
 DEFAULT_ALIGNMENT = 128
 DEFAULT_LEVEL = 3
@@ -18,7 +19,7 @@ DEFAULT_LEVEL = 3
 def alignment_requests(requests: Any) -> tuple[int, ...]:
     """Checks one request or several."""
     several = isinstance(requests, Iterable) and not isinstance(requests, str)
-    return tuple(_whole("an alignment", n, 1, MAX_ALIGNMENT) for n in (requests if several else [requests]))
+    return tuple(whole_number("an alignment", n, 1, MAX_ALIGNMENT) for n in (requests if several else [requests]))
 
 
 def matches(key: str, pattern: str) -> bool:
@@ -40,7 +41,7 @@ class Storage:
             compress = dict.fromkeys([compress] if isinstance(compress, str) else compress, True)
         levels = compress if isinstance(compress, Mapping) else {"*": compress or 0}
         storage = Storage(
-            _whole("segment_alignment", unit, 1, MAX_ALIGNMENT),
+            whole_number("segment_alignment", unit, 1, MAX_ALIGNMENT),
             tuple((str(pattern), n) for pattern, requests in aligns.items() for n in alignment_requests(requests)),
             tuple((str(pattern), _level(level)) for pattern, level in levels.items()),
         )
@@ -66,4 +67,4 @@ class Storage:
 
 
 def _level(level: Any) -> int:
-    return DEFAULT_LEVEL * level if isinstance(level, bool) else _whole("a compression level", level, 0, 22)
+    return DEFAULT_LEVEL * level if isinstance(level, bool) else whole_number("a compression level", level, 0, 22)

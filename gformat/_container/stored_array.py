@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gformat._arrays import Array, groups, read_only
 from gformat._container import codecs, dtypes
-from gformat._container.dtypes import Array
 from gformat._container.header import NONE
 from gformat._container.reader import Container
 from gformat._container.sources import LocalSource
@@ -16,21 +16,6 @@ from gformat._jit.threads import thread_map
 
 WINDOW, WINDOW_BYTES = 1 << 18, 1 << 22  # the rows, and the bytes, that a streaming pass holds at a time
 _COMPILE_FROM = 1 << 25  # plain bytes of an array for which loading Numba pays
-
-
-def read_only(array: Array) -> Array:
-    array.flags.writeable = False
-    return array
-
-
-def groups(numbers: Array) -> Iterator[tuple[int, Array | slice]]:
-    """Each distinct number, which must not be negative, with its positions."""
-    if len(numbers) and (highest := int(numbers.max())) == numbers.min():
-        yield highest, slice(None)
-    elif len(numbers):
-        order = (numbers.astype(np.uint16) if highest < 1 << 16 else numbers).argsort(kind="stable")  # a radix sort
-        for positions in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1):
-            yield int(numbers[positions[0]]), positions
 
 
 class StoredArray:

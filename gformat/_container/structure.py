@@ -10,9 +10,10 @@ import math
 
 import numpy as np
 
+from gformat._arrays import Array
 from gformat._container import preamble
 from gformat._container.codecs import CODECS, RAW
-from gformat._container.dtypes import ITEM_SIZES, Array
+from gformat._container.dtypes import ITEM_SIZES
 from gformat._container.faults import broken, refuse
 from gformat._container.header import MAX_ALIGNMENT, MAX_DIMS, MAX_KEY_SIZE, NONE, Header
 

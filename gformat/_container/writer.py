@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 import xxhash
 
+from gformat._arrays import Array, DType, as_bytes
 from gformat._container import codecs, dtypes, preamble
-from gformat._container.dtypes import Array, DType, as_bytes
 from gformat._container.header import MAX_DIMS, MAX_KEY_SIZE, NAME, NONE, SEGMENT, Header
 from gformat._container.header_encoding import encode_header
 from gformat._container.output import Output

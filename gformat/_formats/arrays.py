@@ -12,14 +12,16 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array, DType, as_array, as_storable, checked_cast, is_float
+from gformat._arguments import valid_text
+from gformat._arrays import Array, DType, as_array, checked_cast, is_float
+from gformat._container.dtypes import as_storable
 from gformat._container.header import MAX_EDGES, TIME_UNITS
 from gformat._formats.file_array import FileArray
 from gformat._formats.model import DATA, EdgeBatch, EdgeSource, GraphInput, Ids, NodeInput, RowBatch, Table, Values
 from gformat._formats.npy_array import NpyArray
 from gformat._graph.relations import Edges
-from gformat._graph.strings import Strings
-from gformat.errors import InputError, UsageError, _text
+from gformat._store.strings import Strings
+from gformat.errors import InputError, UsageError
 
 _PIECE_ROWS = 1 << 21
 
@@ -147,7 +149,7 @@ def _row_batch(name: str, columns: Mapping[str, Column]) -> RowBatch:
 
 
 def _named(data: Mapping[str, Column]) -> dict[str, Column]:
-    return {DATA + _text("the name of data", key): _unboxed(column) for key, column in data.items()}
+    return {DATA + valid_text("the name of data", key): _unboxed(column) for key, column in data.items()}
 
 
 def edge_source(

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gformat._container.dtypes import DType
+from gformat._arrays import DType
 from gformat._formats.arrays import cast_weights
 from gformat._formats.arrow_columns import Columns, column_kind, time_unit
 from gformat._formats.arrow_extras import Arrangement, Extra, arrange, roles_aside

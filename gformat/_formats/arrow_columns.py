@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gformat._container.dtypes import Array
-from gformat._container.stored_array import read_only
+from gformat._arrays import Array, read_only
 from gformat._formats.arrays import as_ids
 from gformat._formats.model import (
     Ids,
@@ -18,7 +17,7 @@ from gformat._formats.model import (
 )
 from gformat._formats.roles import NUMERIC, ColumnKind
 from gformat._formats.text.values import parse_dates
-from gformat._graph.strings import Strings
+from gformat._store.strings import Strings
 from gformat.errors import InputError
 
 

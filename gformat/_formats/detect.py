@@ -12,8 +12,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
+from gformat._arguments import as_path
 from gformat._container.preamble import MAGIC
-from gformat._container.sources import as_path, is_url
+from gformat._container.sources import is_url
 from gformat._formats import arrays
 from gformat._formats.locations import as_paths, expand, folder_keys, is_paths, named_inputs
 from gformat._formats.model import GraphInput, NodeInput, Table

@@ -12,10 +12,11 @@ from typing import IO, Any
 
 import numpy as np
 
-from gformat._container.dtypes import as_bytes, is_float, without_half_floats
+from gformat._arguments import one_of
+from gformat._arrays import as_bytes, is_float, without_half_floats
 from gformat._graph.relations import RelationKey
-from gformat._graph.strings import Strings
-from gformat.errors import InputError, UsageError, _choice
+from gformat._store.strings import Strings
+from gformat.errors import InputError, UsageError
 
 EXPORT_FORMATS = ("csv", "tsv", "parquet", "mtx", "npz")
 _ALIASES = {"txt": "tsv", "pq": "parquet", "mm": "mtx"}
@@ -54,7 +55,7 @@ def choose_writer(name: str, kind: str | None, escape: bool) -> tuple[str, Calla
         )
     writers: dict[str, Any] = {"csv": partial(_write_text, ",", escape), "tsv": partial(_write_text, "\t", escape)}
     writers |= {"parquet": _write_parquet, "mtx": _write_matrix_market, "npz": _write_npz}
-    return str(kind), writers[_choice("format", kind, EXPORT_FORMATS)]
+    return str(kind), writers[one_of("format", str(kind), EXPORT_FORMATS)]
 
 
 def _to_arrow(values: Any) -> Any:

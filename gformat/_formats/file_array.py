@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array, DType, as_bytes
-from gformat.errors import FileError, _file_errors
+from gformat._arrays import Array, DType, as_bytes
+from gformat._messages import file_errors
+from gformat.errors import FileError
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class FileArray:
     def take(self, rows: Array) -> Array:
         """A few items of a flat array, each with a read of its own."""
         size, items = self.dtype.itemsize, []
-        with _file_errors("read", self.path), open(self.path, "rb", buffering=0) as file:
+        with file_errors("read", self.path), open(self.path, "rb", buffering=0) as file:
             for row in rows.tolist():
                 file.seek(self.offset + row * size)
                 items.append(file.read(size))
@@ -56,7 +57,7 @@ class FileArray:
     def read_into(self, out: Array) -> None:
         """Fills a contiguous array of the same dtype and shape."""
         rest = as_bytes(out).data
-        with _file_errors("read", self.path), open(self.path, "rb", buffering=0) as file:
+        with file_errors("read", self.path), open(self.path, "rb", buffering=0) as file:
             file.seek(self.offset)
             while len(rest):
                 count = file.readinto(rest)
@@ -69,5 +70,5 @@ class FileArray:
 
 def whole_file(path: str) -> Array:
     """A file's bytes, mapped."""
-    with _file_errors("read", path):
+    with file_errors("read", path):
         return np.memmap(path, np.uint8, "r") if os.path.getsize(path) else np.fromfile(path, np.uint8)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from gformat._arrays import DType
 from gformat._container import dtypes
 from gformat._container.blobs import Blob
 from gformat._container.checksums import verify_segments
@@ -103,7 +104,7 @@ def edge_source(relation: Relation, options: ReadOptions) -> EdgeSource:
     return EdgeSource(**fields, relation=relation.key, num_records=records, mirrored=header.mirrored)
 
 
-def _edges(weighted: bool, dtype: dtypes.DType | None, relation: Relation, start: int, stop: int) -> EdgeBatch:
+def _edges(weighted: bool, dtype: DType | None, relation: Relation, start: int, stop: int) -> EdgeBatch:
     layout = relation.partitions
     ids, weights = None if layout._edge_ids is None else layout._edge_ids.read(start, stop), None
     if weighted and layout._weights is not None:

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from gformat._container.sources import as_path, is_url
+from gformat._arguments import as_path
+from gformat._container.sources import is_url
 from gformat.errors import MissingFileError, UsageError
 
 Keys = Mapping[str, int | str | None]

@@ -9,12 +9,13 @@ import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from gformat._arguments import whole_number
 from gformat._container.header import MAX_NODES
 from gformat._container.sources import is_url
 from gformat._formats.model import GraphInput, NodeInput
 from gformat._formats.options import ReadOptions
 from gformat._formats.streams import Stream
-from gformat.errors import InputError, UsageError, _whole
+from gformat.errors import InputError, UsageError
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -81,7 +82,7 @@ class _Manifest:
         graph = GraphInput(metadata=dict(_section(manifest.get("metadata", {}), "[metadata]")), stamp=stamp)
         for name, entry in _section(manifest.get("nodes", {}), "[nodes]").items():
             _section(entry, f"[nodes.{name}]", ("num_nodes", "data", *_TABLE_OPTIONS))
-            count = _whole("num_nodes", entry["num_nodes"], 0, MAX_NODES) if "num_nodes" in entry else None
+            count = whole_number("num_nodes", entry["num_nodes"], 0, MAX_NODES) if "num_nodes" in entry else None
             graph.nodes[name] = NodeInput(
                 count, tables=self.reader.tables(self._data(entry), self._options(entry), "node")
             )

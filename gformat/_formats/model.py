@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
 from gformat._formats.file_array import FileArray
-from gformat._graph.strings import Strings
+from gformat._store.strings import Strings
 from gformat.errors import UsageError
 
 DEFAULT_NODE_TYPE = "node"

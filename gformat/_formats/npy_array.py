@@ -12,9 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import CODES, Array, DType
+from gformat._arrays import Array, DType
+from gformat._container.dtypes import CODES
 from gformat._formats.file_array import FileArray
-from gformat.errors import InputError, _file_errors
+from gformat._messages import file_errors
+from gformat.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class NpyArray:
 
     @staticmethod
     def open(name: str, path: str, files: tuple[str, ...], lasting: bool) -> NpyArray:
-        with _file_errors("read", name), open(path, "rb") as file:
+        with file_errors("read", name), open(path, "rb") as file:
             start = io.BytesIO(file.read(1 << 14))
         try:
             with warnings.catch_warnings():
@@ -77,7 +79,7 @@ class NpyArray:
         """Maps the file for this read alone, so that its pages do not pile up."""
         if not math.prod(self.shape):
             return np.empty(self.shape, dtype or self.dtype)
-        with _file_errors("read", self.path):
+        with file_errors("read", self.path):
             order = "F" if self.fortran else "C"
             array = np.memmap(self.path, self.dtype, "r", self.offset, self.stored_shape or (1,), order)  # type: ignore[call-overload]
         if self.line:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import as_array
+from gformat._arrays import as_array
 from gformat._formats.model import GraphInput
 from gformat._formats.npy import read_edge_array
 from gformat._formats.options import ReadOptions

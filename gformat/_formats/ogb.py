@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
 from gformat._formats.model import (
     DEFAULT_NODE_TYPE,
     HOMOGENEOUS,

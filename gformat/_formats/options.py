@@ -6,9 +6,11 @@ import codecs
 from dataclasses import dataclass, field
 from typing import Any
 
-from gformat._container.dtypes import DType, as_dtype
+from gformat._arguments import one_of
+from gformat._arrays import DType
+from gformat._container.dtypes import as_dtype
 from gformat._formats.model import BIPARTITE, HOMOGENEOUS
-from gformat.errors import UsageError, _choice
+from gformat.errors import UsageError
 
 FORMATS = ("text", "snap", "konect", "mtx", "metis", "dimacs", "parquet", "arrow", "npy", "npz", "ogb", "toml", "gf")
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
@@ -39,12 +41,12 @@ class ReadOptions:
     storage_options: dict[str, Any] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        _choice("format", self.format, (None, *FORMATS, "csv", "tsv", "edgelist"))
+        one_of("format", self.format, (None, *FORMATS, "csv", "tsv", "edgelist"))
         if self.format not in (None, *FORMATS):
             object.__setattr__(self, "format", "text")
-        _choice("header", self.header, (None, True, False))
-        _choice("decimal", self.decimal, (None, ".", ","))
-        _choice("edge_axis", self.edge_axis, (None, 0, 1))
+        one_of("header", self.header, (None, True, False))
+        one_of("decimal", self.decimal, (None, ".", ","))
+        one_of("edge_axis", self.edge_axis, (None, 0, 1))
         if self.weight_dtype is not None:
             object.__setattr__(self, "weight_dtype", as_dtype(self.weight_dtype))
         if self.delimiter is not None:

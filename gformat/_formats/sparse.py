@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import DType
+from gformat._arguments import import_extra
+from gformat._arrays import DType
 from gformat._formats.arrays import Column, cast_weights, edge_source
 from gformat._formats.model import MAX_DECLARED_NODES, EdgeBatch, GraphInput, matrix_input
 from gformat._formats.options import ReadOptions
 from gformat._formats.streams import Stream
-from gformat.errors import InputError, _import_extra
+from gformat.errors import InputError
 
 
 def from_scipy(matrix: Any, options: ReadOptions) -> GraphInput:
@@ -35,7 +36,7 @@ def read_sparse_npz(stream: Stream, arrays: Mapping[str, Any], options: ReadOpti
     if "coords" in arrays and arrays["coords"].shape[:-1] == (2,):
         arrays["row"], arrays["col"] = arrays["coords"].select(0, 0), arrays["coords"].select(0, 1)
     if kind in (["bsr"], ["dia"]):  # SciPy expands these, in memory
-        sparse = _import_extra("scipy.sparse", "scipy")
+        sparse = import_extra("scipy.sparse", "scipy")
         try:
             matrix = sparse.load_npz(stream.path)
             getattr(matrix, "check_format", lambda: None)()

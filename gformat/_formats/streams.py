@@ -14,7 +14,8 @@ from dataclasses import dataclass
 from typing import IO, Any
 
 from gformat._container.sources import is_url
-from gformat.errors import GFormatError, InputError, _file_errors
+from gformat._messages import file_errors
+from gformat.errors import GFormatError, InputError
 
 _MAGICS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\x50\x2a\x4d\x18": "zstd", b"\xfd7zXZ\0": "xz"}
 _MAGICS |= {b"BZh%d%s" % (level, block): "bz2" for level in range(1, 10) for block in (b"1AY&SY", b"\x17rE8P\x90")}
@@ -54,7 +55,7 @@ class Stream:
     @contextlib.contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The plain bytes. A compressed stream that is cut off or damaged raises InputError."""
-        with _file_errors("read", self.name), open(self.path, "rb") as file:
+        with file_errors("read", self.name), open(self.path, "rb") as file:
             if not self.compression:
                 yield file
                 return
@@ -122,7 +123,7 @@ class Spool:
     @contextlib.contextmanager
     def _new(self) -> Iterator[IO[bytes]]:
         with (
-            _file_errors("write a temporary file in", self._folder),
+            file_errors("write a temporary file in", self._folder),
             tempfile.NamedTemporaryFile(dir=self._folder, prefix=".gformat-", suffix=".tmp", delete=False) as file,
         ):
             self._copies.append(file.name)
@@ -143,11 +144,11 @@ class Spool:
 
             name, path, origin = without_secrets(location), self._download(location), location
         else:
-            with _file_errors("read", name), open(location, "rb") as file:
+            with file_errors("read", name), open(location, "rb") as file:
                 regular = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
                 path = os.path.realpath(location) if regular else self.copy(file)
                 origin = path if regular else None
-        with _file_errors("read", name), open(path, "rb") as file:
+        with file_errors("read", name), open(path, "rb") as file:
             start = file.read(10)
         return Stream(
             name, path, origin, next((kind for magic, kind in _MAGICS.items() if start.startswith(magic)), None)
@@ -181,6 +182,6 @@ def file_stamp(location: str, storage_options: dict[str, Any] | None) -> Any:
 
         system, path = file_system(location, storage_options or {})
         return sorted(with_retries(location, lambda: system.info(path)).items())
-    with _file_errors("read", location):
+    with file_errors("read", location):
         status = os.stat(location)
     return location, status.st_size, status.st_mtime_ns, status.st_ctime_ns

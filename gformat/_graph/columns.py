@@ -9,43 +9,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from gformat._arrays import Array, DType, groups, partition_of, read_only
 from gformat._container import dtypes
-from gformat._container.dtypes import Array, DType, as_array
 from gformat._container.header import NONE, TIME_UNITS, Column, Header, Layout, NodeType
-from gformat._container.stored_array import StoredArray, groups, read_only
+from gformat._container.stored_array import StoredArray
 from gformat._graph.parts import Parts
-from gformat._graph.strings import Strings
-from gformat.errors import Fault, MissingPartitionError, NotFoundError, OutOfRangeError, UsageError, _invalid
+from gformat._messages import invalid_file
+from gformat._store.strings import Strings
+from gformat.errors import Fault, MissingPartitionError, NotFoundError
 
 _Value = TypeVar("_Value")
-
-
-def as_numbers(values: Any, count: int, what: str = "node") -> Array:
-    """Checks numbers against both ends of their range, since NumPy would wrap a negative one, and makes them int64."""
-    numbers = as_array(values)
-    if numbers.size and numbers.dtype.kind not in "iu":
-        if not all(isinstance(number, int) for number in numbers.ravel()[:1].tolist()) or numbers.dtype == bool:
-            raise UsageError(f"{what} numbers must be integers, but have the dtype {numbers.dtype}")
-        if not all(isinstance(number, (int, np.integer)) for number in numbers.flat):
-            raise UsageError(f"{what} numbers must be integers, but are {numbers}")
-    if numbers.size and not 0 <= int(numbers.min()) <= int(numbers.max()) < count:
-        bad = numbers.min() if numbers.min() < 0 else numbers.max()
-        raise OutOfRangeError(f"{what} {bad} is out of range: there are {count}, numbered from 0")
-    return numbers.astype(np.int64, copy=False)
-
-
-def as_selection(values: Any, count: int) -> Array:
-    """The nodes that a list of numbers or a mask stands for."""
-    array = as_array(values)
-    if array.dtype != bool:
-        return as_numbers(array, count)
-    if array.shape != (count,):
-        raise UsageError(f"a mask needs one entry for each of the {count} nodes, but has the shape {array.shape}")
-    return np.flatnonzero(array)
-
-
-def partition_of(starts: Array, rows: Array) -> Array:
-    return starts.searchsorted(rows, "right") - 1
 
 
 class LazyMapping(Mapping[str, _Value]):
@@ -109,13 +82,13 @@ class StoredColumn:
         except UnicodeDecodeError:
             rest = "bad"
         if rest:
-            raise _invalid(self.parts.name, Fault("I10", "the labels are not texts ended by zero bytes", array.key))
+            raise invalid_file(self.parts.name, Fault("I10", "the labels are not texts ended by zero bytes", array.key))
         return tuple(labels)
 
     def label_texts(self, codes: Array) -> Strings:
         """The label of each code, and the empty text for -1."""
         if len(codes) and not -1 <= int(codes.min()) <= int(codes.max()) < len(self._labels) - 1:
-            raise _invalid(self.parts.name, Fault("I10", f"a code of {self.header.name!r} has no label"))
+            raise invalid_file(self.parts.name, Fault("I10", f"a code of {self.header.name!r} has no label"))
         return self._labels.take(codes.astype(np.int64) + 1)
 
     @cached_property

@@ -10,9 +10,9 @@ import numpy as np
 from gformat._container.header import ID_KINDS
 from gformat._container.stored_array import WINDOW_BYTES, StoredArray
 from gformat._graph.columns import StoredColumn
-from gformat._graph.ids import DECIMAL, IdMap, compare
+from gformat._graph.ids import IdMap, compare
 from gformat._graph.invariants import Readable, fault_at
-from gformat._graph.strings import MAX_ID_BYTES, Strings
+from gformat._store.strings import DECIMAL, MAX_ID_BYTES, Strings
 from gformat.errors import Fault
 
 _TEXT_BYTES = 1 << 20

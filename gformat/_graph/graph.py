@@ -10,9 +10,9 @@ from typing import Any, overload
 
 import numpy as np
 
+from gformat._arrays import Array
 from gformat._container.checksums import verify_segments
 from gformat._container.codecs import RAW
-from gformat._container.dtypes import Array
 from gformat._container.header import ABSENT_BLOB_PREFIX
 from gformat._container.reader import Container
 from gformat._container.stored_array import StoredArray
@@ -22,7 +22,8 @@ from gformat._graph.layouts import Layout
 from gformat._graph.nodes import NodeData, NodeType
 from gformat._graph.parts import Parts
 from gformat._graph.relations import Edges, Relation, RelationKey
-from gformat.errors import MissingPartitionError, NotFoundError, UsageError, _counted
+from gformat._messages import counted
+from gformat.errors import MissingPartitionError, NotFoundError, UsageError
 
 
 def open(
@@ -96,7 +97,7 @@ class Graph:
         return Graph, (self._parts,)
 
     def __repr__(self) -> str:
-        counts = map(_counted, (self.num_nodes, self.num_edges, self.num_partitions), ("node", "edge", "partition"))
+        counts = map(counted, (self.num_nodes, self.num_edges, self.num_partitions), ("node", "edge", "partition"))
         return f"<Graph {self._parts.name}: {', '.join(counts)}>"
 
     def __enter__(self) -> Graph:

@@ -8,23 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array, as_array
+from gformat._arrays import Array, as_array, as_numbers, expand_ranges, groups, partition_of
 from gformat._container.header import ID_KINDS
-from gformat._container.stored_array import groups
-from gformat._graph.columns import StoredColumn, as_numbers, partition_of
-from gformat._graph.strings import MAX_ID_BYTES, Strings
-from gformat.errors import Fault, FormatError, NotFoundError, UsageError, _invalid
+from gformat._graph.columns import StoredColumn
+from gformat._messages import invalid_file
+from gformat._store.strings import DECIMAL, MAX_ID_BYTES, Strings
+from gformat.errors import Fault, FormatError, NotFoundError, UsageError
 
 if TYPE_CHECKING:
     from gformat._graph.nodes import NodeType
-
-DECIMAL = "0|-?[1-9][0-9]*"
-
-
-def expand_ranges(starts: Array, sizes: Array) -> Array:
-    """The numbers of each range in turn."""
-    ends = sizes.cumsum()
-    return np.repeat(starts - ends + sizes, sizes) + np.arange(ends[-1] if len(ends) else 0)
 
 
 def parse_decimals(texts: Array) -> Array:
@@ -182,7 +174,7 @@ class IdMap:
         return nodes, compare("equal", self._comparable(nodes), wanted)
 
     def _damaged(self, rule: str, message: str) -> FormatError:
-        return _invalid(self._parts.name, Fault(rule, f"{message}, in node type {self._node_type.name!r}"))
+        return invalid_file(self._parts.name, Fault(rule, f"{message}, in node type {self._node_type.name!r}"))
 
 
 def compare(how: str, left: Any, right: Any) -> Array:

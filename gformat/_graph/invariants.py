@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from gformat._arrays import Array, as_bytes, is_float
 from gformat._container.codecs import RAW
-from gformat._container.dtypes import Array, as_bytes, is_float
 from gformat._container.stored_array import WINDOW, WINDOW_BYTES, StoredArray
 from gformat._graph.columns import StoredColumn
 from gformat._graph.layouts import Layout

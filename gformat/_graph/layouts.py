@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
+from gformat._arguments import import_extra
+from gformat._arrays import Array, as_numbers, groups, partition_of, read_only, without_half_floats
 from gformat._container import header
-from gformat._container.dtypes import Array, without_half_floats
-from gformat._container.stored_array import WINDOW, StoredArray, groups, read_only
-from gformat._graph.columns import LazyMapping, StoredColumn, as_numbers, data_columns, partition_of
-from gformat.errors import Fault, FormatError, OutOfRangeError, _counted, _import_extra, _invalid
+from gformat._container.stored_array import WINDOW, StoredArray
+from gformat._graph.columns import LazyMapping, StoredColumn, data_columns
+from gformat._messages import counted, invalid_file
+from gformat.errors import Fault, FormatError, OutOfRangeError
 
 if TYPE_CHECKING:
     from gformat._graph.relations import Relation
@@ -39,7 +41,7 @@ class Layout(Sequence["Partition"]):
         return getattr, (self._relation, self._name)
 
     def __repr__(self) -> str:
-        return f"<{_counted(len(self), self._name + ' partition')} of {self._relation.key}>"
+        return f"<{counted(len(self), self._name + ' partition')} of {self._relation.key}>"
 
     def __len__(self) -> int:
         return len(self._header.partitions)
@@ -80,7 +82,7 @@ class Layout(Sequence["Partition"]):
             "I3": "an edge id is out of range",
         }
         message = f"in the {self._name} of {self._relation.key[1]!r}, {what[rule]}; run `gformat validate`"
-        return _invalid(self._parts.name, Fault(rule, message, partition=partition, row=row))
+        return invalid_file(self._parts.name, Fault(rule, message, partition=partition, row=row))
 
     def _checked_indices(self, indices: Array, partition: int | None = None) -> Array:
         if len(indices) and not 0 <= int(indices.min()) <= int(indices.max()) < self._neighbors.num_nodes:
@@ -182,7 +184,7 @@ class Partition:
 
     def __repr__(self) -> str:
         nodes = f"nodes {self.offset} up to {self.offset + self.num_nodes}"
-        return f"<Partition {self.number} ({self.layout}): {nodes}, {_counted(self.num_edges, 'edge')}>"
+        return f"<Partition {self.number} ({self.layout}): {nodes}, {counted(self.num_edges, 'edge')}>"
 
     @cached_property
     def indptr(self) -> Array:
@@ -223,7 +225,7 @@ class Partition:
 
     def to_scipy(self) -> Any:
         """A sparse array `A[src, dst]` whose compressed axis is local. Changing it does not change the file."""
-        sparse = _import_extra("scipy.sparse", "scipy")
+        sparse = import_extra("scipy.sparse", "scipy")
         indptr, indices = self._private_topology()
         weights = self._layout._weights
         data = np.ones(self.num_edges, np.float32) if weights is None else weights.whole(self.number, True)

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array, DType
-from gformat._graph.columns import LazyMapping, StoredColumn, as_numbers, as_selection, data_columns, partition_of
+from gformat._arrays import Array, DType, as_numbers, as_selection, partition_of
+from gformat._graph.columns import LazyMapping, StoredColumn, data_columns
 from gformat._graph.ids import IdMap
 from gformat._graph.parts import Parts
-from gformat.errors import UsageError, _counted
+from gformat._messages import counted
+from gformat.errors import UsageError
 
 
 class NodeType:
@@ -28,7 +29,7 @@ class NodeType:
         return NodeType, (self._parts, self._number)
 
     def __repr__(self) -> str:
-        return f"<NodeType {self.name!r}: {_counted(self.num_nodes, 'node')}>"
+        return f"<NodeType {self.name!r}: {counted(self.num_nodes, 'node')}>"
 
     @cached_property
     def _data(self) -> dict[str, StoredColumn]:

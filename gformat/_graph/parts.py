@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
+from gformat._container.graph_structure import check_graph
 from gformat._container.header import NONE, Column, Header
 from gformat._container.preamble import Slot
 from gformat._container.reader import Container
-from gformat._graph.structure import check_graph
 from gformat.errors import FormatError, MissingPartitionError, OutOfRangeError, UsageError
 
 

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array, without_half_floats
+from gformat._arguments import import_extra
+from gformat._arrays import Array, as_numbers, without_half_floats
 from gformat._container.stored_array import WINDOW
-from gformat._graph.columns import as_numbers
 from gformat._graph.layouts import Layout
 from gformat._graph.nodes import NodeType
 from gformat._graph.parts import Parts
-from gformat.errors import UsageError, _counted, _import_extra
+from gformat._messages import counted
+from gformat.errors import UsageError
 
 RelationKey = tuple[str, str, str]
 
@@ -48,7 +49,7 @@ class Relation:
         return Relation, (self._parts, self._number)
 
     def __repr__(self) -> str:
-        return f"<Relation {self.key}: {_counted(self.num_edges, 'edge')} in {' and '.join(self.layouts)}>"
+        return f"<Relation {self.key}: {counted(self.num_edges, 'edge')} in {' and '.join(self.layouts)}>"
 
     def _layout(self, name: str, need: str) -> Layout:
         if name not in self.layouts:
@@ -126,7 +127,7 @@ class Relation:
 
     def to_scipy(self) -> Any:
         """A COO array `A[src, dst]` of the weights, or of ones. Parallel edges stay separate entries."""
-        sparse = _import_extra("scipy.sparse", "scipy")
+        sparse = import_extra("scipy.sparse", "scipy")
         weights = self.partitions._weights
         data = np.ones(self.num_edges, np.float32) if weights is None else weights.read(0, self.num_edges)
         return sparse.coo_array((without_half_floats(data), self.to_coo()), (self._src.num_nodes, self._dst.num_nodes))

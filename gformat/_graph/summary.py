@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from gformat._arrays import Array, partition_of
 from gformat._container import codecs, dtypes, preamble
-from gformat._container.dtypes import Array
 from gformat._container.header import ID_KINDS, NONE, Column
 from gformat._container.reader import Container
 from gformat._container.structure import extent_sizes, table_sizes
-from gformat._graph.columns import StoredColumn, partition_of
+from gformat._graph.columns import StoredColumn
 from gformat._graph.graph import Graph
 from gformat._graph.layouts import Layout
 from gformat._graph.nodes import NodeType

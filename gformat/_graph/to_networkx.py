@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array, without_half_floats
-from gformat.errors import _import_extra
+from gformat._arguments import import_extra
+from gformat._arrays import Array, without_half_floats
 
 if TYPE_CHECKING:
     from gformat._graph.graph import Graph
 
 
 def to_networkx(graph: Graph) -> Any:
-    result = _import_extra("networkx", "networkx").MultiDiGraph()
+    result = import_extra("networkx", "networkx").MultiDiGraph()
     result.graph.update(graph.metadata)
     nodes = {}
     for name in graph.node_types:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from gformat._arguments import whole_number
 from gformat._container import codecs, dtypes, preamble
 from gformat._container.checksums import checksum_faults
 from gformat._container.header import NONE, Header
@@ -19,7 +20,8 @@ from gformat._graph.data_invariants import bool_faults, id_faults, label_faults
 from gformat._graph.graph import Graph, as_locations
 from gformat._graph.invariants import relation_faults
 from gformat._graph.parts import Parts
-from gformat.errors import Fault, FormatError, _invalid, _whole
+from gformat._messages import invalid_file
+from gformat.errors import Fault, FormatError
 
 _log = logging.getLogger("gformat")
 
@@ -31,12 +33,12 @@ def validate(
 
     Raises a FormatError whose `faults` lists what is wrong, up to `max_faults`.
     """
-    _whole("max_faults", max_faults, 1, 1 << 62)
+    whole_number("max_faults", max_faults, 1, 1 << 62)
     for location in (locations := as_locations(path)):
         with Graph(Parts([location], None, "read", storage_options)) as graph:
             faults = list(islice(_faults(graph, threads), max_faults + 1))
         if faults:
-            error = _invalid(graph._parts.name, *faults[:max_faults])
+            error = invalid_file(graph._parts.name, *faults[:max_faults])
             more = f"\n  and more: only the first {max_faults} are listed" * (len(faults) > max_faults)
             raise FormatError(f"{error}{more}", error.faults)
     if len(locations) != 1:

@@ -10,7 +10,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from itertools import islice
 from typing import TypeVar
 
-from gformat.errors import _whole
+from gformat._arguments import whole_number
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -27,7 +27,7 @@ def thread_count(threads: int | None) -> int:
     """Checks a caller's `threads`. None stands for every core that this process may use."""
     if threads is None:
         return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return _whole("threads", threads, 1, MAX_THREADS)
+    return whole_number("threads", threads, 1, MAX_THREADS)
 
 
 def thread_map(

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
+from gformat._draws.tables import OrderedSet
 from gformat._graph.layouts import Layout, Partition
-from gformat._graph.ordering import stable_order
+from gformat._tasks.ordering import stable_order
 from gformat.errors import UsageError
 from gformat.ops._block import Block
 from gformat.ops._pieces import Piece
 from gformat.ops._rows import as_relation, is_mapped
 from gformat.ops._subgraph import Subgraph
-from gformat.ops._tables import OrderedSet
 
 
 class Adjacency:

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
 from gformat._jit import vectors
 from gformat._jit.compiler import inline, kernel
 from gformat._jit.intrinsics import load, prefetch, store
-from gformat.ops._number_kernels import NONE, load_index, load_number
-from gformat.ops._row_kernels import find_partition
+from gformat._rows.mapped_kernels import find_partition
+from gformat._rows.number_kernels import NONE, load_index, load_number
 
 FIELDS = (
     *("indptr", "indptr_width", "indices", "index_width", "num_edges", "num_neighbors"),

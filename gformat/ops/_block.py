@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
 
 if TYPE_CHECKING:
     from gformat.ops._subgraph import Subgraph

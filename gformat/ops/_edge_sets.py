@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array, as_array
+from gformat._arrays import Array, as_array, as_numbers, as_selection
 from gformat._container.header import MAX_NODES
-from gformat._graph.columns import as_numbers, as_selection
+from gformat._draws.edges import draw_edges
 from gformat._graph.layouts import Layout
 from gformat._graph.nodes import NodeType
-from gformat.ops._draws import draw_edges
 from gformat.ops._rows import Rows, take
 
 Column = Callable[[Array], Array]  # the rows at some positions

@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gformat._container.dtypes import CODES, Array, as_array, as_storable
+from gformat._arguments import one_of
+from gformat._arrays import Array, as_array
+from gformat._container.dtypes import CODES, as_storable
 from gformat._graph.nodes import NodeData
 from gformat._jit.threads import thread_each
 from gformat._jit.vectors import lanes
-from gformat.errors import UsageError, _choice
+from gformat._rows.number_kernels import NONE
+from gformat.errors import UsageError
 from gformat.ops import _aggregation_kernels as kernels
 from gformat.ops._adjacency import Adjacency
-from gformat.ops._number_kernels import NONE
 from gformat.ops._pieces import LEAST_EDGES, Piece
 from gformat.ops._rows import addresses, is_mapped
 
@@ -73,7 +75,7 @@ class Scaling:
                     f"or one per head too, but have the shape {array.shape}"
                 )
             scaling.weights = adjacency.sorted(array if array.ndim == 2 else array[:, None])
-        power = -0.5 if _choice("norm", norm, (None, "src", "dst", "both")) == "both" else -1.0
+        power = -0.5 if one_of("norm", norm, (None, "src", "dst", "both")) == "both" else -1.0
         if norm in ("src", "both"):
             scaling.src = np.maximum(adjacency.degrees("src"), 1) ** power
         if norm in ("dst", "both"):

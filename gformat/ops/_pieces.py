@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
 
 TASK_EDGES, _TASK_ROWS = 1 << 18, 1 << 18
 LEAST_EDGES = 1 << 16  # fewer are not worth waking a thread for

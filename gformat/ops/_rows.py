@@ -9,17 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from gformat._arrays import Array, groups, partition_of
 from gformat._container.allocation import keep_freed_memory
-from gformat._container.dtypes import Array
-from gformat._container.sizes import format_size
-from gformat._container.stored_array import groups
-from gformat._graph.columns import StoredColumn, partition_of
+from gformat._draws.edges import Values
+from gformat._graph.columns import StoredColumn
 from gformat._graph.graph import Graph
 from gformat._graph.layouts import Layout
 from gformat._graph.relations import Relation
+from gformat._messages import format_size
+from gformat._rows import mapped_kernels as kernels
 from gformat.errors import UsageError
-from gformat.ops import _row_kernels as kernels
-from gformat.ops._draws import Values
 
 _log = logging.getLogger("gformat")
 

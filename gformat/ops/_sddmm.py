@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array
-from gformat.errors import UsageError, _choice
+from gformat._arguments import one_of
+from gformat._arrays import Array
+from gformat.errors import UsageError
 from gformat.ops import _aggregation_kernels as kernels
 from gformat.ops._adjacency import Adjacency
 from gformat.ops._jobs import Call, Features, Jobs, Scaling, Task, run_tasks
@@ -31,7 +32,7 @@ def pair_up(adjacency: Adjacency, x: Any, y: Any, op: str, threads: int | None) 
     dst = Features(y, "y", adjacency.num_dst, split=not adjacency.rows_are_dst)
     if (src.dtype, src.row_shape) != (dst.dtype, dst.row_shape):
         raise UsageError(f"x has rows of {src.dtype} {src.row_shape}, but y of {dst.dtype} {dst.row_shape}")
-    op = _choice("op", op, ("dot", "add", "sub", "mul"))
+    op = one_of("op", op, ("dot", "add", "sub", "mul"))
     return combine(adjacency, src, dst, op, Scaling(), src.row_shape[:-1] if op == "dot" else src.row_shape, threads)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
 from gformat.ops import _aggregation_kernels as kernels
 from gformat.ops._adjacency import Adjacency
 from gformat.ops._jobs import Features, Jobs, Scaling, Task, run_tasks

@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gformat._container.dtypes import Array
+from gformat._arguments import one_of
+from gformat._arrays import Array
 from gformat._jit.threads import thread_count
-from gformat.errors import UsageError, _choice
+from gformat.errors import UsageError
 from gformat.ops import _aggregation_kernels as kernels
 from gformat.ops._adjacency import Adjacency
 from gformat.ops._jobs import Call, Features, Jobs, Scaling, Task, run_tasks
@@ -44,7 +45,7 @@ def spmm(
     adjacency = Adjacency(graph)
     features = Features(x, "x", adjacency.num_src, adjacency.exact_src, split=adjacency.rows_are_dst)
     scaling = Scaling.of(adjacency, weights, norm, features.row_shape)
-    return aggregate(adjacency, features, _choice("reduce", reduce, REDUCTIONS), scaling, False, out, threads)
+    return aggregate(adjacency, features, one_of("reduce", reduce, REDUCTIONS), scaling, False, out, threads)
 
 
 def aggregate(

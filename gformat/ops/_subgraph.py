@@ -10,19 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array, as_array
+from gformat._arguments import one_of, whole_number
+from gformat._arrays import Array, as_array, as_numbers, expand_ranges
 from gformat._container.header import MAX_NODES
-from gformat._graph.columns import LazyMapping, as_numbers
-from gformat._graph.ids import expand_ranges
+from gformat._draws.edges import MAX_FANOUT, as_seed, draw_edges, draw_from_groups, substream
+from gformat._draws.tables import OrderedSet, PairSet, as_keys
+from gformat._graph.columns import LazyMapping
 from gformat._graph.layouts import Layout
-from gformat._graph.ordering import stable_order
 from gformat._graph.relations import Relation
-from gformat.errors import InputError, UsageError, _choice, _counted, _whole
+from gformat._messages import counted
+from gformat._tasks.ordering import stable_order
+from gformat.errors import InputError, UsageError
 from gformat.ops._block import Block
-from gformat.ops._draws import MAX_FANOUT, as_seed, draw_edges, draw_from_groups, substream
 from gformat.ops._edge_sets import EdgeColumns, FileRows, ListedEdges, Side, scan
 from gformat.ops._rows import Rows, as_relation, has_edges, warn_of_copies
-from gformat.ops._tables import OrderedSet, PairSet, as_keys
 
 _LAYOUTS = {"dst": "csc", "src": "csr"}
 _OTHER = {"dst": "src", "src": "dst"}
@@ -83,7 +84,7 @@ class Subgraph:
 
     def __repr__(self) -> str:
         src, dst = self._sides["src"].name, self._sides["dst"].name
-        return f"<Subgraph: {_counted(self.num_edges, 'edge')} from {src!r} to {dst!r}>"
+        return f"<Subgraph: {counted(self.num_edges, 'edge')} from {src!r} to {dst!r}>"
 
     def _with(self, edges: FileRows | ListedEdges) -> Subgraph:
         result = Subgraph.__new__(Subgraph)
@@ -255,8 +256,8 @@ class Subgraph:
 
         `bias` has a weight for each of `src_nodes`, `dst_nodes` or `nodes`.
         """
-        nodes = getattr(self, "nodes" if _choice("side", side, ("src", "dst", "both")) == "both" else f"{side}_nodes")
-        seed, k = as_seed(rng_seed), _whole("k", k, 0, MAX_FANOUT)
+        nodes = getattr(self, "nodes" if one_of("side", side, ("src", "dst", "both")) == "both" else f"{side}_nodes")
+        seed, k = as_seed(rng_seed), whole_number("k", k, 0, MAX_FANOUT)
         drawn = nodes[draw_from_groups(seed, np.array([len(nodes)]), k, replace, bias)]
         return self.select_nodes(src=None if side == "dst" else drawn, dst=None if side == "src" else drawn)
 
@@ -335,9 +336,9 @@ class Subgraph:
 
         With `keep_shape` all edges stay, and a dropped one has -1 for its neighbour and its id.
         """
-        _choice("per", per, ("dst", "src"))
-        k, seed, stored = _whole("k", k, -1, MAX_FANOUT), as_seed(rng_seed), isinstance(bias, str)
-        if stored and _choice("bias", bias, ("weights",)) and not self._has_weights:
+        one_of("per", per, ("dst", "src"))
+        k, seed, stored = whole_number("k", k, -1, MAX_FANOUT), as_seed(rng_seed), isinstance(bias, str)
+        if stored and one_of("bias", bias, ("weights",)) and not self._has_weights:
             raise UsageError("there are no weights to draw by")
         edges = self._edges
         if isinstance(edges, FileRows) and edges.side == per and not keep_shape and (bias is None or stored):
@@ -363,7 +364,7 @@ class Subgraph:
 
     def unique_neighbors(self, per: str = "dst", *, keep_shape: bool = False) -> Subgraph:
         """Keeps the first of the edges that link a node to the same neighbour."""
-        places, groups = self._groups(_choice("per", per, ("dst", "src")))
+        places, groups = self._groups(one_of("per", per, ("dst", "src")))
         numbers = PairSet(groups, getattr(self._live, _OTHER[per])).numbers
         firsts = numbers > np.maximum.accumulate(np.append(-1, numbers))[:-1]
         return self._keeping(places[firsts], per, keep_shape)

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
 from gformat._graph.columns import LazyMapping, StoredColumn
 from gformat._graph.layouts import Layout
 from gformat._graph.relations import RelationKey
-from gformat.errors import _counted
+from gformat._messages import counted
 from gformat.ops._rows import Rows, take
 
 
@@ -103,7 +103,7 @@ class Batch:
 
     def __repr__(self) -> str:
         nodes, edges = sum(len(n.nodes) for n in self._nodes.values()), sum(len(e.src) for e in self._edges.values())
-        return f"<Batch: {_counted(nodes, 'node')}, {_counted(edges, 'edge')}>"
+        return f"<Batch: {counted(nodes, 'node')}, {counted(edges, 'edge')}>"
 
     def _each(self, owners: Mapping[Any, Any], name: str) -> Any:
         values = {key: getattr(owner, name) for key, owner in owners.items()}

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
+from gformat._draws.tables import OrderedSet
 from gformat.errors import UsageError
-from gformat.ops._tables import OrderedSet
 from gformat.sampling._batch import SampledNodes
 
 

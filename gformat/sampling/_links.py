@@ -6,10 +6,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
+from gformat._draws.edges import draw_edges, substream
 from gformat._graph.relations import Relation, RelationKey
 from gformat.errors import InputError, UsageError
-from gformat.ops._draws import draw_edges, substream
 from gformat.ops._rows import has_edges
 
 _ROUNDS = 2000

@@ -10,16 +10,17 @@ from typing import Any
 
 import numpy as np
 
+from gformat._arguments import one_of, whole_number
+from gformat._arrays import Array, as_array, as_numbers, as_selection
 from gformat._container.allocation import Recycler
-from gformat._container.dtypes import Array, as_array
-from gformat._graph.columns import StoredColumn, as_numbers, as_selection
+from gformat._draws.edges import MAX_FANOUT, BadWeightError, Bans, TimeLimits, as_seed, draw_edges, substream
+from gformat._draws.tables import OrderedSet
+from gformat._graph.columns import StoredColumn
 from gformat._graph.graph import Graph, as_graph
 from gformat._graph.layouts import Layout
 from gformat._graph.relations import RelationKey
-from gformat.errors import InputError, UsageError, _choice, _whole
-from gformat.ops._draws import MAX_FANOUT, BadWeightError, Bans, TimeLimits, as_seed, draw_edges, substream
+from gformat.errors import InputError, UsageError
 from gformat.ops._rows import Rows, take, warn_of_copies
-from gformat.ops._tables import OrderedSet
 from gformat.sampling._batch import Batch, Hop, SampledEdges
 from gformat.sampling._frontier import Reached
 from gformat.sampling._links import Pairs, draw_negatives, excluded_pairs
@@ -93,7 +94,7 @@ class NeighborSampler:
             raise UsageError("`latest` and `window` need `time`, the name of the edges' times")
         if latest and (weighted or replace):
             raise UsageError("`latest` draws nothing at random, so it goes with neither `weighted` nor `replace`")
-        self._inward = _choice("direction", direction, ("in", "out")) == "in"
+        self._inward = one_of("direction", direction, ("in", "out")) == "in"
         self._replace, self._induced, self._window, self._latest = replace, induced, window, latest
         self._temporal, self._disjoint = time is not None, disjoint or time is not None
         self._by_type, self._recycler = self.graph._by_type, Recycler()
@@ -313,7 +314,7 @@ def _checked(fanouts: Any) -> list[int]:
     if np.ndim(fanouts) != 1:
         raise UsageError(f"fanouts must be a list with a number for each hop, such as [15, 10], but are {fanouts!r}")
     return [
-        _whole("a fanout", fanout, -1, MAX_FANOUT)
+        whole_number("a fanout", fanout, -1, MAX_FANOUT)
         for fanout in (fanouts.tolist() if hasattr(fanouts, "tolist") else fanouts)
     ]
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array
-from gformat._graph.columns import as_numbers
-from gformat.errors import UsageError, _choice, _whole
-from gformat.ops._draws import MAX_FANOUT, draw_edges
+from gformat._arguments import one_of, whole_number
+from gformat._arrays import Array, as_numbers
+from gformat._draws.edges import MAX_FANOUT, draw_edges
+from gformat._draws.tables import as_keys
+from gformat.errors import UsageError
 from gformat.ops._rows import Rows, as_relation
-from gformat.ops._tables import as_keys
 
 
 def padded_neighbors(
@@ -22,16 +22,16 @@ def padded_neighbors(
     width: the length of a row, which keeps a node's first neighbours; by default the largest degree among the nodes.
     out_of_range: for a node that does not exist, "raise", or "pad" to give a row of -1.
     """
-    inward = _choice("direction", direction, ("in", "out")) == "in"
+    inward = one_of("direction", direction, ("in", "out")) == "in"
     layout = as_relation(graph)._layout("csc" if inward else "csr", f"listing {direction}-neighbours")
     given = as_keys(nodes)
     if given.ndim != 1:
         raise UsageError(f"nodes must have one dimension, but have the shape {given.shape}")
-    if _choice("out_of_range", out_of_range, ("raise", "pad")) == "raise":
+    if one_of("out_of_range", out_of_range, ("raise", "pad")) == "raise":
         as_numbers(given, layout._rows.num_nodes)
     places = np.flatnonzero((given >= 0) & (given < layout._rows.num_nodes))
     rows = Rows.of(layout, given[places])
-    size = int(rows.degrees.max(initial=0)) if width is None else _whole("width", width, 0, MAX_FANOUT)
+    size = int(rows.degrees.max(initial=0)) if width is None else whole_number("width", width, 0, MAX_FANOUT)
     parents, picks = draw_edges(0, places, np.minimum(rows.degrees, size), -1, False)
     padded = np.full((len(given), size), -1, np.int64)
     padded[places[parents], picks] = rows.neighbors(parents, picks)

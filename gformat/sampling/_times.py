@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array, as_array, is_float
+from gformat._arrays import Array, as_array, is_float
 from gformat._graph.columns import StoredColumn
 from gformat.errors import UsageError
 

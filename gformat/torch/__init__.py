@@ -5,9 +5,9 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from gformat.errors import _import_extra
+from gformat._arguments import import_extra
 
-_import_extra("torch", "torch")
+import_extra("torch", "torch")
 
 from gformat.torch._autograd import edge_softmax, sddmm, spmm  # noqa: E402
 from gformat.torch._batches import TensorBatch  # noqa: E402
@@ -43,5 +43,5 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in _NEED_PYG:
         raise AttributeError(f"module 'gformat.torch' has no attribute {name!r}")
-    _import_extra("torch_geometric", "pyg")
+    import_extra("torch_geometric", "pyg")
     return getattr(importlib.import_module("gformat.torch._pyg_stores"), name)

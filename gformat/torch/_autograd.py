@@ -9,8 +9,9 @@ import numpy as np
 import torch
 from torch.autograd.function import once_differentiable
 
-from gformat._container.dtypes import Array, as_array
-from gformat.errors import UsageError, _choice
+from gformat._arguments import one_of
+from gformat._arrays import Array, as_array
+from gformat.errors import UsageError
 from gformat.ops import _aggregation_kernels as kernels
 from gformat.ops._adjacency import Adjacency
 from gformat.ops._jobs import Features, Scaling
@@ -24,7 +25,7 @@ def spmm(
 ) -> torch.Tensor:
     """`gformat.ops.spmm`, with gradients for `x` and `weights`. Among equal extremes, the first edge takes them."""
     _check_device(x, weights)
-    return _Spmm.apply(x, weights, Adjacency(graph), _choice("reduce", reduce, REDUCTIONS), norm, threads)
+    return _Spmm.apply(x, weights, Adjacency(graph), one_of("reduce", reduce, REDUCTIONS), norm, threads)
 
 
 def sddmm(graph: Any, x: torch.Tensor, y: torch.Tensor, op: str = "dot", *, threads: int | None = None) -> torch.Tensor:

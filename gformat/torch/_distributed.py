@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array
-from gformat._graph.columns import as_numbers, as_selection, partition_of
+from gformat._arguments import one_of
+from gformat._arrays import Array, as_numbers, as_selection, partition_of
 from gformat._graph.nodes import NodeType
-from gformat.errors import MissingPartitionError, UsageError, _choice
+from gformat.errors import MissingPartitionError, UsageError
 from gformat.ops._rows import Rows
 from gformat.sampling._batch import Batch, Hop
 from gformat.sampling._links import Pairs
@@ -71,7 +71,7 @@ class DistributedNeighborSampler(NeighborSampler):
     def degrees(self, nodes: Any, direction: str = "in", relation: Any = None) -> Array:
         """The in-degrees or out-degrees of any nodes, from their owners."""
         with self._exchange.together():
-            name = "csc" if _choice("direction", direction, ("in", "out")) == "in" else "csr"
+            name = "csc" if one_of("direction", direction, ("in", "out")) == "in" else "csr"
             layout = self.graph._named_relation(relation)._layout(name, f"asking owners for {direction}-degrees")
             numbers = as_numbers(nodes, layout._rows.num_nodes).ravel()
             return self._per_node(layout._rows, numbers, lambda asked: Rows.of(layout, asked).degrees)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 import torch.distributed as dist
 
-from gformat._container.dtypes import Array, as_bytes
+from gformat._arrays import Array, as_bytes
 from gformat.errors import TaskError, UsageError
 
 

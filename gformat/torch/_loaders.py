@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from gformat._arguments import one_of, whole_number
 from gformat._graph.graph import Graph, as_graph
 from gformat._graph.relations import RelationKey
-from gformat.errors import UsageError, _choice, _whole
+from gformat.errors import UsageError
 from gformat.sampling._neighbors import NeighborSampler
 from gformat.torch._batches import Fields, Selection, assemble, gather, has_pyg, reverse_relations
 from gformat.torch._distributed import DistributedNeighborSampler
@@ -74,7 +75,7 @@ class _Loader:
         **prefetching: Any,
     ) -> None:
         kinds = ("directional", "bidirectional", "induced")
-        kind = _choice("subgraph_type", getattr(subgraph_type, "value", subgraph_type), kinds)
+        kind = one_of("subgraph_type", getattr(subgraph_type, "value", subgraph_type), kinds)
         named = any(weight_attr in graph[key].partitions._data for key in graph.relations)
         options: dict[str, Any] = {
             "direction": direction,
@@ -84,7 +85,7 @@ class _Loader:
             "induced": kind == "induced",
             "time": time_attr,
             "window": window,
-            "latest": _choice("temporal_strategy", temporal_strategy, ("uniform", "last")) == "last",
+            "latest": one_of("temporal_strategy", temporal_strategy, ("uniform", "last")) == "last",
         }
         if hasattr(num_neighbors, "get_values"):  # PyG's NumNeighbors
             num_neighbors = num_neighbors.get_values(list(graph.relations) if graph._by_type else None)
@@ -101,13 +102,13 @@ class _Loader:
             raise UsageError(
                 "ranks that sample together keep in step, so process_group goes without workers or threads"
             )
-        self.data, self.transform, self.batch_size = graph, transform, _whole("batch_size", batch_size, 1, _MAX)
+        self.data, self.transform, self.batch_size = graph, transform, whole_number("batch_size", batch_size, 1, _MAX)
         self._free_seed = seed is None
         if seed is None:  # ranks must agree on it, and their torch seeds need not
             seed = int(torch.randint(_MAX, ())) if world_size == 1 else 0
-        seed, world_size = _whole("seed", seed, 0, 2**64 - 1), _whole("world_size", world_size, 1, 1 << 30)
+        seed, world_size = whole_number("seed", seed, 0, 2**64 - 1), whole_number("world_size", world_size, 1, 1 << 30)
         self._schedule = Schedule(inputs.count, self.batch_size, bool(shuffle), bool(drop_last), seed, world_size)
-        self._inputs, self._rank, self._pyg = inputs, _whole("rank", rank, 0, world_size - 1), has_pyg()
+        self._inputs, self._rank, self._pyg = inputs, whole_number("rank", rank, 0, world_size - 1), has_pyg()
         self._start = self._position = (0, 0)  # the epoch and step of the next iteration, and of the next batch
         self._warm = not self._prefetcher.num_workers
         if isinstance(sampler, DistributedNeighborSampler):
@@ -150,7 +151,7 @@ class _Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Chooses the epoch of the next iteration. It keeps a place within that epoch that `load_state_dict` set."""
-        if _whole("epoch", epoch, 0, _MAX) != self._start[0]:
+        if whole_number("epoch", epoch, 0, _MAX) != self._start[0]:
             self._start = self._position = (int(epoch), 0)
 
     def state_dict(self) -> dict[str, Any]:
@@ -160,13 +161,18 @@ class _Loader:
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Makes the next iteration yield the rest of the saved epoch."""
         if self._free_seed:
-            self._schedule = dataclasses.replace(self._schedule, seed=_whole("seed", state.get("seed"), 0, 2**64 - 1))
+            self._schedule = dataclasses.replace(
+                self._schedule, seed=whole_number("seed", state.get("seed"), 0, 2**64 - 1)
+            )
         for name, value in dataclasses.asdict(self._schedule).items():
             if state.get(name) != value:
                 raise UsageError(
                     f"the state is from a loader whose {name} was {state.get(name)}, but here it is {value}"
                 )
-        epoch, step = _whole("epoch", state.get("epoch"), 0, _MAX), _whole("step", state.get("step"), 0, len(self))
+        epoch, step = (
+            whole_number("epoch", state.get("epoch"), 0, _MAX),
+            whole_number("step", state.get("step"), 0, len(self)),
+        )
         self._start = self._position = (epoch, step)
 
 

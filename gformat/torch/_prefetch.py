@@ -10,8 +10,9 @@ from typing import Any
 import torch
 from torch.utils.data import DataLoader, Dataset
 
+from gformat._arguments import whole_number
 from gformat._jit.threads import MAX_THREADS, ordered_map
-from gformat.errors import UsageError, _whole
+from gformat.errors import UsageError
 
 _WORKER_OPTIONS = ("persistent_workers", "multiprocessing_context", "timeout", "worker_init_fn")
 _INSTEAD = {
@@ -59,11 +60,11 @@ class Prefetcher:
         options = {name: value for name, value in options.items() if name not in _INSTEAD or value is not None}
         if unknown := [name for name in options if name not in _WORKER_OPTIONS]:
             raise UsageError(f"the loader has no option {unknown[0]!r}{_INSTEAD.get(unknown[0], '')}")
-        self.num_workers = _whole("num_workers", num_workers, 0, MAX_THREADS)
-        self.threads = _whole("threads", threads, 0, MAX_THREADS)
+        self.num_workers = whole_number("num_workers", num_workers, 0, MAX_THREADS)
+        self.threads = whole_number("threads", threads, 0, MAX_THREADS)
         if num_workers and threads:
             raise UsageError("give num_workers, for processes, or threads, but not both")
-        self._ahead = _whole("prefetch_factor", 2 if prefetch_factor is None else prefetch_factor, 1, 1 << 16)
+        self._ahead = whole_number("prefetch_factor", 2 if prefetch_factor is None else prefetch_factor, 1, 1 << 16)
         self._run, self._pin, self._feed = run, pin_memory and torch.cuda.is_available(), _Feed()
         if pin_memory and not self._pin:
             warnings.warn("pin_memory has no effect, since there is no CUDA device", stacklevel=4)

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from gformat._builder.api import write, write_hetero
-from gformat._container.dtypes import as_array
+from gformat._arguments import import_extra
+from gformat._arrays import as_array
+from gformat._commands.convert import write, write_hetero
 from gformat._graph.graph import as_graph
 from gformat._graph.relations import Edges
-from gformat.errors import UsageError, _import_extra
+from gformat.errors import UsageError
 from gformat.torch._batches import WEIGHTS, Fields, Selection, assemble
 from gformat.torch._tensors import as_tensor
 
@@ -23,7 +24,7 @@ _STRUCTURE = {"edge_index", "num_nodes"}
 
 def to_pyg(graph: Any, *, node_data: Any = None, edge_data: Any = None) -> Any:
     """A copy of the graph, with edges in the order of their ids where it has them. The options are the loaders'."""
-    _import_extra("torch_geometric", "pyg")
+    import_extra("torch_geometric", "pyg")
     opened = as_graph(graph)
     layouts = {key: opened[key].partitions for key in opened.relations}
     selection = Selection(opened, layouts, node_data, edge_data, _STRUCTURE)
@@ -42,7 +43,7 @@ def to_pyg(graph: Any, *, node_data: Any = None, edge_data: Any = None) -> Any:
 
 def from_pyg(data: Any, path: Any, **options: Any) -> None:
     """Writes a `Data` or `HeteroData`. Edge ids are the columns of `edge_index`; the options are those of `write`."""
-    pyg = _import_extra("torch_geometric.data", "pyg")
+    pyg = import_extra("torch_geometric.data", "pyg")
     if not isinstance(data, (pyg.Data, pyg.HeteroData)):
         raise UsageError(f"expected PyG's Data or HeteroData, but got a {type(data).__name__}")
     stored: set[tuple[int, str]] = set()

@@ -9,8 +9,7 @@ import torch
 import torch_geometric.data as pyg
 from torch_geometric.sampler import BaseSampler, HeteroSamplerOutput, SamplerOutput
 
-from gformat._container.dtypes import Array, as_array
-from gformat._graph.columns import as_selection
+from gformat._arrays import Array, as_array, as_selection
 from gformat._graph.graph import as_graph
 from gformat.errors import UsageError
 from gformat.ops._rows import Rows, take

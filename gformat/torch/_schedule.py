@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
+from gformat._draws.edges import substream
 from gformat._jit.compiler import kernel
 from gformat._jit.random import bits
-from gformat.ops._draws import substream
 
 _ROUNDS = 24  # few rounds would do for large counts, but leave the orders of small ones uneven
 

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array, as_array, as_storable
-from gformat._graph.columns import as_numbers, as_selection
+from gformat._arguments import one_of
+from gformat._arrays import Array, as_array, as_numbers, as_selection
+from gformat._container.dtypes import as_storable
 from gformat._graph.graph import Graph
 from gformat._graph.nodes import NodeData
 from gformat._graph.relations import Relation, RelationKey
-from gformat.errors import UsageError, _choice
+from gformat.errors import UsageError
 from gformat.ops._rows import edges_at, take
 from gformat.sampling._batch import Batch
 from gformat.sampling._neighbors import NeighborSampler
@@ -102,7 +103,7 @@ def negative_options(neg_sampling: Any, ratio: float | None) -> dict[str, Any]:
     mode, amount = given.pop("mode", None), given.pop("amount", 1)
     if extra := [name for name, value in given.items() if value is not None]:
         raise UsageError(f"negatives are drawn uniformly, so neg_sampling cannot have {extra[0]!r}")
-    mode = _choice("the mode of neg_sampling", getattr(mode, "value", mode), ("binary", "triplet"))
+    mode = one_of("the mode of neg_sampling", getattr(mode, "value", mode), ("binary", "triplet"))
     return {"negatives": amount, "triplets": mode == "triplet"}
 
 

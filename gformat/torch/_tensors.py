@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
 from gformat._graph.columns import LazyMapping, StoredColumn
 from gformat._graph.layouts import Partition
 from gformat.errors import UsageError

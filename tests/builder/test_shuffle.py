@@ -6,7 +6,7 @@ import pytest
 import scipy.stats
 
 import gformat
-from gformat._builder import shuffling
+from gformat._commands import shuffle as shuffling
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from gformat._formats.text import values
 from gformat._formats.text.cells import is_number
 from gformat._formats.text.dialect import Dialect
 from gformat._formats.text.rows import Rows
-from gformat._graph.ids import DECIMAL
+from gformat._store.strings import DECIMAL
 
 _log = logging.getLogger("gformat")
 Converter = Callable[[Rows], Any]

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from gformat._container.dtypes import DType
+from gformat._arrays import DType
 from gformat._container.header import MAX_EDGES
 from gformat._formats.model import MAX_DECLARED_NODES, EdgeBatch
 from gformat._formats.options import ReadOptions

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from gformat._container.dtypes import DType
+from gformat._arrays import DType
 from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, matrix_input
 from gformat._formats.options import ReadOptions
 from gformat._formats.text.declarations import expect_count, first_line, numbered_edges, sizes, weight_dtype

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gformat._container.dtypes import Array, DType
+from gformat._arrays import Array, DType
 from gformat._formats.arrays import cast_weights
 from gformat._formats.model import DEFAULT_NODE_TYPE, EdgeBatch, EdgeSource, GraphInput, RowBatch, Table, matrix_input
 from gformat._formats.options import ReadOptions

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
 from gformat._formats.model import NotSplittableError
 from gformat._formats.text.files import MAX_LINE_BYTES, TextFile
-from gformat._graph.strings import Strings
+from gformat._store.strings import Strings
 from gformat.errors import InputError
 
 PIECE_BYTES = 1 << 24

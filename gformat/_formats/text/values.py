@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array, DType, checked_cast, is_float
+from gformat._arrays import Array, DType, checked_cast, is_float
 from gformat._formats.text.rows import Rows
-from gformat._graph.strings import Strings
+from gformat._store.strings import Strings
 
 DATE = r"\d{4}[-/]\d\d[-/]\d\d(?:[T ]\d\d(?::\d\d(?::\d\d(?:\.\d{1,9})?)?)?(?: ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?))?)?"
 MISSING = r"(?i:na|n/a|null|none|#n/a|\\n)?"

@@ -12,12 +12,14 @@ from typing import Any
 
 import xxhash
 
-from gformat._builder.copying import editable_header, graph_id, keep_partitions, write_part
-from gformat._builder.progress import Progress, unreported
+from gformat._arguments import as_path
+from gformat._commands.copying import editable_header, graph_id, keep_partitions, write_part
 from gformat._container.output import Output, check_output, publish, sibling, try_lock
-from gformat._container.sources import LocalSource, as_path
+from gformat._container.sources import LocalSource
 from gformat._graph.graph import open as open_graph
-from gformat.errors import FormatError, UsageError, _file_errors
+from gformat._messages import file_errors
+from gformat._tasks.progress import Progress, unreported
+from gformat.errors import FormatError, UsageError
 
 _log = logging.getLogger("gformat")
 
@@ -53,7 +55,7 @@ def fetch(
             with contextlib.suppress(OSError):
                 os.unlink(stale)
         resumed = os.path.exists(path)
-        with _file_errors("write", output):
+        with file_errors("write", output):
             descriptor = os.open(
                 path, os.O_RDWR | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0), 0o666
             )

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._container.dtypes import CODES, NAMES, Array
+from gformat._arrays import Array
+from gformat._container.dtypes import CODES, NAMES
 from gformat._container.faults import broken, refuse
 from gformat._container.header import (
     ID_KINDS,

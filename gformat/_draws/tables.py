@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array, DType, as_array
-from gformat.errors import NotFoundError, UsageError, _choice
-from gformat.ops._table_kernels import probe
+from gformat._arguments import one_of
+from gformat._arrays import Array, DType, as_array
+from gformat._draws.table_kernels import probe
+from gformat.errors import NotFoundError, UsageError
 
 _MAX_KEYS = 2**32 - 2
 _STEP = 1 << 20  # keys inserted at once, so that many repeats do not make a large table
@@ -161,7 +162,7 @@ class HashTable:
 
     def update(self, keys: Any, values: Any, op: str = "assign") -> None:
         """Applies "assign", "add", "min" or "max" for each key in turn, repeats included. A new key is assigned."""
-        _choice("op", op, ("assign", *_UPDATES))
+        one_of("op", op, ("assign", *_UPDATES))
         keys, values = as_keys(keys).ravel(), as_array(values)
         if values.size and values.dtype.kind == "f" and self._values.dtype.kind != "f":
             raise UsageError(f"the table holds {self._values.dtype}, so values of {values.dtype} would be cut short")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
 
 
 def stable_order(*keys: Array) -> Array:

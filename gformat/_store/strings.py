@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
 from gformat.errors import InputError
 
 MAX_ID_BYTES = 16384
+DECIMAL = "0|-?[1-9][0-9]*"  # the pattern of an integer in its one canonical spelling
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Strings:
     @staticmethod
     def gather(data: Array, starts: Array, sizes: Array) -> Strings:
         """The texts at some ranges of `data`, which the caller has checked."""
-        from gformat._graph.string_kernels import copy_texts
+        from gformat._store.string_kernels import copy_texts
 
         offsets, data = np.zeros(len(starts) + 1, np.int64), np.ascontiguousarray(data)
         np.cumsum(sizes, out=offsets[1:])

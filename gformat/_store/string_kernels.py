@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
 from gformat._jit.compiler import kernel
 from gformat._jit.intrinsics import address_of, copy_bytes, load, prefetch, store
 

@@ -12,13 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from gformat._builder.copying import editable_header, graph_id, keep_partitions, write_part
-from gformat._builder.progress import Progress, unreported
+from gformat._arguments import as_path, whole_number
+from gformat._commands.copying import editable_header, graph_id, keep_partitions, write_part
 from gformat._container.header import NONE, Header
 from gformat._container.output import new_files
-from gformat._container.sources import as_path
 from gformat._graph.parts import Parts, partition_mask
-from gformat.errors import NotFoundError, UsageError, _file_errors, _whole
+from gformat._messages import file_errors
+from gformat._tasks.progress import Progress, unreported
+from gformat.errors import NotFoundError, UsageError
 
 _log = logging.getLogger("gformat")
 
@@ -46,7 +47,7 @@ def split(
     for number, group in enumerate(_groups(groups, parts)):
         plans[f"part-{number:05}.gf"] = group, None
     plans |= {f"{tag}.gf": (np.arange(count), tag) for tag in tag_of.values()}
-    with _file_errors("create", folder):
+    with file_errors("create", folder):
         os.makedirs(as_path(folder), exist_ok=True)
     paths = [Path(as_path(folder), name) for name in plans]
     with new_files(paths, force) as create:
@@ -65,7 +66,7 @@ def split(
 def _groups(groups: Any, parts: Parts) -> list[Any]:
     present = np.flatnonzero(parts.present)
     if groups is None or not isinstance(groups, Iterable):
-        count = len(present) if groups is None else _whole("the number of groups", groups, 1, len(present))
+        count = len(present) if groups is None else whole_number("the number of groups", groups, 1, len(present))
         return np.array_split(present, count) if count else []
     listed = [np.flatnonzero(partition_mask(group, len(parts.present))) for group in groups]
     for number in (number for group in listed for number in group.tolist()):

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
 from gformat._jit.compiler import inline, kernel
 from gformat._jit.intrinsics import address_of, copy_bytes, load, multiply_high, prefetch, store
 from gformat._jit.random import bits

@@ -9,17 +9,19 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from gformat._container.dtypes import CODES, Array, as_storable
-from gformat.errors import InputError, UsageError, _whole
-from gformat.ops import _draw_kernels as kernels
-from gformat.ops._number_kernels import NONE
+from gformat._arguments import whole_number
+from gformat._arrays import Array
+from gformat._container.dtypes import CODES, as_storable
+from gformat._draws import edge_kernels as kernels
+from gformat._rows.number_kernels import NONE
+from gformat.errors import InputError, UsageError
 
 MAX_FANOUT = 2**31 - 1
 _NOTHING, _NO_ROWS = np.zeros(0, np.int64), np.zeros((3, 0), np.int64)
 
 
 def as_seed(rng_seed: int | None) -> int:
-    return secrets.randbits(63) if rng_seed is None else _whole("rng_seed", rng_seed, 0, 2**64 - 1)
+    return secrets.randbits(63) if rng_seed is None else whole_number("rng_seed", rng_seed, 0, 2**64 - 1)
 
 
 def substream(seed: int, *numbers: int) -> int:

@@ -6,18 +6,19 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from gformat._arguments import as_path
 from gformat._builder.build import build
 from gformat._builder.engines import start_engine
 from gformat._builder.options import BuildOptions, JobOptions, refuse_rest, take_options
 from gformat._container.output import check_output
 from gformat._container.preamble import MAGIC
-from gformat._container.sources import as_path
 from gformat._formats.arrays import graph_from_arrays
 from gformat._formats.detect import read_input
 from gformat._formats.model import DEFAULT_NODE_TYPE, HOMOGENEOUS
 from gformat._formats.options import ReadOptions
 from gformat._graph.relations import Edges
-from gformat.errors import UsageError, _file_errors
+from gformat._messages import file_errors
+from gformat.errors import UsageError
 
 
 def convert(inputs: Any, output: Any, **options: Any) -> None:
@@ -41,7 +42,7 @@ def _refuse_input_as_output(output: Any, target: str) -> None:
     """With `--force` and the output forgotten, as after a shell's glob, the last input would be lost."""
     if as_path(output).endswith(".gf") or not os.path.exists(target):
         return
-    with _file_errors("read", output), open(target, "rb") as file:
+    with file_errors("read", output), open(target, "rb") as file:
         if file.read(len(MAGIC)) not in (MAGIC, b""):
             raise UsageError(f"the output {as_path(output)} is another kind of file; name one that ends in .gf")
 

@@ -9,17 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from gformat._arguments import as_path
+from gformat._arrays import Array
 from gformat._builder.chain import Chain, Records, num_rows, row_bytes
 from gformat._builder.engines import Engine
 from gformat._builder.job import start_job
 from gformat._builder.options import JobOptions
-from gformat._builder.progress import Progress
 from gformat._builder.reading import load_sources, value_columns
 from gformat._builder.sorting import sort_records
 from gformat._builder.workspace import Workspace
-from gformat._container.dtypes import Array
 from gformat._container.output import check_output, new_file
-from gformat._container.sources import as_path
 from gformat._formats.exports import Listing, Windows, choose_writer
 from gformat._formats.gf import edge_source, id_bytes, open_checked
 from gformat._formats.model import DATA
@@ -29,9 +28,11 @@ from gformat._graph.graph import Graph, as_locations
 from gformat._graph.nodes import NodeType
 from gformat._graph.parts import Parts
 from gformat._graph.relations import Relation, RelationKey
-from gformat._graph.strings import Strings
 from gformat._jit.threads import thread_count
-from gformat.errors import UsageError, _file_errors
+from gformat._messages import file_errors
+from gformat._store.strings import Strings
+from gformat._tasks.progress import Progress
+from gformat.errors import UsageError
 
 _log = logging.getLogger("gformat")
 
@@ -73,7 +74,7 @@ def export(
         listing = _listing(workspace, relations, numbers=kind == "mtx", named=relation is None)
         with (
             new_file(output, force) as file,
-            _file_errors("write", output),
+            file_errors("write", output),
             open(file.descriptor, "wb", closefd=False) as stream,
         ):
             write(stream, listing)

@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from gformat._arguments import one_of, valid_text, whole_number
+from gformat._arrays import Array
 from gformat._builder.assembly import Pending, empty_column, index_dtypes, partition_table
 from gformat._builder.bounds import check_bounds
 from gformat._builder.chain import Chain
 from gformat._builder.options import BuildOptions, check_metadata
 from gformat._container import header, preamble
 from gformat._container.blobs import collect_blobs, write_blobs
-from gformat._container.dtypes import Array, as_storable
+from gformat._container.dtypes import as_storable
 from gformat._container.header import MAX_EDGES, Column
 from gformat._container.output import new_file
 from gformat._container.storage import Storage
@@ -23,7 +25,7 @@ from gformat._container.writer import ContainerWriter
 from gformat._formats.model import DEFAULT_NODE_TYPE, DEFAULT_RELATION
 from gformat._graph.graph import open as open_graph
 from gformat._graph.invariants import repeated_edge_ids
-from gformat.errors import InputError, UsageError, _choice, _text, _whole
+from gformat.errors import InputError, UsageError
 
 
 class PartitionWriter:
@@ -49,8 +51,8 @@ class PartitionWriter:
         force: bool = False,
     ) -> None:
         self._path, self._force, self._bounds = path, force, check_bounds(bounds)
-        self._layout = _choice("layout", layout, ("csc", "csr"))
-        self._declared = None if num_edges is None else _whole("num_edges", num_edges, 0, MAX_EDGES)
+        self._layout = one_of("layout", layout, ("csc", "csr"))
+        self._declared = None if num_edges is None else whole_number("num_edges", num_edges, 0, MAX_EDGES)
         forced = BuildOptions(index_dtype=index_dtype).index_dtype
         edges = self._declared if self._declared is not None else 0 if forced == "int32" else MAX_EDGES
         indptr, indices, ids = index_dtypes([int(self._bounds[-1])], edges, 0 if forced else MAX_EDGES, forced)
@@ -99,8 +101,8 @@ class PartitionWriter:
         if self._writer is None or number == len(self._bounds) - 1:
             raise UsageError(f"add takes {len(self._bounds) - 1} partitions, inside a `with` block")
         given = {"indptr": indptr, "indices": indices, "weights": weights, "edge_ids": edge_ids}
-        given |= {f"data/{_text('the name of data', name)}": values for name, values in (edge_data or {}).items()}
-        given |= {f"node/{_text('the name of data', name)}": values for name, values in (node_data or {}).items()}
+        given |= {f"data/{valid_text('the name of data', name)}": values for name, values in (edge_data or {}).items()}
+        given |= {f"node/{valid_text('the name of data', name)}": values for name, values in (node_data or {}).items()}
         arrays = {k: as_storable(v, f"{k} of partition {number}") for k, v in given.items() if v is not None}
         self._check(number, arrays)
         writer, self._writer = self._writer, None  # after a failed write, nothing more can be added

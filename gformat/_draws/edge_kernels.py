@@ -11,11 +11,11 @@ import math
 
 import numpy as np
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
 from gformat._jit.compiler import inline, kernel, summing
 from gformat._jit.intrinsics import address_of, either, load, load_item, prefetch, reinterpret
 from gformat._jit.random import below, bits, unit
-from gformat.ops._number_kernels import FLOAT32, FLOAT64, INT64, LATEST, NONE, load_index, load_number, load_time
+from gformat._rows.number_kernels import FLOAT32, FLOAT64, INT64, LATEST, NONE, load_index, load_number, load_time
 
 BLOCK = 64
 

@@ -15,22 +15,22 @@ from typing import Any
 
 import numpy as np
 
+from gformat._arguments import as_path, whole_number
+from gformat._arrays import Array
 from gformat._builder.chain import Chain
 from gformat._builder.engines import start_engine
 from gformat._builder.job import start_job
 from gformat._builder.options import JobOptions
-from gformat._builder.progress import Progress
 from gformat._builder.workspace import Store, Workspace
-from gformat._container.dtypes import Array
 from gformat._container.output import check_output, new_files
 from gformat._container.preamble import MAGIC
-from gformat._container.sizes import format_size
-from gformat._container.sources import as_path
 from gformat._formats.file_array import FileArray
 from gformat._formats.locations import as_paths, expand
 from gformat._formats.streams import Spool, Stream
-from gformat._graph.strings import Strings
-from gformat.errors import InputError, _whole
+from gformat._messages import format_size
+from gformat._store.strings import Strings
+from gformat._tasks.progress import Progress
+from gformat.errors import InputError
 
 _log = logging.getLogger("gformat")
 
@@ -65,7 +65,7 @@ def shuffle(
     with start_engine(engine, threads) as started:
         if not started:
             return
-        job, seed = JobOptions(memory, temp_dir, threads, progress=progress), _whole("seed", seed, 0, 2**63 - 1)
+        job, seed = JobOptions(memory, temp_dir, threads, progress=progress), whole_number("seed", seed, 0, 2**63 - 1)
         paths = _shard_paths(as_path(output), shards)
         targets = [check_output(path, force) for path in paths]
         with contextlib.closing(Spool(job.spool_folder(targets[0]), storage_options)) as spool:
@@ -87,7 +87,7 @@ def _shard_paths(output: str, shards: int | None) -> list[str]:
     if shards is None:
         return [output]
     stem, extension = os.path.splitext(output)
-    return [f"{stem}-{i:05}-of-{shards:05}{extension}" for i in range(_whole("shards", shards, 1, MAX_SHARDS))]
+    return [f"{stem}-{i:05}-of-{shards:05}{extension}" for i in range(whole_number("shards", shards, 1, MAX_SHARDS))]
 
 
 def _line_end(text: Chain, start: int) -> int:
@@ -155,7 +155,7 @@ def _scatter_chunk(
     text: Chain, seed: int, num_buckets: int, longest: int, chunk: tuple[int, int], store: Store
 ) -> dict[str, Any]:
     """Takes the lines that start in a range. One that is too long to hold is listed by its place."""
-    from gformat._builder import shuffle_kernels as kernels
+    from gformat._commands import shuffle_kernels as kernels
 
     start, stop = chunk
     base, end, longest = max(start - 1, 0), _line_end(text, stop - 1), min(longest, kernels.LONGEST)
@@ -178,7 +178,7 @@ def _with_slack(data: Chain, slack: int) -> Array:
 
 
 def _sort_bucket(bucket: tuple[int, int, list[Any], Array, dict[int, int]], store: Store) -> dict[str, Any]:
-    from gformat._builder import shuffle_kernels as kernels
+    from gformat._commands import shuffle_kernels as kernels
 
     seed, num_buckets, pieces, cuts, long = bucket
     parts = [piece[start:stop] for piece, start, stop in zip(pieces, *cuts.tolist())]

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._container.dtypes import Array
+from gformat._arrays import Array
 from gformat._jit.compiler import inline, kernel
 from gformat._jit.intrinsics import copy_bytes, either, load, prefetch, store
-from gformat.ops._number_kernels import load_index
+from gformat._rows.number_kernels import load_index
 
 ABSENT, DAMAGED = -1, -2
 

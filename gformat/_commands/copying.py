@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import xxhash
 
+from gformat._arrays import Array
 from gformat._container import dtypes, preamble
-from gformat._container.dtypes import Array
 from gformat._container.header import ABSENT_BLOB_PREFIX, NONE, Header, decode_header
 from gformat._container.output import Output
 from gformat._container.reader import Container, Segment

@@ -13,27 +13,27 @@ from typing import Any
 
 import numpy as np
 
+from gformat._arguments import as_path
+from gformat._arrays import Array
 from gformat._builder.assembly import Plan
 from gformat._builder.build import IN_NODE_ORDER, build_nodes, sources_of
 from gformat._builder.chain import Chain
-from gformat._builder.copying import carry_names, editable_header, used_names
 from gformat._builder.engines import Engine
 from gformat._builder.gathering import gather
 from gformat._builder.job import start_job
 from gformat._builder.merging import record_of
 from gformat._builder.numbering import DataOwner, Nodes, number_table_ids
 from gformat._builder.options import BuildOptions, JobOptions, check_metadata
-from gformat._builder.progress import Progress
 from gformat._builder.reading import load_sources
 from gformat._builder.tables import add_table, cast_features
 from gformat._builder.workspace import Workspace
+from gformat._commands.copying import carry_names, editable_header, used_names
 from gformat._container import header as model
 from gformat._container import preamble
 from gformat._container.blobs import collect_blobs, write_blobs
-from gformat._container.dtypes import Array
 from gformat._container.header import Column
 from gformat._container.output import Output, try_lock
-from gformat._container.sources import as_path, is_url
+from gformat._container.sources import is_url
 from gformat._container.storage import Storage
 from gformat._container.writer import ContainerWriter
 from gformat._formats.detect import InputReader
@@ -47,7 +47,9 @@ from gformat._graph.graph import open as open_graph
 from gformat._graph.nodes import NodeType
 from gformat._graph.relations import Relation, RelationKey
 from gformat._jit.threads import thread_count
-from gformat.errors import FileError, InputError, NotFoundError, UsageError, _file_errors
+from gformat._messages import file_errors
+from gformat._tasks.progress import Progress
+from gformat.errors import FileError, InputError, NotFoundError, UsageError
 
 
 def update(
@@ -131,10 +133,10 @@ def _locked(path: Any, wait: bool) -> Iterator[Output]:
         raise UsageError("only a local file can be updated; fetch it first")
     name = as_path(path)
     while True:
-        with _file_errors("update", name):
+        with file_errors("update", name):
             descriptor = os.open(name, os.O_RDWR | getattr(os, "O_BINARY", 0))
         try:
-            with _file_errors("lock", name):
+            with file_errors("lock", name):
                 if not try_lock(descriptor, wait):
                     raise FileError(errno.EBUSY, f"another process is updating {name}; try again, or pass --wait")
                 current = os.path.samestat(os.fstat(descriptor), os.stat(name))

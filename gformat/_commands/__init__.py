@@ -1,0 +1,1 @@
+"""What a user asks for: convert, update, split, fetch, export and shuffle, in one module each."""

@@ -1,0 +1,1 @@
+"""How work is run: engines, the memory budget, scratch files and sorting."""
