@@ -51,8 +51,9 @@ def keywords() -> dict[str, list[inspect.Parameter]]:
     """What `**options` stands for."""
     from torch.utils.data import DataLoader
 
-    from gformat._builder.options import BuildOptions, JobOptions
+    from gformat._builder.options import BuildOptions
     from gformat._formats.options import ReadOptions
+    from gformat._tasks.job import JobOptions
     from gformat.torch._loaders import _Loader
     from gformat.torch._prefetch import _WORKER_OPTIONS, Prefetcher
 

@@ -11,13 +11,11 @@ from typing import Any
 import numpy as np
 
 from gformat._arrays import Array, DType
-from gformat._builder.chain import Chain, Records, index_dtype
 from gformat._builder.edges import EdgeList
 from gformat._builder.layouts import SortedLayout
 from gformat._builder.numbering import Nodes
 from gformat._builder.options import BuildOptions
 from gformat._builder.reading import Meaning
-from gformat._builder.workspace import Workspace
 from gformat._container import header, preamble
 from gformat._container.blobs import BlobContent, write_blobs
 from gformat._container.dtypes import CODES
@@ -26,7 +24,9 @@ from gformat._container.output import check_output, new_file
 from gformat._container.storage import Storage
 from gformat._container.writer import ContainerWriter, header_space
 from gformat._formats.model import DATA
+from gformat._tasks.chain import Chain, Records, index_dtype
 from gformat._tasks.progress import Progress
+from gformat._tasks.workspace import Workspace
 from gformat.errors import UsageError
 
 _RISING = ("indptr", "indices", "offsets", "values")  # arrays for which the delta filter pays

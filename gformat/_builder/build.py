@@ -15,19 +15,19 @@ from gformat._arrays import Array
 from gformat._builder.assembly import assemble
 from gformat._builder.bounds import balanced_bounds, check_bounds, equal_bounds
 from gformat._builder.edges import EdgeList, collect_edges, prepare_edges
-from gformat._builder.engines import Engine
-from gformat._builder.job import start_job
 from gformat._builder.layouts import SortedLayout, sort_layout
 from gformat._builder.numbering import Nodes, number_nodes
-from gformat._builder.options import BuildOptions, JobOptions, check_metadata, per_type
+from gformat._builder.options import BuildOptions, check_metadata, per_type
 from gformat._builder.reading import Loaded, load_sources
 from gformat._builder.tables import add_table, cast_features
-from gformat._builder.workspace import Workspace
 from gformat._container.blobs import collect_blobs
 from gformat._container.header import MAX_NODES
 from gformat._formats.model import DEFAULT_NODE_TYPE, GraphInput, NodeInput, Source
 from gformat._formats.streams import file_stamp
 from gformat._graph.relations import RelationKey
+from gformat._tasks.engines import Engine
+from gformat._tasks.job import JobOptions, start_job
+from gformat._tasks.workspace import Workspace
 from gformat.errors import InputError, UsageError
 
 _log = logging.getLogger("gformat")
@@ -48,7 +48,9 @@ def build(engine: Engine, graph: GraphInput, output: Any, options: BuildOptions,
     fingerprint = _fingerprint(graph, sources, options, bounds, reading)
     if job.resume and fingerprint is None:
         raise UsageError("only a build from files can be resumed, not one from a stream or from Python objects")
-    with start_job(engine, output, job, sources, fingerprint) as workspace:
+    size = sum(source.size or 0 for source in sources)
+    held = max((source.batch_memory for source in sources), default=0)
+    with start_job(engine, output, job, input_bytes=size, batch_memory=held, fingerprint=fingerprint) as workspace:
         loaded = {id(each.source): each for each in load_sources(workspace, sources)}
         nodes = {name: build_nodes(workspace, graph, name, loaded, options, bounds.get(name)) for name in graph.nodes}
         edge_lists = _edges(workspace, graph, loaded, nodes, options)

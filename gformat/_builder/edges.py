@@ -11,17 +11,17 @@ from typing import Any
 import numpy as np
 
 from gformat._arrays import Array
-from gformat._builder.chain import Chain, Records, counter, index_dtype, joined, num_rows, row_bytes, sliced
 from gformat._builder.merging import merge_parallel
 from gformat._builder.numbering import DataOwner, Nodes, number_table_ids, numbers_of
 from gformat._builder.options import BuildOptions
 from gformat._builder.ranking import Ids, rank_ids
 from gformat._builder.reading import Loaded, Meaning, value_columns
-from gformat._builder.sorting import sort_records
 from gformat._builder.tables import add_table, cast_features
-from gformat._builder.workspace import Store, Workspace
 from gformat._graph.relations import RelationKey
 from gformat._store.strings import Strings
+from gformat._tasks.chain import Chain, Records, counter, index_dtype, joined, num_rows, row_bytes, sliced
+from gformat._tasks.sorting import sort_records
+from gformat._tasks.workspace import Store, Workspace
 from gformat.errors import InputError, UsageError
 
 MAX_RELATIONS = 50_000

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from gformat._arrays import Array, groups, is_float
-from gformat._builder.chain import Chain, Records
 from gformat._builder.edges import EdgeList
 from gformat._builder.options import BuildOptions
-from gformat._builder.sorting import sort_records
-from gformat._builder.workspace import Workspace
 from gformat._formats.model import DATA
+from gformat._tasks.chain import Chain, Records
+from gformat._tasks.sorting import sort_records
+from gformat._tasks.workspace import Workspace
 from gformat.errors import InputError, UsageError
 
 _WINDOW = 1 << 18

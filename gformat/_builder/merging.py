@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from gformat._arrays import Array, DType, is_float
-from gformat._builder.chain import Chain, Records, joined, num_rows, row_bytes, sliced
-from gformat._builder.sorting import sort_records
 from gformat._builder.tables import cast_floats
-from gformat._builder.workspace import Store, Workspace
+from gformat._tasks.chain import Chain, Records, joined, num_rows, row_bytes, sliced
+from gformat._tasks.sorting import sort_records
+from gformat._tasks.workspace import Store, Workspace
 from gformat.errors import InputError
 
 _RULES = {"sum": np.add, "min": np.minimum, "max": np.maximum}

@@ -12,15 +12,15 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gformat._arrays import Array
-from gformat._builder.chain import Chain, Records, counter, index_dtype
 from gformat._builder.options import BuildOptions
 from gformat._builder.ranking import IdBatch, Ids, batch_ids, common_kind, rank_ids
 from gformat._builder.reading import Loaded, Meaning
-from gformat._builder.sorting import sort_records
-from gformat._builder.workspace import Store, Workspace
 from gformat._container.header import MAX_NODES
 from gformat._formats.model import DEFAULT_NODE_TYPE, NodeInput
 from gformat._store.strings import DECIMAL, Strings
+from gformat._tasks.chain import Chain, Records, counter, index_dtype
+from gformat._tasks.sorting import sort_records
+from gformat._tasks.workspace import Store, Workspace
 from gformat.errors import InputError, UsageError
 
 _log = logging.getLogger("gformat")

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 import dataclasses
-import errno
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 
-from gformat._arguments import one_of, parse_size, valid_text, whole_number
+from gformat._arguments import one_of, valid_text, whole_number
 from gformat._container.header import MAX_PARTITIONS
 from gformat._container.storage import Storage
-from gformat._tasks.progress import Progress
-from gformat.errors import MissingFileError, UsageError
+from gformat.errors import UsageError
 
 _Options = TypeVar("_Options")
 
@@ -31,28 +28,6 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "missing_ids": ("error", "fill"),
     "reorder": ("degree", "locality"),
 }
-
-
-@dataclass(frozen=True)
-class JobOptions:
-    """How a job runs. None of these changes a byte of its output."""
-
-    memory: int | str | None = None
-    temp_dir: Any = None
-    threads: int | None = None
-    engine: Any = "local"
-    resume: bool = False
-    force: bool = False
-    progress: Progress | None = None
-
-    def __post_init__(self) -> None:
-        if self.memory is not None:
-            parse_size(self.memory)
-        if self.temp_dir is not None and not os.path.isdir(self.temp_dir):
-            raise MissingFileError(errno.ENOENT, f"the temporary folder {self.temp_dir} does not exist")
-
-    def spool_folder(self, output: str) -> str:
-        return os.path.abspath(self.temp_dir or os.path.dirname(output))
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 
 from gformat._arrays import Array
-from gformat._builder.chain import Chain, index_dtype
 from gformat._builder.keys import distinct, from_keys, key_order, to_keys
-from gformat._builder.workspace import Store, Workspace
 from gformat._store.strings import Strings
+from gformat._tasks.chain import Chain, index_dtype
+from gformat._tasks.workspace import Store, Workspace
 
 # A batch of ids, as a task stores it. Integers: "count", "numbers", "low", "high". Others: "count", "kind", and the
 # distinct "texts" with a "codes" entry per id.

@@ -13,12 +13,12 @@ import numpy as np
 
 from gformat._arguments import valid_text
 from gformat._arrays import Array, DType, is_float
-from gformat._builder.chain import Chain, index_dtype
 from gformat._builder.keys import as_integers, distinct
 from gformat._builder.ranking import IdBatch, Ids, rank_ids
-from gformat._builder.workspace import Store, Workspace
 from gformat._formats.model import DATA, EdgeBatch, NotSplittableError, RowBatch, Source
 from gformat._store.strings import MAX_ID_BYTES, Strings
+from gformat._tasks.chain import Chain, index_dtype
+from gformat._tasks.workspace import Store, Workspace
 from gformat.errors import InputError
 
 MAX_BATCH_BYTES = 1 << 24

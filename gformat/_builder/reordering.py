@@ -14,15 +14,15 @@ from typing import Any
 import numpy as np
 
 from gformat._arrays import Array
-from gformat._builder.chain import Chain, Records, index_dtype, joined, num_rows, sliced
 from gformat._builder.edges import EdgeList
-from gformat._builder.gathering import gather
 from gformat._builder.numbering import Nodes
 from gformat._builder.ranking import Ids
-from gformat._builder.sorting import sort_records
-from gformat._builder.workspace import Store, Workspace
 from gformat._store.strings import Strings
+from gformat._tasks.chain import Chain, Records, index_dtype, joined, num_rows, sliced
+from gformat._tasks.gathering import gather
 from gformat._tasks.ordering import stable_order
+from gformat._tasks.sorting import sort_records
+from gformat._tasks.workspace import Store, Workspace
 
 _BYTES_PER_NODE = {"degree": 48, "locality": 112}
 _WINDOW = 1 << 18  # edges; it is fixed, since a row cut by a window's end is weighed in two parts

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from gformat._arrays import Array, DType, checked_cast, is_float
-from gformat._builder.chain import Records, counter, joined, num_rows, row_bytes, sliced
 from gformat._builder.numbering import DataOwner, first_repeat, numbers_of, show_id
 from gformat._builder.options import BuildOptions
 from gformat._builder.ranking import batch_ids
 from gformat._builder.reading import Loaded, value_columns
-from gformat._builder.sorting import sort_records
-from gformat._builder.workspace import Store, Workspace
 from gformat._container.dtypes import dtype_named
 from gformat._formats.model import DATA
+from gformat._tasks.chain import Records, counter, joined, num_rows, row_bytes, sliced
+from gformat._tasks.sorting import sort_records
+from gformat._tasks.workspace import Store, Workspace
 from gformat.errors import InputError
 
 _log = logging.getLogger("gformat")

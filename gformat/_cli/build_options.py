@@ -7,11 +7,11 @@ from typing import Any
 
 import click
 
-from gformat._builder.engines import ENGINES
 from gformat._builder.options import CHOICES
 from gformat._cli.options import Decorator, together
 from gformat._cli.values import number, pairs, parsed
-from gformat._formats.file_array import whole_file
+from gformat._tasks.engines import ENGINES
+from gformat._tasks.file_array import whole_file
 
 
 def choice(name: str, text: str) -> Decorator:

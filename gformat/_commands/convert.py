@@ -8,8 +8,7 @@ from typing import Any
 
 from gformat._arguments import as_path
 from gformat._builder.build import build
-from gformat._builder.engines import start_engine
-from gformat._builder.options import BuildOptions, JobOptions, refuse_rest, take_options
+from gformat._builder.options import BuildOptions, refuse_rest, take_options
 from gformat._container.output import check_output
 from gformat._container.preamble import MAGIC
 from gformat._formats.arrays import graph_from_arrays
@@ -18,6 +17,8 @@ from gformat._formats.model import DEFAULT_NODE_TYPE, HOMOGENEOUS
 from gformat._formats.options import ReadOptions
 from gformat._graph.relations import Edges
 from gformat._messages import file_errors
+from gformat._tasks.engines import start_engine
+from gformat._tasks.job import JobOptions
 from gformat.errors import UsageError
 
 

@@ -11,13 +11,7 @@ import numpy as np
 
 from gformat._arguments import as_path
 from gformat._arrays import Array
-from gformat._builder.chain import Chain, Records, num_rows, row_bytes
-from gformat._builder.engines import Engine
-from gformat._builder.job import start_job
-from gformat._builder.options import JobOptions
 from gformat._builder.reading import load_sources, value_columns
-from gformat._builder.sorting import sort_records
-from gformat._builder.workspace import Workspace
 from gformat._container.output import check_output, new_file
 from gformat._formats.exports import Listing, Windows, choose_writer
 from gformat._formats.gf import edge_source, id_bytes, open_checked
@@ -31,7 +25,12 @@ from gformat._graph.relations import Relation, RelationKey
 from gformat._jit.threads import thread_count
 from gformat._messages import file_errors
 from gformat._store.strings import Strings
+from gformat._tasks.chain import Chain, Records, num_rows, row_bytes
+from gformat._tasks.engines import Engine
+from gformat._tasks.job import JobOptions, start_job
 from gformat._tasks.progress import Progress
+from gformat._tasks.sorting import sort_records
+from gformat._tasks.workspace import Workspace
 from gformat.errors import UsageError
 
 _log = logging.getLogger("gformat")

@@ -12,7 +12,6 @@ from gformat._arguments import one_of, valid_text, whole_number
 from gformat._arrays import Array
 from gformat._builder.assembly import Pending, empty_column, index_dtypes, partition_table
 from gformat._builder.bounds import check_bounds
-from gformat._builder.chain import Chain
 from gformat._builder.options import BuildOptions, check_metadata
 from gformat._container import header, preamble
 from gformat._container.blobs import collect_blobs, write_blobs
@@ -25,6 +24,7 @@ from gformat._container.writer import ContainerWriter
 from gformat._formats.model import DEFAULT_NODE_TYPE, DEFAULT_RELATION
 from gformat._graph.graph import open as open_graph
 from gformat._graph.invariants import repeated_edge_ids
+from gformat._tasks.chain import Chain
 from gformat.errors import InputError, UsageError
 
 

@@ -17,19 +17,18 @@ import numpy as np
 
 from gformat._arguments import as_path, whole_number
 from gformat._arrays import Array
-from gformat._builder.chain import Chain
-from gformat._builder.engines import start_engine
-from gformat._builder.job import start_job
-from gformat._builder.options import JobOptions
-from gformat._builder.workspace import Store, Workspace
 from gformat._container.output import check_output, new_files
 from gformat._container.preamble import MAGIC
-from gformat._formats.file_array import FileArray
 from gformat._formats.locations import as_paths, expand
 from gformat._formats.streams import Spool, Stream
 from gformat._messages import format_size
 from gformat._store.strings import Strings
+from gformat._tasks.chain import Chain
+from gformat._tasks.engines import start_engine
+from gformat._tasks.file_array import FileArray
+from gformat._tasks.job import JobOptions, start_job
 from gformat._tasks.progress import Progress
+from gformat._tasks.workspace import Store, Workspace
 from gformat.errors import InputError
 
 _log = logging.getLogger("gformat")

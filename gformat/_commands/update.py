@@ -17,16 +17,11 @@ from gformat._arguments import as_path
 from gformat._arrays import Array
 from gformat._builder.assembly import Plan
 from gformat._builder.build import IN_NODE_ORDER, build_nodes, sources_of
-from gformat._builder.chain import Chain
-from gformat._builder.engines import Engine
-from gformat._builder.gathering import gather
-from gformat._builder.job import start_job
 from gformat._builder.merging import record_of
 from gformat._builder.numbering import DataOwner, Nodes, number_table_ids
-from gformat._builder.options import BuildOptions, JobOptions, check_metadata
+from gformat._builder.options import BuildOptions, check_metadata
 from gformat._builder.reading import load_sources
 from gformat._builder.tables import add_table, cast_features
-from gformat._builder.workspace import Workspace
 from gformat._commands.copying import carry_names, editable_header, used_names
 from gformat._container import header as model
 from gformat._container import preamble
@@ -48,7 +43,12 @@ from gformat._graph.nodes import NodeType
 from gformat._graph.relations import Relation, RelationKey
 from gformat._jit.threads import thread_count
 from gformat._messages import file_errors
+from gformat._tasks.chain import Chain
+from gformat._tasks.engines import Engine
+from gformat._tasks.gathering import gather
+from gformat._tasks.job import JobOptions, start_job
 from gformat._tasks.progress import Progress
+from gformat._tasks.workspace import Workspace
 from gformat.errors import FileError, InputError, NotFoundError, UsageError
 
 

@@ -13,8 +13,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gformat._arrays import Array
-from gformat._formats.file_array import FileArray
 from gformat._store.strings import Strings
+from gformat._tasks.file_array import FileArray
 from gformat.errors import UsageError
 
 DEFAULT_NODE_TYPE = "node"

@@ -14,8 +14,8 @@ import numpy as np
 
 from gformat._arrays import Array, DType
 from gformat._container.dtypes import CODES
-from gformat._formats.file_array import FileArray
 from gformat._messages import file_errors
+from gformat._tasks.file_array import FileArray
 from gformat.errors import InputError
 
 

@@ -17,8 +17,8 @@ import numpy as np
 import pytest
 
 import gformat
-from gformat._builder import memory, sorting, workspace
 from gformat._formats.text import rows
+from gformat._tasks import memory, sorting, workspace
 
 OPTIONS = {"num_partitions": 3, "layout": "both"}
 
@@ -138,7 +138,7 @@ def test_a_build_resumes_with_other_workers(job, path, small_tasks, caplog, befo
 @pytest.mark.parametrize("rooms", [(0, 1 << 30), (1 << 30, 0), (700_000, 700_000)], ids=str)
 def test_a_reordering_resumes_with_other_memory(job, path, small_tasks, monkeypatch, caplog, rooms, step):
     def convert(room, **options):
-        monkeypatch.setattr("gformat._builder.job.plan_memory", lambda *_: memory.Budget(1, 100_000, room))
+        monkeypatch.setattr("gformat._tasks.job.plan_memory", lambda *_: memory.Budget(1, 100_000, room))
         gformat.convert(job.edges, path, reorder="degree", force=True, **options)
         return path.read_bytes()
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import gformat
-from gformat._builder import memory
+from gformat._tasks import memory
 
 CONVERT = """
 import re, sys, gformat

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from gformat._arrays import Array
-from gformat._builder.chain import Chain, Records, joined, num_rows, row_bytes, sliced
-from gformat._builder.workspace import Store, Workspace
+from gformat._tasks.chain import Chain, Records, joined, num_rows, row_bytes, sliced
 from gformat._tasks.ordering import sort_columns
+from gformat._tasks.workspace import Store, Workspace
 
 ONE_BUCKET = 1 << 20  # rows that are sorted at once, which spares small jobs the loading of Numba
 _BUCKETS, _CHUNKS = 256, 32  # where memory allows: buckets that fit the cache, and few pieces to collect them from
@@ -90,7 +90,7 @@ def _choose_splitters(num_buckets: int, keys: list[Chain], store: Store) -> Arra
 
 
 def _scatter_chunk(keys: Sequence[str], splitters: Array, chunk: tuple[int, Records], store: Store) -> dict[str, Any]:
-    from gformat._builder.sort_kernels import assign_buckets, place_rows
+    from gformat._tasks.sort_kernels import assign_buckets, place_rows
 
     start, records = chunk
     columns = {name: chain.read() for name, chain in records.items()}

@@ -13,7 +13,7 @@ import numpy as np
 
 from gformat._arrays import Array, DType
 from gformat._container.stored_array import WINDOW_BYTES
-from gformat._formats.file_array import FileArray
+from gformat._tasks.file_array import FileArray
 
 
 class Chain:

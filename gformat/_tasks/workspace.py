@@ -21,14 +21,13 @@ from typing import Any
 
 import numpy as np
 
-from gformat._builder.engines import Engine
-from gformat._builder.memory import Budget
-from gformat._builder.scratch import Scratch, TaskFile, require_disk
-from gformat._formats.model import NotSplittableError
 from gformat._jit.threads import ordered_map, thread_map
 from gformat._messages import format_size
 from gformat._store.strings import Strings
+from gformat._tasks.engines import Engine
+from gformat._tasks.memory import Budget
 from gformat._tasks.progress import Progress, unreported
+from gformat._tasks.scratch import Scratch, TaskFile, require_disk
 from gformat.errors import FormatError, GFormatError, InputError, TaskError, UsageError
 
 Store = Callable[[Any], Any]
@@ -160,7 +159,7 @@ class Workspace:
         assert self.engine.executor is not None
         try:
             yield from ordered_map(self.engine.executor, _run_on_disk, tasks, 4 * self.engine.workers)
-        except (GFormatError, NotSplittableError):
+        except GFormatError:
             raise
         except (BrokenExecutor, pickle.PickleError, MemoryError, OSError) as error:
             raise TaskError(f"a worker failed in the step {step!r}: {type(error).__name__}: {error}") from error

@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from gformat._builder.chain import Chain, counter
-from gformat._builder.sorting import sort_records
-from gformat._builder.workspace import Store, Workspace
+from gformat._tasks.chain import Chain, counter
+from gformat._tasks.sorting import sort_records
+from gformat._tasks.workspace import Store, Workspace
 
 
 def gather(workspace: Workspace, values: Chain, positions: Chain) -> Chain:

@@ -24,9 +24,9 @@ from gformat._arrays import Array, as_bytes
 from gformat._container.dtypes import dtype_named
 from gformat._container.output import sibling, try_lock
 from gformat._container.stored_array import WINDOW_BYTES
-from gformat._formats.file_array import FileArray
 from gformat._messages import file_errors, format_size
 from gformat._store.strings import Strings
+from gformat._tasks.file_array import FileArray
 from gformat.errors import FileError, UsageError
 
 _log = logging.getLogger("gformat")

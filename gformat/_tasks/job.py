@@ -1,0 +1,64 @@
+"""Starts and ends a job: its memory budget and its scratch files."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from gformat._arguments import as_path, parse_size
+from gformat._container.allocation import keep_freed_memory
+from gformat._tasks.engines import Engine
+from gformat._tasks.memory import plan_memory
+from gformat._tasks.progress import Progress
+from gformat._tasks.scratch import Scratch
+from gformat._tasks.workspace import Workspace
+from gformat.errors import MissingFileError
+
+
+@dataclass(frozen=True)
+class JobOptions:
+    """How a job runs. None of these changes a byte of its output."""
+
+    memory: int | str | None = None
+    temp_dir: Any = None
+    threads: int | None = None
+    engine: Any = "local"
+    resume: bool = False
+    force: bool = False
+    progress: Progress | None = None
+
+    def __post_init__(self) -> None:
+        if self.memory is not None:
+            parse_size(self.memory)
+        if self.temp_dir is not None and not os.path.isdir(self.temp_dir):
+            raise MissingFileError(errno.ENOENT, f"the temporary folder {self.temp_dir} does not exist")
+
+    def spool_folder(self, output: str) -> str:
+        return os.path.abspath(self.temp_dir or os.path.dirname(output))
+
+
+@contextlib.contextmanager
+def start_job(
+    engine: Engine,
+    output: Any,
+    job: JobOptions,
+    *,
+    input_bytes: int = 0,
+    batch_memory: int = 0,
+    fingerprint: str | None = None,
+) -> Iterator[Workspace]:
+    """Gives the workspace in which a job's steps run, and cleans up after them.
+
+    `input_bytes` is a guess at what will be read, and `batch_memory` is what a reader holds however small its batches
+    are. `fingerprint` stands for the inputs and options: only a job that has one can be resumed.
+    """
+    budget = plan_memory(job.memory, engine.threads, batch_memory, engine.sharers)
+    keep_freed_memory(budget.task_bytes)
+    scratch = Scratch(os.path.realpath(as_path(output)), job.temp_dir)
+    with Workspace(engine, budget, scratch, job.progress).cleaning_up() as workspace:
+        workspace.begin(fingerprint, job.resume, input_bytes)
+        yield workspace
