@@ -11,6 +11,7 @@ from itertools import islice
 from typing import TypeVar
 
 from gformat._arguments import whole_number
+from gformat._system import usable_cores
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -26,7 +27,7 @@ if hasattr(os, "register_at_fork"):
 def thread_count(threads: int | None) -> int:
     """Checks a caller's `threads`. None stands for every core that this process may use."""
     if threads is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return usable_cores()
     return whole_number("threads", threads, 1, MAX_THREADS)
 
 

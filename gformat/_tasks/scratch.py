@@ -22,10 +22,11 @@ import xxhash
 
 from gformat._arrays import Array, as_bytes
 from gformat._container.dtypes import dtype_named
-from gformat._container.output import sibling, try_lock
+from gformat._container.output import sibling
 from gformat._container.stored_array import WINDOW_BYTES
 from gformat._messages import file_errors, format_size
 from gformat._store.strings import Strings
+from gformat._system import LockableFile
 from gformat._tasks.file_array import FileArray
 from gformat.errors import FileError, UsageError
 
@@ -85,7 +86,7 @@ class Scratch:
         if temp_dir is not None:
             name = f"gformat-{xxhash.xxh64_hexdigest(os.fsencode(output))}.scratch"
             self.folder = os.path.join(os.path.realpath(temp_dir), name)
-        self._lock: int | None = None
+        self._lock: LockableFile | None = None
         self._leases: dict[str, weakref.ref[_Lease]] = {}
         self._task_counts: dict[int, int] = {}  # by step, of the job that is resumed
 
@@ -97,10 +98,9 @@ class Scratch:
             foreign = hasattr(os, "getuid") and os.lstat(self.folder).st_uid != os.getuid()
             if os.path.islink(self.folder) or (foreign and os.listdir(self.folder)):
                 raise OSError(errno.EACCES, "it is a link, or another user's; name another --temp-dir")
-            lock = os.open(os.path.join(self.folder, "lock"), os.O_RDWR | os.O_CREAT, 0o600)
-        with contextlib.suppress(OSError):  # some network file systems have no locks
-            if not try_lock(lock):
-                os.close(lock)
+            lock = LockableFile(os.path.join(self.folder, "lock"), os.O_CREAT, 0o600)
+            if not lock.lock():
+                lock.close()
                 raise UsageError(f"another job is writing the same output, with scratch files in {self.folder}")
         self._lock = lock
 
@@ -185,7 +185,7 @@ class Scratch:
         if self._lock is not None:
             if remove:
                 shutil.rmtree(self.folder, ignore_errors=True)
-            os.close(self._lock)
+            self._lock.close()
             self._lock = None
             if remove:
                 shutil.rmtree(self.folder, ignore_errors=True)  # NFS keeps a deleted file while it is open

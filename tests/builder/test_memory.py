@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import gformat
-from gformat._tasks import memory
 
 CONVERT = """
 import re, sys, gformat
@@ -32,11 +31,3 @@ def test_the_whole_process_stays_within_a_bound_that_the_job_would_pass(tmp_path
 def test_a_budget_that_is_too_small_names_the_least(save, path):
     with pytest.raises(gformat.UsageError, match=r"at least \d+M"):
         gformat.convert(save("0 1"), path, memory="20M")
-
-
-def test_the_default_budget_heeds_a_container_limit(save, tmp_path):
-    save("MemTotal: 99999999 kB / MemAvailable: 8388608 kB", "proc/meminfo")
-    save("0::/job", "proc/self/cgroup")
-    save(str(1 << 30), "sys/fs/cgroup/job/memory.max")
-    save(str(1 << 28), "sys/fs/cgroup/job/memory.current")
-    assert 1 << 29 < memory.free_bytes(tmp_path) <= 1 << 30
