@@ -2,8 +2,6 @@
 
 A kernel is a free function over plain arrays. It runs without the GIL, on our own threads (`parallel=True` does not
 survive a fork). NumPy sorts and slice assignment inside a kernel add seconds to a cold compile, so use loops.
-Numba's cache notices a change to a kernel's own file only: after editing something that it inlines from another file,
-delete the `.nbi` files.
 """
 
 from __future__ import annotations
@@ -13,33 +11,19 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+
+from gformat._jit.cache import KernelCache
 
 Kernel = Callable[..., Any]
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-class _QuickCache(FunctionCache):
-    """Loads a kernel without first importing all that Numba could compile, SciPy included, which takes half a second.
-
-    Finished machine code needs only the runtime. This leans on Numba's internals, so any failure takes the usual way.
-    """
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            rtsys.initialize(context)
-            return self._load_overload(signature, context)
-        except Exception:
-            return super().load_overload(signature, context)
-
-
 def kernel(function: Kernel) -> Kernel:
     """Compiles a function that Python calls, and caches it on disk where a folder can be written."""
     dispatcher = numba.njit(**_OPTIONS)(function)
-    with contextlib.suppress(RuntimeError):  # Numba finds no writable cache folder
-        dispatcher._cache = _QuickCache(function)
+    with contextlib.suppress(RuntimeError, OSError):  # there is no writable cache folder, or no source file
+        dispatcher._cache = KernelCache(function)
     return dispatcher
 
 

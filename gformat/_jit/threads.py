@@ -37,7 +37,9 @@ def thread_map(
     """Yields `function(item)` in order, computed on the pool. Inside a pool thread it runs in place."""
     count = thread_count(threads)
     pool = _pool(count)
-    return map(function, items) if pool is None else ordered_map(pool, function, items, 2 * count)
+    if pool is None:
+        return map(function, items)
+    return ordered_map(pool, function, items, 2 * count)
 
 
 def thread_each(
@@ -48,7 +50,10 @@ def thread_each(
     Each thread takes its next item itself, so none sleeps between items, and one that wakes late is not waited for.
     A small job uses only `most` of the threads: a lower `threads` would start, and keep, a pool of that size.
     """
-    count, source, lock, stop = thread_count(threads), iter(items), threading.Lock(), threading.Event()
+    count = thread_count(threads)
+    source = iter(items)
+    lock = threading.Lock()
+    stop = threading.Event()
 
     def work() -> None:
         try:
@@ -62,7 +67,9 @@ def thread_each(
             stop.set()
 
     pool = _pool(count)
-    helpers = [] if pool is None else [pool.submit(work) for _ in range(min(count, most) - 1)]
+    helpers = []
+    if pool is not None:
+        helpers = [pool.submit(work) for _ in range(min(count, most) - 1)]
     try:
         work()
     finally:
