@@ -62,8 +62,10 @@ def _first_fault(container: Container, segment: Segment, first: int, stop: int) 
     offset = None
     try:
         for number, (offset, block) in enumerate(container.stored_blocks(segment, first, stop), first):  # noqa: B007
-            if codecs.RAW < segment.codec < len(codecs.CODECS):
-                codecs.decompress(block, min(segment.block_size, segment.plain_size - number * segment.block_size))
+            if segment.codec < len(codecs.CODECS):
+                codecs.CODECS[segment.codec].check(
+                    block, min(segment.block_size, segment.plain_size - number * segment.block_size)
+                )
     except BrokenRuleError as error:
         fault = error.faults[0]
         return Fault(fault.rule, fault.message, offset=fault.offset or offset)

@@ -165,7 +165,7 @@ class Container:
         ends = table["end"]
         starts = np.concatenate([np.zeros(1, np.uint64), ends[:-1]])
         bad = (ends <= starts) | (int(ends[-1]) != segment.size)
-        if segment.codec == codecs.RAW:
+        if segment.codec == codecs.RAW.code:
             bad |= starts != np.arange(len(ends), dtype=np.uint64) * np.uint64(segment.block_size)
         else:
             bad |= ends - starts > 2 * segment.block_size + 64
@@ -194,14 +194,10 @@ class Container:
         size = segment.block_size
         for i, (offset, block) in enumerate(self.stored_blocks(segment, first, first + -(-len(out) // size))):
             target = out[i * size : (i + 1) * size]
-            if segment.codec == codecs.RAW:
-                target[:] = block
-                continue
             try:
-                filtered = codecs.decompress(block, len(target))
+                codecs.CODECS[segment.codec].decode(block, segment.width, target, compiled)
             except BrokenRuleError as error:
                 raise BrokenRuleError(replace(error.faults[0], offset=offset)) from None
-            codecs.unfilter(filtered, segment.codec, segment.width, target, compiled)
         return out
 
     def _read(self, offset: int, size: int) -> Array:

@@ -44,7 +44,7 @@ class StoredArray:
     @property
     def raw(self) -> bool:
         """Whether the items lie as they are in a local file."""
-        return self.segment is None or (self.segment.codec == codecs.RAW and not self.container.source.remote)
+        return self.segment is None or (self.segment.codec == codecs.RAW.code and not self.container.source.remote)
 
     @property
     def mapped(self) -> bool:

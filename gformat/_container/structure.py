@@ -46,8 +46,8 @@ def check_segments(header: Header, slot: preamble.Slot) -> None:
     bad = ((size - _ONE | plain - _ONE) >> np.uint64(62) | block & (block - _ONE)) != 0
     bad |= (block < 64) | (block > 1 << 20)
     rule("S3", bad, "cannot have {size} stored and {plain_size} plain bytes in blocks of {block_size}")
-    bad = (codec == RAW) & (size != plain)
-    bad |= (codec != RAW) & (codec < len(CODECS)) & (~_WIDTHS[width] | (plain & (width - _ONE) != 0))
+    bad = (codec == RAW.code) & (size != plain)
+    bad |= (codec != RAW.code) & (codec < len(CODECS)) & (~_WIDTHS[width] | (plain & (width - _ONE) != 0))
     rule("S4", bad, "has sizes that do not suit codec {codec}: {size} stored, {plain_size} plain, width {width}")
 
     starts = np.array([offset, table]).ravel("F")

@@ -69,10 +69,14 @@ class ContainerWriter:
         offset = self.next_offset(alignment)
         plain = _exactly(map(as_bytes, chunks), size)
         if level:
-            codec = codecs.ZSTD if width == 1 else codecs.DELTA if rising else codecs.SHUFFLE
-            entries, block_size = self._write_compressed(offset, plain, codec, width, level), codecs.COMPRESSED_BLOCK
+            compressing = codecs.compressing_codec(width, rising)
+            codec = compressing.code
+            entries, block_size = (
+                self._write_compressed(offset, plain, compressing, width, level),
+                codecs.COMPRESSED_BLOCK,
+            )
         else:
-            codec, entries, block_size = codecs.RAW, self._write_raw(offset, plain), codecs.RAW_BLOCK
+            codec, entries, block_size = codecs.RAW.code, self._write_raw(offset, plain), codecs.RAW_BLOCK
         table = np.fromiter(entries, BLOCK_ENTRY)
         return self.close_segment(
             Segment(offset, int(table["end"][-1]), size, 0, 0, alignment, block_size, codec, width), table
@@ -107,10 +111,10 @@ class ContainerWriter:
             yield done, hasher.intdigest()
 
     def _write_compressed(
-        self, offset: int, chunks: Iterable[Array], codec: int, width: int, level: int
+        self, offset: int, chunks: Iterable[Array], codec: codecs.ZstdCodec, width: int, level: int
     ) -> Iterator[tuple[int, int]]:
         done = 0
-        encode = partial(codecs.encode_blocks, codec=codec, width=width, level=level)
+        encode = partial(codec.encode, width=width, level=level)
         for blocks in thread_map(encode, _regrouped(chunks, _TASK_BYTES), self.threads):
             self.output.write(offset + done, b"".join(blocks))
             for block in blocks:

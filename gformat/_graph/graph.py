@@ -49,7 +49,7 @@ def open(
     for container, segments in parts.used_segments() if verify or zero_copy else ():
         if zero_copy and container.source.map is None:
             raise UsageError(f"zero_copy needs a mapped local file, but {container.name} is read piece by piece")
-        if zero_copy and (container.header.segments["codec"][segments] != RAW).any():
+        if zero_copy and (container.header.segments["codec"][segments] != RAW.code).any():
             raise UsageError(
                 f"zero_copy needs raw arrays, but {container.name} is compressed; "
                 "make a raw copy with: gformat convert FILE NEW"

@@ -19,7 +19,7 @@ _BITMAP_IDS, _RANKED_IDS = 1 << 29, 1 << 22
 
 
 def fault_at(rule: str, message: str, array: StoredArray, item: int, row: int | None = None) -> Fault:
-    raw = array.segment is not None and array.segment.codec == RAW
+    raw = array.segment is not None and array.segment.codec == RAW.code
     offset = array.segment and array.segment.offset + raw * item * array.row_bytes
     return Fault(rule, message, array.key, array.partition, row, offset or None)
 

@@ -108,7 +108,7 @@ def _segments(container: Container) -> list[dict[str, Any]]:
         names.setdefault(segment, []).append(header.key(name))
     return [
         {"names": names.get(number, []), "offset": s.offset, "size": s.size, "alignment": s.alignment}
-        | {"plain_size": s.plain_size, "codec": _named(codecs.CODECS, s.codec)}
+        | {"plain_size": s.plain_size, "codec": _named(tuple(codec.name for codec in codecs.CODECS), s.codec)}
         for number, s in enumerate(map(container.segment, range(len(header.segments))))
     ]
 

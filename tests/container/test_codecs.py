@@ -26,12 +26,12 @@ def test_each_block_is_one_frame_that_holds_its_bytes(codec, width, level):
     for count in (1, 3, BLOCK // width, BLOCK // width + 1):
         plain = np.random.default_rng(count).integers(0, 3000, count).cumsum().astype(f"<u{width}").view(np.uint8)
         expected = [plain[start : start + BLOCK].tobytes() for start in range(0, len(plain), BLOCK)]
-        for stored, block in zip(codecs.encode_blocks(plain, codec, width, level), expected, strict=True):
+        for stored, block in zip(codec.encode(plain, width, level), expected, strict=True):
             assert decode(stored, len(block), codec, width) == block
             assert len(codecs.decompress(stored, len(block))) == len(block)
 
 
 def test_a_code_for_each_plane_beats_one_for_all():
     values = np.random.default_rng(0).standard_normal(BLOCK // 4).astype(np.float32).view(np.uint8)
-    (stored,) = codecs.encode_blocks(values, codecs.SHUFFLE, 4, 3)
+    (stored,) = codecs.SHUFFLE.encode(values, 4, 3)
     assert len(stored) < 0.97 * len(zstandard.compress(values.reshape(-1, 4).T.tobytes(), 3))
