@@ -11,9 +11,9 @@ from gformat._builder.build import build
 from gformat._builder.options import BuildOptions, refuse_rest, take_options
 from gformat._container.output import check_output
 from gformat._container.preamble import MAGIC
-from gformat._formats.arrays import graph_from_arrays
 from gformat._formats.detect import read_input
 from gformat._formats.model import DEFAULT_NODE_TYPE, HOMOGENEOUS
+from gformat._formats.numpy.arrays import graph_from_arrays
 from gformat._formats.options import ReadOptions
 from gformat._graph.relations import Edges
 from gformat._messages import file_errors

@@ -15,14 +15,13 @@ from typing import Any, cast
 from gformat._arguments import as_path
 from gformat._container.preamble import MAGIC
 from gformat._container.sources import is_url
-from gformat._formats import arrays
 from gformat._formats.locations import as_paths, expand, folder_keys, is_paths, named_inputs
 from gformat._formats.model import GraphInput, NodeInput, Table
-from gformat._formats.npy import read_edge_array
-from gformat._formats.npy_array import NpyArray
-from gformat._formats.npz import load_arrays, read_npz
-from gformat._formats.objects import from_object, is_table
-from gformat._formats.ogb import ogb_folder, read_ogb
+from gformat._formats.numpy import arrays
+from gformat._formats.numpy.npy import read_edge_array
+from gformat._formats.numpy.npy_array import NpyArray
+from gformat._formats.numpy.npz import load_arrays, read_npz
+from gformat._formats.objects.kinds import from_object, is_table
 from gformat._formats.options import ReadOptions
 from gformat._formats.shards import Shard, join_graphs, join_tables, read_shards
 from gformat._formats.streams import Spool, Stream, unpacking, zip_members
@@ -32,6 +31,7 @@ from gformat._formats.text.files import Head, Shards, read_head
 from gformat._formats.text.konect import is_konect, read_konect
 from gformat._formats.text.matrix_market import is_matrix_market, read_matrix_market
 from gformat._formats.text.metis import is_metis, read_metis
+from gformat._formats.text.ogb import ogb_folder, read_ogb
 from gformat._formats.text.table import read_table
 from gformat.errors import InputError, UsageError
 
@@ -127,7 +127,8 @@ class InputReader:
             return file
         stream, kind, keys = file
         if kind in ("parquet", "arrow"):
-            from gformat._formats import arrow, arrow_files
+            from gformat._formats.arrow import files as arrow_files
+            from gformat._formats.arrow import tables as arrow
 
             return arrow.read_edges(arrow_files.open_arrow(stream, kind, keys), options)
         if kind == "npy":
@@ -149,7 +150,7 @@ class InputReader:
         tables = []
         for name, value in given:
             if is_table(value := _as_frame(value, name) if owner == "node" else value):
-                from gformat._formats import arrow
+                from gformat._formats.arrow import tables as arrow
 
                 tables.append(arrow.read_table(arrow.from_table(value, owner == "node"), options, name, owner))
             elif isinstance(value, (str, os.PathLike)):
@@ -166,7 +167,8 @@ class InputReader:
     def _table(self, options: ReadOptions, name: str | None, owner: str, file: Shard, shards: Shards) -> Table:
         stream, kind, keys = file
         if kind in ("parquet", "arrow"):
-            from gformat._formats import arrow, arrow_files
+            from gformat._formats.arrow import files as arrow_files
+            from gformat._formats.arrow import tables as arrow
 
             return arrow.read_table(arrow_files.open_arrow(stream, kind, {} if name else keys), options, name, owner)
         if kind == "npy":
@@ -211,7 +213,7 @@ def _as_frame(value: Any, name: str | None) -> Any:
     """A pandas Series as a table, if its index may hold ids; anything else as it is."""
     if not (type(value).__module__.startswith("pandas") and hasattr(value, "to_frame") and hasattr(value, "index")):
         return value
-    from gformat._formats.arrow import counts_rows
+    from gformat._formats.arrow.tables import counts_rows
 
     return value if counts_rows(value.index) else value.to_frame(name or value.name)
 

@@ -128,7 +128,7 @@ def _write_parquet(file: IO[bytes], listing: Listing) -> None:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from gformat._formats.arrow import METADATA_KEY
+    from gformat._formats.arrow.tables import METADATA_KEY
 
     src, name, dst = listing.relation
     counts = {node_type: None if listing.mapped else count for node_type, count in listing.num_nodes.items()}

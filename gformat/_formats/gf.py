@@ -13,8 +13,8 @@ from gformat._arrays import DType
 from gformat._container import dtypes
 from gformat._container.blobs import Blob
 from gformat._container.checksums import verify_segments
-from gformat._formats.arrays import cast_weights
 from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, NodeInput, RowBatch, Table
+from gformat._formats.numpy.arrays import cast_weights
 from gformat._formats.options import ReadOptions
 from gformat._graph.columns import StoredColumn
 from gformat._graph.graph import Graph

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from gformat._formats.guess.cells import is_number
+from gformat._formats.guess.dialect import Dialect
 from gformat._formats.text import values
-from gformat._formats.text.cells import is_number
-from gformat._formats.text.dialect import Dialect
 from gformat._formats.text.rows import Rows
 from gformat._store.strings import DECIMAL
 

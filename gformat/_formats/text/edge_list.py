@@ -8,13 +8,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
+from gformat._formats.guess.cells import rounds_in_float32
+from gformat._formats.guess.dialect import Dialect, sniff
+from gformat._formats.guess.roles import Roles, assign_roles
 from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput
 from gformat._formats.options import ReadOptions
-from gformat._formats.roles import Roles, assign_roles
 from gformat._formats.text import values
-from gformat._formats.text.cells import rounds_in_float32
 from gformat._formats.text.converters import Converter, column_converter, id_converters
-from gformat._formats.text.dialect import Dialect, sniff
 from gformat._formats.text.files import Head
 from gformat._formats.text.rows import Rows
 from gformat.errors import InputError

@@ -12,8 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gformat._arrays import Array, DType
-from gformat._formats.arrays import cast_weights
 from gformat._formats.model import DEFAULT_NODE_TYPE, EdgeBatch, EdgeSource, GraphInput, RowBatch, Table, matrix_input
+from gformat._formats.numpy.arrays import cast_weights
 from gformat._formats.options import ReadOptions
 from gformat._formats.text.declarations import expect_count, first_line, sizes, weight_dtype
 from gformat._formats.text.files import Head, Line, TextFile

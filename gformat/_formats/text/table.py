@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from gformat._formats.guess.cells import is_number, rounds_in_float32
+from gformat._formats.guess.dialect import Dialect, sniff
+from gformat._formats.guess.table_columns import Outline, table_columns
 from gformat._formats.model import RowBatch, Table
 from gformat._formats.options import ReadOptions
-from gformat._formats.table_columns import Outline, table_columns
 from gformat._formats.text import values
-from gformat._formats.text.cells import is_number, rounds_in_float32
 from gformat._formats.text.converters import Converter, column_converter, id_converters
-from gformat._formats.text.dialect import Dialect, sniff
 from gformat._formats.text.files import Head
 from gformat._formats.text.rows import Rows
 from gformat.errors import InputError

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gformat._formats.arrow import ArrowInput, size_of, table_batches
+from gformat._formats.arrow.tables import ArrowInput, size_of, table_batches
 from gformat._formats.locations import Keys
 from gformat._formats.streams import Stream
 from gformat.errors import InputError

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from gformat._formats.guess.roles import columns_named, names_both_ends, names_nodes, unclear_ends
 from gformat._formats.locations import Keys
 from gformat._formats.options import ReadOptions
-from gformat._formats.roles import columns_named, names_both_ends, names_nodes, unclear_ends
 
 _log = logging.getLogger("gformat")
 Extra = Callable[[int, int], Any]  # an Arrow array for a first row and a number of rows

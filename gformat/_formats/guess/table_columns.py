@@ -8,8 +8,7 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from gformat._formats.options import ColumnName
-from gformat._formats.roles import (
+from gformat._formats.guess.roles import (
     NUMERIC,
     UNNAMED_INDEX,
     ColumnKind,
@@ -18,6 +17,7 @@ from gformat._formats.roles import (
     names_nodes,
     plain_name,
 )
+from gformat._formats.options import ColumnName
 from gformat.errors import InputError
 
 _log = logging.getLogger("gformat")

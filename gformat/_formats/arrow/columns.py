@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 
 from gformat._arrays import Array, read_only
-from gformat._formats.arrays import as_ids
+from gformat._formats.guess.roles import NUMERIC, ColumnKind
 from gformat._formats.model import (
     Ids,
     Values,
 )
-from gformat._formats.roles import NUMERIC, ColumnKind
+from gformat._formats.numpy.arrays import as_ids
 from gformat._formats.text.values import parse_dates
 from gformat._store.strings import Strings
 from gformat.errors import InputError

@@ -5,8 +5,8 @@ from __future__ import annotations
 import logging
 import re
 
-from gformat._formats.roles import names_both_ends, names_nodes, sounds_like_a_name
-from gformat._formats.text.cells import Row, is_number, kind_of, num_filled, usual_width
+from gformat._formats.guess.cells import Row, is_number, kind_of, num_filled, usual_width
+from gformat._formats.guess.roles import names_both_ends, names_nodes, sounds_like_a_name
 from gformat._formats.text.files import Head, Line
 from gformat._formats.text.values import DATE, MISSING
 

@@ -17,7 +17,7 @@ from gformat._arrays import Array, DType, as_array, checked_cast, is_float
 from gformat._container.dtypes import as_storable
 from gformat._container.header import MAX_EDGES, TIME_UNITS
 from gformat._formats.model import DATA, EdgeBatch, EdgeSource, GraphInput, Ids, NodeInput, RowBatch, Table, Values
-from gformat._formats.npy_array import NpyArray
+from gformat._formats.numpy.npy_array import NpyArray
 from gformat._graph.relations import Edges
 from gformat._store.strings import Strings
 from gformat._tasks.file_array import FileArray

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from gformat._formats.arrays import Column, edge_source
+from gformat._formats.guess.roles import assign_roles
 from gformat._formats.model import EdgeSource
-from gformat._formats.npy_array import NpyArray
+from gformat._formats.numpy.arrays import Column, edge_source
+from gformat._formats.numpy.npy_array import NpyArray
 from gformat._formats.options import ReadOptions
-from gformat._formats.roles import assign_roles
 from gformat.errors import InputError
 
 _MAX_COLUMNS = 8

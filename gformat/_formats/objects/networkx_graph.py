@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from gformat._formats.arrays import as_column, edge_source, table
 from gformat._formats.model import DEFAULT_NODE_TYPE, GraphInput, NodeInput
+from gformat._formats.numpy.arrays import as_column, edge_source, table
 from gformat._formats.options import ReadOptions
 from gformat.errors import InputError, UsageError
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gformat._formats.roles import ColumnKind
+from gformat._formats.guess.roles import ColumnKind
 from gformat._formats.text.files import Line
 from gformat._formats.text.values import DATE, MISSING, NOT_FINITE
 

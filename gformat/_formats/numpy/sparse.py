@@ -12,8 +12,8 @@ import numpy as np
 
 from gformat._arguments import import_extra
 from gformat._arrays import DType
-from gformat._formats.arrays import Column, cast_weights, edge_source
 from gformat._formats.model import MAX_DECLARED_NODES, EdgeBatch, GraphInput, matrix_input
+from gformat._formats.numpy.arrays import Column, cast_weights, edge_source
 from gformat._formats.options import ReadOptions
 from gformat._formats.streams import Stream
 from gformat.errors import InputError

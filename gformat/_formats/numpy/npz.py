@@ -10,13 +10,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from gformat._formats.arrays import edge_source, table
+from gformat._formats.guess.roles import columns_named, find_column
 from gformat._formats.model import DEFAULT_RELATION, MAX_DECLARED_NODES, GraphInput, NodeInput
-from gformat._formats.npy import edge_columns
-from gformat._formats.npy_array import NpyArray
+from gformat._formats.numpy.arrays import edge_source, table
+from gformat._formats.numpy.npy import edge_columns
+from gformat._formats.numpy.npy_array import NpyArray
+from gformat._formats.numpy.sparse import read_sparse_npz
 from gformat._formats.options import ReadOptions
-from gformat._formats.roles import columns_named, find_column
-from gformat._formats.sparse import read_sparse_npz
 from gformat._formats.streams import Spool, Stream, unpacking, zip_members
 from gformat.errors import InputError
 

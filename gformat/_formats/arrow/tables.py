@@ -12,9 +12,10 @@ import numpy as np
 import pyarrow as pa
 
 from gformat._arrays import DType
-from gformat._formats.arrays import cast_weights
-from gformat._formats.arrow_columns import Columns, column_kind, time_unit
-from gformat._formats.arrow_extras import Arrangement, Extra, arrange, roles_aside
+from gformat._formats.arrow.columns import Columns, column_kind, time_unit
+from gformat._formats.arrow.extras import Arrangement, Extra, arrange, roles_aside
+from gformat._formats.guess.roles import assign_roles
+from gformat._formats.guess.table_columns import Outline, table_columns
 from gformat._formats.locations import Keys
 from gformat._formats.model import (
     MAX_DECLARED_NODES,
@@ -25,9 +26,8 @@ from gformat._formats.model import (
     RowBatch,
     Table,
 )
+from gformat._formats.numpy.arrays import cast_weights
 from gformat._formats.options import ReadOptions
-from gformat._formats.roles import assign_roles
-from gformat._formats.table_columns import Outline, table_columns
 from gformat.errors import InputError
 
 METADATA_KEY = b"gformat"  # where an export notes its relation and node counts

@@ -8,11 +8,11 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
+from gformat._formats.guess.cells import NUMBER, Row, is_number, kind_of, num_filled, usual_width
+from gformat._formats.guess.headers import complete_header, has_header, without_titles
+from gformat._formats.guess.roles import ColumnKind, names_both_ends
 from gformat._formats.options import ReadOptions
-from gformat._formats.roles import ColumnKind, names_both_ends
-from gformat._formats.text.cells import NUMBER, Row, is_number, kind_of, num_filled, usual_width
 from gformat._formats.text.files import MAX_LINE_BYTES, Head, Line
-from gformat._formats.text.headers import complete_header, has_header, without_titles
 from gformat._formats.text.rows import Syntax, TextRange, doubtful_comment
 
 _log = logging.getLogger("gformat")

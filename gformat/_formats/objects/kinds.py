@@ -10,7 +10,7 @@ import numpy as np
 
 from gformat._arrays import as_array
 from gformat._formats.model import GraphInput
-from gformat._formats.npy import read_edge_array
+from gformat._formats.numpy.npy import read_edge_array
 from gformat._formats.options import ReadOptions
 from gformat._graph.graph import Graph
 from gformat.errors import UsageError
@@ -23,15 +23,15 @@ def from_object(value: Any, options: ReadOptions) -> GraphInput:
 
         return read_gf(open_checked(value._parts.reopen("read")), options)
     if "scipy" in package and hasattr(value, "tocoo"):
-        from gformat._formats.sparse import from_scipy
+        from gformat._formats.numpy.sparse import from_scipy
 
         return from_scipy(value, options)
     if "networkx" in package:
-        from gformat._formats.networkx_graph import from_networkx
+        from gformat._formats.objects.networkx_graph import from_networkx
 
         return from_networkx(value, options)
     if is_table(value):
-        from gformat._formats import arrow
+        from gformat._formats.arrow import tables as arrow
 
         return arrow.read_edges(arrow.from_table(value), options)
     if isinstance(value, (list, tuple)):

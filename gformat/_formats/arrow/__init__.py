@@ -1,0 +1,1 @@
+"""Parquet, Arrow files and data frames. Importing any module here imports pyarrow."""

@@ -1,0 +1,1 @@
+"""Arrays, in memory or in `.npy` and `.npz` files, and SciPy's sparse matrices."""

@@ -1,0 +1,1 @@
+"""Python objects that `convert` takes in place of a file."""
