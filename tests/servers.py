@@ -8,13 +8,17 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 class RangeHandler(SimpleHTTPRequestHandler):
     def do_GET(self):
-        server, file = self.server, self.server.folder / self.path.lstrip("/")
+        server, file = self.server, self.server.folder / self.path.lstrip("/").partition("?")[0]
         server.requests.append((self.path, self.headers.get("Range")))
         fault = server.fault(len(server.requests) - 1)
+        if isinstance(fault, tuple):
+            return self.send_head_alone(*fault)
         if isinstance(fault, int) or not file.is_file():
             return self.send_error(fault if isinstance(fault, int) else 404)
         size = file.stat().st_size
         asked = fault != "whole" and re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", ""))
+        if fault == "gzip" and "gzip" in self.headers.get("Accept-Encoding", ""):
+            return self.send_head_alone(200, {"Content-Encoding": "gzip"})
         start, end = (int(asked[1]), min(int(asked[2] or size) + 1, size)) if asked else (0, size)
         if asked and start >= size:
             return self.send_error(416)
@@ -33,13 +37,21 @@ class RangeHandler(SimpleHTTPRequestHandler):
 
     do_HEAD = do_GET
 
+    def send_head_alone(self, status, headers):
+        self.send_response(status)
+        for name, value in {**headers, "Content-Length": "0"}.items():
+            self.send_header(name, value)
+        self.end_headers()
+
     def log_message(self, *arguments):
         pass
 
 
 @contextlib.contextmanager
 def serve(folder):
-    """`fault(request number)` may give a status, "cut" for half a body, or "whole" to ignore the range."""
+    """`fault(request number)` may give a status, a status and headers, "cut" for half a body, "whole" to ignore the
+    range, or "gzip" to ignore it where the client allows compression.
+    """
     with ThreadingHTTPServer(("127.0.0.1", 0), RangeHandler) as server:
         server.folder, server.requests, server.sent, server.fault = folder, [], 0, lambda number: None
         server.url = lambda name: f"http://127.0.0.1:{server.server_port}/{name}"

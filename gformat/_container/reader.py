@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import threading
 import weakref
@@ -204,8 +205,7 @@ class Container:
         try:
             return self.source.read(offset, size)
         except FileError as error:
-            # Another cause may be a range past the end of an object that has become shorter.
-            if not isinstance(error.__cause__, (OSError, type(None))):
+            if error.errno == errno.ERANGE:  # the object may have been replaced by a shorter one
                 self._check_unchanged()
             raise
 

@@ -1,94 +1,115 @@
-"""Bytes from a URL, through fsspec."""
+"""Bytes from a URL, through fsspec: with retries, and with errors that hold no secret."""
 
 from __future__ import annotations
 
+import errno
 import os
-import re
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 import numpy as np
 
 from gformat._arguments import import_extra
 from gformat._arrays import Array
+from gformat._container.urls import Url
+from gformat._container.urls import is_http as is_http
+from gformat._container.urls import without_secrets as without_secrets
 from gformat.errors import FileError, GFormatError, MissingExtraError, MissingFileError, UsageError
 
+_Result = TypeVar("_Result")
+
 _PAUSES = (0.1, 0.4, 1.6, 5.0)  # seconds before each retry
+_LONGEST_PAUSE = 300  # that a server may ask for
 _PASSING_STATUSES = (408, 425, 429, 500, 502, 503, 504)
+_PAST_THE_END = 416
 
 
-def without_secrets(url: str) -> str:
-    """A URL for messages: without its password, or a query that may hold a signature."""
-    return re.sub(r"(?<=//)[^/@]*@", "", url).split("?")[0]
+class _ShortReadError(Exception):
+    """A range came back with another size than was asked for."""
 
 
-def file_system(url: str, storage_options: dict[str, Any]) -> tuple[Any, str]:
+def file_system(url: str, storage_options: Mapping[str, Any]) -> tuple[Any, str]:
     """The fsspec file system for a URL, and the path within it."""
     fsspec = import_extra("fsspec", "remote")
-    if url.lower().startswith(("http://", "https://")):
-        client = {"raise_for_status": _check_response, "trust_env": True, **storage_options.get("client_kwargs", {})}
-        storage_options = {"encoded": "%" in url, **storage_options, "client_kwargs": client}
+    shown = Url(url)
+    failure: GFormatError
     try:
-        return fsspec.core.url_to_fs(url, **storage_options)
+        if not is_http(url):
+            return fsspec.core.url_to_fs(url, **storage_options)
+        from gformat._container.http import HttpSystem
+
+        options = {"encoded": "%" in url, **storage_options}
+        scheme, _, _ = url.partition(":")
+        options.update(options.pop(scheme, {}))  # fsspec also takes options under the name of their protocol
+        return HttpSystem(**options), shown
     except ImportError as error:
-        hint = "pip install s3fs" if url.startswith("s3") else 'in the gformat checkout, pip install ".[remote]"'
-        raise MissingExtraError(f"cannot read {without_secrets(url)}: {error} ({hint})") from error
-    except ValueError as error:
-        raise UsageError(f"cannot read {without_secrets(url)}: {error}") from error
+        hint = 'in the gformat checkout, pip install ".[remote]"'
+        if url.startswith("s3"):
+            hint = "pip install s3fs"
+        failure = MissingExtraError(f"cannot read {shown}: {error} ({hint})")
+    except (ValueError, TypeError) as error:
+        failure = UsageError(f"cannot read {shown}: {shown.scrubbed(str(error), storage_options)}")
+    except Exception as error:  # some file systems, such as FTP's, connect at once
+        failure = _file_error(shown, error, storage_options)
+    raise failure  # outside the `except` blocks, so that it does not drag the library's error along
 
 
-async def _check_response(response: Any) -> None:
-    """Stops at the reply's head where fsspec would download a whole object in place of a range."""
-    wanted = response.request_info.headers.get("Range")
-    if wanted and response.status < 300:
-        given = response.headers.get("Content-Range", "")
-        if response.status != 206 or not given.startswith(wanted.replace("=", " ").split("-")[0] + "-"):
-            response.close()
-            raise FileError(
-                f"the server of {without_secrets(str(response.url))} ignores range requests; "
-                "download the whole file, and open that"
-            )
-
-
-def with_retries(url: str, request: Callable[[], Any]) -> Any:
+def with_retries(url: str, request: Callable[[], _Result], storage_options: Mapping[str, Any] | None = None) -> _Result:
     """Makes a request, again after a fault that may pass, and turns what remains into a FileError."""
-    for pause in (*_PAUSES, None):
+    pauses = list(_PAUSES)
+    while True:
         try:
             return request()
         except GFormatError:
             raise
         except Exception as error:  # each file system has errors of its own
-            # fsspec reports any failure to learn the size of an HTTP object as FileNotFoundError, with the true cause.
-            cause = error.__cause__ if isinstance(error, FileNotFoundError) and is_http(url) else None
-            cause = cause or error
-            status = getattr(cause, "status", None)
-            if status == 404 or isinstance(cause, FileNotFoundError):
-                raise MissingFileError(f"cannot read {without_secrets(url)}: no such object") from error
-            lasting = isinstance(cause, (PermissionError, TypeError)) or "Credentials" in type(cause).__name__
-            if pause is None or lasting or status not in (None, *_PASSING_STATUSES):
-                reason = f"HTTP status {status}" if status else str(cause) or type(cause).__name__
-                raise FileError(f"cannot read {without_secrets(url)}: {reason}") from error
-            time.sleep(pause)
+            cause = error
+        asked_pause = getattr(cause, "retry_after", 0)
+        if not pauses or not _may_pass(cause) or asked_pause > _LONGEST_PAUSE:
+            raise _file_error(Url(url), cause, storage_options or {})
+        time.sleep(max(pauses.pop(0), asked_pause))
 
 
-def is_http(url: str) -> bool:
-    return url.lower().startswith("http")
+def _may_pass(error: BaseException) -> bool:
+    if isinstance(error, (FileNotFoundError, PermissionError, IsADirectoryError, TypeError)):
+        return False
+    if "Credentials" in type(error).__name__:  # botocore's errors, which we cannot import
+        return False
+    return getattr(error, "status", None) in (None, *_PASSING_STATUSES)
+
+
+def _file_error(url: Url, error: BaseException, storage_options: Mapping[str, Any]) -> FileError:
+    """ERANGE marks a range that the object does not have, as after it was replaced by a shorter one."""
+    status = getattr(error, "status", None)
+    if status == 404 or isinstance(error, FileNotFoundError):
+        return MissingFileError(f"cannot read {url}: no such object")
+    reason = url.scrubbed(str(error), storage_options) or type(error).__name__
+    if status:
+        reason = f"HTTP status {status}"
+    if status == _PAST_THE_END or isinstance(error, _ShortReadError):
+        return FileError(errno.ERANGE, f"cannot read {url}: {reason}")
+    return FileError(f"cannot read {url}: {reason}")
 
 
 class RemoteSource:
+    """An object at a URL, as a source of bytes."""
+
     remote = True
     map: Any = None
 
     def __init__(self, url: str, storage_options: dict[str, Any]) -> None:
         self.location = url
-        self._options, self._process = storage_options, 0
+        self._options = storage_options
+        self._process = 0
         self._connect()
         self._system.invalidate_cache(self._path)
-        size = with_retries(url, lambda: self._system.info(self._path)).get("size")
-        if size is None:
-            raise FileError(f"the server does not tell the size of {without_secrets(url)}; download the whole file")
-        self.size = int(size)
+        info = with_retries(url, lambda: self._system.info(self._path), storage_options)
+        if info.get("type") == "directory":
+            raise FileError(errno.EISDIR, f"cannot open {Url(url)}: it is a folder, not a file")
+        if info.get("size") is None:
+            raise FileError(f"the server does not tell the size of {Url(url)}; download the whole file")
+        self.size = int(info["size"])
 
     def _connect(self) -> None:
         if self._process != os.getpid():  # a connection does not survive a fork
@@ -96,15 +117,17 @@ class RemoteSource:
             self._process = os.getpid()
 
     def read(self, offset: int, size: int) -> Array:
+        if not size:
+            return np.zeros(0, np.uint8)
         self._connect()
 
         def request() -> bytes:
             data = self._system.cat_file(self._path, start=offset, end=offset + size)
             if len(data) != size:
-                raise ConnectionError(f"asked for {size} bytes at {offset}, but got {len(data)}")
+                raise _ShortReadError(f"asked for {size} bytes at {offset}, but got {len(data)}")
             return data
 
-        return np.frombuffer(with_retries(self.location, request) if size else b"", np.uint8)
+        return np.frombuffer(with_retries(self.location, request, self._options), np.uint8)
 
     def advise(self, advice: str, offset: int, size: int) -> None:
         pass

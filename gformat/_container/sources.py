@@ -6,7 +6,6 @@ import contextlib
 import errno
 import mmap
 import os
-import re
 import stat
 import sys
 import threading
@@ -16,13 +15,13 @@ import numpy as np
 
 from gformat._arguments import as_path, one_of
 from gformat._arrays import Array
+from gformat._container.urls import is_url as is_url
 from gformat._messages import file_errors
 from gformat.errors import FileError
 
 ACCESS_MODES = ("mmap", "read")
 _ADVICE = {"normal": "NORMAL", "random": "RANDOM", "sequential": "SEQUENTIAL", "prefetch": "WILLNEED"}
 _READAHEAD = 1 << 17  # Linux cuts a longer request for prefetching down to the device's readahead size
-_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 
 
 class ByteSource(Protocol):
@@ -38,10 +37,6 @@ class ByteSource(Protocol):
         """Tells the system how the bytes will be used. It never changes a result."""
 
     def close(self) -> None: ...
-
-
-def is_url(location: object) -> bool:
-    return isinstance(location, str) and _URL.match(location) is not None
 
 
 def open_source(location: Any, access: str = "mmap", storage_options: dict[str, Any] | None = None) -> ByteSource:
