@@ -49,7 +49,7 @@ schema: .venv/dev
 
 reference: .venv/dev
 	$(BIN)/python tools/generate_reference.py
-	$(BIN)/python tools/public_surface.py > tests/public_surface.txt
+	$(BIN)/python tools/public_surface.py
 
 # make benchmarks ARGS="sampling --corpus FOLDER"
 benchmarks: .venv/dev

@@ -1,11 +1,13 @@
 """Writes docs/cli.md and docs/api.md from the commands' help and the docstrings."""
 
 import inspect
+import re
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
-from public_surface import MADE_BY_GFORMAT, MODULES, commands, exports, keywords, members, signature
+from public_surface import MADE_BY_GFORMAT, MODULES, commands, exports, members, options, signature
 
 _CLI_INTRODUCTION = """# Command reference
 
@@ -25,6 +27,8 @@ _API_INTRODUCTION = """# API reference
 Names that are not on this page are private. Get a `Graph` from `gformat.open`, and its partitions, relations, node
 types and id maps from the graph: their constructors are private.
 """
+_SECTION = re.compile(r"(Args|Keyword Args|Attributes|Returns|Yields|Raises|Examples?|Notes?):")
+_ENTRY = re.compile(r"^([\w*]+(?:, \w+)*): ", re.MULTILINE)
 
 
 def _cell(text: str) -> str:
@@ -37,18 +41,85 @@ def cli_page() -> Iterator[str]:
         context = click.Context(command, info_name=name)
         yield f"## {name}\n\n`gformat {name} {' '.join(command.collect_usage_pieces(context))}`\n"
         for paragraph in inspect.cleandoc(command.help or "").split("\n\n"):
-            yield (f"```text{paragraph[1:]}\n```" if paragraph.startswith("\b") else paragraph) + "\n"
+            if paragraph.startswith("\b"):  # click's mark for text that must not be wrapped
+                paragraph = f"```text{paragraph[1:]}\n```"
+            yield paragraph + "\n"
         yield "| Option | Meaning |\n| --- | --- |"
-        options = [parameter for parameter in command.params if isinstance(parameter, click.Option)]
-        for record in filter(None, (option.get_help_record(context) for option in options)):
-            yield f"| `{_cell(record[0])}` | {_cell(record[1])} |"
+        records = [flag.get_help_record(context) for flag in command.params if isinstance(flag, click.Option)]
+        for spelling, meaning in filter(None, records):
+            yield f"| `{_cell(spelling)}` | {_cell(meaning)} |"
         yield ""
 
 
 def _own_doc(value: object) -> str:
-    text = getattr(value, "__doc__", None) if callable(value) or inspect.ismemberdescriptor(value) else None
-    text = inspect.cleandoc((value.__doc__ if hasattr(value, "__get__") else text) or "")
-    return "" if text.startswith((f"{getattr(value, '__name__', '?')}(", "Alias for field")) else text
+    """The docstring that we wrote, and none that Python makes up for a dataclass, a field or a constant."""
+    if not callable(value) and not hasattr(value, "__get__"):
+        return ""
+    text = inspect.cleandoc(value.__doc__ or "")
+    if text.startswith((f"{getattr(value, '__name__', '?')}(", "Alias for field")):
+        return ""
+    return text
+
+
+def markdown(docstring: str) -> str:
+    """Turns the sections of a docstring into lists, and its examples into code blocks."""
+    blocks = []
+    for paragraph in docstring.split("\n\n"):
+        title, _, body = paragraph.partition("\n")
+        if _SECTION.fullmatch(title):
+            blocks.append(f"**{title}**")
+            paragraph = body
+        paragraph = textwrap.dedent(paragraph)
+        if paragraph.startswith(">>>"):
+            blocks.append(f"```pycon\n{paragraph}\n```")
+        elif _ENTRY.match(paragraph):
+            blocks.append(_ENTRY.sub(r"- `\1`: ", paragraph))
+        else:
+            blocks.append(paragraph)
+    return "\n\n".join(blocks)
+
+
+def _call(name: str, value: object) -> str:
+    if inspect.isfunction(value):
+        return f"`{name}{signature(value)}`"
+    return f"`{name}`"
+
+
+def _members(cls: type) -> Iterator[str]:
+    """A list of the members that a paragraph explains, and then a section for each of the others."""
+    listed, bare, sections = [], [], []
+    for name, member in members(cls):
+        text = _own_doc(member)
+        if "\n\n" in text:
+            sections.append(f"#### {cls.__name__}.{name}\n\n{_call(name, member)}\n\n{markdown(text)}\n")
+        elif text:
+            listed.append(f"- {_call(name, member)}: {' '.join(text.split())}")
+        else:
+            bare.append(_call(name, member))
+    if bare:
+        listed.append(f"- {', '.join(bare)}")
+    if listed:
+        yield "\n".join(listed) + "\n"
+    yield from sections
+
+
+def _entry(name: str, value: object) -> Iterator[str]:
+    yield f"### {name}\n"
+    text = markdown(_own_doc(value))
+    if inspect.isclass(value) and issubclass(value, Exception):
+        bases = ", ".join(base.__name__ for base in value.__bases__)
+        yield f"Derives from {bases}. {text}".rstrip() + "\n"
+        return
+    keywords = None
+    if name not in MADE_BY_GFORMAT:
+        yield f"`{name}{signature(value)}`\n"
+        keywords = options(value)
+    if text:
+        yield text + "\n"
+    if keywords:
+        yield "`**options` stands for " + ", ".join(f"`{keyword}`" for keyword in keywords) + ".\n"
+    if inspect.isclass(value):
+        yield from _members(value)
 
 
 def api_page() -> Iterator[str]:
@@ -56,27 +127,7 @@ def api_page() -> Iterator[str]:
     for module in MODULES:
         yield f"## {module}\n"
         for name, value in exports(module):
-            if inspect.isclass(value) and issubclass(value, Exception):
-                bases = ", ".join(base.__name__ for base in value.__bases__)
-                yield f"### {name}\n\nDerives from {bases}. {_own_doc(value)}".rstrip() + "\n"
-                continue
-            yield f"### {name}\n"
-            if name not in MADE_BY_GFORMAT:
-                yield f"`{name}{signature(value)}`\n"
-            if text := _own_doc(value):
-                yield text + "\n"
-            if inspect.isclass(value):
-                bare = []
-                for key, member in members(value):
-                    call = f"`{key}{signature(member) if inspect.isfunction(member) else ''}`"
-                    if text := _own_doc(member):
-                        yield f"- {call}: {' '.join(text.split())}"
-                    else:
-                        bare.append(call)
-                yield f"- {', '.join(bare)}\n" if bare else ""
-    yield "## Keywords behind `**options`\n\n| Taken by | Keywords |\n| --- | --- |"
-    for takers, parameters in keywords().items():
-        yield f"| {takers} | {', '.join(f'`{parameter}`' for parameter in parameters)} |"
+            yield from _entry(name, value)
 
 
 def pages() -> dict[str, str]:
