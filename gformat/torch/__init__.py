@@ -10,15 +10,15 @@ from gformat._arguments import import_extra
 import_extra("torch", "torch")
 
 from gformat.torch._autograd import edge_softmax, sddmm, spmm  # noqa: E402
-from gformat.torch._batches import TensorBatch  # noqa: E402
-from gformat.torch._distributed import DistributedNeighborSampler  # noqa: E402
+from gformat.torch._distributed.sampler import DistributedNeighborSampler  # noqa: E402
 from gformat.torch._glt import GltTopology, glt_id_select, glt_ranges  # noqa: E402
-from gformat.torch._loaders import LinkNeighborLoader, NeighborLoader  # noqa: E402
-from gformat.torch._pyg_data import from_pyg, to_pyg  # noqa: E402
+from gformat.torch._loaders.batches import TensorBatch  # noqa: E402
+from gformat.torch._loaders.loaders import LinkNeighborLoader, NeighborLoader  # noqa: E402
+from gformat.torch._pyg.data import from_pyg, to_pyg  # noqa: E402
 from gformat.torch._tensors import PartitionTensors  # noqa: E402
 
 if TYPE_CHECKING:
-    from gformat.torch._pyg_stores import FeatureStore, GraphStore, PygSampler  # noqa: F401
+    from gformat.torch._pyg.stores import FeatureStore, GraphStore, PygSampler  # noqa: F401
 
 # These derive from PyG's classes, so they are imported on first use, and `import *` works without PyG.
 _NEED_PYG = ("FeatureStore", "GraphStore", "PygSampler")
@@ -44,4 +44,4 @@ def __getattr__(name: str) -> Any:
     if name not in _NEED_PYG:
         raise AttributeError(f"module 'gformat.torch' has no attribute {name!r}")
     import_extra("torch_geometric", "pyg")
-    return getattr(importlib.import_module("gformat.torch._pyg_stores"), name)
+    return getattr(importlib.import_module("gformat.torch._pyg.stores"), name)

@@ -99,7 +99,7 @@ def test_ranks_share_the_seeds_in_equal_steps(graph, count, world, size):
 
 
 def test_all_orders_are_equally_likely():
-    schedule = gformat.torch._schedule.Schedule(4, 4, True, False, 0, 1)
+    schedule = gformat.torch._loaders.schedule.Schedule(4, 4, True, False, 0, 1)
     counts = Counter(tuple(schedule.inputs(epoch, 0, 0)) for epoch in range(12000))
     assert len(counts) == 24 and chisquare(list(counts.values())).pvalue > 0.001
 

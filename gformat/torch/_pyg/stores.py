@@ -15,8 +15,8 @@ from gformat.errors import UsageError
 from gformat.ops._rows import Rows, take
 from gformat.sampling._batch import Batch
 from gformat.sampling._neighbors import NeighborSampler
-from gformat.torch._batches import WEIGHTS, Selection
-from gformat.torch._seeds import LinkSeeds, NodeSeeds, links_by_id, negative_options
+from gformat.torch._loaders.batches import WEIGHTS, Selection
+from gformat.torch._loaders.seeds import LinkSeeds, NodeSeeds, links_by_id, negative_options
 from gformat.torch._tensors import as_tensor
 
 

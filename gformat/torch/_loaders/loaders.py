@@ -15,12 +15,12 @@ from gformat._graph.graph import Graph, as_graph
 from gformat._graph.relations import RelationKey
 from gformat.errors import UsageError
 from gformat.sampling._neighbors import NeighborSampler
-from gformat.torch._batches import Fields, Selection, assemble, gather, has_pyg, reverse_relations
-from gformat.torch._distributed import DistributedNeighborSampler
-from gformat.torch._exchange import Exchange
-from gformat.torch._prefetch import Prefetcher
-from gformat.torch._schedule import Schedule
-from gformat.torch._seeds import LinkInputs, LinkSeeds, NodeInputs, NodeSeeds, negative_options
+from gformat.torch._distributed.exchange import Exchange
+from gformat.torch._distributed.sampler import DistributedNeighborSampler
+from gformat.torch._loaders.batches import Fields, Selection, assemble, gather, has_pyg, reverse_relations
+from gformat.torch._loaders.prefetch import Prefetcher
+from gformat.torch._loaders.schedule import Schedule
+from gformat.torch._loaders.seeds import LinkInputs, LinkSeeds, NodeInputs, NodeSeeds, negative_options
 
 _MAX = 2**62
 

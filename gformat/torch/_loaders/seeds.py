@@ -18,7 +18,7 @@ from gformat.errors import UsageError
 from gformat.ops._rows import edges_at, take
 from gformat.sampling._batch import Batch
 from gformat.sampling._neighbors import NeighborSampler
-from gformat.torch._batches import Fields
+from gformat.torch._loaders.batches import Fields
 from gformat.torch._tensors import as_tensor
 
 

@@ -15,7 +15,7 @@ from gformat._commands.convert import write, write_hetero
 from gformat._graph.graph import as_graph
 from gformat._graph.relations import Edges
 from gformat.errors import UsageError
-from gformat.torch._batches import WEIGHTS, Fields, Selection, assemble
+from gformat.torch._loaders.batches import WEIGHTS, Fields, Selection, assemble
 from gformat.torch._tensors import as_tensor
 
 _log = logging.getLogger("gformat")

@@ -15,7 +15,7 @@ from gformat.ops._rows import Rows
 from gformat.sampling._batch import Batch, Hop
 from gformat.sampling._links import Pairs
 from gformat.sampling._neighbors import NeighborSampler, Request, Route
-from gformat.torch._exchange import Exchange
+from gformat.torch._distributed.exchange import Exchange
 
 _NONE = np.zeros(0, np.int64)
 

@@ -1,0 +1,1 @@
+"""Sampling by ranks that each hold only some partitions."""
