@@ -61,6 +61,17 @@ function widenFloat16(bits: number): number {
   return sign * (exponent ? (1024 + fraction) * 2 ** (exponent - 25) : fraction * 2 ** -24);
 }
 
+/** Zeros in the array type that items of a known dtype are read into. */
+export function newValues(code: number, length: number): Values {
+  if (isOneOf(code, "Float16", "BFloat16")) return new Float32Array(length);
+  return new DTYPES[code]!.view(length);
+}
+
+/** The bytes that an item of a known dtype takes once it is read. */
+export function valueSize(code: number): number {
+  return newValues(code, 0).BYTES_PER_ELEMENT;
+}
+
 /** Views aligned bytes as items of a known dtype. */
 export function toValues(code: number, bytes: Uint8Array<ArrayBuffer>): Values {
   const { name, size, view } = DTYPES[code]!;

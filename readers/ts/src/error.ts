@@ -2,10 +2,11 @@
  * - `invalid`: the file breaks the rule in `rule`.
  * - `unsupported`: the array has a dtype, codec or id kind that this reader does not know.
  * - `absent`: the data lies in another part of the graph.
+ * - `mismatch`: files that were opened together are not parts of one graph.
  * - `limit`: the call needs a buffer above `maxBytes`.
  * - `source`: the bytes could not be fetched, or the file changed under the reader.
  */
-export type ErrorCode = "invalid" | "unsupported" | "absent" | "limit" | "source";
+export type ErrorCode = "invalid" | "unsupported" | "absent" | "mismatch" | "limit" | "source";
 
 /** A fault of the file or its source. A bad argument is a `RangeError` or a `TypeError` instead. */
 export class GformatError extends Error {

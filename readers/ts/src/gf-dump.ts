@@ -5,10 +5,12 @@ import { content } from "./dump/content.js";
 import { edgeLines } from "./dump/edges.js";
 import { jsonText } from "./dump/json.js";
 import { GformatError } from "./error.js";
+import { graphOf } from "./graph/graph.js";
+import { Parts } from "./parts/parts.js";
 import { escapeControls } from "./quote.js";
 import { fileSource } from "./source/file.js";
 import { Container } from "./storage/container.js";
-import { validate } from "./validate.js";
+import { validateParts } from "./validate.js";
 
 const USAGE = "usage: gf-dump [--json] [--max-bytes N] FILE";
 const HELP = `${USAGE}
@@ -37,8 +39,9 @@ async function main(): Promise<void> {
     verify: true,
   });
   try {
-    await validate(file);
-    await pipeline(values.json ? jsonLine(file) : edgeLines(file), process.stdout);
+    const parts = new Parts([file]);
+    await validateParts(parts, {});
+    await pipeline(values.json ? jsonLine(file) : edgeLines(graphOf(parts)), process.stdout);
   } finally {
     await file.source.close();
   }

@@ -1,13 +1,12 @@
-import { graphOf } from "./graph/graph.js";
+import { openGraph } from "./graph/graph.js";
 import type { Graph } from "./graph/types.js";
 import type { Options } from "./options.js";
 import { blobSource } from "./source/blob.js";
 import { HttpSource } from "./source/http.js";
-import { Container } from "./storage/container.js";
 
 export type { DType, Indexes, Tensor } from "./dtype.js";
 export { GformatError, type ErrorCode } from "./error.js";
-export type { Column, Graph, Integer, Layout, NodeType, Relation } from "./graph/types.js";
+export type * from "./graph/types.js";
 export type { Partition } from "./header/model.js";
 export type { Options } from "./options.js";
 
@@ -16,12 +15,14 @@ export interface UrlOptions extends Options {
   request?: RequestInit;
 }
 
-/** Opens a `Blob` or a `File`, and checks its structure. Reads only the preamble and the header. */
-export async function openBlob(blob: Blob, options: Options = {}): Promise<Graph> {
-  return graphOf(await Container.open(blobSource(blob), options));
+/** Opens a `Blob` or a `File`, or several parts of a graph, and checks the structure. Reads preambles and headers. */
+export function openBlob(blob: Blob | readonly Blob[], options: Options = {}): Promise<Graph> {
+  const openers = [blob].flat().map((part) => () => blobSource(part));
+  return openGraph(openers, options);
 }
 
-/** Opens a file on a server that honours `Range`, and checks its structure. Makes two requests. */
-export async function openUrl(url: string | URL, options: UrlOptions = {}): Promise<Graph> {
-  return graphOf(await Container.open(new HttpSource(url, options.request), options));
+/** Opens a file, or several parts, on a server that honours `Range`. Makes two requests for each. */
+export function openUrl(url: string | URL | readonly (string | URL)[], options: UrlOptions = {}): Promise<Graph> {
+  const openers = [url].flat().map((part) => () => new HttpSource(part, options.request));
+  return openGraph(openers, options);
 }

@@ -1,12 +1,17 @@
-import { graphOf } from "./graph/graph.js";
+import { openGraph } from "./graph/graph.js";
 import type { Graph } from "./graph/types.js";
 import type { Options } from "./options.js";
-import { fileSource } from "./source/file.js";
-import { Container } from "./storage/container.js";
+import { fileSource, listParts } from "./source/file.js";
 
 export * from "./index.js";
 
-/** Opens a file on disk, and checks its structure. Reads only the preamble and the header. */
-export async function openFile(path: string | URL, options: Options = {}): Promise<Graph> {
-  return graphOf(await Container.open(await fileSource(path), options));
+/** Opens a file on disk, or several parts of a graph, and checks the structure. Reads preambles and headers. */
+export function openFile(path: string | URL | readonly (string | URL)[], options: Options = {}): Promise<Graph> {
+  const openers = [path].flat().map((part) => () => fileSource(part));
+  return openGraph(openers, options);
+}
+
+/** Opens all `.gf` files of a folder, in the order of their names, as the parts of one graph. */
+export async function openFolder(folder: string | URL, options: Options = {}): Promise<Graph> {
+  return openFile(await listParts(folder), options);
 }

@@ -1,14 +1,36 @@
+import type { ValidateOptions } from "./graph/types.js";
 import { checkIds } from "./invariants/ids.js";
 import { checkItems } from "./invariants/items.js";
 import { checkLayoutsAgree } from "./invariants/layout-agreement.js";
 import { checkLayouts } from "./invariants/layouts.js";
+import { inFile, type Parts } from "./parts/parts.js";
 import type { Container } from "./storage/container.js";
 
-/** Checks the levels that opening a file does not: checksums, then invariants. */
-export async function validate(file: Container): Promise<void> {
-  await file.segments.checkAll();
-  await checkLayouts(file);
-  await checkLayoutsAgree(file);
-  await checkIds(file);
-  await checkItems(file);
+const INVARIANTS = [checkLayouts, checkLayoutsAgree, checkIds, checkItems];
+
+/** Checks the levels that opening does not, in each file alone: checksums, then invariants. */
+export async function validateParts({ files }: Parts, { onProgress }: ValidateOptions): Promise<void> {
+  const eachFile = async (work: (file: Container) => Promise<void>) => {
+    for (const [i, file] of files.entries()) await inFile(i, files.length, () => work(file));
+  };
+
+  const bytes = files.reduce((sum, file) => sum + file.segments.bytesToCheck(), 0);
+  let checked = 0;
+  await eachFile((file) =>
+    file.segments.checkAll((size) => {
+      checked += size;
+      onProgress?.({ stage: "checksums", done: checked, total: bytes });
+    }),
+  );
+
+  const steps = files.length * INVARIANTS.length;
+  let done = 0;
+  onProgress?.({ stage: "invariants", done, total: steps });
+  await eachFile(async (file) => {
+    for (const check of INVARIANTS) {
+      await check(file);
+      done++;
+      onProgress?.({ stage: "invariants", done, total: steps });
+    }
+  });
 }

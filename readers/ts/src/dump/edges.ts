@@ -1,11 +1,9 @@
-import { graphOf } from "../graph/graph.js";
-import type { Container } from "../storage/container.js";
+import type { Graph } from "../graph/types.js";
 
 const PIECE_SIZE = 2 ** 16;
 
 /** The `src dst` lines of conformance/README.md, in pieces. */
-export async function* edgeLines(file: Container): AsyncGenerator<string> {
-  const graph = graphOf(file);
+export async function* edgeLines(graph: Graph): AsyncGenerator<string> {
   let text = "";
   for (const { csc, csr } of graph.relations) {
     const layout = (csc ?? csr)!;

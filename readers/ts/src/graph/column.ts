@@ -1,58 +1,71 @@
-import { dtypeName, toValues, type Tensor } from "../dtype.js";
+import { dtypeName, newValues, type Tensor, type Values } from "../dtype.js";
 import { GformatError, unsupported } from "../error.js";
-import * as model from "../header/model.js";
+import { NONE } from "../header/model.js";
 import { readLabels } from "../invariants/items.js";
 import { checkLimit } from "../options.js";
-import { quote } from "../quote.js";
-import type { Container } from "../storage/container.js";
-import { decodeText } from "../text.js";
+import type { JoinedColumn } from "../parts/joined-column.js";
+import { mapConcurrently } from "../storage/concurrency.js";
+import { compareBytes, decodeText } from "../text.js";
 import { checkPartition, integerIn } from "./arguments.js";
+import { gatherRows, type Place } from "./gather.js";
 import type { Column } from "./types.js";
 
 /** What a string in an array costs beyond its characters, roughly. */
 const STRING_OVERHEAD = 32;
 
-/** The array of a partition that has rows. */
-export function storedArray(column: model.Column, partition: number, where: string): number {
-  const index = column.arrays[partition]!;
-  if (index === model.NONE)
-    throw new GformatError("absent", `this file does not hold partition ${partition} of ${where}`);
-  return index;
+async function tensorOf(column: JoinedColumn, rows: bigint, read: () => Promise<Values> | Values): Promise<Tensor> {
+  const { dtype: code, rowShape } = column.described;
+  const dtype = dtypeName(code);
+  if (!dtype) unsupported(column.where, `dtype ${code}`);
+  return { dtype, shape: [rows, ...rowShape], values: await read() } as Tensor;
 }
 
-export function columnOf(file: Container, column: model.Column, rows: (p: number) => bigint, where: string): Column {
-  const dtype = dtypeName(column.dtype);
+/** The rows at some places, which have to exist. */
+export function gatherTensor(column: JoinedColumn, places: readonly Place[]): Promise<Tensor> {
+  return tensorOf(column, BigInt(places.length), () => gatherRows(column, places));
+}
+
+/** The rows of a partition from `start` up to `end`, which have to exist. */
+export function sliceTensor(column: JoinedColumn, partition: number, start: bigint, end: bigint): Promise<Tensor> {
+  if (start === end) return gatherTensor(column, []);
+  return tensorOf(column, end - start, () => column.values(partition, [start, end]));
+}
+
+async function labelsOf({ listings, where }: JoinedColumn): Promise<string[]> {
+  const first = listings[0]!;
+  const bytes = await readLabels(first.file, first.column.labels);
+  // A value may come from any part, so it has to mean the same in all.
+  await mapConcurrently(listings.slice(1), async ({ file, column }) => {
+    if (compareBytes(await file.bytes(column.labels), bytes) !== 0) {
+      throw new GformatError("mismatch", `the parts disagree on the labels of ${where}`);
+    }
+  });
+  const size = bytes.reduce((sum, byte) => sum + (byte === 0 ? STRING_OVERHEAD : 1), 0);
+  checkLimit(first.file.settings, size, `listing the labels of ${where}`);
+  return decodeText(bytes).split("\0").slice(0, -1);
+}
+
+export function columnOf(column: JoinedColumn, rows: (partition: number) => bigint): Column {
+  const { described } = column;
   return {
-    dtype,
-    rowShape: [...column.rowShape],
-    timeUnit: column.timeUnit,
-    tag: column.tag,
+    dtype: dtypeName(described.dtype),
+    rowShape: [...described.rowShape],
+    timeUnit: described.timeUnit,
+    tag: described.tag,
     has(p) {
-      checkPartition(p, column.arrays.length);
-      return column.arrays[p] !== model.NONE || rows(p) === 0n;
+      checkPartition(p, described.arrays.length);
+      return column.isStored(p) || rows(p) === 0n;
     },
     async read(p, start = 0n, end) {
-      checkPartition(p, column.arrays.length);
+      checkPartition(p, described.arrays.length);
       const count = rows(p);
       const from = integerIn(start, 0n, count + 1n, "start");
       const to = integerIn(end ?? count, from, count + 1n, "end");
-      if (!dtype) unsupported(where, `dtype ${column.dtype}`);
-      const values =
-        count === 0n
-          ? toValues(column.dtype, new Uint8Array(0))
-          : await file.values(storedArray(column, p, where), [from, to]);
-      return { dtype, shape: [to - from, ...column.rowShape], values } as Tensor;
+      if (count === 0n) return tensorOf(column, 0n, () => newValues(described.dtype, 0));
+      return tensorOf(column, to - from, () => column.values(p, [from, to]));
     },
     async labels() {
-      if (column.labels === model.NONE) return undefined;
-      const bytes = await readLabels(file, column.labels);
-      const size = bytes.reduce((sum, byte) => sum + (byte === 0 ? STRING_OVERHEAD : 1), 0);
-      checkLimit(file.settings, size, `listing the labels of ${where}`);
-      return decodeText(bytes).split("\0").slice(0, -1);
+      return described.labels === NONE ? undefined : labelsOf(column);
     },
   };
-}
-
-export function dataOf(file: Container, data: model.Column[], rows: (p: number) => bigint, owner: string) {
-  return new Map(data.map((c) => [c.name, columnOf(file, c, rows, `the column ${quote(c.name)} in ${owner}`)]));
 }

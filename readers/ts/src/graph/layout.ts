@@ -1,56 +1,119 @@
-import { toValues, type Indexes } from "../dtype.js";
-import { refuse } from "../error.js";
+import { newValues, type Indexes, type Tensor } from "../dtype.js";
 import { locate } from "../header/bounds.js";
-import type { Column, Partition } from "../header/model.js";
-import { type PlacedLayout } from "../header/traverse.js";
-import { checkIndices, checkIndptr } from "../invariants/layouts.js";
-import type { Container, Rows } from "../storage/container.js";
+import type { Header, Partition } from "../header/model.js";
+import { placeLayout } from "../header/traverse.js";
+import { checkIndices } from "../invariants/layouts.js";
+import { checkLimit } from "../options.js";
+import { joinColumn, joinData, type JoinedColumn } from "../parts/joined-column.js";
+import type { Parts } from "../parts/parts.js";
+import { quote } from "../quote.js";
+import { mapConcurrently } from "../storage/concurrency.js";
 import { checkPartition, integerIn } from "./arguments.js";
-import { columnOf, dataOf, storedArray } from "./column.js";
-import type { Layout } from "./types.js";
+import { columnOf, gatherTensor, sliceTensor } from "./column.js";
+import type { Place } from "./gather.js";
+import { RowPointers } from "./row-pointers.js";
+import type { Integer, Layout } from "./types.js";
 
 const ROW_ORDERS = ["Unspecified", "Neighbor", "Time"] as const;
 
-export function layoutOf(file: Container, placed: PlacedLayout): Layout {
+/** `count` places at even steps among the rows of a partition from `start` up to `end`. */
+function spread(partition: number, start: bigint, end: bigint, count: bigint): Place[] {
+  return Array.from({ length: Number(count) }, (_, i) => ({
+    partition,
+    row: start + (BigInt(i) * (end - start)) / count,
+  }));
+}
+
+/** Takes the number of a relation that has a layout of this kind. */
+export function layoutOf(parts: Parts, number: number, kind: "csc" | "csr"): Layout {
+  const pick = (header: Header) => header.relations[number]![kind]!;
+  const placed = placeLayout(parts.header, parts.header.relations[number]!, pick(parts.header));
   const { layout, rowType, where } = placed;
-  const edges = (p: number) => layout.partitions.get(p).numEdges;
-  const noIndices = () => toValues(layout.indices.dtype, new Uint8Array(0)) as Indexes;
-  const read = async (column: Column, p: number, rows?: Rows) =>
-    (await file.values(storedArray(column, p, where), rows)) as Indexes;
+  const pointers = new RowPointers(parts, pick, placed);
+  const indices = joinColumn(parts, (header) => pick(header).indices, where)!;
+  const weights = joinColumn(parts, (header) => pick(header).weights, `the column of weights in ${where}`);
+  const edgeIds = joinColumn(parts, (header) => pick(header).edgeIds, `the column of edge ids in ${where}`);
+  const data = joinData(parts, (header) => pick(header).data, where);
+  const edgesIn = (p: number) => layout.partitions.get(p).numEdges;
   let partitions: Partition[] | undefined;
+
+  async function span(node: Integer) {
+    const [partition, row] = locate(rowType, integerIn(node, 0n, rowType.numNodes, "the node"));
+    const pair = await pointers.slice(partition, row, row + 1n);
+    return { partition, start: BigInt(pair[0]!), end: BigInt(pair[1]!) };
+  }
+
+  async function checkedNeighbors(p: number, reading: Promise<Tensor>): Promise<Indexes> {
+    const neighbors = (await reading).values as Indexes;
+    checkIndices(placed, p, neighbors);
+    return neighbors;
+  }
+
+  function dataColumn(name: string): JoinedColumn {
+    const column = data.get(name);
+    if (!column) throw new RangeError(`${where} has no column ${quote(name)}`);
+    return column;
+  }
 
   return {
     rowOrder: ROW_ORDERS[layout.rowOrder]!,
     get partitions() {
       return (partitions ??= Array.from(layout.partitions.entries(), ([, partition]) => partition));
     },
-    weights: layout.weights && columnOf(file, layout.weights, edges, `the column of weights in ${where}`),
-    edgeIds: layout.edgeIds && columnOf(file, layout.edgeIds, edges, `the column of edge ids in ${where}`),
-    data: dataOf(file, layout.data, edges, where),
+    weights: weights && columnOf(weights, edgesIn),
+    edgeIds: edgeIds && columnOf(edgeIds, edgesIn),
+    data: new Map(Array.from(data, ([name, column]) => [name, columnOf(column, edgesIn)])),
 
     async row(node) {
-      const [p, row] = locate(rowType, integerIn(node, 0n, rowType.numNodes, "the node"));
-      const { numNodes, numEdges } = layout.partitions.get(p);
-      if (numEdges === 0n) return { partition: p, start: 0n, end: 0n, neighbors: noIndices() };
-      const pair = await read(layout.indptr, p, [row, row + 2n]);
-      const [start, end] = [BigInt(pair[0]!), BigInt(pair[1]!)];
-      const endsFit = (row > 0n || start === 0n) && (row + 1n < numNodes || end === numEdges);
-      if (start < 0n || end < start || end > numEdges || !endsFit) {
-        refuse("I1", `row ${row} of partition ${p} of ${where} runs from ${start} to ${end} of ${numEdges} edges`);
+      const { partition, start, end } = await span(node);
+      const neighbors = await checkedNeighbors(partition, sliceTensor(indices, partition, start, end));
+      return { partition, start, end, neighbors };
+    },
+
+    async edges(node, { data: names = [...data.keys()], limit } = {}) {
+      const columns = names.map(dataColumn);
+      const most = integerIn(limit ?? 2n ** 62n, 0n, 2n ** 63n, "the limit");
+      const { partition, start, end } = await span(node);
+      const degree = end - start;
+      const places = degree > most ? spread(partition, start, end, most) : undefined;
+      const read = (column: JoinedColumn) =>
+        places ? gatherTensor(column, places) : sliceTensor(column, partition, start, end);
+      const [neighbors, rowWeights, rowIds, rowData] = await Promise.all([
+        checkedNeighbors(partition, read(indices)),
+        weights && read(weights),
+        edgeIds && read(edgeIds),
+        mapConcurrently(columns, read),
+      ]);
+      return {
+        degree,
+        neighbors,
+        weights: rowWeights,
+        edgeIds: rowIds?.values as Indexes | undefined,
+        data: new Map(names.map((name, i) => [name, rowData[i]!])),
+      };
+    },
+
+    async degrees(start, end) {
+      const first = integerIn(start, 0n, rowType.numNodes + 1n, "start");
+      const stop = integerIn(end, first, rowType.numNodes + 1n, "end");
+      checkLimit(parts.settings, 8n * (stop - first + 1n), `listing the degrees in ${where}`);
+      const degrees = new BigInt64Array(Number(stop - first));
+      for (let node = first, filled = 0; node < stop;) {
+        const [p, row] = locate(rowType, node);
+        const bound = rowType.bounds[p + 1]!;
+        const count = (bound < stop ? bound : stop) - node;
+        const ends = await pointers.slice(p, row, row + count);
+        for (let i = 1; i < ends.length; i++) degrees[filled++] = BigInt(ends[i]!) - BigInt(ends[i - 1]!);
+        node += count;
       }
-      const neighbors = await read(layout.indices, p, [start, end]);
-      checkIndices(placed, p, neighbors);
-      return { partition: p, start, end, neighbors };
+      return degrees;
     },
 
     async partition(p) {
       checkPartition(p, layout.partitions.length);
-      if (edges(p) === 0n) return { indptr: undefined, indices: noIndices() };
-      const indptr = await read(layout.indptr, p);
-      checkIndptr(placed, p, indptr);
-      const indices = await read(layout.indices, p);
-      checkIndices(placed, p, indices);
-      return { indptr, indices };
+      if (edgesIn(p) === 0n) return { indptr: undefined, indices: newValues(layout.indices.dtype, 0) as Indexes };
+      const indptr = await pointers.slice(p, 0n, layout.partitions.get(p).numNodes);
+      return { indptr, indices: await checkedNeighbors(p, sliceTensor(indices, p, 0n, edgesIn(p))) };
     },
   };
 }

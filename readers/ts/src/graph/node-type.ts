@@ -1,15 +1,29 @@
 import { locate, nodesIn } from "../header/bounds.js";
-import type * as model from "../header/model.js";
 import { describeIds, describeType } from "../header/traverse.js";
-import type { Container } from "../storage/container.js";
+import { joinData } from "../parts/joined-column.js";
+import type { Parts } from "../parts/parts.js";
 import { exactInteger, integerIn } from "./arguments.js";
-import { dataOf } from "./column.js";
+import { columnOf, gatherTensor } from "./column.js";
 import { IdLookup } from "./id-map.js";
-import type { Integer, NodeType } from "./types.js";
+import type { Integer, NodeColumn, NodeType } from "./types.js";
 
-export function nodeTypeOf(file: Container, type: model.NodeType): NodeType {
-  const lookup = type.ids && new IdLookup(file, type, type.ids);
+const ID_KINDS = ["Integer", "Text", "Decimal"] as const;
+
+export function nodeTypeOf(parts: Parts, number: number): NodeType {
+  const type = parts.header.nodeTypes[number]!;
+  const lookup = type.ids && new IdLookup(parts, number);
   const checked = (node: Integer) => integerIn(node, 0n, type.numNodes, "the node");
+  const place = (node: Integer) => {
+    const [partition, row] = locate(type, checked(node));
+    return { partition, row };
+  };
+  const data = new Map<string, NodeColumn>();
+  for (const [name, column] of joinData(parts, (header) => header.nodeTypes[number]!.data, describeType(type))) {
+    data.set(name, {
+      ...columnOf(column, (p) => nodesIn(type, p)),
+      gather: async (nodes) => gatherTensor(column, Array.from(nodes, place)),
+    });
+  }
   let bounds: bigint[] | undefined;
 
   return {
@@ -18,11 +32,9 @@ export function nodeTypeOf(file: Container, type: model.NodeType): NodeType {
     get bounds() {
       return (bounds ??= [...type.bounds]);
     },
-    data: dataOf(file, type.data, (p) => nodesIn(type, p), describeType(type)),
-    locate(node) {
-      const [partition, row] = locate(type, checked(node));
-      return { partition, row };
-    },
+    idKind: type.ids ? ID_KINDS[type.ids.kind] : "Kept",
+    data,
+    locate: place,
     async id(node) {
       return lookup ? lookup.id(checked(node)) : checked(node);
     },

@@ -4,24 +4,37 @@ import type { Partition } from "../header/model.js";
 /** A node number or a position. A `number` has to be a safe integer. */
 export type Integer = number | bigint;
 
-/** An open file. It keeps the generation that it was opened at. */
+/** An open file, or several parts. It keeps the generation that it was opened at. */
 export interface Graph {
+  /** That of the first file, as is `metadata`. */
   readonly generation: bigint;
   /** Equal in all parts of one graph, or empty. */
   readonly graphId: string;
   readonly metadata: ReadonlyMap<string, string>;
-  /** For each partition, whether this file holds it. */
+  /** For each partition, whether an open file holds it. */
   readonly present: readonly boolean[];
   readonly nodeTypes: readonly NodeType[];
   readonly relations: readonly Relation[];
-  /** The keys of the blobs in this file. */
+  /** The keys of the blobs in the open files. */
   readonly blobs: readonly string[];
   /** The keys of the blobs that lie in another part. */
   readonly absentBlobs: readonly string[];
   blob(key: string): Promise<Tensor>;
-  /** Reads the whole file, and rejects for the first rule that it breaks. */
-  validate(): Promise<void>;
+  /** Reads each file whole, and rejects for the first rule that one breaks. */
+  validate(options?: ValidateOptions): Promise<void>;
   close(): Promise<void>;
+}
+
+export interface ValidateOptions {
+  /** Called often. An error that it throws ends the validation. */
+  onProgress?: (progress: Progress) => void;
+}
+
+/** The stage `checksums` counts bytes. `invariants` follows it, and counts groups of rules. */
+export interface Progress {
+  stage: "checksums" | "invariants";
+  done: number;
+  total: number;
 }
 
 export interface NodeType {
@@ -29,12 +42,17 @@ export interface NodeType {
   readonly numNodes: bigint;
   /** Partition `p` owns the nodes from `bounds[p]` up to, but without, `bounds[p + 1]`. */
   readonly bounds: readonly bigint[];
-  readonly data: ReadonlyMap<string, Column>;
+  /** `Kept` where a node's id is its number. Undefined where this reader does not know the kind. */
+  readonly idKind: "Kept" | "Integer" | "Text" | "Decimal" | undefined;
+  readonly data: ReadonlyMap<string, NodeColumn>;
   /** The partition that owns a node, and the node's row in that partition's arrays. */
   locate(node: Integer): { partition: number; row: bigint };
   /** The original id of a node: a string for text ids, else an integer. */
   id(node: Integer): Promise<bigint | string>;
-  /** The node that has an original id, by a binary search in the file. */
+  /**
+   * The node that has an original id, or undefined where none has. Where a partition that is not open could hold the
+   * id, it rejects with the code `absent`.
+   */
   find(id: Integer | string): Promise<bigint | undefined>;
 }
 
@@ -59,8 +77,29 @@ export interface Layout {
   readonly data: ReadonlyMap<string, Column>;
   /** The neighbours of a node. `column.read(partition, start, end)` gives the same edges of any column. */
   row(node: Integer): Promise<{ partition: number; start: bigint; end: bigint; neighbors: Indexes }>;
+  /** The edges of a node's row, with their weights, edge ids and data. */
+  edges(node: Integer, options?: EdgeOptions): Promise<Edges>;
+  /** The length of the row of each node from `start` up to, but without, `end`. */
+  degrees(start: Integer, end: Integer): Promise<BigInt64Array>;
   /** All rows of a partition. One without edges has no `indptr`, which stands for all zeros. */
   partition(partition: number): Promise<{ indptr: Indexes | undefined; indices: Indexes }>;
+}
+
+export interface EdgeOptions {
+  /** The data columns to read. By default, all. */
+  data?: readonly string[];
+  /** Of a longer row, read only this many edges, at even steps. */
+  limit?: Integer;
+}
+
+/** Edges of one row, in their stored order. Each array has a row per edge. */
+export interface Edges {
+  /** The length of the whole row, whatever the limit. */
+  degree: bigint;
+  neighbors: Indexes;
+  weights: Tensor | undefined;
+  edgeIds: Indexes | undefined;
+  data: Map<string, Tensor>;
 }
 
 /** An array for each partition, with a row per node or per edge. */
@@ -72,10 +111,16 @@ export interface Column {
   readonly timeUnit: "s" | "ms" | "us" | "ns" | undefined;
   /** Not empty where the arrays may lie in a side file. */
   readonly tag: string;
-  /** Whether this file holds the rows of a partition. True where there are none. */
+  /** Whether an open file holds the rows of a partition. True where there are none. */
   has(partition: number): boolean;
   /** The rows of a partition from `start` up to, but without, `end`. By default, all. */
   read(partition: number, start?: Integer, end?: Integer): Promise<Tensor>;
   /** The text that each value stands for, if the column has labels. The value -1 stands for none. */
   labels(): Promise<string[] | undefined>;
+}
+
+/** A column with a row per node. */
+export interface NodeColumn extends Column {
+  /** The rows of some nodes, in the order given. Rows that lie close together share a read. */
+  gather(nodes: Iterable<Integer>): Promise<Tensor>;
 }

@@ -1,3 +1,5 @@
+import { mixWord, randomSeed } from "../hash.js";
+
 /** Counts records of a fixed number of 32-bit words, exactly, in a hash table with open addressing. */
 export class Multiset {
   private readonly records: Int32Array;
@@ -5,8 +7,7 @@ export class Multiset {
   /** 0 for a free slot, else 1 + the number of a record. */
   private readonly slots: Uint32Array;
   private distinct = 0;
-  // Random, so that a file cannot choose records that collide. It affects only the speed.
-  private readonly seed = Math.floor(Math.random() * 2 ** 32);
+  private readonly seed = randomSeed();
 
   /** The memory that a multiset needs. */
   static bytesFor(capacity: bigint, words: bigint): bigint {
@@ -43,11 +44,7 @@ export class Multiset {
   private find(record: Int32Array): number {
     const { words, records, slots } = this;
     let hash = this.seed;
-    for (let w = 0; w < words; w++) {
-      hash = Math.imul(hash ^ record[w]!, 0x9e3779b1);
-      hash = Math.imul(hash ^ (hash >>> 15), 0x2c1b3c6d);
-      hash ^= hash >>> 13;
-    }
+    for (let w = 0; w < words; w++) hash = mixWord(hash, record[w]!);
     for (let slot = (hash >>> 0) % slots.length; ; slot = (slot + 1) % slots.length) {
       if (slots[slot] === 0) return slot;
       const start = (slots[slot]! - 1) * words;

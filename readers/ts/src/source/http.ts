@@ -1,9 +1,15 @@
 import { GformatError } from "../error.js";
 import { quote } from "../quote.js";
-import { asSourceError, type Bytes, type Source } from "./source.js";
+import { describeFailure, requestFor } from "./address.js";
+import type { Bytes, Source } from "./source.js";
 
 function fail(message: string): never {
   throw new GformatError("source", message);
+}
+
+/** Quotes a header of a response if it has its usual form. In any other, a server may have echoed the request. */
+function quoteHeader(value: string, usual: RegExp): string {
+  return usual.test(value) ? quote(value) : "(malformed)";
 }
 
 /** The length of the file, from a response that has to hold the bytes asked for, or all those before the file's end. */
@@ -15,7 +21,9 @@ function fileSize({ status, headers }: Response, offset: number, length: number)
     return size <= offset ? size : fail("the server refused the range (status 416); the file may have changed");
   }
   const encoding = headers.get("content-encoding") ?? "identity";
-  if (encoding !== "identity") fail(`the server sent the encoding ${quote(encoding)}, in which ranges have no meaning`);
+  if (encoding !== "identity") {
+    fail(`the server sent the encoding ${quoteHeader(encoding, /^[a-z-]{1,12}$/)}, in which ranges have no meaning`);
+  }
   if (status === 200) {
     const size = Number(headers.get("content-length") ?? NaN);
     return offset === 0 && size <= length
@@ -26,7 +34,8 @@ function fileSize({ status, headers }: Response, offset: number, length: number)
     fail("the response has no Content-Range; across origins, list it in Access-Control-Expose-Headers");
   const [first, last, size = NaN] = /^bytes (\d+)-(\d+)\/(\d+)$/i.exec(range)?.slice(1).map(Number) ?? [];
   if (!Number.isSafeInteger(size) || first !== offset || last !== Math.min(offset + length, size) - 1 || last < first) {
-    fail(`asked for the bytes ${offset}-${offset + length - 1}, the server sent ${quote(range)}`);
+    const sent = quoteHeader(range, /^bytes [\d*/-]+$/i);
+    fail(`asked for the bytes ${offset}-${offset + length - 1}, the server sent ${sent}`);
   }
   return size;
 }
@@ -43,32 +52,43 @@ async function readBody(body: ReadableStreamDefaultReader<Uint8Array> | undefine
   return filled === length ? bytes : fail(`the server sent ${filled} of ${length} bytes`);
 }
 
+/** No message names the URL, and no error of the platform is chained: either may hold a credential. */
 export class HttpSource implements Source {
   size = 0;
   version: Source["version"] = "same";
   private firstStamp: string | undefined;
+  // Unlike `private` fields, these stay out of a log that prints the object.
+  readonly #url: string | URL;
+  readonly #request: RequestInit;
 
-  constructor(
-    private readonly url: string | URL,
-    private readonly request: RequestInit = {},
-  ) {}
+  constructor(url: string | URL, request: RequestInit = {}) {
+    this.#url = url;
+    this.#request = request;
+  }
 
-  read(offset: number, length: number): Promise<Bytes> {
-    return asSourceError("fetch the file", async () => {
-      const headers = new Headers(this.request.headers);
-      headers.set("range", `bytes=${offset}-${offset + length - 1}`);
-      // A browser's cache can piece a range together from several versions of the file.
-      const response = await fetch(this.url, { cache: "no-store", ...this.request, headers });
-      const body = response.body?.getReader();
-      try {
-        const size = fileSize(response, offset, length);
-        this.observe(size, response.headers);
-        return size <= offset ? new Uint8Array(0) : await readBody(body, Math.min(length, size - offset));
-      } finally {
-        // Stops a download that was refused. It rejects only where reading has already thrown.
-        await body?.cancel().catch(() => undefined);
-      }
-    });
+  async read(offset: number, length: number): Promise<Bytes> {
+    try {
+      return await this.fetchRange(offset, length);
+    } catch (error) {
+      if (error instanceof GformatError) throw error;
+      return fail(`cannot fetch the file: ${describeFailure(error, this.#request.signal)}`);
+    }
+  }
+
+  private async fetchRange(offset: number, length: number): Promise<Bytes> {
+    const { url, headers } = requestFor(this.#url, this.#request);
+    headers.set("range", `bytes=${offset}-${offset + length - 1}`);
+    // A browser's cache can piece a range together from several versions of the file.
+    const response = await fetch(url, { cache: "no-store", ...this.#request, headers });
+    const body = response.body?.getReader();
+    try {
+      const size = fileSize(response, offset, length);
+      this.observe(size, response.headers);
+      return size <= offset ? new Uint8Array(0) : await readBody(body, Math.min(length, size - offset));
+    } finally {
+      // Stops a download that was refused. It rejects only where reading has already thrown.
+      await body?.cancel().catch(() => undefined);
+    }
   }
 
   // If-Match would be simpler, but an update in place changes the ETag and leaves the open generation readable.

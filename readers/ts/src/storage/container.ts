@@ -63,6 +63,11 @@ export class Container {
     return shapeOf(this.header, this.header.names.get(index));
   }
 
+  plainSize(index: number): bigint {
+    const { segment } = this.header.names.get(index);
+    return segment === NONE ? 0n : this.header.segments.get(segment).plainSize;
+  }
+
   /** The plain bytes of an array, or of some of its rows. */
   bytes(index: number, rows?: Rows): Promise<Bytes> {
     return this.read(index, rows, 1n);
@@ -76,8 +81,7 @@ export class Container {
   /** The plain bytes of an array of any size, in pieces that each hold whole items. */
   async *pieces(index: number): AsyncGenerator<Bytes> {
     const { segment } = this.header.names.get(index);
-    if (segment === NONE) return;
-    const { plainSize } = this.header.segments.get(segment);
+    const plainSize = this.plainSize(index);
     const step = 2n ** 22n;
     for (let at = 0n; at < plainSize; at += step) {
       yield await this.segments.read(segment, at, at + step < plainSize ? at + step : plainSize);

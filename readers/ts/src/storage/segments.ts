@@ -41,8 +41,15 @@ export class SegmentReader {
     return blameChange(this.source, () => this.readChecked(index, from, length, whole));
   }
 
+  /** The sum of the sizes that `checkAll` reports. It reads compressed blocks twice, for C3 and for C4. */
+  bytesToCheck(): number {
+    let total = 0;
+    for (const [, segment] of this.segments.entries()) total += Number(segment.size) * (isZstd(segment) ? 2 : 1);
+    return total;
+  }
+
   /** Checks one rule at a time on all segments, so that the first rule that is broken is the one reported. */
-  checkAll(): Promise<void> {
+  checkAll(advance: (bytes: number) => void): Promise<void> {
     return blameChange(this.source, async () => {
       const each = async (check: (index: number, segment: Segment) => Promise<unknown>) => {
         for (const [index, segment] of this.segments.entries()) await check(index, segment);
@@ -54,8 +61,15 @@ export class SegmentReader {
         else badEnds ??= i;
       });
       if (badEnds !== undefined) refuseEnds(badEnds);
-      await each((i) => this.storedBlocks(i, 0, Infinity, () => undefined));
-      await each(async (i, segment) => isZstd(segment) && this.plainBlocks(i, 0, Infinity, () => undefined));
+      await each((i) => this.storedBlocks(i, 0, Infinity, (stored) => advance(stored.length)));
+      await each(async (i, segment) => {
+        if (!isZstd(segment)) return;
+        const decode = await this.decoder(i);
+        await this.storedBlocks(i, 0, Infinity, (stored, block) => {
+          decode(stored, block);
+          advance(stored.length);
+        });
+      });
       await each((i, segment) => this.checkPadding(i, segment));
     });
   }
@@ -77,7 +91,9 @@ export class SegmentReader {
       copy(cached, first);
     }
     if (first === stop) return bytes!;
-    await this.plainBlocks(index, first, stop, (plain, block) => {
+    const decode = await this.decoder(index);
+    await this.storedBlocks(index, first, stop, (stored, block) => {
+      const plain = decode(stored, block);
       copy(plain, block);
       if (!whole && (block === first || block === stop - 1)) this.blocks.set(`${index} ${block}`, plain.slice());
     });
@@ -123,14 +139,15 @@ export class SegmentReader {
     }
   }
 
-  private async plainBlocks(index: number, first: number, stop: number, visit: Visit): Promise<void> {
+  /** Gives the function that turns a stored block of a segment into its plain bytes, after checking C4. */
+  private async decoder(index: number): Promise<(stored: Uint8Array, block: number) => Uint8Array> {
     const segment = this.segments.get(index);
-    if (segment.codec === Codec.Raw) return this.storedBlocks(index, first, stop, visit);
+    if (segment.codec === Codec.Raw) return (stored) => stored;
     const decompress = await loadDecompress();
-    return this.storedBlocks(index, first, stop, (stored, block) => {
+    return (stored, block) => {
       const filtered = decompress(stored, plainBlockSize(segment, block), `block ${block} of segment ${index}`);
-      visit(undoFilters(filtered, segment), block);
-    });
+      return undoFilters(filtered, segment);
+    };
   }
 
   private async checkPadding(index: number, segment: Segment): Promise<void> {

@@ -1,0 +1,93 @@
+import { GformatError } from "../error.js";
+import type { Header, Layout } from "../header/model.js";
+import { withDefaults, type Options, type Settings } from "../options.js";
+import { mapConcurrently } from "../storage/concurrency.js";
+import type { Source } from "../source/source.js";
+import { Container } from "../storage/container.js";
+
+/** Opens the bytes of one file. */
+export type Opener = () => Source | Promise<Source>;
+
+/** The files behind an open graph: one, or several parts of the same graph. */
+export class Parts {
+  /** The header of the first file. All agree with it on the types, relations, bounds and counts. */
+  readonly header: Header;
+  /** For each partition, whether some file holds it. */
+  readonly present: boolean[];
+  readonly settings: Settings;
+
+  constructor(readonly files: readonly Container[]) {
+    this.header = files[0]!.header;
+    this.settings = files[0]!.settings;
+    if (files.length > 1) checkSameGraph(files);
+    this.present = Array.from(this.header.present, (_, p) => this.holding(p) !== undefined);
+  }
+
+  /** Opens every file, or leaves none open. */
+  static async open(openers: readonly Opener[], options: Options): Promise<Parts> {
+    if (openers.length === 0) throw new RangeError("there is no file to open: the list is empty");
+    const settings = withDefaults(options);
+    const files: Container[] = [];
+    try {
+      await mapConcurrently(openers, async (opener, i) => {
+        files[i] = await inFile(i, openers.length, async () => Container.open(await opener(), settings));
+      });
+      return new Parts(files);
+    } catch (error) {
+      await closeAll(files);
+      throw error;
+    }
+  }
+
+  /** The first file in which a partition is present. */
+  holding(partition: number): Container | undefined {
+    return this.files.find(({ header }) => header.present[partition] === 1);
+  }
+
+  close(): Promise<void> {
+    return closeAll(this.files);
+  }
+}
+
+async function closeAll(files: readonly Container[]): Promise<void> {
+  await Promise.all(files.map((file) => file.source.close()));
+}
+
+/** Runs work on one of `count` files. Where there are several, a failure says which, by its place in the list. */
+export async function inFile<T>(index: number, count: number, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (count > 1 && error instanceof GformatError) error.message += ` (file ${index + 1} of ${count})`;
+    throw error;
+  }
+}
+
+function layoutOutline(layout: Layout | undefined): unknown {
+  if (!layout) return undefined;
+  const edges = Array.from(layout.partitions.entries(), ([, { numEdges }]) => numEdges).join();
+  return [layout.rowOrder, edges, Boolean(layout.weights), Boolean(layout.edgeIds)];
+}
+
+/** What all parts of a graph have in common, whichever arrays they store. */
+function outline({ nodeTypes, relations }: Header): string {
+  return JSON.stringify([
+    nodeTypes.map(({ name, bounds, ids }) => [name, bounds.join(), ids?.kind, Boolean(ids?.order)]),
+    relations.map((r) => [r.srcType, r.name, r.dstType, `${r.numRecords}`, r.mirrored]),
+    relations.map((r) => [layoutOutline(r.csc), layoutOutline(r.csr)]),
+  ]);
+}
+
+function checkSameGraph(files: readonly Container[]): void {
+  const first = files[0]!.header;
+  const expected = outline(first);
+  for (const [i, { header }] of files.entries()) {
+    if (i === 0) continue;
+    if (first.graphId === "" || header.graphId !== first.graphId) {
+      throw new GformatError("mismatch", `the files 1 and ${i + 1} are not parts of one graph`);
+    }
+    if (outline(header) !== expected) {
+      throw new GformatError("mismatch", `the files 1 and ${i + 1} have one graph id, but describe different graphs`);
+    }
+  }
+}
