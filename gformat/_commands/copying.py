@@ -26,8 +26,7 @@ def editable_header(container: Container) -> Header:
 
 
 def used_names(header: Header, blobs: Iterable[int]) -> list[int]:
-    names = np.concatenate([list(blobs), *(np.append(column.arrays, column.labels) for column in header.columns())])
-    return np.unique(names[names != NONE]).astype(np.int64).tolist()
+    return sorted({*blobs, *header.graph_names().tolist()})
 
 
 def carry_names(writer: ContainerWriter, header: Header, names: list[int], move: Callable[[int], int]) -> None:
@@ -35,13 +34,11 @@ def carry_names(writer: ContainerWriter, header: Header, names: list[int], move:
     segments = {NONE: NONE}
     for old in sorted(set(header.names["segment"][names].tolist()) - {NONE}, key=header.segments["offset"].__getitem__):
         segments[old] = move(old)
-    numbers = np.full(len(header.names) + 1, NONE, np.uint32)
+    numbers = np.full(len(header.names), NONE, np.uint32)
     for name in names:
         _, _, segment, _, dtype, _ = header.names[name].item()
         numbers[name] = writer.add_name(header.key(name), dtype, header.shape(name), segments[segment])
-    for column in header.columns():
-        column.arrays = numbers[np.minimum(column.arrays, len(header.names))]
-        column.labels = int(numbers[min(column.labels, len(header.names))])
+    header.renumber_names(numbers)
 
 
 def graph_id(container: Container) -> str:
@@ -52,7 +49,7 @@ def keep_partitions(header: Header, wanted: Array) -> None:
     """Unlists the arrays of all other partitions."""
     header.present = (header.present != 0) & wanted
     for column in header.columns():
-        column.arrays = np.where(wanted, column.arrays, NONE).astype(np.uint32)
+        column.entries = np.where(wanted[column.partition_numbers()], column.entries, NONE).astype(np.uint32)
 
 
 def write_part(

@@ -9,7 +9,7 @@ import numpy as np
 from gformat._arrays import Array
 from gformat.errors import Fault
 
-_MAX_LISTED = 100
+MAX_LISTED = 100
 
 
 class BrokenRuleError(Exception):
@@ -23,8 +23,8 @@ def broken(rule: str, message: str, offset: int | None = None) -> BrokenRuleErro
     return BrokenRuleError(Fault(rule, message, offset=offset))
 
 
-def refuse(rule: str, bad: Array, describe: Callable[[int], str], *, partitions: bool = False) -> None:
-    """Raises with a fault for each true item of `bad`. With `partitions`, an item stands for a partition."""
+def refuse(rule: str, bad: Array, describe: Callable[[int], str]) -> None:
+    """Raises with a fault for each true item of `bad`."""
     if 1 in bad.tobytes():  # sooner than any(), which counts when a file is opened
-        items = np.flatnonzero(bad)[:_MAX_LISTED].tolist()
-        raise BrokenRuleError(*(Fault(rule, describe(i), partition=i if partitions else None) for i in items))
+        items = np.flatnonzero(bad)[:MAX_LISTED].tolist()
+        raise BrokenRuleError(*(Fault(rule, describe(i)) for i in items))

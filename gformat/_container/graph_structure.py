@@ -1,17 +1,19 @@
-"""The rules on the graph's part of the header (spec.md, section 6)."""
+"""The rules on the graph's part of the header (spec.md, section 6), but for those of `column_structure`.
+
+A file can have thousands of relations, so the partitions of all layouts are checked as one table.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import NamedTuple
+import math
 
 import numpy as np
 
 from gformat._arrays import Array
-from gformat._container.dtypes import CODES, NAMES
-from gformat._container.faults import broken, refuse
+from gformat._container.column_structure import LayoutTable, check_columns
+from gformat._container.dtypes import CODES
+from gformat._container.faults import broken
 from gformat._container.header import (
-    ID_KINDS,
     MAX_DIMS,
     MAX_EDGES,
     MAX_NODES,
@@ -22,23 +24,10 @@ from gformat._container.header import (
     Header,
     Layout,
     NodeType,
+    Quantization,
 )
-from gformat._container.structure import MAX_ITEMS, count_items
 
-_INT32, _INT64, _UINT8 = CODES["int32"], CODES["int64"], CODES["uint8"]
-_INDEX = (_INT32, _INT64)
-_SIGNED = (CODES["int8"], CODES["int16"], *_INDEX)
-
-
-class _Expected(NamedTuple):
-    """What the specification's table of columns says of one."""
-
-    what: str
-    column: Column
-    rows: Array
-    dtypes: tuple[int, ...] | None = None  # None allows any
-    is_data: bool = False
-    exact_rows: bool = True  # otherwise `rows` only tells 0 from more
+_SIGNED = tuple(CODES[name] for name in ("int8", "int16", "int32", "int64"))
 
 
 def check_graph(header: Header) -> None:
@@ -47,11 +36,13 @@ def check_graph(header: Header) -> None:
         raise broken("G1", f"there are {count} partitions (1 to {MAX_PARTITIONS}), each to be marked by a 0 or 1")
     _check_node_types(header)
     _check_relations(header)
-    expected = list(_expected_columns(header))
-    for check in (_check_types, _check_numbers, _check_presence, _check_arrays):
-        for column in expected:
-            check(header, column)
-    _check_data(header, [column for column in expected if column.is_data])
+    layouts = _layout_table(header)
+    _check_edge_counts(header, layouts)
+    check_columns(header, layouts)
+    _check_data(header)
+    _check_quantizations(header)
+    for node_type in header.node_types:
+        _check_retired(header, node_type)
 
 
 def _check_node_types(header: Header) -> None:
@@ -59,17 +50,12 @@ def _check_node_types(header: Header) -> None:
     if not names or not all(names) or len(set(names)) < len(names):
         raise broken("G2", f"the node types need distinct names that are not empty, but are {names[:20]}")
     for node_type in header.node_types:
-        bounds, total = node_type.bounds, node_type.num_nodes
+        bounds = node_type.bounds
+        total = node_type.num_nodes
         if len(bounds) != header.num_partitions + 1 or bounds[0] or int(bounds[-1]) != total or total > MAX_NODES:
             raise broken("G3", f"the bounds of {node_type.name!r} do not run from 0 to its {total} nodes: {bounds}")
         if np.count_nonzero(bounds[1:] < bounds[:-1]):
             raise broken("G3", f"the bounds of {node_type.name!r} fall: {bounds}")
-
-
-def _layouts(header: Header) -> Iterator[tuple[str, Layout, NodeType, int]]:
-    for relation in header.relations:
-        for name, layout in relation.layouts.items():
-            yield f"{name} of {relation.name!r}", layout, header.node_types[relation.row_type(name)], relation.num_edges
 
 
 def _check_relations(header: Header) -> None:
@@ -82,112 +68,137 @@ def _check_relations(header: Header) -> None:
     for relation in header.relations:
         if not relation.layouts:
             raise broken("G5", f"the relation {relation.name!r} has no layout")
-    for what, layout, node_type, _ in _layouts(header):
-        parts, bounds = layout.partitions, node_type.bounds
-        if len(parts) != header.num_partitions:
-            raise broken("G6", f"the {what} has {len(parts)} partitions, not {header.num_partitions}")
-        bad = (parts["offset"] != bounds[:-1]) | (parts["num_nodes"] != bounds[1:] - bounds[:-1])
-        _refuse("G6", bad, f"the {what} does not follow the bounds of {node_type.name!r}")
-    for what, layout, _, num_edges in _layouts(header):
-        edges = layout.partitions["num_edges"]
-        if (total := sum(edges.tolist())) != num_edges:
-            raise broken("G7", f"the partitions of the {what} have {total} edges, but the relation has {num_edges}")
-        _refuse("G7", (layout.partitions["num_nodes"] == 0) & (edges != 0), f"the {what} has edges without nodes")
+
+
+def _layout_table(header: Header) -> LayoutTable:
+    """Joins the partitions of all layouts, with rules G17 and G6."""
+    count = header.num_partitions
+    titles = []
+    layouts = []
+    row_types = []
     for relation in header.relations:
+        for name, layout in relation.layouts.items():
+            titles.append(f"the {name} of {relation.name!r}")
+            layouts.append(layout)
+            row_types.append(relation.row_type(name))
+    for title, layout in zip(titles, layouts):
+        if layout.listing:
+            _check_listing(title, layout, layout.listing.numbers, count)
+    for title, layout in zip(titles, layouts):
+        listed = len(layout.listing.numbers) if layout.listing else count
+        if len(layout.entries) != listed:
+            raise broken("G6", f"{title} describes {len(layout.entries)} partitions, not {listed}")
+
+    table = LayoutTable(titles, layouts, count)
+    all_bounds = np.concatenate([node_type.bounds for node_type in header.node_types])
+    places = (np.array(row_types, np.int64) * (count + 1)).repeat(table.sizes) + table.numbers
+    firsts = all_bounds[places]
+    bad = (table.entries["offset"] != firsts) | (table.entries["num_nodes"] != all_bounds[places + 1] - firsts)
+    table.refuse("G6", bad, "does not follow the bounds of its rows' node type")
+    return table
+
+
+def _check_listing(title: str, layout: Layout, numbers: Array, count: int) -> None:
+    if not layout.rows:
+        raise broken("G17", f"{title} lists some partitions, but has no `rows`")
+    if len(numbers) and (numbers[-1] >= count or np.count_nonzero(numbers[1:] <= numbers[:-1])):
+        raise broken("G17", f"{title} lists partitions that do not ascend below {count}: {numbers}")
+
+
+def _check_edge_counts(header: Header, table: LayoutTable) -> None:
+    for relation in header.relations:
+        for name, layout in relation.layouts.items():
+            total = sum(layout.entries["num_edges"].tolist())  # Python's integers do not wrap
+            if total != relation.num_edges:
+                raise broken(
+                    "G7",
+                    f"the partitions of the {name} of {relation.name!r} have {total} edges, "
+                    f"but the relation has {relation.num_edges}",
+                )
         if max(relation.num_edges, relation.num_records) > MAX_EDGES:
             raise broken("G7", f"the relation {relation.name!r} has more than 2^61 edges or records")
+    bad = (table.entries["num_nodes"] == 0) & (table.entries["num_edges"] != 0)
+    table.refuse("G7", bad, "has edges without nodes")
 
 
-def _refuse(rule: str, bad: Array, message: str) -> None:
-    refuse(rule, bad, lambda _: message, partitions=True)
+def _is_list(header: Header, name: int, dtype: str) -> bool:
+    """Whether a name exists, and is an array of one dimension with some dtype."""
+    return name < len(header.names) and header.names["dtype"][name] == CODES[dtype] and len(header.shape(name)) == 1
 
 
-def _expected_columns(header: Header) -> Iterator[_Expected]:
-    for node_type in header.node_types:
-        rows, of = node_type.bounds[1:] - node_type.bounds[:-1], f"of {node_type.name!r}"
-        yield from (_Expected(f"data {c.name!r} {of}", c, rows, is_data=True) for c in node_type.data)
-        ids = node_type.ids
-        if not ids or ids.kind >= len(ID_KINDS):
-            continue
-        if (ID_KINDS[ids.kind] == "integer") != (ids.offsets is None):
-            raise broken("G8", f"the {ID_KINDS[ids.kind]} ids {of} {'have' if ids.offsets else 'lack'} offsets")
-        if ids.offsets:
-            yield _Expected(f"id values {of}", ids.values, rows, (_UINT8,), exact_rows=False)
-            yield _Expected(f"id offsets {of}", ids.offsets, rows + (rows != 0), (_INT64,))
-        else:
-            yield _Expected(f"id values {of}", ids.values, rows, (_INT64, CODES["uint64"]))
-        if ids.order:
-            yield _Expected(f"id order {of}", ids.order, rows, (_INT64,))
-    for what, layout, _, _ in _layouts(header):
-        edges, of = layout.partitions["num_edges"], f"of the {what}"
-        rows = (layout.partitions["num_nodes"] + np.uint64(1)) * (edges != 0)
-        yield _Expected(f"indptr {of}", layout.indptr, rows, (_INT64,) if layout.indices.dtype == _INT64 else _INDEX)
-        yield _Expected(f"indices {of}", layout.indices, edges, _INDEX)
-        if layout.weights:
-            yield _Expected(f"weights {of}", layout.weights, edges)
-        if layout.edge_ids:
-            yield _Expected(f"edge ids {of}", layout.edge_ids, edges, _INDEX)
-        yield from (_Expected(f"data {c.name!r} {of}", c, edges, is_data=True) for c in layout.data)
+def _data_columns(header: Header) -> list[Column]:
+    return [column for owner in header.owners() for column in owner.data]
 
 
-def _check_types(header: Header, expected: _Expected) -> None:
-    dtype, shape = expected.column.dtype, expected.column.row_shape
-    bad_shape = shape and (not expected.is_data or len(shape) >= MAX_DIMS or count_items(shape) >= MAX_ITEMS)
-    if bad_shape or (expected.dtypes and dtype not in expected.dtypes):
-        name = NAMES[dtype] if dtype < len(NAMES) else dtype
-        raise broken("G9", f"the {expected.what} cannot have the dtype {name} and the row shape {shape[:20]}")
-
-
-def _check_numbers(header: Header, expected: _Expected) -> None:
-    arrays = expected.column.arrays
-    if len(arrays) != header.num_partitions:
-        raise broken("G10", f"the {expected.what} lists {len(arrays)} arrays for {header.num_partitions} partitions")
-    _refuse("G10", (arrays != NONE) & (arrays >= len(header.names)), f"the {expected.what} refers to no name")
-
-
-def _check_presence(header: Header, expected: _Expected) -> None:
-    stored, filled = expected.column.arrays != NONE, expected.rows != 0
-    optional = expected.is_data and expected.column.tag
-    bad = stored & ~filled if optional else stored != (filled & (header.present != 0))
-    _refuse("G11", bad, f"the {expected.what} is stored where it should not be, or missing where it should")
-
-
-def _check_arrays(header: Header, expected: _Expected) -> None:
-    column = expected.column
-    stored = column.arrays != NONE
-    names = header.names.take(column.arrays[stored])
-    bad = (names["dtype"] != column.dtype) | (names["num_dims"] != 1 + len(column.row_shape))
-    if len(names) and not np.count_nonzero(bad):
-        first = names["dim_offset"].astype(np.int64)
-        bad = header.dims[first] != expected.rows[stored] if expected.exact_rows else header.dims[first] == 0
-        for axis, dim in enumerate(column.row_shape, 1):
-            bad |= header.dims[first + axis] != np.uint64(dim)
-    stored[stored] = bad
-    _refuse("G12", stored, f"an array does not have the dtype and shape of the {expected.what}")
-
-
-def _check_data(header: Header, data: list[_Expected]) -> None:
+def _check_data(header: Header) -> None:
     for owner in header.owners():
         names = [column.name for column in owner.data]
         if not all(names) or len(set(names)) < len(names):
             raise broken("G13", f"data columns need distinct names that are not empty, but are {names[:20]}")
-    for what, column, *_ in data:
-        if column.labels != NONE and not (
-            column.labels < len(header.names)
-            and column.dtype in _SIGNED
-            and header.names["dtype"][column.labels] == _UINT8
-            and len(header.shape(column.labels)) == 1
-        ):
-            raise broken("G14", f"the {what} has labels that are not bytes, or codes that are not signed integers")
+    for column in _data_columns(header):
+        if column.labels != NONE and not (column.dtype in _SIGNED and _is_list(header, column.labels, "uint8")):
+            raise broken(
+                "G14", f"the data {column.name!r} has labels that are not bytes, or codes that are not signed integers"
+            )
     for relation in header.relations:
         if len({_signature(layout) for layout in relation.layouts.values()}) > 1:
             raise broken("G15", f"the two layouts of {relation.name!r} have different columns")
-    for what, layout, _, _ in _layouts(header):
-        timed = any(column.name == "time" and not column.row_shape for column in layout.data)
-        if layout.row_order == ROW_ORDERS.index("time") and not timed:
-            raise broken("G16", f"the {what} is ordered by time, but has no data column `time` of single values")
+    for relation in header.relations:
+        for name, layout in relation.layouts.items():
+            timed = any(column.name == "time" and not column.row_shape for column in layout.data)
+            if layout.row_order == ROW_ORDERS.index("time") and not timed:
+                raise broken(
+                    "G16",
+                    f"the {name} of {relation.name!r} is ordered by time, "
+                    "but has no data column `time` of single values",
+                )
 
 
 def _signature(layout: Layout) -> tuple[object, ...]:
     data = tuple((column.name, column.dtype, column.row_shape) for column in layout.data)
     return layout.weights and layout.weights.dtype, layout.edge_ids is None, data
+
+
+def _check_quantizations(header: Header) -> None:
+    for column in _data_columns(header):
+        if column.quantization and (fault := _quantization_fault(column, column.quantization)):
+            raise broken("G18", f"the quantized data {column.name!r} {fault}")
+    for relation in header.relations:
+        for twins in zip(*(layout.data for layout in relation.layouts.values())):
+            if len({column.quantization and column.quantization.signature() for column in twins}) > 1:
+                raise broken("G19", f"the two layouts of {relation.name!r} quantize {twins[0].name!r} differently")
+
+
+def _quantization_fault(column: Column, quantization: Quantization) -> str | None:
+    bits = quantization.bits
+    if bits not in (4, 8):
+        return f"has codes of {bits} bits, not 8 or 4"
+    if len(quantization.row_shape) >= MAX_DIMS:
+        return f"has rows of {len(quantization.row_shape)} dimensions, above the limit of {MAX_DIMS - 1}"
+    channels = math.prod(quantization.row_shape)
+    if not 0 < channels == len(quantization.offsets) == len(quantization.scales):
+        return f"has {channels} channels, {len(quantization.offsets)} offsets and {len(quantization.scales)} scales"
+    if not (np.isfinite(quantization.offsets).all() and np.isfinite(quantization.scales).all()):
+        return "has an offset or a scale that is not finite"
+    counts = quantization.num_literals
+    if len(counts) not in (0, channels) or int(counts.max(initial=0)) >= 1 << bits:
+        return f"needs a count of literals below {1 << bits} for each of its {channels} channels, or for none"
+    if int(counts.sum()) != len(quantization.literals):
+        return f"counts {counts.sum()} literals, but has {len(quantization.literals)}"
+    row_bytes = (channels * bits + 7) // 8
+    if column.dtype != CODES["uint8"] or column.row_shape != (row_bytes,):
+        return f"is not stored as rows of {row_bytes} bytes"
+    return None
+
+
+def _check_retired(header: Header, node_type: NodeType) -> None:
+    name = node_type.retired
+    if name == NONE:
+        return
+    if not (_is_list(header, name, "int64") and 1 <= header.shape(name)[0] <= node_type.num_nodes):
+        raise broken(
+            "G20", f"the retired nodes of {node_type.name!r} are not a list of 1 to {node_type.num_nodes} int64 numbers"
+        )
+    ids = node_type.ids
+    if ids and ids.is_known and not ids.order:
+        raise broken("G20", f"{node_type.name!r} has retired nodes, but its ids have no `order`")

@@ -5,6 +5,8 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +22,12 @@ BLOB_PREFIX, ABSENT_BLOB_PREFIX = "blobs/", "absent-blobs/"
 ROW_ORDERS = ("unspecified", "neighbor", "time")
 ID_KINDS = ("integer", "text", "decimal")
 TIME_UNITS = ("s", "ms", "us", "ns")
+QUANTIZED_DATA = "quantized-data"
+RETIRED_NODES = "retired-nodes"
+SPARSE_ROWS = "sparse-rows"
+FEATURES = (QUANTIZED_DATA, RETIRED_NODES, SPARSE_ROWS)
 
+_F32 = np.dtype("<f4")
 _U8, _U32, _U64 = np.dtype("u1"), np.dtype("<u4"), np.dtype("<u8")
 SEGMENT = np.dtype(
     [(name, _U64) for name in ("offset", "size", "plain_size", "table_offset", "checksum")]
@@ -35,15 +42,67 @@ NAME = np.dtype(
 PARTITION = np.dtype([("offset", _U64), ("num_nodes", _U64), ("num_edges", _U64)], align=True)
 
 
+class Listing(NamedTuple):
+    """The partitions that a layout with sparse rows describes. All others have no edges."""
+
+    numbers: Array
+    bounds: Array  # those that the layout follows
+
+
+@dataclass(eq=False, frozen=True)
+class Quantization:
+    bits: int
+    row_shape: tuple[int, ...]
+    offsets: Array
+    scales: Array
+    num_literals: Array
+    literals: Array
+
+    def signature(self) -> tuple[object, ...]:
+        """Equal for two quantizations exactly if their fields are, bit for bit."""
+        vectors = (self.offsets, self.scales, self.num_literals, self.literals)
+        return self.bits, self.row_shape, *(vector.tobytes() for vector in vectors)
+
+
 @dataclass(eq=False)
 class Column:
+    """`dtype` and `row_shape` are those of the stored arrays: bytes, if there is a `quantization`."""
+
     dtype: int
-    arrays: Array
+    entries: Array  # a name or NONE for each partition of `listing`, or for every partition if there is no listing
     row_shape: tuple[int, ...] = ()
     name: str = ""
     labels: int = NONE
     time_unit: str = ""
     tag: str = ""
+    quantization: Quantization | None = None
+    listing: Listing | None = None
+
+    def __post_init__(self) -> None:
+        self._spread: tuple[Array, Array] | None = None  # some entries, and the `arrays` that were made of them
+
+    @property
+    def arrays(self) -> Array:
+        """A name or NONE for every partition. With a listing, this is made on first use and is read-only."""
+        if self.listing is None:
+            return self.entries
+        if self._spread is None or self._spread[0] is not self.entries:
+            arrays = np.full(len(self.listing.bounds) - 1, NONE, np.uint32)
+            arrays[self.listing.numbers] = self.entries
+            arrays.flags.writeable = False
+            self._spread = (self.entries, arrays)
+        return self._spread[1]
+
+    @arrays.setter
+    def arrays(self, arrays: Array) -> None:
+        self.entries = arrays
+        self.listing = None
+
+    def partition_numbers(self) -> Array:
+        """The partition of each of `entries`."""
+        if self.listing is None:
+            return np.arange(len(self.entries))
+        return self.listing.numbers
 
 
 @dataclass(eq=False)
@@ -52,6 +111,10 @@ class IdMap:
     values: Column
     offsets: Column | None = None
     order: Column | None = None
+
+    @property
+    def is_known(self) -> bool:
+        return self.kind < len(ID_KINDS)
 
     def columns(self) -> list[Column]:
         return [column for column in (self.values, self.offsets, self.order) if column]
@@ -64,6 +127,7 @@ class NodeType:
     bounds: Array
     data: list[Column] = field(default_factory=list)
     ids: IdMap | None = None
+    retired: int = NONE  # the name of the retired nodes' numbers
 
     def columns(self) -> list[Column]:
         return [*self.data, *(self.ids.columns() if self.ids else ())]
@@ -72,15 +136,36 @@ class NodeType:
 @dataclass(eq=False)
 class Layout:
     row_order: int
-    partitions: Array
+    entries: Array  # a PARTITION for each partition of `listing`, or for every partition if there is no listing
     indptr: Column
     indices: Column
     weights: Column | None = None
     edge_ids: Column | None = None
     data: list[Column] = field(default_factory=list)
+    rows: Column | None = None  # where this stores an array, `indptr` covers only those rows
+    listing: Listing | None = None
+
+    @property
+    def partitions(self) -> Array:
+        """A PARTITION for every partition. With a listing, this is made on first use and is read-only."""
+        if self.listing is None:
+            return self.entries
+        return self._all_partitions
+
+    @cached_property
+    def _all_partitions(self) -> Array:
+        assert self.listing is not None
+        numbers, bounds = self.listing
+        table = np.zeros(len(bounds) - 1, PARTITION)
+        table["offset"] = bounds[:-1]
+        table["num_nodes"] = np.diff(bounds)
+        table["num_edges"][numbers] = self.entries["num_edges"]
+        table.flags.writeable = False
+        return table
 
     def columns(self) -> list[Column]:
-        return [column for column in (self.indptr, self.indices, self.weights, self.edge_ids, *self.data) if column]
+        columns = (self.rows, self.indptr, self.indices, self.weights, self.edge_ids, *self.data)
+        return [column for column in columns if column]
 
 
 @dataclass(eq=False)
@@ -129,6 +214,35 @@ class Header:
     def columns(self) -> list[Column]:
         return [column for owner in self.owners() for column in owner.columns()]
 
+    def features(self) -> list[str]:
+        """Those that a reader needs for this graph."""
+        used = set()
+        for owner in self.owners():
+            if any(column.quantization for column in owner.data):
+                used.add(QUANTIZED_DATA)
+            if isinstance(owner, Layout) and owner.rows:
+                used.add(SPARSE_ROWS)
+            if isinstance(owner, NodeType) and owner.retired != NONE:
+                used.add(RETIRED_NODES)
+        return sorted(used)
+
+    def graph_names(self) -> Array:
+        """The names that the node types and relations refer to, each once, in ascending order."""
+        columns = self.columns()
+        single = [column.labels for column in columns] + [node_type.retired for node_type in self.node_types]
+        names = np.concatenate([np.array(single, np.uint32), *(column.entries for column in columns)])
+        return np.unique(names[names != NONE])
+
+    def renumber_names(self, numbers: Array) -> None:
+        """Makes all that refers to the name `i` refer to `numbers[i]`."""
+        count = len(numbers)
+        numbers = np.append(numbers, NONE).astype(np.uint32)  # NONE is above all names, and so stays NONE
+        for column in self.columns():
+            column.entries = numbers[np.minimum(column.entries, count)]
+            column.labels = int(numbers[min(column.labels, count)])
+        for node_type in self.node_types:
+            node_type.retired = int(numbers[min(node_type.retired, count)])
+
     def blobs(self, prefix: str = BLOB_PREFIX) -> dict[str, int]:
         """The name of each blob, by its key without the prefix."""
         first = self.keys[self.names["key_offset"]] == ord(prefix[0])
@@ -137,10 +251,11 @@ class Header:
 
 
 def decode_header(data: bytes | memoryview) -> Header:
-    """Parses a header, with rules H2 to H6."""
+    """Parses a header, with rules H2 to H7."""
     root = Table.root(data, IDENTIFIER)
     features = root.strings(0)
     entries = [(entry.string(0, True), entry.string(1, True)) for entry in root.tables(11)]
+    node_types = [_node_type(table) for table in root.tables(9, True)]
     header = Header(
         required_to_update=root.strings(1),
         segment_alignment=root.number(2, 8),
@@ -150,19 +265,24 @@ def decode_header(data: bytes | memoryview) -> Header:
         dims=root.vector(6, _U64),
         num_partitions=root.number(7, 8),
         present=root.vector(8, _U8),
-        node_types=[_node_type(table) for table in root.tables(9, True)],
-        relations=[_relation(table) for table in root.tables(10, True)],
+        node_types=node_types,
+        relations=[_relation(table, node_types) for table in root.tables(10, True)],
         metadata=dict(entries),
         graph_id=root.string(12),
     )
-    if features:
-        raise broken("H5", f"the file needs features that this release lacks: {features}; upgrade gformat")
+    unknown = [feature for feature in features if feature not in FEATURES]
+    if unknown:
+        raise broken("H5", f"the file needs features that this release lacks: {unknown}; upgrade gformat")
     for (before, _), (key, _) in itertools.pairwise(entries):  # code points sort as their UTF-8 does
         if before >= key:
             raise broken("H6", f"the metadata key {key!r} follows {before!r}, so the keys do not ascend")
-    for ids in (node_type.ids for node_type in header.node_types):
-        for column in ids.columns() if ids and ids.kind >= len(ID_KINDS) else ():
-            _make_safe(column, header)
+    for feature in header.features():
+        if feature not in features:
+            raise broken("H7", f"the file uses the feature {feature!r}, but does not list it as required")
+    for node_type in header.node_types:
+        if node_type.ids and not node_type.ids.is_known:
+            for column in node_type.ids.columns():
+                _make_safe(column, header)
     return header
 
 
@@ -174,15 +294,36 @@ def _make_safe(column: Column, header: Header) -> None:
 
 
 def _column(table: Table) -> Column:
-    shape = tuple(table.vector(2, _U64, False).tolist())
-    name, labels = table.string(0), table.number(4, 4, NONE)
-    return Column(table.number(1, 1), table.vector(3, _U32), shape, name, labels, table.string(5), table.string(6))
+    column = Column(
+        name=table.string(0),
+        dtype=table.number(1, 1),
+        row_shape=tuple(table.vector(2, _U64, False).tolist()),
+        entries=table.vector(3, _U32),
+        labels=table.number(4, 4, NONE),
+        time_unit=table.string(5),
+        tag=table.string(6),
+    )
+    if quantization := table.optional_table(10):
+        column.quantization = _quantization(quantization)
+    return column
+
+
+def _quantization(table: Table) -> Quantization:
+    return Quantization(
+        bits=table.number(0, 1),
+        row_shape=tuple(table.vector(1, _U64, False).tolist()),
+        offsets=table.vector(2, _F32),
+        scales=table.vector(3, _F32),
+        num_literals=table.vector(4, _U8, False),
+        literals=table.vector(5, _F32, False),
+    )
 
 
 def _plain_column(table: Table) -> Column:
-    """One that is not a data column, so no rule covers its `labels`."""
+    """One that is not a data column, so no rule covers its `labels` and `quantization`."""
     column = _column(table)
     column.labels = NONE
+    column.quantization = None
     return column
 
 
@@ -194,32 +335,49 @@ def _optional_column(table: Table, field: int) -> Column | None:
 def _node_type(table: Table) -> NodeType:
     node_type = NodeType(table.string(0, True), table.number(1, 8), table.vector(2, _U64))
     node_type.data = [_column(column) for column in table.tables(3)]
+    node_type.retired = table.number(8, 4, NONE)
     if ids := table.optional_table(4):
         values = _plain_column(ids.table(1))
         node_type.ids = IdMap(ids.number(0, 1), values, _optional_column(ids, 2), _optional_column(ids, 3))
     return node_type
 
 
-def _layout(table: Table) -> Layout:
-    return Layout(
-        table.number(0, 1),
-        table.vector(1, PARTITION),
-        _plain_column(table.table(2)),
-        _plain_column(table.table(3)),
-        _optional_column(table, 4),
-        _optional_column(table, 5),
-        [_column(column) for column in table.tables(6)],
+def _layout(table: Table, bounds: Array) -> Layout:
+    layout = Layout(
+        row_order=table.number(0, 1),
+        entries=table.vector(1, PARTITION),
+        indptr=_plain_column(table.table(2)),
+        indices=_plain_column(table.table(3)),
+        weights=_optional_column(table, 4),
+        edge_ids=_optional_column(table, 5),
+        data=[_column(column) for column in table.tables(6)],
+        rows=_optional_column(table, 10),
     )
+    listed = table.vector(11, _U32, False)
+    if layout.rows or len(listed):
+        layout.listing = Listing(listed, bounds)
+        for column in layout.columns():
+            column.listing = layout.listing
+    return layout
 
 
-def _relation(table: Table) -> Relation:
-    layouts = {"csc": table.optional_table(6), "csr": table.optional_table(7)}
-    return Relation(
-        table.number(0, 4),
-        table.string(1, True),
-        table.number(2, 4),
-        table.number(3, 8),
-        table.number(4, 8),
-        bool(table.number(5, 1)),
-        {name: _layout(layout) for name, layout in layouts.items() if layout},
+def _relation(table: Table, node_types: list[NodeType]) -> Relation:
+    relation = Relation(
+        src_type=table.number(0, 4),
+        name=table.string(1, True),
+        dst_type=table.number(2, 4),
+        num_edges=table.number(3, 8),
+        num_records=table.number(4, 8),
+        mirrored=bool(table.number(5, 1)),
+        layouts={},
     )
+    for name, place in (("csc", 6), ("csr", 7)):
+        if layout := table.optional_table(place):
+            relation.layouts[name] = _layout(layout, _bounds(node_types, relation.row_type(name)))
+    return relation
+
+
+def _bounds(node_types: list[NodeType], number: int) -> Array:
+    if number >= len(node_types):
+        return np.zeros(0, _U64)  # rule G4 refuses the file, but only after the rules that come before it
+    return node_types[number].bounds

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import flatbuffers
@@ -11,7 +12,7 @@ import numpy as np
 from gformat._arrays import Array
 from gformat._container import schema_generated as schema
 from gformat._container.flatbuffer import MAX_TABLES
-from gformat._container.header import IDENTIFIER, Column, Header, IdMap, Layout, NodeType, Relation
+from gformat._container.header import IDENTIFIER, Column, Header, IdMap, Layout, NodeType, Quantization, Relation
 from gformat._container.preamble import MAX_HEADER_SIZE
 from gformat.errors import UsageError
 
@@ -49,6 +50,9 @@ class _Encoder:
     def string(self, text: str) -> int | None:
         return self.builder.CreateString(text) if text else None
 
+    def strings(self, texts: list[str]) -> int | None:
+        return self.each(self.builder.CreateString, texts) if texts else None
+
     def vector(self, items: Array) -> int:
         """Copies a vector of numbers or structs at once, where the generated code would take them one by one."""
         builder = self.builder
@@ -64,17 +68,38 @@ class _Encoder:
             self.builder.PrependUOffsetTRelative(place)
         return self.builder.EndVector()
 
-    def column(self, column: Column | None) -> int | None:
+    def optional_vector(self, items: Sequence[int] | Array, dtype: str) -> int | None:
+        return self.vector(np.asarray(items, dtype)) if len(items) else None
+
+    def quantization(self, quantization: Quantization | None) -> int | None:
+        if quantization is None:
+            return None
+        return self.table(
+            "Quantization",
+            RowShape=self.optional_vector(quantization.row_shape, "<u8"),
+            Offsets=self.vector(quantization.offsets.astype("<f4")),
+            Scales=self.vector(quantization.scales.astype("<f4")),
+            NumLiterals=self.optional_vector(quantization.num_literals, "u1"),
+            Literals=self.optional_vector(quantization.literals, "<f4"),
+            Bits=quantization.bits,
+        )
+
+    def column(self, column: Column | None, listed: Array | None = None) -> int | None:
+        """`listed` has the partitions to describe, if not all."""
         if column is None:
             return None
+        entries = column.entries
+        if listed is not None and column.listing is None:
+            entries = entries[listed]
         return self.table(
             "Column",
             Name=self.string(column.name),
-            RowShape=self.vector(np.array(column.row_shape, "<u8")) if column.row_shape else None,
-            Arrays=self.vector(column.arrays.astype("<u4")),
+            RowShape=self.optional_vector(column.row_shape, "<u8"),
+            Arrays=self.vector(entries.astype("<u4")),
             Labels=column.labels,
             TimeUnit=self.string(column.time_unit),
             Tag=self.string(column.tag),
+            Quantization=self.quantization(column.quantization),
             Dtype=column.dtype,
         )
 
@@ -90,19 +115,30 @@ class _Encoder:
             Bounds=self.vector(node_type.bounds.astype("<u8")),
             Data=self.each(self.column, node_type.data) if node_type.data else None,
             Ids=self.ids(node_type.ids) if node_type.ids else None,
+            Retired=node_type.retired,
         )
 
     def layout(self, layout: Layout | None) -> int | None:
         if layout is None:
             return None
+        partitions = layout.entries
+        listed = None
+        if layout.listing:
+            listed = layout.listing.numbers
+        elif layout.rows:
+            listed = np.flatnonzero(partitions["num_edges"])
+            partitions = partitions[listed]
+        column = partial(self.column, listed=listed)
         return self.table(
             "Layout",
-            Partitions=self.vector(layout.partitions),
-            Indptr=self.column(layout.indptr),
-            Indices=self.column(layout.indices),
-            Weights=self.column(layout.weights),
-            EdgeIds=self.column(layout.edge_ids),
-            Data=self.each(self.column, layout.data) if layout.data else None,
+            Partitions=self.vector(partitions),
+            Indptr=column(layout.indptr),
+            Indices=column(layout.indices),
+            Weights=column(layout.weights),
+            EdgeIds=column(layout.edge_ids),
+            Data=self.each(column, layout.data) if layout.data else None,
+            Rows=column(layout.rows),
+            Listed=None if listed is None else self.optional_vector(listed, "<u4"),
             RowOrder=layout.row_order,
         )
 
@@ -124,12 +160,12 @@ class _Encoder:
         return self.table("Entry", Key=key, Value=value)
 
     def header(self, header: Header) -> int:
-        features = header.required_to_update
         return self.table(
             "Header",
             SegmentAlignment=header.segment_alignment,
             NumPartitions=len(header.present),
-            RequiredToUpdate=self.each(self.builder.CreateString, features) if features else None,
+            RequiredToRead=self.strings(header.features()),
+            RequiredToUpdate=self.strings(header.required_to_update),
             Segments=self.vector(header.segments),
             Names=self.vector(header.names),
             Keys=self.vector(header.keys),

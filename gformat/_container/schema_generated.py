@@ -122,7 +122,17 @@ class Column(object):
             return self._tab.String(o + self._tab.Pos)
         return None
 
-def ColumnStart(builder): builder.StartObject(7)
+    # Column
+    def Quantization(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(24))
+        if o != 0:
+            x = self._tab.Indirect(o + self._tab.Pos)
+            obj = Quantization()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+def ColumnStart(builder): builder.StartObject(11)
 def ColumnAddName(builder, name): builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(name), 0)
 def ColumnAddDtype(builder, dtype): builder.PrependUint8Slot(1, dtype, 0)
 def ColumnAddRowShape(builder, rowShape): builder.PrependUOffsetTRelativeSlot(2, flatbuffers.number_types.UOffsetTFlags.py_type(rowShape), 0)
@@ -132,6 +142,7 @@ def ColumnStartArraysVector(builder, numElems): return builder.StartVector(4, nu
 def ColumnAddLabels(builder, labels): builder.PrependUint32Slot(4, labels, 4294967295)
 def ColumnAddTimeUnit(builder, timeUnit): builder.PrependUOffsetTRelativeSlot(5, flatbuffers.number_types.UOffsetTFlags.py_type(timeUnit), 0)
 def ColumnAddTag(builder, tag): builder.PrependUOffsetTRelativeSlot(6, flatbuffers.number_types.UOffsetTFlags.py_type(tag), 0)
+def ColumnAddQuantization(builder, quantization): builder.PrependUOffsetTRelativeSlot(10, flatbuffers.number_types.UOffsetTFlags.py_type(quantization), 0)
 def ColumnEnd(builder): return builder.EndObject()
 
 
@@ -691,7 +702,44 @@ class Layout(object):
         o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(16))
         return o == 0
 
-def LayoutStart(builder): builder.StartObject(7)
+    # Layout
+    def Rows(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(24))
+        if o != 0:
+            x = self._tab.Indirect(o + self._tab.Pos)
+            obj = Column()
+            obj.Init(self._tab.Bytes, x)
+            return obj
+        return None
+
+    # Layout
+    def Listed(self, j):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(26))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 4))
+        return 0
+
+    # Layout
+    def ListedAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(26))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint32Flags, o)
+        return 0
+
+    # Layout
+    def ListedLength(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(26))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Layout
+    def ListedIsNone(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(26))
+        return o == 0
+
+def LayoutStart(builder): builder.StartObject(12)
 def LayoutAddRowOrder(builder, rowOrder): builder.PrependUint8Slot(0, rowOrder, 0)
 def LayoutAddPartitions(builder, partitions): builder.PrependUOffsetTRelativeSlot(1, flatbuffers.number_types.UOffsetTFlags.py_type(partitions), 0)
 def LayoutStartPartitionsVector(builder, numElems): return builder.StartVector(24, numElems, 8)
@@ -701,6 +749,9 @@ def LayoutAddWeights(builder, weights): builder.PrependUOffsetTRelativeSlot(4, f
 def LayoutAddEdgeIds(builder, edgeIds): builder.PrependUOffsetTRelativeSlot(5, flatbuffers.number_types.UOffsetTFlags.py_type(edgeIds), 0)
 def LayoutAddData(builder, data): builder.PrependUOffsetTRelativeSlot(6, flatbuffers.number_types.UOffsetTFlags.py_type(data), 0)
 def LayoutStartDataVector(builder, numElems): return builder.StartVector(4, numElems, 4)
+def LayoutAddRows(builder, rows): builder.PrependUOffsetTRelativeSlot(10, flatbuffers.number_types.UOffsetTFlags.py_type(rows), 0)
+def LayoutAddListed(builder, listed): builder.PrependUOffsetTRelativeSlot(11, flatbuffers.number_types.UOffsetTFlags.py_type(listed), 0)
+def LayoutStartListedVector(builder, numElems): return builder.StartVector(4, numElems, 4)
 def LayoutEnd(builder): return builder.EndObject()
 
 
@@ -836,7 +887,14 @@ class NodeType(object):
             return obj
         return None
 
-def NodeTypeStart(builder): builder.StartObject(5)
+    # NodeType
+    def Retired(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(20))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint32Flags, o + self._tab.Pos)
+        return 4294967295
+
+def NodeTypeStart(builder): builder.StartObject(9)
 def NodeTypeAddName(builder, name): builder.PrependUOffsetTRelativeSlot(0, flatbuffers.number_types.UOffsetTFlags.py_type(name), 0)
 def NodeTypeAddNumNodes(builder, numNodes): builder.PrependUint64Slot(1, numNodes, 0)
 def NodeTypeAddBounds(builder, bounds): builder.PrependUOffsetTRelativeSlot(2, flatbuffers.number_types.UOffsetTFlags.py_type(bounds), 0)
@@ -844,6 +902,7 @@ def NodeTypeStartBoundsVector(builder, numElems): return builder.StartVector(8, 
 def NodeTypeAddData(builder, data): builder.PrependUOffsetTRelativeSlot(3, flatbuffers.number_types.UOffsetTFlags.py_type(data), 0)
 def NodeTypeStartDataVector(builder, numElems): return builder.StartVector(4, numElems, 4)
 def NodeTypeAddIds(builder, ids): builder.PrependUOffsetTRelativeSlot(4, flatbuffers.number_types.UOffsetTFlags.py_type(ids), 0)
+def NodeTypeAddRetired(builder, retired): builder.PrependUint32Slot(8, retired, 4294967295)
 def NodeTypeEnd(builder): return builder.EndObject()
 
 
@@ -871,6 +930,185 @@ def CreatePartition(builder, offset, numNodes, numEdges):
     builder.PrependUint64(numNodes)
     builder.PrependUint64(offset)
     return builder.Offset()
+
+
+class Quantization(object):
+    __slots__ = ['_tab']
+
+    @classmethod
+    def GetRootAs(cls, buf, offset=0):
+        n = flatbuffers.encode.Get(flatbuffers.packer.uoffset, buf, offset)
+        x = Quantization()
+        x.Init(buf, n + offset)
+        return x
+
+    @classmethod
+    def GetRootAsQuantization(cls, buf, offset=0):
+        """This method is deprecated. Please switch to GetRootAs."""
+        return cls.GetRootAs(buf, offset)
+    @classmethod
+    def QuantizationBufferHasIdentifier(cls, buf, offset, size_prefixed=False):
+        return flatbuffers.util.BufferHasIdentifier(buf, offset, b"\x47\x46\x4D\x54", size_prefixed=size_prefixed)
+
+    # Quantization
+    def Init(self, buf, pos):
+        self._tab = flatbuffers.table.Table(buf, pos)
+
+    # Quantization
+    def Bits(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(4))
+        if o != 0:
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, o + self._tab.Pos)
+        return 0
+
+    # Quantization
+    def RowShape(self, j):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint64Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 8))
+        return 0
+
+    # Quantization
+    def RowShapeAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint64Flags, o)
+        return 0
+
+    # Quantization
+    def RowShapeLength(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Quantization
+    def RowShapeIsNone(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(6))
+        return o == 0
+
+    # Quantization
+    def Offsets(self, j):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Float32Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 4))
+        return 0
+
+    # Quantization
+    def OffsetsAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Float32Flags, o)
+        return 0
+
+    # Quantization
+    def OffsetsLength(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Quantization
+    def OffsetsIsNone(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(8))
+        return o == 0
+
+    # Quantization
+    def Scales(self, j):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Float32Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 4))
+        return 0
+
+    # Quantization
+    def ScalesAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Float32Flags, o)
+        return 0
+
+    # Quantization
+    def ScalesLength(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Quantization
+    def ScalesIsNone(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(10))
+        return o == 0
+
+    # Quantization
+    def NumLiterals(self, j):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Uint8Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 1))
+        return 0
+
+    # Quantization
+    def NumLiteralsAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Uint8Flags, o)
+        return 0
+
+    # Quantization
+    def NumLiteralsLength(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Quantization
+    def NumLiteralsIsNone(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(12))
+        return o == 0
+
+    # Quantization
+    def Literals(self, j):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        if o != 0:
+            a = self._tab.Vector(o)
+            return self._tab.Get(flatbuffers.number_types.Float32Flags, a + flatbuffers.number_types.UOffsetTFlags.py_type(j * 4))
+        return 0
+
+    # Quantization
+    def LiteralsAsNumpy(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        if o != 0:
+            return self._tab.GetVectorAsNumpy(flatbuffers.number_types.Float32Flags, o)
+        return 0
+
+    # Quantization
+    def LiteralsLength(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        if o != 0:
+            return self._tab.VectorLen(o)
+        return 0
+
+    # Quantization
+    def LiteralsIsNone(self):
+        o = flatbuffers.number_types.UOffsetTFlags.py_type(self._tab.Offset(14))
+        return o == 0
+
+def QuantizationStart(builder): builder.StartObject(6)
+def QuantizationAddBits(builder, bits): builder.PrependUint8Slot(0, bits, 0)
+def QuantizationAddRowShape(builder, rowShape): builder.PrependUOffsetTRelativeSlot(1, flatbuffers.number_types.UOffsetTFlags.py_type(rowShape), 0)
+def QuantizationStartRowShapeVector(builder, numElems): return builder.StartVector(8, numElems, 8)
+def QuantizationAddOffsets(builder, offsets): builder.PrependUOffsetTRelativeSlot(2, flatbuffers.number_types.UOffsetTFlags.py_type(offsets), 0)
+def QuantizationStartOffsetsVector(builder, numElems): return builder.StartVector(4, numElems, 4)
+def QuantizationAddScales(builder, scales): builder.PrependUOffsetTRelativeSlot(3, flatbuffers.number_types.UOffsetTFlags.py_type(scales), 0)
+def QuantizationStartScalesVector(builder, numElems): return builder.StartVector(4, numElems, 4)
+def QuantizationAddNumLiterals(builder, numLiterals): builder.PrependUOffsetTRelativeSlot(4, flatbuffers.number_types.UOffsetTFlags.py_type(numLiterals), 0)
+def QuantizationStartNumLiteralsVector(builder, numElems): return builder.StartVector(1, numElems, 1)
+def QuantizationAddLiterals(builder, literals): builder.PrependUOffsetTRelativeSlot(5, flatbuffers.number_types.UOffsetTFlags.py_type(literals), 0)
+def QuantizationStartLiteralsVector(builder, numElems): return builder.StartVector(4, numElems, 4)
+def QuantizationEnd(builder): return builder.EndObject()
 
 
 class Relation(object):

@@ -149,10 +149,7 @@ class ContainerWriter:
         header.names, header.keys = names, np.frombuffer(b"".join(encoded), np.uint8)
         header.dims = np.array([dim for shape in shapes for dim in shape], "<u8")
         header.segments = _segment_table(self.segments)
-        numbers = np.append(np.argsort(order), NONE).astype(np.uint32)
-        for column in header.columns():
-            column.arrays = numbers[np.minimum(column.arrays, len(order))]
-            column.labels = int(numbers[min(column.labels, len(order))])
+        header.renumber_names(np.argsort(order))
 
 
 def _segment_table(segments: Sequence[Segment]) -> Array:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 _SCHEMA = re.sub(r"//.*", "", (Path(__file__).resolve().parents[2] / "schema/gformat.fbs").read_text())
-SCALARS = {"bool": "B", "ubyte": "B", "ushort": "H", "uint": "I", "ulong": "Q"}
+SCALARS = {"bool": "B", "ubyte": "B", "ushort": "H", "uint": "I", "ulong": "Q", "float": "f"}
 SCALARS |= dict.fromkeys(re.findall(r"enum (\w+)", _SCHEMA), "B")
 STRUCTS = {"Segment": "<5Q2I2B6x", "Name": "<3IH2B", "Partition": "<3Q"}
 FIELDS = {
@@ -85,7 +85,10 @@ class Buffer:
         return start
 
     def _table(self, path: str, kind: str, value: dict[str, Any]) -> int:
-        fields = FIELDS[kind] + _LATER_FIELDS * self.style.later_fields
+        fields = FIELDS[kind]
+        if self.style.later_fields:
+            later = iter(_LATER_FIELDS)  # they take the places that a table skips, or else follow its last field
+            fields = [next(later) if each[0].startswith("skipped_") else each for each in fields] + list(later)
         value = value | _LATER_VALUES
         prefix, places, size = path + "." * bool(path), {}, 4
         for name, of, default in fields:

@@ -92,7 +92,8 @@ def _bounds() -> Iterator[Case]:
     yield put("identifier", "The identifier is GFMU.", "fields", "", "B", ord("U"), 7)
     for table, key in REQUIRED:
         name = f"H2-no-{table.lower()}-{key.replace('_', '-')}"
-        yield invalid(name, f"`{table}.{key}` is missing.", _every_table(), header={_TABLES[table] + key: None})
+        if table in _TABLES:  # the others belong to features
+            yield invalid(name, f"`{table}.{key}` is missing.", _every_table(), header={_TABLES[table] + key: None})
     targets = {"root": "", "table": "relations.0.csc", "item": "relations.0", "vector": "dims", "string": "graph_id"}
     for what, path in targets.items():
         yield put(f"{what}-outside", f"The offset to the {what} leads past the header.", "fields", path, "I", 1 << 20)
