@@ -1,26 +1,32 @@
-"""What the aggregation kernels are given: features, scaling factors, and tasks whose `job` tuples point to them."""
+"""What the aggregation kernels are given: features, scaling factors, and tasks whose jobs point to them."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from gformat._arguments import one_of
-from gformat._arrays import Array, as_array
+from gformat._arrays import Array, ArrayLike, as_array
 from gformat._container.dtypes import CODES, as_storable
 from gformat._graph.nodes import NodeData
 from gformat._jit.threads import thread_each
 from gformat._jit.vectors import lanes
 from gformat._rows.number_kernels import NONE
 from gformat.errors import UsageError
-from gformat.ops import _aggregation_kernels as kernels
 from gformat.ops._adjacency import Adjacency
+from gformat.ops._job_kernels import Job
 from gformat.ops._pieces import LEAST_EDGES, Piece
 from gformat.ops._rows import addresses, is_mapped
+
+if TYPE_CHECKING:
+    from gformat import Graph, Partition, Relation
+    from gformat.ops import Block, Subgraph
+
+    Edges = Graph | Relation | Partition | Subgraph | Block  # what aggregation runs over
 
 _TILE_BYTES = 1024  # of features that fit the vector registers
 
@@ -48,34 +54,48 @@ class Features:
         self.stride = math.prod(self.row_shape) * self.dtype.itemsize
         self.bases = starts - self.bounds[:-1] * self.stride  # where row 0 would lie, by each partition
 
-    def tiles(self, heads: int) -> Iterator[tuple[int, int, Any]]:
-        """The head, byte offset and lanes of each tile of columns."""
-        size = self.stride // max(heads, 1)
+    def tiles(self, heads: int) -> list[Tile]:
+        """Cuts a row into equal heads, and each head into tiles."""
+        head_bytes = self.stride // max(heads, 1)
+        tiles = []
         for head in range(heads):
-            for start in range(0, size, _TILE_BYTES):
-                yield head, head * size + start, lanes(min(_TILE_BYTES, size - start) // self.dtype.itemsize)
+            for start in range(0, head_bytes, _TILE_BYTES):
+                columns = min(_TILE_BYTES, head_bytes - start) // self.dtype.itemsize
+                tiles.append(Tile(head, head * head_bytes + start, lanes(columns)))
+        return tiles
+
+    def address(self, row: int) -> int:
+        """Where a row lies, for features in one array."""
+        return int(self.bases[0]) + row * self.stride
+
+
+class Tile(NamedTuple):
+    """Columns of the features that one kernel call works on."""
+
+    head: int
+    start: int  # bytes into a row
+    width: Any  # the number of columns, as `lanes` gives it
 
 
 @dataclass
 class Scaling:
     """What multiplies each edge's message: its weight, per head, and a factor for each of its ends."""
 
-    weights: Array | bool = False  # (edges, heads) in the kernels' order, or whether to take the stored ones
+    stored_weights: bool = False
+    weights: Array | None = None  # (edges, heads), in the kernels' order
     src: Array | None = None
     dst: Array | None = None
 
     @staticmethod
-    def of(adjacency: Adjacency, weights: Any, norm: str | None, row_shape: tuple[int, ...]) -> Scaling:
-        scaling = Scaling(weights is True)
+    def of(
+        adjacency: Adjacency, weights: ArrayLike | bool | None, norm: str | None, row_shape: tuple[int, ...]
+    ) -> Scaling:
+        """Checks the arguments of `spmm`."""
+        scaling = Scaling(stored_weights=weights is True)
         if weights is not None and not isinstance(weights, bool):
-            array = as_storable(weights, "the weights")
-            if array.shape not in ((adjacency.num_edges,), (adjacency.num_edges, *row_shape[:1])):
-                raise UsageError(
-                    f"weights need a number for each of the {adjacency.num_edges} edges, "
-                    f"or one per head too, but have the shape {array.shape}"
-                )
-            scaling.weights = adjacency.sorted(array if array.ndim == 2 else array[:, None])
-        power = -0.5 if one_of("norm", norm, (None, "src", "dst", "both")) == "both" else -1.0
+            scaling.weights = _weights_per_head(adjacency, weights, row_shape)
+        one_of("norm", norm, (None, "src", "dst", "both"))
+        power = -0.5 if norm == "both" else -1.0
         if norm in ("src", "both"):
             scaling.src = np.maximum(adjacency.degrees("src"), 1) ** power
         if norm in ("dst", "both"):
@@ -84,42 +104,75 @@ class Scaling:
 
     @property
     def heads(self) -> int:
-        return 1 if isinstance(self.weights, bool) else self.weights.shape[1]
+        if self.weights is None:
+            return 1
+        return self.weights.shape[1]
 
-    def over(self, degrees: Array) -> Scaling:
+    def divided_by(self, degrees: Array) -> Scaling:
         """The same, divided by each destination's degree."""
-        return Scaling(self.weights, self.src, (1.0 if self.dst is None else self.dst) / np.maximum(degrees, 1))
+        factors = 1.0 if self.dst is None else self.dst
+        return replace(self, dst=factors / np.maximum(degrees, 1))
+
+
+def _weights_per_head(adjacency: Adjacency, weights: ArrayLike, row_shape: tuple[int, ...]) -> Array:
+    array = as_storable(weights, "the weights")
+    per_edge = (adjacency.num_edges,)
+    if array.shape == per_edge:
+        return adjacency.sorted(array[:, None])
+    if array.shape == per_edge + row_shape[:1]:
+        return adjacency.sorted(array)
+    raise UsageError(
+        f"weights need a number for each of the {adjacency.num_edges} edges, "
+        f"or one per head too, but have the shape {array.shape}"
+    )
+
+
+def address_or_zero(array: Array | None) -> int:
+    if array is None:
+        return 0
+    return array.ctypes.data
 
 
 class Jobs:
-    """Makes the `job` tuples for one piece, and keeps alive what their addresses point to."""
+    """Makes the jobs for one piece, and keeps alive what their addresses point to."""
 
     def __init__(self, adjacency: Adjacency, piece: Piece, scaling: Scaling) -> None:
-        self.piece, self._scaling = piece, scaling  # the scaling holds arrays that the jobs point to
-        near, far = (scaling.dst, scaling.src) if adjacency.rows_are_dst else (scaling.src, scaling.dst)
-        self.row_scales = None if near is None else near[piece.offset :]
-        self._fields = dict.fromkeys(kernels.FIELDS, 0) | {
-            "indptr": piece.indptr.ctypes.data,
-            "indptr_width": piece.indptr.itemsize,
-            "indices": piece.indices.ctypes.data,
-            "index_width": piece.indices.itemsize,
-            "num_edges": len(piece.indices),
-            "num_neighbors": adjacency.num_neighbors,
-            "stop_row": piece.num_rows,
-            "weight_code": NONE,
-            "row_scales": 0 if self.row_scales is None else self.row_scales.ctypes.data,
-            "neighbor_scales": 0 if far is None else far.ctypes.data,
-        }
-        self._weights = None
-        if scaling.weights is not False:
-            self._weights = (
-                adjacency.stored_weights(piece) if scaling.weights is True else scaling.weights[piece.base :]
-            )
-            self._fields |= {"weight_code": CODES[self._weights.dtype.name], "weight_step": scaling.heads}
+        self.piece = piece
+        if adjacency.rows_are_dst:
+            self.row_scales = scaling.dst
+            self._neighbor_scales = scaling.src
+        else:
+            self.row_scales = scaling.src
+            self._neighbor_scales = scaling.dst
+        if self.row_scales is not None:
+            self.row_scales = self.row_scales[piece.offset :]
 
-    def __call__(self, head: int = 0, **fields: int) -> tuple[int, ...]:
-        weights = 0 if self._weights is None else self._weights.ctypes.data + head * self._weights.itemsize
-        return tuple(map(int, (self._fields | {"weights": weights} | fields).values()))
+        self._weights = None
+        if scaling.stored_weights:
+            self._weights = adjacency.stored_weights(piece)
+        elif scaling.weights is not None:
+            self._weights = scaling.weights[piece.base :]
+
+        self._whole = Job(
+            indptr=piece.indptr.ctypes.data,
+            indptr_width=piece.indptr.itemsize,
+            indices=piece.indices.ctypes.data,
+            index_width=piece.indices.itemsize,
+            num_edges=len(piece.indices),
+            num_neighbors=adjacency.num_neighbors,
+            stop_row=piece.num_rows,
+            weights=address_or_zero(self._weights),
+            weight_code=NONE if self._weights is None else CODES[self._weights.dtype.name],
+            weight_step=scaling.heads,
+            row_scales=address_or_zero(self.row_scales),
+            neighbor_scales=address_or_zero(self._neighbor_scales),
+        )
+
+    def make(self, head: int = 0, **fields: int) -> Job:
+        """The job for the whole piece with one head's weights, but for the given fields."""
+        if head and self._weights is not None:
+            fields["weights"] = self._whole.weights + head * self._weights.itemsize
+        return self._whole._replace(**fields)
 
 
 class Task(NamedTuple):
@@ -130,7 +183,7 @@ class Task(NamedTuple):
 
 
 def run_tasks(adjacency: Adjacency, tasks: Iterable[Task], threads: int | None) -> None:
-    """In any order, so no two may write to the same place."""
+    """Runs tasks in any order, so no two may write to the same place."""
 
     def run(task: Task) -> None:
         for call in task.calls:

@@ -10,18 +10,19 @@ import numpy as np
 
 from gformat._arrays import Array
 
-TASK_EDGES, _TASK_ROWS = 1 << 18, 1 << 18
+TASK_EDGES = 1 << 18
+_TASK_ROWS = 1 << 18
 LEAST_EDGES = 1 << 16  # fewer are not worth waking a thread for
 HUB_EDGES = 1 << 16  # SpMM sums a longer row in stretches of this length, which threads share
 
 
 @dataclass(frozen=True)
 class Piece:
-    """Rows from `offset` on, whose edges are those from `base` on."""
+    """The rows of one partition, or of a list of edges."""
 
-    offset: int
+    offset: int  # the node of the first row
     num_rows: int
-    base: int
+    base: int  # the place of the first edge among all edges
     indptr: Array
     indices: Array
     partition: int | None = None
@@ -29,20 +30,23 @@ class Piece:
     def rows_at(self, step: int) -> Array:
         """The row of every `step`-th edge."""
         edges = np.arange(0, len(self.indices), step, dtype=self.indptr.dtype)
-        return (self.indptr.searchsorted(edges, "right") - 1).clip(0, self.num_rows - 1)
+        rows = self.indptr.searchsorted(edges, "right") - 1
+        return rows.clip(0, self.num_rows - 1)  # a damaged `indptr` is for the kernels to report
 
     @cached_property
     def row_ranges(self) -> list[tuple[int, int]]:
-        """Of about equal edge counts."""
+        """The first and stop row of each task. Tasks have about equal numbers of edges, and not too many rows."""
         step = min(max(len(self.indices) // 4, LEAST_EDGES), TASK_EDGES)
-        return list(
-            pairwise(sorted({*self.rows_at(step).tolist(), *range(0, self.num_rows, _TASK_ROWS), self.num_rows}))
-        )
+        cuts = set(self.rows_at(step).tolist())
+        cuts.update(range(0, self.num_rows, _TASK_ROWS))
+        cuts.add(self.num_rows)
+        return list(pairwise(sorted(cuts)))
 
     @cached_property
     def hubs(self) -> list[int]:
         """The rows with more than HUB_EDGES edges."""
         if len(self.indices) <= HUB_EDGES:
             return []
-        rows = np.unique(self.rows_at(HUB_EDGES))
-        return rows[self.indptr[rows + 1].astype(np.int64) - self.indptr[rows] > HUB_EDGES].tolist()
+        rows = np.unique(self.rows_at(HUB_EDGES))  # so long a row cannot lie between two of these edges
+        degrees = self.indptr[rows + 1].astype(np.int64) - self.indptr[rows]
+        return rows[degrees > HUB_EDGES].tolist()

@@ -5,35 +5,59 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain, pairwise
-from typing import Any
+from itertools import pairwise
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from gformat._arguments import one_of
-from gformat._arrays import Array
+from gformat._arrays import Array, ArrayLike
 from gformat.errors import UsageError
 from gformat.ops import _aggregation_kernels as kernels
 from gformat.ops._adjacency import Adjacency
 from gformat.ops._jobs import Call, Features, Jobs, Scaling, Task, run_tasks
 from gformat.ops._pieces import TASK_EDGES, Piece
+from gformat.ops._spmm import source_features
+
+if TYPE_CHECKING:
+    from gformat.ops._jobs import Edges
+
+Operation = Literal["dot", "add", "sub", "mul"]
 
 
-def sddmm(graph: Any, x: Any, y: Any, op: str = "dot", *, threads: int | None = None) -> Array:
-    """For each edge u -> v, in the order of `to_coo`: `x[u] op y[v]`, for "dot", "add", "sub" or "mul".
+def sddmm(graph: Edges, x: ArrayLike, y: ArrayLike, op: Operation = "dot", *, threads: int | None = None) -> Array:
+    """Gives each edge u -> v the value `x[u] op y[v]`.
 
-    "dot" sums over the last axis. The rows of `x` are those that `spmm` takes, and of `y` those that it gives.
+    Args:
+        graph: as for `spmm`.
+        x: the rows that `spmm` takes.
+        y: the rows that `spmm` gives, with the dtype and row shape of `x`.
+        op: "dot" multiplies, and sums over the last axis.
+        threads: by default, one per core.
+
+    Returns:
+        A row for each edge, in the order of `to_coo`.
+
+    Raises:
+        UsageError: an array has the wrong shape or dtype.
+        FormatError: the file is damaged.
+
+    >>> from gformat.ops import Subgraph, sddmm
+    >>> sddmm(Subgraph.from_coo([0, 1], [2, 2]), np.array([1.0, 5.0]), np.array([2.0]), "sub")
+    array([-1.,  3.])
     """
     return pair_up(Adjacency(graph), x, y, op, threads)
 
 
-def pair_up(adjacency: Adjacency, x: Any, y: Any, op: str, threads: int | None) -> Array:
-    src = Features(x, "x", adjacency.num_src, adjacency.exact_src, split=adjacency.rows_are_dst)
+def pair_up(adjacency: Adjacency, x: ArrayLike, y: ArrayLike, op: str, threads: int | None) -> Array:
+    """Checks the arguments of `sddmm`, and computes it."""
+    src = source_features(adjacency, x)
     dst = Features(y, "y", adjacency.num_dst, split=not adjacency.rows_are_dst)
-    if (src.dtype, src.row_shape) != (dst.dtype, dst.row_shape):
+    if src.dtype != dst.dtype or src.row_shape != dst.row_shape:
         raise UsageError(f"x has rows of {src.dtype} {src.row_shape}, but y of {dst.dtype} {dst.row_shape}")
-    op = one_of("op", op, ("dot", "add", "sub", "mul"))
-    return combine(adjacency, src, dst, op, Scaling(), src.row_shape[:-1] if op == "dot" else src.row_shape, threads)
+    one_of("op", op, ("dot", "add", "sub", "mul"))
+    shape = src.row_shape[:-1] if op == "dot" else src.row_shape
+    return combine(adjacency, src, dst, op, Scaling(), shape, threads)
 
 
 def combine(
@@ -45,29 +69,52 @@ def combine(
     shape: tuple[int, ...],
     threads: int | None,
 ) -> Array:
-    near, far = (dst, src) if adjacency.rows_are_dst else (src, dst)
+    """`shape` is that of an edge's result. For "dot", each of its items is the product over one head."""
+    modes = {"dot": kernels.DOT, "add": kernels.ADD, "mul": kernels.MUL}
+    if adjacency.rows_are_dst:
+        near = dst
+        far = src
+        modes["sub"] = kernels.FAR_MINUS_NEAR
+    else:
+        near = src
+        far = dst
+        modes["sub"] = kernels.NEAR_MINUS_FAR
     out = np.zeros((adjacency.num_edges, *shape), src.dtype)
-    stride, heads = math.prod(shape) * out.itemsize, math.prod(shape) if op == "dot" else 1
-    sub = kernels.FAR_MINUS_NEAR if adjacency.rows_are_dst else kernels.NEAR_MINUS_FAR
-    mode = {"dot": kernels.DOT, "add": kernels.ADD, "sub": sub, "mul": kernels.MUL}[op]
+    out_stride = math.prod(shape) * out.itemsize
+    heads = math.prod(shape) if op == "dot" else 1
+    tiles = src.tiles(heads)
 
-    def tasks(piece: Piece) -> Iterator[Task]:
-        jobs = Jobs(adjacency, piece, scaling)
-        rows = [0, *piece.rows_at(TASK_EDGES).tolist()[1:], piece.num_rows - 1]
-        for number, (first, last) in enumerate(pairwise(rows)):
-            fields = {
-                "first_row": first,
-                "stop_row": last + 1,
-                "first_edge": number * TASK_EDGES,
-                "stop_edge": (number + 1) * TASK_EDGES,
-            }
-            fields |= {"near_stride": near.stride, "far_stride": far.stride, "out_stride": stride, "mode": mode}
-            calls: list[Call] = []
-            for head, at, width in src.tiles(heads):
-                target = out.ctypes.data + piece.base * stride + (head * out.itemsize if op == "dot" else at)
-                job = jobs(near=int(near.bases[0]) + piece.offset * near.stride + at, out=target, **fields)
-                calls.append(partial(kernels.pair, job, far.bounds, far.bases + at, src.like, width))
-            yield Task(jobs, calls)
+    def task(jobs: Jobs, rows: range, edges: range) -> Task:
+        calls: list[Call] = []
+        for tile in tiles:
+            out_start = tile.head * out.itemsize if op == "dot" else tile.start
+            job = jobs.make(
+                first_row=rows.start,
+                stop_row=rows.stop,
+                first_edge=edges.start,
+                stop_edge=edges.stop,
+                near=near.address(jobs.piece.offset) + tile.start,
+                near_stride=near.stride,
+                far_stride=far.stride,
+                out=out.ctypes.data + jobs.piece.base * out_stride + out_start,
+                out_stride=out_stride,
+                mode=modes[op],
+            )
+            calls.append(partial(kernels.pair, job, far.bounds, far.bases + tile.start, src.like, tile.width))
+        return Task(jobs, calls)
 
-    run_tasks(adjacency, chain.from_iterable(map(tasks, adjacency.pieces())), threads)
+    def tasks() -> Iterator[Task]:
+        for piece in adjacency.pieces():
+            jobs = Jobs(adjacency, piece, scaling)
+            for rows, edges in _equal_shares(piece):
+                yield task(jobs, rows, edges)
+
+    run_tasks(adjacency, tasks(), threads)
     return adjacency.restored(out)
+
+
+def _equal_shares(piece: Piece) -> Iterator[tuple[range, range]]:
+    """The rows and edges of each task. A row that is cut in two belongs to both tasks."""
+    inner_cuts = piece.rows_at(TASK_EDGES)[1:].tolist()
+    for number, (first, last) in enumerate(pairwise([0, *inner_cuts, piece.num_rows - 1])):
+        yield range(first, last + 1), range(number * TASK_EDGES, (number + 1) * TASK_EDGES)

@@ -5,40 +5,69 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gformat._arrays import Array
-from gformat.ops import _aggregation_kernels as kernels
+from gformat._arrays import Array, ArrayLike
+from gformat.ops import _scalar_kernels as kernels
 from gformat.ops._adjacency import Adjacency
 from gformat.ops._jobs import Features, Jobs, Scaling, Task, run_tasks
 
-SOFTMAX = (kernels.TOP, kernels.EXP, kernels.NORMALIZE)  # its passes over the scores
+if TYPE_CHECKING:
+    from gformat.ops._jobs import Edges
 
 
-def edge_softmax(graph: Any, scores: Any, *, threads: int | None = None) -> Array:
+def edge_softmax(graph: Edges, scores: ArrayLike, *, threads: int | None = None) -> Array:
     """Softmax over each node's in-edges.
 
-    `scores` has a row per edge, in the order of `to_coo`, with one number or one per head.
+    Args:
+        graph: as for `spmm`.
+        scores: float32 or float64, with a row per edge in the order of `to_coo`: one number, or one per head.
+            An edge whose score is -inf gets 0.
+        threads: by default, one per core.
+
+    Returns:
+        Each edge's share, with the shape and dtype of `scores`.
+
+    Raises:
+        UsageError: the scores have the wrong shape or dtype.
+        FormatError: the file is damaged.
+
+    >>> from gformat.ops import Subgraph, edge_softmax
+    >>> edge_softmax(Subgraph.from_coo([0, 1, 2], [2, 2, 0]), np.array([7.0, 7.0, 3.0]))
+    array([0.5, 0.5, 1. ])
     """
-    return by_destination(Adjacency(graph), scores, SOFTMAX, threads)
+    return softmax(Adjacency(graph), scores, threads)
 
 
-def by_destination(adjacency: Adjacency, scores: Any, passes: tuple[int, ...], threads: int | None) -> Array:
+def softmax(adjacency: Adjacency, scores: ArrayLike, threads: int | None) -> Array:
+    return _run_passes(adjacency, scores, [kernels.TOP, kernels.EXP, kernels.NORMALIZE], threads)
+
+
+def destination_sums(adjacency: Adjacency, scores: ArrayLike, threads: int | None) -> Array:
+    """For each edge, the sum of the scores of all edges into its destination."""
+    return _run_passes(adjacency, scores, [kernels.TOTAL, kernels.SPREAD], threads)
+
+
+def _run_passes(adjacency: Adjacency, scores: ArrayLike, modes: list[int], threads: int | None) -> Array:
     given = Features(scores, "scores", adjacency.num_edges).values
-    values = adjacency.sorted(given).reshape(len(given), math.prod(given.shape[1:])).copy()
-    tops = np.full((adjacency.num_dst, values.shape[1]), -np.inf, values.dtype)
+    heads = math.prod(given.shape[1:])
+    values = adjacency.sorted(given).reshape(len(given), heads).copy()
+    tops = np.full((adjacency.num_dst, heads), -np.inf, values.dtype)
     sums = np.zeros(tops.shape)
+    if not adjacency.rows_are_dst:  # any row may then write to any destination
+        threads = 1
 
     def tasks(mode: int) -> Iterator[Task]:
         for piece in adjacency.pieces():
             jobs = Jobs(adjacency, piece, Scaling())
-            arguments = (adjacency.rows_are_dst, piece.offset, values[piece.base :], tops, sums)
+            own = values[piece.base :]
             for first, stop in piece.row_ranges:
-                job = jobs(first_row=first, stop_row=stop, mode=mode)
-                yield Task(jobs, [partial(kernels.per_destination, job, *arguments)])
+                job = jobs.make(first_row=first, stop_row=stop, mode=mode)
+                call = partial(kernels.per_destination, job, adjacency.rows_are_dst, piece.offset, own, tops, sums)
+                yield Task(jobs, [call])
 
-    for mode in passes:  # where rows are sources, any of them may write to any destination
-        run_tasks(adjacency, tasks(mode), threads if adjacency.rows_are_dst else 1)
+    for mode in modes:
+        run_tasks(adjacency, tasks(mode), threads)
     return adjacency.restored(values).reshape(given.shape)

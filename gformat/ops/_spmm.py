@@ -6,46 +6,76 @@ import math
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
 from gformat._arguments import one_of
-from gformat._arrays import Array
+from gformat._arrays import Array, ArrayLike, DType
 from gformat._jit.threads import thread_count
 from gformat.errors import UsageError
 from gformat.ops import _aggregation_kernels as kernels
 from gformat.ops._adjacency import Adjacency
-from gformat.ops._jobs import Call, Features, Jobs, Scaling, Task, run_tasks
+from gformat.ops._job_kernels import BAD_INDPTR
+from gformat.ops._jobs import Call, Features, Jobs, Scaling, Task, address_or_zero, run_tasks
 from gformat.ops._pieces import HUB_EDGES, TASK_EDGES
+from gformat.ops._scalar_kernels import Extremes, route_extremes
 
-REDUCTIONS = ("sum", "mean", "min", "max")
+if TYPE_CHECKING:
+    from gformat.ops._jobs import Edges
+
+Reduction = Literal["sum", "mean", "min", "max"]
+Norm = Literal["src", "dst", "both"]
+
+_MODES = {"sum": kernels.SUM, "mean": kernels.MEAN, "min": kernels.MIN, "max": kernels.MAX}
+REDUCTIONS = tuple(_MODES)
+_JOINS = {"sum": np.add, "mean": np.add, "min": np.minimum, "max": np.maximum}
+_NEUTRALS = {"sum": 0.0, "mean": 0.0, "min": np.inf, "max": -np.inf}
+_STRETCHES_PER_TASK = 4
 
 
 def spmm(
-    graph: Any,
-    x: Any,
-    reduce: str = "sum",
+    graph: Edges,
+    x: ArrayLike,
+    reduce: Reduction = "sum",
     *,
-    weights: Any = None,
-    norm: str | None = None,
+    weights: ArrayLike | bool | None = None,
+    norm: Norm | None = None,
     out: Array | None = None,
     threads: int | None = None,
 ) -> Array:
-    """`out[v]` reduces `x[u]` over the edges u -> v, by "sum", "mean", "min" or "max". A node without in-edges gets 0.
+    """Gives each node the sum, mean, minimum or maximum of its in-neighbours' rows.
 
-    graph: a graph, relation, partition, Subgraph or Block. A CSC partition gives its own rows; a Subgraph a row for
-        each of `dst_nodes`; a Block takes a row for each of `src_nodes`. Otherwise rows are by global node number.
-    x: float32 or float64, as an array, a memory map or node data.
-    weights: True for the stored ones, or one per edge in the order of `to_coo`,
-        or (edges, heads) for x of (nodes, heads, ...).
-    norm: divide each message by its "src" node's out-degree, its "dst" node's in-degree, or the root of "both".
-    out: a contiguous array or memory map to write to.
+    Args:
+        graph: a graph, relation, partition, Subgraph or Block. A CSC partition gives its own rows; a Subgraph a row for
+            each of `dst_nodes`; a Block takes a row for each of `src_nodes`. Otherwise rows are by global node number.
+        x: float32 or float64, as an array, a memory map or node data.
+        reduce: how to join the messages `x[u]` of the edges u -> v.
+        weights: True for the stored ones, or one per edge in the order of `to_coo`,
+            or (edges, heads) for x of (nodes, heads, ...).
+        norm: divide each message by its "src" node's out-degree, its "dst" node's in-degree, or the root of "both".
+        out: a contiguous array or memory map to write to.
+        threads: by default, one per core. They change no bit of the result.
+
+    Returns:
+        A row for each destination, with the dtype of `x`. A node without in-edges gets 0.
+
+    Raises:
+        UsageError: an array has the wrong shape or dtype.
+        FormatError: the file is damaged.
+
+    >>> from gformat.ops import Subgraph, spmm
+    >>> spmm(Subgraph.from_coo([0, 1], [2, 2]), np.array([1.0, 5.0]), "mean")
+    array([3.])
     """
     adjacency = Adjacency(graph)
-    features = Features(x, "x", adjacency.num_src, adjacency.exact_src, split=adjacency.rows_are_dst)
+    features = source_features(adjacency, x)
     scaling = Scaling.of(adjacency, weights, norm, features.row_shape)
-    return aggregate(adjacency, features, one_of("reduce", reduce, REDUCTIONS), scaling, False, out, threads)
+    return aggregate(adjacency, features, one_of("reduce", reduce, REDUCTIONS), scaling, out=out, threads=threads)
+
+
+def source_features(adjacency: Adjacency, x: ArrayLike) -> Features:
+    return Features(x, "x", adjacency.num_src, adjacency.exact_src, split=adjacency.rows_are_dst)
 
 
 def aggregate(
@@ -53,117 +83,171 @@ def aggregate(
     x: Features,
     reduce: str,
     scaling: Scaling,
-    backward: bool,
-    out: Array | None,
+    *,
+    backward: bool = False,
+    out: Array | None = None,
     threads: int | None,
 ) -> Array:
-    """With `backward`, messages go from destinations to sources."""
-    shape = (adjacency.num_src if backward else adjacency.num_dst, *x.row_shape)
+    """`spmm` for checked arguments. With `backward`, messages go from destinations to sources."""
+    receivers = adjacency.num_src if backward else adjacency.num_dst
+    shape = (receivers, *x.row_shape)
     if out is None:
         out = np.empty(shape, x.dtype)
     elif not _can_hold(out, shape, x.dtype):
         raise UsageError(f"out must be a writable, contiguous array of {x.dtype} with the shape {shape}")
     elif isinstance(x.values, np.ndarray) and np.may_share_memory(out, x.values):
         raise UsageError("out must not overlap x")
-    (_push if adjacency.rows_are_dst == backward else _pull)(adjacency, x, reduce, scaling, out, thread_count(threads))
+    rows_receive = adjacency.rows_are_dst != backward
+    if rows_receive:
+        _Pull(adjacency, x, reduce, scaling, out).run(thread_count(threads))
+    else:
+        _push(adjacency, x, reduce, scaling, out, thread_count(threads))
     return out
 
 
-def _can_hold(out: Any, shape: tuple[int, ...], dtype: Any) -> bool:
-    fits = isinstance(out, np.ndarray) and out.shape == shape and out.dtype == dtype
-    return fits and out.flags.c_contiguous and out.flags.writeable
-
-
-def _pull(adjacency: Adjacency, x: Features, reduce: str, scaling: Scaling, out: Array, threads: int) -> None:
-    """Each task reduces some whole rows, or some stretches of a hub's row, which are joined at the end."""
-    mode = REDUCTIONS.index(reduce)
-    tiles = [(head, at, x.bases + at, width) for head, at, width in x.tiles(scaling.heads)]
-    hubs: list[_Hub] = []
-
-    def task(jobs: Jobs, target: int, **fields: int) -> Task:
-        fields |= {"far_stride": x.stride, "out_stride": x.stride, "longest": HUB_EDGES}
-        calls: list[Call] = [
-            partial(kernels.pull, jobs(head, out=target + at, **fields), x.bounds, bases, x.like, width)
-            for head, at, bases, width in tiles
-        ]
-        return Task(jobs, calls)
-
-    def hub_tasks(jobs: Jobs, row: int) -> Iterator[Task]:
-        start, stop = jobs.piece.indptr[row : row + 2].tolist()
-        adjacency.check(not 0 <= start < stop <= len(jobs.piece.indices), jobs.piece)
-        cuts = np.append(np.arange(start, stop, HUB_EDGES), stop)
-        partials = np.empty((len(cuts) - 1, *x.row_shape), x.dtype)
-        scales = None if jobs.row_scales is None else np.full(len(partials), jobs.row_scales[row])
-        hubs.append(_Hub(jobs.piece.offset + row, cuts, scales, partials))
-        own = {
-            "indptr": cuts.ctypes.data,
-            "indptr_width": 8,
-            "row_scales": 0 if scales is None else scales.ctypes.data,
-            "mode": kernels.SUM if reduce == "mean" else mode,
-        }
-        for first in range(0, len(partials), 4):
-            yield task(jobs, partials.ctypes.data, first_row=first, stop_row=min(first + 4, len(partials)), **own)
-
-    def tasks() -> Iterator[Task]:
-        done, address = 0, out.ctypes.data
-        for piece in adjacency.pieces():
-            jobs = Jobs(adjacency, piece, scaling)
-            out[done : piece.offset], done = 0, piece.offset + piece.num_rows
-            for first, stop in piece.row_ranges:
-                yield task(jobs, address + piece.offset * x.stride, first_row=first, stop_row=stop, mode=mode)
-            for row in piece.hubs:
-                yield from hub_tasks(jobs, row)
-        out[done:] = 0
-
-    run_tasks(adjacency, tasks(), threads)
-    for hub in hubs:
-        total = {"min": np.minimum, "max": np.maximum}.get(reduce, np.add).reduce(hub.partials, axis=0)
-        out[hub.row] = total / x.dtype.type(hub.cuts[-1] - hub.cuts[0]) if reduce == "mean" else total
+def _can_hold(out: object, shape: tuple[int, ...], dtype: DType) -> bool:
+    if not isinstance(out, np.ndarray) or out.shape != shape or out.dtype != dtype:
+        return False
+    return out.flags.c_contiguous and out.flags.writeable
 
 
 class _Hub(NamedTuple):
-    """A long row, which the kernel takes as several: `cuts` is their `indptr`, and `partials` their output."""
+    """A long row, which the kernel takes as several short ones: its stretches."""
 
     row: int
-    cuts: Array
-    scales: Array | None
-    partials: Array
+    indptr: Array
+    row_scales: Array | None
+    out: Array
+
+
+class _Pull:
+    """Each task reduces some whole rows, or some stretches of a hub's row, which are joined at the end."""
+
+    def __init__(self, adjacency: Adjacency, x: Features, reduce: str, scaling: Scaling, out: Array) -> None:
+        self._adjacency = adjacency
+        self._x = x
+        self._reduce = reduce
+        self._scaling = scaling
+        self._out = out
+        self._tiles = [(tile, x.bases + tile.start) for tile in x.tiles(scaling.heads)]
+        self._hubs: list[_Hub] = []
+
+    def run(self, threads: int) -> None:
+        run_tasks(self._adjacency, self._tasks(), threads)
+        for hub in self._hubs:
+            total = _JOINS[self._reduce].reduce(hub.out, axis=0)
+            if self._reduce == "mean":
+                total /= self._x.dtype.type(hub.indptr[-1] - hub.indptr[0])
+            self._out[hub.row] = total
+
+    def _tasks(self) -> Iterator[Task]:
+        """Also zeroes the rows between the pieces, which no task writes."""
+        address = self._out.ctypes.data
+        covered = 0
+        for piece in self._adjacency.pieces():
+            self._out[covered : piece.offset] = 0
+            covered = piece.offset + piece.num_rows
+            jobs = Jobs(self._adjacency, piece, self._scaling)
+            target = address + piece.offset * self._x.stride
+            for first, stop in piece.row_ranges:
+                yield self._task(jobs, target, first_row=first, stop_row=stop, mode=_MODES[self._reduce])
+            for row in piece.hubs:
+                yield from self._hub_tasks(jobs, row)
+        self._out[covered:] = 0
+
+    def _hub_tasks(self, jobs: Jobs, row: int) -> Iterator[Task]:
+        piece = jobs.piece
+        start, stop = piece.indptr[row : row + 2].tolist()
+        if not 0 <= start < stop <= len(piece.indices):
+            self._adjacency.check(BAD_INDPTR, piece)
+        indptr = np.append(np.arange(start, stop, HUB_EDGES), stop)
+        stretches = len(indptr) - 1
+        row_scales = None
+        if jobs.row_scales is not None:
+            row_scales = np.full(stretches, jobs.row_scales[row])
+        hub = _Hub(piece.offset + row, indptr, row_scales, np.empty((stretches, *self._x.row_shape), self._x.dtype))
+        self._hubs.append(hub)
+        mode = kernels.SUM if self._reduce == "mean" else _MODES[self._reduce]
+        for first in range(0, stretches, _STRETCHES_PER_TASK):
+            yield self._task(
+                jobs,
+                hub.out.ctypes.data,
+                first_row=first,
+                stop_row=min(first + _STRETCHES_PER_TASK, stretches),
+                indptr=indptr.ctypes.data,
+                indptr_width=indptr.itemsize,
+                row_scales=address_or_zero(row_scales),
+                mode=mode,
+            )
+
+    def _task(self, jobs: Jobs, target: int, **fields: int) -> Task:
+        x = self._x
+        calls: list[Call] = []
+        for tile, bases in self._tiles:
+            out = target + tile.start
+            job = jobs.make(tile.head, out=out, out_stride=x.stride, far_stride=x.stride, longest=HUB_EDGES, **fields)
+            calls.append(partial(kernels.pull, job, x.bounds, bases, x.like, tile.width))
+        return Task(jobs, calls)
 
 
 def _push(adjacency: Adjacency, x: Features, reduce: str, scaling: Scaling, out: Array, threads: int) -> None:
     """Each thread owns a range of the output and reads all edges, so that every sum keeps its order."""
-    out[...] = {"min": np.inf, "max": -np.inf}.get(reduce, 0)
-    reached = np.zeros(len(out) if reduce in ("min", "max") else 0, bool)
-    cuts = np.linspace(0, len(out), 1 + (threads if adjacency.num_edges > TASK_EDGES else 1)).astype(np.int64)
+    out[...] = _NEUTRALS[reduce]
+    if adjacency.num_edges <= TASK_EDGES:
+        threads = 1
+    cuts = np.linspace(0, len(out), threads + 1).astype(np.int64).tolist()
+    reached = None
+    if reduce in ("min", "max") and x.stride:  # without columns no kernel runs, so none has checked the indices
+        reached = np.zeros(len(out), bool)
     for piece in adjacency.pieces():
-        jobs, near = Jobs(adjacency, piece, scaling), int(x.bases[0]) + piece.offset * x.stride
-        fields = {"near_stride": x.stride, "out_stride": x.stride, "mode": REDUCTIONS.index(reduce)}
-        tasks = []
-        for low, high in pairwise(cuts.tolist()):
-            calls: list[Call] = []
-            for head, at, width in x.tiles(scaling.heads):
-                job = jobs(head, near=near + at, out=out.ctypes.data + at, low=low, high=high, **fields)
-                calls.append(partial(kernels.push, job, x.like, width))
-            tasks.append(Task(jobs, calls))
-        run_tasks(adjacency, tasks, len(tasks))
-        for start in range(0, len(piece.indices) if len(reached) and x.stride else 0, TASK_EDGES):
-            reached[piece.indices[start : start + TASK_EDGES]] = True
-    if reduce == "mean":
-        out /= np.maximum(adjacency.degrees("dst"), 1).astype(x.dtype).reshape(-1, *[1] * len(x.row_shape))
-    elif len(reached):
+        jobs = Jobs(adjacency, piece, scaling)
+        tasks = [_push_task(jobs, x, reduce, scaling.heads, out, range(*owned)) for owned in pairwise(cuts)]
+        run_tasks(adjacency, tasks, threads)
+        if reached is not None:
+            for start in range(0, len(piece.indices), TASK_EDGES):  # NumPy copies the indices to int64
+                reached[piece.indices[start : start + TASK_EDGES]] = True
+    if reached is not None:
         out[~reached] = 0
+    if reduce == "mean":
+        degrees = np.maximum(adjacency.degrees("dst"), 1).astype(x.dtype)
+        out /= np.expand_dims(degrees, tuple(range(1, out.ndim)))
+
+
+def _push_task(jobs: Jobs, x: Features, reduce: str, heads: int, out: Array, owned: range) -> Task:
+    calls: list[Call] = []
+    for tile in x.tiles(heads):
+        job = jobs.make(
+            tile.head,
+            near=x.address(jobs.piece.offset) + tile.start,
+            near_stride=x.stride,
+            out=out.ctypes.data + tile.start,
+            out_stride=x.stride,
+            first_neighbor=owned.start,
+            stop_neighbor=owned.stop,
+            mode=_MODES[reduce],
+        )
+        calls.append(partial(kernels.push, job, x.like, tile.width))
+    return Task(jobs, calls)
 
 
 def extreme_gradients(adjacency: Adjacency, x: Array, out: Array, grad: Array, scaling: Scaling) -> tuple[Array, Array]:
-    """Those of x and of the weights, for "min" and "max"."""
-    heads = scaling.heads
-    x3, out3, grad3 = (
-        array.reshape(len(array), heads, math.prod(x.shape[1:]) // heads) for array in (x, out, grad.copy())
-    )
-    grad_x, grad_weights = np.zeros_like(x3), np.zeros((adjacency.num_edges, heads), x.dtype)
+    """The gradients of x and of the weights, for "min" and "max"."""
+    by_head = (scaling.heads, math.prod(x.shape[1:]) // scaling.heads)
+    inputs = x.reshape(len(x), *by_head)
+    outputs = out.reshape(len(out), *by_head)
+    grad_out = grad.reshape(len(grad), *by_head).copy()
+    grad_x = np.zeros_like(inputs)
+    grad_weights = np.zeros((adjacency.num_edges, scaling.heads), x.dtype)
     for piece in adjacency.pieces():
         jobs = Jobs(adjacency, piece, scaling)
-        for head in range(heads):
-            arrays = (x3[:, head], out3[:, head], grad3[:, head], grad_x[:, head], grad_weights[piece.base :, head])
-            adjacency.check(kernels.route_extremes(jobs(head), adjacency.rows_are_dst, piece.offset, *arrays), piece)
+        for head in range(scaling.heads):
+            arrays = Extremes(
+                x=inputs[:, head],
+                out=outputs[:, head],
+                grad_out=grad_out[:, head],
+                grad_x=grad_x[:, head],
+                grad_weights=grad_weights[piece.base :, head],
+            )
+            status = route_extremes(jobs.make(head), adjacency.rows_are_dst, piece.offset, arrays)
+            adjacency.check(status, piece)
     return grad_x.reshape(x.shape), adjacency.restored(grad_weights)

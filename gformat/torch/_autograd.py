@@ -1,133 +1,207 @@
-"""`gformat.ops` aggregation on CPU tensors, with first derivatives."""
+"""`gformat.ops` aggregation on CPU tensors, with first derivatives.
+
+Each function takes its tensors, and then one record of everything else. So `backward` returns one None at the end.
+"""
 
 from __future__ import annotations
 
 import math
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import torch
 from torch.autograd.function import once_differentiable
 
 from gformat._arguments import one_of
-from gformat._arrays import Array, as_array
+from gformat._arrays import Array, ArrayLike, as_array
 from gformat.errors import UsageError
-from gformat.ops import _aggregation_kernels as kernels
 from gformat.ops._adjacency import Adjacency
 from gformat.ops._jobs import Features, Scaling
-from gformat.ops._sddmm import combine, pair_up
-from gformat.ops._softmax import SOFTMAX, by_destination
-from gformat.ops._spmm import REDUCTIONS, aggregate, extreme_gradients
+from gformat.ops._sddmm import Operation, combine, pair_up
+from gformat.ops._softmax import destination_sums, softmax
+from gformat.ops._spmm import REDUCTIONS, Norm, Reduction, aggregate, extreme_gradients, source_features
+
+if TYPE_CHECKING:
+    from gformat.ops._jobs import Edges
+
+_Gradients = tuple[torch.Tensor | None, ...]
 
 
 def spmm(
-    graph: Any, x: Any, reduce: str = "sum", *, weights: Any = None, norm: str | None = None, threads: int | None = None
+    graph: Edges,
+    x: torch.Tensor | ArrayLike,
+    reduce: Reduction = "sum",
+    *,
+    weights: torch.Tensor | ArrayLike | bool | None = None,
+    norm: Norm | None = None,
+    threads: int | None = None,
 ) -> torch.Tensor:
     """`gformat.ops.spmm`, with gradients for `x` and `weights`. Among equal extremes, the first edge takes them."""
     _check_device(x, weights)
-    return _Spmm.apply(x, weights, Adjacency(graph), one_of("reduce", reduce, REDUCTIONS), norm, threads)
+    return _Spmm.apply(x, weights, _Call(Adjacency(graph), threads, one_of("reduce", reduce, REDUCTIONS), norm))
 
 
-def sddmm(graph: Any, x: torch.Tensor, y: torch.Tensor, op: str = "dot", *, threads: int | None = None) -> torch.Tensor:
+def sddmm(
+    graph: Edges, x: torch.Tensor, y: torch.Tensor, op: Operation = "dot", *, threads: int | None = None
+) -> torch.Tensor:
     """`gformat.ops.sddmm`, with gradients for `x` and `y`."""
     _check_device(x, y)
-    x, y = (each if isinstance(each, torch.Tensor) else torch.tensor(as_array(each)) for each in (x, y))
-    return _Sddmm.apply(x, y, Adjacency(graph), op, threads)
+    return _Sddmm.apply(_as_tensor(x), _as_tensor(y), _Call(Adjacency(graph), threads, op))
 
 
-def edge_softmax(graph: Any, scores: torch.Tensor, *, threads: int | None = None) -> torch.Tensor:
+def edge_softmax(graph: Edges, scores: torch.Tensor, *, threads: int | None = None) -> torch.Tensor:
     """`gformat.ops.edge_softmax`, with gradients."""
     _check_device(scores)
-    return _EdgeSoftmax.apply(scores, Adjacency(graph), threads)
+    return _EdgeSoftmax.apply(scores, _Call(Adjacency(graph), threads))
 
 
-def _check_device(*values: Any) -> None:
+class _Call(NamedTuple):
+    """The arguments that have no gradient."""
+
+    adjacency: Adjacency
+    threads: int | None
+    operation: str = ""
+    norm: str | None = None
+
+
+def _check_device(*values: object) -> None:
     if any(isinstance(value, torch.Tensor) and value.device.type != "cpu" for value in values):
         raise UsageError("aggregation runs on the CPU, where the graph is mapped; move the tensors there")
 
 
-def _rows(values: Any) -> Features:
-    return Features(values, "a gradient", 0, exact=False)
+def _as_tensor(values: object) -> torch.Tensor:
+    if isinstance(values, torch.Tensor):
+        return values
+    return torch.tensor(as_array(values))
 
 
-def _like(gradient: Array, tensor: torch.Tensor) -> torch.Tensor:
+def _if_tensor(values: object) -> torch.Tensor | None:
+    """What `save_for_backward` accepts."""
+    if isinstance(values, torch.Tensor):
+        return values
+    return None
+
+
+def _as_features(tensor: torch.Tensor) -> Features:
+    return Features(tensor, "a gradient", 0, exact=False)
+
+
+def _gradient_of(tensor: torch.Tensor, values: Array) -> torch.Tensor:
     """Features may have rows beyond the largest source, and those get zeros."""
-    result = torch.from_numpy(gradient).to(tensor.dtype).reshape(len(gradient), *tensor.shape[1:])
-    return result if len(result) == len(tensor) else torch.cat([result, torch.zeros_like(tensor[len(result) :])])
+    gradient = torch.from_numpy(values).to(tensor.dtype).reshape(len(values), *tensor.shape[1:])
+    if len(gradient) == len(tensor):
+        return gradient
+    return torch.cat([gradient, torch.zeros_like(tensor[len(gradient) :])])
 
 
 class _Spmm(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any, x: Any, weights: Any, adjacency: Adjacency, reduce: str, norm: str | None, threads: int | None
-    ) -> torch.Tensor:
-        features = Features(x, "x", adjacency.num_src, adjacency.exact_src, split=adjacency.rows_are_dst)
-        scaling = Scaling.of(adjacency, weights, norm, features.row_shape)
-        out = torch.from_numpy(aggregate(adjacency, features, reduce, scaling, False, None, threads))
-        given = (x, weights, out if reduce in ("min", "max") else None)
-        ctx.save_for_backward(*(value if isinstance(value, torch.Tensor) else None for value in given))
-        ctx.call = adjacency, features, scaling, reduce, threads
+    def forward(ctx: Any, x: ArrayLike, weights: ArrayLike | bool | None, call: _Call) -> torch.Tensor:
+        ctx.call = call
+        ctx.features = source_features(call.adjacency, x)
+        ctx.scaling = Scaling.of(call.adjacency, weights, call.norm, ctx.features.row_shape)
+        result = aggregate(call.adjacency, ctx.features, call.operation, ctx.scaling, threads=call.threads)
+        out = torch.from_numpy(result)
+        extremes = out if call.operation in ("min", "max") else None
+        ctx.save_for_backward(_if_tensor(x), _if_tensor(weights), extremes)
         return out
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, grad: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        (x, weights, out), (adjacency, features, scaling, reduce, threads) = ctx.saved_tensors, ctx.call
-        (for_x, for_weights), grad_x, grad_weights = ctx.needs_input_grad[:2], None, None
-        if out is not None:
-            arrays = as_array(features.values), as_array(out), as_array(grad)
-            grad_x, grad_weights = extreme_gradients(adjacency, *arrays, scaling)
+    def backward(ctx: Any, grad: torch.Tensor) -> _Gradients:
+        x, weights, extremes = ctx.saved_tensors
+        wants_x, wants_weights, _ = ctx.needs_input_grad
+        call: _Call = ctx.call
+        scaling: Scaling = ctx.scaling
+        if extremes is not None:
+            inputs = as_array(ctx.features.values)
+            of_x, of_weights = extreme_gradients(call.adjacency, inputs, as_array(extremes), as_array(grad), scaling)
         else:
-            scaling = scaling.over(adjacency.degrees("dst")) if reduce == "mean" else scaling
-            if for_x:
-                grad_x = aggregate(adjacency, _rows(grad), "sum", scaling, True, None, threads)
-            if for_weights:
-                factors, shape = Scaling(False, scaling.src, scaling.dst), tuple(weights.shape[1:])
-                grad_weights = combine(adjacency, features, _rows(grad), "dot", factors, shape, threads)
-        pairs = ((for_x, grad_x, x), (for_weights, grad_weights, weights))
-        return *(_like(g, like) if wanted and g is not None else None for wanted, g, like in pairs), *[None] * 4
+            if call.operation == "mean":
+                scaling = scaling.divided_by(call.adjacency.degrees("dst"))
+            incoming = _as_features(grad)
+            if wants_x:
+                of_x = aggregate(call.adjacency, incoming, "sum", scaling, backward=True, threads=call.threads)
+            if wants_weights:
+                norms = replace(scaling, weights=None)
+                heads = tuple(weights.shape[1:])
+                of_weights = combine(call.adjacency, ctx.features, incoming, "dot", norms, heads, call.threads)
+        grad_x = None
+        grad_weights = None
+        if wants_x:
+            grad_x = _gradient_of(x, of_x)
+        if wants_weights:
+            grad_weights = _gradient_of(weights, of_weights)
+        return grad_x, grad_weights, None
 
 
 class _Sddmm(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any, x: torch.Tensor, y: torch.Tensor, adjacency: Adjacency, op: str, threads: int | None
-    ) -> torch.Tensor:
+    def forward(ctx: Any, x: torch.Tensor, y: torch.Tensor, call: _Call) -> torch.Tensor:
+        ctx.call = call
         ctx.save_for_backward(x, y)
-        ctx.call = adjacency, op, threads
-        return torch.from_numpy(pair_up(adjacency, x, y, op, threads))
+        return torch.from_numpy(pair_up(call.adjacency, x, y, call.operation, call.threads))
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, grad: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        given, (adjacency, op, threads) = ctx.saved_tensors, ctx.call
-        wanted = [side for side in (0, 1) if ctx.needs_input_grad[side]]
-        grads: list[torch.Tensor | None] = [None] * 5
-        if op == "dot":
-            scaling = Scaling(adjacency.sorted(as_array(grad).reshape(len(grad), math.prod(grad.shape[1:]))))
-            for side in wanted:
-                sums = aggregate(adjacency, _rows(given[1 - side]), "sum", scaling, side == 0, None, threads)
-                grads[side] = _like(sums, given[side])
-            return tuple(grads)
-        ends = [torch.from_numpy(np.array(end, np.int64)) for end in adjacency.to_coo()]
-        for side in wanted:
-            messages = grad * given[1 - side][ends[1 - side]] if op == "mul" else grad
-            sign = -1 if op == "sub" and side else 1
-            grads[side] = torch.zeros_like(given[side]).index_add_(0, ends[side], messages, alpha=sign)
-        return tuple(grads)
+    def backward(ctx: Any, grad: torch.Tensor) -> _Gradients:
+        if ctx.call.operation == "dot":
+            return _dot_gradients(ctx, grad)
+        return _elementwise_gradients(ctx, grad)
+
+
+def _dot_gradients(ctx: Any, grad: torch.Tensor) -> _Gradients:
+    """Each end's gradient sums the other end's features, with the edges' gradients as weights."""
+    x, y = ctx.saved_tensors
+    wants_x, wants_y, _ = ctx.needs_input_grad
+    call: _Call = ctx.call
+    per_head = as_array(grad).reshape(len(grad), math.prod(grad.shape[1:]))
+    scaling = Scaling(weights=call.adjacency.sorted(per_head))
+    grad_x = None
+    grad_y = None
+    if wants_x:
+        sums = aggregate(call.adjacency, _as_features(y), "sum", scaling, backward=True, threads=call.threads)
+        grad_x = _gradient_of(x, sums)
+    if wants_y:
+        sums = aggregate(call.adjacency, _as_features(x), "sum", scaling, threads=call.threads)
+        grad_y = _gradient_of(y, sums)
+    return grad_x, grad_y, None
+
+
+def _elementwise_gradients(ctx: Any, grad: torch.Tensor) -> _Gradients:
+    x, y = ctx.saved_tensors
+    wants_x, wants_y, _ = ctx.needs_input_grad
+    call: _Call = ctx.call
+    src, dst = (torch.from_numpy(np.array(end, np.int64)) for end in call.adjacency.to_coo())
+    grad_x = None
+    grad_y = None
+    if wants_x:
+        messages = grad
+        if call.operation == "mul":
+            messages = grad * y[dst]
+        grad_x = torch.zeros_like(x).index_add_(0, src, messages)
+    if wants_y:
+        messages = grad
+        if call.operation == "mul":
+            messages = grad * x[src]
+        grad_y = torch.zeros_like(y).index_add_(0, dst, messages)
+        if call.operation == "sub":
+            grad_y.neg_()
+    return grad_x, grad_y, None
 
 
 class _EdgeSoftmax(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, scores: torch.Tensor, adjacency: Adjacency, threads: int | None) -> torch.Tensor:
-        out = torch.from_numpy(by_destination(adjacency, scores, SOFTMAX, threads))
+    def forward(ctx: Any, scores: torch.Tensor, call: _Call) -> torch.Tensor:
+        out = torch.from_numpy(softmax(call.adjacency, scores, call.threads))
+        ctx.call = call
         ctx.save_for_backward(out)
-        ctx.call = adjacency, threads
         return out
 
     @staticmethod
     @once_differentiable
-    def backward(ctx: Any, grad: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        (out,), (adjacency, threads) = ctx.saved_tensors, ctx.call
-        sums = by_destination(adjacency, out * grad, (kernels.TOTAL, kernels.SPREAD), threads)
-        return out * (grad - torch.from_numpy(sums)), None, None
+    def backward(ctx: Any, grad: torch.Tensor) -> _Gradients:
+        (out,) = ctx.saved_tensors
+        sums = destination_sums(ctx.call.adjacency, out * grad, ctx.call.threads)
+        return out * (grad - torch.from_numpy(sums)), None
