@@ -19,7 +19,7 @@ from gformat._tasks.file_array import FileArray
 class Chain:
     """The rows of its parts in turn, cast to `dtype`. A slice is another Chain, which holds only its own parts.
 
-    A part is an ndarray, FileArray, Counter, Lazy or Chain.
+    A part has a length, slices, `take` and `__array__`: an ndarray, FileArray, Counter, Lazy or Chain.
     """
 
     def __init__(self, parts: Iterable[Any], dtype: Any, row_shape: tuple[int, ...] = ()) -> None:
@@ -40,8 +40,17 @@ class Chain:
 
     def __getitem__(self, rows: slice) -> Chain:
         start, stop, _ = rows.indices(len(self))
-        numbers = range(bisect.bisect(self.starts, start) - 1, bisect.bisect_left(self.starts, stop))
-        return self.like(self.parts[i][max(start - self.starts[i], 0) : stop - self.starts[i]] for i in numbers)
+        first = bisect.bisect(self.starts, start) - 1
+        last = bisect.bisect_left(self.starts, stop)
+        overlapping = zip(self.parts[first:last], self.starts[first:last])
+        return self.like(part[max(start - offset, 0) : stop - offset] for part, offset in overlapping)
+
+    def item(self, row: int) -> int:
+        """One item of a flat chain of integers."""
+        return int(self[row : row + 1].read()[0])
+
+    def chunks(self, step: int) -> list[Chain]:
+        return [self[start : start + step] for start in range(0, len(self), step)]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return self.read().astype(dtype or self.dtype, copy=False)
@@ -60,19 +69,21 @@ class Chain:
 
     def windows(self) -> Iterator[Array]:
         """All rows, a few MiB at most at a time."""
-        step = max(1, WINDOW_BYTES // max(self.row_bytes, 1))
-        for part in self.parts if self.row_bytes else ():
+        if not self.row_bytes:
+            return
+        step = max(1, WINDOW_BYTES // self.row_bytes)
+        for part in self.parts:
             for start in range(0, len(part), step):
                 yield self.like([part[start : start + step]]).read()
 
     def take(self, rows: Array) -> Array:
         """A few items of a flat chain, at ascending positions."""
         cuts = rows.searchsorted(self.starts)
-        taken = [
-            self.parts[i].take(rows[cuts[i] : cuts[i + 1]] - self.starts[i]).astype(self.dtype)
-            for i in np.flatnonzero(np.diff(cuts)).tolist()
-        ]
-        return np.concatenate([np.zeros(0, self.dtype), *taken])
+        taken = np.empty(cuts[-1], self.dtype)
+        for number in np.flatnonzero(np.diff(cuts)).tolist():
+            own = slice(cuts[number], cuts[number + 1])
+            taken[own] = self.parts[number].take(rows[own] - self.starts[number])
+        return taken
 
     def apply(self, function: Callable[[Array], Array], dtype: Any = None) -> Chain:
         """The chain of `function(rows)`, computed when read. The function must pickle."""
@@ -105,6 +116,8 @@ class Counter:
 
 @dataclass(frozen=True)
 class Lazy:
+    """The rows of a chain after a function that treats each row alone."""
+
     source: Chain
     function: Callable[[Array], Array]
 
@@ -144,6 +157,19 @@ def row_bytes(records: Mapping[str, Chain]) -> int:
 
 def sliced(records: Mapping[str, Chain], start: int, stop: int) -> Records:
     return {name: chain[start:stop] for name, chain in records.items()}
+
+
+def chunked(records: Mapping[str, Chain], step: int) -> list[Records]:
+    return [sliced(records, start, start + step) for start in range(0, num_rows(records), step)]
+
+
+def read_all(records: Mapping[str, Chain]) -> dict[str, Array]:
+    return {name: chain.read() for name, chain in records.items()}
+
+
+def without_rows(records: Mapping[str, Chain]) -> Records:
+    """The columns' dtypes and row shapes, which keep none of their memory alive."""
+    return {name: chain.like([]) for name, chain in records.items()}
 
 
 def joined(model: Mapping[str, Chain], pieces: Sequence[Mapping[str, Any]]) -> Records:

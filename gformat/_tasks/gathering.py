@@ -17,26 +17,28 @@ def gather(workspace: Workspace, values: Chain, positions: Chain) -> Chain:
     """
     step = workspace.rows_per_task(values.row_bytes + 8)
     if len(values) <= 2 * step:
-        return values.like(workspace.run("gather", partial(_take, step), (values, positions)))
+        return values.like(workspace.run("gather", partial(_take, step, values), positions))
     wanted = sort_records(workspace, {"position": positions, "place": counter(len(positions))}, ["position"])
-    wanted["values"] = values.like(
-        workspace.run("gather", partial(_take_ascending, step), (values, wanted.pop("position")))
-    )
+    take = partial(_take_ascending, step, values)
+    wanted["values"] = values.like(workspace.run("gather", take, wanted.pop("position")))
     return sort_records(workspace, wanted, ["place"])["values"]
 
 
-def _take(step: int, item: tuple[Chain, Chain], store: Store) -> list[Any]:
-    values, positions = item[0].read(), item[1]
-    return [store(values.take(positions[i : i + step].read(), axis=0)) for i in range(0, len(positions), step)]
+def _take(step: int, values: Chain, positions: Chain, store: Store) -> list[Any]:
+    all_values = values.read()
+    return [store(all_values.take(chunk.read(), axis=0)) for chunk in positions.chunks(step)]
 
 
-def _take_ascending(step: int, item: tuple[Chain, Chain], store: Store) -> list[Any]:
-    (values, positions), parts = item, []
-    for start in range(0, len(positions), step):
-        wanted = positions[start : start + step].read()
+def _take_ascending(step: int, values: Chain, positions: Chain, store: Store) -> list[Any]:
+    """Reads at most `step` values at a time: those from the next wanted position on."""
+    parts = []
+    for chunk in positions.chunks(step):
+        wanted = chunk.read()
         while len(wanted):
             first = int(wanted[0])
-            near = wanted[: wanted.searchsorted(min(first + step - 1, int(wanted[-1])), "right")]
-            parts.append(store(values[first : int(near[-1]) + 1].read().take(near - first, axis=0)))
+            furthest = min(first + step - 1, int(wanted[-1]))
+            near = wanted[: wanted.searchsorted(furthest, "right")]
+            window = values[first : int(near[-1]) + 1].read()
+            parts.append(store(window.take(near - first, axis=0)))
             wanted = wanted[len(near) :]
     return parts

@@ -6,12 +6,13 @@ import contextlib
 import errno
 import os
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict
 
-from gformat._arguments import as_path, parse_size
+from gformat._arguments import PathLike, Size, as_path, parse_size
 from gformat._container.allocation import keep_freed_memory
-from gformat._tasks.engines import Engine
+from gformat._tasks.engines import Engine, EngineName
 from gformat._tasks.memory import plan_memory
 from gformat._tasks.progress import Progress
 from gformat._tasks.scratch import Scratch
@@ -23,10 +24,10 @@ from gformat.errors import MissingFileError
 class JobOptions:
     """How a job runs. None of these changes a byte of its output."""
 
-    memory: int | str | None = None
-    temp_dir: Any = None
+    memory: Size | None = None
+    temp_dir: PathLike | None = None
     threads: int | None = None
-    engine: Any = "local"
+    engine: EngineName | Executor = "local"
     resume: bool = False
     force: bool = False
     progress: Progress | None = None
@@ -35,16 +36,29 @@ class JobOptions:
         if self.memory is not None:
             parse_size(self.memory)
         if self.temp_dir is not None and not os.path.isdir(self.temp_dir):
-            raise MissingFileError(errno.ENOENT, f"the temporary folder {self.temp_dir} does not exist")
+            raise MissingFileError(errno.ENOENT, f"the temporary folder {as_path(self.temp_dir)} does not exist")
 
     def spool_folder(self, output: str) -> str:
-        return os.path.abspath(self.temp_dir or os.path.dirname(output))
+        """Where streams and downloads are copied to."""
+        return os.path.abspath(as_path(self.temp_dir or os.path.dirname(output)))
+
+
+class JobKeywords(TypedDict, total=False):
+    """`JobOptions` as the keywords of a public function."""
+
+    memory: Size | None
+    temp_dir: PathLike | None
+    threads: int | None
+    engine: EngineName | Executor
+    resume: bool
+    force: bool
+    progress: Progress | None
 
 
 @contextlib.contextmanager
 def start_job(
     engine: Engine,
-    output: Any,
+    output: PathLike,
     job: JobOptions,
     *,
     input_bytes: int = 0,
@@ -59,6 +73,7 @@ def start_job(
     budget = plan_memory(job.memory, engine.threads, batch_memory, engine.sharers)
     keep_freed_memory(budget.task_bytes)
     scratch = Scratch(os.path.realpath(as_path(output)), job.temp_dir)
-    with Workspace(engine, budget, scratch, job.progress).cleaning_up() as workspace:
+    workspace = Workspace(engine, budget, scratch, job.progress)
+    with workspace.cleaning_up():
         workspace.begin(fingerprint, job.resume, input_bytes)
         yield workspace

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import sys
 from dataclasses import dataclass
-from typing import Any
 
-from gformat._arguments import parse_size
+from gformat._arguments import Size, parse_size
+from gformat._arrays import ceil_div
 from gformat._system import free_bytes, resident_bytes
 from gformat.errors import UsageError
 
@@ -14,9 +14,9 @@ MIB = 1 << 20
 MAX_TASK_BYTES = 1 << 30
 _MIN_TASK_BYTES = MIB
 _COPIES = 8  # a task's peak, as a multiple of the data that it is given
-# What the libraries will add once they are loaded and every kernel is compiled, and what streaming steps hold.
-_LIBRARIES = {"numba": 138 * MIB, "pyarrow": 44 * MIB}
-_FIXED = 24 * MIB
+_LIBRARIES = {"numba": 138 * MIB, "pyarrow": 44 * MIB}  # once they are loaded, and every kernel is compiled
+_STREAMING = 24 * MIB  # the windows of steps that stream, and the writer's buffers
+_PLENTY = 1 << 30
 
 
 @dataclass(frozen=True)
@@ -30,18 +30,31 @@ class Budget:
         return self.workers * _COPIES * self.task_bytes
 
 
-def plan_memory(memory: Any, workers: int, batch_memory: int = 0, sharers: int = 1) -> Budget:
-    """Divides a budget for the whole process. Without one, `sharers` processes split most of what is free."""
-    used = resident_bytes() + _FIXED + sum(size for name, size in _LIBRARIES.items() if name not in sys.modules)
-    least = _COPIES * _MIN_TASK_BYTES * 4 // 3 + batch_memory
+def plan_memory(memory: Size | None, workers: int, batch_memory: int = 0, sharers: int = 1) -> Budget:
+    """Divides a bound on the whole process. Without one, `sharers` processes split most of what is free.
+
+    `batch_memory` is what a task that reads holds, however small its batches are.
+    """
+    still_to_come = _STREAMING + sum(size for name, size in _LIBRARIES.items() if name not in sys.modules)
+    one_worker = _COPIES * _MIN_TASK_BYTES * 4 // 3 + batch_memory
     if memory is None:
-        spare = max(free_bytes() * 3 // 4 // sharers - (used - resident_bytes()), least)
-    elif (spare := parse_size(memory) - used) < least:
-        minimum = -(-(used + least) // (4 * MIB)) * 4 + 4  # with room for the next run to differ a little
-        raise UsageError(f"a memory budget of {memory} is too small: this job needs at least {minimum}M")
-    workers = max(1, min(workers, spare // least))
+        spare = max(free_bytes() * 3 // 4 // sharers - still_to_come, one_worker)
+    else:
+        taken = resident_bytes() + still_to_come
+        spare = parse_size(memory) - taken
+        if spare < one_worker:
+            raise UsageError(
+                f"a memory budget of {memory} is too small: this job needs at least {_as_bound(taken + one_worker)}"
+            )
+    workers = max(1, min(workers, spare // one_worker))
     spare -= workers * batch_memory
-    task_bytes = min(spare * 3 // 4 // (workers * _COPIES), MAX_TASK_BYTES)
-    if spare > 1 << 30:  # with plenty, keeping results in memory gains more than larger tasks do
-        task_bytes = min(task_bytes, max(spare // 3, 768 * MIB) // (workers * _COPIES))
+    for_tasks = spare * 3 // 4
+    if spare > _PLENTY:  # then keeping results in memory gains more than larger tasks do
+        for_tasks = max(spare // 3, _PLENTY * 3 // 4)
+    task_bytes = min(for_tasks // (workers * _COPIES), MAX_TASK_BYTES)
     return Budget(workers, task_bytes, spare - workers * _COPIES * task_bytes)
+
+
+def _as_bound(size: int) -> str:
+    """A value for `--memory`, with room for the next run to differ a little."""
+    return f"{ceil_div(size, 4 * MIB) * 4 + 4}M"

@@ -11,7 +11,9 @@ from gformat._arrays import Array
 
 def stable_order(*keys: Array) -> Array:
     """The order that sorts by some columns, the first foremost."""
-    return _stable_order([_Field(key) for key in keys]) if len(keys[0]) else np.zeros(0, np.int64)
+    if not len(keys[0]):
+        return np.zeros(0, np.int64)
+    return _stable_order([_Field(key) for key in keys])
 
 
 def sort_columns(columns: dict[str, Array], keys: Sequence[str]) -> None:
@@ -29,7 +31,8 @@ class _Field:
     """A key column, as the few bits in which its values differ."""
 
     def __init__(self, column: Array) -> None:
-        self.column, self.low = column, column.min()
+        self.column = column
+        self.low = column.min()
         self.bits = (int(column.max()) - int(self.low)).bit_length()
 
     def values(self) -> Array:
@@ -56,29 +59,41 @@ def _sort_keys_alone(fields: list[_Field]) -> list[Array]:
 
 
 def _stable_order(fields: list[_Field]) -> Array:
-    """Sorts words of key bits above a position.
+    """Sorts words that have key bits above a position.
 
-    Where the bits do not fit one word, it goes from the last to the first.
+    Where the keys do not fit one word, it sorts several times, from their last bits to their first.
     """
     count = len(fields[0].column)
     position_bits = (count - 1).bit_length()
-    order, packed, used = None, np.arange(count, dtype=np.uint64), position_bits
-
-    def sort() -> Array:
-        packed.sort()
-        positions = np.bitwise_and(packed, np.uint64((1 << position_bits) - 1), out=packed).view(np.int64)
-        return positions if order is None else order.take(positions)
-
+    order = None
+    packed = np.arange(count, dtype=np.uint64)
+    used = position_bits
     for field in reversed(fields):
         done = 0
         while done < field.bits:
             if used == 64:
-                order, packed, used = sort(), np.arange(count, dtype=np.uint64), position_bits
-            values = (field.values() if order is None else field.values().take(order)).astype(np.uint64, copy=False)
+                order = _sort_packed(packed, position_bits, order)
+                packed = np.arange(count, dtype=np.uint64)
+                used = position_bits
+            values = field.values()
+            if order is not None:
+                values = values.take(order)
+            values = values.astype(np.uint64, copy=False)
             if done:
                 values >>= np.uint64(done)
             values <<= np.uint64(used)  # what does not fit falls off the top, and waits for the next pass
             packed |= values
             bits = min(field.bits - done, 64 - used)
-            done, used = done + bits, used + bits
-    return sort()
+            done += bits
+            used += bits
+    return _sort_packed(packed, position_bits, order)
+
+
+def _sort_packed(packed: Array, position_bits: int, earlier: Array | None) -> Array:
+    """The order after one more pass. `earlier` is the order in which the words were packed."""
+    packed.sort()
+    packed &= np.uint64((1 << position_bits) - 1)
+    positions = packed.view(np.int64)
+    if earlier is None:
+        return positions
+    return earlier.take(positions)

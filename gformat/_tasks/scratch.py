@@ -1,68 +1,39 @@
-"""The folder that tasks spill to, and the journal that lets a killed job resume.
-
-A finished task leaves `NAME.bin`, its arrays end to end, and then `NAME.json`, its result and that file's checksum.
-Once nothing needs the arrays, the first is deleted and the second becomes `NAME.retired`.
-Nothing here is ever unpickled.
-"""
+"""The folder that tasks spill to. It holds a lock, the job's plan, and each task's files (see `journal`)."""
 
 from __future__ import annotations
 
-import contextlib
+import dataclasses
 import errno
 import json
-import logging
 import os
 import re
+import secrets
 import shutil
 import weakref
+from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import xxhash
 
-from gformat._arrays import Array, as_bytes
-from gformat._container.dtypes import dtype_named
+from gformat._arguments import PathLike, as_path
 from gformat._container.output import sibling
-from gformat._container.stored_array import WINDOW_BYTES
 from gformat._messages import file_errors, format_size
-from gformat._store.strings import Strings
 from gformat._system import LockableFile
-from gformat._tasks.file_array import FileArray
+from gformat._tasks import journal
 from gformat.errors import FileError, UsageError
 
-_log = logging.getLogger("gformat")
+_TASK_NAME = re.compile(r"(?P<step>\d+)-\d+-of-(?P<count>\d+)-(?P<token>\w+)\.")
 
 
-class TaskFile:
-    """Where one task writes its arrays, on whichever machine it runs."""
+@dataclass(frozen=True)
+class JobPlan:
+    """What a resumed job must share with the interrupted one."""
 
-    def __init__(self, path: str) -> None:
-        self.path, self._size, self._hasher = path, 0, xxhash.xxh3_64()
-
-    def append(self, array: Array) -> FileArray:
-        data, offset = as_bytes(array).data, self._size
-        with file_errors("write", self.path + ".bin"), open(self.path + ".bin", "ab" if offset else "wb") as file:
-            file.write(data)
-        self._hasher.update(data)
-        self._size += len(data)
-        return FileArray(self.path + ".bin", offset, array.dtype, array.shape)
-
-    def commit(self, result: Any) -> None:
-        entry = {"size": self._size, "checksum": self._hasher.hexdigest(), "result": result}
-        with file_errors("write", self.path + ".json"):
-            with open(self.path + ".tmp", "w") as file:
-                file.write(json.dumps(entry, default=_encode))
-            os.replace(self.path + ".tmp", self.path + ".json")
-
-
-def _encode(value: Any) -> Any:
-    if isinstance(value, FileArray):
-        return {"@file": [value.path, value.offset, value.dtype.name, value.shape]}
-    if isinstance(value, Strings):
-        return {"@strings": [value.offsets, value.data]}
-    if isinstance(value, np.ndarray):
-        return {"@array": [as_bytes(value).tobytes().hex(), value.dtype.name, value.shape]}
-    return value.item()
+    fingerprint: str | None  # stands for the inputs and options; without one, the job cannot be resumed
+    task_bytes: int
+    workers: int
+    # Part of each task's name, so that a worker left over from another job cannot write this one's files.
+    token: str = field(default_factory=lambda: secrets.token_hex(4))
 
 
 class _Lease:
@@ -78,19 +49,25 @@ def require_disk(folder: str, size: int, what: str) -> None:
         )
 
 
+def _folder_for(output: str, temp_dir: PathLike | None) -> str:
+    if temp_dir is None:
+        digest = xxhash.xxh32_hexdigest(os.fsencode(os.path.basename(output)))
+        return sibling(output, f"{digest}.scratch")
+    digest = xxhash.xxh64_hexdigest(os.fsencode(output))
+    return os.path.join(os.path.realpath(as_path(temp_dir)), f"gformat-{digest}.scratch")
+
+
 class Scratch:
     """The folder is made at first use. Its name follows from the output's, so that a rerun finds it."""
 
-    def __init__(self, output: str, temp_dir: Any) -> None:
-        self.folder = sibling(output, f"{xxhash.xxh32_hexdigest(os.fsencode(os.path.basename(output)))}.scratch")
-        if temp_dir is not None:
-            name = f"gformat-{xxhash.xxh64_hexdigest(os.fsencode(output))}.scratch"
-            self.folder = os.path.join(os.path.realpath(temp_dir), name)
+    def __init__(self, output: str, temp_dir: PathLike | None) -> None:
+        self.folder = _folder_for(output, temp_dir)
+        self._plan_path = os.path.join(self.folder, "plan")
         self._lock: LockableFile | None = None
         self._leases: dict[str, weakref.ref[_Lease]] = {}
         self._task_counts: dict[int, int] = {}  # by step, of the job that is resumed
 
-    def acquire(self) -> None:
+    def _acquire(self) -> None:
         if self._lock is not None:
             return
         with file_errors("create", self.folder):
@@ -104,96 +81,65 @@ class Scratch:
                 raise UsageError(f"another job is writing the same output, with scratch files in {self.folder}")
         self._lock = lock
 
-    def previous_plan(self) -> dict[str, Any] | None:
+    def previous_plan(self) -> JobPlan | None:
         if not os.path.isdir(self.folder):
             return None
-        self.acquire()
-        return _read_json(os.path.join(self.folder, "plan"))
+        self._acquire()
+        fields = journal.read_json(self._plan_path)
+        if not fields:
+            return None
+        return JobPlan(**fields)
 
-    def start(self, plan: dict[str, Any]) -> None:
+    def start(self, plan: JobPlan) -> None:
         """Forgets any earlier job."""
-        self.acquire()
+        self._acquire()
         with file_errors("write", self.folder):
-            for name in sorted(set(os.listdir(self.folder)) - {"lock"}, key="plan".__ne__):
+            # The plan goes first: after a kill in between, nobody must resume a job that has lost some of its files.
+            if os.path.exists(self._plan_path):
+                os.unlink(self._plan_path)
+            for name in set(os.listdir(self.folder)) - {"lock"}:
                 os.unlink(os.path.join(self.folder, name))
-            with open(os.path.join(self.folder, "plan"), "w") as file:
-                json.dump(plan, file)
+            with open(self._plan_path, "w") as file:
+                json.dump(dataclasses.asdict(plan), file)
 
-    def resume(self) -> None:
+    def resume(self, plan: JobPlan) -> None:
         """Goes on with the earlier job."""
         with file_errors("read", self.folder):
-            names = filter(None, map(re.compile(r"(\d+)-\d+-of-(\d+)\.").match, os.listdir(self.folder)))
-        self._task_counts = {int(name[1]): int(name[2]) for name in names}
+            names = os.listdir(self.folder)
+        for name in names:
+            match = _TASK_NAME.match(name)
+            if match and match["token"] == plan.token:
+                self._task_counts[int(match["step"])] = int(match["count"])
 
-    def task_names(self, step: int, count: int) -> list[str]:
+    def task_paths(self, plan: JobPlan, step: int, count: int) -> list[str]:
+        """Where the files of a step's tasks go, without their extensions."""
         if self._task_counts.get(step, count) != count:
             raise UsageError(
                 "the interrupted run cut its work into other tasks, so it cannot be resumed; "
                 "the same command now starts afresh"
             )
-        return [f"{step:04}-{number:06}-of-{count}" for number in range(count)]
+        names = (f"{step:04}-{number:06}-of-{count}-{plan.token}" for number in range(count))
+        return [os.path.join(self.folder, name) for name in names]
 
-    def path(self, task: str) -> str:
-        return os.path.join(self.folder, task)
-
-    def finished(self, task: str) -> bool:
-        """Whether an earlier run finished a task, and left its file whole or no longer needed it."""
-        path = self.path(task)
-        if _read_json(path + ".retired"):
-            return True
-        if not (entry := _read_json(path + ".json")):
-            return False
-        hasher = xxhash.xxh3_64()
-        with contextlib.suppress(FileNotFoundError), open(path + ".bin", "rb") as file:
-            while block := file.read(WINDOW_BYTES):
-                hasher.update(block)
-        if hasher.hexdigest() != entry["checksum"]:
-            _log.warning("the scratch file %s.bin is damaged, so its task runs again", path)
-        return hasher.hexdigest() == entry["checksum"]
-
-    def load(self, task: str) -> Any:
-        """A finished task's result, with its arrays left on disk."""
-        path, lease = self.path(task), _Lease()
+    def load(self, path: str) -> Any:
+        """A finished task's result. Its file stays until nothing refers to its arrays."""
+        lease = _Lease()
         self._leases[path] = weakref.ref(lease)
-
-        def decode(value: dict[str, Any]) -> Any:
-            if "@file" in value:
-                file, offset, dtype, shape = value["@file"]
-                return FileArray(file, offset, dtype_named(dtype), tuple(shape), lease)
-            if "@array" in value:
-                data, dtype, shape = value["@array"]
-                return np.frombuffer(bytearray.fromhex(data), dtype_named(dtype)).reshape(shape)
-            return Strings(*value["@strings"]) if "@strings" in value else value
-
-        name = path + (".retired" if os.path.exists(path + ".retired") else ".json")
-        with (
-            file_errors("read the result of a task (do all workers share this folder?) from", name),
-            open(name) as file,
-        ):
-            return json.load(file, object_hook=decode)["result"]
+        return journal.load_result(path, lease)
 
     def sweep(self) -> None:
         """Deletes the arrays that nothing refers to any more. Call it between steps only."""
-        for path in [path for path, lease in self._leases.items() if lease() is None]:
+        unused = [path for path, lease in self._leases.items() if lease() is None]
+        for path in unused:
             del self._leases[path]
-            with contextlib.suppress(FileNotFoundError):
-                os.replace(path + ".json", path + ".retired")
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(path + ".bin")
+            journal.retire(path)
 
     def release(self, remove: bool) -> None:
-        if self._lock is not None:
-            if remove:
-                shutil.rmtree(self.folder, ignore_errors=True)
-            self._lock.close()
-            self._lock = None
-            if remove:
-                shutil.rmtree(self.folder, ignore_errors=True)  # NFS keeps a deleted file while it is open
-
-
-def _read_json(path: str) -> Any:
-    try:
-        with open(path) as file:
-            return json.load(file)
-    except (OSError, ValueError):
-        return None
+        if self._lock is None:
+            return
+        if remove:
+            shutil.rmtree(self.folder, ignore_errors=True)
+        self._lock.close()
+        self._lock = None
+        if remove:
+            shutil.rmtree(self.folder, ignore_errors=True)  # NFS keeps a deleted file while it is open

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gformat._arrays import Array
@@ -9,37 +11,52 @@ from gformat._jit.compiler import inline, kernel
 from gformat._jit.intrinsics import copy_bytes, load, store
 
 
+class KeyColumns(NamedTuple):
+    addresses: Array
+    widths: Array  # 4 or 8 bytes
+
+
+class Splitters(NamedTuple):
+    rows: Array  # each splitter's keys, and then its position
+    # `table[c]` counts the splitters whose first key, less the lowest, is below `c << shift`. For most rows that
+    # settles the bucket without a search.
+    table: Array
+    shift: int
+
+
 @inline
 def _key(address: int, width: int, row: int) -> np.uint64:
-    return np.uint64(load(address + 4 * row, np.uint32)) if width == 4 else load(address + 8 * row, np.uint64)
+    if width == 4:
+        return np.uint64(load(address + 4 * row, np.uint32))
+    return load(address + 8 * row, np.uint64)
 
 
 @inline
-def _reaches(keys: Array, row: int, position: int, splitters: Array, splitter: int) -> bool:
-    for k in range(len(keys)):
-        value = _key(keys[k, 0], keys[k, 1], row)
+def _reaches(addresses: Array, widths: Array, row: int, position: int, splitters: Array, splitter: int) -> bool:
+    for k in range(len(addresses)):
+        value = _key(addresses[k], widths[k], row)
         if value != splitters[splitter, k]:
             return value > splitters[splitter, k]
-    return np.uint64(position) >= splitters[splitter, len(keys)]
+    return np.uint64(position) >= splitters[splitter, len(addresses)]
 
 
 @kernel
-def assign_buckets(
-    keys: Array, first: int, splitters: Array, table: Array, shift: int, buckets: Array, counts: Array
-) -> None:
-    """A row's bucket is the number of splitters that its whole key, and then its position, reaches.
-
-    `keys` has the address and width of each key column. `table[c]` counts the splitters whose first key, less the
-    lowest, is below `c << shift`; for most rows that settles it.
-    """
-    address, width, lowest, last = keys[0, 0], keys[0, 1], splitters[0, 0], np.uint64(len(table) - 2)
+def assign_buckets(keys: KeyColumns, first_row: int, splitters: Splitters, buckets: Array, counts: Array) -> None:
+    """A row's bucket is the number of splitters that its whole key, and then its position, reaches."""
+    addresses, widths = keys
+    rows, table, shift = splitters
+    address = addresses[0]
+    width = widths[0]
+    lowest = rows[0, 0]
+    last_cell = np.uint64(len(table) - 2)
     for row in range(len(buckets)):
         value = _key(address, width, row)
-        cell = min((max(value, lowest) - lowest) >> np.uint64(shift), last)
-        low, high = np.int64(table[cell]), np.int64(table[cell + np.uint64(1)])
+        cell = min((max(value, lowest) - lowest) >> np.uint64(shift), last_cell)
+        low = np.int64(table[cell])
+        high = np.int64(table[cell + np.uint64(1)])
         while low < high:
             middle = (low + high) >> 1
-            if _reaches(keys, row, first + row, splitters, middle):
+            if _reaches(addresses, widths, row, first_row + row, rows, middle):
                 low = middle + 1
             else:
                 high = middle

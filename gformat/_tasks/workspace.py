@@ -1,10 +1,10 @@
 """Runs the steps of a job as tasks, and keeps their results in memory or on disk.
 
 A task is `function(item, store)`: pure, so it can run anywhere and again. It passes each large array through `store`,
-and returns a tree of dicts, lists, numbers, texts and arrays. A job makes the same steps in the same order whenever it
-has the same inputs and plan, and reads stored arrays only inside tasks or after its last step. That is all that
-resuming needs: a finished task's result comes from the journal. So how a step is cut into tasks may depend on
-`task_bytes` and `workers`, which the plan keeps, but never on the budget, the engine or what is in memory.
+and returns a tree of dicts, lists, numbers, texts, arrays and `task_result` classes. A job makes the same steps in the
+same order whenever it has the same inputs and plan, and reads stored arrays only inside tasks or after its last step.
+That is all that resuming needs: a finished task's result comes from the journal. So how a step is cut into tasks may
+depend on `task_bytes` and `workers`, which the plan keeps, but never on the budget, the engine or what is in memory.
 """
 
 from __future__ import annotations
@@ -15,94 +15,231 @@ import pickle
 import threading
 import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, Executor
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from gformat._arrays import Array
 from gformat._jit.threads import ordered_map, thread_map
 from gformat._messages import format_size
 from gformat._store.strings import Strings
+from gformat._tasks import journal
 from gformat._tasks.engines import Engine
-from gformat._tasks.memory import Budget
+from gformat._tasks.memory import MIB, Budget
 from gformat._tasks.progress import Progress, unreported
-from gformat._tasks.scratch import Scratch, TaskFile, require_disk
+from gformat._tasks.scratch import JobPlan, Scratch, require_disk
 from gformat.errors import FormatError, GFormatError, InputError, TaskError, UsageError
 
-Store = Callable[[Any], Any]
-Task = Callable[[Any, Store], Any]
-
+Store = Callable[[Any], Any]  # takes an array or Strings, and gives it back, or a stand-in that reads it from disk
+TaskFunction = Callable[[Any, Store], Any]
 
 _log = logging.getLogger("gformat")
+_IN_JOURNAL = object()  # in place of a result that is to be loaded from the scratch folder
+_TASKS_AHEAD = 4  # submitted to an executor, for each of its workers
 
 
-def _store(keep: Callable[[Any], Any], value: Any) -> Any:
+class _Task(NamedTuple):
+    function: TaskFunction
+    item: Any
+    path: str  # of its files in the scratch folder
+
+
+def _store_with(keep: Callable[[Array], Any], value: Any) -> Any:
     if isinstance(value, Strings):
-        return Strings(_store(keep, value.offsets), _store(keep, value.data))
-    return keep(value) if isinstance(value, np.ndarray) and value.nbytes else value
+        return Strings(_store_with(keep, value.offsets), _store_with(keep, value.data))
+    if isinstance(value, np.ndarray) and value.nbytes:
+        return keep(value)
+    return value
 
 
-def _run_on_disk(task: tuple[Task, Any, str]) -> None:
-    function, item, path = task
-    file = TaskFile(path)
-    file.commit(function(item, partial(_store, file.append)))
+def _run_on_disk(task: _Task) -> None:
+    file = journal.TaskFile(task.path)
+    file.commit(task.function(task.item, partial(_store_with, file.append)))
+
+
+def _run_without_storing(task: _Task) -> Any:
+    return task.function(task.item, lambda value: value)
+
+
+def _handed_over(function: TaskFunction, items: list[Any], paths: list[str], finished: set[str]) -> Iterator[_Task]:
+    """The tasks that have to run. Each item leaves the list, so that it is freed once its task has run."""
+    items.reverse()
+    for path in paths:
+        if path in finished:
+            items.pop()
+        else:
+            yield _Task(function, items.pop(), path)
 
 
 class Workspace:
-    def __init__(self, engine: Engine, budget: Budget, scratch: Scratch, progress: Progress | None) -> None:
-        self.engine, self.budget, self.scratch = engine, budget, scratch
-        self.task_bytes, self.workers = budget.task_bytes, engine.workers
-        self.progress: Progress = progress or unreported
-        self.spilling = self.resuming = self._retaining = False
-        self.skipped = 0
-        self._plan: dict[str, Any] = {"fingerprint": None, "task_bytes": self.task_bytes, "workers": self.workers}
-        self._steps = self._resident = 0
-        self._lock = threading.RLock()  # a finalizer can run inside any allocation
+    """One job's steps. Results stay in memory until the budget is used up; from then on all go to disk."""
 
-    def begin(self, fingerprint: str | None, resume: bool, size: int) -> None:
-        """`fingerprint` stands for the inputs and options, and `size` is a guess at the bytes that will be read."""
-        self._plan["fingerprint"] = fingerprint
-        plan = self.scratch.previous_plan()
-        if resume and plan and plan["fingerprint"] != fingerprint:
-            _log.warning("the inputs or options have changed since the interrupted run, so this one starts afresh")
-        elif resume and plan and plan["task_bytes"] > self.task_bytes * 9 // 8:
-            _log.warning("there is less memory per task than in the interrupted run, so this one starts afresh")
-        elif resume and plan:
-            self.scratch.resume()
-            self.spilling = self.resuming = True
-            self.task_bytes, self.workers = plan["task_bytes"], plan["workers"]
-        if not self.resuming and (resume or self.engine.executor or size > self.budget.resident_bytes):
+    def __init__(self, engine: Engine, budget: Budget, scratch: Scratch, progress: Progress | None) -> None:
+        self.budget = budget
+        self.progress: Progress = progress or unreported
+        self.task_bytes = budget.task_bytes
+        self.workers = engine.workers
+        self.skipped = 0  # tasks that an interrupted run had finished
+        self._engine = engine
+        self._scratch = scratch
+        self._plan = JobPlan(None, self.task_bytes, self.workers)
+        self._spilling = False
+        self._resuming = False
+        self._retaining = False
+        self._steps = 0
+        self._resident = 0  # bytes of results in memory
+        self._lock = threading.RLock()  # reentrant, since a finalizer that takes it can run inside any allocation
+
+    def begin(self, fingerprint: str | None, resume: bool, input_bytes: int) -> None:
+        self._plan = JobPlan(fingerprint, self.task_bytes, self.workers)
+        previous = self._scratch.previous_plan()
+        if resume and previous and self._can_resume(previous):
+            self._plan = previous
+            self._scratch.resume(previous)
+            self._spilling = True
+            self._resuming = True
+            self.task_bytes = previous.task_bytes
+            self.workers = previous.workers
+        elif resume or self._engine.executor or input_bytes > self.budget.resident_bytes:
             self._spill()
+
+    def _can_resume(self, previous: JobPlan) -> bool:
+        if previous.fingerprint != self._plan.fingerprint:
+            _log.warning("the inputs or options have changed since the interrupted run, so this one starts afresh")
+            return False
+        if previous.task_bytes > self.task_bytes * 9 // 8:
+            _log.warning("there is less memory per task than in the interrupted run, so this one starts afresh")
+            return False
+        return True
+
+    @contextlib.contextmanager
+    def cleaning_up(self) -> Iterator[None]:
+        """Removes the scratch files, unless a job that could be resumed fails for a cause other than its input."""
+        try:
+            yield
+        except BaseException as error:
+            refused = isinstance(error, (InputError, UsageError, FormatError))
+            resumable = self._spilling and self._plan.fingerprint is not None and not refused
+            self._scratch.release(remove=not resumable)
+            if resumable:
+                _log.warning("the scratch files are in %s; --resume goes on from them", self._scratch.folder)
+            raise
+        self._scratch.release(remove=True)
+
+    def rows_per_task(self, row_bytes: int) -> int:
+        return max(1, self.task_bytes // max(row_bytes, 8))
+
+    def run(self, step: str, function: TaskFunction, item: Any) -> Any:
+        """A step of one task, in this process."""
+        (result,) = self.stream(step, function, [item], local=True)
+        return result
+
+    def map(self, step: str, function: TaskFunction, items: list[Any], local: bool = False) -> list[Any]:
+        """A step of one task for each item. It empties `items`. With `local`, the tasks stay in this process."""
+        return list(self.stream(step, function, items, local))
+
+    def stream(
+        self, step: str, function: TaskFunction, items: list[Any], local: bool = False, keep: bool = True
+    ) -> Generator[Any, None, None]:
+        """Like `map`, but yields the results as they come, in order.
+
+        Without `keep`, the caller uses each result at once, so those of this process need not be stored.
+        """
+        self._sweep()
+        self._steps += 1
+        paths = self._scratch.task_paths(self._plan, self._steps, len(items))
+        finished = {path for path in paths if self._resuming and journal.is_finished(path)}
+        self.skipped += len(finished)
+        tasks = _handed_over(function, items, paths, finished)
+        if self._engine.executor and not local:
+            results = self._run_on_executor(self._engine.executor, step, tasks)
+        else:
+            results = self._run_on_threads(tasks, len(paths), keep)
+        try:
+            for number, path in enumerate(paths):
+                self.progress(step, number, len(paths))
+                result = _IN_JOURNAL if path in finished else next(results)
+                if result is _IN_JOURNAL:
+                    result = self._scratch.load(path)
+                yield result
+        finally:
+            items.clear()
+            results.close()
+
+    def _run_on_executor(self, executor: Executor, step: str, tasks: Iterable[_Task]) -> Generator[Any, None, None]:
+        outcomes = ordered_map(executor, _run_on_disk, tasks, _TASKS_AHEAD * self._engine.workers)
+        try:
+            with contextlib.closing(outcomes):  # type: ignore[type-var]
+                for _ in outcomes:
+                    yield _IN_JOURNAL
+        except GFormatError:
+            raise
+        except (BrokenExecutor, pickle.PickleError, MemoryError, OSError) as error:
+            raise TaskError(f"a worker failed in the step {step!r}: {type(error).__name__}: {error}") from error
+
+    def _run_on_threads(self, tasks: Iterable[_Task], count: int, keep: bool) -> Generator[Any, None, None]:
+        threads = self.budget.workers if count > 1 else 1
+        run = self._run_and_keep if keep else _run_without_storing
+        yield from thread_map(run, tasks, threads)
+
+    def _run_and_keep(self, task: _Task) -> Any:
+        if self._spilling:
+            _run_on_disk(task)
+            return _IN_JOURNAL
+        # If spilling starts while this task runs, its later arrays go to its file, but it gets no entry in the journal.
+        keep = partial(self._keep, journal.TaskFile(task.path))
+        return task.function(task.item, partial(_store_with, keep))
+
+    def _keep(self, file: journal.TaskFile, array: Array) -> Any:
+        with self._lock:
+            if not self._spilling and array.nbytes <= self._room():
+                owner = array.base if isinstance(array.base, np.ndarray) else array
+                self._resident += array.nbytes
+                weakref.finalize(owner, self._forget, array.nbytes).atexit = False
+                return array
+        self._spill()
+        return file.append(array)
+
+    def _forget(self, size: int) -> None:
+        with self._lock:
+            self._resident -= size
+
+    def _room(self) -> int:
+        """How many more bytes of results may stay in memory."""
+        return max(self.budget.resident_bytes - self._resident, 0)
 
     def _spill(self) -> None:
         with self._lock:
-            if not self.spilling:
-                self.scratch.start(self._plan)
-                self.spilling = True
+            if not self._spilling:
+                self._scratch.start(self._plan)
+                self._spilling = True
+
+    def expect(self, size: int) -> None:
+        """Says that the next step will store about that many bytes, so that a full disk is noticed before the work."""
+        if size > self._room():
+            self._spill()
+        if self._spilling and not self._resuming:
+            self._sweep()
+            require_disk(self._scratch.folder, size, "the next step")
 
     def expect_output(self, folder: str, size: int, name: str) -> None:
         self._sweep()
         require_disk(folder, size, name)
 
-    def expect(self, size: int) -> None:
-        """Says that the next step will store about that many bytes."""
-        if self._resident + size > self.budget.resident_bytes:
-            self._spill()
-        if self.spilling and not self.resuming:
-            self._sweep()
-            require_disk(self.scratch.folder, size, "the next step")
-
     def reserve(self, size: int, what: str) -> None:
-        """Sets memory aside, for the rest of the job, for what cannot be streamed."""
-        if size > self.budget.resident_bytes - self._resident:
+        """Sets memory aside, for the rest of the job, for what cannot be streamed.
+
+        It comes from the room for results, and from three quarters of the tasks' memory.
+        """
+        if size > self._room():
             self._spill()
-        working = self.budget.working_bytes - max(size - max(self.budget.resident_bytes - self._resident, 0), 0)
-        if working < self.budget.working_bytes // 4:
-            more = format_size(
-                4 * size / 3 - self.budget.working_bytes - self.budget.resident_bytes + self._resident + (8 << 20)
+        if size > self._room() + self.budget.working_bytes * 3 // 4:
+            more = size * 4 // 3 - self.budget.working_bytes - self._room() + 8 * MIB
+            raise UsageError(
+                f"{what} holds {format_size(size)} in memory; raise the budget by {format_size(more)} or more"
             )
-            raise UsageError(f"{what} holds {format_size(size)} in memory; raise the budget by {more} or more")
         self._resident += size
         self.task_bytes //= 4  # even where there is room, since a resumed job may have less
 
@@ -112,92 +249,4 @@ class Workspace:
 
     def _sweep(self) -> None:
         if not self._retaining:
-            self.scratch.sweep()
-
-    def rows_per_task(self, row_bytes: int) -> int:
-        return max(1, self.task_bytes // max(row_bytes, 8))
-
-    def map(self, step: str, function: Task, items: list[Any], local: bool = False) -> list[Any]:
-        return list(self.stream(step, function, items, local))
-
-    def run(self, step: str, function: Task, item: Any) -> Any:
-        """A step of one task, in this process."""
-        return self.map(step, function, [item], local=True)[0]
-
-    def stream(
-        self, step: str, function: Task, items: list[Any], local: bool = False, keep: bool = True
-    ) -> Generator[Any, None, None]:
-        """Yields the results in order. It empties `items`, so that each task's input is freed once it has run.
-
-        Without `keep`, the caller uses each result at once, so this process's own need not be stored.
-        """
-        self._sweep()
-        self._steps += 1
-        names = self.scratch.task_names(self._steps, len(items))
-        done = {name for name in names if self.resuming and self.scratch.finished(name)}
-        self.skipped += len(done)
-        items.reverse()
-        pending = ((name, item) for name in names for item in [items.pop()] if name not in done)
-        results: Iterator[Any]
-        if self.engine.executor and not local:
-            tasks = ((function, item, self.scratch.path(name)) for name, item in pending)
-            results = self._remote(step, tasks)
-        else:
-            threads = self.budget.workers if len(names) > 1 else 1
-            run = partial(self._run_here, function) if keep else lambda task: (function(task[1], lambda value: value),)
-            results = thread_map(run, pending, threads)
-        try:
-            for number, name in enumerate(names):
-                self.progress(step, number, len(names))
-                result = None if name in done else next(results)
-                yield self.scratch.load(name) if result is None else result[0]
-        finally:
-            items.clear()
-            getattr(results, "close", lambda: None)()
-
-    def _remote(self, step: str, tasks: Iterable[tuple[Task, Any, str]]) -> Iterator[None]:
-        assert self.engine.executor is not None
-        try:
-            yield from ordered_map(self.engine.executor, _run_on_disk, tasks, 4 * self.engine.workers)
-        except GFormatError:
-            raise
-        except (BrokenExecutor, pickle.PickleError, MemoryError, OSError) as error:
-            raise TaskError(f"a worker failed in the step {step!r}: {type(error).__name__}: {error}") from error
-
-    def _run_here(self, function: Task, task: tuple[str, Any]) -> tuple[Any] | None:
-        """The result in a tuple, or None where it went to the journal."""
-        name, item = task
-        if self.spilling:
-            _run_on_disk((function, item, self.scratch.path(name)))
-            return None
-        file = TaskFile(self.scratch.path(name))  # a task that is under way when spilling starts is not journalled
-
-        def keep(array: Any) -> Any:
-            with self._lock:
-                if not self.spilling and self._resident + array.nbytes <= self.budget.resident_bytes:
-                    owner = array.base if isinstance(array.base, np.ndarray) else array
-                    self._resident += array.nbytes
-                    weakref.finalize(owner, self._forget, array.nbytes).atexit = False
-                    return array
-            self._spill()
-            return file.append(array)
-
-        return (function(item, partial(_store, keep)),)
-
-    def _forget(self, size: int) -> None:
-        with self._lock:
-            self._resident -= size
-
-    @contextlib.contextmanager
-    def cleaning_up(self) -> Iterator[Workspace]:
-        """Removes the scratch files, unless a job that could be resumed fails for a cause other than its input."""
-        try:
-            yield self
-        except BaseException as error:
-            refused = isinstance(error, (InputError, UsageError, FormatError))
-            keep = self.spilling and self._plan["fingerprint"] and not refused
-            self.scratch.release(remove=not keep)
-            if keep:
-                _log.warning("the scratch files are in %s; --resume goes on from them", self.scratch.folder)
-            raise
-        self.scratch.release(remove=True)
+            self._scratch.sweep()

@@ -1,0 +1,139 @@
+"""A task's result on disk.
+
+A finished task leaves `NAME.bin`, its arrays end to end, and then `NAME.json`, its result and that file's checksum.
+Once nothing needs the arrays, the first is deleted and the second becomes `NAME.retired`.
+Nothing here is ever unpickled.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import json
+import logging
+import os
+import secrets
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+import xxhash
+
+from gformat._arrays import Array, as_bytes
+from gformat._container.dtypes import dtype_named
+from gformat._container.stored_array import WINDOW_BYTES
+from gformat._messages import file_errors
+from gformat._store.strings import Strings
+from gformat._system import BINARY
+from gformat._tasks.file_array import FileArray
+
+_log = logging.getLogger("gformat")
+_Class = TypeVar("_Class", bound=type)
+_RESULT_CLASSES: dict[str, type] = {"Strings": Strings}
+
+
+def task_result(cls: _Class) -> _Class:
+    """Lets tasks return a dataclass. The journal makes objects of no other classes."""
+    assert cls.__name__ not in _RESULT_CLASSES
+    _RESULT_CLASSES[cls.__name__] = cls
+    return cls
+
+
+class TaskFile:
+    """Where one task writes its arrays, on whichever machine it runs."""
+
+    def __init__(self, path: str) -> None:
+        self._path = path
+        self._size = 0
+        self._hasher = xxhash.xxh3_64()
+
+    def append(self, array: Array) -> FileArray:
+        name = self._path + ".bin"
+        offset = self._size
+        data = as_bytes(array).data
+        # A worker that outlived a killed run may be writing this task too. Both put the same bytes in the same places,
+        # which is harmless as long as neither truncates or appends.
+        with file_errors("write", name), open(os.open(name, os.O_WRONLY | os.O_CREAT | BINARY, 0o666), "wb") as file:
+            file.seek(offset)
+            file.write(data)
+        self._hasher.update(data)
+        self._size += len(data)
+        return FileArray(name, offset, array.dtype, array.shape)
+
+    def commit(self, result: Any) -> None:
+        entry = {"checksum": self._hasher.hexdigest(), "result": result}
+        temporary = f"{self._path}.{secrets.token_hex(4)}.tmp"
+        with file_errors("write", self._path + ".json"):
+            with open(temporary, "w") as file:
+                file.write(json.dumps(entry, default=_encode))
+            os.replace(temporary, self._path + ".json")
+
+
+def is_finished(path: str) -> bool:
+    """Whether an earlier run finished a task, and left its arrays whole or no longer needed them."""
+    if read_json(path + ".retired"):
+        return True
+    entry = read_json(path + ".json")
+    if not entry:
+        return False
+    hasher = xxhash.xxh3_64()
+    with contextlib.suppress(FileNotFoundError), open(path + ".bin", "rb") as file:
+        while block := file.read(WINDOW_BYTES):
+            hasher.update(block)
+    if hasher.hexdigest() != entry["checksum"]:
+        _log.warning("the scratch file %s.bin is damaged, so its task runs again", path)
+        return False
+    return True
+
+
+def load_result(path: str, lease: object) -> Any:
+    """A finished task's result. Its arrays stay on disk, and each refers to `lease`."""
+    name = path + ".retired"
+    if not os.path.exists(name):
+        name = path + ".json"
+    action = "read the result of a task (do all workers share this folder?) from"
+    with file_errors(action, name), open(name) as file:
+        return json.load(file, object_hook=partial(_decode, path + ".bin", lease))["result"]
+
+
+def retire(path: str) -> None:
+    """Deletes a task's arrays, and remembers that it was finished."""
+    with contextlib.suppress(FileNotFoundError):
+        os.replace(path + ".json", path + ".retired")
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(path + ".bin")
+
+
+def read_json(path: str) -> Any:
+    """None for a file that is missing, or that a kill cut off."""
+    try:
+        with open(path) as file:
+            return json.load(file)
+    except (OSError, ValueError):
+        return None
+
+
+def _encode(value: Any) -> Any:
+    if isinstance(value, FileArray):
+        return {"@file": [value.path, value.offset, value.dtype.name, value.shape]}
+    if isinstance(value, np.ndarray):
+        return {"@array": [as_bytes(value).tobytes().hex(), value.dtype.name, value.shape]}
+    if isinstance(value, np.generic):
+        return value.item()
+    fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return {"@class": [type(value).__name__, fields]}
+
+
+def _decode(own_file: str, lease: object, value: dict[str, Any]) -> Any:
+    if "@file" in value:
+        path, offset, dtype, shape = value["@file"]
+        if path == own_file:
+            path = own_file  # one text for all of the task's arrays, in place of a copy for each
+        return FileArray(path, offset, dtype_named(dtype), tuple(shape), lease)
+    if "@array" in value:
+        data, dtype, shape = value["@array"]
+        return np.frombuffer(bytearray.fromhex(data), dtype_named(dtype)).reshape(shape)
+    if "@class" in value:
+        name, fields = value["@class"]
+        return _RESULT_CLASSES[name](**fields)
+    return value
