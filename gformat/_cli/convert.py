@@ -9,10 +9,24 @@ import click
 import gformat
 from gformat._cli import build_options as build
 from gformat._cli import options as shared
+from gformat._cli.sections import SectionedCommand
 from gformat._cli.terminal import progress_bar, say
 from gformat._cli.values import number, pairs, parsed
 from gformat._formats.options import FORMATS
 from gformat._messages import counted, format_size
+
+_SECTIONS = {
+    "Most used": "--node-data --undirected --num-partitions --src --dst --weight --memory --force",
+    "Reading the edges": (
+        "--format --time --relation --keep-columns --bipartite --weight-dtype "
+        "--delimiter --header --comment --encoding --decimal --edge-axis"
+    ),
+    "Features and other data": "--edge-data --id-column --unknown-ids --missing-ids --feature-dtype --blob --metadata",
+    "Shaping the graph": "--ids --num-nodes --drop-self-loops --merge --layout --row-order",
+    "Partitions": "--balance --bounds --reorder",
+    "Storage": "--compress --compress-level --compress-only --edge-ids --index-dtype --align --segment-alignment",
+    "Running the job": "--threads --temp-dir --resume --engine --storage-option",
+}
 
 
 def _by_type(parse: Any) -> Any:
@@ -24,7 +38,11 @@ def _by_type(parse: Any) -> Any:
     return parsed(by_type)
 
 
-@click.command(short_help="Build a .gf file from edge lists, matrices, tables or other .gf files.")
+@click.command(
+    cls=SectionedCommand,
+    sections=_SECTIONS,
+    short_help="Build a .gf file from edge lists, matrices, tables or other .gf files.",
+)
 @click.argument("paths", nargs=-1, metavar="INPUT... OUTPUT")
 @click.option("--num-partitions", type=int, metavar="N", help="Ranges of nodes to cut the graph into.  [default: 1]")
 @click.option(
@@ -71,7 +89,14 @@ def _by_type(parse: Any) -> Any:
 @shared.storage_options
 @shared.force
 def command(paths: tuple[str, ...], **options: Any) -> None:
-    """Build OUTPUT from files, globs, folders, URLs, a TOML manifest, or - for standard input."""
+    """Build OUTPUT from files, globs, folders, URLs, a TOML manifest, or - for standard input.
+
+    The format and the columns are told from the content, so most inputs need no option.
+
+    \b
+      gformat convert edges.csv graph.gf
+      gformat convert "edges/*.parquet" graph.gf --node-data nodes.parquet --undirected
+    """
     inputs, output = shared.inputs_and_output(paths)
     build.join_compression(options)
     start = time.perf_counter()

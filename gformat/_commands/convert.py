@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-from gformat._arguments import as_path
+from gformat._arguments import PathLike, as_path
+from gformat._arrays import ArrayLike
 from gformat._builder.build import build
 from gformat._builder.options import BuildOptions, refuse_rest, take_options
+from gformat._commands.keywords import ConvertKeywords, WriteKeywords
 from gformat._container.output import check_output
 from gformat._container.preamble import MAGIC
 from gformat._formats.detect import read_input
@@ -21,25 +23,47 @@ from gformat._tasks.engines import start_engine
 from gformat._tasks.job import JobOptions
 from gformat.errors import UsageError
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
-def convert(inputs: Any, output: Any, **options: Any) -> None:
-    """Builds a `.gf` file from a path, URL, glob, folder or manifest, a list of them, or a Python object.
 
-    The objects are SciPy matrices, NetworkX graphs, Arrow tables and data frames. The keywords are the options of
-    `gformat convert`, with underscores, as in `num_partitions=8`; docs/cli.md lists them.
+def convert(
+    inputs: PathLike | Sequence[PathLike] | object, output: PathLike, **options: Unpack[ConvertKeywords]
+) -> None:
+    """Builds a `.gf` file from edge lists, matrices, tables or other `.gf` files.
+
+    Args:
+        inputs: A path, URL, glob, folder or manifest, or a list of them. Or a SciPy matrix, a NetworkX graph, an Arrow
+            table, a data frame, an array of edges or an open `Graph`.
+        output: The file to write. It appears whole or not at all.
+        options: Those of `gformat convert`, with underscores, as in `num_partitions=8`; docs/cli.md explains each.
+
+    Raises:
+        InputError: An input is damaged, or has two readings. The message names the place.
+        UsageError: An option is wrong, or `memory` is too small.
+        OutputExistsError: The output exists, and `force` is not set.
+
+    Example:
+        >>> import gformat
+        >>> gformat.convert([("ann", "bo"), ("bo", "cy")], "friends.gf", undirected=True)
+        >>> gformat.open("friends.gf").num_edges
+        4
     """
-    job = take_options(JobOptions, options)
+    given: dict[str, Any] = dict(options)
+    job = take_options(JobOptions, given)
     with start_engine(job.engine, job.threads) as engine:
-        if engine:
-            settings, reading = take_options(BuildOptions, options), take_options(ReadOptions, options)
-            refuse_rest(options)
-            target = check_output(output, job.force)
-            _refuse_input_as_output(output, target)
-            with read_input(inputs, reading, job.spool_folder(target)) as graph:
-                build(engine, graph, output, settings, job, reading)
+        if engine is None:
+            return
+        settings = take_options(BuildOptions, given)
+        reading = take_options(ReadOptions, given)
+        refuse_rest(given)
+        target = check_output(output, job.force)
+        _refuse_input_as_output(output, target)
+        with read_input(inputs, reading, job.spool_folder(target)) as graph:
+            build(engine, graph, output, settings, job, reading)
 
 
-def _refuse_input_as_output(output: Any, target: str) -> None:
+def _refuse_input_as_output(output: PathLike, target: str) -> None:
     """With `--force` and the output forgotten, as after a shell's glob, the last input would be lost."""
     if as_path(output).endswith(".gf") or not os.path.exists(target):
         return
@@ -49,45 +73,72 @@ def _refuse_input_as_output(output: Any, target: str) -> None:
 
 
 def write(
-    path: Any,
-    src: Any,
-    dst: Any,
+    path: PathLike,
+    src: ArrayLike,
+    dst: ArrayLike,
     *,
-    weights: Any = None,
-    node_data: Mapping[str, Any] | None = None,
-    edge_data: Mapping[str, Any] | None = None,
-    original_ids: Any = None,
-    **options: Any,
+    weights: ArrayLike | None = None,
+    node_data: Mapping[str, ArrayLike] | None = None,
+    edge_data: Mapping[str, ArrayLike] | None = None,
+    original_ids: ArrayLike | None = None,
+    **options: Unpack[WriteKeywords],
 ) -> None:
     """Writes the graph whose edge i goes from node `src[i]` to node `dst[i]`.
 
-    Data has a row per node or per edge. `original_ids` has each node's id. The other keywords, such as `num_nodes`,
-    `num_partitions`, `bounds`, `layout`, `metadata`, `blobs` and `align`, are those of `convert`.
+    Args:
+        path: The file to write. It appears whole or not at all.
+        src, dst: Node numbers, from 0.
+        weights: One number per edge.
+        node_data, edge_data: Arrays by name, with a row per node or per edge.
+        original_ids: Each node's id, as integers or texts.
+        options: Those of `convert` that are not about reading, such as `num_nodes`, `num_partitions` and `layout`.
+
+    Raises:
+        InputError: The arrays do not fit each other, or a node number is out of range.
+        UsageError: An option is wrong.
+        OutputExistsError: The file exists, and `force` is not set.
+
+    Example:
+        >>> import gformat
+        >>> gformat.write("ring.gf", [0, 1, 2], [1, 2, 0], node_data={"y": [7, 8, 9]})
+        >>> gformat.open("ring.gf").in_neighbors(0).tolist()
+        [2]
     """
-    edges = {HOMOGENEOUS: Edges(src, dst, None, weights, edge_data or {})}
+    edges = {HOMOGENEOUS: Edges(src, dst, None, weights, edge_data or {})}  # type: ignore[arg-type]
     ids = {} if original_ids is None else {DEFAULT_NODE_TYPE: original_ids}
     write_hetero(path, edges, node_data={DEFAULT_NODE_TYPE: node_data or {}}, original_ids=ids, **options)
 
 
 def write_hetero(
-    path: Any,
-    edges: Mapping[tuple[str, str, str], Any],
+    path: PathLike,
+    edges: Mapping[tuple[str, str, str], Edges | tuple[ArrayLike, ArrayLike] | ArrayLike],
     *,
-    node_data: Mapping[str, Mapping[str, Any]] | None = None,
-    original_ids: Mapping[str, Any] | None = None,
-    **options: Any,
+    node_data: Mapping[str, Mapping[str, ArrayLike]] | None = None,
+    original_ids: Mapping[str, ArrayLike] | None = None,
+    **options: Unpack[WriteKeywords],
 ) -> None:
-    """Writes a graph with several node types or relations.
+    """Writes a graph with several node types or relations. It raises what `write` does.
 
-    `edges` maps (source type, name, destination type) to a pair (src, dst) or to `Edges`. `node_data`, `original_ids`,
-    `num_nodes` and `bounds` are mappings by node type. The other keywords are those of `convert`.
+    Args:
+        path: The file to write.
+        edges: For each (source type, name, destination type), a pair (src, dst) or `Edges`.
+        node_data, original_ids: As for `write`, by node type.
+        options: As for `write`. `num_nodes` and `bounds` are mappings by node type.
+
+    Example:
+        >>> import gformat
+        >>> gformat.write_hetero("shop.gf", {("user", "buys", "item"): ([0, 1], [2, 2])})
+        >>> gformat.open("shop.gf")["item"].num_nodes
+        3
     """
-    job = take_options(JobOptions, options)
+    given: dict[str, Any] = dict(options)
+    job = take_options(JobOptions, given)
     with start_engine(job.engine, job.threads) as engine:
-        if engine:
-            settings = take_options(BuildOptions, options)
-            refuse_rest(options)
-            check_output(path, job.force)
-            declared = settings.num_nodes if isinstance(settings.num_nodes, Mapping) else ()
-            graph = graph_from_arrays(edges, node_data or {}, original_ids or {}, declared)
-            build(engine, graph, path, settings, job, None)
+        if engine is None:
+            return
+        settings = take_options(BuildOptions, given)
+        refuse_rest(given)
+        check_output(path, job.force)
+        declared = settings.num_nodes if isinstance(settings.num_nodes, Mapping) else ()
+        graph = graph_from_arrays(edges, node_data or {}, original_ids or {}, declared)
+        build(engine, graph, path, settings, job, None)

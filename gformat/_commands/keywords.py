@@ -1,0 +1,81 @@
+"""The keywords of `convert`, `write` and `write_hetero`, with their types, for editors and type checkers.
+
+Each class mirrors one class of options, which checks the values. None stands for the default everywhere.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+from numpy.typing import DTypeLike
+
+from gformat._arguments import PathLike
+from gformat._arrays import ArrayLike
+from gformat._container.blobs import Blob
+from gformat._tasks.job import JobKeywords
+
+Alignments = int | Iterable[int] | Mapping[str, int | Iterable[int]]  # for all arrays, or by a pattern of their keys
+Compression = bool | int | str | Sequence[str] | Mapping[str, bool | int]  # a level, patterns, or a level by pattern
+BlobLike = Blob | bytes | bytearray | memoryview | ArrayLike
+ColumnChoice = str | int | None  # a name, a number from 0, or "none"
+DataInput = PathLike | ArrayLike  # a file, an array, an Arrow table or a data frame
+DataInputs = DataInput | Sequence[DataInput] | Mapping[str, DataInput]
+
+
+class BuildKeywords(TypedDict, total=False):
+    """What is built: see `BuildOptions`."""
+
+    num_partitions: int | None
+    bounds: ArrayLike | Mapping[str, ArrayLike] | None
+    balance: Literal["nodes", "edges"] | None
+    layout: Literal["csc", "csr", "both"] | None
+    ids: Literal["auto", "keep", "map"] | None
+    num_nodes: int | Mapping[str, int] | None
+    undirected: bool
+    drop_self_loops: bool
+    merge: Literal["first", "sum", "min", "max"] | None
+    row_order: Literal["neighbor", "time"] | None
+    edge_ids: bool | None
+    index_dtype: DTypeLike | None
+    feature_dtype: DTypeLike | None
+    unknown_ids: Literal["error", "add", "drop"] | None
+    missing_ids: Literal["error", "fill"] | None
+    reorder: Literal["degree", "locality"] | None
+    segment_alignment: int | None
+    align: Alignments | None
+    compress: Compression | None
+    metadata: Mapping[str, str] | None
+    blobs: Mapping[str, BlobLike] | Iterable[tuple[str, BlobLike]] | None
+
+
+class ReadKeywords(TypedDict, total=False):
+    """How an input is read: see `ReadOptions`."""
+
+    format: str | None
+    src: ColumnChoice
+    dst: ColumnChoice
+    weight: ColumnChoice
+    time: ColumnChoice
+    relation: ColumnChoice
+    keep_columns: bool
+    bipartite: bool
+    weight_dtype: DTypeLike | None
+    delimiter: str | None
+    header: bool | None
+    comment: str | None
+    encoding: str | None
+    decimal: Literal[".", ","] | None
+    edge_axis: Literal[0, 1] | None
+    node_data: DataInputs | None
+    edge_data: DataInputs | None
+    id_column: ColumnChoice
+    storage_options: dict[str, Any] | None
+
+
+class WriteKeywords(BuildKeywords, JobKeywords, total=False):
+    """The keywords of `write` and `write_hetero`."""
+
+
+class ConvertKeywords(WriteKeywords, ReadKeywords, total=False):
+    """The keywords of `convert`."""
