@@ -16,6 +16,10 @@ Array = npt.NDArray[Any]
 DType = np.dtype[Any]
 
 
+def ceil_div(count: int, step: int) -> int:
+    return -(-count // step)
+
+
 def as_array(values: Any) -> Array:
     """A NumPy array for anything like one, torch tensors included, without a copy where that is possible."""
     torch = sys.modules.get("torch")  # if nobody has imported it, the values cannot be a tensor
