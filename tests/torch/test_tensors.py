@@ -1,4 +1,5 @@
 import pickle
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -73,3 +74,33 @@ def test_glt_ids_become_rows_of_their_own_partition(graph, model, path):
         glt_id_select(ids - 1, ids >= 0, book)
     with pytest.raises(gformat.UsageError, match="partition 1 has no nodes"):
         glt_ranges(model.open(path, bounds=[0, 5, 5, 60]))
+
+
+@pytest.mark.parametrize("layout", ["csc", "csr"])
+@pytest.mark.parametrize("global_rows", [False, True])
+def test_glt_lists_a_partitions_edges_by_global_numbers(graph, model, layout, global_rows):
+    part = getattr(graph, layout)[2]
+    topology = pickle.loads(pickle.dumps(GltTopology(part, copy=True, global_rows=global_rows)))
+    src, dst, ids, weights = topology.to_coo()
+    assert len(ids) == part.num_edges > 0
+    model.check_edges(ids.numpy(), src=src, dst=dst, weights=weights)
+    own, other = (topology.to_csc, topology.to_csr) if layout == "csc" else (topology.to_csr, topology.to_csc)
+    assert own()[layout == "csc"] is topology.indptr
+    with pytest.raises(gformat.UsageError, match="--layout both"):
+        other()
+
+
+def test_glt_rows_can_be_node_numbers_as_its_negative_sampler_assumes(graph, model, caplog):
+    topology = GltTopology(graph.csc[2], copy=True, global_rows=True)
+    assert topology.degrees.tolist() == [0] * 30 + np.bincount(model.dst, minlength=60)[30:45].tolist()
+    assert topology.row_count == 45 and not caplog.text
+    GltTopology(graph.csc[2], copy=True)
+    assert "negative and subgraph samplers would be wrong" in caplog.text
+
+
+def test_glt_is_never_patched(graph, monkeypatch):
+    sampler = type("NeighborSampler", (), {"lazy_init_subgraph_op": lambda self: None})
+    before = dict(vars(sampler))
+    monkeypatch.setitem(sys.modules, "graphlearn_torch.sampler", SimpleNamespace(NeighborSampler=sampler))
+    assert len(GltTopology(graph.csc[1], copy=True).indptr) == 16
+    assert dict(vars(sampler)) == before
