@@ -30,7 +30,7 @@ test: .venv/dev
 
 readers:
 	cmake -S readers/cpp -B readers/cpp/build --log-level=WARNING
-	cmake --build readers/cpp/build
+	cmake --build readers/cpp/build --parallel 2
 	cd readers/ts && npm ci --loglevel=error && npm run build
 
 test-readers: .venv/dev readers

@@ -2,38 +2,23 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 
 #include <gformat/reader.hpp>
 
+#include "c_calls.hpp"
+#include "promises.hpp"
+#include "serving.hpp"
+
 namespace gformat::fuzz {
 
-inline void promise(bool kept, const char* what) {
-    if (!kept) {
-        throw std::logic_error(std::string("broken promise: ") + what);
-    }
-}
-
-/// Runs one call, and returns the rule that it reports, if any.
-template <class Call> std::string attempt(bool known_valid, Call call) {
-    try {
-        call();
-        return "";
-    } catch (const Error& error) {
-        const std::string_view message = error.what();
-        promise(std::all_of(message.begin(), message.end(), [](char letter) { return letter >= ' ' && letter <= '~'; }),
-                "a message is printable");
-        promise(error.kind() != Error::Kind::Usage, "a right call is no usage error");
-        promise((error.kind() == Error::Kind::Invalid) != error.rule().empty(), "an invalid file has a rule");
-        promise(!known_valid || error.kind() != Error::Kind::Invalid, "a validated file breaks no rule later");
-        return error.kind() == Error::Kind::Invalid ? std::string(error.rule()) : "other";
-    }
-}
+inline constexpr Options options{.memory_limit = memory_limit, .cache_size = cache_size};
 
 inline void exercise_array(const Array& array) {
     const auto all = array.read<std::byte>();
@@ -56,16 +41,9 @@ inline void exercise_edges(const File& file, const Relation& relation, const Lay
     promise(count == layout.partitions[p].num_edges(), "a partition gives all its edges");
 }
 
-/// Returns the first rule broken, "" for a valid file, or "other". Reads the file even where validation fails, as a
-/// program that skips validation would. Throws std::logic_error where the reader breaks a promise.
-inline std::string exercise(std::span<const std::byte> bytes) {
-    std::optional<File> opened;
-    std::string verdict = attempt(false, [&] { opened = File::from_bytes(bytes, {.memory_limit = 16U << 20U}); });
-    if (!opened) {
-        return verdict;
-    }
-    const File& file = *opened;
-    verdict = attempt(false, [&] { file.validate(); });
+/// Reads the file even where validation fails, as a program that skips validation would. Returns as attempt() does.
+inline std::string exercise_open_file(const File& file) {
+    std::string verdict = attempt(false, [&] { file.validate(); });
     const bool valid = verdict.empty();
     for (const detail::ColumnOf& where : detail::columns_of(file.graph())) {
         for (std::size_t p = 0; p < file.graph().num_partitions; ++p) {
@@ -83,7 +61,29 @@ inline std::string exercise(std::span<const std::byte> bytes) {
             attempt(valid, [&] { exercise_edges(file, where.relation, where.layout, p); });
         }
     }
+    exercise_serving(file, valid);
     return verdict;
+}
+
+/// Returns the first rule broken, "" for a valid file, or "other". Throws std::logic_error where the reader breaks a
+/// promise.
+inline std::string exercise(std::span<const std::byte> bytes) {
+    std::optional<File> opened;
+    std::string verdict = attempt(false, [&] { opened = File::from_bytes(bytes, options); });
+    if (!opened) {
+        return verdict;
+    }
+    exercise_in_c(bytes);
+    return exercise_open_file(*opened);
+}
+
+/// The same for two files as the parts of one graph.
+inline void exercise_parts(std::span<const std::byte> first, std::span<const std::byte> second) {
+    std::optional<File> opened;
+    attempt(false, [&] { opened = File::parts_from_bytes(std::array{first, second}, options); });
+    if (opened) {
+        exercise_open_file(*opened);
+    }
 }
 
 } // namespace gformat::fuzz

@@ -75,6 +75,14 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-    gformat::fuzz::exercise(std::as_bytes(std::span(data, size)));
+    const auto bytes = std::as_bytes(std::span(data, size));
+    gformat::fuzz::exercise(bytes);
+    // The parts in the suite share a graph id, so their mutants join with this one until a mutation shows.
+    static const gformat::detail::Mapping part = gformat::detail::map_file(GFORMAT_CONFORMANCE "/valid/part-second.gf");
+    static const auto original = gformat::File::from_bytes(part.bytes);
+    if (gformat::detail::as_text(bytes).find(original.graph().graph_id) != std::string_view::npos) {
+        gformat::fuzz::exercise_parts(bytes, part.bytes);
+        gformat::fuzz::exercise_parts(part.bytes, bytes);
+    }
     return 0;
 }

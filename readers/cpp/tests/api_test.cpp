@@ -19,12 +19,7 @@
 
 using namespace gformat;
 using namespace gformat::test;
-using Kind = Error::Kind;
 using Edges = std::vector<std::pair<std::uint64_t, std::uint64_t>>;
-
-static File open_valid(const std::string& name, const Options& options = {}) {
-    return File::open(sample_path("valid/" + name + ".gf"), options);
-}
 
 static Edges edges_of(const File& file, const Layout& layout, std::size_t partition) {
     Edges edges;

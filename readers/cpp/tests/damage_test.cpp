@@ -17,11 +17,6 @@
 using namespace gformat;
 using namespace gformat::test;
 
-static std::string rule_of(const std::filesystem::path& invalid) {
-    const std::string name = invalid.filename().string();
-    return name.substr(0, name.find('-'));
-}
-
 TEST(every_call_keeps_its_promises_on_the_whole_suite) {
     for (const auto& path : samples_in("valid")) {
         CHECK(fuzz::exercise(content_of(path)).empty());

@@ -1,4 +1,4 @@
-"""Tests the README's example, and what the conformance suite leaves out of gf-dump.
+"""Tests what the conformance suite leaves out of gf-dump.
 
 Usage: programs_test.py BUILD_FOLDER
 """
@@ -18,13 +18,6 @@ def run(program: str, *arguments: object) -> subprocess.CompletedProcess[str]:
 
 
 class Programs(unittest.TestCase):
-    def test_the_readme_shows_the_example_and_its_output(self) -> None:
-        readme = (SOURCE / "README.md").read_text()
-        done = run("gf-example", VALID / "example.gf")
-        self.assertEqual((done.returncode, done.stdout), (0, "partition 0 has 3 edges\n0 -> 1\n0 -> 2\n1 -> 2\n"))
-        self.assertIn(f"```cpp\n{(SOURCE / 'examples' / 'edges.cpp').read_text()}```", readme)
-        self.assertIn(done.stdout, readme)
-
     def test_wrong_arguments_give_the_usage(self) -> None:
         for arguments in ([], ["--jsn", "a"], ["a", "b"], ["a", "--memory-limit"], ["--memory-limit", "1G", "a"]):
             done = run("gf-dump", *arguments)

@@ -16,6 +16,8 @@
 namespace gformat::test {
 
 using Content = std::vector<std::byte>;
+using Kind = Error::Kind;
+using Numbers = std::vector<std::uint64_t>;
 
 inline std::filesystem::path sample_path(const std::string& name) {
     return std::filesystem::path(GFORMAT_CONFORMANCE) / name;
@@ -43,6 +45,16 @@ inline std::vector<std::filesystem::path> samples_in(const std::string& folder) 
     return paths;
 }
 
+inline std::string rule_of(const std::filesystem::path& invalid) {
+    const std::string name = invalid.filename().string();
+    return name.substr(0, name.find('-'));
+}
+
+inline File open_valid(const std::string& name, const Options& options = {}) {
+    return File::open(sample_path("valid/" + name + ".gf"), options);
+}
+
+inline const NodeType& first_type(const File& file) { return file.graph().node_types.at(0); }
 inline const Layout& first_layout(const File& file) { return file.graph().relations.at(0).layout(); }
 
 class ScratchFile {
@@ -65,6 +77,27 @@ public:
         if (!out.flush()) {
             throw std::logic_error("cannot write " + path_);
         }
+    }
+
+private:
+    std::string path_;
+};
+
+class ScratchFolder {
+public:
+    ScratchFolder() : path_((std::filesystem::temp_directory_path() / "gformat-test-XXXXXX").string()) {
+        if (::mkdtemp(path_.data()) == nullptr) {
+            throw std::logic_error("cannot make " + path_);
+        }
+    }
+    ScratchFolder(const ScratchFolder&) = delete;
+    ScratchFolder& operator=(const ScratchFolder&) = delete;
+    ~ScratchFolder() { std::filesystem::remove_all(path_); }
+
+    [[nodiscard]] const std::string& path() const { return path_; }
+
+    void put(const std::string& name, std::span<const std::byte> content) const {
+        std::filesystem::copy_file(ScratchFile(content).path(), path_ + "/" + name);
     }
 
 private:

@@ -19,7 +19,7 @@
 namespace gformat {
 
 namespace detail {
-struct Store;
+class Store;
 } // namespace detail
 
 /// A cheap handle to an array in C order. It lasts as long as its File.
@@ -58,15 +58,19 @@ public:
 
     /// A copy of `count` values of T from value `first` on. It verifies and decodes only the blocks that hold them.
     template <class T> [[nodiscard]] std::vector<T> read(std::uint64_t first, std::uint64_t count) const {
-        if (!detail::fits(first, count, count_of<T>())) {
-            fail(Error::Kind::Usage, "has no ", count, " values from ", first, " on");
-        }
+        expect_values<T>(first, count);
         detail::Budget(memory_limit_).take(count, sizeof(T));
         std::vector<T> items(count);
-        if (count > 0) {
-            detail::read_plain({file_, *segment_}, first * sizeof(T), std::as_writable_bytes(std::span(items)));
-        }
+        read_into<T>(first, items);
         return items;
+    }
+
+    /// The same into the caller's memory, which it fills.
+    template <class T> void read_into(std::uint64_t first, std::span<T> out) const {
+        expect_values<T>(first, out.size());
+        if (!out.empty()) {
+            detail::read_plain({file_, *segment_}, first * sizeof(T), std::as_writable_bytes(out));
+        }
     }
 
     /// A verified copy of all the items.
@@ -80,11 +84,17 @@ public:
     }
 
 private:
-    friend struct detail::Store;
+    friend class detail::Store;
     Array() = default;
 
     template <class... Parts> [[noreturn]] void fail(Error::Kind kind, Parts... parts) const {
         detail::fail(kind, "the array ", detail::Quoted{key_}, " ", parts...);
+    }
+
+    template <class T> void expect_values(std::uint64_t first, std::uint64_t count) const {
+        if (!detail::fits(first, count, count_of<T>())) {
+            fail(Error::Kind::Usage, "has no ", count, " values from ", first, " on");
+        }
     }
 
     template <class T> [[nodiscard]] std::uint64_t count_of() const {

@@ -16,7 +16,8 @@ public:
         NotStored,   // The file does not hold what was asked for.
         Limit,       // The call needs more memory than Options::memory_limit.
         Usage,       // A wrong item type, an index out of range, or a view of a compressed array.
-        Io,          // The file cannot be opened or mapped.
+        Io,          // The file cannot be opened or mapped, or the files are not the parts of one graph.
+        NotFound,    // The graph has no node type, relation, layout or column of that name.
     };
 
     Error(Kind kind, const std::string& message, const char* rule = "")

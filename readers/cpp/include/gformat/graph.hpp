@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <gformat/dtype.hpp>
+#include <gformat/error.hpp>
 
 namespace gformat {
 
@@ -20,6 +21,8 @@ using RowOrder = schema::RowOrder;
 using Partition = schema::Partition;
 
 namespace detail {
+
+class Store;
 
 /// How many rows a column has in each partition: the table under "Columns" in spec.md.
 struct RowCounts {
@@ -42,12 +45,23 @@ struct RowCounts {
     }
 };
 
-/// Where the arrays of a column are: indexes into the header's names.
+/// Where the arrays of a column are: the numbers of names, as the Store counts them.
 struct ColumnPlaces {
     std::span<const std::uint32_t> arrays;
     std::optional<std::uint32_t> labels;
     RowCounts rows;
+    const Store* joined_in = nullptr; // null in a graph of one file
 };
+
+/// Throws NotFound unless one of the items has the name.
+template <class Item> const Item& named(const std::vector<Item>& items, std::string_view name, const char* what) {
+    for (const Item& item : items) {
+        if (item.name == name) {
+            return item;
+        }
+    }
+    fail(Error::Kind::NotFound, "there is no ", what, " named ", Quoted{name});
+}
 
 } // namespace detail
 
@@ -77,6 +91,8 @@ struct NodeType {
     std::span<const std::uint64_t> bounds;
     std::vector<Column> data;
     std::optional<IdMap> ids;
+
+    [[nodiscard]] const Column& column(std::string_view key) const { return detail::named(data, key, "node data"); }
 };
 
 struct Layout {
@@ -89,6 +105,9 @@ struct Layout {
     std::optional<Column> weights;
     std::optional<Column> edge_ids;
     std::vector<Column> data;
+    std::uint64_t edge_id_limit = 0; // every edge id is below this
+
+    [[nodiscard]] const Column& column(std::string_view key) const { return detail::named(data, key, "edge data"); }
 };
 
 struct Relation {
@@ -103,6 +122,24 @@ struct Relation {
 
     /// CSC if it is stored, else CSR.
     [[nodiscard]] const Layout& layout() const { return csc ? *csc : csr.value(); }
+
+    /// The layout whose rows are each node's in-edges. Throws NotFound where the file lacks it.
+    [[nodiscard]] const Layout& in_edges() const {
+        if (!csc) {
+            detail::fail(Error::Kind::NotFound, "the in-edges of ", detail::Quoted{name},
+                         " need the CSC layout; convert the file with --layout both");
+        }
+        return *csc;
+    }
+
+    /// The layout whose rows are each node's out-edges. Throws NotFound where the file lacks it.
+    [[nodiscard]] const Layout& out_edges() const {
+        if (!csr) {
+            detail::fail(Error::Kind::NotFound, "the out-edges of ", detail::Quoted{name},
+                         " need the CSR layout; convert the file with --layout both");
+        }
+        return *csr;
+    }
 };
 
 struct Graph {
@@ -112,6 +149,21 @@ struct Graph {
     std::span<const std::uint8_t> present; // 0 or 1 for each partition
     std::vector<NodeType> node_types;
     std::vector<Relation> relations;
+
+    [[nodiscard]] const NodeType& node_type(std::string_view name) const {
+        return detail::named(node_types, name, "node type");
+    }
+
+    /// `src` and `dst` are the names of node types.
+    [[nodiscard]] const Relation& relation(std::string_view src, std::string_view name, std::string_view dst) const {
+        for (const Relation& each : relations) {
+            if (each.name == name && node_types[each.src_type].name == src && node_types[each.dst_type].name == dst) {
+                return each;
+            }
+        }
+        detail::fail(Error::Kind::NotFound, "there is no relation ", detail::Quoted{name}, " from ",
+                     detail::Quoted{src}, " to ", detail::Quoted{dst});
+    }
 };
 
 } // namespace gformat

@@ -1,74 +1,135 @@
 // Reads gformat files, format version 1. This is the header to include.
 #pragma once
 
-#include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <utility>
 #include <vector>
 
 #include <gformat/array.hpp>
 #include <gformat/detail/checksums.hpp>
-#include <gformat/detail/column_rules.hpp>
-#include <gformat/detail/describe.hpp>
+#include <gformat/detail/data_rows.hpp>
 #include <gformat/detail/edges.hpp>
-#include <gformat/detail/graph_rules.hpp>
+#include <gformat/detail/folder.hpp>
 #include <gformat/detail/id_invariants.hpp>
 #include <gformat/detail/item_invariants.hpp>
 #include <gformat/detail/layout_agreement.hpp>
 #include <gformat/detail/layout_invariants.hpp>
 #include <gformat/detail/mapping.hpp>
-#include <gformat/detail/partition_rules.hpp>
-#include <gformat/detail/store.hpp>
+#include <gformat/detail/open_graph.hpp>
 #include <gformat/error.hpp>
 #include <gformat/graph.hpp>
+#include <gformat/options.hpp>
+#include <gformat/row.hpp>
 
 namespace gformat {
 
-struct Options {
-    /// The most bytes that one call may allocate for decoded arrays and for validation. A call that needs more throws
-    /// Error::Kind::Limit. The default is 1 GiB or 32 times the file's size, whichever is more.
-    std::optional<std::uint64_t> memory_limit;
-};
-
-/// One generation of a file. It never changes, so threads may share it. Every failure is an Error.
+/// One generation of a file, or several parts of one graph as if they were one file. What it gives never changes, and
+/// threads may share it. Every failure is an Error.
 class File {
 public:
-    /// Maps the file and checks its structure (rules P, H, S, N and G). It reads the preamble and the header only.
+    /// Maps a file, or the parts in a folder that `gformat split` wrote, and checks the structure (rules P, H, S, N
+    /// and G). It reads the preambles and the headers only.
     [[nodiscard]] static File open(const std::filesystem::path& path, const Options& options = {}) {
-        detail::Mapping mapping = detail::map_file(path);
-        return {std::move(mapping.owner), mapping.preamble, mapping.bytes, options};
+        return open_parts(std::span(&path, 1), options);
     }
 
-    /// The same over memory, which has to start at a multiple of 8, stay unchanged and outlast the File.
-    [[nodiscard]] static File from_bytes(std::span<const std::byte> bytes, const Options& options = {}) {
-        if (reinterpret_cast<std::uintptr_t>(bytes.data()) % 8 != 0) {
-            detail::fail(Error::Kind::Usage, "the bytes do not start at a multiple of 8");
+    /// The same for several files or folders, which have to be parts of one graph. They need not be all of it.
+    [[nodiscard]] static File open_parts(std::span<const std::filesystem::path> paths, const Options& options = {}) {
+        std::vector<detail::OpenedPart> parts;
+        const auto add = [&](const std::filesystem::path& path) {
+            naming(path.native(), [&] { parts.push_back(open_one(path)); });
+        };
+        for (const std::filesystem::path& path : paths) {
+            if (!is_folder(path)) {
+                add(path);
+                continue;
+            }
+            for (const std::filesystem::path& inner : detail::parts_in(path)) {
+                add(inner);
+            }
         }
-        return {nullptr, bytes, bytes, options};
+        return {std::move(parts), options};
     }
 
-    [[nodiscard]] std::uint64_t generation() const { return generation_; }
-    [[nodiscard]] const Graph& graph() const& { return graph_; }
+    /// As open(), over memory, which has to start at a multiple of 8, stay unchanged and outlast the File.
+    [[nodiscard]] static File from_bytes(std::span<const std::byte> bytes, const Options& options = {}) {
+        return parts_from_bytes(std::span(&bytes, 1), options);
+    }
+
+    /// As open_parts(), over such memory.
+    [[nodiscard]] static File parts_from_bytes(std::span<const std::span<const std::byte>> files,
+                                               const Options& options = {}) {
+        std::vector<detail::OpenedPart> parts;
+        for (const detail::Bytes bytes : files) {
+            if (reinterpret_cast<std::uintptr_t>(bytes.data()) % 8 != 0) {
+                detail::fail(Error::Kind::Usage, "the bytes do not start at a multiple of 8");
+            }
+            parts.push_back(detail::open_part(bytes, bytes));
+        }
+        return {std::move(parts), options};
+    }
+
+    /// Of several parts, that of the first.
+    [[nodiscard]] std::uint64_t generation() const { return store().parts().front().slot.generation; }
+    [[nodiscard]] const Graph& graph() const& { return open_->graph(); }
+
+    /// The node that has an original id, if any does. An integer id is spelled in decimal, without leading zeros.
+    /// Throws NotStored where the id is not here, but may be in a partition that is absent.
+    [[nodiscard]] std::optional<std::uint64_t> find(const NodeType& type, std::string_view id) const {
+        return open_->ids_of(type).find(id);
+    }
+
+    [[nodiscard]] std::optional<std::uint64_t> find(const NodeType& type, std::integral auto id) const {
+        return find(type, std::to_string(id));
+    }
+
+    /// The original id of a node, as find() takes it.
+    [[nodiscard]] std::string id(const NodeType& type, std::uint64_t node) const {
+        return open_->ids_of(type).id(node);
+    }
+
+    /// The edges of one node. It checks what it reads against I1 to I3, so it is safe without validate().
+    [[nodiscard]] Row row(const Layout& layout, std::uint64_t node) const& { return {store(), layout, node}; }
+
+    /// Copies each node's row of a node data column to `out`, one after another. T is as for Array.
+    template <class T> void gather(const Column& column, std::span<const std::uint64_t> nodes, std::span<T> out) const {
+        detail::DataRows::of<T>(store(), column).gather(nodes, std::as_writable_bytes(out));
+    }
+
+    template <class T>
+    [[nodiscard]] std::vector<T> gather(const Column& column, std::span<const std::uint64_t> nodes) const {
+        std::vector<T> values = detail::DataRows::of<T>(store(), column).template allocate<T>(nodes.size());
+        gather<T>(column, nodes, values);
+        return values;
+    }
+
+    /// The row of one node.
+    template <class T> [[nodiscard]] std::vector<T> gather(const Column& column, std::uint64_t node) const {
+        return gather<T>(column, std::span(&node, 1));
+    }
 
     /// Whether the file holds an array for this partition of a column. It never does where the column has no rows.
     [[nodiscard]] bool stores(const Column& column, std::size_t partition) const {
-        return store_.stores(column, partition);
+        return store().stores(column, partition);
     }
 
     /// An empty array where the column has no rows. Throws NotStored where the rows lie in another file.
     [[nodiscard]] Array array(const Column& column, std::size_t partition) const {
-        return store_.array(column, partition);
+        return store().array(column, partition);
     }
 
     /// The texts that a column's values stand for, each ended by a zero byte, if it has any.
-    [[nodiscard]] std::optional<Array> labels(const Column& column) const { return store_.labels(column); }
+    [[nodiscard]] std::optional<Array> labels(const Column& column) const { return store().labels(column); }
 
     /// The names of the blobs in this file, in ascending order.
     [[nodiscard]] std::vector<std::string_view> blobs() const& { return keys_under("blobs/"); }
@@ -76,21 +137,22 @@ public:
     /// The names of the blobs that lie in other parts of the graph, and not in this file.
     [[nodiscard]] std::vector<std::string_view> absent_blobs() const& {
         auto names = keys_under("absent-blobs/");
-        std::erase_if(names, [&](std::string_view name) { return find_blob(name) != nullptr; });
+        std::erase_if(names, [&](std::string_view name) { return find_blob(name).has_value(); });
         return names;
     }
 
     /// Throws NotStored unless blobs() lists the name.
     [[nodiscard]] Array blob(std::string_view name) const& {
-        const detail::Name* found = find_blob(name);
-        if (found == nullptr) {
+        const auto found = find_blob(name);
+        if (!found) {
             detail::fail(Error::Kind::NotStored, "this file does not store the blob ", detail::Quoted{name});
         }
-        return store_.array(*found);
+        return store().array(*found);
     }
 
     // What these give for a temporary File would outlive the map.
     void graph() const&& = delete;
+    void row(const Layout& layout, std::uint64_t node) const&& = delete;
     void blobs() const&& = delete;
     void absent_blobs() const&& = delete;
     void blob(std::string_view name) const&& = delete;
@@ -98,57 +160,85 @@ public:
     /// Calls visit(source, destination) with the global node numbers of each edge of a partition, in stored order.
     /// Checks the checksums, I1 and I2 of the partition before the first call.
     template <class Visit> void for_each_edge(const Layout& layout, std::size_t partition, Visit&& visit) const {
-        detail::walk_edges(store_, layout, partition, store_.budget(), std::forward<Visit>(visit));
+        detail::walk_edges(store(), layout, partition, store().budget(), std::forward<Visit>(visit));
     }
 
     /// Checks the rules C for the whole file, in constant memory.
-    void verify_checksums() const { detail::check_checksums(store_.file, store_.names.segments); }
+    void verify_checksums() const {
+        for (const detail::Part& part : store().parts()) {
+            naming(part.path, [&] { detail::check_checksums(part.file, part.names.segments); });
+        }
+    }
 
     /// Checks every rule that opening did not: C, then I.
     void validate() const {
         verify_checksums();
-        detail::check_layouts(store_, graph_);
-        detail::check_layouts_agree(store_, graph_);
-        detail::check_ids(store_, graph_);
-        detail::check_labels(store_, graph_);
-        detail::check_booleans(store_);
+        detail::check_layouts(store(), graph());
+        detail::check_layouts_agree(store(), graph());
+        detail::check_ids(store(), graph());
+        detail::check_labels(store(), graph());
+        for (const detail::Part& part : store().parts()) {
+            detail::check_booleans(store(), part);
+        }
     }
 
 private:
-    File(std::shared_ptr<void> owner, detail::Bytes preamble, detail::Bytes bytes, const Options& options)
-        : owner_(std::move(owner)) {
-        const detail::Slot slot = detail::current_slot(preamble, bytes.size());
-        const schema::Header& header = detail::read_header(bytes, slot);
-        detail::check_segments(header, slot);
-        const std::uint64_t usual_limit = std::max<std::uint64_t>(1U << 30U, 32 * slot.committed);
-        generation_ = slot.generation;
-        store_ = {bytes, detail::read_names(header), options.memory_limit.value_or(usual_limit)};
-        detail::check_graph(header);
-        graph_ = detail::describe(header);
-        detail::check_partitions(graph_);
-        detail::check_columns(graph_, store_.names);
+    File(std::vector<detail::OpenedPart> parts, const Options& options)
+        : open_(std::make_shared<const detail::OpenGraph>(std::move(parts), options)) {}
+
+    static bool is_folder(const std::filesystem::path& path) {
+        std::error_code ignored; // opening the path reports it
+        return std::filesystem::is_directory(path, ignored);
     }
 
-    [[nodiscard]] const detail::Name* find_blob(std::string_view name) const {
+    static detail::OpenedPart open_one(const std::filesystem::path& path) {
+        detail::Mapping mapping = detail::map_file(path);
+        detail::OpenedPart opened = detail::open_part(mapping.preamble, mapping.bytes);
+        opened.part.owner = std::move(mapping.owner);
+        opened.part.path = path.native();
+        return opened;
+    }
+
+    /// Adds to the message of a broken rule which file breaks it.
+    template <class Check> static void naming(std::string_view path, Check check) {
+        try {
+            check();
+        } catch (const Error& error) {
+            if (error.kind() != Error::Kind::Invalid || path.empty()) {
+                throw;
+            }
+            std::string message = std::string(error.what()) + ", in ";
+            detail::append(message, detail::Quoted{path});
+            throw Error(error.kind(), message, error.rule().data());
+        }
+    }
+
+    [[nodiscard]] const detail::Store& store() const { return open_->store(); }
+
+    [[nodiscard]] std::optional<detail::Located> find_blob(std::string_view name) const {
         const std::string key = "blobs/" + std::string(name);
-        const auto found = store_.names.lower_bound(key);
-        return found != store_.names.all.end() && store_.names.key(*found) == key ? &*found : nullptr;
+        for (const detail::Part& part : store().parts()) {
+            const auto found = part.names.lower_bound(key);
+            if (found != part.names.all.end() && part.names.key(*found) == key) {
+                return detail::Located{part, *found};
+            }
+        }
+        return std::nullopt;
     }
 
     [[nodiscard]] std::vector<std::string_view> keys_under(std::string_view prefix) const {
-        const detail::Names& names = store_.names;
-        std::vector<std::string_view> keys;
-        for (auto name = names.lower_bound(prefix); name != names.all.end() && names.key(*name).starts_with(prefix);
-             ++name) {
-            keys.push_back(names.key(*name).substr(prefix.size()));
+        std::set<std::string_view> keys;
+        for (const detail::Part& part : store().parts()) {
+            const detail::Names& names = part.names;
+            auto name = names.lower_bound(prefix);
+            for (; name != names.all.end() && names.key(*name).starts_with(prefix); ++name) {
+                keys.insert(names.key(*name).substr(prefix.size()));
+            }
         }
-        return keys;
+        return {keys.begin(), keys.end()};
     }
 
-    std::shared_ptr<void> owner_;
-    std::uint64_t generation_ = 0;
-    detail::Store store_;
-    Graph graph_;
+    std::shared_ptr<const detail::OpenGraph> open_;
 };
 
 } // namespace gformat

@@ -71,10 +71,12 @@ inline NodeType describe(const schema::NodeType& stored) {
     return type;
 }
 
-inline Layout describe(const schema::Layout& stored, bool rows_are_destinations, std::uint64_t index_limit) {
+inline Layout describe(const schema::Layout& stored, const Relation& relation, bool rows_are_destinations,
+                       std::uint64_t index_limit) {
     Layout layout;
     layout.rows_are_destinations = rows_are_destinations;
     layout.index_limit = index_limit;
+    layout.edge_id_limit = relation.mirrored ? 2 * relation.num_records : relation.num_records;
     if (stored.row_order() == RowOrder::Neighbor || stored.row_order() == RowOrder::Time) {
         layout.row_order = stored.row_order();
     }
@@ -97,10 +99,10 @@ inline Relation describe(const schema::Relation& stored, const std::vector<NodeT
     relation.num_records = stored.num_records();
     relation.mirrored = stored.mirrored();
     if (stored.csc() != nullptr) {
-        relation.csc = describe(*stored.csc(), true, types[relation.src_type].num_nodes);
+        relation.csc = describe(*stored.csc(), relation, true, types[relation.src_type].num_nodes);
     }
     if (stored.csr() != nullptr) {
-        relation.csr = describe(*stored.csr(), false, types[relation.dst_type].num_nodes);
+        relation.csr = describe(*stored.csr(), relation, false, types[relation.dst_type].num_nodes);
     }
     return relation;
 }

@@ -15,6 +15,8 @@
 
 namespace gformat::detail {
 
+inline constexpr std::uint64_t max_id_size = 16384;
+
 /// Whether the text matches 0|-?[1-9][0-9]*.
 inline bool is_decimal(std::string_view text) {
     const std::string_view digits = text.substr(text.starts_with('-') ? 1 : 0);
@@ -33,6 +35,19 @@ inline bool decimal_less(std::string_view a, std::string_view b) {
     return a.size() != b.size() ? a.size() < b.size() : a < b;
 }
 
+inline void check_offsets(const Values& offsets, std::uint64_t length) {
+    require(offsets.index(0) == 0 && offsets.index(offsets.size() - 1) == length, "I7", offsets.key(),
+            " does not run from 0 to ", length);
+    for (std::uint64_t i = 1; i < offsets.size(); ++i) {
+        require(offsets.integer(i - 1) < offsets.integer(i), "I7", offsets.key(), " does not rise at item ", i);
+    }
+}
+
+inline void check_id_text(const NodeType& type, std::uint64_t node, std::string_view id) {
+    require(id.size() <= max_id_size && (type.ids->kind == IdKind::Text ? is_utf8(id) : is_decimal(id)), "I8", "node ",
+            node, " of ", Quoted{type.name}, " has the malformed or overlong id ", Quoted{id});
+}
+
 /// The ids of one partition. Reading one takes I7 for granted.
 class Ids {
 public:
@@ -44,6 +59,12 @@ public:
         : values_(store.array(*map.values, p), budget) {
         if (map.offsets) {
             offsets_.emplace(store.array(*map.offsets, p), budget);
+        }
+    }
+
+    void check_offsets() const {
+        if (offsets_) {
+            detail::check_offsets(*offsets_, values_.size());
         }
     }
 
@@ -99,20 +120,13 @@ template <class Visit> void each_id(const Store& store, const NodeType& type, Vi
 
 inline void check_id_offsets(const Store& store, const IdMap& map) {
     each_readable(store, *map.offsets, store.budget(), [&](const Values& offsets, std::size_t p) {
-        const std::uint64_t length = store.array(*map.values, p).size();
-        require(offsets.index(0) == 0 && offsets.index(offsets.size() - 1) == length, "I7", offsets.key(),
-                " does not run from 0 to ", length);
-        for (std::uint64_t i = 1; i < offsets.size(); ++i) {
-            require(offsets.integer(i - 1) < offsets.integer(i), "I7", offsets.key(), " does not rise at item ", i);
-        }
+        check_offsets(offsets, store.array(*map.values, p).size());
     });
 }
 
 inline void check_id_texts(const Store& store, const NodeType& type) {
     each_id(store, type, [&](const Ids& ids, std::size_t p, std::uint64_t i) {
-        const std::string_view id = ids.text(i);
-        require(id.size() <= 16384 && (type.ids->kind == IdKind::Text ? is_utf8(id) : is_decimal(id)), "I8", "node ",
-                type.bounds[p] + i, " of ", Quoted{type.name}, " has the malformed or overlong id ", Quoted{id});
+        check_id_text(type, type.bounds[p] + i, ids.text(i));
     });
 }
 
@@ -131,8 +145,7 @@ inline void check_id_order(const Store& store, const NodeType& type) {
         check_below(order, type.num_nodes, "I9");
         for (std::uint64_t i = 0; i < order.size(); ++i) {
             const std::uint64_t node = order.index(i);
-            const auto above = std::upper_bound(type.bounds.begin(), type.bounds.end(), node);
-            const auto p = static_cast<std::size_t>(above - type.bounds.begin() - 1);
+            const std::size_t p = range_of(type.bounds, node);
             rising.next(partitions[p], p, node - type.bounds[p]);
         }
     });

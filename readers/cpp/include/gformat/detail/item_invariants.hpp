@@ -15,23 +15,28 @@
 
 namespace gformat::detail {
 
+inline void check_label_texts(Quoted key, std::string_view text) {
+    require(is_utf8(text) && (text.empty() || text.back() == '\0'), "I10", key,
+            " is not UTF-8 that ends with a zero byte");
+}
+
 inline std::int64_t count_labels(const Array& array, Budget budget) {
     const Values labels(array, budget);
     const std::string_view text = as_text(labels.bytes());
-    require(is_utf8(text) && (text.empty() || text.back() == '\0'), "I10", labels.key(),
-            " is not UTF-8 that ends with a zero byte");
+    check_label_texts(labels.key(), text);
     return std::count(text.begin(), text.end(), '\0');
 }
 
 inline void check_labels(const Store& store, const Graph& graph) {
     // By segment, so that labels which many columns share are read once.
-    std::map<std::uint32_t, std::int64_t> counts;
+    std::map<const Segment*, std::int64_t> counts;
     for (const ColumnOf& where : columns_of(graph)) {
         const auto labels = store.labels(where.column);
         if (!labels || !labels->supported()) {
             continue;
         }
-        const auto [entry, is_new] = counts.try_emplace(store.names.all[*where.column.places.labels].segment());
+        const Located located = store.locate(*where.column.places.labels);
+        const auto [entry, is_new] = counts.try_emplace(located.part.names.segment(located.name));
         if (is_new) {
             entry->second = count_labels(*labels, store.budget());
         }
@@ -46,19 +51,19 @@ inline void check_labels(const Store& store, const Graph& graph) {
     }
 }
 
-inline void check_booleans(const Store& store) {
+inline void check_booleans(const Store& store, const Part& part) {
     std::set<std::uint32_t> seen;
     Decoder decoder;
-    for (const Name& name : store.names.all) {
-        if (name.dtype() != DType::Bool || name.segment() == none || !store.array(name).supported() ||
+    for (const Name& name : part.names.all) {
+        if (name.dtype() != DType::Bool || name.segment() == none || !store.array({part, name}).supported() ||
             !seen.insert(name.segment()).second) {
             continue;
         }
-        const Blocks blocks(store.file, *store.names.segment(name));
+        const Blocks blocks(part.file, *part.names.segment(name));
         for (std::uint64_t block = 0; block < blocks.count(); ++block) {
             const Bytes items = decoder.plain(blocks, block);
             require(std::all_of(items.begin(), items.end(), [](std::byte item) { return item <= std::byte{1}; }), "I11",
-                    Quoted{store.names.key(name)}, " holds a byte other than 0 and 1");
+                    Quoted{part.names.key(name)}, " holds a byte other than 0 and 1");
         }
     }
 }

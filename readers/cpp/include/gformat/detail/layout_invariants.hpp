@@ -13,10 +13,6 @@
 
 namespace gformat::detail {
 
-inline std::uint64_t edge_id_limit(const Relation& relation) {
-    return relation.mirrored ? 2 * relation.num_records : relation.num_records;
-}
-
 /// Uses a bit for each possible id or a sorted list of the ids, whichever is smaller.
 inline void check_distinct_edge_ids(const Store& store, const LayoutOf& where) {
     const Column& column = *where.layout.edge_ids;
@@ -33,7 +29,7 @@ inline void check_distinct_edge_ids(const Store& store, const LayoutOf& where) {
     };
     const auto refuse_id = [&](std::uint64_t id) { refuse("I4", where, " repeats the edge id ", id); };
     Budget budget = store.budget();
-    const std::uint64_t limit = edge_id_limit(where.relation);
+    const std::uint64_t limit = where.layout.edge_id_limit;
     if (limit / 64 < count) {
         budget.take(limit / 64 + 1, 8);
         std::vector<bool> seen(limit);
@@ -98,9 +94,8 @@ inline void check_layouts(const Store& store, const Graph& graph) {
     }
     for (const LayoutOf& where : layouts) {
         if (where.layout.edge_ids) {
-            each_readable(store, *where.layout.edge_ids, store.budget(), [&](const Values& ids, std::size_t) {
-                check_below(ids, edge_id_limit(where.relation), "I3");
-            });
+            each_readable(store, *where.layout.edge_ids, store.budget(),
+                          [&](const Values& ids, std::size_t) { check_below(ids, where.layout.edge_id_limit, "I3"); });
         }
     }
     for (const LayoutOf& where : layouts) {

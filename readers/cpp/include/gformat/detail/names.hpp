@@ -38,6 +38,11 @@ inline std::uint64_t num_items(Shape shape) {
     return product;
 }
 
+/// The last of the rising `starts` that is not above the number. With bounds, that is the partition of a node.
+inline std::size_t range_of(std::span<const std::uint64_t> starts, std::uint64_t number) {
+    return static_cast<std::size_t>(std::upper_bound(starts.begin(), starts.end(), number) - starts.begin() - 1);
+}
+
 /// The names of a header, with the vectors that they point into. The accessors take N1 for granted.
 struct Names {
     std::span<const Name> all;

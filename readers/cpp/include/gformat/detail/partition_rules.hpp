@@ -13,9 +13,8 @@ namespace gformat::detail {
 inline void check_partitions(const Graph& graph) {
     const auto layouts = layouts_of(graph);
     for (const LayoutOf& where : layouts) {
-        const auto& [relation, layout] = where;
-        const auto bounds =
-            graph.node_types[layout.rows_are_destinations ? relation.dst_type : relation.src_type].bounds;
+        const Layout& layout = where.layout;
+        const auto bounds = row_bounds(graph, where);
         require(layout.partitions.size() == graph.num_partitions, "G6", where, " has ", layout.partitions.size(),
                 " partitions instead of ", graph.num_partitions);
         for (std::size_t p = 0; p < layout.partitions.size(); ++p) {

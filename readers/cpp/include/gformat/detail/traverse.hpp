@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -31,6 +33,12 @@ inline std::vector<LayoutOf> layouts_of(const Graph& graph) {
         }
     }
     return layouts;
+}
+
+/// The bounds of the node type whose nodes are the layout's rows.
+inline std::span<const std::uint64_t> row_bounds(const Graph& graph, const LayoutOf& where) {
+    const std::uint32_t type = where.layout.rows_are_destinations ? where.relation.dst_type : where.relation.src_type;
+    return graph.node_types[type].bounds;
 }
 
 struct ColumnOf {

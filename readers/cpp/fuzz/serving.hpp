@@ -1,0 +1,84 @@
+// Checks lookups, rows and gathers against whole arrays, which the reader gets by another way.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <gformat/reader.hpp>
+
+#include "promises.hpp"
+
+namespace gformat::fuzz {
+
+inline void exercise_id(const File& file, const NodeType& type, std::uint64_t node, bool valid) {
+    const std::string id = file.id(type, node);
+    const auto found = file.find(type, id);
+    promise(!found || file.id(type, *found) == id, "a node that is found has the id");
+    // With `order`, rule I9 does not look for a repeated id in a part.
+    promise(!valid || found.has_value() || !detail::all_present(file.graph()), "a node's id is found");
+    const auto other = file.find(type, id + "1");
+    promise(!other || file.id(type, *other) == id + "1", "a node that is found has the id");
+}
+
+inline void exercise_gather(const File& file, const NodeType& type, const Column& column, std::uint64_t node) {
+    const auto row = file.gather<std::byte>(column, node);
+    const std::size_t p = detail::range_of(type.bounds, node);
+    const std::uint64_t first = (node - type.bounds[p]) * row.size();
+    promise(row == file.array(column, p).read<std::byte>(first, row.size()), "a gathered row is that of the array");
+}
+
+inline void exercise_nodes(const File& file, const NodeType& type, bool valid) {
+    for (const std::uint64_t node : some_nodes(type.bounds)) {
+        attempt(valid, [&] { exercise_id(file, type, node, valid); });
+        for (const Column& column : type.data) {
+            attempt(valid, [&] { exercise_gather(file, type, column, node); });
+        }
+    }
+}
+
+inline void exercise_row(const File& file, const Layout& layout, std::uint64_t node, std::size_t p) {
+    const Row row = file.row(layout, node);
+    const std::vector<std::uint64_t> neighbors = row.neighbors();
+    for (const std::uint64_t neighbor : neighbors) {
+        promise(neighbor < layout.index_limit, "a neighbour is a node");
+    }
+    if (layout.edge_ids) {
+        for (const std::uint64_t id : row.edge_ids()) {
+            promise(id < layout.edge_id_limit, "an edge id is in range");
+        }
+    }
+    if (layout.weights) {
+        promise(row.weights<std::byte>().size() == row.size() * item_size(layout.weights->dtype), "edges have weights");
+    }
+    for (const Column& column : layout.data) {
+        (void)row.data<std::byte>(column);
+    }
+    std::vector<std::uint64_t> walked;
+    file.for_each_edge(layout, p, [&](std::uint64_t source, std::uint64_t destination) {
+        if (layout.rows_are_destinations && destination == node) {
+            walked.push_back(source);
+        } else if (!layout.rows_are_destinations && source == node) {
+            walked.push_back(destination);
+        }
+    });
+    promise(neighbors == walked, "a row has the node's edges");
+}
+
+inline void exercise_serving(const File& file, bool valid) {
+    const Graph& graph = file.graph();
+    for (const NodeType& type : graph.node_types) {
+        exercise_nodes(file, type, valid);
+    }
+    for (const detail::LayoutOf& where : detail::layouts_of(graph)) {
+        const auto bounds = detail::row_bounds(graph, where);
+        for (const std::uint64_t node : some_nodes(bounds)) {
+            attempt(valid, [&] { exercise_row(file, where.layout, node, detail::range_of(bounds, node)); });
+        }
+    }
+}
+
+} // namespace gformat::fuzz

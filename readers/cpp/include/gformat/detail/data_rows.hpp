@@ -1,0 +1,83 @@
+// Copies rows of weights and of data columns to a caller's memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include <gformat/detail/items.hpp>
+#include <gformat/detail/store.hpp>
+#include <gformat/dtype.hpp>
+#include <gformat/error.hpp>
+#include <gformat/graph.hpp>
+
+namespace gformat::detail {
+
+inline void expect_node(std::uint64_t node, std::uint64_t num_nodes) {
+    if (node >= num_nodes) {
+        fail(Error::Kind::Usage, "there is no node ", node, ": the type has ", num_nodes, " nodes");
+    }
+}
+
+inline void expect_room(std::uint64_t room, std::uint64_t count, std::uint64_t size_of_each) {
+    if (size_of_each != 0 && room / size_of_each < count) {
+        fail(Error::Kind::Usage, "the output has ", room, " bytes, too few for ", count, " rows of ", size_of_each);
+    }
+}
+
+/// Reads the rows of a column, after checking that T suits it.
+class DataRows {
+public:
+    template <class T> static DataRows of(const Store& store, const Column& column) {
+        store.expect_own(column);
+        if (item_size(column.dtype) == 0) {
+            fail(Error::Kind::Unsupported, "the column has the unknown dtype ", static_cast<int>(column.dtype));
+        }
+        if (!std::is_same_v<T, std::byte> && !stands_for<T>(column.dtype)) {
+            fail(Error::Kind::Usage, "the column holds ", schema::EnumNameDType(column.dtype),
+                 ", which is not the type asked for");
+        }
+        return {store, column};
+    }
+
+    /// Room for some rows, within the memory limit.
+    template <class T> [[nodiscard]] std::vector<T> allocate(std::uint64_t count) const {
+        store_->budget().take(count, row_size_);
+        return std::vector<T>(count * row_size_ / sizeof(T));
+    }
+
+    /// Copies `count` rows of a partition, from row `first` on, which it has to have.
+    void copy(std::size_t p, std::uint64_t first, std::uint64_t count, std::span<std::byte> out) const {
+        expect_room(out.size(), count, row_size_);
+        if (count > 0) {
+            Items(*store_, *column_, p).copy(first * row_size_, out.first(count * row_size_));
+        }
+    }
+
+    /// Copies the row of each node.
+    void gather(std::span<const std::uint64_t> nodes, std::span<std::byte> out) const {
+        if (column_->name.empty() || column_->places.rows.per != RowCounts::Per::Node) {
+            fail(Error::Kind::Usage, "only the data of a node type can be gathered");
+        }
+        expect_room(out.size(), nodes.size(), row_size_);
+        const Shape bounds = column_->places.rows.bounds;
+        for (const std::uint64_t node : nodes) {
+            expect_node(node, bounds.back());
+            const std::size_t p = range_of(bounds, node);
+            Items(*store_, *column_, p).copy((node - bounds[p]) * row_size_, out.first(row_size_));
+            out = out.subspan(row_size_);
+        }
+    }
+
+private:
+    DataRows(const Store& store, const Column& column)
+        : store_(&store), column_(&column), row_size_(num_items(column.row_shape) * item_size(column.dtype)) {}
+
+    const Store* store_;
+    const Column* column_;
+    std::uint64_t row_size_;
+};
+
+} // namespace gformat::detail

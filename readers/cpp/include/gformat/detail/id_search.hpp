@@ -1,0 +1,221 @@
+// Original ids, both ways, straight from the file.
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <gformat/detail/data_rows.hpp>
+#include <gformat/detail/id_invariants.hpp>
+#include <gformat/detail/id_sorting.hpp>
+#include <gformat/detail/items.hpp>
+#include <gformat/detail/store.hpp>
+
+namespace gformat::detail {
+
+/// The number that a text spells as rule I8 asks, if T can hold it.
+template <class T> std::optional<T> parse_decimal(std::string_view text) {
+    T number{};
+    if (!is_decimal(text) || std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc()) {
+        return std::nullopt;
+    }
+    return number;
+}
+
+/// The first number from `low` up to `high` for which `is_before` is false, or `high`.
+template <class IsBefore> std::uint64_t bisect(std::uint64_t low, std::uint64_t high, IsBefore is_before) {
+    while (low < high) {
+        const std::uint64_t middle = low + (high - low) / 2;
+        if (is_before(middle)) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+/// The ids of one node type. Threads may share it.
+class IdSearch {
+public:
+    IdSearch(const Store& store, const NodeType& type) : store_(&store), type_(&type) {
+        if (!type.ids || !type.ids->values) {
+            return;
+        }
+        for (std::size_t p = 0; p + 1 < type.bounds.size(); ++p) {
+            if (store.stores(*type.ids->values, p)) {
+                stored_partitions_.push_back(p);
+                num_stored_ += type.bounds[p + 1] - type.bounds[p];
+            }
+        }
+    }
+
+    [[nodiscard]] const NodeType& type() const { return *type_; }
+
+    [[nodiscard]] std::string id(std::uint64_t node) const {
+        expect_node(node, type_->num_nodes);
+        if (!type_->ids) {
+            return std::to_string(node);
+        }
+        if (known_kind() != IdKind::Integer) {
+            std::string scratch;
+            const std::string_view text = text_of(node, scratch);
+            check_id_text(*type_, node, text);
+            return std::string(text);
+        }
+        if (type_->ids->values->dtype == DType::Int64) {
+            return std::to_string(integer_of<std::int64_t>(node));
+        }
+        return std::to_string(integer_of<std::uint64_t>(node));
+    }
+
+    [[nodiscard]] std::optional<std::uint64_t> find(std::string_view id) const {
+        if (!type_->ids) {
+            const auto node = parse_decimal<std::uint64_t>(id);
+            return node && *node < type_->num_nodes ? node : std::nullopt;
+        }
+        const IdKind kind = known_kind();
+        std::string scratch;
+        if (kind == IdKind::Text) {
+            return search([&](std::uint64_t node) { return text_of(node, scratch).compare(id); });
+        }
+        if (!is_decimal(id)) {
+            return std::nullopt;
+        }
+        if (kind == IdKind::Decimal) {
+            return search([&](std::uint64_t node) { return compare_decimals(text_of(node, scratch), id); });
+        }
+        if (type_->ids->values->dtype == DType::Int64) {
+            return find_integer<std::int64_t>(id);
+        }
+        return find_integer<std::uint64_t>(id);
+    }
+
+private:
+    using Found = std::optional<std::uint64_t>;
+
+    static int compare_decimals(std::string_view a, std::string_view b) {
+        if (a == b) {
+            return 0;
+        }
+        return decimal_less(a, b) ? -1 : 1;
+    }
+
+    [[nodiscard]] IdKind known_kind() const {
+        if (!type_->ids->values) {
+            fail(Error::Kind::Unsupported, "the id map of ", Quoted{type_->name}, " has the unknown kind ",
+                 static_cast<int>(type_->ids->kind));
+        }
+        return type_->ids->kind;
+    }
+
+    template <class T> [[nodiscard]] T integer_of(std::uint64_t node) const {
+        const std::size_t p = range_of(type_->bounds, node);
+        return Items(*store_, *type_->ids->values, p).item<T>(node - type_->bounds[p]);
+    }
+
+    [[nodiscard]] std::string_view text_of(std::uint64_t node, std::string& scratch) const {
+        const std::size_t p = range_of(type_->bounds, node);
+        const std::uint64_t row = node - type_->bounds[p];
+        const Items offsets(*store_, *type_->ids->offsets, p);
+        const Items values(*store_, *type_->ids->values, p);
+        const auto start = offsets.item<std::uint64_t>(row);
+        const auto end = offsets.item<std::uint64_t>(row + 1);
+        if (start >= end || end > values.num_rows()) {
+            refuse("I7", offsets.key(), " does not rise within the values at item ", row);
+        }
+        require(end - start <= max_id_size, "I8", "node ", node, " of ", Quoted{type_->name}, " has an overlong id");
+        return values.text(start, end - start, scratch);
+    }
+
+    template <class T> [[nodiscard]] Found find_integer(std::string_view id) const {
+        const std::optional<T> wanted = parse_decimal<T>(id);
+        if (!wanted) {
+            return std::nullopt;
+        }
+        return search([&](std::uint64_t node) { return integer_of<T>(node) <=> *wanted; });
+    }
+
+    /// compare(node) is below, at or above 0 as the node's id is below, at or above the wanted one.
+    template <class Compare> [[nodiscard]] Found search(Compare compare) const {
+        if (!type_->ids->order) {
+            return search_in_node_order(compare);
+        }
+        if (num_stored_ == type_->num_nodes) {
+            return search_ranks(compare, [&](std::uint64_t rank) { return node_in_order(rank); });
+        }
+        const std::vector<std::uint64_t>& nodes = stored_nodes_by_id();
+        const Found found = search_ranks(compare, [&](std::uint64_t rank) { return nodes[rank]; });
+        if (!found) {
+            fail_not_stored();
+        }
+        return found;
+    }
+
+    template <class Compare, class NodeAt> [[nodiscard]] Found search_ranks(Compare compare, NodeAt node_at) const {
+        const std::uint64_t rank = bisect(0, num_stored_, [&](std::uint64_t at) { return compare(node_at(at)) < 0; });
+        if (rank == num_stored_ || compare(node_at(rank)) != 0) {
+            return std::nullopt;
+        }
+        return node_at(rank);
+    }
+
+    template <class Compare> [[nodiscard]] Found search_in_node_order(Compare compare) const {
+        const Shape bounds = type_->bounds;
+        const auto last_is_below = [&](std::size_t p) { return compare(bounds[p + 1] - 1) < 0; };
+        const auto next = std::partition_point(stored_partitions_.begin(), stored_partitions_.end(), last_is_below);
+        std::uint64_t first_above = type_->num_nodes;
+        if (next != stored_partitions_.end()) {
+            const std::size_t p = *next;
+            first_above = bisect(bounds[p], bounds[p + 1] - 1, [&](std::uint64_t node) { return compare(node) < 0; });
+            if (compare(first_above) == 0) {
+                return first_above;
+            }
+        }
+        // The id would lie just before `first_above`. That it is not there is known only if that node is stored too.
+        if (first_above > 0 && !store_->stores(*type_->ids->values, range_of(bounds, first_above - 1))) {
+            fail_not_stored();
+        }
+        return std::nullopt;
+    }
+
+    [[nodiscard]] std::uint64_t node_in_order(std::uint64_t rank) const {
+        const std::size_t p = range_of(type_->bounds, rank);
+        const Items order(*store_, *type_->ids->order, p);
+        const auto node = order.item<std::uint64_t>(rank - type_->bounds[p]);
+        if (node >= type_->num_nodes) {
+            refuse("I9", order.key(), " lists something that is not a node");
+        }
+        return node;
+    }
+
+    /// `order` is cut by rank, not by node, so the pieces in some parts are of no use for finding their own nodes.
+    /// The first search sorts those.
+    [[nodiscard]] const std::vector<std::uint64_t>& stored_nodes_by_id() const {
+        const std::lock_guard lock(sorting_);
+        if (sorted_nodes_.size() != num_stored_) {
+            sorted_nodes_ = sort_nodes_by_id(*store_, *type_, stored_partitions_);
+        }
+        return sorted_nodes_;
+    }
+
+    [[noreturn]] void fail_not_stored() const {
+        fail(Error::Kind::NotStored, "no ", Quoted{type_->name},
+             " here has that id, but a partition that is not stored may have it; open the other parts too");
+    }
+
+    const Store* store_;
+    const NodeType* type_;
+    std::vector<std::size_t> stored_partitions_;
+    std::uint64_t num_stored_ = 0;
+    mutable std::mutex sorting_;
+    mutable std::vector<std::uint64_t> sorted_nodes_;
+};
+
+} // namespace gformat::detail

@@ -1,0 +1,95 @@
+// Reads a few items of a column at a time, at a cost that does not grow with the array.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include <gformat/detail/store.hpp>
+#include <gformat/dtype.hpp>
+#include <gformat/error.hpp>
+#include <gformat/graph.hpp>
+
+namespace gformat::detail {
+
+/// One partition of a column. Raw bytes are taken from the map unverified, and compressed ones from the store's cache.
+/// The caller keeps each read inside the array.
+class Items {
+public:
+    Items(const Store& store, const Column& column, std::size_t p)
+        : cache_(&store.cache()), located_(store.locate(column, p)),
+          segment_(located_.part.names.segment(located_.name)) {
+        if (segment_ == nullptr) {
+            return;
+        }
+        if (segment_->codec() == Codec::Raw) {
+            raw_ = located_.part.file.subspan(segment_->offset(), segment_->size());
+        } else if (!is_zstd(segment_->codec())) {
+            fail(Error::Kind::Unsupported, "the array ", key(), " has the unknown codec ",
+                 static_cast<int>(segment_->codec()));
+        }
+    }
+
+    [[nodiscard]] Quoted key() const { return {located_.part.names.key(located_.name)}; }
+    [[nodiscard]] std::uint64_t num_rows() const { return located_.part.names.shape(located_.name).front(); }
+
+    void copy(std::uint64_t offset, std::span<std::byte> out) const {
+        if (out.empty()) {
+            return;
+        }
+        if (raw_.empty()) {
+            cache_->copy({located_.part.file, *segment_}, offset, out);
+        } else {
+            std::memcpy(out.data(), raw_.subspan(offset, out.size()).data(), out.size());
+        }
+    }
+
+    template <class T> [[nodiscard]] T item(std::uint64_t i) const {
+        T value{};
+        copy(i * sizeof(T), std::as_writable_bytes(std::span(&value, 1)));
+        return value;
+    }
+
+    /// An item of Int32 or Int64, where a negative one comes out at 2^63 or above and so fails any bound.
+    [[nodiscard]] std::uint64_t index(std::uint64_t i) const {
+        if (located_.name.dtype() == DType::Int32) {
+            return static_cast<std::uint64_t>(item<std::int32_t>(i));
+        }
+        return item<std::uint64_t>(i);
+    }
+
+    /// Fills `out` as index() would, from item `first` on.
+    void indexes(std::uint64_t first, std::span<std::uint64_t> out) const {
+        const std::span<std::byte> bytes = std::as_writable_bytes(out);
+        if (located_.name.dtype() != DType::Int32) {
+            copy(8 * first, bytes);
+            return;
+        }
+        // The narrow items go to the front of `out`. Widening from the last to the first overwrites none too soon.
+        copy(4 * first, bytes.first(4 * out.size()));
+        for (std::size_t i = out.size(); i > 0; --i) {
+            out[i - 1] = static_cast<std::uint64_t>(load<std::int32_t>(bytes, 4 * (i - 1)));
+        }
+    }
+
+    /// Some bytes as text: in place where the array is raw, else in `scratch`.
+    [[nodiscard]] std::string_view text(std::uint64_t offset, std::uint64_t size, std::string& scratch) const {
+        if (!raw_.empty()) {
+            return as_text(raw_.subspan(offset, size));
+        }
+        scratch.resize(size);
+        copy(offset, std::as_writable_bytes(std::span(scratch)));
+        return scratch;
+    }
+
+private:
+    BlockCache* cache_;
+    Located located_;
+    const Segment* segment_; // null for rows of no items
+    Bytes raw_;              // empty unless the segment is raw
+};
+
+} // namespace gformat::detail
