@@ -22,38 +22,59 @@ from gformat._jit.intrinsics import (
     trailing_zeros,
 )
 
+LINE_BYTES = 64
+LINE_WORDS = 16
+_SLOTS = 8  # in a line
+_NUMBER_OFFSET = 4 * _SLOTS  # bytes from a slot's key to its number
+_KEYS_AHEAD = 64
+
 
 @inline
 def _home(key: int, lines: int) -> int:
+    """The line at which the search for a key starts."""
     word = np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)
-    return np.int64(multiply_high((word ^ word >> np.uint64(32)) * np.uint64(0xBF58476D1CE4E5B9), np.uint64(lines)))
+    word = (word ^ word >> np.uint64(32)) * np.uint64(0xBF58476D1CE4E5B9)
+    return np.int64(multiply_high(word, np.uint64(lines)))
+
+
+@inline
+def _matching_or_free(line: int, key: int) -> int:
+    """A bit for each slot of the line at an address that has the key's lower 32 bits, or is free."""
+    matching = equal_lanes(line, np.uint32(key))
+    free = equal_lanes(line, np.uint32(0)) >> _SLOTS
+    return (matching | free) & 0xFF
 
 
 @kernel
 def probe(slots: Array, keys: Array, count: int, wide: bool, given: Array, insert: bool, numbers: Array) -> int:
     """Finds the number of each given key, or -1. With `insert`, a new key gets the next one. Returns the new count."""
-    last, lines, base = len(given) - 1, len(slots) // 16, address_of(slots)
+    last = len(given) - 1
+    lines = len(slots) // LINE_WORDS
+    base = address_of(slots)
     for i in range(len(given)):
-        prefetch(base + 64 * _home(given[np.uint64(min(i + 64, last))], lines))
+        coming = given[np.uint64(min(i + _KEYS_AHEAD, last))]
+        prefetch(base + LINE_BYTES * _home(coming, lines))
         key = given[i]
-        line, passed = _home(key, lines), 0
+        line = _home(key, lines)
+        others = 0  # the slots of this line whose keys differ from this one in their upper bits alone
         while True:
-            start = base + 64 * line
-            found = (equal_lanes(start, np.uint32(key)) | equal_lanes(start, np.uint32(0)) >> 8) & 255 & ~passed
+            start = base + LINE_BYTES * line
+            found = _matching_or_free(start, key) & ~others
             if not found:
-                line, passed = (line + 1 if line + 1 < lines else 0), 0
+                line = line + 1 if line + 1 < lines else 0
+                others = 0
                 continue
             slot = start + 4 * np.int64(trailing_zeros(np.uint64(found)))
-            number = np.int64(load(slot + 32, np.uint32)) - 1
+            number = np.int64(load(slot + _NUMBER_OFFSET, np.uint32)) - 1
             if not wide or number < 0 or keys[np.uint64(number)] == key:
                 break
-            passed |= found & -found
+            others |= found & -found  # the lowest bit
         if insert:  # without a branch, since new and known keys come in no pattern
             new = number < 0
             number = either(new, count, number)
             store(slot, np.uint32(key))
-            store(slot + 32, np.uint32(number + 1))
-            keys[np.uint64(count)] = key
-            count += new
+            store(slot + _NUMBER_OFFSET, np.uint32(number + 1))
+            keys[np.uint64(count)] = key  # the next new key overwrites a known one
+            count += np.int64(new)
         numbers[i] = number
     return count

@@ -3,125 +3,137 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from gformat._arguments import one_of
-from gformat._arrays import Array, DType, as_array
-from gformat._draws.table_kernels import probe
+from gformat._arrays import Array, ArrayLike, DType, as_array, as_int64
+from gformat._draws.numbering import Numbering
 from gformat.errors import NotFoundError, UsageError
 
-_MAX_KEYS = 2**32 - 2
-_STEP = 1 << 20  # keys inserted at once, so that many repeats do not make a large table
-_UPDATES = {"add": np.add, "min": np.minimum, "max": np.maximum}
+Update = Literal["assign", "add", "min", "max"]
+_COMBINATIONS = {"add": np.add, "min": np.minimum, "max": np.maximum}
 
 
-def as_keys(values: Any) -> Array:
+def as_keys(values: ArrayLike) -> Array:
     keys = as_array(values)
-    if keys.size and (keys.dtype.kind not in "iu" or (keys.dtype == np.uint64 and int(keys.max()) >> 63)):
-        raise UsageError(f"keys must be integers that fit int64, but have the dtype {keys.dtype}")
-    return np.require(keys, np.int64, ["C", "W"])
+    if keys.size:
+        too_large = keys.dtype == np.uint64 and int(keys.max()) >= 2**63
+        if too_large or keys.dtype.kind not in "iu":
+            raise UsageError(f"keys must be integers that fit int64, but have the dtype {keys.dtype}")
+    return as_int64(keys)
+
+
+def _is_wide(keys: Array) -> bool:
+    """Whether any key has one of its upper 32 bits set."""
+    return int(np.bitwise_or.reduce(keys, axis=None)) >> 32 != 0
 
 
 class OrderedSet:
-    """Integers in the order of their first insertion. A key's place in that order is its number."""
+    """Integers in the order of their first insertion. A key's place in that order is its number.
 
-    def __init__(self, keys: Any = ()) -> None:
-        self._keys, self._slots = np.empty(1, np.int64), _free_slots(1)
-        self._count, self._wide = 0, False
+    Methods take an array of keys of any shape, and give an array of that shape.
+
+    >>> from gformat.ops import OrderedSet
+    >>> nodes = OrderedSet([70, 30])
+    >>> nodes.insert([30, 50, 70, 50])
+    array([1, 2, 0, 2])
+    >>> nodes.keys()
+    array([70, 30, 50])
+    """
+
+    def __init__(self, keys: ArrayLike = ()) -> None:
+        self._numbering = Numbering()
         self.insert(keys)
 
     def __len__(self) -> int:
-        return self._count
+        return len(self._numbering)
 
     def __iter__(self) -> Iterator[int]:
-        return iter(self._keys[: self._count].tolist())
+        return iter(self._numbering.keys.tolist())
 
-    def __contains__(self, key: Any) -> bool:
-        return bool(self.index(key) >= 0)
+    def __contains__(self, key: ArrayLike) -> bool:
+        return bool(self.contains(key))
 
     def __repr__(self) -> str:
         return f"OrderedSet({self.keys()})"
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return self._keys[: self._count].astype(dtype or np.int64)
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        return np.array(self._numbering.keys, dtype)
 
     def keys(self) -> Array:
-        return np.asarray(self)
+        """A copy of the keys, in the order of their numbers."""
+        return self._numbering.keys.copy()
 
-    def insert(self, keys: Any) -> Array:
+    def insert(self, keys: ArrayLike) -> Array:
         """Adds those that are new, and returns the number of each."""
         given = as_keys(keys)
-        self._wide = self._wide or _is_wide(given)
-        return self._insert(given.ravel()).reshape(given.shape)
+        self._numbering.wide = self._numbering.wide or _is_wide(given)
+        return self._numbering.insert(given.ravel()).reshape(given.shape)
 
-    def index(self, keys: Any) -> Array:
+    def index(self, keys: ArrayLike) -> Array:
         """The number of each key, or -1."""
         given = as_keys(keys)
-        numbers = np.empty(given.size, np.int64)
-        probe(self._slots, self._keys, self._count, self._wide or _is_wide(given), given.ravel(), False, numbers)
-        return numbers.reshape(given.shape)
+        return self._numbering.find(given.ravel(), _is_wide(given)).reshape(given.shape)
 
-    def contains(self, keys: Any) -> Array:
+    def contains(self, keys: ArrayLike) -> Array:
+        """Whether each key is in the set."""
         return self.index(keys) >= 0
-
-    def _insert(self, keys: Array) -> Array:
-        """For flat int64 keys, where the caller has set `_wide` if any needs more than 32 bits."""
-        numbers = np.empty(len(keys), np.int64)
-        for start in range(0, len(keys), _STEP):
-            given = keys[start : start + _STEP]
-            self._reserve(self._count + len(given))
-            self._count = probe(self._slots, self._keys, self._count, self._wide, given, True, numbers[start:])
-        return numbers
-
-    def _reserve(self, count: int) -> None:
-        if count < len(self._keys):
-            return
-        if count > _MAX_KEYS:
-            raise UsageError(f"a set or table holds at most {_MAX_KEYS} keys")
-        old, room = self._keys[: self._count], max(count + 1, 2 * self._count)
-        self._keys, self._slots = np.empty(room, np.int64), _free_slots(room)
-        probe(self._slots, self._keys, 0, self._wide, old, True, np.empty(len(old), np.int64))
-
-
-def _free_slots(room: int) -> Array:
-    """Half as many again as there is room for keys, in whole cache lines."""
-    words = np.zeros(16 * (room * 3 // 16 + 2), np.uint32)
-    return words[-words.ctypes.data % 64 // 4 :][: len(words) - 16]
-
-
-def _is_wide(keys: Array) -> bool:
-    return bool(keys.size) and bool(int(np.bitwise_or.reduce(keys, axis=None)) >> 32)
 
 
 class PairSet:
-    """A set of pairs of integers of any size, numbered by first appearance."""
+    """A set of pairs of integers of any size, numbered by first appearance.
 
-    def __init__(self, first: Any, second: Any) -> None:
+    Each side is numbered first, which makes it fit 32 bits, so that a pair fits one key.
+    """
+
+    def __init__(self, first: ArrayLike, second: ArrayLike) -> None:
         if np.shape(first) != np.shape(second):
             raise UsageError("pairs must be two arrays of one length: (sources, destinations)")
-        self._firsts, self._seconds, self._pairs = OrderedSet(), OrderedSet(), OrderedSet()
+        self._firsts = OrderedSet()
+        self._seconds = OrderedSet()
+        self._pairs = OrderedSet()
         self.numbers = self._pairs.insert(self._firsts.insert(first) << 32 | self._seconds.insert(second))
 
     def contains(self, first: Array, second: Array) -> Array:
-        a, b = self._firsts.index(first), self._seconds.index(second)
-        return (a >= 0) & (b >= 0) & self._pairs.contains(a << 32 | b)
+        upper = self._firsts.index(first)
+        lower = self._seconds.index(second)
+        return (upper >= 0) & (lower >= 0) & self._pairs.contains(upper << 32 | lower)
 
 
 def _check_range(values: Array, dtype: DType) -> None:
-    """NumPy would wrap an integer that does not fit."""
-    if values.size and values.dtype.kind in "iu" and dtype.kind in "iub" and not np.can_cast(values.dtype, dtype):
-        low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-        for value in (int(values.min()), int(values.max())):
-            if not low <= value <= high:
-                raise UsageError(f"the table holds {dtype}, from {low} to {high}, but a value is {value}")
+    """NumPy would cut a float short, and wrap an integer that does not fit."""
+    if not values.size or dtype.kind == "f":
+        return
+    if values.dtype.kind == "f":
+        raise UsageError(f"the table holds {dtype}, so values of {values.dtype} would be cut short")
+    if values.dtype.kind not in "iu" or dtype.kind not in "iub" or np.can_cast(values.dtype, dtype):
+        return
+    low = 0
+    high = 1
+    if dtype.kind != "b":
+        low = np.iinfo(dtype).min
+        high = np.iinfo(dtype).max
+    for value in (int(values.min()), int(values.max())):
+        if not low <= value <= high:
+            raise UsageError(f"the table holds {dtype}, from {low} to {high}, but a value is {value}")
 
 
 class HashTable:
-    """Integer keys to values of one dtype and shape, in the order of insertion."""
+    """Integer keys to values of one dtype and shape, in the order of insertion.
 
-    def __init__(self, dtype: Any = np.float64, shape: tuple[int, ...] = ()) -> None:
+    `table[keys]` gives a value for each key, and raises `NotFoundError` where one is missing.
+
+    >>> from gformat.ops import HashTable
+    >>> visits = HashTable(np.int64)
+    >>> visits.update([7, 3, 7], 1, "add")
+    >>> visits.get([3, 5, 7])
+    array([1, 0, 2])
+    """
+
+    def __init__(self, dtype: DTypeLike = np.float64, shape: tuple[int, ...] = ()) -> None:
         self._set = OrderedSet()
         self._values = np.zeros((0, *shape), dtype)
         self._live = np.zeros(0, bool)  # a deleted key keeps its place until half are deleted
@@ -133,70 +145,95 @@ class HashTable:
     def __iter__(self) -> Iterator[int]:
         return iter(self.keys().tolist())
 
-    def __contains__(self, key: Any) -> bool:
+    def __contains__(self, key: ArrayLike) -> bool:
         return bool(self.contains(key))
 
-    def __getitem__(self, keys: Any) -> Array:
+    def __getitem__(self, keys: ArrayLike) -> Array:
         numbers = self._numbers(keys)
-        if (numbers < 0).any():
-            raise NotFoundError(f"the table lacks keys such as {as_keys(keys)[numbers < 0][:3].tolist()}")
+        missing = numbers < 0
+        if missing.any():
+            raise NotFoundError(f"the table lacks keys such as {as_keys(keys)[missing][:3].tolist()}")
         return self._values.take(numbers, axis=0)
 
     def keys(self) -> Array:
+        """A copy of the keys, in the order of insertion."""
         return self._set.keys()[self._live[: len(self._set)]]
 
     def values(self) -> Array:
+        """A copy of the values, in the order of `keys`."""
         return self._values[self._live]
 
     def items(self) -> Iterator[tuple[int, Any]]:
+        """Each key with its value, as Python objects."""
         return zip(self, self.values().tolist())
 
-    def contains(self, keys: Any) -> Array:
+    def contains(self, keys: ArrayLike) -> Array:
+        """Whether each key is in the table."""
         return self._numbers(keys) >= 0
 
-    def get(self, keys: Any, default: Any = 0) -> Array:
+    def get(self, keys: ArrayLike, default: ArrayLike = 0) -> Array:
+        """The value of each key, or `default` where it is missing."""
         numbers = self._numbers(keys)
+        found = numbers >= 0
         values = np.full(numbers.shape + self._values.shape[1:], default, self._values.dtype)
-        values[numbers >= 0] = self._values[numbers[numbers >= 0]]
+        values[found] = self._values[numbers[found]]
         return values
 
-    def update(self, keys: Any, values: Any, op: str = "assign") -> None:
+    def update(self, keys: ArrayLike, values: ArrayLike, op: Update = "assign") -> None:
         """Applies "assign", "add", "min" or "max" for each key in turn, repeats included. A new key is assigned."""
-        one_of("op", op, ("assign", *_UPDATES))
-        keys, values = as_keys(keys).ravel(), as_array(values)
-        if values.size and values.dtype.kind == "f" and self._values.dtype.kind != "f":
-            raise UsageError(f"the table holds {self._values.dtype}, so values of {values.dtype} would be cut short")
-        _check_range(values, self._values.dtype)
-        try:
-            values = np.broadcast_to(values.astype(self._values.dtype), (len(keys), *self._values.shape[1:]))
-        except ValueError:
-            raise UsageError(f"{len(keys)} keys cannot take values of the shape {values.shape}") from None
-        numbers = self._set.insert(keys)
-        if (extra := len(self._set) - len(self._live)) > 0:
-            padding = [(0, max(extra, len(self._live)))] + [(0, 0)] * (self._values.ndim - 1)
-            self._values, self._live = np.pad(self._values, padding), np.pad(self._live, padding[0])
+        one_of("op", op, ("assign", *_COMBINATIONS))
+        flat = as_keys(keys).ravel()
+        given = self._per_key(as_array(values), len(flat))
+        numbers = self._set.insert(flat)
+        self._make_room()
         distinct = OrderedSet()
-        ranks, places = distinct.insert(numbers), np.arange(len(keys))
-        chosen = np.full(len(distinct), -1 if op == "assign" else len(keys))  # each key's last, or first, place
-        (np.maximum if op == "assign" else np.minimum).at(chosen, ranks, places)
+        ranks = distinct.insert(numbers)
         new = ~self._live[distinct.keys()]
-        chosen = chosen if op == "assign" else chosen[new]
-        self._values[numbers[chosen]] = values[chosen]
-        if op != "assign":
-            rest = np.delete(places, chosen)
-            _UPDATES[op].at(self._values, numbers[rest], values[rest])
+        places = np.arange(len(flat))
+        if op == "assign":
+            lasts = np.zeros(len(distinct), np.int64)
+            np.maximum.at(lasts, ranks, places)
+            self._values[numbers[lasts]] = given[lasts]
+        else:
+            firsts = np.full(len(distinct), len(flat))
+            np.minimum.at(firsts, ranks, places)
+            assigned = firsts[new]
+            self._values[numbers[assigned]] = given[assigned]
+            rest = np.delete(places, assigned)
+            _COMBINATIONS[op].at(self._values, numbers[rest], given[rest])
         self._live[numbers] = True
         self._count += int(new.sum())
 
-    def delete(self, keys: Any) -> None:
+    def delete(self, keys: ArrayLike) -> None:
         """Removes those of the keys that are there."""
         numbers = np.unique(self._numbers(keys))
-        self._live[numbers[numbers >= 0]] = False
-        self._count -= int((numbers >= 0).sum())
+        numbers = numbers[numbers >= 0]
+        self._live[numbers] = False
+        self._count -= len(numbers)
         if 2 * self._count < len(self._set):
-            self._set, self._values = OrderedSet(self.keys()), self.values()
+            self._set = OrderedSet(self.keys())
+            self._values = self.values()
             self._live = np.ones(self._count, bool)
 
-    def _numbers(self, keys: Any) -> Array:
+    def _per_key(self, values: Array, count: int) -> Array:
+        _check_range(values, self._values.dtype)
+        try:
+            return np.broadcast_to(values.astype(self._values.dtype), (count, *self._values.shape[1:]))
+        except ValueError:
+            raise UsageError(f"{count} keys cannot take values of the shape {values.shape}") from None
+
+    def _make_room(self) -> None:
+        """For a value of every key in the set. The room at least doubles, so that growing takes linear time."""
+        lacking = len(self._set) - len(self._live)
+        if lacking <= 0:
+            return
+        extra = max(lacking, len(self._live))
+        self._values = np.concatenate([self._values, np.zeros((extra, *self._values.shape[1:]), self._values.dtype)])
+        self._live = np.concatenate([self._live, np.zeros(extra, bool)])
+
+    def _numbers(self, keys: ArrayLike) -> Array:
+        """As `OrderedSet.index`, with -1 for deleted keys too."""
         numbers = self._set.index(keys)
-        return np.where(self._live[numbers], numbers, -1) if len(self._live) else numbers
+        if not len(self._live):
+            return numbers
+        return np.where(self._live[numbers], numbers, -1)

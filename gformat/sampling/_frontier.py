@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from gformat._arrays import Array
-from gformat._draws.tables import OrderedSet
+from gformat._draws.numbering import Numbering
 from gformat.errors import UsageError
 from gformat.sampling._batch import SampledNodes
 
@@ -19,10 +19,9 @@ class Reached:
                 f"{num_subgraphs} disjoint subgraphs of {num_nodes} nodes need more than 63 bits; use smaller batches"
             )
         self._base, self._disjoint = max(num_nodes, 1), subgraphs is not None
-        self._set = OrderedSet()
-        self._set._wide = num_nodes * num_subgraphs > 2**32
+        self._set = Numbering(wide=num_nodes * num_subgraphs > 2**32)
         self._seeds = self._keys(seeds, subgraphs)
-        numbers = self._set._insert(self._seeds)
+        numbers = self._set.insert(self._seeds)
         self._distinct_seeds = len(self._set)
         self._repeats = len(seeds) - len(self._set)
         self._firsts = np.unique(numbers, return_index=True)[1] if self._repeats else numbers
@@ -42,15 +41,15 @@ class Reached:
 
     def add(self, nodes: Array, subgraphs: Array | None) -> Array:
         """The place of each node."""
-        return self._places(self._set._insert(self._keys(nodes, subgraphs)))
+        return self._places(self._set.insert(self._keys(nodes, subgraphs)))
 
     def find(self, nodes: Array, subgraphs: Array | None) -> Array:
         """The place of each node, or -1."""
-        return self._places(self._set.index(self._keys(nodes, subgraphs)))
+        return self._places(self._set.find(self._keys(nodes, subgraphs)))
 
     def between(self, start: int, stop: int) -> tuple[Array, Array | None]:
         """The nodes at some places, with their subgraphs."""
-        later = self._set._keys[max(start, len(self._seeds)) - self._repeats : max(stop - self._repeats, 0)]
+        later = self._set.keys[max(start, len(self._seeds)) - self._repeats : max(stop - self._repeats, 0)]
         keys = np.concatenate([self._seeds[start:stop], later])
         return (keys % self._base, keys // self._base) if self._disjoint else (keys, None)
 
