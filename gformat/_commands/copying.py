@@ -1,107 +1,196 @@
-"""Carries the arrays of an existing file over to a new header: in place for an update, or copied for a part."""
+"""Carries the arrays of existing files over to a new header: in place for an update, or copied for a part."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import bisect
+import contextlib
+import copy
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import xxhash
 
+from gformat._arguments import PathLike
 from gformat._arrays import Array
 from gformat._container import dtypes, preamble
-from gformat._container.header import ABSENT_BLOB_PREFIX, NONE, Header, decode_header
+from gformat._container.header import ABSENT_BLOB_PREFIX, NONE, Column, Header, Layout, NodeType, decode_header
+from gformat._container.listing import graph_files
 from gformat._container.output import Output
 from gformat._container.reader import Container, Segment
 from gformat._container.storage import Storage
-from gformat._container.stored_array import WINDOW_BYTES
+from gformat._container.transfers import Move, Read, copy_segments
 from gformat._container.writer import ContainerWriter, header_space
-from gformat._jit.threads import thread_map
-from gformat.errors import FormatError
+from gformat._graph.parts import Parts, partition_mask
+from gformat.errors import FormatError, MissingPartitionError
+
+_ALIGNMENT_FIELD_ROOM = 16  # a header gains its `segment_alignment` only when it is written
 
 
-def editable_header(container: Container) -> Header:
+class Original:
+    """One file, or several parts of a graph, as a single header. The names of each file follow those of the last."""
+
+    def __init__(self, containers: Sequence[Container]) -> None:
+        self.containers = containers
+        first = containers[0]
+        self.graph_id = first.header.graph_id or xxhash.xxh3_128_hexdigest(first.header_bytes)
+        self.segment_alignment = math.gcd(*(container.header.segment_alignment for container in containers))
+        self.blobs: dict[str, int] = {}  # the name of each stored blob
+        self._first_names = [0, *itertools.accumulate(len(container.header.names) for container in containers)]
+        self._header = _editable_header(first)
+        absent_blobs: set[str] = set()
+        for container, first_name in zip(containers, self._first_names):
+            for key, name in container.header.blobs().items():
+                self.blobs.setdefault(key, first_name + name)
+            absent_blobs.update(container.header.blobs(ABSENT_BLOB_PREFIX))
+            if container is not first:
+                self._include(container, first_name)
+        self.absent_blobs = absent_blobs - set(self.blobs)
+
+    def _include(self, container: Container, first_name: int) -> None:
+        other = _editable_header(container)
+        other.renumber_names(first_name + np.arange(len(container.header.names)))
+        self._header.present = self._header.present | other.present
+        for owner, other_owner in zip(self._header.owners(), other.owners()):
+            _fill_gaps(owner, other_owner, container.name)
+
+    def header(self) -> Header:
+        """A copy to edit. It describes the graph, and lists no names or segments of its own."""
+        return copy.deepcopy(self._header)
+
+    def mask(self, partitions: Iterable[int]) -> Array:
+        """Whether each partition is among some, all of which must be stored."""
+        wanted = partition_mask(partitions, len(self._header.present))
+        absent = np.flatnonzero(wanted & ~self._header.present)
+        if len(absent):
+            raise MissingPartitionError(
+                f"{self.containers[0].name}: partition {absent[0]} is not stored here; name the part that holds it too"
+            )
+        return wanted
+
+    def locate(self, name: int) -> tuple[int, int]:
+        """The number of the file that has a name, and the name's number there."""
+        file = bisect.bisect(self._first_names, name) - 1
+        return file, name - self._first_names[file]
+
+    def carry(
+        self, writer: ContainerWriter, header: Header, blobs: Iterable[str], move: Callable[[Container, Segment], int]
+    ) -> None:
+        """Gives the writer the names that a header and some blobs use, and renumbers the header to match.
+
+        `move` lists a segment with the writer, and returns its number there.
+        """
+        names = self.used_names(header, blobs)
+        segments = [self._segment_of(name) for name in names]
+        moved = {}
+        for file, number in sorted(set(segments), key=self._position):
+            moved[file, number] = NONE
+            if number != NONE:
+                moved[file, number] = move(self.containers[file], self.containers[file].segment(number))
+        numbers = np.full(self._first_names[-1], NONE, np.uint32)
+        keys = set()
+        for name, segment in zip(names, segments):
+            key, dtype, shape = self.describe(name)
+            if key in keys:  # another writer may use one key in several parts
+                key = f"arrays/{name}"
+            keys.add(key)
+            numbers[name] = writer.add_name(key, dtype, shape, moved[segment])
+        header.renumber_names(numbers)
+
+    def used_names(self, header: Header, blobs: Iterable[str]) -> list[int]:
+        return sorted({*header.graph_names().tolist(), *(self.blobs[key] for key in blobs)})
+
+    def describe(self, name: int) -> tuple[str, int, tuple[int, ...]]:
+        """A name's key, dtype and shape."""
+        file, number = self.locate(name)
+        header = self.containers[file].header
+        return header.key(number), int(header.names["dtype"][number]), header.shape(number)
+
+    def _segment_of(self, name: int) -> tuple[int, int]:
+        file, number = self.locate(name)
+        return file, int(self.containers[file].header.names["segment"][number])
+
+    def _position(self, segment: tuple[int, int]) -> tuple[int, int]:
+        file, number = segment
+        if number == NONE:
+            return file, 0
+        return file, int(self.containers[file].header.segments["offset"][number])
+
+
+@contextlib.contextmanager
+def open_original(path: PathLike | Sequence[PathLike], storage_options: dict[str, Any] | None) -> Iterator[Original]:
+    parts = Parts(graph_files(path, storage_options), None, "read", storage_options)
+    try:
+        yield Original(parts.containers)
+    finally:
+        for container in parts.containers:
+            container.close()
+
+
+def _editable_header(container: Container) -> Header:
     if features := container.header.required_to_update:
         raise FormatError(f"{container.name} has features that this release would spoil: {features}; upgrade gformat")
-    return decode_header(container.header_bytes)
+    stored = decode_header(container.header_bytes)
+    return Header(stored.present != 0, stored.node_types, stored.relations, stored.metadata, stored.graph_id)
 
 
-def used_names(header: Header, blobs: Iterable[int]) -> list[int]:
-    return sorted({*blobs, *header.graph_names().tolist()})
+def _fill_gaps(owner: NodeType | Layout, other: NodeType | Layout, file_name: str) -> None:
+    """Takes from another part each array that the parts so far lack."""
+    own_data = {column.name: column for column in owner.data}
+    pairs = list(zip(_plain_columns(owner), _plain_columns(other)))
+    for column in other.data:
+        if column.name in own_data:
+            pairs.append((own_data[column.name], column))
+        else:
+            owner.data.append(column)
+    for own, column in pairs:
+        if _form(own) != _form(column):
+            raise FormatError(f"{file_name}: the parts disagree on the dtype or shape of {column.name!r}")
+        own.entries = np.where(own.entries == NONE, column.entries, own.entries)
 
 
-def carry_names(writer: ContainerWriter, header: Header, names: list[int], move: Callable[[int], int]) -> None:
-    """Gives the writer some of a header's names, and renumbers its columns. `move` maps a segment to the writer's."""
-    segments = {NONE: NONE}
-    for old in sorted(set(header.names["segment"][names].tolist()) - {NONE}, key=header.segments["offset"].__getitem__):
-        segments[old] = move(old)
-    numbers = np.full(len(header.names), NONE, np.uint32)
-    for name in names:
-        _, _, segment, _, dtype, _ = header.names[name].item()
-        numbers[name] = writer.add_name(header.key(name), dtype, header.shape(name), segments[segment])
-    header.renumber_names(numbers)
+def _plain_columns(owner: NodeType | Layout) -> list[Column]:
+    data = set(owner.data)
+    return [column for column in owner.columns() if column not in data]
 
 
-def graph_id(container: Container) -> str:
-    return container.header.graph_id or xxhash.xxh3_128_hexdigest(container.header_bytes)
+def _form(column: Column) -> tuple[object, ...]:
+    return column.dtype, column.row_shape, column.partition_numbers().tobytes()
 
 
 def keep_partitions(header: Header, wanted: Array) -> None:
     """Unlists the arrays of all other partitions."""
-    header.present = (header.present != 0) & wanted
+    header.present = header.present & wanted
     for column in header.columns():
         column.entries = np.where(wanted[column.partition_numbers()], column.entries, NONE).astype(np.uint32)
 
 
 def write_part(
-    container: Container,
+    original: Original,
     output: Output,
     header: Header,
-    blobs: Iterable[str],
+    blobs: Sequence[str],
     threads: int | None,
     report: Callable[[int, int], None],
-    have: Callable[[int, int], Array] | None = None,
+    read_earlier: Read | None = None,
 ) -> None:
-    """Writes a file with what an edited header still lists, and some blobs. Every block is checked on the way.
+    """Writes a file with what an edited header still lists, and some blobs. The last three go to `copy_segments`."""
+    absent_keys = [ABSENT_BLOB_PREFIX + key for key in sorted({*original.blobs, *original.absent_blobs} - set(blobs))]
+    arrays = [(key, 1) for key in absent_keys]
+    for key, _, shape in map(original.describe, original.used_names(header, blobs)):
+        arrays.append((key, len(shape)))
+    start = preamble.SIZE + header_space(header, arrays) + _ALIGNMENT_FIELD_ROOM
+    writer = ContainerWriter(output, Storage(original.segment_alignment), start)
+    moves = []
 
-    `report` is told how many of how many windows are done. `have` reads what an earlier try left in the output, so
-    that blocks with the right checksum are not fetched again.
-    """
-    stored = header.blobs()
-    kept = {key: stored[key] for key in blobs}
-    absent = [ABSENT_BLOB_PREFIX + key for key in sorted({*stored, *header.blobs(ABSENT_BLOB_PREFIX)} - set(kept))]
-    names = used_names(header, kept.values())
-    listed = [(header.key(name), len(header.shape(name))) for name in names] + [(key, 1) for key in absent]
-    outline = Header(header.present, header.node_types, header.relations, header.metadata, header.graph_id)
-    writer = ContainerWriter(
-        output, Storage(header.segment_alignment), preamble.SIZE + 16 + header_space(outline, listed)
-    )
-    windows: list[tuple[Segment, int, int]] = []
+    def move(container: Container, segment: Segment) -> int:
+        moves.append(Move(container, segment, writer.place(segment)))
+        return writer.keep(moves[-1].target)
 
-    def place(number: int) -> int:
-        segment = container.segment(number)
-        offset = writer.next_offset(segment.alignment)
-        windows.extend(
-            (segment, first, offset) for first in range(0, segment.num_blocks, WINDOW_BYTES // segment.block_size)
-        )
-        return writer.close_segment(segment._replace(offset=offset), container.block_table(segment))
-
-    def fetch(window: tuple[Segment, int, int]) -> tuple[int, bytes]:
-        segment, first, offset = window
-        stop = min(first + WINDOW_BYTES // segment.block_size, segment.num_blocks)
-        table = container.block_table(segment)
-        start = int(table["end"][first - 1]) if first else 0
-        for end, checksum in table[first:stop].tolist() if have else ():
-            if have is None or preamble.checksum(have(offset + start, end - start).data) != checksum:
-                break
-            first, start = first + 1, end
-        blocks = container.stored_blocks(segment, first, stop) if first < stop else ()
-        return offset + start, b"".join(block for _, block in blocks)
-
-    with container.reporting():
-        carry_names(writer, header, names, place)
-        for number, (offset, data) in enumerate(thread_map(fetch, windows, threads)):
-            report(number, len(windows))
-            output.write(offset, data)
-    for key in absent:
+    original.carry(writer, header, blobs, move)
+    copy_segments(moves, output, threads, report, read_earlier)
+    for key in absent_keys:
         writer.add_name(key, dtypes.CODES["uint8"], (0,), NONE)
     writer.finish(header)

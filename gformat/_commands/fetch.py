@@ -6,27 +6,29 @@ import contextlib
 import glob
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import xxhash
 
-from gformat._arguments import as_path
-from gformat._commands.copying import editable_header, graph_id, keep_partitions, write_part
-from gformat._container.output import Output, check_output, publish, sibling, try_lock
-from gformat._container.sources import LocalSource
-from gformat._graph.graph import open as open_graph
+from gformat._arguments import PathLike, as_path
+from gformat._arrays import Array
+from gformat._commands.copying import Original, keep_partitions, open_original, write_part
+from gformat._container.header import NONE, Header
+from gformat._container.output import Output, check_output, lasting_sibling, publish, sole_writer, temporary_file
 from gformat._messages import file_errors
+from gformat._system import read_at
 from gformat._tasks.progress import Progress, unreported
-from gformat.errors import FormatError, UsageError
+from gformat.errors import FormatError
 
 _log = logging.getLogger("gformat")
 
 
 def fetch(
-    url: Any,
-    output: Any,
+    url: PathLike | Sequence[PathLike],
+    output: PathLike,
     *,
     partitions: Iterable[int] | None = None,
     blobs: bool = True,
@@ -38,49 +40,102 @@ def fetch(
     """Writes a part with some partitions, or a copy of the whole graph, reading only the ranges that it needs.
 
     After a failure, what arrived stays in a hidden file beside the output, and the same call goes on from there.
+
+    Args:
+        url: A URL or path of a file or of a folder of parts, or a list of parts.
+        output: The local file to write.
+        partitions: The partitions to copy. By default, all that are stored.
+        blobs: Whether to copy the blobs too.
+        threads: The number of requests at once.
+        force: Replace the output if it exists.
+        storage_options: Passed to fsspec.
+        progress: Called with a step's name, the work done and the work in all.
+
+    Raises:
+        FileError: The source cannot be read, or changes meanwhile.
+        FormatError: A block is damaged at its source.
+        MissingPartitionError: The source lacks one of `partitions`.
+
+    Example:
+        >>> gformat.write("g.gf", [0, 1, 2], [1, 2, 3], num_partitions=2)
+        >>> gformat.fetch("g.gf", "mine.gf", partitions=[1])
+        >>> gformat.open("mine.gf").present_partitions
+        (1,)
     """
     target = check_output(output, force)
-    with open_graph(url, partitions=partitions, access="read", storage_options=storage_options) as graph:
-        container, wanted = graph._parts.containers[0], graph._parts.opened
-        header = editable_header(container)
-        if (wanted is not None and not wanted.all()) or not blobs:
-            header.graph_id = graph_id(container)
-        if wanted is not None:
-            keep_partitions(header, wanted)
-        job = xxhash.xxh64_hexdigest(bytes(container.header_bytes) + header.present.tobytes() + bytes([blobs]))
-        prefix = sibling(target, xxhash.xxh32_hexdigest(os.fsencode(os.path.basename(target))))
-        path = f"{prefix}.{job}.partial"
-        for stale in set(glob.glob(f"{glob.escape(prefix)}.*.partial")) - {path}:
+    with open_original(url, storage_options) as original, sole_writer(target):
+        header = original.header()
+        if partitions is not None:
+            keep_partitions(header, original.mask(partitions))
+        if not blobs or not header.present.all():
+            header.graph_id = original.graph_id
+        elif len(original.containers) > 1 and not original.absent_blobs and _has_all_data(header):
+            _make_whole(header)
+        blob_keys = list(original.blobs) if blobs else []
+        report = partial(progress or unreported, "fetch")
+        path = _partial_file(target, _job_name(original, header, blobs))
+        resumed = os.path.exists(path)
+        with _kept_for_the_next_try(path), temporary_file(path, as_path(output)) as file:
+            read_earlier = partial(_read_back, file) if resumed else None
+            write_part(original, file, header, blob_keys, threads, report, read_earlier)
+        publish({path: output}, force)
+
+
+def _has_all_data(header: Header) -> bool:
+    """Whether no side file is missing."""
+    columns = []  # each with the number of rows of each of its entries
+    for node_type in header.node_types:
+        columns += [(column, np.diff(node_type.bounds)) for column in node_type.data]
+    for relation in header.relations:
+        for layout in relation.layouts.values():
+            columns += [(column, layout.entries["num_edges"]) for column in layout.data]
+    return all((column.entries[rows > 0] != NONE).all() for column, rows in columns)
+
+
+def _make_whole(header: Header) -> None:
+    """All the parts together are an ordinary file again, which can be updated."""
+    header.graph_id = ""
+    for column in header.columns():
+        column.tag = ""
+
+
+def _job_name(original: Original, header: Header, blobs: bool) -> str:
+    """Two tries with the same name write the same bytes."""
+    hasher = xxhash.xxh64()
+    for container in original.containers:
+        hasher.update(container.header_bytes)
+    hasher.update(header.present.tobytes() + bytes([blobs]))
+    return hasher.hexdigest()
+
+
+def _partial_file(target: str, job_name: str) -> str:
+    """The path where a job's bytes collect. What another job left for the same output is removed."""
+    prefix = lasting_sibling(target, ".")
+    path = f"{prefix}{job_name}.partial"
+    for stale in glob.glob(f"{glob.escape(prefix)}*.partial"):
+        if stale != path:
             _log.warning("the object or the partitions have changed since the last try, so this one starts afresh")
             with contextlib.suppress(OSError):
                 os.unlink(stale)
-        resumed = os.path.exists(path)
-        with file_errors("write", output):
-            descriptor = os.open(
-                path, os.O_RDWR | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_BINARY", 0), 0o666
-            )
-        try:
-            if not try_lock(descriptor):
-                raise UsageError(f"another process is fetching to {output}")
-            file = Output(descriptor, as_path(output), path)
-            report = partial(progress or unreported, "fetch")
-            with contextlib.closing(LocalSource(path, mapped=False)) as earlier:
-                write_part(
-                    container,
-                    file,
-                    header,
-                    header.blobs() if blobs else (),
-                    threads,
-                    report,
-                    earlier.read if resumed else None,
-                )
-            file.sync()
-            publish(path, output, force)
-        except FormatError:
-            os.unlink(path)
-            raise
-        except BaseException:
-            _log.warning("what has arrived is in %s; the same command goes on from there", path)
-            raise
-        finally:
-            os.close(descriptor)
+    return path
+
+
+@contextlib.contextmanager
+def _kept_for_the_next_try(path: str) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        with contextlib.suppress(FileNotFoundError):
+            if isinstance(error, FormatError) or not os.path.getsize(path):
+                os.unlink(path)
+            else:
+                _log.warning("what has arrived is in %s; the same command goes on from there", path)
+        raise
+
+
+def _read_back(file: Output, offset: int, size: int) -> Array:
+    """Bytes that were not written yet read as zeros, whether they lie in a hole or past the end."""
+    data = np.zeros(size, np.uint8)
+    with file_errors("read", file.path):
+        read_at(file.descriptor, data.data, offset)
+    return data

@@ -12,21 +12,27 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arguments import as_path, whole_number
-from gformat._commands.copying import editable_header, graph_id, keep_partitions, write_part
-from gformat._container.header import NONE, Header
-from gformat._container.output import new_files
-from gformat._graph.parts import Parts, partition_mask
-from gformat._messages import file_errors
+from gformat._arguments import PathLike, whole_number
+from gformat._arrays import Array
+from gformat._commands.copying import Original, keep_partitions, open_original, write_part
+from gformat._container import preamble
+from gformat._container.header import NONE, Column, Header
+from gformat._container.header_encoding import encode_header
+from gformat._container.listing import PART_PATTERN
+from gformat._container.output import local_output, new_files
+from gformat._messages import counted, file_errors, format_size
 from gformat._tasks.progress import Progress, unreported
+from gformat._tasks.scratch import require_disk
 from gformat.errors import NotFoundError, UsageError
 
 _log = logging.getLogger("gformat")
+_TAG = re.compile(r"(?!part-)\w[\w.-]{0,63}", re.IGNORECASE)
+_NOTABLE_BYTES = 1 << 21
 
 
 def split(
-    path: Any,
-    folder: Any,
+    path: PathLike | Sequence[PathLike],
+    folder: PathLike,
     *,
     groups: int | Sequence[Iterable[int]] | None = None,
     tags: Mapping[str, Iterable[str]] | None = None,
@@ -35,66 +41,118 @@ def split(
     storage_options: dict[str, Any] | None = None,
     progress: Progress | None = None,
 ) -> list[Path]:
-    """Writes `part-00000.gf` and so on into a folder, and returns the paths. `open` takes the folder, or some.
+    """Writes `part-00000.gf` and so on into a folder. `open` takes the folder, or some of the parts.
 
-    groups: the partitions of each part, or the number of parts. By default each partition is a part.
-    tags: for each tag, the names of node data, edge data and blobs that go to the side file `TAG.gf`.
+    Args:
+        path: A path or URL of a file or of a folder of parts, or a list of parts.
+        folder: The local folder to write to, which is made if need be.
+        groups: The partitions of each part, or the number of parts. By default each partition is a part.
+        tags: For each tag, the names of the node data, edge data and blobs that go to the side file `TAG.gf`.
+        threads: The number of reads at once.
+        force: Replace parts that exist.
+        storage_options: Passed to fsspec.
+        progress: Called with a part's name, the work done and the work in all.
+
+    Returns:
+        The paths of the parts, and then those of the side files. None appears before all are whole.
+
+    Raises:
+        NotFoundError: A tag names data that the graph lacks.
+        OutputExistsError: A part exists, and `force` was not given.
+
+    Example:
+        >>> gformat.write("g.gf", [0, 1, 2], [1, 2, 3], num_partitions=4)
+        >>> [part.name for part in gformat.split("g.gf", "parts", groups=2)]
+        ['part-00000.gf', 'part-00001.gf']
     """
-    parts = Parts([path], None, "read", storage_options)
-    container, count = parts.containers[0], len(parts.present)
-    tag_of = _tags_by_name(container.header, tags or {})
-    plans: dict[str, tuple[Any, str | None]] = {}
-    for number, group in enumerate(_groups(groups, parts)):
-        plans[f"part-{number:05}.gf"] = group, None
-    plans |= {f"{tag}.gf": (np.arange(count), tag) for tag in tag_of.values()}
-    with file_errors("create", folder):
-        os.makedirs(as_path(folder), exist_ok=True)
-    paths = [Path(as_path(folder), name) for name in plans]
-    with new_files(paths, force) as create:
-        for number, (name, (group, tag)) in enumerate(plans.items()):
-            header = editable_header(container)
-            header.graph_id = graph_id(container)
-            _select(header, partition_mask(group, count), tag, tag_of)
-            blobs = [key for key in header.blobs() if tag_of.get(key) == tag]
-            with create(number) as output:
-                write_part(container, output, header, blobs, threads, partial(progress or unreported, name))
-    if stale := sorted(set(Path(as_path(folder)).glob("part-*.gf")) - set(paths)):
+    folder = local_output(folder)
+    with open_original(path, storage_options) as original:
+        tag_of = _tags_by_name(original, tags or {})
+        listed = _groups(groups, original)
+        side_tags = list(dict.fromkeys(tag_of.values()))
+        paths = [Path(folder, f"part-{number:05}.gf") for number in range(len(listed))]
+        paths += [Path(folder, f"{tag}.gf") for tag in side_tags]
+        with file_errors("create", folder):
+            os.makedirs(folder, exist_ok=True)
+        _weigh_headers(original, len(paths), folder)
+        with new_files(paths, force) as create:
+            for number, part in enumerate(paths):
+                header = original.header()
+                header.graph_id = original.graph_id
+                tag = None
+                if number < len(listed):
+                    keep_partitions(header, original.mask(listed[number]))
+                else:
+                    tag = side_tags[number - len(listed)]
+                    _keep_data_alone(header, [name for name in tag_of if tag_of[name] == tag])
+                _apply_tags(header, tag_of, tag)
+                blobs = [key for key in original.blobs if tag_of.get(key) == tag]
+                with create(number) as output:
+                    write_part(original, output, header, blobs, threads, partial(progress or unreported, part.name))
+    if stale := sorted(set(Path(folder).glob(PART_PATTERN)) - set(paths)):
         _log.warning("%s also holds %d of an earlier split's parts, from %s on", folder, len(stale), stale[0].name)
     return paths
 
 
-def _groups(groups: Any, parts: Parts) -> list[Any]:
-    present = np.flatnonzero(parts.present)
-    if groups is None or not isinstance(groups, Iterable):
-        count = len(present) if groups is None else whole_number("the number of groups", groups, 1, len(present))
-        return np.array_split(present, count) if count else []
-    listed = [np.flatnonzero(partition_mask(group, len(parts.present))) for group in groups]
-    for number in (number for group in listed for number in group.tolist()):
-        parts.require(number)
-    return listed
+def _groups(groups: int | Sequence[Iterable[int]] | None, original: Original) -> list[Array]:
+    """The partitions of each part."""
+    if isinstance(groups, Iterable):
+        return [np.flatnonzero(original.mask(group)) for group in groups]
+    present = np.flatnonzero(original.header().present)
+    if groups is None:
+        return list(present.reshape(-1, 1))
+    return np.array_split(present, whole_number("the number of groups", groups, 1, len(present)))
 
 
-def _tags_by_name(header: Header, tags: Mapping[str, Iterable[str]]) -> dict[str, str]:
-    known = {*header.blobs(), *(column.name for owner in header.owners() for column in owner.data)}
+def _weigh_headers(original: Original, num_files: int, folder: str) -> None:
+    """Each part describes every partition, so that it opens alone. Very many parts are thus mostly headers."""
+    header_bytes = num_files * (preamble.SIZE + len(encode_header(original.header())))
+    array_bytes = sum(int(container.header.segments["size"].sum()) for container in original.containers)
+    if header_bytes > max(array_bytes, _NOTABLE_BYTES):
+        _log.warning(
+            "each of the %s repeats the table of partitions, which makes %s of headers for %s of arrays; "
+            "--groups N writes fewer parts",
+            counted(num_files, "part"),
+            format_size(header_bytes),
+            format_size(array_bytes),
+        )
+    require_disk(folder, header_bytes, f"a split into {counted(num_files, 'part')}")
+
+
+def _data_columns(header: Header) -> list[Column]:
+    return [column for owner in header.owners() for column in owner.data]
+
+
+def _tags_by_name(original: Original, tags: Mapping[str, Iterable[str]]) -> dict[str, str]:
+    known = {*original.blobs, *(column.name for column in _data_columns(original.header()))}
     tag_of: dict[str, str] = {}
     for tag, names in tags.items():
-        if not isinstance(tag, str) or not re.fullmatch(r"(?!part-)\w[\w.-]{0,63}", tag):
+        if not isinstance(tag, str) or not _TAG.fullmatch(tag):
             raise UsageError(f"a tag names a file, so it takes up to 64 letters, digits, dots and dashes, not {tag!r}")
-        for name in [names] if isinstance(names, str) else names:
+        if isinstance(names, str):
+            names = [names]
+        for name in names:
             if name not in known:
                 raise NotFoundError(f"there is no data or blob named {name!r}; there are: {sorted(known)[:50]}")
             if tag_of.setdefault(name, tag) != tag:
                 raise UsageError(f"{name!r} is listed under two tags")
+    if len({tag.casefold() for tag in tags}) < len(tags):
+        raise UsageError(f"the tags {list(tags)} name the same file on systems that ignore case")
     return tag_of
 
 
-def _select(header: Header, wanted: Any, tag: str | None, tag_of: Mapping[str, str]) -> None:
-    """Leaves the header with some partitions, or with a tag's columns alone."""
-    data = [column for owner in header.owners() for column in owner.data]
-    side = [(column, column.arrays) for column in data if tag and tag_of.get(column.name) == tag]
-    keep_partitions(header, wanted & (tag is None))
-    for column in data:
+def _keep_data_alone(header: Header, names: Sequence[str]) -> None:
+    """Leaves a header with no partition, but with all arrays of some data columns."""
+    kept = {column: column.entries for column in _data_columns(header) if column.name in names}
+    keep_partitions(header, np.zeros_like(header.present))
+    for column, entries in kept.items():
+        column.entries = entries
+
+
+def _apply_tags(header: Header, tag_of: Mapping[str, str], own_tag: str | None) -> None:
+    """Marks the tagged columns, and unlists the arrays of those that go to another file."""
+    for column in _data_columns(header):
         if column.name in tag_of:
-            column.tag, column.arrays = tag_of[column.name], np.full_like(column.arrays, NONE)
-    for column, arrays in side:
-        column.arrays = arrays
+            column.tag = tag_of[column.name]
+            if column.tag != own_tag:
+                column.entries = np.full_like(column.entries, NONE)

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arguments import as_path
+from gformat._arguments import PathLike, Size, as_path
 from gformat._arrays import Array
 from gformat._builder.assembly import Plan
 from gformat._builder.build import IN_NODE_ORDER, build_nodes, sources_of
@@ -22,14 +22,15 @@ from gformat._builder.numbering import DataOwner, Nodes, number_table_ids
 from gformat._builder.options import BuildOptions, check_metadata
 from gformat._builder.reading import load_sources
 from gformat._builder.tables import add_table, cast_features
-from gformat._commands.copying import carry_names, editable_header, used_names
+from gformat._commands.copying import Original
 from gformat._container import header as model
-from gformat._container import preamble
-from gformat._container.blobs import collect_blobs, write_blobs
+from gformat._container.blobs import BlobLike, collect_blobs, write_blobs
+from gformat._container.commit import appending, dead_bytes
 from gformat._container.header import Column
-from gformat._container.output import Output, try_lock
-from gformat._container.sources import is_url
-from gformat._container.storage import Storage
+from gformat._container.output import Output, open_locked
+from gformat._container.preamble import Slot
+from gformat._container.storage import AlignOption, CompressOption, Storage, stored_alignments
+from gformat._container.urls import is_url
 from gformat._container.writer import ContainerWriter
 from gformat._formats.detect import InputReader
 from gformat._formats.gf import node_input
@@ -42,7 +43,7 @@ from gformat._graph.graph import open as open_graph
 from gformat._graph.nodes import NodeType
 from gformat._graph.relations import Relation, RelationKey
 from gformat._jit.threads import thread_count
-from gformat._messages import file_errors
+from gformat._messages import file_errors, format_size
 from gformat._tasks.chain import Chain
 from gformat._tasks.engines import Engine
 from gformat._tasks.gathering import gather
@@ -51,13 +52,17 @@ from gformat._tasks.progress import Progress
 from gformat._tasks.workspace import Workspace
 from gformat.errors import FileError, InputError, NotFoundError, UsageError
 
+_log = logging.getLogger("gformat")
+_NOTABLE_DEAD_BYTES = 1 << 18
+_JOIN_FIRST = "update the whole graph, or join the parts with `fetch` or `convert` first"
+
 
 def update(
-    path: Any,
+    path: PathLike,
     *,
     node_data: Any = None,
     edge_data: Any = None,
-    blobs: Mapping[str, Any] | None = None,
+    blobs: Mapping[str, BlobLike | None] | None = None,
     metadata: Mapping[str, str | None] | None = None,
     node_type: str | None = None,
     relation: RelationKey | str | None = None,
@@ -65,10 +70,10 @@ def update(
     unknown_ids: str | None = None,
     missing_ids: str | None = None,
     feature_dtype: Any = None,
-    align: Any = None,
-    compress: Any = None,
-    memory: int | str | None = None,
-    temp_dir: Any = None,
+    align: AlignOption | None = None,
+    compress: CompressOption | None = None,
+    memory: Size | None = None,
+    temp_dir: PathLike | None = None,
     threads: int | None = None,
     wait: bool = False,
     progress: Progress | None = None,
@@ -83,18 +88,23 @@ def update(
     if unknown_ids == "add":
         raise UsageError("an update cannot add nodes; convert the edges again with this table")
     job = JobOptions(memory, temp_dir, threads, progress=progress)
-    blobs, metadata = dict(blobs or {}), dict(metadata or {})
+    blobs = dict(blobs or {})
+    metadata = dict(metadata or {})
     entries = check_metadata({key: value for key, value in metadata.items() if value is not None})
     contents = collect_blobs({key: blob for key, blob in blobs.items() if blob is not None})
     with contextlib.ExitStack() as stack:
         output = stack.enter_context(_locked(path, wait))
         graph = stack.enter_context(open_graph(path, access="read"))
         container = graph._parts.containers[0]
-        header = editable_header(container)
+        original = Original([container])
+        header = original.header()
         if header.graph_id or not header.present.all():
-            raise UsageError(
-                f"{container.name} is a part; update the whole graph, or join the parts with `convert` first"
-            )
+            raise UsageError(f"{container.name} is a part; {_JOIN_FIRST}")
+        storage = Storage.parse(original.segment_alignment, align, compress)
+        storage = replace(storage, earlier_alignment=stored_alignments(container.header))
+        kept_blobs = _without(original.blobs, blobs, "blob")
+        header.metadata = _without(header.metadata, metadata, "metadata") | entries
+
         spool = stack.enter_context(contextlib.closing(Spool(job.spool_folder(container.location), None)))
         read = partial(InputReader(spool).tables, options=ReadOptions(id_column=id_column))
         changes = []
@@ -103,60 +113,46 @@ def update(
         if edges := named_inputs(edge_data):
             changes.append(_Change.of(graph._named_relation(relation), edges, read))
         workspace = stack.enter_context(start_job(Engine(thread_count(threads)), path, job))
-        plan = Plan(header.present != 0)
+        plan = Plan(header.present)
         added = [pair for change in changes for pair in change.apply(workspace, header, plan, options)]
-        kept_blobs = _without(header.blobs(), blobs, "blob")
-        header.metadata = _without(header.metadata, metadata, "metadata") | entries
 
-        storage = Storage.parse(header.segment_alignment, align, compress)
         writer = ContainerWriter(output, storage, container.slot.length, threads)
-        carry_names(
-            writer, header, used_names(header, kept_blobs.values()), lambda old: writer.keep(container.segment(old))
-        )
+        original.carry(writer, header, kept_blobs, lambda _, segment: writer.keep(segment))
         for owner, columns in added:
             owner.data += columns
-        with _appending(output, container.slot.length):
+        output.resize(container.slot.length)  # drops any tail that a crash left, so that padding is zeros
+        with appending(output, container):
             plan.write(writer, workspace.progress)
             write_blobs(writer, contents)
-            slot = writer.finish(header, container.slot.generation + 1)
-            output.sync()
-        slots = preamble.decode_slots(container.preamble)
-        # The invalid or older slot is written first.
-        for number in sorted((0, 1), key=lambda number: slots[number] == container.slot):
-            output.write(preamble.SLOT_OFFSETS[number], slot.encode())
-            output.sync()
+        slot = writer.finish(header, container)
+        _note_dead_bytes(container.name, header, slot)
 
 
 @contextlib.contextmanager
-def _locked(path: Any, wait: bool) -> Iterator[Output]:
-    if is_url(path):
-        raise UsageError("only a local file can be updated; fetch it first")
+def _locked(path: PathLike, wait: bool) -> Iterator[Output]:
     name = as_path(path)
-    while True:
-        with file_errors("update", name):
-            descriptor = os.open(name, os.O_RDWR | getattr(os, "O_BINARY", 0))
-        try:
-            with file_errors("lock", name):
-                if not try_lock(descriptor, wait):
-                    raise FileError(errno.EBUSY, f"another process is updating {name}; try again, or pass --wait")
-                current = os.path.samestat(os.fstat(descriptor), os.stat(name))
-            if current:  # else the file was replaced while this process waited
-                yield Output(descriptor, name, name)
-                return
-        finally:
-            os.close(descriptor)
+    if is_url(name):
+        raise UsageError("only a local file can be updated; fetch it first")
+    if os.path.isdir(name):
+        raise UsageError(f"{name} is a folder; {_JOIN_FIRST}")
+    with file_errors("update", name):
+        file = open_locked(name, wait=wait)
+    if file is None:
+        raise FileError(errno.EBUSY, f"another process is updating {name}; try again, or pass --wait")
+    with contextlib.closing(file):
+        yield Output(file.descriptor, name, name)
 
 
-@contextlib.contextmanager
-def _appending(output: Output, length: int) -> Iterator[None]:
-    """Drops any tail that a crash left, so that padding is zeros, and gives the space back after a failure."""
-    output.resize(length)
-    try:
-        yield
-    except BaseException:
-        with contextlib.suppress(FileError):
-            output.resize(length)
-        raise
+def _note_dead_bytes(name: str, header: model.Header, slot: Slot) -> None:
+    """Space is never reused, since a reader may still have an earlier generation open."""
+    dead = dead_bytes(header, slot)
+    if dead > max(slot.length // 2, _NOTABLE_DEAD_BYTES):
+        _log.warning(
+            "earlier generations take %s of the %s in %s; `gformat convert FILE FILE --force` compacts it",
+            format_size(dead),
+            format_size(slot.length),
+            name,
+        )
 
 
 def _without(present: Mapping[str, Any], changes: Mapping[str, Any], what: str) -> dict[str, Any]:

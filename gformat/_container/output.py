@@ -6,14 +6,19 @@ import contextlib
 import errno
 import os
 import secrets
+import shutil
 import stat
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from gformat._arguments import as_path
-from gformat._container.sources import is_url
+import xxhash
+
+from gformat._arguments import PathLike, as_path
+from gformat._container.urls import is_url, without_secrets
 from gformat._messages import file_errors
+from gformat._system import BINARY, LockableFile, sync_file, sync_folder
 from gformat.errors import FileError, MissingFileError, OutputExistsError, UsageError
+
+_NO_LINK = getattr(os, "O_NOFOLLOW", 0)  # in a shared folder, someone may have put a link under a foreseeable name
 
 
 class Output:
@@ -24,14 +29,15 @@ class Output:
         self.name = name  # for messages
         self.path = path  # where it can be read now
 
-    def write(self, offset: int, data: Any) -> int:
+    def write(self, offset: int, data: bytes | bytearray | memoryview) -> int:
         """Writes all of some bytes, and returns the offset after them."""
         rest = memoryview(data)
         with file_errors("write", self.name):
             os.lseek(self.descriptor, offset, os.SEEK_SET)
             while len(rest):
                 count = os.write(self.descriptor, rest)
-                offset, rest = offset + count, rest[count:]
+                offset += count
+                rest = rest[count:]
         return offset
 
     def resize(self, size: int) -> None:
@@ -40,14 +46,23 @@ class Output:
 
     def sync(self) -> None:
         with file_errors("write", self.name):
-            os.fsync(self.descriptor)
+            sync_file(self.descriptor)
+
+    def close(self) -> None:
+        os.close(self.descriptor)
 
 
-def check_output(path: Any, force: bool) -> str:
-    """The real path of a new file, after the checks that should fail before any work is done."""
-    if is_url(path):
-        raise UsageError(f"cannot write to the URL {path}; write a local file, and upload it")
+def local_output(path: PathLike) -> str:
+    """The name of a file or folder to write, which must not be a URL."""
     name = as_path(path)
+    if is_url(name):
+        raise UsageError(f"cannot write to the URL {without_secrets(name)}; write a local file, and upload it")
+    return name
+
+
+def check_output(path: PathLike, force: bool) -> str:
+    """The real path of a new file, after the checks that should fail before any work is done."""
+    name = local_output(path)
     target = os.path.realpath(name)
     if os.path.exists(target) and not os.path.isfile(target):
         raise UsageError(f"the output {name} is a folder or device; name a file")
@@ -66,95 +81,133 @@ def sibling(target: str, suffix: str) -> str:
     return os.path.join(folder, f".{name[:48]}.{suffix}")
 
 
-@contextlib.contextmanager
-def new_file(path: Any, force: bool) -> Iterator[Output]:
-    """A file that takes its name, durably, when the block ends without an error.
+def lasting_sibling(target: str, suffix: str) -> str:
+    """A hidden name beside a file, which belongs to that file alone and which a later run finds again."""
+    digest = xxhash.xxh32_hexdigest(os.fsencode(os.path.basename(target)))
+    return sibling(target, digest + suffix)
 
-    Where Linux allows, it has no name until then, so that even a killed process leaves nothing behind.
-    """
-    target, name = check_output(path, force), as_path(path)
-    temporary = sibling(target, f"{secrets.token_hex(6)}.tmp")
-    with file_errors("write", name):
-        descriptor = _open_unnamed(os.path.dirname(target))
-        unnamed = descriptor is not None
-        if descriptor is None:
-            descriptor = os.open(temporary, os.O_RDWR | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0), 0o666)
+
+@contextlib.contextmanager
+def new_file(path: PathLike, force: bool) -> Iterator[Output]:
+    """A file that takes its name, durably, when the block ends without an error."""
+    target = check_output(path, force)
+    descriptor = _open_unnamed(os.path.dirname(target))
+    if descriptor is None:
+        with new_files([path], force) as create, create(0) as output:
+            yield output
+        return
+    temporary = sibling(target, f"{secrets.token_hex(6)}.tmp")  # a link cannot replace a file, but a rename can
     try:
-        output = Output(descriptor, name, f"/proc/self/fd/{descriptor}" if unnamed else temporary)
-        yield output
-        output.sync()
-        if unnamed:
-            with file_errors("write", name):
+        with contextlib.closing(Output(descriptor, as_path(path), f"/proc/self/fd/{descriptor}")) as output:
+            yield output
+            output.sync()
+            with file_errors("write", output.name):
+                # Only with a `src_dir_fd`, which an absolute path ignores, does Python follow the link in /proc.
                 os.link(output.path, temporary, src_dir_fd=descriptor, follow_symlinks=True)
-        publish(temporary, path, force)
+        publish({temporary: path}, force)
     finally:
-        os.close(descriptor)
-        with contextlib.suppress(FileNotFoundError):
-            os.unlink(temporary)
+        _remove(temporary)
 
 
 @contextlib.contextmanager
 def new_files(
-    paths: Sequence[Any], force: bool
+    paths: Sequence[PathLike], force: bool
 ) -> Iterator[Callable[[int], contextlib.AbstractContextManager[Output]]]:
     """Gives a function that opens the i-th of several new files. None takes its name before all are whole."""
-    hidden = [sibling(check_output(path, force), f"{secrets.token_hex(6)}.tmp") for path in paths]
+    targets = [check_output(path, force) for path in paths]
+    with contextlib.ExitStack() as stack:
+        staging_folders: dict[str, str] = {}  # a path that is a link may lead to another file system
+        temporaries = []
+        for number, target in enumerate(targets):
+            folder = os.path.dirname(target)
+            if folder not in staging_folders:
+                staging_folders[folder] = stack.enter_context(_staging_folder(target))
+            temporaries.append(os.path.join(staging_folders[folder], f"{number}.tmp"))
+        yield lambda number: temporary_file(temporaries[number], as_path(paths[number]))
+        publish(dict(zip(temporaries, paths)), force)
 
-    @contextlib.contextmanager
-    def create(number: int) -> Iterator[Output]:
-        with new_file(hidden[number], False) as output:
-            output.name = as_path(paths[number])
-            yield output
 
-    try:
-        yield create
-        for temporary, path in zip(hidden, paths):
-            publish(temporary, path, force)
-    finally:
-        for temporary in hidden:
+def publish(paths: Mapping[str, PathLike], force: bool) -> None:
+    """Gives synced and closed files their final names. A file that one replaces passes on its permissions."""
+    targets = {temporary: check_output(path, force) for temporary, path in paths.items()}
+    for temporary, target in targets.items():
+        with file_errors("write", as_path(paths[temporary])):
             with contextlib.suppress(FileNotFoundError):
-                os.unlink(temporary)
+                os.chmod(temporary, stat.S_IMODE(os.stat(target).st_mode))
+            os.replace(temporary, target)
+    for folder in {os.path.dirname(target) for target in targets.values()}:
+        with file_errors("write", folder):
+            sync_folder(folder)
 
 
-def publish(temporary: str, path: Any, force: bool) -> None:
-    """Gives a synced file its final name. A file that it replaces passes on its permissions."""
-    target = check_output(path, force)
-    with file_errors("write", as_path(path)):
-        with contextlib.suppress(FileNotFoundError):
-            os.chmod(temporary, stat.S_IMODE(os.stat(target).st_mode))
-        os.replace(temporary, target)
-        if os.name == "posix":
-            folder = os.open(os.path.dirname(target), os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            except OSError as error:
-                if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some file systems cannot sync a folder
-                    raise
-            finally:
-                os.close(folder)
+def open_locked(path: str, flags: int = 0, wait: bool = False) -> LockableFile | None:
+    """Opens a file and takes its lock. None says that another process has it."""
+    while True:
+        file = LockableFile(path, flags)
+        try:
+            locked = file.lock(wait)
+            if locked and file.has_its_name():
+                return file
+        except BaseException:
+            file.close()
+            raise
+        file.close()
+        if not locked:
+            return None
+
+
+@contextlib.contextmanager
+def sole_writer(target: str) -> Iterator[None]:
+    """Refuses a second job with the same output. While this holds, the output's lasting siblings are the caller's."""
+    path = lasting_sibling(target, ".lock")
+    with file_errors("write", target):
+        lock = open_locked(path, os.O_CREAT | _NO_LINK)
+    if lock is None:
+        raise UsageError(f"another process is writing {target}")
+    try:
+        yield
+    finally:
+        removed = _remove(path)  # while it is locked, so that nobody else has just taken it
+        lock.close()
+        if not removed:  # Windows removes no open file
+            _remove(path)
+
+
+@contextlib.contextmanager
+def temporary_file(temporary: str, name: str) -> Iterator[Output]:
+    """Opens or makes a file. It is synced and closed when the block ends, since Windows renames no open file."""
+    with file_errors("write", name):
+        descriptor = os.open(temporary, os.O_RDWR | os.O_CREAT | _NO_LINK | BINARY, 0o666)
+    with contextlib.closing(Output(descriptor, name, temporary)) as output:
+        yield output
+        output.sync()
+
+
+def _remove(path: str) -> bool:
+    try:
+        os.unlink(path)
+    except OSError:
+        return False
+    return True
 
 
 def _open_unnamed(folder: str) -> int | None:
+    """A file without a name, of which even a killed process leaves nothing behind. Only Linux has these."""
     if hasattr(os, "O_TMPFILE") and os.path.isdir("/proc/self/fd"):
         with contextlib.suppress(OSError):
             return os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666)
     return None
 
 
-def try_lock(descriptor: int, wait: bool = False) -> bool:
-    """Takes an exclusive lock that ends when the descriptor is closed, or says that someone else has it."""
-    try:
-        import fcntl
-    except ImportError:
-        import msvcrt
-
+@contextlib.contextmanager
+def _staging_folder(target: str) -> Iterator[str]:
+    """An empty hidden folder beside a file. Its name follows from the file's, so a rerun clears what a kill left."""
+    folder = lasting_sibling(target, ".staging")
+    with sole_writer(target):
+        shutil.rmtree(folder, ignore_errors=True)
+        with file_errors("create", folder):
+            os.mkdir(folder)
         try:
-            msvcrt.locking(descriptor, msvcrt.LK_LOCK if wait else msvcrt.LK_NBLCK, 1)  # type: ignore[attr-defined]
-        except OSError:
-            return False
-        return True
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-    except BlockingIOError:
-        return False
-    return True
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)

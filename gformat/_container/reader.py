@@ -46,6 +46,18 @@ class Segment(NamedTuple):
         return -(-self.plain_size // self.block_size)
 
 
+def suits_segment(table: Array, segment: Segment) -> bool:
+    """Whether the ends in a block table keep rule C2."""
+    ends = table["end"]
+    starts = np.concatenate([np.zeros(1, np.uint64), ends[:-1]])
+    bad = (ends <= starts) | (int(ends[-1]) != segment.size)
+    if segment.codec == codecs.RAW.code:
+        bad |= starts != np.arange(len(ends), dtype=np.uint64) * np.uint64(segment.block_size)
+    else:
+        bad |= ends - starts > 2 * segment.block_size + 64
+    return not bad.any()
+
+
 class BlockCache:
     """Keeps the arrays used last, up to a number of bytes."""
 
@@ -158,19 +170,12 @@ class Container:
         return self.cache.get(segment.table_offset, lambda: self._load_table(segment))
 
     def _load_table(self, segment: Segment) -> Array:
-        data = self._read(segment.table_offset, 16 * segment.num_blocks)
+        data = self.read(segment.table_offset, 16 * segment.num_blocks)
         if checksum(data.data) != segment.checksum:
             self._check_unchanged()
             raise broken("C1", "the block table is damaged: its checksum is wrong", segment.table_offset)
         table = data.view(BLOCK_ENTRY)
-        ends = table["end"]
-        starts = np.concatenate([np.zeros(1, np.uint64), ends[:-1]])
-        bad = (ends <= starts) | (int(ends[-1]) != segment.size)
-        if segment.codec == codecs.RAW.code:
-            bad |= starts != np.arange(len(ends), dtype=np.uint64) * np.uint64(segment.block_size)
-        else:
-            bad |= ends - starts > 2 * segment.block_size + 64
-        if bad.any():
+        if not suits_segment(table, segment):
             raise broken("C2", "the block table has ends that do not suit its segment", segment.table_offset)
         return table
 
@@ -178,7 +183,7 @@ class Container:
         """The offset and stored bytes of some consecutive blocks, from one read, each checked (rule C3)."""
         table = self.block_table(segment)
         base = start = int(table["end"][first - 1]) if first else 0
-        data = self._read(segment.offset + base, int(table["end"][stop - 1]) - base).data
+        data = self.read(segment.offset + base, int(table["end"][stop - 1]) - base).data
         for end, expected in table[first:stop].tolist():
             block = data[start - base : end - base]
             if checksum(block) != expected and self.source.remote:  # it may have been spoilt on the way
@@ -201,7 +206,8 @@ class Container:
                 raise BrokenRuleError(replace(error.faults[0], offset=offset)) from None
         return out
 
-    def _read(self, offset: int, size: int) -> Array:
+    def read(self, offset: int, size: int) -> Array:
+        """Some bytes, unchecked."""
         try:
             return self.source.read(offset, size)
         except FileError as error:

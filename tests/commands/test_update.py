@@ -11,6 +11,7 @@ import pytest
 
 import gformat
 from gformat._container.output import Output
+from gformat._container.reader import Container
 from tests.graphs import CITES, write_papers
 
 NEW = np.arange(60 * 40).reshape(60, 40)
@@ -206,3 +207,44 @@ def test_killing_an_updater(model, path):
         process.kill()
         process.join()
         assert generation(path, model) > 0
+
+
+def alignments(path):
+    """Those of the arrays' addresses in the file, by the last word of their keys."""
+    header = Container(path).header
+    found = {}
+    for name, segment in enumerate(header.names["segment"]):
+        offset, alignment = header.segments[["offset", "alignment"]][segment].item()
+        assert offset % alignment == 0
+        found.setdefault(header.key(name).rpartition("/")[2], set()).add(alignment)
+    return found
+
+
+def test_a_replaced_array_keeps_its_alignment_unless_another_is_asked_for(model, path):
+    model.write(path, layout="both", align={"x": 4096, "attr": 3}, blobs={"b": gformat.Blob(b"1", 512)})
+    gformat.update(path, node_data={"x": NEW, "z": NEW}, edge_data={"attr": model.time}, blobs={"b": b"2"})
+    found = alignments(path)
+    assert [found[name] for name in ("x", "attr", "b", "z")] == [{4096}, {384}, {512}, {128}]
+    gformat.update(path, node_data={"x": NEW}, align=256)
+    assert alignments(path)["x"] == {256}
+
+
+def test_new_arrays_get_an_alignment_that_was_asked_for_all(model, path):
+    gformat.update(model.write(path, align=1024), node_data={"z": NEW}, blobs={"b": b"1"})
+    assert set.union(*alignments(path).values()) == {1024}
+
+
+def test_a_file_that_is_mostly_dead_bytes_gets_a_note(model, path, caplog):
+    model.write(path, num_partitions=4, metadata={"long": "x" * 50_000})
+    for number in range(3):
+        gformat.update(path, blobs={str(number): b"1"})
+    assert not caplog.text
+    for number in range(3, 6):
+        gformat.update(path, blobs={str(number): b"1"})
+    assert "`gformat convert FILE FILE --force` compacts it" in caplog.text
+
+
+def test_a_folder_of_parts_is_not_updated(model, path, tmp_path):
+    gformat.split(model.write(path), tmp_path / "parts")
+    with pytest.raises(gformat.UsageError, match="join the parts"):
+        gformat.update(tmp_path / "parts", metadata={"a": "1"})

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 
@@ -72,3 +74,20 @@ def test_a_folder_of_parts_is_validated_part_by_part(model, path, tmp_path):
     last.write_bytes(last.read_bytes()[:-1])
     with pytest.raises(gformat.FormatError, match=last.name):
         gformat.validate(tmp_path / "parts")
+
+
+def test_parts_that_would_be_mostly_headers_get_advice(path, tmp_path, caplog):
+    gformat.write(path, range(250), range(250), num_partitions=250)
+    few = gformat.split(path, tmp_path / "few", groups=10)
+    assert sum(part.stat().st_size for part in few) < 3 * path.stat().st_size
+    assert not caplog.text
+    gformat.split(path, tmp_path / "many")
+    assert "--groups N writes fewer parts" in caplog.text
+
+
+def test_a_split_whose_headers_alone_would_fill_the_disk_is_refused_at_once(path, tmp_path, monkeypatch):
+    gformat.write(path, [0], [1], num_nodes=20_000, num_partitions=20_000)
+    usage = shutil.disk_usage(tmp_path)._replace(free=1 << 30)
+    monkeypatch.setattr(shutil, "disk_usage", lambda folder: usage)
+    with pytest.raises(gformat.FileError, match="a split into 20,000 parts needs"):
+        gformat.split(path, tmp_path / "parts")
