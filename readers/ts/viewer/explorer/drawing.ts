@@ -1,0 +1,120 @@
+import { forceCollide, forceLink, forceManyBody, forceSimulation, type SimulationNodeDatum } from "d3-force";
+import type { Graph } from "../../src/index.js";
+import { svg } from "../dom.js";
+import { visible } from "../format.js";
+import { colorClass } from "../widgets.js";
+import type { LabeledNode, Link, Neighborhood } from "./neighborhood.js";
+
+interface Point extends SimulationNodeDatum {
+  x: number;
+  y: number;
+}
+
+const RADIUS = 7;
+const CENTER_RADIUS = 11;
+/** No two nodes come closer than twice this, which leaves room for their labels. */
+const CLEARANCE = 34;
+const LABEL_LENGTH = 12;
+const STEPS = 250;
+const ARROW_KEYS: Record<string, number> = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
+
+function clamp(value: number, limit: number): number {
+  return Math.max(-limit, Math.min(limit, value));
+}
+
+/** Places the nodes around the origin. The layout is computed at once, so nothing moves under the pointer. */
+function layOut({ center, nodes, links }: Neighborhood, width: number, height: number): Map<LabeledNode, Point> {
+  const points = nodes.map(() => ({ x: NaN, y: NaN }) as Point);
+  const pointOf = new Map(nodes.map((node, i) => [node, points[i]!]));
+  Object.assign(pointOf.get(center)!, { fx: 0, fy: 0 });
+  const springs = links
+    .filter(({ source, target }) => source !== target)
+    .map(({ source, target }) => ({
+      source: pointOf.get(source)!,
+      target: pointOf.get(target)!,
+      isSpoke: source === center || target === center,
+    }));
+  const reach = Math.min(width, height) * 0.3;
+  const pull = forceLink(springs).distance(({ isSpoke }) => (isSpoke ? reach : 2 * CLEARANCE));
+  const simulation = forceSimulation(points)
+    .force(
+      "links",
+      pull.strength(({ isSpoke }) => (isSpoke ? 0.2 : 0.05)),
+    )
+    .force("spread", forceManyBody().strength(-90))
+    .force("room", forceCollide(CLEARANCE).iterations(3))
+    .stop();
+  for (let step = 0; step < STEPS; step++) {
+    simulation.tick();
+    for (const point of points) {
+      point.x = clamp(point.x, width / 2 - CLEARANCE - RADIUS);
+      point.y = clamp(point.y, height / 2 - CLEARANCE + RADIUS);
+    }
+  }
+  return pointOf;
+}
+
+function drawLink({ source, target, directed }: Link, center: LabeledNode, pointOf: Map<LabeledNode, Point>) {
+  const from = pointOf.get(source)!;
+  const to = pointOf.get(target)!;
+  if (source === target) return svg("circle", { class: "link spoke", cx: from.x, cy: from.y - 18, r: 12 });
+  // The line stops short of the target, so that its arrowhead is not hidden.
+  const gap = (target === center ? CENTER_RADIUS : RADIUS) + 3;
+  const share = 1 - gap / Math.max(Math.hypot(to.x - from.x, to.y - from.y), gap);
+  const line = svg("line", { class: "link", x1: from.x, y1: from.y });
+  line.setAttribute("x2", `${from.x + (to.x - from.x) * share}`);
+  line.setAttribute("y2", `${from.y + (to.y - from.y) * share}`);
+  if (source === center || target === center) line.classList.add("spoke");
+  if (directed) line.setAttribute("marker-end", "url(#arrow)");
+  return line;
+}
+
+function drawNode(graph: Graph, node: LabeledNode, { x, y }: Point, radius: number): SVGGElement {
+  const color = colorClass(graph.nodeTypes.indexOf(node.type));
+  return svg(
+    "g",
+    { class: `node ${color}`, transform: `translate(${x} ${y})` },
+    svg("title", {}, visible(`${node.type.name} ${node.label}`)),
+    svg("circle", { class: "halo", r: radius + 8 }),
+    svg("circle", { r: radius }),
+    svg("text", { y: radius + 13, "text-anchor": "middle" }, visible(node.label, LABEL_LENGTH)),
+  );
+}
+
+/** Makes the neighbours one stop of the Tab key. The arrow keys go round them, and Enter or Space chooses. */
+function makeOperable(marks: SVGGElement[], choose: (index: number) => void): void {
+  for (const [i, mark] of marks.entries()) {
+    mark.setAttribute("role", "button");
+    mark.tabIndex = i === 0 ? 0 : -1;
+    mark.addEventListener("click", () => choose(i));
+    mark.addEventListener("keydown", (event) => {
+      const step = ARROW_KEYS[event.key];
+      if (step) marks.at((i + step) % marks.length)!.focus();
+      else if (event.key === "Enter" || event.key === " ") choose(i);
+      else return;
+      event.preventDefault();
+    });
+  }
+}
+
+export function draw(graph: Graph, neighborhood: Neighborhood, width: number, visit: (node: LabeledNode) => void) {
+  const { center, nodes, links } = neighborhood;
+  // A narrow drawing grows downwards, to keep the area that its nodes need.
+  const height = Math.ceil(Math.max(Math.min(440, width), (nodes.length * 6 * CLEARANCE ** 2) / width));
+  const pointOf = layOut(neighborhood, width, height);
+  const angle = (node: LabeledNode) => Math.atan2(pointOf.get(node)!.y, pointOf.get(node)!.x);
+  const neighbors = nodes.slice(1).sort((a, b) => angle(a) - angle(b));
+  const marks = neighbors.map((node) => drawNode(graph, node, pointOf.get(node)!, RADIUS));
+  makeOperable(marks, (index) => visit(neighbors[index]!));
+
+  const arrow = { id: "arrow", viewBox: "0 0 8 8", refX: 7, refY: 4, markerWidth: 7, markerHeight: 7, orient: "auto" };
+  const viewBox = `${-width / 2} ${-height / 2} ${width} ${height}`;
+  return svg(
+    "svg",
+    { class: "drawing", width, height, viewBox, role: "group", "aria-label": "The node and its neighbours" },
+    svg("marker", arrow, svg("path", { d: "M0 1L8 4L0 7z" })),
+    ...links.map((link) => drawLink(link, center, pointOf)),
+    drawNode(graph, center, pointOf.get(center)!, CENTER_RADIUS),
+    ...marks,
+  );
+}

@@ -1,0 +1,162 @@
+import type { Graph, NodeType, Relation } from "../../src/index.js";
+import { directionsOf, isUndirected, type Direction, type GraphNode } from "../directions.js";
+import { h } from "../dom.js";
+import { count, counted, relationNames } from "../format.js";
+import { typeName } from "../panels/schema.js";
+import { button, chooser, fileText, note, panel, responsive, Slot } from "../widgets.js";
+import { edgeList, nodeData } from "./details.js";
+import { draw } from "./drawing.js";
+import { readNeighborhood, type Neighborhood } from "./neighborhood.js";
+import { firstNode, search } from "./search.js";
+
+/** Says which of a type's edges no row lists, since their relation has only the other layout. */
+function missingLayouts(relations: readonly Relation[], type: NodeType): string[] {
+  const directed = relations.filter((relation) => !isUndirected(relation));
+  const lacksIncoming = directed.filter(({ dst, csc }) => dst === type && !csc).length;
+  const lacksOutgoing = directed.filter(({ src, csr }) => src === type && !csr).length;
+  const sentences = [];
+  if (lacksIncoming > 0)
+    sentences.push(`Incoming edges are not shown for ${counted(lacksIncoming, "relation")} without CSC.`);
+  if (lacksOutgoing > 0)
+    sentences.push(`Outgoing edges are not shown for ${counted(lacksOutgoing, "relation")} without CSR.`);
+  if (sentences.length > 0) sentences.push("Convert with “--layout both” to see them.");
+  return sentences;
+}
+
+/** The panel that finds a node, draws it among its neighbours, and moves from node to node. */
+export class Explorer {
+  readonly element: HTMLElement;
+  private readonly directions: Direction[];
+  /** The relations to draw: all, or the one that was chosen. */
+  private relations: readonly Relation[];
+  /** The nodes that were visited, the current one last. */
+  private readonly trail: GraphNode[] = [];
+  private readonly back = button("Back", () => this.goBack());
+  private readonly answer = new Slot("span");
+  private readonly view = new Slot();
+
+  constructor(private readonly graph: Graph) {
+    this.relations = graph.relations;
+    // The second layout of an undirected relation would only list each edge again.
+    this.directions = directionsOf(graph).filter(
+      ({ relation, way }) => !(isUndirected(relation) && relation.csc && way === "outgoing"),
+    );
+    this.back.disabled = true;
+    this.answer.element.role = "status";
+    const controls = h("div", { class: "controls" }, this.searchForm(), this.back, this.relationChooser());
+    controls.append(this.answer.element);
+    this.element = panel("Neighbourhood", controls, this.view.element);
+    this.element.classList.add("wide");
+
+    this.view.show(async (signal) => {
+      const node = await firstNode(graph, this.directions);
+      if (!node) return note("The graph has no nodes.");
+      signal.throwIfAborted();
+      this.trail.push(node);
+      return this.render(node);
+    });
+  }
+
+  /** Moves to a node. The focus goes to its heading, since what had the focus is usually gone. */
+  visit(node: GraphNode): void {
+    this.answer.show(() => Promise.resolve(""));
+    this.trail.push(node);
+    this.showCurrent(() => this.focusHeading());
+  }
+
+  private goBack(): void {
+    this.trail.pop();
+    this.visit(this.trail.pop()!);
+  }
+
+  private focusHeading(): void {
+    this.view.element.querySelector("h3")?.focus();
+  }
+
+  private showCurrent(onShown?: () => void): void {
+    const node = this.trail.at(-1);
+    this.back.disabled = this.trail.length < 2;
+    if (node) this.view.show(() => this.render(node), onShown);
+  }
+
+  private searchForm(): HTMLElement {
+    const input = h("input", { type: "search", "aria-label": "Node id", placeholder: "Node id", required: "" });
+    input.autocomplete = "off";
+    input.spellcheck = false;
+    const form = h("form", { role: "search" }, input, h("button", {}, "Find"));
+    form.addEventListener("submit", (event) => {
+      event.preventDefault();
+      this.answer.show((signal) => this.find(input.value, signal));
+    });
+    return form;
+  }
+
+  private async find(typed: string, signal: AbortSignal): Promise<Node | string> {
+    const { nodes, mayBeElsewhere } = await search(this.graph, typed);
+    signal.throwIfAborted();
+    const [first, ...others] = nodes;
+    if (!first && mayBeElsewhere) return "No open file has this id. Another part of the graph may have it.";
+    if (!first) return "No node has this id.";
+    this.trail.push(first);
+    this.showCurrent();
+    const answer = h("span", {}, "Found in ", fileText(first.type.name), others.length > 0 ? ". Also in:" : ".");
+    for (const node of others)
+      answer.append(
+        " ",
+        button(fileText(node.type.name), () => this.visit(node), "link"),
+      );
+    return answer;
+  }
+
+  private relationChooser(): HTMLElement | undefined {
+    const { relations } = this.graph;
+    if (relations.length < 2) return undefined;
+    return chooser("Relation", ["All relations", ...relationNames(relations).values()], (index) => {
+      this.relations = index === 0 ? relations : [relations[index - 1]!];
+      this.showCurrent();
+    });
+  }
+
+  private async render(node: GraphNode): Promise<HTMLElement> {
+    const { graph, relations } = this;
+    const chosen = new Set(relations);
+    const directions = this.directions.filter(({ relation }) => chosen.has(relation));
+    const neighborhood = await readNeighborhood(graph, node, directions);
+    const visit = (next: GraphNode) => this.visit(next);
+
+    const remarks = [...remarksOn(neighborhood), ...missingLayouts(relations, node.type)];
+    const picture = h(
+      "div",
+      {},
+      responsive((width) => draw(graph, neighborhood, width, visit)),
+    );
+    const types = new Set(neighborhood.nodes.map(({ type }) => type));
+    if (graph.nodeTypes.length > 1)
+      picture.append(h("p", { class: "legend" }, ...Array.from(types, (type) => typeName(graph, type))));
+    picture.append(note(remarks.join(" ")));
+
+    const { partition } = node.type.locate(node.number);
+    const details = h(
+      "div",
+      { class: "details" },
+      h("h3", { tabindex: -1 }, fileText(neighborhood.center.label)),
+      note(typeName(graph, node.type), `, number ${count(node.number)}, in partition ${count(partition)}`),
+      nodeData(node),
+      ...neighborhood.rows.map((row) => edgeList(node, row, visit)),
+    );
+    return h("div", { class: "neighborhood" }, picture, details);
+  }
+}
+
+/** Says what the drawing leaves out. */
+function remarksOn({ rows, linksAreComplete, hasAbsentRows, skippedRows }: Neighborhood): string[] {
+  const degree = rows.reduce((sum, { edges }) => sum + edges.degree, 0n);
+  const drawn = rows.reduce((sum, { ends }) => sum + ends.length, 0);
+  const remarks = [];
+  if (drawn < degree) remarks.push(`Drawn is a sample of ${drawn} of its ${counted(degree, "edge")}.`);
+  if (hasAbsentRows) remarks.push("The node's edges lie in a part that is not open.");
+  else if (degree === 0n) remarks.push("No edges were found.");
+  if (skippedRows > 0) remarks.push("Too many relations to read at once: choose one to see the others.");
+  if (!linksAreComplete) remarks.push("Some edges between the neighbours may be left out.");
+  return remarks;
+}

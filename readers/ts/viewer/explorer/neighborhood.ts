@@ -1,0 +1,159 @@
+import type { Edges, Graph, NodeType } from "../../src/index.js";
+import { mapConcurrently } from "../../src/storage/concurrency.js";
+import { isUndirected, labelOf, type Direction, type GraphNode } from "../directions.js";
+import { unlessAbsent } from "../messages.js";
+import { reasonToSkip } from "./values.js";
+
+export interface LabeledNode extends GraphNode {
+  label: string;
+}
+
+/** A row of the central node: all its edges, or a sample. `ends` has the neighbour of each. */
+export interface Row {
+  direction: Direction;
+  edges: Edges;
+  ends: LabeledNode[];
+}
+
+export interface Link {
+  source: LabeledNode;
+  target: LabeledNode;
+  directed: boolean;
+}
+
+export interface Neighborhood {
+  center: LabeledNode;
+  /** Each node once, the centre first. */
+  nodes: LabeledNode[];
+  /** Those that have edges. */
+  rows: Row[];
+  links: Link[];
+  /** Whether `links` has every edge between two of the neighbours, within the relations that were asked for. */
+  linksAreComplete: boolean;
+  /** Whether some of the centre's edges lie in a part that is not open. */
+  hasAbsentRows: boolean;
+  /** The number of rows that were not looked at, since there are too many. */
+  skippedRows: number;
+}
+
+// These bound the reads of one view, whatever the degrees and the number of relations.
+export const MAX_EDGES = 36;
+const MAX_ROWS = 256;
+const MAX_NEIGHBOR_ROWS = 150;
+const MAX_NEIGHBOR_DEGREE = 4096n;
+
+/** Shares the edges to draw among rows: short rows get all theirs, and the long ones equal shares of the rest. */
+function shares(degrees: bigint[]): number[] {
+  const result = degrees.map(() => 0);
+  let left = MAX_EDGES;
+  for (let round = 0; round < MAX_EDGES; round++) {
+    for (const [i, degree] of degrees.entries()) {
+      if (left === 0 || degree <= round) continue;
+      result[i]!++;
+      left--;
+    }
+  }
+  return result;
+}
+
+async function degreeOf({ layout }: Direction, node: bigint): Promise<bigint | undefined> {
+  const degrees = await unlessAbsent(layout.degrees(node, node + 1n));
+  return degrees?.[0];
+}
+
+function linkOf({ way, relation }: Direction, rowNode: LabeledNode, neighbor: LabeledNode): Link {
+  const directed = !isUndirected(relation);
+  if (way === "incoming") return { source: neighbor, target: rowNode, directed };
+  return { source: rowNode, target: neighbor, directed };
+}
+
+/** Gives one object for each node, so that nodes can be compared and used as keys. */
+class NodeSet {
+  readonly list: LabeledNode[] = [];
+  private readonly byType = new Map<NodeType, Map<bigint, LabeledNode>>();
+
+  get(type: NodeType, number: bigint): LabeledNode | undefined {
+    return this.byType.get(type)?.get(number);
+  }
+
+  add(type: NodeType, number: bigint): LabeledNode {
+    const known = this.get(type, number);
+    if (known) return known;
+    const node = { type, number, label: "" };
+    const ofType = this.byType.get(type) ?? new Map<bigint, LabeledNode>();
+    this.byType.set(type, ofType.set(number, node));
+    this.list.push(node);
+    return node;
+  }
+}
+
+/** The edges that join two neighbours, as far as a few short reads find them. */
+async function linksAmongNeighbors(nodes: NodeSet, directions: Direction[]) {
+  const neighbors = nodes.list.slice(1);
+  const types = new Set(neighbors.map((node) => node.type));
+  // Either layout of a relation holds all its edges, so one is enough.
+  const oneEach = new Map(directions.map((direction) => [direction.relation, direction]));
+  const wanted = [...oneEach.values()]
+    .filter((direction) => types.has(direction.rowType) && types.has(direction.neighborType))
+    .flatMap((direction) =>
+      neighbors.filter(({ type }) => type === direction.rowType).map((node) => ({ direction, node })),
+    );
+  if (wanted.length > MAX_NEIGHBOR_ROWS) return { links: [], complete: false };
+
+  let complete = true;
+  const links = await mapConcurrently(wanted, async ({ direction, node }) => {
+    const degree = await degreeOf(direction, node.number);
+    if (degree === undefined || degree > MAX_NEIGHBOR_DEGREE) {
+      complete = false;
+      return [];
+    }
+    const found = new Set<LabeledNode>();
+    for (const number of (await direction.layout.row(node.number)).neighbors) {
+      const other = nodes.get(direction.neighborType, BigInt(number));
+      if (other && other !== node && other !== nodes.list[0]) found.add(other);
+    }
+    return Array.from(found, (other) => linkOf(direction, node, other));
+  });
+  return { links: links.flat(), complete };
+}
+
+/** Reads a node's edges in some directions, the ids of its neighbours, and the edges among those. */
+export async function readNeighborhood(graph: Graph, node: GraphNode, directions: Direction[]): Promise<Neighborhood> {
+  const nodes = new NodeSet();
+  const center = nodes.add(node.type, node.number);
+  const { partition } = node.type.locate(node.number);
+  const own = directions.filter(
+    ({ rowType, layout }) => rowType === node.type && layout.partitions[partition]!.numEdges > 0n,
+  );
+  const examined = own.slice(0, MAX_ROWS);
+  const degrees = await mapConcurrently(examined, (direction) => degreeOf(direction, node.number));
+  const limits = shares(degrees.map((degree) => degree ?? 0n));
+  const filled = [...examined.keys()].filter((i) => degrees[i]);
+
+  const samples = await mapConcurrently(filled, async (i) => {
+    const direction = examined[i]!;
+    const readable = [...direction.layout.data].filter(([, column]) => !reasonToSkip(column, partition));
+    const edges = await direction.layout.edges(node.number, { limit: limits[i], data: readable.map(([name]) => name) });
+    return { direction, edges };
+  });
+  const rows = samples.map(({ direction, edges }) => {
+    const numbers: Iterable<number | bigint> = edges.neighbors;
+    const ends = Array.from(numbers, (number) => nodes.add(direction.neighborType, BigInt(number)));
+    return { direction, edges, ends };
+  });
+
+  await mapConcurrently(nodes.list, async (each) => {
+    each.label = await labelOf(each, graph);
+  });
+  const among = await linksAmongNeighbors(nodes, directions);
+  const spokes = rows.flatMap(({ direction, ends }) => ends.map((end) => linkOf(direction, center, end)));
+  return {
+    center,
+    nodes: nodes.list,
+    rows,
+    links: [...among.links, ...spokes],
+    linksAreComplete: among.complete,
+    hasAbsentRows: degrees.includes(undefined),
+    skippedRows: own.length - examined.length,
+  };
+}
