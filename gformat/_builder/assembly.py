@@ -2,63 +2,30 @@
 
 from __future__ import annotations
 
-import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, DType
+from gformat._arrays import Array, ArrayLike, DType
+from gformat._builder.array_plan import Plan
 from gformat._builder.edges import EdgeList
+from gformat._builder.indptrs import RowCuts, choose_sparse
 from gformat._builder.layouts import SortedLayout
 from gformat._builder.numbering import Nodes
 from gformat._builder.options import BuildOptions
 from gformat._builder.reading import Meaning
 from gformat._container import header, preamble
 from gformat._container.blobs import BlobContent, write_blobs
-from gformat._container.dtypes import CODES
-from gformat._container.header import NONE, Column, Header
+from gformat._container.header import Header, Listing
 from gformat._container.output import check_output, new_file
 from gformat._container.storage import Storage
 from gformat._container.writer import ContainerWriter, header_space
-from gformat._formats.model import DATA
-from gformat._tasks.chain import Chain, Records, index_dtype
-from gformat._tasks.progress import Progress
+from gformat._tasks.chain import Records, index_dtype
 from gformat._tasks.workspace import Workspace
 from gformat.errors import UsageError
-
-_RISING = ("indptr", "indices", "offsets", "values")  # arrays for which the delta filter pays
-
-
-@dataclass
-class Pending:
-    """An array that is still to be written. `partition` is None for a column's labels."""
-
-    column: Column
-    partition: int | None
-    key: str
-    dtype: DType
-    shape: tuple[int, ...]
-    chunks: Iterable[Array]
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape) * self.dtype.itemsize
-
-    def write(self, writer: ContainerWriter) -> None:
-        rising = "/data/" not in self.key and self.key.endswith(_RISING)
-        chunks = (chunk.astype(self.dtype, copy=False) for chunk in self.chunks)
-        name = writer.add_array(self.key, self.dtype, self.shape, chunks, rising)
-        if self.partition is None:
-            self.column.labels = name
-        else:
-            self.column.arrays[self.partition] = name
-
-
-def empty_column(dtype: DType, num_partitions: int, row_shape: tuple[int, ...] = (), name: str = "") -> Column:
-    return Column(CODES[dtype.name], np.full(num_partitions, NONE, np.uint32), row_shape, name)
 
 
 def index_dtypes(node_counts: Iterable[int], num_edges: int, num_ids: int, forced: str | None) -> list[DType]:
@@ -70,80 +37,14 @@ def index_dtypes(node_counts: Iterable[int], num_edges: int, num_ids: int, force
     return [np.dtype(np.int64)] * 3 if forced == "int64" else dtypes
 
 
-def partition_table(bounds: Array, edges: Any) -> Array:
-    table = np.zeros(len(bounds) - 1, header.PARTITION)
-    table["offset"], table["num_nodes"], table["num_edges"] = bounds[:-1], np.diff(bounds), edges
+def partition_table(bounds: Array, edges: ArrayLike, listed: Array | slice = slice(None)) -> Array:
+    """The header's entries for the listed partitions, whose edge counts are given."""
+    offsets = bounds[:-1][listed]
+    table = np.zeros(len(offsets), header.PARTITION)
+    table["offset"] = offsets
+    table["num_nodes"] = bounds[1:][listed] - offsets
+    table["num_edges"] = edges
     return table
-
-
-class Plan:
-    """Collects the arrays of a file while its header is put together."""
-
-    def __init__(self, present: Array) -> None:
-        self.present = present
-        self.arrays: list[Pending] = []
-        self._labels: dict[str, list[Column]] = {}
-
-    def column(self, key: str, chain: Chain, starts: Array, name: str = "") -> Column:
-        """Cuts a chain up at `starts`. `key` has `{}` for the partition, and is followed by `name`."""
-        cuts = starts.tolist()
-        return self.computed(
-            key,
-            chain.dtype,
-            np.diff(starts),
-            lambda p: _windows(chain, cuts[p], cuts[p + 1]),
-            chain.row_shape,
-            name,
-        )
-
-    def computed(
-        self,
-        key: str,
-        dtype: DType,
-        rows: Array,
-        chunks: Callable[[int], Iterable[Array]],
-        row_shape: tuple[int, ...] = (),
-        name: str = "",
-    ) -> Column:
-        column = empty_column(dtype, len(rows), row_shape, name)
-        for p in np.flatnonzero((rows > 0) & self.present).tolist():
-            self.arrays.append(Pending(column, p, key.format(p) + name, dtype, (int(rows[p]), *row_shape), chunks(p)))
-        return column
-
-    def data(
-        self, prefix: str, owner: str, columns: Records, meanings: Mapping[str, Meaning], starts: Array
-    ) -> list[Column]:
-        """The data columns among `columns`. The layouts of a relation, which is their `owner`, share labels."""
-        result = []
-        for key, chain in columns.items():
-            if key.startswith(DATA):
-                column, meaning = self.column(f"{prefix}/{{}}/data/", chain, starts, key[len(DATA) :]), meanings[key]
-                column.time_unit = meaning.time_unit
-                if meaning.labels is not None:
-                    sharing = self._labels.setdefault(label_key := f"{owner}/labels/{column.name}", [])
-                    if not sharing:
-                        shape = (len(meaning.labels),)
-                        self.arrays.append(
-                            Pending(column, None, label_key, np.dtype("u1"), shape, meaning.labels.windows())
-                        )
-                    sharing.append(column)
-                result.append(column)
-        return result
-
-    def write(self, writer: ContainerWriter, progress: Progress) -> None:
-        self.arrays.sort(key=lambda array: len(self.present) if array.partition is None else array.partition)
-        done, total = 0, sum(array.size for array in self.arrays)
-        for array in self.arrays:
-            progress("write", done, total)
-            array.write(writer)
-            done += array.size
-        for first, *others in self._labels.values():
-            for column in others:
-                column.labels = first.labels
-
-
-def _windows(chain: Chain, start: int, stop: int) -> Iterator[Array]:
-    yield from chain[start:stop].windows()
 
 
 def assemble(
@@ -156,11 +57,9 @@ def assemble(
     blobs: Mapping[str, BlobContent],
     options: BuildOptions,
 ) -> None:
-    plan = Plan(np.ones(len(nodes[0][1]) - 1, bool))
+    plan = Plan(np.ones(len(nodes[0][1]) - 1, bool), options.feature_dtype)
     graph = Header(plan.present, [], [], metadata)
-    types = {node_type.name: (number, bounds) for number, (node_type, bounds) in enumerate(nodes)}
-    for number, (edges, layouts) in enumerate(relations):
-        graph.relations.append(_relation(plan, f"edges/{number}", edges, layouts, types, options))
+    graph.relations = _relations(plan, nodes, relations, options)
     for number, (node_type, bounds) in enumerate(nodes):
         graph.node_types.append(_node_type(plan, f"nodes/{number}", node_type, bounds))
     storage = Storage.parse(options.segment_alignment, options.align, options.compress)
@@ -175,34 +74,95 @@ def assemble(
         writer.finish(graph)
 
 
-def _relation(
+class _CutLayout(NamedTuple):
+    """A layout, with all that is needed to describe it."""
+
+    relation: header.Relation
+    prefix: str  # of the keys of the relation's arrays
+    name: str
+    columns: Records
+    meanings: Mapping[str, Meaning]
+    dtypes: list[DType]
+    cuts: RowCuts
+
+
+def _relations(
     plan: Plan,
-    prefix: str,
-    edges: EdgeList,
-    layouts: Mapping[str, SortedLayout],
-    types: Mapping[str, tuple[int, Array]],
+    nodes: Sequence[tuple[Nodes, Array]],
+    relations: Sequence[tuple[EdgeList, Mapping[str, SortedLayout]]],
     options: BuildOptions,
-) -> header.Relation:
-    (src, src_bounds), (dst, dst_bounds) = types[edges.key[0]], types[edges.key[2]]
-    num_edges = len(next(iter(layouts.values())).columns["indices"])
-    relation = header.Relation(src, edges.key[1], dst, num_edges, edges.num_records, edges.mirrored, {})
-    counts = int(src_bounds[-1]), int(dst_bounds[-1])
-    num_ids = (edges.num_records << edges.mirrored) * (options.edge_ids is not False)
-    indptr_dtype, indices_dtype, ids_dtype = index_dtypes(counts, num_edges, num_ids, options.index_dtype)
-    for name, layout in layouts.items():
-        bounds, columns, key = dst_bounds if name == "csc" else src_bounds, layout.columns, f"{prefix}/{name}/{{}}/"
-        starts = layout.edges_before(bounds)
-        rows = (np.diff(bounds) + 1) * (np.diff(starts) > 0)
-        relation.layouts[name] = header.Layout(
-            header.ROW_ORDERS.index(options.row_order or "neighbor"),
-            partition_table(bounds, np.diff(starts)),
-            plan.computed(key + "indptr", indptr_dtype, rows, layout.indptrs(bounds).__getitem__),
-            plan.column(key + "indices", columns["indices"].astype(indices_dtype), starts),
-            plan.column(key + "weights", columns["weights"], starts) if "weights" in columns else None,
-            plan.column(key + "edge_ids", columns["ids"].astype(ids_dtype), starts) if "ids" in columns else None,
-            plan.data(f"{prefix}/{name}", prefix, columns, edges.meanings, starts),
-        )
-    return relation
+) -> list[header.Relation]:
+    type_numbers = {node_type.name: number for number, (node_type, _) in enumerate(nodes)}
+    all_bounds = [bounds for _, bounds in nodes]
+    described = []
+    cut_layouts = []
+    for number, (edges, layouts) in enumerate(relations):
+        src = type_numbers[edges.key[0]]
+        dst = type_numbers[edges.key[2]]
+        num_edges = len(next(iter(layouts.values())).columns["indices"])
+        relation = header.Relation(src, edges.key[1], dst, num_edges, edges.num_records, edges.mirrored, {})
+        described.append(relation)
+        node_counts = [int(all_bounds[src][-1]), int(all_bounds[dst][-1])]
+        dtypes = index_dtypes(node_counts, num_edges, _num_edge_ids(edges, options), options.index_dtype)
+        for name, layout in layouts.items():
+            cuts = RowCuts(layout, all_bounds[relation.row_type(name)])
+            cut_layouts.append(
+                _CutLayout(relation, f"edges/{number}", name, layout.columns, edges.meanings, dtypes, cuts)
+            )
+    choices = choose_sparse([each.cuts for each in cut_layouts], options.indptr or "dense", len(relations))
+    row_order = header.ROW_ORDERS.index(options.row_order or "neighbor")
+    for each, sparse in zip(cut_layouts, choices):
+        each.relation.layouts[each.name] = _layout(plan, each, sparse, row_order)
+    return described
+
+
+def _num_edge_ids(edges: EdgeList, options: BuildOptions) -> int:
+    if options.edge_ids is False:
+        return 0
+    return 2 * edges.num_records if edges.mirrored else edges.num_records
+
+
+def _layout(plan: Plan, layout: _CutLayout, sparse: Array | None, row_order: int) -> header.Layout:
+    """`sparse` marks the entries of `layout.cuts` that get sparse rows. Without it, all partitions are listed."""
+    cuts = layout.cuts
+    prefix = f"{layout.prefix}/{layout.name}"
+    key = f"{prefix}/{{}}/"
+    indptr_dtype, indices_dtype, ids_dtype = layout.dtypes
+    rows = None
+    if sparse is None:
+        listing = None
+        listed = np.arange(len(cuts.bounds) - 1)
+        sparse = np.zeros(len(cuts.numbers), bool)
+    else:
+        listing = Listing(cuts.numbers, cuts.bounds)
+        listed = cuts.numbers
+        rows = plan.computed(key + "rows", indptr_dtype, np.where(sparse, cuts.num_rows, 0), cuts.rows, listing=listing)
+
+    # A listed partition without edges starts where the next one with edges does.
+    entries = cuts.numbers.searchsorted(listed)
+    starts = cuts.edge_starts[np.append(entries, -1)]
+    indptr_sizes = np.zeros(len(listed), np.int64)
+    indptr_sizes[np.diff(starts) > 0] = np.where(sparse, cuts.num_rows, cuts.num_nodes) + 1
+
+    def indptr(place: int) -> Iterator[Array]:
+        entry = int(entries[place])
+        return cuts.sparse_indptr(entry) if sparse[entry] else cuts.dense_indptr(entry)
+
+    column = partial(plan.column, starts=starts, listing=listing)
+    described = header.Layout(
+        row_order=row_order,
+        entries=partition_table(cuts.bounds, np.diff(starts), listed),
+        indptr=plan.computed(key + "indptr", indptr_dtype, indptr_sizes, indptr, listing=listing),
+        indices=column(key + "indices", layout.columns["indices"].astype(indices_dtype)),
+        rows=rows,
+        listing=listing,
+    )
+    if "weights" in layout.columns:
+        described.weights = column(key + "weights", layout.columns["weights"])
+    if "ids" in layout.columns:
+        described.edge_ids = column(key + "edge_ids", layout.columns["ids"].astype(ids_dtype))
+    described.data = plan.data(prefix, layout.prefix, layout.columns, layout.meanings, starts, listing)
+    return described
 
 
 def _node_type(plan: Plan, prefix: str, nodes: Nodes, bounds: Array) -> header.NodeType:

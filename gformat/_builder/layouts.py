@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +15,6 @@ from gformat._tasks.sorting import sort_records
 from gformat._tasks.workspace import Workspace
 from gformat.errors import InputError, UsageError
 
-_WINDOW = 1 << 18
 _SIGN = np.uint64(1 << 63)
 
 
@@ -31,7 +29,8 @@ class SortedLayout:
     def __post_init__(self) -> None:
         self._firsts = self.rows.take(np.array(self.rows.starts[:-1], np.int64)).astype(np.int64)
 
-    def _runs_before(self, nodes: Array) -> Array:
+    def runs_before(self, nodes: Array) -> Array:
+        """For ascending nodes, how many of `rows` are lower."""
         runs = np.zeros(len(nodes), np.int64)
         for number, positions in groups(self._firsts.searchsorted(nodes)):
             if number:
@@ -41,28 +40,10 @@ class SortedLayout:
 
     def edges_before(self, nodes: Array) -> Array:
         """For ascending nodes, the edges in all earlier rows."""
-        runs = self._runs_before(nodes)
+        runs = self.runs_before(nodes)
         edges = np.zeros(len(nodes), np.int64)
         edges[runs > 0] = self.ends.take(runs[runs > 0] - 1)
         return edges
-
-    def indptrs(self, bounds: Array) -> list[Iterator[Array]]:
-        """Each partition's `indptr`, window by window."""
-        runs, bases = self._runs_before(bounds).tolist(), self.edges_before(bounds).tolist()
-        return list(map(self._indptr, bounds[:-1].tolist(), bounds[1:].tolist(), runs, runs[1:], bases))
-
-    def _indptr(self, node: int, stop: int, first_run: int, last_run: int, base: int) -> Iterator[Array]:
-        value = 0  # the entries from `node` on have this value, up to and with the next row that has edges
-        for start in range(first_run, last_run, _WINDOW):
-            runs = slice(start, min(start + _WINDOW, last_run))
-            rows, values = self.rows[runs].read().astype(np.int64), np.append(value, self.ends[runs].read() - base)
-            while node <= rows[-1]:
-                end = min(node + _WINDOW, int(rows[-1]) + 1)
-                yield np.repeat(values[:-1], np.diff((rows + 1).clip(node, end), prepend=node))
-                node = end
-            value = int(values[-1])
-        for start in range(node, stop + 1, _WINDOW):
-            yield np.full(min(_WINDOW, stop + 1 - start), value)
 
 
 def sort_layout(workspace: Workspace, edges: EdgeList, layout: str, options: BuildOptions, last: bool) -> SortedLayout:

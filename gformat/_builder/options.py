@@ -16,6 +16,7 @@ from gformat.errors import UsageError
 
 _Options = TypeVar("_Options")
 
+QUANTIZED_BITS = {"qint8": 8, "qint4": 4}
 CHOICES: dict[str, tuple[str, ...]] = {
     "balance": ("nodes", "edges"),
     "layout": ("csc", "csr", "both"),
@@ -24,6 +25,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "row_order": ("neighbor", "time"),
     "index_dtype": ("int32", "int64"),
     "feature_dtype": ("float16", "bfloat16", "float32"),
+    "indptr": ("dense",),
     "unknown_ids": ("error", "add", "drop"),
     "missing_ids": ("error", "fill"),
     "reorder": ("degree", "locality"),
@@ -46,6 +48,7 @@ class BuildOptions:
     row_order: str | None = None
     edge_ids: bool | None = None
     index_dtype: Any = None
+    indptr: str | None = None
     feature_dtype: Any = None
     unknown_ids: str | None = None
     missing_ids: str | None = None

@@ -15,6 +15,7 @@ from gformat._arguments import valid_text
 from gformat._arrays import Array, DType, is_float
 from gformat._builder.keys import as_integers, distinct
 from gformat._builder.ranking import IdBatch, Ids, rank_ids
+from gformat._container.header import Quantization
 from gformat._formats.model import DATA, EdgeBatch, NotSplittableError, RowBatch, Source
 from gformat._store.strings import MAX_ID_BYTES, Strings
 from gformat._tasks.chain import Chain, index_dtype
@@ -48,6 +49,7 @@ class Meaning:
 
     labels: Chain | None = None
     time_unit: str = ""
+    quantization: Quantization | None = None  # that of the .gf file from which the values come
 
 
 def load_sources(workspace: Workspace, sources: Sequence[Source]) -> list[Loaded]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from gformat._arrays import Array, DType, checked_cast, is_float
 from gformat._builder.numbering import DataOwner, first_repeat, numbers_of, show_id
-from gformat._builder.options import BuildOptions
+from gformat._builder.options import QUANTIZED_BITS, BuildOptions
 from gformat._builder.ranking import batch_ids
 from gformat._builder.reading import Loaded, value_columns
 from gformat._container.dtypes import dtype_named
@@ -123,7 +123,7 @@ def cast_features(columns: Records, name: str | None) -> None:
     """Casts the data columns of floats, but for times, which would lose their meaning."""
     for key, chain in columns.items():
         if name and key.startswith(DATA) and key != DATA + "time" and is_float(chain.dtype):
-            dtype = dtype_named(name)
+            dtype = dtype_named("float32" if name in QUANTIZED_BITS else name)  # quantizing comes last
             if chain.dtype != dtype:
                 columns[key] = chain.apply(partial(cast_floats, dtype, key.removeprefix(DATA)), dtype)
 

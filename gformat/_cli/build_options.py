@@ -65,7 +65,7 @@ data = together(
     click.option("--id-column", metavar="COL", help="The id column of node tables, or `none` for rows in node order."),
     choice("unknown_ids", "For a table's id that no edge has.  [default: error]"),
     choice("missing_ids", "For a node that a table lacks.  [default: error]"),
-    choice("feature_dtype", "Cast data that is floating-point."),
+    choice("feature_dtype", "Cast data that is floating-point, or quantize it to 8 or 4 bits."),
     click.option(
         "--blob", "blobs", multiple=True, metavar="KEY=FILE", callback=parsed(_blobs), help="Store a file's bytes."
     ),

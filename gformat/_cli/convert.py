@@ -24,7 +24,9 @@ _SECTIONS = {
     "Features and other data": "--edge-data --id-column --unknown-ids --missing-ids --feature-dtype --blob --metadata",
     "Shaping the graph": "--ids --num-nodes --drop-self-loops --merge --layout --row-order",
     "Partitions": "--balance --bounds --reorder",
-    "Storage": "--compress --compress-level --compress-only --edge-ids --index-dtype --align --segment-alignment",
+    "Storage": (
+        "--compress --compress-level --compress-only --edge-ids --indptr --index-dtype --align --segment-alignment"
+    ),
     "Running the job": "--threads --temp-dir --resume --engine --storage-option",
 }
 
@@ -79,6 +81,7 @@ def _by_type(parse: Any) -> Any:
 @build.choice("row_order", "The order within a row.  [default: neighbor]")
 @build.choice("reorder", "Renumber the nodes, and keep their ids in the map.")
 @click.option("--edge-ids/--no-edge-ids", default=None, help="Store each edge's record number.  [default: yes]")
+@build.choice("indptr", "Store all rows, or only those that have edges.  [default: auto]")
 @build.choice("index_dtype", "The dtype of all indexes.  [default: the narrowest that fits]")
 @build.data
 @click.option("--segment-alignment", type=int, metavar="N", help="Align every array to N bytes.  [default: 128]")

@@ -38,7 +38,8 @@ class BuildKeywords(TypedDict, total=False):
     row_order: Literal["neighbor", "time"] | None
     edge_ids: bool | None
     index_dtype: DTypeLike | None
-    feature_dtype: DTypeLike | None
+    indptr: Literal["auto", "dense", "sparse"] | None
+    feature_dtype: Literal["qint8", "qint4"] | DTypeLike | None
     unknown_ids: Literal["error", "add", "drop"] | None
     missing_ids: Literal["error", "fill"] | None
     reorder: Literal["degree", "locality"] | None

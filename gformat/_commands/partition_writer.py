@@ -10,7 +10,8 @@ import numpy as np
 
 from gformat._arguments import one_of, valid_text, whole_number
 from gformat._arrays import Array
-from gformat._builder.assembly import Pending, empty_column, index_dtypes, partition_table
+from gformat._builder.array_plan import Pending, empty_column
+from gformat._builder.assembly import index_dtypes, partition_table
 from gformat._builder.bounds import check_bounds
 from gformat._builder.options import BuildOptions, check_metadata
 from gformat._container import header, preamble

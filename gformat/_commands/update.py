@@ -15,7 +15,7 @@ import numpy as np
 
 from gformat._arguments import PathLike, Size, as_path
 from gformat._arrays import Array
-from gformat._builder.assembly import Plan
+from gformat._builder.array_plan import Plan
 from gformat._builder.build import IN_NODE_ORDER, build_nodes, sources_of
 from gformat._builder.merging import record_of
 from gformat._builder.numbering import DataOwner, Nodes, number_table_ids
@@ -113,7 +113,7 @@ def update(
         if edges := named_inputs(edge_data):
             changes.append(_Change.of(graph._named_relation(relation), edges, read))
         workspace = stack.enter_context(start_job(Engine(thread_count(threads)), path, job))
-        plan = Plan(header.present)
+        plan = Plan(header.present, options.feature_dtype)
         added = [pair for change in changes for pair in change.apply(workspace, header, plan, options)]
 
         writer = ContainerWriter(output, storage, container.slot.length, threads)

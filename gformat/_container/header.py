@@ -58,6 +58,12 @@ class Quantization:
     num_literals: Array
     literals: Array
 
+    def literal_counts(self) -> Array:
+        """`num_literals` as int64, with an entry for each channel even where it is left out."""
+        if not len(self.num_literals):
+            return np.zeros(len(self.scales), np.int64)
+        return self.num_literals.astype(np.int64)
+
     def signature(self) -> tuple[object, ...]:
         """Equal for two quantizations exactly if their fields are, bit for bit."""
         vectors = (self.offsets, self.scales, self.num_literals, self.literals)
