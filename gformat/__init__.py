@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from gformat._commands.shuffle import shuffle
     from gformat._commands.split import split
     from gformat._commands.update import update
-    from gformat._graph.validation import validate
+    from gformat._validation.validate import validate
 
 __version__ = "0.1.0"
 __all__ = [
@@ -85,7 +85,7 @@ _LATER = {
     "shuffle": "_commands.shuffle",
     "split": "_commands.split",
     "update": "_commands.update",
-    "validate": "_graph.validation",
+    "validate": "_validation.validate",
 }
 
 if not TYPE_CHECKING:

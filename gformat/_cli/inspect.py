@@ -9,8 +9,10 @@ import click
 import gformat
 from gformat._cli import options as shared
 from gformat._cli.terminal import bar, printable, say, say_table
-from gformat._graph.summary import crossing_share, degree_histogram, summarize
+from gformat._graph.views import store_of
 from gformat._messages import counted, format_size
+from gformat._store.statistics import crossing_share, degree_histogram
+from gformat._store.summary import summarize
 
 _QUICK_EDGES = 1 << 22  # up to here, a pass over a local file's edges is too short to notice
 
@@ -42,19 +44,21 @@ def command(
 ) -> None:
     """Describe FILE, a URL, or the parts of one graph or their folder. By default only the header is read."""
     with gformat.open(list(files), access="read", storage_options=storage_options) as graph:
-        summary = summarize(graph, segments or as_json)
-        local = not any(container.source.remote for container in graph._parts.containers)
+        summary = summarize(store_of(graph), segments or as_json)
+        local = not any(container.source.remote for container in store_of(graph).parts.containers)
         if crossing or (
             crossing is None and local and graph.num_edges <= _QUICK_EDGES and 1 < graph.num_partitions <= 1024
         ):
             try:
-                summary["crossing_share"] = crossing_share(graph)
+                summary["crossing_share"] = crossing_share(store_of(graph))
             except gformat.FormatError as error:
                 if crossing:
                     raise
                 logging.getLogger("gformat").warning("%s", error)
         for key, relation in zip(graph.relations if degrees else (), summary["relations"]):
-            layouts = {"in" if name == "csc" else "out": graph[key]._layout(name, "") for name in relation["layouts"]}
+            layouts = {
+                "in" if name == "csc" else "out": store_of(graph[key]).layout(name) for name in relation["layouts"]
+            }
             relation["degrees"] = {side: degree_histogram(layout) for side, layout in layouts.items()}
         if plot:
             from gformat._cli.plot import draw

@@ -11,7 +11,8 @@ import numpy as np
 from gformat._arguments import import_extra, one_of
 from gformat._container.output import check_output, new_file
 from gformat._graph.graph import Graph
-from gformat._graph.summary import block_counts, degree_histogram
+from gformat._graph.views import store_of
+from gformat._store.statistics import block_counts, degree_histogram
 from gformat.errors import UsageError
 
 _BLUE = "#3b6ea5"
@@ -38,15 +39,15 @@ def draw(graph: Graph, summary: dict[str, Any], path: str, force: bool) -> None:
     balance.xaxis.set_major_locator(ticker.MaxNLocator(integer=True, min_n_ticks=1))
     balance.legend(frameon=False)
 
-    bins = degree_histogram(relation.partitions)
+    bins = degree_histogram(store_of(relation).primary)
     counts = [row["nodes"] for row in bins]
     degrees.bar(range(len(bins)), counts, color=_BLUE, log=any(counts))
     degrees.set_xticks(range(len(bins)), [f"{row['min']:,}" for row in bins], rotation=90)
     side = "In" if relation.layouts[0] == "csc" else "Out"
     degrees.set(title=f"{side}-degrees", xlabel="degree, from", ylabel="nodes")
 
-    blocks = block_counts(relation, 128)
-    extent = (0, max(relation._dst.num_nodes, 1), max(relation._src.num_nodes, 1), 0)
+    blocks = block_counts(store_of(relation), 128)
+    extent = (0, max(store_of(relation).dst.num_nodes, 1), max(store_of(relation).src.num_nodes, 1), 0)
     scale = colors.LogNorm(1, max(blocks.max(), 2))
     image = density.imshow(
         np.ma.masked_equal(blocks, 0), norm=scale, extent=extent, aspect="auto", interpolation="nearest"

@@ -17,13 +17,13 @@ from gformat._arguments import PathLike
 from gformat._arrays import Array
 from gformat._container import dtypes, preamble
 from gformat._container.header import ABSENT_BLOB_PREFIX, NONE, Column, Header, Layout, NodeType, decode_header
-from gformat._container.listing import graph_files
 from gformat._container.output import Output
 from gformat._container.reader import Container, Segment
 from gformat._container.storage import Storage
 from gformat._container.transfers import Move, Read, copy_segments
 from gformat._container.writer import ContainerWriter, header_space
-from gformat._graph.parts import Parts, partition_mask
+from gformat._store.parts import partition_mask
+from gformat._store.store import open_store
 from gformat.errors import FormatError, MissingPartitionError
 
 _ALIGNMENT_FIELD_ROOM = 16  # a header gains its `segment_alignment` only when it is written
@@ -121,7 +121,7 @@ class Original:
 
 @contextlib.contextmanager
 def open_original(path: PathLike | Sequence[PathLike], storage_options: dict[str, Any] | None) -> Iterator[Original]:
-    parts = Parts(graph_files(path, storage_options), None, "read", storage_options)
+    parts = open_store(path, storage_options=storage_options).parts
     try:
         yield Original(parts.containers)
     finally:

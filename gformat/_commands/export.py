@@ -17,13 +17,13 @@ from gformat._formats.exports import Listing, Windows, choose_writer
 from gformat._formats.gf import edge_source, id_bytes, open_checked
 from gformat._formats.model import DATA
 from gformat._formats.options import ReadOptions
-from gformat._graph.columns import StoredColumn
-from gformat._graph.graph import Graph, as_locations
+from gformat._graph.graph import Graph
 from gformat._graph.nodes import NodeType
-from gformat._graph.parts import Parts
 from gformat._graph.relations import Relation, RelationKey
 from gformat._jit.threads import thread_count
 from gformat._messages import file_errors
+from gformat._store.columns import StoredColumn
+from gformat._store.store import open_store
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, Records, num_rows, row_bytes
 from gformat._tasks.engines import Engine
@@ -61,7 +61,7 @@ def export(
     parts = (
         path._parts.reopen("read")
         if isinstance(path, Graph)
-        else Parts(as_locations(path), None, "read", storage_options)
+        else open_store(path, storage_options=storage_options).parts
     )
     with open_checked(parts) as graph, start_job(Engine(thread_count(threads)), output, job) as workspace:
         relations = [graph[key] for key in graph.relations]

@@ -24,8 +24,9 @@ from gformat._container.stored_array import WINDOW
 from gformat._container.writer import ContainerWriter
 from gformat._formats.model import DEFAULT_NODE_TYPE, DEFAULT_RELATION
 from gformat._graph.graph import open as open_graph
-from gformat._graph.invariants import repeated_edge_ids
+from gformat._graph.views import store_of
 from gformat._tasks.chain import Chain
+from gformat._validation.relations import repeated_edge_ids
 from gformat.errors import InputError, UsageError
 
 
@@ -84,7 +85,7 @@ class PartitionWriter:
             write_blobs(writer, self._blobs)
             writer.finish(self._header())
             with open_graph(output.path, access="read") as graph:
-                for fault in repeated_edge_ids(graph.partitions):
+                for fault in repeated_edge_ids(store_of(graph.partitions)):
                     raise InputError(f"in partition {fault.partition}, {fault.message}")
 
     def add(

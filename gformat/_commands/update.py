@@ -38,12 +38,12 @@ from gformat._formats.locations import named_inputs
 from gformat._formats.model import GraphInput, Table
 from gformat._formats.options import ReadOptions
 from gformat._formats.streams import Spool
-from gformat._graph.columns import StoredColumn
 from gformat._graph.graph import open as open_graph
 from gformat._graph.nodes import NodeType
 from gformat._graph.relations import Relation, RelationKey
 from gformat._jit.threads import thread_count
 from gformat._messages import file_errors, format_size
+from gformat._store.columns import StoredColumn
 from gformat._tasks.chain import Chain
 from gformat._tasks.engines import Engine
 from gformat._tasks.gathering import gather

@@ -4,11 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
-import os
-import threading
-import weakref
-from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -17,16 +13,16 @@ import numpy as np
 from gformat._arguments import as_path
 from gformat._arrays import Array
 from gformat._container import codecs, preamble
-from gformat._container.allocation import keep_freed_memory
+from gformat._container.block_cache import BlockCache
 from gformat._container.faults import BrokenRuleError, broken
 from gformat._container.header import decode_header
 from gformat._container.preamble import Slot, checksum
-from gformat._container.sources import ByteSource, is_url, open_source
+from gformat._container.sources import ByteSource, LocalSource, is_url, open_source
 from gformat._container.structure import check_names, check_segments
+from gformat._container.urls import without_secrets
 from gformat._messages import invalid_file
 from gformat.errors import FileError, FormatError, UsageError
 
-CACHE_BYTES = 64 << 20
 BLOCK_ENTRY = np.dtype([("end", "<u8"), ("checksum", "<u8")])
 
 
@@ -58,47 +54,6 @@ def suits_segment(table: Array, segment: Segment) -> bool:
     return not bad.any()
 
 
-class BlockCache:
-    """Keeps the arrays used last, up to a number of bytes."""
-
-    def __init__(self, limit: int) -> None:
-        self.limit = limit
-        self.reset()
-        _caches.add(self)
-
-    def reset(self) -> None:
-        self.size = 0
-        self._arrays: OrderedDict[Hashable, Array] = OrderedDict()
-        self._lock = threading.Lock()
-
-    def get(self, key: Hashable, load: Callable[[], Array]) -> Array:
-        with self._lock:
-            if key in self._arrays:
-                self._arrays.move_to_end(key)
-                return self._arrays[key]
-        array = load()
-        array.flags.writeable = False
-        with self._lock:
-            if key not in self._arrays:
-                self._arrays[key] = array
-                self.size += array.nbytes + 256
-            while self.size > self.limit and len(self._arrays) > 1:
-                self.size -= self._arrays.popitem(last=False)[1].nbytes + 256
-        return array
-
-
-_caches: weakref.WeakSet[BlockCache] = weakref.WeakSet()
-
-
-def _reset_caches() -> None:
-    for cache in _caches:
-        cache.reset()
-
-
-if hasattr(os, "register_at_fork"):  # another thread may hold a lock at the fork
-    os.register_at_fork(after_in_child=_reset_caches)
-
-
 class Container:
     """One generation of a file: the current one, or that of `slot`."""
 
@@ -108,15 +63,17 @@ class Container:
         access: str = "mmap",
         storage_options: dict[str, Any] | None = None,
         slot: Slot | None = None,
+        cache: BlockCache | None = None,
     ) -> None:
         self._source: ByteSource | None = open_source(location, access, storage_options)
         self.location = self._source.location
         self.name = as_path(location)
         if is_url(location):
-            from gformat._container.remote import without_secrets
-
             self.name = without_secrets(location)
-        self.cache = BlockCache(CACHE_BYTES)
+        self.cache = cache or BlockCache()
+        self._stamp: Hashable = None
+        if isinstance(self._source, LocalSource):
+            self._stamp = self._source.opening_stamp()
         with self.reporting():
             self.preamble = self.source.read(0, min(preamble.SIZE, self.source.size)).tobytes()
             self.slot = slot or preamble.current_slot(self.preamble)
@@ -135,8 +92,6 @@ class Container:
     def _read_header(self) -> memoryview:
         slot = self.slot
         preamble.check_slot(slot, self.source.size)
-        if slot.header_size > 1 << 20:
-            keep_freed_memory(4 * slot.header_size)  # for the checks' arrays
         data = self.source.read(slot.header_offset, slot.header_size).data.toreadonly()
         if checksum(data) != slot.header_checksum:
             raise broken("H1", "the header is damaged: its checksum is wrong", slot.header_offset)
@@ -167,7 +122,7 @@ class Container:
 
     def block_table(self, segment: Segment) -> Array:
         """The checked table of a segment's blocks (rules C1 and C2)."""
-        return self.cache.get(segment.table_offset, lambda: self._load_table(segment))
+        return self.cache.get((self.location, segment.table_offset), lambda: self._load_table(segment))
 
     def _load_table(self, segment: Segment) -> Array:
         data = self.read(segment.table_offset, 16 * segment.num_blocks)
@@ -182,7 +137,10 @@ class Container:
     def stored_blocks(self, segment: Segment, first: int, stop: int) -> Iterator[tuple[int, memoryview]]:
         """The offset and stored bytes of some consecutive blocks, from one read, each checked (rule C3)."""
         table = self.block_table(segment)
-        base = start = int(table["end"][first - 1]) if first else 0
+        base = 0
+        if first:
+            base = int(table["end"][first - 1])
+        start = base
         data = self.read(segment.offset + base, int(table["end"][stop - 1]) - base).data
         for end, expected in table[first:stop].tolist():
             block = data[start - base : end - base]
@@ -207,13 +165,25 @@ class Container:
         return out
 
     def read(self, offset: int, size: int) -> Array:
-        """Some bytes, unchecked."""
+        """Some bytes, without their checksums. Raises if the file has been overwritten since it was opened."""
         try:
-            return self.source.read(offset, size)
+            data = self.source.read(offset, size)
         except FileError as error:
             if error.errno == errno.ERANGE:  # the object may have been replaced by a shorter one
                 self._check_unchanged()
             raise
+        self.check_not_overwritten()
+        return data
+
+    def check_not_overwritten(self) -> None:
+        """An update only appends. Once another file is written over this one, the header is not in its place."""
+        stamp = self.source.stamp()
+        if stamp == self._stamp:
+            return
+        header = self.source.read(self.slot.header_offset, self.slot.header_size)
+        if checksum(header.data) != self.slot.header_checksum:
+            raise FileError(f"{self.name} changed after this graph was opened; open it again")
+        self._stamp = stamp
 
     def _check_unchanged(self) -> None:
         """Tells an object that was replaced on its server from one that is damaged."""

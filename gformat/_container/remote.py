@@ -129,6 +129,9 @@ class RemoteSource:
 
         return np.frombuffer(with_retries(self.location, request, self._options), np.uint8)
 
+    def stamp(self) -> None:
+        """Asking would cost a request. A change shows in the blocks' checksums."""
+
     def advise(self, advice: str, offset: int, size: int) -> None:
         pass
 

@@ -7,31 +7,37 @@ import errno
 import mmap
 import os
 import stat
-import sys
-import threading
+from collections.abc import Hashable, Iterator
 from typing import Any, Protocol
 
 import numpy as np
 
 from gformat._arguments import as_path, one_of
 from gformat._arrays import Array
+from gformat._container.maps import advise_map, is_resident, map_file
 from gformat._container.urls import is_url as is_url
 from gformat._messages import file_errors
+from gformat._system import BINARY, read_at
 from gformat.errors import FileError
 
-ACCESS_MODES = ("mmap", "read")
+ACCESS_MODES = ("auto", "mmap", "read", "direct")
 _ADVICE = {"normal": "NORMAL", "random": "RANDOM", "sequential": "SEQUENTIAL", "prefetch": "WILLNEED"}
 _READAHEAD = 1 << 17  # Linux cuts a longer request for prefetching down to the device's readahead size
+_WARM_BYTES = 1 << 24
+_NO_WAITING = getattr(os, "O_NONBLOCK", 0)  # without it, opening a pipe would wait for its writer
 
 
 class ByteSource(Protocol):
     location: str  # an absolute path, or a URL
     size: int
     remote: bool
-    map: mmap.mmap | None  # all the bytes, where they can be viewed in place
+    map: Array | None  # all the bytes, where they can be viewed in place
 
     def read(self, offset: int, size: int) -> Array:
         """A copy of exactly those bytes, as uint8."""
+
+    def stamp(self) -> Hashable:
+        """Something that changes when the file is written to, where that can be told at no cost."""
 
     def advise(self, advice: str, offset: int, size: int) -> None:
         """Tells the system how the bytes will be used. It never changes a result."""
@@ -45,75 +51,137 @@ def open_source(location: Any, access: str = "mmap", storage_options: dict[str, 
         from gformat._container.remote import RemoteSource
 
         return RemoteSource(location, storage_options or {})
-    return LocalSource(as_path(location), mapped=access == "mmap")
+    return LocalSource(as_path(location), mapped=access in ("auto", "mmap"))
+
+
+class _Descriptor:
+    """Closed when its last user lets go, so that no thread reads from a number that another has closed."""
+
+    def __init__(self, path: str, flags: int = 0) -> None:
+        self.number = -1
+        self._close = os.close
+        self.number = os.open(path, os.O_RDONLY | _NO_WAITING | BINARY | flags)
+
+    def __del__(self) -> None:
+        if self.number >= 0:
+            self._close(self.number)
 
 
 class LocalSource:
     """A local file. `read` never goes through the map, so what it streams does not count as the process's memory."""
 
     remote = False
-    _descriptor = -1
 
     def __init__(self, path: str, mapped: bool) -> None:
         self.location = os.path.abspath(path)
-        self.map: mmap.mmap | None = None
-        self._lock = threading.Lock()
+        self.map: Array | None = None
         with file_errors("open", path):
-            # Without O_NONBLOCK, opening a pipe would wait for its writer.
-            self._descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
-            status = os.fstat(self._descriptor)
-            if not stat.S_ISREG(status.st_mode):
+            held = _Descriptor(path)
+            self._status = os.fstat(held.number)
+            if not stat.S_ISREG(self._status.st_mode):
                 raise OSError(errno.EINVAL, "it is a folder, pipe or device, not a file")
-        self.size = status.st_size
+        self._held: _Descriptor | None = held
+        self.size = self._status.st_size
         if mapped and self.size:
             try:
-                self.map = mmap.mmap(self._descriptor, self.size, access=mmap.ACCESS_READ)
+                self.map = map_file(held.number, 0, self.size)
             except OSError as error:
                 raise FileError(error.errno, f"cannot map {path}: {error.strerror}; try access='read'") from error
+
+    def release_descriptor(self) -> None:
+        """From now on, each read opens the file by its path."""
+        self._held = None
+
+    @contextlib.contextmanager
+    def descriptor(self, action: str = "read") -> Iterator[int]:
+        """A descriptor of the file. Errors of the system inside the block are reported as those of `action`."""
+        with file_errors(action, self.location):
+            held = self._held or self._open_again()
+            yield held.number
+
+    def _open_again(self, flags: int = 0) -> _Descriptor:
+        descriptor = _Descriptor(self.location, flags)
+        if not os.path.samestat(os.fstat(descriptor.number), self._status):
+            raise FileError(f"{self.location} was replaced after this graph was opened; open it again")
+        return descriptor
 
     def read(self, offset: int, size: int) -> Array:
         out = np.empty(size, np.uint8)
         done = 0
-        with file_errors("read", self.location):
+        with self.descriptor() as descriptor:
             while done < size:
-                count = self._read_into(out[done:].data, offset + done)
+                count = read_at(descriptor, out[done:].data, offset + done)
                 if not count:
-                    raise FileError(f"{self.location} ends before byte {offset + size}: it was cut off while open")
+                    raise self.cut_off(offset + size)
                 done += count
         return out
 
-    def _read_into(self, out: memoryview, offset: int) -> int:
-        if hasattr(os, "preadv"):
-            return os.preadv(self._descriptor, [out], offset)
-        with self._lock, open(self._descriptor, "rb", buffering=0, closefd=False) as file:
-            file.seek(offset)
-            return file.readinto(out)
+    def cut_off(self, end: int) -> FileError:
+        return FileError(f"{self.location} ends before byte {end}: it was cut off while open")
+
+    def stamp(self) -> Hashable:
+        with self.descriptor() as descriptor:
+            status = os.fstat(descriptor)
+        return status.st_mtime_ns, status.st_size
+
+    def opening_stamp(self) -> Hashable:
+        """What `stamp` gave when the file was opened."""
+        return self._status.st_mtime_ns, self._status.st_size
 
     def private_view(self, offset: int, size: int) -> Array:
         """Those bytes in a copy-on-write map of their own: writable, and shared with the file until written."""
-        skipped = offset % mmap.ALLOCATIONGRANULARITY
-        options: dict[str, int] = {"access": mmap.ACCESS_COPY}
-        if sys.platform == "linux":  # without MAP_NORESERVE, a map larger than memory is refused
-            options = {"flags": mmap.MAP_PRIVATE | getattr(mmap, "MAP_NORESERVE", 0x4000)}
-        with file_errors("map", self.location):
-            private = mmap.mmap(self._descriptor, skipped + size, offset=offset - skipped, **options)
-        return np.frombuffer(private, np.uint8, size, skipped)
+        with self.descriptor("map") as descriptor:
+            return map_file(descriptor, offset, size, writable=True)
 
     def advise(self, advice: str, offset: int, size: int) -> None:
         name = _ADVICE[one_of("advice", advice, tuple(_ADVICE))]
-        first, end = offset - offset % mmap.PAGESIZE, min(offset + size, self.size)
-        step = _READAHEAD if advice == "prefetch" else max(end - first, 1)
-        with contextlib.suppress(AttributeError, OSError):  # the platform or file system takes no advice
+        first = offset - offset % mmap.PAGESIZE
+        end = min(offset + size, self.size)
+        if self.map is not None and advice != "prefetch":
+            advise_map(self.map[first:end], name)
+            return
+        step = max(end - first, 1)
+        if advice == "prefetch":
+            step = _READAHEAD
+        # The platform or the file system may take no advice.
+        with contextlib.suppress(AttributeError, OSError), self.descriptor() as descriptor:
             for start in range(first, end, step):
-                if self.map is not None and advice != "prefetch":
-                    self.map.madvise(getattr(mmap, f"MADV_{name}"), start, min(step, end - start))
-                else:
-                    os.posix_fadvise(self._descriptor, start, min(step, end - start), getattr(os, f"POSIX_FADV_{name}"))
+                os.posix_fadvise(descriptor, start, min(step, end - start), getattr(os, f"POSIX_FADV_{name}"))
+
+    def warm(self, offset: int, size: int) -> None:
+        """Prefetches the stretches of a range that are not in the page cache, until the file is closed."""
+        for start in range(offset, offset + size, _WARM_BYTES):
+            stretch = min(_WARM_BYTES, offset + size - start)
+            mapped = self.map
+            if mapped is None:
+                return
+            if not is_resident(mapped[start - start % mmap.PAGESIZE : start + stretch]):
+                self.advise("prefetch", start, stretch)
 
     def close(self) -> None:
         self.map = None  # arrays keep the map alive, and the last of them unmaps it
-        descriptor, self._descriptor = self._descriptor, -1
-        if descriptor >= 0:
-            os.close(descriptor)
+        self._held = None
 
-    __del__ = close
+
+class MemorySource:
+    """Bytes that are in memory already."""
+
+    remote = False
+
+    def __init__(self, name: str, data: Array) -> None:
+        self.location = name
+        self.size = len(data)
+        self.map: Array | None = data
+
+    def read(self, offset: int, size: int) -> Array:
+        assert self.map is not None
+        return self.map[offset : offset + size].copy()
+
+    def stamp(self) -> Hashable:
+        return None
+
+    def advise(self, advice: str, offset: int, size: int) -> None:
+        one_of("advice", advice, tuple(_ADVICE))
+
+    def close(self) -> None:
+        self.map = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Iterator
 
@@ -10,11 +11,13 @@ import numpy as np
 from gformat._arrays import Array, groups, read_only
 from gformat._container import codecs, dtypes
 from gformat._container.header import NONE
-from gformat._container.reader import Container
+from gformat._container.reader import Container, Segment
 from gformat._container.sources import LocalSource
 from gformat._jit.threads import thread_map
+from gformat.errors import GFormatError
 
-WINDOW, WINDOW_BYTES = 1 << 18, 1 << 22  # the rows, and the bytes, that a streaming pass holds at a time
+WINDOW = 1 << 18  # the rows that a streaming pass holds at a time
+WINDOW_BYTES = 1 << 22  # and their bytes, at most
 _COMPILE_FROM = 1 << 25  # plain bytes of an array for which loading Numba pays
 
 
@@ -24,13 +27,17 @@ class StoredArray:
     def __init__(self, container: Container, name: int, partition: int | None = None) -> None:
         header = container.header
         _, _, segment, _, code, _ = header.names[name].item()
-        self.container, self.name, self.partition = container, name, partition
+        self.container = container
+        self.name = name
+        self.partition = partition
         if code >= len(dtypes.NAMES):
             raise container.unknown(f"the array {self.key!r} has the dtype {code}")
         self.dtype = dtypes.dtype_named(dtypes.NAMES[code])
         self.shape = header.shape(name)
         self.row_bytes = math.prod(self.shape[1:]) * self.dtype.itemsize
-        self.segment = None if segment == NONE else container.segment(segment)
+        self.segment: Segment | None = None
+        if segment != NONE:
+            self.segment = container.segment(segment)
         if self.segment and self.segment.codec >= len(codecs.CODECS):
             raise container.unknown(f"the array {self.key!r} has the codec {self.segment.codec}")
 
@@ -52,10 +59,13 @@ class StoredArray:
 
     def whole(self, threads: int | None = None) -> Array:
         """Read-only: a view of the map where there is one."""
-        if self.segment and self.mapped:
-            data = np.frombuffer(self.container.source.map, np.uint8, self.segment.size, self.segment.offset)  # type: ignore[arg-type]
+        mapped = self.container.source.map
+        if self.segment is None:
+            data = np.empty(0, np.uint8)
+        elif self.raw and mapped is not None:
+            data = mapped[self.segment.offset : self.segment.offset + self.segment.size]
         else:
-            data = self.read_bytes(0, self.segment.plain_size if self.segment else 0, threads)
+            data = self.read_bytes(0, self.segment.plain_size, threads)
         return read_only(data).view(self.dtype).reshape(self.shape)
 
     def writable(self) -> Array:
@@ -67,7 +77,9 @@ class StoredArray:
 
     def rows(self, start: int, stop: int) -> Array:
         """Read-only: a view of the map where there is one."""
-        return self.whole()[start:stop] if self.mapped else read_only(self.read(start, stop))
+        if self.mapped:
+            return self.whole()[start:stop]
+        return read_only(self.read(start, stop))
 
     def read(self, start: int, stop: int) -> Array:
         """Some rows, read without the map."""
@@ -76,8 +88,10 @@ class StoredArray:
 
     def windows(self, overlap: int = 0) -> Iterator[tuple[int, Array]]:
         """Piece by piece, each with its first row. A piece also has the first `overlap` rows of the next."""
-        step = max(1, min(WINDOW, WINDOW_BYTES // max(self.row_bytes, 1)))
-        for start in range(0, len(self) - overlap if self.row_bytes else 0, step):
+        if not self.row_bytes:
+            return
+        step = max(1, min(WINDOW, WINDOW_BYTES // self.row_bytes))
+        for start in range(0, len(self) - overlap, step):
             yield start, self.read(start, min(start + step + overlap, len(self)))
 
     def read_bytes(self, start: int, stop: int, threads: int | None = 1) -> Array:
@@ -85,7 +99,7 @@ class StoredArray:
         if segment is None or start >= stop:
             return np.empty(0, np.uint8)
         if self.raw:
-            return self.container.source.read(segment.offset + start, stop - start)
+            return self.container.read(segment.offset + start, stop - start)
         size = segment.block_size
         first, last = start // size, (stop - 1) // size
         if last - first < 2:
@@ -112,19 +126,28 @@ class StoredArray:
             with self.container.reporting(array=self.key, partition=self.partition):
                 return self.container.decode_blocks(segment, number, out)
 
-        return self.container.cache.get((segment.offset, number), load)
+        return self.container.cache.get((self.container.location, segment.offset, number), load)
 
     def take(self, rows: Array) -> Array:
         """A copy of the rows at some positions, which reads or decodes only the blocks that they lie in."""
         if self.segment is None or self.mapped:
             return self.whole().take(rows, axis=0)
         out = np.empty((len(rows), *self.shape[1:]), self.dtype)
-        size = self.segment.block_size if not self.raw else codecs.COMPRESSED_BLOCK
+        size = self.segment.block_size
+        if self.raw:
+            size = codecs.COMPRESSED_BLOCK  # a raw segment's blocks are large, and only its checksums need them
         for _, positions in groups(rows * self.row_bytes // size):
             wanted = rows[positions]
             first = int(wanted.min())
             out[positions] = self.read(first, int(wanted.max()) + 1).take(wanted - first, axis=0)
         return out
+
+    def warm(self) -> None:
+        """Has the system read it into its page cache, unless it is there. Closing the file ends this quietly."""
+        with contextlib.suppress(GFormatError):
+            source = self.container.source
+            if self.segment is not None and isinstance(source, LocalSource):
+                source.warm(self.segment.offset, self.segment.size)
 
     def advise(self, advice: str) -> None:
         if self.segment:

@@ -14,6 +14,7 @@ from gformat._arrays import Array
 from gformat._container.dtypes import CODES, as_storable
 from gformat._draws import edge_kernels as kernels
 from gformat._rows.number_kernels import NONE
+from gformat._rows.source import Pinned
 from gformat.errors import InputError, UsageError
 
 MAX_FANOUT = 2**31 - 1
@@ -30,16 +31,8 @@ def substream(seed: int, *numbers: int) -> int:
 
 
 @dataclass(frozen=True)
-class Values:
-    """Per row, the address of its first value. The caller keeps the memory alive."""
-
-    addresses: Array
-    dtype: Any
-
-
-@dataclass(frozen=True)
 class TimeLimits:
-    times: Values
+    times: Pinned
     earliest: Array  # per row, as `time_keys` gives them
     latest: Array
     ordered: bool  # each row's times ascend
@@ -50,7 +43,7 @@ class TimeLimits:
 class Bans:
     """Row i must not give a neighbour among `neighbors[starts[i]:stops[i]]`, which ascend."""
 
-    indices: Values
+    indices: Pinned
     starts: Array
     stops: Array
     neighbors: Array
@@ -62,7 +55,7 @@ def draw_edges(
     degrees: Array,
     k: int,
     replace: bool,
-    weights: Values | None = None,
+    weights: Pinned | None = None,
     limits: TimeLimits | None = None,
     bans: Bans | None = None,
 ) -> tuple[Array, Array]:
@@ -108,6 +101,6 @@ def draw_from_groups(seed: int, sizes: Array, k: int, replace: bool, bias: Any) 
         bias = np.ascontiguousarray(as_storable(bias, "the bias"))
         if bias.shape != (sizes.sum(),):
             raise UsageError(f"the bias needs {sizes.sum()} numbers, but has the shape {bias.shape}")
-        weights = Values(bias.ctypes.data + starts * bias.itemsize, bias.dtype)
+        weights = Pinned(bias.ctypes.data + starts * bias.itemsize, bias.dtype, bias)
     rows, picks = draw_edges(substream(seed), np.arange(len(sizes)), sizes, k, replace, weights)
     return starts[rows] + picks

@@ -33,6 +33,7 @@ from gformat._formats.text.matrix_market import is_matrix_market, read_matrix_ma
 from gformat._formats.text.metis import is_metis, read_metis
 from gformat._formats.text.ogb import ogb_folder, read_ogb
 from gformat._formats.text.table import read_table
+from gformat._store.store import open_store
 from gformat.errors import InputError, UsageError
 
 _MAGICS = {
@@ -90,11 +91,10 @@ class InputReader:
                     inputs.append(Shard(stream, kind, {}))
         if parts:
             from gformat._formats.gf import open_checked, read_gf
-            from gformat._graph.parts import Parts
 
             if inputs:
                 raise UsageError("a .gf file cannot be converted together with other inputs; export it first")
-            return read_gf(open_checked(Parts(parts, None, "read", options.storage_options)), options)
+            return read_gf(open_checked(open_store(parts, storage_options=options.storage_options).parts), options)
         for place, keys in zip(files, folder_keys(list(files.values()))):
             inputs[place] = cast(Shard, inputs[place]).with_keys(keys)
         return join_graphs(read_shards(partial(self._read, options, manifests), inputs))

@@ -16,11 +16,12 @@ from gformat._container.checksums import verify_segments
 from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, NodeInput, RowBatch, Table
 from gformat._formats.numpy.arrays import cast_weights
 from gformat._formats.options import ReadOptions
-from gformat._graph.columns import StoredColumn
 from gformat._graph.graph import Graph
 from gformat._graph.nodes import NodeType
-from gformat._graph.parts import Parts
 from gformat._graph.relations import Relation
+from gformat._store.columns import StoredColumn
+from gformat._store.parts import Parts
+from gformat._store.store import Store
 from gformat.errors import FormatError, UsageError
 
 _PIECE_BYTES = 1 << 25
@@ -35,7 +36,7 @@ def open_checked(parts: Parts) -> Graph:
         container.cache.limit = _CACHE_BYTES
         if not container.source.remote:  # a URL's blocks are checked as they arrive
             verify_segments(container, segments)
-    return Graph(parts)
+    return Graph(Store(parts))
 
 
 def read_gf(graph: Graph, options: ReadOptions) -> GraphInput:
@@ -110,7 +111,8 @@ def _edges(weighted: bool, dtype: DType | None, relation: Relation, start: int, 
     if weighted and layout._weights is not None:
         weights = cast_weights(layout._weights.read(start, stop), dtype, relation._parts.name)
     data = {name: column.read(start, stop) for name, column in layout._data.items()}
-    return EdgeBatch(*layout._coo(start, stop), weights, data, None, ids)
+    src, dst = layout._coo(start, stop)
+    return EdgeBatch(src, dst, weights, data, None, ids)
 
 
 def node_input(node_type: NodeType) -> NodeInput:

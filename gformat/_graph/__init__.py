@@ -1,1 +1,1 @@
-"""The graph over a container: node types, relations, partitions, id maps and invariants."""
+"""The public objects: thin views of the records in `_store`. Code above gets from one to its record by `store_of`."""

@@ -2,157 +2,158 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable, Mapping
-from functools import cached_property
-from pathlib import Path
-from typing import Any, overload
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, overload
 
 import numpy as np
 
-from gformat._arrays import Array
+from gformat._arguments import PathLike, Size
+from gformat._arrays import Array, ArrayLike
 from gformat._container.checksums import verify_segments
 from gformat._container.codecs import RAW
-from gformat._container.header import ABSENT_BLOB_PREFIX
-from gformat._container.reader import Container
-from gformat._container.stored_array import StoredArray
-from gformat._graph.columns import LazyMapping
 from gformat._graph.ids import IdMap
 from gformat._graph.layouts import Layout
 from gformat._graph.nodes import NodeData, NodeType
-from gformat._graph.parts import Parts
 from gformat._graph.relations import Edges, Relation, RelationKey
+from gformat._graph.views import LazyMapping, View, store_of
 from gformat._messages import counted
-from gformat.errors import MissingPartitionError, NotFoundError, UsageError
+from gformat._store.parts import Parts
+from gformat._store.relations import RelationStore
+from gformat._store.store import Store, open_store
+from gformat.errors import NotFoundError, UsageError
 
 
 def open(
-    path: Any,
+    path: PathLike | Sequence[PathLike],
     *,
     partitions: Iterable[int] | None = None,
     verify: bool = False,
     zero_copy: bool = False,
-    access: str = "mmap",
+    access: Literal["auto", "mmap", "read", "direct"] = "auto",
+    cache: Size | None = None,
     storage_options: dict[str, Any] | None = None,
 ) -> Graph:
-    """Opens a file, a URL, or the parts of one graph, as a list or a folder. It reads and checks the header only.
+    """Opens a graph. It reads and checks the header only.
 
+    path: a file, a URL, or the parts of one graph, as a list or a folder.
     partitions: open only these; touching another raises MissingPartitionError.
     verify: check the checksums of all that is opened.
     zero_copy: refuse a file whose arrays would not all be views of a map.
-    access: "mmap", or "read" for file systems where maps are slow or fail.
+    access: how rows are read. "auto" maps what fits in memory, and reads the rest as "direct" does: past the system's
+        page cache, through a cache of its own. "mmap" maps all. "read" is for file systems where maps are slow or fail.
+    cache: the size of that cache, such as "512M"; by default it follows the memory that is free.
     storage_options: passed to fsspec for a URL.
+
+    Returns a Graph, which is a context manager. Raises FileError where the file cannot be read, and FormatError where
+    it is not a sound gformat file.
+
+    >>> import gformat
+    >>> _ = gformat.write("ring.gf", [0, 1, 2], [1, 2, 0])
+    >>> with gformat.open("ring.gf") as graph:
+    ...     graph.in_neighbors(0).tolist()
+    [2]
     """
-    parts = Parts(as_locations(path), partitions, access, storage_options)
-    for number in [] if parts.opened is None else np.flatnonzero(parts.opened & ~parts.stored)[:1].tolist():
-        parts.require(number)
-    for container, segments in parts.used_segments() if verify or zero_copy else ():
-        if zero_copy and container.source.map is None:
+    store = open_store(path, partitions=partitions, access=access, cache=cache, storage_options=storage_options)
+    if zero_copy:
+        _require_views(store.parts)
+    if verify:
+        for container, segments in store.parts.used_segments():
+            verify_segments(container, segments)
+    return Graph(store)
+
+
+def _require_views(parts: Parts) -> None:
+    for container, segments in parts.used_segments():
+        if container.source.map is None:
             raise UsageError(f"zero_copy needs a mapped local file, but {container.name} is read piece by piece")
-        if zero_copy and (container.header.segments["codec"][segments] != RAW.code).any():
+        if (container.header.segments["codec"][segments] != RAW.code).any():
             raise UsageError(
                 f"zero_copy needs raw arrays, but {container.name} is compressed; "
                 "make a raw copy with: gformat convert FILE NEW"
             )
-        if verify:
-            verify_segments(container, segments)
-    return Graph(parts)
 
 
-def as_locations(path: Any) -> list[Any]:
-    """A local folder that `split` wrote to stands for the `.gf` files in it."""
-    locations: list[Any] = []
-    for location in path if isinstance(path, (list, tuple)) else [path]:
-        is_folder = isinstance(location, (str, os.PathLike)) and os.path.isdir(location)
-        has_parts = is_folder and any(Path(location).glob("part-*.gf"))
-        locations += sorted(Path(location).glob("[!.]*.gf")) if has_parts else [location]
-    return locations
-
-
-def as_graph(graph: Any, **options: Any) -> Graph:
+def as_graph(graph: Graph | PathLike | Sequence[PathLike], **options: Any) -> Graph:
     """An open graph as it is; anything else is opened."""
-    return graph if isinstance(graph, Graph) else open(graph, **options)
+    if isinstance(graph, Graph):
+        return graph
+    return open(graph, **options)
 
 
-class Graph:
+def as_relation(graph: object) -> RelationStore:
+    """The record of a relation, or of a graph's only one."""
+    if isinstance(graph, Graph):
+        return store_of(graph).relation()
+    if isinstance(graph, Relation):
+        return store_of(graph)
+    raise UsageError(f"expected an open graph or one of its relations, but got a {type(graph).__name__}")
+
+
+class Graph(View[Store]):
     """A graph in a file. `g["paper"]` is a NodeType, and `g["author", "writes", "paper"]` a Relation.
 
-    With one node type, the graph has that type's attributes; with one relation, that relation's.
+    `node_types` and `relations` list those keys. `num_nodes` and `num_edges` are totals over all of them, and
+    `metadata` holds the writer's texts. With one node type, the graph has that type's attributes; with one relation,
+    that relation's. It pickles by path.
     """
 
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
-        header = parts.header
-        self._node_types = {t.name: NodeType(parts, number) for number, t in enumerate(header.node_types)}
-        relations = [Relation(parts, number) for number in range(len(header.relations))]
-        self._relations = {relation.key: relation for relation in relations}
-        self.node_types: tuple[str, ...] = tuple(self._node_types)
-        self.relations: tuple[RelationKey, ...] = tuple(self._relations)
-        self.num_nodes: int = sum(node_type.num_nodes for node_type in header.node_types)
-        self.num_edges: int = sum(relation.num_edges for relation in relations)
-        self.num_partitions: int = header.num_partitions
-        self.metadata: Mapping[str, str] = dict(header.metadata)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Graph, (self._parts,)
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self._node_types = {name: NodeType(node_type) for name, node_type in store.node_types.items()}
+        self._relations = {key: Relation(relation) for key, relation in store.relations.items()}
+        self.node_types: tuple[str, ...] = tuple(store.node_types)
+        self.relations: tuple[RelationKey, ...] = tuple(store.relations)
+        self.num_nodes: int = sum(node_type.num_nodes for node_type in store.node_types.values())
+        self.num_edges: int = sum(relation.num_edges for relation in store.relations.values())
+        self.num_partitions: int = store.header.num_partitions
+        self.metadata: Mapping[str, str] = dict(store.header.metadata)
 
     def __repr__(self) -> str:
-        counts = map(counted, (self.num_nodes, self.num_edges, self.num_partitions), ("node", "edge", "partition"))
-        return f"<Graph {self._parts.name}: {', '.join(counts)}>"
+        nodes = counted(self.num_nodes, "node")
+        edges = counted(self.num_edges, "edge")
+        return f"<Graph {self._store.name}: {nodes}, {edges}, {counted(self.num_partitions, 'partition')}>"
 
     def __enter__(self) -> Graph:
+        """Returns the graph, which the end of the `with` block closes."""
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
 
     def close(self) -> None:
-        """Lets go of the files. Arrays that were taken from the graph stay valid."""
-        self._parts.while_open.clear()
-        for container in self._parts.containers:
-            container.close()
+        """Frees the maps, descriptors and caches. Arrays that were taken from the graph stay valid."""
+        self._store.close()
 
     @overload
     def __getitem__(self, key: str) -> NodeType: ...
     @overload
     def __getitem__(self, key: RelationKey) -> Relation: ...
     def __getitem__(self, key: str | RelationKey) -> NodeType | Relation:
+        """The node type of a name, or the relation of a key. Raises NotFoundError where there is none."""
+        if key is None:
+            raise NotFoundError(f"{self._store.name} has no node type or relation None")
         if isinstance(key, str):
-            if key not in self._node_types:
-                raise NotFoundError(f"{self._parts.name} has no node type {key!r}; it has {self.node_types[:50]}")
-            return self._node_types[key]
-        if not isinstance(key, tuple) or key not in self._relations:
-            raise NotFoundError(f"{self._parts.name} has no relation {key!r}; it has {self.relations[:50]}")
-        return self._relations[key]
+            return self._node_types[self._store.node_type(key).name]
+        return self._relations[self._store.relation(key).key]
 
     def __contains__(self, key: object) -> bool:
+        """Whether there is a node type of that name, or a relation of that key."""
         return key in self._node_types or key in self._relations
 
     @property
     def present_partitions(self) -> tuple[int, ...]:
         """The numbers of the partitions that are stored and opened."""
-        return tuple(np.flatnonzero(self._parts.present).tolist())
-
-    @cached_property
-    def _blobs(self) -> dict[str, tuple[Container, int] | None]:
-        """None stands for a blob that lies in a part that is not open."""
-        files = self._parts.containers
-        absent = dict.fromkeys(key for file in files for key in file.header.blobs(ABSENT_BLOB_PREFIX))
-        return absent | {key: (file, name) for file in files for key, name in file.header.blobs().items()}
-
-    def _blob(self, key: str) -> StoredArray:
-        if (place := self._blobs[key]) is None:
-            raise MissingPartitionError(f"{self._parts.name}: the blob {key!r} lies in another part; open that too")
-        return StoredArray(*place)
+        return tuple(np.flatnonzero(self._store.parts.present).tolist())
 
     @property
     def blobs(self) -> Mapping[str, Array]:
         """Read-only arrays; a blob of bytes is one of uint8."""
-        return LazyMapping("blob", sorted(self._blobs), lambda key: self._blob(key).whole())
+        store = self._store
+        return LazyMapping("blob", store.blobs, lambda key: store.blob(key).whole())
 
-    def advise(self, pattern: str) -> None:
+    def advise(self, pattern: Literal["random", "sequential", "normal", "prefetch"]) -> None:
         """Tells the system how the file will be read: "random", "sequential", "normal", or "prefetch" for all of it."""
-        for container in self._parts.containers:
+        for container in self._store.parts.containers:
             container.source.advise(pattern, 0, container.source.size)
 
     def to_networkx(self) -> Any:
@@ -162,85 +163,81 @@ class Graph:
         return to_networkx(self)
 
     @property
-    def _by_type(self) -> bool:
-        """Whether results are keyed by node type and relation."""
-        return len(self._node_types) > 1 or len(self._relations) != 1
+    def _only_node_type(self) -> NodeType:
+        return self._node_types[self._store.node_type().name]
 
     @property
-    def _node_type(self) -> NodeType:
-        if len(self._node_types) != 1:
-            raise UsageError(f"{self._parts.name} has several node types; pick one, as in g[{self.node_types[0]!r}]")
-        return self._node_types[self.node_types[0]]
-
-    @property
-    def _relation(self) -> Relation:
-        if len(self._relations) != 1:
-            hint = f"; pick one, as in g[{repr(self.relations[0])[1:-1]}]" if self.relations else ""
-            raise UsageError(f"{self._parts.name} has {len(self.relations)} relations{hint}")
-        return self._relations[self.relations[0]]
-
-    def _named_relation(self, name: RelationKey | str | None) -> Relation:
-        """The only relation, or the one with a key, a name, or a key written as `author:writes:paper`."""
-        if not isinstance(name, str):
-            return self._relation if name is None else self[name]
-        found = [key for key in self.relations if name in (key[1], ":".join(key))]
-        if len(found) != 1:
-            known = [":".join(key) for key in found or self.relations[:50]]
-            raise UsageError(f"{name!r} does not name one relation of {self._parts.name}; choose from {known}")
-        return self[found[0]]
+    def _only_relation(self) -> Relation:
+        return self._relations[self._store.relation().key]
 
     @property
     def bounds(self) -> Array:
-        return self._node_type.bounds
+        """Partition p owns the nodes from `bounds[p]` up to `bounds[p + 1]`."""
+        return self._only_node_type.bounds
 
     @property
     def node_data(self) -> Mapping[str, NodeData]:
-        return self._node_type.node_data
+        """The columns of node data by name. Nothing is read until one is indexed."""
+        return self._only_node_type.node_data
 
     @property
     def ids(self) -> IdMap:
-        return self._node_type.ids
+        """The translation between node numbers and the ids of the input."""
+        return self._only_node_type.ids
 
-    def locate(self, nodes: Any) -> tuple[Any, Any]:
-        return self._node_type.locate(nodes)
+    def locate(self, nodes: ArrayLike) -> tuple[Any, Any]:
+        """The partition of each node, and its row there."""
+        return self._only_node_type.locate(nodes)
 
     @property
     def layouts(self) -> tuple[str, ...]:
-        return self._relation.layouts
+        """The stored layouts: "csc", "csr" or both."""
+        return self._only_relation.layouts
 
     @property
     def csc(self) -> Layout:
-        return self._relation.csc
+        """The partitions whose rows hold in-edges."""
+        return self._only_relation.csc
 
     @property
     def csr(self) -> Layout:
-        return self._relation.csr
+        """The partitions whose rows hold out-edges."""
+        return self._only_relation.csr
 
     @property
     def partitions(self) -> Layout:
-        return self._relation.partitions
+        """Those of CSC where it is stored, else of CSR."""
+        return self._only_relation.partitions
 
     @property
     def edge_labels(self) -> Mapping[str, tuple[str, ...]]:
-        return self._relation.edge_labels
+        """For each column of edge data that holds codes, the text that each code stands for."""
+        return self._only_relation.edge_labels
 
     def in_neighbors(self, node: int) -> Array:
-        return self._relation.in_neighbors(node)
+        """The source of each edge into a node, read-only. It needs CSC."""
+        return self._only_relation.in_neighbors(node)
 
     def out_neighbors(self, node: int) -> Array:
-        return self._relation.out_neighbors(node)
+        """The destination of each edge from a node, read-only. It needs CSR."""
+        return self._only_relation.out_neighbors(node)
 
-    def in_degrees(self, nodes: Any = None) -> Array:
-        return self._relation.in_degrees(nodes)
+    def in_degrees(self, nodes: ArrayLike | None = None) -> Array:
+        """The number of edges into each of some nodes, or all. Without CSC this takes a pass over the edges."""
+        return self._only_relation.in_degrees(nodes)
 
-    def out_degrees(self, nodes: Any = None) -> Array:
-        return self._relation.out_degrees(nodes)
+    def out_degrees(self, nodes: ArrayLike | None = None) -> Array:
+        """The number of edges from each of some nodes, or all. Without CSR this takes a pass over the edges."""
+        return self._only_relation.out_degrees(nodes)
 
     def to_coo(self) -> tuple[Array, Array]:
-        return self._relation.to_coo()
+        """The sources and destinations, in the order of `partitions`."""
+        return self._only_relation.to_coo()
 
     def edges(self) -> Edges:
-        return self._relation.edges()
+        """Copies of all that is stored per edge, in the order of `to_coo`."""
+        return self._only_relation.edges()
 
     def to_scipy(self) -> Any:
-        return self._relation.to_scipy()
+        """A COO array `A[src, dst]` of the weights, or of ones. Parallel edges stay separate entries."""
+        return self._only_relation.to_scipy()

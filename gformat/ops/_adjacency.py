@@ -2,122 +2,208 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array
+from gformat._arrays import Array, starts_of
 from gformat._draws.tables import OrderedSet
-from gformat._graph.layouts import Layout, Partition
+from gformat._graph.graph import as_relation
+from gformat._graph.layouts import Partition
+from gformat._graph.views import store_of
+from gformat._store.layouts import LayoutStore
+from gformat._store.relations import PartitionStore, RelationStore
 from gformat._tasks.ordering import stable_order
 from gformat.errors import UsageError
 from gformat.ops._block import Block
 from gformat.ops._pieces import Piece
-from gformat.ops._rows import as_relation, is_mapped
 from gformat.ops._subgraph import Subgraph
 
+_NO_WEIGHTS = "weights=True needs stored weights, and there are none"
 
-class Adjacency:
+
+def as_adjacency(graph: object) -> Adjacency:
+    """The adjacency of what a caller gave."""
+    if isinstance(graph, Block):
+        src, dst = graph.edge_index
+        return _Listed(graph, src, dst, *graph.size)
+    if isinstance(graph, Subgraph):
+        return _of_subgraph(graph)
+    if isinstance(graph, Partition):
+        return _OnePartition(store_of(graph))
+    return _WholeRelation(as_relation(graph))
+
+
+def _of_subgraph(graph: Subgraph) -> Adjacency:
+    if (graph.src < 0).any() or (graph.dst < 0).any():
+        raise UsageError("some edges are marked -1; filter without keep_shape, or use to_block()")
+    count = store_of(graph).sides["src"].count
+    num_src = count
+    if num_src is None:
+        num_src = int(graph.src.max(initial=-1)) + 1
+    adjacency = _Listed(graph, graph.src, OrderedSet().insert(graph.dst), num_src, graph.num_dst_nodes)
+    adjacency.exact_src = count is not None
+    return adjacency
+
+
+class Adjacency(ABC):
     """Sources are numbered as the features are, and destinations as the output is."""
 
-    def __init__(self, graph: Any) -> None:
-        self.order: Array | None = None  # for listed edges: the caller's edge at each of the kernels' places
-        self._layout: Layout | None = None
-        self._graph = graph
-        self.exact_src = True  # otherwise the features need only reach the largest source
-        if isinstance(graph, (Subgraph, Block)):
-            self._from_list(graph)
-            return
-        layout = self._layout = graph._layout if isinstance(graph, Partition) else as_relation(graph).partitions
-        relation, self.rows_are_dst = layout._relation, layout._name == "csc"
-        self.num_src, self.num_dst, self.num_edges = relation._src.num_nodes, relation._dst.num_nodes, graph.num_edges
-        if isinstance(graph, Partition) and self.rows_are_dst:
-            self.num_dst = graph.num_nodes
-
-    def _from_list(self, graph: Subgraph | Block) -> None:
-        if isinstance(graph, Block):
-            (src, dst), (self.num_src, self.num_dst) = graph.edge_index, graph.size
-        else:
-            if graph._live is not graph._list:
-                raise UsageError("some edges are marked -1; filter without keep_shape, or use to_block()")
-            count = graph._sides["src"].count
-            src, dst = graph.src, OrderedSet().insert(graph.dst)
-            self.num_src, self.num_dst = int(src.max(initial=-1)) + 1 if count is None else count, graph.num_dst_nodes
-            self.exact_src = count is not None
-        self.rows_are_dst, self.num_edges, self.order = True, len(src), stable_order(dst)
-        indptr = np.append(0, np.bincount(dst, minlength=self.num_dst).cumsum())
-        self._piece = Piece(0, self.num_dst, 0, indptr, src[self.order])
+    num_src: int
+    num_dst: int
+    num_edges: int
+    rows_are_dst: bool
+    exact_src = True  # otherwise the features need only reach the largest source
 
     @property
     def num_neighbors(self) -> int:
-        return self.num_src if self.rows_are_dst else self.num_dst
+        if self.rows_are_dst:
+            return self.num_src
+        return self.num_dst
 
+    @abstractmethod
     def pieces(self) -> Iterable[Piece]:
-        """Those that have edges. Unless they are views, one at a time, so that a file is never inflated whole."""
-        if (layout := self._layout) is None:
-            return [self._piece] if self.num_edges else []
-        if isinstance(self._graph, Partition):
-            return self._pieces_of(layout, [Partition(layout, self._graph.number)])
-        if (views := layout._parts.while_open.get(layout)) is None:
-            pieces = self._pieces_of(layout, layout)
-            if not (is_mapped(layout._indptr) and is_mapped(layout._indices)):
-                return pieces
-            views = layout._parts.while_open[layout] = list(pieces)
-        return views
+        """Those that have edges."""
 
-    def _pieces_of(self, layout: Layout, partitions: Iterable[Partition]) -> Iterator[Piece]:
-        alone = isinstance(self._graph, Partition)
-        for part in partitions:
-            indptr, indices = part.indptr, part.indices
-            if not len(indices):
-                continue
-            if indptr[0] != 0 or indptr[-1] != part.num_edges:
-                raise layout._damaged("I1", part.number)
-            offset = 0 if alone and self.rows_are_dst else part.offset
-            base = 0 if alone else int(layout._starts[part.number])
-            yield Piece(offset, part.num_nodes, base, indptr, indices, part.number)
-
+    @abstractmethod
     def stored_weights(self, piece: Piece) -> Array:
-        owner = self._graph if self._layout is None or piece.partition is None else self._layout[piece.partition]
-        weights = owner.weights
-        if weights is None:
-            raise UsageError("weights=True needs stored weights, and there are none")
-        return weights if self.order is None else weights[self.order]
+        """In the kernels' order."""
 
+    @abstractmethod
     def check(self, status: int, piece: Piece) -> None:
-        if status:
-            assert self._layout is not None and piece.partition is not None
-            raise self._layout._damaged(f"I{status}", piece.partition)
+        """Raises if a kernel's status is the number of a broken rule."""
 
+    @abstractmethod
     def degrees(self, side: str) -> Array:
-        """Of the sources or destinations.
+        """Of the "src" or "dst" nodes."""
 
-        A partition counts the edges of the whole graph, so that its results add up.
-        """
-        if self._layout is None:
-            piece = self._piece
-            return np.diff(piece.indptr) if side == "dst" else np.bincount(piece.indices, minlength=self.num_src)
-        relation, graph = self._layout._relation, self._graph
-        if side == "dst" and isinstance(graph, Partition) and self.rows_are_dst:
-            return np.diff(graph.indptr).astype(np.int64)
-        return relation.in_degrees() if side == "dst" else relation.out_degrees()
-
+    @abstractmethod
     def to_coo(self) -> tuple[Array, Array]:
         """In the caller's order of edges, and the numbering of the features and the output."""
-        if self._layout is None:
-            dst = np.repeat(np.arange(self.num_dst), np.diff(self._piece.indptr))
-            return self.restored(self._piece.indices), self.restored(dst)
-        src, dst = self._graph.to_coo()
-        return src, dst - (self._graph.offset if isinstance(self._graph, Partition) and self.rows_are_dst else 0)
 
     def sorted(self, values: Array) -> Array:
         """Values per edge, in the kernels' order."""
-        return np.ascontiguousarray(values if self.order is None else values[self.order])
+        return np.ascontiguousarray(values)
 
     def restored(self, values: Array) -> Array:
-        if self.order is None:
-            return values
+        """Values per edge, back in the caller's order."""
+        return values
+
+
+class _Listed(Adjacency):
+    """Edges in memory, which it sorts by destination."""
+
+    def __init__(self, owner: Block | Subgraph, src: Array, dst: Array, num_src: int, num_dst: int) -> None:
+        self.num_src = num_src
+        self.num_dst = num_dst
+        self.num_edges = len(src)
+        self.rows_are_dst = True
+        self._owner = owner
+        self._order = stable_order(dst)  # the caller's edge at each of the kernels' places
+        self._piece = Piece(0, num_dst, 0, starts_of(np.bincount(dst, minlength=num_dst)), src[self._order])
+
+    def pieces(self) -> Iterable[Piece]:
+        if not self.num_edges:
+            return []
+        return [self._piece]
+
+    def stored_weights(self, piece: Piece) -> Array:
+        if self._owner.weights is None:
+            raise UsageError(_NO_WEIGHTS)
+        return self._owner.weights[self._order]
+
+    def check(self, status: int, piece: Piece) -> None:
+        assert not status
+
+    def degrees(self, side: str) -> Array:
+        if side == "dst":
+            return np.diff(self._piece.indptr)
+        return np.bincount(self._piece.indices, minlength=self.num_src)
+
+    def to_coo(self) -> tuple[Array, Array]:
+        dst = np.repeat(np.arange(self.num_dst), self.degrees("dst"))
+        return self.restored(self._piece.indices), self.restored(dst)
+
+    def sorted(self, values: Array) -> Array:
+        return np.ascontiguousarray(values[self._order])
+
+    def restored(self, values: Array) -> Array:
         result = np.empty_like(values)
-        result[self.order] = values
+        result[self._order] = values
         return result
+
+
+class _WholeRelation(Adjacency):
+    def __init__(self, relation: RelationStore, layout: LayoutStore | None = None) -> None:
+        self._relation = relation
+        self._layout = layout or relation.primary
+        self.num_src = relation.src.num_nodes
+        self.num_dst = relation.dst.num_nodes
+        self.num_edges = relation.num_edges
+        self.rows_are_dst = self._layout.name == "csc"
+
+    def pieces(self) -> Iterable[Piece]:
+        """Unless they are views, one at a time, so that a file is never inflated whole."""
+        layout = self._layout
+        if layout.indptr.mappable and layout.indices.mappable:
+            return layout.parts.kept((layout.key, "pieces"), lambda: list(self._each_piece()))
+        return self._each_piece()
+
+    def _each_piece(self) -> Iterator[Piece]:
+        for number in range(len(self._layout.partition_edges)):
+            partition = PartitionStore(self._relation, self._layout.name, number)
+            if partition.num_edges:
+                yield _piece(partition, partition.offset, int(self._layout.starts[number]))
+
+    def stored_weights(self, piece: Piece) -> Array:
+        if self._layout.weights is None:
+            raise UsageError(_NO_WEIGHTS)
+        assert piece.partition is not None
+        return self._layout.weights.whole(piece.partition)
+
+    def check(self, status: int, piece: Piece) -> None:
+        if status:
+            raise self._layout.damaged(f"I{status}", piece.partition)
+
+    def degrees(self, side: str) -> Array:
+        return self._relation.degrees({"dst": "csc", "src": "csr"}[side])
+
+    def to_coo(self) -> tuple[Array, Array]:
+        return self._layout.coo(0, self.num_edges)
+
+
+class _OnePartition(_WholeRelation):
+    """In CSC, its output has only its own rows. Its degrees are those in the whole graph, so that results add up."""
+
+    def __init__(self, partition: PartitionStore) -> None:
+        super().__init__(partition.relation, partition.layout)
+        self._partition = partition
+        self.num_edges = partition.num_edges
+        self._first_dst = 0  # the node of the output's first row
+        if self.rows_are_dst:
+            self.num_dst = partition.num_nodes
+            self._first_dst = partition.offset
+
+    def pieces(self) -> Iterable[Piece]:
+        if not self.num_edges:
+            return []
+        # A record of its own, so that the caller's partition does not hold on to what is inflated here.
+        partition = PartitionStore(self._relation, self._layout.name, self._partition.number)
+        return [_piece(partition, partition.offset - self._first_dst, 0)]
+
+    def degrees(self, side: str) -> Array:
+        if side == "dst" and self.rows_are_dst:
+            return np.diff(self._partition.indptr()).astype(np.int64)
+        return super().degrees(side)
+
+    def to_coo(self) -> tuple[Array, Array]:
+        src, dst = self._partition.coo()
+        return src, dst - self._first_dst
+
+
+def _piece(partition: PartitionStore, offset: int, base: int) -> Piece:
+    indptr = partition.indptr()
+    if indptr[0] != 0 or indptr[-1] != partition.num_edges:
+        raise partition.layout.damaged("I1", partition.number)
+    return Piece(offset, partition.num_nodes, base, indptr, partition.whole(partition.layout.indices), partition.number)

@@ -1,22 +1,26 @@
-"""The two forms that a subgraph's edges take: listed one by one, or still in the file as whole rows."""
+"""What a subgraph holds. Its edges are a whole relation, whole rows that are still in the file, or a list."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Any
+from functools import cached_property, partial
 
 import numpy as np
 
-from gformat._arrays import Array, as_array, as_numbers, as_selection
+from gformat._arrays import Array, ArrayLike, as_array, as_numbers, as_selection
 from gformat._container.header import MAX_NODES
 from gformat._draws.edges import draw_edges
-from gformat._graph.layouts import Layout
-from gformat._graph.nodes import NodeType
-from gformat.ops._rows import Rows, take
+from gformat._rows.rows import Rows, take
+from gformat._store.columns import StoredColumn
+from gformat._store.layouts import LayoutStore
+from gformat._store.nodes import NodeTypeStore
+from gformat._store.relations import RelationStore
 
 Column = Callable[[Array], Array]  # the rows at some positions
+
+LAYOUT_OF_SIDE = {"dst": "csc", "src": "csr"}  # the layout whose rows are that side's nodes
+_SCAN_EDGES = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -28,19 +32,22 @@ class Side:
     data: Mapping[str, Column] = field(default_factory=dict)
 
     @staticmethod
-    def of(node_type: NodeType) -> Side:
-        return Side(node_type.name, node_type.num_nodes, {k: partial(take, c) for k, c in node_type._data.items()})
+    def of(node_type: NodeTypeStore) -> Side:
+        return Side(node_type.name, node_type.num_nodes, _readers(node_type.data))
 
-    def numbers(self, nodes: Any) -> Array:
-        return as_numbers(nodes, MAX_NODES if self.count is None else self.count)
+    def numbers(self, nodes: ArrayLike) -> Array:
+        if self.count is None:
+            return as_numbers(nodes, MAX_NODES)
+        return as_numbers(nodes, self.count)
 
-    def selection(self, nodes: Any) -> Array:
+    def selection(self, nodes: ArrayLike) -> Array:
+        """The nodes that a list of numbers or a mask stands for."""
         given = as_array(nodes)
-        return (
-            as_selection(given, len(given) if self.count is None else self.count)
-            if given.dtype == bool
-            else self.numbers(given)
-        )
+        if given.dtype != bool:
+            return self.numbers(given)
+        if self.count is None:
+            return as_selection(given, len(given))
+        return as_selection(given, self.count)
 
 
 @dataclass(frozen=True)
@@ -52,9 +59,18 @@ class EdgeColumns:
     data: Mapping[str, Column]
 
     @staticmethod
-    def of(layout: Layout) -> EdgeColumns:
-        ids, weights = (None if c is None else partial(take, c) for c in (layout._edge_ids, layout._weights))
-        return EdgeColumns(ids, weights, {name: partial(take, column) for name, column in layout._data.items()})
+    def of(layout: LayoutStore) -> EdgeColumns:
+        return EdgeColumns(_reader(layout.edge_ids), _reader(layout.weights), _readers(layout.data))
+
+
+def _reader(column: StoredColumn | None) -> Column | None:
+    if column is None:
+        return None
+    return partial(take, column)
+
+
+def _readers(columns: Mapping[str, StoredColumn]) -> dict[str, Column]:
+    return {name: partial(take, column) for name, column in columns.items()}
 
 
 @dataclass(frozen=True)
@@ -65,13 +81,19 @@ class ListedEdges:
     columns: EdgeColumns
     owners: Array | None = None
 
+    def end(self, side: str) -> Array:
+        if side == "src":
+            return self.src
+        return self.dst
+
     def take(self, chosen: Array) -> ListedEdges:
         """The edges of a mask, or at some places."""
-        chosen = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
-        owners = None if self.owners is None else self.owners[chosen]
-        return replace(
-            self, src=self.src[chosen], dst=self.dst[chosen], positions=self.positions[chosen], owners=owners
-        )
+        if chosen.dtype == bool:
+            chosen = np.flatnonzero(chosen)
+        taken = ListedEdges(self.src[chosen], self.dst[chosen], self.positions[chosen], self.columns)
+        if self.owners is None:
+            return taken
+        return replace(taken, owners=self.owners[chosen])
 
 
 @dataclass(frozen=True)
@@ -81,32 +103,91 @@ class FileRows:
     rows: Rows
     owned: bool = False
 
+    def are_rows_of(self, side: str) -> bool:
+        return self.rows.layout.name == LAYOUT_OF_SIDE[side]
+
+    def listed(self, rows: Array, places: Array) -> ListedEdges:
+        """Some of the edges."""
+        layout = self.rows.layout
+        src, dst = layout.as_src_dst(self.rows.nodes[rows], self.rows.neighbors(rows, places))
+        edges = ListedEdges(src, dst, self.rows.positions(rows, places), EdgeColumns.of(layout))
+        if self.owned:
+            return replace(edges, owners=rows)
+        return edges
+
+
+@dataclass(frozen=True)
+class EdgeSet:
+    """The record behind a `Subgraph`."""
+
+    sides: Mapping[str, Side]
+    edges: RelationStore | FileRows | ListedEdges
+
     @property
-    def side(self) -> str:
-        return row_side(self.rows.layout)
+    def num_edges(self) -> int:
+        if isinstance(self.edges, RelationStore):
+            return self.edges.num_edges
+        if isinstance(self.edges, FileRows):
+            return int(self.edges.rows.degrees.sum())
+        return len(self.edges.src)
 
-    def listed(self, rows: Array | None = None, picks: Array | None = None) -> ListedEdges:
-        """Some of the edges, or all."""
-        if rows is None or picks is None:
-            rows, picks = draw_edges(0, self.rows.nodes, self.rows.degrees, -1, False)
-        ends = (self.rows.nodes[rows], self.rows.neighbors(rows, picks))[:: 1 if self.side == "src" else -1]
-        columns = EdgeColumns.of(self.rows.layout)
-        return ListedEdges(ends[0], ends[1], self.rows.positions(rows, picks), columns, rows if self.owned else None)
+    @property
+    def has_weights(self) -> bool:
+        if isinstance(self.edges, RelationStore):
+            return self.edges.primary.weights is not None
+        if isinstance(self.edges, FileRows):
+            return self.edges.rows.layout.weights is not None
+        return self.edges.columns.weights is not None
+
+    @property
+    def has_one_type(self) -> bool:
+        return self.sides["src"].name == self.sides["dst"].name
+
+    @cached_property
+    def listed(self) -> ListedEdges:
+        """All of the edges, which this reads."""
+        if isinstance(self.edges, RelationStore):
+            return _scan(self.edges.primary, None)
+        if isinstance(self.edges, FileRows):
+            rows = self.edges.rows
+            return self.edges.listed(*draw_edges(0, rows.nodes, rows.degrees, -1, False))
+        return self.edges
+
+    @cached_property
+    def live(self) -> ListedEdges:
+        """Without the edges that `keep_shape` marked. Where there are none, it is `listed` itself."""
+        edges = self.listed
+        if min(edges.src.min(initial=0), edges.dst.min(initial=0)) >= 0:
+            return edges
+        return edges.take((edges.src >= 0) & (edges.dst >= 0))
+
+    def filtered(self, keep: Callable[[ListedEdges], Array]) -> ListedEdges:
+        """The live edges that a function marks."""
+        if isinstance(self.edges, RelationStore):
+            return _scan(self.edges.primary, keep)
+        return self.live.take(keep(self.live))
+
+    def stored_layout(self, side: str) -> LayoutStore | None:
+        """The layout whose rows are that side's nodes, while this is still a whole relation that has it."""
+        name = LAYOUT_OF_SIDE[side]
+        if isinstance(self.edges, RelationStore) and name in self.edges.layouts:
+            return self.edges.layout(name)
+        return None
 
 
-def row_side(layout: Layout) -> str:
-    return "dst" if layout._name == "csc" else "src"
-
-
-def scan(layout: Layout, keep: Callable[[ListedEdges], Array] | None) -> ListedEdges:
+def _scan(layout: LayoutStore, keep: Callable[[ListedEdges], Array] | None) -> ListedEdges:
     """One pass over a layout that holds only the edges that it keeps."""
-    columns, empty = EdgeColumns.of(layout), np.zeros(0, np.int64)
-    kept, count = [ListedEdges(empty, empty, empty, columns)], layout._relation.num_edges
-    for start in range(0, count, 1 << 20):
-        stop = min(start + (1 << 20), count)
-        window = ListedEdges(*layout._coo(start, stop), np.arange(start, stop), columns)
-        kept.append(window if keep is None else window.take(keep(window)))
-    src, dst, positions = (
-        np.concatenate([getattr(part, name) for part in kept]) for name in ("src", "dst", "positions")
-    )
+    columns = EdgeColumns.of(layout)
+    empty = np.zeros(0, np.int64)
+    kept = [ListedEdges(empty, empty, empty, columns)]
+    for start in range(0, layout.num_edges, _SCAN_EDGES):
+        stop = min(start + _SCAN_EDGES, layout.num_edges)
+        src, dst = layout.coo(start, stop)
+        window = ListedEdges(src, dst, np.arange(start, stop), columns)
+        if keep is not None:
+            window = window.take(keep(window))
+        kept.append(window)
+    src = np.concatenate([window.src for window in kept])
+    dst = np.concatenate([window.dst for window in kept])
+    positions = np.concatenate([window.positions for window in kept])
     return ListedEdges(src, dst, positions, columns)

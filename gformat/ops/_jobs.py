@@ -13,14 +13,15 @@ from gformat._arguments import one_of
 from gformat._arrays import Array, ArrayLike, as_array
 from gformat._container.dtypes import CODES, as_storable
 from gformat._graph.nodes import NodeData
+from gformat._graph.views import store_of
 from gformat._jit.threads import thread_each
 from gformat._jit.vectors import lanes
+from gformat._rows.mapped import address_table
 from gformat._rows.number_kernels import NONE
 from gformat.errors import UsageError
 from gformat.ops._adjacency import Adjacency
 from gformat.ops._job_kernels import Job
 from gformat.ops._pieces import LEAST_EDGES, Piece
-from gformat.ops._rows import addresses, is_mapped
 
 if TYPE_CHECKING:
     from gformat import Graph, Partition, Relation
@@ -37,11 +38,12 @@ class Features:
     """Rows of float32 or float64 in one array, or in the partitions of some node data."""
 
     def __init__(self, values: Any, name: str, rows: int, exact: bool = True, split: bool = True) -> None:
-        column = values._column if isinstance(values, NodeData) else None
-        if column is not None and split and is_mapped(column):
+        column = store_of(values) if isinstance(values, NodeData) else None
+        if column is not None and split and column.mappable:
             for partition in np.flatnonzero(~column.available).tolist():
                 column.array(partition)  # raises, unless it has no rows
-            self.bounds, starts = column.starts.copy(), addresses(column)
+            self._table = address_table(column)  # keeps the map alive
+            self.bounds, starts = column.starts.copy(), self._table.addresses
         else:
             values = np.ascontiguousarray(as_array(values))
             self.bounds, starts = np.array([0, len(values)]), np.array([values.ctypes.data])

@@ -14,7 +14,7 @@ from gformat._arguments import one_of
 from gformat._arrays import Array, ArrayLike
 from gformat.errors import UsageError
 from gformat.ops import _aggregation_kernels as kernels
-from gformat.ops._adjacency import Adjacency
+from gformat.ops._adjacency import Adjacency, as_adjacency
 from gformat.ops._jobs import Call, Features, Jobs, Scaling, Task, run_tasks
 from gformat.ops._pieces import TASK_EDGES, Piece
 from gformat.ops._spmm import source_features
@@ -46,7 +46,7 @@ def sddmm(graph: Edges, x: ArrayLike, y: ArrayLike, op: Operation = "dot", *, th
     >>> sddmm(Subgraph.from_coo([0, 1], [2, 2]), np.array([1.0, 5.0]), np.array([2.0]), "sub")
     array([-1.,  3.])
     """
-    return pair_up(Adjacency(graph), x, y, op, threads)
+    return pair_up(as_adjacency(graph), x, y, op, threads)
 
 
 def pair_up(adjacency: Adjacency, x: ArrayLike, y: ArrayLike, op: str, threads: int | None) -> Array:

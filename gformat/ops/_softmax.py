@@ -11,7 +11,7 @@ import numpy as np
 
 from gformat._arrays import Array, ArrayLike
 from gformat.ops import _scalar_kernels as kernels
-from gformat.ops._adjacency import Adjacency
+from gformat.ops._adjacency import Adjacency, as_adjacency
 from gformat.ops._jobs import Features, Jobs, Scaling, Task, run_tasks
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def edge_softmax(graph: Edges, scores: ArrayLike, *, threads: int | None = None)
     >>> edge_softmax(Subgraph.from_coo([0, 1, 2], [2, 2, 0]), np.array([7.0, 7.0, 3.0]))
     array([0.5, 0.5, 1. ])
     """
-    return softmax(Adjacency(graph), scores, threads)
+    return softmax(as_adjacency(graph), scores, threads)
 
 
 def softmax(adjacency: Adjacency, scores: ArrayLike, threads: int | None) -> Array:

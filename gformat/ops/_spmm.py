@@ -15,7 +15,7 @@ from gformat._arrays import Array, ArrayLike, DType
 from gformat._jit.threads import thread_count
 from gformat.errors import UsageError
 from gformat.ops import _aggregation_kernels as kernels
-from gformat.ops._adjacency import Adjacency
+from gformat.ops._adjacency import Adjacency, as_adjacency
 from gformat.ops._job_kernels import BAD_INDPTR
 from gformat.ops._jobs import Call, Features, Jobs, Scaling, Task, address_or_zero, run_tasks
 from gformat.ops._pieces import HUB_EDGES, TASK_EDGES
@@ -68,7 +68,7 @@ def spmm(
     >>> spmm(Subgraph.from_coo([0, 1], [2, 2]), np.array([1.0, 5.0]), "mean")
     array([3.])
     """
-    adjacency = Adjacency(graph)
+    adjacency = as_adjacency(graph)
     features = source_features(adjacency, x)
     scaling = Scaling.of(adjacency, weights, norm, features.row_shape)
     return aggregate(adjacency, features, one_of("reduce", reduce, REDUCTIONS), scaling, out=out, threads=threads)

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from gformat._arrays import Array
-from gformat._graph.columns import LazyMapping, StoredColumn
 from gformat._graph.layouts import Layout
 from gformat._graph.relations import RelationKey
+from gformat._graph.views import LazyMapping
 from gformat._messages import counted
-from gformat.ops._rows import Rows, take
+from gformat._rows.rows import Rows, take
+from gformat._store.columns import StoredColumn
 
 
 @dataclass

@@ -9,8 +9,9 @@ import numpy as np
 from gformat._arrays import Array
 from gformat._draws.edges import draw_edges, substream
 from gformat._graph.relations import Relation, RelationKey
+from gformat._graph.views import store_of
+from gformat._rows.rows import has_edges
 from gformat.errors import InputError, UsageError
-from gformat.ops._rows import has_edges
 
 _ROUNDS = 2000
 
@@ -28,7 +29,7 @@ def draw_negatives(relation: Relation, seed: int, count: int, src: Array | None,
     for attempt in range(_ROUNDS):
         for end, node_type in list(enumerate((relation._src, relation._dst)))[src is not None :]:
             ends[end][pending] = _random_nodes(substream(seed, 1, attempt, end), len(pending), node_type.num_nodes)
-        pending = pending[has_edges(relation, ends[0][pending], ends[1][pending])] if check else pending[:0]
+        pending = pending[has_edges(store_of(relation), ends[0][pending], ends[1][pending])] if check else pending[:0]
         if not len(pending):
             return ends[0], ends[1]
     whose = "the graph is" if src is None else f"node {src[pending[0]]} is"

@@ -15,12 +15,14 @@ from gformat._arrays import Array, as_array, as_numbers, as_selection
 from gformat._container.allocation import Recycler
 from gformat._draws.edges import MAX_FANOUT, BadWeightError, Bans, TimeLimits, as_seed, draw_edges, substream
 from gformat._draws.tables import OrderedSet
-from gformat._graph.columns import StoredColumn
 from gformat._graph.graph import Graph, as_graph
 from gformat._graph.layouts import Layout
 from gformat._graph.relations import RelationKey
+from gformat._graph.views import store_of
+from gformat._rows.planning import plan_reads
+from gformat._rows.rows import locate, take
+from gformat._store.columns import StoredColumn
 from gformat.errors import InputError, UsageError
-from gformat.ops._rows import Rows, take, warn_of_copies
 from gformat.sampling._batch import Batch, Hop, SampledEdges
 from gformat.sampling._frontier import Reached
 from gformat.sampling._links import Pairs, draw_negatives, excluded_pairs
@@ -110,9 +112,17 @@ class NeighborSampler:
             raise UsageError(f"no relation has edge data named {time!r}; `convert --time` stores times")
         if weighted and not any(route.weights is not None for route in self._routes.values()):
             raise UsageError(f"no relation has {'weights' if weighted is True else f'edge data named {weighted!r}'}")
-        for route in self._routes.values():
-            columns = (route.layout._indptr, route.layout._indices, route.layout._edge_ids, route.weights, route.times)
-            warn_of_copies([column for column in columns if column is not None])
+        plan_reads(
+            column
+            for route in self._routes.values()
+            for column in (
+                route.layout._indptr,
+                route.layout._indices,
+                route.layout._edge_ids,
+                route.weights,
+                route.times,
+            )
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         fanouts = {key: route.fanouts for key, route in self._routes.items()}
@@ -239,14 +249,14 @@ class NeighborSampler:
     def _hop(self, route: Route, request: Request, fanout: int, stream: int | None, banned: Pairs | None) -> Hop:
         """Draws from the rows in this process's file. Without a stream, it takes every edge that is allowed."""
         layout = route.layout
-        rows, limits, bans = Rows.of(layout, request.nodes), None, None
+        rows, limits, bans = locate(store_of(layout), request.nodes), None, None
         if route.times is not None and request.earliest is not None and request.latest is not None:
             ordered = layout._row_order == "time" and route.times.header.name == "time"
-            limits = TimeLimits(rows.values(route.times), request.earliest, request.latest, ordered, self._latest)
+            limits = TimeLimits(rows.pin(route.times), request.earliest, request.latest, ordered, self._latest)
         if banned is not None:
             starts, stops = (banned[0].searchsorted(rows.nodes, side) for side in ("left", "right"))
-            bans = Bans(rows.values(layout._indices), starts, stops, banned[1])
-        weights = None if route.weights is None or stream is None else rows.values(route.weights)
+            bans = Bans(rows.pin(layout._indices), starts, stops, banned[1])
+        weights = None if route.weights is None or stream is None else rows.pin(route.weights)
         try:
             parents, picks = draw_edges(
                 stream or 0, request.counters, rows.degrees, fanout, self._replace, weights, limits, bans

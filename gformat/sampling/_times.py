@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gformat._arrays import Array, as_array, is_float
-from gformat._graph.columns import StoredColumn
+from gformat._store.columns import StoredColumn
 from gformat.errors import UsageError
 
 _LOWEST, _HIGHEST = np.iinfo(np.int64).min + 1, np.iinfo(np.int64).max - 1

@@ -16,7 +16,7 @@ from torch.autograd.function import once_differentiable
 from gformat._arguments import one_of
 from gformat._arrays import Array, ArrayLike, as_array
 from gformat.errors import UsageError
-from gformat.ops._adjacency import Adjacency
+from gformat.ops._adjacency import Adjacency, as_adjacency
 from gformat.ops._jobs import Features, Scaling
 from gformat.ops._sddmm import Operation, combine, pair_up
 from gformat.ops._softmax import destination_sums, softmax
@@ -39,7 +39,7 @@ def spmm(
 ) -> torch.Tensor:
     """`gformat.ops.spmm`, with gradients for `x` and `weights`. Among equal extremes, the first edge takes them."""
     _check_device(x, weights)
-    return _Spmm.apply(x, weights, _Call(Adjacency(graph), threads, one_of("reduce", reduce, REDUCTIONS), norm))
+    return _Spmm.apply(x, weights, _Call(as_adjacency(graph), threads, one_of("reduce", reduce, REDUCTIONS), norm))
 
 
 def sddmm(
@@ -47,13 +47,13 @@ def sddmm(
 ) -> torch.Tensor:
     """`gformat.ops.sddmm`, with gradients for `x` and `y`."""
     _check_device(x, y)
-    return _Sddmm.apply(_as_tensor(x), _as_tensor(y), _Call(Adjacency(graph), threads, op))
+    return _Sddmm.apply(_as_tensor(x), _as_tensor(y), _Call(as_adjacency(graph), threads, op))
 
 
 def edge_softmax(graph: Edges, scores: torch.Tensor, *, threads: int | None = None) -> torch.Tensor:
     """`gformat.ops.edge_softmax`, with gradients."""
     _check_device(scores)
-    return _EdgeSoftmax.apply(scores, _Call(Adjacency(graph), threads))
+    return _EdgeSoftmax.apply(scores, _Call(as_adjacency(graph), threads))
 
 
 class _Call(NamedTuple):

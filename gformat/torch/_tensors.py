@@ -11,8 +11,9 @@ import numpy as np
 import torch
 
 from gformat._arrays import Array
-from gformat._graph.columns import LazyMapping, StoredColumn
 from gformat._graph.layouts import Partition
+from gformat._graph.views import LazyMapping
+from gformat._store.columns import StoredColumn
 from gformat.errors import UsageError
 
 _log = logging.getLogger("gformat")
@@ -55,7 +56,7 @@ class PartitionTensors:
 
     def _tensor(self, name: str, column: StoredColumn) -> torch.Tensor:
         self._check_mapped(name, column)
-        return as_tensor(column.whole(self._partition.number, writable=True))
+        return as_tensor(column.writable(self._partition.number))
 
     def _cast(self, name: str, tensor: torch.Tensor, dtype: torch.dtype, option: str) -> torch.Tensor:
         if tensor.dtype != dtype and self._partition.num_edges:

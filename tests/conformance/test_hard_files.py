@@ -5,7 +5,8 @@ import pytest
 
 import gformat
 from gformat._container import stored_array
-from gformat._graph import invariants
+from gformat._graph.views import store_of
+from gformat._validation import relations, repeats
 from tools.conformance import model as m
 from tools.conformance.building import Edges, Values, graph, node_type, part
 from tools.conformance.cases import edited, invalid
@@ -62,12 +63,12 @@ def test_scattered_edge_ids_take_few_passes(path, monkeypatch, repeated):
         ids[ids == 299 << 40] = repeated << 40
     edges = Edges([(i, i) for i in range(300)], ids=Values(ids, m.INT64), num_records=2**61)
     Image().commit(graph(node_type([0, 100, 300]), edges)).save(path)
-    passes, arrays = [], invariants._LayoutCheck._arrays
-    monkeypatch.setattr(invariants, "_RANKED_IDS", 64)
-    monkeypatch.setattr(invariants, "WINDOW", 16)
+    passes, arrays = [], relations._LayoutCheck._arrays
+    monkeypatch.setattr(repeats, "_RANKED_IDS", 64)
+    monkeypatch.setattr(repeats, "WINDOW", 16)
     monkeypatch.setattr(stored_array, "WINDOW", 16)
-    monkeypatch.setattr(invariants._LayoutCheck, "_arrays", lambda *given: passes.append(1) or arrays(*given))
-    faults = list(invariants.repeated_edge_ids(gformat.open(path).csc))
+    monkeypatch.setattr(relations._LayoutCheck, "_arrays", lambda *given: passes.append(1) or arrays(*given))
+    faults = list(relations.repeated_edge_ids(store_of(gformat.open(path).csc)))
     assert [fault.message for fault in faults] == (
         [] if repeated is None else [f"the edge id {repeated << 40} is used more than once"]
     )

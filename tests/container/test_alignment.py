@@ -3,11 +3,12 @@ import math
 import numpy as np
 
 import gformat
-from gformat._graph.summary import summarize
+from gformat._store.store import open_store
+from gformat._store.summary import summarize
 
 
 def segments(path):
-    return summarize(gformat.open(path), with_segments=True)["segments"]
+    return summarize(open_store(path), with_segments=True)["segments"]
 
 
 def offset_of(path, key):

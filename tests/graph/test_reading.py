@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 
 import gformat
-from gformat._container import reader
 
 
 def test_rows_degrees_and_data_equal_the_model(graph, model):
@@ -93,12 +92,11 @@ def test_an_offset_above_32_bits(path):
     assert sorted(gformat.sampling.NeighborSampler(graph, [2, 2]).sample([base], 0).nodes) == [3, base, base + 1]
 
 
-def test_a_compressed_file_decodes_only_what_is_read(path, monkeypatch):
-    monkeypatch.setattr(reader, "CACHE_BYTES", 3 << 20)
+def test_a_compressed_file_decodes_only_what_is_read(path):
     x = np.arange(10_000_000).reshape(-1, 100)
     gformat.write(path, [0], [1], node_data={"x": x}, compress=True)
     assert path.stat().st_size < x.nbytes / 10
-    graph, nodes = gformat.open(path), np.arange(0, 100_000, 500)
+    graph, nodes = gformat.open(path, cache="3M"), np.arange(0, 100_000, 500)
     graph.node_data["x"][0]
     tracemalloc.start()
     found = graph.node_data["x"][nodes]

@@ -25,7 +25,8 @@ from pathlib import Path
 import numpy as np
 
 import gformat
-from gformat._graph import summary
+from gformat._graph.views import store_of
+from gformat._store import statistics, summary
 from tools.conformance import gf_dump
 from tools.conformance.generate import SUITE
 from tools.conformance.mutation import Source, mutate
@@ -70,15 +71,15 @@ def exercise(path: Path, access: str = "mmap") -> str:
 
 def _partly_checked(graph: gformat.Graph) -> bool:
     """Whether the spec lets `validate` skip a rule that reading may still find broken."""
-    header = graph._parts.header
+    header = store_of(graph).header
     return not header.present.all() or bool((header.segments["codec"] > 3).any())
 
 
 def _reads(graph: gformat.Graph, sound: bool) -> Iterator[Callable[[], object]]:
     yield partial(gf_dump.content, graph)
-    yield partial(gformat.open, graph._parts.name, partitions=graph.present_partitions[-1:], verify=True)
-    yield partial(summary.summarize, graph, True)
-    yield partial(summary.crossing_share, graph)
+    yield partial(gformat.open, store_of(graph).name, partitions=graph.present_partitions[-1:], verify=True)
+    yield partial(summary.summarize, store_of(graph), True)
+    yield partial(statistics.crossing_share, store_of(graph))
     yield from (partial(graph.blobs.__getitem__, key) for key in graph.blobs)
     for name in graph.node_types:
         node_type = graph[name]
@@ -92,8 +93,8 @@ def _reads(graph: gformat.Graph, sound: bool) -> Iterator[Callable[[], object]]:
     for key in graph.relations:
         relation = graph[key]
         yield relation.edges
-        yield partial(summary.degree_histogram, relation.partitions)
-        yield partial(summary.block_counts, relation, 4)
+        yield partial(statistics.degree_histogram, store_of(relation).primary)
+        yield partial(statistics.block_counts, store_of(relation), 4)
         yield partial(getattr, relation, "edge_labels")
         sides = (
             ("csc", key[2], relation.in_degrees, relation.in_neighbors),

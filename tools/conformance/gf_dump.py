@@ -14,6 +14,7 @@ import gformat
 from gformat._container import codecs, dtypes, header
 from gformat._container.reader import Container
 from gformat._container.stored_array import StoredArray
+from gformat._graph.views import store_of
 
 
 def edge_lines(graph: gformat.Graph) -> Iterator[str]:
@@ -24,7 +25,7 @@ def edge_lines(graph: gformat.Graph) -> Iterator[str]:
 
 
 def content(graph: gformat.Graph) -> dict[str, Any]:
-    (file,) = graph._parts.containers
+    (file,) = store_of(graph).parts.containers
     return {
         "generation": str(file.slot.generation),
         "graph_id": file.header.graph_id,

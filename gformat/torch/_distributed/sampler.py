@@ -10,8 +10,9 @@ import numpy as np
 from gformat._arguments import one_of
 from gformat._arrays import Array, as_numbers, as_selection, partition_of
 from gformat._graph.nodes import NodeType
+from gformat._graph.views import store_of
+from gformat._rows.rows import locate
 from gformat.errors import MissingPartitionError, UsageError
-from gformat.ops._rows import Rows
 from gformat.sampling._batch import Batch, Hop
 from gformat.sampling._links import Pairs
 from gformat.sampling._neighbors import NeighborSampler, Request, Route
@@ -74,7 +75,7 @@ class DistributedNeighborSampler(NeighborSampler):
             name = "csc" if one_of("direction", direction, ("in", "out")) == "in" else "csr"
             layout = self.graph._named_relation(relation)._layout(name, f"asking owners for {direction}-degrees")
             numbers = as_numbers(nodes, layout._rows.num_nodes).ravel()
-            return self._per_node(layout._rows, numbers, lambda asked: Rows.of(layout, asked).degrees)
+            return self._per_node(layout._rows, numbers, lambda asked: locate(store_of(layout), asked).degrees)
 
     def _node_data(self, node_type: str, name: str, nodes: Array) -> Array:
         read = super()._node_data

@@ -14,8 +14,9 @@ from gformat._container.dtypes import as_storable
 from gformat._graph.graph import Graph
 from gformat._graph.nodes import NodeData
 from gformat._graph.relations import Relation, RelationKey
+from gformat._graph.views import store_of
+from gformat._rows.rows import edges_at, take
 from gformat.errors import UsageError
-from gformat.ops._rows import edges_at, take
 from gformat.sampling._batch import Batch
 from gformat.sampling._neighbors import NeighborSampler
 from gformat.torch._loaders.batches import Fields
@@ -198,7 +199,7 @@ class LinkInputs:
     def take(self, places: Array) -> LinkSeeds:
         layout, ids = self._relation.partitions, places if self._ids is None else self._ids[places]
         if self._ends is None:
-            src, dst = edges_at(layout, places)
+            src, dst = edges_at(store_of(layout), places)
             ids = ids if layout._edge_ids is None else take(layout._edge_ids, places).astype(np.int64)
         else:
             src, dst = self._ends[0][places], self._ends[1][places]

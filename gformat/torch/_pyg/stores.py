@@ -11,8 +11,9 @@ from torch_geometric.sampler import BaseSampler, HeteroSamplerOutput, SamplerOut
 
 from gformat._arrays import Array, as_array, as_selection
 from gformat._graph.graph import as_graph
+from gformat._graph.views import store_of
+from gformat._rows.rows import locate, take
 from gformat.errors import UsageError
-from gformat.ops._rows import Rows, take
 from gformat.sampling._batch import Batch
 from gformat.sampling._neighbors import NeighborSampler
 from gformat.torch._loaders.batches import WEIGHTS, Selection
@@ -129,7 +130,9 @@ class PygSampler(BaseSampler):
                 continue
             if layout._edge_ids is None:
                 raise UsageError(f"edge data is found by edge id here, and {key} has none; use gformat's own loaders")
-            rows = Rows.of(layout, as_array(store(layout._rows.name).n_id[edges.edge_index[int(sampler._inward)]]))
+            rows = locate(
+                store_of(layout), as_array(store(layout._rows.name).n_id[edges.edge_index[int(sampler._inward)]])
+            )
             picks = rows.find(layout._edge_ids, as_array(edges.e_id), ordered=False)
             if (picks < 0).any():
                 raise UsageError(

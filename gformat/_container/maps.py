@@ -1,0 +1,80 @@
+"""Memory maps that hold no descriptor, so that any number of parts can be open.
+
+Python's own `mmap` keeps a duplicate of the descriptor until 3.13, so on Unix the C library is called directly.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import mmap
+import os
+import sys
+
+import numpy as np
+
+from gformat._arrays import Array, ceil_div
+
+_NORESERVE = 0x4000 if sys.platform == "linux" else 0  # without it, a private map larger than memory is refused
+_FAILED = ctypes.c_void_p(-1).value
+
+
+def map_file(descriptor: int, offset: int, size: int, writable: bool = False) -> Array:
+    """Some bytes of a file, mapped until the last view of them is gone. Writes stay private to the result."""
+    skipped = offset % mmap.ALLOCATIONGRANULARITY
+    if sys.platform == "win32":
+        access = mmap.ACCESS_COPY if writable else mmap.ACCESS_READ
+        mapped = mmap.mmap(descriptor, skipped + size, offset=offset - skipped, access=access)
+        return np.frombuffer(mapped, np.uint8)[skipped:]
+    return np.asarray(_Map(descriptor, offset - skipped, skipped + size, writable))[skipped:]
+
+
+def advise_map(data: Array, advice: str) -> None:
+    """Gives `madvise` the advice of a name, such as "RANDOM", for bytes that start at a page of a map."""
+    code = getattr(mmap, f"MADV_{advice}", None)
+    if code is not None:
+        _libc().madvise(data.ctypes.data, len(data), code)
+
+
+def is_resident(data: Array) -> bool:
+    """Whether all of some bytes that start at a page of a map are in memory, or else the system cannot tell."""
+    if sys.platform == "win32":
+        return True
+    pages = np.ones(ceil_div(len(data), mmap.PAGESIZE), np.uint8)
+    _libc().mincore(data.ctypes.data, len(data), pages.ctypes.data)
+    return bool((pages & 1).all())
+
+
+class _Map:
+    """NumPy makes it the base of the arrays that view it."""
+
+    def __init__(self, descriptor: int, offset: int, size: int, writable: bool) -> None:
+        self._address = None
+        self._size = size
+        self._unmap = _libc().munmap  # module globals may be gone when the interpreter's exit frees this
+        protection = mmap.PROT_READ
+        flags = mmap.MAP_SHARED
+        if writable:
+            protection |= mmap.PROT_WRITE
+            flags = mmap.MAP_PRIVATE | _NORESERVE
+        address = _libc().mmap(None, size, protection, flags, descriptor, offset)
+        if address == _FAILED:
+            code = ctypes.get_errno()
+            raise OSError(code, os.strerror(code))
+        self._address = address
+        self.__array_interface__ = {"version": 3, "typestr": "|u1", "shape": (size,), "data": (address, not writable)}
+
+    def __del__(self) -> None:
+        if self._address is not None:
+            self._unmap(self._address, self._size)
+
+
+@functools.cache
+def _libc() -> ctypes.CDLL:
+    libc = ctypes.CDLL(None, use_errno=True)
+    libc.mmap.restype = ctypes.c_void_p
+    libc.mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.c_long]
+    libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
+    libc.madvise.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
+    libc.mincore.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p]
+    return libc

@@ -1,0 +1,84 @@
+"""The row source for columns that lie raw in a map: kernels read them through a table of addresses."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from gformat._arrays import Array, as_int64, groups, partition_of
+from gformat._rows import mapped_kernels as kernels
+from gformat._rows.source import Picks, Pinned
+from gformat._store.columns import StoredColumn
+from gformat._store.layouts import Extents, LayoutStore
+
+
+class AddressTable(NamedTuple):
+    """Where each partition's array starts. The addresses are valid while this record is held."""
+
+    addresses: Array
+    starts: Array  # the column's, in the form that kernels take
+    views: dict[int, Array]
+
+
+def address_table(column: StoredColumn) -> AddressTable:
+    """The table of a mappable column."""
+    return column.parts.kept((column.key, "addresses"), partial(_make_table, column))
+
+
+def _make_table(column: StoredColumn) -> AddressTable:
+    views = {partition: array.whole() for partition, array in column.arrays().items()}
+    has_no_rows = column.parts.present & (np.diff(column.starts) == 0)
+    addresses = np.where(has_no_rows, 0, kernels.ABSENT)
+    addresses[list(views)] = [view.ctypes.data for view in views.values()]
+    return AddressTable(addresses, as_int64(column.starts), views)
+
+
+class MappedSource:
+    """See `RowSource`."""
+
+    def locate(self, layout: LayoutStore, nodes: Array) -> Extents:
+        table = address_table(layout.indptr)
+        bounds = layout.parts.kept((layout.key, "bounds"), layout.rows.bounds.copy)
+        width = layout.indptr.dtype.itemsize
+        out = np.empty((3, len(nodes)), np.int64)
+        faults = kernels.locate_rows(bounds, table.addresses, layout.partition_edges, width, nodes, out)
+        extents = Extents(out[0], out[1], out[2])
+        if faults:
+            first = int((extents.degrees < 0).argmax())
+            layout.parts.require(int(extents.partitions[first]))
+            raise layout.damaged_at("I1", int(nodes[first]))
+        return extents
+
+    def gather(self, column: StoredColumn, positions: Array, out: Array) -> None:
+        table = address_table(column)
+        scratch = np.empty_like(positions)
+        absent = kernels.gather_rows(
+            table.starts, table.addresses, column.row_bytes, positions, scratch, out.ctypes.data
+        )
+        if absent >= 0:
+            column.array(absent)  # raises, and says why it is absent
+
+    def gather_numbers(self, column: StoredColumn, rows: Extents, picks: Picks, limit: int, out: Array) -> bool:
+        pinned = self.pin(column, rows)
+        return kernels.gather_picks(pinned.addresses, column.dtype.itemsize, picks.rows, picks.places, limit, out)
+
+    def pin(self, column: StoredColumn, rows: Extents) -> Pinned:
+        table = address_table(column)
+        arrays = table.addresses[rows.partitions]
+        if column.header.tag:  # only a tagged column can lie in a side file that is not open
+            for partition in rows.partitions[arrays == kernels.ABSENT][:1].tolist():
+                column.array(partition)  # raises
+        return Pinned(arrays + rows.starts * column.dtype.itemsize, column.dtype, table)
+
+    def nodes_at(self, layout: LayoutStore, positions: Array) -> Array:
+        table = address_table(layout.indptr)
+        nodes = np.empty(len(positions), np.int64)
+        for partition, chosen in groups(partition_of(layout.starts, positions)):
+            layout.checked_indptr(partition)
+            indptr = table.views[partition]
+            edges = positions[chosen] - layout.starts[partition]
+            rows = indptr.searchsorted(edges.astype(indptr.dtype), "right") - 1
+            nodes[chosen] = rows + layout.rows.bounds[partition]
+        return nodes

@@ -1,0 +1,79 @@
+"""Tells the store's plan which columns are read by row, and asks it how."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Hashable, Iterable
+
+from gformat._container.stored_array import StoredArray
+from gformat._store.columns import StoredColumn
+from gformat._store.parts import Parts
+from gformat._store.plan import Use
+
+# What torchrun, Open MPI and Slurm call the number of ranks on this host.
+_LOCAL_RANKS = ("LOCAL_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "SLURM_NTASKS_PER_NODE")
+_WARM_FROM = 1 << 20  # a smaller array is read by its first few faults
+
+
+def plan_reads(columns: Iterable[StoredColumn | None], workers: int = 0, ranks: int | None = None) -> None:
+    """Plans for columns of one graph together, ahead of reading them. Any other column is planned at its first read.
+
+    workers: the processes that will read in place of this one.
+    ranks: the ranks on this host that do the same; by default, as their launcher tells.
+    """
+    listed = [column for column in columns if column is not None]
+    if listed:
+        uses: dict[Hashable, Use] = {column.key: _use(column) for column in listed}
+        listed[0].parts.plan.add(uses, workers, ranks or _local_ranks())
+
+
+def is_mapped(column: StoredColumn) -> bool:
+    """Whether the plan has a column used in place."""
+    plan = column.parts.plan
+    choice = plan.choice(column.key)
+    if choice is None:
+        plan_reads([column])
+        return is_mapped(column)
+    return choice.mapped
+
+
+def announce(parts: Parts) -> None:
+    """Says what the plan chose, unless it has been said."""
+    if parts.plan.announced:
+        return
+    advice = ""
+    first = parts.containers[0]
+    if first.source.remote or first.header.segments["codec"].any():
+        advice = f"a raw local copy is faster: gformat convert {first.name} raw.gf"
+    parts.plan.announce(advice)
+
+
+def warm(columns: Iterable[StoredColumn | None]) -> None:
+    """Has the system read the mapped ones of some columns in order, which is far faster than fault by fault."""
+    mapped = [column for column in columns if column is not None and is_mapped(column)]
+    arrays = [array for column in mapped for array in column.arrays().values()]
+    large = [array for array in arrays if len(array) * array.row_bytes >= _WARM_FROM]
+    if large:
+        threading.Thread(target=_prefetch, args=(large,), name="gformat-warm", daemon=True).start()
+
+
+def _prefetch(arrays: list[StoredArray]) -> None:
+    for array in arrays:
+        array.warm()
+
+
+def _use(column: StoredColumn) -> Use:
+    rows = int((column.starts[1:] - column.starts[:-1])[column.available].sum())
+    label = column.key.role
+    if column.key.role == "data":
+        label = repr(column.name)
+    return Use(label, rows * column.row_bytes, column.key.role != "data", column.mappable)
+
+
+def _local_ranks() -> int:
+    for name in _LOCAL_RANKS:
+        count = os.environ.get(name, "")
+        if count.isdecimal():
+            return max(int(count), 1)
+    return 1

@@ -1,0 +1,113 @@
+"""Reads rows for samplers, filters and loaders, each column through its source. Callers check their numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gformat._arrays import Array, as_int64
+from gformat._rows import mapped_kernels as kernels
+from gformat._rows.cached import CachedSource
+from gformat._rows.mapped import MappedSource
+from gformat._rows.planning import is_mapped
+from gformat._rows.source import Picks, Pinned, RowSource
+from gformat._store.columns import StoredColumn
+from gformat._store.layouts import Extents, LayoutStore
+from gformat._store.relations import RelationStore
+
+_MAPPED = MappedSource()
+_CACHED = CachedSource()
+
+
+def source_of(column: StoredColumn) -> RowSource:
+    if is_mapped(column):
+        return _MAPPED
+    return _CACHED
+
+
+def take(column: StoredColumn, positions: Array, empty: Callable[..., Array] = np.empty) -> Array:
+    """A column's rows at a flat list of positions, in an array from `empty`."""
+    out = empty((len(positions), *column.row_shape), column.dtype)
+    source_of(column).gather(column, as_int64(positions), out)
+    return out
+
+
+def take_from_array(array: Array, positions: Array, out: Array) -> None:
+    """Like `take`, from a contiguous array in memory into another. Its prefetching makes it faster than NumPy's."""
+    positions = as_int64(positions)
+    starts = np.array([0, len(array)])
+    addresses = np.array([array.ctypes.data])
+    kernels.gather_rows(starts, addresses, array[:1].nbytes, positions, np.empty_like(positions), out.ctypes.data)
+
+
+def locate(layout: LayoutStore, nodes: Array) -> Rows:
+    """The rows of a flat list of nodes."""
+    nodes = as_int64(nodes)
+    return Rows(layout, nodes, source_of(layout.indptr).locate(layout, nodes))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows of some nodes in one layout. An edge is named by its row here, and its place in that row."""
+
+    layout: LayoutStore
+    nodes: Array
+    extents: Extents
+
+    @property
+    def degrees(self) -> Array:
+        return self.extents.degrees
+
+    def pin(self, column: StoredColumn) -> Pinned:
+        """The whole rows of a column with one number per edge. Hold the result while a kernel uses its addresses."""
+        return source_of(column).pin(column, self.extents)
+
+    def positions(self, rows: Array, places: Array) -> Array:
+        """The positions of some edges in the whole layout."""
+        firsts = self.layout.starts[self.extents.partitions] + self.extents.starts
+        return firsts[rows] + places
+
+    def neighbors(self, rows: Array, places: Array) -> Array:
+        column = self.layout.indices
+        limit = self.layout.neighbors.num_nodes
+        out = np.empty(len(rows), np.int64)
+        if not source_of(column).gather_numbers(column, self.extents, Picks(rows, places), limit, out):
+            first = ((out < 0) | (out >= limit)).argmax()
+            raise self.layout.damaged_at("I2", int(self.nodes[rows[first]]))
+        return out
+
+    def edge_ids(self, rows: Array, places: Array) -> Array | None:
+        column = self.layout.edge_ids
+        if column is None:
+            return None
+        limit = self.layout.num_edge_ids
+        out = np.empty(len(rows), np.int64)
+        if not source_of(column).gather_numbers(column, self.extents, Picks(rows, places), limit, out):
+            raise self.layout.damaged("I3")
+        return out
+
+    def find(self, column: StoredColumn, wanted: Array, ordered: bool) -> Array:
+        """A place in each row where the column has that row's wanted number, or -1."""
+        pinned = self.pin(column)
+        out = np.empty(len(wanted), np.int64)
+        kernels.find_in_rows(pinned.addresses, self.degrees, column.dtype.itemsize, ordered, as_int64(wanted), out)
+        return out
+
+
+def has_edges(relation: RelationStore, src: Array, dst: Array) -> Array:
+    """Whether each pair of nodes is an edge."""
+    layout = relation.primary
+    ordered = layout.row_order == "neighbor"
+    if layout.name == "csc":
+        return locate(layout, dst).find(layout.indices, src, ordered) >= 0
+    return locate(layout, src).find(layout.indices, dst, ordered) >= 0
+
+
+def edges_at(layout: LayoutStore, positions: Array) -> tuple[Array, Array]:
+    """The sources and destinations of the edges at some positions."""
+    positions = as_int64(positions)
+    nodes = source_of(layout.indptr).nodes_at(layout, positions)
+    neighbors = layout.checked_indices(take(layout.indices, positions))
+    return layout.as_src_dst(nodes, neighbors.astype(np.int64, copy=False))

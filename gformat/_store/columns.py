@@ -1,0 +1,211 @@
+"""A column of an open graph: one array per partition, found in whichever part stores it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gformat._arrays import Array, DType, groups, partition_of, read_only
+from gformat._container import dtypes
+from gformat._container.header import NONE, TIME_UNITS, Column
+from gformat._container.reader import Container
+from gformat._container.stored_array import StoredArray
+from gformat._messages import invalid_file
+from gformat._store.parts import Parts
+from gformat._store.strings import Strings
+from gformat.errors import Fault, FormatError, MissingPartitionError
+
+
+class ColumnKey(NamedTuple):
+    """Tells a column from all others of its graph."""
+
+    owner: Hashable  # the node type or layout
+    role: str  # "data", or a part of the structure, such as "indices"
+    name: str = ""
+
+
+class Holder(NamedTuple):
+    """A column as the header of one part lists it."""
+
+    container: Container
+    column: Column
+
+
+class StoredColumn:
+    """Partition p holds the rows from `starts[p]` up to `starts[p + 1]`. Callers check their row numbers."""
+
+    def __init__(self, parts: Parts, key: ColumnKey, holders: Sequence[Holder], starts: Array) -> None:
+        self.parts = parts
+        self.key = key
+        self.holders = holders
+        self.starts = starts
+        self.header = holders[0].column
+        self.name = self.header.name
+        self.row_shape = self.header.row_shape
+        self.time_unit: str | None = None
+        if self.header.time_unit in TIME_UNITS:
+            self.time_unit = self.header.time_unit
+        for _, other in holders[1:]:
+            if other.dtype != self.header.dtype or other.row_shape != self.row_shape:
+                raise FormatError(f"{parts.name}: the parts disagree on the dtype or shape of {self.name!r}")
+
+    def __len__(self) -> int:
+        return int(self.starts[-1])
+
+    @cached_property
+    def dtype(self) -> DType:
+        code = self.header.dtype
+        if code >= len(dtypes.NAMES):
+            raise self.holders[0].container.unknown(f"the column {self.name!r} has the dtype {code}")
+        return dtypes.dtype_named(dtypes.NAMES[code])
+
+    @cached_property
+    def row_bytes(self) -> int:
+        return math.prod(self.row_shape) * self.dtype.itemsize
+
+    @property
+    def label_array(self) -> StoredArray | None:
+        if self.header.labels == NONE:
+            return None
+        return StoredArray(self.holders[0].container, self.header.labels)
+
+    @cached_property
+    def labels(self) -> tuple[str, ...] | None:
+        array = self.label_array
+        if array is None:
+            return None
+        fault = Fault("I10", "the labels are not texts ended by zero bytes", array.key)
+        try:
+            *labels, rest = array.whole().tobytes().decode().split("\0")
+        except UnicodeDecodeError:
+            raise invalid_file(self.parts.name, fault) from None
+        if rest:
+            raise invalid_file(self.parts.name, fault)
+        return tuple(labels)
+
+    def label_texts(self, codes: Array) -> Strings:
+        """The label of each code, and the empty text for -1."""
+        if len(codes) and not -1 <= int(codes.min()) <= int(codes.max()) < len(self.labels or ()):
+            raise invalid_file(self.parts.name, Fault("I10", f"a code of {self.name!r} has no label"))
+        return self._texts.take(codes.astype(np.int64) + 1)
+
+    @cached_property
+    def _texts(self) -> Strings:
+        return Strings.from_objects(["", *(self.labels or ())])
+
+    @cached_property
+    def _holder_numbers(self) -> Array:
+        """For each partition, the first of the holders that has its array, or -1."""
+        holders = np.full(len(self.parts.present), -1, np.int32)
+        for number in reversed(range(len(self.holders))):
+            holders[self.holders[number].column.arrays != NONE] = number
+        return holders
+
+    @cached_property
+    def available(self) -> Array:
+        """For each partition, whether its array is stored and opened."""
+        stored = self._holder_numbers >= 0
+        if self.parts.opened is None:
+            return stored
+        return stored & self.parts.opened
+
+    def arrays(self) -> dict[int, StoredArray]:
+        """The arrays at hand, by partition."""
+        return {partition: self.filled(partition) for partition in np.flatnonzero(self.available).tolist()}
+
+    @cached_property
+    def mappable(self) -> bool:
+        """Whether every array at hand can be used in place."""
+        return all(array.mapped for array in self.arrays().values())
+
+    def array(self, partition: int) -> StoredArray | None:
+        """None where the partition has no rows."""
+        holder = self.holders[0]
+        if len(self.holders) > 1:
+            holder = self.holders[self._holder_numbers[partition]]
+        name = int(holder.column.arrays[partition])
+        is_opened = self.parts.opened is None or self.parts.opened[partition]
+        if is_opened and name != NONE:
+            return StoredArray(holder.container, name, partition)
+        self.parts.require(partition)
+        if self.starts[partition] == self.starts[partition + 1]:
+            return None
+        raise MissingPartitionError(
+            f"{self.parts.name}: partition {partition} of {self.name!r} lies in the side file "
+            f"tagged {self.header.tag!r}; open that file together with this one"
+        )
+
+    def filled(self, partition: int) -> StoredArray:
+        """The array of a partition that has rows."""
+        array = self.array(partition)
+        assert array is not None
+        return array
+
+    def whole(self, partition: int) -> Array:
+        """A partition's rows, read-only: a view of the map where there is one."""
+        array = self.array(partition)
+        if array is None:
+            return read_only(self.empty())
+        return array.whole()
+
+    def writable(self, partition: int) -> Array:
+        """A partition's rows, which can be changed without changing the file or any other array."""
+        array = self.array(partition)
+        if array is None:
+            return self.empty()
+        return array.writable()
+
+    def empty(self, count: int = 0) -> Array:
+        """Room for some rows."""
+        return np.empty((count, *self.row_shape), self.dtype)
+
+    def spans(self, start: int, stop: int) -> Iterator[tuple[int, int, int]]:
+        """The partitions that some rows lie in, each with the local range."""
+        while start < stop:
+            partition = int(self.starts.searchsorted(start, "right")) - 1
+            first, end = self.starts[partition : partition + 2].tolist()
+            yield partition, start - first, min(stop, end) - first
+            start = end
+
+    def read(self, start: int, stop: int) -> Array:
+        """A copy of some consecutive rows."""
+        pieces = [self.filled(partition).read(first, end) for partition, first, end in self.spans(start, stop)]
+        if len(pieces) == 1 and pieces[0].flags.writeable:
+            return pieces[0]
+        return np.concatenate([self.empty(), *pieces])
+
+    def take(self, rows: Array) -> Array:
+        """A copy of the rows at a flat list of positions, by NumPy alone. `_rows` has the way for large batches."""
+        by_partition = dict(groups(partition_of(self.starts, rows)))
+        # Find the arrays before allocating: where none is stored, nothing bounds the row shape of a hostile file.
+        arrays = {partition: self.filled(partition) for partition in by_partition}
+        out = self.empty(len(rows))
+        for partition, positions in by_partition.items():
+            taken = arrays[partition].take(rows[positions] - self.starts[partition])
+            if len(by_partition) == 1:
+                return taken
+            out[positions] = taken
+        return out
+
+
+Take = Callable[[StoredColumn, Array], Array]  # a way to read a column's rows at a flat list of positions
+
+
+def joined_column(parts: Parts, key: ColumnKey, listed: Sequence[Column], starts: Array) -> StoredColumn:
+    """A column that every part lists. `listed` has it for each part in turn."""
+    return StoredColumn(parts, key, list(map(Holder, parts.containers, listed)), starts)
+
+
+def data_columns(
+    parts: Parts, owner: Hashable, listed: Sequence[list[Column]], starts: Array
+) -> dict[str, StoredColumn]:
+    """The data columns that any of the parts lists. `listed` has those of each part in turn."""
+    holders: dict[str, list[Holder]] = {}
+    for container, columns in zip(parts.containers, listed):
+        for column in columns:
+            holders.setdefault(column.name, []).append(Holder(container, column))
+    return {name: StoredColumn(parts, ColumnKey(owner, "data", name), each, starts) for name, each in holders.items()}

@@ -1,0 +1,211 @@
+"""One layout of a relation in an open graph: its columns, and checked reads of its rows."""
+
+from __future__ import annotations
+
+import bisect
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from gformat._arrays import Array, partition_of, starts_of
+from gformat._container.header import ROW_ORDERS
+from gformat._container.stored_array import WINDOW, StoredArray
+from gformat._messages import invalid_file
+from gformat._store.columns import ColumnKey, StoredColumn, Take, data_columns, joined_column
+from gformat._store.nodes import NodeTypeStore
+from gformat._store.parts import Parts
+from gformat.errors import Fault, FormatError
+
+_DAMAGE = {
+    "I1": "indptr does not rise from 0 to the edge count",
+    "I2": "indices hold a node that does not exist",
+    "I3": "an edge id is out of range",
+}
+
+
+class Extents(NamedTuple):
+    """Where some rows lie."""
+
+    partitions: Array
+    starts: Array  # of the first edge, within the partition
+    degrees: Array
+
+
+class LayoutStore:
+    """The rows are the nodes of `rows`, and hold nodes of `neighbors`: in "csc", destinations hold their sources.
+
+    An edge's position counts through the partitions in turn: those of partition p start at `starts[p]`.
+    """
+
+    def __init__(self, parts: Parts, relation: int, name: str, rows: NodeTypeStore, neighbors: NodeTypeStore) -> None:
+        described = parts.header.relations[relation]
+        self.parts = parts
+        self.name = name
+        self.key = ("edges", relation, name)
+        self.relation_name = described.name
+        self.num_edges = described.num_edges
+        self.num_records = described.num_records
+        self.mirrored = described.mirrored
+        self.header = described.layouts[name]
+        self.rows = rows
+        self.neighbors = neighbors
+        self.partition_edges: Array = self.header.partitions["num_edges"].astype(np.int64)
+        self.starts = starts_of(self.partition_edges)
+        self._listed = [container.header.relations[relation].layouts[name] for container in parts.containers]
+        self._sound_indptrs: set[int] = set()
+
+    @cached_property
+    def indptr(self) -> StoredColumn:
+        """A partition without edges stores none."""
+        sizes = self.rows.bounds[1:] - self.rows.bounds[:-1] + 1
+        sizes[self.partition_edges == 0] = 0
+        return self._column("indptr", starts_of(sizes))
+
+    @cached_property
+    def indices(self) -> StoredColumn:
+        return self._column("indices", self.starts)
+
+    @cached_property
+    def weights(self) -> StoredColumn | None:
+        if self.header.weights is None:
+            return None
+        return self._column("weights", self.starts)
+
+    @cached_property
+    def edge_ids(self) -> StoredColumn | None:
+        if self.header.edge_ids is None:
+            return None
+        return self._column("edge_ids", self.starts)
+
+    @cached_property
+    def data(self) -> dict[str, StoredColumn]:
+        return data_columns(self.parts, self.key, [layout.data for layout in self._listed], self.starts)
+
+    def _column(self, name: str, starts: Array) -> StoredColumn:
+        listed = [getattr(layout, name) for layout in self._listed]
+        return joined_column(self.parts, ColumnKey(self.key, name), listed, starts)
+
+    @property
+    def row_order(self) -> str:
+        if self.header.row_order >= len(ROW_ORDERS):
+            return "unspecified"
+        return ROW_ORDERS[self.header.row_order]
+
+    @property
+    def num_edge_ids(self) -> int:
+        """All edge ids lie below this. A mirrored edge has an id of its own."""
+        if self.mirrored:
+            return 2 * self.num_records
+        return self.num_records
+
+    def as_src_dst(self, rows: Array, neighbors: Array) -> tuple[Array, Array]:
+        """The two ends of some edges, as sources and destinations."""
+        if self.name == "csc":
+            return neighbors, rows
+        return rows, neighbors
+
+    def damaged(self, rule: str, partition: int | None = None, row: int | None = None) -> FormatError:
+        message = f"in the {self.name} of {self.relation_name!r}, {_DAMAGE[rule]}; run `gformat validate`"
+        return invalid_file(self.parts.name, Fault(rule, message, partition=partition, row=row))
+
+    def damaged_at(self, rule: str, node: int) -> FormatError:
+        """The error for a rule that the row of a node breaks."""
+        partition = int(self.rows.bounds.searchsorted(node, "right")) - 1
+        return self.damaged(rule, partition, node - int(self.rows.bounds[partition]))
+
+    def checked_indices(self, indices: Array, partition: int | None = None) -> Array:
+        if len(indices) and not 0 <= int(indices.min()) <= int(indices.max()) < self.neighbors.num_nodes:
+            raise self.damaged("I2", partition)
+        return indices
+
+    def checked_indptr(self, partition: int) -> StoredArray:
+        """The `indptr` of a partition with edges, after one streaming pass over it."""
+        indptr = self.indptr.filled(partition)
+        if partition in self._sound_indptrs:
+            return indptr
+        last = 0
+        for start, window in indptr.windows(overlap=1):
+            starts_wrong = start == 0 and window[0] != 0
+            if starts_wrong or (window[1:] < window[:-1]).any():
+                raise self.damaged("I1", partition)
+            last = window[-1]
+        if last != self.partition_edges[partition]:
+            raise self.damaged("I1", partition)
+        self._sound_indptrs.add(partition)
+        return indptr
+
+    def row(self, node: int) -> Array:
+        """The neighbours of one checked node, read-only: a view of the map where there is one."""
+        partition = int(self.rows.bounds.searchsorted(node, "right")) - 1
+        indptr = self.indptr.array(partition)
+        if indptr is None:
+            return self.indices.whole(partition)
+        row = node - int(self.rows.bounds[partition])
+        indices = self.indices.filled(partition)
+        start, stop = indptr.rows(row, row + 2).tolist()
+        if not 0 <= start <= stop <= len(indices):
+            raise self.damaged("I1", partition, row)
+        return self.checked_indices(indices.rows(start, stop), partition)
+
+    def extents(self, nodes: Array, take: Take = StoredColumn.take) -> Extents:
+        """Where the rows of a flat list of checked nodes lie."""
+        partitions = partition_of(self.rows.bounds, nodes)
+        self.parts.require_all(partitions)
+        edges = self.partition_edges[partitions]
+        stored = np.flatnonzero(edges)
+        shifts = self.indptr.starts - self.rows.bounds
+        entries = nodes[stored] + shifts[partitions[stored]]
+        ends = np.zeros((2, len(nodes)), np.int64)
+        ends[:, stored] = take(self.indptr, np.concatenate([entries, entries + 1])).reshape(2, -1)
+        starts, stops = ends
+        bad = (starts < 0) | (stops < starts) | (stops > edges)
+        if bad.any():
+            raise self.damaged_at("I1", int(nodes[bad.argmax()]))
+        return Extents(partitions, starts, stops - starts)
+
+    def degrees(self) -> Array:
+        """The length of every row."""
+        degrees = np.zeros(self.rows.num_nodes, np.int64)
+        self.parts.require_all(np.arange(len(self.partition_edges)))
+        for partition in np.flatnonzero(self.partition_edges).tolist():
+            indptr = self.checked_indptr(partition).whole()
+            first, end = self.rows.bounds[partition : partition + 2]
+            np.subtract(indptr[1:], indptr[:-1], out=degrees[first:end])
+        return degrees
+
+    def row_nodes(self, start: int, stop: int) -> Array:
+        """The node whose row holds each of the edges from position `start` up to `stop`."""
+        pieces = []
+        for partition, first, end in self.indices.spans(start, stop):
+            indptr = self.checked_indptr(partition)
+            row = _row_holding(indptr, first)
+            while first < end:
+                window = indptr.read(row, min(row + WINDOW + 1, len(indptr))).clip(first, end)
+                node = self.rows.bounds[partition] + row
+                pieces.append(np.repeat(np.arange(node, node + len(window) - 1), np.diff(window)))
+                row += WINDOW
+                first = int(window[-1])
+        if len(pieces) == 1:
+            return pieces[0]
+        return np.concatenate([np.zeros(0, np.int64), *pieces])
+
+    def coo(self, start: int, stop: int) -> tuple[Array, Array]:
+        """The sources and destinations of some consecutive edges."""
+        neighbors = self.checked_indices(self.indices.read(start, stop)).astype(np.int64, copy=False)
+        return self.as_src_dst(self.row_nodes(start, stop), neighbors)
+
+    def windows(self, size: int = WINDOW) -> Iterator[tuple[int, int]]:
+        """Ranges of edge positions that cover the partitions at hand, none across two partitions."""
+        for partition in np.flatnonzero(self.parts.present & (self.partition_edges > 0)).tolist():
+            first, end = self.starts[partition : partition + 2].tolist()
+            for start in range(first, end, size):
+                yield start, min(start + size, end)
+
+
+def _row_holding(indptr: StoredArray, edge: int) -> int:
+    """A row from which a scan finds an edge of the partition at once."""
+    if edge == 0:
+        return 0
+    return bisect.bisect(range(len(indptr)), edge, key=lambda row: indptr.read(row, row + 1)[0]) - 1

@@ -1,0 +1,181 @@
+"""What `inspect` shows from the header alone."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from gformat._container import codecs, dtypes, preamble
+from gformat._container.header import ID_KINDS, NONE, Column
+from gformat._container.reader import Container
+from gformat._container.structure import extent_sizes, table_sizes
+from gformat._store.columns import StoredColumn
+from gformat._store.layouts import LayoutStore
+from gformat._store.nodes import NodeTypeStore
+from gformat._store.relations import RelationStore
+from gformat._store.store import Store
+
+_TABLE_ALIGNMENT = 8  # of block tables and of the header
+
+
+def summarize(store: Store, with_segments: bool) -> dict[str, Any]:
+    containers = store.parts.containers
+    node_types = store.node_types.values()
+    relations = store.relations.values()
+    layouts = [relation.layout(name) for relation in relations for name in relation.layouts]
+    summary = {
+        "file": store.name,
+        "format_version": preamble.VERSION,
+        "generation": containers[0].slot.generation,
+        "graph_id": store.header.graph_id or None,
+        "file_bytes": sum(container.source.size for container in containers),
+        "dead_bytes": sum(map(_dead_bytes, containers)),
+        "indptr_bytes_saved": sum(map(_indptr_bytes_saved, layouts)),
+        "compressed": any(container.header.segments["codec"].any() for container in containers),
+        "segment_alignment": store.header.segment_alignment,
+        "num_nodes": sum(node_type.num_nodes for node_type in node_types),
+        "num_edges": sum(relation.num_edges for relation in relations),
+        "num_partitions": store.header.num_partitions,
+        "node_types": [_node_type(node_type) for node_type in node_types],
+        "relations": [_relation(relation) for relation in relations],
+        "partitions": _partitions(store),
+        "metadata": dict(store.header.metadata),
+        "blobs": _blobs(containers),
+    }
+    if with_segments:
+        summary["segments"] = [segment for container in containers for segment in _segments(container)]
+    return summary
+
+
+def _partitions(store: Store) -> list[dict[str, Any]]:
+    """The counts are totals over all types, as Python integers, since they may pass 64 bits."""
+    bounds = np.zeros(store.header.num_partitions + 1, object)
+    for node_type in store.node_types.values():
+        bounds += node_type.bounds.astype(object)
+    edges = np.zeros(store.header.num_partitions, object)
+    for relation in store.relations.values():
+        edges += relation.primary.partition_edges.astype(object)
+    rows = zip(bounds[:-1], np.diff(bounds), edges, store.parts.present.tolist())
+    return [dict(zip(("offset", "num_nodes", "num_edges", "present"), row)) for row in rows]
+
+
+def _blobs(containers: list[Container]) -> dict[str, Any]:
+    blobs = {}
+    for container in containers:
+        header = container.header
+        for key, name in header.blobs().items():
+            blobs[key] = {"dtype": _named(dtypes.NAMES, header.names["dtype"][name]), "shape": header.shape(name)}
+    return blobs
+
+
+def _named(names: tuple[str, ...], code: int) -> str:
+    if code >= len(names):
+        return f"unknown ({code})"
+    return names[code]
+
+
+def _dtype(column: Column | None) -> str | None:
+    if column is None:
+        return None
+    return _named(dtypes.NAMES, column.dtype)
+
+
+def _data(columns: dict[str, StoredColumn]) -> dict[str, Any]:
+    return {
+        name: {
+            "dtype": _dtype(column.header),
+            "row_shape": column.row_shape,
+            "labels": column.header.labels != NONE,
+            "time_unit": column.time_unit,
+            "tag": column.header.tag or None,
+        }
+        for name, column in columns.items()
+    }
+
+
+def _node_type(node_type: NodeTypeStore) -> dict[str, Any]:
+    id_kind = "kept"
+    if node_type.header.ids is not None:
+        id_kind = _named(ID_KINDS, node_type.header.ids.kind)
+    return {
+        "name": node_type.name,
+        "num_nodes": node_type.num_nodes,
+        "bounds": node_type.bounds.tolist(),
+        "ids": id_kind,
+        "data": _data(node_type.data),
+    }
+
+
+def _relation(relation: RelationStore) -> dict[str, Any]:
+    layout = relation.primary
+    return {
+        "src_type": relation.src.name,
+        "name": relation.header.name,
+        "dst_type": relation.dst.name,
+        "num_edges": relation.num_edges,
+        "num_records": relation.header.num_records,
+        "mirrored": relation.header.mirrored,
+        "layouts": relation.layouts,
+        "row_order": layout.row_order,
+        "indptr": _dtype(layout.header.indptr),
+        "indices": _dtype(layout.header.indices),
+        "weights": _dtype(layout.header.weights),
+        "edge_ids": _dtype(layout.header.edge_ids),
+        "data": _data(layout.data),
+        "partition_edges": {name: relation.layout(name).partition_edges.tolist() for name in relation.layouts},
+    }
+
+
+def _segments(container: Container) -> list[dict[str, Any]]:
+    header = container.header
+    keys: dict[int, list[str]] = {}
+    for name, number in enumerate(header.names["segment"].tolist()):
+        keys.setdefault(number, []).append(header.key(name))
+    codec_names = tuple(codec.name for codec in codecs.CODECS)
+    return [
+        {
+            "names": keys.get(number, []),
+            "offset": segment.offset,
+            "size": segment.size,
+            "alignment": segment.alignment,
+            "plain_size": segment.plain_size,
+            "codec": _named(codec_names, segment.codec),
+        }
+        for number, segment in enumerate(map(container.segment, range(len(header.segments))))
+    ]
+
+
+def _dead_bytes(container: Container) -> int:
+    """The bytes that updates left behind: what nothing refers to, but for the gaps that alignment explains."""
+    slot = container.slot
+    dead = container.source.size - slot.length
+    if slot.generation == 1:
+        return dead
+    end = preamble.SIZE
+    for start, size, alignment in sorted(_live_extents(container)):
+        gap = start - end
+        dead += gap - gap % alignment
+        end = start + size
+    return dead + slot.length - end
+
+
+def _live_extents(container: Container) -> list[tuple[int, int, int]]:
+    """The offset, size and alignment of each segment, of each block table, and of the header."""
+    segments = container.header.segments
+    padded_sizes = extent_sizes(segments["size"], segments["alignment"])
+    extents = list(zip(segments["offset"].tolist(), padded_sizes.tolist(), segments["alignment"].tolist()))
+    tables = zip(
+        segments["table_offset"].tolist(), table_sizes(segments["plain_size"], segments["block_size"]).tolist()
+    )
+    extents += [(offset, size, _TABLE_ALIGNMENT) for offset, size in tables]
+    extents.append((container.slot.header_offset, container.slot.header_size, _TABLE_ALIGNMENT))
+    return extents
+
+
+def _indptr_bytes_saved(layout: LayoutStore) -> int:
+    """Against an `indptr` of the same dtype that starts at node 0 in each partition."""
+    present = layout.parts.present
+    global_sizes = layout.rows.bounds[1:] + 1
+    saved = global_sizes - np.diff(layout.indptr.starts)
+    return layout.indptr.dtype.itemsize * sum(saved[present].tolist())

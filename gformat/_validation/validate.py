@@ -1,0 +1,118 @@
+"""Checks a file against every rule of the specification."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from gformat._arguments import PathLike, whole_number
+from gformat._arrays import Array
+from gformat._container import codecs, dtypes, preamble
+from gformat._container.checksums import checksum_faults
+from gformat._container.header import NONE, Header
+from gformat._container.listing import graph_files
+from gformat._container.stored_array import StoredArray
+from gformat._messages import invalid_file
+from gformat._store.columns import StoredColumn
+from gformat._store.store import Store, open_store
+from gformat._validation.data import bool_faults, id_faults, label_faults
+from gformat._validation.relations import relation_faults
+from gformat.errors import Fault, FormatError
+
+_log = logging.getLogger("gformat")
+
+
+def validate(
+    path: PathLike | Sequence[PathLike],
+    *,
+    max_faults: int = 100,
+    threads: int | None = None,
+    storage_options: dict[str, Any] | None = None,
+) -> None:
+    """Checks structure, checksums and invariants, in bounded memory.
+
+    path: a file, a URL, or the parts of one graph, as a list or a folder.
+    max_faults: the most faults to look for.
+    threads: for the checksums; by default, all cores.
+    storage_options: passed to fsspec for a URL.
+
+    Returns nothing for a valid file. Otherwise it raises a FormatError whose `faults` lists what is wrong.
+
+    >>> _ = gformat.write("ring.gf", [0, 1, 2], [1, 2, 0])
+    >>> gformat.validate("ring.gf")
+    """
+    whole_number("max_faults", max_faults, 1, 1 << 62)
+    locations = graph_files(path, storage_options)
+    for location in locations:
+        with open_store(location, storage_options=storage_options) as store:
+            faults = list(islice(_faults(store, threads), max_faults + 1))
+        if len(faults) > max_faults:
+            error = invalid_file(store.name, *faults[:max_faults])
+            raise FormatError(f"{error}\n  and more: only the first {max_faults} are listed", error.faults)
+        if faults:
+            raise invalid_file(store.name, *faults)
+    if len(locations) != 1:
+        open_store(locations, storage_options=storage_options).close()  # they must be parts of one graph
+
+
+def _faults(store: Store, threads: int | None) -> Iterator[Fault]:
+    container = store.parts.containers[0]
+    header = container.header
+    if None in preamble.decode_slots(container.preamble):
+        _log.warning("%s: one commit slot is damaged; the other holds, so the file is valid", container.name)
+    sound_segments = header.segments["codec"] < len(codecs.CODECS)
+    known = _names_in(header, sound_segments) & (header.names["dtype"] < len(dtypes.NAMES))
+    if not known.all():
+        _log.warning("%s: %d arrays have a dtype or codec that this release cannot check", container.name, sum(~known))
+    places: dict[int, tuple[str, int | None]] = {}
+    for segment, fault in checksum_faults(container, range(len(header.segments)), threads):
+        sound_segments[segment] = False
+        places = places or _places(header)
+        key, partition = places.get(segment, (None, None))
+        yield replace(fault, array=key, partition=partition)
+    yield from _invariant_faults(store, known & _names_in(header, sound_segments))
+
+
+def _names_in(header: Header, segments: Array) -> Array:
+    """For each name, whether its segment is among those of a mask. An empty array has no segment, and passes."""
+    with_none = np.append(segments, True)
+    return with_none[np.minimum(header.names["segment"], len(segments))]
+
+
+def _invariant_faults(store: Store, usable: Array) -> Iterator[Fault]:
+    """`usable` marks the names whose arrays are known and undamaged."""
+    container = store.parts.containers[0]
+    with_none = np.append(usable, False)
+
+    def readable(column: StoredColumn) -> list[int]:
+        return np.flatnonzero(with_none[np.minimum(column.header.arrays, len(usable))]).tolist()
+
+    for relation in store.relations.values():
+        yield from relation_faults(relation, readable)
+    for node_type in store.node_types.values():
+        yield from id_faults(node_type.ids, readable)
+    for column in _data_columns(store):
+        if column.header.labels != NONE and usable[column.header.labels]:
+            yield from label_faults(column, StoredArray(container, column.header.labels), readable)
+    for name in np.flatnonzero(usable & (container.header.names["dtype"] == dtypes.CODES["bool"])).tolist():
+        yield from bool_faults(StoredArray(container, name))
+
+
+def _data_columns(store: Store) -> Iterator[StoredColumn]:
+    for node_type in store.node_types.values():
+        yield from node_type.data.values()
+    for relation in store.relations.values():
+        for name in relation.layouts:
+            yield from relation.layout(name).data.values()
+
+
+def _places(header: Header) -> dict[int, tuple[str, int | None]]:
+    """The key and partition of each segment."""
+    partitions = {name: p for column in header.columns() for p, name in enumerate(column.arrays.tolist())}
+    segments = header.names["segment"].tolist()
+    return {segment: (header.key(name), partitions.get(name)) for name, segment in enumerate(segments)}
