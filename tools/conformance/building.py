@@ -120,8 +120,11 @@ def graph(types: m.NodeType | list[m.NodeType], *edges: Edges, **fields: Any) ->
 def part(whole: m.Graph, present: list[int], tagged: list[int] | None = None) -> m.Graph:
     """A copy with only some partitions. `tagged` marks those that it keeps of the columns with a tag."""
     cut = replace(copy.deepcopy(whole), present=present)
+    listed = {column: layout.listed for layout in cut.layouts() if layout.rows for column in layout.columns().values()}
     for _, column in cut.columns():
         kept = tagged if column.tag and tagged is not None else present
+        if column in listed:
+            kept = [kept[p] for p in listed[column] or ()]
         column.arrays = [stored if keep else None for stored, keep in zip(column.arrays, kept)]
     return cut
 

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import math
+from itertools import accumulate
 from typing import Any
+
+import numpy as np
 
 from tools.conformance import model as m
 
@@ -47,7 +51,40 @@ def _column(column: m.Column | None) -> dict[str, Any] | None:
 def _data(column: m.Column) -> dict[str, Any]:
     unit = column.time_unit if column.time_unit in ("s", "ms", "us", "ns") else ""
     own = {"name": column.name, "tag": column.tag, "time_unit": unit, "labels": _array(column.labels)}
+    if column.quantization:
+        own["quantization"] = _quantization(column.quantization, column.arrays)
     return own | (_column(column) or {})
+
+
+def _floats(values: list[float]) -> str:
+    with np.errstate(over="ignore"):
+        return np.array([math.nan if math.isnan(value) else value for value in values], "<f4").tobytes().hex()
+
+
+def _quantization(quantization: m.Quantization, arrays: list[m.Array | None]) -> dict[str, Any]:
+    return {
+        "bits": quantization.bits,
+        "row_shape": list(map(str, quantization.row_shape)),
+        "values": [_values(quantization, array) if array and array.codec <= m.DELTA else None for array in arrays],
+    }
+
+
+def _values(quantization: m.Quantization, array: m.Array) -> str:
+    """The specification's table of codes, applied to one value at a time."""
+    offsets, scales = (np.array(each, "f4").tolist() for each in (quantization.offsets, quantization.scales))
+    counts = quantization.num_literals or [0] * len(offsets)
+    starts = [0, *accumulate(counts)]
+    values = []
+    for start in range(0, len(array.data), array.shape[1]):
+        row = int.from_bytes(array.data[start : start + array.shape[1]], "little")
+        for j, count in enumerate(counts):
+            code = (row >> j * quantization.bits) % 2**quantization.bits
+            literal = code - (2**quantization.bits - count)
+            if literal < 0:
+                values.append(offsets[j] + scales[j] * code)
+            else:
+                values.append((quantization.literals or [])[starts[j] + literal])
+    return _floats(values)
 
 
 def _node_type(node_type: m.NodeType) -> dict[str, Any]:
@@ -55,23 +92,27 @@ def _node_type(node_type: m.NodeType) -> dict[str, Any]:
     if node_type.ids:
         names = ("values", "offsets", "order") if node_type.ids.kind <= m.DECIMAL else ()
         ids = {"kind": node_type.ids.kind} | {name: _column(getattr(node_type.ids, name)) for name in names}
+    retired = {"retired": _array(node_type.retired)} if node_type.retired else {}
     return {
         "name": node_type.name,
         "num_nodes": str(node_type.num_nodes),
         "bounds": list(map(str, node_type.bounds)),
         "data": list(map(_data, node_type.data)),
         "ids": ids,
+        **retired,
     }
 
 
 def _layout(layout: m.Layout | None) -> dict[str, Any] | None:
     if layout is None:
         return None
+    sparse = {"rows": _column(layout.rows), "listed": layout.listed or []} if layout.rows else {}
     return {
         "row_order": layout.row_order if layout.row_order <= m.TIME else m.UNSPECIFIED,
         "partitions": [{name: str(value) for name, value in vars(each).items()} for each in layout.partitions],
         **{name: _column(getattr(layout, name)) for name in ("indptr", "indices", "weights", "edge_ids")},
         "data": list(map(_data, layout.data)),
+        **sparse,
     }
 
 

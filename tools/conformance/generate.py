@@ -13,10 +13,12 @@ from typing import Any
 
 from tools.conformance import (
     invalid_arrays,
+    invalid_features,
     invalid_graphs,
     invalid_headers,
     invalid_storage,
     valid_containers,
+    valid_features,
     valid_graphs,
     valid_written,
 )
@@ -26,11 +28,12 @@ SUITE = Path(__file__).resolve().parents[2] / "conformance"
 
 
 def valid_cases() -> list[Case]:
-    return [*valid_graphs.cases(), *valid_containers.cases(), *valid_written.cases()]
+    return [*valid_graphs.cases(), *valid_containers.cases(), *valid_features.cases(), *valid_written.cases()]
 
 
 def invalid_cases() -> list[Case]:
-    return [*invalid_headers.cases(), *invalid_storage.cases(), *invalid_graphs.cases(), *invalid_arrays.cases()]
+    groups = (invalid_headers, invalid_storage, invalid_graphs, invalid_arrays, invalid_features)
+    return [case for group in groups for case in group.cases()]
 
 
 def files(cases: Iterable[Case]) -> dict[str, bytes]:

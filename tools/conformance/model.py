@@ -46,6 +46,16 @@ def array(values: Any, dtype: int = UINT8, **storage: Any) -> Array:
 
 
 @dataclass(eq=False)
+class Quantization:
+    bits: int
+    row_shape: list[int]
+    offsets: list[float]
+    scales: list[float]
+    num_literals: list[int] | None = None
+    literals: list[float] | None = None
+
+
+@dataclass(eq=False)
 class Column:
     dtype: int
     arrays: list[Array | None]
@@ -54,6 +64,7 @@ class Column:
     labels: Array | None = None
     time_unit: str = ""
     tag: str = ""
+    quantization: Quantization | None = None
 
 
 @dataclass(eq=False)
@@ -71,6 +82,7 @@ class NodeType:
     bounds: list[int]
     data: list[Column] = field(default_factory=list)
     ids: IdMap | None = None
+    retired: Array | None = None
 
 
 @dataclass(eq=False)
@@ -90,6 +102,14 @@ class Layout:
     edge_ids: Column | None = None
     data: list[Column] = field(default_factory=list)
     _edges: list[list[tuple[int, int]]] = field(default_factory=list)  # the input's edges that went to each partition
+    rows: Column | None = None
+    listed: list[int] | None = None
+
+    def columns(self) -> dict[str, Column]:
+        """By the end of their arrays' keys."""
+        roles = {name: getattr(self, name) for name in ("rows", "indptr", "indices", "weights", "edge_ids")}
+        data = {f"data/{c}": column for c, column in enumerate(self.data)}
+        return {name: column for name, column in roles.items() if column} | data
 
 
 @dataclass(eq=False)
@@ -115,6 +135,10 @@ class Graph:
     graph_id: str = ""
     required_to_update: list[str] = field(default_factory=list)
     segment_alignment: int = 8
+    required_to_read: list[str] = field(default_factory=list)
+
+    def layouts(self) -> list[Layout]:
+        return [layout for relation in self.relations for layout in (relation.csc, relation.csr) if layout]
 
     def columns(self) -> Iterator[tuple[str, Column]]:
         """Each column, with the key of its arrays, in which `{}` stands for the partition."""
@@ -126,14 +150,15 @@ class Graph:
         for r, relation in enumerate(self.relations):
             for side in ("csc", "csr"):
                 if layout := getattr(relation, side):
-                    for name in ("indptr", "indices", "weights", "edge_ids"):
-                        if column := getattr(layout, name):
-                            yield f"edges/{r}/{side}/{{}}/{name}", column
-                    yield from ((f"edges/{r}/{side}/{{}}/data/{c}", column) for c, column in enumerate(layout.data))
+                    for name, column in layout.columns().items():
+                        yield f"edges/{r}/{side}/{{}}/{name}", column
 
     def arrays(self) -> dict[str, Array]:
         found = dict(self.named)
         for key, column in self.columns():
             found |= {key.format(p): stored for p, stored in enumerate(column.arrays) if stored}
             found |= {key.format("labels"): column.labels} if column.labels else {}
+        for t, node_type in enumerate(self.node_types):
+            if node_type.retired:
+                found[f"nodes/{t}/retired"] = node_type.retired
         return found

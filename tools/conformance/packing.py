@@ -63,6 +63,7 @@ class Image:
             keys, dims = keys + _key(key), [*dims, *stored.shape]
         numbers = {stored: number for number, stored in enumerate(arrays.values())}
         return {
+            "required_to_read": graph.required_to_read or None,
             "required_to_update": graph.required_to_update or None,
             "segment_alignment": graph.segment_alignment,
             "segments": [dict(self._segments[stored]) for stored in segments],
@@ -142,4 +143,6 @@ def _plain(value: Any, numbers: dict[m.Array, int]) -> Any:
         fields = {name: item or None for name, item in fields.items()} | {"dtype": value.dtype}
         fields["arrays"] = [numbers[stored] if stored else m.NONE for stored in value.arrays]
         fields["labels"] = numbers[value.labels] if value.labels else m.NONE
+    if isinstance(value, m.NodeType):
+        fields["retired"] = numbers[value.retired] if value.retired else None
     return {name: _plain(item, numbers) for name, item in fields.items() if item or name != "data"}
