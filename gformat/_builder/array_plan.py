@@ -137,6 +137,8 @@ class Plan:
             bits = meaning.quantization.bits
         if not (bits and is_float(chain.dtype) and chain.row_bytes):
             return None
+        if math.prod(chain.row_shape) == 1:
+            bits = 8  # a row takes a whole byte either way
         from gformat._builder.quantizing import Quantizer
 
         by_owner = self._quantizers.setdefault(name, {})

@@ -109,7 +109,7 @@ def _relations(
             cut_layouts.append(
                 _CutLayout(relation, f"edges/{number}", name, layout.columns, edges.meanings, dtypes, cuts)
             )
-    choices = choose_sparse([each.cuts for each in cut_layouts], options.indptr or "dense", len(relations))
+    choices = choose_sparse([each.cuts for each in cut_layouts], options.indptr, len(relations))
     row_order = header.ROW_ORDERS.index(options.row_order or "neighbor")
     for each, sparse in zip(cut_layouts, choices):
         each.relation.layouts[each.name] = _layout(plan, each, sparse, row_order)

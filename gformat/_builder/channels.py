@@ -6,7 +6,7 @@ spoil, or that would spoil it: NaN, infinities, a value that fills much of the c
 A sample of the rows says where the bulk of a channel lies. If the whole range is far wider, a second pass counts the
 values beyond the bulk's *fences* into cells, which widen with the distance. Each occupied cell becomes a literal, and
 neighbouring cells are joined until those take at most a quarter of the codes. So a few outliers stay exact, and many
-keep their order of magnitude. Nothing here depends on the size of the windows in which the rows come.
+share the nearest of some stand-ins. Nothing here depends on the size of the windows in which the rows come.
 """
 
 from __future__ import annotations

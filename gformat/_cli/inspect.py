@@ -86,12 +86,19 @@ def _print(summary: dict[str, Any]) -> None:
     facts += [f"format version {summary['format_version']}", f"generation {summary['generation']}"]
     say("  " + ", ".join(facts) + f", a part of {printable(summary['graph_id'])}" * bool(summary["graph_id"]))
     say(f"  {format_size(summary['indptr_bytes_saved'])} saved against globally sized indptrs")
+    if "sparse-rows" in summary["features"]:
+        saved = summary["sparse_rows_bytes_saved"]
+        say(f"  {format_size(abs(saved))} {'more saved' if saved >= 0 else 'spent'} by sparse rows")
+    if summary["features"]:
+        say(f"  needs a reader with {', '.join(summary['features'])}")
     if summary["dead_bytes"]:
         say(f"  {format_size(summary['dead_bytes'])} of dead bytes, which `gformat convert` reclaims")
     if summary.get("crossing_share") is not None:
         say(f"  {summary['crossing_share']:.1%} of the edges cross partitions")
     for nodes in summary["node_types"]:
         facts = [counted(nodes["num_nodes"], "node"), f"{nodes['ids']} ids", *_columns(nodes["data"])]
+        if nodes["num_retired"]:
+            facts.insert(1, f"{nodes['num_retired']:,} of them retired")
         say(f"node type {printable(nodes['name'])}: {', '.join(facts)}")
     for relation in summary["relations"]:
         facts = [
@@ -99,7 +106,7 @@ def _print(summary: dict[str, Any]) -> None:
             " and ".join(relation["layouts"]),
             f"{relation['row_order']} order",
         ]
-        facts += ["mirrored"] * relation["mirrored"]
+        facts += [fact.replace("_", " ") for fact in ("mirrored", "sparse_rows") if relation[fact]]
         facts += [f"{name} {relation[name]}" for name in ("indices", "weights", "edge_ids") if relation[name]]
         key = ":".join(printable(relation[name]) for name in ("src_type", "name", "dst_type"))
         say(f"relation {key}: {', '.join([*facts, *_columns(relation['data'])])}")

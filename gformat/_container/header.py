@@ -232,11 +232,17 @@ class Header:
                 used.add(RETIRED_NODES)
         return sorted(used)
 
-    def graph_names(self) -> Array:
-        """The names that the node types and relations refer to, each once, in ascending order."""
+    def graph_names(self, partitions: Array | None = None) -> Array:
+        """The names that the node types and relations refer to, each once, in ascending order.
+
+        With a mask of partitions, the arrays of the others are left out.
+        """
         columns = self.columns()
+        entries = [column.entries for column in columns]
+        if partitions is not None:
+            entries = [column.entries[partitions[column.partition_numbers()]] for column in columns]
         single = [column.labels for column in columns] + [node_type.retired for node_type in self.node_types]
-        names = np.concatenate([np.array(single, np.uint32), *(column.entries for column in columns)])
+        names = np.concatenate([np.array(single, np.uint32), *entries])
         return np.unique(names[names != NONE])
 
     def renumber_names(self, numbers: Array) -> None:

@@ -11,6 +11,7 @@ from gformat._arguments import PathLike, Size
 from gformat._arrays import Array, ArrayLike
 from gformat._container.checksums import verify_segments
 from gformat._container.codecs import RAW
+from gformat._container.header import QUANTIZED_DATA
 from gformat._graph.ids import IdMap
 from gformat._graph.layouts import Layout
 from gformat._graph.nodes import NodeData, NodeType
@@ -38,7 +39,8 @@ def open(
     path: a file, a URL, or the parts of one graph, as a list or a folder.
     partitions: open only these; touching another raises MissingPartitionError.
     verify: check the checksums of all that is opened.
-    zero_copy: refuse a file whose arrays would not all be views of a map.
+    zero_copy: refuse a file whose arrays would not all be views of a map. The `indptr` that is made on demand from
+        sparse rows does not count.
     access: how rows are read. "auto" maps what fits in memory, and reads the rest as "direct" does: past the system's
         page cache, through a cache of its own. "mmap" maps all. "read" is for file systems where maps are slow or fail.
     cache: the size of that cache, such as "512M"; by default it follows the memory that is free.
@@ -70,6 +72,11 @@ def _require_views(parts: Parts) -> None:
             raise UsageError(
                 f"zero_copy needs raw arrays, but {container.name} is compressed; "
                 "make a raw copy with: gformat convert FILE NEW"
+            )
+        if QUANTIZED_DATA in container.header.features():
+            raise UsageError(
+                f"zero_copy needs plain arrays, but {container.name} has quantized data; "
+                "make a plain copy with: gformat convert FILE NEW --feature-dtype float32"
             )
 
 
@@ -184,6 +191,11 @@ class Graph(View[Store]):
     def ids(self) -> IdMap:
         """The translation between node numbers and the ids of the input."""
         return self._only_node_type.ids
+
+    @property
+    def retired(self) -> Array:
+        """The numbers of the deleted nodes, in ascending order. They count in `num_nodes`, but have no id or edges."""
+        return self._only_node_type.retired
 
     def locate(self, nodes: ArrayLike) -> tuple[Any, Any]:
         """The partition of each node, and its row there."""

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import ArrayLike, as_array, as_numbers
+from gformat._arrays import ArrayLike, DType, as_array, as_numbers
 from gformat._graph.views import View
 from gformat._rows.id_search import find_nodes
 from gformat._rows.lookups import look_up
 from gformat._store.ids import IdStore
-from gformat.errors import NotFoundError
+from gformat._store.retired import is_among
+from gformat.errors import NotFoundError, UsageError
 
 
 class IdMap(View[IdStore]):
@@ -25,16 +26,33 @@ class IdMap(View[IdStore]):
         """`kept`, `integer`, `text`, or `decimal` for integers beyond 64 bits."""
         return self._store.kind
 
-    def to_original(self, nodes: ArrayLike) -> Any:
+    def to_original(self, nodes: ArrayLike, *, missing: int | str | None = None) -> Any:
         """The id of each node, in the shape of `nodes`: 64-bit integers, or Python objects for text and decimals.
 
-        Raises OutOfRangeError for a number that is no node.
+        Raises OutOfRangeError for a number that is no node. A retired node has no id: it raises NotFoundError, or
+        gives `missing` where that is set.
         """
         numbers = as_numbers(nodes, self._store.num_nodes)
         ids = self._store.comparable(numbers.ravel(), look_up)
         if self.kind == "text":
             ids = ids.to_numpy(zero_copy_only=False)
+        retired = is_among(self._store.retired, numbers.ravel())
+        if retired.any():
+            if missing is None:
+                raise NotFoundError(
+                    f"{self._store.parts.name}: node {numbers.ravel()[retired][0]} of {self._store.type_name!r} was "
+                    "deleted, and has no id; leave out the nodes in `retired`, or pass `missing`"
+                )
+            ids[retired] = self._as_id(missing, ids.dtype)
         return ids.reshape(numbers.shape)[()]
+
+    def _as_id(self, missing: int | str, dtype: DType) -> int | str:
+        if dtype.kind == "O":
+            return missing
+        limits = np.iinfo(dtype)
+        if not (isinstance(missing, (int, np.integer)) and limits.min <= int(missing) <= limits.max):
+            raise UsageError(f"the ids of {self._store.type_name!r} are {dtype}, which cannot hold {missing!r}")
+        return missing
 
     def from_original(self, ids: ArrayLike, *, missing: int | None = None) -> Any:
         """The node of each id, in the shape of `ids`.

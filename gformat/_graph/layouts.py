@@ -70,7 +70,10 @@ class Partition(View[PartitionStore]):
 
     @property
     def indptr(self) -> Array:
-        """`num_nodes + 1` entries: the edges of node `offset + i` are those from `indptr[i]` up to `indptr[i + 1]`."""
+        """`num_nodes + 1` entries: the edges of node `offset + i` are those from `indptr[i]` up to `indptr[i + 1]`.
+
+        Where the file has sparse rows, this array is made at its first use.
+        """
         return self._store.indptr()
 
     @property
@@ -126,7 +129,7 @@ class Partition(View[PartitionStore]):
     def prefetch(self) -> None:
         """Asks the system to start reading this partition's arrays, node data included, into its page cache."""
         layout = self._store.layout
-        topology = (layout.indptr, layout.indices, layout.weights, layout.edge_ids)
+        topology = (layout.sparse_rows, layout.indptr, layout.indices, layout.weights, layout.edge_ids)
         for column in (*topology, *layout.data.values(), *layout.rows.data.values()):
             if column is not None and column.available[self.number]:
                 column.filled(self.number).advise("prefetch")

@@ -44,6 +44,11 @@ class NodeType(View[NodeTypeStore]):
         """The translation between node numbers and the ids of the input."""
         return IdMap(self._store.ids)
 
+    @property
+    def retired(self) -> Array:
+        """The numbers of the deleted nodes, in ascending order. They count in `num_nodes`, but have no id or edges."""
+        return self._store.retired
+
     def locate(self, nodes: ArrayLike) -> tuple[Any, Any]:
         """The partition of each node, and its row there."""
         numbers = as_numbers(nodes, self.num_nodes)

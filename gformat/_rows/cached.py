@@ -56,4 +56,4 @@ class CachedSource:
             is_before = self._take(layout.indptr, middle) <= edges
             low = np.where(is_before, middle, low)
             high = np.where(is_before, high, middle)
-        return low - firsts + layout.rows.bounds[partitions]
+        return layout.nodes_of_entries(partitions, low - firsts, self._take)

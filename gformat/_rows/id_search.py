@@ -10,6 +10,7 @@ import numpy as np
 from gformat._arrays import Array, partition_of, starts_of
 from gformat._rows.lookups import look_up
 from gformat._store.ids import IdStore, compare, parse_decimals
+from gformat._store.retired import is_among
 from gformat._store.strings import DECIMAL, Strings
 from gformat.errors import UsageError
 
@@ -18,7 +19,7 @@ def find_nodes(ids: IdStore, given: Array) -> tuple[Array, Array]:
     """The node of each of a flat list of ids, and whether it was found. Raises where it may lie in an absent part."""
     wanted, possible = _in_stored_form(ids, given)
     if ids.kind == "kept":
-        return wanted, possible & (wanted >= 0) & (wanted < ids.num_nodes)
+        return wanted, possible & (wanted >= 0) & (wanted < ids.num_nodes) & ~is_among(ids.retired, wanted)
     nodes, found = _search(ids, wanted)
     found &= possible
     if not found.all():
@@ -75,7 +76,7 @@ def _search(ids: IdStore, wanted: Any) -> tuple[Array, Array]:
         counts = np.where(ids.parts.present, counts, 0)
     first_ranks = starts_of(counts)
     ranks = np.zeros(len(wanted), np.int64)
-    size = int(first_ranks[-1])
+    size = int(first_ranks[-1]) - len(ids.retired)  # the order lists those last
     if not size:
         return ranks, np.zeros(len(wanted), bool)
     while size > 1:

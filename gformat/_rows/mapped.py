@@ -10,6 +10,7 @@ import numpy as np
 from gformat._arrays import Array, as_int64, groups, partition_of
 from gformat._rows import mapped_kernels as kernels
 from gformat._rows.source import Picks, Pinned
+from gformat._rows.sparse_kernels import SparseLayout, locate_sparse_rows
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import Extents, LayoutStore
 
@@ -43,7 +44,13 @@ class MappedSource:
         bounds = layout.parts.kept((layout.key, "bounds"), layout.rows.bounds.copy)
         width = layout.indptr.dtype.itemsize
         out = np.empty((3, len(nodes)), np.int64)
-        faults = kernels.locate_rows(bounds, table.addresses, layout.partition_edges, width, nodes, out)
+        if layout.sparse_rows is None:
+            faults = kernels.locate_rows(bounds, table.addresses, layout.partition_edges, width, nodes, out)
+        else:
+            rows = address_table(layout.sparse_rows)
+            num_rows = np.diff(rows.starts)
+            sparse = SparseLayout(bounds, layout.partition_edges, table.addresses, rows.addresses, num_rows, width)
+            faults = locate_sparse_rows(sparse, nodes, out)
         extents = Extents(out[0], out[1], out[2])
         if faults:
             first = int((extents.degrees < 0).argmax())
@@ -74,11 +81,11 @@ class MappedSource:
 
     def nodes_at(self, layout: LayoutStore, positions: Array) -> Array:
         table = address_table(layout.indptr)
-        nodes = np.empty(len(positions), np.int64)
-        for partition, chosen in groups(partition_of(layout.starts, positions)):
+        partitions = partition_of(layout.starts, positions)
+        entries = np.empty(len(positions), np.int64)
+        for partition, chosen in groups(partitions):
             layout.checked_indptr(partition)
             indptr = table.views[partition]
             edges = positions[chosen] - layout.starts[partition]
-            rows = indptr.searchsorted(edges.astype(indptr.dtype), "right") - 1
-            nodes[chosen] = rows + layout.rows.bounds[partition]
-        return nodes
+            entries[chosen] = indptr.searchsorted(edges.astype(indptr.dtype), "right") - 1
+        return layout.nodes_of_entries(partitions, entries)

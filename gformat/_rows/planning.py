@@ -22,14 +22,16 @@ def plan_reads(columns: Iterable[StoredColumn | None], workers: int = 0, ranks: 
     workers: the processes that will read in place of this one.
     ranks: the ranks on this host that do the same; by default, as their launcher tells.
     """
-    listed = [column for column in columns if column is not None]
+    listed = [column.stored for column in columns if column is not None]
     if listed:
         uses: dict[Hashable, Use] = {column.key: _use(column) for column in listed}
         listed[0].parts.plan.add(uses, workers, ranks or _local_ranks())
 
 
 def is_mapped(column: StoredColumn) -> bool:
-    """Whether the plan has a column used in place."""
+    """Whether the plan has a column used in place. A quantized one never is, though its codes may be."""
+    if column.stored is not column:
+        return False
     plan = column.parts.plan
     choice = plan.choice(column.key)
     if choice is None:
@@ -51,7 +53,7 @@ def announce(parts: Parts) -> None:
 
 def warm(columns: Iterable[StoredColumn | None]) -> None:
     """Has the system read the mapped ones of some columns in order, which is far faster than fault by fault."""
-    mapped = [column for column in columns if column is not None and is_mapped(column)]
+    mapped = [column.stored for column in columns if column is not None and is_mapped(column.stored)]
     arrays = [array for column in mapped for array in column.arrays().values()]
     large = [array for array in arrays if len(array) * array.row_bytes >= _WARM_FROM]
     if large:

@@ -12,6 +12,7 @@ from gformat._rows import mapped_kernels as kernels
 from gformat._rows.cached import CachedSource
 from gformat._rows.mapped import MappedSource
 from gformat._rows.planning import is_mapped
+from gformat._rows.quantized import QuantizedSource
 from gformat._rows.source import Picks, Pinned, RowSource
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import Extents, LayoutStore
@@ -22,9 +23,18 @@ _CACHED = CachedSource()
 
 
 def source_of(column: StoredColumn) -> RowSource:
+    if column.stored is not column:
+        return QuantizedSource(source_of)
     if is_mapped(column):
         return _MAPPED
     return _CACHED
+
+
+def _source_of_rows(layout: LayoutStore) -> RowSource:
+    """The source that finds a layout's rows. The mapped one needs both `indptr` and any sparse rows in the map."""
+    if layout.sparse_rows is not None and source_of(layout.sparse_rows) is not _MAPPED:
+        return source_of(layout.sparse_rows)
+    return source_of(layout.indptr)
 
 
 def take(column: StoredColumn, positions: Array, empty: Callable[..., Array] = np.empty) -> Array:
@@ -45,7 +55,7 @@ def take_from_array(array: Array, positions: Array, out: Array) -> None:
 def locate(layout: LayoutStore, nodes: Array) -> Rows:
     """The rows of a flat list of nodes."""
     nodes = as_int64(nodes)
-    return Rows(layout, nodes, source_of(layout.indptr).locate(layout, nodes))
+    return Rows(layout, nodes, _source_of_rows(layout).locate(layout, nodes))
 
 
 @dataclass(frozen=True)
@@ -108,6 +118,6 @@ def has_edges(relation: RelationStore, src: Array, dst: Array) -> Array:
 def edges_at(layout: LayoutStore, positions: Array) -> tuple[Array, Array]:
     """The sources and destinations of the edges at some positions."""
     positions = as_int64(positions)
-    nodes = source_of(layout.indptr).nodes_at(layout, positions)
+    nodes = _source_of_rows(layout).nodes_at(layout, positions)
     neighbors = layout.checked_indices(take(layout.indices, positions))
     return layout.as_src_dst(nodes, neighbors.astype(np.int64, copy=False))

@@ -11,11 +11,12 @@ import numpy as np
 
 from gformat._arrays import Array, DType, groups, partition_of, read_only
 from gformat._container import dtypes
-from gformat._container.header import NONE, TIME_UNITS, Column
+from gformat._container.header import NONE, TIME_UNITS, Column, Quantization
 from gformat._container.reader import Container
 from gformat._container.stored_array import StoredArray
 from gformat._messages import invalid_file
 from gformat._store.parts import Parts
+from gformat._store.quantized import DecodedArray, Decoder
 from gformat._store.strings import Strings
 from gformat.errors import Fault, FormatError, MissingPartitionError
 
@@ -50,11 +51,22 @@ class StoredColumn:
         if self.header.time_unit in TIME_UNITS:
             self.time_unit = self.header.time_unit
         for _, other in holders[1:]:
-            if other.dtype != self.header.dtype or other.row_shape != self.row_shape:
-                raise FormatError(f"{parts.name}: the parts disagree on the dtype or shape of {self.name!r}")
+            if (
+                other.dtype != self.header.dtype
+                or other.row_shape != self.row_shape
+                or _scales_differ(other, self.header)
+            ):
+                raise FormatError(
+                    f"{parts.name}: the parts disagree on the dtype, shape or quantization of {self.name!r}"
+                )
 
     def __len__(self) -> int:
         return int(self.starts[-1])
+
+    @property
+    def stored(self) -> StoredColumn:
+        """The column of the bytes that lie in the file: this one, unless it is quantized."""
+        return self
 
     @cached_property
     def dtype(self) -> DType:
@@ -112,6 +124,14 @@ class StoredColumn:
         if self.parts.opened is None:
             return stored
         return stored & self.parts.opened
+
+    def lengths(self) -> Array:
+        """For each partition, the rows that the header gives its array, or 0 where none is stored."""
+        lengths = np.zeros(len(self._holder_numbers), np.int64)
+        for number, (container, column) in enumerate(self.holders):
+            held = np.flatnonzero(self._holder_numbers == number)
+            lengths[held] = container.header.dims[container.header.names["dim_offset"][column.arrays[held]]]
+        return lengths
 
     def arrays(self) -> dict[int, StoredArray]:
         """The arrays at hand, by partition."""
@@ -192,6 +212,41 @@ class StoredColumn:
         return out
 
 
+class QuantizedColumn(StoredColumn):
+    """A column that reads as float32, from codes of 8 or 4 bits."""
+
+    def __init__(self, codes: StoredColumn, quantization: Quantization) -> None:
+        super().__init__(codes.parts, codes.key._replace(role="decoded data"), codes.holders, codes.starts)
+        self.dtype = np.dtype(np.float32)
+        self.row_shape = quantization.row_shape
+        self.mappable = False
+        self.quantization = quantization
+        self._codes = codes
+
+    @property
+    def stored(self) -> StoredColumn:
+        return self._codes
+
+    @cached_property
+    def decoder(self) -> Decoder:
+        return Decoder(self.quantization)
+
+    def array(self, partition: int) -> StoredArray | None:
+        codes = self._codes.array(partition)
+        if codes is None:
+            return None
+        return DecodedArray(codes, self.decoder)
+
+    def take(self, rows: Array) -> Array:
+        return self.decoder.decode(self._codes.take(rows))
+
+
+def _scales_differ(first: Column, second: Column) -> bool:
+    if first.quantization and second.quantization:
+        return first.quantization.signature() != second.quantization.signature()
+    return first.quantization is not second.quantization
+
+
 Take = Callable[[StoredColumn, Array], Array]  # a way to read a column's rows at a flat list of positions
 
 
@@ -208,4 +263,9 @@ def data_columns(
     for container, columns in zip(parts.containers, listed):
         for column in columns:
             holders.setdefault(column.name, []).append(Holder(container, column))
-    return {name: StoredColumn(parts, ColumnKey(owner, "data", name), each, starts) for name, each in holders.items()}
+    result = {}
+    for name, each in holders.items():
+        stored = StoredColumn(parts, ColumnKey(owner, "data", name), each, starts)
+        quantization = stored.header.quantization
+        result[name] = QuantizedColumn(stored, quantization) if quantization else stored
+    return result

@@ -12,6 +12,7 @@ from gformat._container.header import ID_KINDS
 from gformat._messages import invalid_file
 from gformat._store.columns import ColumnKey, StoredColumn, Take, joined_column
 from gformat._store.parts import Parts
+from gformat._store.retired import retired_nodes
 from gformat._store.strings import DECIMAL, MAX_ID_BYTES, Strings
 from gformat.errors import Fault, FormatError
 
@@ -44,9 +45,7 @@ class IdStore:
         by_node = self._column("values", self.bounds)
         if self.kind == "integer":
             return by_node
-        sizes = np.zeros(len(self.bounds) - 1, np.int64)
-        for partition, array in by_node.arrays().items():
-            sizes[partition] = len(array)
+        sizes = np.where(by_node.available, by_node.lengths(), 0)
         return self._column("values", starts_of(sizes))
 
     @cached_property
@@ -60,6 +59,11 @@ class IdStore:
         if self.header is None or self.header.order is None:
             return None
         return self._column("order", self.bounds)
+
+    @property
+    def retired(self) -> Array:
+        """The nodes that have no id. `take` gives a filler for them, and `order` lists them last."""
+        return retired_nodes(self.parts, self.number)
 
     def _column(self, name: str, starts: Array) -> StoredColumn:
         listed = [getattr(part.header.node_types[self.number].ids, name) for part in self.parts.containers]

@@ -22,6 +22,7 @@ _DAMAGE = {
     "I1": "indptr does not rise from 0 to the edge count",
     "I2": "indices hold a node that does not exist",
     "I3": "an edge id is out of range",
+    "I12": "the numbers of the sparse rows do not rise within their partition",
 }
 
 
@@ -57,11 +58,31 @@ class LayoutStore:
         self._sound_indptrs: set[int] = set()
 
     @cached_property
+    def sparse_rows(self) -> StoredColumn | None:
+        """The local rows that have edges, for the partitions whose `indptr` covers only those. The others have none."""
+        if self.header.rows is None:
+            return None
+        lengths = self._column("rows", self.starts).lengths()
+        return self._column("rows", starts_of(lengths))
+
+    def is_sparse(self, partition: int) -> bool:
+        rows = self.sparse_rows
+        return rows is not None and bool(rows.starts[partition] < rows.starts[partition + 1])
+
+    @cached_property
     def indptr(self) -> StoredColumn:
-        """A partition without edges stores none."""
+        """As it is stored: a partition without edges has none, and a sparse one has a short one."""
         sizes = self.rows.bounds[1:] - self.rows.bounds[:-1] + 1
         sizes[self.partition_edges == 0] = 0
-        return self._column("indptr", starts_of(sizes))
+        if self.sparse_rows is None:
+            return self._column("indptr", starts_of(sizes))
+        num_rows = np.diff(self.sparse_rows.starts)
+        sizes = np.where(num_rows, num_rows + 1, sizes)
+        indptr = self._column("indptr", starts_of(sizes))
+        lengths = indptr.lengths()
+        if ((lengths != 0) & (lengths != sizes)).any() or indptr.dtype != self.sparse_rows.dtype:
+            raise FormatError(f"{self.parts.name}: the parts disagree on the rows of {self.relation_name!r}")
+        return indptr
 
     @cached_property
     def indices(self) -> StoredColumn:
@@ -121,7 +142,7 @@ class LayoutStore:
         return indices
 
     def checked_indptr(self, partition: int) -> StoredArray:
-        """The `indptr` of a partition with edges, after one streaming pass over it."""
+        """The stored `indptr` of a partition with edges, after one streaming pass over it and any sparse rows."""
         indptr = self.indptr.filled(partition)
         if partition in self._sound_indptrs:
             return indptr
@@ -133,8 +154,44 @@ class LayoutStore:
             last = window[-1]
         if last != self.partition_edges[partition]:
             raise self.damaged("I1", partition)
+        if self.is_sparse(partition):
+            self._check_sparse_rows(partition)
         self._sound_indptrs.add(partition)
         return indptr
+
+    def _check_sparse_rows(self, partition: int) -> None:
+        assert self.sparse_rows is not None
+        last = -1
+        for _, window in self.sparse_rows.filled(partition).windows():
+            if int(window[0]) <= last or (window[1:] <= window[:-1]).any():
+                raise self.damaged("I12", partition)
+            last = int(window[-1])
+        if last >= self.rows.bounds[partition + 1] - self.rows.bounds[partition]:
+            raise self.damaged("I12", partition)
+
+    def expanded_indptr(self, partition: int) -> Array:
+        """A new, checked `indptr` for a sparse partition, with an entry for each of its nodes and one more."""
+        assert self.sparse_rows is not None
+        indptr = self.checked_indptr(partition).whole()
+        rows = self.sparse_rows.whole(partition).astype(np.int64)
+        num_nodes = self.rows.bounds[partition + 1] - self.rows.bounds[partition]
+        return np.repeat(indptr, np.diff(rows, prepend=-1, append=num_nodes))
+
+    def nodes_of_entries(self, partitions: Array, entries: Array, take: Take = StoredColumn.take) -> Array:
+        """The nodes whose rows start at some entries of the stored `indptr` of checked partitions."""
+        rows = self.sparse_rows
+        nodes = self.rows.bounds[partitions] + entries
+        if rows is not None:
+            sparse = np.flatnonzero(rows.starts[partitions] < rows.starts[partitions + 1])
+            nodes[sparse] += take(rows, rows.starts[partitions[sparse]] + entries[sparse]) - entries[sparse]
+        return nodes
+
+    def _nodes_of_run(self, partition: int, start: int, stop: int) -> Array:
+        """Like `nodes_of_entries`, for consecutive entries."""
+        offset = int(self.rows.bounds[partition])
+        if self.sparse_rows is None or not self.is_sparse(partition):
+            return np.arange(offset + start, offset + stop)
+        return self.sparse_rows.filled(partition).read(start, stop).astype(np.int64) + offset
 
     def row(self, node: int) -> Array:
         """The neighbours of one checked node, read-only: a view of the map where there is one."""
@@ -144,10 +201,42 @@ class LayoutStore:
             return self.indices.whole(partition)
         row = node - int(self.rows.bounds[partition])
         indices = self.indices.filled(partition)
-        start, stop = indptr.rows(row, row + 2).tolist()
+        entry = self._entry_of(partition, row)
+        if entry is None:
+            return indices.rows(0, 0)
+        start, stop = indptr.rows(entry, entry + 2).tolist()
         if not 0 <= start <= stop <= len(indices):
             raise self.damaged("I1", partition, row)
         return self.checked_indices(indices.rows(start, stop), partition)
+
+    def _entry_of(self, partition: int, row: int) -> int | None:
+        """Where a row starts in the stored `indptr` of a partition with edges. None for a sparse row without edges."""
+        if self.sparse_rows is None or not self.is_sparse(partition):
+            return row
+        rows = self.sparse_rows.filled(partition)
+        entry = bisect.bisect_left(range(len(rows)), row, key=lambda place: int(rows.rows(place, place + 1)[0]))
+        if entry == len(rows) or rows.rows(entry, entry + 1)[0] != row:
+            return None
+        return entry
+
+    def _entries_of(self, partitions: Array, rows: Array, take: Take) -> Array:
+        """Like `_entry_of`, with one bisection for many rows, and -1 in place of None."""
+        column = self.sparse_rows
+        if column is None:
+            return rows
+        sparse = np.flatnonzero(column.starts[partitions] < column.starts[partitions + 1])
+        wanted = rows[sparse]
+        firsts = column.starts[partitions[sparse]]
+        low = firsts
+        high = column.starts[partitions[sparse] + 1]
+        while (high - low > 1).any():
+            middle = (low + high) // 2
+            is_before = take(column, middle) <= wanted
+            low = np.where(is_before, middle, low)
+            high = np.where(is_before, high, middle)
+        entries = rows.copy()
+        entries[sparse] = np.where(take(column, low) == wanted, low - firsts, -1)
+        return entries
 
     def extents(self, nodes: Array, take: Take = StoredColumn.take) -> Extents:
         """Where the rows of a flat list of checked nodes lie."""
@@ -155,8 +244,9 @@ class LayoutStore:
         self.parts.require_all(partitions)
         edges = self.partition_edges[partitions]
         stored = np.flatnonzero(edges)
-        shifts = self.indptr.starts - self.rows.bounds
-        entries = nodes[stored] + shifts[partitions[stored]]
+        local = self._entries_of(partitions[stored], nodes[stored] - self.rows.bounds[partitions[stored]], take)
+        stored = stored[local >= 0]
+        entries = self.indptr.starts[partitions[stored]] + local[local >= 0]
         ends = np.zeros((2, len(nodes)), np.int64)
         ends[:, stored] = take(self.indptr, np.concatenate([entries, entries + 1])).reshape(2, -1)
         starts, stops = ends
@@ -172,7 +262,10 @@ class LayoutStore:
         for partition in np.flatnonzero(self.partition_edges).tolist():
             indptr = self.checked_indptr(partition).whole()
             first, end = self.rows.bounds[partition : partition + 2]
-            np.subtract(indptr[1:], indptr[:-1], out=degrees[first:end])
+            if self.is_sparse(partition):
+                degrees[self._nodes_of_run(partition, 0, len(indptr) - 1)] = np.diff(indptr)
+            else:
+                np.subtract(indptr[1:], indptr[:-1], out=degrees[first:end])
         return degrees
 
     def row_nodes(self, start: int, stop: int) -> Array:
@@ -183,8 +276,8 @@ class LayoutStore:
             row = _row_holding(indptr, first)
             while first < end:
                 window = indptr.read(row, min(row + WINDOW + 1, len(indptr))).clip(first, end)
-                node = self.rows.bounds[partition] + row
-                pieces.append(np.repeat(np.arange(node, node + len(window) - 1), np.diff(window)))
+                nodes = self._nodes_of_run(partition, row, row + len(window) - 1)
+                pieces.append(np.repeat(nodes, np.diff(window)))
                 row += WINDOW
                 first = int(window[-1])
         if len(pieces) == 1:

@@ -11,6 +11,7 @@ from gformat._arrays import Array
 from gformat._store.columns import StoredColumn, data_columns
 from gformat._store.ids import IdStore
 from gformat._store.parts import Parts
+from gformat._store.retired import retired_nodes
 
 
 class NodeTypeStore:
@@ -31,6 +32,11 @@ class NodeTypeStore:
     def data(self) -> dict[str, StoredColumn]:
         listed = [container.header.node_types[self.number].data for container in self.parts.containers]
         return data_columns(self.parts, ("nodes", self.number), listed, self.bounds)
+
+    @property
+    def retired(self) -> Array:
+        """The numbers of the deleted nodes, in ascending order."""
+        return retired_nodes(self.parts, self.number)
 
     @cached_property
     def ids(self) -> IdStore:

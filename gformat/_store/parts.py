@@ -127,15 +127,11 @@ class Parts:
 
     def used_segments(self) -> Iterator[tuple[Container, list[int]]]:
         """For each file, the segments that the opened partitions and the blobs lie in."""
-        wanted: Array | slice = slice(None)
-        if self.opened is not None:
-            wanted = self.opened
         for container in self.containers:
             header = container.header
-            of_blobs = list(header.blobs().values())
-            of_columns = [np.append(column.arrays[wanted], column.labels) for column in header.columns()]
-            names = np.concatenate([of_blobs, *of_columns]).astype(np.int64)
-            segments = np.unique(header.names["segment"][names[names != NONE]])
+            of_graph = header.graph_names(self.opened)
+            names = np.concatenate([list(header.blobs().values()), of_graph]).astype(np.int64)
+            segments = np.unique(header.names["segment"][names])
             yield container, segments[segments != NONE].tolist()
 
 
@@ -197,11 +193,12 @@ def _outline(header: Header) -> list[Any]:
     """What all parts of a graph must agree on."""
     outline: list[Any] = []
     for node_type in header.node_types:
-        outline.append((node_type.name, node_type.bounds.tobytes()))
+        outline.append((node_type.name, node_type.bounds.tobytes(), node_type.retired == NONE))
         if node_type.ids:
             outline.append((node_type.ids.kind, len(node_type.ids.columns())))
     for relation in header.relations:
         outline.append((relation.src_type, relation.name, relation.dst_type, relation.num_records, relation.mirrored))
         for name, layout in relation.layouts.items():
-            outline.append((name, layout.partitions.tobytes(), layout.weights is None, layout.edge_ids is None))
+            absent = (layout.rows is None, layout.weights is None, layout.edge_ids is None)
+            outline.append((name, layout.entries.tobytes(), absent))
     return outline

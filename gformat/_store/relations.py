@@ -110,6 +110,10 @@ class PartitionStore:
 
     def indptr(self) -> Array:
         """Read-only, with an entry for each row and one more."""
+        if self.layout.is_sparse(self.number):
+            if self.layout.indptr not in self._copies:
+                self._copies[self.layout.indptr] = read_only(self.layout.expanded_indptr(self.number))
+            return self._copies[self.layout.indptr]
         if self.num_edges:
             return self.whole(self.layout.indptr)
         dtype = self.layout.indptr.dtype
@@ -123,6 +127,8 @@ class PartitionStore:
         indices = layout.checked_indices(layout.indices.writable(self.number), self.number)
         if not self.num_edges:
             return np.zeros(self.num_nodes + 1, layout.indptr.dtype), indices
+        if layout.is_sparse(self.number):
+            return layout.expanded_indptr(self.number), indices
         return layout.checked_indptr(self.number).writable(), indices
 
     def coo(self) -> tuple[Array, Array]:

@@ -32,6 +32,8 @@ def summarize(store: Store, with_segments: bool) -> dict[str, Any]:
         "file_bytes": sum(container.source.size for container in containers),
         "dead_bytes": sum(map(_dead_bytes, containers)),
         "indptr_bytes_saved": sum(map(_indptr_bytes_saved, layouts)),
+        "sparse_rows_bytes_saved": sum(map(_sparse_rows_bytes_saved, layouts)),
+        "features": sorted({feature for container in containers for feature in container.header.features()}),
         "compressed": any(container.header.segments["codec"].any() for container in containers),
         "segment_alignment": store.header.segment_alignment,
         "num_nodes": sum(node_type.num_nodes for node_type in node_types),
@@ -78,6 +80,8 @@ def _named(names: tuple[str, ...], code: int) -> str:
 def _dtype(column: Column | None) -> str | None:
     if column is None:
         return None
+    if column.quantization:
+        return f"qint{column.quantization.bits}"
     return _named(dtypes.NAMES, column.dtype)
 
 
@@ -98,9 +102,13 @@ def _node_type(node_type: NodeTypeStore) -> dict[str, Any]:
     id_kind = "kept"
     if node_type.header.ids is not None:
         id_kind = _named(ID_KINDS, node_type.header.ids.kind)
+    num_retired = 0
+    if node_type.header.retired != NONE:
+        (num_retired,) = node_type.parts.header.shape(node_type.header.retired)
     return {
         "name": node_type.name,
         "num_nodes": node_type.num_nodes,
+        "num_retired": num_retired,
         "bounds": node_type.bounds.tolist(),
         "ids": id_kind,
         "data": _data(node_type.data),
@@ -118,6 +126,7 @@ def _relation(relation: RelationStore) -> dict[str, Any]:
         "mirrored": relation.header.mirrored,
         "layouts": relation.layouts,
         "row_order": layout.row_order,
+        "sparse_rows": any(layout.rows for layout in relation.header.layouts.values()),
         "indptr": _dtype(layout.header.indptr),
         "indices": _dtype(layout.header.indices),
         "weights": _dtype(layout.header.weights),
@@ -177,5 +186,19 @@ def _indptr_bytes_saved(layout: LayoutStore) -> int:
     """Against an `indptr` of the same dtype that starts at node 0 in each partition."""
     present = layout.parts.present
     global_sizes = layout.rows.bounds[1:] + 1
-    saved = global_sizes - np.diff(layout.indptr.starts)
-    return layout.indptr.dtype.itemsize * sum(saved[present].tolist())
+    local_sizes = np.where(layout.partition_edges, np.diff(layout.rows.bounds) + 1, 0)
+    saved = global_sizes - local_sizes
+    return _indptr_width(layout) * sum(saved[present].tolist())
+
+
+def _sparse_rows_bytes_saved(layout: LayoutStore) -> int:
+    """Against an `indptr` with an entry for each node of its partition. Forced sparse rows can make it negative."""
+    if layout.sparse_rows is None:
+        return 0
+    num_rows = np.diff(layout.sparse_rows.starts)
+    saved = np.diff(layout.rows.bounds) - 2 * num_rows
+    return _indptr_width(layout) * sum(saved[layout.parts.present & (num_rows > 0)].tolist())
+
+
+def _indptr_width(layout: LayoutStore) -> int:
+    return int(dtypes.ITEM_SIZES[layout.header.indptr.dtype])

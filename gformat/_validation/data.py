@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,14 +13,17 @@ from gformat._container.header import ID_KINDS
 from gformat._container.stored_array import WINDOW_BYTES, StoredArray
 from gformat._store.columns import StoredColumn
 from gformat._store.ids import IdStore, compare
+from gformat._store.retired import is_among
 from gformat._store.strings import DECIMAL, MAX_ID_BYTES, Strings
 from gformat._validation.faults import Readable, fault_at
+from gformat._validation.retired import filler_faults, order_faults
 from gformat.errors import Fault
 
 _TEXT_BYTES = 1 << 20  # of ids that are held at a time
 
 
-def id_faults(ids: IdStore, readable: Readable) -> Iterator[Fault]:
+def id_faults(ids: IdStore, readable: Readable, retired: Array | None) -> Iterator[Fault]:
+    """`retired` is None where the type's retired nodes cannot be read."""
     if ids.header is None or ids.header.kind >= len(ID_KINDS):
         return
     sound = set(readable(ids.values))
@@ -31,8 +35,13 @@ def id_faults(ids: IdStore, readable: Readable) -> Iterator[Fault]:
                 sound.discard(partition)
                 yield fault
         longest = max([longest, *(_longest(ids.offsets.filled(partition)) for partition in sound)])
+    if retired is None:
+        return
     if _can_check_order(ids, sound, readable):
-        yield from _rising_faults(ids, sound, _TEXT_BYTES // longest)
+        yield from _rising_faults(ids, sound, _TEXT_BYTES // longest, retired)
+    if len(retired):
+        yield from order_faults(ids, retired, readable)
+        yield from filler_faults(ids, retired, sound)
 
 
 def _longest(offsets: StoredArray) -> int:
@@ -93,22 +102,25 @@ def _can_check_order(ids: IdStore, sound: set[int], readable: Readable) -> bool:
     return bool(ids.parts.present.all()) and len(sound) == len(readable(ids.order)) == filled
 
 
-def _rising_faults(ids: IdStore, sound: set[int], step: int) -> Iterator[Fault]:
+def _rising_faults(ids: IdStore, sound: set[int], step: int, retired: Array) -> Iterator[Fault]:
     ranked = ids.values
     if ids.order is not None:
         ranked = ids.order
     before = np.zeros(0, np.int64)  # the last node of the window before
     for partition in sorted(sound):
         first, end = ids.bounds[partition : partition + 2].tolist()
+        end = min(end, ids.num_nodes - len(retired))
         array = ranked.filled(partition)
         for start in range(first, end, step):
             nodes = np.arange(start, min(start + step, end))
             if ids.order is not None:
                 nodes = ids.order.read(start, start + len(nodes))
-            outside = np.flatnonzero((nodes < 0) | (nodes >= ids.num_nodes))
+            outside = np.flatnonzero((nodes < 0) | (nodes >= ids.num_nodes) | is_among(retired, nodes))
             if len(outside):
                 row = start - first + int(outside[0])
-                yield fault_at("I9", f"the order of the ids lists {nodes[outside[0]]}, not a node", array, row, row)
+                yield fault_at(
+                    "I9", f"the order of the ids lists {nodes[outside[0]]}, not a node with an id", array, row, row
+                )
                 return
             values = ids.comparable(np.concatenate([before, nodes]))
             for i in np.flatnonzero(~compare("less", values[:-1], values[1:])).tolist():
@@ -148,7 +160,7 @@ def _count_labels(labels: StoredArray) -> int | None:
 
 
 def bool_faults(array: StoredArray) -> Iterator[Fault]:
-    size = len(array) * array.row_bytes
+    size = math.prod(array.shape)  # a blob may have no dimensions
     for start in range(0, size, WINDOW_BYTES):
         window = array.read_bytes(start, min(start + WINDOW_BYTES, size))
         for i in np.flatnonzero(window > 1).tolist():

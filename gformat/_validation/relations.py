@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 import numpy as np
@@ -15,13 +15,16 @@ from gformat._store.relations import RelationStore
 from gformat._validation.digests import edge_digest
 from gformat._validation.faults import Readable, fault_at
 from gformat._validation.repeats import Window, repeated_items
+from gformat._validation.retired import neighbor_faults, row_faults
 from gformat.errors import Fault
 
 
-def relation_faults(relation: RelationStore, readable: Readable) -> Iterator[Fault]:
+def relation_faults(relation: RelationStore, readable: Readable, retired: Mapping[int, Array]) -> Iterator[Fault]:
+    """`retired` has the retired nodes by the number of their type, where they are sound."""
     checks = [_LayoutCheck(relation.layout(name), readable) for name in relation.layouts]
     for check in checks:
         yield from check.faults()
+        yield from check.retired_faults(retired)
     if len(checks) == 1:
         return
     # Tagged data may be stored for one layout and not for the other.
@@ -42,12 +45,19 @@ class _LayoutCheck:
         self.layout = layout
         self.readable = readable
         self.sound = set(readable(layout.indptr))  # the partitions whose rows can be told apart
+        if layout.sparse_rows is not None:
+            sparse = set(np.flatnonzero(np.diff(layout.sparse_rows.starts)).tolist())
+            self.sound -= sparse - set(readable(layout.sparse_rows))
         self.in_range = True
 
     def faults(self) -> Iterator[Fault]:
         layout = self.layout
         for partition in sorted(self.sound):
             for fault in self._indptr_faults(partition):
+                self.sound.discard(partition)
+                yield fault
+        for partition in filter(layout.is_sparse, sorted(self.sound)):
+            for fault in self._sparse_row_faults(partition):
                 self.sound.discard(partition)
                 yield fault
         yield from self._range_faults("I2", "node", layout.indices, layout.neighbors.num_nodes)
@@ -58,6 +68,13 @@ class _LayoutCheck:
             yield from self._order_faults(layout.indices)
         if layout.row_order == "time":
             yield from self._order_faults(layout.data["time"])
+
+    def retired_faults(self, retired: Mapping[int, Array]) -> Iterator[Fault]:
+        layout = self.layout
+        if layout.neighbors.number in retired:
+            yield from neighbor_faults(layout, retired[layout.neighbors.number], self.readable)
+        if layout.rows.number in retired:
+            yield from row_faults(layout, retired[layout.rows.number], sorted(self.sound))
 
     def _fault(self, rule: str, message: str, array: StoredArray, item: int) -> Fault:
         """A fault at an edge, with its row where that can be told."""
@@ -80,6 +97,20 @@ class _LayoutCheck:
             for i in np.flatnonzero(window[1:] < window[:-1]).tolist():
                 message = f"indptr falls from {window[i]} to {window[i + 1]}"
                 yield fault_at("I1", message, indptr, start + i + 1, start + i)
+
+    def _sparse_row_faults(self, partition: int) -> Iterator[Fault]:
+        layout = self.layout
+        assert layout.sparse_rows is not None
+        rows = layout.sparse_rows.filled(partition)
+        count = layout.rows.bounds[partition + 1] - layout.rows.bounds[partition]
+        for start, window in rows.windows():
+            for i in np.flatnonzero((window < 0) | (window.astype(np.int64) >= count)).tolist():
+                yield fault_at("I12", f"the sparse row {window[i]} is not from 0 to {count - 1}", rows, start + i)
+        for what, array in (("the sparse rows", rows), ("a sparse indptr", layout.indptr.filled(partition))):
+            for start, window in array.windows(overlap=1):
+                for i in np.flatnonzero(window[1:] <= window[:-1]).tolist():
+                    message = f"{what} must rise, but {window[i + 1]} follows {window[i]}"
+                    yield fault_at("I12", message, array, start + i + 1)
 
     def _arrays(self, column: StoredColumn) -> Iterator[Window]:
         """One pass over all that can be read of a column."""
@@ -134,7 +165,7 @@ class _LayoutCheck:
 
     def compared(self, tagged: set[str]) -> list[StoredColumn]:
         """The weights and data that both layouts must agree on."""
-        columns = [column for name, column in self.layout.data.items() if name not in tagged]
+        columns = [column.stored for name, column in self.layout.data.items() if name not in tagged]
         if self.layout.weights is None:
             return columns
         return [self.layout.weights, *columns]

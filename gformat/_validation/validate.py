@@ -22,6 +22,7 @@ from gformat._store.columns import StoredColumn
 from gformat._store.store import Store, open_store
 from gformat._validation.data import bool_faults, id_faults, label_faults
 from gformat._validation.relations import relation_faults
+from gformat._validation.retired import list_faults
 from gformat.errors import Fault, FormatError
 
 _log = logging.getLogger("gformat")
@@ -90,12 +91,25 @@ def _invariant_faults(store: Store, usable: Array) -> Iterator[Fault]:
     with_none = np.append(usable, False)
 
     def readable(column: StoredColumn) -> list[int]:
-        return np.flatnonzero(with_none[np.minimum(column.header.arrays, len(usable))]).tolist()
+        return column.header.partition_numbers()[with_none[np.minimum(column.header.entries, len(usable))]].tolist()
 
-    for relation in store.relations.values():
-        yield from relation_faults(relation, readable)
+    retired = {}
     for node_type in store.node_types.values():
-        yield from id_faults(node_type.ids, readable)
+        name = node_type.header.retired
+        if name != NONE and usable[name]:
+            is_sound = True
+            for fault in list_faults(StoredArray(container, name), node_type.num_nodes):
+                is_sound = False
+                yield fault
+            if is_sound:
+                retired[node_type.number] = node_type.retired
+    for relation in store.relations.values():
+        yield from relation_faults(relation, readable, retired)
+    for node_type in store.node_types.values():
+        if node_type.header.retired == NONE:
+            yield from id_faults(node_type.ids, readable, node_type.retired)
+        else:
+            yield from id_faults(node_type.ids, readable, retired.get(node_type.number))
     for column in _data_columns(store):
         if column.header.labels != NONE and usable[column.header.labels]:
             yield from label_faults(column, StoredArray(container, column.header.labels), readable)
@@ -113,6 +127,8 @@ def _data_columns(store: Store) -> Iterator[StoredColumn]:
 
 def _places(header: Header) -> dict[int, tuple[str, int | None]]:
     """The key and partition of each segment."""
-    partitions = {name: p for column in header.columns() for p, name in enumerate(column.arrays.tolist())}
+    partitions: dict[int, int] = {}
+    for column in header.columns():
+        partitions.update(zip(column.entries.tolist(), column.partition_numbers().tolist()))
     segments = header.names["segment"].tolist()
     return {segment: (header.key(name), partitions.get(name)) for name, segment in enumerate(segments)}

@@ -85,7 +85,7 @@ def _reads(graph: gformat.Graph, sound: bool) -> Iterator[Callable[[], object]]:
         node_type = graph[name]
         some = _some_nodes(node_type.num_nodes)
         yield partial(node_type.locate, some)
-        yield partial(_round_trip, node_type.ids, some, sound)
+        yield partial(_round_trip, node_type, some, sound)
         for data in node_type.node_data.values():
             yield partial(getattr, data, "labels")
             yield partial(data.__getitem__, some)
@@ -109,7 +109,9 @@ def _reads(graph: gformat.Graph, sound: bool) -> Iterator[Callable[[], object]]:
                 for number in graph.present_partitions:
                     partition = getattr(relation, side)[number]
                     yield partition.to_coo
-                    yield from (partial(getattr, partition, n) for n in ("indptr", "indices", "weights", "edge_ids"))
+                    yield from (partial(getattr, partition, n) for n in ("indices", "weights", "edge_ids"))
+                    if partition.num_nodes < _MANY or not partition.num_edges:  # sparse rows would be expanded
+                        yield partial(getattr, partition, "indptr")
                     yield from (partial(dict, columns) for columns in (partition.edge_data, partition.node_data))
 
 
@@ -117,7 +119,9 @@ def _some_nodes(count: int) -> np.ndarray:
     return np.array(sorted({*range(min(count, 4)), *range(max(count - 3, 0), count)}), np.int64)
 
 
-def _round_trip(ids: gformat.IdMap, nodes: np.ndarray, sound: bool) -> None:
+def _round_trip(node_type: gformat.NodeType, nodes: np.ndarray, sound: bool) -> None:
+    ids = node_type.ids
+    nodes = np.setdiff1d(nodes, node_type.retired)
     found = ids.from_original(ids.to_original(nodes), missing=-1)
     if sound and found.tolist() != nodes.tolist():
         raise AssertionError(f"the ids of the nodes {nodes} lead to {found}")

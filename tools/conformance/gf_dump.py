@@ -10,11 +10,14 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 import gformat
 from gformat._container import codecs, dtypes, header
 from gformat._container.reader import Container
 from gformat._container.stored_array import StoredArray
 from gformat._graph.views import store_of
+from gformat._store.quantized import DecodedArray, Decoder
 
 
 def edge_lines(graph: gformat.Graph) -> Iterator[str]:
@@ -50,14 +53,30 @@ def _array(file: Container, name: int) -> dict[str, Any] | None:
 def _column(file: Container, column: header.Column | None) -> dict[str, Any] | None:
     if column is None:
         return None
-    arrays = [_array(file, name) for name in column.arrays.tolist()]
+    arrays = [_array(file, name) for name in column.entries.tolist()]
     return {"dtype": column.dtype, "row_shape": list(map(str, column.row_shape)), "arrays": arrays}
 
 
 def _data(file: Container, column: header.Column) -> dict[str, Any]:
     unit = column.time_unit if column.time_unit in header.TIME_UNITS else ""
     own = {"name": column.name, "tag": column.tag, "time_unit": unit, "labels": _array(file, column.labels)}
+    if column.quantization:
+        decoder = Decoder(column.quantization)
+        own["quantization"] = {
+            "bits": decoder.bits,
+            "row_shape": list(map(str, decoder.row_shape)),
+            "values": [_values(file, name, decoder) for name in column.entries.tolist()],
+        }
     return own | (_column(file, column) or {})
+
+
+def _values(file: Container, name: int, decoder: Decoder) -> str | None:
+    codes = _array(file, name)
+    if codes is None or codes["hex"] is None:
+        return None
+    values = DecodedArray(StoredArray(file, name), decoder).writable()
+    values[np.isnan(values)] = np.nan
+    return values.tobytes().hex()
 
 
 def _node_type(file: Container, node_type: header.NodeType) -> dict[str, Any]:
@@ -65,12 +84,14 @@ def _node_type(file: Container, node_type: header.NodeType) -> dict[str, Any]:
     if node_type.ids:
         names = ("values", "offsets", "order") if node_type.ids.kind < len(header.ID_KINDS) else ()
         ids = {"kind": node_type.ids.kind} | {name: _column(file, getattr(node_type.ids, name)) for name in names}
+    retired = {} if node_type.retired == header.NONE else {"retired": _array(file, node_type.retired)}
     return {
         "name": node_type.name,
         "num_nodes": str(node_type.num_nodes),
         "bounds": list(map(str, node_type.bounds.tolist())),
         "data": [_data(file, column) for column in node_type.data],
         "ids": ids,
+        **retired,
     }
 
 
@@ -78,11 +99,13 @@ def _layout(file: Container, layout: header.Layout | None) -> dict[str, Any] | N
     if layout is None:
         return None
     fields = ("offset", "num_nodes", "num_edges")
+    sparse = {"rows": _column(file, layout.rows), "listed": layout.listing.numbers.tolist()} if layout.listing else {}
     return {
         "row_order": layout.row_order if layout.row_order < len(header.ROW_ORDERS) else 0,
-        "partitions": [dict(zip(fields, map(str, values))) for values in layout.partitions.tolist()],
+        "partitions": [dict(zip(fields, map(str, values))) for values in layout.entries.tolist()],
         **{name: _column(file, getattr(layout, name)) for name in ("indptr", "indices", "weights", "edge_ids")},
         "data": [_data(file, column) for column in layout.data],
+        **sparse,
     }
 
 
