@@ -6,6 +6,7 @@ let hasher: Promise<IHasher> | undefined;
 
 /** Gives XXH3-64 with seed 0. */
 export async function loadChecksum(): Promise<Checksum> {
-  const ready = await (hasher ??= createXXHash3());
+  hasher ??= createXXHash3();
+  const ready = await hasher;
   return (bytes) => BigInt(`0x${ready.init().update(bytes).digest("hex")}`);
 }

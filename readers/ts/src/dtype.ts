@@ -54,12 +54,15 @@ export function isOneOf(code: number, ...names: DType[]): boolean {
 }
 
 function widenFloat16(bits: number): number {
+  const sign = bits & 0x8000 ? -1 : 1;
   const exponent = (bits >> 10) & 31;
   const fraction = bits & 1023;
-  const sign = bits >> 15 ? -1 : 1;
-  if (exponent === 31) return fraction ? NaN : sign * Infinity;
-  return sign * (exponent ? (1024 + fraction) * 2 ** (exponent - 25) : fraction * 2 ** -24);
+  if (exponent === 31) return fraction === 0 ? sign * Infinity : NaN;
+  if (exponent === 0) return sign * fraction * 2 ** -24;
+  return sign * (1024 + fraction) * 2 ** (exponent - 25);
 }
+
+export const FLOAT32 = DTYPES.findIndex(({ name }) => name === "Float32");
 
 /** Zeros in the array type that items of a known dtype are read into. */
 export function newValues(code: number, length: number): Values {
@@ -77,6 +80,9 @@ export function toValues(code: number, bytes: Uint8Array<ArrayBuffer>): Values {
   const { name, size, view } = DTYPES[code]!;
   const items = new view(bytes.buffer, bytes.byteOffset, bytes.length / size);
   if (name === "Float16") return new Float32Array(items as Uint16Array).map(widenFloat16);
-  if (name === "BFloat16") return new Float32Array(new Uint32Array(items as Uint16Array).map((v) => v << 16).buffer);
+  if (name === "BFloat16") {
+    const upperHalves = new Uint32Array(items as Uint16Array).map((bits) => bits << 16);
+    return new Float32Array(upperHalves.buffer);
+  }
   return items;
 }

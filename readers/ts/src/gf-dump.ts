@@ -5,7 +5,7 @@ import { content } from "./dump/content.js";
 import { edgeLines } from "./dump/edges.js";
 import { jsonText } from "./dump/json.js";
 import { GformatError } from "./error.js";
-import { graphOf } from "./graph/graph.js";
+
 import { Parts } from "./parts/parts.js";
 import { escapeControls } from "./quote.js";
 import { fileSource } from "./source/file.js";
@@ -39,9 +39,8 @@ async function main(): Promise<void> {
     verify: true,
   });
   try {
-    const parts = new Parts([file]);
-    await validateParts(parts, {});
-    await pipeline(values.json ? jsonLine(file) : edgeLines(graphOf(parts)), process.stdout);
+    await validateParts(new Parts([file]), {});
+    await pipeline(values.json ? jsonLine(file) : edgeLines(file), process.stdout);
   } finally {
     await file.source.close();
   }

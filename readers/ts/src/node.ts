@@ -5,9 +5,12 @@ import { fileSource, listParts } from "./source/file.js";
 
 export * from "./index.js";
 
+/** Parts beyond this many are opened for each read, so that any number fits the system's limit. */
+const MAX_DESCRIPTORS = 128;
+
 /** Opens a file on disk, or several parts of a graph, and checks the structure. Reads preambles and headers. */
 export function openFile(path: string | URL | readonly (string | URL)[], options: Options = {}): Promise<Graph> {
-  const openers = [path].flat().map((part) => () => fileSource(part));
+  const openers = [path].flat().map((part, i) => () => fileSource(part, i < MAX_DESCRIPTORS));
   return openGraph(openers, options);
 }
 

@@ -4,20 +4,31 @@ import { GformatError } from "./error.js";
 const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
 const MAX_STRING = 2 ** 28;
 
+/** By the number of bytes that follow the first: the lowest code point that needs so many. */
+const LOWEST_POINT = [0, 0x80, 0x800, 0x10000];
+
+function bytesAfter(lead: number): number {
+  if (lead < 0xe0) return 1;
+  if (lead < 0xf0) return 2;
+  return 3;
+}
+
 /** Whether the bytes are UTF-8 by RFC 3629. Unlike a strict `TextDecoder`, this allocates nothing. */
 export function isUtf8(bytes: Uint8Array): boolean {
-  for (let at = 0; at < bytes.length;) {
+  let at = 0;
+  while (at < bytes.length) {
     const lead = bytes[at++]!;
     if (lead < 0x80) continue;
     if (lead < 0xc0 || lead > 0xf7) return false;
-    const [more, least] = lead < 0xe0 ? [1, 0x80] : lead < 0xf0 ? [2, 0x800] : [3, 0x10000];
+    const more = bytesAfter(lead);
     let point = lead & (0x3f >> more);
     for (let i = 0; i < more; i++) {
       const next = bytes[at++] ?? 0;
-      if (next >> 6 !== 2) return false;
+      if ((next & 0xc0) !== 0x80) return false;
       point = (point << 6) | (next & 0x3f);
     }
-    if (point < least || point > 0x10ffff || (point >= 0xd800 && point <= 0xdfff)) return false;
+    const isSurrogate = point >= 0xd800 && point <= 0xdfff;
+    if (point < LOWEST_POINT[more]! || point > 0x10ffff || isSurrogate) return false;
   }
   return true;
 }

@@ -3,10 +3,11 @@ import { checkIds } from "./invariants/ids.js";
 import { checkItems } from "./invariants/items.js";
 import { checkLayoutsAgree } from "./invariants/layout-agreement.js";
 import { checkLayouts } from "./invariants/layouts.js";
+import { checkRetired } from "./invariants/retired.js";
 import { inFile, type Parts } from "./parts/parts.js";
 import type { Container } from "./storage/container.js";
 
-const INVARIANTS = [checkLayouts, checkLayoutsAgree, checkIds, checkItems];
+const INVARIANTS = [checkLayouts, checkLayoutsAgree, checkRetired, checkIds, checkItems];
 
 /** Checks the levels that opening does not, in each file alone: checksums, then invariants. */
 export async function validateParts({ files }: Parts, { onProgress }: ValidateOptions): Promise<void> {

@@ -52,3 +52,9 @@ for (const [name, options] of [
     assert.deepEqual(served.takeRanges(), []);
   });
 }
+
+test("slices of one block that are read at once share its fetch", async (t) => {
+  const { served, layout } = await open(t, "codec-delta");
+  await Promise.all([0, 1, 2].map((row) => layout.weights!.read(0, row, row + 1)));
+  assert.equal(served.takeRanges().length, 2, "a table and a block");
+});

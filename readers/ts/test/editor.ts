@@ -7,7 +7,7 @@ const checksum = await loadChecksum();
 const SLOTS = [64, 4096];
 
 /** The places of some fields in a `Segment`. */
-export const SEGMENT = { offset: 0, tableOffset: 24, checksum: 32 };
+const SEGMENT = { offset: 0, tableOffset: 24, checksum: 32 };
 
 /** Edits a copy of a valid file whose slots are equal, and puts its checksums right again. */
 export class Editor {
@@ -49,6 +49,16 @@ export class Editor {
   /** Sets a word of both slots. */
   setSlots(word: number, value: number | bigint): void {
     for (const slot of SLOTS) this.set(slot + 8 * word, value);
+  }
+
+  /** Makes the header say that all but the preamble lies so much further into the file. */
+  moveBy(distance: number): void {
+    for (const { at, offset, tableAt } of this.segments) {
+      this.set(at + SEGMENT.offset, offset + distance);
+      this.set(at + SEGMENT.tableOffset, tableAt + distance);
+    }
+    this.setSlots(1, this.headerAt + distance);
+    this.setSlots(4, this.bytes.length + distance);
   }
 
   /** Points the key of a name at other bytes of the header's keys. */

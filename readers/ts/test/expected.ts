@@ -59,6 +59,82 @@ async function assertColumn(column: Column | undefined, stored: StoredColumn | n
   }
 }
 
+/** A data column as it reads: where it is quantized, with the values that the suite gives for its codes. */
+function decoded(column: DataColumn): StoredColumn {
+  if (!column.quantization) return column;
+  const { row_shape, values } = column.quantization;
+  const dtype = DTYPES.findIndex(([name]) => name === "Float32");
+  const arrays = column.arrays.map(
+    (array, p) => array && { dtype, shape: [array.shape[0]!, ...row_shape], hex: values[p]! },
+  );
+  return { dtype, row_shape, arrays };
+}
+
+/** A layout with an entry for every partition, also those that it does not list. */
+function unlisted(stored: StoredLayout | null, { bounds }: StoredType): StoredLayout | null {
+  const listed = stored?.listed;
+  if (!stored || !listed) return stored;
+  const spread = <T>(entries: T[]) => bounds.slice(1).map((_, p) => entries[listed.indexOf(p)] ?? null);
+  const column = <C extends StoredColumn>(c: C) => ({ ...c, arrays: spread(c.arrays) });
+  const empty = (p: number) => ({
+    offset: bounds[p]!,
+    num_nodes: `${BigInt(bounds[p + 1]!) - BigInt(bounds[p]!)}`,
+    num_edges: "0",
+  });
+  return {
+    ...stored,
+    partitions: spread(stored.partitions).map((partition, p) => partition ?? empty(p)),
+    rows: column(stored.rows!),
+    indptr: column(stored.indptr),
+    indices: column(stored.indices),
+    weights: stored.weights && column(stored.weights),
+    edge_ids: stored.edge_ids && column(stored.edge_ids),
+    data: stored.data.map(({ quantization, ...c }) => ({
+      ...column(c),
+      quantization: quantization && { ...quantization, values: spread(quantization.values) },
+    })),
+  };
+}
+
+/** Asserts that `edges` and `degrees` agree with `row` and the columns, which are compared with the suite. */
+async function assertEdges(layout: Layout, node: bigint): Promise<void> {
+  const { partition, start, end, neighbors } = await layout.row(node);
+  same([...(await layout.degrees(node, node + 1n))], [end - start]);
+  const read = (column: Column | undefined) => column?.read(partition, start, end).catch(() => null);
+  const weights = await read(layout.weights);
+  const edgeIds = await read(layout.edgeIds);
+  if (weights === null || edgeIds === null) return;
+  const data = new Map<string, Tensor>();
+  for (const [name, column] of layout.data) {
+    const rows = await read(column);
+    if (rows) data.set(name, rows);
+  }
+  const edges = await layout.edges(node, { data: [...data.keys()] });
+  same(edges, { degree: end - start, neighbors, weights, edgeIds: edgeIds?.values, data });
+}
+
+async function assertSparse(layout: Layout, p: number, rows: StoredArray, indptr: StoredArray, indices: StoredArray) {
+  const { offset, numNodes } = layout.partitions[p]!;
+  const filled = items(rows).map(BigInt);
+  const pointers = items(indptr);
+  const startOf = (row: bigint) => pointers[filled.filter((each) => each < row).length]!;
+  if (numNodes > 2 ** 30) {
+    await assert.rejects(layout.partition(p), { code: "limit" });
+  } else {
+    const dense = Array.from({ length: Number(numNodes) + 1 }, (_, row) => startOf(BigInt(row)));
+    same([...(await layout.partition(p)).indptr!], dense);
+  }
+  const near = filled.slice(0, 3).flatMap((row) => [row - 1n, row, row + 1n]);
+  for (const i of new Set([0n, ...near, filled.at(-1)!, numNodes - 1n])) {
+    if (i < 0n || i >= numNodes) continue;
+    const [start, end] = [BigInt(startOf(i)), BigInt(startOf(i + 1n))];
+    const row = await layout.row(offset + i);
+    const neighbors = items(indices).slice(Number(start), Number(end));
+    same({ ...row, neighbors: [...row.neighbors] }, { partition: p, start, end, neighbors });
+  }
+  await assertEdges(layout, offset + filled[0]!);
+}
+
 async function assertData(data: ReadonlyMap<string, Column>, stored: DataColumn[], rows: bigint[]): Promise<void> {
   same(
     [...data].map(([name, column]) => [name, column.tag, column.timeUnit ?? ""]),
@@ -66,7 +142,8 @@ async function assertData(data: ReadonlyMap<string, Column>, stored: DataColumn[
   );
   for (const expected of stored) {
     const column = data.get(expected.name)!;
-    await assertColumn(column, expected, rows);
+    same(column.quantizedBits, expected.quantization?.bits);
+    await assertColumn(column, decoded(expected), rows);
     if (expected.labels?.hex === null) await assert.rejects(column.labels(), { code: "unsupported" });
     else {
       const joined = (await column.labels())?.map((label) => `${label}\0`).join("");
@@ -92,7 +169,10 @@ async function assertLayout(layout: Layout | undefined, stored: StoredLayout | n
     } else if (!indptr?.hex || !indices?.hex) {
       await assert.rejects(layout.partition(p), { code: indptr ? "unsupported" : "absent" });
       await assert.rejects(layout.row(offset), { code: indptr ? "unsupported" : "absent" });
+    } else if (stored.rows?.arrays[p]) {
+      await assertSparse(layout, p, stored.rows.arrays[p], indptr, indices);
     } else {
+      await assertEdges(layout, offset + numNodes - 1n);
       const [pointers, neighbors] = [items(indptr), items(indices)];
       const whole = await layout.partition(p);
       same([[...whole.indptr!], [...whole.indices]], [pointers, neighbors]);
@@ -112,7 +192,15 @@ async function assertLayout(layout: Layout | undefined, stored: StoredLayout | n
   await assertData(layout.data, stored.data, rows);
 }
 
-async function assertIds(type: NodeType, { ids }: StoredType, complete: boolean): Promise<void> {
+async function assertIds(type: NodeType, stored: StoredType, complete: boolean): Promise<void> {
+  const { ids } = stored;
+  const retired = stored.retired ? (items(stored.retired) as bigint[]) : [];
+  same(type.numRetired, BigInt(retired.length));
+  for (let node = 0n; stored.retired && node < type.numNodes; node++) {
+    same(await type.isRetired(node), retired.includes(node));
+    if (!ids) same(await type.find(node), retired.includes(node) ? undefined : node);
+  }
+  if (!ids && retired.length > 0) return assert.rejects(type.id(retired[0]!), RangeError);
   if (type.numNodes === 0n) return assert.rejects(type.id(0), RangeError);
   const last = type.numNodes - 1n;
   if (!ids)
@@ -131,8 +219,14 @@ async function assertIds(type: NodeType, { ids }: StoredType, complete: boolean)
     for (const [row, id] of expected.entries()) {
       const node = first + BigInt(row);
       same(type.locate(node), { partition: p, row: BigInt(row) });
+      if (retired.includes(node)) {
+        await assert.rejects(type.id(node), { name: "RangeError", message: /retired/ });
+        if (complete) assert.notEqual(await type.find(id), node);
+        else assert.notEqual(await type.find(id).catch(() => undefined), node);
+        continue;
+      }
       same(await type.id(node), id);
-      if (complete) same(await type.find(id), node);
+      same(await type.find(id), node);
     }
   }
 }
@@ -176,7 +270,8 @@ export async function assertContent(graph: Graph, content: Content): Promise<voi
     ]),
   );
   for (const [r, relation] of graph.relations.entries()) {
-    await assertLayout(relation.csc, content.relations[r]!.csc);
-    await assertLayout(relation.csr, content.relations[r]!.csr);
+    const { csc, csr, src_type, dst_type } = content.relations[r]!;
+    await assertLayout(relation.csc, unlisted(csc, content.node_types[dst_type]!));
+    await assertLayout(relation.csr, unlisted(csr, content.node_types[src_type]!));
   }
 }

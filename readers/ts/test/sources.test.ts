@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test, type TestContext } from "node:test";
 import { openFile, openUrl, type Graph } from "gformat/node";
-import { Editor, SEGMENT } from "./editor.js";
+import { Editor } from "./editor.js";
 import { assertContent } from "./expected.js";
 import { RangeFile, serve, type Handler } from "./server.js";
 import { load } from "./suite.js";
@@ -119,12 +119,7 @@ test("a path that is no file gives a clear error", async (t) => {
 test("offsets above 2^32 are exact", async (t) => {
   const shift = 2 ** 32;
   const editor = new Editor(bytes);
-  for (const { at, offset, tableAt } of editor.segments) {
-    editor.set(at + SEGMENT.offset, offset + shift);
-    editor.set(at + SEGMENT.tableOffset, tableAt + shift);
-  }
-  editor.setSlots(1, editor.headerAt + shift);
-  editor.setSlots(4, bytes.length + shift);
+  editor.moveBy(shift);
   const path = await onDisk(t, editor.sealed().subarray(0, 4160));
   const sparse = await open(path, "r+");
   await sparse.write(editor.bytes, 0, bytes.length, shift);

@@ -19,6 +19,7 @@ export interface DataColumn extends StoredColumn {
   tag: string;
   time_unit: string;
   labels: StoredArray | null;
+  quantization?: { bits: number; row_shape: string[]; values: (string | null)[] };
 }
 
 export interface StoredLayout {
@@ -28,6 +29,8 @@ export interface StoredLayout {
   indices: StoredColumn;
   weights: StoredColumn | null;
   edge_ids: StoredColumn | null;
+  rows?: StoredColumn;
+  listed?: number[];
   data: DataColumn[];
 }
 
@@ -37,6 +40,7 @@ export interface StoredType {
   bounds: string[];
   data: DataColumn[];
   ids: { kind: number; values?: StoredColumn; offsets?: StoredColumn | null } | null;
+  retired?: StoredArray;
 }
 
 /** The content of a valid file, as conformance/README.md lays it out. */
@@ -74,6 +78,11 @@ export function load(folder: "valid" | "invalid", name: string): Case {
   const stem = fileURLToPath(new URL(`../../../conformance/${folder}/${name}`, import.meta.url));
   const description = JSON.parse(readFileSync(`${stem}.json`, "utf8")) as Case;
   return { ...description, name, path: `${stem}.gf`, bytes: readFileSync(`${stem}.gf`) };
+}
+
+/** The path of a file that files/make.py wrote. */
+export function written(name: string): string {
+  return fileURLToPath(new URL(`../test/files/${name}`, import.meta.url));
 }
 
 export function loadAll(folder: "valid" | "invalid"): Case[] {

@@ -38,6 +38,7 @@ export function isUndirected({ mirrored, src, dst }: Relation): boolean {
 
 /** The original id of a node, or its number after a `#` where the id cannot be had. */
 export async function labelOf({ type, number }: GraphNode, graph: Graph): Promise<string> {
+  if (await type.isRetired(number)) return `#${number}, retired`;
   const isStored = type.idKind === "Kept" || graph.present[type.locate(number).partition];
   if (!type.idKind || !isStored) return `#${number}`;
   return String(await type.id(number));

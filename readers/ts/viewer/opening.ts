@@ -3,7 +3,8 @@ import type { Graph } from "../src/index.js";
 import { Parts } from "../src/parts/parts.js";
 import { blobSource } from "../src/source/blob.js";
 import { HttpSource } from "../src/source/http.js";
-import type { Source } from "../src/source/source.js";
+import type { Bytes, Source } from "../src/source/source.js";
+import { Cache } from "../src/storage/cache.js";
 import { Notice } from "./messages.js";
 
 /** The files of one graph, each on disk or at a URL. */
@@ -31,6 +32,8 @@ export interface Opened {
 
 /** The most that the page loads at once: a header, a list of labels, or the ids of a part. */
 const MAX_BYTES = 2 ** 28;
+const PAGE_SIZE = 4096;
+const CACHE_SIZE = 4 * 2 ** 20;
 
 function absoluteUrl(text: string): string {
   const url = URL.canParse(text, location.href) && new URL(text, location.href);
@@ -52,7 +55,14 @@ export function sourceOf(file: File | string, signal?: AbortSignal): Source {
   return blobSource(file);
 }
 
-function metered(source: Source, meter: Meter, signal: AbortSignal): Source {
+/** Counts what is read. A view makes hundreds of tiny reads, so those within one page of the file share a request. */
+function paged(source: Source, meter: Meter, signal: AbortSignal): Source {
+  const pages = new Cache<Bytes>(CACHE_SIZE);
+  async function fetchBytes(offset: number, length: number): Promise<Bytes> {
+    const bytes = await source.read(offset, length);
+    meter.add(bytes.length);
+    return bytes;
+  }
   return {
     get size() {
       return source.size;
@@ -62,9 +72,11 @@ function metered(source: Source, meter: Meter, signal: AbortSignal): Source {
     },
     async read(offset, length) {
       signal.throwIfAborted();
-      const bytes = await source.read(offset, length);
-      meter.add(bytes.length);
-      return bytes;
+      const within = offset % PAGE_SIZE;
+      if (within + length > PAGE_SIZE) return fetchBytes(offset, length);
+      const start = offset - within;
+      const page = await pages.load(`${start}`, () => fetchBytes(start, PAGE_SIZE));
+      return page.slice(within, within + length);
     },
     close: () => source.close(),
   };
@@ -74,7 +86,7 @@ function metered(source: Source, meter: Meter, signal: AbortSignal): Source {
 export async function open(given: Origin, signal: AbortSignal): Promise<Opened> {
   const origin = given.map((file) => (typeof file === "string" ? absoluteUrl(file) : file));
   const meter = new Meter();
-  const openers = origin.map((file) => () => metered(sourceOf(file, signal), meter, signal));
+  const openers = origin.map((file) => () => paged(sourceOf(file, signal), meter, signal));
   const parts = await Parts.open(openers, { maxBytes: MAX_BYTES });
   return { origin, graph: graphOf(parts), parts, meter, signal };
 }

@@ -10,8 +10,10 @@ export class Hex {
 }
 
 export async function* jsonText(value: Json): AsyncGenerator<string> {
-  if (typeof value !== "object") {
-    yield escapeControls(JSON.stringify(typeof value === "bigint" ? String(value) : (value ?? null)));
+  if (typeof value === "bigint") {
+    yield `"${value}"`;
+  } else if (typeof value !== "object") {
+    yield escapeControls(JSON.stringify(value ?? null));
   } else if (value instanceof Hex) {
     yield '"';
     for await (const piece of value.pieces()) yield Buffer.from(piece).toString("hex");
@@ -26,7 +28,8 @@ export async function* jsonText(value: Json): AsyncGenerator<string> {
   } else {
     yield "{";
     let separator = "";
-    for (const [key, item] of value instanceof Map ? value : Object.entries(value)) {
+    const entries = value instanceof Map ? value : Object.entries(value);
+    for (const [key, item] of entries) {
       yield `${separator}${escapeControls(JSON.stringify(key))}:`;
       yield* jsonText(item);
       separator = ",";

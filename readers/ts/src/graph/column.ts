@@ -1,7 +1,7 @@
 import { dtypeName, newValues, type Tensor, type Values } from "../dtype.js";
 import { GformatError, unsupported } from "../error.js";
 import { NONE } from "../header/model.js";
-import { readLabels } from "../invariants/items.js";
+import { countLabels, readLabels } from "../invariants/items.js";
 import { checkLimit } from "../options.js";
 import type { JoinedColumn } from "../parts/joined-column.js";
 import { mapConcurrently } from "../storage/concurrency.js";
@@ -14,7 +14,7 @@ import type { Column } from "./types.js";
 const STRING_OVERHEAD = 32;
 
 async function tensorOf(column: JoinedColumn, rows: bigint, read: () => Promise<Values> | Values): Promise<Tensor> {
-  const { dtype: code, rowShape } = column.described;
+  const { dtype: code, rowShape } = column;
   const dtype = dtypeName(code);
   if (!dtype) unsupported(column.where, `dtype ${code}`);
   return { dtype, shape: [rows, ...rowShape], values: await read() } as Tensor;
@@ -40,28 +40,30 @@ async function labelsOf({ listings, where }: JoinedColumn): Promise<string[]> {
       throw new GformatError("mismatch", `the parts disagree on the labels of ${where}`);
     }
   });
-  const size = bytes.reduce((sum, byte) => sum + (byte === 0 ? STRING_OVERHEAD : 1), 0);
+  const size = bytes.length + countLabels(bytes) * (STRING_OVERHEAD - 1);
   checkLimit(first.file.settings, size, `listing the labels of ${where}`);
   return decodeText(bytes).split("\0").slice(0, -1);
 }
 
 export function columnOf(column: JoinedColumn, rows: (partition: number) => bigint): Column {
   const { described } = column;
+  const numPartitions = column.listings[0]!.file.header.present.length;
   return {
-    dtype: dtypeName(described.dtype),
-    rowShape: [...described.rowShape],
+    dtype: dtypeName(column.dtype),
+    rowShape: [...column.rowShape],
+    quantizedBits: described.quantization?.bits as 8 | 4 | undefined,
     timeUnit: described.timeUnit,
     tag: described.tag,
     has(p) {
-      checkPartition(p, described.arrays.length);
+      checkPartition(p, numPartitions);
       return column.isStored(p) || rows(p) === 0n;
     },
     async read(p, start = 0n, end) {
-      checkPartition(p, described.arrays.length);
+      checkPartition(p, numPartitions);
       const count = rows(p);
       const from = integerIn(start, 0n, count + 1n, "start");
       const to = integerIn(end ?? count, from, count + 1n, "end");
-      if (count === 0n) return tensorOf(column, 0n, () => newValues(described.dtype, 0));
+      if (count === 0n) return tensorOf(column, 0n, () => newValues(column.dtype, 0));
       return tensorOf(column, to - from, () => column.values(p, [from, to]));
     },
     async labels() {

@@ -47,7 +47,7 @@ function bytesOf(values: Values): Uint8Array {
 
 /** The rows at some places, in their order. Takes a column of a known dtype, and places that exist. */
 export async function gatherRows(column: JoinedColumn, places: readonly Place[]): Promise<Values> {
-  const { dtype, rowShape } = column.described;
+  const { dtype, rowShape } = column;
   const { settings } = column.listings[0]!.file;
   const rowItems = product(rowShape);
   const rowSize = Number(rowItems) * valueSize(dtype);

@@ -28,7 +28,10 @@ export function graphOf(parts: Parts): Graph {
   const nodeTypes = header.nodeTypes.map((_, t) => nodeTypeOf(parts, t));
   // Keys may overlap in the header, so their strings can be far larger than it. They are made only when asked for.
   let blobs: Blobs | undefined;
-  const stored = () => (blobs ??= findBlobs(parts));
+  const stored = () => {
+    blobs ??= findBlobs(parts);
+    return blobs;
+  };
   const absent = () => {
     const keys = new Set(parts.files.flatMap((file) => absentBlobs(file.header)));
     return [...keys].filter((key) => !stored().has(key));

@@ -2,11 +2,12 @@ import { GformatError, refuse, unsupported } from "../error.js";
 import { locate, nodesIn } from "../header/bounds.js";
 import { hasKnownKind, IdKind, type IdMap, type NodeType } from "../header/model.js";
 import { describeIds } from "../header/traverse.js";
-import { checkIdSize, checkOrderEntry, checkTextId, compareIds, type StoredId } from "../id.js";
+import { checkIdSize, checkOrderEntry, checkTextId, compareIds, isFiller, type StoredId } from "../id.js";
 import { joinColumn, type JoinedColumn } from "../parts/joined-column.js";
 import type { Parts } from "../parts/parts.js";
 import { decodeText } from "../text.js";
 import { IdTable } from "./id-table.js";
+import type { RetiredNodes } from "./retired-nodes.js";
 
 /** Nodes from `start` up to `end` whose ids are all stored. */
 interface Stretch {
@@ -29,6 +30,7 @@ export class IdLookup {
   constructor(
     private readonly parts: Parts,
     private readonly number: number,
+    private readonly retired: RetiredNodes,
   ) {
     this.type = parts.header.nodeTypes[number]!;
     this.ids = this.type.ids!;
@@ -50,9 +52,8 @@ export class IdLookup {
   async find(id: bigint | string): Promise<bigint | undefined> {
     this.checkKind();
     const { kind } = this.ids;
-    if ((kind === IdKind.Text) !== (typeof id === "string")) {
-      throw new TypeError(`${this.where} are ${kind === IdKind.Text ? "strings" : "integers"}`);
-    }
+    if (kind === IdKind.Text && typeof id !== "string") throw new TypeError(`${this.where} are strings`);
+    if (kind !== IdKind.Text && typeof id === "string") throw new TypeError(`${this.where} are integers`);
     // Encoding would turn a lone surrogate into U+FFFD, which may be the id of another node.
     if (typeof id === "string" && /\p{Cs}/u.test(id)) return undefined;
     const wanted = kind === IdKind.Integer ? BigInt(id) : new TextEncoder().encode(String(id));
@@ -60,7 +61,7 @@ export class IdLookup {
     this.stretches ??= this.storedStretches();
     if (!this.order) return this.findInNodeOrder(wanted, this.stretches);
     const stored = this.stretches.reduce((sum, { start, end }) => sum + end - start, 0n);
-    if (stored === this.type.numNodes) return (await this.search(wanted, 0n, stored)).node;
+    if (stored === this.type.numNodes) return this.findInListedOrder(wanted);
     return (await this.storedTable()).find(wanted) ?? this.mayBeAbsent();
   }
 
@@ -85,11 +86,21 @@ export class IdLookup {
     return stretches;
   }
 
+  /** `order` has the retired nodes at its end, where the search does not go. */
+  private async findInListedOrder(wanted: StoredId): Promise<bigint | undefined> {
+    const { node } = await this.search(wanted, 0n, this.type.numNodes - this.retired.count);
+    if (node !== undefined && isFiller(wanted) && (await this.retired.has(node))) {
+      refuse("I9", `the order of ${this.where} lists the retired node ${node} among the others`);
+    }
+    return node;
+  }
+
   /** Ids rise with the nodes, so an id is surely missing if it falls inside a stretch, or beyond an end of the type. */
   private async findInNodeOrder(wanted: StoredId, stretches: Stretch[]): Promise<bigint | undefined> {
     // The last stretch that starts with an id at or below the wanted one, or else the first.
     let low = 0;
-    for (let high = stretches.length; high - low > 1;) {
+    let high = stretches.length;
+    while (high - low > 1) {
       const middle = (low + high) >> 1;
       if (compareIds(this.ids.kind, await this.stored(stretches[middle]!.start), wanted) <= 0) low = middle;
       else high = middle;

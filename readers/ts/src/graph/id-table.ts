@@ -2,8 +2,9 @@ import { mixWord, randomSeed } from "../hash.js";
 import { nodesIn } from "../header/bounds.js";
 import type { NodeType } from "../header/model.js";
 import { describeIds } from "../header/traverse.js";
-import { compareIds, type StoredId } from "../id.js";
+import { compareIds, isFiller, type StoredId } from "../id.js";
 import { checkOffsets, loadIds, type Ids } from "../invariants/ids.js";
+import { loadRetired, type RetiredSet } from "../invariants/retired.js";
 import { checkLimit } from "../options.js";
 import type { Parts } from "../parts/parts.js";
 
@@ -42,12 +43,14 @@ export class IdTable {
       size += file.plainSize(ids.values.arrays[p]!);
       if (ids.offsets) size += file.plainSize(ids.offsets.arrays[p]!);
     }
+
     checkLimit(parts.settings, size + count * BYTES_PER_NODE, `searching a part of ${where}`);
 
+    const retired = await loadRetired(parts.files[0]!, type);
     const table = new IdTable(type, Number(count));
     for (const { p, file, map } of stored) {
       if (map.ids.offsets) await checkOffsets(file, map, p);
-      table.add(p, await loadIds(file, map, p));
+      table.add(p, await loadIds(file, map, p), retired);
     }
     return table;
   }
@@ -58,11 +61,13 @@ export class IdTable {
     return p < 0 ? undefined : this.type.bounds[p]! + BigInt(this.rows[slot]!);
   }
 
-  private add(p: number, ids: Ids): void {
+  private add(p: number, ids: Ids, retired: RetiredSet): void {
     this.ids.set(p, ids);
     const count = Number(nodesIn(this.type, p));
     for (let row = 0; row < count; row++) {
-      const slot = this.slotOf(ids(row));
+      const id = ids(row);
+      if (isFiller(id) && retired.has(this.type.bounds[p]! + BigInt(row))) continue;
+      const slot = this.slotOf(id);
       this.partitions[slot] = p + 1;
       this.rows[slot] = row;
     }

@@ -1,5 +1,6 @@
 import { newValues, type Indexes, type Tensor } from "../dtype.js";
-import { locate } from "../header/bounds.js";
+import { locate, nodesIn } from "../header/bounds.js";
+import { numEdgesIn } from "../header/listing.js";
 import type { Header, Partition } from "../header/model.js";
 import { placeLayout } from "../header/traverse.js";
 import { checkIndices } from "../invariants/layouts.js";
@@ -7,6 +8,7 @@ import { checkLimit } from "../options.js";
 import { joinColumn, joinData, type JoinedColumn } from "../parts/joined-column.js";
 import type { Parts } from "../parts/parts.js";
 import { quote } from "../quote.js";
+import { smaller } from "../sorted.js";
 import { mapConcurrently } from "../storage/concurrency.js";
 import { checkPartition, integerIn } from "./arguments.js";
 import { columnOf, gatherTensor, sliceTensor } from "./column.js";
@@ -34,7 +36,7 @@ export function layoutOf(parts: Parts, number: number, kind: "csc" | "csr"): Lay
   const weights = joinColumn(parts, (header) => pick(header).weights, `the column of weights in ${where}`);
   const edgeIds = joinColumn(parts, (header) => pick(header).edgeIds, `the column of edge ids in ${where}`);
   const data = joinData(parts, (header) => pick(header).data, where);
-  const edgesIn = (p: number) => layout.partitions.get(p).numEdges;
+  const edgesIn = (p: number) => numEdgesIn(layout, p);
   let partitions: Partition[] | undefined;
 
   async function span(node: Integer) {
@@ -58,7 +60,12 @@ export function layoutOf(parts: Parts, number: number, kind: "csc" | "csr"): Lay
   return {
     rowOrder: ROW_ORDERS[layout.rowOrder]!,
     get partitions() {
-      return (partitions ??= Array.from(layout.partitions.entries(), ([, partition]) => partition));
+      partitions ??= parts.present.map((_, p) => ({
+        offset: rowType.bounds[p]!,
+        numNodes: nodesIn(rowType, p),
+        numEdges: edgesIn(p),
+      }));
+      return partitions;
     },
     weights: weights && columnOf(weights, edgesIn),
     edgeIds: edgeIds && columnOf(edgeIds, edgesIn),
@@ -98,10 +105,11 @@ export function layoutOf(parts: Parts, number: number, kind: "csc" | "csr"): Lay
       const stop = integerIn(end, first, rowType.numNodes + 1n, "end");
       checkLimit(parts.settings, 8n * (stop - first + 1n), `listing the degrees in ${where}`);
       const degrees = new BigInt64Array(Number(stop - first));
-      for (let node = first, filled = 0; node < stop;) {
+      let node = first;
+      let filled = 0;
+      while (node < stop) {
         const [p, row] = locate(rowType, node);
-        const bound = rowType.bounds[p + 1]!;
-        const count = (bound < stop ? bound : stop) - node;
+        const count = smaller(rowType.bounds[p + 1]!, stop) - node;
         const ends = await pointers.slice(p, row, row + count);
         for (let i = 1; i < ends.length; i++) degrees[filled++] = BigInt(ends[i]!) - BigInt(ends[i - 1]!);
         node += count;
@@ -110,9 +118,9 @@ export function layoutOf(parts: Parts, number: number, kind: "csc" | "csr"): Lay
     },
 
     async partition(p) {
-      checkPartition(p, layout.partitions.length);
+      checkPartition(p, parts.present.length);
       if (edgesIn(p) === 0n) return { indptr: undefined, indices: newValues(layout.indices.dtype, 0) as Indexes };
-      const indptr = await pointers.slice(p, 0n, layout.partitions.get(p).numNodes);
+      const indptr = await pointers.slice(p, 0n, nodesIn(rowType, p));
       return { indptr, indices: await checkedNeighbors(p, sliceTensor(indices, p, 0n, edgesIn(p))) };
     },
   };

@@ -39,7 +39,10 @@ export interface Progress {
 
 export interface NodeType {
   readonly name: string;
+  /** Retired nodes count too. */
   readonly numNodes: bigint;
+  /** How many nodes were deleted. Each keeps its number, but has no id and no edges, and its data means nothing. */
+  readonly numRetired: bigint;
   /** Partition `p` owns the nodes from `bounds[p]` up to, but without, `bounds[p + 1]`. */
   readonly bounds: readonly bigint[];
   /** `Kept` where a node's id is its number. Undefined where this reader does not know the kind. */
@@ -47,8 +50,9 @@ export interface NodeType {
   readonly data: ReadonlyMap<string, NodeColumn>;
   /** The partition that owns a node, and the node's row in that partition's arrays. */
   locate(node: Integer): { partition: number; row: bigint };
-  /** The original id of a node: a string for text ids, else an integer. */
+  /** The original id of a node: a string for text ids, else an integer. A retired node is a `RangeError`. */
   id(node: Integer): Promise<bigint | string>;
+  isRetired(node: Integer): Promise<boolean>;
   /**
    * The node that has an original id, or undefined where none has. Where a partition that is not open could hold the
    * id, it rejects with the code `absent`.
@@ -81,7 +85,10 @@ export interface Layout {
   edges(node: Integer, options?: EdgeOptions): Promise<Edges>;
   /** The length of the row of each node from `start` up to, but without, `end`. */
   degrees(start: Integer, end: Integer): Promise<BigInt64Array>;
-  /** All rows of a partition. One without edges has no `indptr`, which stands for all zeros. */
+  /**
+   * All rows of a partition. One without edges has no `indptr`, which stands for all zeros. Otherwise `indptr` has an
+   * entry for each node and one more, also where the file stores only the rows that have edges.
+   */
   partition(partition: number): Promise<{ indptr: Indexes | undefined; indices: Indexes }>;
 }
 
@@ -107,6 +114,8 @@ export interface Column {
   /** Undefined where this reader does not know the dtype. */
   readonly dtype: DType | undefined;
   readonly rowShape: readonly bigint[];
+  /** Set where the file stores each value in so few bits. The column reads as `Float32` all the same. */
+  readonly quantizedBits: 8 | 4 | undefined;
   /** Set where the values count this unit since 1970-01-01 UTC. */
   readonly timeUnit: "s" | "ms" | "us" | "ns" | undefined;
   /** Not empty where the arrays may lie in a side file. */

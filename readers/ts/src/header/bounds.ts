@@ -6,7 +6,8 @@ export function nodesIn(type: NodeType, partition: number): bigint {
 
 /** The partition that owns a node of the type, and the node's row there. */
 export function locate(type: NodeType, node: bigint): [partition: number, row: bigint] {
-  let [low, high] = [0, type.bounds.length - 1];
+  let low = 0;
+  let high = type.bounds.length - 1;
   while (high - low > 1) {
     const middle = (low + high) >> 1;
     if (type.bounds[middle]! <= node) low = middle;

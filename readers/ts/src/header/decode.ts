@@ -2,8 +2,21 @@ import { refuse } from "../error.js";
 import { quote } from "../quote.js";
 import type { Bytes } from "../source/source.js";
 import { compareBytes } from "../text.js";
+import { checkFeaturesListed, knownFeatures } from "./features.js";
 import { NONE, RowOrder, TIME_UNITS } from "./model.js";
-import type { Column, Header, IdMap, Layout, Name, NodeType, Partition, Relation, Segment } from "./model.js";
+import type {
+  Column,
+  Header,
+  IdMap,
+  Layout,
+  Listed,
+  Name,
+  NodeType,
+  Partition,
+  Quantization,
+  Relation,
+  Segment,
+} from "./model.js";
 import { NAME_SIZE, PARTITION_SIZE, SEGMENT_SIZE } from "./schema.js";
 import { Table } from "./table.js";
 import { verifyHeader } from "./verifier.js";
@@ -41,24 +54,46 @@ function partition(view: DataView, at: number): Partition {
   };
 }
 
-/** A column that is no data column, whose name, labels, time unit and tag are therefore ignored. */
-function column(table: Table<"Column">): Column {
-  const stored = { dtype: table.u8("dtype"), rowShape: table.u64s("row_shape"), arrays: table.u32s("arrays") };
-  return { ...stored, name: "", labels: NONE, timeUnit: undefined, tag: "" };
-}
-
-function optionalColumn(table: Table<"Column"> | undefined): Column | undefined {
-  return table && column(table);
-}
-
-function dataColumn(table: Table<"Column">): Column {
-  const unit = table.string("time_unit");
+/** A column that is no data column, whose name, labels, time unit, tag and quantization are therefore ignored. */
+function column(table: Table<"Column">, listed?: Listed): Column {
   return {
-    ...column(table),
+    name: "",
+    dtype: table.u8("dtype"),
+    rowShape: table.u64s("row_shape"),
+    listed,
+    arrays: table.u32s("arrays"),
+    labels: NONE,
+    timeUnit: undefined,
+    tag: "",
+    quantization: undefined,
+  };
+}
+
+function optionalColumn(table: Table<"Column"> | undefined, listed?: Listed): Column | undefined {
+  return table && column(table, listed);
+}
+
+function quantization(table: Table<"Quantization">): Quantization {
+  return {
+    bits: table.u8("bits"),
+    rowShape: table.u64s("row_shape"),
+    offsets: table.f32s("offsets"),
+    scales: table.f32s("scales"),
+    numLiterals: table.bytes("num_literals"),
+    literals: table.f32s("literals"),
+  };
+}
+
+function dataColumn(table: Table<"Column">, listed?: Listed): Column {
+  const unit = table.string("time_unit");
+  const quantized = table.table("quantization", "Quantization");
+  return {
+    ...column(table, listed),
     name: table.string("name"),
     labels: table.u32("labels", NONE),
     timeUnit: TIME_UNITS.find((known) => known === unit),
     tag: table.string("tag"),
+    quantization: quantized && quantization(quantized),
   };
 }
 
@@ -77,8 +112,9 @@ function nodeType(table: Table<"NodeType">): NodeType {
     name: table.string("name"),
     numNodes: table.u64("num_nodes"),
     bounds: table.u64s("bounds"),
-    data: table.tables("data", "Column").map(dataColumn),
+    data: table.tables("data", "Column").map((each) => dataColumn(each)),
     ids: ids && idMap(ids),
+    retired: table.u32("retired", NONE),
   };
 }
 
@@ -86,15 +122,21 @@ function layout(relation: Table<"Relation">, kind: "csc" | "csr"): Layout | unde
   const table = relation.table(kind, "Layout");
   if (!table) return undefined;
   const rowOrder = table.u8("row_order");
+  const rows = table.table("rows", "Column");
+  const stored = table.u32s("listed");
+  // A list in a layout without rows is kept, for G17 to refuse.
+  const listed = rows || stored.length > 0 ? stored : undefined;
   return {
     kind,
     rowOrder: rowOrder <= RowOrder.Time ? rowOrder : RowOrder.Unspecified,
+    listed,
     partitions: table.structs("partitions", PARTITION_SIZE, partition),
-    indptr: column(table.table("indptr", "Column")!),
-    indices: column(table.table("indices", "Column")!),
-    weights: optionalColumn(table.table("weights", "Column")),
-    edgeIds: optionalColumn(table.table("edge_ids", "Column")),
-    data: table.tables("data", "Column").map(dataColumn),
+    rows: optionalColumn(rows, listed),
+    indptr: column(table.table("indptr", "Column")!, listed),
+    indices: column(table.table("indices", "Column")!, listed),
+    weights: optionalColumn(table.table("weights", "Column"), listed),
+    edgeIds: optionalColumn(table.table("edge_ids", "Column"), listed),
+    data: table.tables("data", "Column").map((each) => dataColumn(each, listed)),
   };
 }
 
@@ -111,20 +153,23 @@ function relation(table: Table<"Relation">): Relation {
   };
 }
 
-/** Checks H2 to H6, and decodes the header. */
+/** Checks H6. */
+function metadata(entries: Table<"Entry">[]): Map<string, string> {
+  for (let i = 1; i < entries.length; i++) {
+    if (compareBytes(entries[i - 1]!.bytes("key"), entries[i]!.bytes("key")) >= 0) {
+      refuse("H6", `the metadata key ${quote(entries[i]!.string("key"))} is repeated or out of order`);
+    }
+  }
+  return new Map(entries.map((entry) => [entry.string("key"), entry.string("value")]));
+}
+
+/** Checks H2 to H7, and decodes the header. */
 export function decodeHeader(bytes: Bytes): Header {
   verifyHeader(bytes);
   const root = Table.root(bytes);
-  for (const feature of root.strings("required_to_read")) {
-    refuse("H5", `the file needs the feature ${quote(feature)}, which this reader does not know`);
-  }
-  const entries = root.tables("metadata", "Entry");
-  entries.forEach((entry, i) => {
-    if (i > 0 && compareBytes(entries[i - 1]!.bytes("key"), entry.bytes("key")) >= 0) {
-      refuse("H6", `the metadata key ${quote(entry.string("key"))} is repeated or out of order`);
-    }
-  });
-  return {
+  const features = knownFeatures(root.strings("required_to_read"));
+  const header = {
+    metadata: metadata(root.tables("metadata", "Entry")),
     segmentAlignment: root.u64("segment_alignment"),
     segments: root.structs("segments", SEGMENT_SIZE, segment),
     names: root.structs("names", NAME_SIZE, name),
@@ -134,7 +179,8 @@ export function decodeHeader(bytes: Bytes): Header {
     present: root.bytes("present"),
     nodeTypes: root.tables("node_types", "NodeType").map(nodeType),
     relations: root.tables("relations", "Relation").map(relation),
-    metadata: new Map(entries.map((entry) => [entry.string("key"), entry.string("value")])),
     graphId: root.string("graph_id"),
   };
+  checkFeaturesListed(header, features);
+  return header;
 }

@@ -35,14 +35,30 @@ export interface Partition {
   numEdges: bigint;
 }
 
+/** How the bytes of a column stand for Float32 values. A channel is one place in a row of values. */
+export interface Quantization {
+  bits: number;
+  rowShape: BigUint64Array;
+  offsets: Float32Array;
+  scales: Float32Array;
+  numLiterals: Uint8Array;
+  literals: Float32Array;
+}
+
+/** The partitions that a layout or column has entries for, in ascending order. Undefined stands for all. */
+export type Listed = Uint32Array | undefined;
+
 export interface Column {
   name: string;
   dtype: number;
   rowShape: BigUint64Array;
+  listed: Listed;
+  /** An entry for each listed partition. `arrayOf` finds that of a partition. */
   arrays: Uint32Array;
   labels: number;
   timeUnit: (typeof TIME_UNITS)[number] | undefined;
   tag: string;
+  quantization: Quantization | undefined;
 }
 
 export interface IdMap {
@@ -62,12 +78,18 @@ export interface NodeType {
   bounds: BigUint64Array;
   data: Column[];
   ids: IdMap | undefined;
+  /** The array of the retired nodes, or NONE. */
+  retired: number;
 }
 
 export interface Layout {
   kind: "csc" | "csr";
   rowOrder: number;
+  listed: Listed;
+  /** An entry for each listed partition. */
   partitions: Structs<Partition>;
+  /** Set in a layout that may have sparse partitions. */
+  rows: Column | undefined;
   indptr: Column;
   indices: Column;
   weights: Column | undefined;

@@ -1,6 +1,7 @@
+import { isOneOf, type DType } from "../dtype.js";
 import { quote } from "../quote.js";
 import { decodeText } from "../text.js";
-import type { Header, Name } from "./model.js";
+import { NONE, type Header, type Name, type NodeType } from "./model.js";
 
 export function keyOf(header: Header, name: Name): Uint8Array {
   return header.keys.subarray(name.keyOffset, name.keyOffset + name.keySize);
@@ -12,6 +13,23 @@ export function shapeOf(header: Header, name: Name): BigUint64Array {
 
 export function product(dims: BigUint64Array): bigint {
   return dims.reduce((total, dim) => total * dim, 1n);
+}
+
+export function sameDims(a: BigUint64Array, b: BigUint64Array): boolean {
+  return a.length === b.length && a.every((dim, i) => dim === b[i]);
+}
+
+/** Whether an index that is not yet checked names an array of one dimension and of this dtype. */
+export function isVectorOf(header: Header, index: number, dtype: DType): boolean {
+  if (index >= header.names.length) return false;
+  const name = header.names.get(index);
+  return name.numDims === 1 && isOneOf(name.dtype, dtype);
+}
+
+/** The number of retired nodes of a type. Needs a header that has passed G20. */
+export function numRetired(header: Header, { retired }: NodeType): bigint {
+  if (retired === NONE) return 0n;
+  return shapeOf(header, header.names.get(retired))[0]!;
 }
 
 /** The limit that N4 and G9 share. */

@@ -15,34 +15,63 @@ export interface Slot {
   committed: number;
 }
 
+/** A slot as it is stored. `body` is the part that its own checksum covers. */
+interface StoredSlot {
+  generation: bigint;
+  headerOffset: bigint;
+  headerSize: bigint;
+  headerChecksum: bigint;
+  committed: bigint;
+  body: Uint8Array;
+  checksum: bigint;
+}
+
+function readSlot(preamble: Bytes, at: number): StoredSlot {
+  const view = new DataView(preamble.buffer, preamble.byteOffset + at);
+  return {
+    generation: view.getBigUint64(0, true),
+    headerOffset: view.getBigUint64(8, true),
+    headerSize: view.getBigUint64(16, true),
+    headerChecksum: view.getBigUint64(24, true),
+    committed: view.getBigUint64(32, true),
+    body: preamble.subarray(at, at + 40),
+    checksum: view.getBigUint64(40, true),
+  };
+}
+
+/** Checks P4 and P5. */
+function newestSlot(preamble: Bytes, checksum: Checksum): StoredSlot {
+  const slots = SLOT_OFFSETS.map((at) => readSlot(preamble, at));
+  const [a, b] = slots.filter((slot) => slot.generation !== 0n && checksum(slot.body) === slot.checksum);
+  if (!a) refuse("P4", "neither slot is valid");
+  if (!b) return a;
+  if (a.generation === b.generation && compareBytes(a.body, b.body) !== 0) {
+    refuse("P5", `the slots differ, but both have the generation ${a.generation}`);
+  }
+  return b.generation > a.generation ? b : a;
+}
+
 /** Checks P1 to P7, and gives the current slot. */
 export function currentSlot(preamble: Bytes, fileSize: number, checksum: Checksum): Slot {
   if (MAGIC.some((byte, i) => preamble[i] !== byte)) refuse("P1", "not a gformat file: the magic is missing");
-  if (preamble.length < PREAMBLE_SIZE)
+  if (preamble.length < PREAMBLE_SIZE) {
     refuse("P2", `the file ends after ${preamble.length} bytes, inside the preamble`);
-  const view = new DataView(preamble.buffer, preamble.byteOffset);
-  const version = view.getUint32(8, true);
+  }
+  const version = new DataView(preamble.buffer, preamble.byteOffset).getUint32(8, true);
   if (version !== 1) refuse("P3", `the format version is ${version}, and this reader knows only 1`);
 
-  const word = (slot: number, index: number) => view.getBigUint64(slot + 8 * index, true);
-  const body = (slot: number) => preamble.subarray(slot, slot + 40);
-  const [a, b] = SLOT_OFFSETS.filter((slot) => word(slot, 0) !== 0n && checksum(body(slot)) === word(slot, 5));
-  if (a === undefined) refuse("P4", "neither slot is valid");
-  if (b !== undefined && word(a, 0) === word(b, 0) && compareBytes(body(a), body(b)) !== 0) {
-    refuse("P5", `the slots differ, but both have the generation ${word(a, 0)}`);
-  }
-  const slot = b !== undefined && word(b, 0) > word(a, 0) ? b : a;
-
-  const [offset, size, committed] = [word(slot, 1), word(slot, 2), word(slot, 4)];
+  const { generation, headerOffset, headerSize, headerChecksum, committed } = newestSlot(preamble, checksum);
   if (fileSize < committed) refuse("P6", `the file has ${fileSize} of its ${committed} committed bytes`);
-  if (offset % 8n !== 0n || offset < PREAMBLE_SIZE || size < 8 || size > 2 ** 30 || offset + size > committed) {
-    refuse("P7", `a header of ${size} bytes cannot lie at ${offset} in ${committed} committed bytes`);
+  const startFits = headerOffset % 8n === 0n && headerOffset >= PREAMBLE_SIZE;
+  const sizeFits = headerSize >= 8 && headerSize <= 2 ** 30 && headerOffset + headerSize <= committed;
+  if (!startFits || !sizeFits) {
+    refuse("P7", `a header of ${headerSize} bytes cannot lie at ${headerOffset} in ${committed} committed bytes`);
   }
   return {
-    generation: word(slot, 0),
-    headerOffset: Number(offset),
-    headerSize: Number(size),
-    headerChecksum: word(slot, 3),
+    generation,
+    headerOffset: Number(headerOffset),
+    headerSize: Number(headerSize),
+    headerChecksum,
     committed: Number(committed),
   };
 }

@@ -2,7 +2,7 @@
 export type Field = { required?: true } & (
   | { kind: "scalar"; size: number }
   | { kind: "vector"; size: number; align: number }
-  | { kind: "string" | "strings" }
+  | { kind: "string" | "strings" | "deprecated" }
   | { kind: "table" | "tables"; of: string }
 );
 
@@ -17,9 +17,19 @@ const tables = (of: string): Field => ({ kind: "tables", of });
 const required = (field: Field): Field => ({ ...field, required: true });
 const string: Field = { kind: "string" };
 const strings: Field = { kind: "strings" };
+const deprecated: Field = { kind: "deprecated" };
+const skipped = { skipped_1: deprecated, skipped_2: deprecated, skipped_3: deprecated };
 
 /** The tables of schema/gformat.fbs. The position of a field is its slot in the vtable. */
 export const TABLES = {
+  Quantization: {
+    bits: scalar(1),
+    row_shape: vector(8),
+    offsets: required(vector(4)),
+    scales: required(vector(4)),
+    num_literals: vector(1),
+    literals: vector(4),
+  },
   Column: {
     name: string,
     dtype: scalar(1),
@@ -28,6 +38,8 @@ export const TABLES = {
     labels: scalar(4),
     time_unit: string,
     tag: string,
+    ...skipped,
+    quantization: table("Quantization"),
   },
   IdMap: {
     kind: scalar(1),
@@ -41,6 +53,8 @@ export const TABLES = {
     bounds: required(vector(8)),
     data: tables("Column"),
     ids: table("IdMap"),
+    ...skipped,
+    retired: scalar(4),
   },
   Layout: {
     row_order: scalar(1),
@@ -50,6 +64,9 @@ export const TABLES = {
     weights: table("Column"),
     edge_ids: table("Column"),
     data: tables("Column"),
+    ...skipped,
+    rows: table("Column"),
+    listed: vector(4),
   },
   Relation: {
     src_type: scalar(4),

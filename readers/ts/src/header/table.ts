@@ -19,37 +19,45 @@ export class Table<T extends TableName> {
     return new Table(view, "Header", view.getUint32(0, true));
   }
 
-  /** The position of a field, or 0 where it is left out. */
-  private find(key: Key<T>): number {
+  /** The position of a field, or undefined where it is left out. */
+  private find(key: Key<T>): number | undefined {
     const vtable = this.at - this.view.getInt32(this.at, true);
     const entry = 4 + 2 * KEYS.get(this.name)!.indexOf(key);
-    const offset = entry < this.view.getUint16(vtable, true) ? this.view.getUint16(vtable + entry, true) : 0;
-    return offset && this.at + offset;
+    if (entry >= this.view.getUint16(vtable, true)) return undefined;
+    const offset = this.view.getUint16(vtable + entry, true);
+    return offset === 0 ? undefined : this.at + offset;
   }
 
   private follow(at: number): number {
     return at + this.view.getUint32(at, true);
   }
 
-  /** The start and number of the items of the vector that the offset at `at` leads to. An empty one may be unaligned. */
-  private items(at: number): [start: number, length: number] {
-    const length = at && this.view.getUint32(this.follow(at), true);
-    return length ? [this.follow(at) + 4, length] : [0, 0];
+  /** The start and number of the items of the vector that the offset at `at` leads to. */
+  private items(at: number | undefined): [start: number, length: number] {
+    if (at === undefined) return [0, 0];
+    const vector = this.follow(at);
+    const length = this.view.getUint32(vector, true);
+    // An empty vector may be unaligned, and a typed array would refuse its start.
+    return length === 0 ? [0, 0] : [vector + 4, length];
   }
 
   u8(key: Key<T>): number {
     const at = this.find(key);
-    return at && this.view.getUint8(at);
+    return at === undefined ? 0 : this.view.getUint8(at);
   }
 
   u32(key: Key<T>, fallback = 0): number {
     const at = this.find(key);
-    return at ? this.view.getUint32(at, true) : fallback;
+    return at === undefined ? fallback : this.view.getUint32(at, true);
   }
 
   u64(key: Key<T>): bigint {
     const at = this.find(key);
-    return at ? this.view.getBigUint64(at, true) : 0n;
+    return at === undefined ? 0n : this.view.getBigUint64(at, true);
+  }
+
+  f32s(key: Key<T>): Float32Array {
+    return new Float32Array(this.view.buffer, ...this.items(this.find(key)));
   }
 
   bytes(key: Key<T>): Uint8Array {
@@ -81,7 +89,7 @@ export class Table<T extends TableName> {
 
   table<U extends TableName>(key: Key<T>, name: U): Table<U> | undefined {
     const at = this.find(key);
-    return at ? new Table(this.view, name, this.follow(at)) : undefined;
+    return at === undefined ? undefined : new Table(this.view, name, this.follow(at));
   }
 
   tables<U extends TableName>(key: Key<T>, name: U): Table<U>[] {

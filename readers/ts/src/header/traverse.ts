@@ -39,29 +39,32 @@ export function describeRelation(relation: Relation): string {
   return `the relation ${quote(relation.name)}`;
 }
 
-/** Takes G4 for granted. */
+/** The layouts that a relation has: one or two, or none in a file that breaks G5. */
+export function layoutsOf({ csc, csr }: Relation): Layout[] {
+  return [csc, csr].filter((layout) => layout !== undefined);
+}
+
+/** Needs a header that has passed G4. */
 export function placeLayout(header: Header, relation: Relation, layout: Layout): PlacedLayout {
-  const [src, dst] = [header.nodeTypes[relation.srcType]!, header.nodeTypes[relation.dstType]!];
-  const [rowType, neighborType] = layout.kind === "csc" ? [dst, src] : [src, dst];
-  return {
-    layout,
-    relation,
-    rowType,
-    neighborType,
-    where: `the ${layout.kind} layout of ${describeRelation(relation)}`,
-  };
+  const src = header.nodeTypes[relation.srcType]!;
+  const dst = header.nodeTypes[relation.dstType]!;
+  const where = `the ${layout.kind} layout of ${describeRelation(relation)}`;
+  if (layout.kind === "csc") return { layout, relation, rowType: dst, neighborType: src, where };
+  return { layout, relation, rowType: src, neighborType: dst, where };
 }
 
 export function allLayouts(header: Header): PlacedLayout[] {
   return header.relations.flatMap((relation) =>
-    [relation.csc, relation.csr].flatMap((layout) => (layout ? [placeLayout(header, relation, layout)] : [])),
+    layoutsOf(relation).map((layout) => placeLayout(header, relation, layout)),
   );
 }
 
 export function knownIdMaps(header: Header): PlacedIdMap[] {
-  return header.nodeTypes.flatMap((type) =>
-    type.ids && hasKnownKind(type.ids) ? [{ ids: type.ids, type, where: describeIds(type) }] : [],
-  );
+  const maps: PlacedIdMap[] = [];
+  for (const type of header.nodeTypes) {
+    if (type.ids && hasKnownKind(type.ids)) maps.push({ ids: type.ids, type, where: describeIds(type) });
+  }
+  return maps;
 }
 
 /** The data columns of each node type and each layout. */

@@ -43,7 +43,8 @@ class Verifier {
     const size = this.view.getUint16(vtable, true);
     if (size % 2 !== 0) refuse("H2", `${what} has an odd size`);
     this.place(vtable, size, 2, what);
-    if (++this.tables > MAX_TABLES) refuse("H3", `the header reaches more than ${MAX_TABLES} tables`);
+    this.tables++;
+    if (this.tables > MAX_TABLES) refuse("H3", `the header reaches more than ${MAX_TABLES} tables`);
 
     let entry = 4;
     for (const [key, field] of Object.entries<Field>(TABLES[name])) {
@@ -55,13 +56,35 @@ class Verifier {
   }
 
   private field(at: number, field: Field, what: string): void {
-    if (field.kind === "scalar") return this.place(at, field.size, field.size, what);
-    const target = this.follow(at, what);
-    if (field.kind === "vector") return void this.vector(target, field.size, field.align, what);
-    const visit = (item: number) => ("of" in field ? this.table(item, field.of as TableName) : this.string(item, what));
-    if (field.kind === "table" || field.kind === "string") return visit(target);
-    const length = this.vector(target, 4, 4, what);
-    for (let i = 1; i <= length; i++) visit(this.follow(target + 4 * i, what));
+    switch (field.kind) {
+      case "deprecated":
+        break;
+      case "scalar":
+        this.place(at, field.size, field.size, what);
+        break;
+      case "vector":
+        this.vector(this.follow(at, what), field.size, field.align, what);
+        break;
+      case "string":
+        this.string(this.follow(at, what), what);
+        break;
+      case "table":
+        this.table(this.follow(at, what), field.of as TableName);
+        break;
+      case "strings":
+        this.eachTarget(at, what, (item) => this.string(item, what));
+        break;
+      case "tables":
+        this.eachTarget(at, what, (item) => this.table(item, field.of as TableName));
+        break;
+    }
+  }
+
+  /** Follows the offset at `at` to a vector of offsets, and then each of those. */
+  private eachTarget(at: number, what: string, visit: (target: number) => void): void {
+    const vector = this.follow(at, what);
+    const length = this.vector(vector, 4, 4, what);
+    for (let i = 0; i < length; i++) visit(this.follow(vector + 4 + 4 * i, what));
   }
 
   private vector(at: number, size: number, align: number, what: string): number {

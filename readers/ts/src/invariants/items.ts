@@ -9,10 +9,19 @@ import { findOutside } from "./layouts.js";
 /** Reads a labels array, and checks the half of I10 that concerns it. */
 export async function readLabels(file: Container, index: number): Promise<Uint8Array> {
   const bytes = await file.bytes(index);
-  if (!isUtf8(bytes) || (bytes.at(-1) ?? 0) !== 0) {
+  const isEnded = bytes.length === 0 || bytes.at(-1) === 0;
+  if (!isUtf8(bytes) || !isEnded) {
     refuse("I10", `${describeArray(file.header, index)} does not hold texts in UTF-8 that each end with a zero byte`);
   }
   return bytes;
+}
+
+export function countLabels(labels: Uint8Array): number {
+  let count = 0;
+  for (const byte of labels) {
+    if (byte === 0) count++;
+  }
+  return count;
 }
 
 async function checkRange(file: Container, rule: string, index: number, low: number, high: number): Promise<void> {
@@ -28,7 +37,7 @@ async function checkRange(file: Container, rule: string, index: number, low: num
 export async function checkItems(file: Container): Promise<void> {
   for (const column of dataGroups(file.header).flatMap(({ data }) => data)) {
     if (!file.canRead(column.labels)) continue;
-    const count = (await readLabels(file, column.labels)).reduce((sum, byte) => sum + Number(byte === 0), 0);
+    const count = countLabels(await readLabels(file, column.labels));
     for (const index of column.arrays) {
       if (file.canRead(index)) await checkRange(file, "I10", index, -1, count);
     }

@@ -1,14 +1,17 @@
 import { itemSize, type Indexes } from "../dtype.js";
 import { refuse } from "../error.js";
-import { NONE, type Column, type Layout, type Relation } from "../header/model.js";
+import { arrayOf, listedPartitions } from "../header/listing.js";
+import type { Column, Layout, Relation } from "../header/model.js";
 import { product } from "../header/names.js";
 import { describeRelation } from "../header/traverse.js";
 import { checkLimit } from "../options.js";
 import type { Container } from "../storage/container.js";
+import { loadRows } from "../storage/filled-rows.js";
 import { Multiset } from "./multiset.js";
 
 /** A record starts with the source, the destination and the edge id. The bytes of the compared columns follow. */
 const HEAD_SIZE = 24;
+const PLACES_IN_HEAD = { csr: { rowAt: 0, neighborAt: 1 }, csc: { rowAt: 1, neighborAt: 0 } };
 
 /** The columns whose bytes belong to an edge. One that has a tag in either layout does not. */
 function comparedColumns(layout: Layout, other: Layout): Column[] {
@@ -27,18 +30,17 @@ async function eachRecord(
   const record = new Int32Array(words);
   const head = new BigInt64Array(record.buffer, 0, 3);
   const tail = new Uint8Array(record.buffer, HEAD_SIZE);
-  const [rowAt, neighborAt] = layout.kind === "csr" ? [0, 1] : [1, 0];
-  for (const [p, { offset, numEdges }] of layout.partitions.entries()) {
+  const { rowAt, neighborAt } = PLACES_IN_HEAD[layout.kind];
+  for (const [p, { offset, numEdges }] of listedPartitions(layout)) {
     if (numEdges === 0n) continue;
-    const indexes = async (column: Column) => (await file.values(column.arrays[p]!)) as Indexes;
-    const indptr = await indexes(layout.indptr);
-    const indices = await indexes(layout.indices);
-    const ids = layout.edgeIds && (await indexes(layout.edgeIds));
+    const rows = await loadRows(file, layout, p);
+    const indices = (await file.values(arrayOf(layout.indices, p))) as Indexes;
+    const ids = layout.edgeIds && ((await file.values(arrayOf(layout.edgeIds, p))) as Indexes);
     const arrays: Uint8Array[] = [];
-    for (const column of columns) arrays.push(await file.bytes(column.arrays[p]!));
-    for (let row = 0, e = 0; e < indices.length; row++) {
-      head[rowAt] = offset + BigInt(row);
-      for (const end = Number(indptr[row + 1]); e < end; e++) {
+    for (const column of columns) arrays.push(await file.bytes(arrayOf(column, p)));
+    for (const { row, start, end } of rows) {
+      head[rowAt] = offset + row;
+      for (let e = start; e < end; e++) {
         head[neighborAt] = BigInt(indices[e]!);
         if (ids) head[2] = BigInt(ids[e]!);
         let at = 0;
@@ -53,11 +55,13 @@ async function eachRecord(
 }
 
 async function compare(file: Container, relation: Relation, csc: Layout, csr: Layout): Promise<void> {
-  const [cscColumns, csrColumns] = [comparedColumns(csc, csr), comparedColumns(csr, csc)];
-  const needed = [...cscColumns, ...csrColumns, ...[csc, csr].flatMap((l) => [l.indptr, l.indices, l.edgeIds])];
-  if (needed.some((column) => column?.arrays.some((index) => index !== NONE && !file.canRead(index)))) return;
+  const cscColumns = comparedColumns(csc, csr);
+  const csrColumns = comparedColumns(csr, csc);
+  const topology = [csc, csr].flatMap(({ rows, indptr, indices, edgeIds }) => [rows, indptr, indices, edgeIds]);
+  if (![...cscColumns, ...csrColumns, ...topology].every((column) => file.canReadColumn(column))) return;
 
-  const size = cscColumns.reduce((sum, c) => sum + product(c.rowShape) * BigInt(itemSize(c.dtype)!), BigInt(HEAD_SIZE));
+  let size = BigInt(HEAD_SIZE);
+  for (const { rowShape, dtype } of cscColumns) size += product(rowShape) * BigInt(itemSize(dtype)!);
   const words = (size + 3n) / 4n;
   const where = describeRelation(relation);
   checkLimit(file.settings, Multiset.bytesFor(relation.numEdges, words), `comparing the layouts of ${where}`);

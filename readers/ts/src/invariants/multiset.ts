@@ -27,9 +27,11 @@ export class Multiset {
     const slot = this.find(record);
     if (this.slots[slot] === 0) {
       this.records.set(record, this.distinct * this.words);
-      this.slots[slot] = ++this.distinct;
+      this.distinct++;
+      this.slots[slot] = this.distinct;
     }
-    this.counts[this.slots[slot]! - 1]!++;
+    const number = this.slots[slot]! - 1;
+    this.counts[number]!++;
   }
 
   /** Takes out one copy, and tells whether there was one. */

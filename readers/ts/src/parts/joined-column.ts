@@ -1,8 +1,12 @@
-import type { Values } from "../dtype.js";
+import { FLOAT32, type Values } from "../dtype.js";
 import { GformatError } from "../error.js";
+import { arrayOf } from "../header/listing.js";
 import { NONE, type Column, type Header } from "../header/model.js";
+import { product } from "../header/names.js";
+import { checkLimit } from "../options.js";
 import { quote } from "../quote.js";
 import type { Container, Rows } from "../storage/container.js";
+import { dequantize } from "../storage/dequantize.js";
 import type { Parts } from "./parts.js";
 
 /** A column as one file lists it. */
@@ -16,14 +20,24 @@ export interface Holder extends Listing {
   array: number;
 }
 
+/** The dtype and row shape that a column reads as. */
+function readType({ dtype, rowShape, quantization }: Column): { dtype: number; rowShape: BigUint64Array } {
+  if (quantization) return { dtype: FLOAT32, rowShape: quantization.rowShape };
+  return { dtype, rowShape };
+}
+
 function signature(column: Column): string {
-  return `${column.dtype} ${column.rowShape.join()} ${column.timeUnit} ${column.labels === NONE}`;
+  const { dtype, rowShape } = readType(column);
+  return `${dtype} ${rowShape.join()} ${column.timeUnit} ${column.labels === NONE}`;
 }
 
 /** One column across the parts. Each partition comes from the first file that stores it. */
 export class JoinedColumn {
-  /** The first listing. All agree with it on the dtype, row shape and time unit. */
+  /** The first listing. All agree with it on the time unit, and on whether there are labels. */
   readonly described: Column;
+  /** These two are of the values that `values` gives, which differ from the stored ones under quantization. */
+  readonly dtype: number;
+  readonly rowShape: BigUint64Array;
 
   constructor(
     readonly listings: readonly Listing[],
@@ -31,26 +45,35 @@ export class JoinedColumn {
     readonly where: string,
   ) {
     this.described = listings[0]!.column;
-    if (listings.some(({ column }) => signature(column) !== signature(this.described))) {
+    const { dtype, rowShape } = readType(this.described);
+    this.dtype = dtype;
+    this.rowShape = rowShape;
+    const expected = signature(this.described);
+    if (listings.some(({ column }) => signature(column) !== expected)) {
       throw new GformatError("mismatch", `the parts disagree on the type or shape of ${where}`);
     }
   }
 
   isStored(partition: number): boolean {
-    return this.listings.some(({ column }) => column.arrays[partition] !== NONE);
+    return this.listings.some(({ column }) => arrayOf(column, partition) !== NONE);
   }
 
   /** Takes a partition that has rows. */
   holder(partition: number): Holder {
-    const listing = this.listings.find(({ column }) => column.arrays[partition] !== NONE);
-    if (!listing) throw new GformatError("absent", `no open file holds partition ${partition} of ${this.where}`);
-    return { ...listing, array: listing.column.arrays[partition]! };
+    for (const { file, column } of this.listings) {
+      const array = arrayOf(column, partition);
+      if (array !== NONE) return { file, column, array };
+    }
+    throw new GformatError("absent", `no open file holds partition ${partition} of ${this.where}`);
   }
 
   /** Some rows of a partition that has rows. */
   async values(partition: number, rows: Rows): Promise<Values> {
-    const { file, array } = this.holder(partition);
-    return file.values(array, rows);
+    const { file, column, array } = this.holder(partition);
+    if (!column.quantization) return file.values(array, rows);
+    const [start, end] = rows;
+    checkLimit(file.settings, (end - start) * product(this.rowShape) * 4n, this.where);
+    return dequantize(column.quantization, await file.bytes(array, rows));
   }
 }
 

@@ -1,5 +1,7 @@
 import { GformatError } from "../error.js";
+import { listedPartitions } from "../header/listing.js";
 import type { Header, Layout } from "../header/model.js";
+import { numRetired } from "../header/names.js";
 import { withDefaults, type Options, type Settings } from "../options.js";
 import { mapConcurrently } from "../storage/concurrency.js";
 import type { Source } from "../source/source.js";
@@ -65,14 +67,17 @@ export async function inFile<T>(index: number, count: number, work: () => Promis
 
 function layoutOutline(layout: Layout | undefined): unknown {
   if (!layout) return undefined;
-  const edges = Array.from(layout.partitions.entries(), ([, { numEdges }]) => numEdges).join();
+  const filled = [...listedPartitions(layout)].filter(([, { numEdges }]) => numEdges > 0n);
+  const edges = filled.map(([p, { numEdges }]) => `${p}:${numEdges}`).join();
   return [layout.rowOrder, edges, Boolean(layout.weights), Boolean(layout.edgeIds)];
 }
 
 /** What all parts of a graph have in common, whichever arrays they store. */
-function outline({ nodeTypes, relations }: Header): string {
+function outline(header: Header): string {
+  const { nodeTypes, relations } = header;
   return JSON.stringify([
     nodeTypes.map(({ name, bounds, ids }) => [name, bounds.join(), ids?.kind, Boolean(ids?.order)]),
+    nodeTypes.map((type) => `${numRetired(header, type)}`),
     relations.map((r) => [r.srcType, r.name, r.dstType, `${r.numRecords}`, r.mirrored]),
     relations.map((r) => [layoutOutline(r.csc), layoutOutline(r.csr)]),
   ]);

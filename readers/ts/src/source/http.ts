@@ -12,44 +12,63 @@ function quoteHeader(value: string, usual: RegExp): string {
   return usual.test(value) ? quote(value) : "(malformed)";
 }
 
-/** The length of the file, from a response that has to hold the bytes asked for, or all those before the file's end. */
-function fileSize({ status, headers }: Response, offset: number, length: number): number {
-  if (status !== 200 && status !== 206 && status !== 416) fail(`the server answered with the status ${status}`);
+/** Status 416 is in order only where the file ends before the range, and then says where. */
+function sizeFromRefusal(headers: Headers, offset: number): number {
+  const match = /^bytes \*\/(\d+)$/i.exec(headers.get("content-range") ?? "");
+  if (!match || Number(match[1]) > offset) fail("the server refused the range (status 416); the file may have changed");
+  return Number(match[1]);
+}
+
+/** Status 200 is in order only where the range covers the whole file. */
+function sizeFromWhole(headers: Headers, offset: number, length: number): number {
+  const size = Number(headers.get("content-length") ?? NaN);
+  const isCovered = offset === 0 && size <= length;
+  if (!isCovered) fail("the server ignores Range; download the file and open the copy");
+  return size;
+}
+
+function sizeFromRange(headers: Headers, offset: number, length: number): number {
   const range = headers.get("content-range");
-  if (status === 416) {
-    const size = Number(/^bytes \*\/(\d+)$/i.exec(range ?? "")?.[1]);
-    return size <= offset ? size : fail("the server refused the range (status 416); the file may have changed");
-  }
-  const encoding = headers.get("content-encoding") ?? "identity";
-  if (encoding !== "identity") {
-    fail(`the server sent the encoding ${quoteHeader(encoding, /^[a-z-]{1,12}$/)}, in which ranges have no meaning`);
-  }
-  if (status === 200) {
-    const size = Number(headers.get("content-length") ?? NaN);
-    return offset === 0 && size <= length
-      ? size
-      : fail("the server ignores Range; download the file and open the copy");
-  }
-  if (range === null)
+  if (range === null) {
     fail("the response has no Content-Range; across origins, list it in Access-Control-Expose-Headers");
-  const [first, last, size = NaN] = /^bytes (\d+)-(\d+)\/(\d+)$/i.exec(range)?.slice(1).map(Number) ?? [];
-  if (!Number.isSafeInteger(size) || first !== offset || last !== Math.min(offset + length, size) - 1 || last < first) {
+  }
+  const match = /^bytes (\d+)-(\d+)\/(\d+)$/i.exec(range);
+  const first = Number(match?.[1]);
+  const last = Number(match?.[2]);
+  const size = Number(match?.[3]);
+  const isAsAsked = first === offset && first <= last && last === Math.min(offset + length, size) - 1;
+  if (!isAsAsked || !Number.isSafeInteger(size)) {
     const sent = quoteHeader(range, /^bytes [\d*/-]+$/i);
     fail(`asked for the bytes ${offset}-${offset + length - 1}, the server sent ${sent}`);
   }
   return size;
 }
 
+/** The length of the file, from a response that has to hold the bytes asked for, or all those before the file's end. */
+function fileSize({ status, headers }: Response, offset: number, length: number): number {
+  if (status === 416) return sizeFromRefusal(headers, offset);
+  if (status !== 200 && status !== 206) fail(`the server answered with the status ${status}`);
+  const encoding = headers.get("content-encoding") ?? "identity";
+  if (encoding !== "identity") {
+    fail(`the server sent the encoding ${quoteHeader(encoding, /^[a-z-]{1,12}$/)}, in which ranges have no meaning`);
+  }
+  if (status === 200) return sizeFromWhole(headers, offset, length);
+  return sizeFromRange(headers, offset, length);
+}
+
 /** Reads a body of exactly `length` bytes, and never holds more, whatever the server sends. */
 async function readBody(body: ReadableStreamDefaultReader<Uint8Array> | undefined, length: number): Promise<Bytes> {
   const bytes = new Uint8Array(length);
   let filled = 0;
-  for (let next = await body?.read(); next?.done === false; next = await body?.read()) {
-    if (filled + next.value.length > length) fail(`the server sent more than the ${length} bytes that it announced`);
-    bytes.set(next.value, filled);
-    filled += next.value.length;
+  while (body) {
+    const { done, value } = await body.read();
+    if (done) break;
+    if (filled + value.length > length) fail(`the server sent more than the ${length} bytes that it announced`);
+    bytes.set(value, filled);
+    filled += value.length;
   }
-  return filled === length ? bytes : fail(`the server sent ${filled} of ${length} bytes`);
+  if (filled !== length) fail(`the server sent ${filled} of ${length} bytes`);
+  return bytes;
 }
 
 /** No message names the URL, and no error of the platform is chained: either may hold a credential. */
@@ -97,8 +116,9 @@ export class HttpSource implements Source {
     const stamp = JSON.stringify([size, etag, headers.get("last-modified")]);
     this.size = size;
     this.firstStamp ??= stamp;
+    const isStrong = etag?.startsWith('"');
     if (stamp !== this.firstStamp) this.version = "changed";
-    else if (this.version === "same" && !etag?.startsWith('"')) this.version = "unknown";
+    else if (this.version === "same" && !isStrong) this.version = "unknown";
   }
 
   close(): Promise<void> {

@@ -4,6 +4,7 @@ const OVERHEAD = 256;
 /** Keeps the most recently used values up to a number of bytes, and always the latest. */
 export class Cache<V extends { byteLength: number }> {
   private readonly entries = new Map<string, V>();
+  private readonly loading = new Map<string, Promise<V>>();
   private used = 0;
 
   constructor(private readonly capacity: number) {}
@@ -22,6 +23,21 @@ export class Cache<V extends { byteLength: number }> {
       this.drop(oldest);
     }
     this.entries.set(key, value);
+  }
+
+  /** Gives the value, and fetches it first if need be. Callers that come meanwhile share that fetch. */
+  async load(key: string, fetch: () => Promise<V>): Promise<V> {
+    const known = this.get(key) ?? this.loading.get(key);
+    if (known) return known;
+    const fetching = fetch();
+    this.loading.set(key, fetching);
+    try {
+      const value = await fetching;
+      this.set(key, value);
+      return value;
+    } finally {
+      this.loading.delete(key);
+    }
   }
 
   private drop(key: string): void {

@@ -2,14 +2,17 @@ import { loadChecksum } from "../checksum.js";
 import { isOneOf, itemSize, toValues, type Values } from "../dtype.js";
 import { GformatError, refuse, unsupported } from "../error.js";
 import { decodeHeader } from "../header/decode.js";
-import { NONE, type Header } from "../header/model.js";
+import { NONE, type Column, type Header } from "../header/model.js";
 import { describeArray, product, shapeOf } from "../header/names.js";
 import { currentSlot, PREAMBLE_SIZE } from "../header/preamble.js";
 import { checkLimit, withDefaults, type Options, type Settings } from "../options.js";
+import { smaller } from "../sorted.js";
 import { blameChange, readExactly, type Bytes, type Source } from "../source/source.js";
 import { checkColumns } from "../structure/columns.js";
 import { checkGraph } from "../structure/graph.js";
 import { checkNames } from "../structure/names.js";
+import { checkQuantizations } from "../structure/quantization.js";
+import { checkRetiredArrays } from "../structure/retired.js";
 import { checkSegments } from "../structure/segments.js";
 import { hasKnownCodec } from "./geometry.js";
 import { SegmentReader } from "./segments.js";
@@ -30,7 +33,8 @@ export class Container {
   /** Reads the preamble and the header. Closes the source if that fails. */
   static async open(source: Source, options: Options): Promise<Container> {
     try {
-      if (new Uint8Array(Uint16Array.of(1).buffer)[0] !== 1) {
+      const isLittleEndian = new Uint8Array(Uint16Array.of(1).buffer)[0] === 1;
+      if (!isLittleEndian) {
         throw new GformatError("unsupported", "this reader needs a little-endian machine");
       }
       const settings = withDefaults(options);
@@ -38,7 +42,8 @@ export class Container {
       const preamble = await source.read(0, PREAMBLE_SIZE);
       const slot = currentSlot(preamble, source.size, checksum);
       const header = await blameChange(source, async () => {
-        const bytes = await readExactly(source, slot.headerOffset, checkLimit(settings, slot.headerSize, "the header"));
+        checkLimit(settings, slot.headerSize, "the header");
+        const bytes = await readExactly(source, slot.headerOffset, slot.headerSize);
         if (checksum(bytes) !== slot.headerChecksum) refuse("H1", "the header has a wrong checksum");
         return decodeHeader(bytes);
       });
@@ -46,6 +51,8 @@ export class Container {
       checkNames(header);
       checkGraph(header);
       checkColumns(header);
+      checkQuantizations(header);
+      checkRetiredArrays(header);
       const segments = new SegmentReader(source, header.segments, checksum, settings);
       return new Container(source, settings, slot.generation, header, segments);
     } catch (error) {
@@ -55,8 +62,13 @@ export class Container {
   }
 
   /** Whether the array is stored, in a dtype and under a codec that this reader knows. */
-  canRead(index: number | undefined): index is number {
-    return index !== undefined && index !== NONE && this.unknownIn(index) === undefined;
+  canRead(index: number): boolean {
+    return index !== NONE && this.unknownIn(index) === undefined;
+  }
+
+  /** Whether every array that a column stores can be read. So it is for a column that is not there. */
+  canReadColumn(column: Column | undefined): boolean {
+    return !column || column.arrays.every((index) => index === NONE || this.canRead(index));
   }
 
   shape(index: number): BigUint64Array {
@@ -75,7 +87,8 @@ export class Container {
 
   async values(index: number, rows?: Rows): Promise<Values> {
     const { dtype } = this.header.names.get(index);
-    return toValues(dtype, await this.read(index, rows, isOneOf(dtype, "Float16", "BFloat16") ? 2n : 1n));
+    const growth = isOneOf(dtype, "Float16", "BFloat16") ? 2n : 1n;
+    return toValues(dtype, await this.read(index, rows, growth));
   }
 
   /** The plain bytes of an array of any size, in pieces that each hold whole items. */
@@ -84,15 +97,16 @@ export class Container {
     const plainSize = this.plainSize(index);
     const step = 2n ** 22n;
     for (let at = 0n; at < plainSize; at += step) {
-      yield await this.segments.read(segment, at, at + step < plainSize ? at + step : plainSize);
+      yield await this.segments.read(segment, at, smaller(at + step, plainSize));
     }
   }
 
   private unknownIn(index: number): string | undefined {
     const { dtype, segment } = this.header.names.get(index);
     if (itemSize(dtype) === undefined) return `dtype ${dtype}`;
-    const stored = segment === NONE ? undefined : this.header.segments.get(segment);
-    return stored && !hasKnownCodec(stored) ? `codec ${stored.codec}` : undefined;
+    if (segment === NONE) return undefined;
+    const stored = this.header.segments.get(segment);
+    return hasKnownCodec(stored) ? undefined : `codec ${stored.codec}`;
   }
 
   /** The caller will widen the bytes by the factor `growth`, and the limit holds for the result. */

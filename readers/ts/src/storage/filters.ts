@@ -12,9 +12,11 @@ function unshuffle(shuffled: Uint8Array, width: number): Uint8Array {
 /** Adds byte by byte with a carry, which serves every width and wraps as the spec asks. */
 function accumulate(bytes: Uint8Array, width: number): void {
   for (let item = width; item < bytes.length; item += width) {
-    for (let at = item, sum = 0; at < item + width; at++) {
-      sum = (sum >> 8) + bytes[at]! + bytes[at - width]!;
+    let carry = 0;
+    for (let at = item; at < item + width; at++) {
+      const sum = carry + bytes[at]! + bytes[at - width]!;
       bytes[at] = sum;
+      carry = sum >> 8;
     }
   }
 }

@@ -6,6 +6,15 @@ export type Decompress = (stored: Uint8Array, length: number, where: string) => 
 const MAGIC = 0xfd2fb528;
 const RLE_BLOCK = 1;
 const MAX_WINDOW = 2 ** 23;
+/** By the flags of those two fields in a frame's descriptor. */
+const DICTIONARY_ID_BYTES = [0, 1, 2, 4];
+const CONTENT_SIZE_BASE = [0, 256, 0, 0];
+
+function windowSize(descriptor: number): number {
+  const base = 2 ** (10 + (descriptor >> 3));
+  const eighths = descriptor & 7;
+  return base + (base / 8) * eighths;
+}
 
 /** Walks the headers of a frame (RFC 8878, 3.1.1), since libzstd also takes frames that C4 forbids. */
 function checkFrame(stored: Uint8Array, length: number, where: string): void {
@@ -14,7 +23,7 @@ function checkFrame(stored: Uint8Array, length: number, where: string): void {
     at += size;
     if (at > stored.length) refuse("C4", `${where} ends inside its zstd frame`);
   };
-  // Inexact above 2^53, where it still differs from any length of a block.
+  // Reads a little-endian number. Above 2^53 it is inexact, but still differs from any length of a block.
   const take = (size: number) => {
     skip(size);
     return stored.subarray(at - size, at).reduceRight((value, byte) => value * 256 + byte, 0);
@@ -22,33 +31,39 @@ function checkFrame(stored: Uint8Array, length: number, where: string): void {
 
   if (take(4) !== MAGIC) refuse("C4", `${where} does not start with a zstd frame`);
   const descriptor = take(1);
-  const singleSegment = (descriptor >> 5) & 1;
   // A single segment has no window descriptor. Its window is its content, which is one plain block.
-  const window = singleSegment ? 0 : take(1);
-  if (2 ** (7 + (window >> 3)) * (8 + (window & 7)) > MAX_WINDOW)
-    refuse("C4", `${where} needs a window above 2^23 bytes`);
-  if (take([0, 1, 2, 4][descriptor & 3]!) !== 0) refuse("C4", `${where} needs a dictionary`);
-  const sizeBytes = [singleSegment, 2, 4, 8][descriptor >> 6]!;
-  if (sizeBytes === 0 || take(sizeBytes) + (sizeBytes === 2 ? 256 : 0) !== length) {
-    refuse("C4", `${where} does not declare its ${length} plain bytes`);
+  const isSingleSegment = (descriptor & 0x20) !== 0;
+  if (!isSingleSegment && windowSize(take(1)) > MAX_WINDOW) refuse("C4", `${where} needs a window above 2^23 bytes`);
+  const dictionary = take(DICTIONARY_ID_BYTES[descriptor & 3]!);
+  if (dictionary !== 0) refuse("C4", `${where} needs a dictionary`);
+
+  const sizeFlag = descriptor >> 6;
+  let declared: number | undefined;
+  if (sizeFlag > 0 || isSingleSegment) declared = take(2 ** sizeFlag) + CONTENT_SIZE_BASE[sizeFlag]!;
+  if (declared !== length) refuse("C4", `${where} does not declare its ${length} plain bytes`);
+
+  let isLast = false;
+  while (!isLast) {
+    const blockHeader = take(3);
+    isLast = (blockHeader & 1) === 1;
+    const blockType = (blockHeader >> 1) & 3;
+    skip(blockType === RLE_BLOCK ? 1 : blockHeader >> 3);
   }
-  for (let last = false; !last;) {
-    const block = take(3);
-    last = (block & 1) === 1;
-    skip(((block >> 1) & 3) === RLE_BLOCK ? 1 : block >> 3);
-  }
-  if (descriptor & 4) skip(4); // the content checksum
+  const hasContentChecksum = (descriptor & 4) !== 0;
+  if (hasContentChecksum) skip(4);
   if (at !== stored.length) refuse("C4", `${where} has bytes after its zstd frame`);
 }
 
 async function load(): Promise<Decompress> {
-  const decoder = new (await import("zstddec")).ZSTDDecoder();
+  const { ZSTDDecoder } = await import("zstddec");
+  const decoder = new ZSTDDecoder();
   await decoder.init();
   return (stored, length, where) => {
     checkFrame(stored, length, where);
     // An error of libzstd comes back as an empty array.
     const plain = decoder.decode(stored, length);
-    return plain.length === length ? plain : refuse("C4", `${where} does not decode to ${length} bytes`);
+    if (plain.length !== length) refuse("C4", `${where} does not decode to ${length} bytes`);
+    return plain;
   };
 }
 
@@ -56,8 +71,9 @@ let loading: Promise<Decompress> | undefined;
 
 /** Loads libzstd on the first call, so that files without compression never do. */
 export function loadDecompress(): Promise<Decompress> {
-  return (loading ??= load().catch((error: unknown) => {
+  loading ??= load().catch((error: unknown) => {
     loading = undefined;
     throw error;
-  }));
+  });
+  return loading;
 }

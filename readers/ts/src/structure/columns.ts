@@ -1,96 +1,63 @@
-import { isOneOf, type DType } from "../dtype.js";
+import { isOneOf } from "../dtype.js";
 import { refuse } from "../error.js";
-import { nodesIn } from "../header/bounds.js";
+import { listedArrays } from "../header/listing.js";
 import { IdKind, NONE, RowOrder, type Column, type Header, type Layout } from "../header/model.js";
-import { describeArray, isTooLarge, shapeOf } from "../header/names.js";
-import { allLayouts, dataGroups, describeRelation, describeType, knownIdMaps } from "../header/traverse.js";
+import { describeArray, isTooLarge, isVectorOf, sameDims, shapeOf } from "../header/names.js";
+import { allLayouts, dataGroups, describeRelation, knownIdMaps } from "../header/traverse.js";
 import { quote } from "../quote.js";
+import { listRoles, type Role } from "./roles.js";
 
-/** A column with its row of the table in the spec. */
-interface Role {
-  column: Column;
-  where: string;
-  /** `some` stands for any number above 0. */
-  rows: (partition: number) => bigint | "some";
-  /** Left out where any will do. */
-  dtypes?: DType[] | undefined;
-  anyRowShape?: true;
+/** G11 for one entry of a column. */
+function mayHaveEntry({ column, rows, optional }: Role, p: number, isStored: boolean, isPresent: boolean): boolean {
+  if (rows(p) === 0n) return !isStored;
+  if (column.tag !== "") return true;
+  if (isStored) return isPresent;
+  return !isPresent || optional === true;
 }
 
-const INDEXES: DType[] = ["Int32", "Int64"];
-
-function listRoles(header: Header): Role[] {
-  const roles: Role[] = [];
-  const add = (column: Column | undefined, where: string, rows: Role["rows"], dtypes?: DType[]) => {
-    if (column) roles.push({ column, where, rows, dtypes });
-  };
-  const addData = (data: Column[], owner: string, rows: Role["rows"]) => {
-    for (const column of data)
-      roles.push({ column, where: `${quote(column.name)} in ${owner}`, rows, anyRowShape: true });
-  };
-
-  for (const type of header.nodeTypes) addData(type.data, describeType(type), (p) => nodesIn(type, p));
-  for (const { ids, type, where } of knownIdMaps(header)) {
-    const nodes = (p: number) => nodesIn(type, p);
-    if (ids.kind === IdKind.Integer) add(ids.values, `values in ${where}`, nodes, ["Int64", "UInt64"]);
-    else add(ids.values, `values in ${where}`, (p) => (nodes(p) ? "some" : 0n), ["UInt8"]);
-    add(ids.offsets, `offsets in ${where}`, (p) => nodes(p) && nodes(p) + 1n, ["Int64"]);
-    add(ids.order, `order in ${where}`, nodes, ["Int64"]);
-  }
-  for (const { layout, rowType, where } of allLayouts(header)) {
-    const edges = (p: number) => layout.partitions.get(p).numEdges;
-    const pointers: DType[] = isOneOf(layout.indices.dtype, "Int64") ? ["Int64"] : INDEXES;
-    add(layout.indptr, `indptr in ${where}`, (p) => edges(p) && nodesIn(rowType, p) + 1n, pointers);
-    add(layout.indices, `indices in ${where}`, edges, INDEXES);
-    add(layout.edgeIds, `edge_ids in ${where}`, edges, INDEXES);
-    add(layout.weights, `weights in ${where}`, edges);
-    addData(layout.data, where, edges);
-  }
-  return roles;
+/** G12 for one array of a column. */
+function fitsColumn(header: Header, { column, rows }: Role, p: number, array: number): boolean {
+  const name = header.names.get(array);
+  const shape = shapeOf(header, name);
+  if (name.dtype !== column.dtype || shape.length === 0 || !sameDims(shape.subarray(1), column.rowShape)) return false;
+  const expected = rows(p);
+  return expected === "some" ? shape[0]! > 0n : shape[0] === expected;
 }
 
-function sameDims(a: BigUint64Array, b: BigUint64Array): boolean {
-  return a.length === b.length && a.every((dim, i) => dim === b[i]);
-}
-
+/** G9 to G12. */
 function checkArrays(header: Header): void {
   const { names, present } = header;
   const roles = listRoles(header);
   for (const { column, where, dtypes, anyRowShape } of roles) {
     if (dtypes && !isOneOf(column.dtype, ...dtypes)) refuse("G9", `the column ${where} is not ${dtypes.join(" or ")}`);
-    if (column.rowShape.length > (anyRowShape ? 15 : 0) || isTooLarge(column.rowShape)) {
+    const maxDims = anyRowShape ? 15 : 0;
+    if (column.rowShape.length > maxDims || isTooLarge(column.rowShape)) {
       refuse("G9", `the column ${where} has a row shape that is not allowed`);
     }
   }
   for (const { column, where } of roles) {
-    if (column.arrays.length !== present.length || column.arrays.some((i) => i !== NONE && i >= names.length)) {
-      refuse("G10", `the column ${where} does not have a name or NONE for each of ${present.length} partitions`);
+    const count = (column.listed ?? present).length;
+    if (column.arrays.length !== count || column.arrays.some((i) => i !== NONE && i >= names.length)) {
+      refuse("G10", `the column ${where} does not have a name or NONE for each of ${count} partitions`);
     }
   }
-  for (const { column, where, rows } of roles) {
-    column.arrays.forEach((index, p) => {
-      const stored = index !== NONE;
-      if (rows(p) === 0n ? stored : column.tag === "" && stored !== (present[p] === 1)) {
-        refuse("G11", `the column ${where} ${stored ? "must not have" : "lacks"} an array for partition ${p}`);
-      }
-    });
+  for (const role of roles) {
+    for (const [p, array] of listedArrays(role.column)) {
+      const isStored = array !== NONE;
+      if (mayHaveEntry(role, p, isStored, present[p] === 1)) continue;
+      refuse("G11", `the column ${role.where} ${isStored ? "must not have" : "lacks"} an array for partition ${p}`);
+    }
   }
-  for (const { column, where, rows } of roles) {
-    column.arrays.forEach((index, p) => {
-      if (index === NONE) return;
-      const name = names.get(index);
-      const shape = shapeOf(header, name);
-      const rowsFit = rows(p) === "some" ? (shape[0] ?? 0n) > 0n : shape[0] === rows(p);
-      if (name.dtype !== column.dtype || !rowsFit || !sameDims(shape.subarray(1), column.rowShape)) {
-        refuse(
-          "G12",
-          `${describeArray(header, index)} lacks the dtype or shape of partition ${p} of the column ${where}`,
-        );
-      }
-    });
+  for (const role of roles) {
+    for (const [p, array] of listedArrays(role.column)) {
+      if (array === NONE || fitsColumn(header, role, p, array)) continue;
+      const what = describeArray(header, array);
+      refuse("G12", `${what} lacks the dtype or shape of partition ${p} of the column ${role.where}`);
+    }
   }
 }
 
+/** G13 and G14. */
 function checkData(header: Header): void {
   const groups = dataGroups(header);
   for (const { data, where } of groups) {
@@ -103,8 +70,7 @@ function checkData(header: Header): void {
   for (const { data, where } of groups) {
     for (const { name, labels, dtype } of data) {
       if (labels === NONE) continue;
-      const array = labels < header.names.length ? header.names.get(labels) : undefined;
-      if (!array || !isOneOf(array.dtype, "UInt8") || array.numDims !== 1) {
+      if (!isVectorOf(header, labels, "UInt8")) {
         refuse("G14", `the labels of the column ${quote(name)} in ${where} are no UInt8 array of one dimension`);
       }
       if (!isOneOf(dtype, "Int8", "Int16", "Int32", "Int64")) {
@@ -118,7 +84,7 @@ function sameColumns(a: Layout, b: Layout): boolean {
   const same = (x: Column, y: Column) => x.name === y.name && x.dtype === y.dtype && sameDims(x.rowShape, y.rowShape);
   return (
     a.weights?.dtype === b.weights?.dtype &&
-    !a.edgeIds === !b.edgeIds &&
+    Boolean(a.edgeIds) === Boolean(b.edgeIds) &&
     a.data.length === b.data.length &&
     a.data.every((column, i) => same(column, b.data[i]!))
   );
@@ -127,9 +93,9 @@ function sameColumns(a: Layout, b: Layout): boolean {
 /** Checks G8 to G16. */
 export function checkColumns(header: Header): void {
   for (const { ids, where } of knownIdMaps(header)) {
-    if ((ids.kind === IdKind.Integer) !== !ids.offsets) {
-      refuse("G8", `${where} ${ids.offsets ? "are integers, but have offsets" : "are texts, but have no offsets"}`);
-    }
+    const areIntegers = ids.kind === IdKind.Integer;
+    if (areIntegers && ids.offsets) refuse("G8", `${where} are integers, but have offsets`);
+    if (!areIntegers && !ids.offsets) refuse("G8", `${where} are texts, but have no offsets`);
   }
   checkArrays(header);
   checkData(header);

@@ -1,7 +1,9 @@
 import { refuse } from "../error.js";
 import { nodesIn } from "../header/bounds.js";
+import { listedPartitions } from "../header/listing.js";
 import type { Header } from "../header/model.js";
 import { allLayouts, describeRelation, describeType } from "../header/traverse.js";
+import { neverFalls, risesWithin } from "../sorted.js";
 
 function checkNodeTypes({ nodeTypes, present }: Header): void {
   if (nodeTypes.length === 0) refuse("G2", "the file has no node type");
@@ -13,12 +15,8 @@ function checkNodeTypes({ nodeTypes, present }: Header): void {
   for (const type of nodeTypes) {
     const { bounds, numNodes } = type;
     if (numNodes > 2n ** 62n) refuse("G3", `${describeType(type)} has more than 2^62 nodes`);
-    if (
-      bounds.length !== present.length + 1 ||
-      bounds[0] !== 0n ||
-      bounds.at(-1) !== numNodes ||
-      bounds.some((bound, p) => p > 0 && bound < bounds[p - 1]!)
-    ) {
+    const spansNodes = bounds[0] === 0n && bounds.at(-1) === numNodes;
+    if (bounds.length !== present.length + 1 || !spansNodes || !neverFalls(bounds)) {
       refuse("G3", `the bounds of ${describeType(type)} do not cut ${numNodes} nodes into ${present.length} ranges`);
     }
   }
@@ -42,11 +40,19 @@ function checkRelations({ relations, nodeTypes }: Header): void {
 
 function checkPartitions(header: Header): void {
   const layouts = allLayouts(header);
-  for (const { layout, rowType, where } of layouts) {
-    if (layout.partitions.length !== header.present.length) {
-      refuse("G6", `${where} has ${layout.partitions.length} partitions, not ${header.present.length}`);
+  for (const { layout, where } of layouts) {
+    if (!layout.listed) continue;
+    if (!layout.rows) refuse("G17", `${where} lists partitions, but has no rows`);
+    if (!risesWithin(layout.listed, header.present.length)) {
+      refuse("G17", `the partitions that ${where} lists do not rise strictly below ${header.present.length}`);
     }
-    for (const [p, { offset, numNodes }] of layout.partitions.entries()) {
+  }
+  for (const { layout, rowType, where } of layouts) {
+    const expected = (layout.listed ?? header.present).length;
+    if (layout.partitions.length !== expected) {
+      refuse("G6", `${where} has ${layout.partitions.length} partitions, not ${expected}`);
+    }
+    for (const [p, { offset, numNodes }] of listedPartitions(layout)) {
       if (offset !== rowType.bounds[p] || numNodes !== nodesIn(rowType, p)) {
         refuse("G6", `partition ${p} of ${where} does not follow the bounds of ${describeType(rowType)}`);
       }
@@ -57,7 +63,7 @@ function checkPartitions(header: Header): void {
       refuse("G7", `${describeRelation(relation)} has more than 2^61 edges or records`);
     }
     let total = 0n;
-    for (const [p, { numNodes, numEdges }] of layout.partitions.entries()) {
+    for (const [p, { numNodes, numEdges }] of listedPartitions(layout)) {
       if (numNodes === 0n && numEdges !== 0n) refuse("G7", `partition ${p} of ${where} has edges but no nodes`);
       total += numEdges;
     }
@@ -65,7 +71,7 @@ function checkPartitions(header: Header): void {
   }
 }
 
-/** Checks G1 to G7. */
+/** Checks G1 to G7, and G17. */
 export function checkGraph(header: Header): void {
   const { numPartitions, present } = header;
   if (numPartitions < 1 || numPartitions > 2 ** 20) refuse("G1", `the file has ${numPartitions} partitions`);

@@ -141,7 +141,7 @@ export class Explorer {
       { class: "details" },
       h("h3", { tabindex: -1 }, fileText(neighborhood.center.label)),
       note(typeName(graph, node.type), `, number ${count(node.number)}, in partition ${count(partition)}`),
-      nodeData(node),
+      neighborhood.isRetired ? note("This node was deleted. It has no id, edges or data.") : nodeData(node),
       ...neighborhood.rows.map((row) => edgeList(node, row, visit)),
     );
     return h("div", { class: "neighborhood" }, picture, details);

@@ -32,13 +32,14 @@ export interface Neighborhood {
   linksAreComplete: boolean;
   /** Whether some of the centre's edges lie in a part that is not open. */
   hasAbsentRows: boolean;
+  isRetired: boolean;
   /** The number of rows that were not looked at, since there are too many. */
   skippedRows: number;
 }
 
 // These bound the reads of one view, whatever the degrees and the number of relations.
 export const MAX_EDGES = 36;
-const MAX_ROWS = 256;
+const MAX_ROWS = 512;
 const MAX_NEIGHBOR_ROWS = 150;
 const MAX_NEIGHBOR_DEGREE = 4096n;
 
@@ -122,9 +123,7 @@ export async function readNeighborhood(graph: Graph, node: GraphNode, directions
   const nodes = new NodeSet();
   const center = nodes.add(node.type, node.number);
   const { partition } = node.type.locate(node.number);
-  const own = directions.filter(
-    ({ rowType, layout }) => rowType === node.type && layout.partitions[partition]!.numEdges > 0n,
-  );
+  const own = directions.filter(({ rowType }) => rowType === node.type);
   const examined = own.slice(0, MAX_ROWS);
   const degrees = await mapConcurrently(examined, (direction) => degreeOf(direction, node.number));
   const limits = shares(degrees.map((degree) => degree ?? 0n));
@@ -153,6 +152,7 @@ export async function readNeighborhood(graph: Graph, node: GraphNode, directions
     rows,
     links: [...among.links, ...spokes],
     linksAreComplete: among.complete,
+    isRetired: await node.type.isRetired(node.number),
     hasAbsentRows: degrees.includes(undefined),
     skippedRows: own.length - examined.length,
   };

@@ -1,4 +1,5 @@
-import { GformatError, type Graph, type NodeType } from "../../src/index.js";
+import { GformatError, type Graph, type Layout, type NodeType, type Partition } from "../../src/index.js";
+import { smaller } from "../../src/sorted.js";
 import { mapConcurrently } from "../../src/storage/concurrency.js";
 import type { Direction, GraphNode } from "../directions.js";
 
@@ -46,14 +47,28 @@ export async function search(graph: Graph, typed: string): Promise<Matches> {
   return { nodes: found.flat(), mayBeElsewhere };
 }
 
+/** The first node of a partition with edges that has any. The ends of the rows never fall, so a search finds it. */
+async function firstWithEdges(layout: Layout, { offset, numNodes }: Partition): Promise<bigint> {
+  let low = offset;
+  let high = offset + numNodes - 1n;
+  while (low < high) {
+    const middle = (low + high) / 2n;
+    const { end } = await layout.row(middle);
+    if (end > 0n) high = middle;
+    else low = middle + 1n;
+  }
+  return low;
+}
+
 /** A node to begin with: the best connected among the first of a partition that has edges, or else any. */
 export async function firstNode(graph: Graph, directions: Direction[]): Promise<GraphNode | undefined> {
   for (const { layout, rowType } of directions) {
     const partition = layout.partitions.find(({ numEdges }, p) => numEdges > 0n && graph.present[p]);
     if (!partition) continue;
     const { offset, numNodes } = partition;
-    const degrees = await layout.degrees(offset, offset + (numNodes < FIRST_NODES ? numNodes : FIRST_NODES));
+    const degrees = await layout.degrees(offset, offset + smaller(numNodes, FIRST_NODES));
     const highest = degrees.reduce((most, degree) => (degree > most ? degree : most));
+    if (highest === 0n) return { type: rowType, number: await firstWithEdges(layout, partition) };
     return { type: rowType, number: offset + BigInt(degrees.indexOf(highest)) };
   }
   const type = graph.nodeTypes.find(({ numNodes }) => numNodes > 0n);

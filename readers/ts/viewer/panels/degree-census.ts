@@ -1,4 +1,5 @@
 import type { Layout } from "../../src/index.js";
+import { smaller } from "../../src/sorted.js";
 import { mapConcurrently } from "../../src/storage/concurrency.js";
 
 /** Nodes from `start` up to `end`, within one partition. */
@@ -11,10 +12,6 @@ const SAMPLE_RUNS = 64n;
 const SAMPLE_RUN_LENGTH = 1024n;
 const FULL_RUN_LENGTH = 2n ** 17n;
 const HUBS = 5;
-
-function smaller(a: bigint, b: bigint): bigint {
-  return a < b ? a : b;
-}
 
 /** Tallies the degrees of the rows that are at hand: all of them, or a sample. */
 export class DegreeCensus {

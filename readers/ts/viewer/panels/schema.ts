@@ -6,9 +6,10 @@ import { colorClass, fileText, note, panel, table } from "../widgets.js";
 const MAX_LISTED = 30;
 const ID_KINDS = { Kept: "the node numbers", Integer: "integers", Text: "text", Decimal: "long integers" };
 
-function columnType({ dtype, rowShape, timeUnit }: Column): string {
+function columnType({ dtype, rowShape, timeUnit, quantizedBits }: Column): string {
   let text = dtype?.toLowerCase() ?? "unknown type";
   if (rowShape.length > 0) text += `[${rowShape.join(", ")}]`;
+  if (quantizedBits) text += `, in ${quantizedBits} bits`;
   if (timeUnit) text += `, time in ${timeUnit}`;
   return text;
 }
@@ -27,10 +28,15 @@ export function typeName(graph: Graph, type: NodeType): HTMLElement {
   return h("span", { class: `swatch ${colorClass(graph.nodeTypes.indexOf(type))}` }, fileText(type.name));
 }
 
+function nodeCount({ numNodes, numRetired }: NodeType): string {
+  if (numRetired === 0n) return count(numNodes);
+  return `${count(numNodes)}, of which ${count(numRetired)} retired`;
+}
+
 export function nodeTypesPanel(graph: Graph): HTMLElement {
   const types = table(graph.nodeTypes, [
     { title: "Type", cell: (type) => typeName(graph, type) },
-    { title: "Nodes", cell: (type) => count(type.numNodes), numeric: true },
+    { title: "Nodes", cell: nodeCount, numeric: true },
     { title: "Ids", cell: (type) => (type.idKind ? ID_KINDS[type.idKind] : "of an unknown kind") },
     { title: "Data", cell: (type) => columnList([...type.data]) },
   ]);

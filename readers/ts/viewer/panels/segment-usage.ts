@@ -27,14 +27,15 @@ function* columnArrays(owner: string, fixed: Record<string, Column | undefined>,
 }
 
 function* arraysOf(header: Header, relationNames: string[]): Generator<Arrays> {
-  for (const { name, ids, data } of header.nodeTypes) {
+  for (const { name, ids, data, retired } of header.nodeTypes) {
+    yield [name, "retired nodes", [retired]];
     yield* columnArrays(name, { ids: ids?.values, "id offsets": ids?.offsets, "id order": ids?.order }, data);
   }
   for (const [r, relation] of header.relations.entries()) {
     for (const layout of [relation.csc, relation.csr]) {
       if (!layout) continue;
-      const { kind, indptr, indices, weights, edgeIds, data } = layout;
-      const fixed = { indptr, indices, weights, "edge ids": edgeIds };
+      const { kind, rows, indptr, indices, weights, edgeIds, data } = layout;
+      const fixed = { rows, indptr, indices, weights, "edge ids": edgeIds };
       for (const [owner, name, arrays] of columnArrays(relationNames[r]!, fixed, data))
         yield [owner, `${kind.toUpperCase()} ${name}`, arrays];
     }
