@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { readdirSync, readFileSync } from "node:fs";
+
 import { test } from "node:test";
-import { chromium } from "playwright-core";
+import { launchChromium } from "./chromium.js";
 import { items } from "./expected.js";
 import { RangeFile, serve, type Handler } from "./server.js";
 import { load } from "./suite.js";
@@ -27,13 +27,6 @@ const site: Handler = ({ url = "" }, response) => {
   }
 };
 
-function findChromium(): string {
-  const paths = (process.env.PATH ?? "")
-    .split(delimiter)
-    .flatMap((folder) => ["chromium", "chromium-browser"].map((name) => join(folder, name)));
-  return process.env.CHROMIUM ?? paths.find(existsSync) ?? assert.fail("put chromium on PATH, or its path in CHROMIUM");
-}
-
 test("Chromium reads a compressed file over ranges from another origin, and from a Blob", async (t) => {
   const { bytes, content } = load("valid", "codec-delta");
   const served = new RangeFile(bytes);
@@ -42,16 +35,7 @@ test("Chromium reads a compressed file over ranges from another origin, and from
     if (request.url !== "/unexposed") response.setHeader("access-control-expose-headers", "Content-Range, ETag");
     served.handle(request, response);
   });
-  // Playwright gives the browser a new profile, and removes it on closing.
-  const browser = await chromium.launch({
-    executablePath: findChromium(),
-    chromiumSandbox: process.getuid?.() !== 0,
-    args: [
-      ...["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"],
-      ...["--disable-component-update", "--disable-sync", "--no-proxy-server"],
-      "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    ],
-  });
+  const browser = await launchChromium();
   t.after(() => browser.close());
   const page = await browser.newPage();
   await page.goto(await serve(t, site));
