@@ -12,11 +12,10 @@ import numpy as np
 
 from gformat._arrays import Array, DType, is_float
 from gformat._builder.options import QUANTIZED_BITS
-from gformat._builder.reading import Meaning
 from gformat._container.dtypes import CODES
 from gformat._container.header import NONE, Column, Listing
 from gformat._container.writer import ContainerWriter
-from gformat._formats.model import DATA
+from gformat._formats.model import DATA, Meaning
 from gformat._tasks.chain import Chain, Records
 from gformat._tasks.progress import Progress
 

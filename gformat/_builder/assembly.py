@@ -14,15 +14,15 @@ from gformat._builder.array_plan import Plan
 from gformat._builder.edges import EdgeList
 from gformat._builder.indptrs import RowCuts, choose_sparse
 from gformat._builder.layouts import SortedLayout
-from gformat._builder.numbering import Nodes
 from gformat._builder.options import BuildOptions
-from gformat._builder.reading import Meaning
+from gformat._builder.owners import Nodes
 from gformat._container import header, preamble
 from gformat._container.blobs import BlobContent, write_blobs
 from gformat._container.header import Header, Listing
 from gformat._container.output import check_output, new_file
 from gformat._container.storage import Storage
 from gformat._container.writer import ContainerWriter, header_space
+from gformat._formats.model import Meaning
 from gformat._tasks.chain import Records, index_dtype
 from gformat._tasks.workspace import Workspace
 from gformat.errors import UsageError

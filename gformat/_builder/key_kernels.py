@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gformat._arrays import Array
@@ -9,7 +11,19 @@ from gformat._jit.compiler import inline, kernel
 from gformat._jit.intrinsics import address_of, copy_bytes, load, prefetch, trailing_zeros
 from gformat._jit.random import mix
 
-NEGATIVE, ABOVE_INT64, BEYOND_64_BITS, NOT_DECIMAL = 1, 2, 4, 8
+# What `parse_integers` met.
+NEGATIVE = 1
+ABOVE_INT64 = 2
+BEYOND_64_BITS = 4
+NOT_DECIMAL = 8
+
+_MINUS = ord("-")
+_ZERO = ord("0")
+
+
+class Texts(NamedTuple):
+    offsets: Array
+    address: int  # of the bytes
 
 
 @inline
@@ -25,46 +39,62 @@ def _word(address: int, size: int, limit: int) -> np.uint64:
 
 @inline
 def _compare(left: int, left_size: int, left_limit: int, right: int, right_size: int, right_limit: int) -> int:
+    """Negative, zero or positive, as the left string sorts before, with or after the right one."""
     size = min(left_size, right_size)
     for i in range(0, size, 8):
-        a, b = _word(left + i, size - i, left_limit), _word(right + i, size - i, right_limit)
+        a = _word(left + i, size - i, left_limit)
+        b = _word(right + i, size - i, right_limit)
         if a != b:
-            shift = np.uint64(trailing_zeros(a ^ b) & 56)
+            shift = np.uint64(trailing_zeros(a ^ b) & 56)  # to the first byte that differs
             return np.int64(a >> shift & np.uint64(255)) - np.int64(b >> shift & np.uint64(255))
     return left_size - right_size
 
 
+@inline
+def _slot_code(table: Array, hashed: np.uint64) -> np.int64:
+    """The code plus one in the first slot that a hash tries."""
+    return np.int64(np.uint32(table[hashed & np.uint64(len(table) - 1)]))
+
+
 @kernel
-def find_distinct(
-    offsets: Array, data: int, seed: int, hashes: Array, table: Array, codes: Array, ends: Array, texts: Array
-) -> int:
-    """Numbers the distinct strings by first appearance, and copies them to `ends` and `texts`.
+def find_distinct(given: Texts, seed: int, hashes: Array, table: Array, codes: Array, ends: Array, texts: Array) -> int:
+    """Numbers the distinct strings by first appearance, copies them to `ends` and `texts`, and returns their count.
 
     A slot of the open-addressing table holds the upper half of a hash above a code plus one.
     """
-    count, limit = len(codes), data + offsets[len(codes)]
+    offsets, data = given
+    count = len(codes)
+    limit = data + offsets[count]
     for i in range(count):
         size = offsets[i + 1] - offsets[i]
         state = np.uint64(seed + size)
         for j in range(0, size, 8):
             state = mix(state ^ _word(data + offsets[i] + j, size - j, limit))
         hashes[i] = state
-    mask, target, found = np.uint64(len(table) - 1), address_of(texts), 0
+
+    mask = np.uint64(len(table) - 1)
+    target = address_of(texts)
+    target_limit = target + len(texts)
+    found = 0
     for i in range(count):
+        # A lookup misses the cache three times in a row: at the slot, at the text's end, and at the text.
         prefetch(address_of(table) + 8 * np.int64(hashes[min(i + 24, count - 1)] & mask))
-        prefetch(address_of(ends) + 8 * np.int64(np.uint32(table[hashes[min(i + 12, count - 1)] & mask])))
-        prefetch(target + ends[np.uint32(table[hashes[min(i + 6, count - 1)] & mask])] - 1)
-        start, size = data + offsets[i], offsets[i + 1] - offsets[i]
-        slot, upper = hashes[i] & mask, hashes[i] >> np.uint64(32)
+        prefetch(address_of(ends) + 8 * _slot_code(table, hashes[min(i + 12, count - 1)]))
+        prefetch(target + ends[np.uint64(_slot_code(table, hashes[min(i + 6, count - 1)]))] - 1)
+        start = data + offsets[i]
+        size = offsets[i + 1] - offsets[i]
+        slot = hashes[i] & mask
+        upper = hashes[i] >> np.uint64(32)
         while table[slot]:
             code = np.int64(np.uint32(table[slot])) - 1
-            if table[slot] >> np.uint64(32) == upper and not _compare(
-                start, size, limit, target + ends[code], ends[code + 1] - ends[code], target + len(texts)
-            ):
-                break
+            if table[slot] >> np.uint64(32) == upper:
+                known_size = ends[code + 1] - ends[code]
+                if _compare(start, size, limit, target + ends[code], known_size, target_limit) == 0:
+                    break
             slot = (slot + np.uint64(1)) & mask
         else:
-            code, found = found, found + 1
+            code = found
+            found += 1
             table[slot] = upper << np.uint64(32) | np.uint64(found)
             copy_bytes(target + ends[code], start, size)
             ends[found] = ends[code] + size
@@ -73,34 +103,47 @@ def find_distinct(
 
 
 @kernel
-def assign_ranges(offsets: Array, data: int, splitter_offsets: Array, splitters: int, buckets: Array) -> None:
-    """A string's bucket is the number of splitters at or below it."""
+def assign_ranges(given: Texts, splitters: Texts, ranges: Array) -> None:
+    """A string's range is the number of splitters at or below it."""
+    offsets, data = given
+    splitter_offsets, splitter_data = splitters
     count = len(splitter_offsets) - 1
-    limit, splitter_limit = data + offsets[len(buckets)], splitters + splitter_offsets[count]
-    for i in range(len(buckets)):
-        low, high = 0, count
+    limit = data + offsets[len(ranges)]
+    splitter_limit = splitter_data + splitter_offsets[count]
+    for i in range(len(ranges)):
+        start = data + offsets[i]
+        size = offsets[i + 1] - offsets[i]
+        low = 0
+        high = count
         while low < high:
             middle = (low + high) >> 1
-            start, stop = splitter_offsets[middle], splitter_offsets[middle + 1]
-            size = offsets[i + 1] - offsets[i]
-            reached = _compare(data + offsets[i], size, limit, splitters + start, stop - start, splitter_limit) >= 0
-            low, high = (middle + 1, high) if reached else (low, middle)
-        buckets[i] = low
+            splitter = splitter_data + splitter_offsets[middle]
+            splitter_size = splitter_offsets[middle + 1] - splitter_offsets[middle]
+            if _compare(start, size, limit, splitter, splitter_size, splitter_limit) >= 0:
+                low = middle + 1
+            else:
+                high = middle
+        ranges[i] = low
 
 
 @kernel
-def parse_integers(offsets: Array, data: int, values: Array) -> int:
+def parse_integers(given: Texts, values: Array) -> int:
     """Reads plain decimals into uint64, negative ones in two's complement. Returns flags for what it met."""
+    offsets, data = given
     flags = 0
     for i in range(len(values)):
-        start, stop = data + offsets[i], data + offsets[i + 1]
-        negative = start < stop and load(start, np.uint8) == 45
-        start += negative
-        if start == stop or (load(start, np.uint8) == 48 and (negative or stop - start > 1)):
+        start = data + offsets[i]
+        stop = data + offsets[i + 1]
+        negative = start < stop and load(start, np.uint8) == _MINUS
+        if negative:
+            start += 1
+        if start == stop:
+            return NOT_DECIMAL
+        if load(start, np.uint8) == _ZERO and (negative or stop - start > 1):  # "-0" and "007" are texts
             return NOT_DECIMAL
         value = np.uint64(0)
         for address in range(start, stop):
-            digit = np.uint64(load(address, np.uint8)) - np.uint64(48)
+            digit = np.uint64(load(address, np.uint8)) - np.uint64(_ZERO)
             if digit > np.uint64(9):
                 return NOT_DECIMAL
             if value > (~np.uint64(0) - digit) // np.uint64(10):
@@ -108,7 +151,8 @@ def parse_integers(offsets: Array, data: int, values: Array) -> int:
             value = value * np.uint64(10) + digit
         if negative:
             flags |= NEGATIVE if value <= np.uint64(1 << 63) else BEYOND_64_BITS
+            value = np.uint64(0) - value
         elif value >> np.uint64(63):
             flags |= ABOVE_INT64
-        values[i] = np.uint64(0) - value if negative else value
+        values[i] = value
     return flags

@@ -8,32 +8,41 @@ from typing import Any
 import numpy as np
 
 from gformat._arrays import Array, DType, is_float
-from gformat._builder.tables import cast_floats
-from gformat._tasks.chain import Chain, Records, joined, num_rows, row_bytes, sliced
+from gformat._builder.values import cast_floats
+from gformat._tasks.chain import Chain, Records, chunked, filled, joined, num_rows, read_all, row_bytes, without_rows
 from gformat._tasks.sorting import sort_records
 from gformat._tasks.workspace import Store, Workspace
 from gformat.errors import InputError
 
 _RULES = {"sum": np.add, "min": np.minimum, "max": np.maximum}
+_WINDOW = 1 << 18  # edges, at most
 
 
 def merge_parallel(
     workspace: Workspace, records: Records, rule: str, mirrored_records: int | None, in_id_order: bool
 ) -> Records:
     """With mirrors, edges go by their record, so that both directions of a pair get the same weight and data."""
-    keys = ["dst", "src"] if in_id_order else ["dst", "src", "ids"]
+    keys = ["dst", "src"]
     if mirrored_records:
         records["record"] = records["ids"].apply(partial(record_of, mirrored_records))
-        keys = ["dst", "src", "record"]
-    if rule == "sum" and "weights" not in records:  # then the weight counts the parallel edges
-        records["weights"] = records["ids"].apply(np.ones_like, np.float32)
+        keys.append("record")
+    elif not in_id_order:
+        keys.append("ids")
+    if rule == "sum":
+        count_unweighted(records)
     records = sort_records(workspace, records, keys)
     records.pop("record", None)
-    model = dict(records)
+    model = without_rows(records)
     if rule == "sum" and not is_float(records["weights"].dtype):
         model["weights"] = Chain([], np.int64)
-    step = min(workspace.rows_per_task(row_bytes(records) + 16), 1 << 18)
+    step = min(workspace.rows_per_task(row_bytes(records) + 16), _WINDOW)
     return joined(model, workspace.run("merge", partial(_fold, rule, step), records))
+
+
+def count_unweighted(records: Records) -> None:
+    """Gives records without weights the weight 1, so that a sum counts them."""
+    if "weights" not in records:
+        records["weights"] = filled(Chain([], np.float32), num_rows(records), 1)
 
 
 def record_of(num_records: int, ids: Array) -> Array:
@@ -44,36 +53,58 @@ def record_of(num_records: int, ids: Array) -> Array:
 def _fold(rule: str, step: int, records: Records, store: Store) -> list[dict[str, Any]]:
     """One pass in order. A window's last weight is carried into the next, so no sum depends on the windows."""
     folding = rule in _RULES and "weights" in records
-    pieces, last, carry = [], (-1, -1), None
-    for start in range(0, count := num_rows(records), step):
-        window = {name: chain.read() for name, chain in sliced(records, start, start + step).items()}
-        firsts = (np.diff(window["dst"], prepend=last[0]) != 0) | (np.diff(window["src"], prepend=last[1]) != 0)
-        last = window["dst"][-1], window["src"][-1]
+    windows = chunked(records, step)
+    pieces = []
+    last_src = last_dst = -1
+    carry = None
+    for number, chunk in enumerate(windows):
+        window = read_all(chunk)
+        new_src = np.diff(window["src"], prepend=last_src) != 0
+        new_dst = np.diff(window["dst"], prepend=last_dst) != 0
+        firsts = new_src | new_dst
+        last_src = window["src"][-1]
+        last_dst = window["dst"][-1]
         piece = {name: column[firsts] for name, column in window.items()}
         if folding:
-            dtype = window["weights"].dtype
-            weights = window["weights"].astype(np.float64 if is_float(dtype) else _exact(window["weights"], rule))
-            totals = weights[firsts] if carry is None else np.concatenate([carry, weights[firsts]])
-            with np.errstate(all="ignore"):
-                _RULES[rule].at(totals, (firsts.cumsum() - (carry is None))[~firsts], weights[~firsts])
-            if start + step < count:
-                totals, carry = totals[:-1], totals[-1:]
-            piece["weights"] = _narrow(totals, dtype, rule)
+            totals = _totals(rule, window["weights"], firsts, carry)
+            if number < len(windows) - 1:
+                carry = totals[-1:]
+                totals = totals[:-1]
+            piece["weights"] = _narrow(totals, window["weights"].dtype, rule)
         pieces.append({name: store(column) for name, column in piece.items()})
     return pieces
 
 
+def _totals(rule: str, weights: Array, firsts: Array, carry: Array | None) -> Array:
+    """The weight of each pair of a window, after that of the pair which was carried into it."""
+    weights = weights.astype(_exact(weights, rule))
+    totals = weights[firsts]
+    pairs = firsts.cumsum() - 1
+    if carry is not None:
+        totals = np.concatenate([carry, totals])
+        pairs += 1
+    with np.errstate(all="ignore"):
+        _RULES[rule].at(totals, pairs[~firsts], weights[~firsts])
+    return totals
+
+
 def _exact(weights: Array, rule: str) -> Any:
-    """A dtype in which integer weights cannot wrap."""
+    """A dtype in which the weights cannot wrap, and lose little."""
+    if is_float(weights.dtype):
+        return np.float64
     if rule != "sum":
         return weights.dtype
-    return np.int64 if max(int(weights.max()), -int(weights.min())) < 2**31 else object
+    if max(int(weights.max()), -int(weights.min())) < 2**31:
+        return np.int64
+    return object
 
 
 def _narrow(totals: Array, dtype: DType, rule: str) -> Array:
     if is_float(dtype):
         return cast_floats(dtype, "the merged weights", totals)
+    if rule != "sum":
+        return totals.astype(dtype)
     try:
-        return totals.astype(np.int64 if rule == "sum" else dtype)
+        return totals.astype(np.int64)
     except OverflowError:
         raise InputError("a sum of merged weights does not fit int64; use --weight-dtype float64") from None

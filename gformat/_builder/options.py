@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gformat._arguments import one_of, valid_text, whole_number
+from gformat._arguments import import_extra, one_of, valid_text, whole_number
 from gformat._container.header import MAX_PARTITIONS
 from gformat._container.storage import Storage
 from gformat.errors import UsageError
@@ -28,7 +28,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "indptr": ("auto", "dense", "sparse"),
     "unknown_ids": ("error", "add", "drop"),
     "missing_ids": ("error", "fill"),
-    "reorder": ("degree", "locality"),
+    "reorder": ("degree", "locality", "metis"),
 }
 
 
@@ -53,6 +53,7 @@ class BuildOptions:
     unknown_ids: str | None = None
     missing_ids: str | None = None
     reorder: str | None = None
+    partition_by: str | None = None
     segment_alignment: int | None = None
     align: Any = None
     compress: Any = None
@@ -63,21 +64,37 @@ class BuildOptions:
         for name, choices in CHOICES.items():
             value = getattr(self, name)
             if name.endswith("dtype") and isinstance(value, (type, np.dtype)):
-                object.__setattr__(self, name, value := np.dtype(value).name)
+                value = np.dtype(value).name
+                object.__setattr__(self, name, value)
             one_of(name, value, (None, *choices))
         if self.num_partitions is not None:
             whole_number("num_partitions", self.num_partitions, 1, MAX_PARTITIONS)
         if self.bounds is not None and self.balance:
             raise UsageError("give either bounds or balance, not both")
+        self._check_assignment()
         check_metadata(self.metadata)
         Storage.parse(self.segment_alignment, self.align, self.compress)
 
+    def _check_assignment(self) -> None:
+        """Options that put each node in a partition leave nothing for others to decide."""
+        if self.partition_by is not None:
+            valid_text("partition_by", self.partition_by)
+            if self.bounds is not None or self.balance or self.reorder == "metis":
+                raise UsageError("partition_by decides the partitions, so leave out bounds, balance and reorder metis")
+        if self.reorder == "metis":
+            if self.bounds is not None:
+                raise UsageError("reorder metis decides the bounds; give num_partitions in their place")
+            import_extra("pymetis", "metis")
+
     def with_defaults(self, defaults: Mapping[str, Any]) -> BuildOptions:
-        return dataclasses.replace(self, **{k: v for k, v in defaults.items() if getattr(self, k) is None})
+        unset = {name: value for name, value in defaults.items() if getattr(self, name) is None}
+        return dataclasses.replace(self, **unset)
 
     @property
     def layouts(self) -> tuple[str, ...]:
-        return ("csc", "csr") if self.layout == "both" else (self.layout or "csc",)
+        if self.layout == "both":
+            return ("csc", "csr")
+        return (self.layout or "csc",)
 
 
 def check_metadata(metadata: Any) -> dict[str, str]:
@@ -91,7 +108,8 @@ def check_metadata(metadata: Any) -> dict[str, str]:
 
 def take_options(kind: type[_Options], given: dict[str, Any]) -> _Options:
     """Makes one of the option classes from the keywords that belong to it, and takes those out of `given`."""
-    return kind(**{field.name: given.pop(field.name) for field in dataclasses.fields(kind) if field.name in given})  # type: ignore[arg-type]
+    names = [field.name for field in dataclasses.fields(kind)]  # type: ignore[arg-type]
+    return kind(**{name: given.pop(name) for name in names if name in given})
 
 
 def refuse_rest(given: Mapping[str, Any]) -> None:

@@ -9,176 +9,181 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
+from gformat._arrays import Array, as_int64, ceil_div, starts_of
+from gformat._builder.id_batches import BYTES_PER_ID, IdBatch, Ids, IntegerIds, TextIds
 from gformat._builder.keys import distinct, from_keys, key_order, to_keys
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, index_dtype
+from gformat._tasks.journal import task_result
 from gformat._tasks.workspace import Store, Workspace
 
-# A batch of ids, as a task stores it. Integers: "count", "numbers", "low", "high". Others: "count", "kind", and the
-# distinct "texts" with a "codes" entry per id.
-IdBatch = dict[str, Any]
-
-_BYTES_PER_ID = 32  # beside its text
+_RANGES = 32  # where memory allows, so that a range fits the cache
+_SMALL_RANGE = 1 << 22  # bytes; smaller ones gain nothing
 _SAMPLES = 32  # per range
+_FEWEST_SAMPLES = 8  # per range, where the ids are so long that more would not fit a task
 
 
-@dataclass
-class Ids:
-    """Ids in a row: integers, or the bytes of texts with the place where each one ends."""
+@task_result
+@dataclass(frozen=True)
+class ScatteredKeys:
+    """The distinct keys of one batch, by range."""
 
-    kind: str  # int64, uint64, decimal or text
-    values: Chain
-    ends: Chain | None = None
-
-    def __len__(self) -> int:
-        return len(self.values if self.ends is None else self.ends)
-
-    @staticmethod
-    def join(kind: str, pieces: Sequence[Any]) -> Ids:
-        if kind in ("int64", "uint64"):
-            return Ids(kind, Chain(pieces, kind))
-        starts = accumulate((len(piece.data) for piece in pieces), initial=0)
-        ends = [Chain([p.offsets[1:]], np.int64).apply(partial(np.add, start)) for p, start in zip(pieces, starts)]
-        return Ids(kind, Chain((piece.data for piece in pieces), np.uint8), Chain(ends, np.int64))
-
-    def read(self, start: int, stop: int) -> Array | Strings:
-        if self.ends is None:
-            return self.values[start:stop].read()
-        offsets = self.ends[start - 1 : stop].read() if start else np.append(0, self.ends[:stop].read())
-        return Strings(offsets - offsets[0], self.values[int(offsets[0]) : int(offsets[-1])].read())
+    keys: Strings
+    order: Any  # where each key was before
+    cuts: Array  # where each range's keys start, and then where the last one's end
 
 
-def batch_ids(batch: IdBatch) -> Array | Strings:
-    return (
-        np.asarray(batch["numbers"]) if "numbers" in batch else batch["texts"].read().take(np.asarray(batch["codes"]))
-    )
+@task_result
+@dataclass(frozen=True)
+class RankedRange:
+    ids: Any  # the distinct ids, in order
+    ranks: Any  # within the range, of every batch's keys in turn
 
 
-def common_kind(batches: Sequence[IdBatch]) -> str:
-    kinds = {batch.get("kind") for batch in batches}
-    numbers = [batch for batch in batches if "numbers" in batch and batch["count"]]
-    signed, large = any(batch["low"] < 0 for batch in numbers), any(batch["high"] >= 2**63 for batch in numbers)
-    if "text" in kinds:
-        return "text"
-    return "decimal" if "decimal" in kinds or (signed and large) else "uint64" if large else "int64"
+class _Range(NamedTuple):
+    """Where one range's keys lie in each scattered batch."""
+
+    starts: Array
+    stops: Array
+
+
+class _Shares(NamedTuple):
+    """Where the ranks of one batch's keys lie in each ranked range."""
+
+    codes: Any
+    order: Any
+    starts: Array
+    stops: Array
 
 
 def rank_ids(
     workspace: Workspace, batches: list[IdBatch], kind: str, defining: Sequence[bool] | None = None
-) -> tuple[Ids, list[Any]]:
-    """The distinct ids in order, and the ranks of each batch's ids. It empties `batches`.
+) -> tuple[Ids, Chain]:
+    """The distinct ids in order, and the rank of every id of the batches in turn. It empties `batches`.
 
     An id that occurs only in batches that are not `defining` is left out, and has the rank -1.
     """
-    flags = [True] * len(batches) if defining is None else list(defining)
-    tables = workspace.map(
-        "find ids", partial(_distinct_keys, kind), [b if _changes(b, kind) else None for b in batches]
-    )
-    tables = [table or {"texts": batch["texts"], "codes": batch["codes"]} for table, batch in zip(tables, batches)]
+    flags = np.ones(len(batches), bool) if defining is None else np.array(defining, bool)
+    keys, codes = _distinct_keys(workspace, batches, kind)
+    size = sum(map(_cost, keys))
+    range_bytes = min(workspace.task_bytes, max(size // _RANGES, _SMALL_RANGE))
+    choose = partial(_choose_splitters, ceil_div(size, range_bytes), workspace.task_bytes)
+    splitters = workspace.run("plan", choose, keys)
+    scattered = workspace.map("scatter ids", partial(_scatter, splitters), keys)
+
+    cuts = np.array([batch.cuts for batch in scattered], np.int64).reshape(len(scattered), len(splitters) + 2)
+    orders = [batch.order for batch in scattered]
+    ranges = [_Range(starts, stops) for starts, stops in zip(cuts.T, cuts.T[1:])]
+    ranked = workspace.map("sort ids", partial(_rank_range, kind, [batch.keys for batch in scattered], flags), ranges)
+    del scattered
+
+    sizes = np.diff(cuts, axis=1)  # by batch, and then by range
+    stops = sizes.cumsum(axis=0)
+    shares = [_Shares(*fields) for fields in zip(codes, orders, stops - sizes, stops)]
+    del codes, orders
+    first_ranks = starts_of(np.array([len(each.ids) for each in ranked]))
+    ranks = workspace.map("number ids", partial(_collect, [each.ranks for each in ranked], first_ranks), shares)
+    ids = Ids.join(kind, [each.ids for each in ranked])
+    return ids, Chain(ranks, index_dtype(len(ids)))
+
+
+def _cost(keys: Strings) -> int:
+    return len(keys.data) + BYTES_PER_ID * len(keys)
+
+
+def _distinct_keys(workspace: Workspace, batches: list[IdBatch], kind: str) -> tuple[list[Strings], list[Any]]:
+    """Each batch's distinct keys, and the place of each of its ids among them."""
+    keyed = {}
+    if kind == "text":  # texts are their own keys
+        keyed = {number: batch for number, batch in enumerate(batches) if isinstance(batch, TextIds)}
+    others = [number for number in range(len(batches)) if number not in keyed]
+    work = [batches[number] for number in others]
     batches.clear()
-    keys = [table.pop("texts") for table in tables]
-    size = sum(len(texts.data) + _BYTES_PER_ID * len(texts) for texts in keys)
-    count = -(-size // min(workspace.task_bytes, max(size // 32, 1 << 22))) or 1
-    splitters = workspace.run("plan", partial(_choose_splitters, count), keys)
-    pieces = workspace.map("scatter ids", partial(_scatter, splitters), keys)
-    ranges = [
-        [(_Share(piece, number), flag) for piece, flag in zip(pieces, flags)] for number in range(len(splitters) + 1)
-    ]
-    ranked = workspace.map("sort ids", partial(_rank_range, kind), ranges)
-    ids = Ids.join(kind, [result["ids"] for result in ranked])
-    bases = list(accumulate((len(result["ids"]) for result in ranked), initial=0))
-    sizes = np.array([np.diff(piece["cuts"]) for piece in pieces]).reshape(len(pieces), len(ranked))
-    ranks = [result["ranks"] for result in ranked]
-    items = [
-        (table["codes"], piece["order"], stops - counts, stops)
-        for table, piece, counts, stops in zip(tables, pieces, sizes, sizes.cumsum(axis=0))
-    ]
-    del tables, pieces
-    return ids, workspace.map("number ids", partial(_collect, ranks, bases), items)
+    keyed.update(zip(others, workspace.map("find ids", partial(_as_keys, kind), work)))
+    in_order = [keyed[number] for number in range(len(keyed))]
+    return [batch.texts for batch in in_order], [batch.codes for batch in in_order]
 
 
-def _changes(batch: IdBatch, kind: str) -> bool:
-    return kind != "text" or "numbers" in batch
-
-
-def _distinct_keys(kind: str, batch: IdBatch | None, store: Store) -> dict[str, Any]:
-    if batch is None:
-        return {}
-    if "numbers" in batch:
-        texts, codes = distinct(to_keys(np.asarray(batch["numbers"]), kind))
+def _as_keys(kind: str, batch: IdBatch, store: Store) -> TextIds:
+    if isinstance(batch, IntegerIds):
+        keys, codes = distinct(to_keys(batch.read(), kind))
     else:
-        texts, codes = to_keys(batch["texts"].read(), kind), np.asarray(batch["codes"]).copy()
-    return {"texts": store(texts), "codes": store(codes)}
+        keys = to_keys(batch.texts.read(), kind)
+        codes = np.array(batch.codes)  # a copy, since a result must not depend on the file of another task
+    return TextIds(kind, store(keys), store(codes))
 
 
-def _choose_splitters(count: int, keys: list[Strings], store: Store) -> Strings:
+def _choose_splitters(num_ranges: int, task_bytes: int, batches: list[Strings], store: Store) -> Strings:
     """Samples by size, so that ranges are even in bytes."""
-    weights = np.array([len(texts.data) + _BYTES_PER_ID * len(texts) for texts in keys], np.float64)
-    random, sample = np.random.default_rng(0), []
-    for texts, draws in zip(keys, random.multinomial(count * _SAMPLES, weights / weights.sum()) if count > 1 else ()):
+    if num_ranges < 2:
+        return Strings.concatenate([])
+    costs = np.array([_cost(keys) for keys in batches], np.float64)
+    mean_cost = costs.sum() / sum(map(len, batches))
+    per_range = int(np.clip(2 * task_bytes / (mean_cost * num_ranges), _FEWEST_SAMPLES, _SAMPLES))
+    random = np.random.default_rng(0)
+    sample = []
+    for keys, draws in zip(batches, random.multinomial(num_ranges * per_range, costs / costs.sum())):
         if draws:
-            texts = texts.read()
-            costs = texts.offsets + _BYTES_PER_ID * np.arange(len(texts) + 1)
-            rows = costs.searchsorted(random.integers(0, costs[-1], draws), "right") - 1
-            sample += [texts.data[texts.offsets[row] : texts.offsets[row + 1]][:256].tobytes() for row in rows]
-    chosen = sorted(set(sorted(sample)[_SAMPLES::_SAMPLES]))
-    return Strings(np.cumsum([0, *map(len, chosen)]), np.frombuffer(b"".join(chosen), np.uint8))
+            sample += _draw_keys(keys.read(), draws, random)
+    sample.sort()
+    places = range(per_range, len(sample), per_range)
+    chosen = sorted({_separator(sample[place - 1], sample[place]) for place in places})
+    offsets = starts_of(np.array([len(splitter) for splitter in chosen]))
+    return Strings(offsets, np.frombuffer(b"".join(chosen), np.uint8))
 
 
-def _scatter(splitters: Strings, keys: Strings, store: Store) -> dict[str, Any]:
-    from gformat._builder.key_kernels import assign_ranges
+def _draw_keys(keys: Strings, count: int, random: np.random.Generator) -> list[bytes]:
+    costs = keys.offsets + BYTES_PER_ID * np.arange(len(keys) + 1)
+    rows = costs.searchsorted(random.integers(0, costs[-1], count), "right") - 1
+    return [keys.data[keys.offsets[row] : keys.offsets[row + 1]].tobytes() for row in rows]
+
+
+def _separator(lower: bytes, upper: bytes) -> bytes:
+    """The shortest start of `upper` that sorts above `lower`. A fixed length would not part ids of one long prefix."""
+    size = min(len(lower), len(upper))
+    differing = np.flatnonzero(np.frombuffer(lower, np.uint8, size) != np.frombuffer(upper, np.uint8, size))
+    return upper[: differing.min(initial=size) + 1]
+
+
+def _scatter(splitters: Strings, keys: Strings, store: Store) -> ScatteredKeys:
+    from gformat._builder.key_kernels import Texts, assign_ranges
 
     keys = keys.read()
-    buckets = np.empty(len(keys), np.uint32)
-    assign_ranges(keys.offsets, keys.data.ctypes.data, splitters.offsets, splitters.data.ctypes.data, buckets)
-    order = (buckets.astype(np.uint16) if len(splitters) < 1 << 16 else buckets).argsort(kind="stable")
-    cuts = np.append(0, np.bincount(buckets, minlength=len(splitters) + 1).cumsum())
-    return {"texts": store(keys.take(order)), "order": store(order.astype(np.int32)), "cuts": cuts}
+    ranges = np.empty(len(keys), np.uint32)
+    assign_ranges(
+        Texts(as_int64(keys.offsets), keys.data.ctypes.data),
+        Texts(as_int64(splitters.offsets), splitters.data.ctypes.data),
+        ranges,
+    )
+    cuts = starts_of(np.bincount(ranges, minlength=len(splitters) + 1))
+    if len(splitters) < 1 << 16:
+        ranges = ranges.astype(np.uint16)  # NumPy sorts these by radix, in linear time
+    order = ranges.argsort(kind="stable")
+    return ScatteredKeys(store(keys.take(order)), store(order.astype(np.int32)), cuts)
 
 
-class _Share:
-    """One range's share of a scattered batch."""
-
-    __slots__ = ("_number", "_piece")
-
-    def __init__(self, piece: dict[str, Any], number: int) -> None:
-        self._piece, self._number = piece, number
-
-    def __getstate__(self) -> tuple[Any, ...]:
-        return self._piece["texts"], self._piece["cuts"][self._number : self._number + 2].tolist()
-
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._piece, self._number = {"texts": state[0], "cuts": np.array(state[1])}, 0
-
-    def read(self) -> Strings:
-        texts, (start, stop) = self.__getstate__()
-        return texts[start:stop]
-
-
-def _rank_range(kind: str, shares: list[tuple[_Share, bool]], store: Store) -> dict[str, Any]:
-    parts = [share.read() for share, _ in shares]
-    keys, codes = distinct(Strings.concatenate(parts))
+def _rank_range(kind: str, batches: list[Strings], defining: Array, own: _Range, store: Store) -> RankedRange:
+    sizes = own.stops - own.starts
+    shares = [batches[number][int(own.starts[number]) : int(own.stops[number])] for number in np.flatnonzero(sizes)]
+    keys, codes = distinct(Strings.concatenate(shares))
     order = key_order(keys, kind)
-    if not all(flag for _, flag in shares):
+    if not defining.all():
         defined = np.zeros(len(keys), bool)
-        defined[codes[np.repeat([flag for _, flag in shares], list(map(len, parts)))]] = True
+        defined[codes[np.repeat(defining, sizes)]] = True
         order = order[defined[order]]
     ranks = np.full(len(keys), -1, np.int32)
     ranks[order] = np.arange(len(order))
-    return {"ids": store(from_keys(keys.take(order), kind)), "ranks": store(ranks.take(codes))}
+    return RankedRange(store(from_keys(keys.take(order), kind)), store(ranks.take(codes)))
 
 
-def _collect(ranks: list[Any], bases: list[int], item: tuple[Any, Any, Array, Array], store: Store) -> Any:
-    codes, order, starts, stops = item
-    local = Chain(
-        (part[start:stop] for part, start, stop in zip(ranks, starts.tolist(), stops.tolist())), np.int32
-    ).read()
-    numbers = np.empty(len(local), index_dtype(bases[-1]))
-    numbers[np.asarray(order)] = np.where(local < 0, -1, local + np.repeat(bases[:-1], stops - starts))
-    return store(numbers.take(np.asarray(codes)))
+def _collect(ranges: list[Any], first_ranks: Array, shares: _Shares, store: Store) -> Any:
+    parts = zip(ranges, shares.starts.tolist(), shares.stops.tolist())
+    within_range = Chain((ranks[start:stop] for ranks, start, stop in parts), np.int32).read()
+    overall = within_range + np.repeat(first_ranks[:-1], shares.stops - shares.starts)
+    by_key = np.empty(len(overall), index_dtype(int(first_ranks[-1])))
+    by_key[np.asarray(shares.order)] = np.where(within_range < 0, -1, overall)
+    return store(by_key.take(np.asarray(shares.codes)))

@@ -3,133 +3,177 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array, DType, checked_cast, is_float
-from gformat._builder.numbering import DataOwner, first_repeat, numbers_of, show_id
-from gformat._builder.options import QUANTIZED_BITS, BuildOptions
-from gformat._builder.ranking import batch_ids
-from gformat._builder.reading import Loaded, value_columns
-from gformat._container.dtypes import dtype_named
+from gformat._arrays import Array
+from gformat._builder.options import BuildOptions
+from gformat._builder.owners import DataOwner
+from gformat._builder.reading import Loaded
+from gformat._builder.uses import numbers_of, shown_id
+from gformat._builder.values import table_columns
 from gformat._formats.model import DATA
-from gformat._tasks.chain import Records, counter, joined, num_rows, row_bytes, sliced
+from gformat._tasks.chain import Chain, Records, counter, filled, first_repeat, num_rows, sliced
+from gformat._tasks.journal import task_result
+from gformat._tasks.members import Members
 from gformat._tasks.sorting import sort_records
+from gformat._tasks.splicing import replace_rows
 from gformat._tasks.workspace import Store, Workspace
 from gformat.errors import InputError
 
 _log = logging.getLogger("gformat")
+_COLUMNS_PER_SORT = 16  # a sort makes an array for each column of each bucket, which thousands of columns would swamp
+_FILLING = "-1 for a label or an integer, and else zeros"
+
+
+@task_result
+@dataclass(frozen=True)
+class Survey:
+    """What is wrong with the ids of a table's sorted rows."""
+
+    unknown: int  # rows; they sort first
+    first_unknown: int  # the record of the first
+    repeat: list[int] | None  # a number that two rows have, and their records
 
 
 def add_table(workspace: Workspace, owner: DataOwner, table: Loaded, options: BuildOptions) -> None:
-    columns, meanings = value_columns(workspace, [table], np.int64 if owner.noun == "node" else np.int32)
-    if repeated := [name for name in columns if name in owner.data]:
-        raise InputError(f"{table.source.name}: there is {owner.noun} data named {repeated[0][len(DATA) :]!r} already")
-    if table.ids("ids"):
-        fills = {name: -int(chain.dtype.kind == "i" and not chain.row_shape) for name, chain in columns.items()}
-        columns = _join(workspace, owner, table, columns, fills, options)
+    columns, meanings = table_columns(workspace, table, owner.code_dtype)
+    refuse_taken_names(owner, table, columns)
+    if "ids" in table.numbers:
+        columns = rows_by_number(workspace, owner, table, columns, options)
+        numbers = columns.pop("number")
+        if len(numbers) < owner.count:
+            require_rows(workspace, owner, table.source.name, numbers, options)
+            fills = {name: fill_rows(column, owner.count) for name, column in columns.items()}
+            columns = replace_rows(workspace, fills, numbers, columns)
     elif table.count != owner.count:
-        too_long = table.count > owner.count and owner.ids is None
-        advice = "; if the last nodes have no edges, pass --num-nodes" if too_long else ""
-        raise InputError(
-            f"{table.source.name} has {table.count} rows, but there are {owner.count} {owner.noun}s{advice}"
-        )
+        message = f"{table.source.name} has {table.count} rows, but there are {owner.count} {owner.noun}s"
+        if table.count > owner.count and owner.ids is None:
+            message += "; if the last nodes have no edges, pass --num-nodes"
+        raise InputError(message)
     owner.data |= columns
     owner.meanings |= meanings
 
 
-def _join(
-    workspace: Workspace,
-    owner: DataOwner,
-    table: Loaded,
-    columns: Records,
-    fills: Mapping[str, int],
-    options: BuildOptions,
+def refuse_taken_names(owner: DataOwner, table: Loaded, columns: Records) -> None:
+    for name in columns:
+        if name in owner.data:
+            short = name.removeprefix(DATA)
+            raise InputError(f"{table.source.name}: there is {owner.noun} data named {short!r} already")
+
+
+def fill_rows(column: Chain, count: int) -> Chain:
+    """What `--missing-ids fill` gives."""
+    if column.dtype.kind == "i" and not column.row_shape:
+        return filled(column, count, -1)
+    return filled(column, count, 0)
+
+
+def rows_by_number(
+    workspace: Workspace, owner: DataOwner, table: Loaded, columns: Records, options: BuildOptions
 ) -> Records:
-    name = table.source.name
-    columns["number"] = numbers_of(table, "ids", owner.count + 1).apply(partial(np.add, 1))  # unknown ids sort first
+    """A table's rows in the order of their nodes or records, which a column "number" gives. It empties `columns`.
+
+    Unknown ids are refused or dropped, and repeated ones refused. Missing ones are the caller's to deal with.
+    """
+    keys = numbers_of(table, "ids", owner.count + 1).apply(partial(np.add, 1))  # an unknown id, -1, sorts first
     columns["record"] = counter(table.count)
-    rows = sort_records(workspace, columns, ["number"])
-    found = workspace.run("check ids", _survey, rows)
-    if unknown := found["unknown"]:
-        record, shown = found["first_unknown"], _shown(workspace, table, found["first_unknown"])
+    rows = _sorted_by(workspace, keys, columns)
+    survey = workspace.run("check ids", _survey, {"key": rows["key"], "record": rows.pop("record")})
+    if survey.unknown:
+        shown = shown_id(workspace, table, "ids", survey.first_unknown)
         if options.unknown_ids != "drop":
-            adding = "--unknown-ids add to make them nodes, or " * (owner.noun == "node")
-            raise table.error(
-                record,
-                f"the id {shown} is unknown to the edge list ({unknown} such rows); "
-                f"pass {adding}--unknown-ids drop to leave them out",
-            )
-        _log.warning("%s: left out %d rows whose ids are unknown, such as %s", name, unknown, shown)
-    if found["repeat"]:
-        number, before, record = found["repeat"]
+            advice = "--unknown-ids drop to leave them out"
+            if owner.noun == "node":
+                advice = f"--unknown-ids add to make them nodes, or {advice}"
+            problem = f"the id {shown} is unknown to the edge list ({survey.unknown} such rows)"
+            raise table.error(survey.first_unknown, f"{problem}; pass {advice}")
+        _log.warning("%s: left out %d rows whose ids are unknown, such as %s", table.source.name, survey.unknown, shown)
+    if survey.repeat:
+        number, before, record = survey.repeat
         raise table.error(record, f"the id {owner.describe(number)} is listed before, at {table.source.locate(before)}")
-    del rows["record"]
-    rows = sliced(rows, unknown, table.count)
-    if missing := owner.count - num_rows(rows):
-        gap = owner.describe(found["gap"])
-        what = f"{name} has no row for {missing} of the {owner.count} {owner.noun}s, such as {gap}"
-        if options.missing_ids != "fill":
-            raise InputError(
-                f"{what}; pass --missing-ids fill to give them -1 for a label or an integer, and else zeros"
-            )
-        _log.warning("%s; they get -1 for a label or an integer, and else zeros", what)
-        step = workspace.rows_per_task(row_bytes(rows))
-        rows = joined(rows, workspace.run("fill", partial(_spread, owner.count, fills, step), rows))
-    del rows["number"]
+    rows = sliced(rows, survey.unknown, table.count)
+    rows["number"] = rows.pop("key").apply(partial(np.add, -1))
     return rows
 
 
-def _shown(workspace: Workspace, table: Loaded, record: int) -> str:
-    for batch in table.ids("ids"):
-        if record < batch["count"]:
-            break
-        record -= batch["count"]
-    return workspace.run("check ids", lambda batch, _: show_id(batch_ids(batch), record), batch)
+def _sorted_by(workspace: Workspace, keys: Chain, columns: Records) -> Records:
+    """The columns, and the keys as "key", in the order of the keys. It empties `columns`."""
+    rows = {}
+    if workspace.run("check ids", _is_ascending, keys):
+        rows = columns | {"key": keys}
+        columns.clear()
+    while columns:
+        group = {name: columns.pop(name) for name in list(columns)[:_COLUMNS_PER_SORT]}
+        group["key"] = keys
+        rows |= sort_records(workspace, group, ["key"])
+    return rows
 
 
-def _survey(rows: Records, store: Store) -> dict[str, Any]:
-    unknown = sum(int(window.searchsorted(1)) for window in rows["number"].windows())
-    known, gap = sliced(rows, unknown, num_rows(rows)), 0
-    for window in known["number"].windows():  # without repeats, the numbers before the first gap are at their own place
-        gap += int(np.count_nonzero(window == np.arange(gap + 1, gap + 1 + len(window))))
-    repeat = None
-    if (at := first_repeat(known["number"])) is not None:
-        repeat = [int(known["number"][at : at + 1].read()[0]) - 1, *known["record"][at - 1 : at + 1].read().tolist()]
-    first_unknown = int(rows["record"][:1].read().sum())
-    return {"unknown": unknown, "first_unknown": first_unknown, "repeat": repeat, "gap": gap}
+def _is_ascending(keys: Chain, store: Store) -> bool:
+    last = 0
+    for window in keys.windows():
+        if (np.diff(window, prepend=last) < 0).any():
+            return False
+        last = window[-1]
+    return True
 
 
-def _spread(count: int, fills: Mapping[str, int], step: int, rows: Records, store: Store) -> list[dict[str, Any]]:
-    pieces, done = [], 0
-    for start in range(0, count, step):
-        size = min(step, count - start)
-        places = rows["number"][done : done + size].read() - np.int64(1) - start
-        places = places[: places.searchsorted(size)]
-        piece: dict[str, Any] = {"number": []}
-        for name, fill in fills.items():
-            values = np.full((size, *rows[name].row_shape), fill, rows[name].dtype)
-            values[places] = rows[name][done : done + len(places)].read()
-            piece[name] = store(values)
-        pieces.append(piece)
-        done += len(places)
-    return pieces
+def _survey(rows: Records, store: Store) -> Survey:
+    unknown = sum(int(window.searchsorted(1)) for window in rows["key"].windows())
+    first_unknown = rows["record"].item(0) if unknown else 0
+    known = sliced(rows, unknown, num_rows(rows))
+    place = first_repeat(known["key"])
+    if place is None:
+        return Survey(unknown, first_unknown, None)
+    records = known["record"][place - 1 : place + 1].read().tolist()
+    return Survey(unknown, first_unknown, [known["key"].item(place) - 1, *records])
 
 
-def cast_features(columns: Records, name: str | None) -> None:
-    """Casts the data columns of floats, but for times, which would lose their meaning."""
-    for key, chain in columns.items():
-        if name and key.startswith(DATA) and key != DATA + "time" and is_float(chain.dtype):
-            dtype = dtype_named("float32" if name in QUANTIZED_BITS else name)  # quantizing comes last
-            if chain.dtype != dtype:
-                columns[key] = chain.apply(partial(cast_floats, dtype, key.removeprefix(DATA)), dtype)
+def require_rows(
+    workspace: Workspace,
+    owner: DataOwner,
+    name: str,
+    numbers: Chain,
+    options: BuildOptions,
+    needed: Chain | None = None,
+) -> None:
+    """Refuses a table that lacks a row, or warns that it is filled. `numbers` are those of its rows, ascending.
+
+    `needed` are the ascending numbers that must have a row unless they are retired: by default, all.
+    """
+    if needed is None:
+        needed = counter(owner.count)
+    missing, first = workspace.run("check ids", partial(_missing, owner.retired, numbers), needed)
+    if not missing:
+        return
+    shown = workspace.run("check ids", lambda number, _: owner.describe(number), first)
+    problem = f"{name} has no row for {missing} of the {owner.count} {owner.noun}s, such as {shown}"
+    if options.missing_ids != "fill":
+        raise InputError(f"{problem}; pass --missing-ids fill to give them {_FILLING}")
+    _log.warning("%s; they get %s", problem, _FILLING)
 
 
-def cast_floats(dtype: DType, name: str, values: Array) -> Array:
-    result, bad = checked_cast(values, dtype)
-    if bad.any():
-        raise InputError(f"the value {values[bad][0]} of {name!r} is too large for {dtype}; choose a wider dtype")
-    return result
+def _missing(retired: Array, numbers: Chain, needed: Chain, store: Store) -> tuple[int, int | None]:
+    """How many of the needed numbers are neither listed nor retired, and the first of them."""
+    is_retired = Members(retired)
+    listed_windows = numbers.windows()
+    listed = np.zeros(0, np.int64)
+    count = 0
+    first = None
+    for window in needed.windows():
+        lacking = window[~is_retired(window)]
+        while len(lacking):
+            lacking = lacking[~np.isin(lacking, listed, assume_unique=True)]
+            if len(listed) and listed[-1] >= window[-1]:
+                break
+            following = next(listed_windows, None)
+            if following is None:
+                break
+            listed = following
+        if first is None and len(lacking):
+            first = int(lacking[0])
+        count += len(lacking)
+    return count, first

@@ -23,7 +23,7 @@ _SECTIONS = {
     ),
     "Features and other data": "--edge-data --id-column --unknown-ids --missing-ids --feature-dtype --blob --metadata",
     "Shaping the graph": "--ids --num-nodes --drop-self-loops --merge --layout --row-order",
-    "Partitions": "--balance --bounds --reorder",
+    "Partitions": "--balance --bounds --reorder --partition-by",
     "Storage": (
         "--compress --compress-level --compress-only --edge-ids --indptr --index-dtype --align --segment-alignment"
     ),
@@ -79,7 +79,8 @@ def _by_type(parse: Any) -> Any:
 @click.option("--drop-self-loops", is_flag=True, help="Leave out edges from a node to itself.")
 @build.choice("merge", "Merge parallel edges, with this rule for their weights.")
 @build.choice("row_order", "The order within a row.  [default: neighbor]")
-@build.choice("reorder", "Renumber the nodes, and keep their ids in the map.")
+@build.choice("reorder", "Renumber the nodes, and keep their ids in the map. `metis` makes the partitions too.")
+@click.option("--partition-by", metavar="COL", help="The node data that says which partition each node goes to.")
 @click.option("--edge-ids/--no-edge-ids", default=None, help="Store each edge's record number.  [default: yes]")
 @build.choice("indptr", "Store all rows, or only those that have edges.  [default: auto]")
 @build.choice("index_dtype", "The dtype of all indexes.  [default: the narrowest that fits]")

@@ -11,7 +11,8 @@ import numpy as np
 
 from gformat._arguments import as_path
 from gformat._arrays import Array
-from gformat._builder.reading import load_sources, value_columns
+from gformat._builder.reading import load_sources
+from gformat._builder.values import value_columns
 from gformat._container.output import check_output, new_file
 from gformat._formats.exports import Listing, Windows, choose_writer
 from gformat._formats.gf import edge_source, id_bytes, open_checked
@@ -83,7 +84,7 @@ def _in_input_order(workspace: Workspace, relation: Relation) -> Records:
     (loaded,) = load_sources(workspace, [edge_source(relation, ReadOptions())])
     records, _ = value_columns(workspace, [loaded], np.int32)
     for role in ("src", "dst"):
-        parts = [batch["ids"].pop(role)["numbers"] for batch in loaded.batches]
+        parts = [batch.numbers for batch in loaded.id_batches.pop(role)]  # type: ignore[union-attr]
         records[role] = Chain(parts, np.result_type(*(part.dtype for part in parts)))
     if "ids" not in records:
         _log.warning("%s has no edge ids, so the edges come in stored order", relation._parts.name)

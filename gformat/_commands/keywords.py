@@ -5,19 +5,17 @@ Each class mirrors one class of options, which checks the values. None stands fo
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 from numpy.typing import DTypeLike
 
 from gformat._arguments import PathLike
 from gformat._arrays import ArrayLike
-from gformat._container.blobs import Blob
+from gformat._container.blobs import Blobs
+from gformat._container.storage import AlignOption, CompressOption
 from gformat._tasks.job import JobKeywords
 
-Alignments = int | Iterable[int] | Mapping[str, int | Iterable[int]]  # for all arrays, or by a pattern of their keys
-Compression = bool | int | str | Sequence[str] | Mapping[str, bool | int]  # a level, patterns, or a level by pattern
-BlobLike = Blob | bytes | bytearray | memoryview | ArrayLike
 ColumnChoice = str | int | None  # a name, a number from 0, or "none"
 DataInput = PathLike | ArrayLike  # a file, an array, an Arrow table or a data frame
 DataInputs = DataInput | Sequence[DataInput] | Mapping[str, DataInput]
@@ -42,12 +40,13 @@ class BuildKeywords(TypedDict, total=False):
     feature_dtype: Literal["qint8", "qint4"] | DTypeLike | None
     unknown_ids: Literal["error", "add", "drop"] | None
     missing_ids: Literal["error", "fill"] | None
-    reorder: Literal["degree", "locality"] | None
+    reorder: Literal["degree", "locality", "metis"] | None
+    partition_by: str | None
     segment_alignment: int | None
-    align: Alignments | None
-    compress: Compression | None
+    align: AlignOption | None
+    compress: CompressOption | None
     metadata: Mapping[str, str] | None
-    blobs: Mapping[str, BlobLike] | Iterable[tuple[str, BlobLike]] | None
+    blobs: Blobs | None
 
 
 class ReadKeywords(TypedDict, total=False):

@@ -16,12 +16,15 @@ import numpy as np
 from gformat._arguments import PathLike, Size, as_path
 from gformat._arrays import Array
 from gformat._builder.array_plan import Plan
-from gformat._builder.build import IN_NODE_ORDER, build_nodes, sources_of
+from gformat._builder.build import sources_of
 from gformat._builder.merging import record_of
-from gformat._builder.numbering import DataOwner, Nodes, number_table_ids
+from gformat._builder.nodes import IN_NODE_ORDER, build_nodes
 from gformat._builder.options import BuildOptions, check_metadata
+from gformat._builder.owners import DataOwner, Nodes
 from gformat._builder.reading import load_sources
-from gformat._builder.tables import add_table, cast_features
+from gformat._builder.tables import add_table
+from gformat._builder.uses import Use, number_table_ids
+from gformat._builder.values import cast_features
 from gformat._commands.copying import Original
 from gformat._container import header as model
 from gformat._container.blobs import BlobLike, collect_blobs, write_blobs
@@ -227,7 +230,7 @@ class _Change:
                     f"but there are {header.num_records} edge records{mirrors}"
                 )
             result.count = header.num_records if table.ids("ids") else table.count
-            number_table_ids([(table, "ids")] if table.ids("ids") else [], result.count, workspace)
+            number_table_ids([Use(table, "ids")] if table.ids("ids") else [], result.count, workspace)
             add_table(workspace, result, table, options)
         cast_features(result.data, options.feature_dtype)
         return result

@@ -12,8 +12,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from gformat._arrays import Array
+from gformat._container.header import Quantization
 from gformat._store.strings import Strings
+from gformat._tasks.chain import Chain
 from gformat._tasks.file_array import FileArray
 from gformat.errors import UsageError
 
@@ -32,6 +36,16 @@ Ids = Array | Strings
 # A FileArray may be of any size.
 # Where batches differ, such as int64 and float64, the builder widens them if that is exact.
 Values = Array | Strings | FileArray
+RelationKey = tuple[str, str, str]  # source type, name, destination type
+
+
+@dataclass
+class Meaning:
+    """What a header says of a data column, beyond its dtype."""
+
+    labels: Chain | None = None  # their bytes, each ended by a zero byte
+    time_unit: str = ""
+    quantization: Quantization | None = None  # that of the .gf file from which the values come
 
 
 class NotSplittableError(Exception):
@@ -79,6 +93,8 @@ class Source:
     size: int | None = None  # a rough count of the bytes in all batches, where that is cheap to tell
     local_only: bool = False  # the pieces cannot leave this process, as with standard input or a Python object
     batch_memory: int = 0  # bytes that a piece holds however small its batches are, such as a decoder's window
+    text_ids: bool = False  # texts among the ids stay texts, even where all are plain decimals
+    quantizations: Mapping[str, Quantization] = field(default_factory=dict)  # by data name, of a .gf input
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +102,9 @@ class Table(Source):
     """Node or edge data: its pieces yield `RowBatch`."""
 
     added: bool = False  # it was given beside the input, so its rows need not be in that input's order
+    # More columns of the same rows, without ids, for a table too wide to be read at once. Matrices of one name are
+    # put side by side.
+    beside: Sequence[Table] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,6 +128,7 @@ class NodeInput:
     listed: Table | None = None  # ids that are nodes even if no edge has them
     bounds: Sequence[int] | None = None  # used unless the caller says how to partition
     tables: list[Table] = field(default_factory=list)
+    retired: Array = field(default_factory=lambda: np.zeros(0, np.int64))  # with `numbered`: ascending node numbers
 
 
 @dataclass

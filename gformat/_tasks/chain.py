@@ -147,6 +147,24 @@ def counter(count: int) -> Chain:
     return Chain([Counter(0, count)], index_dtype(count))
 
 
+def filled(model: Chain, count: int, value: int) -> Chain:
+    """`count` rows like the model's, all of one value. They take no memory until they are read."""
+    return model.like([np.broadcast_to(np.array(value, model.dtype), (count, *model.row_shape))])
+
+
+def first_repeat(ascending: Chain) -> int | None:
+    """The first position whose value, which is not negative, is that of the position before."""
+    start = 0
+    last = -1
+    for window in ascending.windows():
+        repeats = np.flatnonzero(np.diff(window, prepend=last) == 0)
+        if len(repeats):
+            return start + int(repeats[0])
+        start += len(window)
+        last = window[-1]
+    return None
+
+
 def num_rows(records: Mapping[str, Chain]) -> int:
     return len(next(iter(records.values())))
 

@@ -19,6 +19,14 @@ from gformat._tasks.scratch import Scratch
 from gformat._tasks.workspace import Workspace
 from gformat.errors import MissingFileError
 
+_owns_process = False
+
+
+def own_the_process() -> None:
+    """Lets jobs tune the allocator, which lasts as long as the process. Only the command line may."""
+    global _owns_process
+    _owns_process = True
+
 
 @dataclass(frozen=True)
 class JobOptions:
@@ -71,7 +79,8 @@ def start_job(
     are. `fingerprint` stands for the inputs and options: only a job that has one can be resumed.
     """
     budget = plan_memory(job.memory, engine.threads, batch_memory, engine.sharers)
-    keep_freed_memory(budget.task_bytes)
+    if _owns_process:
+        keep_freed_memory(budget.task_bytes)
     scratch = Scratch(os.path.realpath(as_path(output)), job.temp_dir)
     workspace = Workspace(engine, budget, scratch, job.progress)
     with workspace.cleaning_up():

@@ -64,7 +64,7 @@ class Scratch:
         self.folder = _folder_for(output, temp_dir)
         self._plan_path = os.path.join(self.folder, "plan")
         self._lock: LockableFile | None = None
-        self._leases: dict[str, weakref.ref[_Lease]] = {}
+        self._unused: list[str] = []  # tasks whose arrays nothing refers to any more
         self._task_counts: dict[int, int] = {}  # by step, of the job that is resumed
 
     def _acquire(self) -> None:
@@ -124,15 +124,13 @@ class Scratch:
     def load(self, path: str) -> Any:
         """A finished task's result. Its file stays until nothing refers to its arrays."""
         lease = _Lease()
-        self._leases[path] = weakref.ref(lease)
+        weakref.finalize(lease, self._unused.append, path).atexit = False
         return journal.load_result(path, lease)
 
     def sweep(self) -> None:
         """Deletes the arrays that nothing refers to any more. Call it between steps only."""
-        unused = [path for path, lease in self._leases.items() if lease() is None]
-        for path in unused:
-            del self._leases[path]
-            journal.retire(path)
+        while self._unused:
+            journal.retire(self._unused.pop())
 
     def release(self, remove: bool) -> None:
         if self._lock is None:

@@ -1,0 +1,90 @@
+"""The second stage of a build: numbers the nodes of one type, and joins their data."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping
+
+from gformat._arrays import Array
+from gformat._builder.numbering import TypeUses, all_within, number_by_own_ids, number_nodes
+from gformat._builder.options import BuildOptions
+from gformat._builder.owners import Nodes
+from gformat._builder.reading import Loaded
+from gformat._builder.tables import add_table
+from gformat._builder.uses import Use
+from gformat._builder.values import cast_features
+from gformat._formats.model import GraphInput, NodeInput
+from gformat._tasks.workspace import Workspace
+from gformat.errors import InputError, UsageError
+
+_log = logging.getLogger("gformat")
+IN_NODE_ORDER = (
+    "rows without ids are taken in the file's node order, and not by original id; "
+    "to match by id, give a table with an id column"
+)
+
+
+def build_nodes(
+    workspace: Workspace,
+    graph: GraphInput,
+    name: str,
+    loaded: Mapping[int, Loaded],
+    options: BuildOptions,
+    bounds: Array | None = None,
+) -> Nodes:
+    """`loaded` has each source's records, by the source's `id`."""
+    given = graph.nodes[name]
+    tables = [loaded[id(table)] for table in given.tables]
+    in_order = [table for table in tables if not table.ids("ids")]
+    uses = _uses_of(graph, name, loaded, options)
+    if given.ids is not None:
+        if any(table.source.added for table in in_order):
+            _log.warning(IN_NODE_ORDER)
+        if uses.tables and options.unknown_ids == "add":
+            raise UsageError("nodes cannot be added to an input that has its own ids; export it, and convert that")
+        nodes = number_by_own_ids(workspace, name, given, loaded[id(given.ids)], uses)
+    else:
+        given.num_nodes = _declared_count(given, uses, in_order, bounds, options)
+        nodes = number_nodes(workspace, name, given, uses, options)
+    for table in tables:
+        add_table(workspace, nodes, table, options)
+    cast_features(nodes.data, options.feature_dtype)
+    return nodes
+
+
+def _uses_of(graph: GraphInput, name: str, loaded: Mapping[int, Loaded], options: BuildOptions) -> TypeUses:
+    given = graph.nodes[name]
+    ends = [Use(loaded[id(source)], role) for source in graph.edges for role in roles_of(source.relation, name)]
+    listed = [Use(loaded[id(given.listed)], "ids")] if given.listed else []
+    tables = [Use(loaded[id(table)], "ids") for table in given.tables if loaded[id(table)].ids("ids")]
+    return TypeUses(ends, listed, tables, tables_define=options.unknown_ids == "add" or not (ends or listed))
+
+
+def roles_of(relation: tuple[str, str, str], node_type: str) -> list[str]:
+    """The ends of a relation that are nodes of a type."""
+    src_type, _, dst_type = relation
+    return [role for role, own_type in (("src", src_type), ("dst", dst_type)) if own_type == node_type]
+
+
+def _declared_count(
+    given: NodeInput, uses: TypeUses, in_order: list[Loaded], bounds: Array | None, options: BuildOptions
+) -> int | None:
+    """Bounds, or rows in node order, declare the count where the ids fit it."""
+    if options.ids == "map":
+        if given.numbered and not in_order:
+            return None  # mapping leaves out the nodes without edges
+        return given.num_nodes
+    if bounds is not None:
+        rows = int(bounds[-1])
+    elif in_order:
+        rows = in_order[0].count
+    else:
+        return given.num_nodes
+    if given.numbered or all_within(uses.ends, rows):
+        return rows if given.num_nodes is None else given.num_nodes
+    if in_order and options.ids != "keep":
+        raise InputError(
+            f"{in_order[0].source.name} has {rows} rows in node order, but the edges' ids are not all from 0 to "
+            f"{rows - 1}; use a table with an id column, or pass --ids map if its rows are in ascending order of id"
+        )
+    return given.num_nodes

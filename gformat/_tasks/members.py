@@ -1,0 +1,26 @@
+"""A test of many numbers against a list of some."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gformat._arrays import Array
+
+_MAX_SIEVE = 1 << 22  # bytes
+
+
+class Members:
+    """Called with an array, it tells which items are among some ascending integers."""
+
+    def __init__(self, ascending: Array) -> None:
+        self._ascending = ascending
+        # A binary search misses the cache at each step, so a table of the low bits rules out most numbers first.
+        self._sieve = np.zeros(min(16 << len(ascending).bit_length(), _MAX_SIEVE), bool)
+        self._sieve[ascending & (len(self._sieve) - 1)] = True
+
+    def __call__(self, numbers: Array) -> Array:
+        found = self._sieve[numbers & (len(self._sieve) - 1)]
+        candidates = numbers[found]
+        places = self._ascending.searchsorted(candidates)
+        found[found.copy()] = self._ascending.take(places, mode="clip") == candidates
+        return found
