@@ -24,7 +24,7 @@ cmake_path(SET repository NORMALIZE "${PROJECT_SOURCE_DIR}/../..")
 set(generated "${PROJECT_BINARY_DIR}/generated")
 add_custom_command(
   OUTPUT "${generated}/gformat_generated.h"
-  COMMAND "${GFORMAT_FLATC}" --cpp --scoped-enums --reflect-types -o "${generated}" "${repository}/schema/gformat.fbs"
+  COMMAND "${GFORMAT_FLATC}" --cpp --scoped-enums --reflect-names -o "${generated}" "${repository}/schema/gformat.fbs"
   DEPENDS "${repository}/schema/gformat.fbs" "${GFORMAT_FLATC}"
   VERBATIM)
 add_custom_target(gformat_schema DEPENDS "${generated}/gformat_generated.h")
@@ -96,7 +96,7 @@ if(GFORMAT_TESTS)
   enable_testing()
   find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
   gformat_program(gf-tests tests/main.cpp tests/api_test.cpp tests/damage_test.cpp tests/serving_test.cpp
-    tests/parts_test.cpp tests/c_test.cpp)
+    tests/parts_test.cpp tests/features_test.cpp tests/c_test.cpp)
   target_link_libraries(gf-tests PRIVATE gformat::gformat)
   target_compile_definitions(gf-tests PRIVATE GFORMAT_CONFORMANCE="${repository}/conformance")
   # Most of the time for each file goes to the library's headers, so they are compiled as one.
@@ -111,7 +111,8 @@ if(GFORMAT_TESTS)
   add_test(NAME programs COMMAND Python3::Interpreter "${PROJECT_SOURCE_DIR}/tests/programs_test.py" "${PROJECT_BINARY_DIR}")
   add_test(NAME conformance COMMAND Python3::Interpreter "${repository}/conformance/run.py" $<TARGET_FILE:gf-dump>)
   add_test(NAME conformance-in-c
-    COMMAND Python3::Interpreter "${PROJECT_SOURCE_DIR}/tests/c_conformance_test.py" $<TARGET_FILE:gf-ask>)
+    COMMAND Python3::Interpreter "${PROJECT_SOURCE_DIR}/tests/c_conformance_test.py" $<TARGET_FILE:gf-ask>
+      "${repository}/conformance")
   # A sanitizer's own exit status is 1, which would pass for a refused file.
   set_tests_properties(programs conformance PROPERTIES ENVIRONMENT "ASAN_OPTIONS=exitcode=99;UBSAN_OPTIONS=exitcode=99")
   if(GFORMAT_FUZZ)

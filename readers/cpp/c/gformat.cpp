@@ -90,6 +90,7 @@ gformat_status gformat_describe_nodes(const gformat_nodes* nodes, gformat_nodes_
         const gformat_nodes& own = given(nodes, "nodes");
         given(info, "info") = {.name = text_of(own.type.name),
                                .num_nodes = own.type.num_nodes,
+                               .num_retired = own.type.num_retired,
                                .num_columns = own.columns.size(),
                                .columns = own.columns.data()};
     });

@@ -2,188 +2,244 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <ostream>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <gformat/reader.hpp>
+
+#include "json_writer.hpp"
 
 namespace gformat::dump {
 
 class JsonPrinter {
 public:
-    JsonPrinter(const File& file, std::ostream& out) : file_(file), out_(out) {}
+    JsonPrinter(const File& file, std::ostream& out) : file_(file), out_(out), json_(out) {}
 
     void print() {
         const Graph& graph = file_.graph();
-        field("{", "generation", file_.generation());
-        field(",", "graph_id", graph.graph_id);
-        out_ << R"(,"metadata":)";
-        join('{', graph.metadata, '}', [&](const auto& entry) { field("", entry.first, entry.second); });
-        out_ << R"(,"present":)";
-        join('[', graph.present, ']', [&](std::uint8_t flag) { put(Number{flag}); });
+        json_.open('{');
+        field("generation", file_.generation());
+        field("graph_id", graph.graph_id);
+        json_.key("metadata");
+        json_.open('{');
+        for (const auto& [key, value] : graph.metadata) {
+            field(key, value);
+        }
+        json_.close('}');
+        list("present", std::vector<Small>(graph.present.begin(), graph.present.end()));
         list("node_types", graph.node_types);
         list("relations", graph.relations);
-        out_ << R"(,"blobs":)";
-        join('{', file_.blobs(), '}', [&](std::string_view name) { field("", name, file_.blob(name)); });
+        json_.key("blobs");
+        json_.open('{');
+        for (const std::string_view name : file_.blobs()) {
+            field(name, file_.blob(name));
+        }
+        json_.close('}');
         list("absent_blobs", file_.absent_blobs());
-        out_ << "}\n";
+        json_.close('}');
+        out_ << '\n';
     }
 
 private:
-    static constexpr std::string_view digits = "0123456789abcdef";
+    static constexpr std::uint64_t items_per_read = 1U << 20U;
 
     /// Printed bare, whereas a 64-bit number is printed as a string.
-    struct Number {
+    struct Small {
+        template <class Number> explicit Small(Number number) : value(static_cast<std::uint32_t>(number)) {}
         std::uint32_t value;
     };
 
-    template <class Items, class Put> void join(char open, const Items& items, char close, Put put_item) {
-        out_ << open;
-        const char* separator = "";
-        for (const auto& item : items) {
-            out_ << separator;
-            separator = ",";
-            put_item(item);
-        }
-        out_ << close;
-    }
-
-    template <class Value> void field(const char* before, std::string_view key, const Value& value) {
-        out_ << before;
-        put(key);
-        out_ << ':';
+    template <class Value> void field(std::string_view key, const Value& value) {
+        json_.key(key);
         put(value);
     }
 
     template <class Items> void list(std::string_view key, const Items& items) {
-        out_ << ",\"" << key << "\":";
-        join('[', items, ']', [&](const auto& item) { put(item); });
+        json_.key(key);
+        json_.open('[');
+        for (const auto& item : items) {
+            put(item);
+        }
+        json_.close(']');
     }
 
     template <class Value> void put(const std::optional<Value>& value) {
         if (value) {
             put(*value);
         } else {
-            out_ << "null";
+            put_null();
         }
     }
 
-    void put(Number number) { out_ << number.value; }
-    void put(std::uint64_t number) { out_ << '"' << number << '"'; }
+    void put_null() { json_.value() << "null"; }
+    void put(Small number) { json_.value() << number.value; }
+    void put(std::uint64_t number) { json_.value() << '"' << number << '"'; }
+    void put(std::string_view text) { json_.text(text); }
 
-    /// Escapes all control characters, also U+007F to U+009F, which JSON allows but a terminal may obey.
-    void put(std::string_view text) {
+    void put_hex_digits(std::span<const std::byte> bytes) {
+        std::string hex;
+        for (const std::byte byte : bytes) {
+            hex += hex_digits[std::to_integer<unsigned>(byte) / 16];
+            hex += hex_digits[std::to_integer<unsigned>(byte) % 16];
+        }
+        out_ << hex;
+    }
+
+    void put_bytes(const Array& array) {
+        if (!array.supported()) {
+            put_null();
+            return;
+        }
+        json_.value() << '"';
+        const std::uint64_t size = array.size() * item_size(array.dtype());
+        for (std::uint64_t at = 0; at < size; at += items_per_read) {
+            put_hex_digits(array.read<std::byte>(at, std::min(items_per_read, size - at)));
+        }
         out_ << '"';
-        for (std::size_t i = 0; i < text.size(); ++i) {
-            auto byte = static_cast<unsigned char>(text[i]);
-            // The text is valid UTF-8, so a byte follows 0xC2.
-            const bool high_control = byte == 0xC2 && static_cast<unsigned char>(text[i + 1]) < 0xA0;
-            if (high_control) {
-                byte = static_cast<unsigned char>(text[++i]);
-            }
-            if (high_control || byte < 0x20 || byte == 0x7F || byte == '"' || byte == '\\') {
-                out_ << "\\u00" << digits[byte / 16] << digits[byte % 16];
-            } else {
-                out_ << text[i];
-            }
+    }
+
+    /// The protocol spells every NaN alike.
+    void put_floats(const Array& array) {
+        const auto is_nan = [](float value) { return std::isnan(value); };
+        json_.value() << '"';
+        for (std::uint64_t at = 0; at < array.size(); at += items_per_read) {
+            std::vector<float> values = array.read<float>(at, std::min(items_per_read, array.size() - at));
+            std::replace_if(values.begin(), values.end(), is_nan, std::bit_cast<float>(0x7FC0'0000U));
+            put_hex_digits(std::as_bytes(std::span(values)));
         }
         out_ << '"';
     }
 
     void put(const Array& array) {
-        field("{", "dtype", Number{static_cast<std::uint8_t>(array.dtype())});
+        json_.open('{');
+        field("dtype", Small(array.dtype()));
         list("shape", array.shape());
-        if (!array.supported()) {
-            out_ << R"(,"hex":null})";
-            return;
-        }
-        out_ << R"(,"hex":")";
-        constexpr std::uint64_t step = 4U << 20U;
-        const std::uint64_t size = array.size() * item_size(array.dtype());
-        for (std::uint64_t at = 0; at < size; at += step) {
-            std::string hex;
-            for (const std::byte byte : array.read<std::byte>(at, std::min(step, size - at))) {
-                hex += digits[std::to_integer<unsigned>(byte) / 16];
-                hex += digits[std::to_integer<unsigned>(byte) % 16];
+        json_.key("hex");
+        put_bytes(array);
+        json_.close('}');
+    }
+
+    void put_quantization(const Column& column) {
+        json_.key("quantization");
+        json_.open('{');
+        field("bits", Small(column.quantization->bits));
+        list("row_shape", column.row_shape);
+        json_.key("values");
+        json_.open('[');
+        for (const std::size_t p : column.places.listed()) {
+            if (file_.stores(column, p) && file_.array(column, p).supported()) {
+                put_floats(file_.array(column, p));
+            } else {
+                put_null();
             }
-            out_ << hex;
         }
-        out_ << "\"}";
+        json_.close(']');
+        json_.close('}');
     }
 
     void put(const Column& column) {
-        field("{", "dtype", Number{static_cast<std::uint8_t>(column.dtype)});
-        list("row_shape", column.row_shape);
-        out_ << R"(,"arrays":[)";
-        for (std::size_t p = 0; p < file_.graph().num_partitions; ++p) {
-            out_ << (p == 0 ? "" : ",");
-            put(file_.stores(column, p) ? std::optional(file_.array(column, p)) : std::nullopt);
+        json_.open('{');
+        if (column.quantization) {
+            field("dtype", Small(DType::UInt8));
+            list("row_shape", std::vector<std::uint64_t>{column.quantization->stored_size()});
+            put_quantization(column);
+        } else {
+            field("dtype", Small(column.dtype));
+            list("row_shape", column.row_shape);
         }
-        out_ << ']';
+        json_.key("arrays");
+        json_.open('[');
+        for (const std::size_t p : column.places.listed()) {
+            if (file_.stores(column, p)) {
+                put(file_.stored_array(column, p));
+            } else {
+                put_null();
+            }
+        }
+        json_.close(']');
         // By G13, the data columns are those with a name.
         if (!column.name.empty()) {
-            field(",", "name", column.name);
-            field(",", "tag", column.tag);
-            field(",", "time_unit", column.time_unit);
-            field(",", "labels", file_.labels(column));
+            field("name", column.name);
+            field("tag", column.tag);
+            field("time_unit", column.time_unit);
+            field("labels", file_.labels(column));
         }
-        out_ << '}';
+        json_.close('}');
     }
 
     void put(const IdMap& ids) {
-        field("{", "kind", Number{static_cast<std::uint8_t>(ids.kind)});
+        json_.open('{');
+        field("kind", Small(ids.kind));
         if (ids.values) {
-            field(",", "values", ids.values);
-            field(",", "offsets", ids.offsets);
-            field(",", "order", ids.order);
+            field("values", ids.values);
+            field("offsets", ids.offsets);
+            field("order", ids.order);
         }
-        out_ << '}';
+        json_.close('}');
     }
 
     void put(const NodeType& type) {
-        field("{", "name", type.name);
-        field(",", "num_nodes", type.num_nodes);
+        json_.open('{');
+        field("name", type.name);
+        field("num_nodes", type.num_nodes);
         list("bounds", type.bounds);
         list("data", type.data);
-        field(",", "ids", type.ids);
-        out_ << '}';
+        field("ids", type.ids);
+        if (type.num_retired > 0) {
+            field("retired", file_.retired(type));
+        }
+        json_.close('}');
     }
 
     void put(const Partition& partition) {
-        field("{", "offset", partition.offset());
-        field(",", "num_nodes", partition.num_nodes());
-        field(",", "num_edges", partition.num_edges());
-        out_ << '}';
+        json_.open('{');
+        field("offset", partition.offset());
+        field("num_nodes", partition.num_nodes());
+        field("num_edges", partition.num_edges());
+        json_.close('}');
     }
 
     void put(const Layout& layout) {
-        field("{", "row_order", Number{static_cast<std::uint8_t>(layout.row_order)});
-        list("partitions", layout.partitions);
-        field(",", "indptr", layout.indptr);
-        field(",", "indices", layout.indices);
-        field(",", "weights", layout.weights);
-        field(",", "edge_ids", layout.edge_ids);
+        json_.open('{');
+        field("row_order", Small(layout.row_order));
+        list("partitions", layout.partitions.entries());
+        field("indptr", layout.indptr);
+        field("indices", layout.indices);
+        field("weights", layout.weights);
+        field("edge_ids", layout.edge_ids);
         list("data", layout.data);
-        out_ << '}';
+        if (layout.rows) {
+            field("rows", layout.rows);
+            const Listing& listed = layout.partitions.listed();
+            list("listed", std::vector<Small>(listed.begin(), listed.end()));
+        }
+        json_.close('}');
     }
 
     void put(const Relation& relation) {
-        field("{", "src_type", Number{relation.src_type});
-        field(",", "name", relation.name);
-        field(",", "dst_type", Number{relation.dst_type});
-        field(",", "num_edges", relation.num_edges);
-        field(",", "num_records", relation.num_records);
-        out_ << R"(,"mirrored":)" << (relation.mirrored ? "true" : "false");
-        field(",", "csc", relation.csc);
-        field(",", "csr", relation.csr);
-        out_ << '}';
+        json_.open('{');
+        field("src_type", Small(relation.src_type));
+        field("name", relation.name);
+        field("dst_type", Small(relation.dst_type));
+        field("num_edges", relation.num_edges);
+        field("num_records", relation.num_records);
+        json_.key("mirrored");
+        json_.value() << std::boolalpha << relation.mirrored;
+        field("csc", relation.csc);
+        field("csr", relation.csr);
+        json_.close('}');
     }
 
     const File& file_;
     std::ostream& out_;
+    JsonWriter json_;
 };
 
 } // namespace gformat::dump

@@ -19,7 +19,7 @@ constexpr int exit_other = 2;
 
 constexpr std::string_view usage = R"(usage: gf-dump [--json] [--memory-limit BYTES] FILE
 
-Checks a gformat file against every rule, then prints a "source destination" line for each edge.
+Checks a gformat file or a folder of parts against every rule, then prints "source destination" for each edge.
 
   --json                print the whole content instead
   --memory-limit BYTES  for decoding and validation (default: 1 GiB or 32 times the file, whichever is more)
@@ -33,16 +33,25 @@ struct Arguments {
     gformat::Options options;
 };
 
+std::optional<std::uint64_t> parse_number(std::string_view text) {
+    std::uint64_t number = 0;
+    const char* end = text.data() + text.size();
+    const auto result = std::from_chars(text.data(), end, number);
+    if (result.ec != std::errc() || result.ptr != end) {
+        return std::nullopt;
+    }
+    return number;
+}
+
 std::optional<Arguments> parse(std::span<const std::string_view> words) {
     Arguments arguments;
     for (std::size_t i = 0; i < words.size(); ++i) {
         if (words[i] == "--json") {
             arguments.json = true;
         } else if (words[i] == "--memory-limit" && i + 1 < words.size()) {
-            const std::string_view number = words[++i];
-            const char* end = number.data() + number.size();
-            const auto result = std::from_chars(number.data(), end, arguments.options.memory_limit.emplace());
-            if (result.ec != std::errc() || result.ptr != end) {
+            ++i;
+            arguments.options.memory_limit = parse_number(words[i]);
+            if (!arguments.options.memory_limit) {
                 return std::nullopt;
             }
         } else if (words[i].starts_with('-') || !arguments.path.empty()) {
@@ -57,7 +66,7 @@ std::optional<Arguments> parse(std::span<const std::string_view> words) {
 void print_edges(const gformat::File& file) {
     const gformat::Graph& graph = file.graph();
     for (const gformat::Relation& relation : graph.relations) {
-        for (std::size_t p = 0; p < graph.num_partitions; ++p) {
+        for (const std::size_t p : relation.layout().partitions.listed()) {
             if (graph.present[p] != 0) {
                 file.for_each_edge(relation.layout(), p, [](std::uint64_t source, std::uint64_t destination) {
                     std::cout << source << ' ' << destination << '\n';
@@ -98,8 +107,11 @@ int main(int argc, char** argv) {
     try {
         return run(std::vector<std::string_view>(argv + 1, argv + argc));
     } catch (const gformat::Error& error) {
-        std::cerr << "gf-dump: " << error.what()
-                  << (error.kind() == gformat::Error::Kind::Limit ? "; raise it with --memory-limit\n" : "\n");
+        std::cerr << "gf-dump: " << error.what();
+        if (error.kind() == gformat::Error::Kind::Limit) {
+            std::cerr << "; raise it with --memory-limit";
+        }
+        std::cerr << '\n';
         return error.kind() == gformat::Error::Kind::Invalid ? exit_invalid : exit_other;
     } catch (const std::exception& error) {
         std::cerr << "gf-dump: " << error.what() << '\n';

@@ -46,7 +46,7 @@ inline std::string exercise_open_file(const File& file) {
     std::string verdict = attempt(false, [&] { file.validate(); });
     const bool valid = verdict.empty();
     for (const detail::ColumnOf& where : detail::columns_of(file.graph())) {
-        for (std::size_t p = 0; p < file.graph().num_partitions; ++p) {
+        for (const std::size_t p : where.column.places.listed()) {
             attempt(valid, [&] { exercise_array(file.array(where.column, p)); });
         }
         if (const auto labels = file.labels(where.column)) {

@@ -15,6 +15,10 @@
 namespace gformat::fuzz {
 
 inline void exercise_id(const File& file, const NodeType& type, std::uint64_t node, bool valid) {
+    if (file.is_retired(type, node)) {
+        promise(!valid || file.find(type, 0) != node, "a retired node is not found by its filler");
+        return;
+    }
     const std::string id = file.id(type, node);
     const auto found = file.find(type, id);
     promise(!found || file.id(type, *found) == id, "a node that is found has the id");
@@ -57,6 +61,11 @@ inline void exercise_row(const File& file, const Layout& layout, std::uint64_t n
     for (const Column& column : layout.data) {
         (void)row.data<std::byte>(column);
     }
+    const Array indptr = file.array(layout.indptr, p);
+    if (indptr.size() > 0 && indptr.dtype() == DType::Int32) {
+        const auto ends = indptr.read<std::int32_t>(node - layout.partitions[p].offset(), 2);
+        promise(static_cast<std::uint64_t>(ends[1] - ends[0]) == row.size(), "`indptr` reads as a dense one");
+    }
     std::vector<std::uint64_t> walked;
     file.for_each_edge(layout, p, [&](std::uint64_t source, std::uint64_t destination) {
         if (layout.rows_are_destinations && destination == node) {
@@ -74,7 +83,7 @@ inline void exercise_serving(const File& file, bool valid) {
         exercise_nodes(file, type, valid);
     }
     for (const detail::LayoutOf& where : detail::layouts_of(graph)) {
-        const auto bounds = detail::row_bounds(graph, where);
+        const auto bounds = where.layout.partitions.bounds();
         for (const std::uint64_t node : some_nodes(bounds)) {
             attempt(valid, [&] { exercise_row(file, where.layout, node, detail::range_of(bounds, node)); });
         }

@@ -23,29 +23,37 @@ public:
     explicit Mutator(unsigned seed) : random_(seed) {}
 
     std::uint64_t below(std::uint64_t limit) { return random_() % limit; }
+    bool one_in(std::uint64_t chances) { return below(chances) == 0; }
 
     /// Keeps the file's size and changes one place. Most of a small file is preamble and padding, which this avoids.
     void mutate(Buffer file) {
         const auto slot = gformat::detail::load<Slot>(file, slot_a_offset);
         const Buffer header = gformat::fuzz::header_bytes(file, slot);
         const auto segments = gformat::fuzz::segments_in(header);
-        const std::uint64_t choice = below(20);
-        if (choice == 0 || header.empty()) {
+        if (header.empty() || one_in(20)) {
             change(file.subspan(slot_a_offset, sizeof(Slot)));
-            if (below(2) == 0) {
+            if (one_in(2)) {
                 gformat::fuzz::put(file, slot_b_offset, gformat::detail::load<Slot>(file, slot_a_offset));
             }
-        } else if (choice < 12 || segments.empty()) {
+        } else if (segments.empty() || below(5) < 3) {
             change(header);
         } else {
-            const auto segment = segments[below(segments.size())];
-            const std::uint64_t offset = choice == 12 ? segment.table_offset() : segment.offset();
-            const std::uint64_t size = choice == 12 ? 32 : segment.size();
-            change(size > 0 && fits(offset, size, file.size()) ? file.subspan(offset, size) : file);
+            change_segment(file, segments[below(segments.size())]);
         }
     }
 
 private:
+    void change_segment(Buffer file, gformat::schema::Segment segment) {
+        std::uint64_t offset = segment.offset();
+        std::uint64_t size = segment.size();
+        if (one_in(8)) {
+            offset = segment.table_offset();
+            size = 2 * gformat::detail::block_entry_size;
+        }
+        const bool lies_inside = size > 0 && fits(offset, size, file.size());
+        change(lies_inside ? file.subspan(offset, size) : file);
+    }
+
     void change(Buffer region) {
         const std::uint64_t width = std::min<std::uint64_t>(1ULL << below(7), region.size());
         const Buffer window = region.subspan(below(region.size() / width) * width, width);
@@ -60,7 +68,7 @@ private:
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t max_size,
                                                unsigned seed) {
     Mutator mutator(seed);
-    if (size < gformat::detail::preamble_size || mutator.below(50) == 0) {
+    if (size < gformat::detail::preamble_size || mutator.one_in(50)) {
         size = LLVMFuzzerMutate(data, size, max_size);
     } else {
         for (std::uint64_t changes = 1 + mutator.below(2); changes > 0; --changes) {
@@ -68,7 +76,7 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
         }
     }
     // Now and then the checksums stay wrong, for the sake of their own checks.
-    if (mutator.below(50) != 0) {
+    if (!mutator.one_in(50)) {
         gformat::fuzz::repair(std::as_writable_bytes(std::span(data, size)));
     }
     return size;

@@ -109,6 +109,7 @@ typedef struct gformat_graph_info {
 typedef struct gformat_nodes_info {
     gformat_text name;
     uint64_t num_nodes;
+    uint64_t num_retired; /* deleted nodes, whose numbers stay taken: they have no id, no edges and no data */
     size_t num_columns;
     const gformat_column* const* columns;
 } gformat_nodes_info;
@@ -128,7 +129,7 @@ typedef struct gformat_edges_info {
 typedef struct gformat_column_info {
     gformat_text name;      /* empty for weights */
     gformat_text time_unit; /* "s", "ms", "us" or "ns" where the values count from 1970-01-01 UTC; else empty */
-    gformat_dtype dtype;
+    gformat_dtype dtype;    /* GFORMAT_FLOAT32 for quantized data, which reads as floats */
     int32_t has_labels;
     size_t num_dims; /* of one node's or edge's row; 0 where that is one value */
     const uint64_t* dims;
@@ -176,7 +177,7 @@ gformat_status gformat_edge_data(const gformat_column* column, uint64_t node, ui
 
 #define GFORMAT_MAX_ID_SIZE 16384
 
-/* The original id of a node, as gformat_find() takes it. */
+/* The original id of a node, as gformat_find() takes it. Only a retired node gives GFORMAT_NOT_FOUND. */
 gformat_status gformat_id(const gformat_nodes* nodes, uint64_t node, char* out, size_t out_size, size_t* size);
 
 /* The texts that a column's values stand for, each ended by a zero byte. The value -1 stands for none. */

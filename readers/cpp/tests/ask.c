@@ -116,6 +116,7 @@ static void ask_nodes(void) {
     succeeded(GFORMAT_OK);
     put_text(info.name);
     put_number(info.num_nodes);
+    put_number(info.num_retired);
     put_number(info.num_columns);
 }
 

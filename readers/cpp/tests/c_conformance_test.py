@@ -1,6 +1,6 @@
 """Runs the conformance suite through the C interface: ask.c gives the answers, and the descriptions the right ones.
 
-Usage: c_conformance_test.py GF_ASK
+Usage: c_conformance_test.py GF_ASK SUITE_FOLDER
 """
 
 import json
@@ -13,10 +13,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-SUITE = Path(__file__).resolve().parents[3] / "conformance"
 OK, INVALID, UNSUPPORTED, NOT_STORED, NOT_FOUND, LIMIT, USAGE = range(7)
 FORMATS = "?bBhHiIqQeHfd"  # the letter of `struct` for each dtype
 INTEGER_IDS = 0
+FLOAT32 = 11
 MOST_ROWS = 200  # of a partition; some have 2^62, and only their ends are asked for
 
 
@@ -66,6 +66,15 @@ def items_of(column: dict, partition: int) -> list:
     return [item for (item,) in struct.iter_unpack("<" + FORMATS[column["dtype"]], content)]
 
 
+def as_read(column: dict) -> dict:
+    """A quantized column as the floats that it stands for."""
+    if "quantization" not in column:
+        return column
+    quantization = column["quantization"]
+    arrays = [array and {"hex": values} for array, values in zip(column["arrays"], quantization["values"])]
+    return column | {"dtype": FLOAT32, "row_shape": quantization["row_shape"], "arrays": arrays}
+
+
 def row_size(column: dict) -> int:
     if column["dtype"] >= len(FORMATS):
         return 0
@@ -84,17 +93,20 @@ def rows_of(column: dict, partition: int, start: int, stop: int) -> bytes:
 @dataclass
 class Place:
     node: int
-    partition: int
+    partition: int | None  # its position among those that are listed, if it is listed
     row: int
 
 
-def places(bounds: list[str]) -> list[Place]:
+def places(bounds: list[str], listed: list[int] | None = None) -> list[Place]:
     found = []
     for partition, (start, stop) in enumerate(pairwise(map(int, bounds))):
         nodes = range(start, stop)
         if stop - start > MOST_ROWS:
             nodes = [start, stop - 1]
-        found += [Place(node, partition, node - start) for node in nodes]
+        entry = partition
+        if listed is not None:
+            entry = listed.index(partition) if partition in listed else None
+        found += [Place(node, entry, node - start) for node in nodes]
     return found
 
 
@@ -109,7 +121,16 @@ def column_cases(question: str, column: dict) -> Iterator[Case]:
         yield case("labels", lambda: [content_of(labels)])
 
 
-def id_of(ids: dict | None, place: Place) -> list[bytes]:
+def retired_of(node_type: dict) -> list[int]:
+    if "retired" not in node_type:
+        return []
+    return [node for (node,) in struct.iter_unpack("<q", content_of(node_type["retired"]))]
+
+
+def id_of(node_type: dict, place: Place) -> list[bytes]:
+    ids = node_type["ids"]
+    if place.node in retired_of(node_type):
+        raise RefusedError(NOT_FOUND)
     if ids is None:
         return [str(place.node).encode()]
     if "values" not in ids:
@@ -124,17 +145,20 @@ def id_cases(node_type: dict) -> Iterator[Case]:
     nodes = {}
     is_whole = True
     for place in places(node_type["bounds"]):
-        yield case(line("id", place.node), id_of, node_type["ids"], place)
+        yield case(line("id", place.node), id_of, node_type, place)
         try:
-            nodes[id_of(node_type["ids"], place)[0]] = place.node
-        except RefusedError:
-            is_whole = False
+            nodes[id_of(node_type, place)[0]] = place.node
+        except RefusedError as error:
+            if error.args[0] != NOT_FOUND:
+                is_whole = False
     yield refused(line("id", node_type["num_nodes"]), USAGE)
     for text, node in nodes.items():
         yield Case(line("find", text), line(OK, node))
     if not is_whole:
         return
     others = {b"", b"-0", b"9" * 40, b"\xff"}
+    for node in retired_of(node_type):
+        others |= {b"0", str(node).encode()}
     for text in nodes:
         others |= {b"0" + text, b"+" + text, text + b" ", text + b"\0"}
     for text in sorted(others - nodes.keys()):
@@ -148,11 +172,11 @@ def gathered(column: dict, wanted: list[Place]) -> list[bytes]:
 
 
 def node_cases(number: int, node_type: dict) -> Iterator[Case]:
-    description = line(OK, node_type["name"].encode(), node_type["num_nodes"], len(node_type["data"]))
-    yield Case(line("nodes", number), description)
+    counts = node_type["num_nodes"], len(retired_of(node_type)), len(node_type["data"])
+    yield Case(line("nodes", number), line(OK, node_type["name"].encode(), *counts))
     yield from id_cases(node_type)
     every = places(node_type["bounds"])
-    for position, column in enumerate(node_type["data"]):
+    for position, column in enumerate(map(as_read, node_type["data"])):
         yield from column_cases(line("column", position), column)
         for wanted in ([], every[::-1] + every, *([place] for place in every)):
             yield case(line("gather", len(wanted), *(place.node for place in wanted)), gathered, column, wanted)
@@ -160,10 +184,16 @@ def node_cases(number: int, node_type: dict) -> Iterator[Case]:
 
 def span_of(layout: dict, place: Place) -> range:
     """The positions of a node's edges in their partition."""
-    if layout["partitions"][place.partition]["num_edges"] == "0":
+    if place.partition is None or layout["partitions"][place.partition]["num_edges"] == "0":
         return range(0)
     indptr = items_of(layout["indptr"], place.partition)
-    return range(indptr[place.row], indptr[place.row + 1])
+    stored = place.row
+    if "rows" in layout and layout["rows"]["arrays"][place.partition]:
+        rows = items_of(layout["rows"], place.partition)
+        if place.row not in rows:
+            return range(0)
+        stored = rows.index(place.row)
+    return range(indptr[stored], indptr[stored + 1])
 
 
 def numbers_in(column: dict | None, partition: int, span: range) -> list[int]:
@@ -178,7 +208,7 @@ def data_in(column: dict, partition: int, span: range) -> list[bytes]:
 
 def row_cases(layout: dict, bounds: list[str]) -> Iterator[Case]:
     reads = []
-    for place in places(bounds):
+    for place in places(bounds, layout.get("listed")):
         try:
             span = span_of(layout, place)
         except RefusedError as error:
@@ -193,7 +223,7 @@ def row_cases(layout: dict, bounds: list[str]) -> Iterator[Case]:
     for arguments, partition, span in reads:
         yield case(line("neighbors", arguments), numbers_in, layout["indices"], partition, span)
         yield case(line("edge_ids", arguments), numbers_in, layout["edge_ids"], partition, span)
-    columns = {line("column", position): column for position, column in enumerate(layout["data"])}
+    columns = {line("column", position): as_read(column) for position, column in enumerate(layout["data"])}
     if layout["weights"]:
         columns["weights"] = layout["weights"]
     for question, column in columns.items():
@@ -248,7 +278,7 @@ def cases_of(file: Path) -> Iterator[Case]:
 
 
 def main() -> int:
-    files = sorted(SUITE.glob("*valid/*.gf"))
+    files = sorted(Path(sys.argv[2]).glob("*valid/*.gf"))
     cases = [(file, each) for file in files for each in cases_of(file)]
     questions = "\n".join(each.question for _, each in cases)
     done = subprocess.run([sys.argv[1]], input=questions, stdout=subprocess.PIPE, text=True, check=True)

@@ -1,9 +1,13 @@
 // One array of a file.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <limits>
+#include <memory>
 #include <span>
 #include <string_view>
 #include <type_traits>
@@ -19,7 +23,41 @@
 namespace gformat {
 
 namespace detail {
+
 class Store;
+
+/// Works out the items of an array that the file stores in a shorter form.
+class Expansion {
+public:
+    virtual ~Expansion() = default;
+    [[nodiscard]] virtual bool supported() const = 0;
+    [[nodiscard]] virtual std::uint64_t row_size() const = 0;
+    virtual void verify() const = 0;
+
+    /// Fills `out`, which has the size of some whole rows.
+    virtual void read_rows(std::uint64_t first, std::span<std::byte> out) const = 0;
+
+    /// Fills `out` from any byte on.
+    void read(std::uint64_t offset, std::span<std::byte> out) const {
+        const std::uint64_t size = row_size();
+        std::vector<std::byte> cut_row;
+        while (!out.empty()) {
+            const std::uint64_t start = offset % size;
+            std::uint64_t count = out.size() / size * size;
+            if (start == 0 && count > 0) {
+                read_rows(offset / size, out.first(count));
+            } else {
+                count = std::min(size - start, out.size());
+                cut_row.resize(size);
+                read_rows(offset / size, cut_row);
+                std::memcpy(out.data(), &cut_row[start], count);
+            }
+            out = out.subspan(count);
+            offset += count;
+        }
+    }
+};
+
 } // namespace detail
 
 /// A cheap handle to an array in C order. It lasts as long as its File.
@@ -36,12 +74,16 @@ public:
     /// The number of items.
     [[nodiscard]] std::uint64_t size() const { return detail::num_items(std::span(dims_).first(num_dims_)); }
 
-    /// Whether the items have to be decoded, so that view() cannot give them.
-    [[nodiscard]] bool compressed() const { return segment_ != nullptr && segment_->codec() != schema::Codec::Raw; }
+    /// Whether the items have to be decoded, so that view() cannot give them. So do quantized data, and the `indptr`
+    /// of sparse rows.
+    [[nodiscard]] bool compressed() const { return expansion_ != nullptr || codec() != schema::Codec::Raw; }
 
     /// Whether this reader knows the dtype and the codec. If not, view() and read() throw.
     [[nodiscard]] bool supported() const {
-        return item_size(dtype_) != 0 && (!compressed() || detail::is_zstd(segment_->codec()));
+        if (expansion_) {
+            return expansion_->supported();
+        }
+        return item_size(dtype_) != 0 && (codec() == schema::Codec::Raw || detail::is_zstd(codec()));
     }
 
     /// The items in place. This reads none of them, so it verifies nothing: see verify().
@@ -68,7 +110,9 @@ public:
     /// The same into the caller's memory, which it fills.
     template <class T> void read_into(std::uint64_t first, std::span<T> out) const {
         expect_values<T>(first, out.size());
-        if (!out.empty()) {
+        if (expansion_) {
+            expansion_->read(first * sizeof(T), std::as_writable_bytes(out));
+        } else if (!out.empty()) {
             detail::read_plain({file_, *segment_}, first * sizeof(T), std::as_writable_bytes(out));
         }
     }
@@ -78,7 +122,9 @@ public:
 
     /// Checks the rules C for this array alone.
     void verify() const {
-        if (segment_ != nullptr) {
+        if (expansion_) {
+            expansion_->verify();
+        } else if (segment_ != nullptr) {
             detail::check_checksums(file_, std::span(segment_, 1));
         }
     }
@@ -86,6 +132,8 @@ public:
 private:
     friend class detail::Store;
     Array() = default;
+
+    [[nodiscard]] schema::Codec codec() const { return segment_ == nullptr ? schema::Codec::Raw : segment_->codec(); }
 
     template <class... Parts> [[noreturn]] void fail(Error::Kind kind, Parts... parts) const {
         detail::fail(kind, "the array ", detail::Quoted{key_}, " ", parts...);
@@ -102,10 +150,14 @@ private:
             fail(Error::Kind::Unsupported, "has the unknown dtype ", static_cast<int>(dtype_));
         }
         if (!supported()) {
-            fail(Error::Kind::Unsupported, "has the unknown codec ", static_cast<int>(segment_->codec()));
+            fail(Error::Kind::Unsupported, "needs a codec that this reader does not know");
         }
         if (!std::is_same_v<T, std::byte> && !detail::stands_for<T>(dtype_)) {
             fail(Error::Kind::Usage, "holds ", schema::EnumNameDType(dtype_), ", which is not the type asked for");
+        }
+        // Only the `indptr` of sparse rows can stand for that much.
+        if (size() > std::numeric_limits<std::uint64_t>::max() / item_size(dtype_)) {
+            fail(Error::Kind::Limit, "stands for 2^64 bytes or more");
         }
         return size() * item_size(dtype_) / sizeof(T);
     }
@@ -117,6 +169,7 @@ private:
     std::uint8_t num_dims_ = 0;
     std::array<std::uint64_t, 16> dims_{};
     std::uint64_t memory_limit_ = 0;
+    std::shared_ptr<const detail::Expansion> expansion_;
 };
 
 } // namespace gformat

@@ -11,14 +11,13 @@
 
 #include <gformat/dtype.hpp>
 #include <gformat/error.hpp>
+#include <gformat/partitions.hpp>
+#include <gformat/quantization.hpp>
 
 namespace gformat {
 
 using IdKind = schema::IdKind;
 using RowOrder = schema::RowOrder;
-
-/// Has offset(), num_nodes() and num_edges().
-using Partition = schema::Partition;
 
 namespace detail {
 
@@ -26,31 +25,44 @@ class Store;
 
 /// How many rows a column has in each partition: the table under "Columns" in spec.md.
 struct RowCounts {
-    enum class Per { Node, NodeBoundary, TextByte, Edge, RowBoundary };
+    enum class Per { Node, NodeBoundary, TextByte, Edge, RowBoundary, SparseRow };
 
     Per per = Per::Node;
-    std::span<const std::uint64_t> bounds;
-    std::span<const Partition> partitions;
+    Partitions partitions; // for a node type, only the bounds and the listing
 
-    /// For TextByte, the number is only good for whether it is 0.
+    /// For TextByte, SparseRow and the RowBoundary of a sparse partition, the number is only good for whether it is 0.
     [[nodiscard]] std::uint64_t of(std::size_t p) const {
-        if (per == Per::Edge) {
+        const std::uint64_t num_nodes = partitions.bounds()[p + 1] - partitions.bounds()[p];
+        switch (per) {
+        case Per::Node:
+        case Per::TextByte:
+            return num_nodes;
+        case Per::NodeBoundary:
+            return num_nodes == 0 ? 0 : num_nodes + 1;
+        case Per::RowBoundary:
+            return partitions[p].num_edges() == 0 ? 0 : num_nodes + 1;
+        default:
             return partitions[p].num_edges();
         }
-        if (per == Per::RowBoundary) {
-            return partitions[p].num_edges() == 0 ? 0 : partitions[p].num_nodes() + 1;
-        }
-        const std::uint64_t nodes = bounds[p + 1] - bounds[p];
-        return per == Per::NodeBoundary && nodes > 0 ? nodes + 1 : nodes;
     }
+};
+
+/// Says which layout of a Graph is meant, in a way that holds in a copy too.
+struct LayoutPlace {
+    std::size_t relation = 0;
+    bool is_csc = false;
 };
 
 /// Where the arrays of a column are: the numbers of names, as the Store counts them.
 struct ColumnPlaces {
-    std::span<const std::uint32_t> arrays;
+    std::span<const std::uint32_t> arrays; // one for each listed partition
     std::optional<std::uint32_t> labels;
     RowCounts rows;
-    const Store* joined_in = nullptr; // null in a graph of one file
+    std::optional<LayoutPlace> sparse_in; // for the `indptr` of a layout that has `rows`
+    const void* origin = nullptr;         // the column's table in the header
+    const Store* joined_in = nullptr;     // null in a graph of one file
+
+    [[nodiscard]] const Listing& listed() const { return rows.partitions.listed(); }
 };
 
 /// Throws NotFound unless one of the items has the name.
@@ -67,12 +79,13 @@ template <class Item> const Item& named(const std::vector<Item>& items, std::str
 
 /// One array per partition, which File::array() gives.
 struct Column {
-    DType dtype{};
+    DType dtype{}; // Float32 where the column is quantized
     std::span<const std::uint64_t> row_shape;
-    // These three are empty except in data columns.
+    // These four are empty except in data columns.
     std::string_view name;
     std::string_view time_unit; // "s", "ms", "us", "ns", or empty for none and for any other
     std::string_view tag;
+    std::optional<Quantization> quantization;
 
     detail::ColumnPlaces places; // for File, and no part of the interface
 };
@@ -91,6 +104,9 @@ struct NodeType {
     std::span<const std::uint64_t> bounds;
     std::vector<Column> data;
     std::optional<IdMap> ids;
+    std::uint64_t num_retired = 0; // deleted nodes, which `num_nodes` counts too
+
+    std::optional<std::uint32_t> retired_name; // for File, and no part of the interface
 
     [[nodiscard]] const Column& column(std::string_view key) const { return detail::named(data, key, "node data"); }
 };
@@ -99,13 +115,16 @@ struct Layout {
     bool rows_are_destinations = false; // true in CSC
     std::uint64_t index_limit = 0;      // the number of nodes of the type that `indices` refers to
     RowOrder row_order{};               // Unspecified for one that this reader does not know
-    std::span<const Partition> partitions;
+    Partitions partitions;
     Column indptr; // has no rows in a partition without edges
     Column indices;
     std::optional<Column> weights;
     std::optional<Column> edge_ids;
     std::vector<Column> data;
     std::uint64_t edge_id_limit = 0; // every edge id is below this
+
+    /// The rows that have edges, in the partitions where File::stores() is true of it. Reads use this by themselves.
+    std::optional<Column> rows;
 
     [[nodiscard]] const Column& column(std::string_view key) const { return detail::named(data, key, "edge data"); }
 };

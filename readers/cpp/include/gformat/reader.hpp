@@ -19,6 +19,7 @@
 #include <gformat/detail/checksums.hpp>
 #include <gformat/detail/data_rows.hpp>
 #include <gformat/detail/edges.hpp>
+#include <gformat/detail/expansions.hpp>
 #include <gformat/detail/folder.hpp>
 #include <gformat/detail/id_invariants.hpp>
 #include <gformat/detail/item_invariants.hpp>
@@ -26,6 +27,7 @@
 #include <gformat/detail/layout_invariants.hpp>
 #include <gformat/detail/mapping.hpp>
 #include <gformat/detail/open_graph.hpp>
+#include <gformat/detail/retired.hpp>
 #include <gformat/error.hpp>
 #include <gformat/graph.hpp>
 #include <gformat/options.hpp>
@@ -93,9 +95,19 @@ public:
         return find(type, std::to_string(id));
     }
 
-    /// The original id of a node, as find() takes it.
+    /// The original id of a node, as find() takes it. Throws NotFound for a retired node.
     [[nodiscard]] std::string id(const NodeType& type, std::uint64_t node) const {
         return open_->ids_of(type).id(node);
+    }
+
+    /// Whether a node was deleted. It then has no id and no edges, and its rows of data mean nothing.
+    [[nodiscard]] bool is_retired(const NodeType& type, std::uint64_t node) const {
+        return open_->ids_of(type).is_retired(node);
+    }
+
+    /// The numbers of the retired nodes in ascending order, as Int64, if there are any.
+    [[nodiscard]] std::optional<Array> retired(const NodeType& type) const {
+        return store().retired(open_->ids_of(type).type());
     }
 
     /// The edges of one node. It checks what it reads against I1 to I3, so it is safe without validate().
@@ -124,7 +136,13 @@ public:
     }
 
     /// An empty array where the column has no rows. Throws NotStored where the rows lie in another file.
+    /// Quantized data reads as floats, and the `indptr` of sparse rows as one with an entry for every row.
     [[nodiscard]] Array array(const Column& column, std::size_t partition) const {
+        return detail::expanded_array(store(), graph(), column, partition);
+    }
+
+    /// The same, but quantized data comes as its codes, and the `indptr` of sparse rows as it goes with `rows`.
+    [[nodiscard]] Array stored_array(const Column& column, std::size_t partition) const {
         return store().array(column, partition);
     }
 
@@ -158,7 +176,7 @@ public:
     void blob(std::string_view name) const&& = delete;
 
     /// Calls visit(source, destination) with the global node numbers of each edge of a partition, in stored order.
-    /// Checks the checksums, I1 and I2 of the partition before the first call.
+    /// Checks the checksums, I1, I2 and I12 of the partition before the first call.
     template <class Visit> void for_each_edge(const Layout& layout, std::size_t partition, Visit&& visit) const {
         detail::walk_edges(store(), layout, partition, store().budget(), std::forward<Visit>(visit));
     }
@@ -175,6 +193,7 @@ public:
         verify_checksums();
         detail::check_layouts(store(), graph());
         detail::check_layouts_agree(store(), graph());
+        detail::check_retired(store(), graph());
         detail::check_ids(store(), graph());
         detail::check_labels(store(), graph());
         for (const detail::Part& part : store().parts()) {

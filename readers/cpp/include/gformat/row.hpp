@@ -4,12 +4,14 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include <gformat/detail/data_rows.hpp>
 #include <gformat/detail/items.hpp>
+#include <gformat/detail/row_starts.hpp>
 #include <gformat/detail/store.hpp>
 #include <gformat/error.hpp>
 #include <gformat/graph.hpp>
@@ -89,21 +91,25 @@ private:
 
     Row(const detail::Store& store, const Layout& layout, std::uint64_t node) : store_(&store), layout_(&layout) {
         store.expect_own(layout.indptr);
-        const auto partitions = layout.partitions;
-        detail::expect_node(node, partitions.back().offset() + partitions.back().num_nodes());
-        const auto owner = std::partition_point(partitions.begin(), partitions.end(), [&](const Partition& each) {
-            return each.offset() + each.num_nodes() <= node;
-        });
-        partition_ = static_cast<std::size_t>(owner - partitions.begin());
-        if (owner->num_edges() == 0) {
+        const auto bounds = layout.partitions.bounds();
+        detail::expect_node(node, bounds.back());
+        partition_ = detail::range_of(bounds, node);
+        const std::uint64_t num_edges = layout.partitions[partition_].num_edges();
+        if (num_edges == 0) {
             return;
         }
-        const std::uint64_t row = node - owner->offset();
         const detail::Items indptr(store, layout.indptr, partition_);
-        first_ = indptr.index(row);
-        const std::uint64_t end = indptr.index(row + 1);
-        detail::require(first_ <= end && end <= owner->num_edges(), "I1", indptr.key(),
-                        " falls or leaves the partition's edges at item ", row);
+        std::optional<std::uint64_t> stored = node - bounds[partition_];
+        if (detail::is_sparse(store, layout, partition_)) {
+            stored = detail::Items(store, *layout.rows, partition_).position_of(*stored);
+        }
+        if (!stored) {
+            return;
+        }
+        first_ = indptr.index(*stored);
+        const std::uint64_t end = indptr.index(*stored + 1);
+        detail::require(first_ <= end && end <= num_edges, "I1", indptr.key(),
+                        " falls or leaves the partition's edges at item ", *stored);
         size_ = end - first_;
     }
 
@@ -127,12 +133,18 @@ private:
 
     /// The other layout of the relation has columns of the same names and types, but its edges in another order.
     template <class T> [[nodiscard]] detail::DataRows rows_of(const Column& column) const {
-        const auto is_it = [&](const Column& own) { return own.places.arrays.data() == column.places.arrays.data(); };
-        const bool is_weights = layout_->weights && is_it(*layout_->weights);
-        if (!is_weights && std::none_of(layout_->data.begin(), layout_->data.end(), is_it)) {
+        store_->expect_own(column);
+        const auto is_it = [&](const Column& own) {
+            return own.places.origin == column.places.origin && own.places.arrays.data() == column.places.arrays.data();
+        };
+        if (layout_->weights && is_it(*layout_->weights)) {
+            return detail::DataRows::of<T>(*store_, *layout_->weights);
+        }
+        const auto own = std::find_if(layout_->data.begin(), layout_->data.end(), is_it);
+        if (own == layout_->data.end()) {
             detail::fail(Error::Kind::Usage, "the column is neither the weights nor edge data of the row's layout");
         }
-        return detail::DataRows::of<T>(*store_, column);
+        return detail::DataRows::of<T>(*store_, *own);
     }
 
     const detail::Store* store_;

@@ -34,19 +34,17 @@ public:
     [[nodiscard]] Bytes stored(std::uint64_t block) const {
         const std::uint64_t start = block == 0 ? 0 : end_of(block - 1);
         const std::uint64_t end = end_of(block);
-        const bool placed = start < end && (block + 1 == count() ? end == segment_->size() : end < segment_->size());
-        expect(placed && (segment_->codec() == Codec::Raw
-                              ? start == block * segment_->block_size() && end - start == plain_size(block)
-                              : end - start <= 2ULL * segment_->block_size() + 64),
-               "C2", block, "has a wrong end");
+        const bool is_last = block + 1 == count();
+        const bool ends_inside = is_last ? end == segment_->size() : end < segment_->size();
+        expect(start < end && ends_inside && suits_codec(block, start, end - start), "C2", block, "has a wrong end");
         return extent_.subspan(start, end - start);
     }
 
     /// A stored block, after C2 and C3.
     [[nodiscard]] Bytes verified(std::uint64_t block) const {
         const Bytes bytes = stored(block);
-        expect(checksum(bytes) == load<std::uint64_t>(table_, block * block_entry_size + 8), "C3", block,
-               "has a wrong checksum");
+        const auto listed_checksum = load<std::uint64_t>(table_, block * block_entry_size + sizeof(std::uint64_t));
+        expect(checksum(bytes) == listed_checksum, "C3", block, "has a wrong checksum");
         return bytes;
     }
 
@@ -61,6 +59,14 @@ public:
     }
 
 private:
+    [[nodiscard]] bool suits_codec(std::uint64_t block, std::uint64_t start, std::uint64_t size) const {
+        const std::uint64_t block_size = segment_->block_size();
+        if (segment_->codec() == Codec::Raw) {
+            return start == block * block_size && size == plain_size(block);
+        }
+        return size <= 2 * block_size + 64;
+    }
+
     [[nodiscard]] std::uint64_t end_of(std::uint64_t block) const {
         return load<std::uint64_t>(table_, block * block_entry_size);
     }

@@ -31,6 +31,10 @@ template <class T> T load(Bytes bytes, std::uint64_t offset) {
 
 inline std::string_view as_text(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data()), bytes.size()}; }
 
+template <class T> bool same_bytes(std::span<const T> a, std::span<const T> b) {
+    return as_text(std::as_bytes(a)) == as_text(std::as_bytes(b));
+}
+
 inline std::uint64_t checksum(Bytes bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
 
 } // namespace gformat::detail

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <set>
 #include <string_view>
@@ -15,103 +16,153 @@
 
 namespace gformat::detail {
 
-inline bool same_shape(Shape a, Shape b) { return std::equal(a.begin(), a.end(), b.begin(), b.end()); }
+/// Whether the column has one item per row, of one of the dtypes.
+inline bool is_flat(const Column& column, std::initializer_list<DType> dtypes) {
+    return column.row_shape.empty() && std::find(dtypes.begin(), dtypes.end(), column.dtype) != dtypes.end();
+}
 
-/// Whether the column has one item per row, of one of two dtypes.
-inline bool is_flat(const Column& column, DType one, DType other) {
-    return column.row_shape.empty() && (column.dtype == one || column.dtype == other);
+inline bool has_right_types(const IdMap& ids) {
+    if (ids.order && !is_flat(*ids.order, {DType::Int64})) {
+        return false;
+    }
+    if (ids.kind == IdKind::Integer) {
+        return is_flat(*ids.values, {DType::Int64, DType::UInt64});
+    }
+    return is_flat(*ids.values, {DType::UInt8}) && is_flat(*ids.offsets, {DType::Int64});
 }
 
 inline void check_id_columns(const Graph& graph) {
     for (const NodeType& type : graph.node_types) {
         if (type.ids && type.ids->values) {
-            require(type.ids->offsets.has_value() == (type.ids->kind != IdKind::Integer), "G8", "the id map of ",
-                    Quoted{type.name}, type.ids->offsets ? " has needless offsets" : " lacks its offsets");
+            const bool needs_offsets = type.ids->kind != IdKind::Integer;
+            require(type.ids->offsets.has_value() == needs_offsets, "G8", "the id map of ", Quoted{type.name},
+                    needs_offsets ? " lacks its offsets" : " has needless offsets");
         }
     }
     for (const NodeType& type : graph.node_types) {
         if (type.ids && type.ids->values) {
-            const IdMap& ids = *type.ids;
-            require((ids.kind == IdKind::Integer ? is_flat(*ids.values, DType::Int64, DType::UInt64)
-                                                 : is_flat(*ids.values, DType::UInt8, DType::UInt8)) &&
-                        (!ids.offsets || is_flat(*ids.offsets, DType::Int64, DType::Int64)) &&
-                        (!ids.order || is_flat(*ids.order, DType::Int64, DType::Int64)),
-                    "G9", "a column of the id map of ", Quoted{type.name}, " has a wrong dtype or row shape");
+            require(has_right_types(*type.ids), "G9", "a column of the id map of ", Quoted{type.name},
+                    " has a wrong dtype or row shape");
         }
     }
 }
 
-inline void check_column_types(const std::vector<LayoutOf>& layouts, const std::vector<ColumnOf>& columns) {
-    for (const LayoutOf& where : layouts) {
-        const Layout& layout = where.layout;
-        require(is_flat(layout.indices, DType::Int32, DType::Int64) &&
-                    is_flat(layout.indptr, layout.indices.dtype, DType::Int64) &&
-                    (!layout.edge_ids || is_flat(*layout.edge_ids, DType::Int32, DType::Int64)) &&
-                    (!layout.weights || layout.weights->row_shape.empty()),
-                "G9", "the indptr, indices, edge ids or weights in ", where, " have a wrong dtype or row shape");
+inline void check_layout_types(const LayoutOf& where) {
+    const auto expect = [&](bool condition, const char* role) {
+        require(condition, "G9", "the ", role, " in ", where, " cannot have that dtype or row shape");
+    };
+    const Layout& layout = where.layout;
+    expect(is_flat(layout.indices, {DType::Int32, DType::Int64}), "indices");
+    expect(is_flat(layout.indptr, {layout.indices.dtype, DType::Int64}), "indptr");
+    expect(!layout.rows || is_flat(*layout.rows, {layout.indptr.dtype}), "rows");
+    expect(!layout.edge_ids || is_flat(*layout.edge_ids, {DType::Int32, DType::Int64}), "edge ids");
+    expect(!layout.weights || layout.weights->row_shape.empty(), "weights");
+}
+
+/// One entry of a column's `arrays`.
+struct ArrayOf {
+    const ColumnOf& where;
+    std::size_t entry;
+    std::size_t partition;
+    std::uint32_t name;
+};
+
+inline bool is_rightly_stored(const ArrayOf& array, const Graph& graph) {
+    const Column& column = array.where.column;
+    const bool is_stored = array.name != none;
+    const bool is_present = graph.present[array.partition] != 0;
+    if (column.places.rows.of(array.partition) == 0) {
+        return !is_stored;
     }
-    for (const ColumnOf& where : columns) {
-        require(where.column.row_shape.size() <= 15 && is_countable(where.column.row_shape), "G9", where,
-                " has too large a row shape");
+    if (column.places.rows.per == RowCounts::Per::SparseRow) {
+        return is_present || !is_stored;
     }
+    return !column.tag.empty() || is_stored == is_present;
+}
+
+inline bool has_right_rows(const ArrayOf& array, std::uint64_t count, const Names& names) {
+    const RowCounts& rows = array.where.column.places.rows;
+    if (rows.per == RowCounts::Per::TextByte || rows.per == RowCounts::Per::SparseRow) {
+        return count > 0;
+    }
+    const Column* sparse_rows = array.where.sparse_rows;
+    if (sparse_rows == nullptr || sparse_rows->places.arrays[array.entry] == none) {
+        return count == rows.of(array.partition);
+    }
+    // columns_of() lists `rows` before `indptr`, so this shape has passed G12 and has one dimension.
+    const Shape shape_of_rows = names.shape(names.all[sparse_rows->places.arrays[array.entry]]);
+    return count == shape_of_rows.front() + 1;
+}
+
+inline bool suits_its_column(const ArrayOf& array, const Names& names) {
+    if (array.name == none) {
+        return true;
+    }
+    const Column& column = array.where.column;
+    const Name& name = names.all[array.name];
+    const Shape shape = names.shape(name);
+    if (name.dtype() != column.dtype || shape.empty()) {
+        return false;
+    }
+    return has_right_rows(array, shape.front(), names) && same_bytes(shape.subspan(1), column.row_shape);
 }
 
 inline void check_column_arrays(const Graph& graph, const Names& names, const std::vector<ColumnOf>& columns) {
     const auto each_array = [&](const char* rule, const char* fault, auto holds) {
         for (const ColumnOf& where : columns) {
-            for (std::size_t p = 0; p < graph.num_partitions; ++p) {
-                require(holds(where.column, p, where.column.places.arrays[p]), rule, "partition ", p, " of ", where,
-                        " ", fault);
+            const ColumnPlaces& places = where.column.places;
+            for (std::size_t entry = 0; entry < places.arrays.size(); ++entry) {
+                const ArrayOf array{where, entry, places.listed()[entry], places.arrays[entry]};
+                require(holds(array), rule, "partition ", array.partition, " of ", where, " ", fault);
             }
         }
     };
     for (const ColumnOf& where : columns) {
-        require(where.column.places.arrays.size() == graph.num_partitions, "G10", where,
-                " does not have one array for each partition");
+        const ColumnPlaces& places = where.column.places;
+        require(places.arrays.size() == places.listed().size(), "G10", where,
+                " does not have one array for each partition that is listed");
     }
-    each_array("G10", "refers to a missing name", [&](const Column&, std::size_t, std::uint32_t index) {
-        return index == none || index < names.all.size();
-    });
+    each_array("G10", "refers to a missing name",
+               [&](const ArrayOf& array) { return array.name == none || array.name < names.all.size(); });
     each_array("G11", "is missing, or should not be stored",
-               [&](const Column& column, std::size_t p, std::uint32_t index) {
-                   if (column.places.rows.of(p) == 0) {
-                       return index == none;
-                   }
-                   return !column.tag.empty() || (index == none) == (graph.present[p] == 0);
-               });
-    each_array("G12", "has a wrong dtype or shape", [&](const Column& column, std::size_t p, std::uint32_t index) {
-        if (index == none) {
-            return true;
-        }
-        const Shape shape = names.shape(names.all[index]);
-        const RowCounts& rows = column.places.rows;
-        return names.all[index].dtype() == column.dtype && !shape.empty() &&
-               (rows.per == RowCounts::Per::TextByte ? shape[0] > 0 : shape[0] == rows.of(p)) &&
-               same_shape(shape.subspan(1), column.row_shape);
-    });
+               [&](const ArrayOf& array) { return is_rightly_stored(array, graph); });
+    each_array("G12", "has a wrong dtype or shape",
+               [&](const ArrayOf& array) { return suits_its_column(array, names); });
 }
 
 inline void check_column_names(std::string_view owner, const std::vector<Column>& data) {
     std::set<std::string_view> seen;
     for (const Column& column : data) {
-        require(!column.name.empty() && seen.insert(column.name).second, "G13", "the column name ", Quoted{column.name},
-                " in ", Quoted{owner}, " is empty or repeated");
+        const bool is_new = seen.insert(column.name).second;
+        require(is_new && !column.name.empty(), "G13", "the column name ", Quoted{column.name}, " in ", Quoted{owner},
+                " is empty or repeated");
     }
 }
 
+inline bool same_type(const Column& a, const Column& b) {
+    return a.name == b.name && a.dtype == b.dtype && same_bytes(a.row_shape, b.row_shape);
+}
+
 inline bool same_columns(const Layout& a, const Layout& b) {
-    return a.weights.has_value() == b.weights.has_value() && (!a.weights || a.weights->dtype == b.weights->dtype) &&
-           a.edge_ids.has_value() == b.edge_ids.has_value() &&
-           std::equal(a.data.begin(), a.data.end(), b.data.begin(), b.data.end(), [](const Column& x, const Column& y) {
-               return x.name == y.name && x.dtype == y.dtype && same_shape(x.row_shape, y.row_shape);
-           });
+    if (a.weights.has_value() != b.weights.has_value() || a.edge_ids.has_value() != b.edge_ids.has_value()) {
+        return false;
+    }
+    if (a.weights && !same_type(*a.weights, *b.weights)) {
+        return false;
+    }
+    return std::equal(a.data.begin(), a.data.end(), b.data.begin(), b.data.end(), same_type);
 }
 
 inline void check_columns(const Graph& graph, const Names& names) {
     const auto layouts = layouts_of(graph);
     const auto columns = columns_of(graph);
     check_id_columns(graph);
-    check_column_types(layouts, columns);
+    for (const LayoutOf& where : layouts) {
+        check_layout_types(where);
+    }
+    for (const ColumnOf& where : columns) {
+        require(is_row_shape(where.column.row_shape), "G9", where, " has too large a row shape");
+    }
     check_column_arrays(graph, names, columns);
     for (const NodeType& type : graph.node_types) {
         check_column_names(type.name, type.data);
@@ -120,16 +171,16 @@ inline void check_columns(const Graph& graph, const Names& names) {
         check_column_names(relation.name, layout.data);
     }
     for (const ColumnOf& where : columns) {
-        if (const auto index = where.column.places.labels) {
-            require(*index < names.all.size() && names.all[*index].dtype() == DType::UInt8 &&
-                        names.all[*index].num_dims() == 1,
-                    "G14", "the labels of ", where, " are not an array of bytes");
+        if (const auto labels = where.column.places.labels) {
+            require(names.is_list_of(DType::UInt8, *labels), "G14", "the labels of ", where, " are not bytes");
             require(is_signed_integer(where.column.dtype), "G14", where, " has labels but no signed integers");
         }
     }
     for (const Relation& relation : graph.relations) {
-        require(!relation.csc || !relation.csr || same_columns(*relation.csc, *relation.csr), "G15", "the layouts of ",
-                Quoted{relation.name}, " have different columns");
+        if (relation.csc && relation.csr) {
+            require(same_columns(*relation.csc, *relation.csr), "G15", "the layouts of ", Quoted{relation.name},
+                    " have different columns");
+        }
     }
     for (const LayoutOf& where : layouts) {
         if (where.layout.row_order == RowOrder::Time) {

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <type_traits>
 #include <vector>
 
@@ -52,7 +53,8 @@ public:
     void copy(std::size_t p, std::uint64_t first, std::uint64_t count, std::span<std::byte> out) const {
         expect_room(out.size(), count, row_size_);
         if (count > 0) {
-            Items(*store_, *column_, p).copy(first * row_size_, out.first(count * row_size_));
+            std::string scratch;
+            read(Items(*store_, *column_, p), first, out.first(count * row_size_), scratch);
         }
     }
 
@@ -62,11 +64,12 @@ public:
             fail(Error::Kind::Usage, "only the data of a node type can be gathered");
         }
         expect_room(out.size(), nodes.size(), row_size_);
-        const Shape bounds = column_->places.rows.bounds;
+        const Shape bounds = column_->places.rows.partitions.bounds();
+        std::string scratch;
         for (const std::uint64_t node : nodes) {
             expect_node(node, bounds.back());
             const std::size_t p = range_of(bounds, node);
-            Items(*store_, *column_, p).copy((node - bounds[p]) * row_size_, out.first(row_size_));
+            read(Items(*store_, *column_, p), node - bounds[p], out.first(row_size_), scratch);
             out = out.subspan(row_size_);
         }
     }
@@ -74,6 +77,19 @@ public:
 private:
     DataRows(const Store& store, const Column& column)
         : store_(&store), column_(&column), row_size_(num_items(column.row_shape) * item_size(column.dtype)) {}
+
+    /// Fills `out` with the rows from `first` on. Codes are taken a row at a time, so that `scratch` stays small.
+    void read(const Items& items, std::uint64_t first, std::span<std::byte> out, std::string& scratch) const {
+        if (!column_->quantization) {
+            items.copy(first * row_size_, out);
+            return;
+        }
+        const Quantization& table = *column_->quantization;
+        for (std::uint64_t row = first; !out.empty(); ++row) {
+            dequantize(table, items.bytes(row * table.stored_size(), table.stored_size(), scratch), out);
+            out = out.subspan(row_size_);
+        }
+    }
 
     const Store* store_;
     const Column* column_;

@@ -47,9 +47,9 @@ public:
         const Bytes frame = blocks.verified(block);
         const std::uint64_t size = blocks.plain_size(block);
         // The magic rules out skippable frames, and the formats from before RFC 8878 that libzstd may also decode.
-        blocks.expect(frame.size() >= 4 && load<std::uint32_t>(frame, 0) == ZSTD_MAGICNUMBER &&
-                          ZSTD_findFrameCompressedSize(frame.data(), frame.size()) == frame.size(),
-                      "C4", block, "is not exactly one zstd frame");
+        const bool has_magic = frame.size() >= 4 && load<std::uint32_t>(frame, 0) == ZSTD_MAGICNUMBER;
+        const bool is_one_frame = has_magic && ZSTD_findFrameCompressedSize(frame.data(), frame.size()) == frame.size();
+        blocks.expect(is_one_frame, "C4", block, "is not exactly one zstd frame");
         blocks.expect(ZSTD_getDictID_fromFrame(frame.data(), frame.size()) == 0, "C4", block, "needs a dictionary");
         blocks.expect(ZSTD_getFrameContentSize(frame.data(), frame.size()) == size, "C4", block,
                       "does not declare its plain size");
@@ -61,16 +61,18 @@ public:
             }
         }
         decompressed_.resize(size);
-        blocks.expect(ZSTD_decompressDCtx(context_.get(), decompressed_.data(), size, frame.data(), frame.size()) ==
-                          size,
-                      "C4", block, "does not decode to its plain size");
+        const std::size_t decoded =
+            ZSTD_decompressDCtx(context_.get(), decompressed_.data(), size, frame.data(), frame.size());
+        blocks.expect(decoded == size, "C4", block, "does not decode to its plain size");
     }
 
 private:
     /// Bit 5 of byte 4 marks a frame whose window is its content. In any other, byte 5 gives the window as
     /// 2^(10 + its upper five bits), plus as many eighths of that as its lower three bits say.
     static bool has_small_window(Bytes frame) {
-        return (load<std::uint8_t>(frame, 4) & 0x20U) != 0 || load<std::uint8_t>(frame, 5) <= (23U - 10U) << 3U;
+        constexpr unsigned largest_window = (23U - 10U) << 3U;
+        const bool window_is_content = (load<std::uint8_t>(frame, 4) & 0x20U) != 0;
+        return window_is_content || load<std::uint8_t>(frame, 5) <= largest_window;
     }
 
     template <class Word> Bytes unfilter(bool delta) {

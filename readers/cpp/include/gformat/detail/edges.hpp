@@ -1,8 +1,9 @@
-// Walks the edges of a partition: rules I1 and I2, which keep the walk in bounds.
+// Walks the edges of a partition, after the rules that keep the walk in bounds.
 #pragma once
 
 #include <cstdint>
 
+#include <gformat/detail/row_starts.hpp>
 #include <gformat/detail/store.hpp>
 #include <gformat/detail/values.hpp>
 #include <gformat/error.hpp>
@@ -10,28 +11,24 @@
 
 namespace gformat::detail {
 
-inline void check_indptr(const Values& indptr, std::uint64_t num_edges) {
-    require(indptr.index(0) == 0 && indptr.index(indptr.size() - 1) == num_edges, "I1", indptr.key(),
-            " does not run from 0 to ", num_edges);
-    for (std::uint64_t i = 1; i < indptr.size(); ++i) {
-        require(indptr.integer(i - 1) <= indptr.integer(i), "I1", indptr.key(), " falls at item ", i);
-    }
+inline bool can_walk_edges(const Store& store, const Layout& layout, std::size_t p) {
+    return RowStarts::readable(store, layout, p) && store.readable(layout.indices, p);
 }
 
 /// Calls visit(source, destination) for each edge as stored. Any fault is thrown before the first call.
 template <class Visit>
 void walk_edges(const Store& store, const Layout& layout, std::size_t p, Budget budget, Visit&& visit) {
-    const Values indptr(store.array(layout.indptr, p), budget);
-    if (indptr.size() == 0) {
+    if (store.array(layout.indptr, p).size() == 0) {
         return;
     }
+    const RowStarts starts(store, layout, p, budget);
     const Values indices(store.array(layout.indices, p), budget);
-    check_indptr(indptr, indices.size());
     check_below(indices, layout.index_limit, "I2");
-    for (std::uint64_t row = 0; row + 1 < indptr.size(); ++row) {
-        const std::uint64_t node = layout.partitions[p].offset() + row;
-        const std::uint64_t end = indptr.index(row + 1);
-        for (std::uint64_t edge = indptr.index(row); edge < end; ++edge) {
+    const std::uint64_t first_node = layout.partitions[p].offset();
+    for (std::uint64_t stored = 0; stored < starts.size(); ++stored) {
+        const std::uint64_t node = first_node + starts.row(stored);
+        const std::uint64_t end = starts.start(stored + 1);
+        for (std::uint64_t edge = starts.start(stored); edge < end; ++edge) {
             if (layout.rows_are_destinations) {
                 visit(indices.index(edge), node);
             } else {

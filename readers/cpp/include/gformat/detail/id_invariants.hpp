@@ -1,4 +1,4 @@
-// Id maps: rules I7 to I9.
+// Id maps: rules I7 to I9, and I15.
 #pragma once
 
 #include <algorithm>
@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include <gformat/detail/retired.hpp>
 #include <gformat/detail/store.hpp>
 #include <gformat/detail/traverse.hpp>
 #include <gformat/detail/utf8.hpp>
@@ -19,9 +20,14 @@ inline constexpr std::uint64_t max_id_size = 16384;
 
 /// Whether the text matches 0|-?[1-9][0-9]*.
 inline bool is_decimal(std::string_view text) {
-    const std::string_view digits = text.substr(text.starts_with('-') ? 1 : 0);
-    return text == "0" ||
-           (!digits.empty() && digits[0] != '0' && digits.find_first_not_of("0123456789") == std::string_view::npos);
+    if (text == "0") {
+        return true;
+    }
+    if (text.starts_with('-')) {
+        text.remove_prefix(1);
+    }
+    const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
+    return !text.empty() && text.front() != '0' && std::all_of(text.begin(), text.end(), is_digit);
 }
 
 inline bool decimal_less(std::string_view a, std::string_view b) {
@@ -38,14 +44,13 @@ inline bool decimal_less(std::string_view a, std::string_view b) {
 inline void check_offsets(const Values& offsets, std::uint64_t length) {
     require(offsets.index(0) == 0 && offsets.index(offsets.size() - 1) == length, "I7", offsets.key(),
             " does not run from 0 to ", length);
-    for (std::uint64_t i = 1; i < offsets.size(); ++i) {
-        require(offsets.integer(i - 1) < offsets.integer(i), "I7", offsets.key(), " does not rise at item ", i);
-    }
+    check_rising(offsets, "I7");
 }
 
 inline void check_id_text(const NodeType& type, std::uint64_t node, std::string_view id) {
-    require(id.size() <= max_id_size && (type.ids->kind == IdKind::Text ? is_utf8(id) : is_decimal(id)), "I8", "node ",
-            node, " of ", Quoted{type.name}, " has the malformed or overlong id ", Quoted{id});
+    const bool is_well_formed = type.ids->kind == IdKind::Text ? is_utf8(id) : is_decimal(id);
+    require(is_well_formed && id.size() <= max_id_size, "I8", "node ", node, " of ", Quoted{type.name},
+            " has the malformed or overlong id ", Quoted{id});
 }
 
 /// The ids of one partition. Reading one takes I7 for granted.
@@ -71,8 +76,12 @@ public:
     [[nodiscard]] std::uint64_t size() const { return offsets_ ? offsets_->size() - 1 : values_.size(); }
     [[nodiscard]] std::uint64_t rank(std::uint64_t i) const { return values_.rank(i); }
     [[nodiscard]] std::string_view text(std::uint64_t i) const {
-        return as_text(values_.bytes()).substr(offsets_->index(i), offsets_->index(i + 1) - offsets_->index(i));
+        const std::uint64_t start = offsets_->index(i);
+        return as_text(values_.bytes()).substr(start, offsets_->index(i + 1) - start);
     }
+
+    /// Whether this is what stands in for the id of a retired node.
+    [[nodiscard]] bool is_filler(std::uint64_t i) const { return offsets_ ? text(i) == "0" : values_.index(i) == 0; }
 
 private:
     Values values_;
@@ -132,22 +141,44 @@ inline void check_id_texts(const Store& store, const NodeType& type) {
 
 inline void check_id_order(const Store& store, const NodeType& type) {
     const IdMap& map = *type.ids;
-    if (!store.readable(*map.order) || !store.readable(*map.values) || (map.offsets && !store.readable(*map.offsets))) {
+    const bool ids_readable = store.readable(*map.values) && (!map.offsets || store.readable(*map.offsets));
+    if (!ids_readable || !store.readable(*map.order) || !Retired::readable(store, type)) {
         return;
     }
     Budget budget = store.budget();
+    const Retired retired(store, type, budget);
     std::vector<Ids> partitions;
     for (std::size_t p = 0; p + 1 < type.bounds.size(); ++p) {
         partitions.emplace_back(store, map, p, budget);
     }
+    const std::uint64_t num_live = type.num_nodes - retired.size();
     RisingIds rising(type);
-    each_readable(store, *map.order, budget, [&](const Values& order, std::size_t) {
-        check_below(order, type.num_nodes, "I9");
-        for (std::uint64_t i = 0; i < order.size(); ++i) {
+    each_readable(store, *map.order, budget, [&](const Values& order, std::size_t order_partition) {
+        const std::uint64_t first_rank = type.bounds[order_partition];
+        for (std::uint64_t i = 0; i < order.size() && first_rank + i < num_live; ++i) {
             const std::uint64_t node = order.index(i);
+            require(node < type.num_nodes && !retired.contains(node), "I9", "item ", i, " of ", order.key(),
+                    " is no node, or a retired one");
             const std::size_t p = range_of(type.bounds, node);
             rising.next(partitions[p], p, node - type.bounds[p]);
         }
+    });
+}
+
+inline void check_retired_ids(const Store& store, const NodeType& type) {
+    Budget budget = store.budget();
+    const Retired retired(store, type, budget);
+    const std::uint64_t num_live = type.num_nodes - retired.size();
+    each_readable(store, *type.ids->order, budget, [&](const Values& order, std::size_t p) {
+        for (std::uint64_t rank = std::max(type.bounds[p], num_live); rank < type.bounds[p + 1]; ++rank) {
+            require(order.index(rank - type.bounds[p]) == retired[rank - num_live], "I15", order.key(),
+                    " does not end with the retired nodes");
+        }
+    });
+    each_id(store, type, [&](const Ids& ids, std::size_t p, std::uint64_t i) {
+        const std::uint64_t node = type.bounds[p] + i;
+        require(ids.is_filler(i) || !retired.contains(node), "I15", "the retired node ", node, " of ",
+                Quoted{type.name}, " has an id");
     });
 }
 
@@ -172,6 +203,11 @@ inline void check_ids(const Store& store, const Graph& graph) {
             each_id(store, type, [&](const Ids& ids, std::size_t p, std::uint64_t i) { rising.next(ids, p, i); });
         } else if (whole) {
             check_id_order(store, type);
+        }
+    }
+    for (const NodeType& type : graph.node_types) {
+        if (type.num_retired > 0 && type.ids && type.ids->values && Retired::readable(store, type)) {
+            check_retired_ids(store, type);
         }
     }
 }

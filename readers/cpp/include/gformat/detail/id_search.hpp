@@ -28,19 +28,6 @@ template <class T> std::optional<T> parse_decimal(std::string_view text) {
     return number;
 }
 
-/// The first number from `low` up to `high` for which `is_before` is false, or `high`.
-template <class IsBefore> std::uint64_t bisect(std::uint64_t low, std::uint64_t high, IsBefore is_before) {
-    while (low < high) {
-        const std::uint64_t middle = low + (high - low) / 2;
-        if (is_before(middle)) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
-}
-
 /// The ids of one node type. Threads may share it.
 class IdSearch {
 public:
@@ -58,8 +45,15 @@ public:
 
     [[nodiscard]] const NodeType& type() const { return *type_; }
 
-    [[nodiscard]] std::string id(std::uint64_t node) const {
+    [[nodiscard]] bool is_retired(std::uint64_t node) const {
         expect_node(node, type_->num_nodes);
+        return type_->retired_name && Items(*store_, store_->locate(*type_->retired_name)).position_of(node);
+    }
+
+    [[nodiscard]] std::string id(std::uint64_t node) const {
+        if (is_retired(node)) {
+            fail(Error::Kind::NotFound, "node ", node, " of ", Quoted{type_->name}, " is retired, and has no id");
+        }
         if (!type_->ids) {
             return std::to_string(node);
         }
@@ -78,7 +72,8 @@ public:
     [[nodiscard]] std::optional<std::uint64_t> find(std::string_view id) const {
         if (!type_->ids) {
             const auto node = parse_decimal<std::uint64_t>(id);
-            return node && *node < type_->num_nodes ? node : std::nullopt;
+            const bool is_live = node && *node < type_->num_nodes && !is_retired(*node);
+            return is_live ? node : std::nullopt;
         }
         const IdKind kind = known_kind();
         std::string scratch;
@@ -131,7 +126,7 @@ private:
             refuse("I7", offsets.key(), " does not rise within the values at item ", row);
         }
         require(end - start <= max_id_size, "I8", "node ", node, " of ", Quoted{type_->name}, " has an overlong id");
-        return values.text(start, end - start, scratch);
+        return as_text(values.bytes(start, end - start, scratch));
     }
 
     template <class T> [[nodiscard]] Found find_integer(std::string_view id) const {
@@ -148,19 +143,21 @@ private:
             return search_in_node_order(compare);
         }
         if (num_stored_ == type_->num_nodes) {
-            return search_ranks(compare, [&](std::uint64_t rank) { return node_in_order(rank); });
+            const std::uint64_t num_live = type_->num_nodes - type_->num_retired;
+            return search_ranks(num_live, compare, [&](std::uint64_t rank) { return node_in_order(rank); });
         }
         const std::vector<std::uint64_t>& nodes = stored_nodes_by_id();
-        const Found found = search_ranks(compare, [&](std::uint64_t rank) { return nodes[rank]; });
+        const Found found = search_ranks(nodes.size(), compare, [&](std::uint64_t rank) { return nodes[rank]; });
         if (!found) {
             fail_not_stored();
         }
         return found;
     }
 
-    template <class Compare, class NodeAt> [[nodiscard]] Found search_ranks(Compare compare, NodeAt node_at) const {
-        const std::uint64_t rank = bisect(0, num_stored_, [&](std::uint64_t at) { return compare(node_at(at)) < 0; });
-        if (rank == num_stored_ || compare(node_at(rank)) != 0) {
+    template <class Compare, class NodeAt>
+    [[nodiscard]] static Found search_ranks(std::uint64_t count, Compare compare, NodeAt node_at) {
+        const std::uint64_t rank = bisect(0, count, [&](std::uint64_t at) { return compare(node_at(at)) < 0; });
+        if (rank == count || compare(node_at(rank)) != 0) {
             return std::nullopt;
         }
         return node_at(rank);
@@ -199,10 +196,10 @@ private:
     /// The first search sorts those.
     [[nodiscard]] const std::vector<std::uint64_t>& stored_nodes_by_id() const {
         const std::lock_guard lock(sorting_);
-        if (sorted_nodes_.size() != num_stored_) {
+        if (!sorted_nodes_) {
             sorted_nodes_ = sort_nodes_by_id(*store_, *type_, stored_partitions_);
         }
-        return sorted_nodes_;
+        return *sorted_nodes_;
     }
 
     [[noreturn]] void fail_not_stored() const {
@@ -215,7 +212,7 @@ private:
     std::vector<std::size_t> stored_partitions_;
     std::uint64_t num_stored_ = 0;
     mutable std::mutex sorting_;
-    mutable std::vector<std::uint64_t> sorted_nodes_;
+    mutable std::optional<std::vector<std::uint64_t>> sorted_nodes_;
 };
 
 } // namespace gformat::detail

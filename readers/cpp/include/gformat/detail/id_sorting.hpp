@@ -1,4 +1,4 @@
-// Sorts the nodes of some partitions by their ids.
+// Sorts the live nodes of some partitions by their ids.
 #pragma once
 
 #include <algorithm>
@@ -29,11 +29,15 @@ inline std::vector<std::uint64_t> sort_nodes_by_id(const Store& store, const Nod
     budget.take(count, sizeof(Entry) + sizeof(std::uint64_t));
     std::vector<Entry> entries;
     entries.reserve(count);
+    const Retired retired(store, type, budget);
     std::deque<Ids> held; // the texts point into these
     for (const std::size_t p : partitions) {
         const Ids& ids = held.emplace_back(store, map, p, budget);
         ids.check_offsets();
         for (std::uint64_t i = 0; i < ids.size(); ++i) {
+            if (retired.contains(type.bounds[p] + i)) {
+                continue;
+            }
             Entry& entry = entries.emplace_back();
             entry.node = type.bounds[p] + i;
             if (map.kind == IdKind::Integer) {

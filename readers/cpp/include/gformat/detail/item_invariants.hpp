@@ -55,8 +55,11 @@ inline void check_booleans(const Store& store, const Part& part) {
     std::set<std::uint32_t> seen;
     Decoder decoder;
     for (const Name& name : part.names.all) {
-        if (name.dtype() != DType::Bool || name.segment() == none || !store.array({part, name}).supported() ||
-            !seen.insert(name.segment()).second) {
+        if (name.dtype() != DType::Bool || name.segment() == none || !store.array({part, name}).supported()) {
+            continue;
+        }
+        const bool is_new = seen.insert(name.segment()).second;
+        if (!is_new) {
             continue;
         }
         const Blocks blocks(part.file, *part.names.segment(name));

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,9 +20,10 @@ namespace gformat::detail {
 /// The caller keeps each read inside the array.
 class Items {
 public:
-    Items(const Store& store, const Column& column, std::size_t p)
-        : cache_(&store.cache()), located_(store.locate(column, p)),
-          segment_(located_.part.names.segment(located_.name)) {
+    Items(const Store& store, const Column& column, std::size_t p) : Items(store, store.locate(column, p)) {}
+
+    Items(const Store& store, const Located& located)
+        : cache_(&store.cache()), located_(located), segment_(located.part.names.segment(located.name)) {
         if (segment_ == nullptr) {
             return;
         }
@@ -63,26 +65,35 @@ public:
 
     /// Fills `out` as index() would, from item `first` on.
     void indexes(std::uint64_t first, std::span<std::uint64_t> out) const {
-        const std::span<std::byte> bytes = std::as_writable_bytes(out);
+        const std::span<std::byte> room = std::as_writable_bytes(out);
         if (located_.name.dtype() != DType::Int32) {
-            copy(8 * first, bytes);
+            copy(8 * first, room);
             return;
         }
         // The narrow items go to the front of `out`. Widening from the last to the first overwrites none too soon.
-        copy(4 * first, bytes.first(4 * out.size()));
+        copy(4 * first, room.first(4 * out.size()));
         for (std::size_t i = out.size(); i > 0; --i) {
-            out[i - 1] = static_cast<std::uint64_t>(load<std::int32_t>(bytes, 4 * (i - 1)));
+            out[i - 1] = static_cast<std::uint64_t>(load<std::int32_t>(room, 4 * (i - 1)));
         }
     }
 
-    /// Some bytes as text: in place where the array is raw, else in `scratch`.
-    [[nodiscard]] std::string_view text(std::uint64_t offset, std::uint64_t size, std::string& scratch) const {
+    /// Where a rising list of indexes has a number, if it does.
+    [[nodiscard]] std::optional<std::uint64_t> position_of(std::uint64_t number) const {
+        const std::uint64_t position = bisect(0, num_rows(), [&](std::uint64_t i) { return index(i) < number; });
+        if (position == num_rows() || index(position) != number) {
+            return std::nullopt;
+        }
+        return position;
+    }
+
+    /// Some bytes: in place where the array is raw, else in `scratch`.
+    [[nodiscard]] Bytes bytes(std::uint64_t offset, std::uint64_t size, std::string& scratch) const {
         if (!raw_.empty()) {
-            return as_text(raw_.subspan(offset, size));
+            return raw_.subspan(offset, size);
         }
         scratch.resize(size);
         copy(offset, std::as_writable_bytes(std::span(scratch)));
-        return scratch;
+        return std::as_bytes(std::span(scratch));
     }
 
 private:

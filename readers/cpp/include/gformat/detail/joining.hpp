@@ -73,7 +73,11 @@ private:
     }
 
     void join(NodeType& own, const NodeType& other) {
-        agree(own.name == other.name && same_shape(own.bounds, other.bounds));
+        agree(own.name == other.name && same_bytes(own.bounds, other.bounds));
+        agree(own.num_retired == other.num_retired);
+        if (own.retired_name) {
+            agree(same_items(*own.retired_name, store_->first_name(part_) + *other.retired_name));
+        }
         join(own.data, other.data);
         join(own.ids, other.ids);
     }
@@ -94,12 +98,33 @@ private:
 
     void join(Layout& own, const Layout& other) {
         agree(own.row_order == other.row_order);
-        agree(as_text(std::as_bytes(own.partitions)) == as_text(std::as_bytes(other.partitions)));
+        const Listing& listed = own.partitions.listed();
+        const Listing& other_listed = other.partitions.listed();
+        agree(std::equal(listed.begin(), listed.end(), other_listed.begin(), other_listed.end()));
+        agree(same_bytes(own.partitions.entries(), other.partitions.entries()));
+        agree(own.rows.has_value() == other.rows.has_value());
+        if (own.rows) {
+            agree(same_partitions_are_sparse(own, other));
+        }
+        join(own.rows, other.rows);
         join(own.indptr, other.indptr);
         join(own.indices, other.indices);
         join(own.weights, other.weights);
         join(own.edge_ids, other.edge_ids);
         join(own.data, other.data);
+    }
+
+    /// Otherwise a partition could get its `rows` from one part, and a dense `indptr` from another.
+    static bool same_partitions_are_sparse(const Layout& a, const Layout& b) {
+        for (std::size_t entry = 0; entry < a.indptr.places.arrays.size(); ++entry) {
+            const bool both_store = a.indptr.places.arrays[entry] != none && b.indptr.places.arrays[entry] != none;
+            const bool is_sparse_in_a = a.rows->places.arrays[entry] != none;
+            const bool is_sparse_in_b = b.rows->places.arrays[entry] != none;
+            if (both_store && is_sparse_in_a != is_sparse_in_b) {
+                return false;
+            }
+        }
+        return true;
     }
 
     /// A part need not list every data column, so these are matched by name.
@@ -118,7 +143,7 @@ private:
     }
 
     void join(Column& own, const Column& other) {
-        agree(own.dtype == other.dtype && same_shape(own.row_shape, other.row_shape));
+        agree(same_type(own, other) && same_quantization(own, other));
         agree(own.time_unit == other.time_unit);
         agree(own.places.labels.has_value() == other.places.labels.has_value());
         const std::uint32_t first_name = store_->first_name(part_);
@@ -126,21 +151,23 @@ private:
             adopt(own, first_name);
         }
         if (own.places.labels) {
-            agree(same_items(store_->locate(*own.places.labels), store_->locate(first_name + *other.places.labels)));
+            agree(same_items(*own.places.labels, first_name + *other.places.labels));
         }
         if (own.tag.empty()) {
             own.tag = other.tag;
         }
         std::vector<std::uint32_t>& arrays = arrays_.at(own.places.arrays.data());
-        for (std::size_t p = 0; p < arrays.size(); ++p) {
-            if (arrays[p] == none && other.places.arrays[p] != none) {
-                arrays[p] = first_name + other.places.arrays[p];
+        for (std::size_t entry = 0; entry < arrays.size(); ++entry) {
+            if (arrays[entry] == none && other.places.arrays[entry] != none) {
+                arrays[entry] = first_name + other.places.arrays[entry];
             }
         }
     }
 
     /// A part holds a copy of the stored bytes, so the checksums nearly always settle this without a read.
-    [[nodiscard]] bool same_items(const Located& a, const Located& b) const {
+    [[nodiscard]] bool same_items(std::uint32_t name, std::uint32_t other_name) const {
+        const Located a = store_->locate(name);
+        const Located b = store_->locate(other_name);
         const Segment* one = a.part.names.segment(a.name);
         const Segment* other = b.part.names.segment(b.name);
         if (one == nullptr || other == nullptr) {
@@ -154,7 +181,7 @@ private:
 
     /// Gives a column that is still as its own part describes it a list of arrays that can be filled in.
     void adopt(Column& column, std::uint32_t first_name) {
-        std::vector<std::uint32_t> arrays(present_.size(), none);
+        std::vector<std::uint32_t> arrays(column.places.arrays.size(), none);
         column.places.arrays = arrays;
         column.places.joined_in = store_;
         if (column.places.labels) {

@@ -28,10 +28,16 @@ inline std::vector<const Column*> compared_columns(const Layout& layout, const L
 }
 
 inline bool edges_readable(const Store& store, const Layout& layout, const Layout& other) {
-    const auto columns = compared_columns(layout, other);
-    return store.readable(layout.indptr) && store.readable(layout.indices) &&
-           (!layout.edge_ids || store.readable(*layout.edge_ids)) &&
-           std::all_of(columns.begin(), columns.end(), [&](const Column* column) { return store.readable(*column); });
+    for (const std::size_t p : layout.partitions.listed()) {
+        if (layout.partitions[p].num_edges() > 0 && !can_walk_edges(store, layout, p)) {
+            return false;
+        }
+    }
+    auto columns = compared_columns(layout, other);
+    if (layout.edge_ids) {
+        columns.push_back(&*layout.edge_ids);
+    }
+    return std::all_of(columns.begin(), columns.end(), [&](const Column* column) { return store.readable(*column); });
 }
 
 /// All edges of a layout, in an order that does not depend on the layout. The comparison is exact, not by a hash.
@@ -39,15 +45,17 @@ class SortedEdges {
 public:
     SortedEdges(const Store& store, const Layout& layout, const Layout& other, std::uint64_t count, Budget& budget) {
         const auto columns = compared_columns(layout, other);
-        budget.take(count, sizeof(Edge) + (layout.edge_ids ? 8 : 0));
-        stride_ = layout.edge_ids ? 8 : 0;
+        if (layout.edge_ids) {
+            stride_ = sizeof(std::int64_t);
+        }
+        budget.take(count, sizeof(Edge) + stride_);
         for (const Column* column : columns) {
             budget.take(count, row_size(*column));
             stride_ += row_size(*column);
         }
         edges_.reserve(count);
         payloads_.resize(count * stride_);
-        for (std::size_t p = 0; p < layout.partitions.size(); ++p) {
+        for (const std::size_t p : layout.partitions.listed()) {
             if (layout.partitions[p].num_edges() > 0) {
                 add_partition(store, layout, columns, p, budget);
             }
@@ -68,6 +76,9 @@ private:
     };
 
     static std::uint64_t row_size(const Column& column) {
+        if (column.quantization) {
+            return column.quantization->stored_size();
+        }
         return num_items(column.row_shape) * item_size(column.dtype);
     }
 
@@ -86,7 +97,7 @@ private:
                 const std::int64_t id = ids.integer(i);
                 std::memcpy(&payloads_[at + i * stride_], &id, sizeof id);
             }
-            at += 8;
+            at += sizeof(std::int64_t);
         }
         for (const Column* column : columns) {
             Budget rest = budget;
@@ -119,8 +130,10 @@ inline void check_layouts_agree(const Store& store, const Graph& graph) {
         return;
     }
     for (const Relation& relation : graph.relations) {
-        if (!relation.csc || !relation.csr || relation.num_edges == 0 ||
-            !edges_readable(store, *relation.csc, *relation.csr) ||
+        if (!relation.csc || !relation.csr || relation.num_edges == 0) {
+            continue;
+        }
+        if (!edges_readable(store, *relation.csc, *relation.csr) ||
             !edges_readable(store, *relation.csr, *relation.csc)) {
             continue;
         }

@@ -1,4 +1,4 @@
-// What holds within one layout: rules I1 to I5.
+// What holds within one layout: rules I1 to I5, and I12.
 #pragma once
 
 #include <algorithm>
@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include <gformat/detail/edges.hpp>
+#include <gformat/detail/row_starts.hpp>
 #include <gformat/detail/store.hpp>
 #include <gformat/detail/traverse.hpp>
 #include <gformat/detail/values.hpp>
@@ -17,8 +17,10 @@ namespace gformat::detail {
 inline void check_distinct_edge_ids(const Store& store, const LayoutOf& where) {
     const Column& column = *where.layout.edge_ids;
     std::uint64_t count = 0;
-    for (std::size_t p = 0; p < where.layout.partitions.size(); ++p) {
-        count += store.readable(column, p) ? where.layout.partitions[p].num_edges() : 0;
+    for (const std::size_t p : where.layout.partitions.listed()) {
+        if (store.readable(column, p)) {
+            count += where.layout.partitions[p].num_edges();
+        }
     }
     const auto each_id = [&](Budget budget, auto visit) {
         each_readable(store, column, budget, [&](const Values& ids, std::size_t) {
@@ -53,31 +55,46 @@ inline void check_distinct_edge_ids(const Store& store, const LayoutOf& where) {
 
 inline void check_row_order(const Store& store, const Layout& layout, std::size_t p) {
     const Column& sorted = layout.row_order == RowOrder::Time ? *time_column(layout) : layout.indices;
-    if (!store.readable(layout.indptr, p) || !store.readable(sorted, p) ||
-        (layout.edge_ids && !store.readable(*layout.edge_ids, p))) {
+    if (!RowStarts::readable(store, layout, p) || !store.readable(sorted, p)) {
+        return;
+    }
+    if (layout.edge_ids && !store.readable(*layout.edge_ids, p)) {
         return;
     }
     Budget budget = store.budget();
-    const Values indptr(store.array(layout.indptr, p), budget);
+    const RowStarts starts(store, layout, p, budget);
     const Values keys(store.array(sorted, p), budget);
     std::optional<Values> ids;
     if (layout.edge_ids) {
         ids.emplace(store.array(*layout.edge_ids, p), budget);
     }
-    for (std::uint64_t row = 0; row + 1 < indptr.size(); ++row) {
-        const std::uint64_t start = indptr.index(row);
-        const std::uint64_t end = indptr.index(row + 1);
-        for (std::uint64_t edge = start; edge < end; ++edge) {
-            require(!keys.is_nan(edge), "I5", "item ", edge, " of ", keys.key(), " is NaN");
-            if (edge > start) {
-                const std::uint64_t before = keys.rank(edge - 1);
-                const std::uint64_t here = keys.rank(edge);
-                require(before <= here, "I5", keys.key(), " falls within row ", row);
-                require(before < here || !ids || ids->integer(edge - 1) < ids->integer(edge), "I5",
+    for (std::uint64_t edge = 0; edge < keys.size(); ++edge) {
+        require(!keys.is_nan(edge), "I5", "item ", edge, " of ", keys.key(), " is NaN");
+    }
+    for (std::uint64_t stored = 0; stored < starts.size(); ++stored) {
+        const std::uint64_t row = starts.row(stored);
+        const std::uint64_t end = starts.start(stored + 1);
+        for (std::uint64_t edge = starts.start(stored) + 1; edge < end; ++edge) {
+            const std::uint64_t before = keys.rank(edge - 1);
+            const std::uint64_t here = keys.rank(edge);
+            require(before <= here, "I5", keys.key(), " falls within row ", row);
+            if (ids && before == here) {
+                require(ids->integer(edge - 1) < ids->integer(edge), "I5",
                         "the edge ids fall among equal values in row ", row, " of ", keys.key());
             }
         }
     }
+}
+
+inline void check_sparse_partitions(const Store& store, const Layout& layout) {
+    each_readable(store, *layout.rows, store.budget(), [&](const Values& rows, std::size_t p) {
+        check_sparse_rows(rows, layout.partitions[p].num_nodes());
+    });
+    each_readable(store, layout.indptr, store.budget(), [&](const Values& indptr, std::size_t p) {
+        if (is_sparse(store, layout, p)) {
+            check_rising(indptr, "I12");
+        }
+    });
 }
 
 inline void check_layouts(const Store& store, const Graph& graph) {
@@ -86,6 +103,11 @@ inline void check_layouts(const Store& store, const Graph& graph) {
         each_readable(store, where.layout.indptr, store.budget(), [&](const Values& indptr, std::size_t p) {
             check_indptr(indptr, where.layout.partitions[p].num_edges());
         });
+    }
+    for (const LayoutOf& where : layouts) {
+        if (where.layout.rows) {
+            check_sparse_partitions(store, where.layout);
+        }
     }
     for (const LayoutOf& where : layouts) {
         each_readable(store, where.layout.indices, store.budget(), [&](const Values& indices, std::size_t) {
@@ -104,7 +126,10 @@ inline void check_layouts(const Store& store, const Graph& graph) {
         }
     }
     for (const LayoutOf& where : layouts) {
-        for (std::size_t p = 0; where.layout.row_order != RowOrder::Unspecified && p < graph.num_partitions; ++p) {
+        if (where.layout.row_order == RowOrder::Unspecified) {
+            continue;
+        }
+        for (const std::size_t p : where.layout.partitions.listed()) {
             check_row_order(store, where.layout, p);
         }
     }

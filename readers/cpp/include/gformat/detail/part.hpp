@@ -8,6 +8,7 @@
 
 #include <gformat/detail/column_rules.hpp>
 #include <gformat/detail/describe.hpp>
+#include <gformat/detail/feature_rules.hpp>
 #include <gformat/detail/graph_rules.hpp>
 #include <gformat/detail/names.hpp>
 #include <gformat/detail/partition_rules.hpp>
@@ -42,6 +43,8 @@ inline OpenedPart open_part(Bytes preamble, Bytes file) {
     opened.graph = describe(header);
     check_partitions(opened.graph);
     check_columns(opened.graph, part.names);
+    check_features(opened.graph, part.names);
+    describe_for_users(opened.graph, part.names);
     return opened;
 }
 

@@ -13,12 +13,14 @@ namespace gformat::detail {
 inline void check_partitions(const Graph& graph) {
     const auto layouts = layouts_of(graph);
     for (const LayoutOf& where : layouts) {
-        const Layout& layout = where.layout;
-        const auto bounds = row_bounds(graph, where);
-        require(layout.partitions.size() == graph.num_partitions, "G6", where, " has ", layout.partitions.size(),
-                " partitions instead of ", graph.num_partitions);
-        for (std::size_t p = 0; p < layout.partitions.size(); ++p) {
-            const Partition& partition = layout.partitions[p];
+        const Listing& listed = where.layout.partitions.listed();
+        const auto entries = where.layout.partitions.entries();
+        const auto bounds = where.layout.partitions.bounds();
+        require(entries.size() == listed.size(), "G6", where, " has ", entries.size(), " partitions instead of ",
+                listed.size());
+        for (std::size_t entry = 0; entry < entries.size(); ++entry) {
+            const std::size_t p = listed[entry];
+            const Partition& partition = entries[entry];
             require(partition.offset() == bounds[p] && partition.num_nodes() == bounds[p + 1] - bounds[p], "G6",
                     "partition ", p, " in ", where, " does not follow the bounds");
         }
@@ -28,7 +30,7 @@ inline void check_partitions(const Graph& graph) {
         require(std::max(relation.num_edges, relation.num_records) <= 1ULL << 61U, "G7", "the relation ",
                 Quoted{relation.name}, " has more than 2^61 edges or records");
         std::uint64_t left = relation.num_edges;
-        for (const Partition& partition : layout.partitions) {
+        for (const Partition& partition : layout.partitions.entries()) {
             require(partition.num_edges() <= left, "G7", where, " has more edges than the relation");
             require(partition.num_nodes() > 0 || partition.num_edges() == 0, "G7", where,
                     " has edges in a partition without nodes");

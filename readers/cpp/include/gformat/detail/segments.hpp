@@ -5,7 +5,6 @@
 #include <bit>
 #include <cstdint>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include <gformat/detail/header.hpp>
@@ -36,16 +35,19 @@ inline std::uint64_t num_blocks(const Segment& segment) {
 inline std::uint64_t table_size(const Segment& segment) { return num_blocks(segment) * block_entry_size; }
 
 inline void check_no_overlap(std::span<const Segment> segments, const Slot& slot) {
-    std::vector<std::pair<std::uint64_t, std::uint64_t>> runs;
+    struct Run {
+        std::uint64_t offset;
+        std::uint64_t size;
+    };
+    std::vector<Run> runs{{slot.header_offset, slot.header_size}};
     runs.reserve(2 * segments.size() + 1);
-    runs.emplace_back(slot.header_offset, slot.header_size);
     for (const Segment& segment : segments) {
-        runs.emplace_back(segment.offset(), extent_size(segment));
-        runs.emplace_back(segment.table_offset(), table_size(segment));
+        runs.push_back({segment.offset(), extent_size(segment)});
+        runs.push_back({segment.table_offset(), table_size(segment)});
     }
-    std::sort(runs.begin(), runs.end());
+    std::sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) { return a.offset < b.offset; });
     for (std::size_t i = 1; i < runs.size(); ++i) {
-        require(runs[i - 1].first + runs[i - 1].second <= runs[i].first, "S6", "byte ", runs[i].first,
+        require(runs[i - 1].offset + runs[i - 1].size <= runs[i].offset, "S6", "byte ", runs[i].offset,
                 " belongs to two of the extents, block tables and the header");
     }
 }
@@ -58,6 +60,9 @@ inline void check_segments(const schema::Header& header, const Slot& slot) {
         }
     };
     const auto up_to_bit = [](std::uint64_t value, unsigned bit) { return value >= 1 && value <= 1ULL << bit; };
+    const auto lies_inside = [&](std::uint64_t offset, std::uint64_t size) {
+        return offset >= preamble_size && fits(offset, size, slot.committed);
+    };
 
     const std::uint64_t base = header.segment_alignment();
     require(up_to_bit(base, 30), "S1", "the segment alignment ", base, " is not 1 to 2^30");
@@ -66,8 +71,9 @@ inline void check_segments(const schema::Header& header, const Slot& slot) {
     each("S2", "or its block table is misaligned",
          [](const Segment& s) { return s.offset() % s.alignment() == 0 && s.table_offset() % 8 == 0; });
     each("S3", "has a size or block size out of range", [&](const Segment& s) {
-        return up_to_bit(s.size(), 62) && up_to_bit(s.plain_size(), 62) && std::has_single_bit(s.block_size()) &&
-               s.block_size() >= 64 && up_to_bit(s.block_size(), 20);
+        const bool is_block_size = std::has_single_bit(s.block_size()) && s.block_size() >= 64;
+        return up_to_bit(s.size(), 62) && up_to_bit(s.plain_size(), 62) && is_block_size &&
+               up_to_bit(s.block_size(), 20);
     });
     each("S4", "has sizes that do not suit its codec", [](const Segment& s) {
         if (is_zstd(s.codec())) {
@@ -76,8 +82,7 @@ inline void check_segments(const schema::Header& header, const Slot& slot) {
         return s.codec() != Codec::Raw || s.size() == s.plain_size();
     });
     each("S5", "or its block table lies in the preamble or past the committed length", [&](const Segment& s) {
-        return s.offset() >= preamble_size && fits(s.offset(), extent_size(s), slot.committed) &&
-               s.table_offset() >= preamble_size && fits(s.table_offset(), table_size(s), slot.committed);
+        return lies_inside(s.offset(), extent_size(s)) && lies_inside(s.table_offset(), table_size(s));
     });
     check_no_overlap(segments, slot);
 }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <utility>
@@ -39,7 +40,8 @@ public:
         if (num_names > none) {
             fail(Error::Kind::Limit, "the parts have more than ", none, " arrays together");
         }
-        memory_limit_ = options.memory_limit.value_or(std::max<std::uint64_t>(1U << 30U, 32 * size));
+        constexpr std::uint64_t gibibyte = 1U << 30U;
+        memory_limit_ = options.memory_limit.value_or(std::max(gibibyte, 32 * size));
     }
 
     [[nodiscard]] std::span<const Part> parts() const { return parts_; }
@@ -56,45 +58,61 @@ public:
 
     /// Throws NotStored unless a file has a name for this partition of the column.
     [[nodiscard]] Located locate(const Column& column, std::size_t p) const {
-        if (!stores(column, p)) {
-            if (column.name.empty()) {
-                fail(Error::Kind::NotStored, "partition ", p, " is not stored here; open the part that holds it too");
-            }
-            fail(Error::Kind::NotStored, "partition ", p, " of the column ", Quoted{column.name},
-                 " is not stored here; open the part or side file that holds it too");
+        const std::uint32_t number = name_of(column, p);
+        if (number != none) {
+            return locate(number);
         }
-        return locate(column.places.arrays[p]);
+        if (column.name.empty()) {
+            fail(Error::Kind::NotStored, "partition ", p, " is not stored here; open the part that holds it too");
+        }
+        fail(Error::Kind::NotStored, "partition ", p, " of the column ", Quoted{column.name},
+             " is not stored here; open the part or side file that holds it too");
     }
 
     [[nodiscard]] Array array(const Located& located) const {
         const auto& [part, name] = located;
-        Array array = blank(name.dtype());
+        Array array;
+        set_type(array, name.dtype(), part.names.shape(name));
+        array.memory_limit_ = memory_limit_;
         array.file_ = part.file;
         array.key_ = part.names.key(name);
         array.segment_ = part.names.segment(name);
-        array.num_dims_ = name.num_dims();
-        const Shape shape = part.names.shape(name);
-        std::copy(shape.begin(), shape.end(), array.dims_.begin());
         return array;
     }
 
-    /// Whether a file has a name for this partition of the column.
-    [[nodiscard]] bool stores(const Column& column, std::size_t p) const {
-        expect_own(column);
-        if (p >= column.places.arrays.size()) {
-            fail(Error::Kind::Usage, "there is no partition ", p);
-        }
-        return column.places.arrays[p] != none;
+    /// The array that a stored one stands for.
+    static Array expand(Array stored, DType dtype, Shape shape, std::shared_ptr<const Expansion> expansion) {
+        set_type(stored, dtype, shape);
+        stored.expansion_ = std::move(expansion);
+        return stored;
     }
 
+    /// Whether a file has a name for this partition of the column.
+    [[nodiscard]] bool stores(const Column& column, std::size_t p) const { return name_of(column, p) != none; }
+
+    /// As it is stored, so quantized data comes as its codes.
     [[nodiscard]] Array array(const Column& column, std::size_t p) const {
         if (stores(column, p) || column.places.rows.of(p) != 0) {
             return array(locate(column, p));
         }
-        Array array = blank(column.dtype);
-        array.num_dims_ = static_cast<std::uint8_t>(column.row_shape.size() + 1);
-        std::copy(column.row_shape.begin(), column.row_shape.end(), array.dims_.begin() + 1);
-        return array;
+        Array empty;
+        if (column.quantization) {
+            const std::vector<std::uint64_t> shape{0, column.quantization->stored_size()};
+            set_type(empty, DType::UInt8, shape);
+        } else {
+            std::vector<std::uint64_t> shape{0};
+            shape.insert(shape.end(), column.row_shape.begin(), column.row_shape.end());
+            set_type(empty, column.dtype, shape);
+        }
+        return empty;
+    }
+
+    /// The type has to be one of this store's graph.
+    [[nodiscard]] std::optional<Array> retired(const NodeType& type) const {
+        if (!type.retired_name) {
+            return std::nullopt;
+        }
+        return array(locate(*type.retired_name));
     }
 
     [[nodiscard]] std::optional<Array> labels(const Column& column) const {
@@ -112,12 +130,9 @@ public:
 
     /// Whether the items can be had in each partition that has any rows.
     [[nodiscard]] bool readable(const Column& column) const {
-        for (std::size_t p = 0; p < column.places.arrays.size(); ++p) {
-            if (column.places.rows.of(p) != 0 && !readable(column, p)) {
-                return false;
-            }
-        }
-        return true;
+        const Listing& listed = column.places.listed();
+        const auto can_be_had = [&](std::size_t p) { return column.places.rows.of(p) == 0 || readable(column, p); };
+        return std::all_of(listed.begin(), listed.end(), can_be_had);
     }
 
     /// The numbers in a column of another File, even one of the same graph, would lead to the wrong arrays.
@@ -133,15 +148,23 @@ private:
             return column.places.joined_in == this;
         }
         const Bytes file = parts_.front().file;
-        const auto place = reinterpret_cast<std::uintptr_t>(column.places.arrays.data());
+        const auto place = reinterpret_cast<std::uintptr_t>(column.places.origin);
         return place - reinterpret_cast<std::uintptr_t>(file.data()) < file.size();
     }
 
-    [[nodiscard]] Array blank(DType dtype) const {
-        Array array;
+    [[nodiscard]] std::uint32_t name_of(const Column& column, std::size_t p) const {
+        expect_own(column);
+        if (p >= column.places.listed().num_partitions()) {
+            fail(Error::Kind::Usage, "there is no partition ", p);
+        }
+        const auto entry = column.places.listed().entry_of(p);
+        return entry ? column.places.arrays[*entry] : none;
+    }
+
+    static void set_type(Array& array, DType dtype, Shape shape) {
         array.dtype_ = dtype;
-        array.memory_limit_ = memory_limit_;
-        return array;
+        array.num_dims_ = static_cast<std::uint8_t>(shape.size());
+        std::copy(shape.begin(), shape.end(), array.dims_.begin());
     }
 
     std::vector<Part> parts_;

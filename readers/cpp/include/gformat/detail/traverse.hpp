@@ -2,9 +2,7 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
 #include <optional>
-#include <span>
 #include <string_view>
 #include <vector>
 
@@ -35,16 +33,11 @@ inline std::vector<LayoutOf> layouts_of(const Graph& graph) {
     return layouts;
 }
 
-/// The bounds of the node type whose nodes are the layout's rows.
-inline std::span<const std::uint64_t> row_bounds(const Graph& graph, const LayoutOf& where) {
-    const std::uint32_t type = where.layout.rows_are_destinations ? where.relation.dst_type : where.relation.src_type;
-    return graph.node_types[type].bounds;
-}
-
 struct ColumnOf {
     std::string_view owner; // the name of the node type or relation
     const char* role;
     const Column& column;
+    const Column* sparse_rows = nullptr; // for the `indptr` of a layout that has them
 };
 
 inline void append(std::string& message, const ColumnOf& where) {
@@ -76,7 +69,9 @@ inline std::vector<ColumnOf> columns_of(const Graph& graph) {
         }
     }
     for (const auto& [relation, layout] : layouts_of(graph)) {
-        columns.push_back({relation.name, "indptr", layout.indptr});
+        const Column* sparse_rows = layout.rows ? &*layout.rows : nullptr;
+        add_optional(relation.name, "rows", layout.rows);
+        columns.push_back({relation.name, "indptr", layout.indptr, sparse_rows});
         columns.push_back({relation.name, "indices", layout.indices});
         add_optional(relation.name, "weights", layout.weights);
         add_optional(relation.name, "edge ids", layout.edge_ids);

@@ -12,6 +12,7 @@ inline bool is_utf8(std::string_view text) {
     constexpr std::array<std::uint32_t, 5> lowest_of_length{0, 0, 0x80, 0x800, 0x10000};
     for (std::size_t at = 0; at < text.size();) {
         const auto lead = static_cast<std::uint8_t>(text[at]);
+        // The lead byte starts with as many ones as its sequence has bytes, but with none in ASCII.
         const auto length = static_cast<std::size_t>(std::countl_one(lead));
         if (length == 0) {
             ++at;
@@ -28,7 +29,9 @@ inline bool is_utf8(std::string_view text) {
             }
             code = code << 6U | (byte & 0x3FU);
         }
-        if (code < lowest_of_length[length] || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) {
+        const bool is_overlong = code < lowest_of_length[length];
+        const bool is_surrogate = code >= 0xD800 && code <= 0xDFFF;
+        if (is_overlong || is_surrogate || code > 0x10FFFF) {
             return false;
         }
         at += length;

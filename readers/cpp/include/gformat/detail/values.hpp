@@ -19,7 +19,9 @@ public:
     Values(const Array& array, Budget& budget)
         : key_(array.key()), dtype_(array.dtype()), width_(item_size(dtype_)), size_(array.size()) {
         if (array.compressed()) {
-            budget.take(array.supported() ? size_ : 0, width_);
+            if (array.supported()) { // else the read says what is unknown
+                budget.take(size_, width_);
+            }
             decoded_ = array.read<std::byte>();
             bytes_ = decoded_;
         } else {
@@ -40,6 +42,7 @@ public:
 
     /// An item of a signed integer dtype.
     [[nodiscard]] std::int64_t integer(std::uint64_t i) const {
+        // Flipping the sign bit and subtracting it extends the sign to 64 bits.
         return static_cast<std::int64_t>((bits(i) ^ sign()) - sign());
     }
 
@@ -49,13 +52,16 @@ public:
     /// A number that orders the items of any dtype as their values do, with 0.0 equal to -0.0.
     [[nodiscard]] std::uint64_t rank(std::uint64_t i) const {
         const std::uint64_t item = bits(i);
-        if (infinity() != 0) {
-            return item >= sign() ? sign() - (item - sign()) : sign() + item;
+        if (is_float()) {
+            // Floats of one sign are ordered as their other bits are. Zero goes to the middle of the range.
+            const std::uint64_t middle = sign();
+            const bool is_negative = (item & sign()) != 0;
+            return is_negative ? middle - magnitude(i) : middle + magnitude(i);
         }
         return is_signed_integer(dtype_) ? item ^ sign() : item;
     }
 
-    [[nodiscard]] bool is_nan(std::uint64_t i) const { return infinity() != 0 && (bits(i) & ~sign()) > infinity(); }
+    [[nodiscard]] bool is_nan(std::uint64_t i) const { return is_float() && magnitude(i) > infinity(); }
 
 private:
     [[nodiscard]] std::uint64_t bits(std::uint64_t i) const {
@@ -72,6 +78,9 @@ private:
     }
 
     [[nodiscard]] std::uint64_t sign() const { return 1ULL << (8 * width_ - 1); }
+
+    [[nodiscard]] std::uint64_t magnitude(std::uint64_t i) const { return bits(i) & ~sign(); }
+    [[nodiscard]] bool is_float() const { return infinity() != 0; }
 
     /// The bits of positive infinity, or 0 where the dtype is no float.
     [[nodiscard]] std::uint64_t infinity() const {
@@ -106,9 +115,15 @@ inline void check_below(const Values& values, std::uint64_t limit, const char* r
     }
 }
 
+inline void check_rising(const Values& values, const char* rule) {
+    for (std::uint64_t i = 1; i < values.size(); ++i) {
+        require(values.integer(i - 1) < values.integer(i), rule, values.key(), " does not rise at item ", i);
+    }
+}
+
 /// Calls visit(values, partition) for each readable array of a column, holding one at a time.
 template <class Visit> void each_readable(const Store& store, const Column& column, Budget budget, Visit visit) {
-    for (std::size_t p = 0; p < column.places.arrays.size(); ++p) {
+    for (const std::size_t p : column.places.listed()) {
         if (store.readable(column, p)) {
             Budget rest = budget;
             visit(Values(store.array(column, p), rest), p);

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string_view>
 
 #include <flatbuffers/minireflect.h>
 #include <gformat_generated.h>
@@ -52,6 +53,11 @@ private:
         return static_cast<flatbuffers::ElementaryType>(code.base_type);
     }
 
+    /// The type tables do not mark a deprecated field, so the schema gives each such a name.
+    static bool is_deprecated(const Type& type, std::size_t field) {
+        return type.names != nullptr && std::string_view(type.names[field]).starts_with("skipped_");
+    }
+
     static bool is_offset(flatbuffers::ElementaryType base, const Type* type) {
         return base == flatbuffers::ET_STRING || (type != nullptr && type->st == flatbuffers::ST_TABLE);
     }
@@ -71,7 +77,7 @@ private:
         return code.sequence_ref < 0 ? nullptr : parent.type_refs[code.sequence_ref]();
     }
 
-    // No table of the schema holds itself, so the recursion is four tables deep at most.
+    // No table of the schema holds itself, so the recursion is five tables deep at most.
     void table(std::uint64_t at, const Type& type) {
         require(++tables_ <= max_tables, "H3", "the header reaches more than ", max_tables, " tables");
         // A vtable before the header's start wraps to a huge offset, which is refused.
@@ -81,7 +87,7 @@ private:
         expect(vtable, vtable_size, 2);
         for (std::size_t field = 0; field < type.num_elems && 4 + 2 * field < vtable_size; ++field) {
             const auto place = scalar<std::uint16_t>(vtable + 4 + 2 * field);
-            if (place == 0) {
+            if (place == 0 || is_deprecated(type, field)) {
                 continue;
             }
             const auto code = type.type_codes[field];
@@ -106,7 +112,10 @@ private:
     void vector(std::uint64_t at, flatbuffers::ElementaryType base, const Type* type) {
         const std::uint64_t count = scalar<std::uint32_t>(at);
         const std::uint64_t size = flatbuffers::InlineSize(base, type);
-        expect(at + 4, count * size, count == 0 ? 1 : alignment_of(base, type));
+        if (count == 0) {
+            return;
+        }
+        expect(at + 4, count * size, alignment_of(base, type));
         reached_ += count * size;
         if (is_offset(base, type)) {
             for (std::uint64_t item = 0; item < count; ++item) {
