@@ -24,6 +24,8 @@ ACCESS_MODES = ("auto", "mmap", "read", "direct")
 _ADVICE = {"normal": "NORMAL", "random": "RANDOM", "sequential": "SEQUENTIAL", "prefetch": "WILLNEED"}
 _READAHEAD = 1 << 17  # Linux cuts a longer request for prefetching down to the device's readahead size
 _WARM_BYTES = 1 << 24
+DIRECT = getattr(os, "O_DIRECT", 0)
+_SECTORS = (512, 4096)
 _NO_WAITING = getattr(os, "O_NONBLOCK", 0)  # without it, opening a pipe would wait for its writer
 
 
@@ -54,10 +56,12 @@ def open_source(location: Any, access: str = "mmap", storage_options: dict[str, 
     return LocalSource(as_path(location), mapped=access in ("auto", "mmap"))
 
 
-class _Descriptor:
+class Descriptor:
     """Closed when its last user lets go, so that no thread reads from a number that another has closed."""
 
     def __init__(self, path: str, flags: int = 0) -> None:
+        self.is_direct = bool(flags & DIRECT)
+        self.sector = 1  # the offset and size of each read must be multiples of this
         self.number = -1
         self._close = os.close
         self.number = os.open(path, os.O_RDONLY | _NO_WAITING | BINARY | flags)
@@ -76,11 +80,12 @@ class LocalSource:
         self.location = os.path.abspath(path)
         self.map: Array | None = None
         with file_errors("open", path):
-            held = _Descriptor(path)
+            held = Descriptor(path)
             self._status = os.fstat(held.number)
             if not stat.S_ISREG(self._status.st_mode):
                 raise OSError(errno.EINVAL, "it is a folder, pipe or device, not a file")
-        self._held: _Descriptor | None = held
+        self._held: Descriptor | None = held
+        self._direct: Descriptor | None = None
         self.size = self._status.st_size
         if mapped and self.size:
             try:
@@ -99,8 +104,36 @@ class LocalSource:
             held = self._held or self._open_again()
             yield held.number
 
-    def _open_again(self, flags: int = 0) -> _Descriptor:
-        descriptor = _Descriptor(self.location, flags)
+    def scattered_descriptor(self, direct: bool) -> Descriptor:
+        """A descriptor for many small reads. It is direct if asked to be, unless that cannot be had."""
+        descriptor = None
+        if direct:
+            descriptor = self._direct or self._open_direct()
+        if descriptor is None:
+            with file_errors("read", self.location):
+                return self._held or self._open_again()
+        if self._held:
+            self._direct = descriptor
+        return descriptor
+
+    def _open_direct(self) -> Descriptor | None:
+        """None where the system or the file system refuses, or where the path now names another file."""
+        if not DIRECT:
+            return None
+        try:
+            descriptor = self._open_again(DIRECT)
+        except OSError:
+            return None
+        page = memoryview(mmap.mmap(-1, max(_SECTORS)))
+        for sector in _SECTORS:
+            with contextlib.suppress(OSError):
+                read_at(descriptor.number, page[:sector], sector)
+                descriptor.sector = sector
+                return descriptor
+        return None
+
+    def _open_again(self, flags: int = 0) -> Descriptor:
+        descriptor = Descriptor(self.location, flags)
         if not os.path.samestat(os.fstat(descriptor.number), self._status):
             raise FileError(f"{self.location} was replaced after this graph was opened; open it again")
         return descriptor
@@ -161,6 +194,7 @@ class LocalSource:
     def close(self) -> None:
         self.map = None  # arrays keep the map alive, and the last of them unmaps it
         self._held = None
+        self._direct = None
 
 
 class MemorySource:

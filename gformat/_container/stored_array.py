@@ -57,6 +57,17 @@ class StoredArray:
     def mapped(self) -> bool:
         return self.raw and self.container.source.map is not None
 
+    @property
+    def num_bytes(self) -> int:
+        return len(self) * self.row_bytes
+
+    @property
+    def read_unit(self) -> int:
+        """The bytes that are worth reading together: a block, where it must be read whole to be decoded or checked."""
+        if self.segment is None or self.raw:
+            return codecs.COMPRESSED_BLOCK  # a raw segment's blocks are large, and only its checksums need them
+        return self.segment.block_size
+
     def whole(self, threads: int | None = None) -> Array:
         """Read-only: a view of the map where there is one."""
         mapped = self.container.source.map
@@ -117,6 +128,22 @@ class StoredArray:
                 list(thread_map(decode, range(0, len(data), WINDOW_BYTES), threads))
         return data[start - first * size : stop - first * size]
 
+    def read_units(self, start: int, stop: int) -> tuple[Array, int]:
+        """The plain bytes of whole `read_unit`s, past the cache of blocks, and the count of their stored bytes."""
+        segment = self.segment
+        assert segment is not None
+        if self.raw:
+            return self.container.read(segment.offset + start, stop - start), stop - start
+        first = start // segment.block_size
+        last = (stop - 1) // segment.block_size
+        with self.container.reporting(array=self.key, partition=self.partition):
+            ends = self.container.block_table(segment)["end"]
+            data = self.container.decode_blocks(segment, first, np.empty(stop - start, np.uint8), compiled=True)
+        stored_size = int(ends[last])
+        if first:
+            stored_size -= int(ends[first - 1])
+        return data, stored_size
+
     def _block(self, number: int) -> Array:
         segment = self.segment
         assert segment is not None
@@ -133,10 +160,7 @@ class StoredArray:
         if self.segment is None or self.mapped:
             return self.whole().take(rows, axis=0)
         out = np.empty((len(rows), *self.shape[1:]), self.dtype)
-        size = self.segment.block_size
-        if self.raw:
-            size = codecs.COMPRESSED_BLOCK  # a raw segment's blocks are large, and only its checksums need them
-        for _, positions in groups(rows * self.row_bytes // size):
+        for _, positions in groups(rows * self.row_bytes // self.read_unit):
             wanted = rows[positions]
             first = int(wanted.min())
             out[positions] = self.read(first, int(wanted.max()) + 1).take(wanted - first, axis=0)

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._arrays import Array, expand_ranges, partition_of, starts_of
-from gformat._rows.planning import announce
+from gformat._arrays import Array, as_int64, expand_ranges, partition_of, starts_of
+from gformat._rows import fetching
+from gformat._rows.cache import LineCache, Misses
+from gformat._rows.mapped_kernels import copy_rows
+from gformat._rows.planning import announce, choice_of
 from gformat._rows.source import Picks, Pinned
 from gformat._store.columns import StoredColumn
+from gformat._store.io_stats import IoStats
 from gformat._store.layouts import Extents, LayoutStore
 
 
@@ -15,12 +19,20 @@ class CachedSource:
     """See `RowSource`. All of its calls come down to `gather`."""
 
     def gather(self, column: StoredColumn, positions: Array, out: Array) -> None:
-        announce(column.parts)
-        out[...] = column.take(positions)
+        if not len(positions):
+            return
+        column.require_rows(positions)
+        if not column.row_bytes:
+            return
+        cache = _cache_of(column)
+        misses = cache.copy_hits(positions, out)
+        column.parts.io.add(IoStats(hits=len(positions) - len(misses.places), misses=len(misses.places)))
+        if len(misses.places):
+            _read_misses(column, cache, misses, out)
 
     def _take(self, column: StoredColumn, positions: Array) -> Array:
         out = column.empty(len(positions))
-        self.gather(column, positions, out)
+        self.gather(column, as_int64(positions), out)
         return out
 
     def locate(self, layout: LayoutStore, nodes: Array) -> Extents:
@@ -57,3 +69,27 @@ class CachedSource:
             low = np.where(is_before, middle, low)
             high = np.where(is_before, high, middle)
         return layout.nodes_of_entries(partitions, low - firsts, self._take)
+
+
+def _cache_of(column: StoredColumn) -> LineCache:
+    def make(limit: int) -> LineCache:
+        return LineCache(column, fetching.cheap_bytes(column), limit)
+
+    choice_of(column)
+    announce(column.parts)
+    return column.parts.plan.cache(column.key, make)
+
+
+def _read_misses(column: StoredColumn, cache: LineCache, misses: Misses, out: Array) -> None:
+    """Reads each missed line once. Rows are copied from what was read, since the cache may not take it."""
+    is_first = np.diff(misses.lines, prepend=-1) != 0
+    first_misses = np.append(np.flatnonzero(is_first), len(is_first))
+    line_numbers = np.cumsum(is_first) - 1
+    lines = misses.lines[is_first]
+    places = cache.places_of(lines)
+    for arrived in fetching.fetch(column, places, cache.limit):
+        served = slice(first_misses[arrived.ranges.start], first_misses[arrived.ranges.stop])
+        sources = arrived.addresses[line_numbers[served] - arrived.ranges.start] + misses.skipped[served]
+        copy_rows(sources, misses.places[served], column.row_bytes, out.ctypes.data)
+        cache.offer(lines[arrived.ranges], arrived.addresses, places.sizes[arrived.ranges])
+        column.parts.io.add(IoStats(arrived.bytes_read, arrived.requests))

@@ -1,4 +1,7 @@
-"""Kernels that read a mapped graph through tables of addresses. They trust nothing that they read from the file."""
+"""Kernels that read a mapped graph through tables of addresses. They trust nothing that they read from the file.
+
+Most of their time is spent waiting for memory, so each asks for what it will need some steps ahead.
+"""
 
 from __future__ import annotations
 
@@ -9,13 +12,18 @@ from gformat._jit.compiler import inline, kernel
 from gformat._jit.intrinsics import copy_bytes, either, load, prefetch, store
 from gformat._rows.number_kernels import load_index
 
-ABSENT, DAMAGED = -1, -2
+ABSENT = -1  # in place of the address of a partition's array, or of a degree
+DAMAGED = -2  # in place of a degree
+
+_CACHE_LINE = 64
+_MOST_PREFETCHED = 1024  # bytes of a row. The processor foresees the rest by itself.
 
 
 @inline
 def find_partition(bounds: Array, row: int) -> int:
     """The last partition that starts at or before a row, without a branch that depends on the row."""
-    low, size = 0, len(bounds) - 1
+    low = 0
+    size = len(bounds) - 1
     while size > 1:
         half = size >> 1
         low = either(bounds[np.uint64(low + half)] <= row, low + half, low)
@@ -25,28 +33,40 @@ def find_partition(bounds: Array, row: int) -> int:
 
 @kernel
 def locate_rows(bounds: Array, indptrs: Array, edges: Array, width: int, nodes: Array, out: Array) -> int:
-    """Fills `out` with each node's partition, its row's first edge there, and its degree: negative for a fault."""
+    """Fills `out` with each node's partition, its row's first edge there, and its degree. Returns the faults' count."""
+    partitions = out[0]
+    starts = out[1]  # at first, the address of each node's entry in its `indptr`
+    degrees = out[2]
+    for i in range(len(nodes)):
+        partition = find_partition(bounds, nodes[i])
+        partitions[i] = partition
+        starts[i] = indptrs[partition] + width * (nodes[i] - bounds[partition])
     faults = 0
     for i in range(len(nodes)):
-        p = find_partition(bounds, nodes[i])
-        out[0, i], out[1, i] = p, indptrs[p] + width * (nodes[i] - bounds[p])
-    for i in range(len(nodes)):
-        prefetch(out[1, min(i + 192, len(nodes) - 1)])
-        p, start, degree = out[0, i], 0, 0
-        if indptrs[p] == ABSENT:
+        prefetch(starts[min(i + 192, len(nodes) - 1)])
+        partition = partitions[i]
+        start = 0
+        degree = 0
+        if indptrs[partition] == ABSENT:
             degree = ABSENT
-        elif edges[p]:
-            start, stop = load_index(out[1, i], width), load_index(out[1, i] + width, width)
-            degree = stop - start if 0 <= start <= stop <= edges[p] else DAMAGED
-        out[1, i], out[2, i] = start, degree
-        faults += degree < 0
+        elif edges[partition]:
+            start = load_index(starts[i], width)
+            stop = load_index(starts[i] + width, width)
+            degree = stop - start
+            if not 0 <= start <= stop <= edges[partition]:
+                degree = DAMAGED
+        starts[i] = start
+        degrees[i] = degree
+        if degree < 0:
+            faults += 1
     return faults
 
 
 @kernel
 def gather_picks(addresses: Array, width: int, rows: Array, picks: Array, limit: int, out: Array) -> bool:
     """Reads item `picks[i]` of row `rows[i]`, and says whether all are from 0 to `limit - 1`."""
-    last, highest = len(out) - 1, np.uint64(0)
+    last = len(out) - 1
+    highest = np.uint64(0)  # unsigned, so that a negative number counts as a high one
     for i in range(len(out)):
         ahead = np.uint64(min(i + 160, last))
         prefetch(addresses[np.uint64(rows[ahead])] + width * picks[ahead])
@@ -55,35 +75,58 @@ def gather_picks(addresses: Array, width: int, rows: Array, picks: Array, limit:
     return last < 0 or highest < np.uint64(limit)
 
 
+@inline
+def _prefetch_later_row(sources: Array, i: int, size: int) -> None:
+    ahead = 16
+    if size < 2 * _CACHE_LINE:
+        ahead = 32
+    row = sources[min(i + ahead, len(sources) - 1)]
+    for offset in range(0, min(size, _MOST_PREFETCHED), _CACHE_LINE):
+        prefetch(row + offset)
+
+
+@inline
+def _copy_row(target: int, source: int, size: int) -> None:
+    if size == 4:
+        store(target, load(source, np.uint32))
+    else:
+        copy_bytes(target, source, size)
+
+
 @kernel
-def gather_rows(bounds: Array, addresses: Array, size: int, rows: Array, places: Array, target: int) -> int:
-    """Copies rows of `size` bytes. Returns -1, or a partition that is absent."""
+def gather_rows(bounds: Array, addresses: Array, size: int, rows: Array, sources: Array, target: int) -> int:
+    """Copies rows of `size` bytes. `sources` is scratch. Returns -1, or a partition that is absent."""
     for i in range(len(rows)):
-        p = find_partition(bounds, rows[i])
-        if addresses[p] == ABSENT:
-            return p
-        places[i] = addresses[p] + size * (rows[i] - bounds[p])
-    ahead = 32 if size < 128 else 16
+        partition = find_partition(bounds, rows[i])
+        if addresses[partition] == ABSENT:
+            return partition
+        sources[i] = addresses[partition] + size * (rows[i] - bounds[partition])
     for i in range(len(rows)):
-        for line in range(0, min(size, 1024), 64):
-            prefetch(places[min(i + ahead, len(rows) - 1)] + line)
-        if size == 4:
-            store(target + 4 * i, load(places[i], np.uint32))
-        else:
-            copy_bytes(target + size * i, places[i], size)
+        _prefetch_later_row(sources, i, size)
+        _copy_row(target + size * i, sources[i], size)
     return -1
+
+
+@kernel
+def copy_rows(sources: Array, places: Array, size: int, target: int) -> None:
+    """Copies the `size` bytes at each address to its place among the rows at `target`."""
+    for i in range(len(sources)):
+        _prefetch_later_row(sources, i, size)
+        _copy_row(target + size * places[i], sources[i], size)
 
 
 @kernel
 def find_in_rows(addresses: Array, degrees: Array, width: int, ordered: bool, wanted: Array, out: Array) -> None:
     """Where each row has its wanted value, or -1: by bisection where rows are ordered, else by a scan."""
     for i in range(len(out)):
-        low, high = 0, degrees[i]
+        low = 0
+        high = degrees[i]
         while ordered and high - low > 1:
             middle = (low + high) >> 1
-            low, high = (
-                (middle, high) if load_index(addresses[i] + width * middle, width) <= wanted[i] else (low, middle)
-            )
+            if load_index(addresses[i] + width * middle, width) <= wanted[i]:
+                low = middle
+            else:
+                high = middle
         while low < high and load_index(addresses[i] + width * low, width) != wanted[i]:
             low += 1
-        out[i] = low if low < high else -1
+        out[i] = either(low < high, low, -1)

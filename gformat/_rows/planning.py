@@ -9,7 +9,7 @@ from collections.abc import Hashable, Iterable
 from gformat._container.stored_array import StoredArray
 from gformat._store.columns import StoredColumn
 from gformat._store.parts import Parts
-from gformat._store.plan import Use
+from gformat._store.plan import Choice, Use
 
 # What torchrun, Open MPI and Slurm call the number of ranks on this host.
 _LOCAL_RANKS = ("LOCAL_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "SLURM_NTASKS_PER_NODE")
@@ -30,14 +30,16 @@ def plan_reads(columns: Iterable[StoredColumn | None], workers: int = 0, ranks: 
 
 def is_mapped(column: StoredColumn) -> bool:
     """Whether the plan has a column used in place. A quantized one never is, though its codes may be."""
-    if column.stored is not column:
-        return False
-    plan = column.parts.plan
-    choice = plan.choice(column.key)
+    return column.stored is column and choice_of(column).mapped
+
+
+def choice_of(column: StoredColumn) -> Choice:
+    """What the plan has chosen for the bytes of a column. One that it does not know yet is added."""
+    choice = column.parts.plan.choice(column.stored.key)
     if choice is None:
         plan_reads([column])
-        return is_mapped(column)
-    return choice.mapped
+        return choice_of(column)
+    return choice
 
 
 def announce(parts: Parts) -> None:

@@ -159,6 +159,15 @@ class StoredColumn:
             f"tagged {self.header.tag!r}; open that file together with this one"
         )
 
+    def require_rows(self, rows: Array) -> None:
+        """Raises unless each of some rows lies in a partition that is at hand."""
+        if self.available.all():
+            return
+        partitions = partition_of(self.starts, rows)
+        absent = partitions[~self.available[partitions]]
+        if len(absent):
+            self.array(int(absent[0]))  # raises, and says why it is absent
+
     def filled(self, partition: int) -> StoredArray:
         """The array of a partition that has rows."""
         array = self.array(partition)

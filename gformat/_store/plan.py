@@ -140,7 +140,7 @@ class Plan:
             budget = row_budget(self.budget)
         else:
             budget = self._room() - sum(self._uses[key].size for key in mapped)
-            if not any(use.mappable for use in cached.values()):
+            if self.access != "direct" and not any(use.mappable for use in cached.values()):
                 budget //= 2  # the other half is for the system's own cache of the file
             budget = max(budget, _LEAST_CACHE)
         shares = _divide_cache(cached, budget // self._processes)
