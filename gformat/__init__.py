@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from gformat import _startup as _startup  # first, since the other imports take a while
+
+# isort: split
 import importlib
 from typing import TYPE_CHECKING, Any
 

@@ -14,6 +14,7 @@ import click
 
 from gformat import __version__
 from gformat._cli.terminal import NoteHandler, say
+from gformat._startup import INTERRUPTED, raising_interrupts
 from gformat.errors import GFormatError, NotFoundError, OutOfRangeError, OutputExistsError, UsageError
 
 COMMANDS = ("convert", "inspect", "validate", "export", "update", "split", "fetch", "shuffle")
@@ -42,7 +43,7 @@ class _Commands(click.Group):
             ctx.exit(2 if isinstance(error, (UsageError, OutputExistsError, NotFoundError, OutOfRangeError)) else 1)
         except KeyboardInterrupt:
             say("interrupted", error=True)
-            ctx.exit(130)
+            ctx.exit(INTERRUPTED)
         finally:
             log.removeHandler(handler)
             log.setLevel(level)
@@ -50,8 +51,10 @@ class _Commands(click.Group):
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="gformat")
-def cli() -> None:
+@click.pass_context
+def cli(ctx: click.Context) -> None:
     """Convert, inspect and check partitioned graphs in .gf files."""
+    ctx.with_resource(raising_interrupts())
 
 
 def main() -> None:

@@ -93,8 +93,22 @@ def _pool(count: int) -> ThreadPoolExecutor | None:
     if count == 1 or threading.current_thread().name.startswith(_PREFIX):
         return None
     if count not in _pools:
-        _pools[count] = ThreadPoolExecutor(count, _PREFIX)
+        _pools[count] = _started_pool(count)
     return _pools[count]
+
+
+def _started_pool(count: int) -> ThreadPoolExecutor:
+    """Ctrl-C can strike after a thread has started and before its pool has listed it.
+
+    At exit, Python wakes the listed threads, and they wake the rest. If there is none, it waits for good.
+    """
+    pool = ThreadPoolExecutor(count, _PREFIX)
+    try:
+        pool.submit(lambda: None).result()
+    except BaseException:
+        pool.shutdown(wait=False)
+        raise
+    return pool
 
 
 def ordered_map(
