@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from gformat._arguments import one_of, valid_text, whole_number
-from gformat._arrays import Array
+from gformat._arguments import PathLike, one_of, valid_text, whole_number
+from gformat._arrays import Array, ArrayLike, DType
 from gformat._builder.array_plan import Pending, empty_column
 from gformat._builder.assembly import index_dtypes, partition_table
 from gformat._builder.bounds import check_bounds
 from gformat._builder.options import BuildOptions, check_metadata
 from gformat._container import header, preamble
-from gformat._container.blobs import collect_blobs, write_blobs
+from gformat._container.blobs import Blobs, collect_blobs, write_blobs
 from gformat._container.dtypes import as_storable
 from gformat._container.header import MAX_EDGES, Column
 from gformat._container.output import new_file
-from gformat._container.storage import Storage
+from gformat._container.storage import AlignOption, CompressOption, Storage
 from gformat._container.stored_array import WINDOW
 from gformat._container.writer import ContainerWriter
 from gformat._formats.model import DEFAULT_NODE_TYPE, DEFAULT_RELATION
@@ -29,42 +30,61 @@ from gformat._tasks.chain import Chain
 from gformat._validation.relations import repeated_edge_ids
 from gformat.errors import InputError, UsageError
 
+_EDGE_DATA = "data/"  # the prefixes of data among the arrays of a partition
+_NODE_DATA = "node/"
+
 
 class PartitionWriter:
     """A context manager that takes each partition's CSC or CSR arrays in turn, and holds none of them.
 
-    The file appears when the block ends without an error and every partition was added. `num_edges`, where it is known,
-    lets `indptr` be int32. The other keywords are those of `write`.
+    The file appears when the block ends without an error and every partition was added.
+
+    Args:
+        path: The file to write.
+        bounds: The first node of each partition, and then the number of nodes.
+        layout: Whether rows hold in-edges ("csc") or out-edges ("csr").
+        num_edges: The edges of all partitions, where that is known. It lets `indptr` be int32.
+        index_dtype: int32 or int64, for all of the topology. The other keywords, too, are those of `write`.
+
+    Example:
+        >>> with gformat.PartitionWriter("g.gf", [0, 2, 3]) as writer:
+        ...     writer.add(indptr=[0, 0, 1], indices=[0])
+        ...     writer.add(indptr=[0, 2], indices=[0, 1])
+        >>> gformat.open("g.gf").in_neighbors(2).tolist()
+        [0, 1]
     """
 
     def __init__(
         self,
-        path: Any,
-        bounds: Any,
+        path: PathLike,
+        bounds: ArrayLike,
         *,
-        layout: str = "csc",
+        layout: Literal["csc", "csr"] = "csc",
         num_edges: int | None = None,
-        index_dtype: Any = None,
+        index_dtype: DTypeLike | None = None,
         metadata: Mapping[str, str] | None = None,
-        blobs: Any = None,
+        blobs: Blobs | None = None,
         segment_alignment: int | None = None,
-        align: Any = None,
-        compress: Any = None,
+        align: AlignOption | None = None,
+        compress: CompressOption | None = None,
         force: bool = False,
     ) -> None:
-        self._path, self._force, self._bounds = path, force, check_bounds(bounds)
+        self._path = path
+        self._force = force
+        self._bounds = check_bounds(bounds)
+        self._num_nodes = int(self._bounds[-1])
+        self._num_partitions = len(self._bounds) - 1
         self._layout = one_of("layout", layout, ("csc", "csr"))
-        self._declared = None if num_edges is None else whole_number("num_edges", num_edges, 0, MAX_EDGES)
-        forced = BuildOptions(index_dtype=index_dtype).index_dtype
-        edges = self._declared if self._declared is not None else 0 if forced == "int32" else MAX_EDGES
-        indptr, indices, ids = index_dtypes([int(self._bounds[-1])], edges, 0 if forced else MAX_EDGES, forced)
-        self._dtypes = {"indptr": indptr, "indices": indices, "edge_ids": ids}
-        self._metadata, self._blobs = check_metadata(metadata), collect_blobs(blobs)
+        self._declared_edges = num_edges
+        self._dtypes = _topology_dtypes(self._num_nodes, num_edges, BuildOptions(index_dtype=index_dtype).index_dtype)
+        self._metadata = check_metadata(metadata)
+        self._blobs = collect_blobs(blobs)
         self._storage = Storage.parse(segment_alignment, align, compress)
         self._columns: dict[str, Column] = {}
-        self._signature: dict[str, Any] = {}
-        self._edges: list[int] = []
-        self._num_ids, self._sorted = 0, True
+        self._forms: dict[str, str] = {}  # of the first partition's arrays
+        self._edge_counts: list[int] = []  # of the partitions so far
+        self._num_ids = 0
+        self._in_order = True
         self._writer: ContainerWriter | None = None
 
     def __enter__(self) -> PartitionWriter:
@@ -77,7 +97,8 @@ class PartitionWriter:
     @contextlib.contextmanager
     def _open(self) -> Iterator[PartitionWriter]:
         with new_file(self._path, self._force) as output:
-            writer = self._writer = ContainerWriter(output, self._storage, preamble.SIZE)
+            writer = ContainerWriter(output, self._storage, preamble.SIZE)
+            self._writer = writer
             try:
                 yield self
             finally:
@@ -90,82 +111,144 @@ class PartitionWriter:
 
     def add(
         self,
-        indptr: Any,
-        indices: Any,
+        indptr: ArrayLike,
+        indices: ArrayLike,
         *,
-        weights: Any = None,
-        edge_ids: Any = None,
-        edge_data: Mapping[str, Any] | None = None,
-        node_data: Mapping[str, Any] | None = None,
+        weights: ArrayLike | None = None,
+        edge_ids: ArrayLike | None = None,
+        edge_data: Mapping[str, ArrayLike] | None = None,
+        node_data: Mapping[str, ArrayLike] | None = None,
     ) -> None:
-        """Writes the next partition. `indptr` is local and starts at 0; `indices` and `edge_ids` are global."""
-        number = len(self._edges)
-        if self._writer is None or number == len(self._bounds) - 1:
-            raise UsageError(f"add takes {len(self._bounds) - 1} partitions, inside a `with` block")
+        """Writes the next partition. `indptr` is local and starts at 0; `indices` and `edge_ids` are global.
+
+        Raises:
+            InputError: The arrays do not form a partition, or differ in kind from those of the first.
+        """
+        number = len(self._edge_counts)
+        writer = self._writer
+        if writer is None or number == self._num_partitions:
+            raise UsageError(f"add takes {self._num_partitions} partitions, inside a `with` block")
         given = {"indptr": indptr, "indices": indices, "weights": weights, "edge_ids": edge_ids}
-        given |= {f"data/{valid_text('the name of data', name)}": values for name, values in (edge_data or {}).items()}
-        given |= {f"node/{valid_text('the name of data', name)}": values for name, values in (node_data or {}).items()}
-        arrays = {k: as_storable(v, f"{k} of partition {number}") for k, v in given.items() if v is not None}
-        self._check(number, arrays)
-        writer, self._writer = self._writer, None  # after a failed write, nothing more can be added
+        for prefix, data in ((_EDGE_DATA, edge_data), (_NODE_DATA, node_data)):
+            for name, values in (data or {}).items():
+                given[prefix + valid_text("the name of data", name)] = values
+        arrays = {}
+        for name, column in given.items():
+            if column is not None:
+                arrays[name] = as_storable(column, f"{name} of partition {number}")
+        fault = self._wrong_form(number, arrays) or self._wrong_topology(arrays)
+        if fault:
+            raise InputError(f"partition {number}: {fault}")
+
+        self._writer = None  # after a failed write, nothing more can be added
+        num_edges = len(arrays["indices"])
         for name, array in arrays.items():
-            dtype, kind, short = self._dtypes.get(name, array.dtype), *name.partition("/")[::2]
-            if name not in self._columns:
-                self._columns[name] = empty_column(dtype, len(self._bounds) - 1, array.shape[1:], short)
-            key = f"nodes/0/{number}/data/{short}" if kind == "node" else f"edges/0/{self._layout}/{number}/{name}"
-            if len(arrays["indices"] if name == "indptr" else array):
-                chunks = Chain([array], dtype, array.shape[1:]).windows()
-                Pending(self._columns[name], number, key, dtype, array.shape, chunks).write(writer)
+            if name == "indptr" and not num_edges:
+                array = array[:0]  # a partition without edges stores none
+            self._write(writer, number, name, array)
         self._writer = writer
-        self._edges.append(len(arrays["indices"]))
+        self._forms = self._forms_of(arrays)
+        self._edge_counts.append(num_edges)
+        if num_edges and "edge_ids" in arrays:
+            self._num_ids = max(self._num_ids, int(arrays["edge_ids"].max()) + 1)
+        if self._in_order:
+            self._in_order = _in_neighbor_order(arrays["indptr"], arrays["indices"], arrays.get("edge_ids"))
 
-    def _check(self, number: int, arrays: dict[str, Array]) -> None:
-        def refuse(message: str) -> InputError:
-            return InputError(f"partition {number}: {message}")
+    def _write(self, writer: ContainerWriter, number: int, name: str, array: Array) -> None:
+        dtype = self._dtypes.get(name, array.dtype)
+        _, _, data_name = name.partition("/")
+        if name not in self._columns:
+            self._columns[name] = empty_column(dtype, self._num_partitions, array.shape[1:], data_name)
+        key = f"edges/0/{self._layout}/{number}/{name}"
+        if name.startswith(_NODE_DATA):
+            key = f"nodes/0/{number}/data/{data_name}"
+        if len(array):
+            chunks = Chain([array], dtype, array.shape[1:]).windows()
+            Pending(self._columns[name], number, key, dtype, array.shape, chunks).write(writer)
 
-        indptr, indices = arrays["indptr"], arrays["indices"]
-        nodes, edges = int(self._bounds[number + 1] - self._bounds[number]), indices.size
+    def _forms_of(self, arrays: Mapping[str, Array]) -> dict[str, str]:
+        """What must be alike in all partitions. The topology is cast, so any integers will do there."""
+        forms = {name: f"{array.dtype} {array.shape[1:]}" for name, array in arrays.items()}
+        return forms | {name: "integers" for name in self._dtypes if name in arrays}
+
+    def _wrong_form(self, number: int, arrays: Mapping[str, Array]) -> str | None:
+        num_nodes = int(self._bounds[number + 1] - self._bounds[number])
         for name, array in arrays.items():
-            rows = nodes + 1 if name == "indptr" else nodes if name.startswith("node/") else edges
-            if array.shape[:1] != (rows,) or ("/" not in name and array.ndim > 1):
-                raise refuse(f"{name.replace('node/', 'data/')} must have {rows} rows, but has the shape {array.shape}")
+            rows = arrays["indices"].size
+            if name == "indptr":
+                rows = num_nodes + 1
+            elif name.startswith(_NODE_DATA):
+                rows = num_nodes
+            is_data = name.startswith((_EDGE_DATA, _NODE_DATA))
+            if array.shape[:1] != (rows,) or (array.ndim > 1 and not is_data):
+                return f"{name.replace(_NODE_DATA, 'data/')} must have {rows} rows, but has the shape {array.shape}"
             if name in self._dtypes and array.size and array.dtype.kind not in "iu":
-                raise refuse(f"{name} must be integers, but has the dtype {array.dtype}")
-        signature = {name: name in self._dtypes or (array.dtype, array.shape[1:]) for name, array in arrays.items()}
-        if self._edges and signature != self._signature:
-            raise refuse(f"its arrays, {signature}, differ from the first partition's, {self._signature}")
-        falls = any((np.diff(indptr[i : i + WINDOW + 1].astype(np.int64)) < 0).any() for i in range(0, nodes, WINDOW))
-        if indptr[0] != 0 or indptr[-1] != edges or falls:
-            raise refuse(f"indptr must start at 0, never fall, and end at its {edges} edges")
-        limits = {"indptr": MAX_EDGES, "indices": int(self._bounds[-1]), "edge_ids": MAX_EDGES}
-        highest = {name: int(arrays[name].max()) for name in limits if name in arrays and edges}
-        for name, high in highest.items():
-            limit = min(limits[name], np.iinfo(self._dtypes[name]).max + 1)
-            if arrays[name].min() < 0 or high >= limit:
-                raise refuse(f"{name} must be from 0 to {limit - 1}, but run from {arrays[name].min()} to {high}")
-        self._signature, self._num_ids = signature, max(self._num_ids, highest.get("edge_ids", -1) + 1)
-        self._sorted = self._sorted and _in_neighbor_order(indptr, indices, arrays.get("edge_ids"))
+                return f"{name} must be integers, but has the dtype {array.dtype}"
+        forms = self._forms_of(arrays)
+        if self._edge_counts and forms != self._forms:
+            return f"its arrays, {forms}, differ from the first partition's, {self._forms}"
+        return None
+
+    def _wrong_topology(self, arrays: Mapping[str, Array]) -> str | None:
+        indptr = arrays["indptr"]
+        num_edges = len(arrays["indices"])
+        if indptr[0] != 0 or indptr[-1] != num_edges or _falls(indptr):
+            return f"indptr must start at 0, never fall, and end at its {num_edges} edges"
+        for name, limit in (("indptr", MAX_EDGES), ("indices", self._num_nodes), ("edge_ids", MAX_EDGES)):
+            if name not in arrays or not num_edges:
+                continue
+            limit = min(limit, np.iinfo(self._dtypes[name]).max + 1)
+            low = int(arrays[name].min())
+            high = int(arrays[name].max())
+            if low < 0 or high >= limit:
+                return f"{name} must be from 0 to {limit - 1}, but run from {low} to {high}"
+        return None
 
     def _header(self) -> header.Header:
-        count, total = len(self._bounds) - 1, sum(self._edges)
-        if len(self._edges) != count:
-            raise UsageError(f"only {len(self._edges)} of the {count} partitions were added, so nothing was written")
-        if self._declared not in (None, total):
-            raise InputError(f"num_edges is {self._declared}, but the partitions have {total} edges")
+        added = len(self._edge_counts)
+        num_edges = sum(self._edge_counts)
+        if added != self._num_partitions:
+            raise UsageError(f"only {added} of the {self._num_partitions} partitions were added; nothing was written")
+        if self._declared_edges not in (None, num_edges):
+            raise InputError(f"num_edges is {self._declared_edges}, but the partitions have {num_edges} edges")
         columns = self._columns
         layout = header.Layout(
-            header.ROW_ORDERS.index("neighbor" if self._sorted else "unspecified"),
-            partition_table(self._bounds, self._edges),
+            header.ROW_ORDERS.index("neighbor" if self._in_order else "unspecified"),
+            partition_table(self._bounds, self._edge_counts),
             columns["indptr"],
             columns["indices"],
             columns.get("weights"),
             columns.get("edge_ids"),
-            [column for name, column in columns.items() if name.startswith("data/")],
+            [column for name, column in columns.items() if name.startswith(_EDGE_DATA)],
         )
-        node_data = [column for name, column in columns.items() if name.startswith("node/")]
-        nodes = header.NodeType(DEFAULT_NODE_TYPE, int(self._bounds[-1]), self._bounds, node_data)
-        edges = header.Relation(0, DEFAULT_RELATION, 0, total, max(total, self._num_ids), False, {self._layout: layout})
-        return header.Header(np.ones(count, bool), [nodes], [edges], self._metadata)
+        node_data = [column for name, column in columns.items() if name.startswith(_NODE_DATA)]
+        nodes = header.NodeType(DEFAULT_NODE_TYPE, self._num_nodes, self._bounds, node_data)
+        edges = header.Relation(
+            src_type=0,
+            name=DEFAULT_RELATION,
+            dst_type=0,
+            num_edges=num_edges,
+            num_records=max(num_edges, self._num_ids),
+            mirrored=False,
+            layouts={self._layout: layout},
+        )
+        return header.Header(np.ones(added, bool), [nodes], [edges], self._metadata)
+
+
+def _topology_dtypes(num_nodes: int, num_edges: int | None, forced: str | None) -> dict[str, DType]:
+    """They are fixed before the first partition, so a count that is not known is taken to be the largest."""
+    unknown_count = MAX_EDGES
+    if forced:
+        unknown_count = 0  # the caller vouches that the counts fit, and `add` checks each array
+    if num_edges is None:
+        num_edges = unknown_count
+    num_edges = whole_number("num_edges", num_edges, 0, MAX_EDGES)
+    return dict(zip(("indptr", "indices", "edge_ids"), index_dtypes([num_nodes], num_edges, unknown_count, forced)))
+
+
+def _falls(indptr: Array) -> bool:
+    windows = (indptr[start : start + WINDOW + 1] for start in range(0, len(indptr), WINDOW))
+    return any((window[1:] < window[:-1]).any() for window in windows)
 
 
 def _in_neighbor_order(indptr: Array, indices: Array, ids: Array | None) -> bool:

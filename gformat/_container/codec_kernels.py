@@ -10,6 +10,7 @@ from gformat._jit.compiler import inline, kernel
 
 @inline
 def _join(planes: Array, i: int, count: int) -> int:
+    """Item i's bytes in four planes. Unsigned indexes spare Numba its test for negative ones, so loops vectorise."""
     low = np.uint32(planes[i]) | np.uint32(planes[np.uint64(i + count)]) << 8
     high = np.uint32(planes[np.uint64(i + 2 * count)]) | np.uint32(planes[np.uint64(i + 3 * count)]) << 8
     return np.uint32(low | high << 16)  # type: ignore[return-value]
@@ -17,6 +18,7 @@ def _join(planes: Array, i: int, count: int) -> int:
 
 @kernel
 def unfilter_block(planes: Array, items: Array, delta: bool) -> None:
+    """Undoes the shuffle, and the delta if there is one, for items of 4 or 8 bytes."""
     count = len(items)
     for i in range(count):
         items[i] = _join(planes, i, count)

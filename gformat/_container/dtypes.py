@@ -33,7 +33,9 @@ def dtype_named(name: str) -> DType:
 
 def as_dtype(dtype: Any) -> DType:
     """The storable dtype for a name, a NumPy type or a dtype."""
-    return dtype_named(dtype if isinstance(dtype, str) else np.dtype(dtype).name)
+    if isinstance(dtype, str):
+        return dtype_named(dtype)
+    return dtype_named(np.dtype(dtype).name)
 
 
 def as_storable(values: Any, what: str) -> Array:

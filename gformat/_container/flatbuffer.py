@@ -13,6 +13,7 @@ from gformat._arrays import Array, DType
 from gformat._container.faults import broken
 
 MAX_TABLES = 1_000_000
+_MAX_VTABLE_WORDS = 32  # more than any table of the schema has; later ones are for fields that we do not know
 _FORMATS = {1: struct.Struct("<B"), 2: struct.Struct("<H"), 4: struct.Struct("<I"), 8: struct.Struct("<Q")}
 
 
@@ -41,7 +42,9 @@ class _Buffer:
     def items(self, position: int, item_size: int, alignment: int) -> tuple[int, int]:
         """The start and length of the vector at `position`."""
         count = self.number(position, 4)
-        self.require(position + 4, count * item_size, alignment if count else 1)
+        if not count:
+            alignment = 1  # writers do not pad before items that are not there
+        self.require(position + 4, count * item_size, alignment)
         self.bytes_left -= count * item_size
         if self.bytes_left < 0:
             raise broken("H3", "the header's vectors and strings add up to more than twice its size")
@@ -65,13 +68,17 @@ class Table:
         if buffer.tables_left < 0:
             raise broken("H3", f"the header has more than {MAX_TABLES} tables")
         distance = buffer.number(position, 4)
-        vtable = position - (distance - (distance >> 31 << 32))
+        if distance >= 1 << 31:  # it is signed, since a vtable may lie on either side of its table
+            distance -= 1 << 32
+        vtable = position - distance
         size = buffer.number(vtable, 2)
         buffer.require(vtable, size, 2)
         if size % 2:
             raise broken("H2", f"the vtable at byte {vtable} of the header has the odd size {size}")
-        self._buffer, self._position = buffer, position
-        self._fields = struct.unpack_from(f"<{min(size // 2, 32)}H", buffer.data, vtable)[2:]
+        self._buffer = buffer
+        self._position = position
+        words = struct.unpack_from(f"<{min(size // 2, _MAX_VTABLE_WORDS)}H", buffer.data, vtable)
+        self._fields = words[2:]  # the first two are the sizes of the vtable and the table
 
     @staticmethod
     def root(data: bytes | memoryview, identifier: bytes) -> Table:
@@ -81,40 +88,56 @@ class Table:
         return Table(buffer, buffer.follow(0))
 
     def _place(self, field: int) -> int:
-        return self._position + self._fields[field] if field < len(self._fields) and self._fields[field] else 0
+        """Where a field lies, or 0 if it is absent."""
+        if field < len(self._fields) and self._fields[field]:
+            return self._position + self._fields[field]
+        return 0
 
     def _target(self, field: int, required: bool) -> int:
+        """Where the offset in a field leads, or 0 if it is absent."""
         place = self._place(field)
-        if required and not place:
+        if place:
+            return self._buffer.follow(place)
+        if required:
             raise broken("H2", f"the table at byte {self._position} of the header lacks its required field {field}")
-        return self._buffer.follow(place) if place else 0
+        return 0
 
     def _targets(self, field: int, required: bool) -> list[int]:
         target = self._target(field, required)
-        start, count = self._buffer.items(target, 4, 4) if target else (0, 0)
+        if not target:
+            return []
+        start, count = self._buffer.items(target, 4, 4)
         return [self._buffer.follow(start + 4 * i) for i in range(count)]
 
     def number(self, field: int, size: int, default: int = 0) -> int:
         place = self._place(field)
-        return self._buffer.number(place, size) if place else default
+        if not place:
+            return default
+        return self._buffer.number(place, size)
 
     def string(self, field: int, required: bool = False) -> str:
         target = self._target(field, required)
-        return self._buffer.string(target) if target else ""
+        if not target:
+            return ""
+        return self._buffer.string(target)
 
     def strings(self, field: int) -> list[str]:
         return [self._buffer.string(target) for target in self._targets(field, False)]
 
     def vector(self, field: int, dtype: DType, required: bool = True) -> Array:
         target = self._target(field, required)
-        start, count = self._buffer.items(target, dtype.itemsize, dtype.alignment) if target else (0, 0)
+        if not target:
+            return np.frombuffer(self._buffer.data, dtype, 0)
+        start, count = self._buffer.items(target, dtype.itemsize, dtype.alignment)
         return np.frombuffer(self._buffer.data, dtype, count, start)
 
     def table(self, field: int) -> Table:
         return Table(self._buffer, self._target(field, True))
 
     def optional_table(self, field: int) -> Table | None:
-        return self.table(field) if self._place(field) else None
+        if not self._place(field):
+            return None
+        return self.table(field)
 
     def tables(self, field: int, required: bool = False) -> list[Table]:
         return [Table(self._buffer, target) for target in self._targets(field, required)]

@@ -21,7 +21,8 @@ def lanes(count: int) -> tuple[tuple[bool, ...], tuple[bool, ...]]:
 
 class Vector(types.Type):
     def __init__(self, item: Any, count: int) -> None:
-        self.item, self.count = item, count
+        self.item = item
+        self.count = count
         self.room = 1 << (count - 1).bit_length()  # LLVM carries any other length through a loop as scalars
         super().__init__(f"Vector({item}, {count})")
 
@@ -44,7 +45,8 @@ def splat(typing: Any, value: Any, width: Any) -> Any:
     vector = Vector(value, 16 * len(width[0]) + len(width[1]))
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind, index = context.get_value_type(vector), ir.IntType(32)
+        kind = context.get_value_type(vector)
+        index = ir.IntType(32)
         first = builder.insert_element(kind(ir.Undefined), args[0], index(0))
         return builder.shuffle_vector(first, first, ir.VectorType(index, vector.room)(None))
 
@@ -53,6 +55,8 @@ def splat(typing: Any, value: Any, width: Any) -> Any:
 
 @intrinsic
 def load_like(typing: Any, address: Any, vector: Any) -> Any:
+    """The vector at an address, of the same type as another."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = ir.VectorType(args[1].type.element, vector.count)
         return _resized(builder, builder.load(builder.inttoptr(args[0], kind.as_pointer()), align=1), vector.room)
@@ -81,7 +85,8 @@ def total(typing: Any, vector: Any) -> Any:
     """The sum of the lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        item, value = args[0].type.element, _resized(builder, args[0], vector.count)
+        item = args[0].type.element
+        value = _resized(builder, args[0], vector.count)
         name = f"llvm.vector.reduce.fadd.v{vector.count}f{vector.item.bitwidth}"
         function = cgutils.get_or_insert_function(builder.module, ir.FunctionType(item, [item, value.type]), name)
         return builder.call(function, [item(0), value], fastmath=("reassoc",))
@@ -99,9 +104,13 @@ def _lanewise(operation: Callable[[Any, Any, Any], Any], name: str) -> Any:
 
 def _extreme(comparison: str) -> Callable[[Any, Any, Any], Any]:
     """A NaN on either side wins, as in NumPy."""
-    return lambda builder, a, b: builder.select(
-        builder.or_(builder.fcmp_ordered(comparison, b, a), builder.fcmp_unordered("uno", b, b)), b, a
-    )
+
+    def choose(builder: Any, left: Any, right: Any) -> Any:
+        right_is_beyond = builder.fcmp_ordered(comparison, right, left)
+        right_is_nan = builder.fcmp_unordered("uno", right, right)
+        return builder.select(builder.or_(right_is_beyond, right_is_nan), right, left)
+
+    return choose
 
 
 add = _lanewise(lambda builder, a, b: builder.fadd(a, b), "add")
