@@ -144,6 +144,16 @@ def _fields(path: Path) -> dict[str, int]:
     return fields
 
 
+def is_mapped_from(address: int, path: str) -> bool:
+    """Whether memory maps the file that a path names now. Where the system does not tell, the answer is no."""
+    for line in _text(_ROOT / "proc/self/maps").splitlines():
+        span, *details = line.split(maxsplit=5)
+        start, end = (int(bound, 16) for bound in span.split("-"))
+        if start <= address < end:
+            return details[-1] == os.path.realpath(path)  # Linux follows a rename, and adds "(deleted)"
+    return False
+
+
 def read_at(descriptor: int, out: memoryview, offset: int) -> int:
     """Reads bytes from an offset into `out`, on any thread. Returns their count, which may be short; 0 at the end."""
     out = out[:MAX_READ_BYTES]

@@ -71,6 +71,13 @@ def with_retries(url: str, request: Callable[[], _Result], storage_options: Mapp
         time.sleep(max(pauses.pop(0), asked_pause))
 
 
+def download(url: str, target: str, storage_options: Mapping[str, Any]) -> None:
+    """Copies a whole object to a local file."""
+    system, path = file_system(url, storage_options)
+    system.invalidate_cache(path)
+    with_retries(url, lambda: system.get_file(path, target), storage_options)
+
+
 def _may_pass(error: BaseException) -> bool:
     if isinstance(error, (FileNotFoundError, PermissionError, IsADirectoryError, TypeError)):
         return False

@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import bz2
 import contextlib
+import gzip
+import io
+import lzma
 import os
 import stat
 import sys
@@ -10,16 +14,37 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, Any
 
-from gformat._container.sources import is_url
+import xxhash
+import zstandard
+
+from gformat._container import preamble
+from gformat._container.remote import RemoteSource, download
+from gformat._container.urls import is_url, without_secrets
+from gformat._formats.zstd_frames import largest_window
 from gformat._messages import file_errors
 from gformat.errors import GFormatError, InputError
 
 _MAGICS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\x50\x2a\x4d\x18": "zstd", b"\xfd7zXZ\0": "xz"}
+# bzip2's magic is plain text, so it counts only with the start of a block, or of the stream's end.
 _MAGICS |= {b"BZh%d%s" % (level, block): "bz2" for level in range(1, 10) for block in (b"1AY&SY", b"\x17rE8P\x90")}
+_DECODER_BYTES = {"xz": 65 << 20, "bz2": 4 << 20, "zstd": 1 << 20}  # zstd needs its window besides
+_UNPACKING_ERRORS = (
+    EOFError,
+    OSError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    zstandard.ZstdError,
+    RuntimeError,  # zipfile's, for passwords and for methods that it lacks
+)
 _COPY_BYTES = 1 << 20
+
+
+class Digest(str):
+    """Stands for a download among an input's files. A server's dates and tags need not follow the content."""
 
 
 @dataclass(frozen=True)
@@ -28,12 +53,17 @@ class Stream:
 
     name: str  # for messages
     path: str
-    origin: str | None  # what a resumed build checks for changes; None for a pipe
+    origin: str | None  # the file or URL that it came from; None for a pipe
     compression: str | None = None
+    decoder_memory: int = 0
+    digest: Digest | None = None  # of a download
 
     @property
     def files(self) -> tuple[str, ...]:
-        return (self.origin,) if self.origin else ()
+        """What a resumed build checks for changes, with `file_stamp`."""
+        if self.origin is None:
+            return ()
+        return (self.digest or self.origin,)
 
     @property
     def temporary(self) -> bool:
@@ -42,15 +72,6 @@ class Stream:
     @property
     def size(self) -> int:
         return os.path.getsize(self.path)
-
-    @property
-    def decoder_memory(self) -> int:
-        if self.compression == "zstd":
-            import zstandard
-
-            with open(self.path, "rb") as file, contextlib.suppress(zstandard.ZstdError):
-                return min(zstandard.get_frame_parameters(file.read(18)).window_size, 1 << 27) + (1 << 20)
-        return {"xz": 65 << 20, "bz2": 4 << 20, "zstd": 9 << 20}.get(self.compression or "", 0)
 
     @contextlib.contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -69,38 +90,24 @@ class Stream:
 
 @contextlib.contextmanager
 def unpacking(name: str) -> Iterator[None]:
-    import lzma
-
     try:
         yield
     except GFormatError:
         raise
-    except (
-        EOFError,
-        OSError,
-        zlib.error,
-        lzma.LZMAError,
-        zipfile.BadZipFile,
-        NotImplementedError,
-        RuntimeError,
-    ) as error:
+    except _UNPACKING_ERRORS as error:
         if getattr(error, "errno", None):
             raise
         raise InputError(f"{name} is cut off or damaged, and cannot be unpacked: {error}") from None
 
 
 def _decompressed(file: IO[bytes], compression: str) -> Any:
-    if compression == "zstd":  # zstandard's reader takes a cut-off frame for the end of the stream
-        import pyarrow as pa
-
-        return pa.CompressedInputStream(file, "zstd")
+    if compression == "zstd":
+        decoder = zstandard.ZstdDecompressor(max_window_size=1 << zstandard.WINDOWLOG_MAX)
+        reader: Any = decoder.stream_reader(file, read_across_frames=True)
+        return io.BufferedReader(reader)
     if compression == "zip":
         archive = zipfile.ZipFile(file)
         return archive.open(zip_members(archive)[0])
-    import bz2
-    import gzip
-    import lzma
-
     return {"gzip": gzip, "bz2": bz2, "xz": lzma}[compression].open(file)
 
 
@@ -112,7 +119,8 @@ class Spool:
     """Makes streams. What cannot be read twice, or at random, is first copied to a temporary file."""
 
     def __init__(self, folder: str, storage_options: dict[str, Any] | None) -> None:
-        self._folder, self.storage_options = folder, storage_options
+        self._folder = folder
+        self.storage_options = storage_options
         self._copies: list[str] = []
 
     def close(self) -> None:
@@ -136,38 +144,50 @@ class Spool:
         return target.name
 
     def stream(self, location: str) -> Stream:
-        name, origin = location, None
-        if location == "-":
-            name, path = "standard input", self.copy(sys.stdin.buffer)
-        elif is_url(location):
-            from gformat._container.remote import without_secrets
-
-            name, path, origin = without_secrets(location), self._download(location), location
-        else:
-            with file_errors("read", name), open(location, "rb") as file:
-                regular = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
-                path = os.path.realpath(location) if regular else self.copy(file)
-                origin = path if regular else None
-        with file_errors("read", name), open(path, "rb") as file:
-            start = file.read(10)
-        return Stream(
-            name, path, origin, next((kind for magic, kind in _MAGICS.items() if start.startswith(magic)), None)
-        )
+        stream = self._local_bytes(location)
+        with file_errors("read", stream.name), open(stream.path, "rb") as file:
+            compression = _compression_of(file.read(10))
+            if compression is None:
+                return stream
+            memory = _DECODER_BYTES.get(compression, 0)
+            if compression == "zstd":
+                with unpacking(stream.name):
+                    memory += largest_window(file)
+        return replace(stream, compression=compression, decoder_memory=memory)
 
     def unpacked(self, stream: Stream) -> Stream:
         if not stream.compression:
             return stream
         with stream.open() as file:
-            return Stream(stream.name, self.copy(file), stream.origin)
+            return replace(stream, path=self.copy(file), compression=None, decoder_memory=0)
 
-    def _download(self, url: str) -> str:
-        from gformat._container.remote import file_system, with_retries
+    def _local_bytes(self, location: str) -> Stream:
+        if location == "-":
+            return Stream("standard input", self.copy(sys.stdin.buffer), None)
+        if is_url(location):
+            return self._download(location)
+        with file_errors("read", location), open(location, "rb") as file:
+            if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                return Stream(location, self.copy(file), None)
+        path = os.path.realpath(location)
+        return Stream(location, path, path)
 
-        system, path = file_system(url, self.storage_options or {})
+    def _download(self, url: str) -> Stream:
         with self._new() as target:
             pass
-        with_retries(url, lambda: system.get_file(path, target.name))
-        return target.name
+        download(url, target.name, self.storage_options or {})
+        hasher = xxhash.xxh3_128()
+        with file_errors("read", target.name), open(target.name, "rb") as file:
+            while data := file.read(_COPY_BYTES):
+                hasher.update(data)
+        return Stream(without_secrets(url), target.name, url, digest=Digest(hasher.hexdigest()))
+
+
+def _compression_of(start: bytes) -> str | None:
+    for magic, compression in _MAGICS.items():
+        if start.startswith(magic):
+            return compression
+    return None
 
 
 def _read(file: IO[bytes]) -> bytes:
@@ -175,13 +195,13 @@ def _read(file: IO[bytes]) -> bytes:
         return file.read(_COPY_BYTES)
 
 
-def file_stamp(location: str, storage_options: dict[str, Any] | None) -> Any:
-    """Something that changes when a file does."""
-    if is_url(location):
-        from gformat._container.remote import file_system, with_retries
-
-        system, path = file_system(location, storage_options or {})
-        return sorted(with_retries(location, lambda: system.info(path)).items())
+def file_stamp(location: str, storage_options: dict[str, Any] | None) -> object:
+    """Something that changes when one of an input's files does."""
+    if isinstance(location, Digest):
+        return location
+    if is_url(location):  # only a .gf file is read in place, and its preamble holds the root of all its checksums
+        source = RemoteSource(location, storage_options or {})
+        return xxhash.xxh3_128_hexdigest(source.read(0, min(preamble.SIZE, source.size)).data)
     with file_errors("read", location):
         status = os.stat(location)
     return location, status.st_size, status.st_mtime_ns, status.st_ctime_ns

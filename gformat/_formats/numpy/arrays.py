@@ -20,6 +20,7 @@ from gformat._formats.model import DATA, EdgeBatch, EdgeSource, GraphInput, Ids,
 from gformat._formats.numpy.npy_array import NpyArray
 from gformat._graph.relations import Edges
 from gformat._store.strings import Strings
+from gformat._system import is_mapped_from
 from gformat._tasks.file_array import FileArray
 from gformat.errors import InputError, UsageError
 
@@ -173,9 +174,16 @@ def table(name: str, data: Mapping[str, Column], ids: Column = None) -> Table:
     return Table(**_pieces(name, ({} if ids is None else {"ids": ids}) | _named(data), partial(_row_batch, name)))
 
 
+def _still_maps_its_file(values: np.memmap[Any, Any]) -> bool:
+    """Whether it is a whole read-only map, and its file has not been replaced, moved or removed since."""
+    if not isinstance(values.base, mmap.mmap) or values.mode != "r" or not values.filename:
+        return False
+    return is_mapped_from(values.ctypes.data, str(values.filename))
+
+
 def as_column(values: Any) -> Column:
     """An array, or the file behind a read-only memory map, whose pages then never count as the build's memory."""
-    if isinstance(values, np.memmap) and isinstance(values.base, mmap.mmap) and values.mode == "r" and values.filename:
+    if isinstance(values, np.memmap) and _still_maps_its_file(values):
         fortran = not values.flags.c_contiguous
         return NpyArray(str(values.filename), values.offset, values.dtype, values.shape, fortran, (), True)
     if isinstance(values, (list, tuple)) and any(isinstance(value, (str, bytes)) for value in values):
