@@ -15,7 +15,7 @@ import xxhash
 
 from gformat._arguments import PathLike
 from gformat._arrays import Array
-from gformat._container import dtypes, preamble
+from gformat._container import codecs, dtypes, preamble
 from gformat._container.header import ABSENT_BLOB_PREFIX, NONE, Column, Header, Layout, NodeType, decode_header
 from gformat._container.output import Output
 from gformat._container.reader import Container, Segment
@@ -76,19 +76,26 @@ class Original:
         return file, name - self._first_names[file]
 
     def carry(
-        self, writer: ContainerWriter, header: Header, blobs: Iterable[str], move: Callable[[Container, Segment], int]
+        self,
+        writer: ContainerWriter,
+        header: Header,
+        blobs: Iterable[str],
+        move: Callable[[Container, Segment, str], int],
     ) -> None:
         """Gives the writer the names that a header and some blobs use, and renumbers the header to match.
 
-        `move` lists a segment with the writer, and returns its number there.
+        `move` takes a segment and one of its keys, lists it with the writer, and returns its number there.
         """
         names = self.used_names(header, blobs)
         segments = [self._segment_of(name) for name in names]
+        name_of = dict(zip(segments, names))
         moved = {}
-        for file, number in sorted(set(segments), key=self._position):
+        for file, number in sorted(name_of, key=self._position):
             moved[file, number] = NONE
             if number != NONE:
-                moved[file, number] = move(self.containers[file], self.containers[file].segment(number))
+                container = self.containers[file]
+                key, _, _ = self.describe(name_of[file, number])
+                moved[file, number] = move(container, container.segment(number), key)
         numbers = np.full(self._first_names[-1], NONE, np.uint32)
         keys = set()
         for name, segment in zip(names, segments):
@@ -185,7 +192,9 @@ def write_part(
     writer = ContainerWriter(output, Storage(original.segment_alignment), start)
     moves = []
 
-    def move(container: Container, segment: Segment) -> int:
+    def move(container: Container, segment: Segment, key: str) -> int:
+        if segment.codec == codecs.RAW.code:
+            writer.skip_padding(key, segment.alignment, segment.size)
         moves.append(Move(container, segment, writer.place(segment)))
         return writer.keep(moves[-1].target)
 

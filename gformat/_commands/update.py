@@ -120,7 +120,7 @@ def update(
         added = [pair for change in changes for pair in change.apply(workspace, header, plan, options)]
 
         writer = ContainerWriter(output, storage, container.slot.length, threads)
-        original.carry(writer, header, kept_blobs, lambda _, segment: writer.keep(segment))
+        original.carry(writer, header, kept_blobs, lambda container, segment, key: writer.keep(segment))
         for owner, columns in added:
             owner.data += columns
         output.resize(container.slot.length)  # drops any tail that a crash left, so that padding is zeros

@@ -11,11 +11,14 @@ from fnmatch import fnmatchcase
 import numpy as np
 
 from gformat._arguments import whole_number
-from gformat._container.header import MAX_ALIGNMENT, NONE, Header
+from gformat._container.header import BLOB_PREFIX, MAX_ALIGNMENT, NONE, Header
 from gformat.errors import UsageError
 
 DEFAULT_ALIGNMENT = 128
 DEFAULT_LEVEL = 3
+_SECTOR = 4096  # what direct reads are aligned to
+_LARGE_DATA = 4 << 20
+_MOST_UNASKED_ALIGNMENT = 1 << 16
 
 Alignment = int | Iterable[int]
 AlignOption = Alignment | Mapping[str, Alignment]  # for all arrays, or by key pattern
@@ -68,6 +71,19 @@ class Storage:
     def unmatched(self, keys: Sequence[str]) -> list[str]:
         patterns = {pattern for pattern, _ in self.align + self.compress} - {"*"}
         return sorted(pattern for pattern in patterns if not any(matches(key, pattern) for key in keys))
+
+
+def placement(key: str, alignment: int, size: int) -> int:
+    """What the offset of a raw segment is made a multiple of.
+
+    Large node or edge data starts on a sector, so that a direct read of a row spans the fewest. The header does not
+    record that as the segment's alignment, since a rewrite would take it for a request.
+    """
+    on_sector = math.lcm(alignment, _SECTOR)
+    is_data = "/data/" in key and not key.startswith(BLOB_PREFIX)
+    if is_data and size >= _LARGE_DATA and on_sector <= _MOST_UNASKED_ALIGNMENT:
+        return on_sector
+    return alignment
 
 
 def stored_alignments(header: Header) -> Callable[[str], int]:

@@ -19,7 +19,7 @@ from gformat._container.header_encoding import encode_header
 from gformat._container.output import Output
 from gformat._container.preamble import Slot, checksum
 from gformat._container.reader import BLOCK_ENTRY, Container, Segment
-from gformat._container.storage import Storage
+from gformat._container.storage import Storage, placement
 from gformat._jit.threads import thread_map
 from gformat.errors import UsageError
 
@@ -74,7 +74,10 @@ class ContainerWriter:
         """Writes an array that comes in chunks of any size. `rising` says that its items mostly ascend."""
         size = math.prod(shape) * dtype.itemsize
         alignment = self.storage.alignment(key, dtype.itemsize)
-        segment = self.add_segment(chunks, size, alignment, self.storage.level(key), dtype.itemsize, rising)
+        level = self.storage.level(key)
+        if not level:
+            self.skip_padding(key, alignment, size)
+        segment = self.add_segment(chunks, size, alignment, level, dtype.itemsize, rising)
         return self.add_name(key, dtypes.CODES[dtype.name], shape, segment)
 
     def add_segment(
@@ -109,6 +112,11 @@ class ContainerWriter:
         segment = self.place(segment)
         self.output.write(segment.table_offset, table.tobytes())
         return self.keep(segment)
+
+    def skip_padding(self, key: str, alignment: int, size: int) -> None:
+        """Goes to where the raw array of a key is best put."""
+        if size:
+            self.end = round_up(self.end, placement(key, alignment, size))
 
     def place(self, segment: Segment) -> Segment:
         """Sets aside room for a segment and its block table, and returns it with their offsets."""

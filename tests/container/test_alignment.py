@@ -37,3 +37,14 @@ def test_offsets_keep_their_alignment_with_names_of_every_length(path):
         gformat.write(path, [0], [1], node_data={"n" * length: numbers}, blobs=blobs, segment_alignment=5, force=True)
         assert path.read_bytes().index(b"12345678") % math.lcm(5, 24) == 0
         assert path.read_bytes().index(numbers.tobytes()) % math.lcm(5, 8) == 0
+
+
+def test_large_data_starts_on_a_sector_after_every_kind_of_writing(path, tmp_path):
+    large = np.ones((2, 1 << 20), np.float32)
+    gformat.write(path, [0], [1], num_partitions=2, node_data={"small": [1, 2], "x": large})
+    gformat.update(path, node_data={"z": large})
+    gformat.fetch(path, tmp_path / "one.gf", partitions=[1])
+    for file, number in ((path, 0), (path, 1), (tmp_path / "one.gf", 1)):
+        gformat.validate(file)
+        assert offset_of(file, f"{number}/data/x") % 4096 == offset_of(file, f"{number}/data/z") % 4096 == 0
+        assert offset_of(file, f"{number}/data/small") % 4096
