@@ -11,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import bench_aggregation
+import bench_beyond_memory
 import bench_conversion
 import bench_large_graphs
 import bench_limits
@@ -25,6 +26,7 @@ GROUPS = {
     "opening": bench_opening.run,
     "sampling": bench_sampling.samplers,
     "loaders": bench_sampling.loaders,
+    "beyond-memory": bench_beyond_memory.run,
     "aggregation": bench_aggregation.run,
     "size": bench_storage.sizes,
     "traffic": bench_storage.traffic,
