@@ -55,3 +55,7 @@ def test_updates_and_parts_keep_them(path, tmp_path):
         gformat.validate(source)
         assert gformat.open(source).retired.tolist() == [1, 4, 5]
     assert gformat.open(parts).ids.from_original("fig") == 3
+
+
+def test_networkx_gets_only_the_others():
+    assert list(gformat.open(SUITE / "valid/retired-text.gf").to_networkx()) == IDS["text"]
