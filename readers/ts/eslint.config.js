@@ -7,6 +7,8 @@ export default defineConfig({ ignores: ["dist", "build"] }, js.configs.recommend
   extends: [ts.configs.recommendedTypeChecked],
   languageOptions: { parserOptions: { projectService: true } },
   rules: {
+    curly: ["error", "multi-line"],
+    "no-nested-ternary": "error",
     "@typescript-eslint/no-floating-promises": [
       "error",
       { allowForKnownSafeCalls: [{ from: "package", package: "node:test", name: "test" }] },

@@ -5,7 +5,6 @@ import { content } from "./dump/content.js";
 import { edgeLines } from "./dump/edges.js";
 import { jsonText } from "./dump/json.js";
 import { GformatError } from "./error.js";
-
 import { Parts } from "./parts/parts.js";
 import { escapeControls } from "./quote.js";
 import { fileSource } from "./source/file.js";

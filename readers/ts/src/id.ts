@@ -31,8 +31,9 @@ export function checkIdSize(size: number | bigint, node: bigint, where: string):
 export function checkTextId(kind: number, id: Uint8Array, node: bigint, where: string): void {
   checkIdSize(id.length, node, where);
   if (kind === IdKind.Text && !isUtf8(id)) refuse("I8", `in ${where}, that of node ${node} is not valid UTF-8`);
-  if (kind === IdKind.Decimal && !isDecimal(id))
+  if (kind === IdKind.Decimal && !isDecimal(id)) {
     refuse("I8", `in ${where}, that of node ${node} is not a decimal integer`);
+  }
 }
 
 /** I9 for one entry of `order`. */

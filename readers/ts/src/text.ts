@@ -17,16 +17,18 @@ function bytesAfter(lead: number): number {
 export function isUtf8(bytes: Uint8Array): boolean {
   let at = 0;
   while (at < bytes.length) {
-    const lead = bytes[at++]!;
+    const lead = bytes[at]!;
+    at++;
     if (lead < 0x80) continue;
     if (lead < 0xc0 || lead > 0xf7) return false;
     const more = bytesAfter(lead);
     let point = lead & (0x3f >> more);
     for (let i = 0; i < more; i++) {
-      const next = bytes[at++] ?? 0;
+      const next = bytes[at + i] ?? 0;
       if ((next & 0xc0) !== 0x80) return false;
       point = (point << 6) | (next & 0x3f);
     }
+    at += more;
     const isSurrogate = point >= 0xd800 && point <= 0xdfff;
     if (point < LOWEST_POINT[more]! || point > 0x10ffff || isSurrogate) return false;
   }

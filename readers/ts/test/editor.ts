@@ -73,11 +73,9 @@ export class Editor {
     const { alignment } = this.header.segments.get(name.segment);
     const roundUp = (value: number) => Math.ceil(value / (8 * alignment)) * 8 * alignment;
     const offset = roundUp(this.bytes.length);
-    const [size, tableAt, blocks] = [
-      content.length,
-      roundUp(offset + content.length),
-      Math.ceil(content.length / blockSize),
-    ];
+    const size = content.length;
+    const tableAt = roundUp(offset + size);
+    const blocks = Math.ceil(size / blockSize);
     this.bytes = Buffer.concat([this.bytes], tableAt + 16 * blocks);
     this.bytes.set(content, offset);
     for (let b = 0; b < blocks; b++) this.set(tableAt + 16 * b, Math.min((b + 1) * blockSize, size));

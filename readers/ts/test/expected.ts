@@ -49,10 +49,12 @@ async function assertColumn(column: Column | undefined, stored: StoredColumn | n
     same(column.has(p), array !== null || count === 0n);
     if (!column.dtype) await assert.rejects(column.read(p), { code: "unsupported" });
     else if (!column.has(p)) await assert.rejects(column.read(p), { code: "absent" });
-    else
+    else {
       await assertArray(column.read(p), array ?? { dtype: stored.dtype, shape: ["0", ...stored.row_shape], hex: "" });
+    }
     if (!array?.hex) continue;
-    const [start, end] = [count / 3n, count - count / 4n];
+    const start = count / 3n;
+    const end = count - count / 4n;
     const rowDigits = array.hex.length / Number(count);
     const hex = array.hex.slice(Number(start) * rowDigits, Number(end) * rowDigits);
     await assertArray(column.read(p, start, end), { ...array, shape: [`${end - start}`, ...stored.row_shape], hex });
@@ -127,7 +129,8 @@ async function assertSparse(layout: Layout, p: number, rows: StoredArray, indptr
   const near = filled.slice(0, 3).flatMap((row) => [row - 1n, row, row + 1n]);
   for (const i of new Set([0n, ...near, filled.at(-1)!, numNodes - 1n])) {
     if (i < 0n || i >= numNodes) continue;
-    const [start, end] = [BigInt(startOf(i)), BigInt(startOf(i + 1n))];
+    const start = BigInt(startOf(i));
+    const end = BigInt(startOf(i + 1n));
     const row = await layout.row(offset + i);
     const neighbors = items(indices).slice(Number(start), Number(end));
     same({ ...row, neighbors: [...row.neighbors] }, { partition: p, start, end, neighbors });
@@ -161,7 +164,8 @@ async function assertLayout(layout: Layout | undefined, stored: StoredLayout | n
     stored.partitions,
   );
   for (const [p, { offset, numNodes, numEdges }] of layout.partitions.entries()) {
-    const [indptr, indices] = [stored.indptr.arrays[p], stored.indices.arrays[p]];
+    const indptr = stored.indptr.arrays[p];
+    const indices = stored.indices.arrays[p];
     if (numEdges === 0n) {
       const empty = await layout.partition(p);
       same([empty.indptr, empty.indices.length], [undefined, 0]);
@@ -173,7 +177,8 @@ async function assertLayout(layout: Layout | undefined, stored: StoredLayout | n
       await assertSparse(layout, p, stored.rows.arrays[p], indptr, indices);
     } else {
       await assertEdges(layout, offset + numNodes - 1n);
-      const [pointers, neighbors] = [items(indptr), items(indices)];
+      const pointers = items(indptr);
+      const neighbors = items(indices);
       const whole = await layout.partition(p);
       same([[...whole.indptr!], [...whole.indices]], [pointers, neighbors]);
       for (const i of new Set([0n, numNodes / 2n, numNodes - 1n])) {
@@ -203,11 +208,13 @@ async function assertIds(type: NodeType, stored: StoredType, complete: boolean):
   if (!ids && retired.length > 0) return assert.rejects(type.id(retired[0]!), RangeError);
   if (type.numNodes === 0n) return assert.rejects(type.id(0), RangeError);
   const last = type.numNodes - 1n;
-  if (!ids)
+  if (!ids) {
     return same([await type.id(last), await type.find(last), await type.find(last + 1n)], [last, last, undefined]);
+  }
   if (!ids.values) return assert.rejects(type.id(0), { code: "unsupported" });
   for (const [p, values] of ids.values.arrays.entries()) {
-    const [first, offsets] = [type.bounds[p]!, ids.offsets?.arrays[p]];
+    const first = type.bounds[p]!;
+    const offsets = ids.offsets?.arrays[p];
     if (first === type.bounds[p + 1]) continue;
     if (!values?.hex || offsets?.hex === null) {
       await assert.rejects(type.id(first), { code: values ? "unsupported" : "absent" });

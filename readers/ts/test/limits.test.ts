@@ -39,7 +39,9 @@ test("maxBytes bounds the header and each array, but not the checksums of valida
 
 /** A header that reaches `count` tables: the root, and one `Entry` again and again. */
 function headerWithTables(count: number): Uint8Array<ArrayBuffer> {
-  const [root, metadata, entry] = [48, 60, 60 + 4 * count];
+  const root = 48;
+  const metadata = 60;
+  const entry = metadata + 4 * count;
   const empty = entry + 12;
   const bytes = Buffer.alloc(empty + 8);
   const link = (from: number, to: number) => bytes.writeUInt32LE(to - from, from);

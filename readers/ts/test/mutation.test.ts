@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { GformatError, openBlob, type Graph } from "gformat";
+import { GformatError, openBlob, type Graph, type NodeType } from "gformat";
 import { Editor } from "./editor.js";
 import { load } from "./suite.js";
 
@@ -18,6 +18,7 @@ const pick = <T>(items: readonly T[]) => items[below(items.length)]!;
 const FILES = [
   ...["blobs", "both-layouts", "codec-delta", "codec-frames", "heterogeneous", "ids-decimal", "ids-text"],
   ...["labels", "numbers-2e62", "order-time", "part-side", "row-shapes"],
+  ...["features-all", "quantized-literals", "retired-text", "sparse-mixed"],
 ].map((name) => load("valid", name));
 
 /** Changes the header, an array or a block table. */
@@ -29,6 +30,12 @@ function mutate(editor: Editor): void {
   else editor.bytes.fill(pick([0, 0x7f, 0xff]), at, Math.min(at + pick([2, 4, 8]), editor.bytes.length));
 }
 
+async function findLastNode(type: NodeType): Promise<void> {
+  const last = type.numNodes - 1n;
+  if (last < 0n || (await type.isRetired(last))) return;
+  await type.find(await type.id(last));
+}
+
 /** Makes every kind of read, and gives the codes of the errors. Any error but a GformatError escapes. */
 async function readAll(graph: Graph): Promise<string[]> {
   const layouts = graph.relations.flatMap(({ csc, csr }) => [csc ?? [], csr ?? []].flat());
@@ -38,7 +45,7 @@ async function readAll(graph: Graph): Promise<string[]> {
   ];
   const results = await Promise.allSettled([
     ...graph.blobs.map((key) => graph.blob(key)),
-    ...graph.nodeTypes.map(async (type) => type.numNodes && type.find(await type.id(type.numNodes - 1n))),
+    ...graph.nodeTypes.map(findLastNode),
     ...columns.flatMap((column) => [column.labels(), ...graph.present.map((_, p) => column.read(p))]),
     ...layouts.flatMap((layout) =>
       layout.partitions.flatMap(({ offset, numNodes }, p) =>

@@ -43,8 +43,9 @@ test("a server that answers wrongly gives a clear error", async (t) => {
     [/encoding "other"/, (_, r) => r.writeHead(206, { ...range, "content-encoding": "other" }).end(preamble)],
     [/cannot fetch/, (_, r) => r.destroy()],
   ];
-  for (const [message, handler] of cases)
+  for (const [message, handler] of cases) {
     await assert.rejects(openUrl(await serve(t, handler)), { code: "source", message });
+  }
 });
 
 test("a file that is shorter than the first range is refused for its rule", async (t) => {

@@ -6,13 +6,25 @@ import { after, test, type TestContext } from "node:test";
 import type { Locator } from "playwright-core";
 import { launchChromium } from "./chromium.js";
 import { Editor } from "./editor.js";
+import { items } from "./expected.js";
 import { RangeFile, serve, type Handler } from "./server.js";
 import { load, written } from "./suite.js";
 
 const VIEWER = new URL("../dist/viewer.html", import.meta.url).href;
 const MARKUP = '<img src=x onerror="document.title=1">';
 const SHOP = written("shop.gf");
-const ODD_FILES = ["no-nodes", "no-relations", "numbers-2e62", "ids-unknown-kind", "part-side", "row-shapes"];
+const ODD_FILES = [
+  "no-nodes",
+  "no-relations",
+  "numbers-2e62",
+  "ids-unknown-kind",
+  "part-side",
+  "row-shapes",
+  "features-all",
+  "retired-all",
+  "sparse-part",
+  "sparse-vast",
+];
 
 // One page serves all tests, as it would a user who opens file after file.
 const browser = await launchChromium();
@@ -83,9 +95,9 @@ test("a dropped file shows its types, relations, segments, partitions and degree
   assert.match(await text(panel("Node types")), /customer 200 text x int16\[20] item 10 integers/);
   assert.match(await text(panel("Relations")), /customer buys item 400 CSC, CSR weight float32 when int64, time in ms/);
   assert.deepEqual(await bars("Partitions"), [
-    "Partition 0: 200 edges",
-    "Partition 1: 90 edges",
-    "Partition 2: 110 edges",
+    "Partition 0: 299 edges",
+    "Partition 1: 140 edges",
+    "Partition 2: 160 edges",
   ]);
   const filledBins = (await bars("Degrees")).filter((bar) => !bar.endsWith(": 0 nodes"));
   assert.deepEqual(filledBins, ["Degree 16 to 31: 9 nodes", "Degree 128 to 255: 1 node"]);
@@ -197,7 +209,7 @@ test("parts open together, and one alone says what it lacks", async () => {
   await choose(parts[1]!);
   assert.match(await text(panel("Summary")), /with 1 of 3 partitions/);
   await search("c99");
-  assert.match(await text(page.locator(".details")), /x in another part/);
+  assert.match(await text(page.locator(".details")), /x \(in another part\)/);
   assert.ok((await drawn()).includes("item #0"));
   await search("c0");
   assert.match(await text(explorer), /Another part of the graph may have it/);
@@ -206,11 +218,48 @@ test("parts open together, and one alone says what it lacks", async () => {
 test("the degrees of many nodes are sampled, and counted on request", async () => {
   await choose(written("ring.gf"));
   assert.match(await text(panel("Degrees")), /in a sample of 65,536 of 200,000/);
-  assert.match(await text(explorer), /Outgoing edges are not shown for 1 relation without CSR/);
   await press("Count all");
   await settle();
   assert.match(await text(panel("Degrees")), /Highest: 70000 \(51\) 0 \(1\) 1 \(1\)/);
   assert.equal((await bars("Degrees"))[1], "Degree 1: 199,999 nodes");
+});
+
+test("a scan finds the edges that no row lists: at once in a small file, on request in a large one", async () => {
+  await choose(written("fan.gf"));
+  await search("7");
+  const details = await text(page.locator(".details"));
+  assert.match(details, /outgoing: 1,500 edges A sample of 36/);
+  const rows = await page.locator(".edges tbody tr").allInnerTexts();
+  const edges = rows.map((row) => row.split(/\s+/).map(Number));
+  assert.equal(edges.length, 36);
+  for (const [i, [to, weight, edgeId]] of edges.entries()) {
+    assert.deepEqual([to, weight], [2 * edgeId!, edgeId! / 4]);
+    assert.ok(Math.abs(edgeId! - (i * 1500) / 36) < 8, `edge ${i} of the sample is ${edgeId}`);
+  }
+
+  await choose(written("ring.gf"));
+  await search("49");
+  assert.deepEqual(await drawn(), ["node 48"]);
+  assert.match(await text(explorer), /Some outgoing edges may be left out.* reads all 200,050 edges/);
+  await page.locator("input[type=checkbox]").press("Space");
+  await settle();
+  assert.deepEqual((await drawn()).sort(), ["node 48", "node 50", "node 70000"]);
+});
+
+test("sparse rows, quantized data and retired nodes show as what they stand for", async () => {
+  await choose(written("fan.gf"));
+  assert.match(await text(panel("Segments")), /CSC rows/);
+  assert.match(await text(panel("Node types")), /x float32\[2], in 4 bits/);
+  await search("10");
+  assert.match(await text(page.locator(".details")), /x \[10, -10] .* From weight Edge id 7 1.25 5$/);
+
+  const { path, content } = load("valid", "retired-text");
+  const retired = items(content.node_types[0]!.retired!);
+  await choose(path);
+  assert.ok((await text(panel("Node types"))).includes(`of which ${retired.length} retired`));
+  await search(`#${retired[0]}`);
+  assert.equal(await heading(), `#${retired[0]}, retired`);
+  assert.match(await text(page.locator(".details")), /It has no id, edges or data.$/);
 });
 
 test("a file of 5 GiB opens after a few small reads, and validates", async (t) => {

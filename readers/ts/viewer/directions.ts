@@ -6,7 +6,7 @@ export interface GraphNode {
   number: bigint;
 }
 
-/** A stored layout, in the words of the page. */
+/** One way to follow a relation, in the words of the page. */
 export interface Direction {
   relation: Relation;
   relationName: string;
@@ -15,16 +15,32 @@ export interface Direction {
   way: "incoming" | "outgoing";
   rowType: NodeType;
   neighborType: NodeType;
+  /** False where `layout` is that of the opposite direction, so that only a scan of it finds a node's edges. */
+  isStored: boolean;
 }
 
+/** The stored layouts. Those of the largest relation come first, since it tells the most about the graph. */
 export function directionsOf(graph: Graph): Direction[] {
   const directions: Direction[] = [];
   for (const [relation, relationName] of relationNames(graph.relations)) {
     const { src, dst, csc, csr } = relation;
-    if (csc) directions.push({ relation, relationName, layout: csc, way: "incoming", rowType: dst, neighborType: src });
-    if (csr) directions.push({ relation, relationName, layout: csr, way: "outgoing", rowType: src, neighborType: dst });
+    const shared = { relation, relationName, isStored: true };
+    if (csc) directions.push({ ...shared, layout: csc, way: "incoming", rowType: dst, neighborType: src });
+    if (csr) directions.push({ ...shared, layout: csr, way: "outgoing", rowType: src, neighborType: dst });
   }
-  return directions;
+  return directions.sort((a, b) => Number(b.relation.numEdges - a.relation.numEdges));
+}
+
+/** The opposites of the stored directions, for the directed relations that have only one layout. */
+export function unstoredDirections(stored: Direction[]): Direction[] {
+  const lone = stored.filter(({ relation }) => !isUndirected(relation) && !(relation.csc && relation.csr));
+  return lone.map((direction) => ({
+    ...direction,
+    way: direction.way === "incoming" ? "outgoing" : "incoming",
+    rowType: direction.neighborType,
+    neighborType: direction.rowType,
+    isStored: false,
+  }));
 }
 
 export function describeDirection({ relationName, way }: Direction): string {

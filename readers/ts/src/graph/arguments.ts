@@ -9,8 +9,9 @@ export function exactInteger(value: Integer, what: string): bigint {
 /** Gives an argument that has to be at least `low` and below `high`. */
 export function integerIn(value: Integer, low: bigint, high: bigint, what: string): bigint {
   const exact = exactInteger(value, what);
-  if (exact < low || exact >= high)
+  if (exact < low || exact >= high) {
     throw new RangeError(`${what} must be at least ${low} and below ${high}, not ${value}`);
+  }
   return exact;
 }
 

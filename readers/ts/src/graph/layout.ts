@@ -111,7 +111,8 @@ export function layoutOf(parts: Parts, number: number, kind: "csc" | "csr"): Lay
         const [p, row] = locate(rowType, node);
         const count = smaller(rowType.bounds[p + 1]!, stop) - node;
         const ends = await pointers.slice(p, row, row + count);
-        for (let i = 1; i < ends.length; i++) degrees[filled++] = BigInt(ends[i]!) - BigInt(ends[i - 1]!);
+        for (let i = 0; i + 1 < ends.length; i++) degrees[filled + i] = BigInt(ends[i + 1]!) - BigInt(ends[i]!);
+        filled += Number(count);
         node += count;
       }
       return degrees;

@@ -44,8 +44,9 @@ export function nodeTypeOf(parts: Parts, number: number): NodeType {
       const id = lookup ? await lookup.id(exact) : exact;
       // An id map holds 0 for a retired node, so any other id spares the search.
       const mayBeRetired = !lookup || String(id) === "0";
-      if (mayBeRetired && (await retired.has(exact)))
+      if (mayBeRetired && (await retired.has(exact))) {
         throw new RangeError(`the node ${exact} is retired, and has no id`);
+      }
       return id;
     },
     isRetired: async (node) => retired.has(checked(node)),

@@ -104,8 +104,9 @@ async function checkRetiredIds(file: Container, map: PlacedIdMap): Promise<void>
     // The place in the list of retired nodes that the partition's first entry stands for. It may be negative.
     const shift = Number(type.bounds[p]! - firstRetiredRank);
     for (let row = Math.max(0, -shift); row < order.length; row++) {
-      if (order[row] !== retired.nodes[shift + row])
+      if (order[row] !== retired.nodes[shift + row]) {
         refuse("I15", `the order of ${where} does not end with the retired nodes`);
+      }
     }
   }
   await inNodeOrder(file, map, (id, node) => {

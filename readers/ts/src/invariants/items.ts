@@ -28,8 +28,9 @@ async function checkRange(file: Container, rule: string, index: number, low: num
   for await (const piece of file.pieces(index)) {
     const values = toValues(file.header.names.get(index).dtype, piece);
     const bad = findOutside(values, low, high);
-    if (bad >= 0)
+    if (bad >= 0) {
       refuse(rule, `${describeArray(file.header, index)} holds ${values[bad]}, outside ${low} to ${high - 1}`);
+    }
   }
 }
 

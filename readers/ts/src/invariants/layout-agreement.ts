@@ -11,6 +11,7 @@ import { Multiset } from "./multiset.js";
 
 /** A record starts with the source, the destination and the edge id. The bytes of the compared columns follow. */
 const HEAD_SIZE = 24;
+const EDGE_ID_AT = 2;
 const PLACES_IN_HEAD = { csr: { rowAt: 0, neighborAt: 1 }, csc: { rowAt: 1, neighborAt: 0 } };
 
 /** The columns whose bytes belong to an edge. One that has a tag in either layout does not. */
@@ -42,11 +43,12 @@ async function eachRecord(
       head[rowAt] = offset + row;
       for (let e = start; e < end; e++) {
         head[neighborAt] = BigInt(indices[e]!);
-        if (ids) head[2] = BigInt(ids[e]!);
+        if (ids) head[EDGE_ID_AT] = BigInt(ids[e]!);
         let at = 0;
         for (const bytes of arrays) {
           const size = bytes.length / indices.length;
-          for (let b = e * size; b < (e + 1) * size; b++) tail[at++] = bytes[b]!;
+          for (let b = 0; b < size; b++) tail[at + b] = bytes[e * size + b]!;
+          at += size;
         }
         visit(record, head);
       }
@@ -69,12 +71,9 @@ async function compare(file: Container, relation: Relation, csc: Layout, csr: La
   await eachRecord(file, csc, cscColumns, Number(words), (record) => edges.add(record));
   // By G7 both layouts have as many edges, so none is left over where each one is found.
   await eachRecord(file, csr, csrColumns, Number(words), (record, head) => {
-    if (!edges.remove(record)) {
-      refuse(
-        "I6",
-        `the edge from ${head[0]} to ${head[1]} in the csr layout of ${where} has no equal in the csc layout`,
-      );
-    }
+    if (edges.remove(record)) return;
+    const [src, dst] = head;
+    refuse("I6", `the edge from ${src} to ${dst} in the csr layout of ${where} has no equal in the csc layout`);
   });
 }
 
@@ -82,7 +81,8 @@ async function compare(file: Container, relation: Relation, csc: Layout, csr: La
 export async function checkLayoutsAgree(file: Container): Promise<void> {
   if (file.header.present.includes(0)) return;
   for (const relation of file.header.relations) {
-    if (relation.csc && relation.csr && relation.numEdges > 0n)
+    if (relation.csc && relation.csr && relation.numEdges > 0n) {
       await compare(file, relation, relation.csc, relation.csr);
+    }
   }
 }

@@ -99,7 +99,8 @@ async function findRepeatBySorting(file: Container, column: Column, count: numbe
   const all = new BigInt64Array(count);
   let filled = 0;
   for await (const [, ids] of readable(file, column)) {
-    for (const id of ids) all[filled++] = BigInt(id);
+    for (let i = 0; i < ids.length; i++) all[filled + i] = BigInt(ids[i]!);
+    filled += ids.length;
   }
   all.sort();
   return all.find((id, i) => id === all[i - 1]);

@@ -12,8 +12,9 @@ export function checkRetiredArrays(header: Header): void {
       refuse("G20", `the retired nodes of ${where} are no Int64 array of one dimension`);
     }
     const count = numRetired(header, type);
-    if (count === 0n || count > type.numNodes)
+    if (count === 0n || count > type.numNodes) {
       refuse("G20", `${where} lists ${count} of ${type.numNodes} nodes as retired`);
+    }
     if (type.ids && hasKnownKind(type.ids) && !type.ids.order) {
       refuse("G20", `${where} has retired nodes, but its id map has no order`);
     }

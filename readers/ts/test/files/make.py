@@ -53,6 +53,24 @@ def write_ring(path: Path) -> None:
     gformat.write(path, src, dst, num_partitions=2, compress=True, edge_ids=False)
 
 
+def write_fan(path: Path) -> None:
+    """Edge e goes from node 7 to node 2e, with the weight e / 4. The data of node n is n % 16 and its negative."""
+    edges = np.arange(1500)
+    level = np.arange(3000, dtype="float32") % 16
+    gformat.write(
+        path,
+        np.full(1500, 7),
+        2 * edges,
+        weights=(edges / 4).astype("float32"),
+        num_nodes=3000,
+        node_data={"x": np.stack([level, -level], axis=1)},
+        feature_dtype="qint4",
+        indptr="sparse",
+        num_partitions=2,
+        compress=True,
+    )
+
+
 if __name__ == "__main__":
     for old in FOLDER.glob("*.gf"):
         old.unlink()
@@ -60,3 +78,4 @@ if __name__ == "__main__":
     write_shop(FOLDER / "shop.gf")
     gformat.split(FOLDER / "shop.gf", FOLDER / "shop", tags={"side": ["x", "note"]})
     write_ring(FOLDER / "ring.gf")
+    write_fan(FOLDER / "fan.gf")

@@ -1,4 +1,4 @@
-import type { Column, Tensor } from "../../src/index.js";
+import type { Column } from "../../src/index.js";
 import { describeDirection, isUndirected, type GraphNode } from "../directions.js";
 import { h } from "../dom.js";
 import { count, counted } from "../format.js";
@@ -7,10 +7,6 @@ import type { Row } from "./neighborhood.js";
 import { reasonToSkip, rowText } from "./values.js";
 
 const END_TITLES = { incoming: "From", outgoing: "To" };
-
-function skipped(reason: string | undefined): HTMLElement {
-  return h("span", { class: "note" }, reason);
-}
 
 /** A table of a node's data. Each value is read when its row is shown. */
 export function nodeData({ type, number }: GraphNode): HTMLElement | undefined {
@@ -24,44 +20,40 @@ export function nodeData({ type, number }: GraphNode): HTMLElement | undefined {
         title: "Value",
         cell([, column]) {
           const reason = reasonToSkip(column, partition);
-          if (reason) return skipped(reason);
-          return later(async () => fileText(await rowText(column, await column.gather([number]), 0)));
+          if (reason) return reason;
+          return later(async () => {
+            const { values } = await column.gather([number]);
+            return fileText(await rowText(column, values, 0));
+          });
         },
       },
     ],
   );
 }
 
-function edgeColumn(name: string, column: Column, rows: Tensor | undefined, partition: number): TableColumn<number> {
-  return {
-    title: fileText(name),
-    cell(edge) {
-      if (!rows) return skipped(reasonToSkip(column, partition));
-      return later(async () => fileText(await rowText(column, rows, edge)));
-    },
-  };
+function edgeColumn(name: string, column: Column, { text }: Row): TableColumn<number> {
+  return { title: fileText(name), cell: (edge) => later(async () => fileText(await text(column, edge))) };
 }
 
 /** The edges of one row, with their weights and data. */
-export function edgeList(center: GraphNode, row: Row, visit: (node: GraphNode) => void): HTMLElement {
-  const { direction, edges, ends } = row;
+export function edgeList(row: Row, visit: (node: GraphNode) => void): HTMLElement {
+  const { direction, degree, ends } = row;
   const { layout, relation, relationName, way } = direction;
   const name = isUndirected(relation) ? relationName : describeDirection(direction);
-  const list = h("div", { class: "edges" }, h("h4", {}, fileText(name), `: ${counted(edges.degree, "edge")}`));
+  const list = h("div", { class: "edges" }, h("h4", {}, fileText(name), `: ${counted(degree, "edge")}`));
   if (ends.length === 0) {
     list.append(note("Choose this relation above to see them."));
     return list;
   }
-  if (ends.length < edges.degree) list.append(note(`A sample of ${count(ends.length)}, at even steps along the row.`));
+  if (ends.length < degree) list.append(note(`A sample of ${count(ends.length)}, at even steps.`));
 
-  const { partition } = center.type.locate(center.number);
   const link = (edge: number) => button(fileText(ends[edge]!.label), () => visit(ends[edge]!), "link");
   const columns: TableColumn<number>[] = [
     { title: isUndirected(relation) ? "Neighbour" : END_TITLES[way], cell: link },
   ];
-  if (layout.weights) columns.push(edgeColumn("weight", layout.weights, edges.weights, partition));
-  for (const [name, column] of layout.data) columns.push(edgeColumn(name, column, edges.data.get(name), partition));
-  if (edges.edgeIds) columns.push({ title: "Edge id", cell: (edge) => String(edges.edgeIds![edge]), numeric: true });
+  if (layout.weights) columns.push(edgeColumn("weight", layout.weights, row));
+  for (const [name, column] of layout.data) columns.push(edgeColumn(name, column, row));
+  if (layout.edgeIds) columns.push({ ...edgeColumn("Edge id", layout.edgeIds, row), numeric: true });
   list.append(table([...ends.keys()], columns));
   return list;
 }

@@ -24,7 +24,7 @@ function clamp(value: number, limit: number): number {
 
 /** Places the nodes around the origin. The layout is computed at once, so nothing moves under the pointer. */
 function layOut({ center, nodes, links }: Neighborhood, width: number, height: number): Map<LabeledNode, Point> {
-  const points = nodes.map(() => ({ x: NaN, y: NaN }) as Point);
+  const points = nodes.map(() => ({ x: NaN, y: NaN }));
   const pointOf = new Map(nodes.map((node, i) => [node, points[i]!]));
   Object.assign(pointOf.get(center)!, { fx: 0, fy: 0 });
   const springs = links
@@ -35,12 +35,11 @@ function layOut({ center, nodes, links }: Neighborhood, width: number, height: n
       isSpoke: source === center || target === center,
     }));
   const reach = Math.min(width, height) * 0.3;
-  const pull = forceLink(springs).distance(({ isSpoke }) => (isSpoke ? reach : 2 * CLEARANCE));
+  const pull = forceLink(springs)
+    .distance(({ isSpoke }) => (isSpoke ? reach : 2 * CLEARANCE))
+    .strength(({ isSpoke }) => (isSpoke ? 0.2 : 0.05));
   const simulation = forceSimulation(points)
-    .force(
-      "links",
-      pull.strength(({ isSpoke }) => (isSpoke ? 0.2 : 0.05)),
-    )
+    .force("links", pull)
     .force("spread", forceManyBody().strength(-90))
     .force("room", forceCollide(CLEARANCE).iterations(3))
     .stop();

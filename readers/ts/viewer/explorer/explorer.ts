@@ -1,5 +1,5 @@
-import type { Graph, NodeType, Relation } from "../../src/index.js";
-import { directionsOf, isUndirected, type Direction, type GraphNode } from "../directions.js";
+import type { Graph, Relation } from "../../src/index.js";
+import { directionsOf, isUndirected, unstoredDirections, type Direction, type GraphNode } from "../directions.js";
 import { h } from "../dom.js";
 import { count, counted, relationNames } from "../format.js";
 import { typeName } from "../panels/schema.js";
@@ -7,26 +7,18 @@ import { button, chooser, fileText, note, panel, responsive, Slot } from "../wid
 import { edgeList, nodeData } from "./details.js";
 import { draw } from "./drawing.js";
 import { readNeighborhood, type Neighborhood } from "./neighborhood.js";
+import { scanCost } from "./rows.js";
 import { firstNode, search } from "./search.js";
 
-/** Says which of a type's edges no row lists, since their relation has only the other layout. */
-function missingLayouts(relations: readonly Relation[], type: NodeType): string[] {
-  const directed = relations.filter((relation) => !isUndirected(relation));
-  const lacksIncoming = directed.filter(({ dst, csc }) => dst === type && !csc).length;
-  const lacksOutgoing = directed.filter(({ src, csr }) => src === type && !csr).length;
-  const sentences = [];
-  if (lacksIncoming > 0)
-    sentences.push(`Incoming edges are not shown for ${counted(lacksIncoming, "relation")} without CSC.`);
-  if (lacksOutgoing > 0)
-    sentences.push(`Outgoing edges are not shown for ${counted(lacksOutgoing, "relation")} without CSR.`);
-  if (sentences.length > 0) sentences.push("Convert with “--layout both” to see them.");
-  return sentences;
-}
+/** Scans are on from the start where all of them together read no more indexes than this. */
+const CHEAP_SCAN = 2n ** 18n;
 
 /** The panel that finds a node, draws it among its neighbours, and moves from node to node. */
 export class Explorer {
   readonly element: HTMLElement;
-  private readonly directions: Direction[];
+  private readonly stored: Direction[];
+  private readonly unstored: Direction[];
+  private readonly scan = h("input", { type: "checkbox" });
   /** The relations to draw: all, or the one that was chosen. */
   private relations: readonly Relation[];
   /** The nodes that were visited, the current one last. */
@@ -38,22 +30,24 @@ export class Explorer {
   constructor(private readonly graph: Graph) {
     this.relations = graph.relations;
     // The second layout of an undirected relation would only list each edge again.
-    this.directions = directionsOf(graph).filter(
+    this.stored = directionsOf(graph).filter(
       ({ relation, way }) => !(isUndirected(relation) && relation.csc && way === "outgoing"),
     );
+    this.unstored = unstoredDirections(this.stored);
     this.back.disabled = true;
     this.answer.element.role = "status";
     const controls = h("div", { class: "controls" }, this.searchForm(), this.back, this.relationChooser());
+    if (this.unstored.length > 0) controls.append(this.scanSwitch());
     controls.append(this.answer.element);
     this.element = panel("Neighbourhood", controls, this.view.element);
     this.element.classList.add("wide");
 
     this.view.show(async (signal) => {
-      const node = await firstNode(graph, this.directions);
+      const node = await firstNode(graph, this.stored);
       if (!node) return note("The graph has no nodes.");
       signal.throwIfAborted();
       this.trail.push(node);
-      return this.render(node);
+      return this.render(node, signal);
     });
   }
 
@@ -76,7 +70,7 @@ export class Explorer {
   private showCurrent(onShown?: () => void): void {
     const node = this.trail.at(-1);
     this.back.disabled = this.trail.length < 2;
-    if (node) this.view.show(() => this.render(node), onShown);
+    if (node) this.view.show((signal) => this.render(node, signal), onShown);
   }
 
   private searchForm(): HTMLElement {
@@ -100,11 +94,10 @@ export class Explorer {
     this.trail.push(first);
     this.showCurrent();
     const answer = h("span", {}, "Found in ", fileText(first.type.name), others.length > 0 ? ". Also in:" : ".");
-    for (const node of others)
-      answer.append(
-        " ",
-        button(fileText(node.type.name), () => this.visit(node), "link"),
-      );
+    for (const node of others) {
+      const link = button(fileText(node.type.name), () => this.visit(node), "link");
+      answer.append(" ", link);
+    }
     return answer;
   }
 
@@ -117,22 +110,31 @@ export class Explorer {
     });
   }
 
-  private async render(node: GraphNode): Promise<HTMLElement> {
-    const { graph, relations } = this;
-    const chosen = new Set(relations);
-    const directions = this.directions.filter(({ relation }) => chosen.has(relation));
-    const neighborhood = await readNeighborhood(graph, node, directions);
-    const visit = (next: GraphNode) => this.visit(next);
+  private scanSwitch(): HTMLElement {
+    const cost = this.unstored.reduce((sum, { layout }) => sum + scanCost(layout), 0n);
+    this.scan.checked = cost <= CHEAP_SCAN;
+    this.scan.addEventListener("change", () => this.showCurrent());
+    return h("label", {}, this.scan, " Both directions");
+  }
 
-    const remarks = [...remarksOn(neighborhood), ...missingLayouts(relations, node.type)];
-    const picture = h(
-      "div",
-      {},
-      responsive((width) => draw(graph, neighborhood, width, visit)),
-    );
-    const types = new Set(neighborhood.nodes.map(({ type }) => type));
-    if (graph.nodeTypes.length > 1)
+  private async render(node: GraphNode, signal: AbortSignal): Promise<HTMLElement> {
+    const { graph } = this;
+    const chosen = new Set(this.relations);
+    const directions = this.stored.filter(({ relation }) => chosen.has(relation));
+    const unstored = this.unstored.filter(({ relation, rowType }) => chosen.has(relation) && rowType === node.type);
+    const remarks = [];
+    if (this.scan.checked) directions.push(...unstored);
+    else if (unstored.length > 0) remarks.push(remarkOnUnstored(unstored));
+    const neighborhood = await readNeighborhood(graph, node, directions, signal);
+    remarks.unshift(...remarksOn(neighborhood));
+
+    const visit = (next: GraphNode) => this.visit(next);
+    const drawing = responsive((width) => draw(graph, neighborhood, width, visit));
+    const picture = h("div", {}, drawing);
+    if (graph.nodeTypes.length > 1) {
+      const types = new Set(neighborhood.nodes.map(({ type }) => type));
       picture.append(h("p", { class: "legend" }, ...Array.from(types, (type) => typeName(graph, type))));
+    }
     picture.append(note(remarks.join(" ")));
 
     const { partition } = node.type.locate(node.number);
@@ -142,19 +144,25 @@ export class Explorer {
       h("h3", { tabindex: -1 }, fileText(neighborhood.center.label)),
       note(typeName(graph, node.type), `, number ${count(node.number)}, in partition ${count(partition)}`),
       neighborhood.isRetired ? note("This node was deleted. It has no id, edges or data.") : nodeData(node),
-      ...neighborhood.rows.map((row) => edgeList(node, row, visit)),
+      ...neighborhood.rows.map((row) => edgeList(row, visit)),
     );
     return h("div", { class: "neighborhood" }, picture, details);
   }
 }
 
+function remarkOnUnstored(directions: Direction[]): string {
+  const ways = [...new Set(directions.map(({ way }) => way))].join(" or ");
+  const edges = directions.reduce((sum, { relation }) => sum + relation.numEdges, 0n);
+  return `Some ${ways} edges may be left out. “Both directions” reads all ${counted(edges, "edge")} to find them.`;
+}
+
 /** Says what the drawing leaves out. */
 function remarksOn({ rows, linksAreComplete, hasAbsentRows, skippedRows }: Neighborhood): string[] {
-  const degree = rows.reduce((sum, { edges }) => sum + edges.degree, 0n);
+  const degree = rows.reduce((sum, row) => sum + row.degree, 0n);
   const drawn = rows.reduce((sum, { ends }) => sum + ends.length, 0);
   const remarks = [];
   if (drawn < degree) remarks.push(`Drawn is a sample of ${drawn} of its ${counted(degree, "edge")}.`);
-  if (hasAbsentRows) remarks.push("The node's edges lie in a part that is not open.");
+  if (hasAbsentRows) remarks.push("A part that is not open may hold more of its edges.");
   else if (degree === 0n) remarks.push("No edges were found.");
   if (skippedRows > 0) remarks.push("Too many relations to read at once: choose one to see the others.");
   if (!linksAreComplete) remarks.push("Some edges between the neighbours may be left out.");

@@ -1,8 +1,7 @@
-import type { Edges, Graph, NodeType } from "../../src/index.js";
+import type { Graph, NodeType } from "../../src/index.js";
 import { mapConcurrently } from "../../src/storage/concurrency.js";
 import { isUndirected, labelOf, type Direction, type GraphNode } from "../directions.js";
-import { unlessAbsent } from "../messages.js";
-import { reasonToSkip } from "./values.js";
+import { MAX_EDGES, scannedRow, storedRow, type Sample } from "./rows.js";
 
 export interface LabeledNode extends GraphNode {
   label: string;
@@ -11,8 +10,9 @@ export interface LabeledNode extends GraphNode {
 /** A row of the central node: all its edges, or a sample. `ends` has the neighbour of each. */
 export interface Row {
   direction: Direction;
-  edges: Edges;
+  degree: bigint;
   ends: LabeledNode[];
+  text: Sample["text"];
 }
 
 export interface Link {
@@ -30,7 +30,7 @@ export interface Neighborhood {
   links: Link[];
   /** Whether `links` has every edge between two of the neighbours, within the relations that were asked for. */
   linksAreComplete: boolean;
-  /** Whether some of the centre's edges lie in a part that is not open. */
+  /** Whether some of the centre's edges may lie in a part that is not open. */
   hasAbsentRows: boolean;
   isRetired: boolean;
   /** The number of rows that were not looked at, since there are too many. */
@@ -38,7 +38,6 @@ export interface Neighborhood {
 }
 
 // These bound the reads of one view, whatever the degrees and the number of relations.
-export const MAX_EDGES = 36;
 const MAX_ROWS = 512;
 const MAX_NEIGHBOR_ROWS = 150;
 const MAX_NEIGHBOR_DEGREE = 4096n;
@@ -55,11 +54,6 @@ function shares(degrees: bigint[]): number[] {
     }
   }
   return result;
-}
-
-async function degreeOf({ layout }: Direction, node: bigint): Promise<bigint | undefined> {
-  const degrees = await unlessAbsent(layout.degrees(node, node + 1n));
-  return degrees?.[0];
 }
 
 function linkOf({ way, relation }: Direction, rowNode: LabeledNode, neighbor: LabeledNode): Link {
@@ -93,7 +87,8 @@ async function linksAmongNeighbors(nodes: NodeSet, directions: Direction[]) {
   const neighbors = nodes.list.slice(1);
   const types = new Set(neighbors.map((node) => node.type));
   // Either layout of a relation holds all its edges, so one is enough.
-  const oneEach = new Map(directions.map((direction) => [direction.relation, direction]));
+  const stored = directions.filter(({ isStored }) => isStored);
+  const oneEach = new Map(stored.map((direction) => [direction.relation, direction]));
   const wanted = [...oneEach.values()]
     .filter((direction) => types.has(direction.rowType) && types.has(direction.neighborType))
     .flatMap((direction) =>
@@ -103,8 +98,8 @@ async function linksAmongNeighbors(nodes: NodeSet, directions: Direction[]) {
 
   let complete = true;
   const links = await mapConcurrently(wanted, async ({ direction, node }) => {
-    const degree = await degreeOf(direction, node.number);
-    if (degree === undefined || degree > MAX_NEIGHBOR_DEGREE) {
+    const { degree, isIncomplete } = await storedRow(direction, node.number);
+    if (isIncomplete || degree > MAX_NEIGHBOR_DEGREE) {
       complete = false;
       return [];
     }
@@ -119,26 +114,27 @@ async function linksAmongNeighbors(nodes: NodeSet, directions: Direction[]) {
 }
 
 /** Reads a node's edges in some directions, the ids of its neighbours, and the edges among those. */
-export async function readNeighborhood(graph: Graph, node: GraphNode, directions: Direction[]): Promise<Neighborhood> {
+export async function readNeighborhood(
+  graph: Graph,
+  node: GraphNode,
+  directions: Direction[],
+  signal: AbortSignal,
+): Promise<Neighborhood> {
   const nodes = new NodeSet();
   const center = nodes.add(node.type, node.number);
-  const { partition } = node.type.locate(node.number);
   const own = directions.filter(({ rowType }) => rowType === node.type);
   const examined = own.slice(0, MAX_ROWS);
-  const degrees = await mapConcurrently(examined, (direction) => degreeOf(direction, node.number));
-  const limits = shares(degrees.map((degree) => degree ?? 0n));
-  const filled = [...examined.keys()].filter((i) => degrees[i]);
-
-  const samples = await mapConcurrently(filled, async (i) => {
-    const direction = examined[i]!;
-    const readable = [...direction.layout.data].filter(([, column]) => !reasonToSkip(column, partition));
-    const edges = await direction.layout.edges(node.number, { limit: limits[i], data: readable.map(([name]) => name) });
-    return { direction, edges };
+  const readers = await mapConcurrently(examined, (direction) => {
+    if (direction.isStored) return storedRow(direction, node.number);
+    return scannedRow(graph, direction, node.number, signal);
   });
-  const rows = samples.map(({ direction, edges }) => {
-    const numbers: Iterable<number | bigint> = edges.neighbors;
-    const ends = Array.from(numbers, (number) => nodes.add(direction.neighborType, BigInt(number)));
-    return { direction, edges, ends };
+  const filled = readers.filter(({ degree }) => degree > 0n);
+  const limits = shares(filled.map(({ degree }) => degree));
+  const samples = await mapConcurrently(filled, (reader, i) => reader.sample(limits[i]!));
+  const rows = filled.map(({ direction, degree }, i) => {
+    const { neighbors, text } = samples[i]!;
+    const ends = neighbors.map((number) => nodes.add(direction.neighborType, number));
+    return { direction, degree, ends, text };
   });
 
   await mapConcurrently(nodes.list, async (each) => {
@@ -153,7 +149,7 @@ export async function readNeighborhood(graph: Graph, node: GraphNode, directions
     links: [...among.links, ...spokes],
     linksAreComplete: among.complete,
     isRetired: await node.type.isRetired(node.number),
-    hasAbsentRows: degrees.includes(undefined),
+    hasAbsentRows: readers.some(({ isIncomplete }) => isIncomplete),
     skippedRows: own.length - examined.length,
   };
 }

@@ -15,9 +15,9 @@ function itemsPerRow(column: Column): number {
 
 /** Says why a column's rows in a partition are not shown, if they are not. */
 export function reasonToSkip(column: Column, partition: number): string | undefined {
-  if (!column.dtype) return "of an unknown type";
-  if (!column.has(partition)) return "in another part";
-  if (itemsPerRow(column) > MAX_ROW_ITEMS) return `${count(itemsPerRow(column))} values, too many to show`;
+  if (!column.dtype) return "(of an unknown type)";
+  if (!column.has(partition)) return "(in another part)";
+  if (itemsPerRow(column) > MAX_ROW_ITEMS) return `(${count(itemsPerRow(column))} values, too many to show)`;
   return undefined;
 }
 
@@ -51,8 +51,8 @@ function itemText(value: number | bigint, { dtype, timeUnit }: Column, labels: s
   return String(value);
 }
 
-/** One row of a tensor that was read from the column, with its labels or times, and cut short where it is long. */
-export async function rowText(column: Column, { values }: Tensor, row: number): Promise<string> {
+/** One row of values that were read from the column, with its labels or times, and cut short where it is long. */
+export async function rowText(column: Column, values: Tensor["values"], row: number): Promise<string> {
   if (!labelsOf.has(column)) labelsOf.set(column, column.labels());
   const labels = await labelsOf.get(column);
   const length = itemsPerRow(column);

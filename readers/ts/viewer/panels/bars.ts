@@ -15,6 +15,7 @@ export interface Bar {
 const HEIGHT = 200;
 const MARGIN = { top: 10, right: 12, bottom: 24, left: 44 };
 const LABEL_WIDTH = 44;
+const MAX_BAR_STEP = 96;
 
 function axisScale(highest: number, kind: "linear" | "log") {
   const range = [HEIGHT - MARGIN.bottom, MARGIN.top];
@@ -39,7 +40,8 @@ export function barChart(title: string, bars: Bar[], kind: "linear" | "log"): HT
       );
     }
 
-    const x = scaleBand(bars.keys(), [MARGIN.left, width - MARGIN.right]).padding(0.15);
+    const right = Math.min(width - MARGIN.right, MARGIN.left + bars.length * MAX_BAR_STEP);
+    const x = scaleBand(bars.keys(), [MARGIN.left, right]).padding(0.15);
     const labelEvery = Math.ceil(LABEL_WIDTH / x.step());
     for (const [i, { label, value, description, faint }] of bars.entries()) {
       const box = { x: x(i)!, y: y(value), width: x.bandwidth(), height: y(0) - y(value) };

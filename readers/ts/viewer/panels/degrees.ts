@@ -35,12 +35,13 @@ export function degreesPanel(graph: Graph, visit: (node: GraphNode) => void): HT
   function result(direction: Direction, census: DegreeCensus): HTMLElement {
     const { relation, rowType } = direction;
     if (census.total === 0n) return note("No open file holds any of these nodes.");
-    const mean = `The mean in the whole graph is ${count(Number(relation.numEdges) / Number(rowType.numNodes))}.`;
+    const meanDegree = Number(relation.numEdges) / Number(rowType.numNodes);
+    const mean = `The mean in the whole graph is ${count(meanDegree)}.`;
     const retired = rowType.numRetired > 0n ? note("Retired nodes count as nodes of degree 0.") : undefined;
     const chart = barChart("Nodes by degree", census.bins.map(barOf), "log");
     const view = h("div", {}, chart, hubList(direction, census), retired);
     if (census.counted === census.total) {
-      view.append(note(`Nodes by degree, of all ${count(census.total)} at hand. ${mean}`));
+      view.append(note(`Nodes by degree, of all ${count(census.total)} in the open files. ${mean}`));
     } else {
       view.append(note(`Nodes by degree, in a sample of ${count(census.counted)} of ${count(census.total)}. ${mean}`));
       view.append(button("Count all", () => showAll(direction)));

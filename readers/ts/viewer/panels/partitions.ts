@@ -14,6 +14,15 @@ interface Measure {
 
 const MAX_BARS = 128;
 
+/** An edge that two layouts hold counts once, at its destination. */
+function edgesOfAllRelations(graph: Graph): bigint[] {
+  const sizes = graph.present.map(() => 0n);
+  for (const { csc, csr } of graph.relations) {
+    for (const [p, { numEdges }] of (csc ?? csr)!.partitions.entries()) sizes[p]! += numEdges;
+  }
+  return sizes;
+}
+
 function measuresOf(graph: Graph): Measure[] {
   const edges = directionsOf(graph).map<Measure>((direction) => ({
     name: `Edges: ${describeDirection(direction)}`,
@@ -25,7 +34,8 @@ function measuresOf(graph: Graph): Measure[] {
     noun: "node",
     sizes: () => type.bounds.slice(1).map((bound, p) => bound - type.bounds[p]!),
   }));
-  return [...edges, ...nodes];
+  if (graph.relations.length < 2) return [...edges, ...nodes];
+  return [{ name: "Edges: all relations", noun: "edge", sizes: () => edgesOfAllRelations(graph) }, ...edges, ...nodes];
 }
 
 function largest(sizes: bigint[]): bigint {
@@ -51,6 +61,7 @@ function balance(graph: Graph, { name, noun, sizes: listSizes }: Measure): HTMLE
   const mean = sizes.reduce((total, size) => total + Number(size), 0) / sizes.length;
   const sentences = [];
   if (most === 0n) sentences.push(`No partition has any ${noun}s.`);
+  else if (sizes.length === 1) sentences.push(`The only partition has ${counted(most, noun)}.`);
   else sentences.push(`The largest has ${counted(most, noun)}, ${count(Number(most) / mean)} times the mean.`);
   if (perBar > 1) sentences.push(`A bar shows the largest of ${perBar} partitions.`);
   if (graph.present.includes(false)) sentences.push("Faint ones lie in other parts.");

@@ -44,8 +44,11 @@ export function nodeTypesPanel(graph: Graph): HTMLElement {
 }
 
 function storedAs({ csc, csr, mirrored }: Relation): string {
-  const facts = [csc && "CSC", csr && "CSR", mirrored && "mirrored"];
-  return facts.filter(Boolean).join(", ");
+  const facts = [];
+  if (csc) facts.push("CSC");
+  if (csr) facts.push("CSR");
+  if (mirrored) facts.push("mirrored");
+  return facts.join(", ");
 }
 
 function edgeColumns({ csc, csr }: Relation): [string, Column][] {

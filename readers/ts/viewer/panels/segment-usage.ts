@@ -36,8 +36,9 @@ function* arraysOf(header: Header, relationNames: string[]): Generator<Arrays> {
       if (!layout) continue;
       const { kind, rows, indptr, indices, weights, edgeIds, data } = layout;
       const fixed = { rows, indptr, indices, weights, "edge ids": edgeIds };
-      for (const [owner, name, arrays] of columnArrays(relationNames[r]!, fixed, data))
+      for (const [owner, name, arrays] of columnArrays(relationNames[r]!, fixed, data)) {
         yield [owner, `${kind.toUpperCase()} ${name}`, arrays];
+      }
     }
   }
   for (const [key, index] of storedBlobs(header)) yield ["blobs", key, [index]];
