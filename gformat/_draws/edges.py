@@ -1,106 +1,192 @@
-"""Random draws from rows of edges, for the samplers and the subgraph filters alike."""
+"""Random draws from rows of edges, for the samplers and the subgraph filters alike.
+
+A row's draws depend on its stream, its counter and its content alone.
+"""
 
 from __future__ import annotations
 
-import secrets
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace as changed
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-import xxhash
 
-from gformat._arguments import whole_number
-from gformat._arrays import Array
-from gformat._container.dtypes import CODES, as_storable
+from gformat._arrays import Array, ArrayLike, starts_of
+from gformat._container.dtypes import as_storable
 from gformat._draws import edge_kernels as kernels
-from gformat._rows.number_kernels import NONE
+from gformat._draws.filters import Filters, Times, as_column
+from gformat._draws.streams import substream
+from gformat._draws.uniform_kernels import Draws, draw_uniform, total_size
+from gformat._draws.weighted_kernels import BAD_WEIGHT, BLOCK
 from gformat._rows.source import Pinned
 from gformat.errors import InputError, UsageError
 
 MAX_FANOUT = 2**31 - 1
-_NOTHING, _NO_ROWS = np.zeros(0, np.int64), np.zeros((3, 0), np.int64)
+ALL = -1  # the fanout that takes every edge
+NO_FILTERS = Filters()
+_NEVER = 2**62  # a row length
+_LONG_ROW = 4096
+_FIRST_ROOM = 1 << 16
 
 
-def as_seed(rng_seed: int | None) -> int:
-    return secrets.randbits(63) if rng_seed is None else whole_number("rng_seed", rng_seed, 0, 2**64 - 1)
+class Drawn(NamedTuple):
+    """Edge i is the one at `picks[i]` in row `rows[i]`. Rows come in their order."""
+
+    rows: Array
+    picks: Array
+    allowed: Array  # per row, how many edges there were to draw from; see `uniformly`
 
 
-def substream(seed: int, *numbers: int) -> int:
-    """The key of an independent stream of random numbers."""
-    return xxhash.xxh3_64_intdigest(np.array([seed, *numbers], "<u8").tobytes()) >> 1
+class Latest(NamedTuple):
+    """What ranks the edges of a row: their times, and among equal times their ids."""
 
-
-@dataclass(frozen=True)
-class TimeLimits:
-    times: Pinned
-    earliest: Array  # per row, as `time_keys` gives them
-    latest: Array
-    ordered: bool  # each row's times ascend
-    take_latest: bool
-
-
-@dataclass(frozen=True)
-class Bans:
-    """Row i must not give a neighbour among `neighbors[starts[i]:stops[i]]`, which ascend."""
-
-    indices: Pinned
-    starts: Array
-    stops: Array
-    neighbors: Array
-
-
-def draw_edges(
-    stream: int,
-    counters: Array,
-    degrees: Array,
-    k: int,
-    replace: bool,
-    weights: Pinned | None = None,
-    limits: TimeLimits | None = None,
-    bans: Bans | None = None,
-) -> tuple[Array, Array]:
-    """The row of each drawn edge, and its place in that row. A row's draws depend on its counter and content alone."""
-    size = degrees.sum() if k < 0 else k * np.count_nonzero(degrees) if replace else np.minimum(degrees, k).sum()
-    rows, picks = np.empty((2, size), np.int64)
-    if weights is None and limits is None and bans is None:
-        kernels.draw_uniform(stream, counters, degrees, k, bool(replace), rows, picks)
-        return rows, picks
-    options = [k, replace, bool(limits and limits.take_latest), CODES[weights.dtype.name] if weights else NONE]
-    options += [CODES[limits.times.dtype.name], limits.ordered] if limits else [NONE, False]
-    options += [bans.indices.dtype.itemsize if bans else NONE]
-    room = int(degrees.max(initial=0)) + 2
-    count = kernels.draw(
-        stream,
-        counters,
-        degrees,
-        np.array(options, np.int64),
-        weights.addresses if weights else _NOTHING,
-        np.stack([limits.times.addresses, limits.earliest, limits.latest]) if limits else _NO_ROWS,
-        np.stack([bans.indices.addresses, bans.starts, bans.stops]) if bans else _NO_ROWS,
-        bans.neighbors if bans else _NOTHING,
-        np.empty((2, room), np.int64),
-        np.empty((2, room)),
-        rows,
-        picks,
-    )
-    if count < 0:
-        raise BadWeightError(-1 - count)
-    return rows[:count], picks[:count]
+    times: Times
+    ties_ascend: bool  # a row whose times ascend has its ties in that order too
+    edge_ids: Pinned | None
 
 
 class BadWeightError(InputError):
+    """`row` is the one that has the weight. It is the message instead where the error is unpickled."""
+
     def __init__(self, row: int | str) -> None:
         super().__init__("a weight to draw by is negative, NaN or infinite" if isinstance(row, int) else row)
         self.row = row
 
 
-def draw_from_groups(seed: int, sizes: Array, k: int, replace: bool, bias: Any) -> Array:
+def draw_edges(
+    stream: int, counters: Array, degrees: Array, k: int, replace: bool, weights: Pinned | None = None
+) -> tuple[Array, Array]:
+    """Draws k edges from each row. Gives the row of each edge, and its place in that row."""
+    draws = Draws(np.array([stream]), counters, degrees, np.array([k]), bool(replace))
+    drawn = uniformly(draws) if weights is None else by_weight(draws, weights)
+    return drawn.rows, drawn.picks
+
+
+def draw_from_groups(seed: int, sizes: Array, k: int, replace: bool, bias: ArrayLike | None) -> Array:
     """Positions drawn from consecutive groups of some sizes. `bias` has a weight per position, or is None."""
-    starts, weights = sizes.cumsum() - sizes, None
+    starts = starts_of(sizes)
+    weights = None
     if bias is not None:
-        bias = np.ascontiguousarray(as_storable(bias, "the bias"))
-        if bias.shape != (sizes.sum(),):
-            raise UsageError(f"the bias needs {sizes.sum()} numbers, but has the shape {bias.shape}")
-        weights = Pinned(bias.ctypes.data + starts * bias.itemsize, bias.dtype, bias)
+        values = np.ascontiguousarray(as_storable(bias, "the bias"))
+        if values.shape != (starts[-1],):
+            raise UsageError(f"the bias needs {starts[-1]} numbers, but has the shape {values.shape}")
+        weights = pin_array(values, starts[:-1])
     rows, picks = draw_edges(substream(seed), np.arange(len(sizes)), sizes, k, replace, weights)
     return starts[rows] + picks
+
+
+def pin_array(values: Array, starts: Array) -> Pinned:
+    """The rows that start at some places in a contiguous array."""
+    return Pinned(values.ctypes.data + starts * values.itemsize, values.dtype, values)
+
+
+def uniformly(draws: Draws, filters: Filters = NO_FILTERS, counting: bool = False) -> Drawn:
+    """Draws among the edges that the filters allow. With `counting`, the result says how many those are."""
+    least_tried = _NEVER if counting else _least_tried(filters)
+    draws, filters, firsts = _search(draws, filters)
+    if not filters.bars_any():
+        return _unfiltered(draws, firsts)
+    firsts = _or_zeros(firsts, draws)
+    return _fill(partial(kernels.draw_filtered, draws, filters.rule(firsts), least_tried), draws, _longest(draws))
+
+
+def by_weight(draws: Draws, weights: Pinned, filters: Filters = NO_FILTERS) -> Drawn:
+    """Draws among the edges that the filters allow, and never one of weight 0."""
+    draws, filters, firsts = _search(draws, filters)
+    longest = _longest(draws)
+    most_listed = longest if filters.bars_any() or firsts is not None else 0
+    scratch = kernels.WeightScratch(
+        listed=np.empty(most_listed),
+        sums=np.empty(longest // BLOCK + 2),
+        heap=_heap(min(longest, max(int(draws.fanouts.max(initial=0)), 0))),
+    )
+    firsts = _or_zeros(firsts, draws)
+    kernel = partial(kernels.draw_weighted, draws, filters.rule(firsts), as_column(weights), scratch)
+    return _fill(kernel, draws, most_listed)
+
+
+def latest(draws: Draws, ranking: Latest, filters: Filters) -> Drawn:
+    """Takes the latest edges that the filters allow, and gives the oldest of each row first."""
+    draws, filters, firsts = _search(draws, filters)
+    sizes = np.where(draws.fanouts == ALL, draws.counts, np.minimum(draws.counts, draws.fanouts))
+    firsts = _or_zeros(firsts, draws)
+    if ranking.times.ascending and ranking.ties_ascend and not filters.bars_any():
+        ends = draws._replace(counts=sizes, fanouts=np.array([ALL]))
+        return _unfiltered(ends, firsts + draws.counts - sizes)
+    order = kernels.Ranking(
+        ranking.times.clock(), as_column(ranking.edge_ids), ranking.times.ascending, ranking.ties_ascend
+    )
+    kernel = partial(kernels.draw_latest, draws, filters.rule(firsts), order, _heap(int(sizes.max(initial=0))))
+    return _fill(kernel, draws, 0)
+
+
+def _search(draws: Draws, filters: Filters) -> tuple[Draws, Filters, Array | None]:
+    """Narrows the rows by times that ascend. Gives what is left of the rows and filters, and where each row starts."""
+    if filters.edge_times is not None and filters.edge_times.ascending:
+        firsts, counts = filters.edge_times.search(draws.counts)
+        return draws._replace(counts=counts), changed(filters, edge_times=None), firsts
+    if filters.node_times is not None and filters.node_times.ascending:
+        firsts, counts = filters.node_times.search(draws.counts)
+        return draws._replace(counts=counts), changed(filters, node_times=None), firsts
+    return draws, filters, None
+
+
+def _least_tried(filters: Filters) -> int:
+    """From what length on a row is drawn from by trial, and not by a scan.
+
+    Both have one law, but give different draws. These lengths keep those that a seed gave in release 0.1.0, but for
+    long rows with banned neighbours that no search can find.
+    """
+    if filters.mask is not None or filters.node_times is not None:
+        return 0
+    if filters.edge_times is not None and not filters.edge_times.ascending:
+        return _NEVER
+    if filters.neighbors_ascend:
+        return _NEVER
+    return _LONG_ROW
+
+
+def _longest(draws: Draws) -> int:
+    return int(draws.counts.max(initial=0))
+
+
+def _or_zeros(firsts: Array | None, draws: Draws) -> Array:
+    if firsts is None:
+        return np.zeros_like(draws.counts)
+    return firsts
+
+
+def _heap(size: int) -> Array:
+    return np.empty((size, 3), np.int64)
+
+
+def _unfiltered(draws: Draws, firsts: Array | None) -> Drawn:
+    rows, picks = np.empty((2, total_size(draws.counts, draws.fanouts, draws.replace)), np.int64)
+    draw_uniform(draws, rows, picks)
+    if firsts is not None:
+        picks += firsts[rows]
+    return Drawn(rows, picks, draws.counts)
+
+
+def _fill(kernel: Callable[[kernels.Output, int, int], tuple[int, int]], draws: Draws, most_listed: int) -> Drawn:
+    """Runs one of the kernels that stop where their output is full, with more room each time."""
+    most = total_size(draws.counts, draws.fanouts, draws.replace)
+    room = most
+    if (draws.fanouts == ALL).any():  # filters may then leave very few of very many edges
+        room = min(most, _FIRST_ROOM)
+    edges = np.empty(most_listed + kernels.SCRATCH_MARGIN, np.int64)
+    allowed = np.zeros_like(draws.counts)
+    found = np.empty((2, room), np.int64)
+    row = 0
+    done = 0
+    while True:
+        row, done = kernel(kernels.Output(found[0], found[1], allowed, edges), row, done)
+        if done == BAD_WEIGHT:
+            raise BadWeightError(row)
+        if row == len(draws.counts):
+            return Drawn(found[0, :done], found[1, :done], allowed)
+        room = min(most, 4 * room)
+        larger = np.empty((2, room), np.int64)
+        larger[:, :done] = found[:, :done]
+        found = larger

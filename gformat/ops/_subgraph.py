@@ -12,7 +12,8 @@ import numpy as np
 
 from gformat._arguments import one_of, whole_number
 from gformat._arrays import Array, ArrayLike, as_array, expand_ranges, starts_of
-from gformat._draws.edges import MAX_FANOUT, as_seed, draw_edges, draw_from_groups, substream
+from gformat._draws.edges import MAX_FANOUT, draw_edges, draw_from_groups
+from gformat._draws.streams import as_seed, substream
 from gformat._draws.tables import OrderedSet, PairSet
 from gformat._graph.graph import Graph, as_relation
 from gformat._graph.relations import Relation

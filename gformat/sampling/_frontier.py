@@ -4,61 +4,88 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._arrays import Array
+from gformat._arrays import Array, as_int64
 from gformat._draws.numbering import Numbering
 from gformat.errors import UsageError
-from gformat.sampling._batch import SampledNodes
+from gformat.sampling._sample import SampledNodes
 
 
 class Reached:
-    """With disjoint subgraphs, a node is keyed by its subgraph too. A seed that is given twice keeps both places."""
+    """With disjoint subgraphs, a node is keyed by its subgraph too.
+
+    A seed that is given twice keeps both *places*, but has one *number* in the table. So the place of a later node is
+    its number plus the repeats.
+    """
 
     def __init__(self, num_nodes: int, seeds: Array, subgraphs: Array | None, num_subgraphs: int) -> None:
         if num_nodes * num_subgraphs >= 2**63:
             raise UsageError(
                 f"{num_subgraphs} disjoint subgraphs of {num_nodes} nodes need more than 63 bits; use smaller batches"
             )
-        self._base, self._disjoint = max(num_nodes, 1), subgraphs is not None
-        self._set = Numbering(wide=num_nodes * num_subgraphs > 2**32)
+        self._base = max(num_nodes, 1)
+        self._disjoint = subgraphs is not None
+        self._numbering = Numbering(wide=num_nodes * num_subgraphs > 2**32)
         self._seeds = self._keys(seeds, subgraphs)
-        numbers = self._set.insert(self._seeds)
-        self._distinct_seeds = len(self._set)
-        self._repeats = len(seeds) - len(self._set)
-        self._firsts = np.unique(numbers, return_index=True)[1] if self._repeats else numbers
-        self.counts = [len(seeds)]
+        numbers = self._numbering.insert(self._seeds)
+        self._repeats = len(seeds) - len(self._numbering)
+        self._seed_places = numbers  # of each distinct seed, where it first comes
+        if self._repeats:
+            self._seed_places = np.unique(numbers, return_index=True)[1]
+        self._counts = [len(seeds)]
 
     def __len__(self) -> int:
-        return len(self._set) + self._repeats
+        return len(self._numbering) + self._repeats
 
     def _keys(self, nodes: Array, subgraphs: Array | None) -> Array:
-        return np.require(nodes, np.int64, ["C", "W"]) if subgraphs is None else subgraphs * self._base + nodes
+        if subgraphs is None:
+            return as_int64(nodes)
+        keys = subgraphs * self._base
+        keys += nodes
+        return keys
 
     def _places(self, numbers: Array) -> Array:
         if not self._repeats:
             return numbers
-        early = np.append(self._firsts, -1).take(np.minimum(numbers, self._distinct_seeds))
-        return np.where(numbers < self._distinct_seeds, early, numbers + self._repeats)
+        seed_places = np.append(self._seed_places, -1)  # so that the number -1 gives the place -1
+        is_later = numbers >= len(self._seed_places)
+        return np.where(is_later, numbers + self._repeats, seed_places[np.where(is_later, -1, numbers)])
 
     def add(self, nodes: Array, subgraphs: Array | None) -> Array:
         """The place of each node."""
-        return self._places(self._set.insert(self._keys(nodes, subgraphs)))
+        return self._places(self._numbering.insert(self._keys(nodes, subgraphs)))
 
     def find(self, nodes: Array, subgraphs: Array | None) -> Array:
         """The place of each node, or -1."""
-        return self._places(self._set.find(self._keys(nodes, subgraphs)))
+        return self._places(self._numbering.find(self._keys(nodes, subgraphs)))
 
-    def between(self, start: int, stop: int) -> tuple[Array, Array | None]:
-        """The nodes at some places, with their subgraphs."""
-        later = self._set.keys[max(start, len(self._seeds)) - self._repeats : max(stop - self._repeats, 0)]
-        keys = np.concatenate([self._seeds[start:stop], later])
-        return (keys % self._base, keys // self._base) if self._disjoint else (keys, None)
+    def at(self, places: range) -> tuple[Array, Array | None]:
+        """The nodes at some places, and their subgraphs."""
+        first_later = max(places.start, len(self._seeds))
+        stop_later = max(places.stop, len(self._seeds))
+        later = self._numbering.keys[first_later - self._repeats : stop_later - self._repeats]
+        keys = np.concatenate([self._seeds[places.start : places.stop], later])
+        return self._split(keys)
+
+    def by_subgraph(self) -> tuple[Array, Array | None]:
+        """The distinct nodes and their subgraphs, in the order of subgraph and node."""
+        return self._split(np.sort(self._numbering.keys))
+
+    def _split(self, keys: Array) -> tuple[Array, Array | None]:
+        """It overwrites the keys."""
+        if not self._disjoint:
+            return keys, None
+        subgraphs = keys // self._base
+        keys -= subgraphs * self._base  # NumPy's remainder is several times slower
+        return keys, subgraphs
 
     def last_hop(self) -> range:
-        return range(sum(self.counts[:-1]), sum(self.counts))
+        """The places of the nodes that the last hop found."""
+        stop = sum(self._counts)
+        return range(stop - self._counts[-1], stop)
 
     def end_hop(self) -> None:
-        self.counts.append(len(self) - sum(self.counts))
+        self._counts.append(len(self) - sum(self._counts))
 
     def result(self) -> SampledNodes:
-        nodes, subgraphs = self.between(0, len(self))
-        return SampledNodes(nodes, self.counts, subgraphs)
+        nodes, subgraphs = self.at(range(len(self)))
+        return SampledNodes(nodes, self._counts, subgraphs)

@@ -1,54 +1,187 @@
-"""Negative links, and the edges that a batch of links must not see."""
+"""Sampling around links: their negatives, the seeds that their ends make, and the edges that they must not see."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
-from gformat._draws.edges import draw_edges, substream
-from gformat._graph.relations import Relation, RelationKey
-from gformat._graph.views import store_of
-from gformat._rows.rows import has_edges
-from gformat.errors import InputError, UsageError
+from gformat._arrays import Array, as_numbers
+from gformat._draws.tables import OrderedSet
+from gformat._store.relations import RelationKey
+from gformat._store.store import Store
+from gformat.errors import UsageError
+from gformat.sampling._negatives import Pool, Weights, draw_negatives, make_pool
+from gformat.sampling._sample import Sample, SampledLinks
+from gformat.sampling._walk import Pairs, Seeds, Walk
 
-_ROUNDS = 2000
+if TYPE_CHECKING:
+    from gformat.sampling._walker import Walker
 
-Pairs = tuple[Array, Array]
-
-
-def _random_nodes(stream: int, count: int, num_nodes: int) -> Array:
-    return draw_edges(stream, np.zeros(1, np.int64), np.array([num_nodes]), count, True)[1]
-
-
-def draw_negatives(relation: Relation, seed: int, count: int, src: Array | None, check: bool) -> Pairs:
-    """Uniform pairs, or uniform destinations for given sources. With `check`, those that are edges are drawn again."""
-    ends = [np.empty(count, np.int64) if src is None else src, np.empty(count, np.int64)]
-    pending = np.arange(count)
-    for attempt in range(_ROUNDS):
-        for end, node_type in list(enumerate((relation._src, relation._dst)))[src is not None :]:
-            ends[end][pending] = _random_nodes(substream(seed, 1, attempt, end), len(pending), node_type.num_nodes)
-        pending = pending[has_edges(store_of(relation), ends[0][pending], ends[1][pending])] if check else pending[:0]
-        if not len(pending):
-            return ends[0], ends[1]
-    whose = "the graph is" if src is None else f"node {src[pending[0]]} is"
-    raise InputError(
-        f"{_ROUNDS} draws found no negative, so {whose} linked to nearly all nodes; leave out check_negatives"
-    )
+Exclude = bool | str | Sequence[RelationKey | str]
+_MOST_NEGATIVES = 1 << 20  # for each link
 
 
-def excluded_pairs(
-    key: RelationKey, links: Pairs, sampled: Iterable[RelationKey], listed: list[RelationKey]
-) -> dict[RelationKey, Pairs]:
+class Links(NamedTuple):
+    """Flat arrays of checked nodes. The graph has the node types of `key`, but may lack the relation."""
+
+    key: RelationKey
+    src: Array
+    dst: Array
+    times: Array | None = None  # one per link, from `as_times`
+
+
+@dataclass(frozen=True)
+class LinkOptions:
+    """Those of `NeighborSampler.sample_links`, and one for the loaders."""
+
+    negatives: float = 0
+    triplets: bool = False
+    check_negatives: bool = False
+    exclude: Exclude = False
+    src_weights: Weights | None = None
+    dst_weights: Weights | None = None
+    pyg_seeds: bool = False  # the distinct ends in ascending order; or if disjoint, each end in a subgraph of its own
+
+    def __post_init__(self) -> None:
+        amount = self.negatives
+        if not 0 <= amount <= _MOST_NEGATIVES or (self.triplets and amount != int(amount)):
+            raise UsageError(f"negatives must be a number from 0, and a whole one for triplets, but is {amount!r}")
+
+
+def link_key(store: Store, relation: RelationKey | str | None) -> RelationKey:
+    """Links may be of a relation that the graph lacks, between node types that it has."""
+    match relation:
+        case (str(src), str(name), str(dst)) if src in store.node_types and dst in store.node_types:
+            return src, name, dst
+    return store.relation(relation).key
+
+
+def sample_links(
+    walker: Walker, links: Links, options: LinkOptions, rng_seed: int, hard_negatives: Array | None
+) -> Sample:
+    walker.check_times(links.times)
+    count = len(links.src)
+    src, dst = _with_negatives(walker, links, options, rng_seed, hard_negatives)
+    times = None
+    if links.times is not None:
+        times = np.resize(links.times, len(dst))  # negative i is one of link i modulo their number
+    ends = Links(links.key, src, dst, times)
+    trees = walker.disjoint and (options.triplets or options.pyg_seeds)
+    if trees:
+        seeds, places = _seed_per_end(ends, count if options.triplets else len(src))
+    elif options.pyg_seeds:
+        seeds, places = _sorted_seeds(ends)
+    else:
+        seeds, places = _distinct_seeds(walker, ends)
+    if options.exclude:
+        seeds = replace(seeds, banned=_banned_pairs(walker, links, options.exclude))
+
+    sample = Walk(walker, seeds, rng_seed).run()
+    labels = np.zeros(len(dst), np.float32)
+    labels[:count] = 1
+    sample.links = SampledLinks(links.key, *places, labels)
+    sample.times = times
+    if trees and options.triplets and count:  # the trees of a link's ends and negatives count as its subgraph
+        for nodes in sample.nodes.values():
+            assert nodes.subgraphs is not None
+            nodes.subgraphs %= count
+    return sample
+
+
+def _with_negatives(
+    walker: Walker, links: Links, options: LinkOptions, rng_seed: int, hard_negatives: Array | None
+) -> Pairs:
+    """The links, the negatives that are given, and then the random ones."""
+    src_type = walker.store.node_types[links.key[0]]
+    dst_type = walker.store.node_types[links.key[2]]
+    sources = [links.src]
+    destinations = [links.dst]
+    if hard_negatives is not None:
+        if hard_negatives.ndim not in (1, 2) or len(hard_negatives) != len(links.src):
+            raise UsageError(
+                f"hard_negatives needs a node, or a row of nodes, for each of the {len(links.src)} links, "
+                f"but has the shape {hard_negatives.shape}"
+            )
+        sources.append(np.resize(links.src, hard_negatives.size))
+        destinations.append(as_numbers(hard_negatives, dst_type.num_nodes).T.ravel())
+
+    count = math.ceil(options.negatives * len(links.src))
+    if count:
+        times = None if links.times is None else np.resize(links.times, count)
+        src: Pool | Array = np.resize(links.src, count)
+        if not options.triplets:
+            src = make_pool(walker, src_type, options.src_weights, times)
+        dst = make_pool(walker, dst_type, options.dst_weights, times)
+        real = walker.store.relation(links.key) if options.check_negatives else None
+        random_src, random_dst = draw_negatives(src, dst, count, rng_seed, real)
+        sources.append(random_src)
+        destinations.append(random_dst)
+    return np.concatenate(sources), np.concatenate(destinations)
+
+
+def _distinct_seeds(walker: Walker, links: Links) -> tuple[Seeds, Pairs]:
+    """The ends in the order in which they first come. With disjoint subgraphs, both ends of a link share one."""
+    src_type, _, dst_type = links.key
+    base = max(1, *(walker.store.node_types[name].num_nodes for name in (src_type, dst_type)))
+    offsets = base * np.arange(len(links.src)) if walker.disjoint else 0
+    keys = {src_type: OrderedSet(), dst_type: OrderedSet()}
+    src = keys[src_type].insert(offsets + links.src)
+    dst = keys[dst_type].insert(offsets + links.dst)
+    nodes = {name: each.keys() % base for name, each in keys.items()}
+    subgraphs = {name: each.keys() // base for name, each in keys.items()}
+    return Seeds(nodes, subgraphs, len(links.src), links.times), (src, dst)
+
+
+def _sorted_seeds(links: Links) -> tuple[Seeds, Pairs]:
+    src_type, _, dst_type = links.key
+    if src_type == dst_type:
+        nodes = {src_type: np.union1d(links.src, links.dst)}
+    else:
+        nodes = {src_type: np.unique(links.src), dst_type: np.unique(links.dst)}
+    places = nodes[src_type].searchsorted(links.src), nodes[dst_type].searchsorted(links.dst)
+    return Seeds(nodes, {}, 1, None), places
+
+
+def _seed_per_end(links: Links, num_sources: int) -> tuple[Seeds, Pairs]:
+    """The first sources, which the other links repeat, and then all destinations, each in a subgraph of its own."""
+    src_type, _, dst_type = links.key
+    sources = links.src[:num_sources]
+    numbers = np.arange(num_sources + len(links.dst))
+    times = None
+    if links.times is not None:
+        times = np.concatenate([links.times[:num_sources], links.times])
+    src = np.resize(numbers[:num_sources], len(links.src))
+    if src_type == dst_type:
+        nodes = {src_type: np.concatenate([sources, links.dst])}
+        return Seeds(nodes, {src_type: numbers}, len(numbers), times), (src, numbers[num_sources:])
+    nodes = {src_type: sources, dst_type: links.dst}
+    subgraphs = {src_type: numbers[:num_sources], dst_type: numbers[num_sources:]}
+    return Seeds(nodes, subgraphs, len(numbers), times), (src, np.arange(len(links.dst)))
+
+
+def _banned_pairs(walker: Walker, links: Links, exclude: Exclude) -> dict[RelationKey, Pairs]:
     """The links for their own relation, its reverses and those listed, in each direction that its node types allow."""
-    src, name, dst = key
-    names = (name, f"rev_{name}", name.removeprefix("rev_"))
-    reverses = [other for other in sampled if other[::2] == (dst, src) and other[1] in names]
+    if isinstance(exclude, str):
+        exclude = [exclude]
+    if isinstance(exclude, Iterable):
+        others = walker.reverses.named(links.key) + [walker.store.relation(name).key for name in exclude]
+    else:
+        others = walker.reverses.of(walker.store.relation(links.key))
+    src_type, _, dst_type = links.key
     pairs = {}
-    for other in (key, *reverses, *listed):
-        ways = [ends for types, ends in (((src, dst), links), ((dst, src), links[::-1])) if other[::2] == types]
-        if not ways:
-            raise UsageError(f"exclude lists {other}, which has no edges between {src!r} and {dst!r}")
-        pairs[other] = np.concatenate([ends[0] for ends in ways]), np.concatenate([ends[1] for ends in ways])
+    for key in (links.key, *others):
+        forward = key[::2] == (src_type, dst_type)
+        backward = key[::2] == (dst_type, src_type)
+        if forward and backward:
+            pairs[key] = np.concatenate([links.src, links.dst]), np.concatenate([links.dst, links.src])
+        elif forward:
+            pairs[key] = links.src, links.dst
+        elif backward:
+            pairs[key] = links.dst, links.src
+        else:
+            raise UsageError(f"exclude lists {key}, which has no edges between {src_type!r} and {dst_type!r}")
     return pairs

@@ -1,343 +1,222 @@
-"""Multi-hop neighbour sampling."""
+"""Multi-hop neighbour sampling: the public calls, which check their arguments and hand them to a `Walker`."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
 
 import numpy as np
 
-from gformat._arguments import one_of, whole_number
-from gformat._arrays import Array, as_array, as_numbers, as_selection
-from gformat._container.allocation import Recycler
-from gformat._draws.edges import MAX_FANOUT, BadWeightError, Bans, TimeLimits, as_seed, draw_edges, substream
-from gformat._draws.tables import OrderedSet
+from gformat._arguments import PathLike
+from gformat._arrays import Array, ArrayLike, as_array, as_numbers, as_selection
+from gformat._draws.streams import as_seed
 from gformat._graph.graph import Graph, as_graph
-from gformat._graph.layouts import Layout
-from gformat._graph.relations import RelationKey
 from gformat._graph.views import store_of
-from gformat._rows.planning import plan_reads
-from gformat._rows.rows import locate, take
-from gformat._store.columns import StoredColumn
-from gformat.errors import InputError, UsageError
-from gformat.sampling._batch import Batch, Hop, SampledEdges
-from gformat.sampling._frontier import Reached
-from gformat.sampling._links import Pairs, draw_negatives, excluded_pairs
-from gformat.sampling._times import time_limits
+from gformat._store.relations import RelationKey
+from gformat._store.store import Store
+from gformat.errors import UsageError
+from gformat.sampling._batch import Batch
+from gformat.sampling._links import LinkOptions, Links, link_key
+from gformat.sampling._negatives import NodeWeights, Weights
+from gformat.sampling._routes import Direction, Fanouts, Options
+from gformat.sampling._times import Window, as_times
+from gformat.sampling._walker import Walker
 
-_EMPTY = np.zeros(0, np.int64)
-
-
-@dataclass(frozen=True)
-class Request:
-    """One hop for some nodes. `counters` seed their draws; `earliest` and `latest` limit their edges' times."""
-
-    nodes: Array
-    counters: Array
-    earliest: Array | None = None
-    latest: Array | None = None
-
-
-@dataclass(frozen=True)
-class Route:
-    """A relation, and how it is sampled."""
-
-    layout: Layout
-    fanouts: list[int]
-    weights: StoredColumn | None
-    times: StoredColumn | None
+_Value = TypeVar("_Value")
 
 
 class NeighborSampler:
     """Samples some hops outward from seeds. Each hop expands the nodes that the one before it found.
 
-    fanouts: the edges to draw per node at each hop, with -1 for all; or such a list for each relation to follow.
-    direction: follow "in" edges, which needs CSC, or "out" edges, which needs CSR.
-    weighted: draw in proportion to the weights, or to the edge data of that name.
-    disjoint: give each seed a subgraph of its own.
-    induced: return all edges among the sampled nodes, and not only those drawn.
-    time: the name of the edges' times. No edge is then later than its seed's time, or more than `window` before it;
-        `latest` takes the latest edges in place of random ones. Subgraphs are then disjoint.
-
     A sample depends on the graph, the seeds and `rng_seed` alone. Threads may share a sampler, and it pickles by path.
-    """
 
-    _collective = False  # whether every hop has to run, even for no nodes, since other processes take part
+    Args:
+        graph: an open graph, or a path.
+        fanouts: the edges to draw per node at each hop, with -1 for all; or such a list for each relation to follow.
+        direction: follow "in" edges, which needs CSC, or "out" edges, which needs CSR.
+        weighted: draw in proportion to the weights, or to the edge data of that name.
+        replace: draw with replacement.
+        disjoint: give each seed a subgraph of its own.
+        induced: return all edges among the sampled nodes, and not only those drawn.
+        time: the name of the times in the edge data, the node data, or both. No edge or neighbour is then later than
+            its seed's time. Subgraphs are then disjoint.
+        window: nor is any earlier than so long before it: a timedelta, or a number in the unit of the times.
+        latest: take the latest edges in place of random ones, and give the oldest of each node first.
+        edge_mask: the name of edge data that is true for the edges that may be sampled. Fanouts count only those.
+        joint: a fanout counts a node's edges in all relations together, and not in each.
+
+    Raises:
+        UsageError: the options do not fit each other, or the graph lacks what they name.
+
+    >>> from gformat.sampling import NeighborSampler
+    >>> gformat.write("g.gf", [1, 2, 3], [0, 0, 0], node_data={"born": [5, 1, 5, 9]})
+    >>> NeighborSampler("g.gf", [-1]).sample([0]).nodes
+    array([0, 1, 2, 3])
+    >>> NeighborSampler("g.gf", [-1], time="born").sample([0]).nodes
+    array([0, 1, 2])
+    """
 
     def __init__(
         self,
-        graph: Any,
-        fanouts: Sequence[int] | Mapping[RelationKey, Sequence[int]],
+        graph: Graph | PathLike,
+        fanouts: Fanouts,
         *,
-        direction: str = "in",
+        direction: Direction = "in",
         weighted: bool | str = False,
         replace: bool = False,
         disjoint: bool = False,
         induced: bool = False,
         time: str | None = None,
-        window: Any = None,
+        window: Window | None = None,
         latest: bool = False,
+        edge_mask: str | None = None,
+        joint: bool = False,
     ) -> None:
         self.graph: Graph = as_graph(graph)
-        self._options = {
-            "direction": direction,
-            "weighted": weighted,
-            "replace": replace,
-            "disjoint": disjoint,
-            "induced": induced,
-            "time": time,
-            "window": window,
-            "latest": latest,
-        }
-        if time is None and (latest or window is not None):
-            raise UsageError("`latest` and `window` need `time`, the name of the edges' times")
-        if latest and (weighted or replace):
-            raise UsageError("`latest` draws nothing at random, so it goes with neither `weighted` nor `replace`")
-        self._inward = one_of("direction", direction, ("in", "out")) == "in"
-        self._replace, self._induced, self._window, self._latest = replace, induced, window, latest
-        self._temporal, self._disjoint = time is not None, disjoint or time is not None
-        self._by_type, self._recycler = self.graph._by_type, Recycler()
-        given = fanouts if isinstance(fanouts, Mapping) else dict.fromkeys(self.graph.relations, fanouts)
-        lists = {self.graph._named_relation(key).key: _checked(each) for key, each in given.items()}
-        if len(depths := {len(each) for each in lists.values()}) > 1:
-            raise UsageError(f"all relations need the same number of hops, but they have {sorted(depths)}")
-        self._depth = max(depths, default=0)
-        self._routes = {
-            key: self._route(key, lists[key], weighted, time) for key in self.graph.relations if key in lists
-        }
-        if self._temporal and not any(route.times is not None for route in self._routes.values()):
-            raise UsageError(f"no relation has edge data named {time!r}; `convert --time` stores times")
-        if weighted and not any(route.weights is not None for route in self._routes.values()):
-            raise UsageError(f"no relation has {'weights' if weighted is True else f'edge data named {weighted!r}'}")
-        plan_reads(
-            column
-            for route in self._routes.values()
-            for column in (
-                route.layout._indptr,
-                route.layout._indices,
-                route.layout._edge_ids,
-                route.weights,
-                route.times,
-            )
+        options = Options(
+            direction=direction,
+            weighted=weighted,
+            replace=replace,
+            disjoint=disjoint,
+            induced=induced,
+            time=time,
+            window=window,
+            latest=latest,
+            edge_mask=edge_mask,
+            joint=joint,
         )
+        self._walker = self._make_walker(store_of(self.graph), fanouts, options)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        fanouts = {key: route.fanouts for key, route in self._routes.items()}
-        return partial(NeighborSampler, **self._options), (self.graph, fanouts)
+    def _make_walker(self, store: Store, fanouts: Fanouts, options: Options) -> Walker:
+        return Walker(store, fanouts, options)
 
-    def _route(self, key: RelationKey, fanouts: list[int], weighted: bool | str, time: str | None) -> Route:
-        """A relation that lacks the weights or times is sampled without them."""
-        layout = self.graph[key]._layout(
-            "csc" if self._inward else "csr", f"sampling {'in' if self._inward else 'out'}-edges"
-        )
-        weights = layout._data.get(weighted) if isinstance(weighted, str) else layout._weights if weighted else None
-        times = None if time is None else layout._data.get(time)
-        if times is None and time in layout._neighbors._data:
-            raise UsageError(
-                f"{key} has no {time!r}, and the nodes that it leads to have; times on nodes are not supported, "
-                "so store them as its edge data"
-            )
-        if any(column is not None and column.row_shape for column in (weights, times)):
-            raise UsageError(f"weights and times must be one number per edge, but those of {key} are rows")
-        return Route(layout, fanouts, weights, times)
+    def sample(
+        self,
+        seeds: ArrayLike | Mapping[str, ArrayLike],
+        rng_seed: int | None = None,
+        *,
+        times: ArrayLike | Mapping[str, ArrayLike] | None = None,
+    ) -> Batch:
+        """Samples around some nodes.
 
-    def sample(self, seeds: Any, rng_seed: int | None = None, *, times: Any = None) -> Batch:
-        """`seeds` are node numbers or a mask, or with several node types a mapping by type; `times` likewise."""
-        given = self._by_node_type(seeds, "seeds")
-        nodes = {name: as_selection(each, self.graph[name].num_nodes).ravel() for name, each in given.items()}
-        sizes = np.cumsum([0, *map(len, nodes.values())])
-        subgraphs = {name: np.arange(start, stop) for name, start, stop in zip(nodes, sizes, sizes[1:])}
+        Args:
+            seeds: node numbers or a mask; with several node types, a mapping by type.
+            rng_seed: by default a random one.
+            times: with `time`, one for all seeds or one for each, by type like the seeds. They are numbers in the unit
+                of the stored times, or dates of NumPy, pandas or Python. By default, the seeds' own node times.
+
+        Raises:
+            OutOfRangeError: a seed is no node.
+            InputError: a weight is negative, NaN or infinite.
+            FormatError: the file is damaged.
+        """
+        store = self._walker.store
+        nodes = {}
+        for name, given in self._by_node_type(seeds, "seeds").items():
+            nodes[name] = as_selection(given, store.node_type(name).num_nodes).ravel()
+        seed_times = {}
         if times is not None:
-            by_type = self._by_node_type(times, "times")
-            times = np.concatenate(
-                [_per_seed(by_type.get(name), len(each)) for name, each in nodes.items()] or [_EMPTY]
-            )
-        return self._sample(nodes, subgraphs, int(sizes[-1]), times, as_seed(rng_seed), {})
+            for name, given in self._by_node_type(times, "times").items():
+                if store.node_type(name).name in nodes:
+                    seed_times[name] = _per_seed(given, len(nodes[name]))
+        return Batch(self._walker.sample_nodes(nodes, seed_times, as_seed(rng_seed)))
 
-    def _by_node_type(self, value: Any, name: str) -> Mapping[str, Any]:
-        if not isinstance(value, Mapping) and len(self.graph.node_types) > 1:
-            raise UsageError(
-                f"the graph has several node types, so give {name} by type, as in {{{self.graph.node_types[0]!r}: ...}}"
-            )
-        return value if isinstance(value, Mapping) else {self.graph.node_types[0]: value}
+    def _by_node_type(self, value: _Value | Mapping[str, _Value], name: str) -> Mapping[str, _Value]:
+        if isinstance(value, Mapping):
+            return value
+        node_types = self._walker.store.node_types
+        first = next(iter(node_types))
+        if len(node_types) > 1:
+            raise UsageError(f"the graph has several node types, so give {name} by type, as in {{{first!r}: ...}}")
+        return {first: value}
 
     def sample_links(
         self,
-        src: Any,
-        dst: Any,
+        src: ArrayLike,
+        dst: ArrayLike,
         rng_seed: int | None = None,
         *,
         relation: RelationKey | str | None = None,
         negatives: float = 0,
         triplets: bool = False,
         check_negatives: bool = False,
-        exclude: bool | Sequence[RelationKey] = False,
-        times: Any = None,
+        exclude: bool | str | Sequence[RelationKey | str] = False,
+        times: ArrayLike | None = None,
+        src_weights: ArrayLike | str | None = None,
+        dst_weights: ArrayLike | str | None = None,
+        hard_negatives: ArrayLike | None = None,
     ) -> Batch:
-        """Samples around both ends of some links, and of `negatives` random ones for each.
+        """Samples around both ends of some links, and of their negatives.
 
-        triplets: negative j * n + i keeps the source of link i, of n. Otherwise both of a negative's ends are random.
-        check_negatives: draw again where a negative is a real edge.
-        exclude: leave out every edge between a link's ends, in its relation and in `rev_<name>` or the relations
-            listed, whichever way it runs.
+        With disjoint subgraphs, both ends of a link share one, and so do those of a negative. With triplets, each end
+        is expanded apart from the others, and `Batch.subgraphs` gives the link that it belongs to.
+
+        Args:
+            src, dst: the links' ends.
+            rng_seed: by default a random one.
+            relation: that of the links, where the graph has several. A full key may name one that the graph lacks.
+            negatives: how many random links to add for each. They have no retired node, and with times on nodes, none
+                that is later than the link.
+            triplets: negative j * n + i keeps the source of link i, of n. Otherwise both of its ends are random.
+            check_negatives: draw again where a negative is a real edge.
+            exclude: leave out every edge between a link's ends, whichever way it runs. With True, that is in its
+                relation and in the reverse of that, under any name; with a list, in its relation, in `rev_<name>`, and
+                in the relations listed.
+            times: with `time`, one for all links or one for each.
+            src_weights, dst_weights: draw that end of the negatives in proportion to a weight per node, or to the node
+                data of that name. An array takes a pass over all nodes at each call, and a name only at the first.
+            hard_negatives: a destination, or a row of them, for each link. They make negatives with the link's source,
+                which come before the random ones, in the order of triplets.
+
+        Raises:
+            InputError: no negative can be found.
+
+        >>> from gformat.sampling import NeighborSampler
+        >>> gformat.write("g.gf", [0, 1, 2], [1, 2, 0])
+        >>> batch = NeighborSampler("g.gf", [-1]).sample_links([0], [1], exclude=True, hard_negatives=[2])
+        >>> batch.nodes[batch.link_dst], batch.link_labels, batch.edge_ids
+        (array([1, 2]), array([1., 0.], dtype=float32), array([2, 1]))
         """
-        seed, links = as_seed(rng_seed), self.graph._named_relation(relation)
-        src, dst = as_numbers(src, links._src.num_nodes).ravel(), as_numbers(dst, links._dst.num_nodes).ravel()
-        if len(src) != len(dst):
-            raise UsageError(f"there are {len(src)} sources for {len(dst)} destinations")
-        if not 0 <= negatives <= 1 << 20 or (triplets and negatives != int(negatives)):
-            raise UsageError(f"negatives must be a number from 0, and a whole one for triplets, but is {negatives!r}")
-        count = math.ceil(negatives * len(src))
-        extra = draw_negatives(links, seed, count, np.resize(src, count) if triplets else None, check_negatives)
-        ends = [np.concatenate(pair) for pair in zip((src, dst), extra)]
-        owners = np.arange(len(ends[0])) % max(len(src), 1) if triplets else np.arange(len(ends[0]))
-        num_subgraphs = len(src) if triplets else len(owners)
-        times = None if times is None else np.resize(_per_seed(times, len(src)), num_subgraphs)
-        sets = {name: OrderedSet() for name in links.key[::2]}
-        base = max(links._src.num_nodes, links._dst.num_nodes, 1)
-        places = [
-            sets[name].insert(nodes + self._disjoint * base * owners) for name, nodes in zip(links.key[::2], ends)
-        ]
-        seeds, subgraphs = (
-            {name: part(each.keys(), base) for name, each in sets.items()} for part in (np.mod, np.floor_divide)
+        store = self._walker.store
+        key = link_key(store, relation)
+        sources = as_numbers(src, store.node_types[key[0]].num_nodes).ravel()
+        destinations = as_numbers(dst, store.node_types[key[2]].num_nodes).ravel()
+        if len(sources) != len(destinations):
+            raise UsageError(f"there are {len(sources)} sources for {len(destinations)} destinations")
+        links = Links(key, sources, destinations, None if times is None else _per_seed(times, len(sources)))
+        options = LinkOptions(
+            negatives, triplets, check_negatives, exclude, _as_weights(src_weights), _as_weights(dst_weights)
         )
-        named = [exclude] if isinstance(exclude, str) else exclude if isinstance(exclude, Iterable) else []
-        listed = [self.graph._named_relation(key).key for key in named]
-        banned = excluded_pairs(links.key, (src, dst), self._routes, listed) if exclude else {}
-        batch = self._sample(seeds, subgraphs, num_subgraphs, times, seed, banned)
-        batch.link_src, batch.link_dst = places
-        batch.link_labels = (np.arange(len(owners)) < len(src)).astype(np.float32)
-        return batch
-
-    def _sample(
-        self,
-        seeds: Mapping[str, Array],
-        subgraphs: Mapping[str, Array],
-        num_subgraphs: int,
-        times: Array | None,
-        seed: int,
-        banned: Mapping[RelationKey, Pairs],
-    ) -> Batch:
-        if (times is not None) != self._temporal:
-            raise UsageError("give both the sampler's `time` and the seeds' `times`, or neither")
-        reached = {
-            name: Reached(
-                self.graph[name].num_nodes,
-                seeds.get(name, _EMPTY),
-                subgraphs.get(name, _EMPTY) if self._disjoint else None,
-                num_subgraphs if self._disjoint else 1,
-            )
-            for name in self.graph.node_types
-        }
-        walks = [_Walk(self, route, reached, times, banned.get(key)) for key, route in self._routes.items()]
-        for depth in range(self._depth):
-            for number, walk in enumerate(walks):
-                walk.expand(walk.route.fanouts[depth], substream(seed, 0, depth, number))
-            for nodes in reached.values():
-                nodes.end_hop()
-        for walk in walks if self._induced else ():
-            walk.induce()
-        edges = {key: walk.result() for key, walk in zip(self._routes, walks)}
-        return Batch({name: nodes.result() for name, nodes in reached.items()}, edges, self._by_type)
-
-    def _node_data(self, node_type: str, name: str, nodes: Array) -> Array:
-        return take(self.graph[node_type]._data[name], nodes, self._recycler.empty)
-
-    def _hop(self, route: Route, request: Request, fanout: int, stream: int | None, banned: Pairs | None) -> Hop:
-        """Draws from the rows in this process's file. Without a stream, it takes every edge that is allowed."""
-        layout = route.layout
-        rows, limits, bans = locate(store_of(layout), request.nodes), None, None
-        if route.times is not None and request.earliest is not None and request.latest is not None:
-            ordered = layout._row_order == "time" and route.times.header.name == "time"
-            limits = TimeLimits(rows.pin(route.times), request.earliest, request.latest, ordered, self._latest)
-        if banned is not None:
-            starts, stops = (banned[0].searchsorted(rows.nodes, side) for side in ("left", "right"))
-            bans = Bans(rows.pin(layout._indices), starts, stops, banned[1])
-        weights = None if route.weights is None or stream is None else rows.pin(route.weights)
-        try:
-            parents, picks = draw_edges(
-                stream or 0, request.counters, rows.degrees, fanout, self._replace, weights, limits, bans
-            )
-        except BadWeightError as error:
-            raise InputError(f"{layout._parts.name}: at node {rows.nodes[int(error.row)]}, {error}") from None
-        return Hop(parents, rows.neighbors(parents, picks), rows.edge_ids(parents, picks), rows, picks)
+        hard = None if hard_negatives is None else as_array(hard_negatives)
+        return Batch(self._walker.sample_links(links, options, as_seed(rng_seed), hard))
 
 
-class _Walk:
-    """One relation's share of one sample."""
-
-    def __init__(
-        self,
-        sampler: NeighborSampler,
-        route: Route,
-        reached: Mapping[str, Reached],
-        times: Array | None,
-        banned: Pairs | None,
-    ) -> None:
-        self.sampler, self.route = sampler, route
-        self.near, self.far = reached[route.layout._rows.name], reached[route.layout._neighbors.name]
-        self.limits = None if route.times is None else time_limits(route.times, times, sampler._window)
-        self.banned = None
-        if banned is not None:
-            neighbors, rows = banned if sampler._inward else banned[::-1]
-            order = np.lexsort((neighbors, rows))
-            self.banned = rows[order], neighbors[order]
-        # Each hop, with the place of the first node expanded, and the neighbours' places.
-        self.hops: list[tuple[Hop, int, Array]] = []
-        self.counts: list[int] = []
-
-    def _draw(self, places: range, fanout: int, stream: int | None) -> tuple[Hop, Array | None]:
-        nodes, subgraphs = self.near.between(places.start, places.stop)
-        limits = () if self.limits is None else [limit[subgraphs] for limit in self.limits]
-        request = Request(nodes, np.arange(places.start, places.stop), *limits)
-        hop = self.sampler._hop(self.route, request, fanout, stream, self.banned)
-        return hop, None if subgraphs is None else subgraphs[hop.parents]
-
-    def expand(self, fanout: int, stream: int) -> None:
-        places, count = self.near.last_hop(), 0
-        if fanout and (places or self.sampler._collective):
-            hop, subgraphs = self._draw(places, fanout, stream)
-            self.hops.append((hop, places.start, self.far.add(hop.neighbors, subgraphs)))
-            count = len(hop.parents)
-        self.counts.append(count)
-
-    def induce(self) -> None:
-        hop, subgraphs = self._draw(range(len(self.near)), -1, None)
-        places = self.far.find(hop.neighbors, subgraphs)
-        kept = np.flatnonzero(places >= 0)
-        self.hops, self.counts = [(hop.take(kept), 0, places[kept])], [len(kept)]
-
-    def result(self) -> SampledEdges:
-        ends, done = np.empty((2, sum(self.counts)), np.int64), 0
-        far, near = ends if self.sampler._inward else ends[::-1]
-        for hop, first, places in self.hops:
-            np.add(hop.parents, first, out=near[done : done + len(places)])
-            far[done : done + len(places)] = places
-            done += len(places)
-        return SampledEdges(self.route.layout, ends, [hop for hop, _, _ in self.hops], self.counts)
+def walker_of(sampler: NeighborSampler) -> Walker:
+    """The walker behind a sampler."""
+    return sampler._walker
 
 
-def _checked(fanouts: Any) -> list[int]:
-    if np.ndim(fanouts) != 1:
-        raise UsageError(f"fanouts must be a list with a number for each hop, such as [15, 10], but are {fanouts!r}")
-    return [
-        whole_number("a fanout", fanout, -1, MAX_FANOUT)
-        for fanout in (fanouts.tolist() if hasattr(fanouts, "tolist") else fanouts)
-    ]
-
-
-def _per_seed(times: Any, count: int) -> Array:
-    array = as_array(times)
-    if times is None or array.shape not in ((), (count,)):
+def _per_seed(times: ArrayLike, count: int) -> Array:
+    array = as_times(times)
+    if array.shape not in ((), (count,)):
         raise UsageError(f"times needs one time, or one for each of the {count} seeds, but has the shape {array.shape}")
     return np.broadcast_to(array, count)
 
 
-def induced_subgraph(graph: Any, nodes: Any) -> Batch:
-    """All edges among some nodes, which with several node types are a mapping by type. It reads only their rows."""
+def _as_weights(weights: ArrayLike | Weights | None) -> Weights | None:
+    if weights is None or isinstance(weights, str | NodeWeights):
+        return weights
+    return NodeWeights(weights)
+
+
+def induced_subgraph(graph: Graph | PathLike, nodes: ArrayLike | Mapping[str, ArrayLike]) -> Batch:
+    """All edges among some nodes, which with several node types are a mapping by type. It reads only their rows.
+
+    >>> from gformat.sampling import induced_subgraph
+    >>> gformat.write("g.gf", [0, 1, 2], [1, 2, 0])
+    >>> induced_subgraph("g.gf", [1, 2]).edge_ids
+    array([1])
+    """
     opened = as_graph(graph)
-    direction = "in" if all("csc" in opened[key].layouts for key in opened.relations) else "out"
-    return NeighborSampler(opened, [], direction=direction, induced=True).sample(nodes, 0)
+    has_csc = all("csc" in relation.layouts for relation in store_of(opened).relations.values())
+    return NeighborSampler(opened, [], direction="in" if has_csc else "out", induced=True).sample(nodes, 0)

@@ -79,3 +79,12 @@ def test_bad_weights_raise(path, bad, k):
     gformat.write(path, [1, 2, 3], [0, 0, 0], weights=[1.0, bad, 1.0])
     with pytest.raises(gformat.InputError, match="at node 0"):
         NeighborSampler(path, [k], weighted=True).sample([0])
+
+
+@pytest.mark.parametrize("replace", [False, True])
+@pytest.mark.parametrize("allowed", [np.arange(40) % 2 == 0, np.arange(40) % 10 == 3], ids=["half", "a tenth"])
+def test_masked_sets(path, allowed, replace):
+    """Trying random edges finds those of the first mask, and often gives up on the second."""
+    gformat.write(path, np.arange(40), [40] * 40, edge_data={"train": allowed})
+    batch = NeighborSampler(path, [2], disjoint=True, edge_mask="train", replace=replace).sample([40] * DRAWS, 1)
+    assert_follows(batch.edge_ids.reshape(DRAWS, 2), exact_law(allowed.astype(int).tolist(), 2, replace))

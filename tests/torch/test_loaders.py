@@ -196,11 +196,11 @@ def test_dates_of_seeds_count_as_the_edges_do(path):
     assert (batch.seed_time - batch.time).tolist() == [2 * 86_400_000]
 
 
-def test_times_on_nodes_are_refused(path):
+def test_times_on_nodes_bar_later_nodes(path):
     edges = {("u", "r", "m"): ([0], [0]), ("m", "s", "m"): gformat.Edges([0], [0], None, None, {"time": [1]})}
     gformat.write_hetero(path, edges, node_data={"u": {"time": [99]}})
-    with pytest.raises(gformat.UsageError, match="times on nodes"):
-        NeighborLoader(path, [1], ("m", [0]), [5], time_attr="time")
+    batches = NeighborLoader(path, [1], ("m", [0, 0]), [5, 99], time_attr="time")
+    assert [batch["u"].num_nodes for batch in batches] == [0, 1]
 
 
 def test_bidirectional_batches_of_relations_with_reverses_are_pygs(path):

@@ -16,10 +16,16 @@ def sample(threads, folder, weighted):
 
     sampler = NeighborSampler(gformat.open(Path(folder, "graph.gf")), FANOUTS, weighted=weighted)
     (seeds,) = load(folder, "seeds")
+
+    def count_edges(number):
+        batch = sampler.sample(seeds[number], rng_seed=number)
+        assert len(batch.src) == len(batch.edge_ids)  # a batch puts these together when they are first read
+        return len(batch.src)
+
     with ThreadPoolExecutor(threads) as pool:
         yield
         while True:
-            edges = sum(pool.map(lambda i: len(sampler.sample(seeds[i], rng_seed=i).edge_ids), range(len(seeds))))
+            edges = sum(pool.map(count_edges, range(len(seeds))))
             yield
             b = sampler.sample(seeds[0], rng_seed=0)
             check_sample(folder, seeds[0], b.nodes[b.src], b.nodes[b.dst], b.edge_ids, b.num_sampled_edges[0])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -13,19 +12,28 @@ import torch.distributed as dist
 from gformat._arrays import Array, as_bytes
 from gformat.errors import TaskError, UsageError
 
+_FAILED = -1
+_WORD = 8
+
 
 class _PeerError(TaskError):
     pass
 
 
-class Exchange:
-    """Every round starts by swapping sizes. A rank that failed sends -1 for them, wherever the others then stand."""
+def require_ranks() -> None:
+    if not dist.is_available() or not dist.is_initialized():
+        raise UsageError("call torch.distributed.init_process_group first, with a backend for the CPU such as gloo")
 
-    def __init__(self, group: Any) -> None:
-        if not dist.is_available() or not dist.is_initialized():
-            raise UsageError("call torch.distributed.init_process_group first, with a backend for the CPU such as gloo")
-        self._group, self._depth = group, 0
-        self.rank, self.size = dist.get_rank(group), dist.get_world_size(group)
+
+class Exchange:
+    """Every round starts by swapping sizes. A rank that failed says so in their place, wherever the others stand."""
+
+    def __init__(self, group: dist.ProcessGroup | None) -> None:
+        require_ranks()
+        self._group = group
+        self._depth = 0
+        self.rank = dist.get_rank(group)
+        self.size = dist.get_world_size(group)
 
     def _swap_sizes(self, sizes: list[int]) -> list[int]:
         received = torch.empty(self.size, dtype=torch.int64)
@@ -33,8 +41,9 @@ class Exchange:
         return received.tolist()
 
     def _agree(self, sizes: list[int]) -> list[int]:
-        if -1 in (received := self._swap_sizes(sizes)):
-            raise _PeerError(f"rank {received.index(-1)} failed; its own error names the cause")
+        received = self._swap_sizes(sizes)
+        if _FAILED in received:
+            raise _PeerError(f"rank {received.index(_FAILED)} failed; its own error names the cause")
         return received
 
     @contextlib.contextmanager
@@ -46,7 +55,7 @@ class Exchange:
         except Exception as error:
             if self._depth == 1 and not isinstance(error, _PeerError):
                 with contextlib.suppress(RuntimeError):  # the group itself may be what failed
-                    self._swap_sizes([-1] * self.size)
+                    self._swap_sizes([_FAILED] * self.size)
             raise
         finally:
             self._depth -= 1
@@ -62,16 +71,27 @@ class Exchange:
         dist.all_to_all_single(received, torch.from_numpy(np.concatenate(packed)), expected, sizes, group=self._group)
         return [_unpack(each.numpy()) for each in received.split(expected)]
 
+    def share(self, values: Array) -> list[Array]:
+        """Every rank's array. All have one dtype and one dimension."""
+        return [message[0].view(values.dtype) for message in self.swap([[values]] * self.size)]
+
 
 def _pack(arrays: Sequence[Array]) -> Array:
-    """The count, the sizes, and then the arrays, each padded to 8 bytes."""
-    pieces = [as_bytes(array) for array in arrays]
-    pieces.insert(0, as_bytes(np.array([len(pieces), *map(len, pieces)], np.int64)))
-    return np.concatenate([part for piece in pieces for part in (piece, np.zeros(-len(piece) % 8, np.uint8))])
+    """The count, the sizes, and then the arrays, each padded to whole words."""
+    contents = [as_bytes(array) for array in arrays]
+    sizes = [len(each) for each in contents]
+    pieces = [as_bytes(np.array([len(contents), *sizes], np.int64))]
+    for each in contents:
+        pieces += [each, np.zeros(-len(each) % _WORD, np.uint8)]
+    return np.concatenate(pieces)
 
 
 def _unpack(data: Array) -> list[Array]:
     words = data.view(np.int64)
-    sizes = words[1 : 1 + words[0]]
-    starts = 8 * (1 + len(sizes) + np.append(0, np.cumsum(-(-sizes // 8))))
-    return [data[start : start + size] for start, size in zip(starts, sizes)]
+    count = int(words[0])
+    start = (1 + count) * _WORD
+    arrays = []
+    for size in words[1 : 1 + count].tolist():
+        arrays.append(data[start : start + size])
+        start += size + -size % _WORD
+    return arrays

@@ -2,132 +2,163 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, NoReturn
 
 import numpy as np
+from torch.distributed import ProcessGroup
 
-from gformat._arguments import one_of
-from gformat._arrays import Array, as_numbers, as_selection, partition_of
-from gformat._graph.nodes import NodeType
+from gformat._arguments import PathLike, one_of
+from gformat._arrays import Array, ArrayLike, as_numbers, as_selection
+from gformat._graph.graph import Graph
 from gformat._graph.views import store_of
-from gformat._rows.rows import locate
-from gformat.errors import MissingPartitionError, UsageError
-from gformat.sampling._batch import Batch, Hop
-from gformat.sampling._links import Pairs
-from gformat.sampling._neighbors import NeighborSampler, Request, Route
+from gformat._rows.rows import locate, take
+from gformat._store.columns import StoredColumn
+from gformat._store.relations import RelationKey
+from gformat._store.store import Store
+from gformat.errors import UsageError
+from gformat.sampling._batch import Batch
+from gformat.sampling._hops import Hop, Request
+from gformat.sampling._neighbors import NeighborSampler
+from gformat.sampling._routes import Direction, Fanouts, Options, Route
+from gformat.sampling._walker import Walker
 from gformat.torch._distributed.exchange import Exchange
+from gformat.torch._distributed.owners import Owners
 
-_NONE = np.zeros(0, np.int64)
+
+class _CollectiveWalker(Walker):
+    """Every read goes to the owners of the rows, so all ranks must make the same calls."""
+
+    collective = True
+
+    def __init__(self, store: Store, fanouts: Fanouts, options: Options, exchange: Exchange) -> None:
+        super().__init__(store, fanouts, options)
+        self._require_alike(exchange)
+        self.owners = Owners(exchange, store.parts.present)
+        for name in store.node_types:
+            self.node_times(name)  # now, while all ranks are sure to ask for them together
+
+    def _require_alike(self, exchange: Exchange) -> None:
+        routes = [
+            (key, each.fanouts, each.layout.num_edges, list(each.layout.data)) for key, each in self.routes.items()
+        ]
+        bounds = [each.bounds.tolist() for each in self.store.node_types.values()]
+        outline = np.frombuffer(repr([self.options, routes, bounds]).encode(), np.uint8)
+        for rank, other in enumerate(exchange.share(outline)):
+            if not np.array_equal(other, outline):
+                raise UsageError(
+                    f"rank {rank} has another graph, or other fanouts or options, than rank {exchange.rank}"
+                )
+
+    def node_data(self, node_type: str, name: str, nodes: Array, allocate: Callable[..., Array] | None = None) -> Array:
+        return self._from_owners(self.store.node_types[node_type].data[name], nodes)
+
+    def whole_column(self, column: StoredColumn) -> Array:
+        return self._from_owners(column, np.arange(len(column)))
+
+    def _from_owners(self, column: StoredColumn, nodes: Array) -> Array:
+        with self.owners.exchange.together():
+            (values,) = self.owners.read(column.starts, nodes, lambda asked: [take(column, asked)])
+        return values
+
+    def hop(self, route: Route, request: Request) -> Hop:
+        draw = super().hop
+        layout = route.layout
+        columns: dict[str | None, StoredColumn] = {**layout.data}
+        if layout.weights is not None:
+            columns[None] = layout.weights
+
+        def question(places: Array) -> list[Array]:
+            return [places, *request.take(places).to_arrays()]
+
+        def serve(places: Array, *arrays: Array) -> list[Array]:
+            hop = draw(route, Request.from_arrays(arrays))
+            values = [hop.values(name, column) for name, column in columns.items()]
+            return [places[hop.parents], hop.neighbors, _or_empty(hop.edge_ids), _or_empty(hop.scores), *values]
+
+        _, answers = self.owners.ask(layout.rows.bounds, request.nodes, question, serve)
+        parents, neighbors, edge_ids, scores, *values = answers
+        hop = Hop(
+            parents,
+            neighbors,
+            None if layout.edge_ids is None else edge_ids,
+            route.number,
+            columns=dict(zip(columns, values)),
+            scores=scores if self.options.joint and request.streams is not None else None,
+        )
+        return hop.take(parents.argsort(kind="stable"))
+
+
+def _or_empty(values: Array | None) -> Array:
+    if values is None:
+        return np.zeros(0, np.int64)
+    return values
 
 
 class DistributedNeighborSampler(NeighborSampler):
     """A `NeighborSampler` that asks each node's owner for its edges. It samples as if it had the whole file.
 
-    graph: this rank's part, or the whole file opened with `partitions=`.
-    process_group: a `torch.distributed` group that can send CPU tensors; by default, all ranks.
-
     All ranks create it alike, and call each method at the same time, each with its own seeds or none.
+
+    Args:
+        graph: this rank's part, or the whole file opened with `partitions=`.
+        fanouts, options: as in `NeighborSampler`.
+        process_group: a `torch.distributed` group that can send CPU tensors; by default, all ranks.
     """
 
-    _collective = True
+    _walker: _CollectiveWalker
 
-    def __init__(self, graph: Any, fanouts: Any, *, process_group: Any = None, **options: Any) -> None:
-        self._exchange = exchange = Exchange(process_group)
-        with exchange.together():
+    def __init__(
+        self, graph: Graph | PathLike, fanouts: Fanouts, *, process_group: ProcessGroup | None = None, **options: Any
+    ) -> None:
+        self._exchange = Exchange(process_group)
+        with self._exchange.together():
             super().__init__(graph, fanouts, **options)
-            parts, types = self.graph._parts, [self.graph[name] for name in self.graph.node_types]
-            routes = [(key, r.fanouts, self.graph[key].num_edges, [*r.layout._data]) for key, r in self._routes.items()]
-            outline = repr([self._options, routes])
-            own = [np.frombuffer(outline.encode(), np.uint8), *(each.bounds for each in types), parts.present]
-            theirs = exchange.swap([own] * exchange.size)
-            for rank, other in enumerate(theirs):
-                if [each.tobytes() for each in other[:-1]] != [each.tobytes() for each in own[:-1]]:
-                    raise UsageError(
-                        f"rank {rank} has another graph, or other fanouts or options, than rank {exchange.rank}"
-                    )
-            held = np.stack([other[-1].view(bool) for other in theirs])
-            self._owners = np.where(held[exchange.rank], exchange.rank, np.where(held.any(0), held.argmax(0), -1))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def _make_walker(self, store: Store, fanouts: Fanouts, options: Options) -> Walker:
+        return _CollectiveWalker(store, fanouts, options, self._exchange)
+
+    def __reduce__(self) -> NoReturn:
         raise UsageError("a distributed sampler belongs to its process, and cannot be pickled")
 
-    def sample(self, seeds: Any, rng_seed: int | None = None, *, times: Any = None) -> Batch:
+    def sample(
+        self,
+        seeds: ArrayLike | Mapping[str, ArrayLike],
+        rng_seed: int | None = None,
+        *,
+        times: ArrayLike | Mapping[str, ArrayLike] | None = None,
+    ) -> Batch:
+        """As `NeighborSampler.sample`."""
         with self._exchange.together():
             return super().sample(seeds, rng_seed, times=times)
 
-    def sample_links(self, src: Any, dst: Any, rng_seed: int | None = None, **options: Any) -> Batch:
+    def sample_links(self, src: ArrayLike, dst: ArrayLike, rng_seed: int | None = None, **options: Any) -> Batch:
+        """As `NeighborSampler.sample_links`, but for `check_negatives`."""
         with self._exchange.together():
             if options.get("check_negatives"):
                 raise UsageError("check_negatives needs all partitions in one process")
             return super().sample_links(src, dst, rng_seed, **options)
 
-    def node_data(self, name: str, nodes: Any, node_type: str | None = None) -> Array:
+    def node_data(self, name: str, nodes: ArrayLike, node_type: str | None = None) -> Array:
         """The rows of any nodes, from their owners."""
         with self._exchange.together():
-            owner = self.graph._node_type if node_type is None else self.graph[node_type]
-            owner.node_data[name]  # raises for an unknown name
-            return self._node_data(owner.name, name, as_selection(nodes, owner.num_nodes).ravel())
+            owner = store_of(self.graph).node_type(node_type)
+            self.graph[owner.name].node_data[name]  # raises for an unknown name
+            return self._walker.node_data(owner.name, name, as_selection(nodes, owner.num_nodes).ravel())
 
-    def degrees(self, nodes: Any, direction: str = "in", relation: Any = None) -> Array:
+    def degrees(
+        self, nodes: ArrayLike, direction: Direction = "in", relation: RelationKey | str | None = None
+    ) -> Array:
         """The in-degrees or out-degrees of any nodes, from their owners."""
         with self._exchange.together():
             name = "csc" if one_of("direction", direction, ("in", "out")) == "in" else "csr"
-            layout = self.graph._named_relation(relation)._layout(name, f"asking owners for {direction}-degrees")
-            numbers = as_numbers(nodes, layout._rows.num_nodes).ravel()
-            return self._per_node(layout._rows, numbers, lambda asked: locate(store_of(layout), asked).degrees)
+            layout = store_of(self.graph).relation(relation).layout(name, f"asking owners for {direction}-degrees")
+            numbers = as_numbers(nodes, layout.rows.num_nodes).ravel()
+            owners = self._walker.owners
+            (degrees,) = owners.read(layout.rows.bounds, numbers, lambda asked: [locate(layout, asked).degrees])
+            return degrees
 
-    def _node_data(self, node_type: str, name: str, nodes: Array) -> Array:
-        read = super()._node_data
-        with self._exchange.together():
-            return self._per_node(self.graph[node_type], nodes, lambda asked: read(node_type, name, asked))
 
-    def _ask(
-        self, node_type: NodeType, rows: Sequence[Array], shared: Sequence[Array], serve: Callable[..., list[Array]]
-    ) -> tuple[list[Array], list[Array]]:
-        """Each owner runs `serve` on its share of `rows`, whose first holds the nodes, and on `shared`; all are int64.
-
-        Gives the places of each owner's share, and each of the answers' arrays, joined in the order of the ranks.
-        """
-        partitions = partition_of(node_type.bounds, rows[0])
-        if len(lost := partitions[self._owners[partitions] < 0]):
-            raise MissingPartitionError(f"no rank holds partition {lost[0]}")
-        shares = [np.flatnonzero(self._owners[partitions] == rank) for rank in range(self._exchange.size)]
-        questions = self._exchange.swap([[*(row[share] for row in rows), *shared] for share in shares])
-        own = [serve(*(each.view(np.int64) for each in question)) for question in questions]
-        answers = self._exchange.swap(own)
-        return shares, [
-            np.concatenate([answer[i] for answer in answers]).view(like.dtype).reshape(-1, *like.shape[1:])
-            if all(like.shape[1:])
-            else np.empty((0, *like.shape[1:]), like.dtype)
-            for i, like in enumerate(own[0])
-        ]
-
-    def _per_node(self, node_type: NodeType, nodes: Array, read: Callable[[Array], Array]) -> Array:
-        shares, (values,) = self._ask(node_type, [nodes], [], lambda asked: [read(asked)])
-        out = np.empty((len(nodes), *values.shape[1:]), values.dtype)
-        if out.size:
-            out[np.concatenate(shares)] = values
-        return out
-
-    def _hop(self, route: Route, request: Request, fanout: int, stream: int | None, banned: Pairs | None) -> Hop:
-        draw, layout, timed = super()._hop, route.layout, request.latest is not None
-        columns: dict[Any, Any] = (
-            {**layout._data} if layout._weights is None else {None: layout._weights, **layout._data}
-        )
-
-        def serve(nodes: Array, counters: Array, places: Array, *rest: Array) -> list[Array]:
-            *limits, key, rows, neighbors = rest
-            asked = Request(nodes, counters, *limits)
-            hop = draw(
-                route, asked, fanout, int(key[0]) if len(key) else None, (rows, neighbors) if len(rows) else None
-            )
-            values = [hop.values(name, column) for name, column in columns.items()]
-            return [places[hop.parents], hop.neighbors, hop.parents if hop.edge_ids is None else hop.edge_ids, *values]
-
-        rows: list[Any] = [request.nodes, request.counters, np.arange(len(request.nodes))]
-        rows += [request.earliest, request.latest] * timed
-        shared = [_NONE if stream is None else np.array([stream]), *(banned or (_NONE, _NONE))]
-        parents, neighbors, ids, *values = self._ask(layout._rows, rows, shared, serve)[1]
-        hop = Hop(parents, neighbors, None if layout._edge_ids is None else ids, columns=dict(zip(columns, values)))
-        return hop.take(parents.argsort(kind="stable"))
+def owners_of(sampler: DistributedNeighborSampler) -> Owners:
+    """Which rank holds which partition of a sampler's graph."""
+    return sampler._walker.owners

@@ -12,8 +12,9 @@ import torch
 from gformat._graph.graph import Graph
 from gformat._graph.relations import RelationKey
 from gformat.errors import NotFoundError, UsageError
-from gformat.sampling._batch import Batch, SampledEdges
-from gformat.sampling._neighbors import NeighborSampler
+from gformat.sampling._batch import Batch, sample_of
+from gformat.sampling._neighbors import NeighborSampler, walker_of
+from gformat.sampling._sample import SampledEdges
 from gformat.torch._tensors import as_tensor
 
 WEIGHTS = "edge_weight"
@@ -75,7 +76,7 @@ class Selection:
         reserved: Container[str] = _RESERVED,
     ) -> None:
         self.nodes = _chosen("node_data", node_data, {name: list(graph[name]._data) for name in graph.node_types})
-        stored = {key: [*each._data, *[WEIGHTS] * (each._weights is not None)] for key, each in layouts.items()}
+        stored = {key: [*each.data, *[WEIGHTS] * (each.weights is not None)] for key, each in layouts.items()}
         self.edges = _chosen("edge_data", edge_data, stored)
         groups = [*self.nodes.values(), *self.edges.values()]
         for names in groups if len(groups) > 2 else [[name for group in groups for name in group]]:
@@ -107,25 +108,25 @@ def gather(
     sampler: NeighborSampler, selection: Selection, batch: Batch, reverses: Mapping[RelationKey, RelationKey] | None
 ) -> Fields:
     fields: Fields = {}
-    for node_type, sampled in batch._nodes.items():
+    for node_type, sampled in sample_of(batch).nodes.items():
         names = selection.nodes[node_type]
         fields[node_type] = {
-            **{name: as_tensor(sampler._node_data(node_type, name, sampled.nodes)) for name in names},
+            **{name: as_tensor(walker_of(sampler).node_data(node_type, name, sampled.nodes)) for name in names},
             "n_id": as_tensor(sampled.nodes),
             "num_nodes": len(sampled.nodes),
             "batch": None if sampled.subgraphs is None else as_tensor(sampled.subgraphs),
             "num_sampled_nodes": sampled.counts,
         }
-    edges = {key: _edge_values(each, selection.edges[key]) for key, each in batch._edges.items()}
+    edges = {key: _edge_values(each, selection.edges[key]) for key, each in sample_of(batch).edges.items()}
     for key, values in edges.items():
         arrays = values if reverses is None else _both_ways(values, edges[reverses[key]])
         fields[key] = {name: None if each is None else as_tensor(each) for name, each in arrays.items()}
-        fields[key]["num_sampled_edges"] = batch._edges[key].counts if reverses is None else None
+        fields[key]["num_sampled_edges"] = sample_of(batch).edges[key].counts if reverses is None else None
     return fields
 
 
 def _edge_values(edges: SampledEdges, names: list[str]) -> dict[str, Any]:
-    values = {name: edges.weights if name not in edges.layout._data else edges.data[name] for name in names}
+    values = {name: edges.weights if name not in edges.layout.data else edges.data[name] for name in names}
     return {"edge_index": edges.ends, **values, "e_id": edges.ids}
 
 

@@ -14,7 +14,7 @@ from gformat._arguments import one_of, whole_number
 from gformat._graph.graph import Graph, as_graph
 from gformat._graph.relations import RelationKey
 from gformat.errors import UsageError
-from gformat.sampling._neighbors import NeighborSampler
+from gformat.sampling._neighbors import NeighborSampler, walker_of
 from gformat.torch._distributed.exchange import Exchange
 from gformat.torch._distributed.sampler import DistributedNeighborSampler
 from gformat.torch._loaders.batches import Fields, Selection, assemble, gather, has_pyg, reverse_relations
@@ -38,7 +38,7 @@ class _Step:
         batch = seeds.sample(self.sampler, rng_seed)
         fields = gather(self.sampler, self.selection, batch, self.reverses)
         if seeds.times is not None and seeds.times.dtype.kind == "M":  # in a batch they count as the edges' times do
-            unit = next(route.times.time_unit for route in self.sampler._routes.values() if route.times is not None)
+            unit = walker_of(self.sampler).time_unit
             seeds = dataclasses.replace(seeds, times=seeds.times.astype(f"M8[{unit}]"))
         for key, about in seeds.describe(batch).items():
             fields.setdefault(key, {}).update(about)
@@ -94,7 +94,7 @@ class _Loader:
         else:
             sampler = DistributedNeighborSampler(graph, num_neighbors, process_group=process_group, **options)
         selection = Selection(
-            graph, {key: route.layout for key, route in sampler._routes.items()}, node_data, edge_data
+            graph, {key: route.layout for key, route in walker_of(sampler).routes.items()}, node_data, edge_data
         )
         self._step = _Step(sampler, selection, reverse_relations(selection) if kind == "bidirectional" else None)
         self._prefetcher = Prefetcher(self._step, **prefetching)
@@ -144,7 +144,7 @@ class _Loader:
             self._warm = True
         tasks = (self._task(epoch, step) for step in range(first, len(self)))
         for done, fields in enumerate(self._prefetcher(tasks), first + 1):
-            batch = assemble(fields, self._step.sampler._by_type, self._pyg)
+            batch = assemble(fields, walker_of(self._step.sampler).by_type, self._pyg)
             self._position = (epoch, done)
             yield batch if self.transform is None else self.transform(batch)
         self._position = self._start

@@ -14,6 +14,7 @@ from gformat._arrays import as_array
 from gformat._commands.convert import write, write_hetero
 from gformat._graph.graph import as_graph
 from gformat._graph.relations import Edges
+from gformat._graph.views import store_of
 from gformat.errors import UsageError
 from gformat.torch._loaders.batches import WEIGHTS, Fields, Selection, assemble
 from gformat.torch._tensors import as_tensor
@@ -27,7 +28,9 @@ def to_pyg(graph: Any, *, node_data: Any = None, edge_data: Any = None) -> Any:
     import_extra("torch_geometric", "pyg")
     opened = as_graph(graph)
     layouts = {key: opened[key].partitions for key in opened.relations}
-    selection = Selection(opened, layouts, node_data, edge_data, _STRUCTURE)
+    selection = Selection(
+        opened, {key: store_of(each) for key, each in layouts.items()}, node_data, edge_data, _STRUCTURE
+    )
     fields: Fields = {}
     for name, names in selection.nodes.items():
         nodes = opened[name]

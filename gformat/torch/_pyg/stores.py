@@ -11,11 +11,10 @@ from torch_geometric.sampler import BaseSampler, HeteroSamplerOutput, SamplerOut
 
 from gformat._arrays import Array, as_array, as_selection
 from gformat._graph.graph import as_graph
-from gformat._graph.views import store_of
 from gformat._rows.rows import locate, take
 from gformat.errors import UsageError
 from gformat.sampling._batch import Batch
-from gformat.sampling._neighbors import NeighborSampler
+from gformat.sampling._neighbors import NeighborSampler, walker_of
 from gformat.torch._loaders.batches import WEIGHTS, Selection
 from gformat.torch._loaders.seeds import LinkSeeds, NodeSeeds, links_by_id, negative_options
 from gformat.torch._tensors import as_tensor
@@ -114,26 +113,26 @@ class PygSampler(BaseSampler):
             "batch": batch.subgraphs,
         }
         counts = {"num_sampled_nodes": batch.num_sampled_nodes, "num_sampled_edges": batch.num_sampled_edges}
-        kind = HeteroSamplerOutput if batch._by_type else SamplerOutput
+        kind = HeteroSamplerOutput if walker_of(self.sampler).by_type else SamplerOutput
         return kind(**{name: _tensors(value) for name, value in values.items()}, **counts, metadata=metadata)
 
     def attach_edge_data(self, data: Any) -> Any:
         """A `transform` for PyG's loaders: adds `edge_weight`, the edge data, and `num_nodes` for featureless types."""
         sampler = self.sampler
-        store = (lambda key: data[key]) if sampler._by_type else (lambda _: data)
+        store = (lambda key: data[key]) if walker_of(sampler).by_type else (lambda _: data)
         for name in sampler.graph.node_types:
             store(name).num_nodes = len(store(name).n_id)
-        for key, route in sampler._routes.items():
+        for key, route in walker_of(sampler).routes.items():
             layout, edges = route.layout, store(key)
-            columns = {**layout._data} if layout._weights is None else {WEIGHTS: layout._weights, **layout._data}
+            columns = {**layout.data} if layout.weights is None else {WEIGHTS: layout.weights, **layout.data}
             if not columns:
                 continue
-            if layout._edge_ids is None:
+            if layout.edge_ids is None:
                 raise UsageError(f"edge data is found by edge id here, and {key} has none; use gformat's own loaders")
             rows = locate(
-                store_of(layout), as_array(store(layout._rows.name).n_id[edges.edge_index[int(sampler._inward)]])
+                layout, as_array(store(layout.rows.name).n_id[edges.edge_index[int(walker_of(sampler).inward)]])
             )
-            picks = rows.find(layout._edge_ids, as_array(edges.e_id), ordered=False)
+            picks = rows.find(layout.edge_ids, as_array(edges.e_id), ordered=False)
             if (picks < 0).any():
                 raise UsageError(
                     "the batch has an edge that is not in the graph; attach edge data before other transforms"

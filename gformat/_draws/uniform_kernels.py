@@ -1,0 +1,92 @@
+"""Uniform draws from rows, and what all draw kernels are given."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gformat._arrays import Array
+from gformat._jit.compiler import inline, kernel
+from gformat._jit.intrinsics import either
+from gformat._jit.random import below, bits
+
+
+class Draws(NamedTuple):
+    """How much to draw from each row. `streams` and `fanouts` have an entry per row, or one for all."""
+
+    streams: Array
+    counters: Array  # with its stream, a row's counter gives the key of its random numbers
+    counts: Array  # of the edges to draw from
+    fanouts: Array  # -1 takes all
+    replace: bool
+
+
+@inline
+def of_row(values: Array, row: int) -> int:
+    """A row's entry, where the last entry serves all later rows."""
+    return values[np.uint64(min(row, len(values) - 1))]
+
+
+@inline
+def draw_size(count: int, k: int, replace: bool) -> int:
+    """How many edges a fanout of k gives, of `count`."""
+    if k < 0 or count == 0:
+        return count
+    if replace:
+        return k
+    return min(count, k)
+
+
+@inline
+def holds(values: Array, start: int, stop: int, value: int) -> bool:
+    found = False
+    for i in range(start, stop):  # without an early exit, this compiles to vector instructions
+        found |= values[np.uint64(i)] == value
+    return found
+
+
+@inline
+def append_uniform(key: int, count: int, k: int, replace: bool, picks: Array, done: int) -> int:
+    """Writes k of the numbers below `count` to `picks`, from `done` on. Returns where they end."""
+    if k < 0 or count == 0 or (count <= k and not replace):
+        for i in range(count):
+            picks[np.uint64(done + i)] = i
+        return done + count
+    if replace:
+        for i in range(k):
+            picks[np.uint64(done + i)] = below(key, i, count)
+        return done + k
+    if k <= 32 or k * k < 8 * count:  # Floyd's method takes k * k steps, but each is quick
+        for i in range(k):
+            top = count - k + i
+            pick = below(key, i, top + 1)
+            picks[np.uint64(done + i)] = either(holds(picks, done, done + i, pick), top, pick)
+        return done + k
+    stop = done + k
+    for i in range(count):  # takes each number with the chance of those wanted among those left
+        if below(key, i, count - i) < stop - done:
+            picks[done] = i
+            done += 1
+    return stop
+
+
+@kernel
+def total_size(counts: Array, fanouts: Array, replace: bool) -> int:
+    """The edges drawn from all rows, if no filter bars any."""
+    total = 0
+    for row in range(len(counts)):
+        total += draw_size(counts[row], of_row(fanouts, row), replace)
+    return total
+
+
+@kernel
+def draw_uniform(draws: Draws, rows: Array, picks: Array) -> None:
+    """Fills `rows` and `picks`, which have the `total_size`."""
+    done = 0
+    for row in range(len(draws.counts)):
+        key = bits(of_row(draws.streams, row), draws.counters[row])
+        stop = append_uniform(key, draws.counts[row], of_row(draws.fanouts, row), draws.replace, picks, done)
+        for i in range(done, stop):
+            rows[np.uint64(i)] = row
+        done = stop

@@ -1,0 +1,170 @@
+"""Many small relations as one, so that a hop costs what its nodes have and not a search in each relation.
+
+A file can only say which rows a relation has. A bundle also says which relations a node has. It is a copy, in memory,
+of the columns that drawing reads. A *run* is the edges of one node in one relation: a row that is not empty. A run
+gives the same draws as that row in the file, so bundling changes no sample.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import xxhash
+
+from gformat._arrays import Array, expand_ranges, starts_of
+from gformat._draws.edges import Drawn, pin_array
+from gformat._draws.filters import NodeLists
+from gformat._rows.source import Pinned
+from gformat._store.columns import StoredColumn
+from gformat._system import free_bytes
+from gformat._tasks.ordering import stable_order
+from gformat.sampling._hops import Hop
+from gformat.sampling._routes import Role, Route
+
+_FEWEST_RELATIONS = 8
+_MOST_EDGES = 1 << 22  # of one relation: a larger one has enough to give for a pass of its own
+_SHARE_OF_MEMORY = 1 / 8
+_RUN_BYTES = 64  # while a bundle is made
+
+
+@dataclass(frozen=True)
+class _Copy:
+    """The relations' edges one after another, and their runs in the order of node and relation."""
+
+    columns: Mapping[Role, Array]
+    offsets: Array  # where each relation's edges start
+    nodes: Array
+    relations: Array  # counted within the bundle
+    starts: Array
+    degrees: Array
+
+
+class Bundle:
+    """Routes that have the same node types, and columns of the same kinds."""
+
+    def __init__(self, routes: list[Route]) -> None:
+        self.routes = routes
+        self.numbers = np.array([route.number for route in routes])
+        self.fanouts = np.array([route.fanouts for route in routes], np.int64)
+        # Samplers share the copy under this key, which is short since each hop looks it up.
+        columns = [column.key for route in routes for column in route.columns.values()]
+        self._key = ("bundle", _kind(routes[0]), xxhash.xxh3_128_digest(repr(columns).encode()))
+
+    def rows(self, nodes: Array, depth: int | None) -> BundledRows:
+        """The runs of some nodes, but for those whose fanout at that depth is 0."""
+        copy = self.routes[0].layout.parts.kept(self._key, partial(_copy, self.routes))
+        firsts = copy.nodes.searchsorted(nodes, "left")
+        counts = copy.nodes.searchsorted(nodes, "right") - firsts
+        runs = expand_ranges(firsts, counts)
+        parents = np.repeat(np.arange(len(nodes)), counts)
+        relations = copy.relations[runs]
+        order = relations.argsort(kind="stable")
+        if depth is not None and not self.fanouts[:, depth].all():
+            order = order[self.fanouts[relations[order], depth] != 0]
+        runs = runs[order]
+        relations = relations[order]
+        return BundledRows(
+            copy, parents[order], relations, self.numbers[relations], copy.starts[runs], copy.degrees[runs]
+        )
+
+
+@dataclass(frozen=True)
+class BundledRows:
+    """Some runs, in the order of their relations and then their parents. See `EdgeRows`."""
+
+    copy: _Copy
+    parents: Array
+    relations: Array  # counted within the bundle
+    routes: Array
+    starts: Array
+    degrees: Array
+
+    def pin(self, role: Role) -> Pinned:
+        return pin_array(self.copy.columns[role], self.starts)
+
+    def values(self, role: Role, drawn: Drawn) -> Array:
+        return self.copy.columns[role][self.starts[drawn.rows] + drawn.picks]
+
+    def hop(self, drawn: Drawn) -> Hop:
+        columns = self.copy.columns
+        places = self.starts[drawn.rows] + drawn.picks
+        neighbors = columns["neighbors"][places].astype(np.int64, copy=False)
+        edge_ids = None
+        if "edge_ids" in columns:
+            edge_ids = columns["edge_ids"][places].astype(np.int64, copy=False)
+        positions = places - self.copy.offsets[self.relations[drawn.rows]]
+        return Hop(self.parents[drawn.rows], neighbors, edge_ids, self.routes[drawn.rows], positions)
+
+    def join_lists(self, by_route: Mapping[int, NodeLists]) -> NodeLists | None:
+        """A list for each run, from a list for each parent in some routes."""
+        starts, stops = np.zeros((2, len(self.routes)), np.int64)
+        nodes = []
+        offset = 0
+        for number, lists in by_route.items():
+            runs = slice(*self.routes.searchsorted([number, number + 1]))
+            starts[runs] = lists.starts[self.parents[runs]] + offset
+            stops[runs] = lists.stops[self.parents[runs]] + offset
+            nodes.append(lists.nodes)
+            offset += len(lists.nodes)
+        if not nodes:
+            return None
+        return NodeLists(starts, stops, np.concatenate(nodes))
+
+
+def make_bundles(routes: Iterable[Route]) -> list[Bundle]:
+    """Bundles the smallest relations, as far as a share of the free memory holds them."""
+    small = [route for route in routes if route.layout.num_edges <= _MOST_EDGES]
+    if len(small) < _FEWEST_RELATIONS:
+        return []
+    room = free_bytes() * _SHARE_OF_MEMORY
+    groups: dict[Hashable, list[Route]] = {}
+    for route in sorted(small, key=lambda route: route.layout.num_edges):
+        columns = route.columns.values()
+        room -= route.layout.num_edges * (_RUN_BYTES + sum(column.row_bytes for column in columns))
+        if room < 0:
+            break
+        if all(map(_is_at_hand, columns)):
+            groups.setdefault(_kind(route), []).append(route)
+    large_enough = [group for group in groups.values() if len(group) >= _FEWEST_RELATIONS]
+    return [Bundle(sorted(group, key=lambda route: route.number)) for group in large_enough]
+
+
+def _is_at_hand(column: StoredColumn) -> bool:
+    """Whether it can be read whole. Only a tagged column can lie in a side file that is not open."""
+    return not column.header.tag or bool(column.available[np.diff(column.starts) > 0].all())
+
+
+def _kind(route: Route) -> Hashable:
+    """All that drawing takes from a route."""
+    layout = route.layout
+    columns = tuple((role, column.dtype, column.time_unit) for role, column in route.columns.items())
+    return layout.rows.name, layout.neighbors.name, layout.row_order, columns
+
+
+def _copy(routes: list[Route]) -> _Copy:
+    offsets = starts_of(np.array([route.layout.num_edges for route in routes]))
+    columns = {role: column.empty(offsets[-1]) for role, column in routes[0].columns.items()}
+    nodes = np.empty(offsets[-1], np.int64)
+    for route, start, stop in zip(routes, offsets.tolist(), offsets[1:].tolist()):
+        layout = route.layout
+        nodes[start:stop] = layout.row_nodes(0, layout.num_edges)
+        for role, column in route.columns.items():
+            columns[role][start:stop] = column.read(0, layout.num_edges)
+        layout.checked_indices(columns["neighbors"][start:stop])
+        if "edge_ids" in columns and start < stop:
+            ids = columns["edge_ids"][start:stop]
+            if int(ids.min()) < 0 or int(ids.max()) >= layout.num_edge_ids:
+                raise layout.damaged("I3")
+
+    starts_run = np.ones(len(nodes) + 1, bool)  # with one more for the end
+    starts_run[1:-1] = nodes[1:] != nodes[:-1]
+    starts_run[offsets] = True
+    bounds = np.flatnonzero(starts_run)
+    order = stable_order(nodes[bounds[:-1]])
+    starts = bounds[order]
+    relations = offsets.searchsorted(starts, "right") - 1
+    narrow = np.min_scalar_type(len(routes))  # NumPy sorts 8 or 16 bits by radix, in linear time
+    return _Copy(columns, offsets, nodes[starts], relations.astype(narrow), starts, np.diff(bounds)[order])

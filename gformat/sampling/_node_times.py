@@ -1,0 +1,37 @@
+"""The times of one type's nodes. Filters look them up at random, so they are held in one array, at 8 bytes a node."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gformat._arrays import Array
+from gformat._draws.filters import Limits
+from gformat._rows.number_kernels import LATEST
+from gformat.errors import InputError
+from gformat.sampling._times import Scale
+
+
+class NodeTimes:
+    def __init__(self, scale: Scale, values: Array) -> None:
+        self.scale = scale
+        self.keys = np.ascontiguousarray(scale.keys(values))
+        before = self.keys[:-1]
+        after = self.keys[1:]
+        # Where nodes are numbered by time, a row in the order of its neighbours is in the order of their times.
+        self.ascending = bool((before <= after).all())
+        self.distinct = self.ascending and bool((before < after).all())
+
+    def of(self, nodes: Array) -> Array:
+        """The times of some nodes, as seeds take them."""
+        keys = self.keys[nodes]
+        unknown = keys == LATEST
+        if unknown.any():
+            raise InputError(f"node {nodes[unknown][0]} has no known time, so as a seed it must be given one")
+        return self.scale.times(keys)
+
+    def as_node_numbers(self, limits: Limits) -> Limits:
+        """For ascending times: the first and last node that each pair of limits allows."""
+        last = self.keys.searchsorted(limits.latest, "right") - 1
+        if limits.earliest is None:
+            return Limits(None, last)
+        return Limits(self.keys.searchsorted(limits.earliest, "left"), last)

@@ -1,0 +1,78 @@
+"""A sample costs what it returns, and a sampler holds nothing that it should not."""
+
+import os
+import pickle
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import gformat
+from gformat._draws import edge_kernels
+from gformat.sampling import NeighborSampler
+
+HUB = 100_000
+
+
+def write_star(path, **options):
+    """Edge i goes from node i + 1 to node 0, at the time i."""
+    gformat.write(path, np.arange(1, HUB + 1), np.zeros(HUB, int), edge_data={"time": np.arange(HUB)}, **options)
+
+
+@pytest.mark.parametrize("row_order", ["neighbor", "time"])
+def test_disjoint_induced_subgraphs_do_not_copy_a_hub_for_each_seed(path, row_order):
+    write_star(path, row_order=row_order)
+    sampler = NeighborSampler(path, [2], induced=True, disjoint=True)
+    sampler.sample([0], 0)
+    tracemalloc.start()
+    batch = sampler.sample([0] * 100, 0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert len(batch.src) == 200 and peak < 4 << 20
+
+
+@pytest.mark.parametrize("latest", [False, True])
+def test_excluding_links_does_not_scan_a_hub(path, monkeypatch, latest):
+    """The kernels' scratch space shows how many edges they listed."""
+    listed = []
+
+    def output(rows, picks, allowed, edges, make=edge_kernels.Output):
+        edges[:] = -1
+        listed.append(edges)
+        return make(rows, picks, allowed, edges)
+
+    write_star(path, row_order="time")
+    monkeypatch.setattr(edge_kernels, "Output", output)
+    sources = range(HUB - 99, HUB + 1)
+    batch = NeighborSampler(path, [5], time="time", latest=latest).sample_links(
+        sources, [0] * 100, 0, times=HUB, exclude=True
+    )
+    assert len(batch.src) == 500 and batch.edge_ids.max() < HUB - 100
+    assert 0 < np.count_nonzero(listed[0] >= 0) < 300
+
+
+class Custom(NeighborSampler):
+    def __init__(self, graph, note):
+        super().__init__(graph, [2], weighted=True)
+        self.note = note
+
+
+def test_a_subclass_and_its_batch_pickle(graph):
+    sampler = Custom(graph, "mine")
+    again = pickle.loads(pickle.dumps(sampler))
+    assert type(again) is Custom and again.note == "mine"
+    batch = pickle.loads(pickle.dumps(again.sample([1], 7)))
+    assert batch.weights.tolist() == sampler.sample([1], 7).weights.tolist()
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/maps"), reason="it reads Linux's list of maps")
+def test_closing_a_graph_frees_its_map_while_a_sampler_and_batch_live(path):
+    gformat.write(path, [1, 2], [0, 0], node_data={"time": [5, 1, 9]})
+    graph = gformat.open(path)
+    sampler = NeighborSampler(graph, [2], time="time")
+    batch = sampler.sample_links([0], [1], 0, negatives=1, times=5)
+    assert str(path) in Path("/proc/self/maps").read_text()
+    graph.close()
+    assert str(path) not in Path("/proc/self/maps").read_text()
+    assert batch.nodes[:2].tolist() == [0, 1]

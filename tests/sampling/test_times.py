@@ -1,0 +1,102 @@
+"""Seeds' times, their units, and the order of the latest edges."""
+
+import datetime
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+import gformat
+from gformat.sampling import NeighborSampler
+
+P, Q = ("a", "p", "u"), ("b", "q", "u")
+
+
+@pytest.mark.parametrize("dtype", ["int64", "uint8", "float32", "M8[s]"])
+def test_seeds_have_the_times_of_their_nodes(path, dtype):
+    times = np.array([5, 1, 5, 9]).astype(dtype)
+    gformat.write(path, [1, 2, 3], [0, 0, 0], node_data={"time": times}, num_partitions=2)
+    sampler = NeighborSampler(path, [-1], time="time")
+    batch = sampler.sample([0])
+    assert batch.nodes.tolist() == [0, 1, 2] and batch.times == times[:1]
+    twice = sampler.sample([0, 0], times=times[[1, 3]])
+    assert twice.nodes.tolist() == [0, 0, 1, 1, 2, 3] and twice.subgraphs.tolist() == [0, 1, 0, 1, 1, 1]
+
+
+def test_a_node_without_a_time_is_never_reached(path):
+    gformat.write(path, [1, 2], [0, 0], node_data={"time": [-1.0, np.nan, -2.0]})
+    sampler = NeighborSampler(path, [-1], time="time")
+    assert sampler.sample([0]).nodes.tolist() == sampler.sample([0], times=np.inf).nodes.tolist() == [0, 2]
+    with pytest.raises(gformat.InputError, match="node 1 has no known time"):
+        sampler.sample([1])
+
+
+@pytest.mark.parametrize("row_order", ["neighbor", "time"])
+@pytest.mark.parametrize(("k", "expected"), [(3, [20, 30, 40]), (-1, [10, 20, 30, 40]), (9, [10, 20, 30, 40])])
+def test_the_latest_edges_come_oldest_first(path, row_order, k, expected):
+    gformat.write(path, [1, 2, 3, 4], [0] * 4, edge_data={"time": [30, 10, 40, 20]}, row_order=row_order)
+    batch = NeighborSampler(path, [k], time="time", latest=True).sample([0], times=50)
+    assert batch.edge_data["time"].tolist() == expected
+
+
+@pytest.fixture
+def two_units(path):
+    dates = np.array(["2020-01-01", "2030-01-01"], "M8[D]")
+    edges = {
+        key: gformat.Edges([0, 1], [0, 0], edge_data={"time": dates.astype(dtype)})
+        for key, dtype in ((P, "M8[ms]"), (Q, "M8[ns]"))
+    }
+    gformat.write_hetero(path, edges)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("time", "window", "expected"),
+    [
+        (np.datetime64("2025"), None, [0]),
+        (datetime.date(2030, 1, 1), None, [0, 1]),
+        (np.datetime64("9999-01-01"), None, [0, 1]),
+        (np.datetime64("1000-01-01"), None, []),
+        (pd.Timestamp("2029-12-31 23:59:59.999999999"), None, [0]),
+        (pd.Timestamp("2030-01-01 08:00", tz="Asia/Tokyo"), None, [0]),
+        (pd.Series(pd.to_datetime(["2029-12-31 20:00"]).tz_localize("America/New_York")), None, [0, 1]),
+        (pa.array([datetime.datetime(2030, 1, 1)], pa.timestamp("s", "Asia/Tokyo")), None, [0, 1]),
+        (datetime.datetime.fromisoformat("2030-01-01T00:30+01:00"), None, [0]),
+        (np.datetime64("2030-01-02"), datetime.timedelta(days=1), [1]),
+        (pd.Timestamp("2030-01-02 00:00:00.000000001"), pd.Timedelta(days=1), []),
+        (pd.Timestamp("2030-01-02 00:00:00.000000001"), pd.Timedelta(days=1, nanoseconds=1), [1]),
+        (np.datetime64("2031"), np.timedelta64(999_999, "D"), [0, 1]),
+    ],
+)
+def test_dates_are_compared_across_units_and_zones(two_units, time, window, expected):
+    batch = NeighborSampler(two_units, [-1], time="time", window=window).sample({"u": [0]}, times={"u": time})
+    assert batch.edge_ids[P].tolist() == batch.edge_ids[Q].tolist() == expected
+
+
+def test_plain_numbers_are_refused_where_units_differ(two_units):
+    with pytest.raises(gformat.UsageError, match=r"'p'.* has ms.*'q'.* has ns"):
+        NeighborSampler(two_units, [-1], time="time").sample({"u": [0]}, times={"u": [1735689600 * 10**9]})
+    with pytest.raises(gformat.UsageError, match="window cannot be plain numbers"):
+        NeighborSampler(two_units, [-1], time="time", window=5)
+
+
+def test_bad_times(path):
+    gformat.write(path, [1], [0], edge_data={"time": [1], "kind": ["a"]})
+    sampler = NeighborSampler(path, [1], time="time")
+    for times, message in [
+        (np.datetime64("2020"), "plain numbers"),
+        (np.datetime64("NaT"), "NaT"),
+        ([pd.NaT], "NaT"),
+        (np.nan, "NaN"),
+        ("2020", "must be numbers"),
+        ([1, 2], "each of the 1 seeds"),
+    ]:
+        with pytest.raises(gformat.UsageError, match=message):
+            sampler.sample([0], times=times)
+    for options, message in [({"time": "kind"}, "labels"), ({"time": "t"}, "no relation or node type")]:
+        with pytest.raises(gformat.UsageError, match=message):
+            NeighborSampler(path, [1], **options)
+    for window in (-1, np.timedelta64(-1, "s"), np.timedelta64("NaT", "s"), [1, 2]):
+        with pytest.raises(gformat.UsageError, match="not negative"):
+            NeighborSampler(path, [1], time="time", window=window)

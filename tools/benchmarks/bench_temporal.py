@@ -1,0 +1,67 @@
+"""Sampling by node time on the standard graph, where each node has a random second of one year."""
+
+import shutil
+import sys
+
+import numpy as np
+from measuring import race, worker
+from report import COLUMNS, by_rate
+from shared_work import load
+
+import gformat
+
+YEAR = 365 * 24 * 3600
+
+
+def prepare(source, folder):
+    """Two files of one graph: `by_time.gf` numbers the nodes by time, and `unordered.gf` does not.
+
+    pyg-lib gets the first numbering, with each row sorted by time and then edge id, as PyG would sort it.
+    """
+    ends, seeds, indptr = load(source, "ends", "seeds", "indptr")
+    num_nodes = len(indptr) - 1
+    random = np.random.default_rng(4)
+    times = random.integers(0, YEAR, num_nodes)
+    options = {"num_nodes": num_nodes, "node_data": {"time": times}, "num_partitions": 8}
+    gformat.write(folder / "unordered.gf", *ends, **options)
+    gformat.write(folder / "by_time.gf", *ends, reorder="time", **options)
+    with gformat.open(folder / "by_time.gf") as g:
+        numbers = g.ids.from_original(np.arange(num_nodes))
+    src, dst = numbers[ends]
+    order = np.argsort(dst << 32 | times[ends[0]], kind="stable")
+    arrays = {
+        "indptr": np.concatenate([[0], np.bincount(dst, minlength=num_nodes).cumsum()]),
+        "indices": src[order],
+        "edge_ids": order,
+        "times": np.sort(times),
+        "by_time_seeds": numbers[seeds[:10]],
+        "unordered_seeds": seeds[:10],
+        "seed_times": random.integers(0, YEAR, seeds[:10].shape),
+    }
+    for name, array in arrays.items():
+        np.save(folder / f"{name}.npy", array)
+
+
+def run(inputs):
+    folder = inputs.data / "temporal"
+    if not folder.exists():
+        source = inputs.prepared("standard")
+        partial = inputs.data / "partial"
+        shutil.rmtree(partial, ignore_errors=True)
+        partial.mkdir()
+        prepare(source, partial)
+        partial.rename(folder)
+
+    yield COLUMNS
+    for strategy in ("uniform", "last"):
+        common = {"folder": folder, "strategy": strategy}
+        by_time, unordered, theirs = race(
+            worker(sys.executable, "temporal_work.ours", 1, order="by_time", **common),
+            worker(sys.executable, "temporal_work.ours", 1, order="unordered", **common),
+            worker(inputs.python_of("pyglib"), "temporal_work.pyg_lib", 1, **common),
+        )
+        for ours in (by_time, unordered):
+            assert abs(ours["edges"] / theirs["edges"] - 1) < 0.02, (ours, theirs)
+            assert strategy == "uniform" or ours["digest"] == theirs["digest"], (ours, theirs)
+        yield by_rate(f"Sample by node time, {strategy}, 1 core", by_time, "pyg-lib", theirs)
+        yield by_rate(f"Nodes not in time order: {strategy}", unordered, "pyg-lib", theirs)
