@@ -48,5 +48,8 @@ class IoCounter:
         thread = threading.get_ident()
         self._by_thread[thread] = self._by_thread.get(thread, IoStats()) + stats
 
+    def of_this_thread(self) -> IoStats:
+        return self._by_thread.get(threading.get_ident(), IoStats())
+
     def total(self) -> IoStats:
         return sum(list(self._by_thread.values()), IoStats())

@@ -13,15 +13,18 @@ from gformat.torch._autograd import edge_softmax, sddmm, spmm  # noqa: E402
 from gformat.torch._distributed.sampler import DistributedNeighborSampler  # noqa: E402
 from gformat.torch._glt import GltTopology, glt_id_select, glt_ranges  # noqa: E402
 from gformat.torch._loaders.batches import TensorBatch  # noqa: E402
-from gformat.torch._loaders.loaders import LinkNeighborLoader, NeighborLoader  # noqa: E402
 from gformat.torch._pyg.data import from_pyg, to_pyg  # noqa: E402
 from gformat.torch._tensors import PartitionTensors  # noqa: E402
 
 if TYPE_CHECKING:
-    from gformat.torch._pyg.stores import FeatureStore, GraphStore, PygSampler  # noqa: F401
+    from gformat.torch._loaders.loaders import LinkNeighborLoader, NeighborLoader
+    from gformat.torch._pyg.sampler import PygSampler  # noqa: F401
+    from gformat.torch._pyg.stores import FeatureStore, GraphStore  # noqa: F401
 
 # These derive from PyG's classes, so they are imported on first use, and `import *` works without PyG.
-_NEED_PYG = ("FeatureStore", "GraphStore", "PygSampler")
+_NEED_PYG = {"FeatureStore": "stores", "GraphStore": "stores", "PygSampler": "sampler"}
+# So do these where PyG is installed. Importing it takes seconds, which workers and users of the rest are spared.
+_LOADERS = ("LinkNeighborLoader", "NeighborLoader")
 
 __all__ = [
     "DistributedNeighborSampler",
@@ -41,7 +44,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name in _LOADERS:
+        return getattr(importlib.import_module("gformat.torch._loaders.loaders"), name)
     if name not in _NEED_PYG:
         raise AttributeError(f"module 'gformat.torch' has no attribute {name!r}")
     import_extra("torch_geometric", "pyg")
-    return getattr(importlib.import_module("gformat.torch._pyg.stores"), name)
+    return getattr(importlib.import_module(f"gformat.torch._pyg.{_NEED_PYG[name]}"), name)

@@ -12,7 +12,7 @@ import torch
 
 from gformat._arrays import Array
 from gformat._graph.layouts import Partition
-from gformat._graph.views import LazyMapping
+from gformat._graph.views import LazyMapping, store_of
 from gformat._store.columns import StoredColumn
 from gformat.errors import UsageError
 
@@ -37,21 +37,26 @@ class PartitionTensors:
     def __init__(self, partition: Partition, *, copy: bool | None = None) -> None:
         if not isinstance(partition, Partition):
             raise UsageError(f"expected a partition, such as g.partitions[0], but got a {type(partition).__name__}")
-        self._partition, self._layout, self._copy = partition, partition._layout, copy
-        self.layout, self.offset, self.num_nodes = partition.layout, partition.offset, partition.num_nodes
+        self._partition = partition
+        self._layout = store_of(partition).layout
+        self._copy = copy
+        self.layout: str = partition.layout
+        self.offset: int = partition.offset
+        self.num_nodes: int = partition.num_nodes
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(type(self), copy=self._copy), (self._partition,)
 
     def _announce_copy(self, name: str, why: str) -> None:
-        message = f"{self._layout._parts.name}: {name} of partition {self._partition.number} must be copied: {why}"
+        message = f"{self._layout.parts.name}: {name} of partition {self._partition.number} must be copied: {why}"
         if self._copy is False:
             raise UsageError(message)
         if self._copy is None:
             _log.warning("%s", message)
 
     def _check_mapped(self, name: str, column: StoredColumn) -> None:
-        if (array := column.array(self._partition.number)) is not None and not array.mapped:
+        array = column.array(self._partition.number)
+        if array is not None and not array.mapped:
             self._announce_copy(name, "it is compressed, or the file is not mapped")
 
     def _tensor(self, name: str, column: StoredColumn) -> torch.Tensor:
@@ -65,9 +70,9 @@ class PartitionTensors:
 
     def _topology(self) -> tuple[torch.Tensor, torch.Tensor]:
         """Checked, since native code trusts them."""
-        self._check_mapped("indptr", self._layout._indptr)
-        self._check_mapped("indices", self._layout._indices)
-        indptr, indices = self._partition._private_topology()
+        self._check_mapped("indptr", self._layout.indptr)
+        self._check_mapped("indices", self._layout.indices)
+        indptr, indices = store_of(self._partition).private_topology()
         return as_tensor(indptr), as_tensor(indices)
 
     @cached_property
@@ -76,29 +81,39 @@ class PartitionTensors:
 
     @property
     def indptr(self) -> torch.Tensor:
-        return self._own_topology[0]
+        """`num_nodes + 1` entries: where the edges of each of the partition's nodes start, and where the last end."""
+        indptr, _ = self._own_topology
+        return indptr
 
     @property
     def indices(self) -> torch.Tensor:
-        return self._own_topology[1]
+        """The global number of each edge's other end."""
+        _, indices = self._own_topology
+        return indices
 
     @cached_property
     def weights(self) -> torch.Tensor | None:
-        return None if self._layout._weights is None else self._tensor("weights", self._layout._weights)
+        """The weight of each edge, or None where none are stored."""
+        if self._layout.weights is None:
+            return None
+        return self._tensor("weights", self._layout.weights)
 
     @cached_property
     def edge_ids(self) -> torch.Tensor | None:
-        return None if self._layout._edge_ids is None else self._tensor("edge_ids", self._layout._edge_ids)
+        """The id of each edge, or None where none are stored."""
+        if self._layout.edge_ids is None:
+            return None
+        return self._tensor("edge_ids", self._layout.edge_ids)
 
     @property
     def edge_data(self) -> Mapping[str, torch.Tensor]:
-        """Each lookup gives a new map."""
-        return self._mapping("edge data", self._layout._data)
+        """The data of its edges by name. Each lookup gives a new map."""
+        return self._mapping("edge data", self._layout.data)
 
     @property
     def node_data(self) -> Mapping[str, torch.Tensor]:
-        """Each lookup gives a new map."""
-        return self._mapping("node data", self._layout._rows._data)
+        """The data of its nodes by name. Each lookup gives a new map."""
+        return self._mapping("node data", self._layout.rows.data)
 
     def _mapping(self, what: str, columns: dict[str, StoredColumn]) -> Mapping[str, torch.Tensor]:
         return LazyMapping(what, columns, lambda name: self._tensor(name, columns[name]))
@@ -112,9 +127,11 @@ class PartitionTensors:
         common = torch.promote_types(indptr.dtype, indices.dtype)  # torch takes a mix, and then fails in its operations
         indptr = self._cast("indptr", indptr, common, "--index-dtype int64")
         indices = self._cast("indices", indices, common, "--index-dtype int64")
-        weights = self._layout._weights
-        values = torch.ones(len(indices)) if weights is None else self._tensor("weights", weights)
-        shape = (self._layout._neighbors.num_nodes, self.num_nodes)
+        if self._layout.weights is None:
+            values = torch.ones(len(indices))
+        else:
+            values = self._tensor("weights", self._layout.weights)
+        shape = (self._layout.neighbors.num_nodes, self.num_nodes)
         if self.layout == "csc":
             return torch.sparse_csc_tensor(indptr, indices, values, shape, check_invariants=False)
         return torch.sparse_csr_tensor(indptr, indices, values, shape[::-1], check_invariants=False)

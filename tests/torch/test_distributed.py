@@ -50,7 +50,7 @@ def run_rank(rank, whole, part):
         ours.sample([60 * rank], times=0)
     with pytest.raises(gformat.UsageError, match="other fanouts"):
         DistributedNeighborSampler(part, [1 + rank])
-    options = {"batch_size": 8, "shuffle": True, "rank": rank, "world_size": 2}
+    options = {"batch_size": 8, "shuffle": True, "seed": 0, "rank": rank, "world_size": 2}
     loaders = (
         NeighborLoader(part, [2, 2], process_group=dist.group.WORLD, **options),
         NeighborLoader(whole, [2, 2], **options),
@@ -60,10 +60,10 @@ def run_rank(rank, whole, part):
     together = {"process_group": dist.group.WORLD, "batch_size": 2}
     with pytest.warns(match="the same inputs"):
         NeighborLoader(part, [2], **together)
-    with pytest.raises(gformat.UsageError, match=r"as many steps, but they have \[1, 2\]"):
-        NeighborLoader(part, [2], range(2 + rank), **together)
+    assert len(NeighborLoader(part, [2], range(2 + rank), **together)) == 2
+    assert len(LinkNeighborLoader(part, [2], **together)) == whole.num_edges // 4
     with pytest.raises(gformat.UsageError, match="list the links"):
-        LinkNeighborLoader(part, [2], **together)
+        LinkNeighborLoader(part, [2])
     assert [batch.n_id[0] for batch in NeighborLoader(part, [2], [40 - rank], **together)] == [40 - rank]
 
 

@@ -18,6 +18,7 @@ import bench_limits
 import bench_opening
 import bench_sampling
 import bench_storage
+import bench_training
 import report
 from inputs import Inputs
 
@@ -27,6 +28,8 @@ GROUPS = {
     "sampling": bench_sampling.samplers,
     "loaders": bench_sampling.loaders,
     "beyond-memory": bench_beyond_memory.run,
+    "in-memory": bench_training.in_memory,
+    "parts": bench_training.on_parts,
     "aggregation": bench_aggregation.run,
     "size": bench_storage.sizes,
     "traffic": bench_storage.traffic,

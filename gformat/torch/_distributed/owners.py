@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from gformat._arrays import Array, partition_of
+from gformat._store.columns import StoredColumn
 from gformat.errors import MissingPartitionError
 from gformat.torch._distributed.exchange import Exchange
 
@@ -33,28 +34,34 @@ class Owners:
             raise MissingPartitionError(f"no rank holds partition {lost[0]}")
 
     def ask(
-        self, starts: Array, rows: Array, question: Callable[[Array], list[Array]], serve: Callable[..., list[Array]]
+        self,
+        starts: Array,
+        rows: Array,
+        question: Callable[[Array], list[Array]],
+        serve: Callable[[list[Array]], list[Array]],
     ) -> tuple[Array, list[Array]]:
-        """Each owner runs `serve` on the int64 arrays that `question` gives for the places of its share of `rows`.
+        """Sends each owner of some rows a question, which it answers with `serve`.
 
-        `rows` has node numbers or edge positions, and `starts` tells where each partition's begin. The result is the
-        order in which the rows were served, and each of the answers' arrays joined in that order.
+        starts: where each partition's rows begin.
+        rows: node numbers or edge positions.
+        question: makes int64 arrays from the places in `rows` of one owner's share.
+
+        The result is the order in which the rows were served, and each of the answers' arrays joined in that order.
         """
         partitions = partition_of(starts, rows)
         self._require(partitions)
         owners = self._owners[partitions]
         shares = [np.flatnonzero(owners == rank) for rank in range(self.exchange.size)]
-        questions = [question(share) for share in shares]
         served = []
-        for asked in self.exchange.swap(questions):
-            served.append(serve(*(each.view(np.int64) for each in asked)))
+        for received in self.exchange.swap([question(share) for share in shares]):
+            served.append(serve([each.view(np.int64) for each in received]))
         answers = self.exchange.swap(served)
         joined = [_join(pieces, like) for like, *pieces in zip(served[0], *answers)]
         return np.concatenate(shares), joined
 
     def read(self, starts: Array, rows: Array, read: Callable[[Array], list[Array]]) -> list[Array]:
         """What `read` gives for the rows on their owners: some arrays with an entry for each row."""
-        order, answers = self.ask(starts, rows, lambda share: [rows[share]], read)
+        order, answers = self.ask(starts, rows, lambda share: [rows[share]], lambda question: read(*question))
         results = []
         for values in answers:
             result = np.empty((len(rows), *values.shape[1:]), values.dtype)
@@ -62,6 +69,12 @@ class Owners:
                 result[order] = values
             results.append(result)
         return results
+
+    def whole(self, column: StoredColumn) -> Array:
+        """All rows of a column, on every rank."""
+        own = [column.read(*column.starts[each : each + 2].tolist()) for each in self.own_partitions()]
+        by_rank = [iter(pieces) for pieces in self.exchange.swap([own] * self.exchange.size)]
+        return _join([next(by_rank[rank]) for rank in self._first_holders.tolist()], column.empty())
 
 
 def _join(pieces: Sequence[Array], like: Array) -> Array:

@@ -1,29 +1,27 @@
-"""Turns a sample into tensors under PyG's names, and those into a `Data`, `HeteroData` or `TensorBatch`."""
+"""The fields of a batch under PyG's names, which data goes into them, and the objects that hold them."""
 
 from __future__ import annotations
 
 import importlib.util
+from collections import Counter
 from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Any
 
-import numpy as np
 import torch
 
-from gformat._graph.graph import Graph
-from gformat._graph.relations import RelationKey
+from gformat._store.columns import StoredColumn
+from gformat._store.layouts import LayoutStore
+from gformat._store.relations import RelationKey
+from gformat._store.store import Store
 from gformat.errors import NotFoundError, UsageError
-from gformat.sampling._batch import Batch, sample_of
-from gformat.sampling._neighbors import NeighborSampler, walker_of
-from gformat.sampling._sample import SampledEdges
-from gformat.torch._tensors import as_tensor
 
 WEIGHTS = "edge_weight"
-_RESERVED = {
-    *("n_id", "e_id", "edge_index", "num_nodes", "batch", "batch_size", "input_id", "seed_time"),
-    *("num_sampled_nodes", "num_sampled_edges", "edge_label_index", "src_index", "dst_pos_index", "dst_neg_index"),
-}
+_OF_NODES = {"batch", "batch_size", "seed_time", "src_index", "dst_pos_index", "dst_neg_index"}
+_OF_EDGES = {"edge_index", "edge_label_index"}
+_COUNTS = {"num_nodes", "num_sampled_nodes", "num_sampled_edges"}
+RESERVED = {"input_id", *_OF_NODES, *_OF_EDGES, *_COUNTS}
 
-Fields = dict[Any, dict[str, Any]]  # by node type or relation
+Fields = dict[Any, dict[str, Any]]  # by node type or relation; under None, those of the whole graph
 
 
 class TensorBatch(dict[Any, Any]):
@@ -36,13 +34,18 @@ class TensorBatch(dict[Any, Any]):
             raise AttributeError(f"the batch has no {name!r}; it has {list(self)}") from None
 
     def _apply(self, function: Callable[[Any], Any]) -> TensorBatch:
-        kinds = (torch.Tensor, TensorBatch)
-        return TensorBatch({key: function(value) if isinstance(value, kinds) else value for key, value in self.items()})
+        result = TensorBatch(self)
+        for key, value in self.items():
+            if isinstance(value, (torch.Tensor, TensorBatch)):
+                result[key] = function(value)
+        return result
 
-    def to(self, device: Any, non_blocking: bool = False) -> TensorBatch:
+    def to(self, device: torch.device | str | int, non_blocking: bool = False) -> TensorBatch:
+        """A batch with all tensors on the device."""
         return self._apply(lambda value: value.to(device, non_blocking=non_blocking))
 
     def pin_memory(self) -> TensorBatch:
+        """A batch with all tensors in pinned memory."""
         return self._apply(lambda value: value.pin_memory())
 
 
@@ -51,40 +54,60 @@ def has_pyg() -> bool:
 
 
 def assemble(fields: Fields, by_type: bool, pyg: bool) -> Any:
-    fields = {key: {name: value for name, value in each.items() if value is not None} for key, each in fields.items()}
-    merged = {name: value for each in fields.values() for name, value in each.items()}
-    if not pyg:
-        return TensorBatch({key: TensorBatch(each) for key, each in fields.items()} if by_type else merged)
-    from torch_geometric.data import Data, HeteroData
+    """A `Data`, a `HeteroData` or a `TensorBatch`, without the fields that are None."""
+    batch: Any = TensorBatch()
+    if pyg:
+        from torch_geometric.data import Data, HeteroData
 
-    data = HeteroData() if by_type else Data()
-    for store, values in [(data[key], each) for key, each in fields.items()] if by_type else [(data, merged)]:
+        batch = HeteroData() if by_type else Data()
+    for key, values in fields.items():
+        store = batch
+        if by_type and key is not None:
+            store = batch[key] if pyg else batch.setdefault(key, TensorBatch())
         for name, value in values.items():
-            store[name] = value
-    return data
+            if value is not None:
+                store[name] = value
+    return batch
+
+
+def edge_columns(layout: LayoutStore) -> dict[str, StoredColumn]:
+    """The edge data, and the weights under PyG's name for them."""
+    columns = dict(layout.data)
+    if layout.weights is not None:
+        columns.setdefault(WEIGHTS, layout.weights)
+    return columns
 
 
 class Selection:
-    """The names of the data to gather, by node type and by relation. The weights go by the name `edge_weight`."""
+    """The names of the data to gather, by node type and by relation. `node_data` and `edge_data` are the options."""
 
     def __init__(
-        self,
-        graph: Graph,
-        layouts: Mapping[Any, Any],
-        node_data: Any,
-        edge_data: Any,
-        reserved: Container[str] = _RESERVED,
+        self, store: Store, layouts: Mapping[RelationKey, LayoutStore], node_data: Any, edge_data: Any
     ) -> None:
-        self.nodes = _chosen("node_data", node_data, {name: list(graph[name]._data) for name in graph.node_types})
-        stored = {key: [*each.data, *[WEIGHTS] * (each.weights is not None)] for key, each in layouts.items()}
-        self.edges = _chosen("edge_data", edge_data, stored)
+        of_nodes = {name: list(node_type.data) for name, node_type in store.node_types.items()}
+        of_edges = {key: list(layout.data) for key, layout in layouts.items()}
+        for key, layout in layouts.items():
+            if layout.weights is not None:
+                of_edges[key].append(WEIGHTS)
+        self.nodes: dict[str, list[str]] = _chosen("node_data", node_data, of_nodes)
+        self.edges: dict[RelationKey, list[str]] = _chosen("edge_data", edge_data, of_edges)
+
+    def refuse_clashes(self, by_type: bool, reserved: Container[str] = RESERVED) -> None:
+        """Without types, node data and edge data share one namespace."""
         groups = [*self.nodes.values(), *self.edges.values()]
-        for names in groups if len(groups) > 2 else [[name for group in groups for name in group]]:
-            if clash := [name for name in names if name in reserved or names.count(name) > 1]:
-                raise UsageError(
-                    f"the name {clash[0]!r} would stand for two things in a batch; "
-                    "leave it out of the lists `node_data` and `edge_data`"
-                )
+        if not by_type:
+            groups = [[name for group in groups for name in group]]
+        for names in groups:
+            refuse_clashes(names, reserved)
+
+
+def refuse_clashes(names: Iterable[str], reserved: Container[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1 or name in reserved:
+            raise UsageError(
+                f"the name {name!r} would stand for two things in a batch; "
+                "leave it out of the lists `node_data` and `edge_data`"
+            )
 
 
 def _chosen(option: str, wanted: Any, stored: dict[Any, list[str]]) -> dict[Any, list[str]]:
@@ -93,61 +116,16 @@ def _chosen(option: str, wanted: Any, stored: dict[Any, list[str]]) -> dict[Any,
         return stored
     if isinstance(wanted, Mapping):
         _check_known(option, wanted, stored)
-        return {key: _chosen(option, wanted.get(key, ()), {key: names})[key] for key, names in stored.items()}
+        chosen = {}
+        for key, names in stored.items():
+            chosen |= _chosen(option, wanted.get(key, ()), {key: names})
+        return chosen
     wanted = [wanted] if isinstance(wanted, str) else list(wanted)
-    _check_known(option, wanted, [name for names in stored.values() for name in names])
+    _check_known(option, wanted, dict.fromkeys(name for names in stored.values() for name in names))
     return {key: [name for name in names if name in wanted] for key, names in stored.items()}
 
 
-def _check_known(option: str, wanted: Iterable[Any], known: Iterable[Any]) -> None:
-    if unknown := [name for name in wanted if name not in known]:
-        raise NotFoundError(f"{option} names {unknown[0]!r}, but the graph has only {list(known)[:50]}")
-
-
-def gather(
-    sampler: NeighborSampler, selection: Selection, batch: Batch, reverses: Mapping[RelationKey, RelationKey] | None
-) -> Fields:
-    fields: Fields = {}
-    for node_type, sampled in sample_of(batch).nodes.items():
-        names = selection.nodes[node_type]
-        fields[node_type] = {
-            **{name: as_tensor(walker_of(sampler).node_data(node_type, name, sampled.nodes)) for name in names},
-            "n_id": as_tensor(sampled.nodes),
-            "num_nodes": len(sampled.nodes),
-            "batch": None if sampled.subgraphs is None else as_tensor(sampled.subgraphs),
-            "num_sampled_nodes": sampled.counts,
-        }
-    edges = {key: _edge_values(each, selection.edges[key]) for key, each in sample_of(batch).edges.items()}
-    for key, values in edges.items():
-        arrays = values if reverses is None else _both_ways(values, edges[reverses[key]])
-        fields[key] = {name: None if each is None else as_tensor(each) for name, each in arrays.items()}
-        fields[key]["num_sampled_edges"] = sample_of(batch).edges[key].counts if reverses is None else None
-    return fields
-
-
-def _edge_values(edges: SampledEdges, names: list[str]) -> dict[str, Any]:
-    values = {name: edges.weights if name not in edges.layout.data else edges.data[name] for name in names}
-    return {"edge_index": edges.ends, **values, "e_id": edges.ids}
-
-
-def reverse_relations(selection: Selection) -> dict[RelationKey, RelationKey]:
-    """For each relation, the one that holds its reverses: `rev_NAME` where that is sampled, and else itself."""
-    reverses = {}
-    for key, names in selection.edges.items():
-        src, name, dst = key
-        partners = [(dst, f"rev_{name}", src), (dst, name[4:], src)][: 1 + name.startswith("rev_")]
-        reverse = reverses[key] = next((other for other in partners if other in selection.edges), key)
-        if reverse == key and src != dst:
-            raise UsageError(f"bidirectional needs {partners[0]} to be sampled too; --undirected adds it")
-        if set(names) != set(selection.edges[reverse]):
-            raise UsageError(f"bidirectional needs the same edge data of {key} and {reverse}; see `edge_data`")
-    return reverses
-
-
-def _both_ways(own: dict[str, Any], reverse: dict[str, Any]) -> dict[str, Any]:
-    """One edge per pair of nodes. An added reverse has the id and data of the edge that it mirrors."""
-    both = np.concatenate([own["edge_index"], reverse["edge_index"][::-1]], axis=1)
-    first = np.unique(both[1] * (both.max(initial=0) + 1) + both[0], return_index=True)[1]
-    names = [name for name in own if name != "edge_index" and own[name] is not None and reverse[name] is not None]
-    values = {name: np.concatenate([own[name], reverse[name]])[first] for name in names}
-    return {"edge_index": np.ascontiguousarray(both[:, first]), **values}
+def _check_known(option: str, wanted: Iterable[Any], known: Mapping[Any, object]) -> None:
+    for name in wanted:
+        if name not in known:
+            raise NotFoundError(f"{option} names {name!r}, but the graph has only {list(known)[:50]}")

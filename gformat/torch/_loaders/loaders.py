@@ -1,234 +1,196 @@
-"""Loaders that take the arguments of PyG's."""
+"""Loaders that take the place of PyG's."""
 
 from __future__ import annotations
 
-import dataclasses
-import warnings
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import torch
+from torch.utils.data import DataLoader
 
-from gformat._arguments import one_of, whole_number
-from gformat._graph.graph import Graph, as_graph
-from gformat._graph.relations import RelationKey
+from gformat._arguments import PathLike
+from gformat._arrays import ArrayLike
+from gformat._graph.graph import Graph
+from gformat._graph.nodes import NodeData
+from gformat._graph.views import store_of
+from gformat._store.relations import RelationKey
 from gformat.errors import UsageError
-from gformat.sampling._neighbors import NeighborSampler, walker_of
-from gformat.torch._distributed.exchange import Exchange
-from gformat.torch._distributed.sampler import DistributedNeighborSampler
-from gformat.torch._loaders.batches import Fields, Selection, assemble, gather, has_pyg, reverse_relations
-from gformat.torch._loaders.prefetch import Prefetcher
-from gformat.torch._loaders.schedule import Schedule
-from gformat.torch._loaders.seeds import LinkInputs, LinkSeeds, NodeInputs, NodeSeeds, negative_options
+from gformat.torch._loaders.base import Loader
+from gformat.torch._loaders.batches import has_pyg
+from gformat.torch._loaders.link_inputs import LinkInputs, PerLink, split_links
+from gformat.torch._loaders.node_inputs import NodeInputs, split_input_nodes
+from gformat.torch._loaders.options import LoaderOptions, Options, parse_options
+from gformat.torch._loaders.plan import Plan, make_sampler, together
+from gformat.torch._loaders.seeds import negative_options
+from gformat.torch._loaders.sources import source_of
+from gformat.torch._loaders.stored import Stored
 
-_MAX = 2**62
+if TYPE_CHECKING:
+    from torch_geometric.data import Data, HeteroData
+    from torch_geometric.sampler import NegativeSampling, NumNeighbors
+    from typing_extensions import Unpack
 
+    from gformat.torch._pyg.sampler import PygSampler
 
-@dataclasses.dataclass
-class _Step:
-    """What a worker holds: it pickles by path."""
+# PyG's models and trainers check for its own classes.
+if has_pyg():
+    from torch_geometric.loader import LinkNeighborLoader as _LinkBase
+    from torch_geometric.loader import NeighborLoader as _NodeBase
+else:
+    _LinkBase = _NodeBase = DataLoader
 
-    sampler: NeighborSampler
-    selection: Selection
-    reverses: Mapping[RelationKey, RelationKey] | None  # for bidirectional batches
-
-    def __call__(self, task: tuple[NodeSeeds | LinkSeeds, int]) -> Fields:
-        seeds, rng_seed = task
-        batch = seeds.sample(self.sampler, rng_seed)
-        fields = gather(self.sampler, self.selection, batch, self.reverses)
-        if seeds.times is not None and seeds.times.dtype.kind == "M":  # in a batch they count as the edges' times do
-            unit = walker_of(self.sampler).time_unit
-            seeds = dataclasses.replace(seeds, times=seeds.times.astype(f"M8[{unit}]"))
-        for key, about in seeds.describe(batch).items():
-            fields.setdefault(key, {}).update(about)
-        return fields
-
-
-class _Loader:
-    def __init__(
-        self,
-        graph: Graph,
-        num_neighbors: Any,
-        inputs: NodeInputs | LinkInputs,
-        *,
-        batch_size: int = 1,
-        shuffle: bool = False,
-        drop_last: bool = False,
-        seed: int | None = None,
-        rank: int = 0,
-        world_size: int = 1,
-        node_data: Any = None,
-        edge_data: Any = None,
-        transform: Callable[[Any], Any] | None = None,
-        direction: str = "in",
-        replace: bool = False,
-        disjoint: bool = False,
-        subgraph_type: Any = "directional",
-        weight_attr: str | None = None,
-        time_attr: str | None = None,
-        temporal_strategy: str = "uniform",
-        window: Any = None,
-        process_group: Any = None,
-        is_sorted: bool = False,  # this and the next tune PyG's loaders, and change no batch
-        filter_per_worker: bool | None = None,
-        **prefetching: Any,
-    ) -> None:
-        kinds = ("directional", "bidirectional", "induced")
-        kind = one_of("subgraph_type", getattr(subgraph_type, "value", subgraph_type), kinds)
-        named = any(weight_attr in graph[key].partitions._data for key in graph.relations)
-        options: dict[str, Any] = {
-            "direction": direction,
-            "weighted": True if weight_attr == "edge_weight" and not named else weight_attr or False,
-            "replace": replace,
-            "disjoint": disjoint,
-            "induced": kind == "induced",
-            "time": time_attr,
-            "window": window,
-            "latest": one_of("temporal_strategy", temporal_strategy, ("uniform", "last")) == "last",
-        }
-        if hasattr(num_neighbors, "get_values"):  # PyG's NumNeighbors
-            num_neighbors = num_neighbors.get_values(list(graph.relations) if graph._by_type else None)
-        if process_group is None:
-            sampler = NeighborSampler(graph, num_neighbors, **options)
-        else:
-            sampler = DistributedNeighborSampler(graph, num_neighbors, process_group=process_group, **options)
-        selection = Selection(
-            graph, {key: route.layout for key, route in walker_of(sampler).routes.items()}, node_data, edge_data
-        )
-        self._step = _Step(sampler, selection, reverse_relations(selection) if kind == "bidirectional" else None)
-        self._prefetcher = Prefetcher(self._step, **prefetching)
-        if process_group is not None and (self._prefetcher.num_workers or self._prefetcher.threads):
-            raise UsageError(
-                "ranks that sample together keep in step, so process_group goes without workers or threads"
-            )
-        self.data, self.transform, self.batch_size = graph, transform, whole_number("batch_size", batch_size, 1, _MAX)
-        self._free_seed = seed is None
-        if seed is None:  # ranks must agree on it, and their torch seeds need not
-            seed = int(torch.randint(_MAX, ())) if world_size == 1 else 0
-        seed, world_size = whole_number("seed", seed, 0, 2**64 - 1), whole_number("world_size", world_size, 1, 1 << 30)
-        self._schedule = Schedule(inputs.count, self.batch_size, bool(shuffle), bool(drop_last), seed, world_size)
-        self._inputs, self._rank, self._pyg = inputs, whole_number("rank", rank, 0, world_size - 1), has_pyg()
-        self._start = self._position = (0, 0)  # the epoch and step of the next iteration, and of the next batch
-        self._warm = not self._prefetcher.num_workers
-        if isinstance(sampler, DistributedNeighborSampler):
-            self._check_ranks(sampler._exchange)
-
-    def _check_ranks(self, exchange: Exchange) -> None:
-        """Ranks may share out one list of inputs, or each bring its own."""
-        with exchange.together():
-            seeds = self._inputs.take(np.arange(min(self._inputs.count, 1024)))
-            first = [seeds.nodes] if isinstance(seeds, NodeSeeds) else [seeds.src, seeds.dst]
-            own = [np.array([len(self)]), np.concatenate([[self._rank, self._inputs.count], *first])]
-            theirs = exchange.swap([own] * exchange.size)
-        if len(set(steps := [int(each[0].view(np.int64)[0]) for each in theirs])) > 1:
-            raise UsageError(f"ranks that sample together must take as many steps, but they have {steps}")
-        if self._inputs.count and len({each[1].tobytes() for each in theirs}) < exchange.size:
-            warnings.warn("several ranks take the same inputs; rank and world_size share them out", stacklevel=4)
-
-    def __len__(self) -> int:
-        return len(self._schedule)
-
-    def __iter__(self) -> Iterator[Any]:
-        """Each iteration is the next epoch, with other draws."""
-        self._position, self._start = self._start, (self._start[0] + 1, 0)
-        return self._batches(*self._position)
-
-    def _task(self, epoch: int, step: int) -> tuple[NodeSeeds | LinkSeeds, int]:
-        place = (epoch, self._rank, step)
-        return self._inputs.take(self._schedule.inputs(*place)), self._schedule.rng_seed(*place)
-
-    def _batches(self, epoch: int, first: int) -> Iterator[Any]:
-        if not self._warm and len(self):  # workers then inherit the compiled kernels, or find them cached
-            self._step(self._task(epoch, 0))
-            self._warm = True
-        tasks = (self._task(epoch, step) for step in range(first, len(self)))
-        for done, fields in enumerate(self._prefetcher(tasks), first + 1):
-            batch = assemble(fields, walker_of(self._step.sampler).by_type, self._pyg)
-            self._position = (epoch, done)
-            yield batch if self.transform is None else self.transform(batch)
-        self._position = self._start
-
-    def set_epoch(self, epoch: int) -> None:
-        """Chooses the epoch of the next iteration. It keeps a place within that epoch that `load_state_dict` set."""
-        if whole_number("epoch", epoch, 0, _MAX) != self._start[0]:
-            self._start = self._position = (int(epoch), 0)
-
-    def state_dict(self) -> dict[str, Any]:
-        """The place after the last batch that was yielded. It is the same on every rank."""
-        return {"epoch": self._position[0], "step": self._position[1], **dataclasses.asdict(self._schedule)}
-
-    def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Makes the next iteration yield the rest of the saved epoch."""
-        if self._free_seed:
-            self._schedule = dataclasses.replace(
-                self._schedule, seed=whole_number("seed", state.get("seed"), 0, 2**64 - 1)
-            )
-        for name, value in dataclasses.asdict(self._schedule).items():
-            if state.get(name) != value:
-                raise UsageError(
-                    f"the state is from a loader whose {name} was {state.get(name)}, but here it is {value}"
-                )
-        epoch, step = (
-            whole_number("epoch", state.get("epoch"), 0, _MAX),
-            whole_number("step", state.get("step"), 0, len(self)),
-        )
-        self._start = self._position = (epoch, step)
+RelationName = RelationKey | tuple[str, str] | str
+Fanouts = Sequence[int] | Mapping[RelationKey, Sequence[int]] | Mapping[str, Sequence[int]]
+Nodes = ArrayLike | NodeData | str | None
+Links = ArrayLike | str | None
 
 
-class NeighborLoader(_Loader):
-    """Yields the neighbourhoods of batches of nodes. docs/training.md lists the options.
+def _parse(given: Mapping[str, Any]) -> tuple[Options, Plan | None]:
+    """The options, and the plan of an earlier loader if this one is made from that one's attributes."""
+    plan = given.get("dataset")
+    if not isinstance(plan, Plan):
+        return parse_options(given), None
+    return parse_options({name: value for name, value in given.items() if name != "dataset"}, plan.options), plan
 
-    data: an open graph or a path.
+
+def _as_pyg_sampler(plan: Plan) -> PygSampler:
+    from gformat.torch._pyg.sampler import PygSampler
+
+    return PygSampler(plan.step.sampler)
+
+
+class NeighborLoader(Loader, _NodeBase):
+    """Yields the neighbourhoods of batches of nodes, as PyG's loader of this name does.
+
+    data: an open graph, a path, or PyG's `Data` or `HeteroData`.
+    num_neighbors: the edges to draw per node at each hop, with -1 for all; or such a list for each relation.
     input_nodes: node numbers, a mask, the name of a stored mask, or None for all; with several types, (type, nodes).
+    input_time: each input's time, or the name of node data. With `time_attr` on nodes, it defaults to theirs.
+    input_id: what a batch reports as `input_id`; by default, the places in `input_nodes`.
+    transform: applied to each batch.
+    options: see docs/training.md.
+
+    A batch is a `Data` or `HeteroData`, or without PyG a `TensorBatch`. Its first `batch_size` nodes are the seeds.
+    Raises `UsageError` for a bad option, `NotFoundError` for an unknown name, and `OutOfRangeError` for a bad node.
+
+    >>> from gformat.torch import NeighborLoader
+    >>> gformat.write("g.gf", [1, 2, 3], [0, 0, 1], node_data={"x": np.arange(4.0)})
+    >>> [batch.n_id.tolist() for batch in NeighborLoader("g.gf", [-1], input_nodes=[0, 1])]
+    [[0, 1, 2], [1, 3]]
     """
 
     def __init__(
         self,
-        data: Any,
-        num_neighbors: Any,
-        input_nodes: Any = None,
-        input_time: Any = None,
+        data: Graph | PathLike | Sequence[PathLike] | Data | HeteroData,
+        num_neighbors: Fanouts | NumNeighbors,
+        input_nodes: Nodes | tuple[str, Nodes] = None,
+        input_time: ArrayLike | str | None = None,
         *,
-        input_id: Any = None,
-        **options: Any,
+        input_id: ArrayLike | None = None,
+        transform: Callable[[Any], object] | None = None,
+        **options: Unpack[LoaderOptions],
     ) -> None:
-        graph = as_graph(data)
-        super().__init__(graph, num_neighbors, NodeInputs(graph, input_nodes, input_time, input_id), **options)
+        parsed, plan = _parse(options)
+        if plan is None:
+            plan = _plan_nodes(data, num_neighbors, parsed, input_nodes, input_time, input_id)
+        self.num_neighbors = num_neighbors
+        self.input_nodes = input_nodes
+        self.input_time = input_time
+        self._start(plan, parsed, transform)
+
+    @property
+    def node_sampler(self) -> PygSampler:
+        """The sampler, under PyG's interface."""
+        return _as_pyg_sampler(self._plan)
 
 
-class LinkNeighborLoader(_Loader):
-    """Yields the neighbourhoods of batches of links and of their negatives. docs/training.md lists the options.
+def _plan_nodes(data: Any, num_neighbors: Any, options: Options, input_nodes: Any, times: Any, input_id: Any) -> Plan:
+    source = source_of(data, options)
+    store = store_of(source.graph)
+    sampler, ranks = make_sampler(source.graph, source.fanouts(num_neighbors), options)
+    with together(ranks):
+        node_type, nodes = split_input_nodes(store, input_nodes)
+        nodes, times = source.nodes(node_type.name, nodes, times)
+        inputs = NodeInputs(node_type, nodes, times, input_id, Stored(store.parts, ranks))
+        if times is not None and options.time_attr is None:
+            raise UsageError("conflicting 'input_time' and 'time_attr' arguments: 'time_attr' is not set")
+        return Plan(source.step(sampler, None), inputs, options, ranks)
 
-    edge_label_index: 2 x links, or None for the file's edges; with several relations, (relation, links).
+
+class LinkNeighborLoader(Loader, _LinkBase):
+    """Yields the neighbourhoods of batches of links and of their negatives, as PyG's loader of this name does.
+
+    data, num_neighbors, input_id, transform, options: as in `NeighborLoader`, whose errors it has too.
+    edge_label_index: 2 x links, the name of a stored mask of edges, or None for all edges. With several relations,
+        a relation or (relation, links).
+    edge_label, edge_label_time: an entry for each link, or the name of edge data.
+    neg_sampling: PyG's `NegativeSampling`, or its mode or a dict of its arguments.
+    neg_sampling_ratio: short for that many binary negatives per link.
+    hard_negatives: for each link, one or more destinations to use as negatives before the random ones; or the name of
+        edge data that holds them.
     check_negatives, exclude: as in `NeighborSampler.sample_links`.
+
+    A batch has its links as `edge_label_index`, or for triplets as `src_index`, `dst_pos_index` and `dst_neg_index`.
+
+    >>> from gformat.torch import LinkNeighborLoader
+    >>> gformat.write("g.gf", [1, 2], [0, 0], edge_data={"train": [False, True], "rating": [3, 5]})
+    >>> (batch,) = LinkNeighborLoader("g.gf", [-1], "train", edge_label="rating")
+    >>> batch.n_id[batch.edge_label_index].tolist(), batch.edge_label.tolist()
+    ([[2], [0]], [5])
     """
 
     def __init__(
         self,
-        data: Any,
-        num_neighbors: Any,
-        edge_label_index: Any = None,
-        edge_label: Any = None,
-        edge_label_time: Any = None,
+        data: Graph | PathLike | Sequence[PathLike] | Data | HeteroData,
+        num_neighbors: Fanouts | NumNeighbors,
+        edge_label_index: Links | RelationName | tuple[RelationName | None, Links] = None,
+        edge_label: ArrayLike | str | None = None,
+        edge_label_time: ArrayLike | str | None = None,
         *,
-        neg_sampling: Any = None,
+        neg_sampling: NegativeSampling | Mapping[str, object] | str | None = None,
         neg_sampling_ratio: float | None = None,
+        hard_negatives: ArrayLike | str | None = None,
         check_negatives: bool = False,
-        exclude: Any = False,
-        input_id: Any = None,
-        **options: Any,
+        exclude: bool | RelationName | Sequence[RelationName] = False,
+        input_id: ArrayLike | None = None,
+        transform: Callable[[Any], object] | None = None,
+        **options: Unpack[LoaderOptions],
     ) -> None:
-        graph = as_graph(data)
-        links = negative_options(neg_sampling, neg_sampling_ratio) | {
-            "check_negatives": check_negatives,
-            "exclude": exclude,
-        }
-        inputs = LinkInputs(graph, edge_label_index, edge_label, edge_label_time, input_id, links)
-        super().__init__(graph, num_neighbors, inputs, **options)
-        gathered = {name for names in self._step.selection.edges.values() for name in names}
-        if clash := sorted(gathered & {"edge_label", "edge_label_time"}):
-            raise UsageError(
-                f"the graph has edge data named {clash[0]!r}, which in a batch of links stands for those links; "
-                "leave it out of the list `edge_data`"
-            )
+        parsed, plan = _parse(options)
+        if plan is None:
+            per_link = PerLink(edge_label, edge_label_time, hard_negatives, input_id)
+            negatives = negative_options(neg_sampling, neg_sampling_ratio)
+            negatives |= {"check_negatives": check_negatives, "exclude": exclude}
+            plan = _plan_links(data, num_neighbors, parsed, edge_label_index, per_link, negatives)
+        self.num_neighbors = num_neighbors
+        self.edge_label_index = edge_label_index
+        self.neg_sampling = neg_sampling
+        self._start(plan, parsed, transform)
+
+    @property
+    def link_sampler(self) -> PygSampler:
+        """The sampler, under PyG's interface."""
+        return _as_pyg_sampler(self._plan)
+
+
+def _plan_links(
+    data: Any, num_neighbors: Any, options: Options, edge_label_index: Any, per_link: PerLink, negatives: dict[str, Any]
+) -> Plan:
+    conflict = "conflicting 'edge_label_time' and 'time_attr' arguments: temporal sampling needs both"
+    if per_link.times is None and options.time_attr is not None:
+        raise UsageError(f"{conflict}, but 'edge_label_time' is not set")
+    if per_link.times is not None and options.time_attr is None:
+        raise UsageError(f"{conflict}, but 'time_attr' is not set")
+    if per_link.labels is not None and negatives["triplets"]:
+        raise UsageError("'edge_label' needs to be undefined for triplets; use input_id to look up what you need")
+    if negatives["check_negatives"] and options.process_group is not None:
+        raise UsageError("check_negatives needs all partitions in one process")
+    source = source_of(data, options)
+    store = store_of(source.graph)
+    sampler, ranks = make_sampler(source.graph, source.fanouts(num_neighbors), options)
+    with together(ranks):
+        key, links = split_links(store, edge_label_index)
+        links, per_link = source.links(key, links, per_link)
+        inputs = LinkInputs(store, key, links, per_link, Stored(store.parts, ranks))
+        if negatives["negatives"] or per_link.hard_negatives is not None:
+            inputs.keep_zero_for_negatives()
+        return Plan(source.step(sampler, source.link_options(key, **negatives)), inputs, options, ranks)

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from gformat._arrays import Array
-from gformat._draws.streams import substream
+from gformat._draws.edges import substream
 from gformat._jit.compiler import kernel
 from gformat._jit.random import bits
 
 _ROUNDS = 24  # few rounds would do for large counts, but leave the orders of small ones uneven
+_ORDER_STREAM = 2  # the sampler has the streams 0 and 1
+_DRAW_STREAM = 3
 
 
 @kernel
@@ -21,20 +23,30 @@ def _permute(key: int, count: int, half: int, places: Array) -> None:
     for i in range(len(places)):
         value = places[i]
         while True:
-            left, right = value >> half, value & mask
-            for turn in range(_ROUNDS):  # a sum, unlike an exclusive or, reaches odd permutations too
-                left, right = right, (left + np.int64(bits(key + turn, right) >> np.uint64(32))) & mask
+            left = value >> half
+            right = value & mask
+            for turn in range(_ROUNDS):
+                noise = np.int64(bits(key + turn, right) >> np.uint64(32))
+                mixed = (left + noise) & mask  # a sum, unlike an exclusive or, reaches odd permutations too
+                left = right
+                right = mixed
             value = left << half | right
             if value < count:
                 break
         places[i] = value
 
 
+def _shuffle(places: Array, count: int, seed: int, epoch: int) -> None:
+    """Replaces places in a random order of `count` things by the things that stand there."""
+    half = max((count.bit_length() + 1) // 2, 2)
+    _permute(substream(seed, _ORDER_STREAM, epoch) >> 1, count, half, places)
+
+
 @dataclass(frozen=True)
 class Schedule:
-    """Rank r takes every `world_size`-th input of the epoch's order, from the r-th on.
+    """Rank r takes every `world_size`-th input of the epoch's order, from the r-th on, and all take as many steps.
 
-    All ranks take equally many steps.
+    steps: the steps that other ranks with inputs of their own need, if this one has to keep up with them.
     """
 
     count: int
@@ -43,21 +55,49 @@ class Schedule:
     drop_last: bool
     seed: int
     world_size: int
+    steps: int | None = None
 
     def __len__(self) -> int:
-        per_step = self.world_size * self.batch_size
-        return self.count // per_step if self.drop_last else -(-self.count // per_step)
+        if self.steps is None:
+            return self._own_steps()
+        return self.steps
 
-    def inputs(self, epoch: int, rank: int, step: int) -> Array:
-        """A rank whose last batch would be empty moves one input into it, or repeats one if it has none to spare."""
-        share, steps = len(range(rank, self.count, self.world_size)), len(self)
-        start, stop = (min(each * self.batch_size, max(share, steps) - (steps - each)) for each in (step, step + 1))
-        places = (np.arange(start, stop) * self.world_size + rank) % self.count
+    def _own_steps(self) -> int:
+        per_step = self.world_size * self.batch_size
+        if self.drop_last:
+            return self.count // per_step
+        return -(-self.count // per_step)
+
+    def _first_of(self, step: int, share: int) -> int:
+        """The place in a rank's share at which a step starts. Places past the share's end stand for repeats."""
+        steps = len(self)
+        share = max(share, steps)
+        if steps > self._own_steps():
+            return step * share // steps
+        later_steps = steps - step
+        return min(step * self.batch_size, share - later_steps)  # leaves an input for each later step
+
+    def inputs(self, epoch: int, rank: int, step: int, drawn_seed: int | None = None) -> Array:
+        """The inputs of one batch. An input is repeated only if the rank has fewer inputs than steps.
+
+        A `drawn_seed` sets the order within the rank's share. It never changes the shares, since ranks draw their own.
+        """
+        if not self.count:
+            return np.zeros(0, np.int64)
+        share = len(range(rank, self.count, self.world_size))
+        places = np.arange(self._first_of(step, share), self._first_of(step + 1, share))
+        if self.shuffle and drawn_seed is not None and share:
+            places %= share
+            _shuffle(places, share, drawn_seed, 0)
+            if self.world_size == 1:
+                return places
+        places = (places * self.world_size + rank) % self.count
         if self.shuffle:
-            _permute(
-                substream(self.seed, 2, epoch) >> 1, self.count, max((self.count.bit_length() + 1) // 2, 2), places
-            )
+            _shuffle(places, self.count, self.seed, epoch)
         return places
 
-    def rng_seed(self, epoch: int, rank: int, step: int) -> int:
-        return substream(self.seed, 3, epoch, rank, step)
+    def rng_seed(self, epoch: int, rank: int, step: int, drawn_seed: int | None = None) -> int:
+        """The seed of one batch's neighbours and negatives."""
+        if drawn_seed is not None:
+            return substream(drawn_seed, _DRAW_STREAM, 0, rank, step)
+        return substream(self.seed, _DRAW_STREAM, epoch, rank, step)

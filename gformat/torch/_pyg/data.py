@@ -3,88 +3,195 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 
-from gformat._arguments import import_extra
-from gformat._arrays import as_array
+from gformat._arguments import PathLike, import_extra
+from gformat._arrays import Array, as_array
 from gformat._commands.convert import write, write_hetero
-from gformat._graph.graph import as_graph
+from gformat._graph.graph import Graph, as_graph
 from gformat._graph.relations import Edges
 from gformat._graph.views import store_of
 from gformat.errors import UsageError
 from gformat.torch._loaders.batches import WEIGHTS, Fields, Selection, assemble
+from gformat.torch._loaders.options import Names
+from gformat.torch._pyg import attachments
+from gformat.torch._pyg.adjacency import MATRICES
 from gformat.torch._tensors import as_tensor
+
+if TYPE_CHECKING:
+    from torch_geometric.data import Data, HeteroData
 
 _log = logging.getLogger("gformat")
 _STRUCTURE = {"edge_index", "num_nodes"}
+_OF_A_SPLIT = ("edge_label_index", "edge_label", "edge_label_time")
 
 
-def to_pyg(graph: Any, *, node_data: Any = None, edge_data: Any = None) -> Any:
-    """A copy of the graph, with edges in the order of their ids where it has them. The options are the loaders'."""
+def to_pyg(
+    graph: Graph | PathLike | Sequence[PathLike], *, node_data: Names | None = None, edge_data: Names | None = None
+) -> Data | HeteroData:
+    """A copy of the graph, with edges in the order of their ids where it has them.
+
+    node_data, edge_data: the names to copy, as in the loaders; by default all.
+
+    >>> from gformat.torch import to_pyg
+    >>> gformat.write("g.gf", [2, 0], [1, 1], weights=[0.5, 2.0])
+    >>> to_pyg("g.gf")
+    Data(num_nodes=3, edge_weight=[2], edge_index=[2, 2])
+    """
     import_extra("torch_geometric", "pyg")
     opened = as_graph(graph)
-    layouts = {key: opened[key].partitions for key in opened.relations}
-    selection = Selection(
-        opened, {key: store_of(each) for key, each in layouts.items()}, node_data, edge_data, _STRUCTURE
-    )
+    store = store_of(opened)
+    by_type = attachments.is_typed(store)
+    selection = Selection(store, {key: each.primary for key, each in store.relations.items()}, node_data, edge_data)
+    selection.refuse_clashes(by_type, _STRUCTURE)
     fields: Fields = {}
-    for name, names in selection.nodes.items():
-        nodes = opened[name]
-        fields[name] = {"num_nodes": nodes.num_nodes, **{each: as_tensor(nodes.node_data[each][:]) for each in names}}
+    for node_type, names in selection.nodes.items():
+        nodes = opened[node_type]
+        fields[node_type] = {"num_nodes": nodes.num_nodes}
+        fields[node_type] |= {name: as_tensor(nodes.node_data[name][:]) for name in names}
     for key, names in selection.edges.items():
-        edges = opened[key].edges()
-        order = np.arange(len(edges.src)) if edges.edge_ids is None else edges.edge_ids.argsort(kind="stable")
-        values: dict[str, Any] = {name: edges.edge_data.get(name, edges.weights) for name in names}
-        fields[key] = {name: as_tensor(each[order]) for name, each in values.items()}
-        fields[key]["edge_index"] = as_tensor(np.stack([edges.src[order], edges.dst[order]]))
-    return assemble(fields, opened._by_type, pyg=True)
+        fields[key] = _edge_fields(opened[key].edges(), names)
+    return assemble(attachments.Attachments(store).add_to(fields), by_type, pyg=True)
 
 
-def from_pyg(data: Any, path: Any, **options: Any) -> None:
-    """Writes a `Data` or `HeteroData`. Edge ids are the columns of `edge_index`; the options are those of `write`."""
+def _edge_fields(edges: Edges, names: list[str]) -> dict[str, Any]:
+    order = np.arange(len(edges.src))
+    if edges.edge_ids is not None:
+        order = edges.edge_ids.argsort(kind="stable")
+    values: dict[str, Any] = {name: edges.edge_data.get(name, edges.weights) for name in names}
+    fields = {name: as_tensor(each[order]) for name, each in values.items()}
+    fields["edge_index"] = as_tensor(np.stack([edges.src[order], edges.dst[order]]))
+    return fields
+
+
+def from_pyg(data: Data | HeteroData, path: PathLike, **options: Any) -> None:
+    """Writes a `Data` or `HeteroData`. Edge ids are the columns of `edge_index`; the options are those of `write`.
+
+    It keeps tensors, numbers and `TensorFrame`s, and logs a warning that names the rest. Raises `UsageError` if the
+    edges are a sparse matrix.
+
+    >>> import torch
+    >>> from torch_geometric.data import Data
+    >>> from gformat.torch import from_pyg
+    >>> from_pyg(Data(torch.ones(3, 2), torch.tensor([[2, 0], [1, 1]])), "g.gf")
+    >>> gformat.open("g.gf").in_neighbors(1).tolist()
+    [0, 2]
+    """
     pyg = import_extra("torch_geometric.data", "pyg")
     if not isinstance(data, (pyg.Data, pyg.HeteroData)):
         raise UsageError(f"expected PyG's Data or HeteroData, but got a {type(data).__name__}")
-    stored: set[tuple[int, str]] = set()
-
-    def tensors(store: Any, belongs: str) -> dict[str, Any]:
-        items = [(name, value) for name, value in store.items() if name not in _STRUCTURE]
-        dense = [(n, v) for n, v in items if isinstance(v, np.ndarray) or getattr(v, "layout", None) == torch.strided]
-        of_links = [name for name in ("edge_label", "edge_label_time") if "edge_label_index" in store]
-        in_rows = [(n, v) for n, v in dense if n not in of_links and (v.ndim == 1 or not data.__cat_dim__(n, v, store))]
-        found = {name: as_array(value) for name, value in in_rows if getattr(store, belongs)(name)}
-        stored.update((id(getattr(store, "_store", store)), name) for name in found)
-        return found
-
-    def edges_of(store: Any) -> Edges:
-        if "edge_index" not in store and any(name in store for name in ("adj", "adj_t")):
-            raise UsageError("the edges are a sparse matrix; give them as edge_index")
-        src, dst = as_array(store["edge_index"]) if "edge_index" in store else np.zeros((2, 0), np.int64)
-        values = tensors(store, "is_edge_attr")
-        weights = values.pop(WEIGHTS) if np.ndim(values.get(WEIGHTS, 0)) == 1 else None
-        return Edges(src, dst, None, weights, values)
-
+    for name in ("blobs", "metadata"):
+        options[name] = options.get(name) or {}
+    reader = _Reader(data)
     if isinstance(data, pyg.Data):
-        edges, values = edges_of(data), tensors(data, "is_node_attr")
-        given = {
-            "weights": edges.weights,
-            "edge_data": edges.edge_data,
-            "node_data": values,
-            "num_nodes": data.num_nodes,
-        }
-        write(path, edges.src, edges.dst, **_merged(given, options))
+        _write_data(data, path, reader, options)
     else:
-        by_type = {name: tensors(store, "is_node_attr") for name, store in data.node_items()}
-        counts = {name: store.num_nodes for name, store in data.node_items() if store.num_nodes is not None}
-        relations = {key: edges_of(store) for key, store in data.edge_items()}
-        write_hetero(path, relations, **_merged({"node_data": by_type, "num_nodes": counts}, options))
-    left = {name for store in data.stores for name in store if (id(store), name) not in stored}
-    if rest := sorted(left - _STRUCTURE):
-        _log.warning("left out %s: only dense tensors with a row per node or per edge are stored", ", ".join(rest))
+        _write_hetero_data(data, path, reader, options)
+    if reader.left_out:
+        names = ", ".join(sorted(reader.left_out))
+        _log.warning("left out %s: texts, lists and the links of a split are not stored", names)
+    if options.get("reorder") not in (None, "none") or options.get("partition_by") is not None:
+        _log.warning(
+            "the nodes have new numbers, so the numbers and masks of the Data do not fit the file; name a stored mask, "
+            'as in input_nodes="train_mask", or translate numbers with g.ids.from_original(numbers)'
+        )
+
+
+def _write_data(data: Data, path: PathLike, reader: _Reader, options: dict[str, Any]) -> None:
+    (store,) = data.stores
+    # The nodes come first, as in PyG's loaders: with as many nodes as edges, PyG keeps to the first answer it gave.
+    own: dict[str, Any] = {"num_nodes": data.num_nodes, "node_data": reader.columns(None, store, of_nodes=True)}
+    edges = reader.edges(None, store)
+    own |= {"weights": edges.weights, "edge_data": edges.edge_data}
+    own |= reader.rest({None: store})
+    write(path, edges.src, edges.dst, **_merged(own, options))
+
+
+def _write_hetero_data(data: HeteroData, path: PathLike, reader: _Reader, options: dict[str, Any]) -> None:
+    node_stores = dict(data.node_items())
+    edge_stores = dict(data.edge_items())
+    graph_store = data.stores[0]
+    relations = {key: reader.edges(key, store) for key, store in edge_stores.items()}
+    own: dict[str, Any] = {
+        "node_data": {name: reader.columns(name, store, of_nodes=True) for name, store in node_stores.items()},
+        "num_nodes": {name: store.num_nodes for name, store in node_stores.items() if store.num_nodes is not None},
+    }
+    own |= reader.rest({None: graph_store, **node_stores, **edge_stores})
+    if len(node_stores) <= 1 and len(relations) == 1:
+        own["metadata"][attachments.CLASS_KEY] = "HeteroData"
+    write_hetero(path, relations, **_merged(own, options))
+
+
+class _Reader:
+    """Sorts the attributes of one `Data` into columns, attachments, and those that are left out."""
+
+    def __init__(self, data: Any) -> None:
+        self._data = data
+        self._packer = attachments.Packer()
+        self._taken: set[tuple[Any, str]] = set()
+        self.left_out: set[str] = set()
+
+    def _names(self, store: Any) -> list[str]:
+        skipped = set(_STRUCTURE)
+        if "edge_label_index" in store:  # as many links as edges would make their labels look like edge data
+            skipped.update(_OF_A_SPLIT)
+        return [name for name in store if name not in skipped]
+
+    def columns(self, owner: Any, store: Any, of_nodes: bool) -> dict[str, Array]:
+        belongs = store.is_node_attr if of_nodes else store.is_edge_attr
+        columns = {}
+        for name in self._names(store):
+            value = store[name]
+            if not belongs(name):
+                continue
+            self._taken.add((owner, name))
+            if _is_dense(value) and (value.ndim == 1 or not self._data.__cat_dim__(name, value, store)):
+                columns[name] = as_array(value)
+            elif of_nodes and (attachments.is_sparse_matrix(value) or attachments.is_frame(value)):
+                columns[name + attachments.ROW_SUFFIX] = np.arange(len(value))
+                self._packer.add(owner, name, value, per_row=True)
+            else:
+                self.left_out.add(name)
+        return columns
+
+    def edges(self, owner: Any, store: Any) -> Edges:
+        ends = np.zeros((2, 0), np.int64)
+        if "edge_index" in store:
+            ends = as_array(store["edge_index"])
+        elif any(name in store for name in MATRICES):
+            raise UsageError("the edges are a sparse matrix; give them as edge_index")
+        columns = self.columns(owner, store, of_nodes=False)
+        weights = None
+        if WEIGHTS in columns and columns[WEIGHTS].ndim == 1:
+            weights = columns.pop(WEIGHTS)
+        return Edges(ends[0], ends[1], None, weights, columns)
+
+    def rest(self, stores: Mapping[Any, Any]) -> dict[str, Any]:
+        """The writer's options for all that is not in a column."""
+        for owner, store in stores.items():
+            names = self._names(store)
+            self.left_out.update(set(store) - set(names) - _STRUCTURE)
+            for name in names:
+                if (owner, name) in self._taken:
+                    continue
+                if attachments.is_plain_value(store[name]) and not _holds_node_numbers(name):
+                    self._packer.add(owner, name, store[name], per_row=False)
+                else:
+                    self.left_out.add(name)
+        return {"blobs": self._packer.blobs, "metadata": self._packer.metadata()}
+
+
+def _is_dense(value: Any) -> bool:
+    return isinstance(value, np.ndarray) or (isinstance(value, torch.Tensor) and value.layout == torch.strided)
+
+
+def _holds_node_numbers(name: str) -> bool:
+    """By PyG's rule for names. Such a value would not follow the nodes to new numbers."""
+    return "index" in name or name == "face"
 
 
 def _merged(own: Any, given: Any) -> Any:

@@ -1,0 +1,115 @@
+"""The nodes that a `NeighborLoader` goes through."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from gformat._arrays import Array, as_array, as_selection
+from gformat._graph.nodes import NodeData
+from gformat._graph.views import store_of
+from gformat._store.columns import StoredColumn
+from gformat._store.nodes import NodeTypeStore
+from gformat._store.store import Store
+from gformat.errors import NotFoundError, UsageError
+from gformat.sampling._times import as_times
+from gformat.torch._loaders.seeds import NodeSeeds
+from gformat.torch._loaders.stored import Stored, values_at
+
+_SURELY_A_MASK = 16  # with more nodes than this, nobody lists just the nodes 0 and 1, as often as there are nodes
+
+
+def per_input(option: str, values: Array | None, count: int) -> Array | None:
+    if values is not None and values.shape[:1] != (count,):
+        raise UsageError(f"{option} needs an entry for each of the {count} inputs, but has the shape {values.shape}")
+    return values
+
+
+def named_column(option: str, name: str, columns: dict[str, StoredColumn]) -> StoredColumn:
+    if name not in columns:
+        raise NotFoundError(f"{option} names {name!r}, but the data there is {list(columns)[:50]}")
+    return columns[name]
+
+
+def split_input_nodes(store: Store, given: Any) -> tuple[NodeTypeStore, Any]:
+    """The node type that `input_nodes` names, and the rest: nodes, a mask, the name of a mask, or None."""
+    if isinstance(given, str) and given in store.node_types:
+        return store.node_type(given), None
+    if isinstance(given, (tuple, list)) and len(given) == 2 and isinstance(given[0], str):
+        return store.node_type(given[0]), given[1]
+    if len(store.node_types) > 1:
+        raise UsageError(f"input_nodes needs a node type, as in ({next(iter(store.node_types))!r}, nodes)")
+    return store.node_type(), given
+
+
+class NodeInputs:
+    """`nodes` is as `split_input_nodes` gives it, and `times` may name node data."""
+
+    def __init__(self, node_type: NodeTypeStore, nodes: Any, times: Any, input_id: Any, stored: Stored) -> None:
+        self._node_type = node_type
+        self._stored = stored
+        self._nodes: Array | None = None
+        self._ids_are_nodes = True
+        if isinstance(nodes, NodeData):
+            nodes = self._name_or_values(nodes)
+        if isinstance(nodes, str):
+            stored.require_whole(f"{nodes!r} is not whole", "list the input nodes")
+            self._nodes = stored.marked(named_column("input_nodes", nodes, node_type.data), "input_nodes")
+        elif nodes is not None:
+            self._take_given(as_array(nodes))
+        if self._nodes is None:
+            # For each retired node, how many live ones come before it.
+            self._live_before = node_type.retired - np.arange(len(node_type.retired))
+            self.count = node_type.num_nodes - len(node_type.retired)
+        else:
+            self.count = len(self._nodes)
+        self._ids = None if input_id is None else per_input("input_id", as_array(input_id), self.count)
+        self._times = None
+        self._time_name = None
+        if isinstance(times, str):
+            named_column("input_time", times, node_type.data)
+            self._time_name = times
+        elif times is not None:
+            self._times = per_input("input_time", as_times(times, "input_time"), self.count)
+
+    def _name_or_values(self, data: NodeData) -> str | Array:
+        """Node data may be of another graph or type with as many nodes."""
+        column = store_of(data)
+        if self._node_type.data.get(column.name) is column:
+            return column.name
+        mask = np.zeros(len(column), bool)
+        alone = Stored(column.parts, None)
+        alone.require_whole(f"{column.name!r} is not whole", "list the input nodes")
+        mask[alone.marked(column, "input_nodes")] = True
+        return mask
+
+    def _take_given(self, given: Array) -> None:
+        num_nodes = self._node_type.num_nodes
+        self._ids_are_nodes = given.dtype == bool
+        if given.dtype.kind in "iuf" and given.size == num_nodes > _SURELY_A_MASK and given.max() <= 1:
+            raise UsageError("input_nodes has a 0 or 1 for each node; make it bool, or it would list nodes 0 and 1")
+        self._nodes = as_selection(given, num_nodes).ravel()
+
+    def first(self, count: int) -> Array:
+        """Enough to tell these inputs from another rank's."""
+        return self._nodes_at(np.arange(min(count, self.count)))
+
+    def _nodes_at(self, places: Array) -> Array:
+        if self._nodes is None:
+            return places + self._live_before.searchsorted(places, "right")
+        return self._nodes[places]
+
+    def take(self, places: Array) -> NodeSeeds:
+        nodes = self._nodes_at(places)
+        seeds = NodeSeeds(self._node_type.name, nodes, input_id=places)
+        if self._ids is not None:
+            seeds.input_id = self._ids[places]
+        elif self._ids_are_nodes:
+            seeds.input_id = nodes.copy()
+        if self._times is not None:
+            seeds.times = self._times[places]
+        if self._time_name is not None:
+            column = self._node_type.data[self._time_name]
+            (seeds.times,) = self._stored.read(column.starts, nodes, lambda asked: [values_at(column, asked)])
+        return seeds

@@ -1,0 +1,86 @@
+"""Takes some rows of anything that PyG keeps per node or per edge."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.data import get_worker_info
+
+from gformat._arrays import Array, DType, as_numbers, expand_ranges, starts_of
+from gformat._rows.rows import take_from_array
+
+Allocate = Callable[[tuple[int, ...], DType], Array]
+
+_BYTE = np.dtype(np.uint8)
+_COPIED_BY_KERNEL = 1 << 16  # for fewer bytes, torch's own call is quicker
+
+
+def select_rows(value: Any, index: torch.Tensor, dim: int, allocate: Allocate) -> Any:
+    """`dim` is the one that counts the nodes or edges."""
+    if isinstance(value, (list, tuple)):
+        return [value[each] for each in index.tolist()]
+    if isinstance(value, np.ndarray):
+        return _of_array(value, index, dim)
+    if not isinstance(value, torch.Tensor):  # a TensorFrame
+        return value[index.to(value.device)]
+    if value.layout != torch.strided:
+        return _of_sparse(value, index, dim)
+    if not _is_plain(value) or dim % value.ndim != 0:
+        return value.index_select(dim, index.to(value.device))
+    if get_worker_info() is not None:
+        from torch_geometric.loader.utils import index_select
+
+        return index_select(value, index, dim)  # into shared memory, which the parent then need not copy
+    return _of_plain(value, index, allocate)
+
+
+def _of_array(value: Array, index: torch.Tensor, dim: int) -> Any:
+    rows = value.take(index.numpy(), dim)
+    if rows.dtype.kind in "biufc":
+        return torch.from_numpy(rows)
+    return rows  # torch has no texts, dates or objects
+
+
+def _is_plain(value: torch.Tensor) -> bool:
+    """Whether a tensor is no more than its bytes, row after row."""
+    lazy = value.is_conj() or value.is_neg() or value.is_quantized
+    return type(value) is torch.Tensor and value.is_cpu and value.is_contiguous() and not (value.requires_grad or lazy)
+
+
+def _of_plain(value: torch.Tensor, index: torch.Tensor, allocate: Allocate) -> torch.Tensor:
+    row_shape = value.shape[1:]
+    row_bytes = row_shape.numel() * value.element_size()
+    if len(index) * row_bytes < _COPIED_BY_KERNEL:
+        return value.index_select(0, index)
+    rows = as_numbers(index, len(value), "row")  # the tensor may be shorter than the one that it replaced
+    out = allocate((len(index), row_bytes), _BYTE)
+    take_from_array(value.view(-1).view(torch.uint8).view(len(value), -1).numpy(), rows, out)
+    return torch.from_numpy(out).view(value.dtype).reshape(len(index), *row_shape)
+
+
+def _of_sparse(value: torch.Tensor, index: torch.Tensor, dim: int) -> torch.Tensor:
+    if value.layout == torch.sparse_csr and dim % value.ndim == 0:
+        return _of_compressed_rows(value, index)
+    rows = value.to_sparse_coo().index_select(dim, index.to(value.device))
+    if value.layout == torch.sparse_coo:
+        return rows
+    return rows.to_sparse(layout=value.layout)
+
+
+def _of_compressed_rows(value: torch.Tensor, index: torch.Tensor) -> torch.Tensor:
+    """Reads only the rows that are asked for, where torch would go through all."""
+    index = index.to(value.device)
+    indptr = value.crow_indices()
+    starts = indptr[index].cpu().numpy().astype(np.int64)
+    sizes = indptr[index + 1].cpu().numpy() - starts
+    entries = torch.from_numpy(expand_ranges(starts, sizes)).to(value.device)
+    return torch.sparse_csr_tensor(
+        torch.from_numpy(starts_of(sizes)).to(value.device),
+        value.col_indices()[entries].long(),
+        value.values()[entries],
+        (len(index), *value.shape[1:]),
+        check_invariants=False,
+    )

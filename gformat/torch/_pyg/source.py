@@ -1,0 +1,209 @@
+"""A `Data` or `HeteroData` as a loader's graph: its edges sorted into rows, with only the data that sampling reads."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+import torch
+from torch_geometric.data import HeteroData
+from torch_geometric.sampler import NumNeighbors
+
+from gformat._arrays import Array, as_array, as_int64, as_numbers, as_selection
+from gformat._graph.graph import Graph
+from gformat._store.memory import EdgeArrays, MemoryParts, NodeArrays
+from gformat._store.relations import RelationKey
+from gformat._store.store import Store
+from gformat.errors import NotFoundError, UsageError
+from gformat.sampling._links import LinkOptions
+from gformat.sampling._negatives import NodeWeights
+from gformat.sampling._neighbors import NeighborSampler, walker_of
+from gformat.torch._loaders.link_inputs import PerLink
+from gformat.torch._loaders.options import Options
+from gformat.torch._pyg.adjacency import ends_of
+from gformat.torch._pyg.sort_kernels import sort_into_rows
+from gformat.torch._pyg.step import DataStep
+
+_NODE_TYPE = "node"  # a `Data` has no names of its own
+_RELATION = (_NODE_TYPE, "edge", _NODE_TYPE)
+_ONLY_FOR_FILES = {
+    "node_data": "delete the other attributes from a copy.copy(data)",
+    "edge_data": "delete the other attributes from a copy.copy(data)",
+    "merge_relations": "use transform=lambda batch: batch.to_homogeneous()",
+    "process_group": "every rank has all of a Data, so use rank and world_size",
+}
+
+
+class DataSource:
+    """The counterpart of `FileSource`. Names of stored data stand for the attributes of that name."""
+
+    def __init__(self, data: Any, options: Options) -> None:
+        _refuse_file_options(options)
+        self._data = data
+        self._options = options
+        self._node_stores: dict[str, Any] = {_NODE_TYPE: data}
+        self._edge_stores: dict[RelationKey, Any] = {_RELATION: data}
+        if isinstance(data, HeteroData):
+            self._node_stores = dict(data.node_items())
+            self._edge_stores = dict(data.edge_items())
+        self._node_times, self._edge_times = self._find_times(options.time_attr)
+        ends = {key: [as_array(each) for each in ends_of(store)] for key, store in self._edge_stores.items()}
+        self._counts = self._count_nodes(ends)
+        nodes = {name: NodeArrays(count, self._node_columns(name)) for name, count in self._counts.items()}
+        edges = {key: self._edge_arrays(key, src, dst) for key, (src, dst) in ends.items()}
+        self.graph = Graph(Store(MemoryParts(f"the {type(data).__name__}", nodes, edges)))
+
+    def _count_nodes(self, ends: dict[RelationKey, list[Array]]) -> dict[str, int]:
+        """A node type that says nothing of its size has as many nodes as its edges need."""
+        stated = {name: store.num_nodes for name, store in self._node_stores.items()}
+        counts = {name: int(count or 0) for name, count in stated.items()}
+        for key, pair in ends.items():
+            for name, nodes in zip(key[::2], pair):
+                if stated.get(name) is None:
+                    counts[name] = max(counts.get(name, 0), int(nodes.max(initial=-1)) + 1)
+        if not counts:
+            raise UsageError("the HeteroData is empty")
+        return counts
+
+    def _find_times(self, name: str | None) -> tuple[dict[str, Array], dict[RelationKey, Array]]:
+        if name is None:
+            return {}, {}
+        of_nodes = {key: store for key, store in self._node_stores.items() if name in store}
+        of_edges = {key: store for key, store in self._edge_stores.items() if name in store}
+        if not isinstance(self._data, HeteroData) and name in self._data:
+            of_nodes = of_nodes if self._data.is_node_attr(name) else {}
+            of_edges = of_edges if self._data.is_edge_attr(name) else {}
+        if of_nodes and of_edges:
+            raise UsageError(f"the time attribute {name!r} holds both node-level and edge-level information")
+        if not of_nodes and not of_edges:
+            raise UsageError(f"the time attribute {name!r} is neither a node-level or edge-level attribute")
+        node_times = {key: as_array(store[name]) for key, store in of_nodes.items()}
+        return node_times, {key: as_array(store[name]) for key, store in of_edges.items()}
+
+    def _node_columns(self, node_type: str) -> dict[str, Array]:
+        name = self._options.time_attr
+        if name is None or node_type not in self._node_times:
+            return {}
+        return {name: _one_number_each(name, self._node_times[node_type], self._counts[node_type], "node")}
+
+    def _edge_arrays(self, key: RelationKey, src: Array, dst: Array) -> EdgeArrays:
+        """Rows keep the order of the input, or go by time, as PyG's do."""
+        src = as_numbers(src, self._counts[key[0]])
+        dst = as_numbers(dst, self._counts[key[2]])
+        store = self._edge_stores[key]
+        names = [self._options.weight_attr, self._options.edge_mask]
+        if key in self._edge_times:
+            names.append(self._options.time_attr)
+        columns = {}
+        for name in names:
+            if name is not None and name in store:
+                columns[name] = _one_number_each(name, as_array(store[name]), len(src), "edge")
+        times = None
+        if key in self._edge_times:
+            times = columns[str(self._options.time_attr)]
+        elif key[0] in self._node_times:
+            (node_times,) = self._node_columns(key[0]).values()
+            times = node_times[src]
+        indptr, indices, order = _sort(src, dst, self._counts[key[0]], self._counts[key[2]], times)
+        return EdgeArrays(indptr, indices, order, data={name: values[order] for name, values in columns.items()})
+
+    def fanouts(self, num_neighbors: Any) -> Any:
+        """PyG wants them for every relation, where a file's may leave some out."""
+        if isinstance(num_neighbors, dict):
+            return NumNeighbors(num_neighbors)
+        return num_neighbors
+
+    def nodes(self, node_type: str, nodes: Any, times: Any) -> tuple[Any, Any]:
+        store = self._node_stores.get(node_type, {})
+        if isinstance(nodes, str):
+            nodes = _mask("input_nodes", nodes, store)
+        if isinstance(times, str):
+            times = _attribute("input_time", times, store)
+            if nodes is not None:
+                times = times[as_selection(nodes, self._counts[node_type])]
+        return nodes, times
+
+    def links(self, key: RelationKey, links: Any, per_link: PerLink) -> tuple[Any, PerLink]:
+        store = self._edge_stores.get(key, {})
+        chosen: Any = slice(None)
+        if links is None or isinstance(links, str):
+            if key not in self._edge_stores:
+                raise NotFoundError(f"the graph has no relation {key}, so its links must be listed")
+            if links is not None:
+                chosen = np.flatnonzero(_mask("edge_label_index", links, store))
+                if per_link.input_id is None:
+                    per_link = dataclasses.replace(per_link, input_id=chosen)
+            links = [as_array(each)[chosen] for each in ends_of(store)]
+        named = {field: name for field, name in vars(per_link).items() if isinstance(name, str)}
+        arrays = {field: _attribute("the loader", name, store)[chosen] for field, name in named.items()}
+        return links, dataclasses.replace(per_link, **arrays)
+
+    def step(self, sampler: NeighborSampler, link_options: LinkOptions | None) -> DataStep:
+        if self._node_times:
+            walker_of(sampler).declare_rows_by_node_time()
+        if self._edge_times:
+            walker_of(sampler).declare_rows_by_edge_time()
+        return DataStep(self._data, sampler, self._options, link_options)
+
+    def link_options(self, key: RelationKey, **given: Any) -> LinkOptions:
+        src_type, _, dst_type = key
+        for option, node_type in (("src_weights", src_type), ("dst_weights", dst_type)):
+            if isinstance(given.get(option), str):
+                weights = _attribute("neg_sampling", given[option], self._node_stores.get(node_type, {}))
+                given[option] = NodeWeights(weights)
+        return LinkOptions(**given, pyg_seeds=True)
+
+
+def _refuse_file_options(options: Options) -> None:
+    for name, instead in _ONLY_FOR_FILES.items():
+        value = getattr(options, name)
+        if value is not None and value is not False:
+            raise UsageError(f"{name} is for a graph in a file; {instead}")
+    if options.direction != "in":
+        raise UsageError("direction is for a graph in a file; flip the rows of edge_index")
+
+
+def _attribute(option: str, name: str, store: Any) -> Array:
+    if name not in store:
+        raise NotFoundError(f"{option} names {name!r}, but the attributes there are {list(store.keys())}")
+    return as_array(store[name])
+
+
+def _mask(option: str, name: str, store: Any) -> Array:
+    mask = _attribute(option, name, store)
+    if mask.dtype != bool or mask.ndim != 1:
+        raise UsageError(f"{option} names {name!r}, which must be a mask of bool")
+    return mask
+
+
+def _one_number_each(name: str, values: Array, count: int, what: str) -> Array:
+    if values.shape != (count,) or values.dtype.kind in "OSUMmc":
+        raise UsageError(
+            f"{name!r} must be one number for each of the {count} {what}s, "
+            f"but has the shape {values.shape} and the dtype {values.dtype}"
+        )
+    return values
+
+
+def _sort(src: Array, dst: Array, num_src: int, num_dst: int, times: Array | None) -> tuple[Array, Array, Array]:
+    """`indptr`, `indices` and the edge ids of the CSC."""
+    by_time = None
+    if times is not None:
+        by_time = _stable_order(times)
+        src = src[by_time]
+        dst = dst[by_time]
+    dtype = np.int32 if max(num_src, len(src)) < 2**31 else np.int64
+    indptr = np.zeros(num_dst + 2, dtype)
+    indices = np.empty(len(src), dtype)
+    order = np.empty(len(src), dtype)
+    sort_into_rows(as_int64(dst), as_int64(src), indptr, indices, order)
+    if by_time is not None:
+        order = by_time[order].astype(dtype)
+    return indptr[:-1], indices, order
+
+
+def _stable_order(times: Array) -> Array:
+    if times.dtype.kind == "i":  # torch sorts integers by radix, and NumPy by merging
+        return torch.from_numpy(as_int64(times)).argsort(stable=True).numpy()
+    return times.argsort(kind="stable")

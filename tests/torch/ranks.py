@@ -1,0 +1,36 @@
+"""Runs a function on two gloo ranks on loopback. They are forks, which spares each the seconds of importing torch."""
+
+import multiprocessing
+import os
+
+import torch
+import torch.distributed as dist
+
+
+def _run(rank, folder, function, arguments):
+    os.environ |= {"GLOO_SOCKET_IFNAME": "lo", "RANK": str(rank), "LOCAL_RANK": str(rank), "WORLD_SIZE": "2"}
+    torch.set_num_threads(1)
+    dist.init_process_group("gloo", f"file://{folder}/rendezvous", rank=rank, world_size=2)
+    function(rank, *arguments)
+    dist.barrier()
+    dist.destroy_process_group()
+
+
+def on_two_ranks(folder, function, *arguments):
+    context = multiprocessing.get_context("fork")
+    ranks = [context.Process(target=_run, args=(rank, folder, function, arguments)) for rank in range(2)]
+    for rank in ranks:
+        rank.start()
+    try:
+        for rank in ranks:
+            rank.join(300)
+        assert [rank.exitcode for rank in ranks] == [0, 0]
+    finally:
+        for rank in ranks:
+            rank.kill()
+
+
+def from_both(value):
+    values = [None, None]
+    dist.all_gather_object(values, value)
+    return values

@@ -1,0 +1,181 @@
+"""Compares the loaders' batches of a `Data` with PyG's own, attribute by attribute, over their arguments' combinations.
+
+    python tools/compare_with_pyg.py [relbench]
+
+It needs pyg-lib and torch-sparse, so it runs outside CI. Fanouts are -1 or take the last edges, and negatives have
+weight on one node, so nothing is left to chance. `relbench` instead runs RelBench's graph builder and model on a
+generated database, through both loaders.
+"""
+
+import itertools
+import sys
+import warnings
+
+import numpy as np
+import torch
+import torch_geometric.loader as pyg
+from torch_geometric.data import Data, HeteroData
+from torch_geometric.sampler import NegativeSampling
+from torch_geometric.transforms import ToSparseTensor
+
+import gformat.torch as ours
+
+WRITES, CITES = ("author", "writes", "paper"), ("paper", "cites", "paper")
+COUNTS = {"author": 12, "paper": 20}
+
+
+def edges(num_src, num_dst, count):
+    return {
+        "edge_index": torch.stack([torch.randint(num_src, (count,)), torch.randint(num_dst, (count,))]),
+        "edge_attr": torch.randn(count, 2),
+        "edge_time": torch.randint(30, (count,)),
+    }
+
+
+def nodes(count):
+    return {"x": torch.randn(count, 3), "y": np.arange(count), "time": torch.randint(30, (count,))}
+
+
+def graphs():
+    yield Data(**nodes(20), **edges(20, 20, 70), u=torch.ones(1, 3), title="text", tags=["a", "b"])
+    for reverse in ("rev_writes", "written_by"):
+        stores = {name: nodes(count) for name, count in COUNTS.items()}
+        stores |= {WRITES: edges(12, 20, 40), CITES: edges(20, 20, 50), ("paper", reverse, "author"): edges(20, 12, 40)}
+        data = HeteroData(stores)
+        data.u = torch.ones(1, 3)
+        yield data
+
+
+def samplings():
+    for kind, disjoint in itertools.product(("directional", "bidirectional", "induced"), (False, True)):
+        if kind != "induced" or not disjoint:  # PyG has no such batches
+            yield {"num_neighbors": [-1, -1], "subgraph_type": kind, "disjoint": disjoint}
+    for name in ("time", "edge_time"):
+        yield {"num_neighbors": [-1, -1], "time_attr": name}
+        yield {"num_neighbors": [2, 2], "time_attr": name, "temporal_strategy": "last"}
+
+
+def node_cases(data, sampling):
+    for chosen in (None, torch.tensor([7, 3, 11, 0, 19]), torch.arange(20) % 3 == 0):
+        count = 20 if chosen is None else len(torch.arange(20)[chosen])
+        case = {"input_nodes": ("paper", chosen) if isinstance(data, HeteroData) else chosen}
+        if "time_attr" in sampling:
+            yield {**case, "input_time": torch.randint(30, (count,))}
+        if sampling.get("time_attr") != "edge_time":
+            yield case
+
+
+def link_cases(data, sampling):
+    relations = [WRITES, CITES, ("author", "likes", "paper")] if isinstance(data, HeteroData) else [None]
+    for key, mode, listed in itertools.product(relations, (None, "binary", "triplet"), (True, False)):
+        if not listed and key is not None and key not in data.edge_types:
+            continue
+        store = data if key is None else data[key] if not listed else None
+        num_src = COUNTS[key[0]] if key else 20
+        links = edges(num_src, 20, 9)["edge_index"] if listed else None
+        count = 9 if listed else store.num_edges
+        case = {"edge_label_index": links if key is None else (key, links)}
+        if "time_attr" in sampling:  # with negatives, all nodes must exist by then
+            case["edge_label_time"] = torch.randint(30, (count,)) + (0 if mode is None else 30)
+        if mode is not None:
+            amount = 1.5 if mode == "binary" else 2
+            case["neg_sampling"] = NegativeSampling(mode, amount, torch.eye(num_src)[4], torch.eye(20)[6])
+        yield case
+        if mode != "triplet":
+            yield {**case, "edge_label": torch.arange(count) % 3}
+
+
+def assert_equal(found, expected, ignored):
+    assert type(found) is type(expected) and len(found.stores) == len(expected.stores)
+    for mine, theirs in zip(found.stores, expected.stores):
+        assert list(mine) == list(theirs), (list(mine), list(theirs))
+        for name in theirs.keys():  # noqa: SIM118
+            if name in ignored:
+                continue
+            if isinstance(theirs[name], torch.Tensor):
+                torch.testing.assert_close(mine[name], theirs[name], rtol=0, atol=0, msg=f"{name}: {{}}".format)
+            else:
+                assert mine[name] == theirs[name], (name, mine[name], theirs[name])
+
+
+def compare(name, data, options):
+    # Of parallel edges, PyG's bidirectional batches keep any one.
+    ignored = ("e_id", "edge_attr", "edge_time") if options.get("subgraph_type") == "bidirectional" else ()
+    loaders = [getattr(module, name)(data, batch_size=4, **options) for module in (ours, pyg)]
+    try:
+        for found, expected in zip(*loaders, strict=True):
+            assert_equal(found, expected, ignored)
+    except AssertionError:
+        print(name, data, options, sep="\n")
+        raise
+
+
+def compare_all():
+    cases = [("NeighborLoader", ToSparseTensor()(Data(**nodes(20), **edges(20, 20, 70))), {"num_neighbors": [-1, -1]})]
+    for data, sampling in itertools.product(graphs(), list(samplings())):
+        cases += [("NeighborLoader", data, sampling | case) for case in node_cases(data, sampling)]
+        cases += [("LinkNeighborLoader", data, sampling | case) for case in link_cases(data, sampling)]
+    for case in cases:
+        compare(*case)
+    print(f"{len(cases)} combinations give PyG's batches")
+
+
+def database():
+    import pandas as pd
+    from relbench.base import Database, Table
+    from torch_frame import stype
+
+    rng = np.random.default_rng(0)
+
+    def days(count):
+        return pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 300, count), "D")
+
+    users = pd.DataFrame({"id": range(50), "age": rng.normal(40, 9, 50), "joined": days(50)})
+    items = pd.DataFrame({"id": range(30), "kind": rng.choice(list("abc"), 30)})
+    keys = {"user": rng.integers(0, 50, 900), "item": rng.integers(0, 30, 900)}
+    orders = pd.DataFrame({"id": range(900), **keys, "price": rng.random(900), "at": days(900)})
+    tables = {
+        "users": Table(users, {}, "id", "joined"),
+        "items": Table(items, {}, "id"),
+        "orders": Table(orders, {"user": "users", "item": "items"}, "id", "at"),
+    }
+    kinds = {
+        "users": {"age": stype.numerical, "joined": stype.timestamp},
+        "items": {"kind": stype.categorical},
+        "orders": {"price": stype.numerical},
+    }
+    return Database(tables), kinds
+
+
+def compare_relbench():
+    from relbench.modeling.graph import AttachTargetTransform, make_pkey_fkey_graph
+    from relbench.modeling.nn import HeteroEncoder, HeteroGraphSAGE, HeteroTemporalEncoder
+
+    data, stats = make_pkey_fkey_graph(*database())
+    encoder = HeteroEncoder(16, {name: data[name].tf.col_names_dict for name in data.node_types}, stats).eval()
+    ages = HeteroTemporalEncoder(list(data.time_dict), 16)
+    network = HeteroGraphSAGE(data.node_types, data.edge_types, 16)
+
+    def predict(batch):
+        x = encoder(batch.tf_dict)
+        for name, age in ages(batch["users"].seed_time, batch.time_dict, batch.batch_dict).items():
+            x[name] = x[name] + age
+        return network(x, batch.edge_index_dict)["users"][: batch["users"].batch_size], batch["users"].y
+
+    times = data["orders"].time[:200]
+    options = {"time_attr": "time", "input_nodes": ("users", torch.randint(50, (200,))), "input_time": times}
+    options |= {"transform": AttachTargetTransform("users", torch.randn(200)), "batch_size": 32}
+    for kind in ("directional", "bidirectional"):
+        loaders = [module.NeighborLoader(data, [-1, -1], subgraph_type=kind, **options) for module in (ours, pyg)]
+        for found, expected in zip(*loaders, strict=True):
+            torch.testing.assert_close(predict(found), predict(expected), rtol=0, atol=0)
+    print("RelBench's model gives the same outputs, bit for bit")
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    torch.manual_seed(0)
+    if sys.argv[1:] == ["relbench"]:
+        compare_relbench()
+    else:
+        compare_all()
