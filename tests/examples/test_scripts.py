@@ -1,3 +1,6 @@
+import os
+import re
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -5,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import gformat
+from examples.communities import generate
 from examples.propagate_features import propagate
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -21,6 +25,17 @@ def test_node_classification_learns():
 
 def test_link_prediction_learns():
     assert float(run("link_prediction.py", "--epochs", 1).split()[-1]) > 0.7
+
+
+def test_two_ranks_learn_from_their_parts_under_torchrun():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    launch = f"torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}".split()
+    command = [sys.executable, "-m", *launch, EXAMPLES / "train_on_parts.py", "--epochs", "2"]
+    env = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
+    output = subprocess.run(command, env=env, capture_output=True, text=True, check=True).stdout
+    masked = len(generate()[-1]) * 3 // 4
+    assert re.findall(r"(\d+) seeds", output) == [str(masked)] * 2 and float(output.split()[-1]) > 0.85
 
 
 def test_read_graph(path):

@@ -36,6 +36,9 @@ _FINGERPRINT = 1024  # the inputs that ranks compare, to notice that they have t
 class Loader(DataLoader[Any]):
     """A `DataLoader` in its attributes and their meaning, with passes of its own, since torch's have no threads."""
 
+    data: Any  # the graph, `Data` or `HeteroData`
+    transform: Transform | None
+
     def _start(self, plan: Plan, options: Options, transform: Transform | None) -> None:
         self._plan = plan
         self._options = options
