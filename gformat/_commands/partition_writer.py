@@ -44,6 +44,7 @@ class PartitionWriter:
         bounds: The first node of each partition, and then the number of nodes.
         layout: Whether rows hold in-edges ("csc") or out-edges ("csr").
         num_edges: The edges of all partitions, where that is known. It lets `indptr` be int32.
+        indptr: "sparse" stores only the rows that have edges. `add` takes a full `indptr` either way.
         index_dtype: int32 or int64, for all of the topology. The other keywords, too, are those of `write`.
 
     Example:
@@ -61,6 +62,7 @@ class PartitionWriter:
         *,
         layout: Literal["csc", "csr"] = "csc",
         num_edges: int | None = None,
+        indptr: Literal["dense", "sparse"] = "dense",
         index_dtype: DTypeLike | None = None,
         metadata: Mapping[str, str] | None = None,
         blobs: Blobs | None = None,
@@ -75,6 +77,7 @@ class PartitionWriter:
         self._num_nodes = int(self._bounds[-1])
         self._num_partitions = len(self._bounds) - 1
         self._layout = one_of("layout", layout, ("csc", "csr"))
+        self._sparse = one_of("indptr", indptr, ("dense", "sparse")) == "sparse"
         self._declared_edges = num_edges
         self._dtypes = _topology_dtypes(self._num_nodes, num_edges, BuildOptions(index_dtype=index_dtype).index_dtype)
         self._metadata = check_metadata(metadata)
@@ -142,9 +145,7 @@ class PartitionWriter:
 
         self._writer = None  # after a failed write, nothing more can be added
         num_edges = len(arrays["indices"])
-        for name, array in arrays.items():
-            if name == "indptr" and not num_edges:
-                array = array[:0]  # a partition without edges stores none
+        for name, array in self._as_stored(arrays).items():
             self._write(writer, number, name, array)
         self._writer = writer
         self._forms = self._forms_of(arrays)
@@ -153,6 +154,17 @@ class PartitionWriter:
             self._num_ids = max(self._num_ids, int(arrays["edge_ids"].max()) + 1)
         if self._in_order:
             self._in_order = _in_neighbor_order(arrays["indptr"], arrays["indices"], arrays.get("edge_ids"))
+
+    def _as_stored(self, arrays: Mapping[str, Array]) -> dict[str, Array]:
+        stored = dict(arrays)
+        indptr = arrays["indptr"]
+        if self._sparse:
+            rows = np.flatnonzero(indptr[1:] != indptr[:-1])
+            stored["rows"] = rows.astype(self._dtypes["indptr"])
+            stored["indptr"] = np.append(indptr[rows], indptr[-1])
+        if not len(arrays["indices"]):
+            stored["indptr"] = indptr[:0]  # a partition without edges stores none
+        return stored
 
     def _write(self, writer: ContainerWriter, number: int, name: str, array: Array) -> None:
         dtype = self._dtypes.get(name, array.dtype)
@@ -220,6 +232,7 @@ class PartitionWriter:
             columns.get("weights"),
             columns.get("edge_ids"),
             [column for name, column in columns.items() if name.startswith(_EDGE_DATA)],
+            columns.get("rows"),
         )
         node_data = [column for name, column in columns.items() if name.startswith(_NODE_DATA)]
         nodes = header.NodeType(DEFAULT_NODE_TYPE, self._num_nodes, self._bounds, node_data)

@@ -39,3 +39,13 @@ def test_every_partition_must_come(path):
     with pytest.raises(gformat.UsageError, match="1 of the 2"), gformat.PartitionWriter(path, [0, 1, 2]) as writer:
         writer.add([0, 1], [1])
     assert not path.exists()
+
+
+def test_sparse_rows_store_only_the_rows_that_have_edges(path):
+    with gformat.PartitionWriter(path, [0, 2, 10_002], indptr="sparse") as writer:
+        writer.add([0, 0, 0], [], edge_data={"t": np.zeros(0, int)})
+        writer.add([0, 0, 2, 2, 2] + [3] * 9996, [0, 7, 5], edge_data={"t": [4, 5, 6]})
+    gformat.validate(path)
+    edges = gformat.open(path).edges()
+    assert (edges.src.tolist(), edges.dst.tolist(), edges.edge_data["t"].tolist()) == ([0, 7, 5], [3, 3, 6], [4, 5, 6])
+    assert path.stat().st_size < 10_000
