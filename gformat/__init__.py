@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from gformat._commands.convert import convert, write, write_hetero
     from gformat._commands.export import export
     from gformat._commands.fetch import fetch
+    from gformat._commands.inspect import inspect
     from gformat._commands.partition_writer import PartitionWriter
     from gformat._commands.shuffle import shuffle
     from gformat._commands.split import split
@@ -70,6 +71,7 @@ __all__ = [
     "convert",
     "export",
     "fetch",
+    "inspect",
     "open",
     "shuffle",
     "split",
@@ -85,6 +87,7 @@ _LATER = {
     "PartitionWriter": "_commands.partition_writer",
     "export": "_commands.export",
     "fetch": "_commands.fetch",
+    "inspect": "_commands.inspect",
     "shuffle": "_commands.shuffle",
     "split": "_commands.split",
     "update": "_commands.update",

@@ -1,7 +1,6 @@
 from __future__ import annotations
 
 import json
-import logging
 from typing import Any
 
 import click
@@ -9,12 +8,10 @@ import click
 import gformat
 from gformat._cli import options as shared
 from gformat._cli.terminal import bar, printable, say, say_table
-from gformat._graph.views import store_of
 from gformat._messages import counted, format_size
-from gformat._store.statistics import crossing_share, degree_histogram
-from gformat._store.summary import summarize
 
-_QUICK_EDGES = 1 << 22  # up to here, a pass over a local file's edges is too short to notice
+_Facts = dict[str, Any]
+_LONGEST_VALUE = 200
 
 
 @click.command(short_help="Describe a file.")
@@ -32,117 +29,123 @@ _QUICK_EDGES = 1 << 22  # up to here, a pass over a local file's edges is too sh
 )
 @shared.storage_options
 @shared.force
-def command(
-    files: tuple[str, ...],
-    as_json: bool,
-    segments: bool,
-    degrees: bool,
-    crossing: bool | None,
-    plot: str | None,
-    force: bool,
-    storage_options: Any,
-) -> None:
+def command(files: tuple[str, ...], as_json: bool, segments: bool, **options: Any) -> None:
     """Describe FILE, a URL, or the parts of one graph or their folder. By default only the header is read."""
-    with gformat.open(list(files), access="read", storage_options=storage_options) as graph:
-        summary = summarize(store_of(graph), segments or as_json)
-        local = not any(container.source.remote for container in store_of(graph).parts.containers)
-        if crossing or (
-            crossing is None and local and graph.num_edges <= _QUICK_EDGES and 1 < graph.num_partitions <= 1024
-        ):
-            try:
-                summary["crossing_share"] = crossing_share(store_of(graph))
-            except gformat.FormatError as error:
-                if crossing:
-                    raise
-                logging.getLogger("gformat").warning("%s", error)
-        for key, relation in zip(graph.relations if degrees else (), summary["relations"]):
-            layouts = {
-                "in" if name == "csc" else "out": store_of(graph[key]).layout(name) for name in relation["layouts"]
-            }
-            relation["degrees"] = {side: degree_histogram(layout) for side, layout in layouts.items()}
-        if plot:
-            from gformat._cli.plot import draw
-
-            draw(graph, summary, plot, force)
+    summary = gformat.inspect(files, segments=segments or as_json, **options)
     if as_json:
         click.echo(json.dumps(summary, indent=1))
-    else:
-        _print(summary)
+        return
+    _say_file(summary)
+    for node_type in summary["node_types"]:
+        _say_node_type(node_type)
+    for relation in summary["relations"]:
+        _say_relation(relation)
+    for key, blob in summary["blobs"].items():
+        say(f"blob {printable(key)}: {blob['dtype']}{list(blob['shape'])}")
+    for key, value in summary["metadata"].items():
+        if len(value) > _LONGEST_VALUE:
+            value = value[:_LONGEST_VALUE] + "..."
+        say(f"metadata {printable(key)}: {printable(value)}")
+    _say_partitions(summary["partitions"])
+    for relation in summary["relations"]:
+        for side, bins in relation.get("degrees", {}).items():
+            _say_degrees(f"{side}-degree in {printable(relation['name'])}", bins)
+    if segments:
+        _say_segments(summary["segments"])
 
 
-def _columns(data: dict[str, Any]) -> list[str]:
-    notes = (("labels", "labels"), ("time_unit", "{} since 1970"), ("tag", "side file {}"))
-    return [
-        " ".join([printable(name), column["dtype"] + (str(list(column["row_shape"])) if column["row_shape"] else "")])
-        + "".join(f" ({printable(text.format(column[key]))})" for key, text in notes if column[key])
-        for name, column in data.items()
-    ]
-
-
-def _print(summary: dict[str, Any]) -> None:
-    counts = (counted(summary[f"num_{noun}s"], noun) for noun in ("node", "edge", "partition"))
+def _say_file(summary: _Facts) -> None:
+    counts = [counted(summary[f"num_{noun}s"], noun) for noun in ("node", "edge", "partition")]
     say(f"{printable(summary['file'])}: {', '.join(counts)}")
-    facts = [format_size(summary["file_bytes"]), "compressed" if summary["compressed"] else "raw"]
-    facts += [f"format version {summary['format_version']}", f"generation {summary['generation']}"]
-    say("  " + ", ".join(facts) + f", a part of {printable(summary['graph_id'])}" * bool(summary["graph_id"]))
+    facts = [
+        format_size(summary["file_bytes"]),
+        "compressed" if summary["compressed"] else "raw",
+        f"format version {summary['format_version']}",
+        f"generation {summary['generation']}",
+    ]
+    if summary["graph_id"]:
+        facts.append(f"a part of {printable(summary['graph_id'])}")
+    say("  " + ", ".join(facts))
     say(f"  {format_size(summary['indptr_bytes_saved'])} saved against globally sized indptrs")
     if "sparse-rows" in summary["features"]:
         saved = summary["sparse_rows_bytes_saved"]
-        say(f"  {format_size(abs(saved))} {'more saved' if saved >= 0 else 'spent'} by sparse rows")
+        effect = "more saved" if saved >= 0 else "spent"
+        say(f"  {format_size(abs(saved))} {effect} by sparse rows")
     if summary["features"]:
         say(f"  needs a reader with {', '.join(summary['features'])}")
     if summary["dead_bytes"]:
         say(f"  {format_size(summary['dead_bytes'])} of dead bytes, which `gformat convert` reclaims")
     if summary.get("crossing_share") is not None:
         say(f"  {summary['crossing_share']:.1%} of the edges cross partitions")
-    for nodes in summary["node_types"]:
-        facts = [counted(nodes["num_nodes"], "node"), f"{nodes['ids']} ids", *_columns(nodes["data"])]
-        if nodes["num_retired"]:
-            facts.insert(1, f"{nodes['num_retired']:,} of them retired")
-        say(f"node type {printable(nodes['name'])}: {', '.join(facts)}")
-    for relation in summary["relations"]:
-        facts = [
-            counted(relation["num_edges"], "edge"),
-            " and ".join(relation["layouts"]),
-            f"{relation['row_order']} order",
-        ]
-        facts += [fact.replace("_", " ") for fact in ("mirrored", "sparse_rows") if relation[fact]]
-        facts += [f"{name} {relation[name]}" for name in ("indices", "weights", "edge_ids") if relation[name]]
-        key = ":".join(printable(relation[name]) for name in ("src_type", "name", "dst_type"))
-        say(f"relation {key}: {', '.join([*facts, *_columns(relation['data'])])}")
-    for key, blob in summary["blobs"].items():
-        say(f"blob {printable(key)}: {blob['dtype']}{list(blob['shape'])}")
-    for key, value in summary["metadata"].items():
-        say(f"metadata {printable(key)}: {printable(value[:200])}{'...' * (len(value) > 200)}")
-    _print_tables(summary)
 
 
-def _print_tables(summary: dict[str, Any]) -> None:
-    total, most = max(summary["num_edges"], 1), max(1, *(row["num_edges"] for row in summary["partitions"]))
+def _say_node_type(node_type: _Facts) -> None:
+    facts = [counted(node_type["num_nodes"], "node")]
+    if node_type["num_retired"]:
+        facts.append(f"{node_type['num_retired']:,} of them retired")
+    facts.append(f"{node_type['ids']} ids")
+    facts += [_column(name, column) for name, column in node_type["data"].items()]
+    say(f"node type {printable(node_type['name'])}: {', '.join(facts)}")
+
+
+def _say_relation(relation: _Facts) -> None:
+    facts = [
+        counted(relation["num_edges"], "edge"),
+        " and ".join(relation["layouts"]),
+        f"{relation['row_order']} order",
+    ]
+    if relation["mirrored"]:
+        facts.append("mirrored")
+    if relation["sparse_rows"]:
+        facts.append("sparse rows")
+    facts += [f"{name} {relation[name]}" for name in ("indices", "weights", "edge_ids") if relation[name]]
+    facts += [_column(name, column) for name, column in relation["data"].items()]
+    key = ":".join(printable(relation[name]) for name in ("src_type", "name", "dst_type"))
+    say(f"relation {key}: {', '.join(facts)}")
+
+
+def _column(name: str, column: _Facts) -> str:
+    text = f"{name} {column['dtype']}"
+    if column["row_shape"]:
+        text += str(list(column["row_shape"]))
+    if column["labels"]:
+        text += " (labels)"
+    if column["time_unit"]:
+        text += f" ({column['time_unit']} since 1970)"
+    if column["tag"]:
+        text += f" (side file {column['tag']})"
+    return printable(text)
+
+
+def _say_partitions(partitions: list[_Facts]) -> None:
+    all_edges = [partition["num_edges"] for partition in partitions]
+    total = max(sum(all_edges), 1)
+    most = max(1, *all_edges)
+    rows = []
+    for number, partition in enumerate(partitions):
+        edges = partition["num_edges"]
+        picture = bar(edges / most)
+        if not partition["present"]:
+            picture += " (absent)"
+        rows.append((number, partition["offset"], partition["num_nodes"], edges, f"{edges / total:.1%}", picture))
     say()
-    rows = (
-        (
-            i,
-            p["offset"],
-            p["num_nodes"],
-            p["num_edges"],
-            f"{p['num_edges'] / total:.1%}",
-            bar(p["num_edges"] / most) + " (absent)" * (not p["present"]),
-        )
-        for i, p in enumerate(summary["partitions"])
-    )
     say_table(("partition", "offset", "nodes", "edges", "share", ""), rows, left=[5])
-    for relation in summary["relations"]:
-        for side, bins in relation.get("degrees", {}).items():
-            say()
-            most = max(1, *(row["nodes"] for row in bins))
-            counts = (
-                (f"{b['min']:,}" + f" to {b['max']:,}" * (b["max"] > b["min"]), b["nodes"], bar(b["nodes"] / most))
-                for b in bins
-            )
-            say_table((f"{side}-degree in {printable(relation['name'])}", "nodes", ""), counts, left=[2])
-    if "segments" in summary:
-        say()
-        fields = ("offset", "size", "plain_size", "alignment", "codec")
-        listed = ([*(segment[name] for name in fields), ", ".join(segment["names"])] for segment in summary["segments"])
-        say_table((*fields, "names"), listed, left=[4, 5])
+
+
+def _say_degrees(title: str, bins: list[_Facts]) -> None:
+    most = max(1, *(each["nodes"] for each in bins))
+    rows = []
+    for each in bins:
+        span = f"{each['min']:,}"
+        if each["max"] > each["min"]:
+            span += f" to {each['max']:,}"
+        rows.append((span, each["nodes"], bar(each["nodes"] / most)))
+    say()
+    say_table((title, "nodes", ""), rows, left=[2])
+
+
+def _say_segments(segments: list[_Facts]) -> None:
+    fields = ("offset", "size", "plain_size", "alignment", "codec")
+    rows = [[*(segment[name] for name in fields), ", ".join(segment["names"])] for segment in segments]
+    say()
+    say_table((*fields, "names"), rows, left=[4, 5])

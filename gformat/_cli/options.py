@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import click
@@ -32,6 +32,13 @@ def inputs_and_output(paths: tuple[str, ...]) -> tuple[list[str], str]:
     return list(paths[:-1]), paths[-1]
 
 
+def _storage_options(items: Sequence[str]) -> dict[str, str | bool]:
+    if not all("=" in item for item in items):
+        raise click.BadParameter("expected NAME=VALUE")  # the item may be a secret, so it is not shown
+    booleans = {"true": True, "false": False}
+    return {name: booleans.get(value, value) for name, value in pairs(items)}
+
+
 force = click.option("-f", "--force", is_flag=True, help="Replace the output if it exists.")
 threads = click.option("--threads", type=int, metavar="N", help="Threads to use.  [default: all cores]")
 storage_options = click.option(
@@ -39,7 +46,7 @@ storage_options = click.option(
     "storage_options",
     multiple=True,
     metavar="NAME=VALUE",
-    callback=parsed(lambda items: {k: {"true": True, "false": False}.get(v, v) for k, v in pairs(items)}),
+    callback=parsed(_storage_options),
     help="An fsspec option for URLs, such as endpoint_url=... or anon=true.",
 )
 resources = together(

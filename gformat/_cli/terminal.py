@@ -5,9 +5,12 @@ from __future__ import annotations
 import contextlib
 import logging
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import click
+
+_MOST_ALIKE = 12
 
 
 def printable(text: object) -> str:
@@ -20,18 +23,28 @@ def say(text: str = "", error: bool = False) -> None:
 
 def say_table(head: Sequence[str], rows: Iterable[Sequence[object]], left: Sequence[int] = ()) -> None:
     """Columns are aligned right, but for those in `left`."""
-    cells = [list(head), *([f"{cell:,}" if isinstance(cell, int) else printable(cell) for cell in row] for row in rows)]
-    widths = [max(len(row[i]) for row in cells) for i in range(len(head))]
-    for row in cells:
-        padded = (
-            cell.ljust(width) if i in left else cell.rjust(width) for i, (cell, width) in enumerate(zip(row, widths))
-        )
-        say("  ".join(padded).rstrip())
+    lines = [list(head)]
+    lines += [list(map(_cell, row)) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*lines)]
+    aligns = [str.ljust if column in left else str.rjust for column in range(len(head))]
+    for line in lines:
+        cells = [align(cell, width) for align, cell, width in zip(aligns, line, widths)]
+        say("  ".join(cells).rstrip())
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, int):
+        return f"{value:,}"
+    return printable(value)
 
 
 def bar(share: float, width: int = 30) -> str:
-    block = "█" if (getattr(sys.stdout, "encoding", None) or "").lower().startswith("utf") else "#"
-    return block * max(round(share * width), share > 0)
+    """Any share above 0 shows."""
+    if share <= 0:
+        return ""
+    encoding = getattr(sys.stdout, "encoding", None) or ""
+    block = "█" if encoding.lower().startswith("utf") else "#"
+    return block * max(round(share * width), 1)
 
 
 class NoteHandler(logging.Handler):
@@ -39,16 +52,18 @@ class NoteHandler(logging.Handler):
 
     def __init__(self) -> None:
         super().__init__()
-        self._seen: dict[object, int] = {}
+        self._seen: Counter[object] = Counter()
 
     def emit(self, record: logging.LogRecord) -> None:
-        count = self._seen[record.msg] = self._seen.get(record.msg, 0) + 1
-        if count <= 12:
-            kind = "warning" if record.levelno >= logging.WARNING else "note"
-            say(
-                f"{kind}: {printable(record.getMessage())}" + " (more like this are not shown)" * (count == 12),
-                error=True,
-            )
+        self._seen[record.msg] += 1
+        count = self._seen[record.msg]
+        if count > _MOST_ALIKE:
+            return
+        kind = "warning" if record.levelno >= logging.WARNING else "note"
+        text = f"{kind}: {printable(record.getMessage())}"
+        if count == _MOST_ALIKE:
+            text += " (more like this are not shown)"
+        say(text, error=True)
 
 
 @contextlib.contextmanager

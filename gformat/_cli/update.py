@@ -33,14 +33,17 @@ def command(file: str, **options: Any) -> None:
     Only the new bytes are written, and open readers are not disturbed.
     """
     build.join_compression(options)
-    for name in _KINDS:
-        removed = [(key, None) for key in options.pop(f"remove_{name}")]
-        if name.endswith("_data"):
-            options[name] = [*named_inputs(options[name]), *removed] or None
-        else:
-            options[name] = dict(options[name] or ()) | dict(removed) or None
+    for name in ("node_data", "edge_data"):
+        options[name] = [*named_inputs(options[name]), *_removals(options, name)]
+    for name in ("blobs", "metadata"):
+        options[name] = dict(options[name] or ()) | dict(_removals(options, name))
     if not any(options[name] for name in _KINDS):
         raise gformat.UsageError("there is nothing to change; see gformat update --help")
     with progress_bar() as progress:
         gformat.update(file, progress=progress, **shared.given(options))
     say(f"updated {file}")
+
+
+def _removals(options: dict[str, Any], name: str) -> list[tuple[str, None]]:
+    """Takes a `--remove-` option out, and gives it as Python does: with None for a value."""
+    return [(key, None) for key in options.pop(f"remove_{name}")]

@@ -24,4 +24,5 @@ def command(files: tuple[str, ...], **options: Any) -> None:
         except gformat.FormatError as error:
             failed = True
             say(f"error: {error}", error=True)
-    raise SystemExit(int(failed))
+    if failed:
+        raise SystemExit(1)

@@ -8,10 +8,18 @@ from typing import Any
 
 import click
 
+from gformat._container.header import MAX_PARTITIONS
+
 
 def parsed(parse: Callable[[Any], Any]) -> Callable[[Any, Any, Any], Any]:
     """A callback that leaves an option that was not given as None."""
-    return lambda context, parameter, value: None if value in (None, ()) else parse(value)
+
+    def callback(context: click.Context, parameter: click.Parameter, value: Any) -> Any:
+        if value in (None, ()):
+            return None
+        return parse(value)
+
+    return callback
 
 
 def number(text: str) -> int:
@@ -24,14 +32,20 @@ def numbers(text: str) -> list[int]:
     """3,4 or 0-7."""
     found: list[int] = []
     for item in text.split(","):
-        first, _, last = item.partition("-")
-        if not number(first) <= number(last or first) <= 1 << 20:
+        first_text, _, last_text = item.partition("-")
+        first = number(first_text)
+        last = number(last_text or first_text)
+        if not first <= last <= MAX_PARTITIONS:
             raise click.BadParameter(f"{item!r} is not a range of partitions")
-        found += range(number(first), number(last or first) + 1)
+        found += range(first, last + 1)
     return found
 
 
 def pairs(items: Iterable[str]) -> list[tuple[str, str]]:
-    if bad := [item for item in items if "=" not in item]:
-        raise click.BadParameter(f"expected NAME=VALUE, but found {bad[0]!r}")
-    return [(item.partition("=")[0], item.partition("=")[2]) for item in items]
+    found = []
+    for item in items:
+        name, equals, value = item.partition("=")
+        if not equals:
+            raise click.BadParameter(f"expected NAME=VALUE, but found {item!r}")
+        found.append((name, value))
+    return found

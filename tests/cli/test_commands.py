@@ -55,6 +55,12 @@ def test_inspect(run, graph, model, tmp_path):
     assert (tmp_path / "g.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_inspect_is_a_function_too(run, graph, path):
+    summary = gformat.inspect(path, segments=True, degrees=True)
+    assert summary["num_edges"] == graph.num_edges
+    assert json.loads(json.dumps(summary)) == json.loads(run(f"inspect {path} --json --degrees"))
+
+
 def test_names_cannot_steer_the_terminal(run, path):
     name = "\x1b[2J[bold]$x^$"
     gformat.write(path, [0], [1], node_data={name: np.arange(2)}, metadata={name: name}, blobs={name: b""})
