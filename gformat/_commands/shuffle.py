@@ -8,25 +8,29 @@ import logging
 import os
 import re
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gformat._arguments import as_path, whole_number
-from gformat._arrays import Array
-from gformat._container.output import check_output, new_files
+from gformat._arguments import PathLike, Size, as_path, whole_number
+from gformat._arrays import Array, ceil_div
+from gformat._container.output import Output, check_output, new_files
 from gformat._container.preamble import MAGIC
 from gformat._formats.locations import as_paths, expand
 from gformat._formats.streams import Spool, Stream
 from gformat._messages import format_size
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain
-from gformat._tasks.engines import start_engine
+from gformat._tasks.engines import EngineName, start_engine
 from gformat._tasks.file_array import FileArray
 from gformat._tasks.job import JobOptions, start_job
+from gformat._tasks.journal import task_result
 from gformat._tasks.progress import Progress
 from gformat._tasks.workspace import Store, Workspace
 from gformat.errors import InputError
@@ -37,19 +41,60 @@ MAX_SHARDS = 100_000
 MAX_BYTES = 1 << 48
 _ENOUGH_BYTES = 1 << 22  # for a task of a small job, which then works in the cache
 _BYTE = np.dtype(np.uint8)
+_NEWLINE = ord("\n")
+_PROBE_BYTES = 1 << 12
+_COMPARED_BYTES = 1 << 20  # of a header line
+_BINARY_MAGICS = (b"PAR1\x15", b"ARROW1\0", b"\x93NUMPY", b"PK\3\4", MAGIC)
+
+
+@task_result
+@dataclass(frozen=True)
+class ScatteredLines:
+    """The lines that start in one range of the text, as records. Bucket b has those from `starts[b]` to `stops[b]`."""
+
+    records: Any
+    starts: Array
+    stops: Array
+    num_lines: int
+    long_lines: list[tuple[int, int]]  # the start and end in the text of each line that is too long to hold
+
+
+@task_result
+@dataclass(frozen=True)
+class ShuffledLines:
+    lines: Strings  # a long one is empty here
+    long_lines: list[tuple[int, int, int]]  # for each, its number in `lines`, and its start and end in the text
+
+
+class _Bucket(NamedTuple):
+    """The work of sorting one range of keys."""
+
+    seed: int
+    num_buckets: int
+    chunks: list[Any]  # the records of each chunk, of which it has those from `starts[i]` to `stops[i]`
+    starts: Array
+    stops: Array
+    long_line_ends: dict[int, int]  # by their starts
+
+
+class _Run(NamedTuple):
+    """Some lines of the output: line i runs from `offsets[i]` to `offsets[i + 1]` of `text`."""
+
+    text: Chain
+    offsets: Array
 
 
 def shuffle(
-    inputs: Any,
-    output: Any,
+    inputs: PathLike | Sequence[PathLike],
+    output: PathLike,
     *,
     seed: int,
     header: bool = False,
     shards: int | None = None,
-    memory: int | str | None = None,
-    temp_dir: Any = None,
+    memory: Size | None = None,
+    temp_dir: PathLike | None = None,
     threads: int | None = None,
-    engine: Any = "local",
+    engine: EngineName | Executor = "local",
     force: bool = False,
     storage_options: dict[str, Any] | None = None,
     progress: Progress | None = None,
@@ -58,13 +103,30 @@ def shuffle(
 
     Each phase's time and bandwidth go to the `gformat` logger, at the level INFO.
 
-    header: each input starts with the same header line, which stays first in each output.
-    shards: write that many files, `out-00000-of-00004.txt` and so on for `out.txt`, of equal line counts.
+    Args:
+        inputs: A path, URL, glob or folder, or a list of them.
+        output: The file to write.
+        seed: A whole number from 0.
+        header: Each input starts with the same header line, which stays first in each output.
+        shards: Write that many files of equal line counts: `out-00000-of-00004.txt` and so on for `out.txt`.
+        memory: This and the other keywords are those of `convert`.
+
+    Raises:
+        InputError: An input is no text with lines, or has another header than the first.
+        OutputExistsError: An output exists, and `force` was not given.
+
+    Example:
+        >>> import pathlib
+        >>> _ = pathlib.Path("in.txt").write_text("a\\nb\\nc\\n")
+        >>> gformat.shuffle("in.txt", "out.txt", seed=1)
+        >>> sorted(pathlib.Path("out.txt").read_text().split())
+        ['a', 'b', 'c']
     """
     with start_engine(engine, threads) as started:
         if not started:
             return
-        job, seed = JobOptions(memory, temp_dir, threads, progress=progress), whole_number("seed", seed, 0, 2**63 - 1)
+        job = JobOptions(memory, temp_dir, threads, progress=progress)
+        seed = whole_number("seed", seed, 0, 2**63 - 1)
         paths = _shard_paths(as_path(output), shards)
         targets = [check_output(path, force) for path in paths]
         with contextlib.closing(Spool(job.spool_folder(targets[0]), storage_options)) as spool:
@@ -73,10 +135,10 @@ def shuffle(
             with start_job(started, output, job) as workspace:
                 head, text = _join([spool.unpacked(spool.stream(name)) for name in names], header)
                 clock.append(time.perf_counter())
-                count, buckets = _scatter(workspace, text, seed)
+                num_lines, buckets = _scatter(workspace, text, seed)
                 clock.append(time.perf_counter())
-                with contextlib.closing(workspace.stream("sort", _sort_bucket, buckets, keep=False)) as lines:
-                    _write(paths, force, head, _cut(lines, text, count, len(paths)))
+                with contextlib.closing(workspace.stream("sort", _sort_bucket, buckets, keep=False)) as in_order:
+                    _write(paths, force, head, _runs(in_order, text), num_lines)
                 clock.append(time.perf_counter())
     for phase, (start, stop) in zip(("open", "scatter", "sort and write"), pairwise(clock)):
         _log.info("%s: %.2f s, %s/s", phase, stop - start, format_size(len(text) / max(stop - start, 1e-6)))
@@ -85,113 +147,156 @@ def shuffle(
 def _shard_paths(output: str, shards: int | None) -> list[str]:
     if shards is None:
         return [output]
+    count = whole_number("shards", shards, 1, MAX_SHARDS)
     stem, extension = os.path.splitext(output)
-    return [f"{stem}-{i:05}-of-{shards:05}{extension}" for i in range(whole_number("shards", shards, 1, MAX_SHARDS))]
+    return [f"{stem}-{number:05}-of-{count:05}{extension}" for number in range(count)]
 
 
 def _line_end(text: Chain, start: int) -> int:
     """The place after the first newline from `start` on, or the end of the text."""
-    size = 1 << 12
+    size = _PROBE_BYTES
     while start < len(text):
-        if (found := text[start : start + size].read().tobytes().find(b"\n")) >= 0:
+        found = text[start : start + size].read().tobytes().find(b"\n")
+        if found >= 0:
             return start + found + 1
-        start, size = start + size, min(2 * size, 1 << 20)
+        start += size
+        size = min(2 * size, 1 << 20)
     return len(text)
 
 
 def _join(streams: Sequence[Stream], header: bool) -> tuple[Chain, Chain]:
     """What starts each output, and all lines, each with its line end."""
-    head, parts = None, []
+    head = Chain([], _BYTE)
+    first_header = None
+    parts = []
     for stream in streams:
         text = Chain([FileArray(stream.path, 0, _BYTE, (stream.size,))], _BYTE)
-        start = text[: 1 << 12].read().tobytes()
-        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raise InputError(f"{stream.name} is UTF-16, whose lines do not end with one byte; save it as UTF-8")
-        if start.startswith((b"PAR1\x15", b"ARROW1\0", b"\x93NUMPY", b"PK\3\4", MAGIC)):
-            raise InputError(f"{stream.name} is a binary file, which has no lines to shuffle; export it as text")
-        if re.search(rb"\r[^\n]", start) and _line_end(text, 0) >= len(text):
-            raise InputError(f"{stream.name} ends its lines with CR alone; save it with LF or CRLF")
-        mark = 3 * start.startswith(codecs.BOM_UTF8)
-        if len(text) == mark:
+        start = text[:_PROBE_BYTES].read().tobytes()
+        _require_lines(stream.name, text, start)
+        after_mark = len(start) - len(start.removeprefix(codecs.BOM_UTF8))
+        if len(text) == after_mark:
             continue
-        if text[len(text) - 1 :].read()[0] != 10:
-            ending = b"\r\n" if start.partition(b"\n")[0].endswith(b"\r") and b"\n" in start else b"\n"
-            text = text.like([*text.parts, np.frombuffer(ending, _BYTE)])
-        body = _line_end(text, mark) if header else mark
-        if head is None:
-            head, first = text[:body], text[mark:body]
-        elif (
-            text[mark : min(body, 1 << 20)].read().tobytes().rstrip()
-            != first[: (1 << 20) - mark].read().tobytes().rstrip()
-        ):
+        text = _with_last_line_end(text, start)
+        body = after_mark
+        if header:
+            body = _line_end(text, after_mark)
+        own_header = text[after_mark:body][:_COMPARED_BYTES].read().tobytes().rstrip()
+        if first_header is None:
+            head = text[:body]
+            first_header = own_header
+        elif own_header != first_header:
             raise InputError(f"{stream.name} starts with another header than {streams[0].name}")
         parts += text[body:].parts
-    return head or Chain([], _BYTE), Chain(parts, _BYTE)
+    return head, Chain(parts, _BYTE)
 
 
-def _scatter(workspace: Workspace, text: Chain, seed: int) -> tuple[int, list[Any]]:
+def _require_lines(name: str, text: Chain, start: bytes) -> None:
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise InputError(f"{name} is UTF-16, whose lines do not end with one byte; save it as UTF-8")
+    if start.startswith(_BINARY_MAGICS):
+        raise InputError(f"{name} is a binary file, which has no lines to shuffle; export it as text")
+    if re.search(rb"\r[^\n]", start) and _line_end(text, 0) >= len(text):
+        raise InputError(f"{name} ends its lines with CR alone; save it with LF or CRLF")
+
+
+def _with_last_line_end(text: Chain, start: bytes) -> Chain:
+    """A last line without an end gets that of the first line."""
+    if text.item(len(text) - 1) == _NEWLINE:
+        return text
+    ending = b"\n"
+    if re.match(rb"[^\n]*\r\n", start):
+        ending = b"\r\n"
+    return text.like([*text.parts, np.frombuffer(ending, _BYTE)])
+
+
+def _lines_per_byte(text: Chain) -> float:
+    probes = [text[start : start + _PROBE_BYTES].read() for start in range(0, len(text), len(text) // 64 + 1)]
+    num_lines = sum(int(np.count_nonzero(probe == _NEWLINE)) for probe in probes)
+    return num_lines / max(sum(map(len, probes)), 1)
+
+
+def _scatter(workspace: Workspace, text: Chain, seed: int) -> tuple[int, list[_Bucket]]:
     """The number of lines, and the work of each bucket."""
     if len(text) > MAX_BYTES:
         raise InputError(f"the inputs have {len(text)} bytes, and a shuffle takes at most 2^48")
-    room, enough = workspace.task_bytes, max(_ENOUGH_BYTES, len(text) // 256)
-    step = max(min(room // 3, enough), 1)  # safe for empty lines too
-    probes = [text[at : at + (1 << 12)].read() for at in range(0, len(text), len(text) // 64 + 1)]
-    density = sum(int(np.count_nonzero(probe == 10)) for probe in probes) / max(sum(map(len, probes)), 1)
+    if not len(text):
+        return 0, []
+    room = workspace.task_bytes
+    enough = max(_ENOUGH_BYTES, len(text) // 256)
+    density = _lines_per_byte(text)
+    chunk_bytes = max(min(room // 3, enough), 1)  # safe for empty lines too
     bucket_bytes = max(min(int(room / (1 + 12 * density)), enough), 1)
-    num_buckets = -(-len(text) // bucket_bytes)
+    num_buckets = ceil_div(len(text), bucket_bytes)
     workspace.expect(int(len(text) * (1 + 8 * density)))
-    chunks = [(start, min(start + step, len(text))) for start in range(0, len(text), step)]
-    pieces = workspace.map("scatter", partial(_scatter_chunk, text, seed, num_buckets, bucket_bytes // 4), chunks)
-    records = [piece["records"] for piece in pieces]
-    cuts = np.stack([piece["cuts"] for piece in pieces], axis=2) if pieces else np.zeros((2, 0, 0))
-    long = {start: stop for piece in pieces for start, stop in piece["long"]}
-    return sum(piece["count"] for piece in pieces), [
-        (seed, num_buckets, records, cuts[:, bucket], long) for bucket in range(num_buckets)
-    ]
+    ranges = [range(start, min(start + chunk_bytes, len(text))) for start in range(0, len(text), chunk_bytes)]
+    chunks = workspace.map("scatter", partial(_scatter_chunk, text, seed, num_buckets, bucket_bytes // 4), ranges)
+
+    records = [chunk.records for chunk in chunks]
+    starts = np.stack([chunk.starts for chunk in chunks], axis=1)
+    stops = np.stack([chunk.stops for chunk in chunks], axis=1)
+    long_line_ends = {start: end for chunk in chunks for start, end in chunk.long_lines}
+    buckets = [_Bucket(seed, num_buckets, records, *cuts, long_line_ends) for cuts in zip(starts, stops)]
+    return sum(chunk.num_lines for chunk in chunks), buckets
 
 
-def _scatter_chunk(
-    text: Chain, seed: int, num_buckets: int, longest: int, chunk: tuple[int, int], store: Store
-) -> dict[str, Any]:
-    """Takes the lines that start in a range. One that is too long to hold is listed by its place."""
+def _scatter_chunk(text: Chain, seed: int, num_buckets: int, longest: int, span: range, store: Store) -> ScatteredLines:
+    """Takes the lines that start in a range. One that is longer than `longest` is listed by its place."""
     from gformat._commands import shuffle_kernels as kernels
 
-    start, stop = chunk
-    base, end, longest = max(start - 1, 0), _line_end(text, stop - 1), min(longest, kernels.LONGEST)
-    data = _with_slack(text[base : min(end, stop + longest)], kernels.SLACK)
-    ends = np.flatnonzero(data[: stop - 1 - base] == 10)
-    bounds = np.empty(len(ends) + 1 + (start == 0), np.int64)
-    bounds[0], bounds[-1] = 0, end - base
-    np.add(ends, 1, out=bounds[start == 0 : -1])
-    del ends
+    longest = min(longest, kernels.LONGEST)
+    base = max(span.start - 1, 0)  # the byte before tells whether a line starts with the range
+    end = _line_end(text, span.stop - 1)
+    data = _with_slack(text[base : min(end, span.stop + longest)], kernels.SLACK)
+    bounds = _line_bounds(data[: span.stop - 1 - base], end - base, starts_text=span.start == 0)
+
     sizes = np.full(num_buckets, kernels.SLACK)
     kernels.measure_buckets(seed, base, bounds, longest, sizes)
-    cuts, records = np.stack([sizes.cumsum() - sizes] * 2), np.zeros(sizes.sum(), _BYTE)
-    kernels.scatter_lines(seed, base, bounds, longest, data, cuts[1], records)
-    long = [(base + int(bounds[i]), base + int(bounds[i + 1])) for i in np.flatnonzero(np.diff(bounds) > longest)]
-    return {"records": store(records), "cuts": cuts, "count": len(bounds) - 1, "long": long}
+    starts = sizes.cumsum() - sizes
+    stops = starts.copy()
+    records = np.zeros(sizes.sum(), _BYTE)
+    kernels.scatter_lines(seed, base, bounds, longest, data, stops, records)
+    too_long = np.flatnonzero(np.diff(bounds) > longest)
+    long_lines = [(base + int(bounds[line]), base + int(bounds[line + 1])) for line in too_long]
+    return ScatteredLines(store(records), starts, stops, len(bounds) - 1, long_lines)
+
+
+def _line_bounds(data: Array, end: int, starts_text: bool) -> Array:
+    """The place after each newline, and then `end`. At the text's start, place 0 comes first."""
+    newlines = np.flatnonzero(data == _NEWLINE)
+    bounds = np.empty(len(newlines) + 2, np.int64)
+    bounds[0] = 0
+    np.add(newlines, 1, out=bounds[1:-1])
+    bounds[-1] = end
+    if starts_text:
+        return bounds
+    return bounds[1:]
 
 
 def _with_slack(data: Chain, slack: int) -> Array:
     return data.like([*data.parts, np.zeros(slack, _BYTE)]).read()
 
 
-def _sort_bucket(bucket: tuple[int, int, list[Any], Array, dict[int, int]], store: Store) -> dict[str, Any]:
+def _sort_bucket(bucket: _Bucket, store: Store) -> ShuffledLines:
     from gformat._commands import shuffle_kernels as kernels
 
-    seed, num_buckets, pieces, cuts, long = bucket
-    parts = [piece[start:stop] for piece, start, stop in zip(pieces, *cuts.tolist())]
-    records = _with_slack(Chain(parts, _BYTE), kernels.SLACK)
-    ranks, mask = np.empty(len(records) // 8, np.int64), _place_mask(len(records))
-    ranks = ranks[: kernels.rank_records(seed, num_buckets, records, mask, ranks)]
+    cuts = zip(bucket.chunks, bucket.starts.tolist(), bucket.stops.tolist())
+    records = _with_slack(Chain([chunk[start:stop] for chunk, start, stop in cuts], _BYTE), kernels.SLACK)
+    mask = _place_mask(len(records))
+    ranks = np.empty(len(records) // kernels.WORD, np.int64)
+    num_lines = kernels.rank_records(bucket.seed, bucket.num_buckets, records, mask, ranks)
+    ranks = ranks[:num_lines]
     ranks.sort()
-    offsets, data = np.empty(len(ranks) + 1, np.int64), np.empty(len(records) - 8 * len(ranks), _BYTE)
-    kernels.gather_lines(seed, records, mask, ranks, offsets, data)
-    left_out = np.flatnonzero(offsets[1:] == offsets[:-1]).tolist() if long else []
-    return {
-        "lines": store(Strings(offsets, data[: offsets[-1]])),
-        "long": [(line, int(ranks[line]), long[int(ranks[line])]) for line in left_out],
-    }
+
+    offsets = np.empty(num_lines + 1, np.int64)
+    data = np.empty(len(records) - kernels.WORD * num_lines, _BYTE)
+    kernels.gather_lines(bucket.seed, records, mask, ranks, offsets, data)
+    starts_in_text = ranks  # which the kernel has put in their place
+    long_lines = []
+    if bucket.long_line_ends:
+        for line in np.flatnonzero(offsets[1:] == offsets[:-1]).tolist():
+            start = int(starts_in_text[line])
+            long_lines.append((line, start, bucket.long_line_ends[start]))
+    return ShuffledLines(store(Strings(offsets, data[: offsets[-1]])), long_lines)
 
 
 def _place_mask(size: int) -> int:
@@ -199,31 +304,38 @@ def _place_mask(size: int) -> int:
     return (1 << size.bit_length()) - 1
 
 
-def _cut(buckets: Iterator[dict[str, Any]], text: Chain, count: int, shards: int) -> Iterator[tuple[int, Chain]]:
-    """The output piece by piece, each with its shard."""
-    size, remainder = divmod(count, shards)
-    shard, left = 0, size + (remainder > 0)
+def _runs(buckets: Iterator[ShuffledLines], text: Chain) -> Iterator[_Run]:
+    """All lines in their new order. A long one comes from the input."""
     for bucket in buckets:
-        offsets, data = np.asarray(bucket["lines"].offsets), Chain([bucket["lines"].data], _BYTE)
-        line = 0
-        for long, start, stop in [*bucket["long"], (len(offsets) - 1, 0, 0)]:
-            while line < long + (stop > 0):
-                if not left:
-                    shard, left = shard + 1, size + (shard + 1 < remainder)
-                lines = min(long - line, left) or 1
-                yield shard, data[int(offsets[line]) : int(offsets[line + lines])] if line < long else text[start:stop]
-                line, left = line + lines, left - lines
+        offsets = np.asarray(bucket.lines.offsets)
+        held = Chain([bucket.lines.data], _BYTE)
+        first = 0
+        for line, start, end in bucket.long_lines:
+            yield _Run(held, offsets[first : line + 1])
+            yield _Run(text, np.array([start, end]))
+            first = line + 1
+        yield _Run(held, offsets[first:])
 
 
-def _write(paths: Sequence[str], force: bool, head: Chain, pieces: Iterator[tuple[int, Chain]]) -> None:
-    piece = next(pieces, None)
+def _write(paths: Sequence[str], force: bool, head: Chain, runs: Iterator[_Run], num_lines: int) -> None:
+    text = head
+    offsets = np.zeros(1, np.int64)  # of the current run's lines that are not written yet
     with new_files(paths, force) as create:
         for shard in range(len(paths)):
+            lines_left = ceil_div(num_lines - shard, len(paths))  # the first shards get the remainder
             with create(shard) as file:
-                offset = 0
-                for window in head.windows():
-                    offset = file.write(offset, window.data)
-                while piece and piece[0] == shard:
-                    for window in piece[1].windows():
-                        offset = file.write(offset, window.data)
-                    piece = next(pieces, None)
+                size = _append(file, 0, head)
+                while lines_left:
+                    if len(offsets) == 1:
+                        text, offsets = next(runs)
+                    count = min(lines_left, len(offsets) - 1)
+                    size = _append(file, size, text[int(offsets[0]) : int(offsets[count])])
+                    offsets = offsets[count:]
+                    lines_left -= count
+        deque(runs, maxlen=0)  # the last buckets may be empty, and their step must end
+
+
+def _append(file: Output, size: int, data: Chain) -> int:
+    for window in data.windows():
+        size = file.write(size, window.data)
+    return size

@@ -13,6 +13,7 @@ from gformat._jit.compiler import inline, kernel
 from gformat._jit.intrinsics import address_of, copy_bytes, load, multiply_high, prefetch, store
 from gformat._jit.random import bits
 
+WORD = 8  # the bytes before a record's line
 LONGEST = 0xFFFF
 SLACK = 32  # bytes that a short copy may read and write past its end
 
@@ -30,26 +31,37 @@ def _copy(target: int, source: int, size: int) -> None:
         copy_bytes(target, source, size)
 
 
+@inline
+def _bucket(seed: int, offset: int, num_buckets: int) -> np.uint64:
+    return multiply_high(_key(seed, offset), np.uint64(num_buckets))
+
+
+@inline
+def _held_size(size: int, longest: int) -> int:
+    if size > longest:
+        return 0
+    return size
+
+
 @kernel
 def measure_buckets(seed: int, base: int, bounds: Array, longest: int, sizes: Array) -> None:
     """Adds each record's bytes to its bucket. Line i runs from `base + bounds[i]` to the next."""
     for i in range(len(bounds) - 1):
-        size = bounds[i + 1] - bounds[i]
-        sizes[multiply_high(_key(seed, base + bounds[i]), np.uint64(len(sizes)))] += 8 + size * (size <= longest)
+        size = _held_size(bounds[i + 1] - bounds[i], longest)
+        sizes[_bucket(seed, base + bounds[i], len(sizes))] += WORD + size
 
 
 @kernel
 def scatter_lines(seed: int, base: int, bounds: Array, longest: int, text: Array, places: Array, out: Array) -> None:
     """Writes each record at its bucket's place, and moves that on. The text and each bucket have slack."""
     for i in range(len(bounds) - 1):
-        size = bounds[i + 1] - bounds[i]
-        size *= size <= longest
-        bucket = multiply_high(_key(seed, base + bounds[i]), np.uint64(len(places)))
+        size = _held_size(bounds[i + 1] - bounds[i], longest)
+        bucket = _bucket(seed, base + bounds[i], len(places))
         target = address_of(out) + places[bucket]
-        places[bucket] += 8 + size
+        places[bucket] += WORD + size
         prefetch(target + 192)
         store(target, np.int64((base + bounds[i]) << 16 | size))
-        _copy(target + 8, address_of(text) + bounds[i], size)
+        _copy(target + WORD, address_of(text) + bounds[i], size)
 
 
 @inline
@@ -60,31 +72,47 @@ def _offset(record: int) -> int:
 @kernel
 def rank_records(seed: int, num_buckets: int, records: Array, mask: int, ranks: Array) -> int:
     """Gives each record a word: the leading bits of its key within the bucket, above its place. Returns their count."""
-    place = count = 0
+    place = 0
+    count = 0
     while place < len(records) - SLACK:
         record = address_of(records) + place
         within = _key(seed, _offset(record)) * np.uint64(num_buckets)
         ranks[np.uint64(count)] = np.int64(within >> np.uint64(1)) & ~mask | place
-        place, count = place + 8 + (load(record, np.int64) & LONGEST), count + 1
+        place += WORD + (load(record, np.int64) & LONGEST)
+        count += 1
     return count
+
+
+@inline
+def _break_ties(seed: int, base: int, mask: int, ranks: Array) -> None:
+    """An insertion sort, by their whole keys, of the rare records whose ranks agree in the leading bits."""
+    for i in range(1, len(ranks)):
+        at = i
+        while at > 0 and (ranks[at - 1] ^ ranks[at]) <= mask:
+            before = ranks[at - 1]
+            rank = ranks[at]
+            if _key(seed, _offset(base + (before & mask))) < _key(seed, _offset(base + (rank & mask))):
+                break
+            ranks[at - 1] = rank
+            ranks[at] = before
+            at -= 1
 
 
 @kernel
 def gather_lines(seed: int, records: Array, mask: int, ranks: Array, offsets: Array, out: Array) -> None:
     """Copies the lines in the order of their sorted ranks, and leaves each one's offset in the input in `ranks`."""
-    base, last, done = address_of(records), len(ranks) - 1, 0
-    for i in range(1, len(ranks)):  # the rare keys that agree in their leading bits
-        at = i
-        while at and (ranks[at - 1] ^ ranks[at]) <= mask:
-            if _key(seed, _offset(base + (ranks[at - 1] & mask))) < _key(seed, _offset(base + (ranks[at] & mask))):
-                break
-            ranks[at - 1], ranks[at], at = ranks[at], ranks[at - 1], at - 1
+    base = address_of(records)
+    last = len(ranks) - 1
+    done = 0
+    _break_ties(seed, base, mask, ranks)
     for i in range(len(ranks)):
         coming = base + (ranks[np.uint64(min(i + 32, last))] & mask)
         prefetch(coming)
-        prefetch(coming + 8 + SLACK - 1)
+        prefetch(coming + WORD + SLACK - 1)
         record = base + (ranks[i] & mask)
         size = load(record, np.int64) & LONGEST
-        _copy(address_of(out) + done, record + 8, size)
-        offsets[i], ranks[i], done = done, _offset(record), done + size
+        _copy(address_of(out) + done, record + WORD, size)
+        offsets[i] = done
+        ranks[i] = _offset(record)
+        done += size
     offsets[len(ranks)] = done

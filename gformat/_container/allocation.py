@@ -13,6 +13,7 @@ from gformat._arrays import Array, DType
 
 _MOST = 31 << 20
 _SPARE_BLOCKS = 4
+_CACHE_LINE = 64
 
 
 def keep_freed_memory(size: int = _MOST) -> None:
@@ -35,24 +36,29 @@ class Recycler:
         self._spare: deque[Array] = deque(maxlen=_SPARE_BLOCKS)
 
     def empty(self, shape: tuple[int, ...], dtype: DType) -> Array:
-        if (size := math.prod(shape) * dtype.itemsize) <= _MOST:
+        size = math.prod(shape) * dtype.itemsize
+        if size <= _MOST:
             return np.empty(shape, dtype)
         block = self._block(size)
         # Made from a buffer, `lease` is the base of every view of the result, and so the last of them to go.
         lease = np.frombuffer(block.data, np.uint8, size)
-        weakref.finalize(lease, _give_back, weakref.ref(self), block).atexit = False
+        finalizer = weakref.finalize(lease, _give_back, weakref.ref(self._spare), block)
+        finalizer.atexit = False
         return lease.view(dtype).reshape(shape)
 
     def _block(self, size: int) -> Array:
-        with contextlib.suppress(IndexError):  # none is spare
+        with contextlib.suppress(IndexError):  # another thread took the last one
             for _ in range(len(self._spare)):
-                if size <= len(block := self._spare.pop()) <= size * 3 // 2:
+                block = self._spare.pop()
+                if size <= len(block) <= size * 3 // 2:
                     return block
                 self._spare.appendleft(block)
-        block = np.empty(size + size // 8 + 64, np.uint8)  # batches differ in size, and untouched pages cost nothing
-        return block[-block.ctypes.data % 64 :]
+        roomy_size = size + size // 8  # batches differ in size, and untouched pages cost nothing
+        block = np.empty(roomy_size + _CACHE_LINE, np.uint8)
+        return block[-block.ctypes.data % _CACHE_LINE :]
 
 
-def _give_back(owner: weakref.ref[Recycler], block: Array) -> None:
-    if (recycler := owner()) is not None:
-        recycler._spare.append(block)
+def _give_back(spare_blocks: weakref.ref[deque[Array]], block: Array) -> None:
+    spare = spare_blocks()
+    if spare is not None:
+        spare.append(block)

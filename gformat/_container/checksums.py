@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,19 +17,21 @@ from gformat._messages import invalid_file
 from gformat.errors import Fault
 
 
+class _Window(NamedTuple):
+    """Some blocks of a segment, which one read covers."""
+
+    number: int  # of the segment
+    segment: Segment
+    blocks: range
+
+
 def checksum_faults(container: Container, segments: Iterable[int], threads: int | None) -> Iterator[tuple[int, Fault]]:
     """Each fault in some segments, with the number of its segment."""
 
-    def windows() -> Iterator[tuple[int, Segment, int]]:
-        for number in segments:
-            segment = container.segment(number)
-            for first in range(0, segment.num_blocks, WINDOW_BYTES // segment.block_size):
-                yield number, segment, first
+    def check(window: _Window) -> list[tuple[int, Fault]]:
+        return [(window.number, fault) for fault in _window_faults(container, window.segment, window.blocks)]
 
-    def check(window: tuple[int, Segment, int]) -> list[tuple[int, Fault]]:
-        return [(window[0], fault) for fault in _window_faults(container, *window[1:])]
-
-    for faults in thread_map(check, windows(), threads):
+    for faults in thread_map(check, _windows(container, segments), threads):
         yield from faults
 
 
@@ -36,37 +39,56 @@ def verify_segments(container: Container, segments: Iterable[int]) -> None:
     """Raises at the first fault."""
     for segment, fault in checksum_faults(container, segments, None):
         names = np.flatnonzero(container.header.names["segment"] == segment)
-        raise invalid_file(container.name, replace(fault, array=container.header.key(names[0]) if len(names) else None))
+        if len(names):
+            fault = replace(fault, array=container.header.key(names[0]))
+        raise invalid_file(container.name, fault)
 
 
-def _window_faults(container: Container, segment: Segment, first: int) -> Iterator[Fault]:
+def _windows(container: Container, segments: Iterable[int]) -> Iterator[_Window]:
+    for number in segments:
+        segment = container.segment(number)
+        step = WINDOW_BYTES // segment.block_size
+        for first in range(0, segment.num_blocks, step):
+            yield _Window(number, segment, range(first, min(first + step, segment.num_blocks)))
+
+
+def _window_faults(container: Container, segment: Segment, blocks: range) -> Iterator[Fault]:
     try:
         container.block_table(segment)
     except BrokenRuleError as error:
-        yield from error.faults if first == 0 else ()
+        if blocks.start == 0:  # the segment's other windows would only repeat it
+            yield from error.faults
         return
-    stop = min(first + WINDOW_BYTES // segment.block_size, segment.num_blocks)
-    if _first_fault(container, segment, first, stop):
-        yield from filter(None, (_first_fault(container, segment, block, block + 1) for block in range(first, stop)))
-    if stop == segment.num_blocks:
-        end = segment.offset + segment.size
-        padded = end + -segment.size % segment.alignment
-        for start in range(end, padded, WINDOW_BYTES):
-            dirty = np.flatnonzero(container.source.read(start, min(WINDOW_BYTES, padded - start)))
-            if len(dirty):
-                yield Fault("C5", "the padding after the segment is not zeros", offset=start + int(dirty[0]))
-                return
+    if _first_fault(container, segment, blocks):
+        # A read stops at its first bad block, so each is read again alone.
+        for block in blocks:
+            if fault := _first_fault(container, segment, range(block, block + 1)):
+                yield fault
+    if blocks.stop == segment.num_blocks and (fault := _padding_fault(container, segment)):
+        yield fault
 
 
-def _first_fault(container: Container, segment: Segment, first: int, stop: int) -> Fault | None:
-    offset = None
+def _first_fault(container: Container, segment: Segment, blocks: range) -> Fault | None:
+    is_known = segment.codec < len(codecs.CODECS)
+    offset = None  # of the last block that was read, for a codec's fault, which has none
     try:
-        for number, (offset, block) in enumerate(container.stored_blocks(segment, first, stop), first):  # noqa: B007
-            if segment.codec < len(codecs.CODECS):
-                codecs.CODECS[segment.codec].check(
-                    block, min(segment.block_size, segment.plain_size - number * segment.block_size)
-                )
+        for number, (block_offset, block) in zip(blocks, container.stored_blocks(segment, blocks.start, blocks.stop)):
+            offset = block_offset
+            if is_known:
+                plain_size = min(segment.block_size, segment.plain_size - number * segment.block_size)
+                codecs.CODECS[segment.codec].check(block, plain_size)
     except BrokenRuleError as error:
         fault = error.faults[0]
         return Fault(fault.rule, fault.message, offset=fault.offset or offset)
+    return None
+
+
+def _padding_fault(container: Container, segment: Segment) -> Fault | None:
+    end = segment.offset + segment.size
+    padded_end = end + -segment.size % segment.alignment
+    for start in range(end, padded_end, WINDOW_BYTES):
+        padding = container.source.read(start, min(WINDOW_BYTES, padded_end - start))
+        dirty = np.flatnonzero(padding)
+        if len(dirty):
+            return Fault("C5", "the padding after the segment is not zeros", offset=start + int(dirty[0]))
     return None
