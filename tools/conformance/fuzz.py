@@ -26,7 +26,10 @@ import numpy as np
 
 import gformat
 from gformat._graph.views import store_of
+from gformat._rows import rows
 from gformat._store import statistics, summary
+from gformat._store.columns import StoredColumn
+from gformat._store.layouts import LayoutStore
 from tools.conformance import gf_dump
 from tools.conformance.generate import SUITE
 from tools.conformance.mutation import Source, mutate
@@ -35,14 +38,19 @@ _MANY = 1 << 16  # rows of a result; a tiny file may rightly describe 2^62 nodes
 _SECONDS_PER_RUN = 20
 
 
-def mutants(seed: int) -> Iterator[tuple[str, bytes]]:
+def mutants(seed: int, pattern: str = "*") -> Iterator[tuple[str, bytes]]:
     """Damaged files without end, each with the name of its source. One source in five is an invalid file."""
     rng = random.Random(seed)
-    folders = SUITE / "valid", SUITE / "invalid"
-    groups = [[(file.stem, Source(file.read_bytes())) for file in sorted(folder.glob("*.gf"))] for folder in folders]
+    valid = _sources(SUITE / "valid", pattern)
+    invalid = _sources(SUITE / "invalid", "*")
     while True:
-        name, source = rng.choice(groups[rng.random() < 0.2])
+        group = invalid if rng.random() < 0.2 else valid
+        name, source = rng.choice(group)
         yield name, mutate(source, rng)
+
+
+def _sources(folder: Path, pattern: str) -> list[tuple[str, Source]]:
+    return [(file.stem, Source(file.read_bytes())) for file in sorted(folder.glob(f"{pattern}.gf"))]
 
 
 def exercise(path: Path, access: str = "mmap") -> str:
@@ -90,6 +98,7 @@ def _reads(graph: gformat.Graph, sound: bool) -> Iterator[Callable[[], object]]:
             yield partial(getattr, data, "labels")
             yield partial(data.__getitem__, some)
             yield partial(data.__getitem__, slice(_MANY))
+            yield partial(_decode_both_ways, store_of(data), some)
     for key in graph.relations:
         relation = graph[key]
         yield relation.edges
@@ -100,11 +109,13 @@ def _reads(graph: gformat.Graph, sound: bool) -> Iterator[Callable[[], object]]:
             ("csc", key[2], relation.in_degrees, relation.in_neighbors),
             ("csr", key[0], relation.out_degrees, relation.out_neighbors),
         )
-        for side, rows, degrees, neighbors in sides:
-            some = _some_nodes(graph[rows].num_nodes)
+        for side, row_type, degrees, neighbors in sides:
+            some = _some_nodes(graph[row_type].num_nodes)
             yield partial(degrees, some)
-            yield from [degrees] * (graph[rows].num_nodes < _MANY)
+            if graph[row_type].num_nodes < _MANY:
+                yield degrees
             if side in relation.layouts:
+                yield partial(_locate_both_ways, store_of(relation).layout(side), some, sound)
                 yield from (partial(neighbors, node) for node in some.tolist())
                 for number in graph.present_partitions:
                     partition = getattr(relation, side)[number]
@@ -113,6 +124,21 @@ def _reads(graph: gformat.Graph, sound: bool) -> Iterator[Callable[[], object]]:
                     if partition.num_nodes < _MANY or not partition.num_edges:  # sparse rows would be expanded
                         yield partial(getattr, partition, "indptr")
                     yield from (partial(dict, columns) for columns in (partition.edge_data, partition.node_data))
+
+
+def _decode_both_ways(column: StoredColumn, nodes: np.ndarray) -> None:
+    """The kernel that samplers use against NumPy, for a quantized column."""
+    if column.stored is not column and column.take(nodes).tobytes() != rows.take(column, nodes).tobytes():
+        raise AssertionError(f"the two decoders of {column.name!r} disagree")
+
+
+def _locate_both_ways(layout: LayoutStore, nodes: np.ndarray, sound: bool) -> None:
+    """The kernel that samplers use against NumPy, for sparse rows."""
+    if layout.sparse_rows is None:
+        return
+    degrees = rows.locate(layout, nodes).degrees
+    if sound and not np.array_equal(degrees, layout.extents(nodes).degrees):
+        raise AssertionError(f"the two searches for the rows {nodes} disagree")
 
 
 def _some_nodes(count: int) -> np.ndarray:
@@ -137,6 +163,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--memory", type=int, default=3072, help="the cap on address space, in MiB")
     parser.add_argument("--findings", type=Path, default=Path("build/fuzz"), help="the folder for files that fail")
+    parser.add_argument("--only", default="*", help="the valid files to start from, such as 'sparse-*'")
     options = parser.parse_args()
     resource.setrlimit(resource.RLIMIT_AS, (options.memory << 20,) * 2)
     signal.signal(signal.SIGALRM, _time_out)
@@ -149,7 +176,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "mutant.gf")
         print(f"after a crash, its file is {path}", flush=True)
-        for run, (source, data) in enumerate(mutants(options.seed)):
+        for run, (source, data) in enumerate(mutants(options.seed, options.only)):
             if time.monotonic() > end:
                 break
             path.write_bytes(data)
