@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 from hypothesis import strategies as st
 
 import gformat
@@ -100,3 +101,28 @@ def edge_list(graph):
     columns = [graph[key[0]].ids.to_original(edges.src), graph[key[2]].ids.to_original(edges.dst)]
     columns += [] if edges.weights is None else [edges.weights]
     return list(zip(*(column[edges.edge_ids.argsort()].tolist() for column in columns)))
+
+
+def write_people(path, **options):
+    """Four people with data of every kind, of whom `di` has no edges. Gives the tables of edges and of nodes."""
+    days = np.array(["2024-03-01T09:30", "1969-12-31", "2024-01-02", "2030-01-01"], "datetime64[us]")
+    edges = pa.table(
+        {
+            "src": ["cy", "ann", "cy", "bo"],
+            "dst": ["bo", "bo", "bo", "ann"],
+            "weight": np.float32([0.5, 2, 3, -1]),
+            "time": days,
+            "kind": ["call", None, "mail", "call"],
+        }
+    )
+    nodes = pa.table(
+        {
+            "id": ["ann", "bo", "cy", "di"],
+            "city": ["Oslo", "Rome", None, "Oslo"],
+            "born": days,
+            "x": pa.FixedSizeListArray.from_arrays(np.float32([0, 1, 2, 3, 4, 5, 6, 7.5]), 2),
+            "active": [True, False, True, True],
+        }
+    )
+    gformat.convert(edges, path, node_data=nodes, keep_columns=True, unknown_ids="add", force=True, **options)
+    return edges, nodes

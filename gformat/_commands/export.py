@@ -1,32 +1,33 @@
-"""`export`: puts the edges back in input order, with their original ids, for a writer of another format."""
+"""`export`: gives the nodes, or the edges in input order, to a writer of another format."""
 
 from __future__ import annotations
 
+import contextlib
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import IO, Any
 
-import numpy as np
-
-from gformat._arguments import as_path
+from gformat._arguments import PathLike, Size, as_path
 from gformat._arrays import Array
-from gformat._builder.reading import load_sources
-from gformat._builder.values import value_columns
+from gformat._commands.stored_records import check_whole, read_records
 from gformat._container.output import check_output, new_file
-from gformat._formats.exports import Listing, Windows, choose_writer
-from gformat._formats.gf import edge_source, id_bytes, open_checked
-from gformat._formats.model import DATA
-from gformat._formats.options import ReadOptions
-from gformat._graph.graph import Graph
-from gformat._graph.nodes import NodeType
-from gformat._graph.relations import Relation, RelationKey
+from gformat._formats.export.choice import export_format
+from gformat._formats.export.listing import Listing
+from gformat._formats.export.matrix_market import write_matrix_market
+from gformat._formats.export.npz import write_npz
+from gformat._formats.export.parquet import edge_note, write_parquet
+from gformat._formats.export.text import write_delimited
+from gformat._graph.graph import GraphSource, open_own
+from gformat._graph.tables.edges import EDGE_ID, EdgeTable
+from gformat._graph.tables.nodes import NodeTable
+from gformat._graph.tables.values import Cells
 from gformat._jit.threads import thread_count
 from gformat._messages import file_errors
-from gformat._store.columns import StoredColumn
-from gformat._store.store import open_store
-from gformat._store.strings import Strings
-from gformat._tasks.chain import Chain, Records, num_rows, row_bytes
+from gformat._store.nodes import NodeTypeStore
+from gformat._store.relations import RelationKey, RelationStore
+from gformat._store.store import Store
+from gformat._tasks.chain import Records, index_dtype
 from gformat._tasks.engines import Engine
 from gformat._tasks.job import JobOptions, start_job
 from gformat._tasks.progress import Progress
@@ -34,146 +35,163 @@ from gformat._tasks.sorting import sort_records
 from gformat._tasks.workspace import Workspace
 from gformat.errors import UsageError
 
+_SEPARATORS = {"csv": ",", "tsv": "\t"}
+_TEXT_GROWTH = 8  # a number's text, with its offset, against its own size
+_MAX_WINDOW_BYTES = 1 << 27
 _log = logging.getLogger("gformat")
 
 
 def export(
-    path: Any,
-    output: Any,
+    path: GraphSource,
+    output: PathLike,
     *,
     format: str | None = None,
     relation: RelationKey | str | None = None,
+    nodes: bool = False,
+    node_type: str | None = None,
+    columns: Sequence[str] | None = None,
     escape: bool = True,
-    memory: int | str | None = None,
-    temp_dir: Any = None,
+    memory: Size | None = None,
+    temp_dir: PathLike | None = None,
     threads: int | None = None,
     force: bool = False,
     storage_options: dict[str, Any] | None = None,
     progress: Progress | None = None,
 ) -> None:
-    """Writes the edges as csv, tsv, parquet, mtx or npz, by the output's extension unless `format` says.
+    """Writes the edges, in input order, or the nodes as a table with the original ids.
 
-    With several node types, `relation` picks one. In text, `escape` puts an apostrophe before an id or label that a
-    spreadsheet would run as a formula; `convert` takes it off again.
+    Args:
+        path: A file, a URL, the parts of one graph, or an open graph.
+        output: The file to write. It appears whole or not at all.
+        format: csv, tsv or parquet, and for edges also mtx or npz. By default, the output's extension tells.
+        relation: Whose edges to write. A graph of one node type needs none: its table gets a column `relation`.
+        nodes: Write the nodes: `id`, and then their data.
+        node_type: Whose nodes to write, where there are several types.
+        columns: The names of the data to write; by default, all.
+        escape: In text, put an apostrophe before an id or label that a spreadsheet would run as a formula. `convert`
+            takes it off again.
+        memory, temp_dir, threads, force, storage_options, progress: As for `convert`.
+
+    Raises:
+        UsageError: The options do not say which edges or nodes are meant, or do not suit the format.
+        FormatError: The file is damaged.
+        OutputExistsError: The output exists, and `force` is not set.
+
+    Example:
+        >>> import gformat
+        >>> gformat.write("pair.gf", [0], [1], original_ids=["ann", "bo"], node_data={"age": [31, 45]})
+        >>> gformat.export("pair.gf", "people.csv", nodes=True)
+        >>> open("people.csv").read().split()
+        ['id,age', 'ann,31', 'bo,45']
     """
-    job = JobOptions(memory, temp_dir, threads, progress=progress)
-    kind, write = choose_writer(as_path(output), format, escape)
+    job = JobOptions(memory=memory, temp_dir=temp_dir, threads=threads, progress=progress)
+    kind = export_format(as_path(output), format)
+    _check_choice(kind, nodes, node_type, relation)
     check_output(output, force)
-    parts = (
-        path._parts.reopen("read")
-        if isinstance(path, Graph)
-        else open_store(path, storage_options=storage_options).parts
-    )
-    with open_checked(parts) as graph, start_job(Engine(thread_count(threads)), output, job) as workspace:
-        relations = [graph[key] for key in graph.relations]
-        if relation is not None or len(graph.node_types) > 1 or kind == "mtx" or not relations:
-            if relation is None and len(relations) > 1:
-                names = [":".join(key) for key in graph.relations[:50]]
-                raise UsageError(f"this export takes one relation; pick one of {names} with --relation")
-            relations = [graph._named_relation(relation)]
-        listing = _listing(workspace, relations, numbers=kind == "mtx", named=relation is None)
-        with (
-            new_file(output, force) as file,
-            file_errors("write", output),
-            open(file.descriptor, "wb", closefd=False) as stream,
-        ):
-            write(stream, listing)
+    with open_own(path, storage_options) as store, start_job(Engine(thread_count(threads)), output, job) as workspace:
+        if nodes:
+            node_table = NodeTable(_chosen_node_type(store, node_type), columns)
+            check_whole(store)
+            write = partial(_write_nodes, workspace, node_table)
+        else:
+            edge_table = EdgeTable(_chosen_relations(store, relation, kind), columns, workspace.task_bytes)
+            check_whole(store)
+            write = partial(_write_edges, _listing(workspace, edge_table))
+        with _new_stream(output, force) as stream:
+            write(stream, kind, escape)
 
 
-def _in_input_order(workspace: Workspace, relation: Relation) -> Records:
-    (loaded,) = load_sources(workspace, [edge_source(relation, ReadOptions())])
-    records, _ = value_columns(workspace, [loaded], np.int32)
-    for role in ("src", "dst"):
-        parts = [batch.numbers for batch in loaded.id_batches.pop(role)]  # type: ignore[union-attr]
-        records[role] = Chain(parts, np.result_type(*(part.dtype for part in parts)))
-    if "ids" not in records:
-        _log.warning("%s has no edge ids, so the edges come in stored order", relation._parts.name)
+def _check_choice(kind: str, nodes: bool, node_type: str | None, relation: RelationKey | str | None) -> None:
+    if nodes and relation is not None:
+        raise UsageError("an export has either the nodes or a relation's edges; leave out --nodes or --relation")
+    if nodes and kind in ("mtx", "npz"):
+        raise UsageError(f"nodes are exported as csv, tsv or parquet, not as {kind}")
+    if node_type is not None and not nodes:
+        raise UsageError("--node-type says whose nodes to export, so it needs --nodes")
+
+
+def _chosen_node_type(store: Store, name: str | None) -> NodeTypeStore:
+    if name is None and len(store.node_types) > 1:
+        raise UsageError(f"this export takes one node type; pick one of {list(store.node_types)[:50]} with --node-type")
+    return store.node_type(name)
+
+
+def _chosen_relations(store: Store, name: RelationKey | str | None, kind: str) -> list[RelationStore]:
+    if name is not None or len(store.relations) <= 1:
+        return [store.relation(name)]
+    if len(store.node_types) > 1 or kind == "mtx":
+        names = [":".join(key) for key in store.relations]
+        raise UsageError(f"this export takes one relation; pick one of {names[:50]} with --relation")
+    return list(store.relations.values())
+
+
+@contextlib.contextmanager
+def _new_stream(output: PathLike, force: bool) -> Iterator[IO[bytes]]:
+    with (
+        new_file(output, force) as file,
+        file_errors("write", output),
+        open(file.descriptor, "wb", closefd=False) as stream,
+    ):
+        yield stream
+
+
+def _write_nodes(workspace: Workspace, table: NodeTable, stream: IO[bytes], kind: str, escape: bool) -> None:
+    step = max(1, min(workspace.task_bytes, _MAX_WINDOW_BYTES) // table.row_bytes)
+    if kind == "parquet":
+        write_parquet(stream, _node_windows(workspace, table, step))
+    else:
+        windows = _node_windows(workspace, table, max(1, step // _TEXT_GROWTH))
+        write_delimited(stream, windows, _SEPARATORS[kind], escape)
+
+
+def _node_windows(workspace: Workspace, table: NodeTable, step: int) -> Iterator[dict[str, Cells]]:
+    for number, window in enumerate(table.windows(step)):
+        workspace.progress("write", number * step, table.node_type.num_nodes)
+        yield window
+
+
+def _listing(workspace: Workspace, table: EdgeTable) -> Listing:
+    records = [_in_input_order(workspace, table, relation) for relation in table.relations]
+    return Listing(table, records, workspace.task_bytes, workspace.progress)
+
+
+def _in_input_order(workspace: Workspace, table: EdgeTable, relation: RelationStore) -> Records:
+    records = read_records(workspace, partial(_read_edges, table, relation), relation.num_edges, table.row_bytes)
+    if EDGE_ID not in records:
+        _log.warning("%s has no edge ids, so the edges come in stored order", relation.parts.name)
         return records
-    records = sort_records(workspace, records, ["ids"])
-    del records["ids"]
+    records = sort_records(workspace, records, [EDGE_ID])
+    del records[EDGE_ID]
     return records
 
 
-def _schema(records: Records) -> dict[str, tuple[str, tuple[int, ...]]]:
-    """The dtype and row shape of each column but the ends."""
-    return {name: (each.dtype.name, each.row_shape) for name, each in records.items() if name not in ("src", "dst")}
+def _read_edges(table: EdgeTable, relation: RelationStore, start: int, stop: int) -> dict[str, Array]:
+    """With node numbers as narrow as they can be, since the sort moves them."""
+    stored = table.read(relation, start, stop)
+    stored["src"] = stored["src"].astype(index_dtype(relation.src.num_nodes), copy=False)
+    stored["dst"] = stored["dst"].astype(index_dtype(relation.dst.num_nodes), copy=False)
+    return stored
 
 
-def _listing(workspace: Workspace, relations: Sequence[Relation], numbers: bool, named: bool) -> Listing:
-    first = relations[0]
-    lists = [_in_input_order(workspace, relation) for relation in relations]
-    if any(_schema(records) != _schema(lists[0]) for records in lists):
-        raise UsageError("the relations have different columns, so export them one by one, with --relation")
-    size = row_bytes(lists[0]) + 8 * (id_bytes(first._src) + id_bytes(first._dst))
-    step = min(workspace.rows_per_task(size // 2), 1 << 20)
-
-    def column(name: str, decode: Callable[[Relation, Array], Any], report: bool = False) -> Windows:
-        def windows() -> Iterator[Any]:
-            for relation, records in zip(relations, lists):
-                for start in range(0, num_rows(records) or 1, step):
-                    if report:
-                        workspace.progress("write", start, num_rows(records))
-                    yield decode(relation, records[name][start : start + step].read())
-
-        return windows
-
-    columns = {
-        "src": column(
-            "src", lambda relation, nodes: nodes if numbers else _original(relation._src, nodes), report=True
-        ),
-        "dst": column("dst", lambda relation, nodes: nodes if numbers else _original(relation._dst, nodes)),
-    }
-    if named and len(relations) > 1:
-        columns["relation"] = column(
-            "src", lambda r, rows: Strings.from_objects([r.key[1]]).take(np.zeros(len(rows), int))
-        )
-    if "weights" in lists[0]:
-        columns["weight"] = column("weights", lambda _, weights: weights)
-    data = {name: column(DATA + name, partial(_decode_edges, name)) for name in first.partitions._data}
-    ends = {node_type.name: node_type for node_type in (first._src, first._dst)}
-    listing = Listing(first.key, sum(map(num_rows, lists)), columns, data)
-    listing.num_nodes = {name: node_type.num_nodes for name, node_type in ends.items()}
-    listing.mapped = any(node_type.ids.kind != "kept" for node_type in ends.values())
-    if len(ends) == 1:
-        count = first._src.num_nodes
-        listing.node_ids = partial(
-            _ranges, count, step, lambda start, stop: first._src.ids._take(np.arange(start, stop))
-        )
-        for name, stored in first._src._data.items():
-            rows = workspace.rows_per_task(stored.row_bytes + 64)
-            listing.node_data[name] = partial(_ranges, count, rows, partial(_decode_nodes, stored))
-    elif names := [name for node_type in ends.values() for name in node_type._data]:
-        logging.getLogger("gformat").warning("left out the node data %s: the ends are of two node types", names)
-    return listing
+def _write_edges(listing: Listing, stream: IO[bytes], kind: str, escape: bool) -> None:
+    _warn_of_losses(listing, kind)
+    if kind == "parquet":
+        write_parquet(stream, listing.windows(), edge_note(listing))
+    elif kind == "npz":
+        write_npz(stream, listing)
+    elif kind == "mtx":
+        write_matrix_market(stream, listing)
+    else:
+        write_delimited(stream, listing.windows(), _SEPARATORS[kind], escape)
 
 
-def _ranges(count: int, step: int, read: Callable[[int, int], Any]) -> Iterator[Any]:
-    return (read(start, min(start + step, count)) for start in range(0, count or 1, step))
-
-
-def _original(node_type: NodeType, nodes: Array) -> Array | Strings:
-    if node_type.ids.kind in ("kept", "integer"):
-        return node_type.ids._take(nodes.astype(np.int64))
-    distinct, places = np.unique(nodes, return_inverse=True)
-    texts = node_type.ids._take(distinct.astype(np.int64))
-    assert isinstance(texts, Strings)
-    return texts.take(places)
-
-
-def _decode_edges(name: str, relation: Relation, values: Array) -> Any:
-    return _decode(relation.partitions._data[name], values)
-
-
-def _decode_nodes(column: StoredColumn, start: int, stop: int) -> Any:
-    return _decode(column, column.read(start, stop))
-
-
-def _decode(column: StoredColumn, values: Array) -> Any:
-    """Labels for codes, and dates for counts."""
-    if column.labels is not None and values.ndim == 1:
-        return column.label_texts(values)
-    return (
-        values.astype(np.int64).view(f"M8[{column.time_unit}]")
-        if column.time_unit and values.dtype.kind == "i"
-        else values
-    )
+def _warn_of_losses(listing: Listing, kind: str) -> None:
+    node_types = list(listing.node_types.values())
+    names = [name for node_type in node_types for name in node_type.data]
+    holds_nodes = kind == "npz" and len(node_types) == 1
+    if names and not holds_nodes:
+        _log.warning("left out the node data %s; --nodes exports that", names)
+    is_square = len({node_type.num_nodes for node_type in node_types}) == 1
+    hides_types = kind in _SEPARATORS or (kind == "mtx" and is_square)
+    if len(node_types) > 1 and hides_types:
+        _log.warning("the two ends are of different node types; convert this export with --bipartite")

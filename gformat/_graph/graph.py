@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
@@ -22,6 +22,9 @@ from gformat._store.parts import Parts
 from gformat._store.relations import RelationStore
 from gformat._store.store import Store, open_store
 from gformat.errors import NotFoundError, UsageError
+
+if TYPE_CHECKING:
+    import pyarrow
 
 
 def open(
@@ -169,6 +172,29 @@ class Graph(View[Store]):
 
         return to_networkx(self)
 
+    def to_arrow(self, columns: Sequence[str] | None = None, *, numbers: bool = False) -> pyarrow.Table:
+        """The edges as a table; see `Relation.to_arrow`. `g["node"].to_arrow()` gives the nodes.
+
+        Several relations within one node type follow each other, with a column `relation` after `dst`. Raises
+        UsageError where their columns differ, or where relations join several node types.
+        """
+        from gformat._graph.tables.arrow import edge_table
+
+        return edge_table(self._relations_of_one_table(), columns, numbers)
+
+    def to_arrow_reader(
+        self, columns: Sequence[str] | None = None, *, numbers: bool = False, batch_size: int | None = None
+    ) -> pyarrow.RecordBatchReader:
+        """The rows of `to_arrow` as a stream; see `Relation.to_arrow_reader`."""
+        from gformat._graph.tables.arrow import edge_reader
+
+        return edge_reader(self._relations_of_one_table(), columns, numbers, batch_size)
+
+    def _relations_of_one_table(self) -> list[RelationStore]:
+        if len(self.node_types) == 1 and self.relations:
+            return list(self._store.relations.values())
+        return [self._store.relation()]
+
     @property
     def _only_node_type(self) -> NodeType:
         return self._node_types[self._store.node_type().name]
@@ -253,3 +279,13 @@ class Graph(View[Store]):
     def to_scipy(self) -> Any:
         """A COO array `A[src, dst]` of the weights, or of ones. Parallel edges stay separate entries."""
         return self._only_relation.to_scipy()
+
+
+GraphSource = PathLike | Sequence[PathLike] | Graph
+
+
+def open_own(graph: GraphSource, storage_options: dict[str, Any] | None) -> Store:
+    """A store that the caller closes, also where the graph is open already. It reads by request, and maps nothing."""
+    if isinstance(graph, Graph):
+        return store_of(graph).reopen("read")
+    return open_store(graph, storage_options=storage_options)

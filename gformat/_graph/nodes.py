@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -17,6 +17,9 @@ from gformat._rows.lookups import look_up
 from gformat._store.columns import StoredColumn
 from gformat._store.nodes import NodeTypeStore
 from gformat.errors import UsageError
+
+if TYPE_CHECKING:
+    import pyarrow
 
 
 class NodeType(View[NodeTypeStore]):
@@ -54,6 +57,37 @@ class NodeType(View[NodeTypeStore]):
         numbers = as_numbers(nodes, self.num_nodes)
         partitions = partition_of(self.bounds, numbers).astype(np.int64)
         return partitions, numbers - self.bounds[partitions]
+
+    def to_arrow(self, columns: Sequence[str] | None = None, *, numbers: bool = False) -> pyarrow.Table:
+        """The nodes as a table that DuckDB, polars and pandas take, in node order. Retired nodes have no row.
+
+        Its columns are `id`, the original id, and then the data, in the form that `Relation.to_arrow` gives.
+
+        Args:
+            columns: The names of the node data to give; by default, all.
+            numbers: Add the column `node`, with each node's number.
+
+        Raises:
+            NotFoundError: A name is not that of node data.
+
+        Example:
+            >>> import gformat
+            >>> gformat.write("pair.gf", [0], [1], original_ids=["ann", "bo"], node_data={"age": [31, 45]})
+            >>> gformat.open("pair.gf")["node"].to_arrow().to_pydict()
+            {'id': ['ann', 'bo'], 'age': [31, 45]}
+        """
+        return self.to_arrow_reader(columns, numbers=numbers).read_all()
+
+    def to_arrow_reader(
+        self, columns: Sequence[str] | None = None, *, numbers: bool = False, batch_size: int | None = None
+    ) -> pyarrow.RecordBatchReader:
+        """The rows of `to_arrow` as a stream, for a graph larger than memory.
+
+        A batch has at most `batch_size` rows; by default, some tens of MiB. Keep the graph open until the last one.
+        """
+        from gformat._graph.tables.arrow import node_reader
+
+        return node_reader(self._store, columns, numbers, batch_size)
 
 
 class NodeData(View[StoredColumn], np.lib.mixins.NDArrayOperatorsMixin):

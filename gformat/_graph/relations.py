@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from gformat._rows.lookups import look_up
 from gformat._store.layouts import LayoutStore
 from gformat._store.relations import RelationKey as RelationKey
 from gformat._store.relations import RelationStore
+
+if TYPE_CHECKING:
+    import pyarrow
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +125,40 @@ class Relation(View[RelationStore]):
         else:
             data = without_half_floats(weights.read(0, self.num_edges))
         return sparse.coo_array((data, self.to_coo()), (self._store.src.num_nodes, self._store.dst.num_nodes))
+
+    def to_arrow(self, columns: Sequence[str] | None = None, *, numbers: bool = False) -> pyarrow.Table:
+        """The edges as a table that DuckDB, polars and pandas take, in input order.
+
+        Its columns are `src` and `dst` as original ids, any `weight`, and then the data: codes as their label texts,
+        times as timestamps in UTC, and rows of several values as lists.
+
+        Args:
+            columns: The names of the edge data to give; by default, all.
+            numbers: Add the column `edge_id`.
+
+        Raises:
+            NotFoundError: A name is not that of edge data.
+
+        Example:
+            >>> import gformat
+            >>> gformat.convert([("bo", "cy"), ("ann", "bo")], "friends.gf")
+            >>> gformat.open("friends.gf").to_arrow().to_pydict()
+            {'src': ['bo', 'ann'], 'dst': ['cy', 'bo']}
+        """
+        from gformat._graph.tables.arrow import edge_table
+
+        return edge_table([self._store], columns, numbers)
+
+    def to_arrow_reader(
+        self, columns: Sequence[str] | None = None, *, numbers: bool = False, batch_size: int | None = None
+    ) -> pyarrow.RecordBatchReader:
+        """The rows of `to_arrow` as a stream, for a graph larger than memory. They come in the order of `to_coo`.
+
+        A batch has at most `batch_size` rows; by default, some tens of MiB. Keep the graph open until the last one.
+        """
+        from gformat._graph.tables.arrow import edge_reader
+
+        return edge_reader([self._store], columns, numbers, batch_size)
 
 
 def _row(layout: LayoutStore, node: int) -> Array:

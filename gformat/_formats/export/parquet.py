@@ -1,0 +1,35 @@
+"""Parquet, with a row group for each window."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import IO
+
+import pyarrow.parquet as pq
+
+from gformat._formats.arrow.tables import METADATA_KEY
+from gformat._formats.export.listing import Listing
+from gformat._graph.tables.arrow import record_batch
+from gformat._graph.tables.values import Cells
+
+
+def write_parquet(file: IO[bytes], windows: Iterable[Mapping[str, Cells]], note: str | None = None) -> None:
+    batches = map(record_batch, windows)
+    first = next(batches)
+    schema = first.schema
+    if note is not None:
+        schema = schema.with_metadata({METADATA_KEY: note})
+    with pq.ParquetWriter(file, schema, compression="zstd", use_dictionary=["relation"]) as writer:
+        writer.write_batch(first)
+        del first
+        for batch in batches:
+            writer.write_batch(batch)
+
+
+def edge_note(listing: Listing) -> str:
+    """Tells `convert` the relation, and the node counts where the ids are node numbers."""
+    counts: dict[str, int | None] = dict.fromkeys(listing.node_types)
+    if listing.ids_are_numbers:
+        counts = {name: node_type.num_nodes for name, node_type in listing.node_types.items()}
+    return json.dumps({"relation": listing.key, "num_nodes": counts})

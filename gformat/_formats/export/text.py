@@ -1,0 +1,118 @@
+"""CSV and TSV. A cell is quoted wherever `convert`, or any other reader, could take it for something else."""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gformat._arrays import Array, is_float
+from gformat._graph.tables.values import Cells, as_arrow, free_names
+from gformat._store.strings import Strings
+
+_FORMULA = r"'*[=+\-@\t\r](?s:.*)"
+_SIGNED_NUMBER = r"[+-]\d+(?:\.\d+)?"
+_AFTER_APOSTROPHE = "'(?s:.*)"
+_LIKE_A_COMMENT = r"(?s:[#%/\x{feff}].*)"
+_WITH_A_DELIMITER = r'(?s:.*[\s",;|].*)'
+_LIKE_A_FLOAT = r"-?\d+\.0+|-?\d\.\d+e\+\d\d"  # `convert` would take the id 1.0 for 1
+_NEEDS_QUOTES = "|".join([_LIKE_A_COMMENT, _WITH_A_DELIMITER, _LIKE_A_FLOAT])
+_log = logging.getLogger("gformat")
+
+
+def write_delimited(file: IO[bytes], windows: Iterable[Mapping[str, Cells]], separator: str, escape: bool) -> None:
+    """With `escape`, a text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    header: list[str] = []
+    for window in windows:
+        if not header:
+            header = _header(window)
+            first_name, *other_names = header
+            names = _text_cells(Strings.from_objects(other_names), escape, first_name).to_pylist()
+            file.write(separator.join([first_name, *names]).encode() + b"\n")
+        columns = []
+        for name, cells in window.items():
+            if isinstance(cells, Strings):
+                columns.append(_text_cells(cells, escape, header[0]))
+            elif name == "weight":
+                columns.append(weight_cells(cells))
+            elif math.prod(cells.shape[1:]):
+                columns.append(_joined_rows(cells, separator))
+        write_lines(file, columns, separator)
+
+
+def _header(window: Mapping[str, Cells]) -> list[str]:
+    """A matrix `v` has the columns `v_0`, `v_1` and so on. A plain column of such a name gives way."""
+    of_matrices = {
+        name: [f"{name}_{number}" for number in range(math.prod(cells.shape[1:]))]
+        for name, cells in window.items()
+        if not isinstance(cells, Strings) and cells.ndim > 1
+    }
+    taken = {name for names in of_matrices.values() for name in names}
+    plain = free_names([name for name in window if name not in of_matrices], taken)
+    header = []
+    for name in window:
+        if name in of_matrices:
+            header += of_matrices[name]
+            continue
+        header.append(plain[name])
+        if plain[name] != name:
+            _log.warning("%r is written as %r, since a column of a matrix has its name", name, plain[name])
+    return header
+
+
+def _text_cells(texts: Strings, escape: bool, first_name: str) -> Any:
+    """A cell that equals the header's `first_name` is quoted too, so that its line is not taken for a second header."""
+    cells = texts.to_arrow()
+    formulas = texts.matching(_FORMULA)
+    if formulas.any():
+        formulas &= ~texts.matching(_SIGNED_NUMBER)
+        if not escape:  # `convert` takes one apostrophe off, so a text that has its own still needs another
+            formulas &= texts.matching(_AFTER_APOSTROPHE)
+        cells = pc.if_else(formulas, _joined(["'", cells]), cells)
+    quoted = formulas | texts.matching(f"{_NEEDS_QUOTES}|{first_name}")
+    if not quoted.any():
+        return cells
+    with_quotes = _joined(['"', pc.replace_substring(cells, '"', '""'), '"'])
+    return pc.if_else(quoted, with_quotes, cells)
+
+
+def number_cells(values: Array) -> Any:
+    """For a flat array. A whole float keeps its point, so that it is read back as a float."""
+    cells = as_arrow(values).cast(pa.large_string())
+    if values.dtype.kind == "M":
+        return pc.replace_substring(cells, " ", "T").fill_null("")
+    if not is_float(values.dtype):
+        return cells
+    is_whole = pc.match_substring_regex(cells, r"^-?\d+$")
+    return pc.if_else(is_whole, _joined([cells, ".0"]), cells)
+
+
+def weight_cells(weights: Array) -> Any:
+    """A weight is a number, so true is 1."""
+    if weights.dtype == bool:
+        return number_cells(weights.view(np.uint8))
+    return number_cells(weights)
+
+
+def _joined_rows(values: Array, separator: str) -> Any:
+    cells = number_cells(values.ravel())
+    if values.ndim == 1:
+        return cells
+    starts = np.arange(len(values) + 1) * math.prod(values.shape[1:])
+    return pc.binary_join(pa.LargeListArray.from_arrays(starts, cells), pa.scalar(separator, pa.large_string()))
+
+
+def write_lines(file: IO[bytes], columns: Sequence[Any], separator: str) -> None:
+    lines = _joined([_joined(columns, separator), "\n"])
+    file.write(Strings.from_arrow(lines).data.data)
+
+
+def _joined(parts: Sequence[Any], separator: str = "") -> Any:
+    """Row by row, of arrays of texts and of single texts."""
+    arguments = [pa.scalar(part, pa.large_string()) if isinstance(part, str) else part for part in (*parts, separator)]
+    return pc.binary_join_element_wise(*arguments)

@@ -1,0 +1,52 @@
+"""The table of one node type."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from gformat._arrays import Array
+from gformat._graph.tables.values import Cells, cell_bytes, chosen_data, decoded, free_names, mean_id_bytes, ranges
+from gformat._store.nodes import NodeTypeStore
+from gformat._store.retired import is_among
+
+
+class NodeTable:
+    """`id`, maybe `node`, and then the data, in node order. Retired nodes have no row."""
+
+    def __init__(self, node_type: NodeTypeStore, columns: Sequence[str] | None = None, numbers: bool = False) -> None:
+        self.node_type = node_type
+        self.data = chosen_data(node_type.data, columns, "node data")
+        self.num_rows = node_type.num_nodes - len(node_type.retired)
+        # Reading a text takes a position for each of its bytes.
+        self.row_bytes = 8 * mean_id_bytes(node_type.ids) + sum(map(cell_bytes, self.data.values()))
+        self._numbers = numbers
+        self._names = free_names(self.data, ("id", "node") if numbers else ("id",))
+
+    def windows(self, step: int) -> Iterator[dict[str, Cells]]:
+        for start, stop in ranges(self.node_type.num_nodes, step):
+            window = {"id": self.ids(start, stop)}
+            if self._numbers:
+                window["node"] = self.nodes(start, stop)
+            for name, shown_name in self._names.items():
+                window[shown_name] = self.cells(name, start, stop)
+            yield window
+
+    def nodes(self, start: int, stop: int) -> Array:
+        """The numbers in a range that are not retired."""
+        nodes = np.arange(start, stop)
+        return nodes[~is_among(self.node_type.retired, nodes)]
+
+    def ids(self, start: int, stop: int) -> Cells:
+        return self.node_type.ids.take(self.nodes(start, stop))
+
+    def values(self, name: str, start: int, stop: int) -> Array:
+        """As they are stored."""
+        values = self.data[name].read(start, stop)
+        if len(self.node_type.retired):
+            return values[self.nodes(start, stop) - start]
+        return values
+
+    def cells(self, name: str, start: int, stop: int) -> Cells:
+        return decoded(self.data[name], self.values(name, start, stop))
