@@ -35,10 +35,13 @@ if TYPE_CHECKING:
     from gformat import sampling as sampling
     from gformat import torch as torch
     from gformat._commands.convert import convert, write, write_hetero
+    from gformat._commands.diff.compare import diff
     from gformat._commands.export import export
+    from gformat._commands.extract import extract
     from gformat._commands.fetch import fetch
     from gformat._commands.inspect import inspect
     from gformat._commands.partition_writer import PartitionWriter
+    from gformat._commands.show import show
     from gformat._commands.shuffle import shuffle
     from gformat._commands.split import split
     from gformat._commands.update import update
@@ -69,10 +72,13 @@ __all__ = [
     "TaskError",
     "UsageError",
     "convert",
+    "diff",
     "export",
+    "extract",
     "fetch",
     "inspect",
     "open",
+    "show",
     "shuffle",
     "split",
     "update",
@@ -85,9 +91,12 @@ __all__ = [
 _LATER = {
     **dict.fromkeys(("convert", "write", "write_hetero"), "_commands.convert"),
     "PartitionWriter": "_commands.partition_writer",
+    "diff": "_commands.diff.compare",
     "export": "_commands.export",
+    "extract": "_commands.extract",
     "fetch": "_commands.fetch",
     "inspect": "_commands.inspect",
+    "show": "_commands.show",
     "shuffle": "_commands.shuffle",
     "split": "_commands.split",
     "update": "_commands.update",

@@ -17,7 +17,19 @@ from gformat._cli.terminal import NoteHandler, say
 from gformat._startup import INTERRUPTED, raising_interrupts
 from gformat.errors import GFormatError, NotFoundError, OutOfRangeError, OutputExistsError, UsageError
 
-COMMANDS = ("convert", "inspect", "validate", "export", "update", "split", "fetch", "shuffle")
+COMMANDS = (
+    "convert",
+    "inspect",
+    "validate",
+    "show",
+    "diff",
+    "export",
+    "extract",
+    "update",
+    "split",
+    "fetch",
+    "shuffle",
+)
 
 
 class _Commands(click.Group):

@@ -99,10 +99,13 @@ class StoredColumn:
             raise invalid_file(self.parts.name, fault)
         return tuple(labels)
 
+    def check_codes(self, codes: Array) -> None:
+        if codes.size and not -1 <= int(codes.min()) <= int(codes.max()) < len(self.labels or ()):
+            raise invalid_file(self.parts.name, Fault("I10", f"a code of {self.name!r} has no label"))
+
     def label_texts(self, codes: Array) -> Strings:
         """The label of each code, and the empty text for -1."""
-        if len(codes) and not -1 <= int(codes.min()) <= int(codes.max()) < len(self.labels or ()):
-            raise invalid_file(self.parts.name, Fault("I10", f"a code of {self.name!r} has no label"))
+        self.check_codes(codes)
         return self._texts.take(codes.astype(np.int64) + 1)
 
     @cached_property

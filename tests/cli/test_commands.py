@@ -111,3 +111,29 @@ def test_standard_input_in_a_real_process(path):
     assert done.returncode == 0
     assert len(done.stdout.splitlines()) == 1
     assert edge_list(path) == [(0, 1), (1, 2)]
+
+
+def test_questions_about_a_file(run, save, tmp_path):
+    save("from,to,w / a,b,1.5 / b,c,nan / c,d\x1b[2J,3")
+    save("id,age / a,1 / b,2 / c,3 / d\x1b[2J,4", "nodes.csv")
+    run("convert edges.txt g.gf --node-data nodes.csv")
+    assert run("show g.gf c").splitlines() == [
+        "node c: number 2, in partition 0",
+        "  age: 3",
+        "node:edge:node: 1 in-edge",
+        "  <- b  weight=nan",
+        "node:edge:node: 1 out-edge",
+        "  -> d\\x1b[2J  weight=3",
+    ]
+    shown = json.loads(run("show g.gf c --json --no-scan"), parse_constant=pytest.fail)
+    assert [entry["degree"] for entry in shown["edges"]] == [1, None]
+    assert "no node with the id 'z'" in run("show g.gf z", 2)
+
+    assert "3 nodes, 2 edges" in run("extract g.gf near.gf --around a --hops 2")
+    assert run("diff g.gf g.gf") == "the same graph\n"
+    assert "1 removed\n  - c -> d\\x1b[2J\n" in run("diff g.gf near.gf", 1)
+    assert json.loads(run("diff near.gf g.gf --json", 1))["nodes"][0]["added"] == 1
+    assert "error" in run("diff g.gf edges.txt", 2)
+
+    run("export near.gf out.csv --nodes --columns age")
+    assert (tmp_path / "out.csv").read_text() == "id,age\na,1\nb,2\nc,3\n"

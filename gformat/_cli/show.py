@@ -1,0 +1,91 @@
+from __future__ import annotations
+
+import json
+import math
+from typing import Any
+
+import click
+
+import gformat
+from gformat._cli import options as shared
+from gformat._cli.terminal import printable, say
+from gformat._messages import counted
+
+_VALUES_SHOWN = 8  # of a list
+_EMPTY_SHOWN_UP_TO = 8  # entries for a relation and direction; a knowledge graph has thousands, nearly all empty
+
+
+@click.command(short_help="Print a node's data, degrees and first neighbours.")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.argument("id")
+@click.option("--node-type", metavar="NAME", help="The node's type, where several have that id.")
+@click.option("--limit", type=int, metavar="N", help="Neighbours to list per relation and direction.  [default: 10]")
+@click.option(
+    "--scan/--no-scan",
+    default=None,
+    help="Pass over all edges for a direction whose layout is not stored.  [default: where that is quick]",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, with every value in full.")
+@shared.storage_options
+def command(files: tuple[str, ...], id: str, as_json: bool, **options: Any) -> None:
+    """Print what FILE, a URL or the parts of a graph hold for the node with the original id ID.
+
+    Put -- before an id that starts with a hyphen.
+    """
+    node = gformat.show(list(files), id, **shared.given(options))
+    if as_json:
+        say(json.dumps(_without_nans(node), indent=2))
+    else:
+        _print(node)
+
+
+def _without_nans(value: Any) -> Any:
+    """JSON has no such numbers, so they become the texts "NaN", "Infinity" and "-Infinity"."""
+    if isinstance(value, dict):
+        return {key: _without_nans(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_without_nans(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return json.dumps(value)
+    return value
+
+
+def _print(node: dict[str, Any]) -> None:
+    say(printable(f"{node['node_type']} {node['id']}: number {node['node']}, in partition {node['partition']}"))
+    for name, value in node["data"].items():
+        say(printable(f"  {name}: {_text(value)}"))
+    entries = node["edges"]
+    if len(entries) > _EMPTY_SHOWN_UP_TO:
+        entries = [entry for entry in entries if entry["degree"]]
+    for entry in entries:
+        _print_edges(entry)
+    unknown = [entry["direction"] for entry in node["edges"] if entry["degree"] is None]
+    if unknown:
+        say(f"{unknown[0]}-edges are not stored by node; --scan finds them by a pass over the whole graph")
+
+
+def _print_edges(entry: dict[str, Any]) -> None:
+    if entry["degree"] is None:
+        return
+    say(printable(f"{':'.join(entry['relation'])}: {counted(entry['degree'], entry['direction'] + '-edge')}"))
+    arrow = "<-" if entry["direction"] == "in" else "->"
+    for neighbor in entry["neighbors"]:
+        facts = [f"{name}={_text(value)}" for name, value in neighbor["data"].items()]
+        if "weight" in neighbor:
+            facts.insert(0, f"weight={_text(neighbor['weight'])}")
+        name = "(its id is in another part)" if neighbor["id"] is None else neighbor["id"]
+        say(printable("  ".join([f"  {arrow} {name}", *facts])))
+    unlisted = entry["degree"] - len(entry["neighbors"])
+    if unlisted and entry["neighbors"]:
+        say(f"  and {unlisted:,} more")
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.7g}"
+    if not isinstance(value, list):
+        return str(value)
+    items = [_text(item) for item in value[:_VALUES_SHOWN]]
+    if len(value) > _VALUES_SHOWN:
+        items.append(f"... {len(value):,} in all")
+    return f"[{', '.join(items)}]"

@@ -1,0 +1,92 @@
+"""A 64-bit digest of each row of a column. It follows what the values mean, and not how they are stored.
+
+So int32 5, int64 5 and float32 5.0 agree, as do equal label texts under other codes, and equal instants in other units.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+
+import numpy as np
+import xxhash
+
+from gformat._arrays import Array, is_float
+from gformat._store.columns import StoredColumn
+
+_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_EXACT_IN_FLOAT = 2**53
+_STEP_VALUES = 1 << 15  # mixed at a time, so that they stay in the processor's cache
+
+
+def _salt(text: str) -> np.uint64:
+    return np.uint64(xxhash.xxh3_64_intdigest(text.encode()))
+
+
+def mixed(words: Array) -> Array:
+    """SplitMix64's finalizer: a bijection in which each bit of the result depends on all bits of a word."""
+    words = words ^ (words >> np.uint64(30))
+    words *= np.uint64(0xBF58476D1CE4E5B9)
+    words ^= words >> np.uint64(27)
+    words *= np.uint64(0x94D049BB133111EB)
+    words ^= words >> np.uint64(31)
+    return words
+
+
+class Digester:
+    """`name` is mixed in, so that the digests of several columns can be added up to that of a row."""
+
+    def __init__(self, column: StoredColumn, name: str) -> None:
+        self.column = column
+        self._salt = _salt(f"{name} {column.row_shape}")
+
+    def digests(self, values: Array) -> Array:
+        width = math.prod(values.shape[1:])
+        places = mixed(np.arange(width, dtype=np.uint64) + self._salt)
+        result = np.empty(len(values), np.uint64)
+        step = max(1, _STEP_VALUES // max(width, 1))
+        for start in range(0, len(values), step):
+            rows = values[start : start + step]
+            words = self._words(rows.ravel()).reshape(len(rows), width)
+            result[start : start + step] = mixed(words + places).sum(axis=1)
+        return result
+
+    def _words(self, values: Array) -> Array:
+        column = self.column
+        if column.labels is not None:
+            column.check_codes(values)
+            return self._label_words[values]
+        if column.time_unit and values.dtype.kind == "i":
+            return _instant_words(values, _PER_SECOND[column.time_unit])
+        if is_float(values.dtype):
+            return _float_words(values)
+        return _integer_words(values)
+
+    @cached_property
+    def _label_words(self) -> Array:
+        """The last is that of the code -1."""
+        return np.fromiter(map(_salt, [*(self.column.labels or ()), ""]), np.uint64)
+
+
+def _instant_words(counts: Array, per_second: int) -> Array:
+    seconds, rest = np.divmod(counts.astype(np.int64), per_second)
+    nanoseconds = rest * (_PER_SECOND["ns"] // per_second)
+    return mixed(seconds.view(np.uint64) + _salt("instant")) + nanoseconds.view(np.uint64)
+
+
+def _float_words(values: Array) -> Array:
+    with np.errstate(invalid="ignore"):  # a signalling NaN
+        floats = values.astype(np.float64) + 0.0  # turns -0.0 into 0.0
+    floats[np.isnan(floats)] = np.nan
+    return floats.view(np.uint64)
+
+
+def _integer_words(values: Array) -> Array:
+    """The word of the nearest float, changed by what rounding to it took away."""
+    floats = values.astype(np.float64)
+    words = floats.view(np.uint64).copy()
+    large = np.flatnonzero(np.abs(floats) >= _EXACT_IN_FLOAT)
+    nearest = np.fmod(np.abs(floats[large]), 2.0**64).astype(np.uint64)
+    magnitudes = np.abs(values[large]).astype(np.uint64)
+    words[large] += mixed(magnitudes - nearest)  # which is 0 for 0
+    return words

@@ -1,0 +1,162 @@
+import csv
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import scipy.io
+
+import gformat
+from conformance.run import SUITE
+from tests.graphs import CITES, edge_list, write_papers, write_people
+
+NAMES = ["=1+1", "-x", "'quoted", "a,b", 'say "hi"', "tab\there", " padded ", "#hash", "NA", "007", "é\nü", "@", "src"]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "parquet", "npz"])
+@pytest.mark.parametrize("ids", [NAMES, [-5, 3, 10**15, 7], [0, 1, 2, 3]], ids=["text", "sparse", "kept"])
+def test_converting_an_export_gives_the_same_graph(tmp_path, path, suffix, ids):
+    rng = np.random.default_rng(0)
+    src, dst = rng.choice(ids, (2, 80))
+    weights = rng.random(80, np.float32)
+    gformat.convert(
+        pa.table({"src": src, "dst": dst, "weight": weights, "time": np.arange(80)}), path, num_partitions=3
+    )
+    gformat.export(path, tmp_path / f"out.{suffix}")
+    gformat.convert(tmp_path / f"out.{suffix}", tmp_path / "back.gf", num_partitions=3)
+    assert edge_list(tmp_path / "back.gf") == list(zip(src.tolist(), dst.tolist(), weights.tolist()))
+    assert (tmp_path / "back.gf").read_bytes() == path.read_bytes()
+
+
+def test_no_cell_is_a_formula_unless_asked(tmp_path, path):
+    gformat.write(path, [0], [1], original_ids=["=cmd()", "@b"])
+    for escape, expected in (True, ["'=cmd()", "'@b"]), (False, ["=cmd()", "@b"]):
+        gformat.export(path, tmp_path / "out.csv", escape=escape, force=True)
+        assert list(csv.reader((tmp_path / "out.csv").read_text().splitlines()))[1] == expected
+
+
+def test_matrix_market_is_read_by_scipy(graph, path, tmp_path):
+    gformat.export(path, tmp_path / "out.mtx")
+    np.testing.assert_allclose(scipy.io.mmread(tmp_path / "out.mtx").toarray(), graph.to_scipy().toarray())
+    gformat.convert(tmp_path / "out.mtx", tmp_path / "back.gf")
+    assert edge_list(tmp_path / "back.gf") == edge_list(graph)
+
+
+def test_npz_keeps_data_and_isolated_nodes(graph, model, path, tmp_path):
+    gformat.export(path, tmp_path / "out.npz")
+    gformat.convert(tmp_path / "out.npz", tmp_path / "back.gf")
+    model.check(gformat.open(tmp_path / "back.gf"))
+
+
+def test_one_relation_of_several(path, tmp_path):
+    ends = write_papers(path)
+    gformat.export(path, tmp_path / "out.parquet", relation=CITES)
+    table = pq.read_table(tmp_path / "out.parquet")
+    np.testing.assert_array_equal([table[0], table[1], table["year"]], [*ends[CITES], np.arange(200)])
+
+
+def test_triples_come_back(read, path, tmp_path):
+    before = read("ann\tlikes\tbo / bo\tknows\tcy / cy\tlikes\tann", relation=1)
+    gformat.export(path, tmp_path / "out.tsv")
+    gformat.convert(tmp_path / "out.tsv", tmp_path / "back.gf")
+    after = gformat.open(tmp_path / "back.gf")
+    assert set(after.relations) == set(before.relations)
+    for key in before.relations:
+        np.testing.assert_array_equal(after[key].to_coo()[:2], before[key].to_coo()[:2])
+
+
+def test_a_file_is_an_input_and_loses_nothing(model, path, tmp_path):
+    options = {"original_ids": [f"n{n}" for n in range(60)][::-1], "blobs": {"b": b"12"}, "metadata": {"k": "v"}}
+    model.write(path, **options)
+    gformat.convert(path, tmp_path / "other.gf", num_partitions=7, layout="csr", compress=True)
+    other = gformat.open(tmp_path / "other.gf")
+    model.check(other)
+    assert (other.num_partitions, other.layouts) == (7, ("csr",))
+    gformat.convert(tmp_path / "other.gf", tmp_path / "back.gf", bounds=model.bounds, layout="csc")
+    assert (tmp_path / "back.gf").read_bytes() == path.read_bytes()
+
+
+def test_the_options_for_weights_apply_to_a_file(path, tmp_path):
+    gformat.write(path, [0], [1], weights=[2.0])
+    for options, expected in ({"weight": "none"}, None), ({"weight_dtype": "int8"}, np.int8):
+        gformat.convert(path, tmp_path / "copy.gf", force=True, **options)
+        assert getattr(gformat.open(tmp_path / "copy.gf").edges().weights, "dtype", None) == expected
+    with pytest.raises(gformat.UsageError, match="bipartite"):
+        gformat.convert(path, tmp_path / "other.gf", bipartite=True)
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
+def test_bool_weights_and_data_named_like_an_end_come_back(path, tmp_path, name):
+    gformat.write(path, [0], [1], weights=[True], edge_data={"source": [7]})
+    gformat.export(path, tmp_path / name)
+    gformat.convert(tmp_path / name, path, force=True)
+    assert edge_list(path) == [(0, 1, 1)]
+
+
+def test_an_export_says_what_it_loses_of_two_node_types(path, tmp_path, caplog):
+    gformat.write_hetero(path, {("a", "r", "b"): ([0], [0])}, node_data={"a": {"age": [1]}})
+    gformat.export(path, tmp_path / "out.mtx")
+    assert "left out the node data ['age']" in caplog.text and "--bipartite" in caplog.text
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "parquet"])
+def test_nodes_and_edges_convert_back_to_the_same_graph(path, tmp_path, suffix):
+    write_people(path, num_partitions=3)
+    edges = tmp_path / f"edges.{suffix}"
+    nodes = tmp_path / f"nodes.{suffix}"
+    gformat.export(path, edges)
+    gformat.export(path, nodes, nodes=True)
+    gformat.convert(edges, tmp_path / "back.gf", node_data=nodes, unknown_ids="add", keep_columns=True)
+    back = gformat.open(tmp_path / "back.gf")
+    assert back["node"].to_arrow().to_pylist() == gformat.open(path)["node"].to_arrow().to_pylist()
+    assert back.to_arrow().to_pylist() == gformat.open(path).to_arrow().to_pylist()
+
+
+@pytest.mark.parametrize("kind", ["numbers", "text"])
+@pytest.mark.parametrize("suffix", ["parquet", "npz"])
+def test_retired_nodes_do_not_come_back(path, tmp_path, kind, suffix):
+    source = SUITE / f"valid/retired-{kind}.gf"
+    gformat.export(source, tmp_path / f"edges.{suffix}")
+    options = {}
+    if suffix == "parquet":
+        gformat.export(source, tmp_path / "nodes.parquet", nodes=True)
+        options = {"node_data": tmp_path / "nodes.parquet", "unknown_ids": "add"}
+    gformat.convert(tmp_path / f"edges.{suffix}", path, **options)
+    assert gformat.open(path).num_nodes == 4
+    assert gformat.diff(source, path)["same"]
+
+
+def test_the_nodes_of_one_type_with_some_columns(path, tmp_path):
+    write_papers(path)
+    output = tmp_path / "out.parquet"
+    with pytest.raises(gformat.UsageError, match="--node-type"):
+        gformat.export(path, output, nodes=True)
+    with pytest.raises(gformat.UsageError, match="not as npz"):
+        gformat.export(path, tmp_path / "out.npz", nodes=True, node_type="paper")
+    gformat.export(path, output, nodes=True, node_type="paper", columns=["x"])
+    assert pq.read_table(output).to_pydict() == {"id": list(range(40)), "x": np.arange(80).reshape(40, 2).tolist()}
+    gformat.export(path, output, relation=CITES, columns=[], force=True)
+    assert pq.read_schema(output).names == ["src", "dst"]
+
+
+def test_no_value_is_lost_to_a_name_that_is_taken(path, tmp_path, caplog):
+    gformat.write(path, [0], [1], edge_data={"v": [[1, 2]], "v_1": [9], "src": [5], "data_src": [6]})
+    gformat.export(path, tmp_path / "out.csv")
+    (row,) = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())
+    expected = {"src": 0, "dst": 1, "v_0": 1, "v_1": 2, "data_v_1": 9, "data_data_src": 5, "data_src": 6}
+    assert {name: int(cell) for name, cell in row.items()} == expected
+    assert "'v_1' is written as 'data_v_1'" in caplog.text
+    gformat.export(path, tmp_path / "out.parquet")
+    assert pq.read_table(tmp_path / "out.parquet").select(["data_data_src", "data_src"]).to_pydict() == {
+        "data_data_src": [5],
+        "data_src": [6],
+    }
+
+
+def test_one_long_id_does_not_blow_up_an_npz(path, tmp_path, caplog):
+    ids = [*(f"n{number}" for number in range(99)), "x" * 10_000]
+    gformat.write(path, range(100), range(100), original_ids=ids)
+    gformat.export(path, tmp_path / "out.npz")
+    assert (tmp_path / "out.npz").stat().st_size < 3 * path.stat().st_size
+    assert "Parquet" in caplog.text
+    assert np.load(tmp_path / "out.npz")["src"].tolist() == ids
