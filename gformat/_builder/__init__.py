@@ -6,5 +6,6 @@
 4. `layouts` sorts them.
 5. `assembly` cuts the result at the partitions' `bounds`, and writes it.
 
-`growing`, `deleting` and `reordering` are stages that only some builds have.
+Only some builds have the other stages: `grown_nodes` and `grown_edges` continue an earlier file, `dropped` finds what
+`deleting` then leaves out, and `reordering` renumbers the nodes.
 """

@@ -6,11 +6,11 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, DType, is_float
+from gformat._arrays import Array, DType, is_float, partition_of, starts_of
 from gformat._builder.options import QUANTIZED_BITS
 from gformat._container.dtypes import CODES
 from gformat._container.header import NONE, Column, Listing
@@ -55,6 +55,34 @@ class Pending:
             column.entries[self.partition] = name
 
 
+@dataclass
+class _PlannedColumn:
+    """The arrays of one column. There may be millions, so each becomes an object only when its turn comes."""
+
+    column: Column
+    key: str
+    dtype: DType
+    entries: Array  # those that get an array
+    partitions: Array  # of these entries
+    rows: Array  # likewise
+    chunks: Callable[[int], Iterable[Array]]
+
+    def key_of(self, partition: int) -> str:
+        return self.key.format(partition) + self.column.name
+
+    def pending(self, place: int) -> Pending:
+        partition = int(self.partitions[place])
+        shape = (int(self.rows[place]), *self.column.row_shape)
+        chunks = self.chunks(int(self.entries[place]))
+        return Pending(self.column, partition, self.key_of(partition), self.dtype, shape, chunks)
+
+
+class ArrayOutline(NamedTuple):
+    key: str
+    num_dims: int
+    size: int
+
+
 def empty_column(dtype: DType, num_entries: int, row_shape: tuple[int, ...] = (), name: str = "") -> Column:
     return Column(CODES[dtype.name], np.full(num_entries, NONE, np.uint32), row_shape, name)
 
@@ -68,7 +96,8 @@ class Plan:
 
     def __init__(self, present: Array, feature_dtype: str | None = None) -> None:
         self.present = present
-        self.arrays: list[Pending] = []
+        self._columns: list[_PlannedColumn] = []
+        self._label_arrays: list[Pending] = []
         self._feature_dtype = feature_dtype
         self._labels: dict[str, list[Column]] = {}
         self._quantizers: dict[str, dict[str, Quantizer]] = {}  # by the column's name, and then by its owner
@@ -92,10 +121,8 @@ class Plan:
         column = empty_column(dtype, len(rows), row_shape, name)
         column.listing = listing
         numbers = column.partition_numbers()
-        for entry in np.flatnonzero((rows > 0) & self.present[numbers]).tolist():
-            number = int(numbers[entry])
-            shape = (int(rows[entry]), *row_shape)
-            self.arrays.append(Pending(column, number, key.format(number) + name, dtype, shape, chunks(entry)))
+        entries = np.flatnonzero((rows > 0) & self.present[numbers])
+        self._columns.append(_PlannedColumn(column, key, dtype, entries, numbers[entries], rows[entries], chunks))
         return column
 
     def data(
@@ -148,15 +175,37 @@ class Plan:
     def _share_labels(self, key: str, column: Column, labels: Chain) -> None:
         sharing = self._labels.setdefault(key, [])
         if not sharing:
-            self.arrays.append(Pending(column, None, key, _BYTES, (len(labels),), labels.windows()))
+            self._label_arrays.append(Pending(column, None, key, _BYTES, (len(labels),), labels.windows()))
         sharing.append(column)
 
+    @property
+    def num_arrays(self) -> int:
+        return sum(len(planned.entries) for planned in self._columns) + len(self._label_arrays)
+
+    def outlines(self) -> Iterator[ArrayOutline]:
+        """All arrays, in any order."""
+        for planned in self._columns:
+            row_shape = planned.column.row_shape
+            row_bytes = math.prod(row_shape) * planned.dtype.itemsize
+            for partition, rows in zip(planned.partitions.tolist(), planned.rows.tolist()):
+                yield ArrayOutline(planned.key_of(partition), 1 + len(row_shape), rows * row_bytes)
+        for labels in self._label_arrays:
+            yield ArrayOutline(labels.key, 1, labels.size)
+
+    def _in_file_order(self) -> Iterator[Pending]:
+        """Partition by partition, and then the labels."""
+        starts = starts_of(np.array([len(planned.entries) for planned in self._columns], np.int64))
+        partitions = np.concatenate([_NOBODY, *(planned.partitions for planned in self._columns)])
+        order = partitions.argsort(kind="stable")
+        owners = partition_of(starts, order)
+        for owner, place in zip(owners, order - starts[owners]):
+            yield self._columns[owner].pending(place)
+        yield from self._label_arrays
+
     def write(self, writer: ContainerWriter, progress: Progress) -> None:
-        """Goes partition by partition, and then writes the labels."""
-        self.arrays.sort(key=lambda array: len(self.present) if array.partition is None else array.partition)
-        total = sum(array.size for array in self.arrays)
+        total = sum(outline.size for outline in self.outlines())
         done = 0
-        for array in self.arrays:
+        for array in self._in_file_order():
             progress("write", done, total)
             array.write(writer)
             done += array.size

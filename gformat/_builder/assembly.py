@@ -5,13 +5,16 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
+from gformat._arguments import PathLike
 from gformat._arrays import Array, ArrayLike, DType
 from gformat._builder.array_plan import Plan
 from gformat._builder.edges import EdgeList
+from gformat._builder.id_batches import Ids
 from gformat._builder.indptrs import RowCuts, choose_sparse
 from gformat._builder.layouts import SortedLayout
 from gformat._builder.options import BuildOptions
@@ -27,6 +30,8 @@ from gformat._tasks.chain import Records, index_dtype
 from gformat._tasks.workspace import Workspace
 from gformat.errors import UsageError
 
+_BEST_COMPRESSION = 4096
+
 
 def index_dtypes(node_counts: Iterable[int], num_edges: int, num_ids: int, forced: str | None) -> list[DType]:
     """Those of `indptr`, `indices` and edge ids."""
@@ -34,7 +39,9 @@ def index_dtypes(node_counts: Iterable[int], num_edges: int, num_ids: int, force
     dtypes = [index_dtype(count) for count in (max(largest, num_edges), largest, num_ids)]
     if forced == "int32" and np.dtype(np.int64) in dtypes:
         raise UsageError(f"int32 cannot index {largest} nodes and {max(num_edges, num_ids)} edges; use int64")
-    return [np.dtype(np.int64)] * 3 if forced == "int64" else dtypes
+    if forced == "int64":
+        return [np.dtype(np.int64)] * 3
+    return dtypes
 
 
 def partition_table(bounds: Array, edges: ArrayLike, listed: Array | slice = slice(None)) -> Array:
@@ -49,7 +56,7 @@ def partition_table(bounds: Array, edges: ArrayLike, listed: Array | slice = sli
 
 def assemble(
     workspace: Workspace,
-    path: Any,
+    path: PathLike,
     force: bool,
     nodes: Sequence[tuple[Nodes, Array]],
     relations: Sequence[tuple[EdgeList, Mapping[str, SortedLayout]]],
@@ -64,14 +71,32 @@ def assemble(
         graph.node_types.append(_node_type(plan, f"nodes/{number}", node_type, bounds))
     storage = Storage.parse(options.segment_alignment, options.align, options.compress)
     graph.segment_alignment = storage.segment_alignment
-    names = [(array.key, len(array.shape)) for array in plan.arrays] + [(key, len(b.shape)) for key, b in blobs.items()]
-    raw = sum(array.size if not storage.level(array.key) else array.size >> 12 for array in plan.arrays)
-    workspace.expect_output(os.path.dirname(check_output(path, force)), raw, f"{path}")
+    retired = {f"nodes/{number}/retired": each.retired for number, (each, _) in enumerate(nodes)}
+    names = chain(
+        ((outline.key, outline.num_dims) for outline in plan.outlines()),
+        ((key, 1) for key, numbers in retired.items() if len(numbers)),
+        ((key, len(blob.shape)) for key, blob in blobs.items()),
+    )
+    start = preamble.SIZE + header_space(graph, names)
+    workspace.expect_output(os.path.dirname(check_output(path, force)), _least_size(plan, storage), f"{path}")
     with new_file(path, force) as output:
-        writer = ContainerWriter(output, storage, preamble.SIZE + header_space(graph, names), workspace.budget.workers)
+        writer = ContainerWriter(output, storage, start, workspace.budget.workers)
         plan.write(writer, workspace.progress)
+        for described, (key, numbers) in zip(graph.node_types, retired.items()):
+            if len(numbers):
+                described.retired = writer.add_array(key, numbers.dtype, numbers.shape, [numbers], rising=True)
         write_blobs(writer, blobs)
         writer.finish(graph)
+
+
+def _least_size(plan: Plan, storage: Storage) -> int:
+    size = 0
+    for outline in plan.outlines():
+        if storage.level(outline.key):
+            size += outline.size // _BEST_COMPRESSION
+        else:
+            size += outline.size
+    return size
 
 
 class _CutLayout(NamedTuple):
@@ -119,7 +144,7 @@ def _relations(
 def _num_edge_ids(edges: EdgeList, options: BuildOptions) -> int:
     if options.edge_ids is False:
         return 0
-    return 2 * edges.num_records if edges.mirrored else edges.num_records
+    return edges.num_ids
 
 
 def _layout(plan: Plan, layout: _CutLayout, sparse: Array | None, row_order: int) -> header.Layout:
@@ -166,24 +191,30 @@ def _layout(plan: Plan, layout: _CutLayout, sparse: Array | None, row_order: int
 
 
 def _node_type(plan: Plan, prefix: str, nodes: Nodes, bounds: Array) -> header.NodeType:
-    node_type = header.NodeType(
-        nodes.name, nodes.count, bounds, plan.data(prefix, prefix, nodes.data, nodes.meanings, bounds)
-    )
-    if nodes.ids is None:
-        return node_type
-    key, ends = f"{prefix}/{{}}/ids/", nodes.ids.ends
-    if ends is None:
-        ids = header.IdMap(header.ID_KINDS.index("integer"), plan.column(key + "values", nodes.ids.values, bounds))
-    else:
-        offsets = ends.like([np.zeros(1, np.int64), ends])
-        starts = offsets.take(bounds)
-
-        def local_offsets(p: int) -> Iterator[Array]:
-            yield from (window - starts[p] for window in offsets[int(bounds[p]) : int(bounds[p + 1]) + 1].windows())
-
-        rows = np.diff(bounds) + (np.diff(bounds) > 0)
-        ids = header.IdMap(header.ID_KINDS.index(nodes.ids.kind), plan.column(key + "values", nodes.ids.values, starts))
-        ids.offsets = plan.computed(key + "offsets", ends.dtype, rows, local_offsets)
-    ids.order = None if nodes.order is None else plan.column(key + "order", nodes.order, bounds)
-    node_type.ids = ids
+    data = plan.data(prefix, prefix, nodes.data, nodes.meanings, bounds, retired=nodes.retired)
+    node_type = header.NodeType(nodes.name, nodes.count, bounds, data)
+    if len(nodes.retired):
+        node_type.retired = 0  # any name will do until the array is written, so that the header gets room for one
+    if nodes.ids is not None:
+        key = f"{prefix}/{{}}/ids/"
+        node_type.ids = _id_map(plan, key, nodes.ids, bounds)
+        if nodes.order is not None:
+            node_type.ids.order = plan.column(key + "order", nodes.order, bounds)
     return node_type
+
+
+def _id_map(plan: Plan, key: str, ids: Ids, bounds: Array) -> header.IdMap:
+    if ids.ends is None:
+        return header.IdMap(header.ID_KINDS.index("integer"), plan.column(key + "values", ids.values, bounds))
+    offsets = ids.ends.like([np.zeros(1, np.int64), ids.ends])
+    starts = offsets.take(bounds)
+
+    def local_offsets(partition: int) -> Iterator[Array]:
+        first, end = bounds[partition : partition + 2].tolist()
+        for window in offsets[first : end + 1].windows():
+            yield window - starts[partition]
+
+    counts = np.diff(bounds)
+    values = plan.column(key + "values", ids.values, starts)
+    offset_column = plan.computed(key + "offsets", offsets.dtype, np.where(counts, counts + 1, 0), local_offsets)
+    return header.IdMap(header.ID_KINDS.index(ids.kind), values, offset_column)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ class Partitioning(NamedTuple):
 
     count: int | None  # None where nothing says
     fixed: dict[str, Array]  # the bounds of some node types
+    starts: Mapping[str, Array] = MappingProxyType({})  # the bounds of others, but for the last: new nodes go there
 
 
 def check_bounds(bounds: ArrayLike) -> Array:
@@ -47,6 +49,8 @@ def plan_partitions(graph: GraphInput, options: BuildOptions) -> Partitioning:
     if counts:
         return Partitioning(counts.pop(), fixed)
 
+    if graph.earlier is not None:
+        return _grown_partitioning(graph, options)
     inherited = {name: check_bounds(nodes.bounds) for name, nodes in graph.nodes.items() if nodes.bounds is not None}
     if not inherited and options.reorder == "metis":
         raise UsageError("--reorder metis cuts the graph into partitions; say how many with --num-partitions")
@@ -56,6 +60,19 @@ def plan_partitions(graph: GraphInput, options: BuildOptions) -> Partitioning:
     if options.balance or options.num_nodes is not None or options.ids == "map" or options.reorder == "metis":
         return Partitioning(count, {})
     return Partitioning(count, inherited)
+
+
+def _grown_partitioning(graph: GraphInput, options: BuildOptions) -> Partitioning:
+    """Old nodes stay in their partitions, unless the caller asks for a balance."""
+    starts = {}
+    count = None
+    for name, nodes in graph.nodes.items():
+        if nodes.earlier is not None and nodes.earlier.bounds is not None:
+            starts[name] = nodes.earlier.bounds[:-1]
+            count = len(starts[name])
+    if options.balance:
+        return Partitioning(count, {})
+    return Partitioning(count, {}, starts)
 
 
 def choose_bounds(
@@ -69,6 +86,8 @@ def choose_bounds(
                 f"the bounds end at {bounds[-1]}, but there are {nodes.count} nodes of the type {nodes.name!r}"
             )
         return bounds
+    if nodes.name in partitioning.starts:
+        return np.append(partitioning.starts[nodes.name], nodes.count)
     if nodes.bounds is not None:
         return nodes.bounds
     if balance == "edges":

@@ -8,12 +8,16 @@ from collections.abc import Mapping
 from gformat._arguments import PathLike, valid_text, whole_number
 from gformat._builder.assembly import assemble
 from gformat._builder.bounds import choose_bounds, plan_partitions
-from gformat._builder.edges import EdgeList, build_edges
+from gformat._builder.deleting import delete_edges, erase_labels, erase_retired
+from gformat._builder.dropped import dropped_pairs, reserve_for_lists
+from gformat._builder.edges import EdgeList, collect_edges, finish_edges
 from gformat._builder.fingerprint import fingerprint_of
+from gformat._builder.grown_edges import grown_edges, renumbered_edges
 from gformat._builder.layouts import SortedLayout, sort_layout
 from gformat._builder.nodes import build_nodes
 from gformat._builder.options import BuildOptions, check_metadata, per_type
-from gformat._builder.reading import load_sources
+from gformat._builder.owners import Nodes
+from gformat._builder.reading import Loaded, load_sources
 from gformat._builder.reordering import reorder
 from gformat._container.blobs import collect_blobs
 from gformat._container.header import MAX_NODES
@@ -26,6 +30,9 @@ from gformat.errors import UsageError
 
 _log = logging.getLogger("gformat")
 
+_OLD_NUMBERS = (
+    "any node numbers in them are the old ones; where those were the ids, `g.ids.from_original` gives the new ones"
+)
 _Sorted = tuple[EdgeList, Mapping[str, SortedLayout]]  # a relation and its layouts
 
 
@@ -39,6 +46,8 @@ def build(
 ) -> None:
     """`reading` has the options that the input was read with, so that a resumed build notices a change."""
     options = options.with_defaults(graph.defaults)
+    if graph.earlier is not None and (options.reorder or options.partition_by is not None):
+        raise UsageError(f"the nodes of {graph.earlier.name} keep their numbers, so reorder them in a step of its own")
     _declare_node_types(graph, options)
     partitioning = plan_partitions(graph, options)
     metadata = check_metadata(graph.metadata) | check_metadata(options.metadata)
@@ -56,15 +65,21 @@ def build(
         fingerprint=fingerprint,
     ) as workspace:
         loaded = {id(each.source): each for each in load_sources(workspace, sources)}
+        reserve_for_lists(workspace, [loaded[id(source)] for source in _drop_lists(graph)])
         nodes = {
             name: build_nodes(workspace, graph, name, loaded, options, partitioning.fixed.get(name))
             for name in graph.nodes
         }
-        edge_lists = build_edges(workspace, graph, loaded, nodes, options)
+        edge_lists = _build_edges(workspace, graph, loaded, nodes, options)
         del loaded
         if options.reorder or options.partition_by is not None:
             reorder(workspace, nodes, edge_lists, options, partitioning.count)
-            _warn_of_blobs(list(blobs))
+            _warn_of_blobs(list(blobs), _OLD_NUMBERS)
+        for each in nodes.values():
+            erase_retired(workspace, each)
+        if _drop_lists(graph):
+            erase_labels(workspace, nodes, edge_lists)
+            _warn_of_blobs(list(blobs), "they may still hold something of what was deleted")
         relations: list[_Sorted] = [(edges, _sort_layouts(workspace, edges, options)) for edges in edge_lists]
         if workspace.skipped:
             _log.info("resumed: %d finished tasks were skipped", workspace.skipped)
@@ -83,7 +98,34 @@ def sources_of(graph: GraphInput) -> list[Source]:
     for nodes in graph.nodes.values():
         sources += nodes.tables
         sources += [table for table in (nodes.ids, nodes.listed) if table]
-    return sources
+        if nodes.earlier and nodes.earlier.ids:
+            sources.append(nodes.earlier.ids)
+    return sources + _drop_lists(graph)
+
+
+def _drop_lists(graph: GraphInput) -> list[Source]:
+    of_nodes = [table for nodes in graph.nodes.values() for table in nodes.dropped]
+    return [*of_nodes, *(source for _, source in graph.dropped_edges)]
+
+
+def _build_edges(
+    workspace: Workspace,
+    graph: GraphInput,
+    loaded: Mapping[int, Loaded],
+    nodes: Mapping[str, Nodes],
+    options: BuildOptions,
+) -> list[EdgeList]:
+    collected = collect_edges(workspace, graph, loaded, nodes, options)
+    if graph.earlier is None:
+        relations = finish_edges(workspace, collected, options)
+    elif graph.earlier.grows:
+        relations = grown_edges(workspace, graph.earlier, collected, options)
+    else:
+        relations = renumbered_edges(workspace, graph.earlier, collected, options)
+    if _drop_lists(graph):
+        lists = [(name, loaded[id(source)]) for name, source in graph.dropped_edges]
+        delete_edges(workspace, relations, nodes, dropped_pairs(workspace, lists, relations, nodes))
+    return relations
 
 
 def _declare_node_types(graph: GraphInput, options: BuildOptions) -> None:
@@ -99,13 +141,9 @@ def _declare_node_types(graph: GraphInput, options: BuildOptions) -> None:
         graph.nodes[name].num_nodes = whole_number("num_nodes", count, 0, MAX_NODES)
 
 
-def _warn_of_blobs(keys: list[str]) -> None:
+def _warn_of_blobs(keys: list[str], consequence: str) -> None:
     if keys:
-        _log.warning(
-            "blobs such as %r are copied as they are, so any node numbers in them are the old ones; "
-            "where those were the ids, `g.ids.from_original` gives the new ones",
-            keys[0].removeprefix("blobs/"),
-        )
+        _log.warning("blobs such as %r are copied as they are, so %s", keys[0].removeprefix("blobs/"), consequence)
 
 
 def _sort_layouts(workspace: Workspace, edges: EdgeList, options: BuildOptions) -> dict[str, SortedLayout]:

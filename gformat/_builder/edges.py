@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
@@ -20,7 +20,7 @@ from gformat._builder.reading import Loaded
 from gformat._builder.tables import add_table
 from gformat._builder.uses import Use, number_table_ids, numbers_of
 from gformat._builder.values import cast_features, value_columns
-from gformat._formats.model import GraphInput, Meaning, RelationKey
+from gformat._formats.model import GraphInput, Meaning, RelationKey, is_bipartite, reverse_key
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, Records, counter, index_dtype, joined, num_rows, sliced
 from gformat._tasks.filtering import keep_rows
@@ -50,22 +50,26 @@ class EdgeList:
     mirrored: bool = False
     in_id_order: bool = True  # so a stable sort breaks ties by edge id
     to_mirror: list[Mirror] = field(default_factory=list)
+    earlier: dict[str, Records] = field(default_factory=dict)  # more records, sorted already for each layout
+
+    @property
+    def all_records(self) -> list[Records]:
+        """Each edge once."""
+        return [self.records, *list(self.earlier.values())[:1]]
+
+    @property
+    def num_edges(self) -> int:
+        return sum(map(num_rows, self.all_records))
 
     @property
     def num_ids(self) -> int:
         return 2 * self.num_records if self.mirrored else self.num_records
 
 
-def build_edges(
-    workspace: Workspace,
-    graph: GraphInput,
-    loaded: Mapping[int, Loaded],
-    nodes: Mapping[str, Nodes],
-    options: BuildOptions,
-) -> list[EdgeList]:
+def finish_edges(workspace: Workspace, collected: Iterable[EdgeList], options: BuildOptions) -> list[EdgeList]:
     """All relations, ready to be sorted."""
     relations: dict[RelationKey, EdgeList] = {}
-    for edges in collect_edges(workspace, graph, loaded, nodes, options):
+    for edges in collected:
         cast_features(edges.records, options.feature_dtype)
         filter_and_mirror(workspace, edges, options.undirected, options.drop_self_loops)
         merge_edges(workspace, edges, options.merge)
@@ -172,17 +176,6 @@ def _relation_ends(names: Ids, ranks: Chain, ends: Chain, store: Store) -> list[
     return [(texts.text(rank), end) for rank, end in last_ends.items()]
 
 
-def is_bipartite(key: RelationKey) -> bool:
-    src_type, _, dst_type = key
-    return src_type != dst_type
-
-
-def reverse_key(key: RelationKey) -> RelationKey:
-    """The relation that `undirected` adds to one between two node types."""
-    src_type, name, dst_type = key
-    return (dst_type, f"rev_{name}", src_type)
-
-
 def reverse_of(edges: EdgeList) -> EdgeList:
     return replace(edges, key=reverse_key(edges.key), records=_swapped(edges.records), meanings=dict(edges.meanings))
 
@@ -211,7 +204,7 @@ def filter_and_mirror(workspace: Workspace, edges: EdgeList, undirected: bool, d
     records["ids"] = records["ids"].astype(index_dtype(edges.num_ids))
     reverses = [_reverses(workspace, edges, mirror) for mirror in mirrors]
     if drop_self_loops:
-        records = _without_loops(workspace, records)
+        records = without_loops(workspace, records)
     if reverses:
         records = joined(records, [records, *reverses])
     edges.records = records
@@ -227,7 +220,7 @@ def _covering(mirrors: list[Mirror], count: int) -> list[Mirror]:
 
 
 def _reverses(workspace: Workspace, edges: EdgeList, mirror: Mirror) -> Records:
-    records = _swapped(_without_loops(workspace, sliced(edges.records, mirror.start, mirror.stop)))
+    records = _swapped(without_loops(workspace, sliced(edges.records, mirror.start, mirror.stop)))
     records["ids"] = records["ids"].apply(partial(np.add, edges.num_records))
     if mirror.negate and "weights" in records:
         records["weights"] = records["weights"].apply(_negated)
@@ -247,7 +240,7 @@ def _negated(weights: Array) -> Array:
     return result
 
 
-def _without_loops(workspace: Workspace, records: Records) -> Records:
+def without_loops(workspace: Workspace, records: Records) -> Records:
     return keep_rows(workspace, records, _no_loop)
 
 

@@ -35,6 +35,8 @@ def fingerprint_of(
         late = _LATE - {"balance", "num_partitions"}
     names = [field.name for field in dataclasses.fields(options) if field.name not in late]
     files = [name for source in sources for name in source.files]
+    if graph.earlier is not None:
+        files += graph.earlier.files
     facts = {
         "version": __version__,
         "options": {name: getattr(options, name) for name in names},
@@ -43,6 +45,9 @@ def fingerprint_of(
         "counts": {name: nodes.num_nodes for name, nodes in graph.nodes.items()},
         "last bounds": {name: int(each[-1]) for name, each in bounds.items()},  # they can decide how ids are numbered
         "pieces": [(source.name, len(source.pieces)) for source in sources],
+        "grows": graph.earlier and graph.earlier.grows,
+        "dropped": [[table.name for table in nodes.dropped] for nodes in graph.nodes.values()],
+        "dropped edges": [name for name, _ in graph.dropped_edges],
         "stamp": graph.stamp,
     }
     return xxhash.xxh3_128_hexdigest(json.dumps(facts, default=repr).encode())

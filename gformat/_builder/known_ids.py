@@ -37,7 +37,12 @@ class Extension:
 
 
 def extend_ids(
-    workspace: Workspace, known: Sequence[IdBatch], retired: Array, others: list[IdBatch], defining: Sequence[bool]
+    workspace: Workspace,
+    known: Sequence[IdBatch],
+    retired: Array,
+    others: list[IdBatch],
+    defining: Sequence[bool],
+    kind: str | None = None,
 ) -> Extension:
     """`known` has the ids of all nodes that are not `retired`, in node order.
 
@@ -46,7 +51,7 @@ def extend_ids(
     num_known = sum(map(len, known))
     batches = [*known, *others]
     others.clear()
-    kind = common_kind(batches)
+    kind = kind or common_kind(batches)
     ascending, ranks = rank_ids(workspace, batches, kind, [*[True] * len(known), *defining])
     known_ranks = ranks[:num_known]
     other_ranks = ranks[num_known:]

@@ -9,12 +9,14 @@ import numpy as np
 from gformat._arrays import Array, groups, is_float
 from gformat._builder.edges import EdgeList
 from gformat._builder.options import BuildOptions
-from gformat._formats.model import DATA
+from gformat._builder.values import TIME
 from gformat._tasks.chain import Chain, Records
+from gformat._tasks.sorted_runs import merge_sorted
 from gformat._tasks.sorting import sort_records
 from gformat._tasks.workspace import Workspace
 from gformat.errors import InputError, UsageError
 
+_ENDS = {"csc": ("dst", "src"), "csr": ("src", "dst")}  # that which has the rows, and the neighbour
 _SIGN = np.uint64(1 << 63)
 
 
@@ -48,27 +50,51 @@ class SortedLayout:
 
 def sort_layout(workspace: Workspace, edges: EdgeList, layout: str, options: BuildOptions, last: bool) -> SortedLayout:
     """With `last`, the records are not needed again, and are freed on the way."""
-    row, neighbor = ("dst", "src") if layout == "csc" else ("src", "dst")
+    row, neighbor = _ENDS[layout]
     records = dict(edges.records)
     if last:
         edges.records.clear()
     keys = [row, neighbor]
     if options.row_order == "time":
-        if DATA + "time" not in records or records[DATA + "time"].row_shape:
-            raise UsageError(f"ordering rows by time needs one time per edge, which {edges.key[1]!r} lacks; see --time")
-        records["time"] = records[DATA + "time"].apply(time_keys, np.uint64)
+        records["time"] = _time_keys_of(edges, records)
         keys = [row, "time"]
-    ties_matter = options.edge_ids is not False or len(records) > 3
+    ties_matter = options.edge_ids is not False or bool(records.keys() - {"src", "dst", "ids"})
     if ties_matter and not edges.in_id_order:
         keys.append("ids")
     elif options.edge_ids is False:
         del records["ids"]
-    columns = sort_records(workspace, records, keys, runs=True)
+    if layout in edges.earlier:
+        columns = _merge_into_earlier(workspace, edges, edges.earlier.pop(layout), records, keys, options)
+    else:
+        columns = sort_records(workspace, records, keys, runs=True)
     columns.pop("time", None)
     if options.edge_ids is False:
         columns.pop("ids", None)
-    rows, ends, indices = columns.pop(row), columns.pop("ends"), columns.pop(neighbor)
+    rows = columns.pop(row)
+    ends = columns.pop("ends")
+    indices = columns.pop(neighbor)
     return SortedLayout(rows, ends, {"indices": indices, **columns})
+
+
+def _merge_into_earlier(
+    workspace: Workspace, edges: EdgeList, old: Records, new: Records, keys: list[str], options: BuildOptions
+) -> Records:
+    new = sort_records(workspace, new, keys)
+    keys = keys[:2]
+    if options.edge_ids is False:
+        new.pop("ids", None)
+    elif edges.mirrored:  # only then can a new edge have a lower id than an old one
+        keys.append("ids")
+    if "time" in keys:
+        old["time"] = _time_keys_of(edges, old)
+    return merge_sorted(workspace, {name: old[name].astype(chain.dtype) for name, chain in new.items()}, new, keys)
+
+
+def _time_keys_of(edges: EdgeList, records: Records) -> Chain:
+    if TIME not in records or records[TIME].row_shape:
+        _, name, _ = edges.key
+        raise UsageError(f"ordering rows by time needs one time per edge, which {name!r} lacks; see --time")
+    return records[TIME].apply(time_keys, np.uint64)
 
 
 def time_keys(times: Array) -> Array:

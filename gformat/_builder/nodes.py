@@ -6,11 +6,13 @@ import logging
 from collections.abc import Mapping
 
 from gformat._arrays import Array
+from gformat._builder.dropped import retire_nodes
+from gformat._builder.grown_nodes import number_after
 from gformat._builder.numbering import TypeUses, all_within, number_by_own_ids, number_nodes
 from gformat._builder.options import BuildOptions
 from gformat._builder.owners import Nodes
 from gformat._builder.reading import Loaded
-from gformat._builder.tables import add_table
+from gformat._builder.tables import add_earlier_data, add_table
 from gformat._builder.uses import Use
 from gformat._builder.values import cast_features
 from gformat._formats.model import GraphInput, NodeInput
@@ -37,7 +39,11 @@ def build_nodes(
     tables = [loaded[id(table)] for table in given.tables]
     in_order = [table for table in tables if not table.ids("ids")]
     uses = _uses_of(graph, name, loaded, options)
-    if given.ids is not None:
+    if given.earlier is not None:
+        if given.earlier.ids is not None and any(table.source.added for table in in_order):
+            _log.warning(IN_NODE_ORDER)
+        nodes = number_after(workspace, name, given, loaded, uses, options)
+    elif given.ids is not None:
         if any(table.source.added for table in in_order):
             _log.warning(IN_NODE_ORDER)
         if uses.tables and options.unknown_ids == "add":
@@ -46,8 +52,11 @@ def build_nodes(
     else:
         given.num_nodes = _declared_count(given, uses, in_order, bounds, options)
         nodes = number_nodes(workspace, name, given, uses, options)
+    retire_nodes(workspace, nodes, [loaded[id(table)] for table in given.dropped])
     for table in tables:
-        add_table(workspace, nodes, table, options)
+        add_table(workspace, nodes, table, options, given.earlier)
+    if given.earlier is not None:
+        add_earlier_data(workspace, nodes, given.earlier, options)
     cast_features(nodes.data, options.feature_dtype)
     return nodes
 
@@ -57,7 +66,10 @@ def _uses_of(graph: GraphInput, name: str, loaded: Mapping[int, Loaded], options
     ends = [Use(loaded[id(source)], role) for source in graph.edges for role in roles_of(source.relation, name)]
     listed = [Use(loaded[id(given.listed)], "ids")] if given.listed else []
     tables = [Use(loaded[id(table)], "ids") for table in given.tables if loaded[id(table)].ids("ids")]
-    return TypeUses(ends, listed, tables, tables_define=options.unknown_ids == "add" or not (ends or listed))
+    has_edges = bool(ends or listed)
+    if graph.earlier is not None and graph.earlier.grows:
+        has_edges |= any(roles_of(key, name) for key in graph.earlier.relations)
+    return TypeUses(ends, listed, tables, tables_define=options.unknown_ids == "add" or not has_edges)
 
 
 def roles_of(relation: tuple[str, str, str], node_type: str) -> list[str]:

@@ -68,7 +68,7 @@ class TypeUses:
 
 def number_nodes(workspace: Workspace, name: str, given: NodeInput, uses: TypeUses, options: BuildOptions) -> Nodes:
     """For an input that does not list its ids in node order."""
-    reason = reason_to_map(given, uses, options)
+    reason = reason_to_map(given, uses, options, 0, [use.loaded.count for use in (*uses.tables, *uses.listed)])
     if reason:
         return _map_ids(workspace, name, given, uses, reason)
     count = keep_as_numbers(uses.defining, given.num_nodes)
@@ -82,8 +82,13 @@ def number_nodes(workspace: Workspace, name: str, given: NodeInput, uses: TypeUs
     return Nodes(name, count=count, retired=retired)
 
 
-def reason_to_map(given: NodeInput, uses: TypeUses, options: BuildOptions, earlier_count: int = 0) -> str | None:
-    """None where the ids are kept. `earlier_count` nodes have kept ids from an earlier file."""
+def reason_to_map(
+    given: NodeInput, uses: TypeUses, options: BuildOptions, earlier_count: int, new_rows: list[int]
+) -> str | None:
+    """None where the ids are kept.
+
+    `earlier_count` nodes have kept ids from an earlier file. `new_rows` counts the other ids in each table or listing.
+    """
     if options.ids not in (None, "auto", "keep"):
         return f"--ids {options.ids}"
     if options.ids == "keep" or given.numbered:
@@ -100,8 +105,7 @@ def reason_to_map(given: NodeInput, uses: TypeUses, options: BuildOptions, earli
     records = sum(loaded.count for loaded in {use.loaded for use in uses.defining})
     if high >= max(_ALWAYS_KEPT, _NODES_PER_RECORD * (records + earlier_count)):
         return f"they are sparse: the largest is {high}"
-    listings = [*uses.tables, *uses.listed]
-    if options.missing_ids != "fill" and any(earlier_count + use.loaded.count <= high for use in listings):
+    if options.missing_ids != "fill" and any(earlier_count + rows <= high for rows in new_rows):
         return "the node table does not list every number up to the largest"
     return None
 

@@ -9,12 +9,13 @@ from functools import partial
 import numpy as np
 
 from gformat._arrays import Array
+from gformat._builder.grown_columns import grow_column, keep_codes
 from gformat._builder.options import BuildOptions
 from gformat._builder.owners import DataOwner
 from gformat._builder.reading import Loaded
 from gformat._builder.uses import numbers_of, shown_id
 from gformat._builder.values import table_columns
-from gformat._formats.model import DATA
+from gformat._formats.model import DATA, EarlierNodes, Meaning
 from gformat._tasks.chain import Chain, Records, counter, filled, first_repeat, num_rows, sliced
 from gformat._tasks.journal import task_result
 from gformat._tasks.members import Members
@@ -25,7 +26,7 @@ from gformat.errors import InputError
 
 _log = logging.getLogger("gformat")
 _COLUMNS_PER_SORT = 16  # a sort makes an array for each column of each bucket, which thousands of columns would swamp
-_FILLING = "-1 for a label or an integer, and else zeros"
+FILLING = "-1 for a label or an integer, and else zeros"
 
 
 @task_result
@@ -38,16 +39,24 @@ class Survey:
     repeat: list[int] | None  # a number that two rows have, and their records
 
 
-def add_table(workspace: Workspace, owner: DataOwner, table: Loaded, options: BuildOptions) -> None:
+def add_table(
+    workspace: Workspace, owner: DataOwner, table: Loaded, options: BuildOptions, earlier: EarlierNodes | None = None
+) -> None:
+    """Where an `earlier` file has a column of the same name, its nodes keep the rows that the table does not list."""
     columns, meanings = table_columns(workspace, table, owner.code_dtype)
     refuse_taken_names(owner, table, columns)
+    old_rows = {}
+    if earlier is not None:
+        old_rows = _continue_columns(workspace, earlier, columns, meanings, options)
     if "ids" in table.numbers:
         columns = rows_by_number(workspace, owner, table, columns, options)
         numbers = columns.pop("number")
         if len(numbers) < owner.count:
-            require_rows(workspace, owner, table.source.name, numbers, options)
-            fills = {name: fill_rows(column, owner.count) for name, column in columns.items()}
-            columns = replace_rows(workspace, fills, numbers, columns)
+            starts = {name: old_rows.get(name, column[:0]) for name, column in columns.items()}
+            needed = counter(owner.count)[min(map(len, starts.values()), default=0) :]
+            require_rows(workspace, owner, table.source.name, numbers, options, needed)
+            unlisted = {name: _padded(start, owner.count) for name, start in starts.items()}
+            columns = replace_rows(workspace, unlisted, numbers, columns)
     elif table.count != owner.count:
         message = f"{table.source.name} has {table.count} rows, but there are {owner.count} {owner.noun}s"
         if table.count > owner.count and owner.ids is None:
@@ -55,6 +64,38 @@ def add_table(workspace: Workspace, owner: DataOwner, table: Loaded, options: Bu
         raise InputError(message)
     owner.data |= columns
     owner.meanings |= meanings
+
+
+def _continue_columns(
+    workspace: Workspace, earlier: EarlierNodes, columns: Records, meanings: dict[str, Meaning], options: BuildOptions
+) -> Records:
+    """Fits a table's columns to those of an earlier file, and returns those."""
+    keep_codes(workspace, columns, meanings, earlier.meanings)
+    old_rows = {}
+    for name, old in earlier.data.items():
+        if name in columns:
+            grown = grow_column(
+                name, [old], earlier.meanings[name], columns[name], meanings[name], options.feature_dtype
+            )
+            (old_rows[name],) = grown.old
+            columns[name] = grown.new
+            meanings[name] = grown.meaning
+    return old_rows
+
+
+def add_earlier_data(workspace: Workspace, owner: DataOwner, earlier: EarlierNodes, options: BuildOptions) -> None:
+    """Adds an earlier file's columns that no table has. All its columns keep their places."""
+    untouched = [name for name in earlier.data if name not in owner.data]
+    if untouched:
+        names = ", ".join(repr(name.removeprefix(DATA)) for name in untouched[:5])
+        new_nodes = counter(owner.count)[earlier.count :]
+        require_rows(workspace, owner, f"the new node data for {names}", new_nodes[:0], options, new_nodes)
+    owner.data = {name: _padded(column, owner.count) for name, column in earlier.data.items()} | owner.data
+    owner.meanings = {name: earlier.meanings[name] for name in earlier.data} | owner.meanings
+
+
+def _padded(column: Chain, count: int) -> Chain:
+    return column.like([*column.parts, *fill_rows(column, count - len(column)).parts])
 
 
 def refuse_taken_names(owner: DataOwner, table: Loaded, columns: Records) -> None:
@@ -152,8 +193,8 @@ def require_rows(
     shown = workspace.run("check ids", lambda number, _: owner.describe(number), first)
     problem = f"{name} has no row for {missing} of the {owner.count} {owner.noun}s, such as {shown}"
     if options.missing_ids != "fill":
-        raise InputError(f"{problem}; pass --missing-ids fill to give them {_FILLING}")
-    _log.warning("%s; they get %s", problem, _FILLING)
+        raise InputError(f"{problem}; pass --missing-ids fill to give them {FILLING}")
+    _log.warning("%s; they get %s", problem, FILLING)
 
 
 def _missing(retired: Array, numbers: Chain, needed: Chain, store: Store) -> tuple[int, int | None]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -10,18 +10,19 @@ from typing import Any
 import numpy as np
 
 from gformat._arrays import Array, DType, checked_cast, is_float
-from gformat._builder.id_batches import IdBatch, Ids, TextIds
+from gformat._builder.id_batches import TextIds
+from gformat._builder.labels import encode_labels
 from gformat._builder.options import QUANTIZED_BITS
-from gformat._builder.ranking import rank_ids
 from gformat._builder.reading import Loaded
 from gformat._container.dtypes import dtype_named
+from gformat._container.header import TIME_UNITS
 from gformat._formats.model import DATA, Meaning
-from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, Records
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Workspace
 from gformat.errors import InputError
 
 TIME = DATA + "time"
+_NO_DATE = np.iinfo(np.int64).min  # NumPy's NaT
 
 
 def value_columns(
@@ -66,21 +67,25 @@ def _describe(loaded: Loaded, name: str) -> str:
 
 def _column(workspace: Workspace, sources: Sequence[Loaded], name: str, code_dtype: Any) -> tuple[Chain, Meaning]:
     what = _describe(sources[0], name)
-    parts = [part for loaded in sources for part in loaded.values.pop(name)]
+    batches = [loaded.values.pop(name) for loaded in sources]
+    parts = [part for own in batches for part in own]
     short = name.removeprefix(DATA) if name.startswith(DATA) else None
-    units = {loaded.source.time_units.get(short, "") for loaded in sources}
+    units = [loaded.source.time_units.get(short, "") for loaded in sources]
     given_labels = {tuple(loaded.source.labels.get(short, ())) for loaded in sources}
     are_texts = {isinstance(part, TextIds) for part in parts}
-    if len(units) > 1 or len(given_labels) > 1 or len(are_texts) > 1:
+    if any(units) != all(units) or len(given_labels) > 1 or len(are_texts) > 1:
         raise InputError(f"{what} holds different things in different inputs: numbers, dates or text")
     source = sources[0].source
-    meaning = Meaning(time_unit=units.pop(), quantization=source.quantizations.get(short))
+    meaning = Meaning(time_unit=finest_unit(units), quantization=source.quantizations.get(short))
     if are_texts.pop():
-        codes, meaning.labels = _encode_labels(workspace, parts, code_dtype)
+        codes, meaning.labels = encode_labels(workspace, parts, code_dtype)
         return codes, meaning
     if short in source.labels:
         labels = "".join(f"{label}\0" for label in source.labels[short]).encode()
         meaning.labels = Chain([np.frombuffer(labels, np.uint8)], np.uint8)
+    if len(set(units)) > 1:
+        parts = [in_unit(join_numbers(own, what), unit, meaning.time_unit, what) for own, unit in zip(batches, units)]
+        return parts[0].like(parts).astype(np.int64), meaning
     return join_numbers(parts, what), meaning
 
 
@@ -139,31 +144,24 @@ class _Matrix:
         return np.concatenate([slab.read() for slab in self.slabs], axis=1, dtype=dtype)
 
 
-def _encode_labels(workspace: Workspace, batches: list[IdBatch], dtype: Any) -> tuple[Chain, Chain]:
-    texts, ranks = rank_ids(workspace, batches, "text")
-    has_empty, labels = workspace.run("labels", partial(_terminate, workspace.task_bytes // 2), texts)
-    codes = ranks.astype(dtype)
-    if has_empty:  # the empty text sorts first, and is no label: its code is -1
-        codes = codes.apply(partial(np.add, -1))
-    return codes, Chain(labels, np.uint8)
+def finest_unit(units: Iterable[str]) -> str:
+    """The time unit in which all the others can be said exactly. Numbers that are no dates have the unit ""."""
+    return max(units, key=("", *TIME_UNITS).index)
 
 
-def _terminate(window_bytes: int, texts: Ids, store: Store) -> tuple[bool, list[Any]]:
-    """Whether one text is empty, and the others, each ended by a zero byte."""
-    has_empty = False
-    parts = []
-    for _, window in texts.windows(window_bytes):
-        assert isinstance(window, Strings)
-        if window.offsets[1] == 0:
-            has_empty = True
-            window = window[1:]
-        parts.append(store(with_zero_bytes(window)))
-    return has_empty, parts
+def in_unit(times: Chain, unit: str, finer: str, what: str) -> Chain:
+    if unit == finer:
+        return times
+    factor = 1000 ** (TIME_UNITS.index(finer) - TIME_UNITS.index(unit))
+    return times.apply(partial(_scale_times, factor, f"{what} mixes dates in {unit} and {finer}"), np.int64)
 
 
-def with_zero_bytes(labels: Strings) -> Array:
-    """Labels as a file stores them."""
-    return np.insert(labels.data, labels.offsets[1:], 0)
+def _scale_times(factor: int, problem: str, times: Array) -> Array:
+    times = times.astype(np.int64)
+    is_date = times != _NO_DATE
+    if (np.abs(times[is_date]) > np.iinfo(np.int64).max // factor).any():
+        raise InputError(f"{problem}, and one lies too far from 1970 for the finer unit")
+    return np.where(is_date, times * factor, _NO_DATE)
 
 
 def cast_features(columns: Records, name: str | None) -> None:

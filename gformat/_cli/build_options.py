@@ -34,6 +34,8 @@ def join_compression(options: dict[str, Any]) -> None:
     level, patterns = options.pop("compress_level"), options.pop("compress_only")
     if options["compress"] or level is not None or patterns:
         options["compress"] = dict.fromkeys(patterns or ["*"], True if level is None else level)
+    else:
+        options["compress"] = None  # so that a file which grows stays as it is
 
 
 engine = click.option("--engine", type=click.Choice(ENGINES), help="Run tasks on threads, or on MPI ranks.")

@@ -12,6 +12,7 @@ from gformat._cli import options as shared
 from gformat._cli.sections import SectionedCommand
 from gformat._cli.terminal import progress_bar, say
 from gformat._cli.values import number, pairs, parsed
+from gformat._formats.locations import named_inputs
 from gformat._formats.options import FORMATS
 from gformat._messages import counted, format_size
 
@@ -23,6 +24,7 @@ _SECTIONS = {
     ),
     "Features and other data": "--edge-data --id-column --unknown-ids --missing-ids --feature-dtype --blob --metadata",
     "Shaping the graph": "--ids --num-nodes --drop-self-loops --merge --layout --row-order",
+    "Growing and deleting": "--ids-from --drop-nodes --drop-edges",
     "Partitions": "--balance --bounds --reorder --partition-by",
     "Storage": (
         "--compress --compress-level --compress-only --edge-ids --indptr --index-dtype --align --segment-alignment"
@@ -38,6 +40,13 @@ def _by_type(parse: Any) -> Any:
         return {name: parse(value) for name, value in pairs(items)}
 
     return parsed(by_type)
+
+
+def _by_name(items: tuple[str, ...]) -> dict[str | None, str]:
+    files = dict(named_inputs(items))
+    if len(files) < len(items):
+        raise click.BadParameter("give one file, folder or glob for each node type or relation")
+    return files
 
 
 @click.command(
@@ -81,6 +90,21 @@ def _by_type(parse: Any) -> Any:
 @build.choice("row_order", "The order within a row.  [default: neighbor]")
 @build.choice("reorder", "Renumber the nodes, and keep their ids in the map. `metis` makes the partitions too.")
 @click.option("--partition-by", metavar="COL", help="The node data that says which partition each node goes to.")
+@click.option("--ids-from", metavar="OLD.gf", help="Keep the node numbers and label codes of this file.")
+@click.option(
+    "--drop-nodes",
+    multiple=True,
+    metavar="[TYPE=]FILE",
+    callback=parsed(_by_name),
+    help="Delete these nodes, given as one id a line. The others keep their numbers.",
+)
+@click.option(
+    "--drop-edges",
+    multiple=True,
+    metavar="[RELATION=]FILE",
+    callback=parsed(_by_name),
+    help="Delete all edges between the pairs of this edge list.",
+)
 @click.option("--edge-ids/--no-edge-ids", default=None, help="Store each edge's record number.  [default: yes]")
 @build.choice("indptr", "Store all rows, or only those that have edges.  [default: auto]")
 @build.choice("index_dtype", "The dtype of all indexes.  [default: the narrowest that fits]")
@@ -100,6 +124,7 @@ def command(paths: tuple[str, ...], **options: Any) -> None:
     \b
       gformat convert edges.csv graph.gf
       gformat convert "edges/*.parquet" graph.gf --node-data nodes.parquet --undirected
+      gformat convert graph.gf today.csv grown.gf
     """
     inputs, output = shared.inputs_and_output(paths)
     build.join_compression(options)

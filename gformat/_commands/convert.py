@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import errno
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from gformat._arguments import PathLike, as_path
@@ -11,7 +13,7 @@ from gformat._arrays import ArrayLike
 from gformat._builder.build import build
 from gformat._builder.options import BuildOptions, refuse_rest, take_options
 from gformat._commands.keywords import ConvertKeywords, WriteKeywords
-from gformat._container.output import check_output
+from gformat._container.output import check_output, open_locked
 from gformat._container.preamble import MAGIC
 from gformat._formats.detect import read_input
 from gformat._formats.model import DEFAULT_NODE_TYPE, HOMOGENEOUS
@@ -21,7 +23,7 @@ from gformat._graph.relations import Edges
 from gformat._messages import file_errors
 from gformat._tasks.engines import start_engine
 from gformat._tasks.job import JobOptions
-from gformat.errors import UsageError
+from gformat.errors import FileError, UsageError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -34,7 +36,8 @@ def convert(
 
     Args:
         inputs: A path, URL, glob, folder or manifest, or a list of them. Or a SciPy matrix, a NetworkX graph, an Arrow
-            table, a data frame, an array of edges or an open `Graph`.
+            table, a data frame, an array of edges or an open `Graph`. A list that starts with a `.gf` file grows that
+            by the other inputs, and keeps its node numbers.
         output: The file to write. It appears whole or not at all.
         options: Those of `gformat convert`, with underscores, as in `num_partitions=8`; docs/cli.md explains each.
 
@@ -59,8 +62,24 @@ def convert(
         refuse_rest(given)
         target = check_output(output, job.force)
         _refuse_input_as_output(output, target)
-        with read_input(inputs, reading, job.spool_folder(target)) as graph:
+        with _sole_change(inputs, target), read_input(inputs, reading, job.spool_folder(target)) as graph:
             build(engine, graph, output, settings, job, reading)
+
+
+@contextlib.contextmanager
+def _sole_change(inputs: object, target: str) -> Iterator[None]:
+    """Takes the lock of a file that is both an input and the output, since a change to it meanwhile would be lost."""
+    items = inputs if isinstance(inputs, (list, tuple)) else [inputs]
+    paths = (os.path.realpath(item) for item in items if isinstance(item, (str, os.PathLike)))
+    if not os.access(target, os.W_OK) or target not in paths:
+        yield
+        return
+    with file_errors("lock", target):
+        lock = open_locked(target)
+    if lock is None:
+        raise FileError(errno.EBUSY, f"another process is changing {target}; try again when it is done")
+    with contextlib.closing(lock):
+        yield
 
 
 def _refuse_input_as_output(output: PathLike, target: str) -> None:

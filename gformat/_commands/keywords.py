@@ -14,6 +14,7 @@ from gformat._arguments import PathLike
 from gformat._arrays import ArrayLike
 from gformat._container.blobs import Blobs
 from gformat._container.storage import AlignOption, CompressOption
+from gformat._graph.graph import Graph
 from gformat._tasks.job import JobKeywords
 
 ColumnChoice = str | int | None  # a name, a number from 0, or "none"
@@ -70,6 +71,9 @@ class ReadKeywords(TypedDict, total=False):
     node_data: DataInputs | None
     edge_data: DataInputs | None
     id_column: ColumnChoice
+    ids_from: PathLike | Sequence[PathLike] | Graph | None
+    drop_nodes: DataInput | Mapping[str, DataInput] | None
+    drop_edges: DataInput | Mapping[str, DataInput] | None
     storage_options: dict[str, Any] | None
 
 

@@ -15,6 +15,8 @@ from typing import Any, cast
 from gformat._arguments import as_path
 from gformat._container.preamble import MAGIC
 from gformat._container.sources import is_url
+from gformat._formats import earlier
+from gformat._formats.drop_lists import add_drop_lists
 from gformat._formats.locations import as_paths, expand, folder_keys, is_paths, named_inputs
 from gformat._formats.model import GraphInput, NodeInput, Table
 from gformat._formats.numpy import arrays
@@ -57,16 +59,30 @@ TEXT_FORMATS = {
 
 @contextlib.contextmanager
 def read_input(inputs: Any, options: ReadOptions, temp_dir: str) -> Iterator[GraphInput]:
-    with contextlib.closing(Spool(temp_dir, options.storage_options)) as spool:
-        reader = InputReader(spool)
-        graph = reader.files(as_paths(inputs), options) if is_paths(inputs) else from_object(inputs, options)
+    with contextlib.ExitStack() as stack:
+        reader = InputReader(stack.enter_context(contextlib.closing(Spool(temp_dir, options.storage_options))))
+        continued, inputs = earlier.split_inputs(inputs, options)
+        if continued is None:
+            graph = reader.edges(inputs, options)
+        else:
+            old = stack.enter_context(earlier.open_earlier(continued, options))
+            graph = reader.edges(inputs, earlier.continued_reading(old, options))
+            earlier.attach_earlier(graph, old, options)
         reader.add_data(graph, options)
+        add_drop_lists(graph, reader, options)
         yield graph
 
 
 class InputReader:
     def __init__(self, spool: Spool) -> None:
         self.spool = spool
+
+    def edges(self, inputs: Any, options: ReadOptions) -> GraphInput:
+        if inputs is earlier.NOTHING_NEW:
+            return GraphInput()
+        if is_paths(inputs):
+            return self.files(as_paths(inputs), options)
+        return from_object(inputs, options)
 
     def files(self, locations: Sequence[str], options: ReadOptions, manifests: bool = True) -> GraphInput:
         inputs: list[GraphInput | Shard] = []
@@ -93,7 +109,9 @@ class InputReader:
             from gformat._formats.gf import open_checked, read_gf
 
             if inputs:
-                raise UsageError("a .gf file cannot be converted together with other inputs; export it first")
+                raise UsageError(
+                    "a .gf file cannot be converted together with other inputs, unless it comes first and grows"
+                )
             return read_gf(open_checked(open_store(parts, storage_options=options.storage_options).parts), options)
         for place, keys in zip(files, folder_keys(list(files.values()))):
             inputs[place] = cast(Shard, inputs[place]).with_keys(keys)

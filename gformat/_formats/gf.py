@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -13,25 +13,33 @@ from gformat._arrays import DType
 from gformat._container import dtypes
 from gformat._container.blobs import Blob
 from gformat._container.checksums import verify_segments
+from gformat._container.stored_array import StoredArray
 from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, NodeInput, RowBatch, Table
 from gformat._formats.numpy.arrays import cast_weights
 from gformat._formats.options import ReadOptions
 from gformat._graph.graph import Graph
 from gformat._graph.nodes import NodeType
 from gformat._graph.relations import Relation
+from gformat._graph.views import store_of
 from gformat._store.columns import StoredColumn
+from gformat._store.layouts import LayoutStore
+from gformat._store.nodes import NodeTypeStore
 from gformat._store.parts import Parts
+from gformat._store.relations import RelationStore
 from gformat._store.store import Store
 from gformat.errors import FormatError, UsageError
 
 _PIECE_BYTES = 1 << 25
 _CACHE_BYTES = 4 << 20
+_EDGE_BYTES = 24  # two ends and an id
+_ID_COPIES = 16  # reading a text makes two 8-byte positions for each of its bytes
+
+_ReadRows = Callable[[int, int], Any]  # gives the batch of the rows from a start up to a stop
 
 
 def open_checked(parts: Parts) -> Graph:
     """A whole graph, for one pass over it. Its checksums are checked, so that a copy never makes damage look sound."""
-    for absent in np.flatnonzero(~parts.present)[:1].tolist():
-        parts.require(absent)
+    parts.require_all(np.arange(len(parts.present)))
     for container, segments in parts.used_segments():
         container.cache.limit = _CACHE_BYTES
         if not container.source.remote:  # a URL's blocks are checked as they arrive
@@ -40,104 +48,134 @@ def open_checked(parts: Parts) -> Graph:
 
 
 def read_gf(graph: Graph, options: ReadOptions) -> GraphInput:
-    options.refuse_columns(graph._parts.name, "a gformat file")
+    store = store_of(graph)
+    options.refuse_columns(store.name, "a gformat file")
     if options.bipartite:
-        raise UsageError(f"{graph._parts.name} has its node types already, so it cannot be read as bipartite")
-    header = graph._parts.header
-    if header.required_to_update:
-        raise FormatError(
-            f"{graph._parts.name} has features that a copy would lose: {header.required_to_update}; upgrade gformat"
-        )
-    result = GraphInput([edge_source(graph[key], options) for key in graph.relations], metadata=dict(graph.metadata))
+        raise UsageError(f"{store.name} has its node types already, so it cannot be read as bipartite")
+    result = GraphInput([edge_source(graph[key], options) for key in graph.relations])
     result.nodes = {name: node_input(graph[name]) for name in graph.node_types}
-    for key in graph.blobs:
-        array = graph._blob(key)
-        unit = math.lcm(array.container.header.segment_alignment, array.dtype.itemsize)
-        asked = array.segment and array.segment.alignment != unit
-        result.blobs.append((key, Blob(array, array.segment.alignment if asked and array.segment else ())))
-    layouts = [graph[key].partitions for key in graph.relations]
-    stored = {name for key in graph.relations for name in graph[key].layouts}
-    forced = bool(layouts) and all(
-        layout._header.indices.dtype == dtypes.CODES["int64"]
-        and max(layout._rows.num_nodes, layout._neighbors.num_nodes) < 2**31
-        for layout in layouts
-    )
-    result.defaults = {
-        "layout": "both" if len(stored) > 1 else next(iter(stored), None),
-        "edge_ids": not layouts or any(layout._edge_ids is not None for layout in layouts),
-        "row_order": "time" if layouts and all(layout._row_order == "time" for layout in layouts) else None,
-        "index_dtype": "int64" if forced else None,
-        "segment_alignment": header.segment_alignment,
-    }
+    carry_over(store, result)
     return result
 
 
+def carry_over(store: Store, result: GraphInput) -> None:
+    """Gives an input a file's metadata, blobs and settings. Its own metadata wins."""
+    if store.header.required_to_update:
+        raise FormatError(
+            f"{store.name} has features that a copy would lose: {store.header.required_to_update}; upgrade gformat"
+        )
+    result.metadata = store.header.metadata | result.metadata
+    result.blobs += [(key, _blob(store.blob(key))) for key in store.blobs]
+    result.defaults |= _settings(store)
+
+
+def _blob(array: StoredArray) -> Blob:
+    unasked = math.lcm(array.container.header.segment_alignment, array.dtype.itemsize)
+    if array.segment and array.segment.alignment != unasked:
+        return Blob(array, array.segment.alignment)  # type: ignore[arg-type]
+    return Blob(array)  # type: ignore[arg-type]
+
+
+def _settings(store: Store) -> dict[str, Any]:
+    """The build options that a file shows."""
+    settings: dict[str, Any] = {"segment_alignment": store.header.segment_alignment}
+    layouts = [relation.primary for relation in store.relations.values()]
+    if not layouts:
+        return settings
+    names = {name for relation in store.relations.values() for name in relation.layouts}
+    settings["layout"] = "both" if len(names) > 1 else names.pop()
+    settings["edge_ids"] = any(layout.header.edge_ids is not None for layout in layouts)
+    if all(layout.row_order == "time" for layout in layouts):
+        settings["row_order"] = "time"
+    if all(map(_is_wider_than_needed, layouts)):
+        settings["index_dtype"] = "int64"
+    return settings
+
+
+def _is_wider_than_needed(layout: LayoutStore) -> bool:
+    most_nodes = max(layout.rows.num_nodes, layout.neighbors.num_nodes)
+    return layout.header.indices.dtype == dtypes.CODES["int64"] and most_nodes < 2**31
+
+
 def _source_fields(
-    owner: NodeType | Relation, data: Mapping[str, StoredColumn], read: Any, count: int, row_bytes: int
+    parts: Parts, data: Mapping[str, StoredColumn], read: _ReadRows, count: int, row_bytes: int
 ) -> dict[str, Any]:
+    """`row_bytes` is what a row takes beside its data."""
     row_bytes += sum(column.row_bytes for column in data.values())
     step = max(1, _PIECE_BYTES // max(row_bytes, 8))
+    starts = range(0, max(count, 1), step)  # without rows, one empty batch tells the dtypes
     return {
-        "name": owner._parts.name,
-        "pieces": [
-            partial(_batches, read, owner, start, min(start + step, count), row_bytes)
-            for start in range(0, count or 1, step)
-        ],
-        "files": [container.location for container in owner._parts.containers],
+        "name": parts.name,
+        "pieces": [partial(_batches, read, start, min(start + step, count), row_bytes) for start in starts],
+        "files": [container.location for container in parts.containers],
         "size": count * row_bytes,
         "time_units": {name: column.time_unit for name, column in data.items() if column.time_unit},
         "labels": {name: column.labels for name, column in data.items() if column.labels is not None},
+        "quantizations": {name: each.header.quantization for name, each in data.items() if each.header.quantization},
     }
 
 
-def _batches(read: Any, owner: Any, start: int, stop: int, row_bytes: int, size: int) -> Iterator[Any]:
+def _batches(read: _ReadRows, start: int, stop: int, row_bytes: int, size: int) -> Iterator[Any]:
     step = max(1, size // max(2 * row_bytes, 8))
     for first in range(start, max(stop, 1), step):
-        yield read(owner, first, min(first + step, stop))
+        yield read(first, min(first + step, stop))
 
 
-def edge_source(relation: Relation, options: ReadOptions) -> EdgeSource:
-    layout, header = relation.partitions, relation._header
-    fields = _source_fields(
-        relation, layout._data, partial(_edges, options.weight != "none", options.weight_dtype), relation.num_edges, 24
-    )
-    records = None if layout._edge_ids is None else header.num_records
-    return EdgeSource(**fields, relation=relation.key, num_records=records, mirrored=header.mirrored)
+def edge_source(view: Relation, options: ReadOptions) -> EdgeSource:
+    relation = store_of(view)
+    layout = relation.primary
+    read = partial(_edges, relation, options.weight != "none", options.weight_dtype)
+    fields = _source_fields(relation.parts, layout.data, read, relation.num_edges, _EDGE_BYTES)
+    num_records = None if layout.edge_ids is None else layout.num_records
+    return EdgeSource(**fields, relation=relation.key, num_records=num_records, mirrored=layout.mirrored)
 
 
-def _edges(weighted: bool, dtype: DType | None, relation: Relation, start: int, stop: int) -> EdgeBatch:
-    layout = relation.partitions
-    ids, weights = None if layout._edge_ids is None else layout._edge_ids.read(start, stop), None
-    if weighted and layout._weights is not None:
-        weights = cast_weights(layout._weights.read(start, stop), dtype, relation._parts.name)
-    data = {name: column.read(start, stop) for name, column in layout._data.items()}
-    src, dst = layout._coo(start, stop)
-    return EdgeBatch(src, dst, weights, data, None, ids)
+def _edges(relation: RelationStore, weighted: bool, dtype: DType | None, start: int, stop: int) -> EdgeBatch:
+    layout = relation.primary
+    weights = None
+    if weighted and layout.weights is not None:
+        weights = cast_weights(layout.weights.read(start, stop), dtype, relation.parts.name)
+    edge_ids = None
+    if layout.edge_ids is not None:
+        edge_ids = layout.edge_ids.read(start, stop)
+    data = {name: column.read(start, stop) for name, column in layout.data.items()}
+    src, dst = layout.coo(start, stop)
+    return EdgeBatch(src, dst, weights, data, edge_ids=edge_ids)
 
 
-def node_input(node_type: NodeType) -> NodeInput:
-    count = node_type.num_nodes
-    nodes = NodeInput(count, numbered=True, bounds=node_type.bounds.tolist())
-    if node_type._data:
-        nodes.tables.append(Table(**_source_fields(node_type, node_type._data, _node_rows, count, 0)))
-    if node_type.ids.kind != "kept":
-        nodes.ids = Table(**_source_fields(node_type, {}, _node_ids, count, 16 * id_bytes(node_type)))
-    return nodes
+def node_input(view: NodeType) -> NodeInput:
+    nodes = store_of(view)
+    given = NodeInput(nodes.num_nodes, numbered=True, ids=id_table(view), bounds=nodes.bounds.tolist())
+    given.retired = nodes.retired
+    if nodes.data:
+        given.tables.append(
+            Table(**_source_fields(nodes.parts, nodes.data, partial(_node_rows, nodes), nodes.num_nodes, 0))
+        )
+    return given
 
 
-def id_bytes(node_type: NodeType) -> int:
+def id_table(view: NodeType) -> Table | None:
+    """The original ids in node order. None where they are the numbers."""
+    nodes = store_of(view)
+    if nodes.ids.kind == "kept":
+        return None
+    fields = _source_fields(nodes.parts, {}, partial(_node_ids, nodes), nodes.num_nodes, _ID_COPIES * id_bytes(view))
+    return Table(**fields, text_ids=nodes.ids.kind == "text")
+
+
+def id_bytes(view: NodeType) -> int:
     """The mean size of an original id."""
-    if node_type.ids.kind in ("kept", "integer"):
+    nodes = store_of(view)
+    if nodes.ids.kind in ("kept", "integer"):
         return 8
-    values = node_type.ids._values
-    return 8 + sum(len(values.filled(p)) for p in np.flatnonzero(values.available).tolist()) // max(
-        node_type.num_nodes, 1
-    )
+    return 8 + len(nodes.ids.values) // max(nodes.num_nodes, 1)
 
 
-def _node_rows(node_type: NodeType, start: int, stop: int) -> RowBatch:
-    return RowBatch({name: column.read(start, stop) for name, column in node_type._data.items()})
+def _node_rows(nodes: NodeTypeStore, start: int, stop: int) -> RowBatch:
+    return RowBatch({name: column.read(start, stop) for name, column in nodes.data.items()})
 
 
-def _node_ids(node_type: NodeType, start: int, stop: int) -> RowBatch:
-    return RowBatch({}, node_type.ids._take(np.arange(start, stop)))
+def _node_ids(nodes: NodeTypeStore, start: int, stop: int) -> RowBatch:
+    if nodes.ids.kind == "integer":
+        return RowBatch({}, nodes.ids.values.read(start, stop))
+    return RowBatch({}, nodes.ids.take(np.arange(start, stop)))

@@ -8,7 +8,7 @@ turn. The builder keeps the arrays of a batch, so a piece does not reuse them.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,7 +17,7 @@ import numpy as np
 from gformat._arrays import Array
 from gformat._container.header import Quantization
 from gformat._store.strings import Strings
-from gformat._tasks.chain import Chain
+from gformat._tasks.chain import Chain, Records
 from gformat._tasks.file_array import FileArray
 from gformat.errors import UsageError
 
@@ -37,6 +37,23 @@ Ids = Array | Strings
 # Where batches differ, such as int64 and float64, the builder widens them if that is exact.
 Values = Array | Strings | FileArray
 RelationKey = tuple[str, str, str]  # source type, name, destination type
+
+
+def is_bipartite(key: RelationKey) -> bool:
+    src_type, _, dst_type = key
+    return src_type != dst_type
+
+
+def reverse_key(key: RelationKey) -> RelationKey:
+    """The relation that `undirected` adds to one between two node types."""
+    src_type, name, dst_type = key
+    return (dst_type, f"rev_{name}", src_type)
+
+
+def forward_keys(keys: Collection[RelationKey]) -> list[RelationKey]:
+    """The relations that are not the reverse of another."""
+    reverses = {reverse_key(key) for key in keys if is_bipartite(key)}
+    return [key for key in keys if key not in reverses]
 
 
 @dataclass
@@ -119,6 +136,39 @@ class EdgeSource(Source):
 
 
 @dataclass
+class EarlierNodes:
+    """A node type of the file that a build continues."""
+
+    count: int
+    ids: Table | None  # in node order; None where they are the numbers
+    retired: Array
+    meanings: dict[str, Meaning]
+    data: Records = field(default_factory=dict)  # only where the file grows
+    bounds: Array | None = None  # likewise
+
+
+@dataclass
+class EarlierRelation:
+    """A relation of the file that a build continues."""
+
+    num_records: int
+    mirrored: bool
+    layouts: dict[str, Records]  # each with "src" and "dst", and maybe "ids", "weights" and data
+    row_orders: dict[str, str]  # by layout
+    meanings: dict[str, Meaning]
+
+
+@dataclass
+class EarlierGraph:
+    """The file that a build continues. Its node types are with those of the input."""
+
+    name: str
+    files: list[str]
+    grows: bool  # or else the input is whole, and takes only its numbers and codes
+    relations: dict[RelationKey, EarlierRelation]
+
+
+@dataclass
 class NodeInput:
     """What an input says of one node type."""
 
@@ -129,6 +179,8 @@ class NodeInput:
     bounds: Sequence[int] | None = None  # used unless the caller says how to partition
     tables: list[Table] = field(default_factory=list)
     retired: Array = field(default_factory=lambda: np.zeros(0, np.int64))  # with `numbered`: ascending node numbers
+    earlier: EarlierNodes | None = None
+    dropped: list[Table] = field(default_factory=list)  # the ids of nodes to delete
 
 
 @dataclass
@@ -142,6 +194,12 @@ class GraphInput:
     blobs: list[tuple[str, Any]] = field(default_factory=list)  # key, and what `gformat.write` takes as a blob
     defaults: dict[str, Any] = field(default_factory=dict)  # build options that hold unless the caller gives them
     stamp: str = ""  # whatever else a resumed build must find unchanged, such as a manifest's text
+    earlier: EarlierGraph | None = None
+    dropped_edges: list[tuple[str | None, EdgeSource]] = field(default_factory=list)  # each with its relation's name
+
+    def node_types(self) -> list[str]:
+        named = [name for source in self.edges for name in source.relation[::2]]
+        return list(dict.fromkeys([*self.nodes, *named])) or [DEFAULT_NODE_TYPE]
 
 
 def matrix_input(source: EdgeSource, height: int, width: int, bipartite: bool) -> GraphInput:

@@ -38,6 +38,9 @@ class ReadOptions:
     node_data: Any = None
     edge_data: Any = None
     id_column: ColumnName = None
+    ids_from: Any = field(default=None, repr=False)
+    drop_nodes: Any = field(default=None, repr=False)
+    drop_edges: Any = field(default=None, repr=False)
     storage_options: dict[str, Any] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:

@@ -135,6 +135,24 @@ class Lazy:
         return self.function(self.source.take(rows))
 
 
+@dataclass(frozen=True)
+class OnDemand:
+    """Some of the rows that a function gives, when it is called with a start and a stop."""
+
+    read: Callable[[int, int], Array]
+    rows: range
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: slice) -> OnDemand:
+        return OnDemand(self.read, self.rows[rows])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        result = self.read(self.rows.start, self.rows.stop)
+        return result.astype(dtype or result.dtype, copy=False)
+
+
 Records = dict[str, Chain]  # columns of equal length
 
 
@@ -145,6 +163,11 @@ def index_dtype(count: int) -> DType:
 
 def counter(count: int) -> Chain:
     return Chain([Counter(0, count)], index_dtype(count))
+
+
+def on_demand(read: Callable[[int, int], Array], count: int, dtype: Any, row_shape: tuple[int, ...] = ()) -> Chain:
+    """A chain without `take`, whose rows stay where they are until they are read. The function must pickle."""
+    return Chain([OnDemand(read, range(count))], dtype, row_shape)
 
 
 def filled(model: Chain, count: int, value: int) -> Chain:

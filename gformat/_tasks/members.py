@@ -24,3 +24,23 @@ class Members:
         places = self._ascending.searchsorted(candidates)
         found[found.copy()] = self._ascending.take(places, mode="clip") == candidates
         return found
+
+
+class Pairs:
+    """Like `Members`, for pairs of integers in any order. Two large numbers do not fit one word, but their ranks do."""
+
+    def __init__(self, firsts: Array, seconds: Array) -> None:
+        self._firsts = np.unique(firsts)
+        self._seconds = np.unique(seconds)
+        self._is_first = Members(self._firsts)
+        self._is_second = Members(self._seconds)
+        self._is_pair = Members(np.unique(self._words(firsts, seconds)))
+
+    def __call__(self, firsts: Array, seconds: Array) -> Array:
+        found = self._is_first(firsts) & self._is_second(seconds)
+        candidates = np.flatnonzero(found)
+        found[candidates] = self._is_pair(self._words(firsts[candidates], seconds[candidates]))
+        return found
+
+    def _words(self, firsts: Array, seconds: Array) -> Array:
+        return self._firsts.searchsorted(firsts) * len(self._seconds) + self._seconds.searchsorted(seconds)

@@ -27,6 +27,14 @@ def sort_columns(columns: dict[str, Array], keys: Sequence[str]) -> None:
             columns[name] = column.take(order, axis=0)
 
 
+def runs_of(ascending: Array) -> tuple[Array, Array]:
+    """The distinct values, and where the items of each end."""
+    is_last = np.ones(len(ascending), bool)
+    np.not_equal(ascending[1:], ascending[:-1], out=is_last[:-1])
+    lasts = np.flatnonzero(is_last)
+    return ascending[lasts], lasts + 1
+
+
 class _Field:
     """A key column, as the few bits in which its values differ."""
 

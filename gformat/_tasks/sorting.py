@@ -16,7 +16,7 @@ import numpy as np
 from gformat._arrays import Array, ceil_div, starts_of
 from gformat._tasks.chain import Chain, Records, joined, num_rows, read_all, row_bytes, sliced, without_rows
 from gformat._tasks.journal import task_result
-from gformat._tasks.ordering import sort_columns
+from gformat._tasks.ordering import runs_of, sort_columns
 from gformat._tasks.workspace import Store, Workspace
 
 ONE_BUCKET = 1 << 20  # rows that are sorted at once, which spares small jobs the loading of Numba
@@ -160,8 +160,6 @@ def _sort_bucket(keys: Sequence[str], runs: bool, bucket: _Bucket, store: Store)
     columns = read_all(bucket.records())
     sort_columns(columns, keys)
     if runs:
-        first_key = columns[keys[0]]
-        last_rows = np.append(np.flatnonzero(first_key[1:] != first_key[:-1]), len(first_key) - 1)
-        columns[keys[0]] = first_key[last_rows]
-        columns["ends"] = last_rows + (bucket.first_row + 1)
+        columns[keys[0]], ends = runs_of(columns[keys[0]])
+        columns["ends"] = ends + bucket.first_row
     return {name: store(column) for name, column in columns.items()}

@@ -1,0 +1,239 @@
+"""Puts the relations of an earlier file together with the new records.
+
+Old records keep their edge ids, and new ones follow. A mirror's id is its record's plus the number of all records, so
+it moves up by the number of new ones.
+"""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gformat._arrays import Array
+from gformat._builder.edges import (
+    EdgeList,
+    add_relation,
+    filter_and_mirror,
+    finish_edges,
+    merge_edges,
+    reverse_of,
+    without_loops,
+)
+from gformat._builder.grown_columns import grow_column, keep_codes
+from gformat._builder.merging import count_unweighted
+from gformat._builder.options import BuildOptions
+from gformat._builder.tables import FILLING, fill_rows
+from gformat._builder.values import cast_features
+from gformat._formats.model import (
+    DATA,
+    EarlierGraph,
+    EarlierRelation,
+    Meaning,
+    RelationKey,
+    forward_keys,
+    is_bipartite,
+    reverse_key,
+)
+from gformat._tasks.chain import Records, chunked, counter, index_dtype, joined, num_rows, row_bytes, without_rows
+from gformat._tasks.workspace import Store, Workspace
+from gformat.errors import InputError
+
+_log = logging.getLogger("gformat")
+_TOPOLOGY = ("src", "dst", "ids")
+_CHUNK = 1 << 20  # records, at most
+
+
+def renumbered_edges(
+    workspace: Workspace, earlier: EarlierGraph, collected: Iterable[EdgeList], options: BuildOptions
+) -> list[EdgeList]:
+    """For full inputs. The earlier file's relations keep their places, even if they are empty now."""
+    given = list(collected)
+    for edges in given:
+        if edges.key in earlier.relations:
+            keep_codes(workspace, edges.records, edges.meanings, earlier.relations[edges.key].meanings)
+    finished = {edges.key: edges for edges in finish_edges(workspace, given, options)}
+    emptied = {key: _no_edges(key, old) for key, old in earlier.relations.items()}
+    return list((emptied | finished).values())
+
+
+def grown_edges(
+    workspace: Workspace, earlier: EarlierGraph, collected: Iterable[EdgeList], options: BuildOptions
+) -> list[EdgeList]:
+    """The earlier file's relations with their new records, and then the new relations."""
+    given: dict[RelationKey, EdgeList] = {}
+    for edges in collected:
+        add_relation(given, edges)
+    one_way = _one_way_keys(earlier)
+    all_undirected = bool(earlier.relations) and not one_way
+    for key in forward_keys(earlier.relations | given):
+        if key in earlier.relations:
+            needs_reverse = key not in one_way
+        else:
+            needs_reverse = all_undirected or options.undirected
+        if needs_reverse and is_bipartite(key) and key in given:
+            given.setdefault(reverse_key(key), reverse_of(given[key]))
+
+    relations: dict[RelationKey, EdgeList] = {}
+    for key, old in earlier.relations.items():
+        new = given.pop(key, None) or _no_edges(key, old)
+        becomes_undirected = options.undirected and key in one_way
+        add_relation(relations, _grow(workspace, old, new, becomes_undirected, options))
+        if becomes_undirected and is_bipartite(key):
+            add_relation(relations, reverse_of(relations[key]))
+    for key, edges in given.items():
+        _log.info("%s has no relation %s, so that is added", earlier.name, key)
+        cast_features(edges.records, options.feature_dtype)
+        filter_and_mirror(workspace, edges, all_undirected or options.undirected, options.drop_self_loops)
+        merge_edges(workspace, edges, options.merge)
+        add_relation(relations, edges)
+    return list(relations.values())
+
+
+def _one_way_keys(earlier: EarlierGraph) -> set[RelationKey]:
+    """The relations that are neither mirrored nor have a reverse relation."""
+    one_way = set()
+    for key in forward_keys(earlier.relations):
+        has_reverse = is_bipartite(key) and reverse_key(key) in earlier.relations
+        if not (has_reverse or earlier.relations[key].mirrored):
+            one_way.add(key)
+    return one_way
+
+
+def _no_edges(key: RelationKey, old: EarlierRelation) -> EdgeList:
+    records = without_rows(next(iter(old.layouts.values()))) | {"ids": counter(0)}
+    return EdgeList(key, records, 0, dict(old.meanings))
+
+
+def _grow(
+    workspace: Workspace, old: EarlierRelation, new: EdgeList, becomes_undirected: bool, options: BuildOptions
+) -> EdgeList:
+    layouts = {name: dict(records) for name, records in old.layouts.items()}
+    old_count = old.num_records
+    stays_sorted = not becomes_undirected and _stays_sorted(old, options)
+    if stays_sorted:
+        layouts = {name: layouts[name] for name in options.layouts}
+    else:
+        name, records = next(iter(layouts.items()))
+        if "ids" not in records:
+            old_count = num_rows(records)
+            records["ids"] = counter(old_count)
+        layouts = {name: records}
+    _match_columns(workspace, list(layouts.values()), old.meanings, new, options)
+    _follow_ids(list(layouts.values()), old_count, old.mirrored, new)
+    filter_and_mirror(workspace, new, old.mirrored or becomes_undirected, options.drop_self_loops)
+    new.mirrored |= old.mirrored
+    if stays_sorted:
+        new.earlier = layouts
+        if options.drop_self_loops and not is_bipartite(new.key):
+            new.earlier = {name: without_loops(workspace, records) for name, records in layouts.items()}
+        return new
+
+    (records,) = layouts.values()
+    before = replace(new, records=_copied(workspace, records), mirrored=old.mirrored)
+    filter_and_mirror(workspace, before, becomes_undirected, options.drop_self_loops)
+    new.records = joined(new.records, [before.records, new.records])
+    new.in_id_order = False
+    merge_edges(workspace, new, options.merge)
+    return new
+
+
+def _stays_sorted(old: EarlierRelation, options: BuildOptions) -> bool:
+    """Whether the old layouts are just what the new ones need, so that only the new records have to be sorted."""
+    if options.merge:
+        return False
+    for name in options.layouts:
+        if old.row_orders.get(name) != (options.row_order or "neighbor"):
+            return False
+        if options.edge_ids is not False and "ids" not in old.layouts[name]:
+            return False
+    return True
+
+
+def _match_columns(
+    workspace: Workspace, layouts: list[Records], old_meanings: dict[str, Meaning], new: EdgeList, options: BuildOptions
+) -> None:
+    """Gives the old layouts and the new records the same columns, in the old order."""
+    if not num_rows(new.records):
+        new.records = without_rows(layouts[0]) | {"ids": counter(0)}
+        new.meanings = dict(old_meanings)
+    else:
+        keep_codes(workspace, new.records, new.meanings, old_meanings)
+    if options.merge == "sum":
+        for records in (*layouts, new.records):
+            count_unweighted(records)
+    columns = {name: new.records[name] for name in _TOPOLOGY}
+    for end in ("src", "dst"):  # there may be too many nodes for the old dtype now
+        columns[end] = columns[end].astype(np.result_type(columns[end].dtype, layouts[0][end].dtype))
+        for records in layouts:
+            records[end] = records[end].astype(columns[end].dtype)
+    meanings = {}
+    for name in layouts[0] | new.records:
+        if name in _TOPOLOGY:
+            continue
+        old_meaning = old_meanings.get(name, Meaning())
+        new_meaning = new.meanings.get(name, Meaning())
+        if name not in new.records:
+            _require_filling(new.key, name, "new", options)
+            new.records[name] = fill_rows(layouts[0][name], num_rows(new.records))
+            new_meaning = old_meaning
+        if name not in layouts[0]:
+            if num_rows(layouts[0]):
+                _require_filling(new.key, name, "old", options)
+            for records in layouts:
+                records[name] = fill_rows(new.records[name], num_rows(records))
+            old_meaning = new_meaning
+        chains = [records[name] for records in layouts]
+        grown = grow_column(name, chains, old_meaning, new.records[name], new_meaning, options.feature_dtype)
+        for records, chain in zip(layouts, grown.old):
+            records[name] = chain
+        columns[name] = grown.new
+        meanings[name] = grown.meaning
+    new.records = columns
+    new.meanings = meanings
+    for records in (*layouts, columns):
+        cast_features(records, options.feature_dtype)
+
+
+def _require_filling(key: RelationKey, name: str, side: str, options: BuildOptions) -> None:
+    problem = f"the {side} edges of {key} have no {name.removeprefix(DATA)!r}, but the others do"
+    if not name.startswith(DATA):
+        raise InputError(f"{problem}; --weight names the column of weights, and `--weight none` leaves them all out")
+    if options.missing_ids != "fill":
+        raise InputError(
+            f"{problem}; read both with the same --time, --keep-columns and --edge-data, "
+            f"or pass --missing-ids fill to give them {FILLING}"
+        )
+    _log.warning("%s; they get %s", problem, FILLING)
+
+
+def _follow_ids(layouts: list[Records], old_count: int, old_mirrored: bool, new: EdgeList) -> None:
+    """Numbers the new records after the old, and moves the ids of all mirrors up to follow both."""
+    added = new.num_records
+    new.num_records += old_count
+    dtype = index_dtype(2 * new.num_records)
+    new_ids = new.records["ids"].astype(dtype).apply(partial(_moved_up, added, old_count))
+    new.records["ids"] = new_ids.apply(partial(np.add, old_count))
+    for records in layouts:
+        if "ids" in records:
+            records["ids"] = records["ids"].astype(dtype)
+            if old_mirrored and added:
+                records["ids"] = records["ids"].apply(partial(_moved_up, old_count, added))
+
+
+def _moved_up(first_mirror: int, distance: int, ids: Array) -> Array:
+    return np.where(ids < first_mirror, ids, ids + distance)
+
+
+def _copied(workspace: Workspace, records: Records) -> Records:
+    """A sort reads its keys twice, and some at random, which a file's rows are too slow for."""
+    chunks = chunked(records, min(workspace.rows_per_task(row_bytes(records)), _CHUNK))
+    return joined(records, workspace.map("read", _copy_chunk, chunks))
+
+
+def _copy_chunk(records: Records, store: Store) -> dict[str, Any]:
+    return {name: store(chain.read()) for name, chain in records.items()}

@@ -1,0 +1,255 @@
+"""A `.gf` file that a build continues: it grows by the other inputs, or only lends its numbers and codes.
+
+Its columns are not read here. They become chains that read the file when their turn comes, so that what does not
+change goes straight from the old file to the new one.
+"""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gformat._arguments import as_path
+from gformat._arrays import Array
+from gformat._container import codecs
+from gformat._container.header import NONE
+from gformat._container.preamble import MAGIC
+from gformat._container.urls import is_url
+from gformat._formats.gf import carry_over, id_table, open_checked
+from gformat._formats.locations import expand, is_paths
+from gformat._formats.model import (
+    BIPARTITE,
+    DATA,
+    DEFAULT_RELATION,
+    HOMOGENEOUS,
+    EarlierGraph,
+    EarlierNodes,
+    EarlierRelation,
+    GraphInput,
+    Meaning,
+    NodeInput,
+    RelationKey,
+    forward_keys,
+)
+from gformat._formats.numpy.arrays import cast_weights
+from gformat._formats.options import ReadOptions
+from gformat._graph.graph import Graph
+from gformat._graph.nodes import NodeType
+from gformat._graph.views import store_of
+from gformat._messages import file_errors
+from gformat._store.columns import StoredColumn
+from gformat._store.layouts import LayoutStore
+from gformat._store.nodes import NodeTypeStore
+from gformat._store.relations import RelationStore
+from gformat._store.store import Store, open_store
+from gformat._tasks.chain import Chain, Records, index_dtype, on_demand
+from gformat.errors import UsageError
+
+NOTHING_NEW = object()  # in place of the new inputs of a file that only shrinks
+_PARTITION_PREFIX = re.compile(r"^(?:edges/\d+/cs[cr]|nodes/\d+)/\d+/")
+
+
+def split_inputs(inputs: Any, options: ReadOptions) -> tuple[Any, Any]:
+    """The graph that is continued, or None, and the new inputs."""
+    items = [inputs]
+    if isinstance(inputs, (list, tuple)):
+        items = list(inputs)
+    deletes = options.drop_nodes is not None or options.drop_edges is not None
+    count = 0
+    if len(items) > 1 or deletes:
+        while count < len(items) and _is_graph(items[count], options):
+            count += 1
+    old = items[:count]
+    new = items[count:]
+    if not old or not (new or deletes):
+        return options.ids_from, inputs
+    if options.ids_from is not None:
+        raise UsageError("a .gf file that grows or shrinks keeps its own numbers, so leave out --ids-from")
+    if is_paths(old):
+        old = [name for item in old for name in expand(as_path(item), options.storage_options)]
+    return _as_input(old), _as_input(new)
+
+
+def _as_input(items: list[Any]) -> Any:
+    if not items:
+        return NOTHING_NEW
+    if is_paths(items):
+        return items
+    if len(items) > 1:
+        raise UsageError("to grow a graph, give a list of that graph and then either paths or one Python object")
+    return items[0]
+
+
+def _is_graph(item: Any, options: ReadOptions) -> bool:
+    if not isinstance(item, (str, bytes, os.PathLike)):
+        return isinstance(item, Graph)
+    return all(map(_is_gf_file, expand(as_path(item), options.storage_options)))
+
+
+def _is_gf_file(name: str) -> bool:
+    if is_url(name):
+        return name.split("?")[0].endswith(".gf")
+    if not os.path.isfile(name):  # a pipe can be read only once
+        return False
+    with file_errors("read", name), open(name, "rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
+
+
+def open_earlier(given: Any, options: ReadOptions) -> Graph:
+    if isinstance(given, Graph):
+        return open_checked(store_of(given).parts.reopen("read"))
+    return open_checked(open_store(given, storage_options=options.storage_options).parts)
+
+
+def continued_reading(old: Graph, options: ReadOptions) -> ReadOptions:
+    """New weights are read as the old ones were, which matters for text, since that has no dtype."""
+    if options.weight_dtype is not None or options.ids_from is not None:
+        return options
+    columns = [relation.primary.weights for relation in store_of(old).relations.values()]
+    dtypes = {column.dtype for column in columns if column is not None}
+    if len(dtypes) != 1:
+        return options
+    return replace(options, weight_dtype=dtypes.pop())
+
+
+def attach_earlier(graph: GraphInput, old: Graph, options: ReadOptions) -> None:
+    """Makes an input continue a file, whose node types come first."""
+    store = store_of(old)
+    grows = options.ids_from is None
+    _take_old_names(graph, store)
+    relations = {key: _relation(relation, options) for key, relation in store.relations.items()}
+    files = [container.location for container in store.parts.containers]
+    graph.earlier = EarlierGraph(store.name, files, grows, relations)
+    nodes = {name: graph.nodes.get(name, NodeInput()) for name in store.node_types}
+    graph.nodes = nodes | graph.nodes
+    for name, given in nodes.items():
+        given.earlier = _nodes(old[name], grows)
+    if grows:
+        carry_over(store, graph)
+        graph.defaults["compress"] = _compression(store)
+
+
+def _take_old_names(graph: GraphInput, store: Store) -> None:
+    """An edge list does not name its node types or its relation. It gets those of the old file, if they are clear."""
+    keys = {source.relation for source in graph.edges}
+    old_keys = forward_keys(store.relations)
+    if keys not in ({HOMOGENEOUS}, {BIPARTITE}) or keys <= store.relations.keys() or not old_keys:
+        return
+    pairs = {(src_type, dst_type) for src_type, _, dst_type in old_keys}
+    if len(pairs) > 1:
+        raise UsageError(
+            f"{store.name} has relations between several node types; a manifest says which the new edges belong to"
+        )
+    src_type, name, dst_type = old_keys[0]
+    if len(old_keys) > 1:
+        name = DEFAULT_RELATION  # unless a column names each edge's relation
+    key: RelationKey = (src_type, name, dst_type)
+    given_src, _, given_dst = given_key = keys.pop()
+    if given_key == HOMOGENEOUS and src_type != dst_type and graph.nodes:
+        raise UsageError(f"{store.name} has the node types {src_type!r} and {dst_type!r}; pass --bipartite")
+    if given_key == BIPARTITE and src_type == dst_type:
+        raise UsageError(f"the edges of {store.name} are within one node type, but the new ones are bipartite")
+    renamed = {given_src: src_type, given_dst: dst_type}
+    graph.edges = [replace(source, relation=key) for source in graph.edges]
+    graph.edge_tables = {key: graph.edge_tables.get(given_key, [])}
+    graph.nodes = {renamed.get(name, name): nodes for name, nodes in graph.nodes.items()}
+
+
+def _compression(store: Store) -> list[str] | bool:
+    """The `compress` option that compresses what a file has compressed. A file does not say at which level."""
+    patterns = set()
+    some_raw = False
+    for container in store.parts.containers:
+        header = container.header
+        stored = np.flatnonzero(header.names["segment"] != NONE)
+        is_raw = header.segments["codec"][header.names["segment"][stored]] == codecs.RAW.code
+        some_raw |= bool(is_raw.any())
+        for name in stored[~is_raw].tolist():
+            patterns.add(glob.escape(_PARTITION_PREFIX.sub("", header.key(name))))
+    if some_raw:
+        return sorted(patterns)
+    return bool(patterns)
+
+
+def _nodes(view: NodeType, grows: bool) -> EarlierNodes:
+    nodes = store_of(view)
+    earlier = EarlierNodes(nodes.num_nodes, id_table(view), nodes.retired, meanings=_meanings(nodes.data))
+    if grows:
+        earlier.bounds = nodes.bounds
+        for name, column in nodes.data.items():
+            earlier.data[DATA + name] = _chain(partial(_node_data, nodes, name), column)
+    return earlier
+
+
+def _relation(relation: RelationStore, options: ReadOptions) -> EarlierRelation:
+    layouts = {}
+    row_orders = {}
+    for name in relation.layouts:
+        layouts[name] = _records(relation, relation.layout(name), options)
+        row_orders[name] = relation.layout(name).row_order
+    header = relation.header
+    return EarlierRelation(header.num_records, header.mirrored, layouts, row_orders, _meanings(relation.primary.data))
+
+
+def _records(relation: RelationStore, layout: LayoutStore, options: ReadOptions) -> Records:
+    """Only the relation's record pickles, so each chain gets that, and finds its column by name."""
+    place = (relation, layout.name)
+    rows = on_demand(partial(_row_nodes, *place), layout.num_edges, index_dtype(layout.rows.num_nodes))
+    neighbors = on_demand(partial(_neighbors, *place), layout.num_edges, index_dtype(layout.neighbors.num_nodes))
+    records = {"src": rows, "dst": neighbors}
+    if layout.name == "csc":
+        records = {"src": neighbors, "dst": rows}
+    if layout.edge_ids is not None:
+        records["ids"] = _chain(partial(_edge_column, *place, "edge_ids"), layout.edge_ids)
+    if layout.weights is not None and options.weight != "none":
+        weights = _chain(partial(_edge_column, *place, "weights"), layout.weights)
+        if options.weight_dtype not in (None, weights.dtype):
+            cast = partial(cast_weights, dtype=options.weight_dtype, name=relation.parts.name)
+            weights = weights.apply(cast, options.weight_dtype)
+        records["weights"] = weights
+    for name, column in layout.data.items():
+        records[DATA + name] = _chain(partial(_edge_data, *place, name), column)
+    return records
+
+
+def _chain(read: Any, column: StoredColumn) -> Chain:
+    return on_demand(read, len(column), column.dtype, column.row_shape)
+
+
+def _meanings(data: Mapping[str, StoredColumn]) -> dict[str, Meaning]:
+    meanings = {}
+    for name, column in data.items():
+        meaning = Meaning(time_unit=column.time_unit or "", quantization=column.header.quantization)
+        if column.label_array is not None:
+            meaning.labels = Chain([column.label_array.whole()], np.uint8)
+        meanings[DATA + name] = meaning
+    return meanings
+
+
+def _node_data(nodes: NodeTypeStore, name: str, start: int, stop: int) -> Array:
+    return nodes.data[name].read(start, stop)
+
+
+def _row_nodes(relation: RelationStore, layout: str, start: int, stop: int) -> Array:
+    return relation.layout(layout).row_nodes(start, stop)
+
+
+def _neighbors(relation: RelationStore, name: str, start: int, stop: int) -> Array:
+    layout = relation.layout(name)
+    return layout.checked_indices(layout.indices.read(start, stop))
+
+
+def _edge_column(relation: RelationStore, layout: str, role: str, start: int, stop: int) -> Array:
+    column: StoredColumn = getattr(relation.layout(layout), role)
+    return column.read(start, stop)
+
+
+def _edge_data(relation: RelationStore, layout: str, name: str, start: int, stop: int) -> Array:
+    return relation.layout(layout).data[name].read(start, stop)
