@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -80,6 +79,8 @@ def collect_blobs(blobs: Blobs | None) -> dict[str, BlobContent]:
 
 
 def _content_of(name: str, blob: BlobLike) -> BlobContent:
+    import hashlib  # it loads OpenSSL, which a reader can do without
+
     if not isinstance(blob, Blob):
         blob = Blob(blob)
     data: Any = blob.data

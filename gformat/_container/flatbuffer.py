@@ -20,6 +20,7 @@ _FORMATS = {1: struct.Struct("<B"), 2: struct.Struct("<H"), 4: struct.Struct("<I
 class _Buffer:
     def __init__(self, data: bytes | memoryview) -> None:
         self.data = data
+        self.size = len(data)
         self.tables_left = MAX_TABLES
         self.bytes_left = 2 * len(data)
 
@@ -30,7 +31,8 @@ class _Buffer:
             raise broken("H2", f"the value at byte {position} of the header is not aligned to {alignment}")
 
     def number(self, position: int, size: int) -> int:
-        self.require(position, size, size)
+        if position % size or not 0 <= position <= self.size - size:  # most calls are spared the one below
+            self.require(position, size, size)
         return _FORMATS[size].unpack_from(self.data, position)[0]
 
     def follow(self, position: int) -> int:
