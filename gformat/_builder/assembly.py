@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
@@ -63,6 +64,7 @@ def assemble(
     metadata: dict[str, str],
     blobs: Mapping[str, BlobContent],
     options: BuildOptions,
+    earlier_alignment: Callable[[str], int] | None,
 ) -> None:
     plan = Plan(np.ones(len(nodes[0][1]) - 1, bool), options.feature_dtype)
     graph = Header(plan.present, [], [], metadata)
@@ -70,6 +72,7 @@ def assemble(
     for number, (node_type, bounds) in enumerate(nodes):
         graph.node_types.append(_node_type(plan, f"nodes/{number}", node_type, bounds))
     storage = Storage.parse(options.segment_alignment, options.align, options.compress)
+    storage = replace(storage, earlier_alignment=earlier_alignment)
     graph.segment_alignment = storage.segment_alignment
     retired = {f"nodes/{number}/retired": each.retired for number, (each, _) in enumerate(nodes)}
     names = chain(

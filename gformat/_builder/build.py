@@ -87,7 +87,7 @@ def build(
             (each, choose_bounds(each, partitioning, _with_rows_of(name, relations), options.balance))
             for name, each in nodes.items()
         ]
-        assemble(workspace, output, job.force, parted, relations, metadata, blobs, options)
+        assemble(workspace, output, job.force, parted, relations, metadata, blobs, options, graph.alignments)
 
 
 def sources_of(graph: GraphInput) -> list[Source]:

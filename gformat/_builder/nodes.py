@@ -15,7 +15,7 @@ from gformat._builder.reading import Loaded
 from gformat._builder.tables import add_earlier_data, add_table
 from gformat._builder.uses import Use
 from gformat._builder.values import cast_features
-from gformat._formats.model import GraphInput, NodeInput
+from gformat._formats.model import EarlierNodes, GraphInput, NodeInput
 from gformat._tasks.workspace import Workspace
 from gformat.errors import InputError, UsageError
 
@@ -33,8 +33,9 @@ def build_nodes(
     loaded: Mapping[int, Loaded],
     options: BuildOptions,
     bounds: Array | None = None,
+    unlisted: EarlierNodes | None = None,
 ) -> Nodes:
-    """`loaded` has each source's records, by the source's `id`."""
+    """`loaded` has each source's records, by the source's `id`. `unlisted` has the rows that tables may lack."""
     given = graph.nodes[name]
     tables = [loaded[id(table)] for table in given.tables]
     in_order = [table for table in tables if not table.ids("ids")]
@@ -54,7 +55,7 @@ def build_nodes(
         nodes = number_nodes(workspace, name, given, uses, options)
     retire_nodes(workspace, nodes, [loaded[id(table)] for table in given.dropped])
     for table in tables:
-        add_table(workspace, nodes, table, options, given.earlier)
+        add_table(workspace, nodes, table, options, given.earlier or unlisted)
     if given.earlier is not None:
         add_earlier_data(workspace, nodes, given.earlier, options)
     cast_features(nodes.data, options.feature_dtype)

@@ -56,29 +56,39 @@ storage = together(
         help="Compress only the arrays that match, such as indices.",
     ),
 )
-data = together(
-    click.option(
-        "--node-data",
-        multiple=True,
-        metavar="[NAME=]FILE",
-        help="Node data: .npy, .npz, Parquet, or a text table with ids.",
-    ),
-    click.option("--edge-data", multiple=True, metavar="[NAME=]FILE", help="Edge data, with a row per input record."),
-    click.option("--id-column", metavar="COL", help="The id column of node tables, or `none` for rows in node order."),
-    choice("unknown_ids", "For a table's id that no edge has.  [default: error]"),
-    choice("missing_ids", "For a node that a table lacks.  [default: error]"),
-    choice("feature_dtype", "Cast data that is floating-point, or quantize it to 8 or 4 bits."),
-    click.option(
-        "--blob", "blobs", multiple=True, metavar="KEY=FILE", callback=parsed(_blobs), help="Store a file's bytes."
-    ),
-    click.option(
-        "--metadata",
-        multiple=True,
-        metavar="KEY=VALUE",
-        callback=parsed(lambda items: dict(pairs(items))),
-        help="Store a text.",
-    ),
-)
+
+
+def data_with(missing_ids: Decorator) -> Decorator:
+    return together(
+        click.option(
+            "--node-data",
+            multiple=True,
+            metavar="[NAME=]FILE",
+            help="Node data: .npy, .npz, Parquet, or a text table with ids.",
+        ),
+        click.option(
+            "--edge-data", multiple=True, metavar="[NAME=]FILE", help="Edge data, with a row per input record."
+        ),
+        click.option(
+            "--id-column", metavar="COL", help="The id column of node tables, or `none` for rows in node order."
+        ),
+        choice("unknown_ids", "For a table's id that no edge has.  [default: error]"),
+        missing_ids,
+        choice("feature_dtype", "Cast data that is floating-point, or quantize it to 8 or 4 bits."),
+        click.option(
+            "--blob", "blobs", multiple=True, metavar="KEY=FILE", callback=parsed(_blobs), help="Store a file's bytes."
+        ),
+        click.option(
+            "--metadata",
+            multiple=True,
+            metavar="KEY=VALUE",
+            callback=parsed(lambda items: dict(pairs(items))),
+            help="Store a text.",
+        ),
+    )
+
+
+data = data_with(choice("missing_ids", "For a node that a table lacks.  [default: error]"))
 
 
 def is_worker(engine: str | None) -> bool:

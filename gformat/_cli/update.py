@@ -15,7 +15,13 @@ _KINDS = {"node_data": "node-data", "edge_data": "edge-data", "blobs": "blob", "
 
 @click.command(short_help="Add, replace or remove data in place.")
 @click.argument("file")
-@build.data
+@build.data_with(
+    click.option(
+        "--missing-ids",
+        type=click.Choice(["error", "fill", "keep"]),
+        help="For a node that a table lacks; keep leaves its data as it is.  [default: error]",
+    )
+)
 @shared.together(
     *(
         click.option(f"--remove-{flag}", f"remove_{name}", multiple=True, metavar="NAME", help="Remove it.")

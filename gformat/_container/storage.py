@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import bisect
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -11,11 +11,13 @@ from fnmatch import fnmatchcase
 import numpy as np
 
 from gformat._arguments import whole_number
+from gformat._arrays import Array
 from gformat._container.header import BLOB_PREFIX, MAX_ALIGNMENT, NONE, Header
 from gformat.errors import UsageError
 
 DEFAULT_ALIGNMENT = 128
 DEFAULT_LEVEL = 3
+_PARTITION_KEY = re.compile(r"(?P<owner>nodes/\d+|edges/\d+/cs[cr])/\d+/(?P<name>.*)", re.DOTALL)
 _SECTOR = 4096  # what direct reads are aligned to
 _LARGE_DATA = 4 << 20
 _MOST_UNASKED_ALIGNMENT = 1 << 16
@@ -43,7 +45,7 @@ class Storage:
     segment_alignment: int = DEFAULT_ALIGNMENT
     align: tuple[tuple[str, int], ...] = ()  # patterns and their requests
     compress: tuple[tuple[str, int], ...] = ()  # patterns and their levels
-    # What the file that is being updated gave the array of a key. It holds unless something else is asked for.
+    # What the file that is being rewritten gave the array of a key. It holds unless something else is asked for.
     earlier_alignment: Callable[[str], int] | None = None
 
     @staticmethod
@@ -86,21 +88,54 @@ def placement(key: str, alignment: int, size: int) -> int:
     return alignment
 
 
-def stored_alignments(header: Header) -> Callable[[str], int]:
-    """What was asked for the array of a key, as far as a file shows. A new key gets what was asked for all arrays."""
-    segments = header.segments
-    alignments = segments["alignment"].astype(np.int64)
-    unasked = np.lcm(header.segment_alignment, np.maximum(segments["width"], 1).astype(np.int64))
-    requests = np.where(alignments == unasked, 1, alignments)
-    common = max(int(np.gcd.reduce(requests)), 1)  # the gcd of no segments is 0
+class StoredAlignments:
+    """What was asked for the array of a key, as far as the headers of a graph's files show.
 
-    def alignment(key: str) -> int:
-        name = bisect.bisect_left(range(len(header.names)), key, key=header.key)
-        if name == len(header.names) or header.key(name) != key or header.names["segment"][name] == NONE:
-            return common
-        return int(requests[header.names["segment"][name]])
+    A rewrite may cut other partitions, or add a layout. So an array gets what its column had, or else what all columns
+    of its name had, or else what all arrays had.
+    """
 
-    return alignment
+    def __init__(self, headers: Iterable[Header]) -> None:
+        self._by_column: dict[str, int] = {}
+        self._by_name: dict[str, int] = {}
+        self._common = 1
+        headers = list(headers)
+        all_requests = [_requests(header) for header in headers]
+        if all((requests == 1).all() for requests in all_requests):
+            return
+        for header, requests in zip(headers, all_requests):
+            segments = header.names["segment"]
+            for name in np.flatnonzero(segments != NONE).tolist():
+                self._add(header.key(name), int(requests[segments[name]]))
+        of_graph = [request for name, request in self._by_name.items() if not name.startswith(BLOB_PREFIX)]
+        self._common = math.gcd(*of_graph) or 1  # the gcd of nothing is 0
+
+    def _add(self, key: str, request: int) -> None:
+        column, name = _column_and_name(key)
+        on_all = math.lcm(self._by_column.get(column, 1), request)
+        self._by_column[column] = on_all if on_all <= MAX_ALIGNMENT else request
+        self._by_name[name] = math.gcd(self._by_name.get(name, 0), request)
+
+    def __call__(self, key: str) -> int:
+        if not self._by_column:
+            return 1
+        column, name = _column_and_name(key)
+        return self._by_column.get(column) or self._by_name.get(name, self._common)
+
+
+def _requests(header: Header) -> Array:
+    """For each segment, its alignment if that is not the one that it would have had anyway, and else 1."""
+    alignments = header.segments["alignment"].astype(np.int64)
+    widths = np.maximum(header.segments["width"], 1).astype(np.int64)
+    return np.where(alignments == np.lcm(header.segment_alignment, widths), 1, alignments)
+
+
+def _column_and_name(key: str) -> tuple[str, str]:
+    """A key without its partition, and without its node type or layout too."""
+    match = _PARTITION_KEY.fullmatch(key)
+    if not match:
+        return key, key
+    return f"{match['owner']}/{match['name']}", match["name"]
 
 
 def common_alignment(key: str, alignments: Sequence[int]) -> int:

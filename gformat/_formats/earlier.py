@@ -130,7 +130,7 @@ def attach_earlier(graph: GraphInput, old: Graph, options: ReadOptions) -> None:
     nodes = {name: graph.nodes.get(name, NodeInput()) for name in store.node_types}
     graph.nodes = nodes | graph.nodes
     for name, given in nodes.items():
-        given.earlier = _nodes(old[name], grows)
+        given.earlier = earlier_nodes(old[name], grows)
     if grows:
         carry_over(store, graph)
         graph.defaults["compress"] = _compression(store)
@@ -178,10 +178,10 @@ def _compression(store: Store) -> list[str] | bool:
     return bool(patterns)
 
 
-def _nodes(view: NodeType, grows: bool) -> EarlierNodes:
+def earlier_nodes(view: NodeType, with_data: bool) -> EarlierNodes:
     nodes = store_of(view)
     earlier = EarlierNodes(nodes.num_nodes, id_table(view), nodes.retired, meanings=_meanings(nodes.data))
-    if grows:
+    if with_data:
         earlier.bounds = nodes.bounds
         for name, column in nodes.data.items():
             earlier.data[DATA + name] = _chain(partial(_node_data, nodes, name), column)

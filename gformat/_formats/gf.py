@@ -13,6 +13,7 @@ from gformat._arrays import DType
 from gformat._container import dtypes
 from gformat._container.blobs import Blob
 from gformat._container.checksums import verify_segments
+from gformat._container.storage import StoredAlignments
 from gformat._container.stored_array import StoredArray
 from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, NodeInput, RowBatch, Table
 from gformat._formats.numpy.arrays import cast_weights
@@ -67,6 +68,7 @@ def carry_over(store: Store, result: GraphInput) -> None:
     result.metadata = store.header.metadata | result.metadata
     result.blobs += [(key, _blob(store.blob(key))) for key in store.blobs]
     result.defaults |= _settings(store)
+    result.alignments = StoredAlignments(container.header for container in store.parts.containers)
 
 
 def _blob(array: StoredArray) -> Blob:

@@ -193,6 +193,7 @@ class GraphInput:
     metadata: dict[str, str] = field(default_factory=dict)
     blobs: list[tuple[str, Any]] = field(default_factory=list)  # key, and what `gformat.write` takes as a blob
     defaults: dict[str, Any] = field(default_factory=dict)  # build options that hold unless the caller gives them
+    alignments: Callable[[str], int] | None = None  # what a .gf input gave the array of each key
     stamp: str = ""  # whatever else a resumed build must find unchanged, such as a manifest's text
     earlier: EarlierGraph | None = None
     dropped_edges: list[tuple[str | None, EdgeSource]] = field(default_factory=list)  # each with its relation's name

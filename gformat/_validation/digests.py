@@ -10,8 +10,8 @@ from gformat._store.columns import StoredColumn
 from gformat._store.layouts import LayoutStore
 
 
-def edge_digest(layout: LayoutStore, columns: list[StoredColumn]) -> int:
-    """The sum of a hash of each edge's ends, id and rows of `columns`."""
+def edge_digest(layout: LayoutStore, columns: list[StoredColumn], reverse: bool = False) -> int:
+    """The sum of a hash of each edge's ends, id and rows of `columns`. With `reverse`, the ends change places."""
     if not layout.num_edges:
         return 0
     widest = max([1, *(column.row_bytes for column in columns)])
@@ -19,6 +19,8 @@ def edge_digest(layout: LayoutStore, columns: list[StoredColumn]) -> int:
     total = 0
     for start, stop in layout.windows(step):
         numbers = list(layout.coo(start, stop))
+        if reverse:
+            numbers.reverse()
         if layout.edge_ids is not None:
             numbers.append(layout.edge_ids.read(start, stop))
         hashes = np.zeros(stop - start, np.uint64)

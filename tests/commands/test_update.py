@@ -248,3 +248,76 @@ def test_a_folder_of_parts_is_not_updated(model, path, tmp_path):
     gformat.split(model.write(path), tmp_path / "parts")
     with pytest.raises(gformat.UsageError, match="join the parts"):
         gformat.update(tmp_path / "parts", metadata={"a": "1"})
+
+
+def test_convert_keeps_alignments_unless_others_are_asked_for(model, path, tmp_path):
+    model.write(path, align={"x": 4096, "indices": 3}, blobs={"b": gformat.Blob(b"1", 512)})
+    gformat.convert(path, tmp_path / "new.gf", num_partitions=7, layout="both", align={"y": 256})
+    found = alignments(tmp_path / "new.gf")
+    assert [found[name] for name in ("x", "indices", "b", "y", "indptr")] == [{4096}, {384}, {512}, {256}, {128}]
+    gformat.convert(path, tmp_path / "new.gf", align={"x": 1}, force=True)
+    assert alignments(tmp_path / "new.gf")["x"] == {128}
+
+
+BUYS = ("user", "buys", "item")
+BOUGHT = ("item", "rev_buys", "user")
+
+
+def data_by_edge_id(path, key):
+    edges = gformat.open(path)[key].edges()
+    return {name: values[edges.edge_ids.argsort()].tolist() for name, values in edges.edge_data.items()}
+
+
+@pytest.mark.parametrize("options", [{}, {"layout": "both", "indptr": "sparse", "num_partitions": 5}])
+def test_the_reverse_of_an_undirected_relation_changes_with_it(path, options):
+    edges = gformat.Edges([2, 0, 1], [0, 9, 0], edge_data={"r": [1, 2, 3], "old": [0, 0, 0]})
+    gformat.write_hetero(path, {BUYS: edges}, undirected=True, **options)
+    gformat.update(path, edge_data={"r": np.array([5, 6, 7]), "new": [8, 9, 10], "old": None}, relation="buys")
+    gformat.validate(path)
+    assert data_by_edge_id(path, BUYS) == data_by_edge_id(path, BOUGHT) == {"r": [5, 6, 7], "new": [8, 9, 10]}
+
+
+@pytest.mark.parametrize(("ends", "values"), [(([2, 3], [0, 1]), [2, 1]), (([3, 2], [1, 0]), [1, 2])])
+def test_a_reverse_with_edges_or_data_of_its_own_keeps_them(path, ends, values, caplog):
+    forward = gformat.Edges([0, 1], [2, 3], edge_data={"r": [1, 2]})
+    gformat.write_hetero(path, {BUYS: forward, BOUGHT: gformat.Edges(*ends, edge_data={"r": values})})
+    gformat.update(path, edge_data={"r": [5, 6]}, relation="buys")
+    assert (data_by_edge_id(path, BUYS), data_by_edge_id(path, BOUGHT)) == ({"r": [5, 6]}, {"r": values})
+    assert "'rev_buys' keeps its 'r'" in caplog.text
+
+
+def test_a_table_may_change_only_the_nodes_that_it_lists(read, save, path):
+    nodes = save("id,age,city,score / a,1,Oslo,0.5 / b,2,Rome,1.5 / c,3,Oslo,2.5", "nodes.csv")
+    read("a,b / b,c", node_data=nodes, feature_dtype="float16", num_partitions=2)
+    changes = save("id,city,score / c,Bern,4.5 / a,Rome,3.5", "changes.csv")
+    with pytest.raises(gformat.InputError, match="no row for 1 of the 3 nodes"):
+        gformat.update(path, node_data=changes)
+    gformat.update(path, node_data=changes, missing_ids="keep")
+    gformat.validate(path)
+    data = gformat.open(path).node_data
+    assert (data["city"].labels, data["city"][:].tolist()) == (("Oslo", "Rome", "Bern"), [1, 1, 2])
+    assert (data["score"].dtype, data["score"][:].tolist()) == (np.float16, [3.5, 1.5, 4.5])
+    assert data["age"][:].tolist() == [1, 2, 3]
+    with pytest.raises(gformat.InputError, match="--missing-ids fill"):
+        gformat.update(path, node_data=save("id,height / a,170", "new.csv"), missing_ids="keep")
+
+
+def test_keeping_leaves_the_other_rows_of_quantized_data_exactly_as_they_were(model, path, tmp_path):
+    before = model.open(path, feature_dtype="qint8").node_data["x"][:]
+    np.savez(tmp_path / "some.npz", node_ids=[7], x=np.zeros((1, 3)))
+    gformat.update(path, node_data=tmp_path / "some.npz", missing_ids="keep")
+    after = gformat.open(path).node_data["x"][:]
+    assert gformat.inspect(path)["node_types"][0]["data"]["x"]["dtype"] == "qint8"
+    np.testing.assert_array_equal(np.delete(after, 7, axis=0), np.delete(before, 7, axis=0))
+    np.testing.assert_allclose(after[7], 0, atol=0.02)
+
+
+def test_a_deleted_node_gets_no_data(read, save, path):
+    read("a,b / b,c / c,a", drop_nodes=save("b", "gone.txt"))
+    gformat.update(path, node_data={"x": [1.0, 2.0, 3.0]})
+    gformat.update(path, node_data=save("id,city / a,Oslo / c,Rome", "nodes.csv"))
+    gformat.validate(path)
+    data = gformat.open(path).node_data
+    assert (data["x"][:].tolist(), data["city"][:].tolist()) == ([1, 0, 3], [0, -1, 1])
+    with pytest.raises(gformat.InputError, match="unknown"):
+        gformat.update(path, node_data=save("id,x / b,5", "nodes.csv"), missing_ids="keep")
