@@ -10,13 +10,17 @@ generated database, through both loaders.
 import itertools
 import sys
 import warnings
+from functools import partial
 
 import numpy as np
 import torch
 import torch_geometric.loader as pyg
+import torch_geometric.sampler.utils as sampler_utils
+from torch_geometric import EdgeIndex
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.sampler import NegativeSampling
 from torch_geometric.transforms import ToSparseTensor
+from torch_geometric.utils import index_sort
 
 import gformat.torch as ours
 
@@ -85,6 +89,48 @@ def link_cases(data, sampling):
             yield {**case, "edge_label": torch.arange(count) % 3}
 
 
+def odd_cases():
+    """Unusual graphs, and the arguments that do not combine with the others."""
+    plain, typed, _ = graphs()
+    every = {"num_neighbors": [-1, -1]}
+    chosen = torch.tensor([7, 3, 11, 0, 19])
+    links = edges(12, 12, 9)["edge_index"]
+    ends = edges(20, 20, 70)["edge_index"]
+    one_type = HeteroData({"v": nodes(20), ("v", "to", "v"): edges(20, 20, 70)})
+    fanouts = {key: [-1, -(number % 2)] for number, key in enumerate(typed.edge_types)}
+    one_in_edge = Data(**nodes(20), edge_index=torch.stack([torch.randperm(20), torch.arange(20)]))
+    weighted = Data(**nodes(20), edge_index=torch.stack([ends[0, :40], torch.arange(40) % 20]))
+    weighted.edge_weight = (torch.arange(40) < 20).float()
+    for data, options in (
+        (ToSparseTensor()(Data(**nodes(20), **edges(20, 20, 70))), every),
+        (Data(**nodes(20), edge_index=EdgeIndex(ends)), every),
+        (Data(**nodes(20), edge_index=ends, n_id=torch.arange(20) + 100, e_id=torch.arange(70) + 100), every),
+        (Data(edge_index=ends, num_nodes=30), every),
+        (Data(**nodes(20), edge_index=ends[:, :0]), every),
+        (one_type, {**every, "input_nodes": "v"}),
+        (typed, {"num_neighbors": fanouts, "input_nodes": "author"}),
+        (typed, {"num_neighbors": [], "input_nodes": ("paper", [3, 1])}),
+        (plain, {"num_neighbors": [0, -1]}),
+        (plain, {**every, "directed": False}),
+        (plain, {**every, "input_nodes": chosen, "input_id": chosen + 100}),
+        (plain, {**every, "input_nodes": chosen[:0]}),
+        (plain, {**every, "sampler": [5, 4, 9, 1, 2], "drop_last": True}),
+        (plain, {**every, "num_workers": 1}),
+        (plain, {**every, "num_workers": 1, "filter_per_worker": False}),
+        (plain, {**every, "transform_sampler_output": lambda output: output.to_bidirectional()}),
+        (one_in_edge, {"num_neighbors": [3, 2], "replace": True}),
+        (weighted, {"num_neighbors": [1, 1], "weight_attr": "edge_weight"}),
+    ):
+        yield "NeighborLoader", data, options
+    for data, options in (
+        (Data(num_nodes=12), {"num_neighbors": [], "edge_label_index": links}),
+        (HeteroData(v={"num_nodes": 12}), {"num_neighbors": [], "edge_label_index": (("v", "v"), links)}),
+        (typed, {**every, "edge_label_index": ("author", "paper")}),
+        (plain, {**every, "edge_label_index": links, "edge_label": torch.rand(9, 2), "input_id": torch.arange(9) * 2}),
+    ):
+        yield "LinkNeighborLoader", data, options
+
+
 def assert_equal(found, expected, ignored):
     assert type(found) is type(expected) and len(found.stores) == len(expected.stores)
     for mine, theirs in zip(found.stores, expected.stores):
@@ -98,25 +144,29 @@ def assert_equal(found, expected, ignored):
                 assert mine[name] == theirs[name], (name, mine[name], theirs[name])
 
 
-def compare(name, data, options):
+def agree(name, data, options):
     # Of parallel edges, PyG's bidirectional batches keep any one.
-    ignored = ("e_id", "edge_attr", "edge_time") if options.get("subgraph_type") == "bidirectional" else ()
+    ignored = ()
+    if options.get("subgraph_type") == "bidirectional":
+        ignored = ("e_id", "edge_attr", "edge_time")
     loaders = [getattr(module, name)(data, batch_size=4, **options) for module in (ours, pyg)]
     try:
         for found, expected in zip(*loaders, strict=True):
             assert_equal(found, expected, ignored)
-    except AssertionError:
-        print(name, data, options, sep="\n")
-        raise
+    except AssertionError as error:
+        print(name, type(data).__name__, options, error, sep="\n", end="\n\n")
+        return False
+    return True
 
 
 def compare_all():
-    cases = [("NeighborLoader", ToSparseTensor()(Data(**nodes(20), **edges(20, 20, 70))), {"num_neighbors": [-1, -1]})]
+    cases = list(odd_cases())
     for data, sampling in itertools.product(graphs(), list(samplings())):
         cases += [("NeighborLoader", data, sampling | case) for case in node_cases(data, sampling)]
         cases += [("LinkNeighborLoader", data, sampling | case) for case in link_cases(data, sampling)]
-    for case in cases:
-        compare(*case)
+    failures = [case for case in cases if not agree(*case)]
+    if failures:
+        sys.exit(f"{len(failures)} of {len(cases)} combinations differ")
     print(f"{len(cases)} combinations give PyG's batches")
 
 
@@ -131,17 +181,17 @@ def database():
         return pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 300, count), "D")
 
     users = pd.DataFrame({"id": range(50), "age": rng.normal(40, 9, 50), "joined": days(50)})
-    items = pd.DataFrame({"id": range(30), "kind": rng.choice(list("abc"), 30)})
+    products = pd.DataFrame({"id": range(30), "kind": rng.choice(list("abc"), 30)})
     keys = {"user": rng.integers(0, 50, 900), "item": rng.integers(0, 30, 900)}
     orders = pd.DataFrame({"id": range(900), **keys, "price": rng.random(900), "at": days(900)})
     tables = {
         "users": Table(users, {}, "id", "joined"),
-        "items": Table(items, {}, "id"),
-        "orders": Table(orders, {"user": "users", "item": "items"}, "id", "at"),
+        "products": Table(products, {}, "id"),
+        "orders": Table(orders, {"user": "users", "item": "products"}, "id", "at"),
     }
     kinds = {
         "users": {"age": stype.numerical, "joined": stype.timestamp},
-        "items": {"kind": stype.categorical},
+        "products": {"kind": stype.categorical},
         "orders": {"price": stype.numerical},
     }
     return Database(tables), kinds
@@ -175,6 +225,8 @@ def compare_relbench():
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     torch.manual_seed(0)
+    # PyG sorts edges into rows with an unstable sort. A stable one fixes the order of a node's edges, as ours does.
+    sampler_utils.index_sort = partial(index_sort, stable=True)
     if sys.argv[1:] == ["relbench"]:
         compare_relbench()
     else:

@@ -98,6 +98,21 @@ def test_bidirectional_finds_the_only_opposite_relation(given):
         assert first(NeighborLoader(given(data), [1], "item", subgraph_type="bidirectional")).num_edges == 1
 
 
+def test_a_bidirectional_reverse_has_the_order_of_its_relation():
+    data = shop()
+    del data[RATED_BY]
+    data[RATES].edge_index = torch.tensor([[0, 1], [1, 0]])
+    batch = first(NeighborLoader(ToUndirected()(data), [1, 1], "user", batch_size=2, subgraph_type="bidirectional"))
+    assert batch["rev_rates"].edge_index.flip(0).tolist() == batch[RATES].edge_index.tolist() == [[0, 1], [0, 1]]
+
+
+def test_graphs_without_edges(given):
+    links = torch.tensor([[0, 4], [4, 2]])
+    assert links_of(first(LinkNeighborLoader(given(Data(num_nodes=5)), [], links, batch_size=2))) == [(0, 4), (4, 2)]
+    batch = first(LinkNeighborLoader(given(HeteroData(v={"num_nodes": 5})), [], (("v", "v"), links), batch_size=2))
+    assert batch["v"].n_id[batch["v", "v"].edge_label_index].tolist() == links.tolist()
+
+
 def test_later_changes_to_the_data_are_seen():
     data = ring()
     loader = NeighborLoader(data, [1], [3])

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gformat._arrays import Array
-from gformat._graph.relations import RelationKey
+from gformat._store.relations import RelationKey
 from gformat.errors import UsageError
 
 EdgeValues = dict[str, Array | None]  # `edge_index`, `e_id` and the edge data of one relation
@@ -22,6 +22,7 @@ class Reverse:
 
     key: RelationKey
     is_mirror: bool
+    by_source: bool = False  # the order of the result; by source, its edge i is edge i of the other, turned around
 
 
 def _mirrors_by_name(key: RelationKey) -> list[RelationKey]:
@@ -50,7 +51,10 @@ def find_reverses(
         if key[0] == key[2]:
             mirrors.append(key)
         if mirrors:
-            reverses[key] = Reverse(mirrors[0], with_ids)
+            _, name, _ = key
+            # Without ids, only their order can pair the edges of `rev_NAME` with those of `NAME`, as it does in PyG.
+            by_source = not with_ids and name.startswith("rev_") and mirrors[0] != key
+            reverses[key] = Reverse(mirrors[0], with_ids, by_source)
             if with_ids and set(sampled[key]) != set(sampled[mirrors[0]]):
                 raise UsageError(f"bidirectional needs the same edge data of {key} and {mirrors[0]}; see `edge_data`")
         elif len(opposite) == 1 and opposite[0] in sampled:
@@ -71,10 +75,13 @@ def _report_no_reverse(key: RelationKey, opposite: list[RelationKey]) -> None:
 
 
 def both_ways(own: EdgeValues, other: EdgeValues, reverse: Reverse) -> EdgeValues:
-    """One edge per pair of nodes, ordered by destination."""
+    """One edge per pair of nodes."""
     assert own["edge_index"] is not None and other["edge_index"] is not None
     ends = np.concatenate([own["edge_index"], other["edge_index"][::-1]], axis=1)
-    pairs = ends[1] * (ends.max(initial=0) + 1) + ends[0]
+    minor, major = ends
+    if reverse.by_source:
+        major, minor = ends
+    pairs = major * (ends.max(initial=0) + 1) + minor
     _, first = np.unique(pairs, return_index=True)
     result: EdgeValues = {"edge_index": np.ascontiguousarray(ends[:, first])}
     if not reverse.is_mirror:

@@ -15,7 +15,12 @@ from gformat.torch._pyg.adjacency import MATRICES, sampled_matrix
 from gformat.torch._pyg.rows import Allocate, select_rows
 
 _KEPT_IF_STORED = ("n_id", "e_id")
-_NOT_COPIED = ("edge_index", "num_nodes")
+# In the order in which PyG adds them, which shows when a batch is printed.
+_OF_THE_SAMPLER = (
+    *("n_id", "e_id", "batch", "num_sampled_nodes", "num_sampled_edges", "input_id"),
+    *("edge_label_index", "edge_label", "edge_label_time", "src_index", "dst_pos_index", "dst_neg_index"),
+    *("seed_time", "batch_size"),
+)
 # What a sampler's output has as `metadata`, for nodes, for pairs and for triplets.
 NODE_METADATA = ("input_id", "seed_time")
 PAIR_METADATA = ("input_id", "edge_label_index", "edge_label", "edge_label_time")
@@ -25,21 +30,25 @@ TRIPLET_METADATA = ("input_id", "src_index", "dst_pos_index", "dst_neg_index", "
 def build_batch(data: Any, fields: Fields, allocate: Allocate) -> Any:
     """A shallow copy of `data` in which all that is per node or per edge has the sampled rows."""
     batch = copy.copy(data)
-    by_type = isinstance(data, HeteroData)
-    stores = {key: batch[key] if by_type else batch.stores[0] for key in fields}
-    sources = dict([*data.node_items(), *data.edge_items()]) if by_type else dict.fromkeys(fields, data.stores[0])
+    if isinstance(data, HeteroData):
+        stores = {key: batch[key] for key in fields}
+        sources = dict([*data.node_items(), *data.edge_items()])
+    else:
+        stores = dict.fromkeys(fields, batch.stores[0])
+        sources = dict.fromkeys(fields, data.stores[0])
     for key, sampled in fields.items():
         if key in sources and "n_id" in sampled:
             _take_nodes(data, sources[key], stores[key], sampled["n_id"], allocate)
         if key in sources and "edge_index" in sampled:
-            size = len(fields[key[0]]["n_id"]), len(fields[key[2]]["n_id"])
+            src_type, _, dst_type = key
+            size = len(fields[src_type]["n_id"]), len(fields[dst_type]["n_id"])
             _take_edges(data, sources[key], stores[key], sampled, size, allocate)
-    # The seeds' fields come last, and replace what the data has under their names. A None deletes it.
-    for key, sampled in fields.items():
-        for name, value in sampled.items():
-            if name in _NOT_COPIED or (name in _KEPT_IF_STORED and name in stores[key]):
-                continue
-            stores[key][name] = value
+    # The sampler's fields replace what the data has under their names. A None deletes it.
+    for name in _OF_THE_SAMPLER:
+        for key, sampled in fields.items():
+            is_kept = name in _KEPT_IF_STORED and name in stores[key]
+            if name in sampled and not is_kept:
+                stores[key][name] = sampled[name]
     return batch
 
 
