@@ -14,6 +14,7 @@ from gformat._container.faults import broken
 
 MAX_TABLES = 1_000_000
 _MAX_VTABLE_WORDS = 32  # more than any table of the schema has; later ones are for fields that we do not know
+_MAX_KEPT_VTABLES = 1024
 _FORMATS = {1: struct.Struct("<B"), 2: struct.Struct("<H"), 4: struct.Struct("<I"), 8: struct.Struct("<Q")}
 
 
@@ -23,6 +24,7 @@ class _Buffer:
         self.size = len(data)
         self.tables_left = MAX_TABLES
         self.bytes_left = 2 * len(data)
+        self._vtables: dict[int, tuple[int, ...]] = {}  # by position; thousands of tables may share one
 
     def require(self, position: int, size: int, alignment: int) -> None:
         if position < 0 or position + size > len(self.data):
@@ -34,6 +36,21 @@ class _Buffer:
         if position % size or not 0 <= position <= self.size - size:  # most calls are spared the one below
             self.require(position, size, size)
         return _FORMATS[size].unpack_from(self.data, position)[0]
+
+    def vtable(self, position: int) -> tuple[int, ...]:
+        """The offset of each field within its table, or 0 for one that is absent."""
+        if position in self._vtables:
+            return self._vtables[position]
+        size = self.number(position, 2)
+        self.require(position, size, 2)
+        if size % 2:
+            raise broken("H2", f"the vtable at byte {position} of the header has the odd size {size}")
+        words = struct.unpack_from(f"<{min(size // 2, _MAX_VTABLE_WORDS)}H", self.data, position)
+        offsets = words[2:]  # the first two are the sizes of the vtable and the table
+        padded = offsets + (0,) * (_MAX_VTABLE_WORDS - len(offsets))
+        if len(self._vtables) < _MAX_KEPT_VTABLES:
+            self._vtables[position] = padded
+        return padded
 
     def follow(self, position: int) -> int:
         distance = self.number(position, 4)
@@ -72,15 +89,9 @@ class Table:
         distance = buffer.number(position, 4)
         if distance >= 1 << 31:  # it is signed, since a vtable may lie on either side of its table
             distance -= 1 << 32
-        vtable = position - distance
-        size = buffer.number(vtable, 2)
-        buffer.require(vtable, size, 2)
-        if size % 2:
-            raise broken("H2", f"the vtable at byte {vtable} of the header has the odd size {size}")
         self._buffer = buffer
         self._position = position
-        words = struct.unpack_from(f"<{min(size // 2, _MAX_VTABLE_WORDS)}H", buffer.data, vtable)
-        self._fields = words[2:]  # the first two are the sizes of the vtable and the table
+        self._offsets = buffer.vtable(position - distance)
 
     @staticmethod
     def root(data: bytes | memoryview, identifier: bytes) -> Table:
@@ -89,17 +100,11 @@ class Table:
         buffer = _Buffer(data)
         return Table(buffer, buffer.follow(0))
 
-    def _place(self, field: int) -> int:
-        """Where a field lies, or 0 if it is absent."""
-        if field < len(self._fields) and self._fields[field]:
-            return self._position + self._fields[field]
-        return 0
-
     def _target(self, field: int, required: bool) -> int:
         """Where the offset in a field leads, or 0 if it is absent."""
-        place = self._place(field)
-        if place:
-            return self._buffer.follow(place)
+        offset = self._offsets[field]
+        if offset:
+            return self._buffer.follow(self._position + offset)
         if required:
             raise broken("H2", f"the table at byte {self._position} of the header lacks its required field {field}")
         return 0
@@ -112,10 +117,10 @@ class Table:
         return [self._buffer.follow(start + 4 * i) for i in range(count)]
 
     def number(self, field: int, size: int, default: int = 0) -> int:
-        place = self._place(field)
-        if not place:
+        offset = self._offsets[field]
+        if not offset:
             return default
-        return self._buffer.number(place, size)
+        return self._buffer.number(self._position + offset, size)
 
     def string(self, field: int, required: bool = False) -> str:
         target = self._target(field, required)
@@ -137,7 +142,7 @@ class Table:
         return Table(self._buffer, self._target(field, True))
 
     def optional_table(self, field: int) -> Table | None:
-        if not self._place(field):
+        if not self._offsets[field]:
             return None
         return self.table(field)
 
