@@ -83,7 +83,8 @@ def assemble(
     start = preamble.SIZE + header_space(graph, names)
     workspace.expect_output(os.path.dirname(check_output(path, force)), _least_size(plan, storage), f"{path}")
     with new_file(path, force) as output:
-        writer = ContainerWriter(output, storage, start, workspace.budget.workers)
+        is_sparse = header.SPARSE_ROWS in graph.features()  # other files keep the bytes that they always had
+        writer = ContainerWriter(output, storage, start, workspace.budget.workers, pack_tables=is_sparse)
         plan.write(writer, workspace.progress)
         for described, (key, numbers) in zip(graph.node_types, retired.items()):
             if len(numbers):

@@ -16,7 +16,16 @@ import xxhash
 from gformat._arguments import PathLike
 from gformat._arrays import Array
 from gformat._container import codecs, dtypes, preamble
-from gformat._container.header import ABSENT_BLOB_PREFIX, NONE, Column, Header, Layout, NodeType, decode_header
+from gformat._container.header import (
+    ABSENT_BLOB_PREFIX,
+    NONE,
+    SPARSE_ROWS,
+    Column,
+    Header,
+    Layout,
+    NodeType,
+    decode_header,
+)
 from gformat._container.output import Output
 from gformat._container.reader import Container, Segment
 from gformat._container.storage import Storage
@@ -189,7 +198,8 @@ def write_part(
     for key, _, shape in map(original.describe, original.used_names(header, blobs)):
         arrays.append((key, len(shape)))
     start = preamble.SIZE + header_space(header, arrays) + _ALIGNMENT_FIELD_ROOM
-    writer = ContainerWriter(output, Storage(original.segment_alignment), start)
+    is_sparse = SPARSE_ROWS in header.features()
+    writer = ContainerWriter(output, Storage(original.segment_alignment), start, pack_tables=is_sparse)
     moves = []
 
     def move(container: Container, segment: Segment, key: str) -> int:

@@ -69,22 +69,31 @@ def _continues(run: list[Move], move: Move) -> bool:
     last = run[-1]
     if move.container is not last.container or not _is_compact(last.source) or not _is_compact(move.source):
         return False
-    gap = move.source.offset - _end(last.source)
-    return 0 <= gap <= _MAX_GAP and _end(move.source) - run[0].source.offset <= WINDOW_BYTES
+    start = _start(move.source)
+    end = _end(move.source)
+    if start < _start(last.source) or end < _end(last.source):
+        return False
+    return start - _end(last.source) <= _MAX_GAP and end - _start(run[0].source) <= WINDOW_BYTES
 
 
 def _is_compact(segment: Segment) -> bool:
     """Whether one read can cover a segment and its block table."""
-    gap = segment.table_offset - segment.offset - segment.size
-    return 0 <= gap <= _MAX_GAP and _end(segment) - segment.offset <= WINDOW_BYTES
+    span = _end(segment) - _start(segment)
+    gap = span - segment.size - _table_size(segment)
+    return gap <= _MAX_GAP and span <= WINDOW_BYTES
 
 
 def _table_size(segment: Segment) -> int:
     return BLOCK_ENTRY.itemsize * segment.num_blocks
 
 
+def _start(segment: Segment) -> int:
+    """A block table may lie on either side of its segment."""
+    return min(segment.offset, segment.table_offset)
+
+
 def _end(segment: Segment) -> int:
-    return segment.table_offset + _table_size(segment)
+    return max(segment.offset + segment.size, segment.table_offset + _table_size(segment))
 
 
 def _read_run(run: list[Move], read_earlier: Read | None) -> _Writes:
@@ -92,7 +101,7 @@ def _read_run(run: list[Move], read_earlier: Read | None) -> _Writes:
         run = [move for move in run if not _sound_parts(move.target, read_earlier)]
     if not run:
         return []
-    start = run[0].source.offset
+    start = _start(run[0].source)
     data = run[0].container.read(start, _end(run[-1].source) - start)
 
     def read(offset: int, size: int) -> Array:

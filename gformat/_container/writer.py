@@ -25,6 +25,7 @@ from gformat.errors import UsageError
 
 _log = logging.getLogger("gformat")
 _TASK_BYTES = 1 << 20
+_NEAR_BYTES = 8192  # a table stays this near its segment, so that one request can fetch both
 _PADDING_ROOM = 64  # for aligning the header's tables
 _LABELS_ROOM = 40  # a data column may yet gain its `labels` field, and a vtable for that
 
@@ -49,14 +50,21 @@ class ContainerWriter:
     """Names are numbered as they are added. `finish` sorts them, and renumbers the header's columns to match.
 
     Segments go from `start` on. In a new file, the room between the preamble and `start` is for the header.
+
+    A block table follows its segment, and pushes the next one to the next multiple of its alignment. With
+    `pack_tables`, later tables fill that gap, which matters where there are thousands of small arrays.
     """
 
-    def __init__(self, output: Output, storage: Storage, start: int, threads: int | None = None) -> None:
+    def __init__(
+        self, output: Output, storage: Storage, start: int, threads: int | None = None, pack_tables: bool = False
+    ) -> None:
         self.output = output
         self.storage = storage
         self.end = start
         self._start = start
         self._threads = threads
+        self._pack_tables = pack_tables
+        self._gap = range(0)  # the bytes after the latest table that no segment can use
         self._segments: list[Segment] = []
         self._names: list[_Name] = []
 
@@ -121,9 +129,20 @@ class ContainerWriter:
     def place(self, segment: Segment) -> Segment:
         """Sets aside room for a segment and its block table, and returns it with their offsets."""
         offset = round_up(self.end, segment.alignment)
-        table_offset = round_up(offset + round_up(segment.size, segment.alignment), 8)
-        self.end = table_offset + BLOCK_ENTRY.itemsize * segment.num_blocks
+        self.end = offset + round_up(segment.size, segment.alignment)
+        table_offset = self._place_table(BLOCK_ENTRY.itemsize * segment.num_blocks)
         return segment._replace(offset=offset, table_offset=table_offset)
+
+    def _place_table(self, size: int) -> int:
+        is_near = self.end - self._gap.start <= _NEAR_BYTES
+        if self._pack_tables and is_near and size <= len(self._gap):
+            offset = self._gap.start
+            self._gap = self._gap[size:]
+            return offset
+        offset = round_up(self.end, 8)
+        self.end = offset + size
+        self._gap = range(self.end, round_up(self.end, self.storage.segment_alignment))
+        return offset
 
     def keep(self, segment: Segment) -> int:
         """Lists a segment that has its place in the file."""

@@ -1,5 +1,7 @@
 """Files with sparse rows, against dense files of the same graph."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -12,6 +14,7 @@ from gformat._store.summary import summarize
 from gformat._tasks.chain import Chain
 from gformat.ops import spmm
 from gformat.sampling import NeighborSampler
+from tests.servers import serve
 
 NODES = 3000
 
@@ -116,6 +119,30 @@ def test_the_file_does_not_grow_with_empty_partitions(path):
         gformat.write_hetero(path, edges, num_nodes={"n": 10**6}, num_partitions=count, force=True)
         sizes.append(path.stat().st_size)
     assert sizes[1] - sizes[0] < 12 * 2000  # the bounds, and the marks of the partitions that are present
+
+
+def test_opening_does_not_grow_with_empty_partitions(path):
+    edges = {("n", f"r{i}", "n"): ([i], [7 * i]) for i in range(50)}
+    peaks = []
+    for count in (10, 2000):
+        gformat.write_hetero(path, edges, num_nodes={"n": 10**6}, num_partitions=count, force=True)
+        tracemalloc.start()
+        gformat.open(path).close()
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] - peaks[0] < 50 * 2000  # less than a byte for each relation and partition
+
+
+def test_small_arrays_share_the_padding_of_their_block_tables(path, tmp_path):
+    edges = {("n", f"r{i}", "n"): ([i], [7 * i]) for i in range(100)}
+    gformat.write_hetero(path, edges, num_nodes={"n": 10**5})
+    with serve(path.parent) as server:
+        gformat.fetch(server.url(path.name), tmp_path / "copy.gf")
+        assert len(server.requests) < 10
+    for file in (path, tmp_path / "copy.gf"):
+        gformat.validate(file)
+        offsets = store_of(gformat.open(file)).header.segments["offset"]
+        assert np.ptp(offsets) / len(offsets) < 128 + 20
 
 
 def test_update_split_and_fetch(path, tmp_path, dense):
