@@ -44,6 +44,7 @@ export function degreesPanel(graph: Graph, visit: (node: GraphNode) => void): HT
       view.append(note(`Nodes by degree, of all ${count(census.total)} in the open files. ${mean}`));
     } else {
       view.append(note(`Nodes by degree, in a sample of ${count(census.counted)} of ${count(census.total)}. ${mean}`));
+      view.append(note("The sample takes runs of nodes, so it is skewed where their numbers follow their degrees."));
       view.append(button("Count all", () => showAll(direction)));
     }
     return view;
