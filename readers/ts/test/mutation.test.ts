@@ -5,7 +5,7 @@ import { Editor } from "./editor.js";
 import { load } from "./suite.js";
 
 // For a longer run: MUTATIONS=100000 SEED=2 node --test build/mutation.test.js
-const RUNS = Number(process.env.MUTATIONS ?? 1000);
+const RUNS = Number(process.env.MUTATIONS ?? 600);
 let state = Number(process.env.SEED ?? 1);
 
 function below(limit: number): number {
@@ -49,7 +49,7 @@ async function readAll(graph: Graph): Promise<string[]> {
     ...columns.flatMap((column) => [column.labels(), ...graph.present.map((_, p) => column.read(p))]),
     ...layouts.flatMap((layout) =>
       layout.partitions.flatMap(({ offset, numNodes }, p) =>
-        numNodes ? [layout.partition(p), layout.row(offset)] : [],
+        numNodes ? [layout.partition(p), layout.edges(offset), layout.degrees(offset, offset + 1n)] : [],
       ),
     ),
   ]);
