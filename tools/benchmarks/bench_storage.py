@@ -62,7 +62,10 @@ def reordering(inputs):
     for name in (*inputs.real_graphs(), "standard"):
         ends, indptr = load(inputs.prepared(name), "ends", "indptr")
         x = features(len(indptr) - 1, 64)
-        for order in (None, "degree", "locality"):
+        orders = [None, "degree", "locality"]
+        if name != "standard":  # on which METIS would take minutes, and 5 GB
+            orders.append("metis")
+        for order in orders:
             options = {"num_nodes": len(x), "num_partitions": 8, "edge_ids": False, "reorder": order, "force": True}
             gformat.write(path, *ends, balance="edges", compress=True, **options)
             size = path.stat().st_size

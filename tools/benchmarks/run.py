@@ -13,6 +13,7 @@ from pathlib import Path
 import bench_aggregation
 import bench_beyond_memory
 import bench_conversion
+import bench_growing
 import bench_large_graphs
 import bench_limits
 import bench_opening
@@ -24,6 +25,7 @@ from inputs import Inputs
 
 GROUPS = {
     "conversion": bench_conversion.run,
+    "growing": bench_growing.run,
     "opening": bench_opening.run,
     "sampling": bench_sampling.samplers,
     "loaders": bench_sampling.loaders,
