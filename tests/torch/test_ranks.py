@@ -10,7 +10,8 @@ from torch.utils.data import DistributedSampler
 
 import gformat
 from gformat.torch import LinkNeighborLoader, NeighborLoader
-from tests.torch.batches import check_batch
+from tests.graphs import CITES, WRITES
+from tests.torch.batches import check_batch, exactly
 from tests.torch.ranks import from_both, on_two_ranks
 from tests.torch.small_graphs import first, links_of, ring, seeds_of
 
@@ -55,16 +56,10 @@ def with_parts(rank, model, whole, parts):
     part, together = gformat.open(parts[rank]), {"process_group": dist.group.WORLD, "batch_size": 2}
     uneven = seeds_of(NeighborLoader(part, [1], [range(6), [40, 41]][rank], **together))
     assert uneven == [[[0, 1], [2, 3], [4, 5]], [[40], [41], [40]]][rank]
-    assert [len(each) for each in seeds_of(NeighborLoader(part, [1], range(3 * rank), **together))] == [[0, 0], [2, 1]][
-        rank
-    ]
-    assert (
-        seeds_of(NeighborLoader(part, [1], sampler=[[7], [1, 2, 3]][rank], **together))
-        == [
-            [[7], [7]],
-            [[1, 2], [3]],
-        ][rank]
-    )
+    one_has_none = seeds_of(NeighborLoader(part, [1], range(3 * rank), **together))
+    assert from_both(one_has_none) == [[[], []], [[0, 1], [2]]]
+    by_samplers = seeds_of(NeighborLoader(part, [1], sampler=[[7], [1, 2, 3]][rank], **together))
+    assert from_both(by_samplers) == [[[7], [7]], [[1, 2], [3]]]
 
     masked = from_both(flat(seeds_of(NeighborLoader(part, [1], "early", shuffle=True, **together))))
     assert masked == [list(range(10)), list(range(10, 20))]
@@ -102,15 +97,53 @@ def with_parts(rank, model, whole, parts):
         NeighborLoader(part, [1], [60 * rank], **together)
 
 
-def both_ways(rank, model, path, parts):
+def with_typed_parts(rank, whole, part):
+    """Random mixes of options. Rank 1 has no links, and still has to answer."""
+    rng = np.random.default_rng(0)
+    choices = [
+        [{}, {"edge_mask": "keep"}],
+        [{}, {"exclude": True}],
+        [{}, {"subgraph_type": "induced"}, {"disjoint": True}],
+        [{}, {"joint_fanout": True, "merge_relations": True}],
+        [{}, {"neg_sampling": {"mode": "triplet", "dst_weight": "born"}}, {"neg_sampling_ratio": 2}],
+        [{}, {"time_attr": "born"}, {"time_attr": "born", "temporal_strategy": "last"}],
+    ]
+    count = 0 if rank else 6
+    links = WRITES, [np.arange(count), np.arange(count) * 6]
+    for _ in range(12):
+        options = {"batch_size": 4, "seed": 3}
+        for each in choices:
+            options |= each[rng.integers(len(each))]
+        if "time_attr" in options:
+            options["edge_label_time"] = np.arange(count) + 3
+        found = exactly(2, LinkNeighborLoader(part, [3, 2], links, process_group=dist.group.WORLD, **options))
+        for ours, alone in zip(found, LinkNeighborLoader(whole, [3, 2], links, **options)):
+            torch.testing.assert_close(ours.to_dict(), alone.to_dict(), rtol=0, atol=0, msg=str(options))
+
+
+def write_typed(path):
+    rng = np.random.default_rng(0)
+    counts = {"author": 30, "paper": 40}
+    edges = {}
+    for key in (WRITES, CITES):
+        src, dst = (rng.integers(counts[name], size=150) for name in key[::2])
+        edges[key] = gformat.Edges(src, dst, edge_data={"keep": rng.random(150) < 0.7})
+    node_data = {name: {"born": np.arange(count) * 7 % 10} for name, count in counts.items()}
+    gformat.write_hetero(path, edges, node_data=node_data, num_nodes=counts, undirected=True, num_partitions=4)
+    return path
+
+
+def both_ways(rank, model, path, parts, typed):
     with_whole_graphs(rank, gformat.open(path))
     with_parts(rank, model, gformat.open(path), parts)
+    with_typed_parts(rank, gformat.open(typed), gformat.open(typed, partitions=[rank, rank + 2]))
 
 
 def test_two_ranks(model, path, tmp_path):
     node_data = {"x": model.x, "y": model.y, "early": np.arange(60) < 20}
     model.write(path, node_data=node_data, edge_data={"attr": model.attr, "time": model.time, "val": model.time < 5})
-    on_two_ranks(tmp_path, both_ways, model, path, gformat.split(path, tmp_path / "parts", groups=2))
+    parts = gformat.split(path, tmp_path / "parts", groups=2)
+    on_two_ranks(tmp_path, both_ways, model, path, parts, write_typed(tmp_path / "typed.gf"))
 
 
 def recording_module(make_loader=None):
