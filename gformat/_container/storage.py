@@ -17,7 +17,7 @@ from gformat.errors import UsageError
 
 DEFAULT_ALIGNMENT = 128
 DEFAULT_LEVEL = 3
-_PARTITION_KEY = re.compile(r"(?P<owner>nodes/\d+|edges/\d+/cs[cr])/\d+/(?P<name>.*)", re.DOTALL)
+_PARTITION_KEY = re.compile(r"(?P<owner>(?:nodes|edges)/\d+)(?:/cs[cr])?/\d+/(?P<name>.*)", re.DOTALL)
 _SECTOR = 4096  # what direct reads are aligned to
 _LARGE_DATA = 4 << 20
 _MOST_UNASKED_ALIGNMENT = 1 << 16
@@ -91,8 +91,8 @@ def placement(key: str, alignment: int, size: int) -> int:
 class StoredAlignments:
     """What was asked for the array of a key, as far as the headers of a graph's files show.
 
-    A rewrite may cut other partitions, or add a layout. So an array gets what its column had, or else what all columns
-    of its name had, or else what all arrays had.
+    A rewrite may cut other partitions, or add a layout. So an array gets what its column had in any of them, or else
+    what all columns of its name had, or else what all arrays had.
     """
 
     def __init__(self, headers: Iterable[Header]) -> None:
@@ -131,7 +131,7 @@ def _requests(header: Header) -> Array:
 
 
 def _column_and_name(key: str) -> tuple[str, str]:
-    """A key without its partition, and without its node type or layout too."""
+    """A key without its partition and layout, and without its node type or relation too."""
     match = _PARTITION_KEY.fullmatch(key)
     if not match:
         return key, key

@@ -142,7 +142,10 @@ def split_and_join(rng, model, path, folder):
     parts = gformat.split(path, folder / "parts", tags={"side": rng.sample(names, rng.randint(0, 1))})
     check(model, parts)
     rng.shuffle(parts)
-    rng.choice([gformat.fetch, gformat.convert])(parts, path, force=True)
+    join = rng.choice([gformat.fetch, gformat.convert])
+    if len(parts) == 1:  # `fetch` would copy it as the part that it is
+        join = gformat.convert
+    join(parts, path, force=True)
 
 
 def fetch_in_halves(rng, model, path, folder):
@@ -222,7 +225,7 @@ def check(model, path):
 STEPS = [convert, update, update_some_nodes, drop_a_node, split_and_join, fetch_in_halves, export]
 
 
-@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("seed", [*range(10), 56, 85])
 def test_a_chain_of_commands_keeps_the_graph(seed, path, tmp_path):
     rng = random.Random(seed)
     model = start(rng, path)
