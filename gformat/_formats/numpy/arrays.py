@@ -53,8 +53,11 @@ def time_unit(dtype: DType) -> str:
 
 def _missing(objects: Array) -> Array:
     """Where there is None, NaN or one of pandas' markers."""
-    pandas = sys.modules.get("pandas")
-    return np.asarray(pandas.isna(objects) if pandas else np.equal(objects, np.array(None)) | (objects != objects))
+    if "pandas" not in sys.modules:  # then none of its markers exists
+        return np.asarray(np.equal(objects, np.array(None)) | (objects != objects))
+    import pandas  # this waits, if pyarrow is just importing it on another thread
+
+    return np.asarray(pandas.isna(objects))
 
 
 def _unboxed(column: Column) -> Column:
