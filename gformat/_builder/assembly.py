@@ -20,6 +20,7 @@ from gformat._builder.indptrs import RowCuts, choose_sparse
 from gformat._builder.layouts import SortedLayout
 from gformat._builder.options import BuildOptions
 from gformat._builder.owners import Nodes
+from gformat._builder.watching import InputWatch
 from gformat._container import header, preamble
 from gformat._container.blobs import BlobContent, write_blobs
 from gformat._container.header import Header, Listing
@@ -65,6 +66,7 @@ def assemble(
     blobs: Mapping[str, BlobContent],
     options: BuildOptions,
     earlier_alignment: Callable[[str], int] | None,
+    watch: InputWatch,
 ) -> None:
     plan = Plan(np.ones(len(nodes[0][1]) - 1, bool), options.feature_dtype)
     graph = Header(plan.present, [], [], metadata)
@@ -90,6 +92,7 @@ def assemble(
             if len(numbers):
                 described.retired = writer.add_array(key, numbers.dtype, numbers.shape, [numbers], rising=True)
         write_blobs(writer, blobs)
+        watch.check_copied()
         writer.finish(graph)
 
 

@@ -19,6 +19,7 @@ from gformat._builder.options import BuildOptions, check_metadata, per_type
 from gformat._builder.owners import Nodes
 from gformat._builder.reading import Loaded, load_sources
 from gformat._builder.reordering import reorder
+from gformat._builder.watching import InputWatch
 from gformat._container.blobs import collect_blobs
 from gformat._container.header import MAX_NODES
 from gformat._formats.model import DEFAULT_NODE_TYPE, GraphInput, NodeInput, Source
@@ -56,6 +57,7 @@ def build(
     fingerprint = fingerprint_of(graph, sources, options, partitioning.fixed, reading)
     if job.resume and fingerprint is None:
         raise UsageError("only a build from files can be resumed, not one from a stream or from Python objects")
+    watch = InputWatch(sources)
     with start_job(
         engine,
         output,
@@ -65,6 +67,7 @@ def build(
         fingerprint=fingerprint,
     ) as workspace:
         loaded = {id(each.source): each for each in load_sources(workspace, sources)}
+        watch.check_read()
         reserve_for_lists(workspace, [loaded[id(source)] for source in _drop_lists(graph)])
         nodes = {
             name: build_nodes(workspace, graph, name, loaded, options, partitioning.fixed.get(name))
@@ -87,7 +90,7 @@ def build(
             (each, choose_bounds(each, partitioning, _with_rows_of(name, relations), options.balance))
             for name, each in nodes.items()
         ]
-        assemble(workspace, output, job.force, parted, relations, metadata, blobs, options, graph.alignments)
+        assemble(workspace, output, job.force, parted, relations, metadata, blobs, options, graph.alignments, watch)
 
 
 def sources_of(graph: GraphInput) -> list[Source]:

@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike
 
 from gformat._arguments import PathLike, Size, as_path, one_of
 from gformat._builder.options import BuildOptions, check_metadata
+from gformat._builder.watching import InputWatch
 from gformat._commands.copying import Original
 from gformat._commands.data_changes import DataChange, DataEditor, require_names
 from gformat._commands.keywords import ColumnChoice, DataInput
@@ -126,13 +127,16 @@ def update(
         spool = stack.enter_context(contextlib.closing(Spool(job.spool_folder(container.location), None)))
         of_nodes = _read_change(spool, node_data, id_column, "node")
         of_edges = _read_change(spool, edge_data, id_column, "edge")
-        held = max((table.batch_memory for table in of_nodes.tables + of_edges.tables), default=0)
+        tables = of_nodes.tables + of_edges.tables
+        watch = InputWatch(tables)
+        held = max((table.batch_memory for table in tables), default=0)
         workspace = stack.enter_context(start_job(Engine(thread_count(threads)), path, job, batch_memory=held))
         editor = DataEditor(workspace, store, header, options)
         if of_nodes.tables or of_nodes.removed:
             editor.change_nodes(store.node_type(node_type), of_nodes, keep_unlisted)
         if of_edges.tables or of_edges.removed:
             editor.change_edges(store.relation(relation), of_edges)
+        watch.check_read()
 
         writer = ContainerWriter(output, storage, container.slot.length, workspace.budget.workers)
         original.carry(writer, header, kept_blobs, lambda container, segment, key: writer.keep(segment))
@@ -141,6 +145,7 @@ def update(
         with appending(output, container):
             editor.plan.write(writer, workspace.progress)
             write_blobs(writer, contents)
+            watch.check_copied()
         slot = writer.finish(header, container)
         _note_dead_bytes(container.name, header, slot)
 

@@ -1,14 +1,20 @@
 """An input's bytes: long zstd windows, and sources that change under their names."""
 
+import importlib
 import itertools
 import os
 import shutil
+import sys
+import threading
+import time
+import traceback
 
 import numpy as np
 import pytest
 import zstandard
 
 import gformat
+from gformat._formats.numpy import arrays
 from tests.graphs import edge_list
 from tests.servers import serve
 
@@ -66,6 +72,50 @@ def test_a_file_that_is_overwritten_while_open_is_an_error(tmp_path, path):
     shutil.copyfile(tmp_path / "other.gf", path)
     with pytest.raises(gformat.FileError, match="changed after this graph was opened"):
         graph.node_data["b"][:]
+
+
+@pytest.mark.parametrize(("step", "name"), [("read", "edges.txt"), ("write", "x.npy")])
+@pytest.mark.parametrize("change", [os.replace, shutil.copyfile])
+def test_an_input_that_changes_while_it_is_read_is_an_error(save, tmp_path, path, step, name, change):
+    for folder, value in (("in", 0), ("other", 1)):
+        save(f"{value} 1", f"{folder}/edges.txt")
+        np.save(tmp_path / folder / "x.npy", [value, value])
+    os.utime(tmp_path / "in" / name, (0, 0))
+
+    def progress(now, done, total):
+        if now == step and (tmp_path / "other" / name).exists():
+            change(tmp_path / "other" / name, tmp_path / "in" / name)
+
+    with pytest.raises(gformat.FileError, match=f"{name} changed while it was being read"):
+        gformat.convert(tmp_path / "in/edges.txt", path, node_data=tmp_path / "in/x.npy", progress=progress)
+    assert not path.exists()
+
+
+def test_pandas_may_be_half_imported_on_another_thread(save, tmp_path, monkeypatch):
+    save("import time / time.sleep(0.3) / def isna(objects): return objects == 'gap'", "slow/pandas.py")
+    monkeypatch.syspath_prepend(tmp_path / "slow")
+    monkeypatch.setitem(sys.modules, "pandas", None)  # so that the real one, or none, is put back afterwards
+    del sys.modules["pandas"]
+    threading.Thread(target=importlib.import_module, args=["pandas"]).start()
+    while "pandas" not in sys.modules:
+        time.sleep(0.001)
+    assert arrays._missing(np.array(["a", "gap"], object)).tolist() == [False, True]
+
+
+def test_no_secret_of_an_input_reaches_an_error_a_log_or_a_file(save, tmp_path, path, caplog):
+    save("0,1", "served/e.csv")
+    caplog.set_level("DEBUG")
+    with serve(tmp_path / "served") as server:
+        url = server.url("e.csv?sig=SECRET").replace("//", "//me:P@SECRET@")
+        interrupted(url, path)
+        scratch = [file.read_bytes() for file in tmp_path.rglob("*") if file.is_file()]
+        gformat.convert(url, path, resume=True)
+        server.fault = lambda number: 403
+        with pytest.raises(gformat.FileError) as caught:
+            gformat.convert(url, path, force=True)
+    assert len(scratch) > 2
+    assert not any(b"SECRET" in content for content in [*scratch, path.read_bytes()])
+    assert "SECRET" not in "".join(traceback.format_exception(caught.value)) + caplog.text
 
 
 def interrupted(url, path):
