@@ -23,7 +23,9 @@ _LEAST_RESERVE = 256 << 20  # of the free memory, for batches and the model
 _RESERVE_SHARE = 0.15
 _WORKER_BYTES = 128 << 20  # what a worker process and its batches add
 _LEAST_CACHE = 64 << 20
-_TOPOLOGY_SHARE = 0.85  # of the cache, where not all fits. A miss there brings few useful bytes, so misses are many.
+_CACHE_SHARE = 0.25  # of the room, at least, where not all is mapped
+_WHOLE_TOPOLOGY_SHARE = 0.85  # of the cache, at most, for a topology that it can hold whole
+_PARTIAL_TOPOLOGY_SHARE = 0.35  # for any other. Edges are wanted more evenly than features, so caching some saves less.
 _INDEX_SHARE = 0.5  # what a cache's index can add to its rows, at most
 
 _log = logging.getLogger("gformat")
@@ -151,7 +153,7 @@ class Plan:
         total = sum(use.size for use in mappable.values())
         if self.access == "mmap" or total <= _ALWAYS_FITS or total <= self._room():
             return set(mappable)
-        room = self._room() - _LEAST_CACHE
+        room = self._room() - max(int(self._room() * _CACHE_SHARE), _LEAST_CACHE)
         if self.budget is not None:
             room = self._room() - self.budget * self.ranks
         mapped = set()
@@ -230,7 +232,9 @@ def _unlimited(use: Use) -> Choice:
 def _divide_cache(uses: dict[Hashable, Use], budget: int) -> dict[Hashable, int]:
     topology = {key: _whole_cache(use) for key, use in uses.items() if use.is_topology}
     data = {key: _whole_cache(use) for key, use in uses.items() if not use.is_topology}
-    for_topology = max(int(budget * _TOPOLOGY_SHARE), budget - sum(data.values()))
+    for_topology = sum(topology.values())
+    if for_topology > budget * _WHOLE_TOPOLOGY_SHARE:
+        for_topology = max(int(budget * _PARTIAL_TOPOLOGY_SHARE), budget - sum(data.values()))
     shares = _divide_evenly(topology, for_topology)
     return shares | _divide_evenly(data, budget - sum(shares.values()))
 

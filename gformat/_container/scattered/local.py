@@ -20,7 +20,7 @@ from gformat._container.scattered.requests import Arrived, Ranges, chunks
 from gformat._container.sources import Descriptor, LocalSource
 from gformat._jit.threads import thread_each
 
-_MAX_GAP = 2048  # unwanted bytes that are read to save a request
+_MAX_GAP = 8192  # unwanted bytes that are read to save a request: a fast disk takes as long for either
 _LONGEST = 1 << 17
 _CHUNK_BYTES = 1 << 22
 _BUFFER_BYTES = 2 * _CHUNK_BYTES
