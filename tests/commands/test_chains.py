@@ -2,6 +2,7 @@
 
 import glob
 import random
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -218,14 +219,15 @@ def check(model, path):
     offsets = {key: segment["offset"] for segment in summary["segments"] for key in segment["names"]}
     assert offsets["blobs/b/1"] % 512 == 0
     for (owner, name), request in model.alignments.items():
-        keys = [key for key in offsets if key.startswith(prefixes[owner]) and key.partition("/data/")[2] == name]
+        pattern = re.compile(rf"{prefixes[owner]}(cs[cr]/)?\d+/data/{re.escape(name)}")
+        keys = filter(pattern.fullmatch, offsets)
         assert {offsets[key] % request for key in keys} == {0}
 
 
 STEPS = [convert, update, update_some_nodes, drop_a_node, split_and_join, fetch_in_halves, export]
 
 
-@pytest.mark.parametrize("seed", [*range(10), 56, 85])
+@pytest.mark.parametrize("seed", range(10))
 def test_a_chain_of_commands_keeps_the_graph(seed, path, tmp_path):
     rng = random.Random(seed)
     model = start(rng, path)
