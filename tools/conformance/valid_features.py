@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import inf, nan
 
 from tools.conformance import model as m
@@ -121,6 +122,9 @@ def _together() -> Iterator[Case]:
     file = Image().commit(everything, Style(later_fields=True))
     about = "All three features, and in every table three fields that the schema lacks or skips."
     yield valid("features-all", about, everything, file)
+    to_cut = replace(everything, graph_id="fedcba9876543210fedcba9876543210")
+    yield valid("features-part-first", "The first partition of features-all.", part(to_cut, [1, 0, 0]))
+    yield valid("features-part-rest", "The other two partitions of features-all.", part(to_cut, [0, 1, 1]))
     unused = requiring(small(layouts=BOTH), SPARSE, RETIRED, QUANTIZED, SPARSE)
     about = "Every feature is listed, one twice, and none is used; `listed` is there but empty."
     yield valid("features-unused", about, edited(unused, {f"{CSR}.listed": []}))
