@@ -88,6 +88,23 @@ def test_heterogeneous_graphs_their_updates_and_parts(reader, path, tmp_path, co
         assert_agreement(reader, file)
 
 
+@pytest.mark.parametrize("command", ["cpp"], indirect=True)
+@pytest.mark.parametrize("feature_dtype", ["qint8", "qint4"])
+def test_a_folder_of_sparse_and_quantized_parts_reads_as_its_file(reader, path, tmp_path, feature_dtype):
+    rng = np.random.default_rng(1)
+    src, dst = rng.integers(0, 900, (2, 200))
+    features = rng.normal(size=(900, 5)).astype(np.float32)
+    options = {"num_partitions": 3, "layout": "both", "indptr": "sparse", "feature_dtype": feature_dtype}
+    gformat.write(path, src, dst, num_nodes=900, node_data={"x": features}, **options)
+    folder = tmp_path / "parts"
+    gformat.split(path, folder, groups=[[0, 2], [1]], tags={"side": ["x"]})
+    assert sorted(output(reader, folder)) == sorted(map("{} {}".format, src, dst))
+    joined = output(reader, "--json", folder)
+    whole = output(gf_dump.dump, "--json", path)
+    assert joined["relations"] == whole["relations"]
+    assert joined["node_types"][0]["data"][0]["quantization"] == whole["node_types"][0]["data"][0]["quantization"]
+
+
 def test_real_graphs(reader, corpus, corpus_graphs, path):
     entries = [entry for entry in corpus_graphs if not entry.get("expect_error")]
     assert entries

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <random>
 #include <span>
+#include <string>
+#include <string_view>
 
 #include "exercise.hpp"
 #include "repair.hpp"
@@ -63,6 +65,26 @@ private:
     std::mt19937_64 random_;
 };
 
+/// A part from the suite. The mutants of its sibling parts join with it until a mutation shows.
+class Partner {
+public:
+    explicit Partner(const char* path) : part_(gformat::detail::map_file(path)) {
+        const auto file = gformat::File::from_bytes(part_.bytes);
+        graph_id_ = file.graph().graph_id;
+    }
+
+    void join(std::span<const std::byte> mutant) const {
+        if (gformat::detail::as_text(mutant).find(graph_id_) != std::string_view::npos) {
+            gformat::fuzz::exercise_parts(mutant, part_.bytes);
+            gformat::fuzz::exercise_parts(part_.bytes, mutant);
+        }
+    }
+
+private:
+    gformat::detail::Mapping part_;
+    std::string graph_id_;
+};
+
 } // namespace
 
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size, std::size_t max_size,
@@ -85,12 +107,9 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t s
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     const auto bytes = std::as_bytes(std::span(data, size));
     gformat::fuzz::exercise(bytes);
-    // The parts in the suite share a graph id, so their mutants join with this one until a mutation shows.
-    static const gformat::detail::Mapping part = gformat::detail::map_file(GFORMAT_CONFORMANCE "/valid/part-second.gf");
-    static const auto original = gformat::File::from_bytes(part.bytes);
-    if (gformat::detail::as_text(bytes).find(original.graph().graph_id) != std::string_view::npos) {
-        gformat::fuzz::exercise_parts(bytes, part.bytes);
-        gformat::fuzz::exercise_parts(part.bytes, bytes);
-    }
+    static const Partner plain(GFORMAT_CONFORMANCE "/valid/part-second.gf");
+    static const Partner with_features(GFORMAT_CONFORMANCE "/valid/features-part-rest.gf");
+    plain.join(bytes);
+    with_features.join(bytes);
     return 0;
 }

@@ -79,7 +79,13 @@ TEST(a_file_cut_anywhere_is_refused) {
     const Content bytes = sample("valid/example.gf");
     for (std::size_t size = 0; size < bytes.size(); ++size) {
         const Content cut(bytes.begin(), bytes.begin() + static_cast<std::ptrdiff_t>(size));
-        CHECK(fuzz::exercise(cut) == (size < 8 ? "P1" : size < 4160 ? "P2" : "P6"));
+        std::string rule = "P6";
+        if (size < 8) {
+            rule = "P1";
+        } else if (size < detail::preamble_size) {
+            rule = "P2";
+        }
+        CHECK(fuzz::exercise(cut) == rule);
     }
 }
 

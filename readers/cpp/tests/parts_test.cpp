@@ -24,20 +24,23 @@ static File open_together(const std::vector<std::string>& names) {
     return File::open_parts(paths);
 }
 
-/// The parts of the suite are cut from the graph of both-layouts.gf.
-static void check_is_whole(const File& joined) {
+static void check_same_arrays(const File& joined, const File& whole) {
     joined.validate();
-    const File whole = open_valid("both-layouts");
     const auto expected = detail::columns_of(whole.graph());
     const auto found = detail::columns_of(joined.graph());
     CHECK(found.size() == expected.size());
     for (std::size_t i = 0; i < found.size(); ++i) {
-        for (std::size_t p = 0; p < 2; ++p) {
+        for (std::size_t p = 0; p < whole.graph().num_partitions; ++p) {
             const auto items = joined.array(found[i].column, p).read<std::byte>();
             CHECK(items == whole.array(expected[i].column, p).read<std::byte>());
         }
     }
     CHECK(detail::all_present(joined.graph()));
+}
+
+/// The files part-*.gf are cut from the graph of both-layouts.gf.
+static void check_is_whole(const File& joined) {
+    check_same_arrays(joined, open_valid("both-layouts"));
     CHECK(joined.find(first_type(joined), "cherry") == 4U);
     CHECK(!joined.find(first_type(joined), "plum"));
     CHECK(joined.row(first_layout(joined), 4).neighbors() == Numbers{0, 1});
@@ -52,6 +55,34 @@ TEST(parts_join_in_any_order_and_may_overlap) {
     check_is_whole(open_together({"part-second", "part-second", "part-side", "part-first"}));
     check_is_whole(open_together({"part-without-side", "part-side"}));
     check_is_whole(open_together({"part-side", "part-without-side"}));
+}
+
+TEST(parts_join_their_sparse_rows_quantized_data_and_retired_nodes) {
+    const File whole = open_valid("features-all");
+    const File forward = open_together({"features-part-first", "features-part-rest"});
+    const File backward = open_together({"features-part-rest", "features-part-first"});
+    for (const File& joined : {forward, backward}) {
+        check_same_arrays(joined, whole);
+        CHECK(joined.find(first_type(joined), 0) == 2U);
+        CHECK(joined.is_retired(first_type(joined), 1));
+        const Row row = joined.row(first_layout(joined), 6);
+        CHECK(row.neighbors() == Numbers{3});
+        CHECK(row.data<std::byte>("x") == whole.row(first_layout(whole), 6).data<std::byte>("x"));
+    }
+}
+
+TEST(parts_that_quantize_differently_do_not_join) {
+    const Content first = sample("valid/features-part-first.gf");
+    Content rest = sample("valid/features-part-rest.gf");
+    const File unchanged = File::from_bytes(rest);
+    for (const detail::LayoutOf& where : detail::layouts_of(unchanged.graph())) {
+        const float& scale = where.layout.column("x").quantization.value().scales[0];
+        fuzz::put(rest, fuzz::offset_of(rest, scale), 7.0F);
+    }
+    fuzz::repair(rest);
+    File::from_bytes(rest).validate();
+    const std::vector<std::span<const std::byte>> files{first, rest};
+    CHECK(ERROR_OF(File::parts_from_bytes(files)).kind() == Kind::Io);
 }
 
 TEST(a_folder_gives_its_parts_and_side_files_and_nothing_else) {
