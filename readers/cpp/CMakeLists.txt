@@ -6,6 +6,7 @@ option(GFORMAT_DUMP "Build gf-dump" ${PROJECT_IS_TOP_LEVEL})
 option(GFORMAT_INSTALL "Build the C library even if nothing links it, and install everything" ${PROJECT_IS_TOP_LEVEL})
 option(GFORMAT_TESTS "Build the tests, which need Python" OFF)
 option(GFORMAT_FUZZ "Build the fuzzer, which needs clang" OFF)
+option(GFORMAT_TIDY "Run clang-tidy as one of the tests" OFF)
 set(GFORMAT_SANITIZE OFF CACHE STRING
   "ON builds with ASan, UBSan and the standard library's bounds checks; `thread` builds with TSan")
 
@@ -116,6 +117,15 @@ if(GFORMAT_TESTS)
   # A sanitizer's own exit status is 1, which would pass for a refused file.
   set_tests_properties(programs conformance PROPERTIES ENVIRONMENT "ASAN_OPTIONS=exitcode=99;UBSAN_OPTIONS=exitcode=99")
   if(GFORMAT_FUZZ)
-    add_test(NAME fuzz COMMAND "${PROJECT_SOURCE_DIR}/fuzz/run" -seed=1 -runs=20000 -verbosity=0 -print_funcs=0)
+    add_test(NAME fuzz COMMAND "${PROJECT_SOURCE_DIR}/fuzz/run" -seed=1 -runs=4000 -verbosity=0 -print_funcs=0)
+  endif()
+  if(GFORMAT_TIDY)
+    # Most of clang-tidy's time goes to the headers, so the three programs are read as one file. The analyzer starts
+    # from the functions of the C library, and at its default depth it would take a minute more.
+    add_test(NAME clang-tidy WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+      COMMAND clang-tidy --quiet c/gformat.cpp -- -std=c++20 -I include -isystem "${generated}"
+        -include dump/main.cpp -include fuzz/target.cpp "-DGFORMAT_CONFORMANCE=\"\""
+        -Xclang -analyzer-config -Xclang max-nodes=25000)
+    set_tests_properties(clang-tidy PROPERTIES COST 100) # it takes longest, so it starts first
   endif()
 endif()

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <compare>
 #include <cstdint>
 #include <mutex>
 #include <optional>
@@ -78,7 +79,7 @@ public:
         const IdKind kind = known_kind();
         std::string scratch;
         if (kind == IdKind::Text) {
-            return search([&](std::uint64_t node) { return text_of(node, scratch).compare(id); });
+            return search([&](std::uint64_t node) { return text_of(node, scratch) <=> id; });
         }
         if (!is_decimal(id)) {
             return std::nullopt;
@@ -95,11 +96,11 @@ public:
 private:
     using Found = std::optional<std::uint64_t>;
 
-    static int compare_decimals(std::string_view a, std::string_view b) {
+    static std::strong_ordering compare_decimals(std::string_view a, std::string_view b) {
         if (a == b) {
-            return 0;
+            return std::strong_ordering::equal;
         }
-        return decimal_less(a, b) ? -1 : 1;
+        return decimal_less(a, b) ? std::strong_ordering::less : std::strong_ordering::greater;
     }
 
     [[nodiscard]] IdKind known_kind() const {
@@ -137,7 +138,7 @@ private:
         return search([&](std::uint64_t node) { return integer_of<T>(node) <=> *wanted; });
     }
 
-    /// compare(node) is below, at or above 0 as the node's id is below, at or above the wanted one.
+    /// compare(node) tells how the node's id stands to the wanted one.
     template <class Compare> [[nodiscard]] Found search(Compare compare) const {
         if (!type_->ids->order) {
             return search_in_node_order(compare);
@@ -156,8 +157,9 @@ private:
 
     template <class Compare, class NodeAt>
     [[nodiscard]] static Found search_ranks(std::uint64_t count, Compare compare, NodeAt node_at) {
-        const std::uint64_t rank = bisect(0, count, [&](std::uint64_t at) { return compare(node_at(at)) < 0; });
-        if (rank == count || compare(node_at(rank)) != 0) {
+        const auto is_below = [&](std::uint64_t at) { return std::is_lt(compare(node_at(at))); };
+        const std::uint64_t rank = bisect(0, count, is_below);
+        if (rank == count || !std::is_eq(compare(node_at(rank)))) {
             return std::nullopt;
         }
         return node_at(rank);
@@ -165,13 +167,14 @@ private:
 
     template <class Compare> [[nodiscard]] Found search_in_node_order(Compare compare) const {
         const Shape bounds = type_->bounds;
-        const auto last_is_below = [&](std::size_t p) { return compare(bounds[p + 1] - 1) < 0; };
+        const auto is_below = [&](std::uint64_t node) { return std::is_lt(compare(node)); };
+        const auto last_is_below = [&](std::size_t p) { return is_below(bounds[p + 1] - 1); };
         const auto next = std::partition_point(stored_partitions_.begin(), stored_partitions_.end(), last_is_below);
         std::uint64_t first_above = type_->num_nodes;
         if (next != stored_partitions_.end()) {
             const std::size_t p = *next;
-            first_above = bisect(bounds[p], bounds[p + 1] - 1, [&](std::uint64_t node) { return compare(node) < 0; });
-            if (compare(first_above) == 0) {
+            first_above = bisect(bounds[p], bounds[p + 1] - 1, is_below);
+            if (std::is_eq(compare(first_above))) {
                 return first_above;
             }
         }

@@ -54,7 +54,7 @@ inline void check_distinct_edge_ids(const Store& store, const LayoutOf& where) {
 }
 
 inline void check_row_order(const Store& store, const Layout& layout, std::size_t p) {
-    const Column& sorted = layout.row_order == RowOrder::Time ? *time_column(layout) : layout.indices;
+    const Column& sorted = layout.row_order == RowOrder::Time ? layout.column("time") : layout.indices;
     if (!RowStarts::readable(store, layout, p) || !store.readable(sorted, p)) {
         return;
     }
