@@ -1,6 +1,7 @@
 """Reruns the benchmarks beside their peers, checks that the results agree, and rewrites docs/performance.md.
 
-It needs Linux, GNU time and shuf, micromamba for two of the peers, 20 GiB of memory and 60 GB of disk.
+It needs Linux, GNU time and shuf, micromamba for two of the peers, 20 GiB of memory and 60 GB of disk. The group
+"serving" also needs what builds the C library, and the headers of SQLite.
 """
 
 import argparse
@@ -18,6 +19,7 @@ import bench_large_graphs
 import bench_limits
 import bench_opening
 import bench_sampling
+import bench_serving
 import bench_storage
 import bench_training
 import report
@@ -27,6 +29,7 @@ GROUPS = {
     "conversion": bench_conversion.run,
     "growing": bench_growing.run,
     "opening": bench_opening.run,
+    "serving": bench_serving.run,
     "sampling": bench_sampling.samplers,
     "loaders": bench_sampling.loaders,
     "beyond-memory": bench_beyond_memory.run,
