@@ -28,7 +28,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "indptr": ("auto", "dense", "sparse"),
     "unknown_ids": ("error", "add", "drop"),
     "missing_ids": ("error", "fill"),
-    "reorder": ("degree", "locality", "metis"),
+    "reorder": ("degree", "locality", "metis", "time"),
 }
 
 

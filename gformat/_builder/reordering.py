@@ -1,8 +1,8 @@
 """Renumbers the nodes so that those used together lie together. The old numbers, or ids, go into the id map.
 
 `degree` puts the nodes with most edges first. `locality` lays out communities one after another, each with its hubs
-first. `metis` and `partition_by` put each node in a partition, and make the bounds follow. All node types are ordered
-in one space of numbers, in which each type follows the one before.
+first. `time` puts the oldest nodes first. `metis` and `partition_by` put each node in a partition, and make the bounds
+follow. All node types are ordered in one space of numbers, in which each type follows the one before.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array, starts_of
+from gformat._arrays import Array, is_float, starts_of
 from gformat._builder.assignments import METIS_BYTES_PER_EDGE, metis_parts, parts_from_column
 from gformat._builder.communities import find_communities
 from gformat._builder.edges import EdgeList
@@ -22,12 +22,14 @@ from gformat._builder.id_batches import Ids
 from gformat._builder.nodes import roles_of
 from gformat._builder.options import BuildOptions
 from gformat._builder.owners import Nodes
+from gformat._formats.model import DATA
 from gformat._tasks.chain import Chain, index_dtype, num_rows
 from gformat._tasks.gathering import gather
 from gformat._tasks.ordering import stable_order
 from gformat._tasks.workspace import Store, Workspace
+from gformat.errors import UsageError
 
-_BYTES_PER_NODE = {None: 56, "degree": 48, "locality": 112, "metis": 160}
+_BYTES_PER_NODE = {None: 56, "degree": 48, "locality": 112, "metis": 160, "time": 72}
 
 
 def reorder(
@@ -45,7 +47,9 @@ def reorder(
     src, dst = _ends_in_one_space(relations, starts, total)
 
     keys = []  # the foremost first
-    if options.reorder:
+    if options.reorder == "time":
+        keys = [_time_ranks(nodes)]
+    elif options.reorder:
         degrees = np.asarray(workspace.run("count degrees", partial(_count, total), src.like([src, dst])))
         keys = [degrees.max(initial=0) - degrees]
     if options.reorder == "locality" and len(src):
@@ -69,6 +73,25 @@ def reorder(
             own_keys.insert(0, parts[own])
             each.bounds = starts_of(np.bincount(parts[own], minlength=num_partitions or 1))
         _renumber(workspace, each, relations, stable_order(*own_keys).astype(index_dtype(each.count)))
+
+
+def _time_ranks(nodes: Mapping[str, Nodes]) -> Array:
+    """Each node's rank by time within its type. NaN comes last, and a type without times keeps its order."""
+    if not any(DATA + "time" in each.data for each in nodes.values()):
+        raise UsageError("--reorder time goes by the node data named 'time', but no node type has it")
+    ranks = []
+    for each in nodes.values():
+        column = each.data.get(DATA + "time")
+        if column is None:
+            ranks.append(np.zeros(each.count, np.int64))
+            continue
+        if column.row_shape:
+            raise UsageError("--reorder time needs one number or date per node, but the node data 'time' has rows")
+        times = column.read()
+        if is_float(times.dtype):
+            times = times.astype(np.float64)  # NumPy does not sort the NaN of bfloat16
+        ranks.append(np.unique(times, return_inverse=True)[1])
+    return np.concatenate(ranks)
 
 
 def _memory_needed(nodes: Mapping[str, Nodes], relations: Sequence[EdgeList], method: str | None) -> int:

@@ -88,7 +88,11 @@ def _by_name(items: tuple[str, ...]) -> dict[str | None, str]:
 @click.option("--drop-self-loops", is_flag=True, help="Leave out edges from a node to itself.")
 @build.choice("merge", "Merge parallel edges, with this rule for their weights.")
 @build.choice("row_order", "The order within a row.  [default: neighbor]")
-@build.choice("reorder", "Renumber the nodes, and keep their ids in the map. `metis` makes the partitions too.")
+@build.choice(
+    "reorder",
+    "Renumber the nodes, and keep their ids in the map. `metis` makes the partitions too, and `time` goes by the node "
+    "data of that name.",
+)
 @click.option("--partition-by", metavar="COL", help="The node data that says which partition each node goes to.")
 @click.option("--ids-from", metavar="OLD.gf", help="Keep the node numbers and label codes of this file.")
 @click.option(

@@ -41,7 +41,7 @@ class BuildKeywords(TypedDict, total=False):
     feature_dtype: Literal["qint8", "qint4"] | DTypeLike | None
     unknown_ids: Literal["error", "add", "drop"] | None
     missing_ids: Literal["error", "fill"] | None
-    reorder: Literal["degree", "locality", "metis"] | None
+    reorder: Literal["degree", "locality", "metis", "time"] | None
     partition_by: str | None
     segment_alignment: int | None
     align: AlignOption | None

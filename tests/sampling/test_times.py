@@ -100,3 +100,23 @@ def test_bad_times(path):
     for window in (-1, np.timedelta64(-1, "s"), np.timedelta64("NaT", "s"), [1, 2]):
         with pytest.raises(gformat.UsageError, match="not negative"):
             NeighborSampler(path, [1], time="time", window=window)
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        np.array([7, 3, 99, 3, -1]),
+        np.array([7, 3, np.nan, 3, -1], np.float32),
+        np.array([7, 3, 99, 3, -1], "M8[s]"),
+    ],
+    ids=["integers", "floats", "dates"],
+)
+def test_reordering_by_time_numbers_the_oldest_nodes_first(path, times):
+    gformat.write_hetero(path, {P: ([0, 1, 2, 3, 4], [1] * 5)}, node_data={"a": {"time": times}}, reorder="time")
+    graph = gformat.open(path)
+    assert graph["a"].ids.to_original(np.arange(5)).tolist() == [4, 1, 3, 0, 2]
+    assert graph["u"].ids.to_original(np.arange(2)).tolist() == [0, 1]
+    batch = NeighborSampler(graph, [2], time="time", latest=True).sample({"u": [1]}, times={"u": times[:1]})
+    assert batch.edge_ids[P].tolist() == [3, 0]
+    with pytest.raises(gformat.UsageError, match="no node type has it"):
+        gformat.write(path, [0], [1], reorder="time", force=True)
