@@ -16,6 +16,8 @@ import numpy as np
 from gformat._arrays import Array, ceil_div
 
 _NORESERVE = 0x4000 if sys.platform == "linux" else 0  # without it, a private map larger than memory is refused
+HUGE_PAGE = 2 << 20
+_MADV_COLLAPSE = 25  # which Python has no name for
 _FAILED = ctypes.c_void_p(-1).value
 
 
@@ -34,6 +36,12 @@ def advise_map(data: Array, advice: str) -> None:
     code = getattr(mmap, f"MADV_{advice}", None)
     if code is not None:
         _libc().madvise(data.ctypes.data, len(data), code)
+
+
+def collapse_pages(data: Array) -> None:
+    """Asks Linux to hold one aligned `HUGE_PAGE` of a map as one page. Many kernels and file systems decline."""
+    if sys.platform == "linux":
+        _libc().madvise(data.ctypes.data, len(data), _MADV_COLLAPSE)
 
 
 def is_resident(data: Array) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 
 from gformat._arguments import as_path, one_of
 from gformat._arrays import Array
-from gformat._container.maps import advise_map, is_resident, map_file
+from gformat._container.maps import HUGE_PAGE, advise_map, collapse_pages, is_resident, map_file
 from gformat._container.urls import is_url as is_url
 from gformat._messages import file_errors
 from gformat._system import BINARY, read_at
@@ -190,6 +190,16 @@ class LocalSource:
                 return
             if not is_resident(mapped[start - start % mmap.PAGESIZE : start + stretch]):
                 self.advise("prefetch", start, stretch)
+
+    def use_huge_pages(self, offset: int, size: int) -> None:
+        """For what is in the page cache of a range, until the file is closed. It reads nothing from the disk."""
+        for start in range(offset - offset % HUGE_PAGE, offset + size, HUGE_PAGE):
+            mapped = self.map
+            if mapped is None:
+                return
+            page = mapped[start : start + HUGE_PAGE]
+            if is_resident(page):
+                collapse_pages(page)
 
     def close(self) -> None:
         self.map = None  # arrays keep the map alive, and the last of them unmaps it

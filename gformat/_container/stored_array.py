@@ -173,6 +173,13 @@ class StoredArray:
             if self.segment is not None and isinstance(source, LocalSource):
                 source.warm(self.segment.offset, self.segment.size)
 
+    def use_huge_pages(self) -> None:
+        """Has the system map it in huge pages, where it can. Closing the file ends this quietly."""
+        with contextlib.suppress(GFormatError):
+            source = self.container.source
+            if self.segment is not None and isinstance(source, LocalSource):
+                source.use_huge_pages(self.segment.offset, self.segment.size)
+
     def advise(self, advice: str) -> None:
         if self.segment:
             self.container.source.advise(advice, self.segment.offset, self.segment.size)

@@ -87,7 +87,7 @@ def _skip_ranges(edge: int, ranges: Array, num_ranges: int) -> int:
 def _draw_by_rank(key: int, rule: Filter, row: int, count: int, k: int, replace: bool, out: Output, done: int) -> int:
     """Counts the allowed edges, and draws by their ranks. Returns where the draws end, or _FULL."""
     num_banned = list_size(rule.banned, row)
-    bans_are_searched = rule.neighbors_ascend and SEARCH_COST * num_banned < count and k != -1
+    bans_are_searched = rule.neighbors_ascend and SEARCH_COST * num_banned < count and 0 <= k <= _MOST_TRIED
     listed = bars_in_all_rows(rule) or (num_banned > 0 and not bans_are_searched)
     if listed:
         count = list_allowed(rule, row, count, out.edges)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gformat._arrays import Array, ArrayLike, starts_of
+from gformat._container.allocation import new_int64, take_int64
 from gformat._container.dtypes import as_storable
 from gformat._draws import edge_kernels as kernels
 from gformat._draws.filters import Filters, Times, as_column
@@ -162,10 +163,10 @@ def _heap(size: int) -> Array:
 
 
 def _unfiltered(draws: Draws, firsts: Array | None) -> Drawn:
-    rows, picks = np.empty((2, total_size(draws.counts, draws.fanouts, draws.replace)), np.int64)
+    rows, picks = new_int64(2, total_size(draws.counts, draws.fanouts, draws.replace))
     draw_uniform(draws, rows, picks)
     if firsts is not None:
-        picks += firsts[rows]
+        picks += take_int64(firsts, rows)
     return Drawn(rows, picks, draws.counts)
 
 
@@ -175,9 +176,9 @@ def _fill(kernel: Callable[[kernels.Output, int, int], tuple[int, int]], draws: 
     room = most
     if (draws.fanouts == ALL).any():  # filters may then leave very few of very many edges
         room = min(most, _FIRST_ROOM)
-    edges = np.empty(most_listed + kernels.SCRATCH_MARGIN, np.int64)
+    edges = new_int64(most_listed + kernels.SCRATCH_MARGIN)
     allowed = np.zeros_like(draws.counts)
-    found = np.empty((2, room), np.int64)
+    found = new_int64(2, room)
     row = 0
     done = 0
     while True:
@@ -187,6 +188,6 @@ def _fill(kernel: Callable[[kernels.Output, int, int], tuple[int, int]], draws: 
         if row == len(draws.counts):
             return Drawn(found[0, :done], found[1, :done], allowed)
         room = min(most, 4 * room)
-        larger = np.empty((2, room), np.int64)
+        larger = new_int64(2, room)
         larger[:, :done] = found[:, :done]
         found = larger

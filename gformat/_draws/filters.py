@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gformat._arrays import Array
+from gformat._container.allocation import join_int64, new_int64, take_int64
 from gformat._container.dtypes import CODES
 from gformat._draws import filter_kernels as kernels
 from gformat._rows.source import Pinned
@@ -32,8 +33,8 @@ class Limits(NamedTuple):
 
     def take(self, rows: Array) -> Limits:
         if self.earliest is None:
-            return Limits(None, self.latest[rows])
-        return Limits(self.earliest[rows], self.latest[rows])
+            return Limits(None, take_int64(self.latest, rows))
+        return Limits(take_int64(self.earliest, rows), take_int64(self.latest, rows))
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,9 @@ class Times:
         return firsts, stops - firsts
 
     def _count_until(self, limits: Array, degrees: Array) -> Array:
-        counts = np.empty_like(degrees)
-        kernels.count_until(self.clock(), limits, degrees.copy(), counts, np.empty(_ROWS_AT_ONCE, np.int64))
+        counts = new_int64(len(degrees))
+        spans = join_int64([degrees])  # a copy, which the kernel uses up
+        kernels.count_until(self.clock(), limits, spans, counts, np.empty(_ROWS_AT_ONCE, np.int64))
         return counts
 
 

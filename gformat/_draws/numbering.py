@@ -4,19 +4,26 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._arrays import Array
-from gformat._draws.table_kernels import LINE_BYTES, LINE_WORDS, probe
+from gformat._arrays import Array, ceil_div
+from gformat._container.allocation import new_int64
+from gformat._draws.table_kernels import LINE_BYTES, LINE_WORDS, look_up, probe
 from gformat.errors import UsageError
 
 _MAX_KEYS = 2**32 - 2
 _STEP = 1 << 20  # keys inserted at once, so that many repeats do not make a large table
+_DIRECT_WORDS = 32  # per key: up to here, clearing a word for each possible key takes less time than hashing
 
 
 class Numbering:
-    """Keys are flat, contiguous and writable int64. Set `wide` before giving one that is not from 0 to 2^32 - 1."""
+    """Keys are flat, contiguous and writable int64. Set `wide` before giving one that is not from 0 to 2^32 - 1.
 
-    def __init__(self, wide: bool = False) -> None:
-        self.wide = wide
+    limit: promises that all keys are from 0 to `limit - 1`. Where that is not many, they are their own slots.
+    """
+
+    def __init__(self, limit: int | None = None) -> None:
+        self.wide = limit is not None and limit > 2**32
+        self._limit = limit
+        self._direct = False
         self._keys = np.empty(1, np.int64)
         self._slots = _free_slots(1)
         self._count = 0
@@ -31,18 +38,23 @@ class Numbering:
 
     def insert(self, keys: Array) -> Array:
         """Adds those that are new, and returns the number of each."""
-        numbers = np.empty(len(keys), np.int64)
+        numbers = new_int64(len(keys))
         for start in range(0, len(keys), _STEP):
             given = keys[start : start + _STEP]
             self._reserve(self._count + len(given))
-            self._count = probe(self._slots, self._keys, self._count, self.wide, given, True, numbers[start:])
+            self._count = self._search(self._count, given, numbers[start:], insert=True)
         return numbers
 
     def find(self, keys: Array, wide: bool = False) -> Array:
         """The number of each key, or -1. `wide` says that some of these keys are."""
-        numbers = np.empty(len(keys), np.int64)
-        probe(self._slots, self._keys, self._count, self.wide or wide, keys, False, numbers)
+        numbers = new_int64(len(keys))
+        self._search(self._count, keys, numbers, insert=False, wide=wide)
         return numbers
+
+    def _search(self, count: int, given: Array, numbers: Array, insert: bool, wide: bool = False) -> int:
+        if self._direct:
+            return look_up(self._slots, self._keys, count, given, insert, numbers)
+        return probe(self._slots, self._keys, count, self.wide or wide, given, insert, numbers)
 
     def _reserve(self, count: int) -> None:
         if count < len(self._keys):  # the kernel writes one key past the last
@@ -51,14 +63,27 @@ class Numbering:
             raise UsageError(f"a set or table holds at most {_MAX_KEYS} keys")
         old = self.keys
         room = max(count + 1, 2 * self._count)
-        self._keys = np.empty(room, np.int64)
-        self._slots = _free_slots(room)
-        probe(self._slots, self._keys, 0, self.wide, old, True, np.empty(len(old), np.int64))
+        self._keys = new_int64(room)
+        if self._direct:
+            self._keys[: len(old)] = old
+            return
+        if self._limit is not None and self._limit <= _DIRECT_WORDS * room:
+            self._direct = True
+            self._slots = _zero_words(self._limit)
+        else:
+            self._slots = _free_slots(room)
+        self._search(0, old, new_int64(len(old)), insert=True)
 
 
 def _free_slots(room: int) -> Array:
     """Half as many again as there is room for keys, in whole cache lines. A slot takes two words."""
     size = LINE_WORDS * (3 * room // LINE_WORDS + 1)
-    words = np.zeros(size + LINE_WORDS, np.uint32)
+    words = _zero_words(size + LINE_WORDS)
     first = -words.ctypes.data % LINE_BYTES // words.itemsize
     return words[first : first + size]
+
+
+def _zero_words(count: int) -> Array:
+    pairs = new_int64(ceil_div(count, 2))
+    pairs.view(np.uint8).fill(0)  # as bytes, this is a memset
+    return pairs.view(np.uint32)

@@ -78,3 +78,22 @@ def probe(slots: Array, keys: Array, count: int, wide: bool, given: Array, inser
             count += np.int64(new)
         numbers[i] = number
     return count
+
+
+@kernel
+def look_up(table: Array, keys: Array, count: int, given: Array, insert: bool, numbers: Array) -> int:
+    """Like `probe`, for keys so small that `table[key]` can hold each one's number plus one, or 0."""
+    last = len(given) - 1
+    base = address_of(table)
+    for i in range(len(given)):
+        prefetch(base + 4 * given[np.uint64(min(i + _KEYS_AHEAD, last))])
+        key = given[i]
+        number = np.int64(table[np.uint64(key)]) - 1
+        if insert:
+            new = number < 0
+            number = either(new, count, number)
+            table[np.uint64(key)] = number + 1
+            keys[np.uint64(count)] = key
+            count += np.int64(new)
+        numbers[i] = number
+    return count

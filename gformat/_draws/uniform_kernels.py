@@ -47,6 +47,26 @@ def holds(values: Array, start: int, stop: int, value: int) -> bool:
 
 
 @inline
+def _append_by_floyd(key: int, count: int, k: int, picks: Array, done: int) -> None:
+    """Floyd's method. It may compare each pick with all before it, but one word mostly tells that the pick is new."""
+    seen = np.uint64(0)  # a bit for each pick modulo 64
+    for i in range(k):
+        top = count - k + i
+        pick = below(key, i, top + 1)
+        taken = seen & _bit(pick) != 0
+        if taken & (count > 64):
+            taken = holds(picks, done, done + i, pick)
+        pick = either(taken, top, pick)
+        seen |= _bit(pick)
+        picks[np.uint64(done + i)] = pick
+
+
+@inline
+def _bit(number: int) -> np.uint64:
+    return np.uint64(1) << np.uint64(number & 63)
+
+
+@inline
 def append_uniform(key: int, count: int, k: int, replace: bool, picks: Array, done: int) -> int:
     """Writes k of the numbers below `count` to `picks`, from `done` on. Returns where they end."""
     if k < 0 or count == 0 or (count <= k and not replace):
@@ -57,11 +77,8 @@ def append_uniform(key: int, count: int, k: int, replace: bool, picks: Array, do
         for i in range(k):
             picks[np.uint64(done + i)] = below(key, i, count)
         return done + k
-    if k <= 32 or k * k < 8 * count:  # Floyd's method takes k * k steps, but each is quick
-        for i in range(k):
-            top = count - k + i
-            pick = below(key, i, top + 1)
-            picks[np.uint64(done + i)] = either(holds(picks, done, done + i, pick), top, pick)
+    if k <= 32 or k * k < 8 * count:
+        _append_by_floyd(key, count, k, picks, done)
         return done + k
     stop = done + k
     for i in range(count):  # takes each number with the chance of those wanted among those left

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gformat._arrays import Array, as_int64, groups, partition_of
+from gformat._container.allocation import new_int64
 from gformat._rows import mapped_kernels as kernels
 from gformat._rows.source import Picks, Pinned
 from gformat._rows.sparse_kernels import SparseLayout, locate_sparse_rows
@@ -43,7 +44,7 @@ class MappedSource:
         table = address_table(layout.indptr)
         bounds = layout.parts.kept((layout.key, "bounds"), layout.rows.bounds.copy)
         width = layout.indptr.dtype.itemsize
-        out = np.empty((3, len(nodes)), np.int64)
+        out = new_int64(3, len(nodes))
         if layout.sparse_rows is None:
             faults = kernels.locate_rows(bounds, table.addresses, layout.partition_edges, width, nodes, out)
         else:
@@ -60,7 +61,7 @@ class MappedSource:
 
     def gather(self, column: StoredColumn, positions: Array, out: Array) -> None:
         table = address_table(column)
-        scratch = np.empty_like(positions)
+        scratch = new_int64(len(positions))
         absent = kernels.gather_rows(
             table.starts, table.addresses, column.row_bytes, positions, scratch, out.ctypes.data
         )
@@ -73,11 +74,11 @@ class MappedSource:
 
     def pin(self, column: StoredColumn, rows: Extents) -> Pinned:
         table = address_table(column)
-        arrays = table.addresses[rows.partitions]
-        if column.header.tag:  # only a tagged column can lie in a side file that is not open
-            for partition in rows.partitions[arrays == kernels.ABSENT][:1].tolist():
-                column.array(partition)  # raises
-        return Pinned(arrays + rows.starts * column.dtype.itemsize, column.dtype, table)
+        addresses = new_int64(len(rows.starts))
+        absent = kernels.address_rows(table.addresses, rows.partitions, rows.starts, column.dtype.itemsize, addresses)
+        if absent >= 0 and column.header.tag:  # only a tagged column can lie in a side file that is not open
+            column.array(absent)  # raises
+        return Pinned(addresses, column.dtype, table)
 
     def nodes_at(self, layout: LayoutStore, positions: Array) -> Array:
         table = address_table(layout.indptr)

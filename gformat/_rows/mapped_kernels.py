@@ -63,6 +63,18 @@ def locate_rows(bounds: Array, indptrs: Array, edges: Array, width: int, nodes: 
 
 
 @kernel
+def address_rows(arrays: Array, partitions: Array, starts: Array, width: int, out: Array) -> int:
+    """Fills `out` with the address of each row's first item. Returns -1, or a partition that is absent."""
+    absent = -1
+    for i in range(len(out)):
+        array = arrays[np.uint64(partitions[i])]
+        out[i] = array + width * starts[i]
+        if array == ABSENT:
+            absent = partitions[i]
+    return absent
+
+
+@kernel
 def gather_picks(addresses: Array, width: int, rows: Array, picks: Array, limit: int, out: Array) -> bool:
     """Reads item `picks[i]` of row `rows[i]`, and says whether all are from 0 to `limit - 1`."""
     last = len(out) - 1

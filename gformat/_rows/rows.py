@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gformat._arrays import Array, as_int64
+from gformat._container.allocation import new_int64, take_int64
 from gformat._rows import mapped_kernels as kernels
 from gformat._rows.cached import CachedSource
 from gformat._rows.mapped import MappedSource
@@ -77,12 +78,14 @@ class Rows:
     def positions(self, rows: Array, places: Array) -> Array:
         """The positions of some edges in the whole layout."""
         firsts = self.layout.starts[self.extents.partitions] + self.extents.starts
-        return firsts[rows] + places
+        positions = take_int64(firsts, rows)
+        positions += places
+        return positions
 
     def neighbors(self, rows: Array, places: Array) -> Array:
         column = self.layout.indices
         limit = self.layout.neighbors.num_nodes
-        out = np.empty(len(rows), np.int64)
+        out = new_int64(len(rows))
         if not source_of(column).gather_numbers(column, self.extents, Picks(rows, places), limit, out):
             first = ((out < 0) | (out >= limit)).argmax()
             raise self.layout.damaged_at("I2", int(self.nodes[rows[first]]))
@@ -93,7 +96,7 @@ class Rows:
         if column is None:
             return None
         limit = self.layout.num_edge_ids
-        out = np.empty(len(rows), np.int64)
+        out = new_int64(len(rows))
         if not source_of(column).gather_numbers(column, self.extents, Picks(rows, places), limit, out):
             raise self.layout.damaged("I3")
         return out

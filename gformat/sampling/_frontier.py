@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from gformat._arrays import Array, as_int64
+from gformat._container.allocation import join_int64, new_int64
 from gformat._draws.numbering import Numbering
 from gformat.errors import UsageError
 from gformat.sampling._sample import SampledNodes
@@ -24,7 +25,7 @@ class Reached:
             )
         self._base = max(num_nodes, 1)
         self._disjoint = subgraphs is not None
-        self._numbering = Numbering(wide=num_nodes * num_subgraphs > 2**32)
+        self._numbering = Numbering(limit=num_nodes * num_subgraphs)
         self._seeds = self._keys(seeds, subgraphs)
         numbers = self._numbering.insert(self._seeds)
         self._repeats = len(seeds) - len(self._numbering)
@@ -39,7 +40,7 @@ class Reached:
     def _keys(self, nodes: Array, subgraphs: Array | None) -> Array:
         if subgraphs is None:
             return as_int64(nodes)
-        keys = subgraphs * self._base
+        keys = np.multiply(subgraphs, self._base, out=new_int64(len(nodes)))
         keys += nodes
         return keys
 
@@ -63,7 +64,7 @@ class Reached:
         first_later = max(places.start, len(self._seeds))
         stop_later = max(places.stop, len(self._seeds))
         later = self._numbering.keys[first_later - self._repeats : stop_later - self._repeats]
-        keys = np.concatenate([self._seeds[places.start : places.stop], later])
+        keys = join_int64([self._seeds[places.start : places.stop], later])
         return self._split(keys)
 
     def by_subgraph(self) -> tuple[Array, Array | None]:
@@ -74,8 +75,8 @@ class Reached:
         """It overwrites the keys."""
         if not self._disjoint:
             return keys, None
-        subgraphs = keys // self._base
-        keys -= subgraphs * self._base  # NumPy's remainder is several times slower
+        subgraphs = np.floor_divide(keys, self._base, out=new_int64(len(keys)))
+        keys -= np.multiply(subgraphs, self._base, out=new_int64(len(keys)))  # NumPy's remainder is far slower
         return keys, subgraphs
 
     def last_hop(self) -> range:

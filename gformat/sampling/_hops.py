@@ -112,13 +112,13 @@ class Hop:
         neighbors = self.neighbors[chosen]
         return Hop(parents, neighbors, of(self.edge_ids), routes, of(self._positions()), columns, of(self.scores))
 
-    def values(self, name: str | None, column: StoredColumn) -> Array:
+    def values(self, name: str | None, column: StoredColumn, empty: Callable[..., Array] = np.empty) -> Array:
         """The data of a name, or the weights, for edges that all have one route."""
         if self.columns is not None:
             return self.columns[name]
         positions = self._positions()
         assert positions is not None
-        return take(column, positions)
+        return take(column, positions, empty)
 
     def _positions(self) -> Array | None:
         if callable(self.positions):

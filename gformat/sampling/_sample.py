@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from gformat._arrays import Array
+from gformat._container.allocation import Recycler, join_int64, new_int64
 from gformat._graph.views import LazyMapping
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import LayoutStore
@@ -49,7 +50,7 @@ class Step:
 
 def ends_of(steps: list[Step], inward: bool) -> Array:
     """The sources and destinations of the steps' edges, as two rows of places."""
-    ends = np.empty((2, sum(len(step.hop) for step in steps)), np.int64)
+    ends = new_int64(2, sum(len(step.hop) for step in steps))
     far, near = ends if inward else ends[::-1]
     done = 0
     for step in steps:
@@ -68,8 +69,7 @@ def counts_of(steps: list[Step], depth: int) -> list[int]:
 
 
 def edge_ids_of(steps: list[Step]) -> Array:
-    ids = [step.hop.edge_ids for step in steps if step.hop.edge_ids is not None]
-    return np.concatenate([np.zeros(0, np.int64), *ids])
+    return join_int64([step.hop.edge_ids for step in steps if step.hop.edge_ids is not None])
 
 
 @dataclass
@@ -80,6 +80,7 @@ class SampledEdges:
     inward: bool
     steps: list[Step]
     counts: list[int]
+    recycler: Recycler
 
     @property
     def layout(self) -> LayoutStore:
@@ -87,13 +88,15 @@ class SampledEdges:
 
     @cached_property
     def ends(self) -> Array:
-        return ends_of(self.steps, self.inward)
+        with self.recycler.in_use():
+            return ends_of(self.steps, self.inward)
 
     @cached_property
     def ids(self) -> Array | None:
         if self.layout.edge_ids is None:
             return None
-        return edge_ids_of(self.steps)
+        with self.recycler.in_use():
+            return edge_ids_of(self.steps)
 
     @cached_property
     def weights(self) -> Array | None:
@@ -107,7 +110,10 @@ class SampledEdges:
         return LazyMapping("edge data", columns, lambda name: self._values(name, columns[name]))
 
     def _values(self, name: str | None, column: StoredColumn) -> Array:
-        return np.concatenate([column.empty(), *(step.hop.values(name, column) for step in self.steps)])
+        with self.recycler.in_use():
+            pieces = [step.hop.values(name, column, self.recycler.empty) for step in self.steps]
+        out = self.recycler.empty((sum(self.counts), *column.row_shape), column.dtype)
+        return np.concatenate([column.empty(), *pieces], out=out)
 
 
 class SampledRelations:
@@ -138,6 +144,7 @@ class Sample:
     by_type: bool
     inward: bool
     relations: SampledRelations
+    recycler: Recycler
     nodes: dict[str, SampledNodes]
     steps: list[Step]  # in the order of their depth
     depth: int  # an induced subgraph has all of its edges at depth 0
@@ -151,6 +158,6 @@ class Sample:
             for number, share in step.by_route():
                 shares[number].append(share)
         return {
-            relation.key: SampledEdges(relation, self.inward, steps, counts_of(steps, self.depth))
+            relation.key: SampledEdges(relation, self.inward, steps, counts_of(steps, self.depth), self.recycler)
             for relation, steps in zip(self.relations.stores, shares)
         }

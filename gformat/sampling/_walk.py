@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from gformat._arrays import Array, starts_of
+from gformat._container.allocation import take_int64
 from gformat._draws.edges import ALL
 from gformat._draws.filters import Limits, NodeLists
 from gformat._draws.streams import substream, substreams
@@ -59,7 +60,7 @@ class _Found(NamedTuple):
         """Those of the edges."""
         if self.frontier.subgraphs is None:
             return None
-        return self.frontier.subgraphs[self.hop.parents]
+        return take_int64(self.frontier.subgraphs, self.hop.parents)
 
 
 class Walk:
@@ -92,6 +93,10 @@ class Walk:
         return rows[order], neighbors[order]
 
     def run(self) -> Sample:
+        with self._walker.recycler.in_use():
+            return self._run()
+
+    def _run(self) -> Sample:
         walker = self._walker
         steps = []
         for depth in range(walker.depth):
@@ -102,8 +107,18 @@ class Walk:
         if self._options.induced:
             steps = self._induce()
             num_depths = 1
+        walker.huge_pages.count_reads(sum(len(step.hop) for step in steps))
         nodes = {name: reached.result() for name, reached in self._reached.items()}
-        return Sample(walker.by_type, walker.inward, walker.relations, nodes, steps, num_depths, self._seeds.times)
+        return Sample(
+            walker.by_type,
+            walker.inward,
+            walker.relations,
+            walker.recycler,
+            nodes,
+            steps,
+            num_depths,
+            self._seeds.times,
+        )
 
     def _expand(self, depth: int) -> list[Step]:
         steps = []

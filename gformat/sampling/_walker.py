@@ -12,6 +12,7 @@ import numpy as np
 
 from gformat._arrays import Array, starts_of
 from gformat._container.allocation import Recycler
+from gformat._rows.huge_pages import HugePages
 from gformat._rows.planning import plan_reads
 from gformat._rows.rows import take
 from gformat._store.columns import StoredColumn
@@ -46,7 +47,7 @@ class Walker:
         self.relations = SampledRelations([route.relation for route in self.routes.values()], self.inward)
         self.depth = max((len(route.fanouts) for route in self.routes.values()), default=0)
         self.reverses = Reverses(self.routes)
-        self._recycler = Recycler()
+        self.recycler = Recycler()
         self._node_times = self._find_node_times()
         self._time_columns = self._find_time_columns()
         self.scales = list(self._time_columns)
@@ -55,7 +56,9 @@ class Walker:
             self._require_one_unit("window", "a timedelta")
         if options.joint:
             self._check_joint()
-        plan_reads(self.columns())
+        columns = self.columns()
+        plan_reads(columns)
+        self.huge_pages = HugePages(columns)
         self.reverses.check_masks_and_times()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -186,7 +189,7 @@ class Walker:
 
     def node_data(self, node_type: str, name: str, nodes: Array, allocate: Callable[..., Array] | None = None) -> Array:
         """The rows of some checked nodes, in an array from `allocate`, which is like `np.empty`."""
-        return take(self.store.node_types[node_type].data[name], nodes, allocate or self._recycler.empty)
+        return take(self.store.node_types[node_type].data[name], nodes, allocate or self.recycler.empty)
 
     def hop(self, route: Route, request: Request) -> Hop:
         """Draws from the rows in this process's file."""

@@ -1,4 +1,6 @@
+import tracemalloc
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -39,3 +41,23 @@ def test_an_array_does_not_keep_its_recycler_alive():
     del recycler
     array[-1] = 1
     assert reference() is None
+
+
+def test_a_recycler_lets_go_of_all_but_its_latest_blocks(recycler, monkeypatch):
+    monkeypatch.setattr(allocation, "_HELD_BYTES", 0)
+    tracemalloc.start()
+    arrays = [recycler.empty((1 << 18,), FLOAT) for _ in range(50)]
+    del arrays
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert 8 << 20 < held < 11 << 20
+
+
+def test_threads_never_get_one_block_at_once(recycler):
+    def fill_and_check(value):
+        array = recycler.empty((20_000,), FLOAT)
+        array.fill(value)
+        return all((array == value).all() for _ in range(5))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(fill_and_check, range(2000)))

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import threading
 import tracemalloc
 from pathlib import Path
 
@@ -9,7 +10,9 @@ import numpy as np
 import pytest
 
 import gformat
+from gformat._container import maps, sources
 from gformat._draws import edge_kernels
+from gformat._rows import huge_pages
 from gformat.sampling import NeighborSampler
 
 HUB = 100_000
@@ -44,12 +47,46 @@ def test_excluding_links_does_not_scan_a_hub(path, monkeypatch, latest):
 
     write_star(path, row_order="time")
     monkeypatch.setattr(edge_kernels, "Output", output)
-    sources = range(HUB - 99, HUB + 1)
+    linked = range(HUB - 99, HUB + 1)
     batch = NeighborSampler(path, [5], time="time", latest=latest).sample_links(
-        sources, [0] * 100, 0, times=HUB, exclude=True
+        linked, [0] * 100, 0, times=HUB, exclude=True
     )
     assert len(batch.src) == 500 and batch.edge_ids.max() < HUB - 100
     assert 0 < np.count_nonzero(listed[0] >= 0) < 300
+
+
+def test_large_batches_reuse_the_memory_of_dropped_ones_alone(path):
+    write_star(path)
+    sampler = NeighborSampler(path, [HUB // 2])
+    held = sampler.sample([0], 0)
+    arrays = [held.nodes, held.src, held.edge_ids]
+    copies = [array.copy() for array in arrays]
+    del held
+    tracemalloc.start()
+    for seed in range(1, 4):
+        tracemalloc.reset_peak()
+        before = tracemalloc.get_traced_memory()[0]
+        assert len(sampler.sample([0], seed).src) == HUB // 2
+    added = tracemalloc.get_traced_memory()[1] - before
+    tracemalloc.stop()
+    assert added < HUB and all(map(np.array_equal, arrays, copies))
+
+
+def test_a_map_that_is_read_much_is_offered_for_huge_pages_once(path, monkeypatch):
+    offered = []
+    monkeypatch.setattr(huge_pages, "_LEAST_BYTES", 0)
+    monkeypatch.setattr(sources, "collapse_pages", lambda page: offered.append(maps.collapse_pages(page)))
+    write_star(path)
+    sampler = NeighborSampler(path, [5000])
+    counts = []
+    for _ in range(8):
+        batch = sampler.sample([0], 0)
+        assert (batch.nodes[batch.src] == batch.edge_ids + 1).all()
+        for thread in threading.enumerate():
+            if thread.name == "gformat-huge-pages":
+                thread.join()
+        counts.append(len(offered))
+    assert counts[0] == 0 < counts[4] == counts[7]
 
 
 class Custom(NeighborSampler):

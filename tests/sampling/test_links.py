@@ -1,5 +1,7 @@
 """Negatives, and the seeds that links make."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.stats import chisquare
@@ -87,3 +89,11 @@ def test_no_links_give_an_empty_batch(path, options):
     for triplets in (False, True):
         batch = NeighborSampler(path, [1], **options).sample_links([], [], negatives=2, triplets=triplets, times=times)
         assert len(batch.nodes) == len(batch.link_src) == len(batch.merged().src) == 0
+
+
+@pytest.mark.parametrize("weights", [None, np.ones(7)], ids=["uniform", "weighted"])
+def test_negatives_are_all_the_nodes_that_are_not_retired(weights):
+    path = Path(__file__).parents[2] / "conformance/valid/retired-numbers.gf"
+    batch = NeighborSampler(path, []).sample_links([0], [2], 0, negatives=200, dst_weights=weights)
+    src, dst = negatives_of(batch, 1)
+    assert set(src) == set(dst) == {0, 2, 3, 6}

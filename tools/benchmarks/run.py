@@ -18,9 +18,11 @@ import bench_growing
 import bench_large_graphs
 import bench_limits
 import bench_opening
+import bench_relations
 import bench_sampling
 import bench_serving
 import bench_storage
+import bench_temporal
 import bench_training
 import report
 from inputs import Inputs
@@ -31,6 +33,8 @@ GROUPS = {
     "opening": bench_opening.run,
     "serving": bench_serving.run,
     "sampling": bench_sampling.samplers,
+    "temporal": bench_temporal.run,
+    "relations": bench_relations.run,
     "loaders": bench_sampling.loaders,
     "beyond-memory": bench_beyond_memory.run,
     "in-memory": bench_training.in_memory,
