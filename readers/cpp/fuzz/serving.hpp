@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -35,9 +36,34 @@ inline void exercise_gather(const File& file, const NodeType& type, const Column
     promise(row == file.array(column, p).read<std::byte>(first, row.size()), "a gathered row is that of the array");
 }
 
+inline bool is_supported(const File& file, const std::optional<Column>& column) {
+    if (!column) {
+        return true;
+    }
+    const Listing& listed = column->places.listed();
+    const auto can_be_read = [&](std::size_t p) {
+        return !file.stores(*column, p) || file.stored_array(*column, p).supported();
+    };
+    return std::all_of(listed.begin(), listed.end(), can_be_read);
+}
+
+/// Validation skips the rules of ids where it cannot read one of their arrays. A lookup may then find one broken.
+inline bool ids_are_supported(const File& file, const NodeType& type) {
+    const auto retired = file.retired(type);
+    if (retired && !retired->supported()) {
+        return false;
+    }
+    if (!type.ids) {
+        return true;
+    }
+    const IdMap& ids = *type.ids;
+    return is_supported(file, ids.values) && is_supported(file, ids.offsets) && is_supported(file, ids.order);
+}
+
 inline void exercise_nodes(const File& file, const NodeType& type, bool valid) {
+    const bool ids_are_valid = valid && ids_are_supported(file, type);
     for (const std::uint64_t node : some_nodes(type.bounds)) {
-        attempt(valid, [&] { exercise_id(file, type, node, valid); });
+        attempt(ids_are_valid, [&] { exercise_id(file, type, node, ids_are_valid); });
         for (const Column& column : type.data) {
             attempt(valid, [&] { exercise_gather(file, type, column, node); });
         }

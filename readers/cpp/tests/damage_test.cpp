@@ -26,6 +26,15 @@ TEST(every_call_keeps_its_promises_on_the_whole_suite) {
     }
 }
 
+TEST(a_lookup_refuses_a_bad_order_that_validation_had_to_skip) {
+    // Found by the fuzzer: one array of ids has an unknown codec, and `order` lists something that is no node.
+    const Content bytes = sample("../readers/cpp/fuzz/findings/unknown-codec-hides-bad-order.gf");
+    const auto file = File::from_bytes(bytes);
+    file.validate();
+    CHECK(ERROR_OF(file.find(first_type(file), 0)).rule() == "I9");
+    CHECK(fuzz::exercise(bytes).empty());
+}
+
 TEST(each_level_is_checked_by_its_own_call) {
     for (const auto& path : samples_in("invalid")) {
         const std::string rule = rule_of(path);
