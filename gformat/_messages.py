@@ -44,3 +44,8 @@ def file_errors(action: str, path: object) -> Iterator[None]:
         raise MissingFileError(error.errno, f"cannot {action} {path}: {error.strerror or 'No such file'}") from error
     except OSError as error:
         raise FileError(error.errno, f"cannot {action} {path}: {error.strerror or error}") from error
+
+
+def printable(text: object) -> str:
+    """With escapes for the characters that could steer a terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))

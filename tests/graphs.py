@@ -126,3 +126,19 @@ def write_people(path, **options):
     )
     gformat.convert(edges, path, node_data=nodes, keep_columns=True, unknown_ids="add", force=True, **options)
     return edges, nodes
+
+
+def labels_of(column):
+    """The text of each row of a column of codes, with None for a gap."""
+    return [column.labels[code] if code >= 0 else None for code in column[:]]
+
+
+def edges_by_relation(graph):
+    """By each relation's name, its sorted edges in original ids."""
+    found = {}
+    for src_type, name, dst_type in graph.relations:
+        edges = graph[src_type, name, dst_type].edges()
+        sources = graph[src_type].ids.to_original(edges.src).tolist()
+        targets = graph[dst_type].ids.to_original(edges.dst).tolist()
+        found[name] = sorted(zip(sources, targets))
+    return found

@@ -57,7 +57,7 @@ def plan_partitions(graph: GraphInput, options: BuildOptions) -> Partitioning:
     if not inherited or options.partition_by is not None:
         return Partitioning(None, {})
     count = len(next(iter(inherited.values()))) - 1
-    if options.balance or options.num_nodes is not None or options.ids == "map" or options.reorder == "metis":
+    if options.balance or options.num_nodes is not None or options.ids in ("map", "text") or options.reorder == "metis":
         return Partitioning(count, {})
     return Partitioning(count, inherited)
 

@@ -83,7 +83,7 @@ def _declared_count(
     given: NodeInput, uses: TypeUses, in_order: list[Loaded], bounds: Array | None, options: BuildOptions
 ) -> int | None:
     """Bounds, or rows in node order, declare the count where the ids fit it."""
-    if options.ids == "map":
+    if options.ids in ("map", "text"):
         if given.numbered and not in_order:
             return None  # mapping leaves out the nodes without edges
         return given.num_nodes

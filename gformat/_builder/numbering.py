@@ -70,7 +70,7 @@ def number_nodes(workspace: Workspace, name: str, given: NodeInput, uses: TypeUs
     """For an input that does not list its ids in node order."""
     reason = reason_to_map(given, uses, options, 0, [use.loaded.count for use in (*uses.tables, *uses.listed)])
     if reason:
-        return _map_ids(workspace, name, given, uses, reason)
+        return _map_ids(workspace, name, given, uses, reason, as_text=options.ids == "text")
     count = keep_as_numbers(uses.defining, given.num_nodes)
     release_ids(uses.edges)
     retired = given.retired[given.retired < count]
@@ -110,11 +110,13 @@ def reason_to_map(
     return None
 
 
-def _map_ids(workspace: Workspace, name: str, given: NodeInput, uses: TypeUses, reason: str) -> Nodes:
+def _map_ids(workspace: Workspace, name: str, given: NodeInput, uses: TypeUses, reason: str, as_text: bool) -> Nodes:
     batches = batches_of(uses.all)
     kind = common_kind(batches)
     if kind != common_kind(batches_of(uses.defining)):  # then a table has an unknown id, of a wider kind
         refuse_text(uses.tables)
+    if as_text or any(use.loaded.source.string_ids for use in uses.ends):
+        kind = "text"
     flags = uses.defining_flags()
     release_ids(uses.edges)
     ids, numbers = rank_ids(workspace, batches, kind, flags)

@@ -20,7 +20,7 @@ QUANTIZED_BITS = {"qint8": 8, "qint4": 4}
 CHOICES: dict[str, tuple[str, ...]] = {
     "balance": ("nodes", "edges"),
     "layout": ("csc", "csr", "both"),
-    "ids": ("auto", "keep", "map"),
+    "ids": ("auto", "keep", "map", "text"),
     "merge": ("first", "sum", "min", "max"),
     "row_order": ("neighbor", "time"),
     "index_dtype": ("int32", "int64"),

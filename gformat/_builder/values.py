@@ -17,6 +17,7 @@ from gformat._builder.reading import Loaded
 from gformat._container.dtypes import dtype_named
 from gformat._container.header import TIME_UNITS
 from gformat._formats.model import DATA, Meaning
+from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, Records
 from gformat._tasks.workspace import Workspace
 from gformat.errors import InputError
@@ -69,6 +70,8 @@ def _column(workspace: Workspace, sources: Sequence[Loaded], name: str, code_dty
     what = _describe(sources[0], name)
     batches = [loaded.values.pop(name) for loaded in sources]
     parts = [part for own in batches for part in own]
+    if any(isinstance(part, TextIds) for part in parts):
+        parts = list(map(_booleans_as_labels, parts))
     short = name.removeprefix(DATA) if name.startswith(DATA) else None
     units = [loaded.source.time_units.get(short, "") for loaded in sources]
     given_labels = {tuple(loaded.source.labels.get(short, ())) for loaded in sources}
@@ -87,6 +90,13 @@ def _column(workspace: Workspace, sources: Sequence[Loaded], name: str, code_dty
         parts = [in_unit(join_numbers(own, what), unit, meaning.time_unit, what) for own, unit in zip(batches, units)]
         return parts[0].like(parts).astype(np.int64), meaning
     return join_numbers(parts, what), meaning
+
+
+def _booleans_as_labels(part: Any) -> Any:
+    """A reader gives labels for a batch of booleans that has gaps, and the batches without gaps follow."""
+    if isinstance(part, TextIds) or part.dtype != bool or part.shape[1:]:
+        return part
+    return TextIds("text", Strings.from_objects(["false", "true"]), Chain([part], bool).astype(np.int32))
 
 
 def join_numbers(parts: Sequence[Any], what: str) -> Chain:

@@ -14,13 +14,16 @@ from gformat._cli.terminal import progress_bar, say
 from gformat._cli.values import number, pairs, parsed
 from gformat._formats.locations import named_inputs
 from gformat._formats.options import FORMATS
-from gformat._messages import counted, format_size
+from gformat._graph.views import store_of
+from gformat._messages import counted, format_size, printable
+from gformat._store.store import Store
 
+_LISTED_NAMES = 8
 _SECTIONS = {
-    "Most used": "--node-data --undirected --num-partitions --src --dst --weight --memory --force",
+    "Most used": "--dry-run --node-data --undirected --num-partitions --src --dst --weight --memory --force",
     "Reading the edges": (
-        "--format --time --relation --keep-columns --bipartite --weight-dtype "
-        "--delimiter --header --comment --encoding --decimal --edge-axis"
+        "--format --time --relation --keep-columns --columns --exclude-columns --bipartite --weight-dtype "
+        "--time-format --delimiter --header --skip-rows --quoting --comment --encoding --decimal --edge-axis --variable"
     ),
     "Features and other data": "--edge-data --id-column --unknown-ids --missing-ids --feature-dtype --blob --metadata",
     "Shaping the graph": "--ids --num-nodes --drop-self-loops --merge --layout --row-order",
@@ -40,6 +43,10 @@ def _by_type(parse: Any) -> Any:
         return {name: parse(value) for name, value in pairs(items)}
 
     return parsed(by_type)
+
+
+def _names(items: tuple[str, ...]) -> list[str]:
+    return [name for item in items for name in item.split(",")]
 
 
 def _by_name(items: tuple[str, ...]) -> dict[str | None, str]:
@@ -72,17 +79,28 @@ def _by_name(items: tuple[str, ...]) -> dict[str | None, str]:
 @click.option("--time", metavar="COL", help="The column of times, or `none`.")
 @click.option("--relation", metavar="COL", help="The column that names each edge's relation, or `none`.")
 @click.option("--keep-columns", is_flag=True, help="Keep all other columns as edge data.")
+@click.option(
+    "--columns", multiple=True, metavar="A,B", callback=parsed(_names), help="Keep only these columns as data."
+)
+@click.option(
+    "--exclude-columns", multiple=True, metavar="A,B", callback=parsed(_names), help="Leave these columns out."
+)
 @click.option("--bipartite", is_flag=True, help="Sources and destinations are two node types, `src` and `dst`.")
 @click.option("--weight-dtype", metavar="T", help="The weights' dtype.  [default: float32 from text, else as given]")
-@click.option("--delimiter", metavar="C", help="A character, `tab`, or `space` for runs of blanks.")
+@click.option("--delimiter", metavar="C", help="A character, `::`, `tab`, or `space` for runs of blanks.")
 @click.option("--header/--no-header", default=None, help="Whether the first row names the columns.")
+@click.option("--skip-rows", type=int, metavar="N", help="Skip the first N lines of each file of edges.")
+@click.option("--quoting/--no-quoting", default=None, help="Whether double quotes enclose fields.  [default: yes]")
+@click.option("--time-format", metavar="F", help="How dates are spelled: `iso`, or like %d.%m.%Y.")
+@click.option("--variable", metavar="NAME", help="The adjacency matrix in a .mat file.")
+@click.option("--dry-run", is_flag=True, help="Show how the first rows will be read, and write nothing.")
 @click.option("--comment", metavar="CHARS", help="The characters that start a comment, or `none`.")
 @click.option("--encoding", metavar="NAME", help="The text's encoding.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark; the other one marks thousands.")
 @click.option(
     "--edge-axis", type=int, metavar="0|1", help="In an array, whether each row (0) or column (1) is an edge."
 )
-@build.choice("ids", "Keep the ids as node numbers, or map them.  [default: auto]")
+@build.choice("ids", "Keep the ids as node numbers, map them, or map them as text.  [default: auto]")
 @click.option("--num-nodes", multiple=True, metavar="[TYPE=]N", callback=_by_type(number), help="The node count.")
 @click.option("--undirected", is_flag=True, help="Add the reverse of each edge.")
 @click.option("--drop-self-loops", is_flag=True, help="Leave out edges from a node to itself.")
@@ -130,14 +148,47 @@ def command(paths: tuple[str, ...], **options: Any) -> None:
       gformat convert "edges/*.parquet" graph.gf --node-data nodes.parquet --undirected
       gformat convert graph.gf today.csv grown.gf
     """
-    inputs, output = shared.inputs_and_output(paths)
     build.join_compression(options)
+    if options["dry_run"]:
+        gformat.convert(_without_output(paths), "", **shared.given(options))
+        return
+    inputs, output = shared.inputs_and_output(paths)
     start = time.perf_counter()
     with progress_bar() as progress:
         gformat.convert(inputs, output, progress=progress, **shared.given(options))
     if build.is_worker(options["engine"]):
         return
+    _summarise(output, time.perf_counter() - start)
+
+
+def _without_output(paths: tuple[str, ...]) -> list[str]:
+    """A dry run takes the command line of the real run, or its inputs alone."""
+    if len(paths) > 1 and paths[-1].endswith(".gf"):
+        return list(paths[:-1])
+    return list(paths)
+
+
+def _summarise(output: str, seconds: float) -> None:
     with gformat.open(output, access="read") as graph:
-        counts = ((graph.num_nodes, "node"), (graph.num_edges, "edge"), (graph.num_partitions, "partition"))
-    facts = ", ".join([*(counted(*count) for count in counts), format_size(os.path.getsize(output))])
-    say(f"{output}: {facts}, in {time.perf_counter() - start:.1f} s")
+        counts = {"node": graph.num_nodes, "edge": graph.num_edges, "partition": graph.num_partitions}
+        contents = _contents(store_of(graph))
+    facts = [counted(count, noun) for noun, count in counts.items()]
+    say(f"{output}: {', '.join(facts)}, {format_size(os.path.getsize(output))}, in {seconds:.1f} s")
+    for what, names in contents.items():
+        if len(names) > _LISTED_NAMES:
+            names = [*names[:_LISTED_NAMES], f"and {len(names) - _LISTED_NAMES:,} more"]
+        if names:
+            say(f"  {what}: {printable(', '.join(names))}", error=True)
+
+
+def _contents(store: Store) -> dict[str, list[str]]:
+    """Names by kind. One node type or relation goes without saying."""
+    contents = {}
+    if len(store.node_types) > 1:
+        contents["node types"] = list(store.node_types)
+    if len(store.relations) > 1:
+        contents["relations"] = [name for _, name, _ in store.relations]
+    contents["node data"] = list(dict.fromkeys(name for nodes in store.node_types.values() for name in nodes.data))
+    layouts = [relation.primary for relation in store.relations.values()]
+    contents["edge data"] = list(dict.fromkeys(name for layout in layouts for name in layout.data))
+    return contents

@@ -5,16 +5,16 @@ from __future__ import annotations
 import contextlib
 import logging
 import sys
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import click
 
+from gformat._messages import printable
+
 _MOST_ALIKE = 12
-
-
-def printable(text: object) -> str:
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+_SECONDS_BETWEEN_LINES = 30.0
 
 
 def say(text: str = "", error: bool = False) -> None:
@@ -55,8 +55,9 @@ class NoteHandler(logging.Handler):
         self._seen: Counter[object] = Counter()
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._seen[record.msg] += 1
-        count = self._seen[record.msg]
+        topic = getattr(record, "topic", record.msg)
+        self._seen[topic] += 1
+        count = self._seen[topic]
         if count > _MOST_ALIKE:
             return
         kind = "warning" if record.levelno >= logging.WARNING else "note"
@@ -66,10 +67,23 @@ class NoteHandler(logging.Handler):
         say(text, error=True)
 
 
+class _ProgressLines:
+    """For a log file, where a bar would be noise. A short run prints nothing."""
+
+    def __init__(self) -> None:
+        self._start = self._latest = time.monotonic()
+
+    def __call__(self, step: str, done: int, total: int) -> None:
+        now = time.monotonic()
+        if now - self._latest >= _SECONDS_BETWEEN_LINES:
+            self._latest = now
+            say(f"progress: {step}, {done / max(total, 1):.0%} after {now - self._start:,.0f} s", error=True)
+
+
 @contextlib.contextmanager
-def progress_bar() -> Iterator[Callable[[str, int, int], None] | None]:
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     if not sys.stderr.isatty():
-        yield None
+        yield _ProgressLines()
         return
     from rich import progress
     from rich.console import Console

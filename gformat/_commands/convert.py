@@ -5,7 +5,9 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from gformat._arguments import PathLike, as_path
@@ -19,8 +21,9 @@ from gformat._formats.detect import read_input
 from gformat._formats.model import DEFAULT_NODE_TYPE, HOMOGENEOUS
 from gformat._formats.numpy.arrays import graph_from_arrays
 from gformat._formats.options import ReadOptions
+from gformat._formats.preview import describe
 from gformat._graph.relations import Edges
-from gformat._messages import file_errors
+from gformat._messages import file_errors, printable
 from gformat._tasks.engines import start_engine
 from gformat._tasks.job import JobOptions
 from gformat.errors import FileError, UsageError
@@ -40,6 +43,7 @@ def convert(
             by the other inputs, and keeps its node numbers.
         output: The file to write. It appears whole or not at all.
         options: Those of `gformat convert`, with underscores, as in `num_partitions=8`; docs/cli.md explains each.
+            `dry_run=True` prints how the first rows will be read, and leaves `output` alone.
 
     Raises:
         InputError: An input is damaged, or has two readings. The message names the place.
@@ -59,11 +63,21 @@ def convert(
             return
         settings = take_options(BuildOptions, given)
         reading = take_options(ReadOptions, given)
+        reading = replace(reading, ids=settings.ids, undirected=settings.undirected, merge=settings.merge)
         refuse_rest(given)
+        if reading.dry_run:
+            _print_reading(inputs, reading, job)
+            return
         target = check_output(output, job.force)
         _refuse_input_as_output(output, target)
         with _sole_change(inputs, target), read_input(inputs, reading, job.spool_folder(target)) as graph:
             build(engine, graph, output, settings, job, reading)
+
+
+def _print_reading(inputs: object, reading: ReadOptions, job: JobOptions) -> None:
+    with read_input(inputs, reading, as_path(job.temp_dir or tempfile.gettempdir())) as graph:
+        lines = list(describe(graph))
+    print("\n".join(map(printable, lines)))
 
 
 @contextlib.contextmanager

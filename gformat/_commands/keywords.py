@@ -29,7 +29,7 @@ class BuildKeywords(TypedDict, total=False):
     bounds: ArrayLike | Mapping[str, ArrayLike] | None
     balance: Literal["nodes", "edges"] | None
     layout: Literal["csc", "csr", "both"] | None
-    ids: Literal["auto", "keep", "map"] | None
+    ids: Literal["auto", "keep", "map", "text"] | None
     num_nodes: int | Mapping[str, int] | None
     undirected: bool
     drop_self_loops: bool
@@ -60,14 +60,20 @@ class ReadKeywords(TypedDict, total=False):
     time: ColumnChoice
     relation: ColumnChoice
     keep_columns: bool
+    columns: str | Sequence[str] | None
+    exclude_columns: str | Sequence[str] | None
     bipartite: bool
     weight_dtype: DTypeLike | None
     delimiter: str | None
     header: bool | None
+    skip_rows: int | None
+    quoting: bool | None
     comment: str | None
     encoding: str | None
     decimal: Literal[".", ","] | None
+    time_format: str | None
     edge_axis: Literal[0, 1] | None
+    variable: str | None
     node_data: DataInputs | None
     edge_data: DataInputs | None
     id_column: ColumnChoice
@@ -75,6 +81,7 @@ class ReadKeywords(TypedDict, total=False):
     drop_nodes: DataInput | Mapping[str, DataInput] | None
     drop_edges: DataInput | Mapping[str, DataInput] | None
     storage_options: dict[str, Any] | None
+    dry_run: bool
 
 
 class WriteKeywords(BuildKeywords, JobKeywords, total=False):

@@ -1,75 +1,50 @@
-"""Tells each input file's format by its content, and has it read."""
+"""Finds the files of an input, has each read, and joins them and the node and edge data to one graph."""
 
 from __future__ import annotations
 
 import contextlib
 import os
-import re
-import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from gformat._arguments import as_path
-from gformat._container.preamble import MAGIC
-from gformat._container.sources import is_url
-from gformat._formats import earlier
+from gformat._container.urls import is_url
+from gformat._formats import earlier, notes, readers
+from gformat._formats.datasets.folders import read_dataset
+from gformat._formats.declared_graph import apply_declarations
 from gformat._formats.drop_lists import add_drop_lists
+from gformat._formats.guess.outline import folded
+from gformat._formats.guess.shards import NodeTableError, Shards
 from gformat._formats.locations import as_paths, expand, folder_keys, is_paths, named_inputs
 from gformat._formats.model import GraphInput, NodeInput, Table
 from gformat._formats.numpy import arrays
-from gformat._formats.numpy.npy import read_edge_array
-from gformat._formats.numpy.npy_array import NpyArray
-from gformat._formats.numpy.npz import load_arrays, read_npz
-from gformat._formats.objects.kinds import from_object, is_table
+from gformat._formats.objects.kinds import as_frame, from_object, is_table
 from gformat._formats.options import ReadOptions
 from gformat._formats.shards import Shard, join_graphs, join_tables, read_shards
-from gformat._formats.streams import Spool, Stream, unpacking, zip_members
-from gformat._formats.text.dimacs import is_dimacs, read_dimacs
-from gformat._formats.text.edge_list import read_edge_list
-from gformat._formats.text.files import Head, Shards, read_head
-from gformat._formats.text.konect import is_konect, read_konect
-from gformat._formats.text.matrix_market import is_matrix_market, read_matrix_market
-from gformat._formats.text.metis import is_metis, read_metis
-from gformat._formats.text.ogb import ogb_folder, read_ogb
-from gformat._formats.text.table import read_table
+from gformat._formats.starts import StartSpool
+from gformat._formats.streams import Spool
 from gformat._store.store import open_store
 from gformat.errors import InputError, UsageError
-
-_MAGICS = {
-    MAGIC: "gf",
-    b"PAR1": "parquet",
-    b"ARROW1": "arrow",
-    b"\xff\xff\xff\xff": "arrow",
-    b"\x93NUMPY": "npy",
-    b"PK\3\4": "npz",
-}
-# A text format, what tells it from the first lines, and what reads it. The first that fits wins.
-TEXT_FORMATS = {
-    "mtx": (is_matrix_market, read_matrix_market),
-    "konect": (is_konect, read_konect),
-    "dimacs": (is_dimacs, read_dimacs),
-    "metis": (is_metis, read_metis),
-    "text": (lambda head: True, read_edge_list),
-    "snap": (lambda head: False, read_edge_list),
-}
 
 
 @contextlib.contextmanager
 def read_input(inputs: Any, options: ReadOptions, temp_dir: str) -> Iterator[GraphInput]:
+    spool = (StartSpool if options.dry_run else Spool)(temp_dir, options.storage_options)
     with contextlib.ExitStack() as stack:
-        reader = InputReader(stack.enter_context(contextlib.closing(Spool(temp_dir, options.storage_options))))
-        continued, inputs = earlier.split_inputs(inputs, options)
-        if continued is None:
-            graph = reader.edges(inputs, options)
-        else:
-            old = stack.enter_context(earlier.open_earlier(continued, options))
-            graph = reader.edges(inputs, earlier.continued_reading(old, options))
-            earlier.attach_earlier(graph, old, options)
-        reader.add_data(graph, options)
-        add_drop_lists(graph, reader, options)
+        reader = InputReader(stack.enter_context(contextlib.closing(spool)))
+        with notes.gathered():
+            continued, inputs = earlier.split_inputs(inputs, options)
+            if continued is None:
+                graph = reader.edges(inputs, options)
+            else:
+                old = stack.enter_context(earlier.open_earlier(continued, options))
+                graph = reader.edges(inputs, earlier.continued_reading(old, options))
+                earlier.attach_earlier(graph, old, options)
+            reader.add_data(graph, options)
+            _refuse_unknown_columns(graph, options)
+            add_drop_lists(graph, reader, options)
         yield graph
 
 
@@ -85,26 +60,7 @@ class InputReader:
         return from_object(inputs, options)
 
     def files(self, locations: Sequence[str], options: ReadOptions, manifests: bool = True) -> GraphInput:
-        inputs: list[GraphInput | Shard] = []
-        parts, files = [], {}
-        for location in locations:
-            if options.format in (None, "ogb") and not is_url(location) and (raw := ogb_folder(location)):
-                inputs.append(read_ogb(raw, self.spool, options))
-                continue
-            if options.format == "ogb":
-                raise InputError(
-                    f"{location} is no OGB folder: it has no raw/edge.csv.gz with raw/num-node-list.csv.gz"
-                )
-            for name in expand(location, options.storage_options):
-                if is_url(name) and (options.format == "gf" or name.split("?")[0].endswith(".gf")):
-                    parts.append(name)
-                    continue
-                stream, kind = self._recognise(name, options.format)
-                if kind == "gf":
-                    parts.append(stream.path if stream.temporary else name)
-                else:
-                    files[len(inputs)] = location, name
-                    inputs.append(Shard(stream, kind, {}))
+        inputs, parts = self._find(locations, options)
         if parts:
             from gformat._formats.gf import open_checked, read_gf
 
@@ -113,133 +69,157 @@ class InputReader:
                     "a .gf file cannot be converted together with other inputs, unless it comes first and grows"
                 )
             return read_gf(open_checked(open_store(parts, storage_options=options.storage_options).parts), options)
-        for place, keys in zip(files, folder_keys(list(files.values()))):
-            inputs[place] = cast(Shard, inputs[place]).with_keys(keys)
-        return join_graphs(read_shards(partial(self._read, options, manifests), inputs))
+        results = read_shards(partial(self._read, options, manifests), inputs)
+        graphs = [result for result in results if isinstance(result, GraphInput)]
+        suspects = [(file, result) for file, result in zip(inputs, results) if isinstance(result, NodeTableError)]
+        if not graphs and not any(error.is_declared for _, error in suspects):
+            # All look like tables of nodes, so none stands out from the others.
+            return join_graphs([self._read_edges(options, manifests, file, Shards()) for file in inputs])
+        graph = join_graphs(graphs) if graphs else GraphInput()
+        tables = []
+        for file, error in suspects:
+            if not error.is_declared or not manifests or not isinstance(file, Shard):
+                raise error
+            as_table = replace(options, id_column=None)
+            tables.append(readers.read_data(self.spool, as_table, None, "node", file, Shards()))
+        if manifests and not options.bipartite:
+            apply_declarations(graph, tables)
+        elif tables:
+            raise suspects[0][1]
+        return graph
 
-    def _recognise(self, location: str, forced: str | None) -> tuple[Stream, str | None]:
-        """A binary format, or the forced one. None stands for text."""
-        stream = self.spool.stream(location)
-        start = stream.head(512)
-        kind = next((kind for magic, kind in _MAGICS.items() if start.startswith(magic)), None)
-        if start[257:262] == b"ustar":
-            raise InputError(f"{stream.name} is a tar archive; unpack it, and convert the file inside")
-        if kind == "parquet" and start[4:5] not in (b"\x15", b"") and not stream.name.endswith("parquet"):
-            kind = None  # text that happens to start with PAR1, such as the name of a gene
-        if kind == "npz":
-            stream = self.spool.unpacked(stream)
-            with unpacking(stream.name), zipfile.ZipFile(stream.path) as archive:
-                members = [member.filename for member in zip_members(archive)]
-            if len(members) == 1 and not members[0].endswith(".npy"):
-                return replace(stream, compression="zip"), forced
-            if not all(member.endswith(".npy") for member in members):
-                raise InputError(
-                    f"{stream.name} is an archive, workbook or pickle of several files, such as {members[0]!r}; "
-                    "unpack it, or save it as CSV or .npz"
-                )
-        kind = forced or kind or ("gf" if stream.name.endswith(".gf") and (len(start) < 8 or 0 in start) else None)
-        return (stream if kind in (None, "toml", *TEXT_FORMATS) else self.spool.unpacked(stream)), kind
+    def _find(self, locations: Sequence[str], options: ReadOptions) -> tuple[list[GraphInput | Shard], list[str]]:
+        """The data sets and files in their order, and apart from them the `.gf` files."""
+        inputs: list[GraphInput | Shard] = []
+        parts = []
+        found_at = {}
+        data_files = _data_files(options)
+        for location in locations:
+            dataset = read_dataset(location, self.spool, options)
+            if dataset:
+                inputs.append(dataset)
+                continue
+            names = expand(location, options.storage_options)
+            for name in names:
+                is_among_others = len(names) > 1 or len(locations) > 1
+                if is_among_others and _identity(name) in data_files:
+                    continue
+                if is_url(name) and (options.format == "gf" or name.split("?")[0].endswith(".gf")):
+                    parts.append(name)
+                    continue
+                file = readers.recognise(self.spool, name, options.format)
+                if file.kind == "gf":
+                    parts.append(file.stream.path if file.stream.temporary else name)
+                else:
+                    found_at[len(inputs)] = (location, name, file)
+                    inputs.append(file)
+        if not inputs and not parts:
+            raise UsageError("all the input's files are given as node or edge data, so none is left for the edges")
+        all_keys = folder_keys([(location, name) for location, name, _ in found_at.values()])
+        for (place, (_, _, file)), keys in zip(found_at.items(), all_keys):
+            inputs[place] = file.with_keys(keys)
+        return inputs, parts
 
-    def _read(self, options: ReadOptions, manifests: bool, file: GraphInput | Shard, shards: Shards) -> GraphInput:
+    def _read(
+        self, options: ReadOptions, manifests: bool, file: GraphInput | Shard, shards: Shards
+    ) -> GraphInput | NodeTableError:
+        """What to do about a table of nodes depends on the other files."""
+        earlier_names = shards.names
+        try:
+            return self._read_edges(options, manifests, file, shards)
+        except NodeTableError as error:
+            shards.names = earlier_names
+            return error
+
+    def _read_edges(
+        self, options: ReadOptions, manifests: bool, file: GraphInput | Shard, shards: Shards
+    ) -> GraphInput:
         if isinstance(file, GraphInput):
             return file
-        stream, kind, keys = file
-        if kind in ("parquet", "arrow"):
-            from gformat._formats.arrow import files as arrow_files
-            from gformat._formats.arrow import tables as arrow
+        if not readers.is_text(file.kind):
+            return readers.read_binary_graph(self.spool, file, options, shards)
+        head = readers.head_of(file, options, shards)
+        kind = readers.format_of(file, head)
+        if kind != "toml":
+            return readers.read_text_graph(head, kind, options)
+        if not manifests:
+            raise InputError(f"{file.stream.name} is a manifest, which another manifest cannot name")
+        from gformat._formats.manifest import read_manifest
 
-            return arrow.read_edges(arrow_files.open_arrow(stream, kind, keys), options)
-        if kind == "npy":
-            return GraphInput([read_edge_array(stream.name, _npy(stream), options)])
-        if kind == "npz":
-            return read_npz(stream, self.spool, options)
-        head = read_head(stream, options.encoding, shards)
-        if kind == "toml" or (kind is None and _is_manifest(head)):
-            from gformat._formats.manifest import read_manifest
-
-            if not manifests:
-                raise InputError(f"{stream.name} is a manifest, which another manifest cannot name")
-            return read_manifest(stream, self, options)
-        kind = kind or next(name for name, (fits, _) in TEXT_FORMATS.items() if fits(head))
-        return TEXT_FORMATS[kind][1](head, options)
+        return read_manifest(file.stream, self, options)
 
     def tables(self, given: Sequence[tuple[str | None, Any]], options: ReadOptions, owner: str) -> list[Table]:
         """Node or edge data from files or objects, each maybe with a name for it."""
-        tables = []
-        for name, value in given:
-            if is_table(value := _as_frame(value, name) if owner == "node" else value):
-                from gformat._formats.arrow import tables as arrow
+        with notes.gathered():
+            return [replace(self._table(name, value, options, owner), added=True) for name, value in given]
 
-                tables.append(arrow.read_table(arrow.from_table(value, owner == "node"), options, name, owner))
-            elif isinstance(value, (str, os.PathLike)):
-                names = expand(location := as_path(value), options.storage_options)
-                keys = folder_keys([(location, each) for each in names])
-                files = [Shard(*self._recognise(each, None), {}).with_keys(own) for each, own in zip(names, keys)]
-                tables.append(join_tables(read_shards(partial(self._table, options, name, owner), files)))
-            elif name is None:
-                raise UsageError(f"an array of {owner} data needs a name, as in {owner}_data={{'x': array}}")
-            else:
-                tables.append(arrays.table(f"the {owner} data {name!r}", {name: arrays.as_column(value)}))
-        return [replace(table, added=True) for table in tables]
+    def _table(self, name: str | None, value: Any, options: ReadOptions, owner: str) -> Table:
+        if owner == "node":
+            value = as_frame(value, name)
+        if is_table(value):
+            from gformat._formats.arrow.inputs import from_table
+            from gformat._formats.arrow.tables import read_table
 
-    def _table(self, options: ReadOptions, name: str | None, owner: str, file: Shard, shards: Shards) -> Table:
-        stream, kind, keys = file
-        if kind in ("parquet", "arrow"):
-            from gformat._formats.arrow import files as arrow_files
-            from gformat._formats.arrow import tables as arrow
-
-            return arrow.read_table(arrow_files.open_arrow(stream, kind, {} if name else keys), options, name, owner)
-        if kind == "npy":
-            return arrays.table(stream.name, {name or Path(stream.name).name.split(".")[0]: _npy(stream)})
-        if kind == "npz":
-            columns = load_arrays(stream, self.spool)
-            ids = columns.pop(str(options.id_column or f"{owner}_ids"), None)
-            return arrays.table(stream.name, columns, ids)
-        return read_table(read_head(stream, options.encoding, shards), options, name, owner)
+            return read_table(from_table(value, unnamed_index=owner == "node"), options, name, owner)
+        if isinstance(value, (str, os.PathLike)):
+            location = as_path(value)
+            names = expand(location, options.storage_options)
+            all_keys = folder_keys([(location, each) for each in names])
+            files = [readers.recognise(self.spool, each).with_keys(keys) for each, keys in zip(names, all_keys)]
+            return join_tables(read_shards(partial(readers.read_data, self.spool, options, name, owner), files))
+        if name is None:
+            raise UsageError(f"an array of {owner} data needs a name, as in {owner}_data={{'x': array}}")
+        return arrays.table(f"the {owner} data {name!r}", {name: arrays.as_column(value)})
 
     def add_data(self, graph: GraphInput, options: ReadOptions) -> None:
-        """The tables of `--node-data` and `--edge-data`.
-
-        Options for the columns of the edge list do not apply to them.
-        """
-        plain = ReadOptions(
-            id_column=options.id_column, encoding=options.encoding, storage_options=options.storage_options
-        )
-        for name, value in named_inputs(options.node_data):
-            types = list(
-                dict.fromkeys([*graph.nodes, *(name for source in graph.edges for name in source.relation[::2])])
-            )
-            node_type, _, rest = (name or "").partition(":")
-            if node_type in types and (len(types) > 1 or rest):
-                name = rest or None
-            elif len(types) > 1:
-                raise UsageError(
-                    f"the graph has the node types {types}; say whose data this is, as in {types[0]}:x=FILE"
-                )
-            else:
-                node_type = types[0]
-            graph.nodes.setdefault(node_type, NodeInput()).tables += self.tables([(name, value)], plain, "node")
-        if given := named_inputs(options.edge_data):
-            if len(relations := {source.relation for source in graph.edges}) != 1:
+        """The tables of `--node-data` and `--edge-data`."""
+        plain = options.for_tables()
+        for given_name, value in named_inputs(options.node_data):
+            types = graph.node_types()
+            node_type, name = _type_and_name(given_name, types)
+            (table,) = self.tables([(name, value)], plain, "node")
+            if node_type is None and table.node_type in types:
+                node_type = table.node_type
+            if node_type is None and len(types) > 1:
+                example = f"{types[0]}:x=FILE"
+                raise UsageError(f"the graph has the node types {types}; say whose data this is, as in {example}")
+            graph.nodes.setdefault(node_type or types[0], NodeInput()).tables.append(table)
+        given = named_inputs(options.edge_data)
+        if given:
+            relations = {source.relation for source in graph.edges}
+            if len(relations) != 1:
                 raise UsageError("edge data needs a graph with one relation; for several, use a manifest")
-            graph.edge_tables.setdefault(relations.pop(), []).extend(
-                self.tables(given, replace(plain, id_column=None), "edge")
-            )
+            tables = self.tables(given, replace(plain, id_column=None), "edge")
+            graph.edge_tables.setdefault(relations.pop(), []).extend(tables)
 
 
-def _as_frame(value: Any, name: str | None) -> Any:
-    """A pandas Series as a table, if its index may hold ids; anything else as it is."""
-    if not (type(value).__module__.startswith("pandas") and hasattr(value, "to_frame") and hasattr(value, "index")):
-        return value
-    from gformat._formats.arrow.tables import counts_rows
-
-    return value if counts_rows(value.index) else value.to_frame(name or value.name)
-
-
-def _npy(stream: Stream) -> NpyArray:
-    return NpyArray.open(stream.name, stream.path, stream.files, not stream.temporary)
+def _type_and_name(given: str | None, types: list[str]) -> tuple[str | None, str | None]:
+    """For the left side of `TYPE:NAME=FILE`, where either may be absent."""
+    node_type, _, name = (given or "").partition(":")
+    if node_type in types and (len(types) > 1 or name):
+        return node_type, name or None
+    return None, given
 
 
-def _is_manifest(head: Head) -> bool:
-    first = next((line.text.strip() for line in head.lines if line.text.strip()[:1] not in ("", "#")), "")
-    return re.match(r"\[\[edges\]\]|\[(?:nodes|metadata)[.\]]", first) is not None or head.file.name.endswith(".toml")
+def _data_files(options: ReadOptions) -> set[str]:
+    """A folder or glob of edges may hold the node and edge data too."""
+    given = [*named_inputs(options.node_data), *named_inputs(options.edge_data)]
+    locations = [as_path(value) for _, value in given if isinstance(value, (str, os.PathLike))]
+    return {_identity(name) for location in locations for name in expand(location, options.storage_options)}
+
+
+def _identity(name: str) -> str:
+    return name if is_url(name) else os.path.realpath(name)
+
+
+def _refuse_unknown_columns(graph: GraphInput, options: ReadOptions) -> None:
+    """Each name applies to the tables that have it, so only one that none has is a mistake."""
+    if not options.columns and not options.exclude_columns:
+        return
+    columns = [column for source in (*graph.edges, *graph.tables()) for column in source.reading.columns]
+    known = {alias for column in columns for alias in column.aliases}
+    for option, names in (("columns", options.columns), ("exclude-columns", options.exclude_columns)):
+        for name in names:
+            if folded(name) not in known:
+                listed = list(dict.fromkeys(column.name for column in columns))[:30]
+                raise UsageError(f"--{option} names {name!r}, but the columns to choose from are {listed}")

@@ -26,7 +26,11 @@ if TYPE_CHECKING:
     from gformat._formats.detect import InputReader
 
 _MAX_BYTES = 1 << 24
-_TABLE_OPTIONS = ("id_column", "delimiter", "header", "comment", "encoding", "decimal")
+_LIST_OPTIONS = ("columns", "exclude_columns")
+_TABLE_OPTIONS = (
+    *("id_column", "delimiter", "header", "comment", "encoding", "decimal"),
+    *("skip_rows", "quoting", "time_format", *_LIST_OPTIONS),
+)
 _EDGE_OPTIONS = (
     *_TABLE_OPTIONS[1:],
     "format",
@@ -37,6 +41,7 @@ _EDGE_OPTIONS = (
     "keep_columns",
     "weight_dtype",
     "edge_axis",
+    "variable",
 )
 
 
@@ -127,7 +132,9 @@ class _Manifest:
 
     def _options(self, entry: Mapping[str, Any]) -> ReadOptions:
         chosen = {key: value for key, value in entry.items() if key in _TABLE_OPTIONS + _EDGE_OPTIONS}
-        if bad := [key for key, value in chosen.items() if not isinstance(value, (str, int))]:
+        if bad := [
+            key for key, value in chosen.items() if key not in _LIST_OPTIONS and not isinstance(value, (str, int))
+        ]:
             raise UsageError(f"{bad[0]} must be text, a whole number, true or false")
         if bad := [key for key in ("header", "keep_columns") if not isinstance(chosen.get(key, False), bool)]:
             raise UsageError(f"{bad[0]} must be true or false, without quotes")

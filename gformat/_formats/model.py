@@ -10,7 +10,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -89,6 +90,21 @@ class RowBatch:
     ids: Ids | None = None  # the original id of each row's node; without them, rows are in node or record order
 
 
+class ColumnUse(NamedTuple):
+    name: str
+    role: str  # such as "src" or "data x"; empty for a column that is left out
+    kind: str  # what its first cells hold
+    aliases: frozenset[str]  # what `--columns` may call it
+
+
+class Reading(NamedTuple):
+    """How a file is read, as a dry run shows it."""
+
+    format: str = ""
+    columns: Sequence[ColumnUse] = ()
+    settings: Sequence[str] = ()  # the words of a command line that give this reading without a guess
+
+
 def _record(number: int) -> str:
     return f"record {number + 1}"
 
@@ -112,6 +128,8 @@ class Source:
     batch_memory: int = 0  # bytes that a piece holds however small its batches are, such as a decoder's window
     text_ids: bool = False  # texts among the ids stay texts, even where all are plain decimals
     quantizations: Mapping[str, Quantization] = field(default_factory=dict)  # by data name, of a .gf input
+    string_ids: bool = False  # the ids have the type string, so digits stay text unless they are kept as node numbers
+    reading: Reading = field(default_factory=Reading)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,6 +140,7 @@ class Table(Source):
     # More columns of the same rows, without ids, for a table too wide to be read at once. Matrices of one name are
     # put side by side.
     beside: Sequence[Table] = ()
+    node_type: str = ""  # where its header says whose data it is
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -133,6 +152,40 @@ class EdgeSource(Source):
     negate_mirror: bool = False  # the reverse has the negated weight
     num_records: int | None = None  # with `edge_ids`: the records that those ids number
     mirrored: bool = False  # reverses are among the records; any `edge_ids` of theirs start at `num_records`
+    end_types: tuple[str, ...] = ()  # the node types of the source and the target, where its header says them
+
+
+_Source = TypeVar("_Source", bound=Source)
+
+
+def with_batches(source: _Source, change: Callable[[Any], Any]) -> _Source:
+    """The source, with each batch passed through a picklable function."""
+    pieces = [partial(_changed, piece, change) for piece in source.pieces]
+    unsplit = partial(_changed, source.unsplit, change) if source.unsplit else None
+    return replace(source, pieces=pieces, unsplit=unsplit)
+
+
+def _changed(piece: Callable[[int], Iterator[Any]], change: Callable[[Any], Any], size: int) -> Iterator[Any]:
+    return map(change, piece(size))
+
+
+def first_batch(source: Source, size: int) -> Any:
+    """The first records, or an empty batch; None if it has not even that."""
+    empty = None
+    for piece in [source.unsplit] if source.unsplit else source.pieces:
+        for batch in piece(size):
+            if batch_length(batch):
+                return batch
+            empty = batch
+    return empty
+
+
+def batch_length(batch: EdgeBatch | RowBatch) -> int:
+    if isinstance(batch, EdgeBatch):
+        return len(batch.src)
+    if batch.ids is not None:
+        return len(batch.ids)
+    return len(next(iter(batch.data.values()), ()))
 
 
 @dataclass
@@ -199,8 +252,18 @@ class GraphInput:
     dropped_edges: list[tuple[str | None, EdgeSource]] = field(default_factory=list)  # each with its relation's name
 
     def node_types(self) -> list[str]:
-        named = [name for source in self.edges for name in source.relation[::2]]
+        named = [name for source in self.edges for name in end_types(source.relation)]
         return list(dict.fromkeys([*self.nodes, *named])) or [DEFAULT_NODE_TYPE]
+
+    def tables(self) -> list[Table]:
+        """All node and edge data."""
+        groups = [*(nodes.tables for nodes in self.nodes.values()), *self.edge_tables.values()]
+        return [table for group in groups for table in group]
+
+
+def end_types(relation: RelationKey) -> tuple[str, str]:
+    src_type, _, dst_type = relation
+    return src_type, dst_type
 
 
 def matrix_input(source: EdgeSource, height: int, width: int, bipartite: bool) -> GraphInput:
@@ -209,5 +272,5 @@ def matrix_input(source: EdgeSource, height: int, width: int, bipartite: bool) -
         raise UsageError(f"{source.name} is a symmetric matrix, so it cannot be read as bipartite")
     if bipartite or height != width:
         source = replace(source, relation=BIPARTITE)
-    counts = dict(zip(source.relation[::2], (height, width)))
+    counts = dict(zip(end_types(source.relation), (height, width)))
     return GraphInput([source], {name: NodeInput(count, numbered=True) for name, count in counts.items()})

@@ -146,7 +146,7 @@ class Spool:
     def stream(self, location: str) -> Stream:
         stream = self._local_bytes(location)
         with file_errors("read", stream.name), open(stream.path, "rb") as file:
-            compression = _compression_of(file.read(10))
+            compression = compression_of(file.read(10))
             if compression is None:
                 return stream
             memory = _DECODER_BYTES.get(compression, 0)
@@ -183,7 +183,7 @@ class Spool:
         return Stream(without_secrets(url), target.name, url, digest=Digest(hasher.hexdigest()))
 
 
-def _compression_of(start: bytes) -> str | None:
+def compression_of(start: bytes) -> str | None:
     for magic, compression in _MAGICS.items():
         if start.startswith(magic):
             return compression

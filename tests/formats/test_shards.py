@@ -37,7 +37,6 @@ def test_only_the_first_shard_has_the_header(save, path, caplog):
 @pytest.mark.parametrize(
     ("second", "message"),
     [
-        ({"id": [1], "at": np.array([1], "M8[ns]")}, "dates in ms and dates in ns"),
         ({"id": [1], "at": [1]}, "no dates"),
         ({"id": [1]}, "only some have the column 'at'"),
         ({"id": [1], "at": np.array([1], "M8[ms]"), "b": [1]}, "only some have the column 'b'"),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,151 +10,196 @@ import numpy as np
 import pyarrow as pa
 
 from gformat._arrays import Array, read_only
-from gformat._formats.guess.roles import NUMERIC, ColumnKind
-from gformat._formats.model import (
-    Ids,
-    Values,
-)
+from gformat._formats import gaps
+from gformat._formats.arrow.kinds import Leaf, column_kind, is_bytes, is_list, plain, time_unit
+from gformat._formats.dates import NO_DATE, Spelling, parse_dates
+from gformat._formats.guess.cells import NUMERIC
+from gformat._formats.model import Ids, Values
+from gformat._formats.notes import Notes
 from gformat._formats.numpy.arrays import as_ids
-from gformat._formats.text.values import parse_dates
+from gformat._formats.vectors import VectorType, parse_vectors
 from gformat._store.strings import Strings
 from gformat.errors import InputError
-
-
-def _plain_type(kind: Any) -> Any:
-    """The type inside any extension types and dictionaries."""
-    if isinstance(kind, pa.BaseExtensionType):
-        return _plain_type(kind.storage_type)
-    return _plain_type(kind.value_type) if pa.types.is_dictionary(kind) else kind
-
-
-def _plain(array: Any) -> Any:
-    """The values of an array, as its `_plain_type`."""
-    if isinstance(array, pa.ExtensionArray):
-        return _plain(array.storage)
-    if not pa.types.is_dictionary(array.type):
-        return array
-    values = _plain(array.dictionary)
-    if wide := {"string_view": pa.large_string(), "binary_view": pa.large_binary()}.get(str(values.type)):
-        values = values.cast(wide)  # Arrow cannot take from views, which is how polars saves categories
-    return values.take(array.indices)
-
-
-def _joined(column: Any) -> Any:
-    chunks = [_plain(chunk) for chunk in getattr(column, "chunks", [column]) if len(chunk)]
-    if len(chunks) == 1:
-        return chunks[0]
-    return pa.concat_arrays(chunks) if chunks else pa.nulls(0, _plain_type(column.type))
-
-
-def _is_list(kind: Any) -> bool:
-    return pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
-
-
-def column_kind(kind: Any) -> ColumnKind:
-    kind = _plain_type(kind)
-    if "string" in str(kind).split("<")[0] or str(kind) in ("binary", "large_binary", "binary_view"):
-        return "text"
-    tests: dict[ColumnKind, tuple[Any, ...]] = {
-        "integer": (pa.types.is_integer,),
-        "number": (pa.types.is_floating, pa.types.is_decimal),
-        "date": (pa.types.is_timestamp, pa.types.is_date),
-        "bool": (pa.types.is_boolean,),
-        "list": (_is_list,),
-    }
-    return next((name for name, checks in tests.items() if any(check(kind) for check in checks)), "other")
-
-
-def time_unit(kind: Any, name: str) -> str:
-    if column_kind(kind) == "date":
-        return getattr(_plain_type(kind), "unit", "ms")
-    return "us" if name == "time" and column_kind(kind) == "text" else ""
 
 
 def _as_numpy(array: Any) -> Array:
     """Of numbers, with anything for a null. `to_numpy` would import pandas, which takes a fifth of a second."""
     if pa.types.is_boolean(array.type) or not len(array):
         return array.to_numpy(zero_copy_only=False)
-    kinds = {"f": pa.types.is_floating, "i": pa.types.is_signed_integer, "u": pa.types.is_unsigned_integer}
-    (kind,) = (letter for letter, fits in kinds.items() if fits(array.type))
+    if pa.types.is_floating(array.type):
+        letter = "f"
+    elif pa.types.is_signed_integer(array.type):
+        letter = "i"
+    else:
+        letter = "u"
     width = array.type.bit_width // 8
-    return read_only(np.frombuffer(array.buffers()[1], f"{kind}{width}", len(array), array.offset * width))
+    _, data = array.buffers()
+    return read_only(np.frombuffer(data, f"{letter}{width}", len(array), array.offset * width))
+
+
+def _absent(array: Any) -> Array:
+    return array.is_null().to_numpy(zero_copy_only=False)
 
 
 @dataclass(frozen=True)
-class Columns:
+class Place:
+    """Where a batch comes from."""
+
     file: str
-    names: list[str]
-    batch: Any
+    locate: Callable[[int], str]
+    notes: Notes
+
+
+@dataclass(frozen=True)
+class Column:
+    """One column of a batch."""
+
+    leaf: Leaf
+    array: Any
+    place: Place
     first_row: int
+    way_out: str = ""  # the option that does without it
 
-    def _error(self, column: int, row: int, message: str) -> InputError:
-        return InputError(f"{self.file}, row {self.first_row + row}: the column {self.names[column]!r} {message}")
+    def error(self, row: int, message: str) -> InputError:
+        where = f"{self.place.file}, {self.place.locate(self.first_row + row)}"
+        if self.way_out:
+            message += f"; {self.way_out}"
+        return InputError(f"{where}: the column {self.leaf.name!r} {message}")
 
-    def _array(self, column: int, nullable: bool = False) -> Any:
-        array = _joined(self.batch.column(self.names[column]))
-        if array.null_count and not nullable:
-            raise self._error(column, array.is_null().index(True).as_py(), "has no value")
-        return array
+    def _note(self, message: str) -> None:
+        self.place.notes.note(self.place.file, f"the column {self.leaf.name!r} {message}")
 
-    def texts(self, column: int, nullable: bool = False) -> Strings:
-        array = self._array(column, nullable)
-        return Strings.from_arrow(array.cast(pa.large_string()).fill_null("") if array.null_count else array)
+    def complete(self) -> Column:
+        """For a role that needs a value in each row."""
+        if self.array.null_count:
+            raise self.error(int(_absent(self.array).argmax()), "has no value")
+        return self
 
-    def ids(self, column: int) -> Ids:
-        array = self._array(column)
-        if column_kind(array.type) == "text" or (pa.types.is_decimal(array.type) and not array.type.scale):
-            return self.texts(column)
-        if column_kind(array.type) not in ("integer", "number") and len(array):
-            raise self._error(column, 0, f"has the type {array.type}, but ids must be integers or text")
-        return as_ids(self.numbers(column), f"the column {self.names[column]!r} of {self.file}")
+    def texts(self) -> Strings:
+        array = self.array
+        if is_bytes(array.type):
+            from gformat._formats.arrow.binary import binary_as_text
 
-    def numbers(self, column: int, missing: bool = False) -> Array:
-        """With `missing`, a null among numbers is NaN, as an empty field of text is. pandas saves NaN as null."""
-        kind, shape, rows = self.batch.column(self.names[column]).type, [], len(self.batch)
-        array = self._array(column, missing and column_kind(kind) in NUMERIC)
-        while _is_list(array.type):
-            sizes = array.value_lengths().to_numpy() if hasattr(array, "offsets") else np.array([array.type.list_size])
-            if len(bad := np.flatnonzero(sizes != sizes[:1])):
-                raise self._error(
-                    column, int(bad[0]) * rows // len(array), f"has lists of {sizes[0]} and {sizes[bad[0]]} items"
-                )
-            shape.append(int(sizes[0]) if len(sizes) else 0)
-            if (array := _plain(array.flatten())).null_count and not (missing and column_kind(array.type) in NUMERIC):
-                raise self._error(
-                    column, array.is_null().index(True).as_py() * rows // len(array), "has a list with a null"
-                )
-        if column_kind(array.type) not in ("integer", "number", "bool") and rows:
-            raise self._error(column, 0, f"has the type {array.type}, but must hold numbers")
-        if pa.types.is_decimal(array.type) or column_kind(array.type) not in ("integer", "number", "bool"):
+            array = binary_as_text(array)
+        elif column_kind(array.type) == "list":
+            raise self.error(0, f"has the type {array.type}, but must hold text")
+        if array.null_count:
+            array = array.cast(pa.large_string()).fill_null("")
+        return Strings.from_arrow(array)
+
+    def ids(self) -> Ids:
+        self.complete()
+        kind = self.array.type
+        if column_kind(kind) == "text" or (pa.types.is_decimal(kind) and not kind.scale):
+            return self.texts()
+        if column_kind(kind) not in NUMERIC and len(self.array):
+            raise self.error(0, f"has the type {kind}, but ids must be integers or text")
+        return as_ids(self.numbers(), f"the column {self.leaf.name!r} of {self.place.file}")
+
+    def numbers(self, row_shape: Callable[[], Sequence[int]] = tuple) -> Array:
+        """A null is NaN, as pandas means it. `row_shape` is asked only if all rows are lists that are null."""
+        if not (self.array.null_count and is_list(self.array.type)):
+            return self._dense(self.array)
+        rows = self._dense(self.array.drop_null())
+        shape = rows.shape[1:] if len(rows) else row_shape()
+        if rows.dtype.kind != "f":
+            self._check_exact(rows)
+        values = np.full((len(self.array), *shape), np.nan, rows.dtype if rows.dtype.kind == "f" else np.float64)
+        if len(rows):
+            values[~_absent(self.array)] = rows
+        self._note("has gaps, which are rows of NaN")
+        return values
+
+    def _dense(self, array: Any) -> Array:
+        rows = len(array)
+        shape = []
+        while is_list(array.type):
+            shape.append(self._list_size(array))
+            array = plain(array.flatten())
+        kind = column_kind(array.type)
+        if kind not in (*NUMERIC, "bool", "empty") and rows:
+            raise self.error(0, f"has the type {self.leaf.type}, but must hold numbers")
+        if kind not in (*NUMERIC, "bool"):
+            array = pa.nulls(len(array), pa.float64())
+        elif pa.types.is_decimal(array.type) or (kind == "bool" and array.null_count):
             array = array.cast(pa.float64())
-        values = self._with_nans(column, array) if array.null_count else _as_numpy(array)
-        if isinstance(kind, pa.FixedShapeTensorType):
-            axes = [axis + 1 for axis in kind.permutation or range(len(kind.shape))]
-            return values.reshape(rows, *kind.shape).transpose(0, *axes)
+        values = _as_numpy(array)
+        if array.null_count:
+            values = self._with_nans(values, _absent(array))
+        tensor = self.leaf.type
+        if isinstance(tensor, pa.FixedShapeTensorType):
+            axes = [axis + 1 for axis in tensor.permutation or range(len(tensor.shape))]
+            return values.reshape(rows, *tensor.shape).transpose(0, *axes)
         return values.reshape(rows, *shape)
 
-    def _with_nans(self, column: int, array: Any) -> Array:
-        values, absent = _as_numpy(array), array.is_null().to_numpy(zero_copy_only=False)
-        if values.dtype.kind != "f" and (large := ~absent & ((values > 2**53) | (values < -(2**53)))).any():
-            row = int(large.argmax()) * len(self.batch) // len(array)
-            raise self._error(column, row, "has nulls, and integers above 2^53, which no dtype holds together")
+    def _list_size(self, lists: Any) -> int:
+        if lists.null_count:
+            raise self.error(self._row_of(_absent(lists)), "has a list with a null")
+        if pa.types.is_fixed_size_list(lists.type):
+            return lists.type.list_size
+        if not len(lists):
+            return 0
+        sizes = _as_numpy(lists.value_lengths())
+        differing = sizes != sizes[0]
+        if differing.any():
+            raise self.error(self._row_of(differing), f"has lists of {sizes[0]} and {sizes[differing][0]} items")
+        return int(sizes[0])
+
+    def _row_of(self, marked: Array) -> int:
+        """The row of the first marked item, where each row has equally many."""
+        if not is_list(self.array.type):
+            return int(marked.argmax())
+        rows = np.flatnonzero(~_absent(self.array))
+        return int(rows[int(marked.argmax()) * len(rows) // marked.size])
+
+    def _with_nans(self, values: Array, absent: Array) -> Array:
+        if values.dtype.kind != "f":
+            self._check_exact(np.where(absent, 0, values))
+            self._note(gaps.AMONG_INTEGERS)
         return np.where(absent, np.nan, values)
 
-    def values(self, columns: Sequence[int], name: str) -> Values:
-        if len(columns) > 1:
-            parts = [self.numbers(column, missing=True) for column in columns]
-            return np.stack(parts, axis=1)
-        column = columns[0]
-        kind = self.batch.schema.field(self.names[column]).type
-        if column_kind(kind) == "date":
-            stamps = self._array(column).cast(pa.timestamp(time_unit(kind, name), getattr(kind, "tz", None)))
-            return _as_numpy(stamps.cast(pa.int64()))
-        if column_kind(kind) != "text":
-            return self.numbers(column, missing=name != "time")
-        if name != "time":
-            return self.texts(column, nullable=True)
-        dates, bad = parse_dates(self.texts(column), "us")
+    def _check_exact(self, integers: Array) -> None:
+        large = np.abs(integers.astype(np.float64)) >= gaps.EXACT_IN_FLOAT64
+        if large.any():
+            raise self.error(self._row_of(large), gaps.AMONG_LARGE_INTEGERS)
+
+    def booleans(self) -> Values:
+        """A batch with a gap gives labels, which makes labels of the whole column."""
+        if not self.array.null_count:
+            return self.numbers()
+        self._note(gaps.AMONG_BOOLEANS)
+        return gaps.boolean_labels(_as_numpy(self.array.fill_null(False)), _absent(self.array))
+
+    def dates(self) -> Array:
+        stamps = self.array.cast(pa.timestamp(time_unit(self.leaf.type), getattr(self.array.type, "tz", None)))
+        counts = stamps.cast(pa.int64())
+        if counts.null_count:
+            self._note(gaps.AMONG_DATES)
+            counts = counts.fill_null(NO_DATE)
+        return _as_numpy(counts)
+
+    def written_dates(self, unit: str, spelling: Spelling, missing: bool) -> Array:
+        texts = self.texts()
+        values, bad = parse_dates(texts, unit, spelling, missing)
         if bad is not None:
-            raise self._error(column, bad, f"has {self.texts(column).text(bad)[:60]!r}, which is no ISO date")
-        return dates
+            raise self.error(bad, f"has {texts.text(bad)[:60]!r}, but must hold {spelling.expected}")
+        if (values == NO_DATE).any():
+            self._note(gaps.AMONG_DATES)
+        return values
+
+    def written_vectors(self, kind: VectorType) -> Array:
+        texts = self.texts()
+        matrix, bad = parse_vectors(texts, kind)
+        if bad is not None:
+            raise self.error(bad, f"has {texts.text(bad)[:60]!r}, but must hold {kind.expected}")
+        return matrix
+
+
+@dataclass(frozen=True)
+class Batch:
+    records: Any  # an Arrow record batch or table
+    place: Place
+    first_row: int
+
+    def column(self, leaf: Leaf, way_out: str = "") -> Column:
+        return Column(leaf, leaf.of(self.records), self.place, self.first_row, way_out)

@@ -3,80 +3,133 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from gformat._formats.arrow.tables import ArrowInput, size_of, table_batches
+from gformat._formats import gaps
+from gformat._formats.arrow.inputs import PIECE_ROWS, ArrowInput, Part, rows_within, size_of, table_batches
 from gformat._formats.locations import Keys
 from gformat._formats.streams import Stream
 from gformat.errors import InputError
 
-_PIECE_ROWS = 1 << 21
+_BUFFER_BYTES = 1 << 20
+_COLUMN_BYTES = 3 << 20  # that Parquet's reader holds at most: a buffer, a page and a dictionary
+_TRIAL_ROWS = 256
+_LATEST_MILLISECOND = np.iinfo(np.int64).max // 10**6  # that a count of nanoseconds holds
 
 
 def open_arrow(stream: Stream, kind: str, keys: Keys) -> ArrowInput:
+    opener = _open_parquet if kind == "parquet" else _open_ipc
     try:
-        return replace(_open_parquet(stream) if kind == "parquet" else _open_ipc(stream), keys=keys)
+        return replace(opener(stream), keys=keys)
     except pa.ArrowNotImplementedError as error:
         raise InputError(f"{stream.name} has something that pyarrow cannot read: {error}") from None
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(f"{stream.name} is cut off or damaged, or is no {kind.title()} file: {error}") from None
 
 
-def _parquet_file(path: str) -> Any:
+def _parquet_file(path: str, **options: Any) -> Any:
     import pyarrow.parquet as pq
 
-    return pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20, page_checksum_verification=True)
+    return pq.ParquetFile(path, pre_buffer=False, buffer_size=_BUFFER_BYTES, page_checksum_verification=True, **options)
 
 
 def _open_parquet(stream: Stream) -> ArrowInput:
     with _parquet_file(stream.path) as file:
-        metadata, schema = file.metadata, file.schema_arrow
-    counts = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
-    pieces: dict[int, tuple[int, list[int]]] = {}
-    for group, start in enumerate(accumulate(counts[:-1], initial=0) if sum(counts) else ()):
-        pieces.setdefault(start // _PIECE_ROWS, (start, []))[1].append(group)
-    readers = [(start, partial(_parquet_batches, stream.path, groups)) for start, groups in pieces.values()]
-    fields = {"files": stream.files, "size": 8 * sum(counts), "batch_memory": min(len(schema), 8) << 21}
-    return ArrowInput(stream.name, schema, readers, fields)
+        metadata = file.metadata
+        schema = file.schema_arrow
+        int96 = frozenset(column.path for column in file.schema if column.physical_type == "INT96")
+    pieces: list[tuple[int, list[int]]] = []  # each with its first row and its row groups
+    largest = 0
+    row = 0
+    for number in range(metadata.num_row_groups):
+        group = metadata.row_group(number)
+        if not pieces or row // PIECE_ROWS > pieces[-1][0] // PIECE_ROWS:
+            pieces.append((row, []))
+        pieces[-1][1].append(number)
+        largest = max(largest, group.total_byte_size)
+        row += group.num_rows
+    parts = [Part(start, _RowGroups(stream, groups, int96).batches) for start, groups in pieces if row]
+    fields = {"files": stream.files, "size": 8 * row, "batch_memory": min(len(schema), 8) << 21}
+    column_memory = min(3 * largest // max(len(schema), 1), _COLUMN_BYTES)
+    return ArrowInput(stream.name, "Parquet", schema, parts, fields, column_memory=column_memory)
 
 
-def _parquet_batches(path: str, groups: list[int], names: Sequence[str], size: int) -> Iterator[Any]:
-    with _parquet_file(path) as file:
-        options = {"row_groups": groups, "columns": names, "use_threads": False}
-        first = next(file.iter_batches(256, **options), None)  # stored sizes say little of decoded ones
-        if first is not None:
-            yield from file.iter_batches(max(1, size * len(first) // max(2 * size_of(first), 1)), **options)
+@dataclass(frozen=True)
+class _RowGroups:
+    stream: Stream
+    groups: list[int]
+    int96: frozenset[str]  # the columns of Spark's old timestamps
+
+    def batches(self, names: Sequence[str], size: int) -> Iterator[Any]:
+        with _parquet_file(self.stream.path) as file:
+            first = next(self._read(file, names, _TRIAL_ROWS), None)  # stored sizes say little of decoded ones
+            if first is None:
+                return
+            rows = rows_within(size // 2, first)
+            batches = self._read(file, names, rows)
+            old_times = [name for name in names if name in self.int96]
+            if old_times:
+                batches = self._within_range(batches, old_times, rows)
+            yield from batches
+
+    def _read(self, file: Any, names: Sequence[str], rows: int) -> Iterator[Any]:
+        return file.iter_batches(rows, row_groups=self.groups, columns=names, use_threads=False)
+
+    def _within_range(self, batches: Iterator[Any], names: list[str], rows: int) -> Iterator[Any]:
+        """Arrow reads INT96 as nanoseconds, and lets a date overflow in silence. Milliseconds show where it did."""
+        with _parquet_file(self.stream.path, coerce_int96_timestamp_unit="ms") as file:
+            coarse_batches = self._read(file, names, rows)
+            for batch in batches:
+                self._check_range(next(coarse_batches, None))
+                yield batch
+            for coarse in coarse_batches:
+                self._check_range(coarse)
+
+    def _check_range(self, coarse: Any) -> None:
+        for name in coarse.schema.names if coarse else ():
+            counts = np.asarray(coarse.column(name).cast(pa.int64()).drop_null())
+            beyond = counts[np.abs(counts) > _LATEST_MILLISECOND]
+            if len(beyond):
+                raise InputError(
+                    f"{self.stream.name}: the column {name!r} has {beyond[0].astype('M8[ms]')}, but INT96 times are "
+                    f"read from 1678 to 2261 only; save them as microseconds, or {gaps.way_out(name)}"
+                )
 
 
 def _open_ipc(stream: Stream) -> ArrowInput:
-    """A batch that is not compressed can be of any size, since it is taken from a map, slice by slice."""
     with pa.memory_map(stream.path) as source:
-        if source.read(6) != b"ARROW1":
-            source.seek(0)
-            reader = pa.ipc.open_stream(source)
-            largest = max(map(size_of, reader), default=0)
-            fields = {"files": stream.files, "batch_memory": 2 * largest}
-            return ArrowInput(
-                stream.name, reader.schema, [(0, partial(_stream_batches, stream.path))] * (largest > 0), fields
-            )
-        reader, before = pa.ipc.open_file(source), pa.total_allocated_bytes()
-        count = reader.num_record_batches
-        first = reader.get_batch(0) if count else None
-        fields = {"files": stream.files, "batch_memory": 2 * max(pa.total_allocated_bytes() - before, 0)}
-        if first is not None and count == 1 and not fields["batch_memory"]:
-            starts = range(0, len(first), _PIECE_ROWS)
-            readers = [
-                (start, partial(_file_batches, stream.path, slice(start, start + _PIECE_ROWS))) for start in starts
-            ]
-        else:
-            readers = [(0, partial(_file_batches, stream.path, slice(None)))] * (count > 0)
-        return ArrowInput(stream.name, reader.schema, readers, fields)
+        is_file = source.read(6) == b"ARROW1"
+        source.seek(0)
+        return _open_ipc_file(stream, source) if is_file else _open_ipc_stream(stream, source)
+
+
+def _open_ipc_stream(stream: Stream, source: Any) -> ArrowInput:
+    reader = pa.ipc.open_stream(source)
+    largest = max(map(size_of, reader), default=0)
+    parts = [Part(0, partial(_stream_batches, stream.path))] if largest else []
+    return ArrowInput(stream.name, "Arrow", reader.schema, parts, {"files": stream.files, "batch_memory": 2 * largest})
+
+
+def _open_ipc_file(stream: Stream, source: Any) -> ArrowInput:
+    """A batch that is not compressed can be of any size, since it is taken from a map, slice by slice."""
+    reader = pa.ipc.open_file(source)
+    if not reader.num_record_batches:
+        return ArrowInput(stream.name, "Arrow", reader.schema, [], {"files": stream.files})
+    before = pa.total_allocated_bytes()
+    first = reader.get_batch(0)
+    decoded_bytes = max(pa.total_allocated_bytes() - before, 0)
+    if reader.num_record_batches == 1 and not decoded_bytes:
+        starts = range(0, len(first), PIECE_ROWS)
+        parts = [Part(at, partial(_file_batches, stream.path, slice(at, at + PIECE_ROWS))) for at in starts]
+    else:
+        parts = [Part(0, partial(_file_batches, stream.path, slice(None)))]
+    fields = {"files": stream.files, "batch_memory": 2 * decoded_bytes}
+    return ArrowInput(stream.name, "Arrow", reader.schema, parts, fields)
 
 
 def _stream_batches(path: str, names: Sequence[str], size: int) -> Iterator[Any]:
@@ -87,26 +140,30 @@ def _stream_batches(path: str, names: Sequence[str], size: int) -> Iterator[Any]
 
 
 def _file_batches(path: str, rows: slice, names: Sequence[str], size: int) -> Iterator[Any]:
-    def mapped(number: int) -> Any:
-        with pa.memory_map(path) as source:
-            return pa.ipc.open_file(source).get_batch(number).select(names)
-
     with pa.OSFile(path) as source:
         count = pa.ipc.open_file(source).num_record_batches
     for number in range(count):
-        batch = mapped(number)
+        batch = _mapped_batch(path, number, names)
         batch.validate()
-        decoded = any(
-            buffer is not None and buffer.is_mutable for column in batch.columns for buffer in column.buffers()
-        )
+        buffers = [buffer for column in batch.columns for buffer in column.buffers() if buffer is not None]
+        is_mapped = not any(buffer.is_mutable for buffer in buffers)
         wanted = range(len(batch))[rows]
-        step = max(1, size * len(batch) // max(2 * size_of(batch), 1))
+        step = rows_within(size // 2, batch)
         for start in range(wanted.start, max(wanted.stop, 1), step):
-            part = (batch if decoded or not start else mapped(number)).slice(start, min(step, wanted.stop - start))
+            if is_mapped and start:  # a new map, so that the pages that were read do not pile up
+                batch = _mapped_batch(path, number, names)
+            part = batch.slice(start, min(step, wanted.stop - start))
             part.validate(full=True)
             yield pa.record_batch(list(map(_unmapped, part.columns)), schema=part.schema)
 
 
+def _mapped_batch(path: str, number: int, names: Sequence[str]) -> Any:
+    with pa.memory_map(path) as source:
+        return pa.ipc.open_file(source).get_batch(number).select(names)
+
+
 def _unmapped(column: Any) -> Any:
     """A copy, which lets the map go. Arrow cannot take from views, and they are copied when they are read."""
-    return column if "_view" in str(column.type) else column.take(np.arange(len(column)))
+    if "_view" in str(column.type):
+        return column
+    return column.take(np.arange(len(column)))

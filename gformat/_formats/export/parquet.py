@@ -8,7 +8,7 @@ from typing import IO
 
 import pyarrow.parquet as pq
 
-from gformat._formats.arrow.tables import METADATA_KEY
+from gformat._formats.arrow.edges import METADATA_KEY
 from gformat._formats.export.listing import Listing
 from gformat._graph.tables.arrow import record_batch
 from gformat._graph.tables.values import Cells

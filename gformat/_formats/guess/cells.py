@@ -1,45 +1,125 @@
-"""What the cells of a table's first lines look like."""
+"""What the cells of a table's first rows look like."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
-from gformat._formats.guess.roles import ColumnKind
-from gformat._formats.text.files import Line
-from gformat._formats.text.values import DATE, MISSING, NOT_FINITE
+from gformat._formats.dates import DATE, MISSING
+from gformat._formats.vectors import BRACKETS, SEPARATORS, VectorType
+
+ColumnKind = Literal["integer", "number", "date", "bool", "text", "mixed", "list", "empty", "other"]
+NUMERIC = ("integer", "number")
 
 NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d+)*[.,]?|[.,]\d+)(?:[eE][+-]?\d+)?", re.ASCII)
-Row = tuple[Line, list[str]]
+NOT_FINITE = r"(?i:[+-]?(?:nan|inf|infinity))"
+# As pandas and np.savetxt write integers held as floats. `1.000` may mark thousands, and `1.2E+11` is rounded.
+WHOLE_FLOAT = r"-?(?:\d+\.(?:00?|0{4,})|\d\.\d{15,}e\+\d\d)"
+THOUSANDS_GAP = "[ \u00a0\u202f\u2009'\u2019]"  # blanks of any width, and the Swiss apostrophe
+SPACED_NUMBER = rf"[+-]?[1-9]\d{{0,2}}(?:{THOUSANDS_GAP}\d{{3}})+(?:[.,]\d+)?"
+
+_INTEGER = re.compile(r"[+-]?\d+", re.ASCII)
+_IS_MISSING = re.compile(MISSING).fullmatch
+_WHOLE_KINDS: dict[ColumnKind, re.Pattern[str]] = {
+    "integer": _INTEGER,
+    "date": re.compile(DATE, re.ASCII),
+    "bool": re.compile("(?i:true|false)"),
+}
+_VECTOR_ITEM = re.compile(rf"[+-]?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?|{NOT_FINITE}", re.ASCII)
+_ONE_NUMBER = re.compile(r"[+-]?(?:\d*,\d+|\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d{1,3}(?:\.\d{3})+,\d+)(?:[eE][+-]?\d+)?")
+_VECTOR_ROWS = 20  # that are looked at item by item
 
 
-def num_filled(cells: list[str]) -> int:
-    return max((i + 1 for i, cell in enumerate(cells) if cell), default=0)
+def num_filled(cells: Sequence[str]) -> int:
+    """The count of cells, without the empty ones at the end."""
+    count = len(cells)
+    while count and not cells[count - 1]:
+        count -= 1
+    return count
 
 
 def is_number(cell: str) -> bool:
     return NUMBER.fullmatch(cell) is not None
 
 
+def is_integer(cell: str) -> bool:
+    return _INTEGER.fullmatch(cell) is not None
+
+
+def present(cells: Sequence[str]) -> list[str]:
+    return [cell for cell in cells if not _IS_MISSING(cell)]
+
+
 def kind_of(cells: Sequence[str]) -> ColumnKind:
-    present = [cell for cell in cells if not re.fullmatch(MISSING, cell)]
-    if not present:
+    values = present(cells)
+    if not values:
         return "text" if any(cells) else "empty"
-    for kind, pattern in (("integer", r"[+-]?\d+"), ("date", DATE), ("bool", "(?i:true|false)")):
-        if all(re.fullmatch(pattern, cell, re.ASCII) for cell in present):
-            return kind  # type: ignore[return-value]
-    numeric = sum(1 for cell in present if is_number(cell) or re.fullmatch(NOT_FINITE, cell))
-    return "number" if numeric == len(present) else "mixed" if 2 * numeric >= len(present) else "text"
+    for kind, pattern in _WHOLE_KINDS.items():
+        if all(map(pattern.fullmatch, values)):
+            return kind
+    numbers = sum(1 for cell in values if is_number(cell) or re.fullmatch(f"{NOT_FINITE}|{SPACED_NUMBER}", cell))
+    if numbers == len(values):
+        return "number"
+    if 2 * numbers >= len(values):
+        return "mixed"
+    return "text"
 
 
-def usual_width(rows: Sequence[list[str]]) -> tuple[int, int]:
+def usual_width(rows: Sequence[Sequence[str]]) -> tuple[int, int]:
     """The commonest number of fields, and how many rows have it. A tie goes to the first with more than one."""
     return max(Counter(map(len, rows)).items(), key=lambda item: (item[1], item[0] > 1))
 
 
 def rounds_in_float32(cells: Sequence[str]) -> bool:
-    large = [int(cell) for cell in cells if re.fullmatch(r"[+-]?\d{8,18}", cell)]
+    large = [int(cell) for cell in cells if 8 <= len(cell.lstrip("+-")) <= 18 and is_integer(cell)]
     return any(int(np.float32(value)) != value for value in large)
+
+
+def are_codes(cells: Sequence[str]) -> bool:
+    """Whether digits are such as postcodes and hashes, which no dtype would give back."""
+    for cell in filter(str.isdecimal, cells):
+        if len(cell) > 1 and cell.startswith("0"):
+            return True
+        if len(cell) > 19 or int(cell) >= 2**63:
+            return True
+    return False
+
+
+def are_epochs(cells: Sequence[str]) -> bool:
+    return all(re.fullmatch(r"[1-9]\d{8,18}(?:[.,]\d+)?", cell) for cell in cells)
+
+
+def are_whole_floats(cells: Sequence[str]) -> bool:
+    return all(re.fullmatch(WHOLE_FLOAT, cell) and float(cell).is_integer() for cell in cells)
+
+
+def vector_type(cells: Sequence[str]) -> VectorType | None:
+    """The type of cells that each hold equally many numbers, unless they could be one number each."""
+    values = present(cells)
+    if all(_ONE_NUMBER.fullmatch(cell) or re.fullmatch(SPACED_NUMBER, cell) for cell in values):
+        return None
+    vectors = []
+    for cell in values[:_VECTOR_ROWS]:
+        items = re.split(rf"[\s{SEPARATORS}]+", cell.strip(BRACKETS + " \t\r\n"))
+        if not all(map(_VECTOR_ITEM.fullmatch, items)):
+            return None
+        if len(items) == 1 and not cell.startswith("["):
+            return None
+        vectors.append(items)
+    if len({len(items) for items in vectors}) > 1:
+        return None
+    items = [item for vector in vectors for item in vector]
+    if rounds_in_float32(items) and all(map(is_integer, items)):
+        return VectorType(len(vectors[0]), np.dtype(np.int64))
+    return VectorType(len(vectors[0]), np.dtype(np.float32))
+
+
+def may_be_pairs(cells: Sequence[str]) -> bool:
+    """Whether cells such as `100 250` may as well be vectors as numbers with a blank for thousands."""
+    values = present(cells)
+    spaced = all(re.fullmatch(r"\d{1,3}(?: \d{3})+", cell) for cell in values)
+    return spaced and len({cell.count(" ") for cell in values}) == 1

@@ -1,23 +1,24 @@
-"""Works out from its first lines how a table was written: delimiter, title rows, header and each column's content."""
+"""Works out from its first rows how a table was written: titles, header, width, decimal mark and each column's kind."""
 
 from __future__ import annotations
 
-import csv
-import logging
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from gformat._formats.guess.cells import NUMBER, Row, is_number, kind_of, num_filled, usual_width
-from gformat._formats.guess.headers import complete_header, has_header, without_titles
-from gformat._formats.guess.roles import ColumnKind, names_both_ends
+from gformat._formats import notes
+from gformat._formats.guess.cells import THOUSANDS_GAP, ColumnKind, is_number, kind_of, num_filled, usual_width
+from gformat._formats.guess.headers import commented_header, complete_header, has_header, without_titles
+from gformat._formats.guess.outline import Outline
+from gformat._formats.guess.sample import Row, Sample
 from gformat._formats.options import ReadOptions
-from gformat._formats.text.files import MAX_LINE_BYTES, Head, Line
-from gformat._formats.text.rows import Syntax, TextRange, doubtful_comment
+from gformat._formats.text.rows import NumberMarks, Syntax, TextRange, doubtful_comment
 
-_log = logging.getLogger("gformat")
-_SAMPLE_ROWS, _SAMPLE_CHARACTERS = 200, 1 << 16
-_DELIMITERS = "\t|;, "
+_POINT = NumberMarks(".")
+_COMMA = NumberMarks(",")
+_EITHER = NumberMarks(".,")
+_ENGLISH = NumberMarks(".", thousands=",")
+_GERMAN = NumberMarks(",", thousands=".")
 
 
 @dataclass(frozen=True)
@@ -25,155 +26,137 @@ class Dialect:
     rows: TextRange
     names: list[str] | None
     kinds: list[ColumnKind]
-    sample: list[Row]
+    sample: list[Row]  # without the header
 
     def values(self, column: int) -> list[str]:
-        return [cells[column] for _, cells in self.sample]
+        return [row.cells[column] for row in self.sample]
 
-    def time_unit(self, column: int) -> str:
-        return "ns" if any(re.search(r"\.\d{7}", value) for value in self.values(column)) else "us"
+    def outline(self) -> Outline:
+        return Outline(self.rows.file.name, self.names, self.kinds, self.values, is_text=True)
+
+    def with_advice(self, advice: str) -> Dialect:
+        return replace(self, rows=replace(self.rows, syntax=replace(self.rows.syntax, advice=advice)))
+
+    def description(self) -> str:
+        header = "with a header" if self.names else "without a header"
+        return f"delimited text in {self.rows.file.encoding}, {header}"
+
+    def settings(self) -> list[str]:
+        syntax = self.rows.syntax
+        delimiter = {"\t": "tab", " ": "space"}.get(syntax.delimiter, syntax.delimiter)
+        if self.names and not syntax.header:  # the names are from a comment, or from another shard
+            return ["--delimiter", delimiter]
+        return ["--delimiter", delimiter, "--header" if self.names else "--no-header"]
+
+    def is_quoted(self, column: int) -> bool:
+        """Whether a column's first cell is in quotes."""
+        if not self.sample or not self.rows.syntax.quoting:
+            return False
+        line, cells = self.sample[0]
+        return f'"{cells[column]}"' in line.text
 
     def with_numbers_in(self, columns: Iterable[int], options: ReadOptions) -> TextRange:
         """The rows, with the decimal mark that some columns use."""
-        marks = {".": "..,", ",": ",,.", None: ""}[options.decimal] or self._decimal_marks(list(columns))
-        return replace(self.rows, syntax=replace(self.rows.syntax, decimal=marks))
+        if options.decimal:
+            marks = {".": _ENGLISH, ",": _GERMAN}[options.decimal]
+        else:
+            marks = self._number_marks(list(columns))
+        return replace(self.rows, syntax=replace(self.rows.syntax, marks=marks))
 
-    def _decimal_marks(self, columns: list[int]) -> str:
-        cells = [(line, row[i]) for line, row in self.sample for i in columns if NUMBER.fullmatch(row[i])]
-        commas = [(line, cell) for line, cell in cells if "," in cell]
-        if not commas:
-            european = self.rows.syntax.delimiter == ";" and not any("." in cell for _, cell in cells)
-            return ".," if european else ".."
-        for _, cell in commas:
-            if "." in cell or cell.count(",") > 1:
-                return ",,." if cell.count(",") == 1 and cell.rfind(",") > cell.rfind(".") else "..,"
-        if (
-            all(re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell) for _, cell in commas)
-            and self.rows.syntax.delimiter != ";"
-        ):
-            line, cell = commas[0]
+    def _number_marks(self, columns: list[int]) -> NumberMarks:
+        cells = [(row.line, re.sub(THOUSANDS_GAP, "", row.cells[column])) for row in self.sample for column in columns]
+        numbers = [(line, cell) for line, cell in cells if is_number(cell)]
+        with_commas = [(line, cell) for line, cell in numbers if "," in cell]
+        has_semicolons = self.rows.syntax.delimiter == ";"  # as spreadsheets write where the comma marks decimals
+        if not with_commas:
+            has_points = any("." in cell for _, cell in numbers)
+            return _EITHER if has_semicolons and not has_points else _POINT
+        for _, cell in with_commas:
+            if cell.count(",") > 1:
+                return _ENGLISH
+            if "." in cell:
+                return _GERMAN if cell.rfind(",") > cell.rfind(".") else _ENGLISH
+        may_be_thousands = all(re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell) for _, cell in with_commas)
+        if may_be_thousands and not has_semicolons:
+            line, cell = with_commas[0]
             message = f"the comma in {cell!r} may mark decimals or thousands; pass --decimal , or --decimal ."
             raise self.rows.file.error(line.number, message)
-        _log.info("%s: read commas as decimal marks", self.rows.file.name)
-        return ",,"
+        notes.note(self.rows.file.name, "read commas as decimal marks")
+        return _COMMA
 
 
-def _split(text: str, delimiter: str) -> list[str]:
-    if delimiter == " ":
-        cells = re.findall(r'"(?:[^"]|"")*"(?![^ \t])|[^ \t]+', re.sub(r"(?<=\S)[ \t]+#(?: .*)?$", "", text))
-        return [
-            cell[1:-1].replace('""', '"') if len(cell) > 1 and cell[0] == cell[-1] == '"' else cell for cell in cells
-        ]
-    if '"' not in text or len(text) > csv.field_size_limit() or "\0" in text:
-        cells = text.split(delimiter)
-    else:
-        cells = next(csv.reader([re.sub(r"[\r\n]", " ", text)], delimiter=delimiter, skipinitialspace=True))
-    return [cell.strip(" \t\r") for cell in [*cells[:-1], re.sub(r"^([\d.,+-]+) #.*", r"\1", cells[-1])]]
-
-
-def _sample(head: Head, comments: str) -> tuple[list[Line], list[Line]]:
-    """The first records, and the comments before them. A record whose quote spans lines is joined."""
-    markers = tuple(marker * (1 + (marker == "/")) for marker in comments)
-    records: list[Line] = []
-    leading, size, lines = [], 0, iter(head.lines)
-    for line in lines:
-        if line.text.lstrip(" \t").startswith(markers):
-            leading += [line] * (not records)
-            continue
-        while line.text.count('"') % 2 and re.search(r'(?:^|[\t|;,]) *"(?:[^"]|"")*$', line.text[-4096:]):
-            if (more := next(lines, None)) is None or len(line.text) > 4096:
-                break
-            line = Line(line.number, line.start, more.end, f"{line.text}\n{more.text}")
-        if line.end - line.start > MAX_LINE_BYTES:
-            raise head.file.too_long(line.number)
-        if line.text.strip('"\r' + _DELIMITERS):
-            records.append(line)
-            size += len(line.text)
-        if len(records) >= _SAMPLE_ROWS or (size > _SAMPLE_CHARACTERS and len(records) > 8):
-            break
-    return records, leading
-
-
-def _choose_delimiter(texts: list[str]) -> str:
-    split = {delimiter: [_split(text, delimiter) for text in texts] for delimiter in _DELIMITERS}
-    shares = {}
-    for delimiter, rows in split.items():
-        width, count = usual_width([cells for cells in rows if len(cells) > 1] or [[]])
-        shares[delimiter] = count if width > 1 else 0
-    best = max(shares.values())
-    # A title row can have as many words as the table has fields, so blanks must win by a clear margin.
-    close = [d for d in _DELIMITERS if shares[d] == best or (best == shares[" "] and 2 * shares[d] >= best)]
-    chosen = max(close, key=lambda delimiter: shares[delimiter] if delimiter != " " else 0)
-    if not best:
-        return ","
-
-    def mostly(delimiter: str, test: Callable[[list[str]], bool]) -> bool:
-        return delimiter in close and sum(map(test, split[delimiter])) >= max(best - 1, best * 0.9, 1)
-
-    if chosen in "|;" and mostly(",", lambda cells: len(cells) > 2 and is_number(cells[0]) and is_number(cells[1])):
-        return ","
-    if chosen == "\t" and mostly(" ", lambda cells: all(map(is_number, cells))):
-        return (
-            "\t" if all(" " not in text.strip() for text in texts[len(texts) // 2 :]) and shares["\t"] == best else " "
-        )
-    if chosen == "," and mostly(
-        " ", lambda cells: len(cells) > 2 and all(i > 1 and is_number(c) for i, c in enumerate(cells) if "," in c)
-    ):
-        return " "
-    return chosen
-
-
-def sniff(head: Head, options: ReadOptions, id_columns: int, wanted: Iterable[object] = ()) -> Dialect:
+def sniff(sample: Sample, options: ReadOptions, id_columns: int, wanted: Iterable[object] = ()) -> Dialect:
     """`id_columns` says how many of the first columns usually hold ids, and `wanted` which columns the user named."""
-    comments = "#%/" if options.comment is None else "" if options.comment == "none" else options.comment
-    lines, leading = _sample(head, comments)
-    delimiter = options.delimiter
-    if lines and (hint := re.fullmatch(r'(?i)"?sep=([^"])"?', lines[0].text)):  # Excel's note to itself
-        delimiter, lines = delimiter or hint[1], lines[1:]
-    if not lines:
-        return Dialect(
-            TextRange(head.file, Syntax(max(id_columns, 1), delimiter or " ", comments), head.end), None, [], []
-        )
-    delimiter = delimiter or _choose_delimiter([line.text for line in lines])
+    head = sample.head
+    syntax = Syntax(max(id_columns, 1), sample.delimiter, sample.comments, quoting=sample.quoting)
+    if not sample.rows:
+        return Dialect(TextRange(head.file, syntax, head.end), None, [], [])
     named = [name.casefold() for name in wanted if isinstance(name, str) and not name.isdigit() and name != "none"]
-    rows = [(line, _split(line.text, delimiter)) for line in lines]
-    complete_header(rows, delimiter)
-    rows = without_titles(head, rows, id_columns, named)
-    if options.header and rows[0][0] is not lines[0] and all(map(is_number, rows[0][1])):
-        raise head.file.error(lines[0].number, f"this header does not fit the {len(rows[0][1])} fields of the rows")
-    first, cells = rows[0]
-    headed = has_header(head, rows, id_columns, named, options.header)
-    names = cells if headed else None
-    body = rows[headed:]
-    if (
-        names
-        and body
-        and len(names) + 1 == usual_width([row for _, row in body])[0]
-        and num_filled(body[0][1]) > len(names)
-        and delimiter == " "
-        and first.text.startswith('"')
-    ):  # R leaves out the name of its row names
-        names = cells = ["", *names]
-    width = max(
-        [num_filled(cells), *(min(num_filled(row), len(cells)) for _, row in body), min(id_columns, len(cells))]
-    )
-    if names is None and leading and options.header is None:
-        described = _split(leading[-1].text.lstrip(comments + " \t"), delimiter)
-        described = described if len(described) == width else leading[-1].text.lstrip(comments).split()
-        names = described if len(described) == width and names_both_ends(described) else None
+    complete_header(sample.rows, sample.delimiter)
+    rows = without_titles(head, sample.rows, id_columns, named)
+    first = rows[0]
+    if options.header and first is not sample.rows[0] and all(map(is_number, first.cells)):
+        message = f"this header does not fit the {len(first.cells)} fields of the rows"
+        raise head.file.error(sample.rows[0].line.number, message)
+
+    in_comment = None
+    if options.header is not False:
+        in_comment = commented_header(sample, first, id_columns, named, bool(options.header))
+    headed = has_header(head, rows, id_columns, named, False if in_comment and options.header else options.header)
     if headed:
-        head.shards.names = cells
-    elif names is None and head.shards.names and len(head.shards.names) == len(cells):
-        names, width = head.shards.names, max(width, num_filled(head.shards.names))
-        _log.info("%s has no header, so it has the columns of the shard before", head.file.name)
-    sample = [(line, row[:width]) for line, row in body if len(row) >= width]
-    kinds = [kind_of([row[column] for _, row in sample]) for column in range(width)]
-    doubt = options.comment is None and id_columns > 0 and kinds[0] in ("text", "mixed")
-    for line in leading if doubt and not headed else ():
-        marked = re.match(r"\s*(.)(?!\1)\S", line.text) and len(_split(line.text, delimiter)) == width
-        if marked and not (names and line is leading[-1]):
-            raise head.file.error(line.number, doubtful_comment(line.text[:80]))
-    syntax = Syntax(width, delimiter, comments, doubt, first.text.encode() if headed else b"")
-    return Dialect(
-        TextRange(head.file, syntax, first.end if headed else first.start), names and names[:width], kinds, sample
-    )
+        body = rows[1:]
+        names = _with_row_names(first, body, sample.delimiter)
+        width = _width(names, body, id_columns)
+        head.shards.names = names
+    else:
+        body = rows
+        width = _width(first.cells, body, id_columns)
+        names = in_comment or _names_of_earlier_shard(sample, first)
+        width = max(width, num_filled(names))
+        names = names and [*names, *[""] * (width - len(names))]
+
+    body = [Row(line, cells[:width]) for line, cells in body if len(cells) >= width]
+    kinds = [kind_of([row.cells[column] for row in body]) for column in range(width)]
+    syntax = replace(syntax, width=width)
+    if options.comment is None and id_columns > 0 and kinds[0] in ("text", "mixed"):
+        syntax = replace(syntax, doubt_comments=True)
+        if not headed:
+            _refuse_doubtful_comments(sample, width, has_header=in_comment is not None)
+    if headed:
+        text = TextRange(head.file, replace(syntax, header=first.line.text.encode()), first.line.end)
+    else:
+        text = TextRange(head.file, syntax, first.line.start)
+    return Dialect(text, names[:width] or None, kinds, body)
+
+
+def _with_row_names(header: Row, body: list[Row], delimiter: str) -> list[str]:
+    """R quotes its names, and leaves out that of its column of row names."""
+    names = header.cells
+    if not body or delimiter != " " or not header.line.text.startswith('"'):
+        return names
+    width, _ = usual_width([row.cells for row in body])
+    if width == len(names) + 1 and num_filled(body[0].cells) > len(names):
+        return ["", *names]
+    return names
+
+
+def _width(first: list[str], body: list[Row], id_columns: int) -> int:
+    """The fields of the first row, without those at the end that every row leaves empty."""
+    filled = max((num_filled(row.cells) for row in body), default=0)
+    return min(max(num_filled(first), filled, id_columns), len(first))
+
+
+def _names_of_earlier_shard(sample: Sample, first: Row) -> list[str]:
+    names = sample.head.shards.names
+    if not names or len(names) != len(first.cells):
+        return []
+    notes.note(sample.head.file.name, "there is no header, so the columns are those of the shard before")
+    return names
+
+
+def _refuse_doubtful_comments(sample: Sample, width: int, has_header: bool) -> None:
+    """Where ids are text, a line like `#a,#b` may be a row."""
+    comments = sample.leading[:-1] if has_header else sample.leading
+    for line in comments:
+        if re.match(r"\s*(.)(?!\1)\S", line.text) and len(sample.split(line.text)) == width:
+            raise sample.head.file.error(line.number, doubtful_comment(line.text[:80]))

@@ -1,134 +1,183 @@
-"""Tells titles and a header from the rows of a table."""
+"""Tells titles and a header from the rows of a table.
+
+`id_columns` is how many of the first columns usually hold ids, and `named` has the columns that the user named.
+"""
 
 from __future__ import annotations
 
-import logging
 import re
 
-from gformat._formats.guess.cells import Row, is_number, kind_of, num_filled, usual_width
-from gformat._formats.guess.roles import names_both_ends, names_nodes, sounds_like_a_name
+from gformat._formats import notes
+from gformat._formats.dates import DATE
+from gformat._formats.declared import read_declarations
+from gformat._formats.guess.cells import is_integer, is_number, kind_of, num_filled, present, usual_width
+from gformat._formats.guess.names import names_both_ends, names_nodes, sounds_like_a_name
+from gformat._formats.guess.sample import Row, Sample
 from gformat._formats.text.files import Head, Line
-from gformat._formats.text.values import DATE, MISSING
 
-_log = logging.getLogger("gformat")
-_MAX_TITLES, _MIN_CODES = 20, 40
+_MAX_TITLES = 20
+_MIN_CODES = 40
 
 
 def complete_header(rows: list[Row], delimiter: str) -> None:
     """Gives a first line the names that some writers leave out."""
     (first, names), *body = rows
-    if len(widths := {len(cells) for _, cells in body}) != 1:
+    widths = {len(row.cells) for row in body}
+    if len(widths) != 1:
         return
     lacking = widths.pop() - len(names)
     if delimiter == " ":  # all that shows of an empty first name is a blank before the line
-        if lacking == 1 and re.match(r" \S", first.text) and all(line.text[:1].isdigit() for line, _ in body):
+        if lacking == 1 and re.match(r" \S", first.text) and all(row.line.text[:1].isdigit() for row in body):
             names.insert(0, "")
     elif lacking > 1 and len(names) > 2 and (names_both_ends(names) or all(map(names_nodes, names[:2]))):
-        names[-1:] = [f"{names[-1]}_{number}" for number in range(lacking + 1)]  # one name for all the features
+        stem = names.pop()  # one name for all the features
+        names += [f"{stem}_{number}" for number in range(lacking + 1)]
 
 
 def without_titles(head: Head, rows: list[Row], id_columns: int, named: list[str]) -> list[Row]:
     """Drops leading lines that are clearly neither a row nor the header."""
-    width = usual_width([cells[: num_filled(cells)] for _, cells in rows])[0]
-    start = next((i for i, (_, cells) in enumerate(rows[:_MAX_TITLES]) if _names_columns(cells, named)), None)
+    width, _ = usual_width([row.cells[: num_filled(row.cells)] for row in rows])
+    start = next((place for place, row in enumerate(rows[:_MAX_TITLES]) if _names_columns(row.cells, named)), None)
     if start is None:
-        fields = usual_width([cells for _, cells in rows])[0]  # more than `width` where most rows end in empty cells
-        start = next(
-            i
-            for i, (_, cells) in enumerate(rows)
-            if num_filled(cells) == width or (len(cells) == fields and num_filled(cells) > width)
-        )
-        numeric = any(is_number(cells[0]) for _, cells in rows[start : start + 2])
-        apart = start and rows[start][0].number > rows[start - 1][0].number + 1
-        if not (numeric or apart or all(" " in cells[0] and num_filled(cells) == 1 for _, cells in rows[:start])):
+        start = _first_full_row(rows, width)
+        if not _stand_apart(rows, start):
             return rows
-    if start > _MAX_TITLES or any(_could_be_row(cells, width, id_columns) for _, cells in rows[:start]):
+    titles = rows[:start]
+    if start > _MAX_TITLES or any(_could_be_row(row.cells, width, id_columns) for row in titles):
         return rows
-    for line, _ in rows[:start]:
-        _log.info("%s: skipped line %d as a title: %r", head.file.name, line.number, line.text[:60])
+    for line, _ in titles:
+        notes.note(head.file.name, f"skipped line {line.number} as a title: {line.text[:60]!r}", f"title {line.number}")
     return rows[start:]
+
+
+def _first_full_row(rows: list[Row], width: int) -> int:
+    fields, _ = usual_width([row.cells for row in rows])  # more than `width` where most rows end in empty cells
+    for place, (_, cells) in enumerate(rows):
+        filled = num_filled(cells)
+        if filled == width or (len(cells) == fields and filled > width):
+            return place
+    return 0
+
+
+def _stand_apart(rows: list[Row], start: int) -> bool:
+    """Whether the rows before `start` are words over numbers, have an empty line below, or are phrases."""
+    if any(is_number(row.cells[0]) for row in rows[start : start + 2]):
+        return True
+    if start > 0 and rows[start].line.number > rows[start - 1].line.number + 1:
+        return True
+    return all(" " in row.cells[0] and num_filled(row.cells) == 1 for row in rows[:start])
 
 
 def _could_be_row(cells: list[str], width: int, id_columns: int) -> bool:
     filled = [cell for cell in cells if cell]
-    return all(map(is_number, filled[:2])) or (
-        len(cells) == width and len(filled) >= max(id_columns, 2) and is_number(cells[0])
-    )
+    if all(map(is_number, filled[:2])):
+        return True
+    return len(cells) == width and len(filled) >= max(id_columns, 2) and is_number(cells[0])
 
 
 def _names_columns(cells: list[str], named: list[str]) -> bool:
-    folded = {cell.casefold() for cell in cells}
-    return bool(named and folded.issuperset(named)) or names_both_ends(cells)
+    return _has_all(cells, named) or names_both_ends(cells) or read_declarations(cells).says_anything
+
+
+def _has_all(cells: list[str], named: list[str]) -> bool:
+    return bool(named) and {cell.casefold() for cell in cells}.issuperset(named)
+
+
+def commented_header(sample: Sample, first: Row, id_columns: int, named: list[str], asked: bool) -> list[str] | None:
+    """The names in the comment above the first row, as in `#user,item`, if they are clearly the header."""
+    if not sample.leading:
+        return None
+    text = sample.leading[-1].text.lstrip(sample.comments + " \t")
+    widths = (len(first.cells), num_filled(first.cells))
+    names = sample.split(text)
+    if len(names) not in widths:
+        names = text.split()
+    if len(names) not in widths or _names_columns(first.cells, named):
+        return None
+    if _names_columns(names, named):
+        return names
+    if id_columns == 1 and sounds_like_a_name(names[0]) and not sounds_like_a_name(first.cells[0]):
+        return names
+    is_glued = re.match(r"\s*.\w", sample.leading[-1].text) is not None
+    if asked and (any(map(is_number, first.cells)) or (is_glued and all(map(sounds_like_a_name, names[:2])))):
+        return names
+    return None
 
 
 def has_header(head: Head, rows: list[Row], id_columns: int, named: list[str], asked: bool | None) -> bool:
     """Whether the first row is a header. It notes the answer for the input's other shards."""
-    (line, cells), shards = rows[0], head.shards
-    first = tuple(cells)
-    if asked is None:
-        found = first in shards.headers or _is_header(head, rows, id_columns, named)
-    elif (found := asked) and shards.names and first not in shards.headers and not names_both_ends(cells):
-        _log.warning(
-            "%s: took %r for a header, as asked, but the shards before have another; if only the first shard has one, "
-            "leave out --header",
-            head.file.name,
-            line.text[:60],
+    line, cells = rows[0]
+    shards = head.shards
+    is_known = tuple(cells) in shards.headers
+    found = asked
+    if found is None:
+        found = is_known or _is_header(head, rows, id_columns, named)
+    elif found and shards.names and not is_known and not names_both_ends(cells):
+        message = (
+            f"took {line.text[:60]!r} for a header, as asked, but the shards before have another; "
+            "if only the first shard has one, leave out --header"
         )
-    (shards.headers if found else shards.first_rows).add(first)
+        notes.warn(head.file.name, message, "another header")
+    if found:
+        shards.headers.add(tuple(cells))
+    else:
+        shards.first_rows.add(tuple(cells))
     return found
+
+
+def _is_header(head: Head, rows: list[Row], id_columns: int, named: list[str]) -> bool:
+    line, cells = rows[0]
+    body = [row.cells for row in rows[1:] if len(row.cells) >= num_filled(cells)]
+    filled = [cell for cell in cells if cell]
+    if (named and _names_columns(cells, named)) or read_declarations(cells).says_anything:
+        return True
+    if _is_from_frame(cells, body, id_columns):
+        return _guessed(head, line, is_header=True)
+    if any(is_number(cell) or re.fullmatch(DATE, cell) for cell in filled):
+        return False
+    others = [row for row in body if row != cells]
+    ids = {cell for row in others for cell in row[: max(id_columns, 1)]}
+    recurring = ids.intersection(cells[:id_columns])
+    over_values = _words_over_values(cells, others)
+    if names_both_ends(cells):
+        is_export = cells[:2] == ["src", "dst"] and len(recurring) < 2
+        if not recurring or over_values or is_export:
+            return True
+        notes.warn(head.file.name, f"took {line.text[:60]!r} for an edge, as its ids recur (--header if it is not)")
+    if recurring:
+        return False
+    usual_words = len(filled) >= id_columns and all(map(sounds_like_a_name, filled[: max(id_columns, 1)]))
+    return _guessed(head, line, over_values or usual_words or _words_over_codes(cells[:id_columns], others))
 
 
 def _is_from_frame(cells: list[str], body: list[list[str]], id_columns: int) -> bool:
     """A data frame's index has no name, and its columns have numbers where nobody named them."""
-    index = [row[0] for row in body]
     counting = [str(number) for number in range(len(cells))]
+    counts_after_index = cells[1:] == counting[:-1]
+    is_numbered_table = counts_after_index and id_columns < 2 and len(cells) > 2
     if len(cells) < 2 or not body:
-        return id_columns < 2 and len(cells) > 2 and not is_number(cells[0]) and cells[1:] == counting[:-1]
+        return is_numbered_table and not is_number(cells[0])
+    index = [row[0] for row in body]
     if cells == counting:  # over integers it may be a row
-        return not any(re.fullmatch(r"[+-]?\d+", cell) for cell in index)
+        return not any(map(is_integer, index))
     if not cells[0] and len(cells) > 2 and index[:3] in (["0", "1", "2"][: len(body)], ["1", "2", "3"]):
         return True
-    if cells[1:] == counting[:-1] and id_columns < 2 and len(cells) > 2:
+    if is_numbered_table:
         return not is_number(cells[0])
-    names = cells[1:] == counting[:-1] or not any(map(is_number, cells[1:]))
-    numbered = id_columns == 1 or (len(cells) > 2 and all(map(str.isdigit, index)))
-    return not cells[0] and id_columns > 0 and names and numbered and len(set(index)) == len(index)
-
-
-def _is_header(head: Head, rows: list[Row], id_columns: int, named: list[str]) -> bool:
-    (line, cells), body = rows[0], [cells for _, cells in rows[1:] if len(cells) >= num_filled(rows[0][1])]
-    filled = [cell for cell in cells if cell]
-    if named and _names_columns(cells, named):
-        return True
-    if _is_from_frame(cells, body, id_columns):
-        return _guessed(head, line, header=True)
-    if any(is_number(cell) or re.fullmatch(DATE, cell) for cell in filled):
+    if cells[0] or not id_columns or len(set(index)) < len(index):
         return False
-    others = [row for row in body if row != cells]
-    recurring = {cell for row in others for cell in row[: max(id_columns, 1)]}.intersection(cells[:id_columns])
-    kinds = [kind_of([row[i] for row in others]) for i in range(num_filled(cells))]
-    typed = [
-        kind in ("integer", "number", "date", "bool") and kind_of([cell]) == "text" and not re.fullmatch(MISSING, cell)
-        for kind, cell in zip(kinds, cells)
-    ]
-    if names_both_ends(cells) and (not recurring or any(typed) or (cells[:2] == ["src", "dst"] and len(recurring) < 2)):
-        return True
-    if recurring:
-        if names_both_ends(cells):
-            _log.warning(
-                "%s: took %r for an edge, as its ids recur (--header if it is not)", head.file.name, line.text[:60]
-            )
-        return False
-    worded = len(filled) >= id_columns and all(map(sounds_like_a_name, filled[: max(id_columns, 1)]))
-    return _guessed(head, line, any(typed) or worded or _words_over_codes(cells[:id_columns], others))
+    are_names = counts_after_index or not any(map(is_number, cells[1:]))
+    has_index = id_columns == 1 or (len(cells) > 2 and all(map(str.isdigit, index)))
+    return are_names and has_index
 
 
-def _guessed(head: Head, line: Line, header: bool) -> bool:
-    what, option = ("header", "--no-header") if header else ("row", "--header")
-    _log.info(
-        "%s: took line %d for a %s: %r (%s if it is not)", head.file.name, line.number, what, line.text[:60], option
-    )
-    return header
+def _words_over_values(cells: list[str], rows: list[list[str]]) -> bool:
+    """Whether some word stands over a column of numbers, dates or booleans."""
+    for column in range(num_filled(cells)):
+        is_word = present([cells[column]]) and kind_of([cells[column]]) == "text"
+        if is_word and kind_of([row[column] for row in rows]) in ("integer", "number", "date", "bool"):
+            return True
+    return False
 
 
 def _words_over_codes(cells: list[str], rows: list[list[str]]) -> bool:
@@ -136,3 +185,11 @@ def _words_over_codes(cells: list[str], rows: list[list[str]]) -> bool:
     has_digit = re.compile(r"\d").search
     ids = [cell for row in rows for cell in row[: len(cells)]]
     return len(ids) >= _MIN_CODES and all(cells) and not any(map(has_digit, cells)) and all(map(has_digit, ids))
+
+
+def _guessed(head: Head, line: Line, is_header: bool) -> bool:
+    what = "header" if is_header else "row"
+    option = "--no-header" if is_header else "--header"
+    message = f"took line {line.number} for a {what}: {line.text[:60]!r} ({option} if it is not)"
+    notes.note(head.file.name, message, f"first line is a {what}")
+    return is_header

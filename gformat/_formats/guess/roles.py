@@ -1,95 +1,31 @@
-"""Which column of an edge list is what: by the user's choice, then by name, then by position."""
+"""Which column of an edge list is what: by the user's choice, then as the header declares, by name, and by position."""
 
 from __future__ import annotations
 
-import logging
-import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
-from gformat._formats.options import ColumnName, ReadOptions
+from gformat._formats import notes
+from gformat._formats.guess.cells import NUMERIC, are_epochs
+from gformat._formats.guess.names import (
+    MEASURE,
+    NUMBERED,
+    ROLE_NAMES,
+    ROW_NUMBER,
+    UNNAMED_INDEX,
+    columns_named,
+    ends_in_id,
+    is_named,
+    names_nodes,
+    plain_name,
+)
+from gformat._formats.guess.outline import Outline
+from gformat._formats.model import DEFAULT_NODE_TYPE
+from gformat._formats.options import ROLES, ReadOptions
 from gformat.errors import InputError, UsageError
 
-ColumnKind = Literal["integer", "number", "date", "bool", "text", "mixed", "list", "empty", "other"]
-
-_log = logging.getLogger("gformat")
-_ID = r"(?:node|vertex)?(?:id|idx|index|name|key|address)?"
-# The first pattern of a role that matches a column wins, so `source` beats `u`, and `time` beats `date`.
-_NAMES = {
-    "src": (
-        rf"(?:node|id)?(?:source|src|from){_ID}",
-        rf"(?:head|start|origin|sender|subject|parent){_ID}",
-        r"u|i|h|s|row",
-    ),
-    "dst": (
-        rf"(?:node|id)?(?:target|dst|dest|destination|tgt|trg|to){_ID}",
-        rf"(?:tail|end|receiver|recipient|object|child){_ID}",
-        r"v|j|t|o|col",
-    ),
-    "weight": (r"(?:edge)?(?:weights?|wt|wgt)", r"w"),
-    "time": (
-        r"(?:edge)?(?:times?|timestamps?|ts|datetime|unixts|unixtime)",
-        r"date|(?:creation|created)(?:date|time|at)|t",
-    ),
-    "relation": (r"relation|predicate|rel",),
-}
-UNNAMED_INDEX = r"|unnamed0\d?|indexlevel0"
-_INDEX = rf"{UNNAMED_INDEX}|level0|index|idx|id|edgeid|eid|rowid|no"
-_POSITIONAL = r"(?:column|col|c|f|v|field|unnamed)?\d+"
-_NOUNS = (
-    "(?:node|vertex|id|name|user|item|person|friend|follower|followee"
-    "|author|paper|product|movie|page|protein|gene|entity)"
-)
-NUMERIC = ("integer", "number")
-
-
-def plain_name(name: str) -> str:
-    return re.sub(r"\(.*\)|[\W_]", "", name.casefold())
-
-
-def columns_named(role: str, names: Sequence[str], free: Sequence[int]) -> list[int]:
-    for pattern in _NAMES[role]:
-        if found := [column for column in free if re.fullmatch(pattern, plain_name(names[column]))]:
-            return found
-    return []
-
-
-def names_both_ends(names: Sequence[str]) -> bool:
-    """Single letters count only in their usual pairs, since they are common as ids too."""
-    words = [name for name in names if len(name) > 1]
-    if all(columns_named(role, words, range(len(words))) for role in ("src", "dst")):
-        return True
-    return [name.casefold() for name in names[:2]] in (["u", "v"], ["i", "j"])
-
-
-def ends_in_id(name: str) -> bool:
-    return re.search(r"(?:[_ ]id|Id|ID)$", name) is not None
-
-
-def names_nodes(name: str) -> bool:
-    return re.fullmatch(rf"{_NOUNS}(?:id|name)?", plain_name(name)) is not None or ends_in_id(name)
-
-
-def sounds_like_a_name(cell: str) -> bool:
-    plain = plain_name(cell)
-    if re.fullmatch(rf"{_NOUNS}(?:id|name)?|(?:node|vertex|id)_?[12ab]|labels?|class", plain) or ":ID" in cell:
-        return True
-    return len(cell) > 1 and any(columns_named(role, [cell], [0]) for role in _NAMES)
-
-
-def find_column(file: str, option: str, wanted: ColumnName, names: Sequence[str] | None, count: int) -> int | None:
-    """The column that the user named or numbered."""
-    if isinstance(wanted, str):
-        for same in (str.__eq__, lambda a, b: a.casefold().strip() == b.casefold().strip()):
-            if len(found := [column for column, name in enumerate(names or ()) if same(name, wanted)]) == 1:
-                return found[0]
-    if wanted is None or wanted == "none":
-        return None
-    if str(wanted).isascii() and str(wanted).isdigit() and int(wanted) < count:
-        return int(wanted)
-    known = f"its columns are {list(names)[:30]}" if names else f"it has no header, and columns 0 to {count - 1}"
-    raise UsageError(f"--{option} {wanted} does not name one column of {file}: {known}")
+_ENDS = ("src", "dst")
+_LISTED_COLUMNS = 20  # in a message
 
 
 @dataclass(frozen=True)
@@ -99,150 +35,266 @@ class Roles:
     weight: int | None = None
     relation: int | None = None
     data: dict[str, int] = field(default_factory=dict)  # with the times under "time"
+    by_position: bool = False  # nothing but their place chose the ends
+
+    def by_column(self) -> dict[int, str]:
+        found = {column: f"data {name}" for name, column in self.data.items()}
+        named = {"src": self.src, "dst": self.dst, "weight": self.weight, "relation": self.relation}
+        named["time"] = self.data.get("time")
+        return found | {column: role for role, column in named.items() if column is not None}
+
+    def settings(self, table: Outline) -> list[str]:
+        """The options that choose these columns."""
+        columns = {role: column for column, role in self.by_column().items()}
+        return [word for role in ROLES if role in columns for word in (f"--{role}", table.option_value(columns[role]))]
+
+    def declared_types(self, table: Outline) -> tuple[str, ...]:
+        """The node types that the header gives the two ends, if it gives one."""
+        declared = table.declared
+        by_column = {declared.roles[role]: name for role, name in declared.node_types.items()}
+        if self.src not in by_column and self.dst not in by_column:
+            return ()
+        return by_column.get(self.src, DEFAULT_NODE_TYPE), by_column.get(self.dst, DEFAULT_NODE_TYPE)
 
 
-def assign_roles(
-    file: str,
-    names: Sequence[str] | None,
-    kinds: Sequence[ColumnKind],
-    options: ReadOptions,
-    are_epochs: Callable[[int], bool] = lambda column: False,
-    aside: Collection[int] = (),
-) -> Roles:
-    """The columns `aside` get a role only where the options give them one."""
-    asked = {role: getattr(options, role) for role in _NAMES}
-    roles = {
-        role: find_column(file, role, wanted, names, len(kinds)) for role, wanted in asked.items() if wanted is not None
-    }
-    if len({*roles.values()} - {None}) < sum(column is not None for column in roles.values()) or None in (
-        roles.get("src", 0),
-        roles.get("dst", 0),
-    ):
-        raise UsageError("--src, --dst, --weight, --time and --relation must name different columns")
-    labels = [repr(name) for name in names] if names else [f"column {column}" for column in range(len(kinds))]
+@dataclass
+class _Choice:
+    """The roles that are settled so far. None stands for one that the user turned off."""
 
-    def unused() -> list[int]:
-        blank = [i for i, kind in enumerate(kinds) if kind == "empty" and not (names and names[i]) and len(kinds) > 2]
-        return [column for column in range(len(kinds)) if column not in roles.values() and column not in blank]
+    table: Outline
+    taken: dict[str, int | None]
+    excluded: set[int]
 
-    def free() -> list[int]:
-        return [column for column in unused() if column not in aside]
+    def unused(self) -> list[int]:
+        gone = {*self.taken.values(), *self.excluded}
+        return [column for column in self.table.columns if column not in gone and not self._is_blank(column)]
 
-    own = [name for column, name in enumerate(names or ()) if column not in aside]
-    named = not all(re.fullmatch(f"{_POSITIONAL}|{_INDEX}", plain_name(name)) for name in own)
-    if names and named:
-        _by_type(names, options.end_types, roles, free())
-        _by_name(file, names, roles, free)
-    missing = [role for role in ("src", "dst") if role not in roles]
-    rest = _without_index(file, names, free(), len(missing)) if names and missing else free()
-    if names and named and not (asked["src"] is not None or asked["dst"] is not None):
-        _check_ends(file, names, roles, rest)
+    def free(self) -> list[int]:
+        return [column for column in self.unused() if column not in self.table.aside]
+
+    def missing_ends(self) -> list[str]:
+        return [end for end in _ENDS if end not in self.taken]
+
+    def _is_blank(self, column: int) -> bool:
+        has_name = bool(self.table.names and self.table.names[column])
+        return self.table.kinds[column] == "empty" and not has_name and len(self.table.kinds) > 2
+
+
+def assign_roles(table: Outline, options: ReadOptions, earlier_ends: Sequence[str] = ()) -> Roles:
+    """`earlier_ends` names the ends of the input's first shard."""
+    choice = _Choice(table, _as_asked(table, options), table.excluded(options))
+    asked = set(choice.taken)
+    _as_declared(choice, options)
+    _as_in_earlier_shard(choice, earlier_ends)
+    is_named_table = _has_real_names(table)
+    if is_named_table:
+        _by_node_type(choice, options.end_types)
+        _by_name(choice)
+    missing = choice.missing_ends()
+    rest = choice.free()
+    if table.names and missing:
+        rest = _without_row_numbers(table, rest, len(missing))
+        rest = _without_leading_measure(table, rest, len(missing))
+    if is_named_table and asked.isdisjoint(_ENDS) and not table.declared.has_ends:
+        _refuse_weak_ends(choice, rest)
     if len(rest) < len(missing):
-        raise InputError(f"{file} needs a source and a target column, but has {labels}; name them with --src and --dst")
-    if not named and len(missing) == 2 and "relation" not in roles:
-        _refuse_triples(file, [kinds[column] for column in rest])
-    roles.update(zip(missing, rest))
-    rest = rest[len(missing) :]
-    if not named and "relation" not in roles:
-        _by_position(kinds, roles, rest, are_epochs)
-    guessed = [
-        f"{role} = {labels[column]}" for role, column in roles.items() if asked[role] is None and column is not None
-    ]
-    if guessed and (names or len(kinds) > 2):
-        _log.info("%s: %s", file, ", ".join(guessed))
-    data = {} if roles.get("time") is None else {"time": roles["time"]}
-    if options.keep_columns:
-        for column in unused():
-            name = names[column] if names and names[column] else f"column_{column}"
-            if data.setdefault(name, column) != column:
-                raise InputError(f"{file} has two columns for the edge data {name!r}; rename one")
-    elif unused():
-        left = ", ".join(labels[column] for column in unused()[:20])
-        _log.warning(
-            "%s: left out %s; --keep-columns keeps the rest as edge data, or see --weight and --time", file, left
+        labels = [table.label(column) for column in table.columns]
+        raise InputError(
+            f"{table.file} needs a source and a target column, but has {labels}; name them with --src and --dst"
         )
-    return Roles(roles["src"], roles["dst"], roles.get("weight"), roles.get("relation"), data)  # type: ignore[arg-type]
+    is_plain_list = not is_named_table and "relation" not in choice.taken
+    if is_plain_list and len(missing) == 2:
+        _refuse_triples(table, rest)
+    choice.taken.update(zip(missing, rest))
+    if is_plain_list:
+        _by_position(choice, rest[len(missing) :])
+    _tell_guesses(choice, asked)
+    src, dst = choice.taken["src"], choice.taken["dst"]
+    assert src is not None and dst is not None
+    data = _edge_data(choice, options)
+    return Roles(src, dst, choice.taken.get("weight"), choice.taken.get("relation"), data, len(missing) == 2)
 
 
 def unclear_ends(file: str, names: Sequence[str]) -> InputError:
     return InputError(f"{file}: more than one pair of {list(names)} may be the ends; name them with --src and --dst")
 
 
-def _without_index(file: str, names: Sequence[str], columns: list[int], needed: int) -> list[int]:
-    """Skips the columns that number the rows. An `id` may be a node, if it is not alone in that or `*_id` follows."""
-    for skipped in range(len(columns) - needed):
-        first, *others = (names[column] for column in columns[skipped : skipped + 3])
-        if not re.fullmatch(_INDEX, plain_name(first)):
-            return columns[skipped:]
-        if needed == 2 and not re.fullmatch(f"{UNNAMED_INDEX}|level0", plain_name(first)):
-            paired = plain_name(first) == "id" and list(map(ends_in_id, others)) == [True, False]
-            if paired or (skipped and not all(map(names_nodes, others))):
-                raise unclear_ends(file, [first, *others])
-    return columns[max(len(columns) - needed, 0) :]
+def _as_asked(table: Outline, options: ReadOptions) -> dict[str, int | None]:
+    taken = {role: table.find(role, getattr(options, role)) for role in ROLES if getattr(options, role) is not None}
+    columns = [column for column in taken.values() if column is not None]
+    lacks_an_end = any(end in taken and taken[end] is None for end in _ENDS)
+    if len(set(columns)) < len(columns) or lacks_an_end:
+        raise UsageError("--src, --dst, --weight, --time and --relation must name different columns")
+    return taken
 
 
-def _by_type(names: Sequence[str], types: Sequence[str], roles: dict[str, int | None], free: list[int]) -> None:
-    """Columns that are named after two different node types are those types' ends, in any order."""
-    found = [[i for i in free if plain_name(names[i]) in (plain_name(t), plain_name(t) + "id")] for t in types]
-    if [len(each) for each in found] == [1, 1] and found[0] != found[1] and not roles.keys() & {"src", "dst"}:
-        roles["src"], roles["dst"] = found[0][0], found[1][0]
+def _as_declared(choice: _Choice, options: ReadOptions) -> None:
+    for role, column in choice.table.declared.roles.items():
+        if role == "relation" and options.end_types:  # a manifest has named the relation
+            continue
+        if role in ROLES and column in choice.free():
+            choice.taken.setdefault(role, column)
 
 
-def _check_ends(file: str, names: Sequence[str], roles: dict[str, int | None], rest: list[int]) -> None:
-    """Refuses ends that only a weak name chose over two columns before them, as in `user,item,start,end`."""
-    ends = {role: column for role in ("src", "dst") if (column := roles.get(role)) is not None}
-    if not ends or len(before := [names[column] for column in rest if column < min(ends.values())][:2]) < 2:
+def _as_in_earlier_shard(choice: _Choice, ends: Sequence[str]) -> None:
+    names = choice.table.names
+    if len(set(ends)) < 2 or len(choice.missing_ends()) < 2 or any(names.count(name) != 1 for name in ends):
         return
-    weak = any(re.fullmatch(r"start|end|row|col|.", plain_name(names[column])) for column in ends.values())
-    if len(ends) == 1 or (weak and all(map(names_nodes, before))):
-        raise unclear_ends(file, [*before, *(names[column] for column in ends.values())])
+    if any(is_named(name, NUMBERED) for name in ends):  # such names say no more than the place
+        return
+    columns = [names.index(name) for name in ends]
+    if set(columns) <= set(choice.free()):
+        choice.taken.update(zip(_ENDS, columns))
 
 
-def _likeliest_ends(names: Sequence[str], ends: dict[str, list[int]]) -> dict[str, list[int]]:
-    """A pair such as `source_id,target_id` beats all others, and then `src` and `dst` beat their synonyms."""
+def _has_real_names(table: Outline) -> bool:
+    own = [name for column, name in enumerate(table.names) if column not in table.aside]
+    return not all(is_named(name, f"{NUMBERED}|{ROW_NUMBER}") for name in own)
+
+
+def _by_node_type(choice: _Choice, node_types: Sequence[str]) -> None:
+    """Columns that are named after two different node types are those types' ends, in any order."""
+    if len(choice.missing_ends()) < 2 or len(node_types) < 2:
+        return
+    found = []
+    for node_type in map(plain_name, node_types):
+        spellings = (node_type, node_type + "id")
+        found.append([column for column in choice.free() if plain_name(choice.table.names[column]) in spellings])
+    sources, targets = found
+    if len(sources) == len(targets) == 1 and sources != targets:
+        choice.taken.update(src=sources[0], dst=targets[0])
+
+
+def _by_name(choice: _Choice) -> None:
+    names = choice.table.names
+    ends = _named_ends(choice)
+    for role in ROLES:
+        if role in choice.taken:
+            continue
+        found = ends.get(role, []) if role in _ENDS else columns_named(role, names, choice.free())
+        if len(found) > 1:
+            listed = [names[column] for column in found]
+            raise InputError(f"{choice.table.file}: each of {listed} may be the {role}; choose with --{role}")
+        if not found:
+            continue
+        has_spare_columns = len(choice.free()) > len(choice.missing_ends())
+        if role in _ENDS or has_spare_columns or len(names[found[0]]) > 1:  # `w` in `v,w` is a node
+            choice.taken[role] = found[0]
+
+
+def _named_ends(choice: _Choice) -> dict[str, list[int]]:
+    names = choice.table.names
+    missing = choice.missing_ends()
+    ends = {end: found for end in missing if (found := columns_named(end, names, choice.free()))}
+    if len(ends) < len(missing):  # a lone `t` or `end` is more likely a time than a node
+        ends = {end: found for end, found in ends.items() if is_named(names[found[0]], ROLE_NAMES[end][0])}
+    # A pair such as `source_id,target_id` beats all others, and then `src` and `dst` beat their synonyms.
     for pattern in (r".*id", r"src|dst"):
-        chosen = {
-            role: [column for column in found if re.fullmatch(pattern, plain_name(names[column]))]
-            for role, found in ends.items()
-        }
-        if all(len(found) == 1 for found in chosen.values()):
-            return chosen
+        best = {end: [column for column in found if is_named(names[column], pattern)] for end, found in ends.items()}
+        if all(len(found) == 1 for found in best.values()):
+            return best
     return ends
 
 
-def _by_name(file: str, names: Sequence[str], roles: dict[str, int | None], free: Callable[[], list[int]]) -> None:
-    ends = {role: columns_named(role, names, free()) for role in ("src", "dst") if role not in roles}
-    weak = [
-        role for role, found in ends.items() if found and not re.fullmatch(_NAMES[role][0], plain_name(names[found[0]]))
-    ]
-    if weak and not all(ends.values()):  # a lone `t` or `end` is more likely a time than a node
-        ends = {role: found for role, found in ends.items() if role not in weak}
-    ends = _likeliest_ends(names, {role: found for role, found in ends.items() if found})
-    for role in _NAMES:
-        if role in roles:
+def _without_row_numbers(table: Outline, columns: list[int], needed: int) -> list[int]:
+    """Skips the columns that number the rows. An `id` may be a node, if it is not alone in that or `*_id` follows."""
+    spare = max(len(columns) - needed, 0)
+    for skipped in range(spare):
+        first, *others = (table.names[column] for column in columns[skipped : skipped + 3])
+        if not is_named(first, ROW_NUMBER):
+            return columns[skipped:]
+        if needed < 2 or is_named(first, f"{UNNAMED_INDEX}|level0"):
             continue
-        found = ends.get(role, []) if role in ("src", "dst") else columns_named(role, names, free())
-        if len(found) > 1:
-            raise InputError(
-                f"{file}: each of {[names[column] for column in found]} may be the {role}; choose with --{role}"
-            )
-        spare = len(free()) > sum(end not in roles for end in ("src", "dst"))
-        if found and (role in ("src", "dst") or spare or len(names[found[0]]) > 1):  # `w` in `v,w` is a node
-            roles[role] = found[0]
+        is_half_of_pair = plain_name(first) == "id" and list(map(ends_in_id, others)) == [True, False]
+        if is_half_of_pair or (skipped > 0 and not all(map(names_nodes, others))):
+            raise unclear_ends(table.file, [first, *others])
+    return columns[spare:]
 
 
-def _refuse_triples(file: str, kinds: Sequence[ColumnKind]) -> None:
-    if len(kinds) >= 3 and kinds[1] == "text" and (kinds[2] == "text" or kinds[0] == kinds[2] == "integer"):
-        raise InputError(
-            f"{file} has no header, and its first three columns may be triples; pass --relation 1 for "
-            "(head, relation, tail), --relation 2 for (head, tail, relation), or --src 0 --dst 1 for plain edges"
-        )
+def _without_leading_measure(table: Outline, columns: list[int], needed: int) -> list[int]:
+    """Skips the first column of `rating,user,item`."""
+    names = [table.names[column] for column in columns[:3]]
+    if needed == 2 and len(names) == 3 and is_named(names[0], MEASURE) and all(map(names_nodes, names[1:])):
+        return columns[1:]
+    return columns
 
 
-def _by_position(
-    kinds: Sequence[ColumnKind], roles: dict[str, int | None], rest: list[int], are_epochs: Callable[[int], bool]
-) -> None:
-    if rest and rest[0] > max(roles["src"] or 0, roles["dst"] or 0) and kinds[rest[0]] in (*NUMERIC, "mixed"):
-        roles.setdefault("weight", rest.pop(0))
-    if rest and (kinds[rest[0]] == "date" or (kinds[rest[0]] in NUMERIC and are_epochs(rest[0]))):
-        roles.setdefault("time", rest[0])
+def _refuse_weak_ends(choice: _Choice, rest: list[int]) -> None:
+    """Refuses ends that only a weak name chose over two columns before them, as in `user,item,start,end`."""
+    names = choice.table.names
+    ends = [column for end in _ENDS if (column := choice.taken.get(end)) is not None]
+    if not ends:
+        return
+    before = [names[column] for column in rest if column < min(ends)][:2]
+    if len(before) < 2:
+        return
+    is_weak = any(is_named(names[column], r"start|end|row|col|.") for column in ends)
+    if len(ends) == 1 or (is_weak and all(map(names_nodes, before))):
+        raise unclear_ends(choice.table.file, [*before, *(names[column] for column in ends)])
+
+
+def _refuse_triples(table: Outline, columns: list[int]) -> None:
+    if len(columns) < 3:
+        return
+    first, second, third = (table.kinds[column] for column in columns[:3])
+    if second != "text" or not (third == "text" or first == third == "integer"):
+        return
+    advice = (
+        "pass --relation 1 for (head, relation, tail), --relation 2 for (head, tail, relation), "
+        "--relation 0 for (relation, head, tail), or --src 0 --dst 1 for plain edges"
+    )
+    if table.is_text:
+        advice += "; if its first line names the columns, add --header"
+    raise InputError(f"{table.file} has no header, and its first three columns may be triples; {advice}")
+
+
+def _by_position(choice: _Choice, rest: list[int]) -> None:
+    """After the ends comes the weight, and then the time."""
+    table = choice.table
+    last_end = max(choice.taken["src"] or 0, choice.taken["dst"] or 0)
+    if rest and rest[0] > last_end and table.kinds[rest[0]] in (*NUMERIC, "mixed"):
+        choice.taken.setdefault("weight", rest.pop(0))
+    if not rest:
+        return
+    kind = table.kinds[rest[0]]
+    if kind == "date" or (kind in NUMERIC and table.is_text and are_epochs(table.sample(rest[0]))):
+        choice.taken.setdefault("time", rest[0])
+
+
+def _tell_guesses(choice: _Choice, asked: set[str]) -> None:
+    table = choice.table
+    guessed = []
+    for role in ROLES:
+        column = choice.taken.get(role)
+        if role not in asked and column is not None:
+            guessed.append(f"{role} = {table.label(column)}")
+    if guessed and (table.names or len(table.kinds) > 2):
+        notes.note(table.file, ", ".join(guessed))
+
+
+def _edge_data(choice: _Choice, options: ReadOptions) -> dict[str, int]:
+    table = choice.table
+    time = choice.taken.get("time")
+    data = {} if time is None else {"time": time}
+    unused = choice.unused()
+    listed = set(table.listed(options.columns))
+    if listed:
+        unused = [column for column in unused if column in listed]
+    elif not options.keep_columns:
+        _warn_of_left_out(table, unused)
+        return data
+    for column in unused:
+        name = table.data_name(column)
+        if data.setdefault(name, column) != column:
+            raise InputError(f"{table.file} has two columns for the edge data {name!r}; rename one")
+    return data
+
+
+def _warn_of_left_out(table: Outline, columns: list[int]) -> None:
+    if not columns:
+        return
+    left = ", ".join(table.label(column) for column in columns[:_LISTED_COLUMNS])
+    if len(columns) > _LISTED_COLUMNS:
+        left += f" and {len(columns) - _LISTED_COLUMNS:,} more"
+    advice = "--keep-columns keeps the rest as edge data and --columns some, or see --weight and --time"
+    notes.warn(table.file, f"left out {left}; {advice}")

@@ -1,125 +1,166 @@
-"""Which columns of a table of node or edge data are its ids, and which belong under one name."""
+"""Which column of a table of node or edge data has its ids, and which columns belong under one name."""
 
 from __future__ import annotations
 
-import logging
-import re
-from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from gformat._formats.guess.roles import (
-    NUMERIC,
-    UNNAMED_INDEX,
-    ColumnKind,
-    find_column,
-    names_both_ends,
-    names_nodes,
-    plain_name,
-)
-from gformat._formats.options import ColumnName
+from gformat._formats import notes
+from gformat._formats.guess.cells import NUMERIC
+from gformat._formats.guess.names import NODE_ID, UNNAMED_INDEX, is_named, names_both_ends, names_nodes, plain_name
+from gformat._formats.guess.outline import NUMBERED_NAME, Outline
+from gformat._formats.options import ReadOptions
 from gformat.errors import InputError
 
-_log = logging.getLogger("gformat")
+
+class TableColumns(NamedTuple):
+    ids: int | None
+    groups: dict[str, list[int]]  # the columns under each data name; several make a matrix
+
+    def by_column(self) -> dict[int, str]:
+        roles = {column: f"data {name}" for name, columns in self.groups.items() for column in columns}
+        if self.ids is not None:
+            roles[self.ids] = "id"
+        return roles
+
+    def settings(self, table: Outline) -> list[str]:
+        return ["--id-column", "none" if self.ids is None else table.option_value(self.ids)]
 
 
-class Outline(NamedTuple):
-    """What a table's start shows of it."""
-
-    file: str
-    names: Sequence[str] | None
-    kinds: Sequence[ColumnKind]
-    sample: Callable[[int], Sequence[str]]  # a column's first values
-    levels: Sequence[int] = ()  # the column of a data frame's index, if that has a name
-    is_text: bool = False  # then the first column holds the ids unless another does
-
-
-def table_columns(
-    table: Outline, id_column: ColumnName, name: str | None, owner: str
-) -> tuple[int | None, dict[str, list[int]]]:
-    """The id column of a table of node or edge data, and the columns under each data name.
+def table_columns(table: Outline, options: ReadOptions, name: str | None, owner: str) -> TableColumns:
+    """`name` is the one that the user gave the data, and `owner` is "node" or "edge".
 
     Without a header, numbers are `x` and a column of text is `y`. Columns such as f0, f1, f2 are the one matrix `f`.
     """
-    file, names, kinds = table[:3]
-    column = find_column(file, "id-column", id_column, names, len(kinds))
-    plain = [plain_name(each) for each in names or ()]
-    unnamed = [i for i, each in enumerate(plain) if re.fullmatch(UNNAMED_INDEX, each) and (i == 0 or each)]
-    if id_column is None and owner == "edge":
-        column = next((i for i, each in enumerate(plain) if re.fullmatch(r"e(?:dge)?id", each)), None)
-        if column is None and names_both_ends(names or ()):
-            _log.warning("%s: its rows go to the edges in their order, and are not matched by their ends", file)
-    elif id_column is None:
-        column = _node_ids(table, [*table.levels, *unnamed], name is not None)
-    rest = [
-        i
-        for i, kind in enumerate(kinds)
-        if i != column and i not in unnamed and (kind != "empty" if not names else names[i])
-    ]
-    numeric = [i for i in rest if kinds[i] in NUMERIC]
+    unnamed = _unnamed_indexes(table)
+    if options.id_column is not None:
+        ids = table.find("id-column", options.id_column)
+    elif owner == "edge":
+        ids = _edge_ids(table)
+    else:
+        ids = _node_ids(table, [*table.levels, *unnamed], name is not None)
+    gone = {ids, *unnamed, *table.excluded(options)}
+    rest = [column for column in table.listed(options.columns) or table.columns if column not in gone]
+    rest = [column for column in rest if _has_content(table, column)]
+    if table.declared.roles.get("label") in rest and owner == "node":
+        label = table.label(table.declared.roles["label"])
+        notes.note(table.file, f"{label} is stored as node data; to make node types of it, use a manifest")
     if name is not None and len(rest) == 1:
-        return column, {name: rest}
-    groups: dict[str, list[int]] = {}
-    for i in rest:
-        if i in numeric and (name is not None or not names):
-            key = name or "x"
-        elif not names:
-            key = "y" if i == max(set(rest) - set(numeric)) else f"column_{i}"
-        else:
-            key = names[i]
-            if key in groups:
-                raise InputError(f"{file} has two columns named {key!r}; rename one")
-        groups.setdefault(key, []).append(i)
-    return column, _stack_numbered(file, groups, set(numeric)) if names and name is None else groups
+        return TableColumns(ids, {name: rest})
+    groups = _groups(table, rest, name)
+    if table.names and name is None:
+        _stack_numbered(table, groups)
+    return TableColumns(ids, groups)
+
+
+def _unnamed_indexes(table: Outline) -> list[int]:
+    """An empty name counts only in the first column."""
+    return [
+        column
+        for column, name in enumerate(table.names)
+        if is_named(name, UNNAMED_INDEX) and (column == 0 or plain_name(name))
+    ]
+
+
+def _has_content(table: Outline, column: int) -> bool:
+    if table.names:
+        return bool(table.names[column])
+    return table.kinds[column] != "empty"
+
+
+def _edge_ids(table: Outline) -> int | None:
+    for column, name in enumerate(table.names):
+        if is_named(name, r"e(?:dge)?id"):
+            return column
+    if names_both_ends(table.names):
+        notes.warn(table.file, "its rows go to the edges in their order, and are not matched by their ends")
+    return None
 
 
 def _node_ids(table: Outline, index: list[int], has_name: bool) -> int | None:
-    """`index` has the columns that come from a data frame's index. One column under a name is that data, and no ids."""
-    file, names, kinds = table.file, table.names or (), table.kinds
-    ordinary = [i for i in range(len(kinds)) if i not in index]
-    ordinary = ordinary if len(ordinary) > 1 or not has_name else []
-
-    def named(pattern: str) -> list[int]:
-        return [i for i in (*index, *ordinary) if names and re.fullmatch(pattern, plain_name(names[i]))]
-
-    def counts_rows(column: int) -> bool:
-        values = table.sample(column)
-        return all(map(str.isdecimal, values)) and all(int(b) - int(a) == 1 for a, b in pairwise(values))
-
-    def is_distinct(column: int) -> bool:
-        return len(set(values := table.sample(column))) == len(values)
-
-    if found := named(r"(?:node|vertex)?id|n(?:ode)?id|node|vertex"):
+    """`index` has the columns that come from a data frame's index."""
+    if "id" in table.declared.roles:
+        return table.declared.roles["id"]
+    ordinary = [column for column in table.columns if column not in index]
+    if has_name and len(ordinary) == 1:  # one column under a name is that data, and no ids
+        ordinary = []
+    if found := _named(table, [*index, *ordinary], NODE_ID):
         return found[0]
-    likely = [i for i in index if kinds[i] == "text" or (i in table.levels and not counts_rows(i))]
-    likely += [i for i in ordinary[:1] if names and names_nodes(names[i]) and is_distinct(i)]
-    likely += [*named(r"name|key"), *table.levels, *([*index, *ordinary][:1] if table.is_text else ())]
-    if (column := next((i for i in likely if kinds[i] not in ("number", "list")), None)) is None:
-        if index and not counts_rows(index[0]):
-            raise InputError(
-                f"{file} has an index without a name, which may or may not be its ids; "
-                f"pass --id-column {names[index[0]] or index[0]} if it is, and else --id-column none"
-            )
-        _log.info("%s has no id column, so its rows are taken in node order; --id-column names one", file)
-        return None
-    shown = "its index" if column in index else repr(names[column]) if names else "the first column"
-    _log.info("%s: took %s for the ids; --id-column names another, or `none`", file, shown)
+    likely = _likely_ids(table, index, ordinary)
+    column = next((column for column in likely if table.kinds[column] not in ("number", "list")), None)
+    if column is not None:
+        shown = "its index" if column in index else table.label(column)
+        notes.note(table.file, f"took {shown} for the ids; --id-column names another, or `none`")
+    elif index and not _counts_rows(table, index[0]):
+        raise InputError(
+            f"{table.file} has an index without a name, which may or may not be its ids; "
+            f"pass --id-column {table.names[index[0]] or index[0]} if it is, and else --id-column none"
+        )
+    else:
+        notes.note(table.file, "there is no id column, so the rows are taken in node order; --id-column names one")
     return column
 
 
-def _stack_numbered(file: str, groups: dict[str, list[int]], numeric: set[int]) -> dict[str, list[int]]:
+def _likely_ids(table: Outline, index: list[int], ordinary: list[int]) -> list[int]:
+    """In order of preference."""
+    likely = []
+    for column in index:
+        if table.kinds[column] == "text" or (column in table.levels and not _counts_rows(table, column)):
+            likely.append(column)
+    if ordinary and table.names and names_nodes(table.names[ordinary[0]]) and is_distinct(table, ordinary[0]):
+        likely.append(ordinary[0])
+    likely += _named(table, [*index, *ordinary], r"name|key")
+    likely += table.levels
+    if table.is_text:
+        likely += [*index, *ordinary][:1]
+    return likely
+
+
+def _named(table: Outline, columns: list[int], pattern: str) -> list[int]:
+    return [column for column in columns if table.names and is_named(table.names[column], pattern)]
+
+
+def _counts_rows(table: Outline, column: int) -> bool:
+    values = table.sample(column)
+    return all(map(str.isdecimal, values)) and all(int(b) - int(a) == 1 for a, b in pairwise(values))
+
+
+def is_distinct(table: Outline, column: int) -> bool:
+    values = table.sample(column)
+    return len(set(values)) == len(values)
+
+
+def _groups(table: Outline, columns: list[int], name: str | None) -> dict[str, list[int]]:
+    numbers = [column for column in columns if table.kinds[column] in (*NUMERIC, "list")]
+    last_text = max(set(columns).difference(numbers), default=None)
+    groups: dict[str, list[int]] = {}
+    for column in columns:
+        joins_matrix = table.kinds[column] in NUMERIC and (name is not None or not table.names)
+        is_only_vector = not table.names and numbers == [column]
+        if joins_matrix or is_only_vector:
+            key = name or "x"
+        elif not table.names and column == last_text:
+            key = "y"
+        else:
+            key = table.data_name(column)
+            if key in groups:
+                raise InputError(f"{table.file} has two columns named {key!r}; rename one")
+        groups.setdefault(key, []).append(column)
+    return groups
+
+
+def _stack_numbered(table: Outline, groups: dict[str, list[int]]) -> None:
     stems: dict[str, list[tuple[int, str]]] = {}
     for key in groups:
-        if match := re.fullmatch(r"(.*?)[_.]?([0-9]{1,9})", key):
-            stems.setdefault(match[1] or "x", []).append((int(match[2]), key))
+        if found := NUMBERED_NAME.fullmatch(key):
+            stems.setdefault(found[1] or "x", []).append((int(found[2]), key))
     for stem, members in stems.items():
         numbers, keys = zip(*sorted(members))
-        words = [key for key in keys if groups[key][0] not in numeric]
+        words = [key for key in keys if table.kinds[groups[key][0]] not in NUMERIC]
         if len(keys) < 2 or len(words) == len(keys) or numbers[0] > 1 or stem in groups:
             continue
-        if words or numbers != (*range(numbers[0], numbers[-1] + 1),):
+        if words or list(numbers) != list(range(numbers[0], numbers[0] + len(numbers))):
             cause = f"{words[0]!r} is not all numbers" if words else "their numbers skip or repeat"
-            _log.warning("%s: %r to %r stay apart, and make no matrix %r: %s", file, keys[0], keys[-1], stem, cause)
+            notes.warn(table.file, f"{keys[0]!r} to {keys[-1]!r} stay apart, and make no matrix {stem!r}: {cause}")
         else:
             groups[stem] = [groups.pop(key)[0] for key in keys]
-    return groups

@@ -7,6 +7,7 @@ import mmap
 import numbers
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,8 +17,21 @@ from gformat._arguments import valid_text
 from gformat._arrays import Array, DType, as_array, checked_cast, is_float
 from gformat._container.dtypes import as_storable
 from gformat._container.header import MAX_EDGES, TIME_UNITS
-from gformat._formats.model import DATA, EdgeBatch, EdgeSource, GraphInput, Ids, NodeInput, RowBatch, Table, Values
+from gformat._formats.guess.arrays import names_outline
+from gformat._formats.model import (
+    DATA,
+    EdgeBatch,
+    EdgeSource,
+    GraphInput,
+    Ids,
+    NodeInput,
+    Reading,
+    RowBatch,
+    Table,
+    Values,
+)
 from gformat._formats.numpy.npy_array import NpyArray
+from gformat._formats.options import ReadOptions
 from gformat._graph.relations import Edges
 from gformat._store.strings import Strings
 from gformat._system import is_mapped_from
@@ -30,8 +44,13 @@ _PIECE_ROWS = 1 << 21
 Column = Any
 
 
+def holds_text(dtype: DType) -> bool:
+    """Python objects count too, since they are read as texts unless they are unboxed first."""
+    return dtype.kind in "USOT"
+
+
 def as_ids(values: Array, what: str) -> Ids:
-    if values.dtype.kind in "USOT":
+    if holds_text(values.dtype):
         return Strings.from_objects(values)
     if is_float(values.dtype):
         wide = values.astype(np.float64)
@@ -76,14 +95,14 @@ def _unboxed(column: Column) -> Column:
         return column
 
 
-def as_values(column: Column, what: str) -> Values:
+def as_values(column: Column, what: str, is_time: bool) -> Values:
     if isinstance(stored := getattr(column, "in_place", None), FileArray):
         return stored
     values = np.asarray(column)
     if values.dtype.kind in "USOT" and values.ndim == 1:
         return Strings.from_objects(np.where(_missing(values), "", values) if values.dtype == object else values)
     if values.dtype.kind == "M":
-        if np.isnat(values).any():
+        if is_time and np.isnat(values).any():
             raise InputError(f"{what} has a date that is missing (NaT)")
         return values.astype(f"M8[{time_unit(values.dtype)}]").view(np.int64)
     return as_storable(values, what)
@@ -137,7 +156,9 @@ def _data_columns(columns: Mapping[str, Column]) -> dict[str, Column]:
 
 
 def _data(name: str, columns: Mapping[str, Column]) -> dict[str, Values]:
-    return {key: as_values(column, f"{key!r} of {name}") for key, column in _data_columns(columns).items()}
+    return {
+        key: as_values(column, f"{key!r} of {name}", key == "time") for key, column in _data_columns(columns).items()
+    }
 
 
 def _edge_batch(name: str, weight_dtype: DType | None, columns: Mapping[str, Column]) -> EdgeBatch:
@@ -182,6 +203,21 @@ def _still_maps_its_file(values: np.memmap[Any, Any]) -> bool:
     if not isinstance(values.base, mmap.mmap) or values.mode != "r" or not values.filename:
         return False
     return is_mapped_from(values.ctypes.data, str(values.filename))
+
+
+def choose_arrays(name: str, data: Mapping[str, Column], options: ReadOptions) -> tuple[dict[str, Column], Reading]:
+    """Those that `--columns` and `--exclude-columns` leave."""
+    keys = list(data)
+    outline = names_outline(name, keys)
+    excluded = outline.excluded(options)
+    kept = [column for column in outline.listed(options.columns) or outline.columns if column not in excluded]
+    uses = outline.uses({column: f"data {keys[column]}" for column in kept})
+    return {keys[column]: data[keys[column]] for column in kept}, Reading("named arrays", uses)
+
+
+def chosen_table(name: str, data: Mapping[str, Column], ids: Column, options: ReadOptions) -> Table:
+    kept, reading = choose_arrays(name, data, options)
+    return replace(table(name, kept, ids), reading=reading)
 
 
 def as_column(values: Any) -> Column:

@@ -1,47 +1,51 @@
-"""Chooses how to read a column of delimited text, from a sample of its cells."""
+"""Gives each column of delimited text the function that reads it."""
 
 from __future__ import annotations
 
-import logging
-import re
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from gformat._formats.guess.cells import is_number
+from gformat._formats import gaps
+from gformat._formats.guess.cell_types import ids_are_floats, note_quoted_digits, text_column_type
 from gformat._formats.guess.dialect import Dialect
+from gformat._formats.guess.outline import Outline
+from gformat._formats.options import ReadOptions
 from gformat._formats.text import values
 from gformat._formats.text.rows import Rows
-from gformat._store.strings import DECIMAL
 
-_log = logging.getLogger("gformat")
 Converter = Callable[[Rows], Any]
 
 
-def id_converters(dialect: Dialect, *columns: int) -> list[Converter]:
+class DataConverter(NamedTuple):
+    convert: Converter
+    time_unit: str = ""
+    has_numbers: bool = False  # so its cells tell the decimal mark
+
+
+def id_converters(dialect: Dialect, columns: list[int], options: ReadOptions) -> list[Converter]:
     """One way for all the columns, so that an id is the same in each."""
-    cells = [cell for column in columns for cell in dialect.values(column) if not re.fullmatch(DECIMAL, cell)]
-    floats = cells and all(re.fullmatch(values.WHOLE_FLOAT, cell) and float(cell).is_integer() for cell in cells)
-    return [partial(values.ids_from_floats if floats else values.ids, column=column) for column in columns]
+    read = values.ids_from_floats if ids_are_floats(dialect, columns, options) else values.ids
+    if len(columns) > 1 and all(map(dialect.is_quoted, columns)):
+        cells = [cell for column in columns for cell in dialect.values(column)]
+        note_quoted_digits(dialect.rows.file.name, cells, options)
+    return [partial(read, column=column) for column in columns]
 
 
-def column_converter(dialect: Dialect, column: int, name: str) -> tuple[Converter, str]:
-    """How to read a column of data, and the unit of its values where they are dates."""
-    kind, what = dialect.kinds[column], "the time" if name == "time" else f"the column {name!r}"
-    cells = dialect.values(column)
-    if kind == "date" or (
-        name == "time" and any(re.search(r"\d[-/:]\d|\d\.\d+\.\d|\d \w", cell) for cell in cells[:1])
-    ):
-        unit = dialect.time_unit(column)
-        return partial(values.dates, column=column, what=what, unit=unit), unit
-    codes = any(  # such as postcodes and hashes, which no dtype would give back
-        re.fullmatch(r"0\d+", cell) or (cell.isdecimal() and (len(cell), cell) >= (19, str(2**63))) for cell in cells
-    )
-    if name == "time" or kind == "number" or (kind == "integer" and not codes):
-        return partial(values.numbers, columns=column, what=what, missing=name != "time"), ""
-    if kind == "bool" and all(cell.lower() in ("true", "false") for cell in cells):
-        return partial(values.booleans, column=column, what=what), ""
-    words = [cell for cell in cells if not re.fullmatch(values.MISSING, cell) and not is_number(cell)]
-    if kind == "mixed" and 0 < 2 * len(words) <= len(cells):
-        _log.warning("%s is mostly numbers, but is stored as labels, since it has %r", what, words[0][:60])
-    return partial(Rows.texts, columns=column), ""
+def data_converter(table: Outline, column: int, name: str, options: ReadOptions) -> DataConverter:
+    is_time = name == "time"
+    subject = values.Subject(f"the column {name!r}", gaps.way_out(table.data_name(column)))
+    if is_time:
+        subject = values.Subject("the time", subject.way_out)
+    found = text_column_type(table, column, name, options)
+    if found.spelling:
+        dates = partial(values.dates, subject=subject, unit=found.unit, spelling=found.spelling, missing=not is_time)
+        return DataConverter(partial(dates, column=column), found.unit)
+    if found.vector:
+        return DataConverter(partial(values.vectors, column=column, subject=subject, kind=found.vector))
+    if found.kind == "number":
+        numbers = partial(values.numbers, columns=column, subject=subject, missing=not is_time)
+        return DataConverter(numbers, has_numbers=True)
+    if found.kind == "bool":
+        return DataConverter(partial(values.booleans, column=column, subject=subject))
+    return DataConverter(partial(Rows.texts, columns=column))

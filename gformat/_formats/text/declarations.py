@@ -15,10 +15,15 @@ from gformat._formats.text.files import Head, Line
 from gformat._formats.text.rows import Rows
 from gformat.errors import InputError
 
+WEIGHT = values.Subject(
+    "the weight", "--weight none leaves it out, or see --weight-dtype", "pass --weight-dtype float64"
+)
+
 
 def first_line(head: Head, comments: str, expected: str, after: int = 0) -> Line:
-    for line in head.lines[after:]:
-        if line.text.strip() and not line.text.lstrip().startswith(tuple(comments)):
+    """`after` is the number of a line."""
+    for line in head.filled(comments):
+        if line.number > after:
             return line
     raise InputError(f"{head.file.name} ends before {expected}")
 
@@ -28,7 +33,8 @@ def sizes(head: Head, line: Line, words: list[str], names: list[str]) -> list[in
     if len(words) != len(names) or not all(re.fullmatch(r"\+?[0-9]{1,40}", word) for word in words):
         raise head.file.error(line.number, f"expected the numbers of {', '.join(names)}, but found {line.text[:60]!r}")
     for word, name in zip(words, names):
-        if int(word) > (limit := MAX_EDGES if name in ("edges", "entries") else MAX_DECLARED_NODES):
+        limit = MAX_EDGES if name in ("edges", "entries") else MAX_DECLARED_NODES
+        if int(word) > limit:
             raise head.file.error(line.number, f"{word} {name} are declared, above the limit of {limit}")
     return [int(word) for word in words]
 
@@ -38,19 +44,24 @@ def expect_count(name: str, declared: int, what: str) -> Callable[[int], None]:
 
 
 def _check_count(name: str, declared: int, what: str, count: int) -> None:
-    if count != declared:
-        raise InputError(
-            f"{name} declares {declared} {what}, but has {count}" + "; is it cut off?" * (count < declared)
-        )
+    message = f"{name} declares {declared} {what}, but has {count}"
+    if count < declared:
+        raise InputError(f"{message}; is it cut off?")
+    if count > declared:
+        raise InputError(message)
 
 
-def weight_dtype(options: ReadOptions, weighted: bool) -> DType | None:
-    return options.text_weight_dtype if weighted and options.weight != "none" else None
+def weight_dtype(options: ReadOptions, weighted: bool = True) -> DType | None:
+    if weighted and options.weight != "none":
+        return options.text_weight_dtype
+    return None
 
 
 def numbered_edges(rows: Rows, column: int, counts: tuple[int, int], weights: DType | None) -> EdgeBatch:
     """Two ids from 1, and maybe a weight, from `column` on."""
-    src, dst = (values.node_numbers(rows, column + end, 1, count) for end, count in enumerate(counts))
+    num_sources, num_targets = counts
+    src = values.node_numbers(rows, column, 1, num_sources)
+    dst = values.node_numbers(rows, column + 1, 1, num_targets)
     if weights is None:
         return EdgeBatch(src, dst)
-    return EdgeBatch(src, dst, values.numbers(rows, column + 2, "the weight", weights, if_rounded="see --weight-dtype"))
+    return EdgeBatch(src, dst, values.numbers(rows, column + 2, WEIGHT, weights))

@@ -8,35 +8,38 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
+from gformat._formats import notes
 from gformat._formats.guess.cells import rounds_in_float32
+from gformat._formats.guess.content import refuse_other_content, refuse_sizes_without_banner, without_attributes
 from gformat._formats.guess.dialect import Dialect, sniff
-from gformat._formats.guess.roles import Roles, assign_roles
-from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput
-from gformat._formats.options import ReadOptions
+from gformat._formats.guess.lookalikes import advise_on_columns, layout_advice
+from gformat._formats.guess.outline import Outline
+from gformat._formats.guess.roles import Roles
+from gformat._formats.guess.sample import take_sample
+from gformat._formats.guess.shards import NodeTableError
+from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, Reading
+from gformat._formats.options import ROLES, ReadOptions
 from gformat._formats.text import values
-from gformat._formats.text.converters import Converter, column_converter, id_converters
+from gformat._formats.text.converters import Converter, data_converter, id_converters
+from gformat._formats.text.declarations import WEIGHT
 from gformat._formats.text.files import Head
 from gformat._formats.text.rows import Rows
 from gformat.errors import InputError
 
 _log = logging.getLogger("gformat")
-_MARKUP = re.compile(
-    r'(?i)\s*(?:<\?xml|<!doctype|<html|\{\s*(?:"[^"]*"\s*:|$)|\[\s*(?:[\[{]|$)|version https://git-lfs|\*vertices'
-    r"|(?:di)?graph\b[^,;]*[\[{]\s*$)"
-)
+_SNAP_COUNTS = re.compile(r"^# *Nodes: *\d+\s+Edges: *(\d{1,19})\s*$", re.MULTILINE)
+_SNAP_UNDIRECTED = re.compile(r"^# *Undirected graph", re.MULTILINE)
 
 
 def read_edge_list(head: Head, options: ReadOptions) -> GraphInput:
     source = edge_source(head, options)
     comments = "\n".join(line.text for line in head.lines[:50] if line.text.startswith("#"))
-    if options.format != "text" and (
-        declared := re.search(r"^# *Nodes: *\d+\s+Edges: *(\d{1,19})\s*$", comments, re.M)
-    ):
+    declared = _SNAP_COUNTS.search(comments)
+    if declared and options.format != "text":
         source = replace(source, check_count=partial(_check_snap_count, source.name, int(declared[1])))
-    if re.search(r"^# *Undirected graph", comments, re.M):
-        _log.info(
-            "%s calls itself undirected; its edges are read as listed, and --undirected adds reverses", source.name
-        )
+    if _SNAP_UNDIRECTED.search(comments) and not options.undirected:
+        message = "it calls itself undirected; its edges are read as listed, and --undirected adds reverses"
+        notes.note(source.name, message)
     return GraphInput([source])
 
 
@@ -50,83 +53,89 @@ def _check_snap_count(name: str, declared: int, count: int) -> None:
 
 
 def edge_source(head: Head, options: ReadOptions) -> EdgeSource:
-    name = head.file.name
+    """Where the file may be something else, the option for that is in a warning, or in any error about its rows."""
     if options.format is None:
-        _refuse_markup(head)
-    dialect = sniff(head, options, 2, (options.src, options.dst, options.weight, options.time, options.relation))
-    if options.format is None and re.search(r"(?i)\.mtx(?:\.\w+)?$", name) and _may_start_with_sizes(dialect):
-        raise InputError(f"{name} lacks the %%MatrixMarket banner; if it is a plain edge list, pass --format text")
+        refuse_other_content(head)
+    sample = take_sample(head, options)
+    advice, is_due = layout_advice(sample, options)
+    try:
+        dialect = sniff(sample, options, 2, [getattr(options, role) for role in ROLES])
+        source = _edge_source(head, dialect.with_advice(advice), options)
+    except InputError as error:
+        if not advice or isinstance(error, NodeTableError):
+            raise
+        raise InputError(f"{error}; {advice}") from None
+    if is_due:
+        notes.warn(head.file.name, advice)
+    return source
+
+
+def _edge_source(head: Head, dialect: Dialect, options: ReadOptions) -> EdgeSource:
+    if options.format is None:
+        refuse_sizes_without_banner(dialect)
     if not dialect.names and options.src is None:
-        dialect = _without_attributes(head, dialect)
-    if not dialect.sample and not dialect.names:
-        roles = Roles(0, 1)
-    elif len(dialect.kinds) < 2:
-        line, cells = dialect.sample[0] if dialect.sample else (head.lines[0], [head.lines[0].text])
-        message = (
-            f"expected a source and a target, but found one field: {cells[0][:60]!r}; see --delimiter and --format"
-        )
-        raise head.file.error(line.number, message)
-    else:
-        roles = assign_roles(name, dialect.names, dialect.kinds, options, partial(_are_epochs, dialect))
+        dialect = without_attributes(head, dialect)
+    table = dialect.outline()
+    roles = _roles(head, dialect, table, options)
     if not dialect.sample:
-        _log.warning("%s lists no edges", name)
-    data, units = {}, {}
-    for key, column in roles.data.items():
-        data[key], units[key] = column_converter(dialect, column, key)
-    advice = "see --weight-dtype, or --time if they are times" * (options.weight_dtype is None)
-    if advice and roles.weight is not None and rounds_in_float32(dialect.values(roles.weight)):
-        _log.warning("%s: float32 rounds these weights; %s", name, advice)
-        advice = ""
-    numeric = [column for column in (roles.weight, *roles.data.values()) if column is not None]
-    src, dst = id_converters(dialect, roles.src, roles.dst)
-    dtype = options.text_weight_dtype
-    weights = partial(values.numbers, columns=roles.weight, what="the weight", dtype=dtype, if_rounded=advice)
-    batch = _Batch(roles, src, dst, weights, data)
-    fields = dialect.with_numbers_in(numeric, options).source_fields(batch)
-    return EdgeSource(**fields, relation=options.relation_key, time_units=units)
+        notes.warn(table.file, "it lists no edges")
+    elif not dialect.rows.syntax.advice:
+        advise_on_columns(table, roles, options)
+
+    data = {name: data_converter(table, column, name, options) for name, column in roles.data.items()}
+    numeric = [column for name, column in roles.data.items() if data[name].has_numbers]
+    weights = None
+    if roles.weight is not None:
+        weights = _weight_converter(table, roles.weight, options)
+        numeric.insert(0, roles.weight)
+    src, dst = id_converters(dialect, [roles.src, roles.dst], options)
+    batch = _Batch(src, dst, weights, roles.relation, {name: each.convert for name, each in data.items()})
+    return EdgeSource(
+        **dialect.with_numbers_in(numeric, options).source_fields(batch),
+        relation=options.relation_key,
+        time_units={name: each.time_unit for name, each in data.items()},
+        reading=Reading(
+            dialect.description(), table.uses(roles.by_column()), dialect.settings() + roles.settings(table)
+        ),
+        end_types=roles.declared_types(table),
+    )
 
 
-def _refuse_markup(head: Head) -> None:
-    """Web pages, XML, JSON and the like can split into even fields too."""
-    line = next((line for line in head.lines if line.text.strip()), None)
-    if line and _MARKUP.match(line.text):
-        message = f"this is no edge list, nor another format that gformat reads: {line.text[:60]!r}"
-        raise head.file.error(line.number, message)
+def _roles(head: Head, dialect: Dialect, table: Outline, options: ReadOptions) -> Roles:
+    if not dialect.sample and not dialect.names:
+        return Roles(0, 1)
+    if len(dialect.kinds) > 1 or table.declared.lists_nodes:
+        return head.shards.edge_roles(table, options)
+    line = dialect.sample[0].line if dialect.sample else head.lines[0]
+    message = f"expected a source and a target, but found one field: {line.text[:60]!r}"
+    if not dialect.rows.syntax.advice:
+        message += "; see --delimiter and --format"
+    raise head.file.error(line.number, message)
 
 
-def _without_attributes(head: Head, dialect: Dialect) -> Dialect:
-    """NetworkX ends each line with a Python dict, unless it is told not to."""
-    lines = [line for line in head.lines if line.text.strip() and not line.text.startswith("#")]
-    if not lines or not all(re.search(r"[ \t,;|]\{(?:'.*)?\}$", line.text) for line in lines):
-        return dialect
-    if line := next((line for line in lines if not line.text.endswith("{}")), None):
-        advice = "convert the graph itself, or save it with write_weighted_edgelist or data=False"
-        raise head.file.error(line.number, f"NetworkX's dicts of attributes are not read; {advice}")
-    return replace(dialect, kinds=[*dialect.kinds[:-1], "empty"])
-
-
-def _may_start_with_sizes(dialect: Dialect) -> bool:
-    return any(len(cells) == 3 and all(map(str.isdigit, cells)) for _, cells in dialect.sample[:1])
-
-
-def _are_epochs(dialect: Dialect, column: int) -> bool:
-    return all(re.fullmatch(r"[1-9]\d{8,18}(?:[.,]\d+)?", cell) for cell in dialect.values(column))
+def _weight_converter(table: Outline, column: int, options: ReadOptions) -> Converter:
+    if_rounded = ""
+    if options.weight_dtype is None:
+        if_rounded = "pass --weight-dtype float64, or see --time if they are times"
+        if rounds_in_float32(table.sample(column)):  # said now, so that a dry run says it too
+            notes.warn(table.file, f"float32 rounds these weights; {if_rounded}", "rounding in the weight")
+    subject = replace(WEIGHT, if_rounded=if_rounded)
+    return partial(values.numbers, columns=column, subject=subject, dtype=options.text_weight_dtype)
 
 
 @dataclass(frozen=True)
 class _Batch:
-    roles: Roles
     src: Converter
     dst: Converter
-    weights: Converter
+    weights: Converter | None
+    relation: int | None
     data: Mapping[str, Converter]
 
     def __call__(self, rows: Rows) -> EdgeBatch:
-        roles = self.roles
         return EdgeBatch(
             self.src(rows),
             self.dst(rows),
-            None if roles.weight is None else self.weights(rows),
+            None if self.weights is None else self.weights(rows),
             {name: convert(rows) for name, convert in self.data.items()},
-            None if roles.relation is None else rows.texts(roles.relation),
+            None if self.relation is None else rows.texts(self.relation),
         )

@@ -4,26 +4,26 @@ from __future__ import annotations
 
 import codecs
 import contextlib
-import logging
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import IO
+from typing import IO, Any, NamedTuple
 
+from gformat._formats import notes
+from gformat._formats.guess.encoding import SAMPLE_BYTES, guess_encoding
+from gformat._formats.guess.shards import Shards
 from gformat._formats.streams import Stream
 from gformat.errors import InputError
 
 MAX_LINE_BYTES = 1 << 21
+MAX_LIST_BYTES = 1 << 26  # of a line that lists a node's neighbours
 _HEAD_BYTES = 1 << 18
 _MAX_HEAD_BYTES = 1 << 23
-_SPREADSHEET_BYTES = 64 << 20
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_log = logging.getLogger("gformat")
+_LEAST_ROWS = 4  # that a head needs after its comments
+
+
+class LineBlock(NamedTuple):
+    first_line: int  # from 1
+    data: bytes  # whole lines
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,7 @@ class TextFile:
     stream: Stream
     encoding: str = "utf-8"
     lone_returns: bool = False  # lines end with `\r` alone
+    notes: notes.Notes = field(default_factory=notes.current)
 
     @property
     def name(self) -> str:
@@ -41,6 +42,10 @@ class TextFile:
     @property
     def seekable(self) -> bool:
         return self.encoding == "utf-8" and not self.lone_returns and not self.stream.compression
+
+    def source_fields(self) -> dict[str, Any]:
+        """What any `Source` says of its file."""
+        return {"name": self.name, "files": self.stream.files, "batch_memory": self.stream.decoder_memory}
 
     @contextlib.contextmanager
     def open(self, offset: int = 0) -> Iterator[Callable[[memoryview], int]]:
@@ -51,52 +56,90 @@ class TextFile:
                 yield file.readinto  # type: ignore[attr-defined]
                 return
             reader = _Decoder(self, file)
-            while offset and (count := reader.read_into(memoryview(bytearray(min(offset, _HEAD_BYTES))))):
-                offset -= count
+            reader.skip(offset)
             yield reader.read_into
 
+    def chunks(self, offset: int = 0, size: int = 1 << 20) -> Iterator[bytes]:
+        buffer = memoryview(bytearray(size))
+        with self.open(offset) as read_into:
+            while count := read_into(buffer):
+                yield bytes(buffer[:count])
+
+    def line_blocks(self, first: Line, size: int, longest: int = MAX_LINE_BYTES) -> Iterator[LineBlock]:
+        """The lines from `first` on, about `size` bytes at a time."""
+        number = first.number
+        kept = bytearray()
+        for chunk in self.chunks(first.start, min(size, longest)):
+            if len(kept) + max(chunk.find(b"\n"), 0) > longest:
+                raise self.error(number, f"the line is longer than the limit of {longest} bytes")
+            end = chunk.rfind(b"\n") + 1
+            if end:
+                yield LineBlock(number, bytes(kept + chunk[:end]))
+                number += chunk.count(b"\n")
+                kept.clear()
+            kept += chunk[end:]
+        if kept:
+            yield LineBlock(number, bytes(kept + b"\n"))
+
     def lines_before(self, offset: int) -> int:
-        count, buffer = 0, bytearray(1 << 20)
-        with self.open() as read_into:
-            while offset and (size := read_into(memoryview(buffer)[:offset])):
-                count, offset = count + buffer.count(b"\n", 0, size), offset - size
+        count = 0
+        for chunk in self.chunks():
+            if offset <= 0:
+                break
+            count += chunk.count(b"\n", 0, offset)
+            offset -= len(chunk)
         return count
 
     def error(self, line: int, message: str) -> InputError:
         return InputError(f"{self.name}, line {line}: {message}")
 
     def too_long(self, line: int) -> InputError:
-        return self.error(
-            line, f"the line is longer than the limit of {MAX_LINE_BYTES} bytes, or a quote is not closed"
-        )
+        message = f"the line is longer than the limit of {MAX_LINE_BYTES} bytes, or a quote is not closed"
+        return self.error(line, message)
 
 
 class _Decoder:
     def __init__(self, text: TextFile, file: IO[bytes]) -> None:
-        self._text, self._file, self._lines = text, file, 0
-        self._decoder = None if text.encoding == "utf-8" else codecs.getincrementaldecoder(text.encoding)()
+        self._text = text
+        self._file = file
+        self._lines = 0
+        self._decoder = codecs.getincrementaldecoder(text.encoding)()
         self._ready = memoryview(b"")
 
     def read_into(self, out: memoryview) -> int:
         done = 0
         while done < len(out) and (len(self._ready) or self._refill()):
             count = min(len(out) - done, len(self._ready))
-            out[done : done + count], self._ready = self._ready[:count], self._ready[count:]
+            out[done : done + count] = self._ready[:count]
+            self._ready = self._ready[count:]
             done += count
         return done
 
+    def skip(self, count: int) -> None:
+        while count and (len(self._ready) or self._refill()):
+            skipped = min(count, len(self._ready))
+            self._ready = self._ready[skipped:]
+            count -= skipped
+
     def _refill(self) -> bool:
-        data = raw = self._file.read(_HEAD_BYTES)
-        if self._decoder:
-            try:
-                data = self._decoder.decode(raw, not raw).encode()
-            except UnicodeError as error:
-                before = raw[: getattr(error, "start", 0)].count(b"\n")
-                message = f"the text is not valid {self._text.encoding}; name the right one with --encoding"
-                raise self._text.error(self._lines + before + 1, message) from None
-            self._lines += data.count(b"\n")
-        self._ready = memoryview(data.replace(b"\r", b"\n") if self._text.lone_returns else data)
+        raw = self._file.read(_HEAD_BYTES)
+        data = raw
+        if self._text.encoding != "utf-8":
+            data = self._as_utf8(raw)
+        if self._text.lone_returns:
+            data = data.replace(b"\r", b"\n")
+        self._ready = memoryview(data)
         return bool(raw)
+
+    def _as_utf8(self, raw: bytes) -> bytes:
+        try:
+            data = self._decoder.decode(raw, final=not raw).encode()
+        except UnicodeError as error:
+            before = raw[: getattr(error, "start", 0)].count(b"\n")
+            message = f"the text is not valid {self._text.encoding}; name the right one with --encoding"
+            raise self._text.error(self._lines + before + 1, message) from None
+        self._lines += data.count(b"\n")
+        return data
 
 
 @dataclass(frozen=True)
@@ -107,88 +150,69 @@ class Line:
     text: str
 
 
-@dataclass
-class Shards:
-    """What the files of one input have shown of their first lines, since one alone may be too short to tell."""
-
-    headers: set[tuple[str, ...]] = field(default_factory=set)
-    first_rows: set[tuple[str, ...]] = field(default_factory=set)  # of the files that seemed to have no header
-    names: list[str] | None = None  # the latest header
-
-
 @dataclass(frozen=True)
 class Head:
     file: TextFile
-    lines: list[Line]
+    lines: list[Line]  # without those that the user skips
+    end: int
     whole: bool  # the file has no more lines
     shards: Shards
 
-    @property
-    def end(self) -> int:
-        return self.lines[-1].end if self.lines else 0
+    def filled(self, comments: str = "") -> Iterator[Line]:
+        """The lines that are neither blank nor start with one of these characters."""
+        markers = tuple(comments)
+        for line in self.lines:
+            text = line.text.lstrip()
+            if text and not text.startswith(markers):
+                yield line
+
+    def first_text(self, comments: str = "") -> str:
+        return next((line.text for line in self.filled(comments)), "")
 
 
-def read_head(stream: Stream, encoding: str | None, shards: Shards | None = None) -> Head:
+def read_head(stream: Stream, encoding: str | None = None, shards: Shards | None = None, skipped: int = 0) -> Head:
     """Enough lines to get past any comments. A line that is too long for a table is cut short."""
     file = _recognise(stream, encoding)
     size = _HEAD_BYTES
     while True:
-        buffer = bytearray(size)
-        with file.open() as read_into:
-            data = bytes(buffer[: read_into(memoryview(buffer))])
-        texts = data.split(b"\n")
+        data = next(file.chunks(size=size), b"")
         whole = len(data) < size
-        if not texts[-1] or not (whole or size == _MAX_HEAD_BYTES):
+        is_final = whole or size == _MAX_HEAD_BYTES
+        texts = data.split(b"\n")
+        if not texts[-1] or not is_final:
             texts.pop()
-        plain = sum(1 for text in texts[-64:] if text.strip() and text.lstrip()[:1] not in b"#%")
-        if whole or plain >= 4 or size == _MAX_HEAD_BYTES:
+        last_rows = [text for text in texts[skipped:][-64:] if text.strip() and text.lstrip()[:1] not in b"#%"]
+        if is_final or len(last_rows) >= _LEAST_ROWS:
             break
         size = min(size * 8, _MAX_HEAD_BYTES)
-    lines, start = [], 0
+    if not whole and len(texts) <= skipped:
+        raise InputError(f"{file.name}: the {skipped} lines to skip are longer than {_MAX_HEAD_BYTES} bytes")
+    lines = _lines(texts, len(data))
+    end = lines[-1].end if lines else 0
+    return Head(file, lines[skipped:], end, whole, shards or Shards())
+
+
+def _lines(texts: list[bytes], size: int) -> list[Line]:
+    start = 0
+    if texts and texts[0].startswith(codecs.BOM_UTF8):
+        start = len(codecs.BOM_UTF8)
+        texts[0] = texts[0][start:]
+    lines = []
     for number, text in enumerate(texts, 1):
-        end = min(start + len(text) + 1, len(data))
-        marked = 3 * (number == 1 and text.startswith(codecs.BOM_UTF8))
-        lines.append(Line(number, start + marked, end, text[marked:].rstrip(b"\r").decode(errors="replace")))
+        end = min(start + len(text) + 1, size)
+        lines.append(Line(number, start, end, text.rstrip(b"\r").decode(errors="replace")))
         start = end
-    return Head(file, lines, whole, shards or Shards())
+    return lines
 
 
 def _recognise(stream: Stream, encoding: str | None) -> TextFile:
-    start = stream.head(_HEAD_BYTES * 4)
-    encoding = codecs.lookup(encoding).name.removesuffix("-sig") if encoding else _guess_encoding(stream, start)
+    start = stream.head(SAMPLE_BYTES)
+    if encoding:
+        encoding = codecs.lookup(encoding).name.removesuffix("-sig")
+    else:
+        encoding = guess_encoding(stream, start)
     text = start.decode(encoding, errors="replace")
     if "\0" in text:
-        raise InputError(
-            f"{stream.name} is neither text nor a format that gformat reads: it starts with {start[:12]!r}"
-        )
-    return TextFile(stream, encoding, "\n" not in text and "\r" in text[:-1])
-
-
-def _first_accents(stream: Stream) -> bytes:
-    """The first stretch of lines that is not plain ASCII, if there is one as early as a spreadsheet could have it."""
-    with stream.open() as file:
-        for _ in range(_SPREADSHEET_BYTES // _HEAD_BYTES):
-            if not (data := file.read(_HEAD_BYTES)).isascii() or not data:
-                return data + file.read(3 * _HEAD_BYTES)
-    return b""
-
-
-def _guess_encoding(stream: Stream, start: bytes) -> str:
-    name = stream.name
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return encoding
-    for encoding, zeros, others in (("utf-16-le", start[1::2], start[::2]), ("utf-16-be", start[::2], start[1::2])):
-        if zeros.count(0) > len(zeros) * 0.6 and 0 not in others and len(start) > 3:
-            _log.info("%s: read as %s", name, encoding.upper())
-            return encoding
-    if len(start) == _HEAD_BYTES * 4 and start.isascii() and re.search(rb"[A-Za-z]{2}", start[-4096:]):
-        start = _first_accents(stream)
-    try:
-        codecs.getincrementaldecoder("utf-8")().decode(start, len(start) < _HEAD_BYTES * 4)
-    except UnicodeDecodeError:
-        if not start.decode(errors="ignore").isascii() or 0 in start:
-            return "utf-8"  # some of it is UTF-8, so the bad bytes get an error where they matter
-        _log.warning("%s is not UTF-8, so it is read as Windows-1252; --encoding names another", name)
-        return "cp1252"
-    return "utf-8"
+        cause = f"it starts with {start[:12]!r}"
+        raise InputError(f"{stream.name} is neither text nor a format that gformat reads: {cause}")
+    return TextFile(stream, encoding, lone_returns="\n" not in text and "\r" in text[:-1])

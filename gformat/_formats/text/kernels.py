@@ -5,17 +5,47 @@ Each takes the address of some text that ends with a newline and has 16 spare by
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from gformat._arrays import Array
 from gformat._jit.compiler import inline, kernel
 from gformat._jit.intrinsics import load, store, trailing_zeros
 
-NEWLINE, RETURN, SPACE, TAB, QUOTE, ZERO = 10, 13, 32, 9, 34, 48
-DONE, OPEN_QUOTE, WRONG_COUNT, DOUBTFUL_COMMENT = range(4)
-INTEGER, FRACTION, HARD, EMPTY, OTHER = range(5)
-_POWERS = np.array([10.0**i for i in range(23)])
+NEWLINE, RETURN, SPACE, TAB, QUOTE, APOSTROPHE = b"\n\r \t\"'"
+ZERO, NINE, PLUS, MINUS, SMALL_E, CAPITAL_E = b"09+-eE"
+HASH, PERCENT, SLASH, EQUALS, AT_SIGN = b"#%/=@"
+NO_BYTE = -1
+DONE, OPEN_QUOTE, WRONG_COUNT, DOUBTFUL_COMMENT = range(4)  # why `split_fields` stopped
+NO_COMMENT, COMMENT, COMMENT_OR_ROW = range(3)  # what a line's first byte says
+INTEGER, FRACTION, HARD, EMPTY, OTHER = range(5)  # the kinds of numbers
+_POWERS = np.array([10.0**i for i in range(23)])  # all that float64 holds exactly
+_EXACT_DIGITS = 15  # that float64 always holds
 _SCALES = np.array([10**i for i in range(9)], np.uint64)
+
+
+class Tokens(NamedTuple):
+    delimiter: int  # a space stands for any run of blanks
+    quote: int  # or NO_BYTE
+    comments: Array  # for each byte: NO_COMMENT, COMMENT or COMMENT_OR_ROW
+    header: Array  # lines equal to this are skipped
+
+
+class Fields(NamedTuple):
+    """Rows by columns of offsets into the text, and the line that each row starts on."""
+
+    starts: Array
+    stops: Array
+    lines: Array
+
+
+class Marks(NamedTuple):
+    """The bytes that a number may have among its digits, or NO_BYTE."""
+
+    decimal: int
+    other_decimal: int
+    thousands: int
 
 
 @inline
@@ -26,12 +56,15 @@ def _at(address: int) -> int:
 @inline
 def _digits(address: int) -> tuple[np.uint64, int]:
     """The value and count of the digits at an address, eight at most, all converted at once."""
-    word = load(address, np.uint64) ^ np.uint64(0x3030303030303030)
-    count = trailing_zeros(((word + np.uint64(0x7676767676767676)) | word) & np.uint64(0x8080808080808080)) >> 3
-    word = (word << np.uint64(32 - 4 * count)) << np.uint64(32 - 4 * count)
-    word = (word * np.uint64(2561) >> np.uint64(8)) & np.uint64(0x00FF00FF00FF00FF)
-    word = (word * np.uint64(6553601) >> np.uint64(16)) & np.uint64(0x0000FFFF0000FFFF)
-    return word * np.uint64(42949672960001) >> np.uint64(32), count
+    word = load(address, np.uint64) ^ np.uint64(0x3030303030303030)  # a digit becomes its value
+    above_nine = ((word + np.uint64(0x7676767676767676)) | word) & np.uint64(0x8080808080808080)
+    count = trailing_zeros(above_nine) >> 3
+    half_shift = np.uint64(32 - 4 * count)  # done twice, since a shift by 64 is undefined
+    word = (word << half_shift) << half_shift
+    # Each multiplication joins neighbours: into pairs of digits, then into fours, then into all eight.
+    word = (word * np.uint64(10 << 8 | 1) >> np.uint64(8)) & np.uint64(0x00FF00FF00FF00FF)
+    word = (word * np.uint64(100 << 16 | 1) >> np.uint64(16)) & np.uint64(0x0000FFFF0000FFFF)
+    return word * np.uint64(10000 << 32 | 1) >> np.uint64(32), count
 
 
 @inline
@@ -40,14 +73,17 @@ def _integer(address: int) -> tuple[np.uint64, int]:
     value, count = _digits(address)
     if count == 8:
         low, more = _digits(address + 8)
-        value, count = value * _SCALES[more] + low, count + more
+        value = value * _SCALES[more] + low
+        count += more
     return value, count
 
 
 @kernel
 def parse_plain(text: int, size: int, delimiter: int, other: int, out: Array) -> int:
     """The fast way, for lines of nothing but plain integers below 2^31, one delimiter apart. -1 for anything else."""
-    at, end, row = text, text + size, 0
+    at = text
+    end = text + size
+    row = 0
     last = len(out) - 1
     while at < end:
         for column in range(last + 1):
@@ -76,37 +112,62 @@ def _is_blank(byte: int, delimiter: int) -> bool:
 
 
 @inline
-def _closing_quote(at: int, end: int, delimiter: int) -> int:
-    """Where a field that opens with a quote closes: `end` if it does not yet, and 0 if it is no quoted field."""
-    at += 1
-    while at < end and (_at(at) != QUOTE or _at(at + 1) == QUOTE):
-        at += 1 + (_at(at) == QUOTE)
-    after = at + 1
-    while after < end and _is_blank(_at(after), delimiter):
-        after += 1
-    if at >= end:
-        return end
-    closed = _at(after) == NEWLINE or _at(after) == delimiter or (delimiter == SPACE and after > at + 1)
-    return at if closed else 0
+def _after_blanks(at: int, delimiter: int) -> int:
+    while _is_blank(_at(at), delimiter):
+        at += 1
+    return at
 
 
 @inline
-def _field(at: int, end: int, delimiter: int) -> tuple[int, int, int]:
-    """A field's start and stop, with any quotes, and the place of what follows it."""
-    while _is_blank(_at(at), delimiter):
+def _line_end(at: int) -> int:
+    while _at(at) != NEWLINE:
         at += 1
-    start = at
-    close = _closing_quote(at, end, delimiter) if _at(at) == QUOTE else 0
-    if close == end:
-        return start, end, end
-    at = close + 1 if close else at
+    return at
+
+
+@inline
+def _closing_quote(at: int, end: int, delimiter: int) -> int:
+    """Where a field that opens with a quote closes: `end` if it does not yet, and 0 if it is no quoted field."""
+    at += 1
+    while at < end:
+        if _at(at) == QUOTE:
+            if _at(at + 1) != QUOTE:
+                break
+            at += 1
+        at += 1
+    if at >= end:
+        return end
+    after = _after_blanks(at + 1, delimiter)
+    if _at(after) == NEWLINE or _at(after) == delimiter or (delimiter == SPACE and after > at + 1):
+        return at
+    return 0
+
+
+@inline
+def _field(at: int, end: int, delimiter: int, quote: int) -> tuple[int, int, bool, int]:
+    """A field's start and stop with any quotes, whether it has quotes, and the place of what follows it."""
+    start = _after_blanks(at, delimiter)
+    at = start
+    is_quoted = False
+    if _at(start) == quote:
+        close = _closing_quote(start, end, delimiter)
+        if close == end:
+            return start, end, True, end
+        if close:
+            is_quoted = True
+            at = close + 1
     other = TAB if delimiter == SPACE else delimiter
     while _at(at) != NEWLINE and _at(at) != delimiter and _at(at) != other:
         at += 1
     stop = at
     while stop > start and _is_blank(_at(stop - 1), delimiter):
         stop -= 1
-    return start, -stop if close else stop, at
+    return start, stop, is_quoted, at
+
+
+@inline
+def _starts_formula(byte: int) -> bool:
+    return byte == EQUALS or byte == PLUS or byte == MINUS or byte == AT_SIGN or byte == TAB or byte == RETURN
 
 
 @inline
@@ -115,16 +176,18 @@ def _unquote(start: int, stop: int) -> int:
 
     An apostrophe that only keeps a spreadsheet from taking the text for a formula goes too.
     """
-    at, target, first = start + 1, start, start + 1
-    while _at(first) == 39:
+    at = start + 1
+    first = at
+    while _at(first) == APOSTROPHE:
         first += 1
-    sign = _at(first)
-    if first > at and (sign == 61 or sign == 43 or sign == 45 or sign == 64 or sign == TAB or sign == RETURN):
+    if first > at and _starts_formula(_at(first)):
         at += 1
+    target = start
     while at < stop - 1:
-        store(target, np.uint8(_at(at)))
-        at += 1 + (_at(at) == QUOTE)
+        byte = _at(at)
+        store(target, np.uint8(byte))
         target += 1
+        at += 2 if byte == QUOTE else 1
     return target
 
 
@@ -132,124 +195,196 @@ def _unquote(start: int, stop: int) -> int:
 def _before_remark(start: int, stop: int) -> int:
     """Where a number stops that is followed by a comment, as in `7 # why`; else `stop`."""
     at = start
-    while at < stop and 43 <= _at(at) <= 57:
+    while at < stop and PLUS <= _at(at) <= NINE:  # signs, marks and digits
         at += 1
-    return at if start < at < stop - 1 and _at(at) == SPACE and _at(at + 1) == 35 else stop
+    if start < at < stop - 1 and _at(at) == SPACE and _at(at + 1) == HASH:
+        return at
+    return stop
+
+
+@inline
+def _is_header(at: int, header: Array) -> bool:
+    same = 0
+    while same < len(header) and _at(at + same) == header[same]:
+        same += 1
+    return same > 0 and same == len(header) and (_at(at + same) == NEWLINE or _at(at + same) == RETURN)
+
+
+@inline
+def _could_be_row(at: int, delimiter: int, width: int) -> bool:
+    """Whether a comment's marker is glued to a word, and the line has as many fields as a row."""
+    if _at(at + 1) <= SPACE or _at(at + 1) == _at(at):
+        return False
+    count = 1
+    while _at(at) != NEWLINE:
+        if delimiter != SPACE:
+            separates = _at(at) == delimiter
+        else:
+            separates = _is_blank(_at(at), SPACE) and _at(at + 1) > SPACE
+        if separates:
+            count += 1
+        at += 1
+    return count == width
 
 
 @kernel
-def split_fields(
-    text: int, size: int, delimiter: int, comments: Array, header: Array, starts: Array, stops: Array, lines: Array
-) -> tuple[int, int, int, int, int]:
-    """Finds the fields of each row, and the line that it starts on.
+def split_fields(text: int, size: int, tokens: Tokens, fields: Fields) -> tuple[int, int, int, int, int]:
+    """Finds the fields of each row.
 
-    A space as the delimiter stands for any run of blanks. `comments` is 1 for a byte that starts a comment, and 2 where
-    a line that looks like a row has to be reported. Lines equal to `header` are skipped.
-
-    Returns the rows, the bytes and lines used, a status, and the fields of the last line.
+    Returns the rows, the bytes and the lines that it used, why it stopped, and the fields of the line it stopped at.
     """
-    at, end, row, line, width = text, text + size, 0, 0, starts.shape[1]
+    delimiter, quote, comments, header = tokens
+    starts, stops, lines = fields
+    width = starts.shape[1]
+    at = text
+    end = text + size
+    row = 0
+    line = 0
     while at < end:
         first = at
         if _at(at) == 0xEF and _at(at + 1) == 0xBB and _at(at + 2) == 0xBF:  # a byte-order mark, from joined files
             at += 3
-        same = 0
-        while same < len(header) and _at(at + same) == header[same]:
-            same += 1
-        repeated = same == len(header) and (_at(at + same) == NEWLINE or _at(at + same) == RETURN) and same > 0
-        while _is_blank(_at(at), delimiter):
-            at += 1
-        marker = comments[_at(at)] if _at(at) != 47 or _at(at + 1) == 47 else 0
-        if marker or repeated:
-            doubtful = marker == 2 and not repeated and _at(at + 1) > SPACE and _at(at + 1) != _at(at)
-            count = 1
-            while _at(at) != NEWLINE:
-                blank = _is_blank(_at(at), SPACE) and _at(at + 1) > SPACE
-                count += blank if delimiter == SPACE else _at(at) == delimiter
-                at += 1
-            if doubtful and count == width:
-                return row, first - text, line, DOUBTFUL_COMMENT, count
-            at, line = at + 1, line + 1
+        is_header = _is_header(at, header)
+        at = _after_blanks(at, delimiter)
+        marker = comments[_at(at)]
+        if _at(at) == SLASH and _at(at + 1) != SLASH:
+            marker = NO_COMMENT
+        if is_header or marker != NO_COMMENT:
+            if not is_header and marker == COMMENT_OR_ROW and _could_be_row(at, delimiter, width):
+                return row, first - text, line, DOUBTFUL_COMMENT, width
+            at = _line_end(at) + 1
+            line += 1
             continue
-        count, filled, quoted = 0, 0, False
+
+        count = 0
+        filled = 0  # the count without the empty fields at the end
+        has_quotes = False
         while True:
-            start, stop, at = _field(at, end, delimiter)
+            start, stop, is_quoted, at = _field(at, end, delimiter, quote)
             if at == end:
                 return row, first - text, line, OPEN_QUOTE, count
-            if count >= width and stop > start and comments[_at(start)] and delimiter == SPACE:
-                while _at(at) != NEWLINE:
-                    at += 1
+            if count >= width and delimiter == SPACE and not is_quoted and comments[_at(start)] != NO_COMMENT:
+                at = _line_end(at)
                 break
-            quoted |= stop < 0
             if count < width:
-                starts[row, count], stops[row, count] = start - text, stop - text if stop > 0 else stop + text
+                starts[row, count] = start - text
+                stops[row, count] = stop - text
+                if is_quoted:  # it is unquoted in place, so only once the row is known to be whole
+                    stops[row, count] = text - stop
             count += 1
-            filled = count if abs(stop) - start > 2 * (stop < 0) else filled
+            if is_quoted:
+                has_quotes = True
+            if stop - start > (2 if is_quoted else 0):
+                filled = count
             if _at(at) == NEWLINE:
                 break
             at += 1
-        if filled > width or (filled and (filled if delimiter == SPACE else count) < width):
-            return row, first - text, line, WRONG_COUNT, filled if delimiter == SPACE else count
+        if delimiter == SPACE:
+            count = filled
+        if filled > width or (filled and count < width):
+            return row, first - text, line, WRONG_COUNT, count
+
         lines[row] = line
-        if quoted:
+        line += 1
+        if has_quotes:
             for address in range(first, at):
-                line += _at(address) == NEWLINE
-        if filled and comments[35] and stops[row, width - 1] > 0:
-            stops[row, width - 1] = _before_remark(text + starts[row, width - 1], text + stops[row, width - 1]) - text
-        for column in range(width if filled and quoted else 0):
-            if stops[row, column] < 0:
-                stops[row, column] = _unquote(text + starts[row, column], text - stops[row, column]) - text
-        at, line, row = at + 1, line + 1, row + (filled > 0)
+                if _at(address) == NEWLINE:
+                    line += 1
+        at += 1
+        if not filled:
+            continue
+        last = width - 1
+        if comments[HASH] != NO_COMMENT and stops[row, last] > 0:
+            stops[row, last] = _before_remark(text + starts[row, last], text + stops[row, last]) - text
+        if has_quotes:
+            for column in range(width):
+                if stops[row, column] < 0:
+                    stops[row, column] = _unquote(text + starts[row, column], text - stops[row, column]) - text
+        row += 1
     return row, size, line, DONE, width
+
+
+@inline
+def _exponent(at: int, stop: int) -> tuple[int, int]:
+    """The value of an exponent such as `e-5`, and the place after it; that is `at` where there is none."""
+    if at + 1 >= stop or (_at(at) != SMALL_E and _at(at) != CAPITAL_E):
+        return 0, at
+    sign = _at(at + 1)
+    first = at + 2 if sign == MINUS or sign == PLUS else at + 1
+    power, count = _digits(first)
+    if not count:
+        return 0, at
+    if sign == MINUS:
+        return -np.int64(power), min(first + count, stop)
+    return np.int64(power), min(first + count, stop)
 
 
 @kernel
 def parse_numbers(
-    text: int, starts: Array, stops: Array, marks: Array, kinds: Array, integers: Array, floats: Array
+    text: int, starts: Array, stops: Array, marks: Marks, kinds: Array, integers: Array, floats: Array
 ) -> None:
     """Sorts each field into a kind. INTEGER sets both values, and FRACTION the float, which is then exact.
 
-    HARD is a number with too many digits for that. `marks` has two decimal marks and a thousands mark, or 0.
+    HARD is a number with too many digits for that.
     """
     for i in range(len(starts)):
-        at, stop = text + starts[i], text + stops[i]
-        negative = _at(at) == 45
-        at += at < stop and (negative or _at(at) == 43)
-        value, digits, significant, exponent, pointed = np.uint64(0), 0, 0, 0, False
+        at = text + starts[i]
+        stop = text + stops[i]
+        if at == stop:
+            kinds[i] = EMPTY
+            continue
+        sign = -1 if _at(at) == MINUS else 1
+        if _at(at) == MINUS or _at(at) == PLUS:
+            at += 1
+        value = np.uint64(0)
+        has_digits = False
+        significant = 0
+        exponent = 0
+        is_fraction = False
         while at < stop:
             byte = _at(at)
-            if ZERO <= byte <= ZERO + 9:
-                significant += significant > 0 or byte != ZERO
+            if ZERO <= byte <= NINE:
+                has_digits = True
                 value = value * np.uint64(10) + np.uint64(byte - ZERO)
-                digits, exponent = digits + 1, exponent - pointed
-            elif not pointed and (byte == marks[0] or byte == marks[1]):
-                pointed = True
-            elif pointed or byte != marks[2] or not byte or not digits or _digits(at + 1)[1] != 3:
+                if significant or byte != ZERO:
+                    significant += 1
+                if is_fraction:
+                    exponent -= 1
+            elif is_fraction:
                 break
+            elif byte == marks.decimal or byte == marks.other_decimal:
+                is_fraction = True
+            else:
+                _, group = _digits(at + 1)
+                if byte != marks.thousands or not has_digits or group != 3:
+                    break
             at += 1
-        if digits and at + 1 < stop and _at(at) | 32 == 101:
-            first = at + 1 + (_at(at + 1) == 45 or _at(at + 1) == 43)
-            power, count = _digits(first)
-            if count:
-                exponent += -np.int64(power) if _at(at + 1) == 45 else np.int64(power)
-                at, pointed = min(first + count, stop), True
-        if at < stop or not digits:
-            kinds[i] = OTHER if stops[i] > starts[i] else EMPTY
-        elif not pointed and significant <= 19 and not value >> np.uint64(63):
-            kinds[i], integers[i] = INTEGER, -np.int64(value) if negative else np.int64(value)
-            floats[i] = -np.float64(value) if negative else np.float64(value)
-        elif significant <= 15 and abs(exponent) <= 22:
-            size = np.float64(value) * _POWERS[exponent] if exponent > 0 else np.float64(value) / _POWERS[-exponent]
-            kinds[i], floats[i] = FRACTION, -size if negative else size
-        else:
+        power, after = _exponent(at, stop)
+        if after > at:
+            is_fraction = True
+            exponent += power
+        if after < stop or not has_digits:
+            kinds[i] = OTHER
+        elif not is_fraction and significant <= 19 and not value >> np.uint64(63):
+            kinds[i] = INTEGER
+            integers[i] = sign * np.int64(value)
+            floats[i] = sign * np.float64(value)
+        elif significant > _EXACT_DIGITS or abs(exponent) >= len(_POWERS):
             kinds[i] = HARD
+        elif exponent > 0:
+            kinds[i] = FRACTION
+            floats[i] = sign * np.float64(value) * _POWERS[exponent]
+        else:
+            kinds[i] = FRACTION
+            floats[i] = sign * np.float64(value) / _POWERS[-exponent]
 
 
 @kernel
 def parse_ids(text: int, starts: Array, stops: Array, out: Array) -> bool:
     """Whether all fields are plain non-negative decimals of up to 16 digits, which then are in `out`."""
     for i in range(len(starts)):
-        at, size = text + starts[i], stops[i] - starts[i]
+        at = text + starts[i]
+        size = stops[i] - starts[i]
         value, count = _integer(at)
         if count != size or not size or (size > 1 and _at(at) == ZERO):
             return False
@@ -257,27 +392,46 @@ def parse_ids(text: int, starts: Array, stops: Array, out: Array) -> bool:
     return True
 
 
-@kernel
-def scan_integers(text: int, size: int, state: Array, values: Array, rows: Array, places: Array) -> int:
-    """Reads unsigned integers from lines of any length; the text ends with a blank. Returns their count, or -1.
+class Cursor(NamedTuple):
+    """Where `scan_integers` stands between two blocks."""
 
-    `state` carries the row, the place in it, the line, and whether that is a `%` comment, which is no row.
+    row: int = 0
+    place: int = 0  # in the row
+    line: int = 0
+    in_comment: bool = False  # a line that starts with `%` is no row
+
+
+@kernel
+def scan_integers(
+    text: int, size: int, cursor: Cursor, values: Array, rows: Array, places: Array
+) -> tuple[int, tuple[int, int, int, bool]]:
+    """Reads unsigned integers from lines of any length; the text ends with a blank.
+
+    Returns their count, or -1 at anything else, and the fields of the next cursor.
     """
-    at, end, found = text, text + size, 0
-    while at < end:
+    row, place, line, in_comment = cursor
+    at = text
+    found = 0
+    while at < text + size:
         byte = _at(at)
         if byte == NEWLINE:
-            state[0], state[1], state[2], state[3] = state[0] + 1 - state[3], 0, state[2] + 1, 0
-        elif byte == 37 and state[1] == 0:
-            state[3] = 1
-        elif not state[3] and not _is_blank(byte, SPACE):
+            if not in_comment:
+                row += 1
+            line += 1
+            place = 0
+            in_comment = False
+        elif byte == PERCENT and place == 0:
+            in_comment = True
+        elif not in_comment and not _is_blank(byte, SPACE):
             value, count = _integer(at)
             at += count
             if not count or _at(at) > SPACE:
-                return -1
-            values[found], rows[found], places[found] = value, state[0], state[1]
+                return -1, (row, place, line, in_comment)
+            values[found] = value
+            rows[found] = row
+            places[found] = place
             found += 1
-            state[1] += 1
+            place += 1
             continue
         at += 1
-    return found
+    return found, (row, place, line, in_comment)

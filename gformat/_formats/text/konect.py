@@ -9,48 +9,74 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from gformat._formats.model import GraphInput, NodeInput, RowBatch, Table
+from gformat._formats.guess.content import KONECT_BANNER
+from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, NodeInput, RowBatch, Table, with_batches
 from gformat._formats.options import ReadOptions
 from gformat._formats.text.declarations import expect_count, sizes
 from gformat._formats.text.edge_list import edge_source
-from gformat._formats.text.files import Head
+from gformat._formats.text.files import Head, Line
 from gformat.errors import InputError, UsageError
 
-_FIRST_LINE = re.compile(r"\s*%\s*(sym|asym|bip)(?:\s+[\w-]+)?\s*", re.I)
-
-
-def is_konect(head: Head) -> bool:
-    return _FIRST_LINE.fullmatch(next((line.text for line in head.lines if line.text.strip()), "")) is not None
+_TIME_COLUMN = 3
 
 
 def read_konect(head: Head, options: ReadOptions) -> GraphInput:
-    lines = [line for line in head.lines[:64] if line.text.strip()]
-    if not is_konect(head):
+    banner = KONECT_BANNER.fullmatch(head.first_text())
+    if not banner:
         raise InputError(f"{head.file.name} does not start with `% sym`, `% asym` or `% bip`, as a KONECT file does")
-    kind = _FIRST_LINE.fullmatch(lines[0].text)[1].lower()  # type: ignore[index]
-    width = next((len(line.text.split()) for line in lines if not line.text.lstrip().startswith("%")), 2)
-    time = 3 if options.time is None and width > 3 else options.time
-    options = replace(options, header=False, bipartite=options.bipartite or kind == "bip")
-    try:
-        source = edge_source(head, replace(options, time=time))
-    except UsageError:  # the first row has more fields than the others
-        source = edge_source(head, options)
-    graph = GraphInput([replace(source, symmetric=kind == "sym")], defaults={"ids": "map"})
-    if len(lines) > 1 and re.fullmatch(r"\s*%\s*\d+\s+\d+\s+\d+\s*", lines[1].text):
-        edges, *counts = sizes(head, lines[1], lines[1].text.replace("%", "").split(), ["edges", "nodes", "nodes"])
-        graph.edges[0] = replace(graph.edges[0], check_count=expect_count(source.name, edges, "edges"))
-        for name, count in zip(source.relation[::2], counts if kind == "bip" else [max(counts)] * 2):
-            # Far more nodes than the file could name are no real count.
-            if count <= max(16 * head.file.stream.size, 1 << 20):
-                listing = Table(name=source.name, pieces=[partial(_listed_ids, count)], files=source.files)
-                graph.nodes[name] = NodeInput(listed=listing)
+    kind = banner["kind"].lower()
+    options = replace(options, format="konect", header=False, bipartite=options.bipartite or kind == "bip")
+    is_dynamic = (banner["weights"] or "").lower() == "dynamic"
+    if is_dynamic and options.weight == "none":
+        raise UsageError(f"the weights of {head.file.name} say which edges are removed, so they cannot be left out")
+    source = replace(_with_times(head, options), symmetric=kind == "sym")
+    if is_dynamic:
+        source = with_batches(source, partial(_refuse_removals, source.name))
+    graph = GraphInput([source], defaults={"ids": "map"})
+    lines = head.filled()
+    next(lines)
+    second = next(lines, None)
+    if second and re.fullmatch(r"\s*%\s*\d+\s+\d+\s+\d+\s*", second.text):
+        _add_counts(graph, head, second, kind)
     return graph
 
 
-def _listed_ids(count: int, size: int) -> Iterator[Any]:
-    for start in range(1, count + 1, step := max(size // 32, 1)):
+def _with_times(head: Head, options: ReadOptions) -> EdgeSource:
+    if options.time is not None or len(head.first_text("%").split()) <= _TIME_COLUMN:
+        return edge_source(head, options)
+    try:
+        return edge_source(head, replace(options, time=_TIME_COLUMN))
+    except UsageError:  # the first row has more fields than the others
+        return edge_source(head, options)
+
+
+def _refuse_removals(name: str, batch: EdgeBatch) -> EdgeBatch:
+    if batch.weights is not None and (batch.weights < 0).any():
+        raise InputError(
+            f"{name} is a log in which -1 removes an edge, and removals are not applied; "
+            "--format text stores each event as an edge with the weight 1 or -1"
+        )
+    return batch
+
+
+def _add_counts(graph: GraphInput, head: Head, line: Line, kind: str) -> None:
+    (source,) = graph.edges
+    edges, *counts = sizes(head, line, line.text.replace("%", "").split(), ["edges", "nodes", "nodes"])
+    graph.edges = [replace(source, check_count=expect_count(source.name, edges, "edges"))]
+    if kind != "bip":
+        counts = [max(counts), max(counts)]
+    most = max(16 * head.file.stream.size, 1 << 20)  # far more nodes than the file could name are no real count
+    src_type, _, dst_type = source.relation
+    for name, count in zip((src_type, dst_type), counts):
+        if count <= most:
+            listing = Table(name=source.name, pieces=[partial(_listed_ids, count)], files=source.files)
+            graph.nodes[name] = NodeInput(listed=listing)
+
+
+def _listed_ids(count: int, size: int) -> Iterator[RowBatch]:
+    step = max(size // 32, 1)
+    for start in range(1, count + 1, step):
         yield RowBatch({}, np.arange(start, min(start + step, count + 1)))

@@ -1,0 +1,140 @@
+"""JSON Lines: an object on each line. The keys of the first lines are the columns."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.json
+
+from gformat._formats.arrow.edges import read_edges
+from gformat._formats.arrow.inputs import ArrowInput, Part
+from gformat._formats.arrow.kinds import column_kind
+from gformat._formats.guess.cells import NUMERIC
+from gformat._formats.model import GraphInput
+from gformat._formats.options import ReadOptions
+from gformat._formats.text.files import Head, Line, LineBlock, TextFile
+from gformat.errors import InputError
+
+MAX_CONTAINERS = 1000  # arrays and objects in one line; Arrow's stack would overflow if far more were nested
+_SCHEMA_BYTES = 1 << 20
+_MAX_KEYS = 10_000
+
+
+def read_json_lines(head: Head, options: ReadOptions) -> GraphInput:
+    return read_edges(open_json_lines(head), options, head.shards)
+
+
+def open_json_lines(head: Head) -> ArrowInput:
+    first = next(head.filled(), None)
+    if first is None:
+        schema = pa.schema({"src": pa.int64(), "dst": pa.int64()})
+        return ArrowInput(head.file.name, "JSON Lines", schema, [], head.file.source_fields())
+    block = next(head.file.line_blocks(first, _SCHEMA_BYTES))
+    inferred = _parse(head.file, block, None, "infer").schema
+    schema = pa.schema([field.with_type(_without_timestamps(field.type)) for field in inferred])
+    lines = _Lines(head.file, first, schema)
+    fields = head.file.source_fields()
+    parts = [Part(0, lines.batches)]
+    return ArrowInput(head.file.name, "JSON Lines", schema, parts, fields, locate=lines.locate, has_dates=False)
+
+
+def _without_timestamps(kind: Any) -> Any:
+    """Arrow takes some spellings of dates for timestamps, even in ids. They are told later, as in any text."""
+    if pa.types.is_timestamp(kind):
+        return pa.string()
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_without_timestamps(field.type)) for field in kind])
+    return kind
+
+
+def _parse(file: TextFile, block: LineBlock, schema: Any, other_keys: str) -> Any:
+    _check_size(file, block)
+    read = pa.json.ReadOptions(use_threads=False, block_size=len(block.data) + 1)
+    parse = pa.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior=other_keys)
+    try:
+        table = pa.json.read_json(pa.BufferReader(block.data), read, parse)
+        table.validate(full=True)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        raise _error(file, block, str(error)) from None
+    if table.num_columns > _MAX_KEYS:
+        raise InputError(f"{file.name} has more than the limit of {_MAX_KEYS} different keys")
+    return table
+
+
+def _error(file: TextFile, block: LineBlock, message: str) -> InputError:
+    """Arrow names the row of most errors. For the others, the lines are parsed one by one."""
+    cause, _, row = message.rpartition(" in row ")
+    if row.isdecimal():
+        return file.error(_line_of(block, int(row)), cause)
+    for number, line in enumerate(block.data.split(b"\n"), block.first_line):
+        try:
+            json.loads(line.decode().strip() or "{}")
+        except (ValueError, RecursionError) as error:
+            return file.error(number, f"the line is cut off, or is no JSON in UTF-8: {getattr(error, 'msg', error)}")
+    return InputError(f"{file.name} is not valid JSON Lines, from line {block.first_line} on: {message}")
+
+
+def _check_size(file: TextFile, block: LineBlock) -> None:
+    data = np.frombuffer(block.data, np.uint8)
+    openings = np.flatnonzero((data == ord("[")) | (data == ord("{")))
+    counts = np.diff(openings.searchsorted(np.flatnonzero(data == ord("\n"))), prepend=0)
+    if counts.max() > MAX_CONTAINERS:
+        message = f"the line has more than the limit of {MAX_CONTAINERS} arrays and objects"
+        raise file.error(block.first_line + int(counts.argmax()), message)
+
+
+def _filled_lines(block: LineBlock) -> list[int]:
+    return [number for number, line in enumerate(block.data.split(b"\n"), block.first_line) if line.strip()]
+
+
+def _line_of(block: LineBlock, row: int) -> int:
+    return _filled_lines(block)[: row + 1][-1]
+
+
+@dataclass(frozen=True)
+class _Lines:
+    file: TextFile
+    first: Line
+    schema: Any
+
+    def batches(self, names: Sequence[str], size: int) -> Iterator[Any]:
+        """Each block finds its own types of numbers, since integers may be followed by fractions."""
+        fixed = pa.schema([field for field in self.schema if pa.types.is_string(field.type)])
+        for block in self.file.line_blocks(self.first, max(size // 4, 1 << 12)):
+            if not block.data.isspace():
+                yield self._columns(_parse(self.file, block, fixed, "infer"), block, names)
+
+    def _columns(self, table: Any, block: LineBlock, names: Sequence[str]) -> Any:
+        for name in set(table.schema.names).difference(self.schema.names):
+            self.file.notes.warn(self.file.name, f"left out the key {name!r}, which the first lines lack", "late keys")
+        columns = {}
+        for name in names:
+            expected = self.schema.field(name).type
+            if name not in table.schema.names or table[name].null_count == len(table):
+                columns[name] = pa.nulls(len(table), expected)
+            elif pa.types.is_struct(expected):  # its fields are found by their place
+                columns[name] = _parse(self.file, block, pa.schema({name: expected}), "ignore")[name]
+            elif _kind(table[name].type) == _kind(expected):
+                columns[name] = table[name]
+            else:
+                row = int(np.asarray(table[name].is_valid()).argmax())
+                message = f"{name!r} has the type {table[name].type} here, but {expected} in the first lines"
+                raise self.file.error(_line_of(block, row), message)
+        return pa.table(columns)
+
+    def locate(self, row: int) -> str:
+        for block in self.file.line_blocks(self.first, _SCHEMA_BYTES):
+            lines = _filled_lines(block)
+            if row < len(lines):
+                return f"line {lines[row]}"
+            row -= len(lines)
+        return "its end"
+
+
+def _kind(kind: Any) -> str:
+    return "number" if column_kind(kind) in NUMERIC else column_kind(kind)

@@ -1,0 +1,225 @@
+"""The format of a file, from its first bytes or lines."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+from gformat._container.preamble import MAGIC
+from gformat._formats.guess.dialect import Dialect
+from gformat._formats.text.files import Head
+from gformat.errors import InputError
+
+KONECT_BANNER = re.compile(r"\s*%\s*(?P<kind>sym|asym|bip)(?:\s+(?P<weights>[\w-]+))?\s*", re.IGNORECASE)
+START_BYTES = 512
+_MAGICS = {
+    MAGIC: "gf",
+    b"PAR1": "parquet",
+    b"ARROW1": "arrow",
+    b"\xff\xff\xff\xff": "arrow",
+    b"\x93NUMPY": "npy",
+    b"PK\3\4": "npz",
+    b"MATLAB 5.0 MAT-file": "mat",
+    b"MATLAB 7.3 MAT-file": "mat",
+}
+_METIS_COUNTS = re.compile(r"\s*(\d{1,19})\s+(\d{1,19})(?:\s+([01]{1,3})(?:\s+(\d{1,4}))?)?\s*", re.ASCII)
+_MARKUP = re.compile(r"(?i)\s*(?:<\?xml|<!doctype|<html|version https://git-lfs|(?:di)?graph\b[^,;]*[\[{]\s*$)")
+_JSON = re.compile(r'\s*(?:\{\s*(?:"[^"]*"\s*:|$)|\[\s*(?:[\[{]|\]?\s*$))')
+_JSON_PAIR = re.compile(r'\s*\[\s*(?:-?\d+|"[^"]*")\s*,[^][]*\]\s*')
+_GML = re.compile(r'(?i)(?:\s*(?:creator|version|comment)\s+(?:"[^"]*"|\S+))*\s*graph\s*\[')
+_FIRST_LINES = 50
+
+
+def binary_format(name: str, start: bytes) -> str | None:
+    """None stands for text."""
+    if start[257:262] == b"ustar":
+        raise InputError(f"{name} is a tar archive; unpack it, and convert the file inside")
+    kind = next((kind for magic, kind in _MAGICS.items() if start.startswith(magic)), None)
+    if kind == "parquet" and start[4:5] not in (b"\x15", b"") and not name.endswith("parquet"):
+        return None  # text that happens to start with PAR1, such as the name of a gene
+    if kind is None and name.endswith(".gf") and (len(start) < len(MAGIC) or 0 in start):
+        return "gf"  # a damaged one
+    return kind
+
+
+def text_format(head: Head) -> str:
+    """The first rule that fits wins."""
+    rules = {
+        "toml": _is_manifest,
+        "mtx": _is_matrix_market,
+        "konect": _is_konect,
+        "dimacs": _is_dimacs,
+        "jsonl": is_json_lines,
+        "json": is_json,
+        "graphml": _is_graphml,
+        "gexf": _is_gexf,
+        "gml": _is_gml,
+        "pajek": _is_pajek,
+        "adjlist": _is_named_adjlist,
+        "metis": _is_metis,
+    }
+    return next((name for name, fits in rules.items() if fits(head)), "text")
+
+
+def _has_suffix(head: Head, pattern: str) -> bool:
+    """Also before that of a compression."""
+    return re.search(rf"\.(?:{pattern})(?:\.\w{{2,4}})?$", head.file.name, re.IGNORECASE) is not None
+
+
+def _start(head: Head) -> str:
+    return "\n".join(line.text[:4096] for line in head.lines[:_FIRST_LINES] if not line.text.startswith("#"))
+
+
+def _is_manifest(head: Head) -> bool:
+    first = head.first_text("#").strip()
+    return head.file.name.endswith(".toml") or re.match(r"\[\[edges\]\]|\[(?:nodes|metadata)[.\]]", first) is not None
+
+
+def _is_matrix_market(head: Head) -> bool:
+    return head.first_text()[:100].lower().lstrip("% ").startswith("matrixmarket")
+
+
+def _is_konect(head: Head) -> bool:
+    return KONECT_BANNER.fullmatch(head.first_text()) is not None
+
+
+def _is_dimacs(head: Head) -> bool:
+    return re.fullmatch(r"\s*p\s+[a-z]+\s+\d+\s+\d+\s*", head.first_text("c")) is not None
+
+
+def is_json(head: Head) -> bool:
+    first = head.first_text()
+    return _JSON.match(first) is not None or _JSON_PAIR.fullmatch(first) is not None
+
+
+def is_json_lines(head: Head) -> bool:
+    """An object on each line. A single one is a whole document, unless the file's name says otherwise."""
+    lines = head.filled()
+    first = next(lines, None)
+    if first is None or not is_json(head):
+        return False
+    text = first.text.strip()
+    is_object = text.startswith("{") and text.endswith("}")
+    return is_object and (next(lines, None) is not None or _has_suffix(head, "jsonl|ndjson"))
+
+
+def _has_root(head: Head, element: str) -> bool:
+    if not head.first_text().lstrip().startswith("<"):
+        return False
+    return any(re.search(rf"<(?:\w+:)?{element}(?:[\s>]|$)", line.text) for line in head.lines)
+
+
+def _is_graphml(head: Head) -> bool:
+    return _has_root(head, "graphml")
+
+
+def _is_gexf(head: Head) -> bool:
+    return _has_root(head, "gexf")
+
+
+def _is_gml(head: Head) -> bool:
+    return _GML.match(_start(head)) is not None
+
+
+def _is_pajek(head: Head) -> bool:
+    return re.match(r"(?i)\s*\*(?:vertices|network)\b", head.first_text("%")) is not None
+
+
+def _is_named_adjlist(head: Head) -> bool:
+    return _has_suffix(head, "adjlist")
+
+
+class MetisShape(NamedTuple):
+    nodes: int
+    edges: int
+    sizes: int  # the numbers that start a node's line: first its size, if it has one, then its weights
+    weights: int
+    per_edge: int  # a neighbour, and maybe a weight
+
+    @property
+    def per_node(self) -> int:
+        return self.sizes + self.weights
+
+
+def metis_counts(text: str) -> MetisShape | None:
+    found = _METIS_COUNTS.fullmatch(text)
+    if not found:
+        return None
+    nodes, edges, flags, constraints = found.groups("0")
+    sizes, node_weights, edge_weights = map(int, flags.zfill(3))
+    return MetisShape(int(nodes), int(edges), sizes, node_weights * max(int(constraints), 1), 1 + edge_weights)
+
+
+def _is_metis(head: Head) -> bool:
+    """METIS has no banner, so its counts have to agree with the lines that follow."""
+    first = next(head.filled("%"), None)
+    shape = metis_counts(first.text) if first else None
+    if first is None or shape is None:
+        return False
+    lines = head.lines[first.number - head.lines[0].number :]
+    texts = [line.text for line in lines if not line.text.lstrip().startswith("%")]
+    is_ragged = len({len(text.split()) for text in texts[:2000] if text.strip()}) > 1
+    is_named = _has_suffix(head, "m?graph|metis")
+    if is_ragged and is_named:
+        return True
+    if not (is_ragged or head.whole or is_named):
+        return False
+    count = _count_metis_entries(shape, texts[1:])
+    if not count:
+        return False
+    if is_ragged:
+        return True
+    if head.whole and count != 2 * shape.edges:
+        return False
+    if head.whole and is_named:
+        return True
+    both = "is valid both as METIS and as an edge list"
+    raise InputError(f"{head.file.name} {both}; pass --format metis or --format text")
+
+
+def _count_metis_entries(shape: MetisShape, texts: list[str]) -> int:
+    """0 unless each edge is between two of the nodes, and is listed from both ends."""
+    if any(re.search(r"[^0-9\s]", text) for text in texts):
+        return 0
+    edges: set[tuple[int, int]] = set()
+    for node, text in enumerate(texts, 1):
+        neighbors = text.split()[shape.per_node :: shape.per_edge]
+        edges.update((node, int(word[:20])) for word in neighbors)
+    for node, other in edges:
+        if other in (0, node) or max(node, other) > shape.nodes:
+            return 0
+        if other < len(texts) and (other, node) not in edges:
+            return 0
+    return len(edges)
+
+
+def refuse_other_content(head: Head) -> None:
+    """Web pages, XML and the like can split into even fields too."""
+    line = next(head.filled(), None)
+    if line and _MARKUP.match(line.text):
+        raise head.file.error(line.number, no_edge_list(line.text))
+
+
+def no_edge_list(start: str) -> str:
+    return f"this is no edge list, nor another format that gformat reads: {start[:60]!r}"
+
+
+def refuse_sizes_without_banner(dialect: Dialect) -> None:
+    name = dialect.rows.file.name
+    if not dialect.sample or not re.search(r"(?i)\.mtx(?:\.\w+)?$", name):
+        return
+    cells = dialect.sample[0].cells
+    if len(cells) == 3 and all(map(str.isdigit, cells)):
+        raise InputError(f"{name} lacks the %%MatrixMarket banner; if it is a plain edge list, pass --format text")
+
+
+def without_attributes(head: Head, dialect: Dialect) -> Dialect:
+    """NetworkX ends each line with a Python dict, unless it is told not to."""
+    if not dialect.kinds or not all(re.search(r"[ \t,;|]\{(?:'.*)?\}$", line.text) for line in head.filled("#")):
+        return dialect
+    for line in head.filled("#"):
+        if not line.text.endswith("{}"):
+            advice = "convert the graph itself, or save it with write_weighted_edgelist or data=False"
+            raise head.file.error(line.number, f"NetworkX's dicts of attributes are not read; {advice}")
+    return replace(dialect, kinds=[*dialect.kinds[:-1], "empty"])

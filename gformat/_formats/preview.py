@@ -1,0 +1,165 @@
+"""What a dry run prints: how each file will be read, from its first rows."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, RowBatch, Source, Table, end_types, first_batch
+from gformat._messages import counted
+from gformat._store.strings import DECIMAL, Strings
+
+_BATCH_BYTES = 1 << 17
+_ROWS = 5
+_CELL_CHARACTERS = 24
+_MOST_NAMES = 4  # of the columns that make one matrix
+_MOST_LEFT_OUT = 20
+_ID_ROLES = ("src", "dst", "id")
+
+
+def describe(graph: GraphInput) -> Iterator[str]:
+    """Lines, which may hold any character that the files do."""
+    for source, others in _unlike(graph.edges):
+        yield from _source_lines(source, others, _edges_title(source))
+    for node_type, nodes in graph.nodes.items():
+        for table in nodes.tables:
+            yield from _source_lines(table, 0, f"data of the nodes {node_type!r}")
+    for relation, tables in graph.edge_tables.items():
+        for table in tables:
+            yield from _source_lines(table, 0, f"data of the edges {relation}")
+    yield "node types: " + ", ".join(_node_type(graph, name) for name in graph.node_types())
+    if graph.blobs:
+        yield "blobs: " + ", ".join(key for key, _ in graph.blobs)
+
+
+def _unlike(sources: Sequence[EdgeSource]) -> Iterator[tuple[EdgeSource, int]]:
+    """The first of the shards that are read alike, with the count of the others."""
+    groups: dict[Any, list[EdgeSource]] = {}
+    for source in sources:
+        roles = tuple((column.name, column.role) for column in source.reading.columns)
+        groups.setdefault((source.relation, source.symmetric, source.reading.format, roles), []).append(source)
+    for first, *others in groups.values():
+        yield first, len(others)
+
+
+def _edges_title(source: EdgeSource) -> str:
+    src_type, name, dst_type = source.relation
+    has_relations = any(column.role == "relation" for column in source.reading.columns)
+    title = "edges of several relations" if has_relations else f"edges of the relation {name!r}"
+    title += f", from {src_type!r} to {dst_type!r}"
+    return f"{title}, each in both directions" if source.symmetric else title
+
+
+def _node_type(graph: GraphInput, name: str) -> str:
+    nodes = graph.nodes.get(name)
+    if nodes is None or nodes.num_nodes is None:
+        return name
+    return f"{name} ({counted(nodes.num_nodes, 'node')})"
+
+
+def _source_lines(source: Source, others: int, title: str) -> Iterator[str]:
+    reading = source.reading
+    name = f"{source.name} and {others:,} more like it" if others else source.name
+    yield f"{name}: {reading.format}" if reading.format else name
+    yield f"  {title}"
+    rows = [["role", "column", "type", "first rows"]]
+    slabs = [source, *source.beside] if isinstance(source, Table) else [source]
+    for role, (values, unit) in _first_values(slabs).items():
+        names = [column.name for column in reading.columns if column.role == role]
+        rows.append([role, _listed(names), _type_name(role, values, unit), *_cells(values, unit)])
+    yield from _aligned(rows)
+    left_out = [column.name for column in reading.columns if not column.role]
+    if left_out:
+        yield f"  left out: {_listed(left_out, _MOST_LEFT_OUT)}"
+    if reading.settings:
+        yield f"  this reading as options: {shlex.join(reading.settings)}"
+    if reading.columns:
+        yield f"  to change it: {_choices(source, bool(left_out))}"
+    yield ""
+
+
+def _choices(source: Source, has_left_out: bool) -> str:
+    if not isinstance(source, EdgeSource):
+        return "--id-column, --columns, --exclude-columns, --time-format"
+    choices = ["--src", "--dst", "--weight", "--time", "--relation", "--ids text"]
+    if len(set(end_types(source.relation))) == 1:
+        choices.append("--bipartite")
+    choices.append("--columns, --keep-columns" if has_left_out else "--exclude-columns")
+    return ", ".join(choices)
+
+
+def _first_values(slabs: Sequence[Source]) -> dict[str, tuple[Any, str]]:
+    """By role, each with its unit of time."""
+    found: dict[str, tuple[Any, str]] = {}
+    for slab in slabs:
+        batch = first_batch(slab, _BATCH_BYTES)
+        if batch is None:
+            continue
+        for role, values in _ends_and_ids(batch).items():
+            if values is not None:
+                found[role] = (_first_rows(values), "")
+        for name, values in batch.data.items():
+            role = "time" if name == "time" and isinstance(batch, EdgeBatch) else f"data {name}"
+            values = _first_rows(values)
+            if role in found:  # a matrix that spans slabs
+                earlier, _ = found[role]
+                values = np.hstack([earlier[: len(values)], values[: len(earlier)]])
+            found[role] = (values, slab.time_units.get(name, ""))
+    return found
+
+
+def _ends_and_ids(batch: EdgeBatch | RowBatch) -> dict[str, Any]:
+    if isinstance(batch, RowBatch):
+        return {"id": batch.ids}
+    return {"src": batch.src, "dst": batch.dst, "relation": batch.relation, "weight": batch.weights}
+
+
+def _first_rows(values: Any) -> Any:
+    return values if isinstance(values, Strings) else np.asarray(values[:_ROWS])
+
+
+def _type_name(role: str, values: Any, unit: str) -> str:
+    if role in _ID_ROLES:
+        are_words = isinstance(values, Strings) and not values.matching(DECIMAL).all()
+        return "text" if are_words else "digits"
+    if role == "relation":
+        return "names"
+    if isinstance(values, Strings):
+        return "labels"
+    if unit:
+        return f"dates in {unit}"
+    return f"{values.dtype}{list(values.shape[1:]) or ''}"
+
+
+def _cells(values: Any, unit: str) -> list[str]:
+    if isinstance(values, Strings):
+        cells = [values.text(row) or "(none)" for row in range(min(len(values), _ROWS))]
+    elif unit:
+        cells = list(np.datetime_as_string(values.astype(f"M8[{unit}]"), unit="auto"))
+    elif values.ndim > 1:
+        cells = ["[" + " ".join(f"{item:g}" for item in row.ravel()[:8].astype(float)) + "]" for row in values]
+    else:
+        cells = list(map(str, values))
+    return list(map(_shortened, cells))
+
+
+def _shortened(cell: str) -> str:
+    return cell if len(cell) <= _CELL_CHARACTERS else cell[: _CELL_CHARACTERS - 3] + "..."
+
+
+def _listed(names: Sequence[str], most: int = _MOST_NAMES) -> str:
+    if len(names) > most:
+        return f"{', '.join(names[: most - 1])} and {len(names) - most + 1:,} more"
+    return ", ".join(names) or "-"
+
+
+def _aligned(rows: list[list[str]]) -> Iterator[str]:
+    widths: dict[int, int] = {}
+    for row in rows:
+        for place, cell in enumerate(row[:-1]):
+            widths[place] = max(widths.get(place, 0), len(cell))
+    for row in rows:
+        yield "    " + "  ".join(cell.ljust(widths.get(place, 0)) for place, cell in enumerate(row)).rstrip()

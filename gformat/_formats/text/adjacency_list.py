@@ -1,0 +1,96 @@
+"""Adjacency lists: each line is a node, and then the nodes that its edges go to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gformat._arrays import Array
+from gformat._formats.guess.layouts import ListLayout, list_layout
+from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, NodeInput, Reading, RowBatch, Table
+from gformat._formats.options import ReadOptions
+from gformat._formats.text.files import MAX_LIST_BYTES, Head, LineBlock, TextFile
+from gformat._store.strings import Strings
+
+_QUOTED = r'\A"((?:[^"]|"")*)"\z'
+
+
+def read_adjacency_list(head: Head, options: ReadOptions) -> GraphInput:
+    options.refuse_columns(head.file.name, "an adjacency list")
+    reader = _Reader(head.file, list_layout(head, options))
+    fields = head.file.source_fields()
+    reading = Reading(f"an adjacency list in {head.file.encoding}", settings=["--format", "adjlist"])
+    source = EdgeSource(pieces=[reader.edges], relation=options.relation_key, reading=reading, **fields)
+    src_type, _, _ = source.relation
+    return GraphInput([source], {src_type: NodeInput(listed=Table(pieces=[reader.nodes], **fields))})
+
+
+class _Lists(NamedTuple):
+    ids: Strings  # of all lines in turn
+    firsts: Array  # the place of each line's first id
+
+
+@dataclass(frozen=True)
+class _Reader:
+    file: TextFile
+    layout: ListLayout
+
+    def edges(self, size: int) -> Iterator[EdgeBatch]:
+        for ids, firsts in self._lists(size):
+            degrees = np.diff(firsts, append=len(ids)) - 1
+            yield EdgeBatch(ids.take(np.repeat(firsts, degrees)), ids.take(np.delete(np.arange(len(ids)), firsts)))
+
+    def nodes(self, size: int) -> Iterator[RowBatch]:
+        for ids, firsts in self._lists(size):
+            yield RowBatch({}, ids.take(firsts))
+
+    def _lists(self, size: int) -> Iterator[_Lists]:
+        if self.layout.first is not None:
+            for block in self.file.line_blocks(self.layout.first, max(size // 32, 64), MAX_LIST_BYTES):
+                yield self._split(block)
+
+    def _split(self, block: LineBlock) -> _Lists:
+        layout = self.layout
+        lines = pc.split_pattern(pa.array([self._decoded(block)], pa.large_string()), "\n").flatten()
+        if layout.comment_pattern:
+            lines = pc.replace_substring_regex(lines, layout.comment_pattern, "")
+        if layout.has_colons:
+            lines = pc.replace_substring_regex(lines, r"\A(\s*[^\s:]+):", rf"\1{layout.delimiter}")
+        if layout.delimiter == " ":
+            lists = pc.ascii_split_whitespace(lines)
+        else:
+            lists = pc.split_pattern(lines, layout.delimiter)
+        cells = pc.ascii_trim_whitespace(lists.flatten())
+        owners = np.asarray(pc.list_parent_indices(lists))
+        if layout.quoting and b'"' in block.data:
+            cells = self._unquoted(cells, owners + block.first_line)
+        is_filled = np.asarray(pc.binary_length(cells)) > 0
+        line_starts = np.flatnonzero(np.diff(owners, prepend=-1))
+        if layout.delimiter != " ":
+            lacks_node = np.isin(owners[line_starts], owners[is_filled]) & ~is_filled[line_starts]
+            if lacks_node.any():
+                line = block.first_line + int(owners[line_starts][lacks_node][0])
+                raise self.file.error(line, "the line lists neighbours, but its first field, the node, is empty")
+        firsts = np.flatnonzero(np.diff(owners[is_filled], prepend=-1))
+        return _Lists(Strings.from_arrow(cells.filter(is_filled)), firsts)
+
+    def _decoded(self, block: LineBlock) -> str:
+        try:
+            return block.data.decode()
+        except UnicodeDecodeError as error:
+            line = block.first_line + block.data.count(b"\n", 0, error.start)
+            raise self.file.error(line, "the text is not valid UTF-8; name its encoding with --encoding") from None
+
+    def _unquoted(self, cells: pa.Array, lines: Array) -> pa.Array:
+        is_quoted = pc.match_substring_regex(cells, _QUOTED)
+        is_cut = pc.and_not(pc.starts_with(cells, '"'), is_quoted).to_numpy(zero_copy_only=False)
+        if is_cut.any():
+            message = "an id in quotes holds the delimiter; choose another, or pass --no-quoting if quotes are text"
+            raise self.file.error(int(lines[is_cut][0]), message)
+        inner = pc.replace_substring(pc.replace_substring_regex(cells, _QUOTED, r"\1"), '""', '"')
+        return pc.if_else(is_quoted, inner, cells)

@@ -1,0 +1,83 @@
+"""The folders of TUDataset, and OGB's binary ones."""
+
+import gzip
+
+import numpy as np
+import pytest
+
+import gformat
+from tests.graphs import edge_list, edges_by_relation
+
+
+def test_tudataset(save, tmp_path, path):
+    files = {
+        "A": "1, 2 / 2, 1 / 3, 4",
+        "graph_indicator": "1 / 1 / 2 / 2 / 2",
+        "graph_labels": "-1 / 1",
+        "node_labels": "0 / 1 / 0 / 2 / 2",
+        "node_attributes": "0.5, 1 / 1.5, 1 / 2.5, 1 / 3.5, 1 / 4.5, 1",
+        "edge_labels": "7 / 7 / 8",
+    }
+    for part, text in files.items():
+        save(text, f"TOY/TOY_{part}.txt")
+    save("What the labels mean", "TOY/README.txt")
+    gformat.convert(tmp_path / "TOY", path)
+    graph = gformat.open(path)
+    assert edge_list(graph) == [(0, 1), (1, 0), (2, 3)]
+    assert graph.node_data["graph"][:].tolist() == [0, 0, 1, 1, 1]
+    assert graph.node_data["node_labels"][:].tolist() == [0, 1, 0, 2, 2]
+    assert graph.node_data["node_attributes"][:, 0].tolist() == [0.5, 1.5, 2.5, 3.5, 4.5]
+    assert graph.to_arrow()["edge_labels"].to_pylist() == [7, 7, 8]
+    assert graph.blobs["graph_labels"].tolist() == [-1, 1]
+    save("1, 6", "TOY/TOY_A.txt")
+    with pytest.raises(gformat.InputError, match="line 1: the id 6 is not"):
+        gformat.convert(tmp_path / "TOY", path, force=True)
+
+
+@pytest.fixture
+def raw(tmp_path):
+    (tmp_path / "raw").mkdir()
+    return tmp_path / "raw"
+
+
+def test_ogb_binary(raw, path):
+    x = np.arange(10, dtype=np.float32).reshape(5, 2)
+    counts = {"num_nodes_list": [2, 3], "num_edges_list": [1, 2]}
+    np.savez(raw / "data.npz", edge_index=[[0, 0, 2], [1, 1, 0]], node_feat=x, edge_feat=[[4], [5], [6]], **counts)
+    np.savez(raw / "node-label.npz", node_label=[[1], [np.nan], [0], [1], [0]])
+    np.savez(raw / "graph-label.npz", graph_label=[[3], [4]])
+    gformat.convert(raw.parent, path)
+    graph = gformat.open(path)
+    assert edge_list(graph) == [(0, 1), (2, 3), (4, 2)]
+    np.testing.assert_array_equal(graph.node_data["x"][:], x, strict=True)
+    np.testing.assert_array_equal(graph.node_data["y"][:], [1, np.nan, 0, 1, 0])
+    assert graph.node_data["graph"][:].tolist() == [0, 0, 1, 1, 1]
+    assert graph.to_arrow()["edge_attr"].to_pylist() == [4, 5, 6]
+    assert graph.blobs["graph-label"].tolist() == [3, 4]
+
+
+def test_ogb_binary_with_node_types(raw, path):
+    np.savez(raw / "num_nodes_dict.npz", author=[2], paper=[3])
+    np.savez(raw / "num_edges_dict.npz", author___writes___paper=[2])
+    np.savez(raw / "edge_index_dict.npz", author___writes___paper=[[0, 1], [2, 0]])
+    np.savez(raw / "node_year.npz", paper=[[2001], [2002], [2003]])
+    gformat.convert(raw.parent, path)
+    graph = gformat.open(path)
+    assert edges_by_relation(graph) == {"writes": [(0, 2), (1, 0)]}
+    assert graph["paper"].node_data["node_year"][:].tolist() == [2001, 2002, 2003]
+
+
+def test_ogb_labels_that_are_text(raw, path):
+    files = {
+        "edge": "0,1\n0,1\n",
+        "num-node-list": "2\n2\n",
+        "num-edge-list": "1\n1\n",
+        "graph-label": "get name\nrun\n",
+    }
+    files["node-label"] = "b\na\nb\nc\n"
+    for name, text in files.items():
+        (raw / f"{name}.csv.gz").write_bytes(gzip.compress(text.encode()))
+    gformat.convert(raw.parent, path)
+    graph = gformat.open(path)
+    assert graph.blobs["graph-label"].tobytes().decode().splitlines() == ["get name", "run"]
+    assert graph.node_data["y"].labels == ("a", "b", "c")

@@ -1,0 +1,148 @@
+"""JSON Lines, adjacency lists, dense matrices and MATLAB's files."""
+
+import json
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+import scipy.sparse
+
+import gformat
+from gformat._formats.arrow import json_lines
+from tests.graphs import edge_list
+
+LISTS = "0 1 2 3\n1 2\n2 0 3\n3\n4\n"
+LISTED = [(0, 1), (0, 2), (0, 3), (1, 2), (2, 0), (2, 3)]
+MATRIX = np.array([[0, 1.5, 0], [0, 0, 2], [3, 0, 0]])
+LABELLED = ",a,b,c\na,0,1.5,0\nb,0,0,2\nc,3,0,0\n"
+ENTRIES = [(0, 1, 1.5), (1, 2, 2), (2, 0, 3)]
+
+
+@pytest.mark.parametrize("options", [{}, {"format": "jsonl"}])
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"src": 0, "dst": 1}\n{"src": 1, "dst": 2}',
+        '\ufeff\n{"Source":0,"Target":1}\r\n\r\n{"Target":2,"Source":1}\r\n',
+    ],
+)
+def test_json_lines(read, text, options):
+    assert edge_list(read(text.encode(), **options)) == [(0, 1), (1, 2)]
+
+
+def test_json_lines_of_arrays_and_of_one_edge(read):
+    assert edge_list(read("[0, 1] / [1, 2]")) == [(0, 1), (1, 2)]
+    assert edge_list(read('{"src": 0, "dst": 1}')) == [(0, 1)]
+
+
+def test_json_lines_whose_later_blocks_differ(read, monkeypatch, caplog):
+    monkeypatch.setattr(json_lines, "_SCHEMA_BYTES", 200)
+    rows = [{"src": "2024-01-01", "dst": "b", "weight": 1, "time": "2024-01-05", "n": 1}] * 50
+    rows += [{"src": "a", "dst": "b", "weight": 0.5, "time": "2024-01-06T10:00:00", "late": 1}]
+    graph = read("\n".join(map(json.dumps, rows)), keep_columns=True)
+    assert edge_list(graph)[-2:] == [("2024-01-01", "b", 1), ("a", "b", 0.5)]
+    last = graph.to_arrow().to_pylist()[-1]
+    assert (str(last["time"]), np.isnan(last["n"])) == ("2024-01-06 10:00:00", True)
+    assert "'late'" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ('{"src": 0, "dst"', "line 3"),
+        ('{"src": 0}', "line 3.*has no value"),
+        ('{"src": 0, "dst": "a"}', "line 3"),
+        ('{"src": 0, "dst": 1, "x": ' + "[" * 5000 + "]" * 5000 + "}", "line 3.*limit of 1000"),
+    ],
+    ids=["cut", "gap", "other type", "deep"],
+)
+def test_bad_json_lines(read, line, message):
+    with pytest.raises(gformat.InputError, match=message):
+        read('{"src": 0, "dst": 1}\n\n' + line)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        LISTS,
+        LISTS.replace(" ", "\t"),
+        LISTS.replace(" ", ", "),
+        LISTS.replace("\n", "\r\n"),
+        LISTS.replace("\n", "\r"),
+        "0: 1 2 3\n1: 2\n2: 0 3\n3:\n4:",
+        "# written today\n" + LISTS.replace("1 2\n", "1 2 # a remark\n\n"),
+        "Friends in 2024\n\n" + LISTS,
+        'Node;Neighbours;;\n"0";"1";"2";"3"\n1;2;;\n2;0;3;\n3;;;\n4;;;\n;;;\n',
+    ],
+)
+def test_an_adjacency_list_reads_the_same_however_it_was_saved(read, text):
+    graph = read(text.encode(), format="adjlist")
+    assert (graph.num_nodes, edge_list(graph)) == (5, LISTED)
+
+
+def test_an_adjacency_list_equals_networkx_in_small_blocks(tmp_path, path):
+    expected = nx.relabel_nodes(nx.gnp_random_graph(60, 0.1, seed=1, directed=True), "n{}".format)
+    expected.add_edges_from(("hub", f"leaf{number}") for number in range(100_000))
+    nx.write_adjlist(expected, tmp_path / "graph.adjlist")
+    gformat.convert(tmp_path / "graph.adjlist", path)
+    assert edge_list(path) == list(expected.edges)
+    assert gformat.open(path).num_nodes == len(expected)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        LABELLED,
+        LABELLED.replace(",", "\t"),
+        LABELLED.replace(",", ";").replace(".", ","),
+        LABELLED.replace(",", " ").lstrip(),
+        LABELLED.replace(",0", ","),
+        "From/To" + LABELLED,
+        "Trade in 2024,,,\n,,,\n" + LABELLED,
+        "a,b,c\n0,1.5,0\n0,0,2\n3,0,0\n",
+        ",c,a,b\na,0,0,1.5\nb,2,0,0\nc,0,3,0\n",
+    ],
+)
+def test_a_labelled_matrix_reads_the_same_however_it_was_saved(read, text):
+    assert edge_list(read(text.encode(), format="matrix")) == [("abc"[i], "abc"[j], w) for i, j, w in ENTRIES]
+
+
+def test_matrices_as_numpy_and_pandas_save_them(tmp_path, path):
+    np.savetxt(tmp_path / "plain", MATRIX)
+    np.savetxt(tmp_path / "titled", MATRIX, "%g", ",", header="Roads of the town", comments="")
+    np.save(tmp_path / "array.npy", MATRIX)
+    pd.DataFrame(MATRIX).to_csv(tmp_path / "frame")
+    for given in (*(tmp_path / name for name in ("plain", "titled", "array.npy", "frame")), MATRIX):
+        gformat.convert(given, path, format="matrix", force=True)
+        assert edge_list(path) == ENTRIES
+
+
+def test_a_matrix_that_is_not_square_needs_to_be_bipartite(read):
+    for text in ("0,1,0 / 0,0,0", ",x,y,z / a,0,1,0 / b,0,0,0"):
+        with pytest.raises(gformat.InputError, match="--bipartite"):
+            read(text, format="matrix")
+        graph = read(text, format="matrix", bipartite=True, weight="none")
+        assert (graph["src"].num_nodes, graph["dst"].num_nodes) == (2, 3)
+        assert edge_list(graph) in ([(0, 1)], [("a", "y")])
+
+
+@pytest.mark.parametrize("matrix", [MATRIX, scipy.sparse.csc_matrix(MATRIX)], ids=["dense", "sparse"])
+def test_matlab(tmp_path, path, matrix):
+    group = scipy.sparse.csc_matrix([[1, 0], [0, 1], [1, 1]], dtype=float)
+    scipy.io.savemat(tmp_path / "g.mat", {"network": matrix, "group": group, "label": [7, 8, 9], "about": "text"})
+    gformat.convert(tmp_path / "g.mat", path)
+    assert edge_list(path) in (ENTRIES, [ENTRIES[2], *ENTRIES[:2]])
+    data = gformat.open(path).node_data
+    assert {name: data[name][:].tolist() for name in data} == {"group": group.toarray().tolist(), "label": [7, 8, 9]}
+
+
+def test_matlab_with_several_matrices_or_a_struct(run, tmp_path):
+    scipy.io.savemat("two.mat", {"roads": MATRIX, "rails": MATRIX.T})
+    assert "--variable" in run("two.mat").messages
+    assert edge_list(run("two.mat --variable roads").graph) == ENTRIES
+    scipy.io.savemat("suite.mat", {"Problem": {"A": MATRIX, "title": "roads"}}, do_compression=True)
+    assert edge_list(run("suite.mat").graph) == ENTRIES
+    (tmp_path / "cut.mat").write_bytes((tmp_path / "suite.mat").read_bytes()[:-20])
+    assert "cut off or damaged" in run("cut.mat").messages
