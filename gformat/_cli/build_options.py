@@ -31,7 +31,8 @@ def _blobs(items: Iterable[str]) -> list[tuple[str, Any]]:
 
 def join_compression(options: dict[str, Any]) -> None:
     """Joins the three flags into the one keyword that Python takes."""
-    level, patterns = options.pop("compress_level"), options.pop("compress_only")
+    level = options.pop("compress_level")
+    patterns = options.pop("compress_only")
     if options["compress"] or level is not None or patterns:
         options["compress"] = dict.fromkeys(patterns or ["*"], True if level is None else level)
     else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import importlib
+import io
 import logging
 import os
 import signal
@@ -30,6 +31,7 @@ COMMANDS = (
     "fetch",
     "shuffle",
 )
+_WRONG_CALLS = (UsageError, OutputExistsError, NotFoundError, OutOfRangeError)
 
 
 class _Commands(click.Group):
@@ -39,10 +41,13 @@ class _Commands(click.Group):
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return importlib.import_module(f"gformat._cli.{cmd_name}").command if cmd_name in COMMANDS else None
+        if cmd_name not in COMMANDS:
+            return None
+        return importlib.import_module(f"gformat._cli.{cmd_name}").command
 
     def invoke(self, ctx: click.Context) -> Any:
-        log, handler = logging.getLogger("gformat"), NoteHandler()
+        log = logging.getLogger("gformat")
+        handler = NoteHandler()
         level = log.level
         log.addHandler(handler)
         log.setLevel(logging.INFO)
@@ -52,7 +57,7 @@ class _Commands(click.Group):
             raise
         except (GFormatError, OSError, MemoryError) as error:
             say(f"error: {str(error) or 'out of memory; pass a smaller --memory'}", error=True)
-            ctx.exit(2 if isinstance(error, (UsageError, OutputExistsError, NotFoundError, OutOfRangeError)) else 1)
+            ctx.exit(2 if isinstance(error, _WRONG_CALLS) else 1)
         except KeyboardInterrupt:
             say("interrupted", error=True)
             ctx.exit(INTERRUPTED)
@@ -73,7 +78,8 @@ def main() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own pool keeps what it has freed
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that a scheduler's stop cleans up too
     for stream in (sys.stdout, sys.stderr):
-        getattr(stream, "reconfigure", lambda errors: None)(errors="backslashreplace")
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     gc.set_threshold(200_000)  # importing Numba makes many objects and no garbage
     try:
         cli(prog_name="gformat")

@@ -24,8 +24,8 @@ from gformat._container.header import (
     Header,
     Layout,
     NodeType,
-    decode_header,
 )
+from gformat._container.header_decoding import decode_header
 from gformat._container.output import Output
 from gformat._container.reader import Container, Segment
 from gformat._container.storage import Storage

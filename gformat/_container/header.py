@@ -1,8 +1,7 @@
-"""The header as plain objects, field for field as in schema/gformat.fbs, and its decoding."""
+"""The header as plain objects, field for field as in schema/gformat.fbs."""
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,14 +10,17 @@ from typing import NamedTuple
 import numpy as np
 
 from gformat._arrays import Array
-from gformat._container.faults import broken
-from gformat._container.flatbuffer import Table
 
 IDENTIFIER = b"GFMT"
 NONE = 0xFFFFFFFF
-MAX_PARTITIONS, MAX_NODES, MAX_EDGES = 1 << 20, 1 << 62, 1 << 61
-MAX_ALIGNMENT, MAX_KEY_SIZE, MAX_DIMS = 1 << 30, 1024, 16
-BLOB_PREFIX, ABSENT_BLOB_PREFIX = "blobs/", "absent-blobs/"
+MAX_PARTITIONS = 1 << 20
+MAX_NODES = 1 << 62
+MAX_EDGES = 1 << 61
+MAX_ALIGNMENT = 1 << 30
+MAX_KEY_SIZE = 1024
+MAX_DIMS = 16
+BLOB_PREFIX = "blobs/"
+ABSENT_BLOB_PREFIX = "absent-blobs/"
 ROW_ORDERS = ("unspecified", "neighbor", "time")
 ID_KINDS = ("integer", "text", "decimal")
 TIME_UNITS = ("s", "ms", "us", "ns")
@@ -27,8 +29,9 @@ RETIRED_NODES = "retired-nodes"
 SPARSE_ROWS = "sparse-rows"
 FEATURES = (QUANTIZED_DATA, RETIRED_NODES, SPARSE_ROWS)
 
-_F32 = np.dtype("<f4")
-_U8, _U32, _U64 = np.dtype("u1"), np.dtype("<u4"), np.dtype("<u8")
+_U8 = np.dtype("u1")
+_U32 = np.dtype("<u4")
+_U64 = np.dtype("<u8")
 SEGMENT = np.dtype(
     [(name, _U64) for name in ("offset", "size", "plain_size", "table_offset", "checksum")]
     + [("alignment", _U32), ("block_size", _U32), ("codec", _U8), ("width", _U8)],
@@ -40,6 +43,17 @@ NAME = np.dtype(
     align=True,
 )
 PARTITION = np.dtype([("offset", _U64), ("num_nodes", _U64), ("num_edges", _U64)], align=True)
+
+
+class NameEntry(NamedTuple):
+    """One NAME, in Python's integers."""
+
+    key_offset: int
+    dim_offset: int
+    segment: int
+    key_size: int
+    dtype: int
+    num_dims: int
 
 
 class Listing(NamedTuple):
@@ -136,7 +150,9 @@ class NodeType:
     retired: int = NONE  # the name of the retired nodes' numbers
 
     def columns(self) -> list[Column]:
-        return [*self.data, *(self.ids.columns() if self.ids else ())]
+        if self.ids is None:
+            return list(self.data)
+        return [*self.data, *self.ids.columns()]
 
 
 @dataclass(eq=False)
@@ -203,13 +219,16 @@ class Header:
     dims: Array = field(default_factory=lambda: np.zeros(0, _U64))
     num_partitions: int = 0
 
+    def entry(self, name: int) -> NameEntry:
+        return NameEntry._make(self.names[name].item())
+
     def key(self, name: int) -> str:
-        start, _, _, size, _, _ = self.names[name].item()
-        return self.keys[start : start + size].tobytes().decode(errors="replace")
+        entry = self.entry(name)
+        return self.keys[entry.key_offset : entry.key_offset + entry.key_size].tobytes().decode(errors="replace")
 
     def shape(self, name: int) -> tuple[int, ...]:
-        _, start, _, _, _, count = self.names[name].item()
-        return tuple(self.dims[start : start + count].tolist())
+        entry = self.entry(name)
+        return tuple(self.dims[entry.dim_offset : entry.dim_offset + entry.num_dims].tolist())
 
     def owners(self) -> Iterator[NodeType | Layout]:
         """All that has columns."""
@@ -260,136 +279,3 @@ class Header:
         first = self.keys[self.names["key_offset"]] == ord(prefix[0])
         keys = {self.key(name): name for name in np.flatnonzero(first).tolist()}
         return {key[len(prefix) :]: name for key, name in keys.items() if key.startswith(prefix)}
-
-
-def decode_header(data: bytes | memoryview) -> Header:
-    """Parses a header, with rules H2 to H7."""
-    root = Table.root(data, IDENTIFIER)
-    features = root.strings(0)
-    entries = [(entry.string(0, True), entry.string(1, True)) for entry in root.tables(11)]
-    node_types = [_node_type(table) for table in root.tables(9, True)]
-    header = Header(
-        required_to_update=root.strings(1),
-        segment_alignment=root.number(2, 8),
-        segments=root.vector(3, SEGMENT),
-        names=root.vector(4, NAME),
-        keys=root.vector(5, _U8),
-        dims=root.vector(6, _U64),
-        num_partitions=root.number(7, 8),
-        present=root.vector(8, _U8),
-        node_types=node_types,
-        relations=[_relation(table, node_types) for table in root.tables(10, True)],
-        metadata=dict(entries),
-        graph_id=root.string(12),
-    )
-    unknown = [feature for feature in features if feature not in FEATURES]
-    if unknown:
-        raise broken("H5", f"the file needs features that this release lacks: {unknown}; upgrade gformat")
-    for (before, _), (key, _) in itertools.pairwise(entries):  # code points sort as their UTF-8 does
-        if before >= key:
-            raise broken("H6", f"the metadata key {key!r} follows {before!r}, so the keys do not ascend")
-    for feature in header.features():
-        if feature not in features:
-            raise broken("H7", f"the file uses the feature {feature!r}, but does not list it as required")
-    for node_type in header.node_types:
-        if node_type.ids and not node_type.ids.is_known:
-            for column in node_type.ids.columns():
-                _make_safe(column, header)
-    return header
-
-
-def _make_safe(column: Column, header: Header) -> None:
-    """No rule covers an id map of an unknown kind. Unless its column has a name or NONE per partition, it has none."""
-    arrays = column.arrays
-    if len(arrays) != len(header.present) or ((arrays != NONE) & (arrays >= len(header.names))).any():
-        column.arrays = np.broadcast_to(np.uint32(NONE), len(header.present))
-
-
-def _column(table: Table) -> Column:
-    column = Column(
-        name=table.string(0),
-        dtype=table.number(1, 1),
-        row_shape=tuple(table.vector(2, _U64, False).tolist()),
-        entries=table.vector(3, _U32),
-        labels=table.number(4, 4, NONE),
-        time_unit=table.string(5),
-        tag=table.string(6),
-    )
-    if quantization := table.optional_table(10):
-        column.quantization = _quantization(quantization)
-    return column
-
-
-def _quantization(table: Table) -> Quantization:
-    return Quantization(
-        bits=table.number(0, 1),
-        row_shape=tuple(table.vector(1, _U64, False).tolist()),
-        offsets=table.vector(2, _F32),
-        scales=table.vector(3, _F32),
-        num_literals=table.vector(4, _U8, False),
-        literals=table.vector(5, _F32, False),
-    )
-
-
-def _plain_column(table: Table) -> Column:
-    """One that is not a data column, so no rule covers its `labels` and `quantization`."""
-    column = _column(table)
-    column.labels = NONE
-    column.quantization = None
-    return column
-
-
-def _optional_column(table: Table, field: int) -> Column | None:
-    column = table.optional_table(field)
-    return _plain_column(column) if column else None
-
-
-def _node_type(table: Table) -> NodeType:
-    node_type = NodeType(table.string(0, True), table.number(1, 8), table.vector(2, _U64))
-    node_type.data = [_column(column) for column in table.tables(3)]
-    node_type.retired = table.number(8, 4, NONE)
-    if ids := table.optional_table(4):
-        values = _plain_column(ids.table(1))
-        node_type.ids = IdMap(ids.number(0, 1), values, _optional_column(ids, 2), _optional_column(ids, 3))
-    return node_type
-
-
-def _layout(table: Table, bounds: Array) -> Layout:
-    layout = Layout(
-        row_order=table.number(0, 1),
-        entries=table.vector(1, PARTITION),
-        indptr=_plain_column(table.table(2)),
-        indices=_plain_column(table.table(3)),
-        weights=_optional_column(table, 4),
-        edge_ids=_optional_column(table, 5),
-        data=[_column(column) for column in table.tables(6)],
-        rows=_optional_column(table, 10),
-    )
-    listed = table.vector(11, _U32, False)
-    if layout.rows or len(listed):
-        layout.listing = Listing(listed, bounds)
-        for column in layout.columns():
-            column.listing = layout.listing
-    return layout
-
-
-def _relation(table: Table, node_types: list[NodeType]) -> Relation:
-    relation = Relation(
-        src_type=table.number(0, 4),
-        name=table.string(1, True),
-        dst_type=table.number(2, 4),
-        num_edges=table.number(3, 8),
-        num_records=table.number(4, 8),
-        mirrored=bool(table.number(5, 1)),
-        layouts={},
-    )
-    for name, place in (("csc", 6), ("csr", 7)):
-        if layout := table.optional_table(place):
-            relation.layouts[name] = _layout(layout, _bounds(node_types, relation.row_type(name)))
-    return relation
-
-
-def _bounds(node_types: list[NodeType], number: int) -> Array:
-    if number >= len(node_types):
-        return np.zeros(0, _U64)  # rule G4 refuses the file, but only after the rules that come before it
-    return node_types[number].bounds

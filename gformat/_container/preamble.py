@@ -43,7 +43,9 @@ def decode_slots(preamble: bytes) -> list[Slot | None]:
     slots = []
     for offset in SLOT_OFFSETS:
         *fields, stored = struct.unpack_from("<6Q", preamble, offset)
-        slots.append(Slot(*fields) if fields[0] and stored == checksum(preamble[offset : offset + 40]) else None)
+        slot = Slot(*fields)
+        is_valid = slot.generation != 0 and stored == checksum(preamble[offset : offset + 40])
+        slots.append(slot if is_valid else None)
     return slots
 
 
@@ -76,6 +78,7 @@ def _explain_foreign(start: bytes) -> str:
 def check_slot(slot: Slot, file_size: int) -> None:
     if file_size < slot.length:
         raise broken("P6", f"the file is cut off: it has {file_size} of its {slot.length} bytes; copy it again")
-    offset, size = slot.header_offset, slot.header_size
+    offset = slot.header_offset
+    size = slot.header_size
     if offset % 8 or offset < SIZE or not 8 <= size <= MAX_HEADER_SIZE or offset + size > slot.length:
         raise broken("P7", f"a header of {size} bytes cannot lie at byte {offset} of {slot.length}")

@@ -15,11 +15,11 @@ from gformat._arrays import Array
 from gformat._container import codecs, preamble
 from gformat._container.block_cache import BlockCache
 from gformat._container.faults import BrokenRuleError, broken
-from gformat._container.header import decode_header
+from gformat._container.header_decoding import decode_header
 from gformat._container.preamble import Slot, checksum
-from gformat._container.sources import ByteSource, LocalSource, is_url, open_source
+from gformat._container.sources import ByteSource, LocalSource, open_source
 from gformat._container.structure import check_names, check_segments
-from gformat._container.urls import without_secrets
+from gformat._container.urls import is_url, without_secrets
 from gformat._messages import invalid_file
 from gformat.errors import FileError, FormatError, UsageError
 

@@ -12,9 +12,7 @@ import numpy as np
 
 from gformat._arguments import import_extra
 from gformat._arrays import Array
-from gformat._container.urls import Url
-from gformat._container.urls import is_http as is_http
-from gformat._container.urls import without_secrets as without_secrets
+from gformat._container.urls import Url, is_http
 from gformat.errors import FileError, GFormatError, MissingExtraError, MissingFileError, UsageError
 
 _Result = TypeVar("_Result")

@@ -26,18 +26,18 @@ class StoredArray:
 
     def __init__(self, container: Container, name: int, partition: int | None = None) -> None:
         header = container.header
-        _, _, segment, _, code, _ = header.names[name].item()
+        entry = header.entry(name)
         self.container = container
         self.name = name
         self.partition = partition
-        if code >= len(dtypes.NAMES):
-            raise container.unknown(f"the array {self.key!r} has the dtype {code}")
-        self.dtype = dtypes.dtype_named(dtypes.NAMES[code])
+        if entry.dtype >= len(dtypes.NAMES):
+            raise container.unknown(f"the array {self.key!r} has the dtype {entry.dtype}")
+        self.dtype = dtypes.dtype_named(dtypes.NAMES[entry.dtype])
         self.shape = header.shape(name)
         self.row_bytes = math.prod(self.shape[1:]) * self.dtype.itemsize
         self.segment: Segment | None = None
-        if segment != NONE:
-            self.segment = container.segment(segment)
+        if entry.segment != NONE:
+            self.segment = container.segment(entry.segment)
         if self.segment and self.segment.codec >= len(codecs.CODECS):
             raise container.unknown(f"the array {self.key!r} has the codec {self.segment.codec}")
 
@@ -112,7 +112,8 @@ class StoredArray:
         if self.raw:
             return self.container.read(segment.offset + start, stop - start)
         size = segment.block_size
-        first, last = start // size, (stop - 1) // size
+        first = start // size
+        last = (stop - 1) // size
         if last - first < 2:
             data = np.concatenate([self._block(number) for number in range(first, last + 1)])
         else:
