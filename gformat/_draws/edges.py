@@ -48,11 +48,14 @@ class Latest(NamedTuple):
 
 
 class BadWeightError(InputError):
-    """`row` is the one that has the weight. It is the message instead where the error is unpickled."""
+    """`row` is the one that has the weight."""
 
-    def __init__(self, row: int | str) -> None:
-        super().__init__("a weight to draw by is negative, NaN or infinite" if isinstance(row, int) else row)
+    def __init__(self, row: int) -> None:
+        super().__init__("a weight to draw by is negative, NaN or infinite")
         self.row = row
+
+    def __reduce__(self) -> tuple[type[BadWeightError], tuple[int]]:
+        return BadWeightError, (self.row,)
 
 
 def draw_edges(
@@ -60,7 +63,10 @@ def draw_edges(
 ) -> tuple[Array, Array]:
     """Draws k edges from each row. Gives the row of each edge, and its place in that row."""
     draws = Draws(np.array([stream]), counters, degrees, np.array([k]), bool(replace))
-    drawn = uniformly(draws) if weights is None else by_weight(draws, weights)
+    if weights is None:
+        drawn = uniformly(draws)
+    else:
+        drawn = by_weight(draws, weights)
     return drawn.rows, drawn.picks
 
 
@@ -84,7 +90,9 @@ def pin_array(values: Array, starts: Array) -> Pinned:
 
 def uniformly(draws: Draws, filters: Filters = NO_FILTERS, counting: bool = False) -> Drawn:
     """Draws among the edges that the filters allow. With `counting`, the result says how many those are."""
-    least_tried = _NEVER if counting else _least_tried(filters)
+    least_tried = _least_tried(filters)
+    if counting:
+        least_tried = _NEVER
     draws, filters, firsts = _search(draws, filters)
     if not filters.bars_any():
         return _unfiltered(draws, firsts)
@@ -96,7 +104,9 @@ def by_weight(draws: Draws, weights: Pinned, filters: Filters = NO_FILTERS) -> D
     """Draws among the edges that the filters allow, and never one of weight 0."""
     draws, filters, firsts = _search(draws, filters)
     longest = _longest(draws)
-    most_listed = longest if filters.bars_any() or firsts is not None else 0
+    most_listed = 0
+    if filters.bars_any() or firsts is not None:
+        most_listed = longest
     scratch = kernels.WeightScratch(
         listed=np.empty(most_listed),
         sums=np.empty(longest // BLOCK + 2),
@@ -182,11 +192,12 @@ def _fill(kernel: Callable[[kernels.Output, int, int], tuple[int, int]], draws: 
     row = 0
     done = 0
     while True:
-        row, done = kernel(kernels.Output(found[0], found[1], allowed, edges), row, done)
+        rows, picks = found
+        row, done = kernel(kernels.Output(rows, picks, allowed, edges), row, done)
         if done == BAD_WEIGHT:
             raise BadWeightError(row)
         if row == len(draws.counts):
-            return Drawn(found[0, :done], found[1, :done], allowed)
+            return Drawn(rows[:done], picks[:done], allowed)
         room = min(most, 4 * room)
         larger = new_int64(2, room)
         larger[:, :done] = found[:, :done]

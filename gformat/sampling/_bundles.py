@@ -115,11 +115,14 @@ class BundledRows:
 
 
 def make_bundles(routes: Iterable[Route]) -> list[Bundle]:
-    """Bundles the smallest relations, as far as a share of the free memory holds them."""
+    """Bundles the smallest relations, within a share of the free memory and any size that was given for the cache."""
     small = [route for route in routes if route.layout.num_edges <= _MOST_EDGES]
     if len(small) < _FEWEST_RELATIONS:
         return []
     room = free_bytes() * _SHARE_OF_MEMORY
+    budget = small[0].layout.parts.options.cache
+    if budget is not None:
+        room = min(room, budget)
     groups: dict[Hashable, list[Route]] = {}
     for route in sorted(small, key=lambda route: route.layout.num_edges):
         columns = route.columns.values()

@@ -1,10 +1,9 @@
-"""One hop in one relation, or in several that are stored alike: what is asked for, and the edges that are drawn."""
+"""One hop in one relation, or in several that are stored alike: how it is drawn, and the edges that it gives."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -12,71 +11,16 @@ import numpy as np
 from gformat._arrays import Array
 from gformat._draws import edges
 from gformat._draws.edges import ALL, BadWeightError, Drawn, Latest
-from gformat._draws.filters import Filters, Limits, NodeLists, Times
+from gformat._draws.filters import Filters, Times
 from gformat._draws.uniform_kernels import Draws
-from gformat._rows.rows import locate, take
+from gformat._rows.rows import take
 from gformat._rows.source import Pinned
 from gformat._store.columns import StoredColumn
 from gformat.errors import InputError
 from gformat.sampling._node_times import NodeTimes
+from gformat.sampling._requests import Request
 from gformat.sampling._routes import Options, Role, Route
 from gformat.sampling._times import Scale
-
-_NOTHING = np.zeros(0, np.int64)
-
-
-@dataclass(frozen=True)
-class Request:
-    """What to draw for some nodes. All arrays are int64; `streams` and `fanouts` may have one entry for all nodes."""
-
-    nodes: Array
-    counters: Array
-    streams: Array | None  # None takes every edge that is allowed, whatever its weight
-    fanouts: Array
-    edge_limits: Limits | None = None
-    node_limits: Limits | None = None  # as node numbers where `searches_by_number`
-    banned: NodeLists | None = None
-    members: NodeLists | None = None
-
-    def take(self, rows: Array) -> Request:
-        """The request for some of the nodes. It must have one stream and fanout for all."""
-        return replace(
-            self,
-            nodes=self.nodes[rows],
-            counters=self.counters[rows],
-            edge_limits=self.edge_limits and self.edge_limits.take(rows),
-            node_limits=self.node_limits and self.node_limits.take(rows),
-            banned=self.banned and self.banned.take(rows),
-            members=self.members and self.members.take(rows),
-        )
-
-    def to_arrays(self) -> list[Array]:
-        """For another process. What is absent becomes empty arrays."""
-        arrays = [self.nodes, self.counters, self.streams, self.fanouts]
-        for limits in (self.edge_limits, self.node_limits):
-            arrays += limits or [None, None]
-        for lists in (self.banned, self.members):
-            arrays += [None, None, None] if lists is None else [lists.starts, lists.stops, lists.nodes]
-        return [_NOTHING if array is None else array for array in arrays]
-
-    @staticmethod
-    def from_arrays(arrays: Sequence[Array]) -> Request:
-        rest = iter(arrays)
-
-        def optional() -> Array | None:
-            array = next(rest)
-            return array if len(array) else None
-
-        def limits() -> Limits | None:
-            earliest = optional()
-            latest = optional()
-            return None if latest is None else Limits(earliest, latest)
-
-        def lists() -> NodeLists | None:
-            found = NodeLists(next(rest), next(rest), next(rest))
-            return found if len(found.starts) else None
-
-        return Request(next(rest), next(rest), optional(), next(rest), limits(), limits(), lists(), lists())
 
 
 @dataclass(frozen=True)
@@ -97,30 +41,55 @@ class Hop:
 
     def __getstate__(self) -> dict[str, object]:
         """The function that gives the positions holds the open file."""
-        return {**vars(self), "positions": self._positions()}
+        return {**vars(self), "positions": self.layout_positions()}
 
     def route_numbers(self) -> Array:
         return np.broadcast_to(self.routes, len(self))
 
     def take(self, chosen: Array | slice) -> Hop:
         def of(values: Array | None) -> Array | None:
-            return None if values is None else values[chosen]
+            if values is None:
+                return None
+            return values[chosen]
 
-        routes = self.routes if isinstance(self.routes, int) else self.routes[chosen]
-        columns = self.columns and {name: values[chosen] for name, values in self.columns.items()}
+        routes = self.routes
+        if not isinstance(routes, int):
+            routes = routes[chosen]
+        columns = None
+        if self.columns is not None:
+            columns = {name: values[chosen] for name, values in self.columns.items()}
         parents = self.parents[chosen]
         neighbors = self.neighbors[chosen]
-        return Hop(parents, neighbors, of(self.edge_ids), routes, of(self._positions()), columns, of(self.scores))
+        return Hop(parents, neighbors, of(self.edge_ids), routes, of(self.layout_positions()), columns, of(self.scores))
+
+    @staticmethod
+    def join(hops: list[Hop]) -> Hop:
+        """The edges of some hops that were drawn alike from one relation of this process's file."""
+
+        def joined(pieces: list[Array | None]) -> Array | None:
+            given = [piece for piece in pieces if piece is not None]
+            if not given:
+                return None
+            return np.concatenate(given)
+
+        return Hop(
+            parents=np.concatenate([hop.parents for hop in hops]),
+            neighbors=np.concatenate([hop.neighbors for hop in hops]),
+            edge_ids=joined([hop.edge_ids for hop in hops]),
+            routes=hops[0].routes,
+            positions=joined([hop.layout_positions() for hop in hops]),
+            scores=joined([hop.scores for hop in hops]),
+        )
 
     def values(self, name: str | None, column: StoredColumn, empty: Callable[..., Array] = np.empty) -> Array:
         """The data of a name, or the weights, for edges that all have one route."""
         if self.columns is not None:
             return self.columns[name]
-        positions = self._positions()
+        positions = self.layout_positions()
         assert positions is not None
         return take(column, positions, empty)
 
-    def _positions(self) -> Array | None:
+    def layout_positions(self) -> Array | None:
         if callable(self.positions):
             return self.positions()
         return self.positions
@@ -139,27 +108,6 @@ class EdgeRows(Protocol):
         """A column's values for some edges."""
 
     def hop(self, drawn: Drawn) -> Hop: ...
-
-
-class StoredRows:
-    """The rows of some nodes in one relation of the file."""
-
-    def __init__(self, route: Route, nodes: Array) -> None:
-        self._route = route
-        self._rows = locate(route.layout, nodes)
-        self.degrees = self._rows.degrees
-
-    def pin(self, role: Role) -> Pinned:
-        return self._rows.pin(self._route.columns[role])
-
-    def values(self, role: Role, drawn: Drawn) -> Array:
-        return take(self._route.columns[role], self._rows.positions(drawn.rows, drawn.picks))
-
-    def hop(self, drawn: Drawn) -> Hop:
-        neighbors = self._rows.neighbors(drawn.rows, drawn.picks)
-        edge_ids = self._rows.edge_ids(drawn.rows, drawn.picks)
-        positions = partial(self._rows.positions, drawn.rows, drawn.picks)
-        return Hop(drawn.rows, neighbors, edge_ids, self._route.number, positions)
 
 
 def searches_by_number(route: Route, times: NodeTimes) -> bool:
@@ -185,7 +133,7 @@ def draw_hop(route: Route, rows: EdgeRows, request: Request, options: Options, n
         try:
             drawn = edges.by_weight(draws, rows.pin("weights"), filters)
         except BadWeightError as error:
-            raise InputError(f"{route.layout.parts.name}: at node {request.nodes[int(error.row)]}, {error}") from None
+            raise InputError(f"{route.layout.parts.name}: at node {request.nodes[error.row]}, {error}") from None
     hop = rows.hop(drawn)
     if not options.joint:
         return hop

@@ -15,6 +15,7 @@ from gformat._store.relations import RelationKey
 from gformat._store.store import Store
 from gformat.errors import UsageError
 from gformat.sampling._negatives import Pool, Weights, draw_negatives, make_pool
+from gformat.sampling._reverses import end_types
 from gformat.sampling._sample import Sample, SampledLinks
 from gformat.sampling._walk import Pairs, Seeds, Walk
 
@@ -71,8 +72,10 @@ def sample_links(
         times = np.resize(links.times, len(dst))  # negative i is one of link i modulo their number
     ends = Links(links.key, src, dst, times)
     trees = walker.disjoint and (options.triplets or options.pyg_seeds)
-    if trees:
-        seeds, places = _seed_per_end(ends, count if options.triplets else len(src))
+    if trees and options.triplets:
+        seeds, places = _seed_per_end(ends, count)
+    elif trees:
+        seeds, places = _seed_per_end(ends, len(src))
     elif options.pyg_seeds:
         seeds, places = _sorted_seeds(ends)
     else:
@@ -96,8 +99,7 @@ def _with_negatives(
     walker: Walker, links: Links, options: LinkOptions, rng_seed: int, hard_negatives: Array | None
 ) -> Pairs:
     """The links, the negatives that are given, and then the random ones."""
-    src_type = walker.store.node_types[links.key[0]]
-    dst_type = walker.store.node_types[links.key[2]]
+    src_type, dst_type = map(walker.store.node_type, end_types(links.key))
     sources = [links.src]
     destinations = [links.dst]
     if hard_negatives is not None:
@@ -111,12 +113,16 @@ def _with_negatives(
 
     count = math.ceil(options.negatives * len(links.src))
     if count:
-        times = None if links.times is None else np.resize(links.times, count)
+        times = None
+        if links.times is not None:
+            times = np.resize(links.times, count)
         src: Pool | Array = np.resize(links.src, count)
         if not options.triplets:
             src = make_pool(walker, src_type, options.src_weights, times)
         dst = make_pool(walker, dst_type, options.dst_weights, times)
-        real = walker.store.relation(links.key) if options.check_negatives else None
+        real = None
+        if options.check_negatives:
+            real = walker.store.relation(links.key)
         random_src, random_dst = draw_negatives(src, dst, count, rng_seed, real)
         sources.append(random_src)
         destinations.append(random_dst)
@@ -127,7 +133,9 @@ def _distinct_seeds(walker: Walker, links: Links) -> tuple[Seeds, Pairs]:
     """The ends in the order in which they first come. With disjoint subgraphs, both ends of a link share one."""
     src_type, _, dst_type = links.key
     base = max(1, *(walker.store.node_types[name].num_nodes for name in (src_type, dst_type)))
-    offsets = base * np.arange(len(links.src)) if walker.disjoint else 0
+    offsets = np.zeros_like(links.src)
+    if walker.disjoint:
+        offsets = base * np.arange(len(links.src))
     keys = {src_type: OrderedSet(), dst_type: OrderedSet()}
     src = keys[src_type].insert(offsets + links.src)
     dst = keys[dst_type].insert(offsets + links.dst)
@@ -174,8 +182,8 @@ def _banned_pairs(walker: Walker, links: Links, exclude: Exclude) -> dict[Relati
     src_type, _, dst_type = links.key
     pairs = {}
     for key in (links.key, *others):
-        forward = key[::2] == (src_type, dst_type)
-        backward = key[::2] == (dst_type, src_type)
+        forward = end_types(key) == (src_type, dst_type)
+        backward = end_types(key) == (dst_type, src_type)
         if forward and backward:
             pairs[key] = np.concatenate([links.src, links.dst]), np.concatenate([links.dst, links.src])
         elif forward:

@@ -11,7 +11,6 @@ from gformat._arrays import Array, starts_of
 from gformat._graph.views import LazyMapping
 from gformat._messages import counted
 from gformat._store.columns import StoredColumn
-from gformat._store.layouts import LayoutStore
 from gformat.errors import UsageError
 from gformat.sampling._sample import Sample, counts_of, edge_ids_of, ends_of
 
@@ -40,7 +39,9 @@ class MergedBatch:
         self.nodes: Array = np.concatenate([each.nodes for each in by_type])
         self.node_types: Array = np.repeat(np.arange(len(sizes)), sizes)
         subgraphs = [each.subgraphs for each in by_type if each.subgraphs is not None]
-        self.subgraphs: Array | None = np.concatenate(subgraphs) if subgraphs else None
+        self.subgraphs: Array | None = None
+        if subgraphs:
+            self.subgraphs = np.concatenate(subgraphs)
 
         steps = sample.steps
         lengths = np.array([len(step.hop) for step in steps], np.int64)
@@ -73,7 +74,7 @@ class MergedBatch:
     @cached_property
     def weights(self) -> Array | None:
         """Each edge's weight, or None if a relation has none. They are read from the file at their first use."""
-        columns = [layout.weights for layout in self._layouts() if layout.weights is not None]
+        columns = [layout.weights for layout in self._sample.relations.layouts() if layout.weights is not None]
         if not columns or len(columns) < len(self._sample.relations):
             return None
         return self._values(None, columns)
@@ -81,13 +82,11 @@ class MergedBatch:
     @cached_property
     def edge_data(self) -> Mapping[str, Array]:
         """The edge data that all relations have. It is read from the file at each use."""
-        layouts = self._layouts()
-        names = [name for first in layouts[:1] for name in first.data if all(name in each.data for each in layouts)]
+        layouts = self._sample.relations.layouts()
+        names = []
+        if layouts:
+            names = [name for name in layouts[0].data if all(name in each.data for each in layouts)]
         return LazyMapping("edge data", names, lambda name: self._values(name, [each.data[name] for each in layouts]))
-
-    def _layouts(self) -> list[LayoutStore]:
-        name = "csc" if self._sample.inward else "csr"
-        return [relation.layout(name) for relation in self._sample.relations.stores]
 
     def _values(self, name: str | None, columns: list[StoredColumn]) -> Array:
         """`columns` has one for each route."""

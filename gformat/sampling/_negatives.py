@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,11 @@ _ROUNDS = 2000
 _FRACTION_BITS = 53  # of a float64
 
 
+class _Sums(NamedTuple):
+    nodes: Array | None
+    sums: Array
+
+
 class NodeWeights:
     """A weight for each node of a type. Kept from batch to batch, it works out its sums only once."""
 
@@ -38,16 +43,18 @@ class NodeWeights:
         self.weights = weights.astype(np.float64)
         if not (self.weights >= 0).all() or not np.isfinite(self.weights.sum()):
             raise InputError("a weight to draw negatives by is negative, NaN or infinite")
-        self._sums: tuple[Array | None, Array] | None = None
+        self._sums: _Sums | None = None
 
     def sums(self, nodes: Array | None) -> Array:
         """The weight before each of some nodes, or of all, and then their total."""
         known = self._sums
-        if known is not None and known[0] is nodes:
-            return known[1]
-        weights = self.weights if nodes is None else self.weights[nodes]
+        if known is not None and known.nodes is nodes:
+            return known.sums
+        weights = self.weights
+        if nodes is not None:
+            weights = weights[nodes]
         sums = np.concatenate([[0.0], weights.cumsum()])
-        self._sums = (nodes, sums)
+        self._sums = _Sums(nodes, sums)
         return sums
 
 
@@ -64,7 +71,9 @@ class Pool:
     sums: Array | None
 
     def draw(self, stream: int, negatives: Array) -> Array:
-        sizes = self.sizes if isinstance(self.sizes, int) else self.sizes[negatives]
+        sizes = self.sizes
+        if not isinstance(sizes, int):
+            sizes = sizes[negatives]
         if self.sums is not None:
             picks = self._by_weight(stream, self.sums, np.broadcast_to(sizes, len(negatives)))
         elif not np.all(sizes):
@@ -96,7 +105,7 @@ def make_pool(walker: Walker, node_type: NodeTypeStore, weights: Weights | None,
     births = walker.node_times(node_type.name)
     key = ("negatives", node_type.number, walker.options.time)
     nodes, birth_keys = node_type.parts.kept(key, partial(_candidates, node_type, births))
-    sizes: Array | int = node_type.num_nodes if nodes is None else len(nodes)
+    sizes: Array | int = node_type.num_nodes - len(node_type.retired)
     if births is not None and birth_keys is not None and times is not None:
         sizes = birth_keys.searchsorted(time_limits(births.scale, times, None).latest, "right")
     if weights is None:
@@ -118,7 +127,9 @@ def _candidates(node_type: NodeTypeStore, births: NodeTimes | None) -> tuple[Arr
         nodes = np.delete(np.arange(node_type.num_nodes), node_type.retired)
     if births is None:
         return nodes, None
-    keys = births.keys if nodes is None else births.keys[nodes]
+    keys = births.keys
+    if nodes is not None:
+        keys = keys[nodes]
     if births.ascending:
         return nodes, keys
     order = keys.argsort(kind="stable")

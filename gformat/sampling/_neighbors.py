@@ -179,15 +179,21 @@ class NeighborSampler:
         """
         store = self._walker.store
         key = link_key(store, relation)
-        sources = as_numbers(src, store.node_types[key[0]].num_nodes).ravel()
-        destinations = as_numbers(dst, store.node_types[key[2]].num_nodes).ravel()
+        src_type, _, dst_type = key
+        sources = as_numbers(src, store.node_types[src_type].num_nodes).ravel()
+        destinations = as_numbers(dst, store.node_types[dst_type].num_nodes).ravel()
         if len(sources) != len(destinations):
             raise UsageError(f"there are {len(sources)} sources for {len(destinations)} destinations")
-        links = Links(key, sources, destinations, None if times is None else _per_seed(times, len(sources)))
+        link_times = None
+        if times is not None:
+            link_times = _per_seed(times, len(sources))
+        links = Links(key, sources, destinations, link_times)
         options = LinkOptions(
             negatives, triplets, check_negatives, exclude, _as_weights(src_weights), _as_weights(dst_weights)
         )
-        hard = None if hard_negatives is None else as_array(hard_negatives)
+        hard = None
+        if hard_negatives is not None:
+            hard = as_array(hard_negatives)
         return Batch(self._walker.sample_links(links, options, as_seed(rng_seed), hard))
 
 
@@ -218,5 +224,7 @@ def induced_subgraph(graph: Graph | PathLike, nodes: ArrayLike | Mapping[str, Ar
     array([1])
     """
     opened = as_graph(graph)
-    has_csc = all("csc" in relation.layouts for relation in store_of(opened).relations.values())
-    return NeighborSampler(opened, [], direction="in" if has_csc else "out", induced=True).sample(nodes, 0)
+    direction: Direction = "out"
+    if all("csc" in relation.layouts for relation in store_of(opened).relations.values()):
+        direction = "in"
+    return NeighborSampler(opened, [], direction=direction, induced=True).sample(nodes, 0)

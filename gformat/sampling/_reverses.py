@@ -16,6 +16,11 @@ _log = logging.getLogger("gformat")
 _PROBES = 64  # edges that are looked up in a relation that may be a reverse
 
 
+def end_types(key: RelationKey) -> tuple[str, str]:
+    src, _, dst = key
+    return src, dst
+
+
 class Reverses:
     """Among the relations that are sampled."""
 
@@ -38,8 +43,8 @@ class Reverses:
     def _search(self, relation: RelationStore) -> list[RelationKey]:
         src, _, dst = relation.key
         named = self.named(relation.key)
-        opposite = [key for key in self._routes if key[::2] == (dst, src) and key != relation.key]
-        parallel = [key for key in self._routes if key[::2] == (src, dst) and key != relation.key]
+        opposite = [key for key in self._routes if end_types(key) == (dst, src) and key != relation.key]
+        parallel = [key for key in self._routes if end_types(key) == (src, dst) and key != relation.key]
         if src != dst and len(opposite) == 1 and not parallel:
             return opposite
         others = [self._routes[key].relation for key in opposite if key not in named]
@@ -50,7 +55,11 @@ class Reverses:
             _log.warning(
                 "exclude=True found no reverse of %s, so the links stay in the %d other relations from %r to %r, "
                 "such as %s; to choose, give exclude a list of relations, which starts with that of the links",
-                *(relation.key, len(opposite), dst, src, opposite[0]),
+                relation.key,
+                len(opposite),
+                dst,
+                src,
+                opposite[0],
             )
         return found
 
@@ -70,11 +79,13 @@ class Reverses:
 
     def _pairs(self, having: list[Route], lacking: list[Route]) -> Iterator[tuple[RelationKey, RelationKey]]:
         """Each relation of `having` with each of `lacking` that is its reverse, and of the same size."""
+        if not having or not lacking:
+            return
         by_shape: dict[tuple[str, str, int], list[RelationStore]] = {}
         for route in lacking:
             relation = route.relation
             by_shape.setdefault((relation.src.name, relation.dst.name, relation.num_edges), []).append(relation)
-        for route in having if lacking else ():
+        for route in having:
             relation = route.relation
             others = by_shape.get((relation.dst.name, relation.src.name, relation.num_edges), [])
             for other in _holding_reversed(relation, others):

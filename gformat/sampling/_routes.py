@@ -20,6 +20,7 @@ from gformat.errors import UsageError
 from gformat.sampling._times import Window
 
 Direction = Literal["in", "out"]
+LAYOUTS = {"in": "csc", "out": "csr"}  # the one that each direction needs
 Fanouts = Sequence[int] | Mapping[RelationKey, Sequence[int]] | Mapping[str, Sequence[int]]
 Role = Literal["neighbors", "edge_ids", "weights", "times", "mask"]  # what drawing uses a column for
 
@@ -86,8 +87,9 @@ def make_routes(store: Store, fanouts: Fanouts, options: Options) -> dict[Relati
     keys = [key for key in store.relations if key in lists]
     routes = {key: _make_route(number, store.relations[key], lists[key], options) for number, key in enumerate(keys)}
     if options.weighted and all(route.weights is None for route in routes.values()):
-        name = "weights" if options.weighted is True else f"edge data named {options.weighted!r}"
-        raise UsageError(f"no relation has {name}")
+        if isinstance(options.weighted, str):
+            raise UsageError(f"no relation has edge data named {options.weighted!r}")
+        raise UsageError("no relation has weights")
     if options.edge_mask is not None and all(route.mask is None for route in routes.values()):
         raise UsageError(f"no relation has edge data named {options.edge_mask!r}, which edge_mask names")
     return routes
@@ -112,8 +114,7 @@ def _checked(fanouts: Sequence[int]) -> list[int]:
 
 
 def _make_route(number: int, relation: RelationStore, fanouts: list[int], options: Options) -> Route:
-    name = "csc" if options.direction == "in" else "csr"
-    layout = relation.layout(name, f"sampling {options.direction}-edges")
+    layout = relation.layout(LAYOUTS[options.direction], f"sampling {options.direction}-edges")
     weights = None
     if isinstance(options.weighted, str):
         weights = layout.data.get(options.weighted)

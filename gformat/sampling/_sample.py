@@ -51,7 +51,9 @@ class Step:
 def ends_of(steps: list[Step], inward: bool) -> Array:
     """The sources and destinations of the steps' edges, as two rows of places."""
     ends = new_int64(2, sum(len(step.hop) for step in steps))
-    far, near = ends if inward else ends[::-1]
+    near, far = ends
+    if inward:
+        far, near = ends
     done = 0
     for step in steps:
         share = slice(done, done + len(step.hop))
@@ -72,6 +74,10 @@ def edge_ids_of(steps: list[Step]) -> Array:
     return join_int64([step.hop.edge_ids for step in steps if step.hop.edge_ids is not None])
 
 
+def _layout_of(relation: RelationStore, inward: bool) -> LayoutStore:
+    return relation.layout("csc" if inward else "csr")
+
+
 @dataclass
 class SampledEdges:
     """Those of one relation."""
@@ -84,7 +90,7 @@ class SampledEdges:
 
     @property
     def layout(self) -> LayoutStore:
-        return self.relation.layout("csc" if self.inward else "csr")
+        return _layout_of(self.relation, self.inward)
 
     @cached_property
     def ends(self) -> Array:
@@ -122,8 +128,11 @@ class SampledRelations:
     def __init__(self, stores: list[RelationStore], inward: bool) -> None:
         self.stores = stores
         self.numbers = np.array([relation.number for relation in stores], np.int64)  # in the file
-        name = "csc" if inward else "csr"
-        self.have_ids = all(relation.layout(name).edge_ids is not None for relation in stores)
+        self._inward = inward
+        self.have_ids = all(layout.edge_ids is not None for layout in self.layouts())
+
+    def layouts(self) -> list[LayoutStore]:
+        return [_layout_of(relation, self._inward) for relation in self.stores]
 
     def __len__(self) -> int:
         return len(self.stores)

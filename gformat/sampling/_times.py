@@ -62,9 +62,10 @@ def finest_unit(units: Iterable[str | None]) -> str | None:
 
 def in_unit(counts: Array, unit: str, wanted: str) -> Array:
     """Counts of one unit as counts of another, rounded down."""
-    if _NANOSECONDS[unit] <= _NANOSECONDS[wanted]:
-        factor = _NANOSECONDS[wanted] // _NANOSECONDS[unit]
-        return counts if factor == 1 else counts // np.int64(factor)
+    if unit == wanted:
+        return counts
+    if _NANOSECONDS[unit] < _NANOSECONDS[wanted]:
+        return counts // np.int64(_NANOSECONDS[wanted] // _NANOSECONDS[unit])
     factor = _NANOSECONDS[unit] // _NANOSECONDS[wanted]
     for extreme in (counts.min(initial=0), counts.max(initial=0)):
         if abs(extreme.item()) * factor > _HIGHEST:
@@ -121,7 +122,9 @@ def as_window(window: Window | None) -> Array | None:
         return None
     if hasattr(window, "to_timedelta64"):  # from pandas
         window = window.to_timedelta64()
-    span = as_array(np.timedelta64(window) if isinstance(window, datetime.timedelta) else window)
+    if isinstance(window, datetime.timedelta):
+        window = np.timedelta64(window)
+    span = as_array(window)
     if span.dtype.kind != "m":
         span = _as_numbers(span, "window")
     elif np.datetime_data(span.dtype)[0] == "generic":
@@ -137,7 +140,11 @@ def as_window(window: Window | None) -> Array | None:
 
 def join_times(parts: list[Array]) -> Array:
     """The times of several groups of seeds, in one array."""
-    filled = [part for part in parts if len(part)] or parts[:1] or [np.zeros(0, np.int64)]
+    if not parts:
+        return np.zeros(0, np.int64)
+    filled = [part for part in parts if len(part)]
+    if not filled:
+        return parts[0]
     dated = [part for part in filled if part.dtype.kind == "M"]
     if not dated:
         return np.concatenate(filled)

@@ -16,8 +16,9 @@ from gformat._draws.streams import substream, substreams
 from gformat._store.relations import RelationKey
 from gformat.sampling._bundles import Bundle
 from gformat.sampling._frontier import Reached
-from gformat.sampling._hops import Hop, Request, draw_hop, searches_by_number
+from gformat.sampling._hops import Hop, draw_hop, searches_by_number
 from gformat.sampling._joint import keep_jointly
+from gformat.sampling._requests import Request
 from gformat.sampling._routes import Route
 from gformat.sampling._sample import Sample, Step
 from gformat.sampling._times import Scale, time_limits
@@ -88,7 +89,9 @@ class Walk:
 
     def _by_row(self, pairs: Pairs) -> Pairs:
         """As rows and neighbours, in that order."""
-        rows, neighbors = pairs[::-1] if self._walker.inward else pairs
+        rows, neighbors = pairs
+        if self._walker.inward:
+            neighbors, rows = pairs
         order = np.lexsort((neighbors, rows))
         return rows[order], neighbors[order]
 
@@ -141,7 +144,9 @@ class Walk:
         found: dict[str, list[_Found]] = {}
         for near_type, sources in self._walker.sources.items():
             reached = self._reached[near_type]
-            places = range(len(reached)) if depth is None else reached.last_hop()
+            places = reached.last_hop()
+            if depth is None:
+                places = range(len(reached))
             if not places and not self._walker.collective:
                 continue
             frontier = _Frontier(near_type, places.start, *reached.at(places))

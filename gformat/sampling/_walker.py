@@ -19,12 +19,14 @@ from gformat._store.columns import StoredColumn
 from gformat._store.store import Store
 from gformat.errors import UsageError
 from gformat.sampling._bundles import Bundle, make_bundles
-from gformat.sampling._hops import Hop, Request, StoredRows, draw_hop
+from gformat.sampling._hops import Hop
 from gformat.sampling._links import LinkOptions, Links, sample_links
 from gformat.sampling._node_times import NodeTimes
+from gformat.sampling._requests import Request
 from gformat.sampling._reverses import Reverses
 from gformat.sampling._routes import Fanouts, Options, Route, make_routes
 from gformat.sampling._sample import Sample, SampledRelations
+from gformat.sampling._stored_rows import draw_from_file
 from gformat.sampling._times import Scale, as_window, finest_unit, join_times
 from gformat.sampling._walk import Seeds, Walk
 
@@ -120,12 +122,16 @@ class Walker:
 
     def _check_joint(self) -> None:
         """Edges that compete for one fanout must be comparable."""
-        scales = set()
+        scales: set[Scale | None] = set()
         for key, route in self.routes.items():
             if self.options.weighted and route.weights is None:
                 raise UsageError(f"with `joint` and `weighted`, every relation needs the weights, but {key} lacks them")
-            times = route.neighbor_times if route.times is None else route.times
-            scales.add(None if times is None else Scale.of(times))
+            if route.times is not None:
+                scales.add(Scale.of(route.times))
+            elif route.neighbor_times is not None:
+                scales.add(Scale.of(route.neighbor_times))
+            else:
+                scales.add(None)
         if self.options.latest and (len(scales) > 1 or None in scales):
             raise UsageError("with `joint` and `latest`, every relation needs times, and all in one unit")
 
@@ -194,7 +200,7 @@ class Walker:
     def hop(self, route: Route, request: Request) -> Hop:
         """Draws from the rows in this process's file."""
         node_times = self.node_times(route.layout.neighbors.name)
-        return draw_hop(route, StoredRows(route, request.nodes), request, self.options, node_times)
+        return draw_from_file(route, request, self.options, node_times)
 
 
 def _described(scales: Mapping[Scale, str]) -> str:

@@ -13,7 +13,7 @@ import gformat
 from gformat._container import maps, sources
 from gformat._draws import edge_kernels
 from gformat._rows import huge_pages
-from gformat.sampling import NeighborSampler
+from gformat.sampling import NeighborSampler, _stored_rows
 
 HUB = 100_000
 
@@ -87,6 +87,24 @@ def test_a_map_that_is_read_much_is_offered_for_huge_pages_once(path, monkeypatc
                 thread.join()
         counts.append(len(offered))
     assert counts[0] == 0 < counts[4] == counts[7]
+
+
+@pytest.mark.parametrize("options", [{"weighted": True}, {"edge_mask": "train"}, {}], ids=str)
+def test_rows_that_are_not_mapped_are_copied_a_few_at_a_time(path, monkeypatch, options):
+    """The rows of the batch have 400,000 edges. Even without options, they are searched for the links."""
+    dst = np.arange(400).repeat(1000)
+    src = np.arange(len(dst)) % 1000
+    gformat.write(path, src, dst, weights=np.ones(len(dst), "f4"), edge_data={"train": src % 2 == 0})
+    monkeypatch.setattr(_stored_rows, "_TURN_EDGES", 5000)
+    sampler = NeighborSampler(gformat.open(path, access="read", cache="1M"), [2], **options)
+    links = {"src": np.arange(200), "dst": np.arange(200, 400), "rng_seed": 0, "exclude": True}
+    sampler.sample_links(**links)
+    tracemalloc.start()
+    batch = sampler.sample_links(**links)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1 << 20
+    assert batch.edge_ids.tolist() == NeighborSampler(path, [2], **options).sample_links(**links).edge_ids.tolist()
 
 
 class Custom(NeighborSampler):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import gformat
-from gformat.sampling import NeighborSampler, _bundles
+from gformat.sampling import NeighborSampler, _bundles, _stored_rows
 
 COUNTS = {"user": 9, "item": 14}
 BUYS = ("user", "buys", "item")
@@ -140,10 +140,14 @@ def test_batches_equal_a_naive_model(seed, path, monkeypatch):
                 assert drawn == by_time[len(by_time) - len(drawn) :].tolist()
         assert checked == len(ids)
 
-    case.write(path, row_order=row_order, num_partitions=3, compress=seed % 3 == 0, index_dtype="int64")
+    indptr = "sparse" if seed % 4 < 2 else "dense"
+    case.write(path, row_order=row_order, num_partitions=3, compress=seed % 3 == 0, index_dtype="int64", indptr=indptr)
+    monkeypatch.setattr(_stored_rows, "_TURN_EDGES", 20)
     monkeypatch.setattr(_bundles, "_FEWEST_RELATIONS", 99 if len(case.edges) > 8 else 1)
-    again, _ = case.sample(gformat.open(path, access="read" if seed % 3 == 1 else "mmap"))
-    assert as_lists(again) == as_lists(batch)
+    for access in ("mmap", "read", "direct"):
+        again, _ = case.sample(gformat.open(path, access=access))
+        assert as_lists(again) == as_lists(batch)
+        assert all(again.edge_data[key]["w"].tolist() == batch.edge_data[key]["w"].tolist() for key in case.edges)
 
 
 @pytest.mark.parametrize("seed", range(100, 120))
@@ -171,7 +175,8 @@ def test_a_joint_fanout_counts_all_relations(seed, path, monkeypatch):
                 )
                 assert taken == offered[len(offered) - len(taken) :]
     monkeypatch.setattr(_bundles, "_FEWEST_RELATIONS", 99 if len(case.edges) > 8 else 1)
-    assert as_lists(case.sample(path, joint=True)[0]) == as_lists(batch)
+    monkeypatch.setattr(_stored_rows, "_TURN_EDGES", 20)
+    assert as_lists(case.sample(gformat.open(path, access="read"), joint=True)[0]) == as_lists(batch)
 
 
 def test_mirrored_edges_follow_their_mask(path):

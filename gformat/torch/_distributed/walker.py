@@ -11,8 +11,9 @@ from gformat._arrays import Array
 from gformat._store.columns import StoredColumn
 from gformat._store.store import Store
 from gformat.errors import UsageError
-from gformat.sampling._hops import Hop, Request
+from gformat.sampling._hops import Hop
 from gformat.sampling._links import LinkOptions, Links
+from gformat.sampling._requests import Request
 from gformat.sampling._routes import Fanouts, Options, Route
 from gformat.sampling._sample import Sample
 from gformat.sampling._walker import Walker
