@@ -75,6 +75,13 @@ def _grown_partitioning(graph: GraphInput, options: BuildOptions) -> Partitionin
     return Partitioning(count, {}, starts)
 
 
+def count_partitions(nodes: Mapping[str, Nodes], partitioning: Partitioning) -> int:
+    first = next(iter(nodes.values()))
+    if first.bounds is not None:
+        return len(first.bounds) - 1
+    return partitioning.count or 1
+
+
 def choose_bounds(
     nodes: Nodes, partitioning: Partitioning, layouts: Sequence[SortedLayout], balance: str | None
 ) -> Array:

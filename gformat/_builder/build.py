@@ -7,11 +7,12 @@ from collections.abc import Mapping
 
 from gformat._arguments import PathLike, valid_text, whole_number
 from gformat._builder.assembly import assemble
-from gformat._builder.bounds import choose_bounds, plan_partitions
+from gformat._builder.bounds import Partitioning, choose_bounds, count_partitions, plan_partitions
 from gformat._builder.deleting import delete_edges, erase_labels, erase_retired
 from gformat._builder.dropped import dropped_pairs, reserve_for_lists
 from gformat._builder.edges import EdgeList, collect_edges, finish_edges
 from gformat._builder.fingerprint import fingerprint_of
+from gformat._builder.footprint import reserve_for_header
 from gformat._builder.grown_edges import grown_edges, renumbered_edges
 from gformat._builder.layouts import SortedLayout, sort_layout
 from gformat._builder.nodes import build_nodes
@@ -31,9 +32,6 @@ from gformat.errors import UsageError
 
 _log = logging.getLogger("gformat")
 
-_OLD_NUMBERS = (
-    "any node numbers in them are the old ones; where those were the ids, `g.ids.from_original` gives the new ones"
-)
 _Sorted = tuple[EdgeList, Mapping[str, SortedLayout]]  # a relation and its layouts
 
 
@@ -47,7 +45,7 @@ def build(
 ) -> None:
     """`reading` has the options that the input was read with, so that a resumed build notices a change."""
     options = options.with_defaults(graph.defaults)
-    if graph.earlier is not None and (options.reorder or options.partition_by is not None):
+    if graph.earlier is not None and options.renumbers:
         raise UsageError(f"the nodes of {graph.earlier.name} keep their numbers, so reorder them in a step of its own")
     _declare_node_types(graph, options)
     partitioning = plan_partitions(graph, options)
@@ -68,21 +66,10 @@ def build(
     ) as workspace:
         loaded = {id(each.source): each for each in load_sources(workspace, sources)}
         watch.check_read()
-        reserve_for_lists(workspace, [loaded[id(source)] for source in _drop_lists(graph)])
-        nodes = {
-            name: build_nodes(workspace, graph, name, loaded, options, partitioning.fixed.get(name))
-            for name in graph.nodes
-        }
-        edge_lists = _build_edges(workspace, graph, loaded, nodes, options)
+        nodes, edge_lists = _nodes_and_edges(workspace, graph, loaded, partitioning, options)
         del loaded
-        if options.reorder or options.partition_by is not None:
-            reorder(workspace, nodes, edge_lists, options, partitioning.count)
-            _warn_of_blobs(list(blobs), _OLD_NUMBERS)
-        for each in nodes.values():
-            erase_retired(workspace, each)
-        if _drop_lists(graph):
-            erase_labels(workspace, nodes, edge_lists)
-            _warn_of_blobs(list(blobs), "they may still hold something of what was deleted")
+        _renumber_and_erase(workspace, graph, nodes, edge_lists, partitioning, options)
+        reserve_for_header(workspace, nodes.values(), edge_lists, count_partitions(nodes, partitioning), options)
         relations: list[_Sorted] = [(edges, _sort_layouts(workspace, edges, options)) for edges in edge_lists]
         if workspace.skipped:
             _log.info("resumed: %d finished tasks were skipped", workspace.skipped)
@@ -91,6 +78,37 @@ def build(
             for name, each in nodes.items()
         ]
         assemble(workspace, output, job.force, parted, relations, metadata, blobs, options, graph.alignments, watch)
+    _warn_of_blobs(graph, list(blobs), options)
+
+
+def _nodes_and_edges(
+    workspace: Workspace,
+    graph: GraphInput,
+    loaded: Mapping[int, Loaded],
+    partitioning: Partitioning,
+    options: BuildOptions,
+) -> tuple[dict[str, Nodes], list[EdgeList]]:
+    reserve_for_lists(workspace, [loaded[id(source)] for source in _drop_lists(graph)])
+    nodes = {}
+    for name in graph.nodes:
+        nodes[name] = build_nodes(workspace, graph, name, loaded, options, partitioning.fixed.get(name))
+    return nodes, _build_edges(workspace, graph, loaded, nodes, options)
+
+
+def _renumber_and_erase(
+    workspace: Workspace,
+    graph: GraphInput,
+    nodes: Mapping[str, Nodes],
+    edge_lists: list[EdgeList],
+    partitioning: Partitioning,
+    options: BuildOptions,
+) -> None:
+    if options.renumbers:
+        reorder(workspace, nodes, edge_lists, options, partitioning.count)
+    for each in nodes.values():
+        erase_retired(workspace, each)
+    if _drop_lists(graph):
+        erase_labels(workspace, nodes, edge_lists)
 
 
 def sources_of(graph: GraphInput) -> list[Source]:
@@ -144,9 +162,18 @@ def _declare_node_types(graph: GraphInput, options: BuildOptions) -> None:
         graph.nodes[name].num_nodes = whole_number("num_nodes", count, 0, MAX_NODES)
 
 
-def _warn_of_blobs(keys: list[str], consequence: str) -> None:
-    if keys:
-        _log.warning("blobs such as %r are copied as they are, so %s", keys[0].removeprefix("blobs/"), consequence)
+def _warn_of_blobs(graph: GraphInput, keys: list[str], options: BuildOptions) -> None:
+    if not keys:
+        return
+    copied = f"blobs such as {keys[0].removeprefix('blobs/')!r} are copied as they are"
+    if options.renumbers:
+        _log.warning(
+            "%s, so any node numbers in them are the old ones; "
+            "where those were the ids, `g.ids.from_original` gives the new ones",
+            copied,
+        )
+    if _drop_lists(graph):
+        _log.warning("%s, so they may still hold something of what was deleted", copied)
 
 
 def _sort_layouts(workspace: Workspace, edges: EdgeList, options: BuildOptions) -> dict[str, SortedLayout]:

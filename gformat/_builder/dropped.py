@@ -23,15 +23,13 @@ from gformat.errors import UsageError
 
 _log = logging.getLogger("gformat")
 _BYTES_PER_ROW = 96
-_NOTABLE_BYTES = 1 << 22
 
 _Ends = tuple[Array, Array]  # sources and destinations
 
 
 def reserve_for_lists(workspace: Workspace, lists: Sequence[Loaded]) -> None:
     rows = sum(loaded.count for loaded in lists)
-    if rows * _BYTES_PER_ROW > _NOTABLE_BYTES:
-        workspace.reserve(rows * _BYTES_PER_ROW, f"dropping {rows} nodes or edges")
+    workspace.reserve(rows * _BYTES_PER_ROW, f"dropping {rows} nodes or edges")
 
 
 def retire_nodes(workspace: Workspace, nodes: Nodes, lists: Sequence[Loaded]) -> None:

@@ -29,6 +29,7 @@ from gformat._tasks.workspace import Store, Workspace
 from gformat.errors import InputError, UsageError
 
 MAX_RELATIONS = 50_000
+_BYTES_PER_COLUMN = 1000  # of a relation's records, however few they are
 
 
 class Mirror(NamedTuple):
@@ -155,6 +156,7 @@ def _split_by_relation(workspace: Workspace, sources: Sequence[Loaded], owner: D
         raise InputError(
             f"the relation column has {len(names)} values, above the limit of {MAX_RELATIONS}; is it the right one?"
         )
+    workspace.require_room(len(names) * len(owner.data) * _BYTES_PER_COLUMN, f"listing {len(names)} relations")
     records = sort_records(workspace, owner.data, ["relation"], runs=True)
     ends = workspace.run("plan", partial(_relation_ends, names, records.pop("relation")), records.pop("ends"))
     src_type, _, dst_type = first.relation

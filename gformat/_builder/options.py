@@ -91,6 +91,10 @@ class BuildOptions:
         return dataclasses.replace(self, **unset)
 
     @property
+    def renumbers(self) -> bool:
+        return self.reorder is not None or self.partition_by is not None
+
+    @property
     def layouts(self) -> tuple[str, ...]:
         if self.layout == "both":
             return ("csc", "csr")

@@ -40,6 +40,8 @@ class Chain:
 
     def __getitem__(self, rows: slice) -> Chain:
         start, stop, _ = rows.indices(len(self))
+        if len(self.parts) == 1:  # as for each of thousands of small relations
+            return self.like([self.parts[0][start:stop]])
         first = bisect.bisect(self.starts, start) - 1
         last = bisect.bisect_left(self.starts, stop)
         overlapping = zip(self.parts[first:last], self.starts[first:last])
@@ -72,6 +74,9 @@ class Chain:
         if not self.row_bytes:
             return
         step = max(1, WINDOW_BYTES // self.row_bytes)
+        if len(self.parts) == 1 and len(self) <= step:
+            yield self.read()
+            return
         for part in self.parts:
             for start in range(0, len(part), step):
                 yield self.like([part[start : start + step]]).read()

@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
+from gformat._arrays import Array, ceil_div
 from gformat._jit.threads import ordered_map, thread_map
 from gformat._messages import format_size
 from gformat._store.strings import Strings
@@ -37,6 +37,7 @@ TaskFunction = Callable[[Any, Store], Any]
 
 _log = logging.getLogger("gformat")
 _IN_JOURNAL = object()  # in place of a result that is to be loaded from the scratch folder
+_SLACK_BYTES = 2 * MIB  # what the budget's margins cover
 _TASKS_AHEAD = 4  # submitted to an executor, for each of its workers
 
 
@@ -88,6 +89,7 @@ class Workspace:
         self._spilling = False
         self._resuming = False
         self._retaining = False
+        self._tasks_shrunk = False
         self._steps = 0
         self._resident = 0  # bytes of results in memory
         self._lock = threading.RLock()  # reentrant, since a finalizer that takes it can run inside any allocation
@@ -228,20 +230,30 @@ class Workspace:
         self._sweep()
         require_disk(folder, size, name)
 
-    def reserve(self, size: int, what: str) -> None:
+    def reserve(self, size: int, what: str, after_tasks: int = 0) -> None:
         """Sets memory aside, for the rest of the job, for what cannot be streamed.
 
-        It comes from the room for results, and from three quarters of the tasks' memory.
+        It comes from the room for results, and from three quarters of the tasks' memory. `after_tasks` is more, which
+        is needed only once the last task is done. It changes no task, so a resumed job may give another amount.
         """
-        if size > self._room():
+        self.require_room(size + after_tasks, what)
+        if size + after_tasks > max(self._room(), _SLACK_BYTES):
             self._spill()
-        if size > self._room() + self.budget.working_bytes * 3 // 4:
-            more = size * 4 // 3 - self.budget.working_bytes - self._room() + 8 * MIB
+        self._resident += size + after_tasks
+        if size > _SLACK_BYTES and not self._tasks_shrunk:
+            self._tasks_shrunk = True
+            self.task_bytes //= 4  # even where there is room, since a resumed job may have less
+
+    def require_room(self, size: int, what: str) -> None:
+        """Refuses what `reserve` would."""
+        lacking = size + self._resident - self.budget.resident_bytes
+        from_tasks = self.budget.working_bytes * 3 // 4
+        if lacking > from_tasks + _SLACK_BYTES:
+            # Tasks get three quarters of any further memory, and lend three quarters of that. Results take the rest.
+            more = (lacking - from_tasks) * 16 // 9 + 8 * MIB
             raise UsageError(
-                f"{what} holds {format_size(size)} in memory; raise the budget by {format_size(more)} or more"
+                f"{what} holds {format_size(size)} in memory; raise the budget by {ceil_div(more, MIB)}M or more"
             )
-        self._resident += size
-        self.task_bytes //= 4  # even where there is room, since a resumed job may have less
 
     def retain(self) -> None:
         """Keeps all scratch files from here on, until the job ends."""

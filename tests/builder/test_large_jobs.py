@@ -202,6 +202,35 @@ def test_a_killed_build_resumes(job, path):
     assert path.read_bytes() == job.expected
 
 
+def die_with_forked_workers(edges, path, done):
+    pool = ProcessPoolExecutor(1, multiprocessing.get_context("fork"))
+
+    def progress(step, *_):
+        if step == "sort":
+            done.put(pool.submit(os.getpid).result())
+            os._exit(1)
+
+    gformat.convert(edges, path, engine=pool, progress=progress)
+
+
+def test_a_worker_that_outlives_its_job_does_not_keep_the_lock(save, path, caplog):
+    edges = save("0 1 / 1 2")
+    context = multiprocessing.get_context("fork")
+    done = context.SimpleQueue()
+    job = context.Process(target=die_with_forked_workers, args=(edges, path, done))
+    job.start()
+    worker = done.get()
+    try:
+        while job.is_alive():  # `join` would wait for the worker too, which has inherited its pipe
+            job.join(0.01)
+        with caplog.at_level("INFO", "gformat"):
+            gformat.convert(edges, path, resume=True)
+    finally:
+        os.kill(worker, signal.SIGKILL)
+    assert "finished tasks were skipped" in caplog.text
+    assert gformat.open(path).num_edges == 2
+
+
 def test_any_executor(job, path, small_tasks):
     with (
         ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool,

@@ -1,13 +1,17 @@
 """The memory budget: its default, its least, and that a build keeps to it."""
 
 import os
+import re
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import gformat
+from gformat._tasks import memory
 
 CONVERT = """
 import re, sys, gformat
@@ -31,3 +35,35 @@ def test_the_whole_process_stays_within_a_bound_that_the_job_would_pass(tmp_path
 def test_a_budget_that_is_too_small_names_the_least(save, path):
     with pytest.raises(gformat.UsageError, match=r"at least \d+M"):
         gformat.convert(save("0 1"), path, memory="20M")
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/status"), reason="reads the peak from /proc")
+def test_ids_with_a_long_common_prefix_stay_within_the_bound(save, path):
+    prefix = "p" * 1000
+    edges = save("src,dst / " + "\n".join(f"{prefix}{2 * n},{prefix}{2 * n + 1}" for n in range(30_000)))
+    done = subprocess.run([sys.executable, "-c", CONVERT, edges, path, "290M"], check=True, capture_output=True)
+    assert int(done.stdout) / 1024 <= 290
+
+
+@pytest.mark.parametrize(("relations", "partitions"), [(1, 1500), (100, 15), (300, 1)])
+def test_the_header_is_refused_or_fits_what_was_set_aside(path, monkeypatch, relations, partitions):
+    nodes = np.tile(np.arange(partitions), relations)
+    edges = pa.table({"src": nodes, "dst": nodes, "relation": np.arange(relations).repeat(partitions)})
+    steps = []
+
+    def convert(spare):
+        budget = memory.Budget(1, spare * 3 // 32, spare // 4)
+        monkeypatch.setattr("gformat._tasks.job.plan_memory", lambda *_: budget)
+        gformat.convert(
+            edges, path, num_partitions=partitions, force=True, progress=lambda step, *_: steps.append(step)
+        )
+
+    with pytest.raises(gformat.UsageError, match=rf"describing {relations} relations? in {partitions} part") as error:
+        convert(1 << 20)
+    assert "write" not in steps
+    set_aside, more = re.search(r"holds ([\d.]+) MiB .* by (\d+)M", str(error.value)).groups()
+    tracemalloc.start()
+    convert((1 + int(more)) << 20)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert float(set_aside) / 2 < peak / 2**20 < float(set_aside) + 1
