@@ -105,4 +105,6 @@ def key_order(keys: Strings, kind: str) -> Array:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    return pc.sort_indices(keys.to_arrow().view(pa.large_binary())).to_numpy().astype(np.int64)
+    order = pc.sort_indices(keys.to_arrow().view(pa.large_binary()))
+    _, data = order.buffers()
+    return np.frombuffer(data or b"", np.int64, len(order))  # `to_numpy` would import pandas, which takes 0.2 s

@@ -213,7 +213,7 @@ def die_with_forked_workers(edges, path, done):
     gformat.convert(edges, path, engine=pool, progress=progress)
 
 
-def test_a_worker_that_outlives_its_job_does_not_keep_the_lock(save, path, caplog):
+def test_a_worker_that_outlives_its_job_does_not_keep_the_lock(save, path, small_tasks, caplog):
     edges = save("0 1 / 1 2")
     context = multiprocessing.get_context("fork")
     done = context.SimpleQueue()

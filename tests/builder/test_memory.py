@@ -58,7 +58,7 @@ def test_the_header_is_refused_or_fits_what_was_set_aside(path, monkeypatch, rel
             edges, path, num_partitions=partitions, force=True, progress=lambda step, *_: steps.append(step)
         )
 
-    with pytest.raises(gformat.UsageError, match=rf"describing {relations} relations? in {partitions} part") as error:
+    with pytest.raises(gformat.UsageError, match=rf"describing {relations} relations? in {partitions:,} part") as error:
         convert(1 << 20)
     assert "write" not in steps
     set_aside, more = re.search(r"holds ([\d.]+) MiB .* by (\d+)M", str(error.value)).groups()

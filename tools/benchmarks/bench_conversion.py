@@ -33,6 +33,20 @@ def _against_polars(work, source, data, rounds=5, cold=False):
     return by_time(work, mine, "polars + NumPy", theirs, memory=True)
 
 
+def _string_ids(source, data):
+    ours, stem = data / "out.gf", data / "peer"
+    peers = {"polars": "polars + NumPy", "duckdb": "DuckDB + NumPy"}
+    sides = [
+        partial(process, sys.executable, HERE / "peer_string_ids.py", peer, source, f"{stem}-{peer}") for peer in peers
+    ]
+    mine, *others = in_turns([partial(convert, source, ours, "--no-edge-ids"), *sides], rounds=3)
+    for (peer, name), theirs in zip(peers.items(), others):
+        with gformat.open(ours) as g:
+            assert np.array_equal(g.csc[0].indptr, np.load(f"{stem}-{peer}.indptr.npy"))
+            assert np.array_equal(g.csc[0].indices, np.load(f"{stem}-{peer}.indices.npy"))
+        yield by_time("Convert TSV with string ids", mine, name, theirs, memory=True)
+
+
 def run(inputs):
     data, out = inputs.data, inputs.data / "out.gf"
     tsv = standard_graph.tsv(data)
@@ -43,9 +57,7 @@ def run(inputs):
     yield _against_polars("Convert TSV, 10x the size", standard_graph.tsv(data, 10), data, rounds=3)
     yield _against_polars("Convert Parquet", standard_graph.parquet(data), data)
     yield _against_polars("Convert Parquet, 4x the size", standard_graph.parquet(data, 4), data)
-    text = standard_graph.tsv(data, prefix="n")
-    mine, plain = in_turns([partial(convert, text, out), partial(convert, tsv, out)])
-    yield by_time("Convert TSV with string ids, and edge ids", mine, "gformat, integer ids", plain, memory=True)
+    yield from _string_ids(standard_graph.tsv(data, prefix="n"), data)
     for name, path in inputs.real_graphs().items():  # as plain TSV, which is what the peer reads
         lines = (gzip.decompress if path.suffix == ".gz" else bytes)(path.read_bytes()).splitlines()
         (clean := data / "real.tsv").write_bytes(b"\n".join(x for x in lines if x[:1].isdigit()).replace(b",", b"\t"))
