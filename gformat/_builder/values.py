@@ -16,6 +16,7 @@ from gformat._builder.options import QUANTIZED_BITS
 from gformat._builder.reading import Loaded
 from gformat._container.dtypes import dtype_named
 from gformat._container.header import TIME_UNITS
+from gformat._formats.dates import NO_DATE
 from gformat._formats.model import DATA, Meaning
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, Records
@@ -23,7 +24,6 @@ from gformat._tasks.workspace import Workspace
 from gformat.errors import InputError
 
 TIME = DATA + "time"
-_NO_DATE = np.iinfo(np.int64).min  # NumPy's NaT
 
 
 def value_columns(
@@ -168,10 +168,10 @@ def in_unit(times: Chain, unit: str, finer: str, what: str) -> Chain:
 
 def _scale_times(factor: int, problem: str, times: Array) -> Array:
     times = times.astype(np.int64)
-    is_date = times != _NO_DATE
+    is_date = times != NO_DATE
     if (np.abs(times[is_date]) > np.iinfo(np.int64).max // factor).any():
         raise InputError(f"{problem}, and one lies too far from 1970 for the finer unit")
-    return np.where(is_date, times * factor, _NO_DATE)
+    return np.where(is_date, times * factor, NO_DATE)
 
 
 def cast_features(columns: Records, name: str | None) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 from gformat._arrays import Array
 from gformat._formats.model import NotSplittableError
 from gformat._formats.options import DOUBLE_COLON
+from gformat._formats.text import small_files
 from gformat._formats.text.files import MAX_LINE_BYTES, TextFile
 from gformat._store.strings import Strings
 from gformat.errors import InputError
@@ -190,6 +191,14 @@ class TextRange:
 
     def _split(self, buffer: Array, size: int, line_at: Callable[[int], int]) -> _Split:
         """The rows in the first `size` bytes."""
+        if size and self._may_be_plain(chr(buffer[0])) and small_files.is_worth_trying(size):
+            columns = small_files.plain_integers(buffer[:size].tobytes(), self.syntax.width, self.syntax.delimiter)
+            if columns is not None:
+                _, count = columns.shape
+                return _Split(Rows(self.syntax, count, line_at, self.file, columns), size, count)
+        return self._split_by_kernel(buffer, size, line_at)
+
+    def _split_by_kernel(self, buffer: Array, size: int, line_at: Callable[[int], int]) -> _Split:
         from gformat._formats.text import kernels
 
         syntax = self.syntax

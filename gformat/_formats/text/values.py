@@ -44,10 +44,10 @@ def _refuse(rows: Rows, columns: Any, item: int, subject: Subject, expected: str
 
 
 def ids(rows: Rows, column: int) -> Array | Strings:
-    from gformat._formats.text.kernels import parse_ids
-
     if rows.integers is not None:
         return rows.integers[column, : rows.count]
+    from gformat._formats.text.kernels import parse_ids
+
     fields = rows.fields(column)
     integers = np.empty(rows.count, np.int64)
     if parse_ids(fields.address, fields.starts, fields.stops, integers):
