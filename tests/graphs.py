@@ -119,7 +119,7 @@ def write_people(path, **options):
         {
             "id": ["ann", "bo", "cy", "di"],
             "city": ["Oslo", "Rome", None, "Oslo"],
-            "born": days,
+            "born": pa.array(days, mask=np.array([False, False, True, False])),
             "x": pa.FixedSizeListArray.from_arrays(np.float32([0, 1, 2, 3, 4, 5, 6, 7.5]), 2),
             "active": [True, False, True, True],
         }

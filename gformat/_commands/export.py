@@ -88,13 +88,17 @@ def export(
     kind = export_format(as_path(output), format)
     _check_choice(kind, nodes, node_type, relation)
     check_output(output, force)
-    with open_own(path, storage_options) as store, start_job(Engine(thread_count(threads)), output, job) as workspace:
+    with (
+        open_own(path, "read", storage_options) as store,
+        start_job(Engine(thread_count(threads)), output, job) as workspace,
+    ):
         if nodes:
             node_table = NodeTable(_chosen_node_type(store, node_type), columns)
             check_whole(store)
             write = partial(_write_nodes, workspace, node_table)
         else:
-            edge_table = EdgeTable(_chosen_relations(store, relation, kind), columns, workspace.task_bytes)
+            id_room = workspace.budget.working_bytes // 4  # no task runs while ids are read
+            edge_table = EdgeTable(_chosen_relations(store, relation, kind), columns, id_room)
             check_whole(store)
             write = partial(_write_edges, _listing(workspace, edge_table))
         with _new_stream(output, force) as stream:

@@ -87,7 +87,7 @@ def extract(
         whole_number("limit", limit, 1, MAX_EDGES)
     ids = _as_ids(around)
     check_output(output, force)
-    with open_own(path, storage_options) as store:
+    with open_own(path, "auto", storage_options) as store:
         seed_type, seeds = named_nodes(store, ids, node_type)
         sides = [Side(relation, each) for relation in store.relations.values() for each in directions]
         nodes = _reach(store, {seed_type.name: np.unique(seeds)}, sides, hops, limit)

@@ -47,7 +47,8 @@ def show(
     Returns:
         `id`, `node_type`, `node` (its number), `partition`, `data`, and `edges`. The last has an entry for each
         relation and direction, with `relation`, `direction` ("in" or "out"), `degree` and `neighbors`. A neighbour has
-        `id`, `data`, and `weight` where there is one. Codes come as their labels, and times as ISO texts in UTC.
+        `id`, `data`, and `weight` where there is one. Codes come as their labels, and times as ISO texts in UTC;
+        a missing one is None.
 
     Raises:
         NotFoundError: No node has the id.
@@ -63,7 +64,7 @@ def show(
     whole_number("limit", limit, 0, MAX_EDGES)
     wanted = np.empty(1, object)
     wanted[0] = id
-    with open_own(path, storage_options) as store:
+    with open_own(path, "auto", storage_options) as store:
         own_type, node = named_nodes(store, wanted, node_type)
         if scan is None:
             scan = _is_small(store)
@@ -148,5 +149,6 @@ def _plain(column: StoredColumn, positions: Array) -> list[Any]:
         values = np.array([*column.labels, None], object)[values]
     elif column.time_unit and values.dtype.kind == "i":
         dates = values.astype(np.int64).view(f"datetime64[{column.time_unit}]")
-        values = np.datetime_as_string(dates, timezone="UTC")
+        values = np.datetime_as_string(dates, timezone="UTC").astype(object)
+        values[np.isnat(dates)] = None
     return list(without_half_floats(values).tolist())

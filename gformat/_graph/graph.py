@@ -284,8 +284,8 @@ class Graph(View[Store]):
 GraphSource = PathLike | Sequence[PathLike] | Graph
 
 
-def open_own(graph: GraphSource, storage_options: dict[str, Any] | None) -> Store:
-    """A store that the caller closes, also where the graph is open already. It reads by request, and maps nothing."""
+def open_own(graph: GraphSource, access: str, storage_options: dict[str, Any] | None) -> Store:
+    """A store that the caller closes, also where the graph is open already."""
     if isinstance(graph, Graph):
-        return store_of(graph).reopen("read")
-    return open_store(graph, storage_options=storage_options)
+        return store_of(graph).reopen(access)
+    return open_store(graph, access=access, storage_options=storage_options)

@@ -111,6 +111,7 @@ def test_graphs_that_outgrow_a_task(path, other, monkeypatch):
         (pa.array([-1], pa.timestamp("s")), pa.array([-1000], pa.timestamp("ms")), True),
         (pa.array([1], pa.timestamp("s")), pa.array([1], pa.timestamp("ms")), False),
         (pa.array([1], pa.timestamp("s")), [1], False),
+        (pa.array([None], pa.timestamp("s")), pa.array([None], pa.timestamp("ns")), True),
         (["a"], ["b"], False),
     ],
 )

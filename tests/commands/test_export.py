@@ -153,6 +153,14 @@ def test_no_value_is_lost_to_a_name_that_is_taken(path, tmp_path, caplog):
     }
 
 
+@pytest.mark.parametrize("ids", [["1.0", "1"], ["1.0", "2.00"]])
+def test_ids_that_look_like_floats_stay_texts(path, tmp_path, ids):
+    gformat.write(path, [0], [1], original_ids=ids)
+    gformat.export(path, tmp_path / "out.csv")
+    gformat.convert(tmp_path / "out.csv", tmp_path / "back.gf")
+    assert edge_list(tmp_path / "back.gf") == [tuple(ids)]
+
+
 def test_one_long_id_does_not_blow_up_an_npz(path, tmp_path, caplog):
     ids = [*(f"n{number}" for number in range(99)), "x" * 10_000]
     gformat.write(path, range(100), range(100), original_ids=ids)

@@ -21,6 +21,7 @@ def test_a_node_with_data_of_every_kind(path):
         {"id": "cy", "weight": 0.5, "data": {"time": "2024-03-01T09:30:00.000000Z", "kind": "call"}},
     ]
     assert (outgoing["degree"], outgoing["neighbors"][0]["weight"]) == (1, -1)
+    assert gformat.show(path, "cy")["data"] == {"city": None, "born": None, "x": [4, 5], "active": True}
 
 
 @pytest.mark.parametrize("options", [{"layout": "csc"}, {"layout": "csr", "indptr": "sparse"}, {"layout": "both"}])

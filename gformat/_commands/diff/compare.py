@@ -82,8 +82,8 @@ def diff(
     whole_number("limit", limit, 0, _MAX_EXAMPLES)
     job = JobOptions(memory=memory, temp_dir=temp_dir, threads=threads, progress=progress)
     with (
-        open_own(first, storage_options) as old,
-        open_own(second, storage_options) as new,
+        open_own(first, "read", storage_options) as old,
+        open_own(second, "read", storage_options) as new,
         tempfile.TemporaryDirectory(prefix="gformat-", dir=temp_dir) as folder,
         start_job(Engine(thread_count(threads)), os.path.join(folder, "diff"), job) as workspace,
     ):

@@ -12,6 +12,7 @@ import numpy as np
 import xxhash
 
 from gformat._arrays import Array, is_float
+from gformat._formats.dates import NO_DATE
 from gformat._store.columns import StoredColumn
 
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -71,7 +72,9 @@ class Digester:
 def _instant_words(counts: Array, per_second: int) -> Array:
     seconds, rest = np.divmod(counts.astype(np.int64), per_second)
     nanoseconds = rest * (_PER_SECOND["ns"] // per_second)
-    return mixed(seconds.view(np.uint64) + _salt("instant")) + nanoseconds.view(np.uint64)
+    words = mixed(seconds.view(np.uint64) + _salt("instant")) + nanoseconds.view(np.uint64)
+    words[counts.astype(np.int64) == NO_DATE] = _salt("no date")
+    return words
 
 
 def _float_words(values: Array) -> Array:

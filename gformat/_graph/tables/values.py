@@ -12,7 +12,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gformat._arrays import Array, without_half_floats
-from gformat._rows.lookups import look_up
 from gformat._store.columns import StoredColumn
 from gformat._store.ids import IdStore
 from gformat._store.strings import Strings
@@ -62,7 +61,10 @@ def mean_id_bytes(ids: IdStore) -> int:
 
 
 class IdReader:
-    """Gives the ids of edges' ends. A node recurs among those, so a map of at most `room` bytes is read only once."""
+    """Gives the ids of edges' ends. A node recurs among those, so a map of at most `room` bytes is read only once.
+
+    A larger one is read for each window, and not through the cache of rows, which no memory budget covers.
+    """
 
     def __init__(self, ids: IdStore, room: int) -> None:
         self._ids = ids
@@ -73,9 +75,9 @@ class IdReader:
         if self._fits and len(nodes):
             return self._whole.take(nodes)
         if self._ids.kind in ("kept", "integer"):
-            return self._ids.take(nodes, look_up)
+            return self._ids.take(nodes)
         distinct, places = np.unique(nodes, return_inverse=True)
-        return self._ids.take(distinct, look_up).take(places)
+        return self._ids.take(distinct).take(places)
 
     @cached_property
     def _whole(self) -> Cells:
