@@ -1,4 +1,4 @@
-"""Puts results into docs/performance.md, between its markers, and draws its chart from the tables there."""
+"""Puts results between their markers in the manual, and draws the chart of docs/performance.md from its tables."""
 
 import re
 from pathlib import Path
@@ -37,8 +37,9 @@ def table(rows: list[Row]) -> str:
 
 def put(name: str, text: str) -> None:
     start, end = f"<!-- {name} -->\n", "<!-- end -->"
-    before, rest = PAGE.read_text().split(start)
-    PAGE.write_text(f"{before}{start}{text}\n{rest[rest.index(end) :]}")
+    (page,) = (page for page in PAGE.parent.glob("*.md") if start in page.read_text())
+    before, rest = page.read_text().split(start)
+    page.write_text(f"{before}{start}{text}\n{rest[rest.index(end) :]}")
 
 
 def draw_chart() -> None:

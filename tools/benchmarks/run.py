@@ -18,7 +18,9 @@ import bench_growing
 import bench_large_graphs
 import bench_limits
 import bench_opening
+import bench_quantizing
 import bench_relations
+import bench_row_encodings
 import bench_sampling
 import bench_serving
 import bench_storage
@@ -41,6 +43,9 @@ GROUPS = {
     "parts": bench_training.on_parts,
     "aggregation": bench_aggregation.run,
     "size": bench_storage.sizes,
+    "row-encodings": bench_row_encodings.run,
+    "quantized": bench_quantizing.sizes,
+    "quantized-cora": bench_quantizing.accuracy,
     "traffic": bench_storage.traffic,
     "reordering": bench_storage.reordering,
     "bounded": bench_large_graphs.bounded,
