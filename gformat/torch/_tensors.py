@@ -26,6 +26,12 @@ def as_tensor(array: Array) -> torch.Tensor:
     return torch.from_numpy(array)
 
 
+def optional_tensor(array: Array | None) -> torch.Tensor | None:
+    if array is None:
+        return None
+    return as_tensor(array)
+
+
 class PartitionTensors:
     """A partition's arrays as tensors. Each has a private map, so a write changes neither the file nor another tensor.
 

@@ -45,6 +45,13 @@ def test_samplers_choose_the_seeds(options, seeds):
     assert seeds_of(NeighborLoader(ring(), [1], **options)) == seeds
 
 
+def test_pygs_wrappers_take_them(given):
+    loaders = [NeighborLoader(given(ring()), [1], nodes) for nodes in ([0, 1], [4, 5])]
+    zipped = torch_geometric.loader.ZipLoader(loaders, filter_per_worker=False, batch_size=2)
+    assert [batch.n_id.tolist() for batch in first(zipped)] == [[0, 1, 7], [4, 5, 3]]
+    assert seeds_of(torch_geometric.loader.CachedLoader(loaders[1])) == [[4], [5]]
+
+
 def test_a_samplers_epoch_resumes():
     loader, again = (NeighborLoader(ring(), [1], sampler=[3, 1, 4]) for _ in range(2))
     first(loader)

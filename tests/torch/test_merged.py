@@ -47,6 +47,13 @@ def test_a_joint_fanout_counts_all_relations_together(papers):
     assert batch.edge_index[1].bincount().max() == 3 and len(batch.edge_type.unique()) == 2
 
 
+def test_codes_of_different_labels_are_not_mixed(path):
+    write_papers(path)
+    gformat.update(path, node_data={"kind": ["b"] * 30}, node_type="author")
+    gformat.update(path, node_data={"kind": ["a"] * 40}, node_type="paper")
+    assert "kind" not in next(iter(NeighborLoader(path, [1], "paper", merge_relations=True)))
+
+
 def test_data_that_only_some_types_have_is_refused_by_name(papers):
     with pytest.raises(gformat.UsageError, match="'pages'"):
         NeighborLoader(papers[0], [1], "paper", node_data=["pages"], merge_relations=True)

@@ -95,6 +95,11 @@ def with_parts(rank, model, whole, parts):
     assert seeds_of(resumed) == seeds_of(batches) != []
     with pytest.raises(gformat.GFormatError, match="out of range" if rank else "rank 1 failed"):
         NeighborLoader(part, [1], [60 * rank], **together)
+    with pytest.raises(gformat.UsageError, match="other node_data"):
+        NeighborLoader(part, [1], [rank], node_data=[["x"], ["y"]][rank], **together)
+    batch = first(NeighborLoader(part, [2], [rank], edge_data=["edge_weight"], **together))
+    assert batch.num_edges and "attr" not in batch
+    model.check_edges(batch.e_id.numpy(), weights=batch.edge_weight)
 
 
 def with_typed_parts(rank, whole, part):
@@ -184,6 +189,15 @@ def make_loader(**options):
     return NeighborLoader(data, [1], transform=lambda batch: batch.update({"marked": True}), **options)
 
 
+def link_loader(path):
+    """Each of the ring's links, and its batch under the names that the module records."""
+
+    def transform(batch):
+        return batch.update({"marked": True, "n_id": batch.input_id})
+
+    return LinkNeighborLoader(path, [], batch_size=2, shuffle=True, neg_sampling_ratio=1, transform=transform)
+
+
 def under_lightning(rank, folder):
     in_hook, plain, by_hand = recording_module(make_loader), recording_module(), recording_module()
     for module, loader in ((in_hook, None), (plain, make_loader()), (by_hand, make_loader(rank=rank, world_size=2))):
@@ -193,6 +207,9 @@ def under_lightning(rank, folder):
         for epoch in range(2):
             assert flat(ranks[0][epoch] + ranks[1][epoch]) == list(range(8)) and len(ranks[rank][epoch]) == 2
         assert module.epochs[0] != module.epochs[1]
+    links = recording_module()
+    trainer(strategy="ddp", devices=2, max_epochs=1).fit(links, link_loader(folder / "ring.gf"))
+    assert flat(flat(each[0] for each in from_both(links.epochs))) == list(range(8))
     predicted = trainer(strategy="ddp", devices=2).predict(plain, make_loader(shuffle=False))
     assert flat(flat(from_both(predicted))) == list(range(8))
     resumes_whole_epochs(folder, 2, strategy="ddp", devices=2)
@@ -211,4 +228,5 @@ def resumes_whole_epochs(folder, steps, **options):
 def test_lightning(tmp_path):
     pytest.importorskip("lightning")
     resumes_whole_epochs(tmp_path, 4)
+    gformat.torch.from_pyg(ring(), tmp_path / "ring.gf")
     on_two_ranks(tmp_path, under_lightning, tmp_path)

@@ -75,6 +75,13 @@ class Exchange:
         """Every rank's array. All have one dtype and one dimension."""
         return [message[0].view(values.dtype) for message in self.swap([[values]] * self.size)]
 
+    def require_alike(self, outline: object, otherwise: str) -> None:
+        """Raises unless all ranks' outlines have the same `repr`. `otherwise` says what a rank that differs has."""
+        own = np.frombuffer(repr(outline).encode(), np.uint8)
+        for rank, other in enumerate(self.share(own)):
+            if not np.array_equal(own, other):
+                raise UsageError(f"rank {rank} has {otherwise} than rank {self.rank}")
+
 
 def _pack(arrays: Sequence[Array]) -> Array:
     """The count, the sizes, and then the arrays, each padded to whole words."""

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Container, Hashable, Mapping
 from typing import Any
-
-import numpy as np
 
 from gformat._arrays import Array
 from gformat._store.columns import StoredColumn
+from gformat._store.layouts import LayoutStore
+from gformat._store.relations import RelationKey
 from gformat._store.store import Store
 from gformat.errors import UsageError
 from gformat.sampling._hops import Hop
@@ -19,6 +19,7 @@ from gformat.sampling._sample import Sample
 from gformat.sampling._walker import Walker
 from gformat.torch._distributed.exchange import Exchange
 from gformat.torch._distributed.owners import Owners
+from gformat.torch._loaders.batches import WEIGHTS
 
 
 class DistributedWalker(Walker):
@@ -28,27 +29,28 @@ class DistributedWalker(Walker):
 
     def __init__(self, store: Store, fanouts: Fanouts, options: Options, exchange: Exchange) -> None:
         super().__init__(store, fanouts, options)
-        self._require_alike(exchange)
+        exchange.require_alike(self._outline(), "another graph, or other fanouts or options,")
         self.owners = Owners(exchange, store.parts.present)
         self._whole_columns: dict[Hashable, Array] = {}
+        self._sent = {key: _edge_columns(route.layout) for key, route in self.routes.items()}
         for node_type in store.node_types:
             self._share_whole(node_type, options.time)
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise UsageError("a distributed sampler belongs to its process, and cannot be pickled")
 
-    def _require_alike(self, exchange: Exchange) -> None:
+    def _outline(self) -> list[object]:
         outline: list[object] = [self.options]
         for key, route in self.routes.items():
             outline.append((key, route.fanouts, route.layout.num_edges, list(route.layout.data)))
         for node_type in self.store.node_types.values():
             outline.append((node_type.bounds.tolist(), list(node_type.data)))
-        own = np.frombuffer(repr(outline).encode(), np.uint8)
-        for rank, other in enumerate(exchange.share(own)):
-            if not np.array_equal(own, other):
-                raise UsageError(
-                    f"rank {rank} has another graph, or other fanouts or options, than rank {exchange.rank}"
-                )
+        return outline
+
+    def send_only(self, edge_data: Mapping[RelationKey, Container[str]]) -> None:
+        """Leaves other edge data with its owners. The weights go by the name that batches give them."""
+        for key, columns in self._sent.items():
+            self._sent[key] = {name: each for name, each in columns.items() if (name or WEIGHTS) in edge_data[key]}
 
     def _share_whole(self, node_type: str, name: object) -> None:
         """If `name` names node data. This cannot wait for its first use, which a rank without seeds never reaches."""
@@ -76,12 +78,9 @@ class DistributedWalker(Walker):
         return values
 
     def hop(self, route: Route, request: Request) -> Hop:
-        """The edges come with all their data, since their owner cannot be asked later without the other ranks."""
+        """The edges come with their data, since their owner cannot be asked later without the other ranks."""
         draw = super().hop
-        columns: dict[str | None, StoredColumn] = {}
-        columns.update(route.layout.data.items())
-        if route.layout.weights is not None:
-            columns[None] = route.layout.weights
+        columns = self._sent[route.relation.key]
         fields = ["neighbors"]
         if route.layout.edge_ids is not None:
             fields.append("edge_ids")
@@ -106,3 +105,12 @@ class DistributedWalker(Walker):
             parents, drawn["neighbors"], drawn.get("edge_ids"), route.number, columns=data, scores=drawn.get("scores")
         )
         return hop.take(parents.argsort(kind="stable"))
+
+
+def _edge_columns(layout: LayoutStore) -> dict[str | None, StoredColumn]:
+    """By the names that a `Hop` has for them."""
+    columns: dict[str | None, StoredColumn] = {}
+    columns.update(layout.data.items())
+    if layout.weights is not None:
+        columns[None] = layout.weights
+    return columns

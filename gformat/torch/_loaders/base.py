@@ -48,6 +48,7 @@ class Loader(DataLoader[Any]):
         self.transform = transform
         self._epochs = _make_epochs(len(plan), options)
         self._start_data_loader()
+        self._warn_of_overrides()
         if plan.ranks is not None:
             plan.ranks.lockstep.settle()
             with together(plan.ranks):
@@ -108,13 +109,23 @@ class Loader(DataLoader[Any]):
     def __call__(self, index: ArrayLike) -> Any:
         """The batch of some inputs, given by their places among all inputs. It draws its seed from torch."""
         self._plan.step.follow(self.data)
-        job = self._places(index), draw_seed(self.generator)
+        job = Job(self._places(index), draw_seed(self.generator))
         (batch,) = self._finished(self._on_threads([job], 0))
         return batch
 
-    def collate_fn(self, index: ArrayLike) -> Any:  # type: ignore[override]
+    def collate_fn(self, index: ArrayLike) -> Any:
         """The same as calling the loader."""
         return self(index)
+
+    def filter_fn(self, batch: Any) -> Any:
+        """Returns what `collate_fn` gave, which is a whole batch already. PyG's `ZipLoader` calls both."""
+        return batch
+
+    def _warn_of_overrides(self) -> None:
+        for name in ("collate_fn", "filter_fn"):
+            if getattr(type(self), name) is not getattr(Loader, name):
+                message = f"a pass over {type(self).__name__} does not call its {name}; use `transform`"
+                warnings.warn(message, stacklevel=4)
 
     def _places(self, index: ArrayLike) -> Array:
         return as_numbers(index, len(self._plan), "input").ravel()
@@ -135,14 +146,14 @@ class Loader(DataLoader[Any]):
         if not self._follows_sampler:
             for step in range(first.step, len(self)):
                 place = replace(first, step=step)
-                yield self._epochs.inputs(place), self._epochs.rng_seed(place)
+                yield Job(self._epochs.inputs(place), self._epochs.rng_seed(place))
             return
         batches = self._given_batches()
         if self._plan.ranks is not None:  # a rank that runs out starts again, or else has empty batches
-            endless = itertools.chain(itertools.cycle(batches), itertools.repeat([]))
+            endless: Iterable[Any] = itertools.chain(itertools.cycle(batches), itertools.repeat([]))
             batches = itertools.islice(endless, len(self))
         for step, index in itertools.islice(enumerate(batches), first.step, None):
-            yield self._places(index), self._epochs.rng_seed(replace(first, step=step))
+            yield Job(self._places(index), self._epochs.rng_seed(replace(first, step=step)))
 
     def _batches(self, first: Place) -> Iterator[Any]:
         jobs = self._jobs(first)

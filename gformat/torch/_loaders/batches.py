@@ -63,11 +63,18 @@ def assemble(fields: Fields, by_type: bool, pyg: bool) -> Any:
     for key, values in fields.items():
         store = batch
         if by_type and key is not None:
-            store = batch[key] if pyg else batch.setdefault(key, TensorBatch())
+            store = _part_of(batch, key)
         for name, value in values.items():
             if value is not None:
                 store[name] = value
     return batch
+
+
+def _part_of(batch: Any, key: str | RelationKey) -> Any:
+    """The part for a node type or relation, which is added if it is missing."""
+    if isinstance(batch, TensorBatch):
+        return batch.setdefault(key, TensorBatch())
+    return batch[key]
 
 
 def edge_columns(layout: LayoutStore) -> dict[str, StoredColumn]:
@@ -116,7 +123,7 @@ def _chosen(option: str, wanted: Any, stored: dict[Any, list[str]]) -> dict[Any,
         return stored
     if isinstance(wanted, Mapping):
         _check_known(option, wanted, stored)
-        chosen = {}
+        chosen: dict[Any, list[str]] = {}
         for key, names in stored.items():
             chosen |= _chosen(option, wanted.get(key, ()), {key: names})
         return chosen

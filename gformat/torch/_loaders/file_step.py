@@ -12,9 +12,9 @@ from gformat._graph.views import store_of
 from gformat._store.columns import StoredColumn
 from gformat._store.relations import RelationKey
 from gformat.errors import UsageError
-from gformat.sampling._batch import SampledEdges, SampledNodes
 from gformat.sampling._links import LinkOptions
 from gformat.sampling._neighbors import NeighborSampler, walker_of
+from gformat.sampling._sample import SampledEdges, SampledNodes
 from gformat.sampling._times import in_unit
 from gformat.torch._loaders.batches import Fields, Selection, assemble, edge_columns, has_pyg, refuse_clashes
 from gformat.torch._loaders.bidirectional import EdgeValues, find_reverses

@@ -41,13 +41,19 @@ def relation_key(store: Store, name: Any) -> RelationKey:
     if isinstance(name, str) and "__" in name and all(key[1] != name for key in store.relations):
         name = tuple(name.split("__"))
     if isinstance(name, tuple) and len(name) == 2:
-        between = [key for key in store.relations if key[::2] == name]
-        if len(between) > 1:
-            raise UsageError(f"several relations go from {name[0]!r} to {name[1]!r}; choose from {between[:50]}")
-        name = between[0] if between else (name[0], "to", name[1])  # PyG's name for a relation that has none
+        name = _relation_between(store, *name)
     if isinstance(name, tuple) and len(name) == 3 and name[0] in store.node_types and name[2] in store.node_types:
         return name
     return store.relation(name).key
+
+
+def _relation_between(store: Store, src_type: str, dst_type: str) -> RelationKey:
+    between = [key for key in store.relations if key[::2] == (src_type, dst_type)]
+    if len(between) > 1:
+        raise UsageError(f"several relations go from {src_type!r} to {dst_type!r}; choose from {between[:50]}")
+    if between:
+        return between[0]
+    return src_type, "to", dst_type  # PyG's name for a relation that has none
 
 
 def split_links(store: Store, given: Any) -> tuple[RelationKey, Any]:
@@ -100,8 +106,8 @@ class LinkInputs:
         self._stored = stored
         self._ends: tuple[Array, Array] | None = None
         self._positions: Positions = range(0)
-        self._mask: str | None = None
-        self._label_shift = 0
+        self._mask: StoredColumn | None = None
+        self._shifts_labels = False
         given = {field: getattr(per_link, field) for field in _OPTIONS}
         self._names = {field: value for field, value in given.items() if isinstance(value, str)}
         self._arrays = _as_arrays(per_link)
@@ -132,11 +138,11 @@ class LinkInputs:
             raise NotFoundError(f"the graph has no relation {self._key}, so its links must be listed")
         relation = self._store.relation(self._key)
         self._stored.require_whole("the file's edges cannot be the links", "list the links")
-        self._mask = mask
         if mask is None:
             self._positions = self._stored.every(relation.num_edges)
         else:
-            self._positions = self._stored.marked(self._column("edge_label_index", mask), "edge_label_index")
+            self._mask = self._column("edge_label_index", mask)
+            self._positions = self._stored.marked(self._mask, "edge_label_index")
         self.count = len(self._positions)
         for field, name in self._names.items():
             self._column(_OPTIONS[field], name)
@@ -158,11 +164,10 @@ class LinkInputs:
     def keep_zero_for_negatives(self) -> None:
         """As in PyG, labels that start at 0 move up by one."""
         if "labels" in self._arrays and self.count:
-            self._label_shift = int(self._arrays["labels"].min() == 0)
+            self._shifts_labels = bool(self._arrays["labels"].min() == 0)
         if "labels" in self._names:
-            mask = None if self._mask is None else self._column("edge_label_index", self._mask)
             labels = self._column("edge_label", self._names["labels"])
-            self._label_shift = int(self._stored.starts_at_zero(labels, mask))
+            self._shifts_labels = self._stored.starts_at_zero(labels, self._mask)
 
     def first(self, count: int) -> Array:
         """Enough to tell these inputs from another rank's."""
@@ -180,8 +185,8 @@ class LinkInputs:
             dst = self._ends[1][places]
             per_link = {"input_id": places}
         per_link |= {field: array[places] for field, array in self._arrays.items()}
-        if self._label_shift:
-            per_link["labels"] = per_link["labels"] + self._label_shift
+        if self._shifts_labels:
+            per_link["labels"] = per_link["labels"] + 1
         return LinkSeeds(self._key, src, dst, **per_link)
 
     def _read(self, positions: Array) -> list[Array]:

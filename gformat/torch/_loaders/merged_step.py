@@ -3,32 +3,48 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from gformat._arrays import Array
-from gformat._graph.views import store_of
 from gformat._store.columns import StoredColumn
 from gformat.errors import UsageError
 from gformat.sampling._batch import sample_of
 from gformat.sampling._links import LinkOptions
+from gformat.sampling._merged import MergedBatch
 from gformat.sampling._neighbors import NeighborSampler, walker_of
+from gformat.sampling._sample import SampledNodes
 from gformat.torch._loaders.batches import RESERVED, WEIGHTS, Fields, assemble, edge_columns, refuse_clashes
 from gformat.torch._loaders.file_step import FileStep
 from gformat.torch._loaders.options import Options
-from gformat.torch._loaders.seeds import NodeSeeds
+from gformat.torch._loaders.seeds import LinkEnds
 from gformat.torch._loaders.step import Task, describe, sample_seeds
-from gformat.torch._tensors import as_tensor
+from gformat.torch._tensors import optional_tensor
 
 _RESERVED = {*RESERVED, "n_id", "e_id", "node_type", "edge_type"}
 
 
-@dataclass
-class _LinkEnds:
-    link_src: Array | None
-    link_dst: Array | None
+class _Rotation:
+    """A merged batch has its nodes type by type. This moves the seeds' type to the front, where scripts expect it."""
+
+    def __init__(self, merged: MergedBatch, node_types: list[str], seed_type: str) -> None:
+        first = node_types.index(seed_type)
+        self.node_types = node_types[first:] + node_types[:first]
+        self._shift = int(merged.node_types.searchsorted(first))
+        self._num_nodes = len(merged.nodes)
+
+    def of_values(self, values: Array | None) -> Array | None:
+        """An array with an entry for each node, in the new order."""
+        if values is None:
+            return None
+        return np.roll(values, -self._shift).astype(np.int64, copy=False)
+
+    def of_places(self, places: Array) -> Array:
+        """Where the nodes at some places have gone."""
+        if not self._shift:
+            return places
+        return (places - self._shift) % self._num_nodes
 
 
 class MergedStep(FileStep):
@@ -38,52 +54,71 @@ class MergedStep(FileStep):
         if options.subgraph_type == "bidirectional":
             raise UsageError("merge_relations does not go with subgraph_type='bidirectional'")
         super().__init__(sampler, options, link_options)
-        of_nodes = {name: each.data for name, each in store_of(sampler.graph).node_types.items()}
-        of_edges = {key: edge_columns(route.layout) for key, route in walker_of(sampler).routes.items()}
+        walker = walker_of(sampler)
+        of_nodes = {name: each.data for name, each in walker.store.node_types.items()}
+        of_edges = {key: edge_columns(route.layout) for key, route in walker.routes.items()}
         self._node_names = _common("node_data", self.selection.nodes, of_nodes, options.node_data is not None)
         self._edge_names = _common("edge_data", self.selection.edges, of_edges, options.edge_data is not None)
+        self.selection.nodes = dict.fromkeys(of_nodes, self._node_names)
+        self.selection.edges = dict.fromkeys(of_edges, self._edge_names)
         refuse_clashes(self._node_names + self._edge_names, _RESERVED)
 
     def build(self, fields: Fields) -> Any:
         return assemble(fields, by_type=False, pyg=self._pyg)
 
     def sample(self, task: Task) -> Fields:
-        seeds = task[0]
         batch = sample_seeds(self.sampler, task, self.link_options)
         merged = batch.merged()
-        # The nodes come type by type. Turning them round brings the seeds' type to the front, where scripts expect it.
-        node_types = list(self.sampler.graph.node_types)
-        first_type = node_types.index(seeds.node_type if isinstance(seeds, NodeSeeds) else seeds.relation[0])
-        turn = int(merged.node_types.searchsorted(first_type))
         by_type = sample_of(batch).nodes
-        node_types = [name for name in node_types[first_type:] + node_types[:first_type] if name in by_type]
-
-        def turned(places: Array | None) -> Array | None:
-            if places is None or not turn:
-                return places
-            return (places - turn) % len(merged.nodes)
-
-        arrays = {}
-        for name in self._node_names:
-            pieces = [self.node_values(each, name, by_type[each].nodes) for each in node_types]
-            arrays[name] = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
-        for name, values in (("n_id", merged.nodes), ("node_type", merged.node_types), ("batch", merged.subgraphs)):
-            arrays[name] = None if values is None else np.roll(values, -turn).astype(np.int64, copy=False)
-        arrays["edge_index"] = turned(np.stack([merged.src, merged.dst]))
-        arrays["edge_type"] = merged.relations.astype(np.int64, copy=False)
-        arrays["e_id"] = merged.edge_ids
-        for name in self._edge_names:
-            is_weights = name == WEIGHTS and name not in merged.edge_data
-            arrays[name] = merged.weights if is_weights else merged.edge_data[name]
-        fields: dict[str, Any] = {name: as_tensor(each) for name, each in arrays.items() if each is not None}
+        rotation = _Rotation(merged, list(by_type), task.seeds.node_type)
+        arrays = self._node_arrays(merged, by_type, rotation) | self._edge_arrays(merged, rotation)
+        fields: dict[str, Any] = {name: optional_tensor(each) for name, each in arrays.items()}
         fields["num_nodes"] = len(merged.nodes)
         fields["num_sampled_edges"] = merged.num_sampled_edges
-        if len(self.sampler.graph.node_types) == 1:  # with several, the nodes are not in the order of the hops
-            fields["num_sampled_nodes"] = by_type[node_types[0]].counts
-        links = _LinkEnds(turned(merged.link_src), turned(merged.link_dst))
-        for about in describe(seeds, links, self.link_options.triplets, self.time_unit).values():
+        if len(by_type) == 1:  # with several types, the nodes are not in the order of the hops
+            fields["num_sampled_nodes"] = by_type[task.seeds.node_type].counts
+        ends = None
+        if merged.link_src is not None and merged.link_dst is not None:
+            ends = LinkEnds(rotation.of_places(merged.link_src), rotation.of_places(merged.link_dst))
+        for about in describe(task.seeds, ends, self.link_options.triplets, self.time_unit).values():
             fields |= about
         return {None: fields}
+
+    def _node_arrays(
+        self, merged: MergedBatch, by_type: Mapping[str, SampledNodes], rotation: _Rotation
+    ) -> dict[str, Array | None]:
+        arrays: dict[str, Array | None] = {}
+        for name in self._node_names:
+            arrays[name] = _joined([self.node_values(each, name, by_type[each].nodes) for each in rotation.node_types])
+        arrays["n_id"] = rotation.of_values(merged.nodes)
+        arrays["node_type"] = rotation.of_values(merged.node_types)
+        arrays["batch"] = rotation.of_values(merged.subgraphs)
+        return arrays
+
+    def _edge_arrays(self, merged: MergedBatch, rotation: _Rotation) -> dict[str, Array | None]:
+        arrays = {
+            "edge_index": rotation.of_places(np.stack([merged.src, merged.dst])),
+            "edge_type": merged.relations.astype(np.int64, copy=False),
+            "e_id": merged.edge_ids,
+        }
+        for name in self._edge_names:
+            if name == WEIGHTS and name not in merged.edge_data:
+                arrays[name] = merged.weights
+            else:
+                arrays[name] = self._in_batch_unit(self._any_edge_column(name), merged.edge_data[name])
+        return arrays
+
+    def _any_edge_column(self, name: str) -> StoredColumn:
+        """All relations have the data alike."""
+        route = next(iter(walker_of(self.sampler).routes.values()))
+        return route.layout.data[name]
+
+
+def _joined(pieces: list[Array]) -> Array:
+    """Features are large, so a single piece is not copied."""
+    if len(pieces) == 1:
+        return pieces[0]
+    return np.concatenate(pieces)
 
 
 def _common(
@@ -93,9 +128,12 @@ def _common(
     names = []
     for name in dict.fromkeys(name for each in chosen.values() for name in each):
         found = [each[name] for each in columns.values() if name in each]
-        kinds = {(column.dtype, column.row_shape, column.time_unit) for column in found}
+        kinds = {(column.dtype, column.row_shape, column.time_unit, column.labels) for column in found}
         if len(found) == len(columns) and len(kinds) == 1:
             names.append(name)
         elif named:
-            raise UsageError(f"{option} names {name!r}, which merge_relations needs everywhere, in one dtype and shape")
+            raise UsageError(
+                f"{option} names {name!r}, which merge_relations needs everywhere, with one dtype, shape, unit and "
+                "list of labels"
+            )
     return names

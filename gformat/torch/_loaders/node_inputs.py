@@ -64,7 +64,9 @@ class NodeInputs:
             self.count = node_type.num_nodes - len(node_type.retired)
         else:
             self.count = len(self._nodes)
-        self._ids = None if input_id is None else per_input("input_id", as_array(input_id), self.count)
+        self._ids = None
+        if input_id is not None:
+            self._ids = per_input("input_id", as_array(input_id), self.count)
         self._times = None
         self._time_name = None
         if isinstance(times, str):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from torch.utils.data import Dataset
 
@@ -26,7 +26,12 @@ from gformat.torch._loaders.ranks import Ranks
 from gformat.torch._loaders.reads import Reads
 from gformat.torch._loaders.step import Step, Task
 
-Job = tuple[Array, int]  # the places of a batch's inputs, and the seed of its draws
+
+class Job(NamedTuple):
+    """One batch, before its inputs are read."""
+
+    places: Array  # among all inputs
+    rng_seed: int
 
 
 @dataclass(eq=False, repr=False)
@@ -58,9 +63,8 @@ class Plan(Dataset[int]):
         return range(self.inputs.count)[place]
 
     def task(self, job: Job) -> Task:
-        places, rng_seed = job
         with self.reads.counting():
-            return self.inputs.take(places), rng_seed
+            return Task(self.inputs.take(job.places), job.rng_seed)
 
     def batch(self, job: Job) -> Any:
         with together(self.ranks):
@@ -109,8 +113,10 @@ def _weighted(store: Store, weight_attr: str | None) -> bool | str:
 
 def _fanouts(store: Store, num_neighbors: Any) -> Any:
     if hasattr(num_neighbors, "get_values"):  # PyG's NumNeighbors
-        typed = store.by_type or isinstance(num_neighbors.values, dict)
-        num_neighbors = num_neighbors.get_values(list(store.relations) if typed else None)
+        relations = None
+        if store.by_type or isinstance(num_neighbors.values, dict):
+            relations = list(store.relations)
+        num_neighbors = num_neighbors.get_values(relations)
     if not isinstance(num_neighbors, Mapping):
         return num_neighbors
     fanouts: dict[RelationKey, Any] = {}

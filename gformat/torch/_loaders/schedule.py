@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gformat._arrays import Array
-from gformat._draws.edges import substream
+from gformat._draws.streams import substream
 from gformat._jit.compiler import kernel
 from gformat._jit.random import bits
 

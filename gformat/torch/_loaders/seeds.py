@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,22 +15,23 @@ from gformat._store.relations import RelationKey
 from gformat.errors import UsageError
 from gformat.sampling._negatives import NodeWeights
 from gformat.torch._loaders.batches import Fields
-from gformat.torch._tensors import as_tensor
+from gformat.torch._tensors import as_tensor, optional_tensor
 
 _NEGATIVE_FIELDS = ("mode", "amount", "src_weight", "dst_weight")
 
 
-def _tensor(array: Array | None) -> torch.Tensor | None:
-    if array is None:
-        return None
-    return as_tensor(array)
+class LinkEnds(NamedTuple):
+    """The places in a batch of its links' ends, and then of the negatives'."""
+
+    src: Array
+    dst: Array
 
 
 def _time_tensor(times: Array | None, unit: str | None) -> torch.Tensor | None:
     """torch has no dates, so they count in the unit of the batch's other times."""
     if times is not None and times.dtype.kind == "M":
         times = times.astype(f"M8[{unit}]").astype(np.int64)
-    return _tensor(times)
+    return optional_tensor(times)
 
 
 @dataclass
@@ -44,7 +45,7 @@ class NodeSeeds:
 
     def describe(self, time_unit: str | None) -> Fields:
         about = {
-            "input_id": _tensor(self.input_id),
+            "input_id": optional_tensor(self.input_id),
             "seed_time": _time_tensor(self.times, time_unit),
             "batch_size": len(self.nodes),
         }
@@ -63,13 +64,21 @@ class LinkSeeds:
     times: Array | None = None
     hard_negatives: Array | None = None
 
-    def describe_pairs(self, src: Array, dst: Array, time_unit: str | None) -> Fields:
-        """`src` and `dst` are the places in the batch of the links' ends, and then of the negatives'."""
-        times = None if self.times is None else np.resize(self.times, len(src))
+    @property
+    def node_type(self) -> str:
+        """That of the sources, which come first."""
+        src_type, _, _ = self.relation
+        return src_type
+
+    def describe_pairs(self, ends: LinkEnds, time_unit: str | None) -> Fields:
+        src, dst = ends
+        times = None
+        if self.times is not None:
+            times = np.resize(self.times, len(src))
         about = {
-            "input_id": _tensor(self.input_id),
-            "edge_label_index": _tensor(np.stack([src, dst])),
-            "edge_label": _tensor(self._labels_with(len(src) - len(self.src))),
+            "input_id": optional_tensor(self.input_id),
+            "edge_label_index": as_tensor(np.stack([src, dst])),
+            "edge_label": optional_tensor(self._labels_with(len(src) - len(self.src))),
             "edge_label_time": _time_tensor(times, time_unit),
         }
         return {self.relation: about}
@@ -82,18 +91,19 @@ class LinkSeeds:
             labels = np.ones(len(self.src), np.float32)
         return np.concatenate([labels, np.zeros((negatives, *labels.shape[1:]), labels.dtype)])
 
-    def describe_triplets(self, src: Array, dst: Array, time_unit: str | None) -> Fields:
-        """Likewise. Negative `j * links + i` belongs to link i."""
+    def describe_triplets(self, ends: LinkEnds, time_unit: str | None) -> Fields:
+        """Negative `j * links + i` belongs to link i."""
+        src, dst = ends
         count = len(self.src)
         per_link = len(dst) // max(count, 1) - 1
         negatives = dst[count:].reshape(max(per_link, 0), count).T.copy()
         times = _time_tensor(self.times, time_unit)
         src_type, _, dst_type = self.relation
         # A None removes the links that a `Data` brings along, whose node numbers are not the batch's.
-        fields: Fields = {self.relation: {"input_id": _tensor(self.input_id), "edge_label_index": None}}
+        fields: Fields = {self.relation: {"input_id": optional_tensor(self.input_id), "edge_label_index": None}}
         fields[self.relation]["edge_label_time"] = None
-        fields[src_type] = {"src_index": _tensor(src[:count])}
-        fields.setdefault(dst_type, {})["dst_pos_index"] = _tensor(dst[:count])
+        fields[src_type] = {"src_index": as_tensor(src[:count])}
+        fields.setdefault(dst_type, {})["dst_pos_index"] = as_tensor(dst[:count])
         fields[dst_type]["dst_neg_index"] = as_tensor(negatives).squeeze(-1)
         fields[src_type]["seed_time"] = times
         fields[dst_type]["seed_time"] = times

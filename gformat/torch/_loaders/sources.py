@@ -9,7 +9,8 @@ from gformat._graph.graph import Graph, as_graph
 from gformat._store.relations import RelationKey
 from gformat.errors import UsageError
 from gformat.sampling._links import LinkOptions
-from gformat.sampling._neighbors import NeighborSampler
+from gformat.sampling._neighbors import NeighborSampler, walker_of
+from gformat.torch._distributed.walker import DistributedWalker
 from gformat.torch._loaders.file_step import FileStep
 from gformat.torch._loaders.link_inputs import PerLink
 from gformat.torch._loaders.merged_step import MergedStep
@@ -46,6 +47,10 @@ class FileSource:
     def step(self, sampler: NeighborSampler, link_options: LinkOptions | None) -> FileStep:
         kind = MergedStep if self._options.merge_relations else FileStep
         step = kind(sampler, self._options, link_options)
+        walker = walker_of(sampler)
+        if isinstance(walker, DistributedWalker):
+            walker.owners.exchange.require_alike(vars(step.selection), "other node_data or edge_data")
+            walker.send_only(step.selection.edges)
         if link_options is None:
             return step
         for name in _OF_LINKS:

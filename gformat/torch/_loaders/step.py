@@ -4,41 +4,56 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from gformat._arrays import Array, DType
 from gformat._container.allocation import Recycler
 from gformat._store.columns import StoredColumn
 from gformat._store.relations import RelationKey
-from gformat.sampling._batch import Batch, SampledEdges, SampledNodes, sample_of
+from gformat.sampling._batch import Batch, sample_of
 from gformat.sampling._links import LinkOptions, Links
 from gformat.sampling._neighbors import NeighborSampler, walker_of
+from gformat.sampling._sample import SampledEdges, SampledNodes
 from gformat.torch._loaders.batches import Fields
 from gformat.torch._loaders.bidirectional import EdgeValues, Reverse, both_ways
 from gformat.torch._loaders.device import Transfer
 from gformat.torch._loaders.options import Options
-from gformat.torch._loaders.seeds import LinkSeeds, NodeSeeds
-from gformat.torch._tensors import as_tensor
+from gformat.torch._loaders.seeds import LinkEnds, LinkSeeds, NodeSeeds
+from gformat.torch._tensors import as_tensor, optional_tensor
 
-Task = tuple[NodeSeeds | LinkSeeds, int]  # the seeds, and the seed of their draws
+
+class Task(NamedTuple):
+    """All that a worker is told about one batch."""
+
+    seeds: NodeSeeds | LinkSeeds
+    rng_seed: int
 
 
 def sample_seeds(sampler: NeighborSampler, task: Task, link_options: LinkOptions) -> Batch:
-    seeds, rng_seed = task
-    if isinstance(seeds, NodeSeeds):
-        times = None if seeds.times is None else {seeds.node_type: seeds.times}
-        return sampler.sample({seeds.node_type: seeds.nodes}, rng_seed, times=times)
-    links = Links(seeds.relation, seeds.src, seeds.dst, seeds.times)
-    return Batch(walker_of(sampler).sample_links(links, link_options, rng_seed, seeds.hard_negatives))
+    seeds = task.seeds
+    if isinstance(seeds, LinkSeeds):
+        links = Links(seeds.relation, seeds.src, seeds.dst, seeds.times)
+        return Batch(walker_of(sampler).sample_links(links, link_options, task.rng_seed, seeds.hard_negatives))
+    times = None
+    if seeds.times is not None:
+        times = {seeds.node_type: seeds.times}
+    return sampler.sample({seeds.node_type: seeds.nodes}, task.rng_seed, times=times)
 
 
-def describe(seeds: NodeSeeds | LinkSeeds, links: Any, triplets: bool, time_unit: str | None) -> Fields:
-    """`links` has the places of the links' ends in the batch, as `link_src` and `link_dst`."""
+def link_ends(batch: Batch) -> LinkEnds | None:
+    if batch.link_src is None or batch.link_dst is None:
+        return None
+    return LinkEnds(batch.link_src, batch.link_dst)
+
+
+def describe(seeds: NodeSeeds | LinkSeeds, ends: LinkEnds | None, triplets: bool, time_unit: str | None) -> Fields:
+    """The fields that tell a batch's seeds. Seeds that are links need their `ends`."""
     if isinstance(seeds, NodeSeeds):
         return seeds.describe(time_unit)
+    assert ends is not None
     if triplets:
-        return seeds.describe_triplets(links.link_src, links.link_dst, time_unit)
-    return seeds.describe_pairs(links.link_src, links.link_dst, time_unit)
+        return seeds.describe_triplets(ends, time_unit)
+    return seeds.describe_pairs(ends, time_unit)
 
 
 class Step(ABC):
@@ -54,13 +69,12 @@ class Step(ABC):
     def __init__(self, sampler: NeighborSampler, options: Options, link_options: LinkOptions | None) -> None:
         self.sampler = sampler
         self.link_options = link_options or LinkOptions()
-        self.transfer = None if options.device is None else Transfer(options.device)
+        self.transfer: Transfer | None = None
+        if options.device is not None:
+            self.transfer = Transfer(options.device)
         self._reverses: Mapping[RelationKey, Reverse] | None = None  # for bidirectional batches
         self._in_process = not options.num_workers
         self._recycler = Recycler()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_recycler": Recycler()}
 
     @abstractmethod
     def follow(self, data: Any) -> None:
@@ -89,7 +103,8 @@ class Step(ABC):
         sample = sample_of(batch)
         fields: Fields = {name: self._node_fields(name, nodes) for name, nodes in sample.nodes.items()}
         fields |= self._edge_fields(sample.edges)
-        for key, about in describe(task[0], batch, self.link_options.triplets, self.time_unit).items():
+        of_seeds = describe(task.seeds, link_ends(batch), self.link_options.triplets, self.time_unit)
+        for key, about in of_seeds.items():
             fields.setdefault(key, {}).update(about)
         return fields
 
@@ -101,7 +116,7 @@ class Step(ABC):
         return {
             "n_id": as_tensor(nodes.nodes),
             "num_nodes": len(nodes.nodes),
-            "batch": None if nodes.subgraphs is None else as_tensor(nodes.subgraphs),
+            "batch": optional_tensor(nodes.subgraphs),
             "num_sampled_nodes": nodes.counts,
         }
 

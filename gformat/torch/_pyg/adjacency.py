@@ -35,18 +35,25 @@ def _values(matrix: Any) -> torch.Tensor | None:
     return _entries(matrix)[2]
 
 
+def _values_at(matrix: Any, ids: torch.Tensor | None) -> torch.Tensor | None:
+    if ids is None:
+        return None
+    values = _values(matrix)
+    if values is None:
+        return None
+    return values[ids]
+
+
 def sampled_matrix(name: str, matrix: Any, ends: torch.Tensor, ids: torch.Tensor | None, size: tuple[int, int]) -> Any:
     """A batch's edges as a matrix of the same kind. `size` counts its sources and destinations."""
     if name == "adj_t":
         ends = ends.flip(0)
         size = size[1], size[0]
-    values = None if ids is None else _values(matrix)
-    if values is not None:
-        values = values[ids]
+    values = _values_at(matrix, ids)
     if not isinstance(matrix, torch.Tensor):
-        return type(matrix)(row=ends[0], col=ends[1], value=values, sparse_sizes=size, trust_data=True).to(
-            matrix.device()
-        )
+        rows, columns = ends
+        sampled = type(matrix)(row=rows, col=columns, value=values, sparse_sizes=size, trust_data=True)
+        return sampled.to(matrix.device())
     if values is None:
         values = torch.ones(ends.shape[1], dtype=matrix.dtype, device=matrix.device)
     shape = (*size, *values.shape[1:])

@@ -83,7 +83,7 @@ def through_sampler_output(fields: Fields, by_type: bool, transform: Callable[[A
     nodes = {key: each for key, each in fields.items() if "n_id" in each}
     edges = {key: each for key, each in fields.items() if "edge_index" in each}
     about = {name: value for each in fields.values() for name, value in each.items()}
-    metadata_names = NODE_METADATA
+    metadata_names: tuple[str, ...] = NODE_METADATA
     if "src_index" in about:
         metadata_names = TRIPLET_METADATA
     elif "edge_label_index" in about:

@@ -27,7 +27,7 @@ from gformat.sampling._neighbors import NeighborSampler, walker_of
 from gformat.torch._loaders.batches import edge_columns
 from gformat.torch._loaders.epochs import draw_seed
 from gformat.torch._loaders.seeds import LinkSeeds, negative_options
-from gformat.torch._loaders.step import describe
+from gformat.torch._loaders.step import describe, link_ends
 from gformat.torch._pyg.batches import PAIR_METADATA, TRIPLET_METADATA
 from gformat.torch._tensors import as_tensor
 
@@ -40,7 +40,7 @@ class PygSampler(BaseSampler):
 
     def __init__(self, sampler: NeighborSampler, *, check_negatives: bool = False, exclude: Exclude = False) -> None:
         self.sampler = sampler
-        self._link_options = {"check_negatives": check_negatives, "exclude": exclude}
+        self._link_options: dict[str, Any] = {"check_negatives": check_negatives, "exclude": exclude}
 
     @property
     def num_neighbors(self) -> Any:
@@ -76,7 +76,7 @@ class PygSampler(BaseSampler):
             seeds.src, seeds.dst, draw_seed(), relation=seeds.relation, times=seeds.times, **options
         )
         about = {}
-        for fields in describe(seeds, batch, options["triplets"], walker.time_unit).values():
+        for fields in describe(seeds, link_ends(batch), options["triplets"], walker.time_unit).values():
             about.update(fields)
         names = TRIPLET_METADATA if options["triplets"] else PAIR_METADATA
         return _output(batch, tuple(about[name] for name in names))

@@ -72,8 +72,10 @@ class DataSource:
         of_nodes = {key: store for key, store in self._node_stores.items() if name in store}
         of_edges = {key: store for key, store in self._edge_stores.items() if name in store}
         if not isinstance(self._data, HeteroData) and name in self._data:
-            of_nodes = of_nodes if self._data.is_node_attr(name) else {}
-            of_edges = of_edges if self._data.is_edge_attr(name) else {}
+            if not self._data.is_node_attr(name):
+                of_nodes = {}
+            if not self._data.is_edge_attr(name):
+                of_edges = {}
         if of_nodes and of_edges:
             raise UsageError(f"the time attribute {name!r} holds both node-level and edge-level information")
         if not of_nodes and not of_edges:
@@ -196,7 +198,7 @@ def _sort(src: Array, dst: Array, num_src: int, num_dst: int, times: Array | Non
     dtype = np.int32 if max(num_src, len(src)) < 2**31 else np.int64
     indptr = np.zeros(num_dst + 2, dtype)
     indices = np.empty(len(src), dtype)
-    order = np.empty(len(src), dtype)
+    order: Array = np.empty(len(src), dtype)
     sort_into_rows(as_int64(dst), as_int64(src), indptr, indices, order)
     if by_time is not None:
         order = by_time[order].astype(dtype)

@@ -38,7 +38,7 @@ class DataStep(Step):
         self.data = data
 
     def sample(self, task: Task) -> Fields:
-        seeds = task[0]
+        seeds = task.seeds
         fields = super().sample(task)
         for each in fields.values():
             if isinstance(seeds, LinkSeeds) and each.get("batch") is not None:
