@@ -29,6 +29,11 @@ class _Table(NamedTuple):
     folder: str
 
 
+class _Log(NamedTuple):
+    paths: list[str]
+    partition_columns: list[str]
+
+
 def current_files(files: Sequence[str], storage_options: StorageOptions) -> list[str]:
     """The files, but for those that a Delta table no longer lists. Other kinds of table are refused."""
     tables = _tables_of(files, storage_options)
@@ -108,11 +113,16 @@ def _delta_files(folder: str, stored: dict[str, str], storage_options: StorageOp
         # A copy of the log serves every store, with the caller's options and gformat's handling of secrets.
         with tempfile.TemporaryDirectory(prefix="gformat-") as copy:
             _copy_log(stored, copy, storage_options)
-            listed = _read_log(copy, name)
+            log = _read_log(copy, name)
     else:
-        listed = _read_log(folder, name)
+        log = _read_log(folder, name)
+    # A log has its paths percent-encoded. Some releases of deltalake decode them, and others do not.
+    listed = {path if path in stored else unquote(path) for path in log.paths}
     if lacking := sorted(listed - set(stored)):
         raise InputError(f"the Delta table {name} lists {without_secrets(lacking[0])}, which is not in its folder")
+    for column in log.partition_columns:
+        if any(f"/{column}=" not in "/" + unquote(path) for path in listed):
+            raise InputError(f"the Delta table {name} keeps its column {column!r} in the log alone; {_ADVICE}")
     return listed
 
 
@@ -124,7 +134,7 @@ def _copy_log(stored: dict[str, str], copy: str, storage_options: StorageOptions
             download(file, target, storage_options or {})
 
 
-def _read_log(folder: str, name: str) -> set[str]:
+def _read_log(folder: str, name: str) -> _Log:
     try:
         deltalake = import_extra("deltalake", "delta")
     except ImportError as error:
@@ -135,11 +145,7 @@ def _read_log(folder: str, name: str) -> set[str]:
         paths = table.get_add_actions().column("path").to_pylist()
     except (deltalake.exceptions.DeltaError, OSError) as error:
         raise InputError(f"cannot read the log of the Delta table {name}: {error}") from None
-    listed = set(map(unquote, paths))
-    for column in table.metadata().partition_columns:
-        if any(f"/{column}=" not in "/" + unquote(path) for path in listed):
-            raise InputError(f"the Delta table {name} keeps its column {column!r} in the log alone; {_ADVICE}")
-    return listed
+    return _Log(paths, table.metadata().partition_columns)
 
 
 def _refuse_features(table: Any, name: str) -> None:

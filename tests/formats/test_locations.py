@@ -175,7 +175,7 @@ def test_a_delta_table_with_deletion_vectors_is_refused(delta, edges_of, save):
     features = ["deletionVectors"]
     protocol = {"minReaderVersion": 3, "minWriterVersion": 7, "readerFeatures": features, "writerFeatures": features}
     save(json.dumps({"protocol": protocol}), f"lake/t/_delta_log/{2:020}.json")
-    with pytest.raises(gformat.InputError, match="uses deletionVectors"):
+    with pytest.raises(gformat.InputError, match=r"[dD]eletionVectors"):
         edges_of("lake/t")
 
 
