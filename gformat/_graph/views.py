@@ -21,15 +21,10 @@ class View(Generic[_Record]):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._store,)
 
-    def __getattr__(self, name: str) -> Any:
-        from gformat._graph.transition import old_name
-
-        return old_name(self, name)
-
 
 def store_of(view: View[_Record]) -> _Record:
     """The record behind a public object."""
-    return view._store
+    return view._store  # noqa: SLF001
 
 
 class LazyMapping(Mapping[str, _Value]):

@@ -23,7 +23,7 @@ def kernel(function: Kernel) -> Kernel:
     """Compiles a function that Python calls, and caches it on disk where a folder can be written."""
     dispatcher = numba.njit(**_OPTIONS)(function)
     with contextlib.suppress(RuntimeError, OSError):  # there is no writable cache folder, or no source file
-        dispatcher._cache = KernelCache(function)
+        dispatcher._cache = KernelCache(function)  # noqa: SLF001 (Numba has no public way to set a cache)
     return dispatcher
 
 

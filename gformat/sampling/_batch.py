@@ -108,4 +108,4 @@ class Batch:
 
 def sample_of(batch: Batch) -> Sample:
     """The record behind a batch."""
-    return batch._sample
+    return batch._sample  # noqa: SLF001

@@ -199,7 +199,7 @@ class NeighborSampler:
 
 def walker_of(sampler: NeighborSampler) -> Walker:
     """The walker behind a sampler."""
-    return sampler._walker
+    return sampler._walker  # noqa: SLF001
 
 
 def _per_seed(times: ArrayLike, count: int) -> Array:
