@@ -30,39 +30,66 @@ def execute(command: list[str], timeout: float, arguments: list[str]) -> tuple[i
 def difference(found: Any, expected: Any, place: str) -> str | None:
     """The first place where two JSON values differ. Unlike `==`, it tells `true` from 1."""
     if isinstance(found, dict) and isinstance(expected, dict):
-        if missing := sorted(expected.keys() - found.keys()):
-            return f"{place} lacks the keys {missing!a}"
-        if extra := sorted(found.keys() - expected.keys()):
-            return f"{place} has the extra keys {extra!a}"
-        inner = (difference(found[key], expected[key], f"{place}[{key!a}]") for key in expected)
-        return next(filter(None, inner), None)
+        return _object_difference(found, expected, place)
     if isinstance(found, list) and isinstance(expected, list):
-        inner = (difference(a, b, f"{place}[{i}]") for i, (a, b) in enumerate(zip(found, expected)))
-        sizes = f"{place} has {len(found)} items, not {len(expected)}" if len(found) != len(expected) else None
-        return next(filter(None, inner), sizes)
+        return _list_difference(found, expected, place)
     if type(found) is type(expected) and found == expected:
         return None
     return f"{place} is {json.dumps(found):.200}, not {json.dumps(expected):.200}"
 
 
+def _object_difference(found: dict[str, Any], expected: dict[str, Any], place: str) -> str | None:
+    missing = sorted(expected.keys() - found.keys())
+    if missing:
+        return f"{place} lacks the keys {missing!a}"
+    extra = sorted(found.keys() - expected.keys())
+    if extra:
+        return f"{place} has the extra keys {extra!a}"
+    for key in expected:
+        inner = difference(found[key], expected[key], f"{place}[{key!a}]")
+        if inner:
+            return inner
+    return None
+
+
+def _list_difference(found: list[Any], expected: list[Any], place: str) -> str | None:
+    for number, (item, expected_item) in enumerate(zip(found, expected)):
+        inner = difference(item, expected_item, f"{place}[{number}]")
+        if inner:
+            return inner
+    if len(found) != len(expected):
+        return f"{place} has {len(found)} items, not {len(expected)}"
+    return None
+
+
 def _failure(description: dict[str, Any], as_json: bool, status: int | None, output: str, message: str) -> str | None:
-    rule = description.get("rule")
     if status is None:
         return message
-    if status != (1 if rule else 0):
-        wanted = f"1 and [{rule}]" if rule else "0"
-        return f"exit status {status}, not {wanted}; stderr: {message.strip()[:400]!a}"
-    if rule:
-        if output:
-            return f"stdout is not empty: {output[:80]!a}"
-        named = re.findall(r"\[([A-Z]\d+)\]", message)
-        return None if named[:1] == [rule] else f"stderr does not name [{rule}] first: {message.strip()[:400]!a}"
+    if "rule" in description:
+        return _failure_to_refuse(description["rule"], status, output, message)
+    if status != 0:
+        return f"exit status {status}, not 0; stderr: {_excerpt(message)}"
     if not as_json:
-        return difference(output.splitlines(True), [edge + "\n" for edge in description["edges"]], "lines")
+        return difference(output.splitlines(keepends=True), [edge + "\n" for edge in description["edges"]], "lines")
     try:
         return difference(json.loads(output), description["content"], "content")
     except ValueError as error:
         return f"stdout is not JSON: {error}"
+
+
+def _failure_to_refuse(rule: str, status: int, output: str, message: str) -> str | None:
+    if status != 1:
+        return f"exit status {status}, not 1 and [{rule}]; stderr: {_excerpt(message)}"
+    if output:
+        return f"stdout is not empty: {output[:80]!a}"
+    named = re.findall(r"\[([A-Z]\d+)\]", message)
+    if named[:1] != [rule]:
+        return f"stderr does not name [{rule}] first: {_excerpt(message)}"
+    return None
+
+
+def _excerpt(message: str) -> str:
+    return ascii(message.strip()[:400])
 
 
 def check(reader: Reader, file: Path) -> list[str]:
@@ -70,9 +97,13 @@ def check(reader: Reader, file: Path) -> list[str]:
     description = json.loads(file.with_suffix(".json").read_bytes())
     failures = []
     for options in ([], ["--json"]):
-        if failure := _failure(description, bool(options), *reader([*options, str(file)])):
+        status, output, message = reader([*options, str(file)])
+        failure = _failure(description, "--json" in options, status, output, message)
+        if failure:
             failures.append(f"{' '.join(['READER', *options, 'FILE'])}: {failure}")
-    return [description["about"], *failures] if failures else []
+    if not failures:
+        return []
+    return [description["about"], *failures]
 
 
 def main() -> int:

@@ -45,19 +45,29 @@ def node_type(
 ) -> m.NodeType:
     groups = [range(first, end) for first, end in pairwise(bounds)]
     columns = [values.column(groups, key) for key, values in (data or {}).items()]
-    return m.NodeType(name, bounds[-1], bounds, columns, None if ids is None else _id_map(groups, ids, kind, id_dtype))
+    result = m.NodeType(name, bounds[-1], bounds, columns)
+    if ids is not None:
+        result.ids = _id_map(groups, ids, kind, id_dtype)
+    return result
 
 
 def _id_map(groups: list[range], ids: Sequence[Any], kind: int, dtype: int) -> m.IdMap:
     texts = [text if isinstance(text, bytes) else str(text).encode() for text in ids]
-    ranked = sorted(range(len(ids)), key=(texts if kind == m.TEXT else ids).__getitem__)
-    order = None if ranked == sorted(ranked) else Values(ranked, m.INT64).column(groups)
+    sort_keys = texts if kind == m.TEXT else ids
+    ranked = sorted(range(len(ids)), key=sort_keys.__getitem__)
+    order = None
+    if ranked != sorted(ranked):
+        order = Values(ranked, m.INT64).column(groups)
     if kind == m.INTEGER:
         return m.IdMap(kind, Values(ids, dtype).column(groups), None, order)
-    owned = [texts[group.start : group.stop] for group in groups]
-    values = [m.array(b"".join(own)) if own else None for own in owned]
-    offsets = [m.array([0, *accumulate(map(len, own))], m.INT64) if own else None for own in owned]
-    return m.IdMap(kind, m.Column(m.UINT8, values), m.Column(m.INT64, offsets), order)
+    values = m.Column(m.UINT8, [None] * len(groups))
+    offsets = m.Column(m.INT64, [None] * len(groups))
+    for p, group in enumerate(groups):
+        own = texts[group.start : group.stop]
+        if own:
+            values.arrays[p] = m.array(b"".join(own))
+            offsets.arrays[p] = m.array([0, *accumulate(map(len, own))], m.INT64)
+    return m.IdMap(kind, values, offsets, order)
 
 
 @dataclass
@@ -85,31 +95,40 @@ class Edges:
         return m.Relation(self.src_type, self.name, self.dst_type, count, records, self.mirrored, **layouts)
 
     def _layout(self, side: str, types: list[m.NodeType]) -> m.Layout:
-        bounds = types[self.dst_type if side == "csc" else self.src_type].bounds
-        rows = [pair[side == "csc"] for pair in self.pairs]
-        neighbors = [pair[side != "csc"] for pair in self.pairs]
-        within = self.data["time"].rows if self.row_order == m.TIME else neighbors
-        ids = self.ids.rows if self.ids else range(len(rows))
-        ordered = self.row_order in (m.NEIGHBOR, m.TIME)
-        ranked = sorted(range(len(rows)), key=lambda i: (rows[i], within[i], ids[i]) if ordered else (rows[i],))
-        spans = list(pairwise(bounds))
-        groups = [[i for i in ranked if first <= rows[i] < end] for first, end in spans]
-        indptr = [
-            m.array([sum(rows[i] < node for i in group) for node in range(first, end + 1)], self.indptr_dtype)
-            if group
-            else None
-            for (first, end), group in zip(spans, groups)
-        ]
-        return m.Layout(
-            self.row_order,
-            [m.Partition(first, end - first, len(group)) for (first, end), group in zip(spans, groups)],
-            m.Column(self.indptr_dtype, indptr),
-            Values(neighbors, self.index_dtype).column(groups),
-            self.weights.column(groups) if self.weights else None,
-            self.ids.column(groups) if self.ids else None,
-            [values.column(groups, name) for name, values in self.data.items()],
-            [[self.pairs[i] for i in group] for group in groups],
-        )
+        sources = [src for src, _ in self.pairs]
+        destinations = [dst for _, dst in self.pairs]
+        if side == "csc":
+            return self._compressed(destinations, sources, types[self.dst_type].bounds)
+        return self._compressed(sources, destinations, types[self.src_type].bounds)
+
+    def _compressed(self, rows: list[int], neighbors: list[int], bounds: list[int]) -> m.Layout:
+        ranked = self._stored_order(rows, neighbors)
+        groups = []
+        partitions = []
+        indptr = m.Column(self.indptr_dtype, [None] * (len(bounds) - 1))
+        for p, (first, end) in enumerate(pairwise(bounds)):
+            group = [edge for edge in ranked if first <= rows[edge] < end]
+            groups.append(group)
+            partitions.append(m.Partition(first, end - first, len(group)))
+            if group:
+                starts = [len([edge for edge in group if rows[edge] < node]) for node in range(first, end + 1)]
+                indptr.arrays[p] = m.array(starts, self.indptr_dtype)
+        layout = m.Layout(self.row_order, partitions, indptr, Values(neighbors, self.index_dtype).column(groups))
+        if self.weights:
+            layout.weights = self.weights.column(groups)
+        if self.ids:
+            layout.edge_ids = self.ids.column(groups)
+        layout.data = [values.column(groups, name) for name, values in self.data.items()]
+        layout.input_edges = [[self.pairs[edge] for edge in group] for group in groups]
+        return layout
+
+    def _stored_order(self, rows: list[int], neighbors: list[int]) -> list[int]:
+        edges = range(len(rows))
+        if self.row_order not in (m.NEIGHBOR, m.TIME):
+            return sorted(edges, key=rows.__getitem__)
+        within_row = self.data["time"].rows if self.row_order == m.TIME else neighbors
+        ids = self.ids.rows if self.ids else edges
+        return sorted(edges, key=lambda edge: (rows[edge], within_row[edge], ids[edge]))
 
 
 def graph(types: m.NodeType | list[m.NodeType], *edges: Edges, **fields: Any) -> m.Graph:

@@ -13,7 +13,10 @@ from tools.conformance.flatbuffer import Buffer, Style
 from tools.conformance.packing import Image
 
 # The paths at which cases most often edit a graph.
-CSC, CSR, IDS, DATA = "relations.0.csc", "relations.0.csr", "node_types.0.ids", "node_types.0.data.0"
+CSC = "relations.0.csc"
+CSR = "relations.0.csr"
+IDS = "node_types.0.ids"
+DATA = "node_types.0.data.0"
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,9 @@ def invalid(
     """The name starts with the rule. The defect goes into one of the stages, which the arguments list in order."""
     if not isinstance(source, bytes):
         image = Image()
-        encoded = Buffer(edited(image.add_arrays(edited(source, changes or {})), header or {}), style or Style())
+        graph = edited(source, changes or {})
+        fields = edited(image.add_arrays(graph), header or {})
+        encoded = Buffer(fields, style or Style())
         if buffer:
             buffer(encoded)
         image.add_header(bytes(encoded.data), header_offset, **(slot or {}))

@@ -12,9 +12,14 @@ from tools.conformance import model as m
 
 
 def edges(graph: m.Graph) -> list[str]:
-    layouts = [relation.csc or relation.csr for relation in graph.relations]
-    groups = [group for layout in layouts if layout for group, here in zip(layout._edges, graph.present) if here]
-    return [f"{src} {dst}" for group in groups for src, dst in group]
+    lines = []
+    for relation in graph.relations:
+        layout = relation.csc or relation.csr
+        assert layout
+        for pairs, is_present in zip(layout.input_edges, graph.present):
+            if is_present:
+                lines += [f"{src} {dst}" for src, dst in pairs]
+    return lines
 
 
 def content(graph: m.Graph, generation: int) -> dict[str, Any]:
@@ -65,13 +70,16 @@ def _quantization(quantization: m.Quantization, arrays: list[m.Array | None]) ->
     return {
         "bits": quantization.bits,
         "row_shape": list(map(str, quantization.row_shape)),
-        "values": [_values(quantization, array) if array and array.codec <= m.DELTA else None for array in arrays],
+        "values": [_values(quantization, array) for array in arrays],
     }
 
 
-def _values(quantization: m.Quantization, array: m.Array) -> str:
+def _values(quantization: m.Quantization, array: m.Array | None) -> str | None:
     """The specification's table of codes, applied to one value at a time."""
-    offsets, scales = (np.array(each, "f4").tolist() for each in (quantization.offsets, quantization.scales))
+    if array is None or array.codec > m.DELTA:
+        return None
+    offsets = np.array(quantization.offsets, "f4").tolist()
+    scales = np.array(quantization.scales, "f4").tolist()
     counts = quantization.num_literals or [0] * len(offsets)
     starts = [0, *accumulate(counts)]
     values = []
@@ -87,33 +95,48 @@ def _values(quantization: m.Quantization, array: m.Array) -> str:
     return _floats(values)
 
 
-def _node_type(node_type: m.NodeType) -> dict[str, Any]:
-    ids: dict[str, Any] | None = None
-    if node_type.ids:
-        names = ("values", "offsets", "order") if node_type.ids.kind <= m.DECIMAL else ()
-        ids = {"kind": node_type.ids.kind} | {name: _column(getattr(node_type.ids, name)) for name in names}
-    retired = {"retired": _array(node_type.retired)} if node_type.retired else {}
+def _ids(ids: m.IdMap | None) -> dict[str, Any] | None:
+    if ids is None:
+        return None
+    if ids.kind > m.DECIMAL:
+        return {"kind": ids.kind}
     return {
+        "kind": ids.kind,
+        "values": _column(ids.values),
+        "offsets": _column(ids.offsets),
+        "order": _column(ids.order),
+    }
+
+
+def _node_type(node_type: m.NodeType) -> dict[str, Any]:
+    described = {
         "name": node_type.name,
         "num_nodes": str(node_type.num_nodes),
         "bounds": list(map(str, node_type.bounds)),
         "data": list(map(_data, node_type.data)),
-        "ids": ids,
-        **retired,
+        "ids": _ids(node_type.ids),
     }
+    if node_type.retired:
+        described["retired"] = _array(node_type.retired)
+    return described
 
 
 def _layout(layout: m.Layout | None) -> dict[str, Any] | None:
     if layout is None:
         return None
-    sparse = {"rows": _column(layout.rows), "listed": layout.listed or []} if layout.rows else {}
-    return {
+    described = {
         "row_order": layout.row_order if layout.row_order <= m.TIME else m.UNSPECIFIED,
         "partitions": [{name: str(value) for name, value in vars(each).items()} for each in layout.partitions],
-        **{name: _column(getattr(layout, name)) for name in ("indptr", "indices", "weights", "edge_ids")},
+        "indptr": _column(layout.indptr),
+        "indices": _column(layout.indices),
+        "weights": _column(layout.weights),
+        "edge_ids": _column(layout.edge_ids),
         "data": list(map(_data, layout.data)),
-        **sparse,
     }
+    if layout.rows:
+        described["rows"] = _column(layout.rows)
+        described["listed"] = layout.listed or []
+    return described
 
 
 def _relation(relation: m.Relation) -> dict[str, Any]:

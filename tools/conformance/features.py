@@ -14,7 +14,9 @@ from tools.conformance import model as m
 from tools.conformance.building import Edges, Values, graph, labels, node_type
 from tools.conformance.samples import BOTH
 
-SPARSE, QUANTIZED, RETIRED = "sparse-rows", "quantized-data", "retired-nodes"
+SPARSE = "sparse-rows"
+QUANTIZED = "quantized-data"
+RETIRED = "retired-nodes"
 WIDE_BOUNDS = [0, 4, 4, 7, 12]
 WIDE_PAIRS = [(5, 1), (0, 1), (11, 3), (2, 8), (9, 11), (2, 11), (6, 8)]
 

@@ -10,7 +10,9 @@ import struct
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+_Field = tuple[str, str, str]  # its name, its type, and its default or the empty text
 
 _SCHEMA = re.sub(r"//.*", "", (Path(__file__).resolve().parents[2] / "schema/gformat.fbs").read_text())
 SCALARS = {"bool": "B", "ubyte": "B", "ushort": "H", "uint": "I", "ulong": "Q", "float": "f"}
@@ -38,19 +40,32 @@ class Style:
     skew: Mapping[str, int] = field(default_factory=dict)  # bytes by which a path, or `PATH#vtable`, is out of line
 
 
+class _Waiting(NamedTuple):
+    """A thing that is still to be written."""
+
+    path: str
+    kind: str
+    value: Any
+    referrers: list[int]  # where the offsets that lead to it lie
+
+
 class Buffer:
     """`things`, `fields` and `vtables` give by path where a thing, the field that holds it, and its vtable start."""
 
     def __init__(self, header: dict[str, Any], style: Style) -> None:
-        self.data, self.style = bytearray(b"\0\0\0\0GFMT"), style
+        self.data = bytearray(b"\0\0\0\0GFMT")
+        self.style = style
         self.things: dict[str, int] = {}
         self.fields: dict[str, int] = {}
         self.vtables: dict[str, int] = {}
-        self._waiting: dict[str, tuple[str, str, Any, list[int]]] = {}
+        self._waiting: dict[str, _Waiting] = {}
         self._refer(0, "", "Header", header)
         while self._waiting:
             path, kind, value, referrers = self._waiting.pop(next(iter(self._waiting)))
-            self.things[path] = (self._table if kind in FIELDS else self._vector)(path, kind, value)
+            if kind in FIELDS:
+                self.things[path] = self._table(path, kind, value)
+            else:
+                self.things[path] = self._vector(path, kind, value)
             for position in referrers:
                 self.put(position, "I", self.things[path] - position)
 
@@ -60,56 +75,43 @@ class Buffer:
     def _refer(self, position: int, path: str, kind: str, value: Any) -> None:
         self.fields[path] = position
         identity = f"{kind} {value!r}" if self.style.shared else path
-        self._waiting.setdefault(identity, (path, kind, value, []))[3].append(position)
+        self._waiting.setdefault(identity, _Waiting(path, kind, value, [])).referrers.append(position)
 
     def _align(self, path: str, alignment: int, ahead: int = 0) -> int:
         self.data += bytes(-(len(self.data) + ahead) % alignment + self.style.skew.get(path, 0))
         return len(self.data)
 
     def _vector(self, path: str, kind: str, value: Any) -> int:
-        item = kind.strip("[]")
-        code = "B" if kind == "string" else SCALARS.get(item, "I")
-        wide = code == "Q" or "Q" in STRUCTS.get(item, "")
-        value = value.encode() if isinstance(value, str) else value
-        start = self._align(path, 8 if wide else 4, 4)
+        item = "ubyte" if kind == "string" else kind.strip("[]")
+        if isinstance(value, str):
+            value = value.encode()
+        has_wide_numbers = SCALARS.get(item) == "Q" or "Q" in STRUCTS.get(item, "")
+        start = self._align(path, 8 if has_wide_numbers else 4, ahead=4)
         self.data += struct.pack("<I", len(value))
         for i, each in enumerate(value):
             if item in STRUCTS:
                 self.data += struct.pack(STRUCTS[item], *(each[name] for name, _, _ in FIELDS[item]))
-            elif kind == "string" or item in SCALARS:
-                self.data += struct.pack("<" + code, each)
+            elif item in SCALARS:
+                self.data += struct.pack("<" + SCALARS[item], each)
             else:
                 self._refer(len(self.data), f"{path}.{i}", item, each)
                 self.data += bytes(4)
-        self.data += b"\0" * (kind == "string")
+        if kind == "string":
+            self.data += b"\0"
         return start
 
     def _table(self, path: str, kind: str, value: dict[str, Any]) -> int:
-        fields = FIELDS[kind]
-        if self.style.later_fields:
-            later = iter(_LATER_FIELDS)  # they take the places that a table skips, or else follow its last field
-            fields = [next(later) if each[0].startswith("skipped_") else each for each in fields] + list(later)
+        fields = self._fields_of(kind)
         value = value | _LATER_VALUES
-        prefix, places, size = path + "." * bool(path), {}, 4
-        for name, of, default in fields:
-            if value.get(name) is not None and (self.style.defaults or value[name] != int(default or 0)):
-                width = struct.calcsize(SCALARS.get(of, "I"))
-                places[name] = size + -size % width + (self.style.skew.get(prefix + name, 0) if of in SCALARS else 0)
-                size = places[name] + width
+        prefix = f"{path}." if path else ""
+        places, size = self._lay_out(prefix, fields, value)
         entries = [places.get(name, 0) for name, _, _ in fields]
-        while entries and not entries[-1]:
-            entries.pop()
-
-        def add_vtable() -> None:
-            self.vtables[path] = self._align(path + "#vtable", 2)
-            self.data += struct.pack(f"<{len(entries) + 2}H", 2 * len(entries) + 4, size, *entries)
-
         if not self.style.vtables_behind:
-            add_vtable()
+            self._vtable(path, size, entries)
         start = self._align(path, 8)
         self.data += bytes(size)
         if self.style.vtables_behind:
-            add_vtable()
+            self._vtable(path, size, entries)
         self.put(start, "i", start - self.vtables[path])
         for name, of, _ in fields:
             if name in places and of in SCALARS:
@@ -118,3 +120,36 @@ class Buffer:
             elif name in places:
                 self._refer(start + places[name], prefix + name, of, value[name])
         return start
+
+    def _fields_of(self, kind: str) -> list[_Field]:
+        """Later fields take the places that a table skips, or else follow its last field."""
+        if not self.style.later_fields:
+            return FIELDS[kind]
+        later = list(_LATER_FIELDS)
+        fields = []
+        for name, of, default in FIELDS[kind]:
+            if name.startswith("skipped_"):
+                fields.append(later.pop(0))
+            else:
+                fields.append((name, of, default))
+        return fields + later
+
+    def _lay_out(self, prefix: str, fields: list[_Field], value: dict[str, Any]) -> tuple[dict[str, int], int]:
+        """The place in the table of each field that is written, and the table's size."""
+        places = {}
+        size = 4  # the offset of the vtable comes first
+        for name, of, default in fields:
+            if value.get(name) is None or (value[name] == int(default or 0) and not self.style.defaults):
+                continue
+            width = struct.calcsize(SCALARS.get(of, "I"))
+            places[name] = size + -size % width
+            if of in SCALARS:
+                places[name] += self.style.skew.get(prefix + name, 0)
+            size = places[name] + width
+        return places, size
+
+    def _vtable(self, path: str, table_size: int, entries: list[int]) -> None:
+        while entries and not entries[-1]:
+            entries = entries[:-1]
+        self.vtables[path] = self._align(path + "#vtable", 2)
+        self.data += struct.pack(f"<{len(entries) + 2}H", 2 * len(entries) + 4, table_size, *entries)

@@ -47,13 +47,16 @@ def files(cases: Iterable[Case]) -> dict[str, bytes]:
 
 def _json(value: Any, indent: str = "") -> str:
     """JSON in which each thing that is short, or a list of plain values, takes one line."""
-    line, inner = json.dumps(value), indent + " "
-    if isinstance(value, dict) and len(line) > 120:
-        return (
-            "{\n" + ",\n".join(f"{inner}{json.dumps(k)}: {_json(v, inner)}" for k, v in value.items()) + f"\n{indent}}}"
-        )
-    if isinstance(value, list) and len(line) > 120 and any(isinstance(item, dict) for item in value):
-        return "[\n" + ",\n".join(inner + _json(item, inner) for item in value) + f"\n{indent}]"
+    line = json.dumps(value)
+    if len(line) <= 120:
+        return line
+    inner = indent + " "
+    if isinstance(value, dict):
+        members = [f"{inner}{json.dumps(key)}: {_json(item, inner)}" for key, item in value.items()]
+        return "{\n" + ",\n".join(members) + f"\n{indent}}}"
+    if isinstance(value, list) and any(isinstance(item, dict) for item in value):
+        items = [inner + _json(item, inner) for item in value]
+        return "[\n" + ",\n".join(items) + f"\n{indent}]"
     return line
 
 

@@ -44,9 +44,12 @@ def content(graph: gformat.Graph) -> dict[str, Any]:
 def _array(file: Container, name: int) -> dict[str, Any] | None:
     if name == header.NONE:
         return None
-    dtype, segment = (int(file.header.names[name][field]) for field in ("dtype", "segment"))
-    known = dtype < len(dtypes.NAMES) and (segment == header.NONE or file.segment(segment).codec < len(codecs.CODECS))
-    data = StoredArray(file, name).whole().tobytes().hex() if known else None
+    dtype = int(file.header.names["dtype"][name])
+    segment = int(file.header.names["segment"][name])
+    knows_codec = segment == header.NONE or file.segment(segment).codec < len(codecs.CODECS)
+    data = None
+    if knows_codec and dtype < len(dtypes.NAMES):
+        data = StoredArray(file, name).whole().tobytes().hex()
     return {"dtype": dtype, "shape": list(map(str, file.header.shape(name))), "hex": data}
 
 
@@ -79,42 +82,61 @@ def _values(file: Container, name: int, decoder: Decoder) -> str | None:
     return values.tobytes().hex()
 
 
-def _node_type(file: Container, node_type: header.NodeType) -> dict[str, Any]:
-    ids: dict[str, Any] | None = None
-    if node_type.ids:
-        names = ("values", "offsets", "order") if node_type.ids.kind < len(header.ID_KINDS) else ()
-        ids = {"kind": node_type.ids.kind} | {name: _column(file, getattr(node_type.ids, name)) for name in names}
-    retired = {} if node_type.retired == header.NONE else {"retired": _array(file, node_type.retired)}
+def _ids(file: Container, ids: header.IdMap | None) -> dict[str, Any] | None:
+    if ids is None:
+        return None
+    if not ids.is_known:
+        return {"kind": ids.kind}
     return {
+        "kind": ids.kind,
+        "values": _column(file, ids.values),
+        "offsets": _column(file, ids.offsets),
+        "order": _column(file, ids.order),
+    }
+
+
+def _node_type(file: Container, node_type: header.NodeType) -> dict[str, Any]:
+    described = {
         "name": node_type.name,
         "num_nodes": str(node_type.num_nodes),
         "bounds": list(map(str, node_type.bounds.tolist())),
         "data": [_data(file, column) for column in node_type.data],
-        "ids": ids,
-        **retired,
+        "ids": _ids(file, node_type.ids),
     }
+    if node_type.retired != header.NONE:
+        described["retired"] = _array(file, node_type.retired)
+    return described
 
 
 def _layout(file: Container, layout: header.Layout | None) -> dict[str, Any] | None:
     if layout is None:
         return None
     fields = ("offset", "num_nodes", "num_edges")
-    sparse = {"rows": _column(file, layout.rows), "listed": layout.listing.numbers.tolist()} if layout.listing else {}
-    return {
+    described = {
         "row_order": layout.row_order if layout.row_order < len(header.ROW_ORDERS) else 0,
         "partitions": [dict(zip(fields, map(str, values))) for values in layout.entries.tolist()],
-        **{name: _column(file, getattr(layout, name)) for name in ("indptr", "indices", "weights", "edge_ids")},
+        "indptr": _column(file, layout.indptr),
+        "indices": _column(file, layout.indices),
+        "weights": _column(file, layout.weights),
+        "edge_ids": _column(file, layout.edge_ids),
         "data": [_data(file, column) for column in layout.data],
-        **sparse,
     }
+    if layout.listing:
+        described["rows"] = _column(file, layout.rows)
+        described["listed"] = layout.listing.numbers.tolist()
+    return described
 
 
 def _relation(file: Container, relation: header.Relation) -> dict[str, Any]:
     return {
-        **{name: getattr(relation, name) for name in ("src_type", "name", "dst_type", "mirrored")},
+        "src_type": relation.src_type,
+        "name": relation.name,
+        "dst_type": relation.dst_type,
+        "mirrored": relation.mirrored,
         "num_edges": str(relation.num_edges),
         "num_records": str(relation.num_records),
-        **{name: _layout(file, relation.layouts.get(name)) for name in ("csc", "csr")},
+        "csc": _layout(file, relation.layouts.get("csc")),
+        "csr": _layout(file, relation.layouts.get("csr")),
     }
 
 
@@ -122,11 +144,13 @@ def dump(arguments: list[str]) -> tuple[int, str, str]:
     """The exit status, stdout and stderr."""
     if not arguments or arguments[:-1] not in ([], ["--json"]):
         return 2, "", "usage: gf_dump.py [--json] FILE\n"
-    *as_json, path = arguments
+    *options, path = arguments
     try:
         gformat.validate(path)
         with gformat.open(path) as graph:
-            return 0, json.dumps(content(graph)) + "\n" if as_json else "".join(edge_lines(graph)), ""
+            if "--json" in options:
+                return 0, json.dumps(content(graph)) + "\n", ""
+            return 0, "".join(edge_lines(graph)), ""
     except gformat.GFormatError as error:
         if isinstance(error, gformat.FormatError) and error.faults:
             return 1, "", f"{error.faults[0]}\n"

@@ -69,7 +69,8 @@ def _relations() -> Iterator[Case]:
     two = graph([node_type([0, 1, 5], "a"), node_type(BOUNDS, "b")], Edges([], BOTH, dst_type=1))
     yield invalid("G6-other-type", "CSR follows the destination type's bounds.", two, {f"{CSR}.partitions": spans[:2]})
     yield invalid("G7-sum", "The partitions have 7 edges, and the relation 8.", small(), {"relations.0.num_edges": 8})
-    absent, counts = part(_edgeless(), [0, 0]), [f"{CSC}.partitions.{p}.num_edges" for p in (0, 1)]
+    absent = part(_edgeless(), [0, 0])
+    counts = [f"{CSC}.partitions.{p}.num_edges" for p in (0, 1)]
     yield invalid(
         "G7-sum-wraps", "Two partitions have 2^63 edges each, and the relation 0.", absent, dict.fromkeys(counts, 2**63)
     )
@@ -82,7 +83,8 @@ def _relations() -> Iterator[Case]:
 
 
 def _column_types() -> Iterator[Case]:
-    texts, numbers = nodes(ids=WORDS, kind=m.TEXT), nodes(ids=[5, 4, 3, 2, 1])
+    texts = nodes(ids=WORDS, kind=m.TEXT)
+    numbers = nodes(ids=[5, 4, 3, 2, 1])
     offsets = m.Column(m.INT64, [m.array([0, 1, 2], m.INT64), m.array([0, 1, 2, 3], m.INT64)])
     yield invalid("G8-integer", "Integer ids have offsets.", numbers, {f"{IDS}.offsets": offsets})
     for name, kind in ("text", m.TEXT), ("decimal", m.DECIMAL):
@@ -163,7 +165,8 @@ def _data() -> Iterator[Case]:
         other = small(layouts=["csr"], **csr).relations[0].csr
         return invalid(f"G15-{name}", f"The layouts differ in {about}.", small(**csc), {CSR: other})
 
-    narrow, wide = replace(TIMES, dtype=m.INT32), replace(TIMES, rows=[[time] for time in TIMES.rows])
+    narrow = replace(TIMES, dtype=m.INT32)
+    wide = replace(TIMES, rows=[[time] for time in TIMES.rows])
     yield layouts("weights", "having weights", {"weights": Values([1] * 7, m.BOOL)}, {})
     yield layouts("weights-dtype", "the weights' dtype", {"weights": TIMES}, {"weights": narrow})
     yield layouts("edge-ids", "having edge ids", {}, {"ids": EDGE_IDS})

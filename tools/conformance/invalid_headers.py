@@ -31,7 +31,9 @@ def cases() -> Iterator[Case]:
 def _every_table() -> m.Graph:
     graph = small()
     graph.node_types[0].ids = nodes(ids=range(5)).node_types[0].ids
-    graph.metadata, graph.graph_id, graph.required_to_update = {"k": "v"}, "id", ["later"]
+    graph.metadata = {"k": "v"}
+    graph.graph_id = "id"
+    graph.required_to_update = ["later"]
     return graph
 
 

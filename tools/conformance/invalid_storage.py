@@ -45,7 +45,8 @@ def _sizes() -> Iterator[Case]:
     yield invalid("S2-table", "A block table starts at 4,188.", _blob(table_offset=4188))
     for field in ("size", "plain_size"):
         for name, size in ("0", 0), ("vast", 2**62 + 1):
-            name, changes = f"S3-{field.replace('_', '-')}-{name}", {f"segments.0.{field}": size}
+            changes = {f"segments.0.{field}": size}
+            name = f"S3-{field.replace('_', '-')}-{name}"
             yield invalid(name, f"A `{field}` is {size}.", _nameless(codec=m.ZSTD), header=changes)
     for size in (0, 32, 96, 2**21):
         yield invalid(f"S3-block-{size}", f"A `block_size` is {size}.", _blob(), header={"segments.0.block_size": size})

@@ -101,7 +101,7 @@ class Layout:
     weights: Column | None = None
     edge_ids: Column | None = None
     data: list[Column] = field(default_factory=list)
-    _edges: list[list[tuple[int, int]]] = field(default_factory=list)  # the input's edges that went to each partition
+    input_edges: list[list[tuple[int, int]]] = field(default_factory=list)  # of each partition; no field of the schema
     rows: Column | None = None
     listed: list[int] | None = None
 
@@ -145,11 +145,13 @@ class Graph:
         for t, node_type in enumerate(self.node_types):
             yield from ((f"nodes/{t}/{{}}/data/{c}", column) for c, column in enumerate(node_type.data))
             for name in ("values", "offsets", "order"):
-                if column := getattr(node_type.ids, name, None):
+                column = getattr(node_type.ids, name, None)
+                if column:
                     yield f"nodes/{t}/{{}}/ids/{name}", column
         for r, relation in enumerate(self.relations):
             for side in ("csc", "csr"):
-                if layout := getattr(relation, side):
+                layout = getattr(relation, side)
+                if layout:
                     for name, column in layout.columns().items():
                         yield f"edges/{r}/{side}/{{}}/{name}", column
 
@@ -157,7 +159,8 @@ class Graph:
         found = dict(self.named)
         for key, column in self.columns():
             found |= {key.format(p): stored for p, stored in enumerate(column.arrays) if stored}
-            found |= {key.format("labels"): column.labels} if column.labels else {}
+            if column.labels:
+                found[key.format("labels")] = column.labels
         for t, node_type in enumerate(self.node_types):
             if node_type.retired:
                 found[f"nodes/{t}/retired"] = node_type.retired

@@ -14,6 +14,8 @@ from tools.conformance.packing import PREAMBLE, SLOT_A, SLOT_B
 
 _AROUND_POWERS = [2**n + d for n in (7, 8, 15, 20, 30, 31, 32, 53, 59, 61, 62, 63, 64) for d in (-1, 0, 1)]
 _CORNERS = [0, 1, 2, 3, 8, 13, 16, 17, 64, 200, *_AROUND_POWERS]  # values on which checks tend to slip
+_TRUNCATED_SHARE = 0.005
+_ALL_ALIKE_SHARE = 0.15
 _BLOCK_LIMIT = 4096  # of a table that is repaired
 Field = tuple[int, int]  # an offset in the file, and a size
 
@@ -43,7 +45,8 @@ class Source:
         """Notes a field, and all that it leads to."""
         if kind in STRUCTS:
             self._number(at, struct.calcsize(STRUCTS[kind]))
-            self.segments += [at] * (kind == "Segment")
+            if kind == "Segment":
+                self.segments.append(at)
             for _, of, _ in FIELDS[kind]:
                 self._thing(at, of)
                 at += _size(of)
@@ -70,8 +73,10 @@ def _size(kind: str) -> int:
 
 
 def _generation(data: bytes, at: int) -> int:
-    good = data[at + 40 : at + 48] == struct.pack("<Q", checksum(data[at : at + 40]))
-    return int.from_bytes(data[at : at + 8], "little") * good
+    """0 for a slot whose checksum is wrong."""
+    if data[at + 40 : at + 48] != struct.pack("<Q", checksum(data[at : at + 40])):
+        return 0
+    return int.from_bytes(data[at : at + 8], "little")
 
 
 def mutate(source: Source, rng: random.Random) -> bytes:
@@ -79,10 +84,12 @@ def mutate(source: Source, rng: random.Random) -> bytes:
     slot = [(source.slot + i, 8) for i in range(0, 40, 8)]
     for _ in range(rng.choice((1, 1, 1, 2, 2, 3, 6))):
         anywhere = [(rng.randrange(min(PREAMBLE, len(data)), len(data) + 1), 1)]
-        places = rng.choices([source.fields, source.items, anywhere, slot], (60, 30, 8, 2))[0] or anywhere
-        _change(data, places, rng)
+        (places,) = rng.choices([source.fields, source.items, anywhere, slot], weights=(60, 30, 8, 2))
+        _change(data, places or anywhere, rng)
     _repair(data, source)
-    return bytes(data[: rng.randrange(len(data) + 1)] if rng.random() < 0.005 else data)
+    if rng.random() < _TRUNCATED_SHARE:
+        del data[rng.randrange(len(data) + 1) :]
+    return bytes(data)
 
 
 def _change(data: bytearray, places: list[Field], rng: random.Random) -> None:
@@ -91,11 +98,17 @@ def _change(data: bytearray, places: list[Field], rng: random.Random) -> None:
 
     at, size = rng.choice(places)
     old = read(at, size)
-    near, flipped = old + rng.choice((-8, -4, -1, 1, 4, 8)), old ^ 1 << rng.randrange(8 * size)
-    new = rng.choice((0, near, flipped, rng.randrange(14), rng.choice(_CORNERS), read(*rng.choice(places)))) % 256**size
+    near = old + rng.choice((-8, -4, -1, 1, 4, 8))
+    flipped = old ^ (1 << rng.randrange(8 * size))
+    small = rng.randrange(14)
+    corner = rng.choice(_CORNERS)
+    borrowed = read(*rng.choice(places))
+    new = rng.choice((0, near, flipped, small, corner, borrowed)) % 256**size
     # Counts are stored several times over, and the checks compare them: so at times change all that are equal.
-    alike = [place for place in places if place[1] == size and read(*place) == old] if rng.random() < 0.15 else []
-    for start, _ in alike or [(at, size)]:
+    starts = [at]
+    if rng.random() < _ALL_ALIKE_SHARE:
+        starts = [start for start, width in places if width == size and read(start, width) == old]
+    for start in starts:
         if start + size <= len(data):
             data[start : start + size] = new.to_bytes(size, "little")
 
@@ -112,7 +125,9 @@ def _repair(data: bytearray, source: Source) -> None:
     for at in source.segments:
         with contextlib.suppress(struct.error, OverflowError, IndexError):
             offset, _, plain_size, table, _, _, block_size, _, _ = fields(STRUCTS["Segment"], at)
-            count, start = min(-(-plain_size // max(block_size, 1)), _BLOCK_LIMIT), 0
+            num_blocks = -(-plain_size // max(block_size, 1))
+            count = min(num_blocks, _BLOCK_LIMIT)
+            start = 0
             for entry in range(table, table + 16 * count, 16):
                 (end,) = fields("<Q", entry)
                 store(entry + 8, offset + start, end - start)

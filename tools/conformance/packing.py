@@ -15,7 +15,9 @@ from tools.conformance import model as m
 from tools.conformance.blocks import stored_blocks
 from tools.conformance.flatbuffer import Buffer, Style
 
-PREAMBLE, SLOT_A, SLOT_B = 4160, 64, 4096
+PREAMBLE = 4160
+SLOT_A = 64
+SLOT_B = 4096
 
 
 class Image:
@@ -32,12 +34,20 @@ class Image:
         self.end = max(self.end, offset + len(data))
 
     def read(self, offset: int = 0, size: int | None = None) -> bytes:
-        data = bytearray(max(0, min(self.end - offset, self.end if size is None else size)))
+        stop = self.end
+        if size is not None:
+            stop = min(offset + size, self.end)
+        data = bytearray(max(0, stop - offset))
         for start, piece in self.pieces:
-            first, end = max(start, offset), min(start + len(piece), offset + len(data))
+            first = max(start, offset)
+            end = min(start + len(piece), stop)
             if first < end:
                 data[first - offset : end - offset] = piece[first - start : end - start]
         return bytes(data)
+
+    def _next_multiple(self, alignment: int) -> int:
+        """The first such offset at or after the end."""
+        return self.end + -self.end % alignment
 
     def save(self, path: Path) -> None:
         """Leaves holes for the zeros, so that a file of many gigabytes can take a few pages."""
@@ -55,12 +65,21 @@ class Image:
         for stored in segments:
             if stored not in self._segments:
                 self._segments[stored] = self._add_segment(stored, graph.segment_alignment)
-        keys, dims, names = b"", [], []
+        keys = b""
+        dims: list[int] = []
+        names = []
         for (key, stored), owner in zip(arrays.items(), owners):
-            name = {"key_offset": len(keys), "key_size": len(_key(key)), "dtype": stored.dtype}
-            name |= {"dim_offset": len(dims), "num_dims": len(stored.shape)}
-            names.append(name | {"segment": segments.index(owner) if owner.data else m.NONE})
-            keys, dims = keys + _key(key), [*dims, *stored.shape]
+            name = {
+                "key_offset": len(keys),
+                "key_size": len(_key(key)),
+                "dtype": stored.dtype,
+                "dim_offset": len(dims),
+                "num_dims": len(stored.shape),
+                "segment": segments.index(owner) if owner.data else m.NONE,
+            }
+            names.append(name)
+            keys += _key(key)
+            dims += stored.shape
         numbers = {stored: number for number, stored in enumerate(arrays.values())}
         return {
             "required_to_read": graph.required_to_read or None,
@@ -82,11 +101,12 @@ class Image:
         width = array.item_size if array.width is None else array.width
         alignment = array.alignment or math.lcm(unit, array.item_size)
         blocks = stored_blocks(array, width)
-        data, ends = b"".join(blocks), array.ends or list(accumulate(map(len, blocks)))
+        data = b"".join(blocks)
+        ends = array.ends or list(accumulate(map(len, blocks)))
         table = b"".join(struct.pack("<2Q", end, checksum(data[start:end])) for start, end in pairwise([0, *ends]))
-        offset = array.offset or self.end + -self.end % alignment
+        offset = array.offset or self._next_multiple(alignment)
         self.put(offset, data + bytes(-len(data) % alignment))
-        table_offset = array.table_offset or self.end + -self.end % 8
+        table_offset = array.table_offset or self._next_multiple(8)
         self.put(table_offset, table)
         return {
             "offset": offset,
@@ -102,7 +122,7 @@ class Image:
 
     def add_header(self, data: bytes, offset: int | None = None, **changes: int) -> None:
         """Stores a header, and points both slots at it. `changes` replace fields of the slot."""
-        offset = offset or self.end + -self.end % 8
+        offset = offset or self._next_multiple(8)
         self.put(offset, data)
         slot = {"generation": len(self.slots) + 1, "header_offset": offset, "header_size": len(data)}
         slot |= {"header_checksum": 0, "length": self.end} | changes
@@ -138,7 +158,7 @@ def _plain(value: Any, numbers: dict[m.Array, int]) -> Any:
         return [_plain(item, numbers) for item in value]
     if not is_dataclass(value):
         return value
-    fields = {name: item for name, item in vars(value).items() if name[0] != "_"}
+    fields = {name: item for name, item in vars(value).items() if name != "input_edges"}
     if isinstance(value, m.Column):
         fields = {name: item or None for name, item in fields.items()} | {"dtype": value.dtype}
         fields["arrays"] = [numbers[stored] if stored else m.NONE for stored in value.arrays]

@@ -50,7 +50,8 @@ def _headers() -> Iterator[Case]:
     }
     for name, (about, style) in styles.items():
         yield valid(name, about, full(), Image().commit(full(), style))
-    bare, image = blobs(), Image()
+    bare = blobs()
+    image = Image()
     optional = {"metadata": [], "graph_id": "", "required_to_read": [], "required_to_update": []}
     header = edited(image.add_arrays(bare), optional | {"node_types.0.data": []})
     image.add_header(bytes(Buffer(header, Style(skew={"segments": 4, "dims": 4})).data))
@@ -119,7 +120,9 @@ def _codecs() -> Iterator[Case]:
     unknown = full()
     for key, stored in unknown.arrays().items():
         if key.endswith(("weights", "note", "ids/offsets", "labels/data/1")) or "csr/1" in key:
-            stored.codec, stored.width, stored.compress = m.UNKNOWN, 0, lambda block: noise(len(block) // 2 + 1)
+            stored.codec = m.UNKNOWN
+            stored.width = 0
+            stored.compress = lambda block: noise(len(block) // 2 + 1)
     about = "The weights, a blob, labels, the ids' offsets and a partition of CSR have a codec that version 1 lacks."
     yield valid("unknown-codec", about, unknown)
 

@@ -66,7 +66,7 @@ def _vast() -> m.Graph:
         indices=m.Column(m.INT64, [m.array([last - 1], m.INT64)]),
         rows=m.Column(m.INT64, [m.array([last], m.INT64)]),
         listed=[0],
-        _edges=[[(last - 1, last)]],
+        input_edges=[[(last - 1, last)]],
     )
     relation = m.Relation(0, "edge", 0, 1, 1, csc=layout)
     return requiring(m.Graph([m.NodeType("node", last + 1, [0, last + 1])], [relation], [1]), SPARSE)

@@ -34,7 +34,8 @@ def _topology() -> Iterator[Case]:
     spread = node_type([0, 0, 2, 2, 3, 4, 5, 5], data={"x": Values(range(5), m.INT16)}, ids=WORDS, kind=m.TEXT)
     about = "Partitions without nodes come first, in the middle and last; one has a node but no in-edges."
     yield valid("empty-partitions", about, graph(spread, Edges(PAIRS, BOTH, ids=EDGE_IDS)))
-    pairs, ids = [(0, 1), (2, 2), (4, 3), (1, 0), (3, 4)], Values([0, 1, 3, 4, 7], m.INT32)
+    pairs = [(0, 1), (2, 2), (4, 3), (1, 0), (3, 4)]
+    ids = Values([0, 1, 3, 4, 7], m.INT32)
     mirrored = graph(node_type(BOUNDS), Edges(pairs, BOTH, ids=ids, num_records=4, mirrored=True))
     yield valid("mirrored", "Four records, one dropped and one a self-loop; the highest id is 2M - 1.", mirrored)
     types = [
@@ -53,7 +54,8 @@ def _topology() -> Iterator[Case]:
 
 
 def _orders() -> Iterator[Case]:
-    pairs, ids = [(4, 1), (0, 1), (3, 1), (0, 1)], Values([0, 3, 2, 1], m.INT32)
+    pairs = [(4, 1), (0, 1), (3, 1), (0, 1)]
+    ids = Values([0, 3, 2, 1], m.INT32)
     for name, order in ("unspecified", m.UNSPECIFIED), ("unknown", m.UNKNOWN):
         unsorted = graph(node_type(BOUNDS), Edges(pairs, BOTH, ids=ids, row_order=order))
         yield valid(f"order-{name}", f"Rows in no order, under the row order {order}.", unsorted)
@@ -83,7 +85,8 @@ def _large_numbers() -> Iterator[Case]:
     whole = graph(node_type([0, 2**40, 2**40 + 2]), Edges([(7, 2**40 + 1), (2**31 - 1, 2**40)], num_records=2**60))
     relation = whole.relations[0]
     assert relation.csc
-    relation.csc.partitions[0].num_edges, relation.num_edges = 2**61 - 2, 2**61
+    relation.csc.partitions[0].num_edges = 2**61 - 2
+    relation.num_edges = 2**61
     about = "A part of a graph with 2^61 edges, whose Int32 indices lie in rows past 2^40."
     yield valid("numbers-absent", about, part(whole, [0, 1]))
 

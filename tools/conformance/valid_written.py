@@ -17,7 +17,8 @@ from tools.conformance.samples import BOTH, BOUNDS, EDGE_IDS, PAIRS, TIMES, WEIG
 
 
 def cases() -> Iterator[Case]:
-    x, rank = Values([[i, i / 2] for i in range(5)], m.FLOAT32), Values([5, 3, 1, 2, 4], m.INT16)
+    x = Values([[i, i / 2] for i in range(5)], m.FLOAT32)
+    rank = Values([5, 3, 1, 2, 4], m.INT16)
     edges = Edges(PAIRS, BOTH, weights=WEIGHTS, ids=EDGE_IDS, data={"time": TIMES})
     nodes = node_type(BOUNDS, data={"x": x}, ids=WORDS, kind=m.TEXT)
     model = graph(nodes, edges, named={"blobs/note": m.array(b"five nodes")}, metadata={"k": "v"})

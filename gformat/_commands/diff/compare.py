@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from gformat._arguments import PathLike, Size, whole_number
+from gformat._arguments import PathLike, Size, as_path, whole_number
 from gformat._arrays import Array
 from gformat._commands.diff.common_numbers import CommonNumbers, common_numbers
 from gformat._commands.diff.digests import Digester
@@ -81,10 +81,11 @@ def diff(
     """
     whole_number("limit", limit, 0, _MAX_EXAMPLES)
     job = JobOptions(memory=memory, temp_dir=temp_dir, threads=threads, progress=progress)
+    parent = None if temp_dir is None else as_path(temp_dir)
     with (
         open_own(first, "read", storage_options) as old,
         open_own(second, "read", storage_options) as new,
-        tempfile.TemporaryDirectory(prefix="gformat-", dir=temp_dir) as folder,
+        tempfile.TemporaryDirectory(prefix="gformat-", dir=parent) as folder,
         start_job(Engine(thread_count(threads)), os.path.join(folder, "diff"), job) as workspace,
     ):
         check_whole(old)
