@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
+
 from gformat._arrays import Array
 from gformat._draws.filter_kernels import (
     SEARCH_COST,
@@ -34,6 +36,7 @@ from gformat._rows.number_kernels import FLOAT64, load_index, load_number
 _MOST_TRIED = 256  # each trial is compared with all draws before it, so larger fanouts scan
 SCRATCH_MARGIN = 2 * _MOST_TRIED + 8  # the most trials in one round
 _FULL = -1
+_ROWS_AHEAD = 16
 _STRETCH = 256  # edges that `draw_latest` filters at once
 
 
@@ -175,17 +178,27 @@ class Ranking(NamedTuple):
     edge_ids: Column
     times_ascend: bool  # within each row
     ties_ascend: bool  # and so do the ids, among equal times
+    longest_tie: int  # where only the times ascend, they are the neighbours'; at most so many nodes have one time
 
 
 @inline
-def _ascends_strictly(clock: Clock, start: int, first: int, stop: int) -> bool:
-    ascends = True
-    before = 0
-    for edge in range(first, stop):
-        time = time_at(clock, start, edge)
-        ascends &= (edge == first) | (before < time)
-        before = time
-    return ascends
+def _ends_in_order(ranking: Ranking, start: int, first: int, stop: int, k: int) -> bool:
+    """Whether the last k edges of a row are its latest, in their order, where the neighbours are numbered by time.
+
+    Edges to one neighbour lie in the order of their ids. So only two neighbours of one time can spoil it.
+    """
+    width = ranking.clock.column.width
+    later = load_index(start + width * (stop - 1), width)
+    for edge in range(stop - 2, first - 1, -1):
+        neighbor = load_index(start + width * edge, width)
+        differs = neighbor != later
+        may_tie = differs & (later - neighbor < ranking.longest_tie)
+        if may_tie and time_at(ranking.clock, start, edge) == time_at(ranking.clock, start, edge + 1):
+            return False
+        if differs & (edge < stop - k):
+            break
+        later = neighbor
+    return True
 
 
 @inline
@@ -224,22 +237,32 @@ def draw_latest(
     draws: Draws, rule: Filter, ranking: Ranking, heap: Array, out: Output, start: int, done: int
 ) -> tuple[int, int]:
     """Takes each row's latest allowed edges, and gives the oldest of them first."""
-    for row in range(start, len(draws.counts)):
+    column = ranking.clock.column
+    last = len(draws.counts) - 1
+    for row in range(start, last + 1):
+        coming = min(row + _ROWS_AHEAD, last)
+        coming_end = entry(column.starts, coming) + column.width * (entry(rule.firsts, coming) + draws.counts[coming])
+        prefetch(coming_end - 1)
+        prefetch(coming_end - 32)
         count = draws.counts[row]
         k = draw_size(count, of_row(draws.fanouts, row), False)
         if k == 0:
             continue
         first = entry(rule.firsts, row)
         stop = first + count
-        times = entry(ranking.clock.column.starts, row)
-        # Where nothing is barred and no tie touches the end of the row, that end is the answer.
         as_stored = ranking.times_ascend and not bars_any(rule, row)
-        as_stored = as_stored and _ascends_strictly(ranking.clock, times, max(stop - k - 1, first), stop)
-        size = k if as_stored else _rank_latest(rule, ranking, row, count, k, out.edges, heap)
+        if as_stored and not ranking.ties_ascend:
+            as_stored = _ends_in_order(ranking, entry(column.starts, row), first, stop, k)
+        size = k
+        if not as_stored:
+            size = _rank_latest(rule, ranking, row, count, k, out.edges, heap)
         if done + size > len(out.picks):
             return row, done
         for i in range(size):
-            out.rows[done + i] = row
-            out.picks[done + i] = stop - k + i if as_stored else pop(heap, size - i)
+            out.rows[np.uint64(done + i)] = row
+            out.picks[np.uint64(done + i)] = stop - k + i
+        if not as_stored:
+            for i in range(size):
+                out.picks[done + i] = pop(heap, size - i)
         done += size
-    return len(draws.counts), done
+    return last + 1, done

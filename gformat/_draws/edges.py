@@ -45,6 +45,7 @@ class Latest(NamedTuple):
     times: Times
     ties_ascend: bool  # a row whose times ascend has its ties in that order too
     edge_ids: Pinned | None
+    longest_tie: int = 0  # see `edge_kernels.Ranking`
 
 
 class BadWeightError(InputError):
@@ -126,7 +127,11 @@ def latest(draws: Draws, ranking: Latest, filters: Filters) -> Drawn:
         ends = draws._replace(counts=sizes, fanouts=np.array([ALL]))
         return _unfiltered(ends, firsts + draws.counts - sizes)
     order = kernels.Ranking(
-        ranking.times.clock(), as_column(ranking.edge_ids), ranking.times.ascending, ranking.ties_ascend
+        ranking.times.clock(),
+        as_column(ranking.edge_ids),
+        ranking.times.ascending,
+        ranking.ties_ascend,
+        ranking.longest_tie,
     )
     kernel = partial(kernels.draw_latest, draws, filters.rule(firsts), order, _heap(int(sizes.max(initial=0))))
     return _fill(kernel, draws, 0)

@@ -147,7 +147,9 @@ def append_weighted(
     total = sums[_num_blocks(weights)]
     if takes_all or total == 0:
         return _all_positive(weights, picks, first)
-    most_trials = 2 * k + weights.size // 16 + 4 if k <= _MOST_COMPARED else 0
+    most_trials = 0
+    if k <= _MOST_COMPARED:
+        most_trials = 2 * k + weights.size // 16 + 4
     trial = 0
     while done < stop and (replace or trial < most_trials):
         pick = _invert(weights, sums, unit(key, trial) * total)

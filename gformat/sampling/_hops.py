@@ -177,16 +177,16 @@ def _ranking(
     """For `latest`: by the edges' own times where they have any. A relation without times is drawn from uniformly."""
     if not options.latest:
         return None
+    longest_tie = 0
     if filters.edge_times is not None:
         times = filters.edge_times
         ties_ascend = times.ascending
     elif filters.node_times is not None and node_times is not None:
         times = replace(filters.node_times, node_times=node_times.keys)
-        ties_ascend = times.ascending and (options.rows_by_node_time or node_times.distinct)
+        longest_tie = node_times.longest_tie
+        ties_ascend = times.ascending and (options.rows_by_node_time or longest_tie == 1)
     else:
         return None
-    if route.layout.edge_ids is None:
+    if ties_ascend or route.layout.edge_ids is None:
         return Latest(times, times.ascending, None)
-    if ties_ascend:
-        return Latest(times, True, None)
-    return Latest(times, False, rows.pin("edge_ids"))
+    return Latest(times, False, rows.pin("edge_ids"), longest_tie)

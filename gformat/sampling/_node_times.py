@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 
 from gformat._arrays import Array
@@ -15,11 +17,16 @@ class NodeTimes:
     def __init__(self, scale: Scale, values: Array) -> None:
         self.scale = scale
         self.keys = np.ascontiguousarray(scale.keys(values))
-        before = self.keys[:-1]
-        after = self.keys[1:]
         # Where nodes are numbered by time, a row in the order of its neighbours is in the order of their times.
-        self.ascending = bool((before <= after).all())
-        self.distinct = self.ascending and bool((before < after).all())
+        self.ascending = bool((self.keys[:-1] <= self.keys[1:]).all())
+
+    @cached_property
+    def longest_tie(self) -> int:
+        """For ascending times, a power of two that no count of nodes with one time exceeds."""
+        length = 1
+        while self.ascending and (self.keys[:-length] == self.keys[length:]).any():
+            length *= 2
+        return length
 
     def of(self, nodes: Array) -> Array:
         """The times of some nodes, as seeds take them."""

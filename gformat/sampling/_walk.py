@@ -79,6 +79,7 @@ class Walk:
             else:
                 self._reached[name] = Reached(node_type.num_nodes, nodes, None, 1)
         self._limits: dict[Scale, Limits] = {}
+        self._number_limits: dict[str, Limits] = {}  # the same limits, on the nodes of a type that is numbered by time
         if seeds.times is not None:
             self._limits = {scale: time_limits(scale, seeds.times, walker.window) for scale in walker.scales}
         self._banned = {
@@ -208,7 +209,9 @@ class Walk:
         if node_times is not None:
             node_limits = self._limits[node_times.scale]
             if searches_by_number(route, node_times):
-                node_limits = node_times.as_node_numbers(node_limits)
+                if far_type not in self._number_limits:
+                    self._number_limits[far_type] = node_times.as_node_numbers(node_limits)
+                node_limits = self._number_limits[far_type]
             node_limits = node_limits.take(frontier.subgraphs)
         members = None
         if depth is None:  # a hub may be in every subgraph, so its row must not be read out whole for each

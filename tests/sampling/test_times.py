@@ -120,3 +120,19 @@ def test_reordering_by_time_numbers_the_oldest_nodes_first(path, times):
     assert batch.edge_ids[P].tolist() == [3, 0]
     with pytest.raises(gformat.UsageError, match="no node type has it"):
         gformat.write(path, [0], [1], reorder="time", force=True)
+
+
+@pytest.mark.parametrize("num_times", [1, 8, 60, 10**6])
+def test_equal_times_rank_by_edge_id_where_nodes_are_numbered_by_time(path, num_times):
+    """Rows have repeated neighbours, and neighbours of one time, at every distance from their ends."""
+    rng = np.random.default_rng(num_times)
+    times = np.sort(rng.integers(0, num_times, 40))
+    src, dst = rng.integers(0, 40, (2, 1500))
+    gformat.write(path, src, dst, node_data={"time": times})
+    seeds = np.arange(40).repeat(5)
+    limits = rng.choice(times, len(seeds))
+    batch = NeighborSampler(path, [3], time="time", latest=True).sample(seeds, times=limits)
+    by_time = times[src].argsort(kind="stable")
+    for place, (seed, limit) in enumerate(zip(seeds, limits)):
+        allowed = by_time[(dst[by_time] == seed) & (times[src[by_time]] <= limit)]
+        assert batch.edge_ids[batch.dst == place].tolist() == allowed[-3:].tolist()
