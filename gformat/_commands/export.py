@@ -16,7 +16,7 @@ from gformat._formats.export.choice import export_format
 from gformat._formats.export.listing import Listing
 from gformat._formats.export.matrix_market import write_matrix_market
 from gformat._formats.export.npz import write_npz
-from gformat._formats.export.parquet import edge_note, write_parquet
+from gformat._formats.export.parquet import edge_note, node_note, write_parquet
 from gformat._formats.export.text import write_delimited
 from gformat._graph.graph import GraphSource, open_own
 from gformat._graph.tables.edges import EDGE_ID, EdgeTable
@@ -142,7 +142,7 @@ def _new_stream(output: PathLike, force: bool) -> Iterator[IO[bytes]]:
 def _write_nodes(workspace: Workspace, table: NodeTable, stream: IO[bytes], kind: str, escape: bool) -> None:
     step = max(1, min(workspace.task_bytes, _MAX_WINDOW_BYTES) // table.row_bytes)
     if kind == "parquet":
-        write_parquet(stream, _node_windows(workspace, table, step))
+        write_parquet(stream, _node_windows(workspace, table, step), node_note(table.node_type.name))
     else:
         windows = _node_windows(workspace, table, max(1, step // _TEXT_GROWTH))
         write_delimited(stream, windows, _SEPARATORS[kind], escape)

@@ -126,6 +126,13 @@ def test_retired_nodes_do_not_come_back(path, tmp_path, kind, suffix):
     assert gformat.diff(source, path)["same"]
 
 
+def test_numbered_columns_come_back_from_parquet_as_they_were(path, tmp_path):
+    gformat.write(path, [0], [1], node_data={"f0": [1, 2], "f1": [0.5, 3]})
+    gformat.export(path, tmp_path / "nodes.parquet", nodes=True)
+    gformat.convert([(0, 1)], tmp_path / "back.gf", node_data=tmp_path / "nodes.parquet")
+    assert gformat.diff(path, tmp_path / "back.gf")["same"]
+
+
 def test_the_nodes_of_one_type_with_some_columns(path, tmp_path):
     write_papers(path)
     output = tmp_path / "out.parquet"

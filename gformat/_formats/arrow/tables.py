@@ -8,6 +8,7 @@ from functools import partial
 
 from gformat._formats.arrow.columns import Batch
 from gformat._formats.arrow.converters import data_converter, stacked
+from gformat._formats.arrow.edges import METADATA_KEY
 from gformat._formats.arrow.inputs import ArrowInput
 from gformat._formats.arrow.kinds import Leaf
 from gformat._formats.guess.shards import Shards
@@ -24,7 +25,7 @@ def read_table(
     arrow: ArrowInput, options: ReadOptions, name: str | None, owner: str, shards: Shards | None = None
 ) -> Table:
     """A wide table is read as several slabs of columns, since Parquet's reader holds a page of each column."""
-    table = arrow.outline()
+    table = replace(arrow.outline(), is_export=METADATA_KEY in (arrow.stored.metadata or {}))
     if not table.columns:
         raise InputError(f"{arrow.name} has no columns")
     chosen = table_columns(table, options, name, owner)

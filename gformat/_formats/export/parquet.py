@@ -14,17 +14,20 @@ from gformat._graph.tables.arrow import record_batch
 from gformat._graph.tables.values import Cells
 
 
-def write_parquet(file: IO[bytes], windows: Iterable[Mapping[str, Cells]], note: str | None = None) -> None:
+def write_parquet(file: IO[bytes], windows: Iterable[Mapping[str, Cells]], note: str) -> None:
     batches = map(record_batch, windows)
     first = next(batches)
-    schema = first.schema
-    if note is not None:
-        schema = schema.with_metadata({METADATA_KEY: note})
+    schema = first.schema.with_metadata({METADATA_KEY: note})
     with pq.ParquetWriter(file, schema, compression="zstd", use_dictionary=["relation"]) as writer:
         writer.write_batch(first)
         del first
         for batch in batches:
             writer.write_batch(batch)
+
+
+def node_note(node_type: str) -> str:
+    """Tells `convert` that columns such as `f0` and `f1` are no matrix."""
+    return json.dumps({"node_type": node_type})
 
 
 def edge_note(listing: Listing) -> str:

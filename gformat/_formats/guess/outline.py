@@ -29,6 +29,7 @@ class Outline:
     levels: Sequence[int] = ()  # the column of a data frame's index, if that has a name
     aside: Collection[int] = ()  # columns that get a role only where the options give them one
     is_text: bool = False
+    is_export: bool = False  # then each column is one piece of data, whatever its name
 
     @cached_property
     def declared(self) -> Declared:

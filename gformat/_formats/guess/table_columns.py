@@ -48,7 +48,7 @@ def table_columns(table: Outline, options: ReadOptions, name: str | None, owner:
     if name is not None and len(rest) == 1:
         return TableColumns(ids, {name: rest})
     groups = _groups(table, rest, name)
-    if table.names and name is None:
+    if table.names and name is None and not table.is_export:
         _stack_numbered(table, groups)
     return TableColumns(ids, groups)
 
