@@ -163,6 +163,7 @@ def test_update_split_and_convert_keep_the_values(path, tmp_path, caplog):
         gformat.validate(source)
         for name in ("x", "again"):
             np.testing.assert_array_equal(gformat.open(source).node_data[name][:], values)
+    assert store_of(gformat.open(tmp_path / "copy.gf").node_data["x"]).header.quantization.bits == 4
     gformat.open(tmp_path / "plain.gf", zero_copy=True)
     with pytest.raises(gformat.UsageError, match="quantized"):
         gformat.open(path, zero_copy=True)
