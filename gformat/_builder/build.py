@@ -13,6 +13,7 @@ from gformat._builder.dropped import dropped_pairs, reserve_for_lists
 from gformat._builder.edges import EdgeList, collect_edges, finish_edges
 from gformat._builder.fingerprint import fingerprint_of
 from gformat._builder.footprint import reserve_for_header
+from gformat._builder.foreign_keys import key_relations, take_key_columns
 from gformat._builder.grown_edges import grown_edges, renumbered_edges
 from gformat._builder.layouts import SortedLayout, sort_layout
 from gformat._builder.nodes import build_nodes
@@ -89,10 +90,18 @@ def _nodes_and_edges(
     options: BuildOptions,
 ) -> tuple[dict[str, Nodes], list[EdgeList]]:
     reserve_for_lists(workspace, [loaded[id(source)] for source in _drop_lists(graph)])
+    keys = take_key_columns(graph, loaded, options)
     nodes = {}
     for name in graph.nodes:
         nodes[name] = build_nodes(workspace, graph, name, loaded, options, partitioning.fixed.get(name))
-    return nodes, _build_edges(workspace, graph, loaded, nodes, options)
+    listed = _listed_edges(workspace, graph, loaded, nodes, options)
+    # The relation of a foreign key takes the place of the empty one that an earlier file leaves.
+    by_key = {edges.key: edges for edges in (*listed, *key_relations(workspace, keys, nodes, options))}
+    relations = list(by_key.values())
+    if _drop_lists(graph):
+        lists = [(name, loaded[id(source)]) for name, source in graph.dropped_edges]
+        delete_edges(workspace, relations, nodes, dropped_pairs(workspace, lists, relations, nodes))
+    return nodes, relations
 
 
 def _renumber_and_erase(
@@ -129,7 +138,7 @@ def _drop_lists(graph: GraphInput) -> list[Source]:
     return [*of_nodes, *(source for _, source in graph.dropped_edges)]
 
 
-def _build_edges(
+def _listed_edges(
     workspace: Workspace,
     graph: GraphInput,
     loaded: Mapping[int, Loaded],
@@ -138,15 +147,10 @@ def _build_edges(
 ) -> list[EdgeList]:
     collected = collect_edges(workspace, graph, loaded, nodes, options)
     if graph.earlier is None:
-        relations = finish_edges(workspace, collected, options)
-    elif graph.earlier.grows:
-        relations = grown_edges(workspace, graph.earlier, collected, options)
-    else:
-        relations = renumbered_edges(workspace, graph.earlier, collected, options)
-    if _drop_lists(graph):
-        lists = [(name, loaded[id(source)]) for name, source in graph.dropped_edges]
-        delete_edges(workspace, relations, nodes, dropped_pairs(workspace, lists, relations, nodes))
-    return relations
+        return finish_edges(workspace, collected, options)
+    if graph.earlier.grows:
+        return grown_edges(workspace, graph.earlier, collected, options)
+    return renumbered_edges(workspace, graph.earlier, collected, options)
 
 
 def _declare_node_types(graph: GraphInput, options: BuildOptions) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 
 from gformat._arrays import Array
 from gformat._builder.dropped import retire_nodes
@@ -13,9 +14,10 @@ from gformat._builder.options import BuildOptions
 from gformat._builder.owners import Nodes
 from gformat._builder.reading import Loaded
 from gformat._builder.tables import add_earlier_data, add_table
-from gformat._builder.uses import Use
+from gformat._builder.uses import Use, keep_as_numbers, number_table_ids
 from gformat._builder.values import cast_features
 from gformat._formats.model import EarlierNodes, GraphInput, NodeInput
+from gformat._tasks.chain import counter, index_dtype
 from gformat._tasks.workspace import Workspace
 from gformat.errors import InputError, UsageError
 
@@ -40,7 +42,9 @@ def build_nodes(
     tables = [loaded[id(table)] for table in given.tables]
     in_order = [table for table in tables if not table.ids("ids")]
     uses = _uses_of(graph, name, loaded, options)
-    if given.earlier is not None:
+    if given.rows is not None:
+        nodes = _number_rows(workspace, name, given, loaded, uses, options)
+    elif given.earlier is not None:
         if given.earlier.ids is not None and any(table.source.added for table in in_order):
             _log.warning(IN_NODE_ORDER)
         nodes = number_after(workspace, name, given, loaded, uses, options)
@@ -59,6 +63,32 @@ def build_nodes(
     if given.earlier is not None:
         add_earlier_data(workspace, nodes, given.earlier, options)
     cast_features(nodes.data, options.feature_dtype)
+    return nodes
+
+
+def _number_rows(
+    workspace: Workspace,
+    name: str,
+    given: NodeInput,
+    loaded: Mapping[int, Loaded],
+    uses: TypeUses,
+    options: BuildOptions,
+) -> Nodes:
+    """For a database's table: its rows are numbered by their primary key, or without one in their order."""
+    table = loaded[id(given.rows)]
+    if not table.ids("ids"):
+        if given.num_nodes not in (None, table.count):
+            raise InputError(f"{table.source.name} has {table.count} rows, but {given.num_nodes} nodes are declared")
+        keep_as_numbers(uses.edges, table.count)
+        number_table_ids(uses.tables, table.count, workspace)
+        return Nodes(name, count=table.count, of_rows=counter(table.count))
+    uses = replace(uses, tables_define=True)
+    options = replace(options, missing_ids=None)  # or else a gap among the keys would become a node
+    if given.earlier is None:
+        nodes = number_nodes(workspace, name, given, uses, options)
+    else:
+        nodes = number_after(workspace, name, given, loaded, uses, options)
+    nodes.of_rows = table.numbers["ids"].astype(index_dtype(nodes.count))
     return nodes
 
 

@@ -45,6 +45,7 @@ class Nodes(DataOwner):
     name: str
     order: Chain | None = None  # the nodes by ascending id, where that is not their own order
     bounds: Array | None = None  # where the numbering was made for some partitions
+    of_rows: Chain | None = None  # the node of each row, where a database's table defines the nodes
 
 
 def of_type(name: str) -> str:

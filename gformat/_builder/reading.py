@@ -19,6 +19,7 @@ from gformat._tasks.workspace import Store, Workspace
 from gformat.errors import InputError
 
 MAX_BATCH_BYTES = 1 << 24
+FOREIGN_KEY = "key/"  # before its column's name: among the ids for its values, and among the values for which are there
 
 _Piece = Callable[[int], Iterator[Any]]
 
@@ -152,6 +153,9 @@ def _columns(batch: EdgeBatch | RowBatch) -> tuple[dict[str, Any], dict[str, Any
         values |= {"weights": batch.weights, "ids": batch.edge_ids}
     else:
         ids = {"ids": batch.ids}
+        for name, key in batch.keys.items():
+            ids[FOREIGN_KEY + name] = key.ids
+            values[FOREIGN_KEY + name] = key.present
     return _present(ids), _present(values)
 
 

@@ -144,7 +144,7 @@ class InputReader:
             return readers.read_text_graph(head, kind, options)
         if not manifests:
             raise InputError(f"{file.stream.name} is a manifest, which another manifest cannot name")
-        from gformat._formats.manifest import read_manifest
+        from gformat._formats.manifest.reading import read_manifest
 
         return read_manifest(file.stream, self, options)
 

@@ -123,6 +123,11 @@ def attach_earlier(graph: GraphInput, old: Graph, options: ReadOptions) -> None:
     """Makes an input continue a file, whose node types come first."""
     store = store_of(old)
     grows = options.ids_from is None
+    if grows and any(nodes.rows for nodes in graph.nodes.values()):
+        raise UsageError(
+            f"a database's tables cannot be added to {store.name}; "
+            "convert the whole database, with --ids-from to keep the node numbers"
+        )
     _take_old_names(graph, store)
     relations = {key: _relation(relation, options) for key, relation in store.relations.items()}
     files = [container.location for container in store.parts.containers]

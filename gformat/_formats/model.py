@@ -82,12 +82,38 @@ class EdgeBatch:
     edge_ids: Array | None = None  # where the records have ids already, below the source's `num_records`
 
 
+class KeyBatch(NamedTuple):
+    """Consecutive values of a foreign key."""
+
+    ids: Ids  # with 0 for a null
+    present: Array
+
+    @staticmethod
+    def with_nulls(ids: Ids, present: Array) -> KeyBatch:
+        """From the ids of the rows that have one."""
+        if present.all():
+            return KeyBatch(ids, present)
+        places = np.where(present, present.cumsum() - 1, len(ids))
+        if isinstance(ids, Strings):
+            return KeyBatch(Strings.concatenate([ids, Strings.from_objects(["0"])]).take(places), present)
+        return KeyBatch(np.append(ids, ids.dtype.type(0))[places], present)
+
+    @staticmethod
+    def of(ids: Ids) -> KeyBatch:
+        """From the ids of all rows, where the empty text is a null."""
+        if not isinstance(ids, Strings):
+            return KeyBatch(ids, np.ones(len(ids), bool))
+        present = np.diff(ids.offsets) > 0
+        return KeyBatch.with_nulls(ids.take(np.flatnonzero(present)), present)
+
+
 @dataclass(frozen=True)
 class RowBatch:
     """Consecutive rows of a table."""
 
     data: Mapping[str, Values]
     ids: Ids | None = None  # the original id of each row's node; without them, rows are in node or record order
+    keys: Mapping[str, KeyBatch] = field(default_factory=dict)  # the foreign keys of a database's table, by column
 
 
 class ColumnUse(NamedTuple):
@@ -185,6 +211,8 @@ def batch_length(batch: EdgeBatch | RowBatch) -> int:
         return len(batch.src)
     if batch.ids is not None:
         return len(batch.ids)
+    for key in batch.keys.values():
+        return len(key.present)
     return len(next(iter(batch.data.values()), ()))
 
 
@@ -234,6 +262,20 @@ class NodeInput:
     retired: Array = field(default_factory=lambda: np.zeros(0, np.int64))  # with `numbered`: ascending node numbers
     earlier: EarlierNodes | None = None
     dropped: list[Table] = field(default_factory=list)  # the ids of nodes to delete
+    rows: Table | None = None  # the one among `tables` that is a database's: its rows are all the nodes
+
+
+class ForeignKey(NamedTuple):
+    """A column in the `rows` of one node type that holds ids of another, or of the same."""
+
+    table: str
+    column: str
+    target: str
+
+    @property
+    def relation(self) -> RelationKey:
+        """Named as RelBench names it: from the foreign key to the primary key."""
+        return (self.table, f"f2p_{self.column}", self.target)
 
 
 @dataclass
@@ -248,6 +290,7 @@ class GraphInput:
     defaults: dict[str, Any] = field(default_factory=dict)  # build options that hold unless the caller gives them
     alignments: Callable[[str], int] | None = None  # what a .gf input gave the array of each key
     stamp: str = ""  # whatever else a resumed build must find unchanged, such as a manifest's text
+    foreign_keys: list[ForeignKey] = field(default_factory=list)
     earlier: EarlierGraph | None = None
     dropped_edges: list[tuple[str | None, EdgeSource]] = field(default_factory=list)  # each with its relation's name
 

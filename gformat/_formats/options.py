@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import codecs
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from gformat._arguments import one_of, whole_number
 from gformat._arrays import DType
@@ -26,6 +27,15 @@ _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "comma
 _MAX_SKIPPED_ROWS = 100_000
 
 ColumnName = str | int | None  # a name, a number from 0, or "none"
+
+
+class TableSchema(NamedTuple):
+    """What a manifest says of the columns of a database's table."""
+
+    primary_key: str | None
+    foreign_keys: Mapping[str, str]  # the table that each column refers to
+    time: str | None
+    has_data: bool  # whether the other columns are wanted
 
 
 @dataclass(frozen=True)
@@ -106,6 +116,11 @@ class ReadOptions:
     def end_types(self) -> tuple[str, ...]:
         """The node types of the source and the target, where a manifest says them."""
         return ()
+
+    @property
+    def schema(self) -> TableSchema | None:
+        """That of a table, where a manifest names it as one of a database."""
+        return None
 
     def for_tables(self) -> ReadOptions:
         """What holds for `--node-data` and `--edge-data` too. The rest describes the edge list alone."""

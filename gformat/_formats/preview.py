@@ -8,7 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, RowBatch, Source, Table, end_types, first_batch
+from gformat._formats.model import (
+    EdgeBatch,
+    EdgeSource,
+    GraphInput,
+    KeyBatch,
+    RowBatch,
+    Source,
+    Table,
+    end_types,
+    first_batch,
+    reverse_key,
+)
 from gformat._messages import counted
 from gformat._store.strings import DECIMAL, Strings
 
@@ -18,6 +29,7 @@ _CELL_CHARACTERS = 24
 _MOST_NAMES = 4  # of the columns that make one matrix
 _MOST_LEFT_OUT = 20
 _ID_ROLES = ("src", "dst", "id")
+_KEY = "key "  # before the name of a foreign key, as a role
 
 
 def describe(graph: GraphInput) -> Iterator[str]:
@@ -26,10 +38,15 @@ def describe(graph: GraphInput) -> Iterator[str]:
         yield from _source_lines(source, others, _edges_title(source))
     for node_type, nodes in graph.nodes.items():
         for table in nodes.tables:
-            yield from _source_lines(table, 0, f"data of the nodes {node_type!r}")
+            if table is nodes.rows:
+                yield from _source_lines(table, 0, f"a row for each of the nodes {node_type!r}", has_options=False)
+            else:
+                yield from _source_lines(table, 0, f"data of the nodes {node_type!r}")
     for relation, tables in graph.edge_tables.items():
         for table in tables:
             yield from _source_lines(table, 0, f"data of the edges {relation}")
+    for key in graph.foreign_keys:
+        yield f"foreign key {key.column!r}: the relations {key.relation} and {reverse_key(key.relation)}"
     yield "node types: " + ", ".join(_node_type(graph, name) for name in graph.node_types())
     if graph.blobs:
         yield "blobs: " + ", ".join(key for key, _ in graph.blobs)
@@ -60,7 +77,8 @@ def _node_type(graph: GraphInput, name: str) -> str:
     return f"{name} ({counted(nodes.num_nodes, 'node')})"
 
 
-def _source_lines(source: Source, others: int, title: str) -> Iterator[str]:
+def _source_lines(source: Source, others: int, title: str, has_options: bool = True) -> Iterator[str]:
+    """Without `has_options`, the manifest alone says how the source is read."""
     reading = source.reading
     name = f"{source.name} and {others:,} more like it" if others else source.name
     yield f"{name}: {reading.format}" if reading.format else name
@@ -74,9 +92,9 @@ def _source_lines(source: Source, others: int, title: str) -> Iterator[str]:
     left_out = [column.name for column in reading.columns if not column.role]
     if left_out:
         yield f"  left out: {_listed(left_out, _MOST_LEFT_OUT)}"
-    if reading.settings:
+    if reading.settings and has_options:
         yield f"  this reading as options: {shlex.join(reading.settings)}"
-    if reading.columns:
+    if reading.columns and has_options:
         yield f"  to change it: {_choices(source, bool(left_out))}"
     yield ""
 
@@ -113,8 +131,16 @@ def _first_values(slabs: Sequence[Source]) -> dict[str, tuple[Any, str]]:
 
 def _ends_and_ids(batch: EdgeBatch | RowBatch) -> dict[str, Any]:
     if isinstance(batch, RowBatch):
-        return {"id": batch.ids}
+        keys = {_KEY + name: _key_texts(key) for name, key in batch.keys.items()}
+        return {"id": batch.ids, **keys}
     return {"src": batch.src, "dst": batch.dst, "relation": batch.relation, "weight": batch.weights}
+
+
+def _key_texts(key: KeyBatch) -> Strings:
+    """The first values of a foreign key, with the empty text for a null."""
+    ids = key.ids[:_ROWS]
+    texts = ids if isinstance(ids, Strings) else Strings.from_objects(ids)
+    return Strings.from_objects([texts.text(row) if key.present[row] else "" for row in range(len(texts))])
 
 
 def _first_rows(values: Any) -> Any:
@@ -125,6 +151,8 @@ def _type_name(role: str, values: Any, unit: str) -> str:
     if role in _ID_ROLES:
         are_words = isinstance(values, Strings) and not values.matching(DECIMAL).all()
         return "text" if are_words else "digits"
+    if role.startswith(_KEY):
+        return "keys"
     if role == "relation":
         return "names"
     if isinstance(values, Strings):

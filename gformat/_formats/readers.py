@@ -113,6 +113,8 @@ def read_binary_graph(spool: Spool, file: Shard, options: ReadOptions, shards: S
 def read_data(spool: Spool, options: ReadOptions, name: str | None, owner: str, file: Shard, shards: Shards) -> Table:
     """A file of node or edge data, maybe with the user's name for it."""
     stream = file.stream
+    if options.schema is not None and file.kind in ("npy", "npz"):
+        raise InputError(f"{stream.name} is a .{file.kind} file, but a database's table must be Parquet, Arrow or text")
     if file.kind == "npy":
         stem, *_ = Path(stream.name).name.split(".")
         return arrays.table(stream.name, {name or stem: _npy(stream)})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from gformat._formats import gaps
 from gformat._formats.arrow.kinds import Leaf, column_kind, is_bytes, is_list, plain, time_unit
 from gformat._formats.dates import NO_DATE, Spelling, parse_dates
 from gformat._formats.guess.cells import NUMERIC
-from gformat._formats.model import Ids, Values
+from gformat._formats.model import Ids, KeyBatch, Values
 from gformat._formats.notes import Notes
 from gformat._formats.numpy.arrays import as_ids
 from gformat._formats.vectors import VectorType, parse_vectors
@@ -95,6 +95,15 @@ class Column:
         if column_kind(kind) not in NUMERIC and len(self.array):
             raise self.error(0, f"has the type {kind}, but ids must be integers or text")
         return as_ids(self.numbers(), f"the column {self.leaf.name!r} of {self.place.file}")
+
+    def keys(self) -> KeyBatch:
+        """The values of a foreign key. NaN and the empty text are nulls too."""
+        if column_kind(self.array.type) == "text":
+            return KeyBatch.of(self.texts())
+        present = ~self.array.is_null(nan_is_null=True).to_numpy(zero_copy_only=False)
+        if not present.any():
+            return KeyBatch(np.zeros(len(present), np.int64), present)
+        return KeyBatch.with_nulls(replace(self, array=self.array.filter(present)).ids(), present)
 
     def numbers(self, row_shape: Callable[[], Sequence[int]] = tuple) -> Array:
         """A null is NaN, as pandas means it. `row_shape` is asked only if all rows are lists that are null."""

@@ -33,6 +33,7 @@ def read_table(
     if not shards.slab_width:  # all shards are cut alike
         shards.slab_width = min(_SLAB_MEMORY // max(arrow.column_memory, 1), _WIDEST_SLAB)
     ids = [] if chosen.ids is None else [chosen.ids]
+    keys = chosen.keys
     slabs = []
     for groups in _slabs(chosen.groups, shards.slab_width):
         data: dict[str, Callable[[Batch], Values]] = {}
@@ -45,9 +46,11 @@ def read_table(
                 data[key] = converter = data_converter(arrow, table, columns[0], key, options)
                 units[key] = converter.time_unit
         used = [column for columns in groups.values() for column in columns]
-        convert = _Batch(arrow.leaves[ids[0]] if ids else None, data)
-        slabs.append(Table(**arrow.source_fields(used + ids, convert), time_units=units))
+        key_leaves = {key: arrow.leaves[column] for key, column in keys.items()}
+        convert = _Batch(arrow.leaves[ids[0]] if ids else None, data, key_leaves)
+        slabs.append(Table(**arrow.source_fields([*used, *ids, *keys.values()], convert), time_units=units))
         ids = []  # only the first slab has them
+        keys = {}
     first, *others = slabs
     reading = Reading(arrow.format, table.uses(chosen.by_column()), chosen.settings(table))
     return replace(first, beside=others, reading=reading, node_type=table.declared.node_types.get("id", ""))
@@ -67,7 +70,9 @@ def _slabs(groups: Mapping[str, list[int]], width: int) -> Iterator[dict[str, li
 class _Batch:
     ids: Leaf | None
     data: Mapping[str, Callable[[Batch], Values]]
+    keys: Mapping[str, Leaf]
 
     def __call__(self, batch: Batch) -> RowBatch:
         data = {name: convert(batch) for name, convert in self.data.items()}
-        return RowBatch(data, None if self.ids is None else batch.column(self.ids).ids())
+        keys = {name: batch.column(leaf).keys() for name, leaf in self.keys.items()}
+        return RowBatch(data, None if self.ids is None else batch.column(self.ids).ids(), keys)

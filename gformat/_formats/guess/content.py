@@ -73,7 +73,10 @@ def _start(head: Head) -> str:
 
 def _is_manifest(head: Head) -> bool:
     first = head.first_text("#").strip()
-    return head.file.name.endswith(".toml") or re.match(r"\[\[edges\]\]|\[(?:nodes|metadata)[.\]]", first) is not None
+    return (
+        head.file.name.endswith(".toml")
+        or re.match(r"\[\[edges\]\]|\[(?:nodes|tables|metadata)[.\]]", first) is not None
+    )
 
 
 def _is_matrix_market(head: Head) -> bool:

@@ -61,18 +61,27 @@ class Outline:
 
     def find(self, option: str, wanted: ColumnName) -> int | None:
         """The column that the user named or numbered."""
+        found = self.lookup(wanted)
+        if found is None and wanted not in (None, "none"):
+            raise UsageError(f"--{option} {wanted} does not name one column of {self.file}: {self.known_columns()}")
+        return found
+
+    def lookup(self, wanted: ColumnName) -> int | None:
+        """The column with this name or number, if there is just one."""
         if isinstance(wanted, str):
             found = self._named(wanted)
             if found is not None:
                 return found
-        if wanted is None or wanted == "none":
-            return None
-        if str(wanted).isascii() and str(wanted).isdigit() and int(wanted) in self.columns:
-            return int(wanted)
-        known = f"it has no header, and columns 0 to {len(self.kinds) - 1}"
+        text = str(wanted)
+        if text.isascii() and text.isdigit() and int(text) in self.columns:
+            return int(text)
+        return None
+
+    def known_columns(self) -> str:
+        """For a message about a column that is not there."""
         if self.names:
-            known = f"its columns are {self.names[:30]}"
-        raise UsageError(f"--{option} {wanted} does not name one column of {self.file}: {known}")
+            return f"its columns are {self.names[:30]}"
+        return f"it has no header, and columns 0 to {len(self.kinds) - 1}"
 
     def _named(self, wanted: str) -> int | None:
         for spell in (str, folded):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,19 +10,20 @@ from gformat._formats import notes
 from gformat._formats.guess.cells import NUMERIC
 from gformat._formats.guess.names import NODE_ID, UNNAMED_INDEX, is_named, names_both_ends, names_nodes, plain_name
 from gformat._formats.guess.outline import NUMBERED_NAME, Outline
-from gformat._formats.options import ReadOptions
-from gformat.errors import InputError
+from gformat._formats.options import ReadOptions, TableSchema
+from gformat.errors import InputError, UsageError
 
 
 class TableColumns(NamedTuple):
     ids: int | None
     groups: dict[str, list[int]]  # the columns under each data name; several make a matrix
+    keys: Mapping[str, int]  # the foreign keys of a database's table
 
     def by_column(self) -> dict[int, str]:
         roles = {column: f"data {name}" for name, columns in self.groups.items() for column in columns}
         if self.ids is not None:
             roles[self.ids] = "id"
-        return roles
+        return {column: f"key {name}" for name, column in self.keys.items()} | roles
 
     def settings(self, table: Outline) -> list[str]:
         return ["--id-column", "none" if self.ids is None else table.option_value(self.ids)]
@@ -32,6 +34,8 @@ def table_columns(table: Outline, options: ReadOptions, name: str | None, owner:
 
     Without a header, numbers are `x` and a column of text is `y`. Columns such as f0, f1, f2 are the one matrix `f`.
     """
+    if options.schema is not None:
+        return _declared_columns(table, options, options.schema)
     unnamed = _unnamed_indexes(table)
     if options.id_column is not None:
         ids = table.find("id-column", options.id_column)
@@ -39,18 +43,56 @@ def table_columns(table: Outline, options: ReadOptions, name: str | None, owner:
         ids = _edge_ids(table)
     else:
         ids = _node_ids(table, [*table.levels, *unnamed], name is not None)
-    gone = {ids, *unnamed, *table.excluded(options)}
-    rest = [column for column in table.listed(options.columns) or table.columns if column not in gone]
-    rest = [column for column in rest if _has_content(table, column)]
+    rest = _data_columns(table, options, {ids})
     if table.declared.roles.get("label") in rest and owner == "node":
         label = table.label(table.declared.roles["label"])
         notes.note(table.file, f"{label} is stored as node data; to make node types of it, use a manifest")
     if name is not None and len(rest) == 1:
-        return TableColumns(ids, {name: rest})
+        return TableColumns(ids, {name: rest}, {})
     groups = _groups(table, rest, name)
     if table.names and name is None and not table.is_export:
         _stack_numbered(table, groups)
-    return TableColumns(ids, groups)
+    return TableColumns(ids, groups, {})
+
+
+def _data_columns(table: Outline, options: ReadOptions, taken: set[int | None]) -> list[int]:
+    gone = {*taken, *_unnamed_indexes(table), *table.excluded(options)}
+    wanted = table.listed(options.columns) or table.columns
+    return [column for column in wanted if column not in gone and _has_content(table, column)]
+
+
+def _declared_columns(table: Outline, options: ReadOptions, schema: TableSchema) -> TableColumns:
+    """For a database's table. Its time column is stored as `time`, the one name that a sampler takes for all types."""
+    keys = {name: _declared_column(table, "foreign key", name) for name in schema.foreign_keys}
+    ids = None
+    if schema.primary_key is not None:
+        ids = _declared_column(table, "primary_key", schema.primary_key)
+    time = None
+    if schema.time is not None:
+        time = _declared_column(table, "time", schema.time)
+    groups = {}
+    if schema.has_data:
+        groups = _groups(table, _data_columns(table, options, {ids, time, *keys.values()}), None)
+        _stack_numbered(table, groups)
+    if "time" in groups:
+        other_name = "time_"
+        while other_name in groups:
+            other_name += "_"
+        groups[other_name] = groups.pop("time")
+        advice = "" if schema.time else '; if it is, the manifest needs time = "time"'
+        notes.warn(table.file, f"the column 'time' is not the table's time, so it is stored as {other_name!r}{advice}")
+    if time is not None:
+        groups["time"] = [time]
+    if ids is None and not keys and not groups:
+        raise InputError(f"{table.file} has no key, and none of its columns is kept")
+    return TableColumns(ids, groups, keys)
+
+
+def _declared_column(table: Outline, role: str, name: str) -> int:
+    column = table.lookup(name)
+    if column is None:
+        raise UsageError(f"the {role} {name!r} does not name one column of {table.file}: {table.known_columns()}")
+    return column
 
 
 def _unnamed_indexes(table: Outline) -> list[int]:

@@ -14,7 +14,7 @@ from gformat._formats.guess.dialect import Dialect, sniff
 from gformat._formats.guess.outline import Outline
 from gformat._formats.guess.sample import take_sample
 from gformat._formats.guess.table_columns import table_columns
-from gformat._formats.model import Reading, RowBatch, Table
+from gformat._formats.model import KeyBatch, Reading, RowBatch, Table
 from gformat._formats.options import ReadOptions
 from gformat._formats.text import values
 from gformat._formats.text.converters import Converter, DataConverter, data_converter, id_converters
@@ -45,7 +45,7 @@ def read_table(head: Head, options: ReadOptions, name: str | None, owner: str, k
     ids = None
     if chosen.ids is not None:
         (ids,) = id_converters(dialect, [chosen.ids], options)
-    batch = _Batch(ids, {key: each.convert for key, each in data.items()})
+    batch = _Batch(ids, {key: each.convert for key, each in data.items()}, chosen.keys)
     rows = dialect.with_numbers_in(numeric[:_COLUMNS_FOR_MARKS], options)
     units = {key: each.time_unit for key, each in data.items() if dialect.sample}
     reading = Reading(dialect.description(), table.uses(chosen.by_column()), chosen.settings(table))
@@ -85,7 +85,9 @@ def _matrix_dtype(dialect: Dialect, columns: list[int], keep_integers: bool) -> 
 class _Batch:
     ids: Converter | None
     data: Mapping[str, Converter]
+    keys: Mapping[str, int]
 
     def __call__(self, rows: Rows) -> RowBatch:
         data = {name: convert(rows) for name, convert in self.data.items()}
-        return RowBatch(data, self.ids(rows) if self.ids else None)
+        keys = {name: KeyBatch.of(values.ids(rows, column)) for name, column in self.keys.items()}
+        return RowBatch(data, self.ids(rows) if self.ids else None, keys)

@@ -1,0 +1,1 @@
+"""TOML manifests, which name the files of node types and relations, or the tables of a database."""
