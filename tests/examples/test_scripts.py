@@ -27,6 +27,11 @@ def test_link_prediction_learns():
     assert float(run("link_prediction.py", "--epochs", 1).split()[-1]) > 0.7
 
 
+def test_the_temporal_model_learns_from_tables():
+    guessing, model = re.findall(r"[\d.]+", run("temporal_tables.py", "--epochs", 2))
+    assert float(guessing) < 0.65 and float(model) > 0.8
+
+
 def test_two_ranks_learn_from_their_parts_under_torchrun():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
