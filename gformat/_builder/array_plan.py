@@ -94,7 +94,8 @@ class Plan:
     those of `listing`, if there is one.
     """
 
-    def __init__(self, present: Array, feature_dtype: str | None = None) -> None:
+    def __init__(self, present: Array, feature_dtype: str | None = None, threads: int = 1) -> None:
+        self._threads = threads
         self.present = present
         self._columns: list[_PlannedColumn] = []
         self._label_arrays: list[Pending] = []
@@ -104,7 +105,7 @@ class Plan:
 
     def column(self, key: str, chain: Chain, starts: Array, name: str = "", listing: Listing | None = None) -> Column:
         """Cuts a chain up at `starts`."""
-        chunks = partial(_between, partial(_windows, chain), starts)
+        chunks = partial(_between, partial(_windows, chain, self._threads), starts)
         return self.computed(key, chain.dtype, np.diff(starts), chunks, chain.row_shape, name, listing)
 
     def computed(
@@ -143,7 +144,8 @@ class Plan:
                 continue
             name = full_name.removeprefix(DATA)
             meaning = meanings[full_name]
-            if quantizer := self._quantizer(owner, name, chain, meaning, retired):
+            quantizer = self._quantizer(owner, name, chain, meaning, retired)
+            if quantizer:
                 chunks = partial(_between, partial(quantizer.encoded, chain), starts)
                 column = self.computed(key, _BYTES, np.diff(starts), chunks, (quantizer.row_bytes,), name, listing)
                 column.quantization = quantizer.quantization
@@ -222,5 +224,5 @@ def _between(chunks: Callable[[int, int], Iterable[Array]], starts: Array, entry
     return chunks(int(starts[entry]), int(starts[entry + 1]))
 
 
-def _windows(chain: Chain, start: int, stop: int) -> Iterator[Array]:
-    yield from chain[start:stop].windows()
+def _windows(chain: Chain, threads: int, start: int, stop: int) -> Iterator[Array]:
+    yield from chain[start:stop].windows_ahead(threads)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arguments import PathLike
+from gformat._arguments import PathLike, as_path
 from gformat._arrays import Array, ArrayLike, DType
 from gformat._builder.array_plan import Plan
 from gformat._builder.edges import EdgeList
@@ -68,7 +68,8 @@ def assemble(
     earlier_alignment: Callable[[str], int] | None,
     watch: InputWatch,
 ) -> None:
-    plan = Plan(np.ones(len(nodes[0][1]) - 1, bool), options.feature_dtype)
+    _, any_bounds = nodes[0]
+    plan = Plan(np.ones(len(any_bounds) - 1, bool), options.feature_dtype, workspace.budget.workers)
     graph = Header(plan.present, [], [], metadata)
     graph.relations = _relations(plan, nodes, relations, options)
     for number, (node_type, bounds) in enumerate(nodes):
@@ -83,7 +84,7 @@ def assemble(
         ((key, len(blob.shape)) for key, blob in blobs.items()),
     )
     start = preamble.SIZE + header_space(graph, names)
-    workspace.expect_output(os.path.dirname(check_output(path, force)), _least_size(plan, storage), f"{path}")
+    workspace.expect_output(os.path.dirname(check_output(path, force)), _least_size(plan, storage), as_path(path))
     with new_file(path, force) as output:
         is_sparse = header.SPARSE_ROWS in graph.features()  # other files keep the bytes that they always had
         writer = ContainerWriter(output, storage, start, workspace.budget.workers, pack_tables=is_sparse)
@@ -129,10 +130,11 @@ def _relations(
     described = []
     cut_layouts = []
     for number, (edges, layouts) in enumerate(relations):
-        src = type_numbers[edges.key[0]]
-        dst = type_numbers[edges.key[2]]
+        src_type, relation_name, dst_type = edges.key
+        src = type_numbers[src_type]
+        dst = type_numbers[dst_type]
         num_edges = len(next(iter(layouts.values())).columns["indices"])
-        relation = header.Relation(src, edges.key[1], dst, num_edges, edges.num_records, edges.mirrored, {})
+        relation = header.Relation(src, relation_name, dst, num_edges, edges.num_records, edges.mirrored, {})
         described.append(relation)
         node_counts = [int(all_bounds[src][-1]), int(all_bounds[dst][-1])]
         dtypes = index_dtypes(node_counts, num_edges, _num_edge_ids(edges, options), options.index_dtype)

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from types import MappingProxyType
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -17,12 +16,13 @@ from gformat._formats.model import GraphInput
 from gformat.errors import UsageError
 
 
-class Partitioning(NamedTuple):
+@dataclass(frozen=True)
+class Partitioning:
     """What is known of the partitions before anything is read."""
 
     count: int | None  # None where nothing says
     fixed: dict[str, Array]  # the bounds of some node types
-    starts: Mapping[str, Array] = MappingProxyType({})  # the bounds of others, but for the last: new nodes go there
+    starts: Mapping[str, Array] = field(default_factory=dict)  # of the partitions of others, which grow at the end
 
 
 def check_bounds(bounds: ArrayLike) -> Array:

@@ -92,10 +92,10 @@ def _number(
     options: BuildOptions,
 ) -> Nodes:
     if old_ids is not None:
-        nodes = _extend_map(workspace, name, earlier, old_ids.id_batches.pop("ids"), uses)
+        nodes = _extend_map(workspace, name, earlier, old_ids.id_batches.pop("ids"), uses, options)
     elif reason := _reason_to_map(workspace, earlier, uses, declared, options):
         _log.info("the ids%s were the node numbers, and are mapped from now on (%s)", of_type(name), reason)
-        nodes = _extend_map(workspace, name, earlier, _numbers_as_ids(workspace, earlier.count), uses)
+        nodes = _extend_map(workspace, name, earlier, _numbers_as_ids(workspace, earlier.count), uses, options)
     else:
         count = max(keep_as_numbers(uses.defining, declared), earlier.count)
         release_ids(uses.edges)
@@ -142,7 +142,9 @@ def _first_retired(work: tuple[Array, list[IdBatch]], store: Store) -> int | Non
     return None
 
 
-def _extend_map(workspace: Workspace, name: str, earlier: EarlierNodes, old: list[IdBatch], uses: TypeUses) -> Nodes:
+def _extend_map(
+    workspace: Workspace, name: str, earlier: EarlierNodes, old: list[IdBatch], uses: TypeUses, options: BuildOptions
+) -> Nodes:
     old_kind = common_kind(old)
     others = batches_of(uses.all)
     if common_kind([*old, *others]) != common_kind([*old, *batches_of(uses.defining)]):
@@ -150,6 +152,8 @@ def _extend_map(workspace: Workspace, name: str, earlier: EarlierNodes, old: lis
     flags = uses.defining_flags()
     release_ids(uses.edges)
     kind = common_kind([*old, *others])
+    if options.ids == "text":
+        kind = "text"
     pieces = copy_ids(workspace, old, kind)
     if len(earlier.retired):
         old = live_batches(workspace, Ids.join(kind, pieces), earlier.retired)
@@ -160,6 +164,6 @@ def _extend_map(workspace: Workspace, name: str, earlier: EarlierNodes, old: lis
     hand_out(uses.all, found.numbers)
     ids = Ids.join(kind, [*pieces, *found.added])
     if kind == "text" and old_kind != "text" and earlier.count:
-        _log.warning("the ids%s were integers, but are text from now on, since some new ones are", of_type(name))
+        _log.warning("the ids%s were integers, but are text from now on", of_type(name))
         warn_of_words(workspace, name, ids)
     return Nodes(name, found.order, count=len(ids), ids=ids, retired=earlier.retired)

@@ -49,7 +49,7 @@ from gformat._store.layouts import LayoutStore
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationStore
 from gformat._store.store import Store, open_store
-from gformat._tasks.chain import Chain, Records, index_dtype, on_demand
+from gformat._tasks.chain import Chain, Records, RunsOnDemand, index_dtype, on_demand
 from gformat.errors import UsageError
 
 NOTHING_NEW = object()  # in place of the new inputs of a file that only shrinks
@@ -109,7 +109,9 @@ def open_earlier(given: Any, options: ReadOptions) -> Graph:
 
 
 def continued_reading(old: Graph, options: ReadOptions) -> ReadOptions:
-    """New weights are read as the old ones were, which matters for text, since that has no dtype."""
+    """New ids and weights are read as the old ones were, which matters for text, since that has no types."""
+    if options.ids is None and all(nodes.ids.kind == "text" for nodes in store_of(old).node_types.values()):
+        options = replace(options, ids="text")
     if options.weight_dtype is not None or options.ids_from is not None:
         return options
     columns = [relation.primary.weights for relation in store_of(old).relations.values()]
@@ -206,7 +208,9 @@ def _relation(relation: RelationStore, options: ReadOptions) -> EarlierRelation:
 def _records(relation: RelationStore, layout: LayoutStore, options: ReadOptions) -> Records:
     """Only the relation's record pickles, so each chain gets that, and finds its column by name."""
     place = (relation, layout.name)
-    rows = on_demand(partial(_row_nodes, *place), layout.num_edges, index_dtype(layout.rows.num_nodes))
+    rows = Chain(
+        [RunsOnDemand(partial(_row_runs, *place), range(layout.num_edges))], index_dtype(layout.rows.num_nodes)
+    )
     neighbors = on_demand(partial(_neighbors, *place), layout.num_edges, index_dtype(layout.neighbors.num_nodes))
     records = {"src": rows, "dst": neighbors}
     if layout.name == "csc":
@@ -242,8 +246,8 @@ def _node_data(nodes: NodeTypeStore, name: str, start: int, stop: int) -> Array:
     return nodes.data[name].read(start, stop)
 
 
-def _row_nodes(relation: RelationStore, layout: str, start: int, stop: int) -> Array:
-    return relation.layout(layout).row_nodes(start, stop)
+def _row_runs(relation: RelationStore, layout: str, start: int, stop: int) -> tuple[Array, Array]:
+    return relation.layout(layout).row_runs(start, stop)
 
 
 def _neighbors(relation: RelationStore, name: str, start: int, stop: int) -> Array:

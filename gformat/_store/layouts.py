@@ -268,21 +268,25 @@ class LayoutStore:
                 np.subtract(indptr[1:], indptr[:-1], out=degrees[first:end])
         return degrees
 
-    def row_nodes(self, start: int, stop: int) -> Array:
-        """The node whose row holds each of the edges from position `start` up to `stop`."""
-        pieces = []
+    def row_runs(self, start: int, stop: int) -> tuple[Array, Array]:
+        """The nodes whose rows hold the edges from position `start` up to `stop`, and how many of them each holds."""
+        nodes = [np.zeros(0, np.int64)]
+        sizes = [np.zeros(0, np.int64)]
         for partition, first, end in self.indices.spans(start, stop):
             indptr = self.checked_indptr(partition)
-            row = _row_holding(indptr, first)
-            while first < end:
-                window = indptr.read(row, min(row + WINDOW + 1, len(indptr))).clip(first, end)
-                nodes = self._nodes_of_run(partition, row, row + len(window) - 1)
-                pieces.append(np.repeat(nodes, np.diff(window)))
-                row += WINDOW
-                first = int(window[-1])
-        if len(pieces) == 1:
-            return pieces[0]
-        return np.concatenate([np.zeros(0, np.int64), *pieces])
+            end_row = len(indptr) - 1
+            if end < self.partition_edges[partition]:
+                end_row = _row_holding(indptr, end - 1) + 1
+            for row in range(_row_holding(indptr, first), end_row, WINDOW):
+                held = np.diff(indptr.read(row, min(row + WINDOW, end_row) + 1).clip(first, end))
+                filled = np.flatnonzero(held > 0)
+                nodes.append(self._nodes_of_run(partition, row, row + len(held))[filled])
+                sizes.append(held[filled])
+        return np.concatenate(nodes), np.concatenate(sizes)
+
+    def row_nodes(self, start: int, stop: int) -> Array:
+        """The node whose row holds each of the edges from position `start` up to `stop`."""
+        return np.repeat(*self.row_runs(start, stop))
 
     def coo(self, start: int, stop: int) -> tuple[Array, Array]:
         """The sources and destinations of some consecutive edges."""

@@ -13,13 +13,18 @@ import numpy as np
 
 from gformat._arrays import Array, DType
 from gformat._container.stored_array import WINDOW_BYTES
+from gformat._jit.threads import thread_map
 from gformat._tasks.file_array import FileArray
+from gformat._tasks.ordering import runs_of
+
+_AHEAD_BYTES = 1 << 21
+_AHEAD_THREADS = 2  # they keep up with one that writes, and more would hold more windows
 
 
 class Chain:
     """The rows of its parts in turn, cast to `dtype`. A slice is another Chain, which holds only its own parts.
 
-    A part has a length, slices, `take` and `__array__`: an ndarray, FileArray, Counter, Lazy or Chain.
+    A part has a length, slices, `take` and `__array__`: an ndarray, a FileArray, a Chain, or one of the classes below.
     """
 
     def __init__(self, parts: Iterable[Any], dtype: Any, row_shape: tuple[int, ...] = ()) -> None:
@@ -80,6 +85,22 @@ class Chain:
         for part in self.parts:
             for start in range(0, len(part), step):
                 yield self.like([part[start : start + step]]).read()
+
+    def windows_ahead(self, threads: int) -> Iterator[Array]:
+        """Like `windows`, but other threads read or compute the next ones while the caller is busy."""
+        step = max(1, _AHEAD_BYTES // max(self.row_bytes, 1))
+        if len(self) <= 4 * step or all(isinstance(part, np.ndarray) for part in self.parts):
+            return self.windows()
+        chunks = (self[start : start + step] for start in range(0, len(self), step))
+        return thread_map(Chain.read, chunks, min(threads, _AHEAD_THREADS))
+
+    def runs(self) -> tuple[Array, Array]:
+        """The distinct values of ascending integers, and where the items of each end."""
+        if len(self.parts) == 1 and isinstance(self.parts[0], RunsOnDemand):
+            (part,) = self.parts
+            values, counts = part.read(part.rows.start, part.rows.stop)
+            return values.astype(self.dtype), counts.cumsum()
+        return runs_of(self.read())
 
     def take(self, rows: Array) -> Array:
         """A few items of a flat chain, at ascending positions."""
@@ -156,6 +177,24 @@ class OnDemand:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         result = self.read(self.rows.start, self.rows.stop)
         return result.astype(dtype or result.dtype, copy=False)
+
+
+@dataclass(frozen=True)
+class RunsOnDemand:
+    """Like `OnDemand`, for ascending integers that the function gives as distinct values and their counts."""
+
+    read: Callable[[int, int], tuple[Array, Array]]
+    rows: range
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, rows: slice) -> RunsOnDemand:
+        return RunsOnDemand(self.read, self.rows[rows])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        values, counts = self.read(self.rows.start, self.rows.stop)
+        return np.repeat(values.astype(dtype or values.dtype), counts)
 
 
 Records = dict[str, Chain]  # columns of equal length

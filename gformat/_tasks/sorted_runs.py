@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from gformat._tasks.ordering import runs_of
 from gformat._tasks.splicing import insert_rows
 from gformat._tasks.workspace import Store, Workspace
 
-_WINDOW = 1 << 18  # rows of either side, at most
+_WINDOW = 1 << 20  # rows of either side, at most
 _BYTES_PER_ROW = 16
 _TASKS_PER_WORKER = 4
 
@@ -27,6 +27,11 @@ class MergedWindow:
     places: Any  # of its new rows, in the result
     values: Any  # the distinct first keys
     ends: Any  # where the rows of each end, in the result
+
+
+class _Runs(NamedTuple):
+    values: Array  # distinct and ascending
+    ends: Array
 
 
 def merge_sorted(workspace: Workspace, old: Records, new: Records, keys: Sequence[str]) -> Records:
@@ -79,30 +84,33 @@ def _merge_share(step: int, old: Records, new: Records, share: tuple[range, rang
     windows = []
     while old_rows or new_rows:
         old_keys = sliced(old, old_rows.start, old_rows[:step].stop)
-        old_first = old_keys[first].read()
+        old_runs = _Runs(*old_keys[first].runs())
         new_first = new[first][new_rows.start : new_rows[:step].stop].read()
         more_old = len(old_rows) > step
         if more_old:
-            new_first = new_first[: new_first.searchsorted(old_first[-1], "right")]
+            new_first = new_first[: new_first.searchsorted(old_runs.values[-1], "right")]
         new_keys = sliced(new, new_rows.start, new_rows.start + len(new_first))
-        ranks = _ranks(old_first, new_first, old_keys, new_keys)
+        ranks = _ranks(old_runs, new_first, old_keys, new_keys)
         if more_old:
             ranks = ranks[: ranks.searchsorted(step)]
+        settled = num_rows(old_keys)
         if len(ranks) == step:  # then the next new row may come before the rest of this window
-            old_first = old_first[: ranks[-1]]
+            settled = int(ranks[-1])
+            old_runs = _Runs(*old_keys[first][:settled].runs())
         start = old_rows.start + new_rows.start
-        values, ends = _runs(old_first, new_first[: len(ranks)])
+        runs = _joined_runs(old_runs, _Runs(*runs_of(new_first[: len(ranks)])))
         places = start + ranks + np.arange(len(ranks))
-        windows.append(MergedWindow(store(places), store(values), store(start + ends)))
-        old_rows = old_rows[len(old_first) :]
+        windows.append(MergedWindow(store(places), store(runs.values), store(start + runs.ends)))
+        old_rows = old_rows[settled:]
         new_rows = new_rows[len(ranks) :]
     return windows
 
 
-def _ranks(old_first: Array, new_first: Array, old: Records, new: Records) -> Array:
+def _ranks(old_runs: _Runs, new_first: Array, old: Records, new: Records) -> Array:
     """For each new row, how many old rows are not above it. A later key is read only if the earlier ones tie."""
-    low = old_first.searchsorted(new_first, "left")
-    high = old_first.searchsorted(new_first, "right")
+    starts = np.append(0, old_runs.ends)
+    low = starts[old_runs.values.searchsorted(new_first, "left")]
+    high = starts[old_runs.values.searchsorted(new_first, "right")]
     _, *later_keys = old
     for key in later_keys:
         tied = np.flatnonzero(low < high)
@@ -110,12 +118,9 @@ def _ranks(old_first: Array, new_first: Array, old: Records, new: Records) -> Ar
             break
         values = old[key].read()
         wanted = new[key].read()[tied]
-        above = _search(values, wanted, low[tied], high[tied], np.less_equal)
-        equal = np.flatnonzero((above > low[tied]) & (values[above - 1] == wanted))
-        firsts = above.copy()
-        firsts[equal] = _search(values, wanted[equal], low[tied[equal]], above[equal], np.less)
-        low[tied] = firsts
-        high[tied] = above
+        high[tied] = _search(values, wanted, low[tied], high[tied], np.less_equal)
+        if key != later_keys[-1]:
+            low[tied] = _search(values, wanted, low[tied], high[tied], np.less)
     return np.maximum.accumulate(high)  # they ascend already, unless a damaged file is out of order
 
 
@@ -129,13 +134,11 @@ def _search(values: Array, wanted: Array, starts: Array, stops: Array, is_before
     return found
 
 
-def _runs(old: Array, new: Array) -> tuple[Array, Array]:
-    """The distinct values of two ascending arrays, and how many items of both are not above each."""
-    old_values, old_ends = runs_of(old)
-    new_values, new_ends = runs_of(new)
-    places = old_values.searchsorted(new_values)
-    known = np.append(old_values, -1)[places] == new_values
-    values = np.insert(old_values, places[~known], new_values[~known])
-    sizes = np.insert(np.diff(old_ends, prepend=0), places[~known], 0)
-    sizes[values.searchsorted(new_values)] += np.diff(new_ends, prepend=0)
-    return values, sizes.cumsum()
+def _joined_runs(old: _Runs, new: _Runs) -> _Runs:
+    places = old.values.searchsorted(new.values)
+    is_added = np.append(old.values, -1)[places] != new.values
+    values = np.insert(old.values, places[is_added], new.values[is_added])
+    sizes = np.insert(np.diff(old.ends, prepend=0), places[is_added], 0)
+    added_before = is_added.cumsum() - is_added
+    sizes[places + added_before] += np.diff(new.ends, prepend=0)
+    return _Runs(values, sizes.cumsum())

@@ -52,6 +52,8 @@ def test_no_byte_of_a_deleted_node_remains(save, path):
     town = gformat.open(path).node_data["town"]
     assert (town.labels, town[:].tolist()) == (("Oslo", "", "Turin"), [-1, 0, 2])
 
+    assert gformat.open(path)["node"].to_arrow().to_pandas()["town"].tolist() == ["Oslo", "Turin"]
+
     table = save("id,pin,town / cy,3,Bern / SECRETID,4,Oslo", "nodes.csv")
     edges = save("src,dst,weight,how / cy,SECRETID,1,call")
     gformat.convert([path, edges], path, node_data=table, keep_columns=True, force=True)
@@ -116,3 +118,11 @@ def test_types_and_relations_on_the_command_line(save, path):
     assert pairs_of(path) == {"buys": [(0, 0), (2, 1)], "rev_buys": [(0, 0), (1, 2)], "knows": [(0, 2), (2, 0)]}
     gformat.convert(path, path, force=True, drop_edges=save("src,dst,relation / 2,0,knows / 1,2,rev_buys"))
     assert pairs_of(path) == {"buys": [(0, 0)], "rev_buys": [(0, 0)], "knows": []}
+
+
+def test_several_erased_labels_still_export(path, tmp_path):
+    gformat.write(path, [0, 1, 2], [3, 3, 3], node_data={"town": ["a", "b", "c", "d"]})
+    gformat.convert(path, path, force=True, drop_nodes=[0, 2])
+    assert gformat.open(path)["node"].to_arrow().to_pandas()["town"].tolist() == ["b", "d"]
+    gformat.export(path, tmp_path / "nodes.parquet", nodes=True)
+    assert pq.read_table(tmp_path / "nodes.parquet").to_pandas()["town"].tolist() == ["b", "d"]

@@ -168,6 +168,7 @@ def test_settings_may_change_while_a_graph_grows(tmp_path, path, old_options, ne
         ("-9 10 / 10 2", f"2 {2**70}", [-9, 2, 10, 2**70]),
         ("-9 10 / 10 9", "src dst / 9 x", ["-9", "9", "10", "x"]),
         ("src dst / 7 x", "7 8", ["7", "x", "8"]),
+        ("src dst / 7.0 x", "src dst / 7.0 8.0", ["7.0", "x", "8.0"]),
     ],
 )
 def test_ids_of_another_kind(save, path, old, new, ids):
