@@ -250,6 +250,13 @@ def test_the_samplers_output_can_be_transformed():
         (lambda: NeighborLoader(ring(), [1], node_data=["x"]), "for a graph in a file"),
         (lambda: NeighborLoader(ring(), [1], neighbor_sampler=object()), "use its loaders"),
         (lambda: NeighborLoader(ring(), [1], device="abacus"), "device must be"),
+        (lambda: NeighborLoader(ring(), [1], generator=5), "see seed"),
+        (lambda: NeighborLoader(ring(edge_index=ring().edge_index.T), [1]), "two rows"),
+        (lambda: from_pyg(ring(edge_index=ring().edge_index.T), "never.gf"), "two rows"),
+        (lambda: LinkNeighborLoader(ring(), [1], 3), "two rows"),
+        (lambda: LinkNeighborLoader(ring(), [1], neg_sampling=3), "must be a mode"),
+        (lambda: LinkNeighborLoader(ring(), [1], neg_sampling_ratio="all"), "must be a number"),
+        (lambda: list(LinkNeighborLoader(ring(), [1], None, np.uint8([0, 255] * 4), neg_sampling="binary")), "widen"),
     ],
 )
 def test_errors_have_pygs_type_and_words(make, words):

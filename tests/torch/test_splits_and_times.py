@@ -1,5 +1,7 @@
 """Times, masks and negatives, as the loaders pass them on and report them."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -71,6 +73,17 @@ def test_stored_links_labels_and_times(given):
         LinkNeighborLoader(graph, [1], "validation")
     with pytest.raises(gformat.UsageError, match="must be a mask"):
         LinkNeighborLoader(graph, [1], "rating")
+
+
+def test_a_loader_of_stored_links_pickles(given):
+    loader = LinkNeighborLoader(given(star()), [-1], "train_mask", "rating", "time", time_attr="time", batch_size=4)
+    (batch,) = pickle.loads(pickle.dumps(loader))
+    assert links_of(batch) == [(1, 0), (2, 0)] and batch.edge_label.tolist() == [1, 2]
+
+
+def test_stored_dates_as_labels_count_their_unit(path):
+    gformat.write(path, [0], [1], edge_data={"returned": np.array([90], "M8[s]")})
+    assert first(LinkNeighborLoader(path, [1], edge_label="returned")).edge_label.tolist() == [90]
 
 
 def test_stored_links_of_a_partitioned_file_keep_their_data(model, path):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,7 +19,7 @@ from gformat.sampling._times import as_times
 from gformat.torch._loaders.batches import edge_columns
 from gformat.torch._loaders.node_inputs import named_column, per_input
 from gformat.torch._loaders.seeds import LinkSeeds
-from gformat.torch._loaders.stored import Positions, Stored, positions_at, values_at
+from gformat.torch._loaders.stored import Positions, Stored, positions_at, times_at
 
 # The arguments that have an entry for each link, by their fields in `LinkSeeds`.
 _OPTIONS = {"labels": "edge_label", "times": "edge_label_time", "hard_negatives": "hard_negatives"}
@@ -106,7 +107,7 @@ class LinkInputs:
         self._stored = stored
         self._ends: tuple[Array, Array] | None = None
         self._positions: Positions = range(0)
-        self._mask: StoredColumn | None = None
+        self._mask: str | None = None
         self._shifts_labels = False
         given = {field: getattr(per_link, field) for field in _OPTIONS}
         self._names = {field: value for field, value in given.items() if isinstance(value, str)}
@@ -119,15 +120,15 @@ class LinkInputs:
             per_input(_OPTIONS.get(field, field), values, self.count)
 
     def _use_given(self, links: Any) -> None:
-        if len(links) != 2 or np.ndim(links[0]) != 1 or np.shape(links[0]) != np.shape(links[1]):
+        if not isinstance(links, (tuple, list)):
+            links = as_array(links)
+        if not _is_two_rows(links):
             raise UsageError("edge_label_index must have two rows: the sources and the destinations")
         for field, name in self._names.items():
             raise UsageError(
                 f"{_OPTIONS[field]} names {name!r}, but listed links have no stored data; "
                 "give an array, or the name of a mask as edge_label_index"
             )
-        if not isinstance(links, (tuple, list)):
-            links = as_array(links)
         src = as_numbers(links[0], self._store.node_type(self._key[0]).num_nodes)
         dst = as_numbers(links[1], self._store.node_type(self._key[2]).num_nodes)
         self._ends = src, dst
@@ -138,11 +139,11 @@ class LinkInputs:
             raise NotFoundError(f"the graph has no relation {self._key}, so its links must be listed")
         relation = self._store.relation(self._key)
         self._stored.require_whole("the file's edges cannot be the links", "list the links")
+        self._mask = mask
         if mask is None:
             self._positions = self._stored.every(relation.num_edges)
         else:
-            self._mask = self._column("edge_label_index", mask)
-            self._positions = self._stored.marked(self._mask, "edge_label_index")
+            self._positions = self._stored.marked(self._column("edge_label_index", mask), "edge_label_index")
         self.count = len(self._positions)
         for field, name in self._names.items():
             self._column(_OPTIONS[field], name)
@@ -166,8 +167,11 @@ class LinkInputs:
         if "labels" in self._arrays and self.count:
             self._shifts_labels = bool(self._arrays["labels"].min() == 0)
         if "labels" in self._names:
+            mask = None
+            if self._mask is not None:
+                mask = self._column("edge_label_index", self._mask)
             labels = self._column("edge_label", self._names["labels"])
-            self._shifts_labels = self._stored.starts_at_zero(labels, self._mask)
+            self._shifts_labels = self._stored.starts_at_zero(labels, mask)
 
     def first(self, count: int) -> Array:
         """Enough to tell these inputs from another rank's."""
@@ -186,7 +190,7 @@ class LinkInputs:
             per_link = {"input_id": places}
         per_link |= {field: array[places] for field, array in self._arrays.items()}
         if self._shifts_labels:
-            per_link["labels"] = per_link["labels"] + 1
+            per_link["labels"] = _moved_up(per_link["labels"])
         return LinkSeeds(self._key, src, dst, **per_link)
 
     def _read(self, positions: Array) -> list[Array]:
@@ -195,8 +199,27 @@ class LinkInputs:
         ids = positions
         if layout.edge_ids is not None:
             ids = take(layout.edge_ids, positions).astype(np.int64)
-        values = [values_at(self._column(_OPTIONS[field], name), positions) for field, name in self._names.items()]
+        values = []
+        for field, name in self._names.items():
+            read = times_at if field == "times" else take
+            values.append(read(self._column(_OPTIONS[field], name), positions))
         return [*edges_at(layout, positions), ids, *values]
+
+
+def _moved_up(labels: Array) -> Array:
+    moved = labels + 1
+    if (moved < labels).any():
+        raise UsageError(f"0 is kept for the negatives, and {labels.dtype} cannot hold edge_label + 1; widen it")
+    return moved
+
+
+def _is_two_rows(links: Array | Sequence[Any]) -> bool:
+    if isinstance(links, np.ndarray):
+        return links.ndim == 2 and len(links) == 2
+    if len(links) != 2:
+        return False
+    src, dst = links
+    return np.ndim(src) == 1 and np.shape(src) == np.shape(dst)
 
 
 def _as_arrays(per_link: PerLink) -> dict[str, Array]:

@@ -15,7 +15,7 @@ from gformat._store.store import Store
 from gformat.errors import NotFoundError, UsageError
 from gformat.sampling._times import as_times
 from gformat.torch._loaders.seeds import NodeSeeds
-from gformat.torch._loaders.stored import Stored, values_at
+from gformat.torch._loaders.stored import Stored, times_at
 
 _SURELY_A_MASK = 16  # with more nodes than this, nobody lists just the nodes 0 and 1, as often as there are nodes
 
@@ -34,7 +34,7 @@ def named_column(option: str, name: str, columns: dict[str, StoredColumn]) -> St
 
 def split_input_nodes(store: Store, given: Any) -> tuple[NodeTypeStore, Any]:
     """The node type that `input_nodes` names, and the rest: nodes, a mask, the name of a mask, or None."""
-    if isinstance(given, str) and given in store.node_types:
+    if isinstance(given, str) and (given in store.node_types or len(store.node_types) > 1):
         return store.node_type(given), None
     if isinstance(given, (tuple, list)) and len(given) == 2 and isinstance(given[0], str):
         return store.node_type(given[0]), given[1]
@@ -113,5 +113,5 @@ class NodeInputs:
             seeds.times = self._times[places]
         if self._time_name is not None:
             column = self._node_type.data[self._time_name]
-            (seeds.times,) = self._stored.read(column.starts, nodes, lambda asked: [values_at(column, asked)])
+            (seeds.times,) = self._stored.read(column.starts, nodes, lambda asked: [times_at(column, asked)])
         return seeds

@@ -133,6 +133,8 @@ class Options:
         self.drop_last = bool(self.drop_last)
         if self.batch_size is not None:
             self.batch_size = whole_number("batch_size", self.batch_size, 1, MAX_COUNT)
+        if self.generator is not None and not isinstance(self.generator, torch.Generator):
+            raise UsageError(f"generator must be a torch.Generator, but is {self.generator!r}; for a number, see seed")
         if self.seed is not None:
             self.seed = whole_number("seed", self.seed, 0, MAX_SEED)
         self.world_size = whole_number("world_size", self.world_size, 1, _MAX_RANKS)

@@ -112,6 +112,8 @@ class LinkSeeds:
 
 def negative_options(neg_sampling: Any, ratio: float | None) -> dict[str, Any]:
     """The arguments of `sample_links` for PyG's `NegativeSampling`, or the mode, tuple or dict that stands for one."""
+    if isinstance(ratio, str):
+        raise UsageError(f"neg_sampling_ratio must be a number, but is {ratio!r}")
     if ratio or neg_sampling is None:  # as in PyG, a ratio wins
         return {"negatives": ratio or 0, "triplets": False}
     if isinstance(neg_sampling, str):
@@ -120,8 +122,10 @@ def negative_options(neg_sampling: Any, ratio: float | None) -> dict[str, Any]:
         given = dict(zip(_NEGATIVE_FIELDS, neg_sampling))
     elif isinstance(neg_sampling, Mapping):
         given = dict(neg_sampling)
-    else:
+    elif hasattr(neg_sampling, "mode"):
         given = dict(vars(neg_sampling))
+    else:
+        raise UsageError(f"neg_sampling must be a mode, a dict or PyG's NegativeSampling, but is {neg_sampling!r}")
     for name, value in given.items():
         if name not in _NEGATIVE_FIELDS and value is not None:
             raise UsageError(f"neg_sampling has no {name!r}; it has {', '.join(_NEGATIVE_FIELDS)}")

@@ -23,8 +23,8 @@ def positions_at(positions: Positions, places: Array) -> Array:
     return positions[places]
 
 
-def values_at(column: StoredColumn, positions: Array) -> Array:
-    """Times that have a unit come as dates."""
+def times_at(column: StoredColumn, positions: Array) -> Array:
+    """Those that have a unit come as dates."""
     values = take(column, positions)
     if column.time_unit is None:
         return values

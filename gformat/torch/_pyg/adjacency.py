@@ -6,13 +6,18 @@ from typing import Any
 
 import torch
 
+from gformat.errors import UsageError
+
 MATRICES = ("adj", "adj_t")  # in `adj_t`, a row is a destination
 
 
 def ends_of(store: Any) -> tuple[torch.Tensor, torch.Tensor]:
     """The sources and the destinations. An edge's place in them is its id."""
     if "edge_index" in store:
-        return store["edge_index"][0], store["edge_index"][1]
+        ends = store["edge_index"]
+        if len(ends) != 2:
+            raise UsageError(f"edge_index must have two rows, the sources and the destinations, but has {len(ends)}")
+        return ends[0], ends[1]
     if "adj" in store:
         rows, columns, _ = _entries(store["adj"])
         return rows, columns

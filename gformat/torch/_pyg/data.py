@@ -19,7 +19,7 @@ from gformat.errors import UsageError
 from gformat.torch._loaders.batches import WEIGHTS, Fields, Selection, assemble
 from gformat.torch._loaders.options import Names
 from gformat.torch._pyg import attachments
-from gformat.torch._pyg.adjacency import MATRICES
+from gformat.torch._pyg.adjacency import MATRICES, ends_of
 from gformat.torch._tensors import as_tensor
 
 if TYPE_CHECKING:
@@ -159,16 +159,14 @@ class _Reader:
         return columns
 
     def edges(self, owner: Any, store: Any) -> Edges:
-        ends = np.zeros((2, 0), np.int64)
-        if "edge_index" in store:
-            ends = as_array(store["edge_index"])
-        elif any(name in store for name in MATRICES):
+        if "edge_index" not in store and any(name in store for name in MATRICES):
             raise UsageError("the edges are a sparse matrix; give them as edge_index")
+        src, dst = map(as_array, ends_of(store))
         columns = self.columns(owner, store, of_nodes=False)
         weights = None
         if WEIGHTS in columns and columns[WEIGHTS].ndim == 1:
             weights = columns.pop(WEIGHTS)
-        return Edges(ends[0], ends[1], None, weights, columns)
+        return Edges(src, dst, None, weights, columns)
 
     def rest(self, stores: Mapping[Any, Any]) -> dict[str, Any]:
         """The writer's options for all that is not in a column."""
