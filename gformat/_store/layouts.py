@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -56,6 +56,10 @@ class LayoutStore:
         self.starts = starts_of(self.partition_edges)
         self._listed = [container.header.relations[relation].layouts[name] for container in parts.containers]
         self._sound_indptrs: set[int] = set()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        _, relation, name = self.key
+        return LayoutStore, (self.parts, relation, name, self.rows, self.neighbors)
 
     @cached_property
     def sparse_rows(self) -> StoredColumn | None:

@@ -26,16 +26,20 @@ class Block:
 
     @property
     def size(self) -> tuple[int, int]:
+        """The numbers of sources and of destinations."""
         return len(self.src_nodes), len(self.dst_nodes)
 
     @property
     def edge_ids(self) -> Array | None:
+        """The id of each column of `edge_index`, or None where the file has none."""
         return self._edges.edge_ids
 
     @property
     def weights(self) -> Array | None:
+        """The weight of each edge, or None where there are none."""
         return self._edges.weights
 
     @property
     def edge_data(self) -> Mapping[str, Array]:
+        """The data by name, with a row for each edge, read when it is asked for."""
         return self._edges.edge_data

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
@@ -30,10 +31,17 @@ class Side:
     name: str
     count: int | None  # None where arrays came without one
     data: Mapping[str, Column] = field(default_factory=dict)
+    origin: NodeTypeStore | None = None  # where the data is a file's
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A file's columns hold its maps, so they are found again from the node type."""
+        if self.origin is None:
+            return Side, (self.name, self.count, self.data)
+        return Side.of, (self.origin,)
 
     @staticmethod
     def of(node_type: NodeTypeStore) -> Side:
-        return Side(node_type.name, node_type.num_nodes, _readers(node_type.data))
+        return Side(node_type.name, node_type.num_nodes, _readers(node_type.data), node_type)
 
     def numbers(self, nodes: ArrayLike) -> Array:
         if self.count is None:
@@ -57,10 +65,16 @@ class EdgeColumns:
     ids: Column | None
     weights: Column | None
     data: Mapping[str, Column]
+    origin: LayoutStore | None = None  # where the columns are a file's
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.origin is None:
+            return EdgeColumns, (self.ids, self.weights, self.data)
+        return EdgeColumns.of, (self.origin,)
 
     @staticmethod
     def of(layout: LayoutStore) -> EdgeColumns:
-        return EdgeColumns(_reader(layout.edge_ids), _reader(layout.weights), _readers(layout.data))
+        return EdgeColumns(_reader(layout.edge_ids), _reader(layout.weights), _readers(layout.data), layout)
 
 
 def _reader(column: StoredColumn | None) -> Column | None:
@@ -123,6 +137,10 @@ class EdgeSet:
     sides: Mapping[str, Side]
     edges: RelationStore | FileRows | ListedEdges
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the edges that were read, which may be all of a file's."""
+        return EdgeSet, (self.sides, self.edges)
+
     @property
     def num_edges(self) -> int:
         if isinstance(self.edges, RelationStore):
@@ -160,6 +178,17 @@ class EdgeSet:
         if min(edges.src.min(initial=0), edges.dst.min(initial=0)) >= 0:
             return edges
         return edges.take((edges.src >= 0) & (edges.dst >= 0))
+
+    @cached_property
+    def edge_ids(self) -> Array | None:
+        """The id of each listed edge, with -1 for those that `keep_shape` marked."""
+        edges = self.listed
+        if edges.columns.ids is None:
+            return None
+        ids = edges.columns.ids(edges.positions).astype(np.int64, copy=False)
+        if edges is self.live:
+            return ids
+        return np.where((edges.src < 0) | (edges.dst < 0), -1, ids)
 
     def filtered(self, keep: Callable[[ListedEdges], Array]) -> ListedEdges:
         """The live edges that a function marks."""

@@ -38,23 +38,28 @@ class Features:
     """Rows of float32 or float64 in one array, or in the partitions of some node data."""
 
     def __init__(self, values: Any, name: str, rows: int, exact: bool = True, split: bool = True) -> None:
-        column = store_of(values) if isinstance(values, NodeData) else None
-        if column is not None and split and column.mappable:
+        """Without `exact` there may be more than `rows` rows. Without `split`, node data is joined into one array."""
+        if split and isinstance(values, NodeData) and store_of(values).mappable:
+            column = store_of(values)
             for partition in np.flatnonzero(~column.available).tolist():
                 column.array(partition)  # raises, unless it has no rows
             self._table = address_table(column)  # keeps the map alive
-            self.bounds, starts = column.starts.copy(), self._table.addresses
+            self.bounds = column.starts.copy()
+            addresses = self._table.addresses
         else:
             values = np.ascontiguousarray(as_array(values))
-            self.bounds, starts = np.array([0, len(values)]), np.array([values.ctypes.data])
+            self.bounds = np.array([0, len(values)])
+            addresses = np.array([values.ctypes.data])
         if values.dtype not in (np.float32, np.float64):
             raise UsageError(f"{name} must be float32 or float64, but is {values.dtype}")
         if values.shape[0] < rows or (exact and values.shape[0] > rows):
             raise UsageError(f"{name} needs {rows} rows, one per node, but has the shape {values.shape}")
-        self.values, self.dtype, self.row_shape = values, values.dtype, tuple(values.shape[1:])
+        self.values = values
+        self.dtype = values.dtype
+        self.row_shape = tuple(values.shape[1:])
         self.like = np.empty(0, self.dtype)
         self.stride = math.prod(self.row_shape) * self.dtype.itemsize
-        self.bases = starts - self.bounds[:-1] * self.stride  # where row 0 would lie, by each partition
+        self.bases = addresses - self.bounds[:-1] * self.stride  # where row 0 would lie, by each partition
 
     def tiles(self, heads: int) -> list[Tile]:
         """Cuts a row into equal heads, and each head into tiles."""

@@ -1,28 +1,27 @@
-"""A bipartite subgraph, and the filters that make a smaller one from it."""
+"""The public view of some edges. Its filters check their arguments, and leave the work to `_filters`."""
 
 from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Mapping
-from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from gformat._arguments import one_of, whole_number
-from gformat._arrays import Array, ArrayLike, as_array, expand_ranges, starts_of
-from gformat._draws.edges import MAX_FANOUT, draw_edges, draw_from_groups
-from gformat._draws.streams import as_seed, substream
+from gformat._arrays import Array, ArrayLike, as_array
+from gformat._draws.edges import MAX_FANOUT, draw_from_groups
+from gformat._draws.streams import as_seed
 from gformat._draws.tables import OrderedSet, PairSet
 from gformat._graph.graph import Graph, as_relation
 from gformat._graph.relations import Relation
 from gformat._graph.views import LazyMapping, View
 from gformat._messages import counted
-from gformat._rows.rows import has_edges, locate
+from gformat._rows.rows import has_edges
 from gformat._store.relations import RelationStore
-from gformat._tasks.ordering import stable_order
 from gformat.errors import UsageError
+from gformat.ops import _filters as filters
 from gformat.ops._array_edges import ArrayOptions, edge_set_of, row_numbers
 from gformat.ops._block import Block
 from gformat.ops._edge_sets import EdgeSet, FileRows, ListedEdges, Side
@@ -30,15 +29,20 @@ from gformat.ops._edge_sets import EdgeSet, FileRows, ListedEdges, Side
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-_OTHER = {"dst": "src", "src": "dst"}
-
 _Pairs = tuple[ArrayLike, ArrayLike]
 
 
 class Subgraph(View[EdgeSet]):
     """Edges with their data and global ids; its nodes are the ends of those edges. Each filter returns a new one.
 
-    `Subgraph(g)` stands for a whole graph or relation, and reads nothing until it is filtered.
+    `Subgraph(g)` stands for a whole graph or relation, and reads nothing until it is filtered. A subgraph of a file
+    pickles with the file's path, and without its data.
+
+    Args:
+        graph: a graph of one relation, or a relation. `from_coo`, `from_csr` and `from_csc` take arrays.
+
+    Raises:
+        UsageError: the graph has several relations, so one must be chosen.
 
     >>> _ = gformat.write("star.gf", [1, 2, 3, 0], [0, 0, 0, 1])
     >>> gformat.ops.Subgraph(gformat.open("star.gf")).select_nodes(dst=[0]).drop_nodes(src=[2]).src.tolist()
@@ -109,16 +113,10 @@ class Subgraph(View[EdgeSet]):
         """The global number of each edge's destination."""
         return self._store.listed.dst
 
-    @cached_property
+    @property
     def edge_ids(self) -> Array | None:
         """The id of each edge, or None where the file has none."""
-        edges = self._store.listed
-        if edges.columns.ids is None:
-            return None
-        ids = edges.columns.ids(edges.positions).astype(np.int64, copy=False)
-        if edges is self._store.live:
-            return ids
-        return np.where((edges.src < 0) | (edges.dst < 0), -1, ids)
+        return self._store.edge_ids
 
     @cached_property
     def weights(self) -> Array | None:
@@ -230,11 +228,11 @@ class Subgraph(View[EdgeSet]):
         sets = self._node_sets(src, dst)
         if not sets:
             return self
-        return self._with(_selected(self._store, sets))
+        return self._with(filters.among_nodes(self._store, sets))
 
     def drop_nodes(self, *, src: ArrayLike | None = None, dst: ArrayLike | None = None) -> Subgraph:
         """Keeps the edges with neither end among the given nodes."""
-        return self._with(self._store.filtered(partial(_within, self._node_sets(src, dst), False)))
+        return self._with(filters.avoiding_nodes(self._store, self._node_sets(src, dst)))
 
     def _node_sets(self, src: ArrayLike | None, dst: ArrayLike | None) -> dict[str, OrderedSet]:
         given = {side: nodes for side, nodes in (("dst", dst), ("src", src)) if nodes is not None}
@@ -279,17 +277,7 @@ class Subgraph(View[EdgeSet]):
 
     def _expanded(self, side: str, given: ArrayLike) -> Subgraph:
         nodes = self._store.sides[side].numbers(given).ravel()
-        layout = self._store.stored_layout(side)
-        if layout is not None:
-            return self._with(FileRows(locate(layout, nodes), owned=True))
-        distinct = OrderedSet()
-        places = distinct.insert(nodes)
-        edges = self._store.filtered(partial(_within, {side: distinct}, True))
-        groups = distinct.index(edges.end(side))
-        sizes = np.bincount(groups, minlength=len(distinct))
-        chosen = stable_order(groups)[expand_ranges(starts_of(sizes)[places], sizes[places])]
-        owners = np.repeat(np.arange(len(nodes)), sizes[places])
-        return self._with(replace(edges.take(chosen), owners=owners))
+        return self._with(filters.expanded(self._store, side, nodes))
 
     # Edge filters
 
@@ -317,8 +305,7 @@ class Subgraph(View[EdgeSet]):
         if len([given for given in (mask, ids, pairs) if given is not None]) != 1:
             raise UsageError("give one of a mask, ids and pairs")
         if mask is None:
-            wanted = _edge_keys(ids, pairs)
-            return self._with(self._store.filtered(lambda edges: _matches(self._with(edges), wanted) == keep))
+            return self._with(filters.by_keys(self._store, _edge_keys(ids, pairs), keep))
         if callable(mask):
             mask = mask(self)
         chosen = as_array(mask)
@@ -332,7 +319,7 @@ class Subgraph(View[EdgeSet]):
         """For each edge, whether it is among some edge ids, or among some pairs (src, dst)."""
         if (ids is None) == (pairs is None):
             raise UsageError("give either ids or pairs")
-        return _matches(self, _edge_keys(ids, pairs))
+        return filters.matches(self._store, _edge_keys(ids, pairs))
 
     def has_edges(self, src: ArrayLike, dst: ArrayLike) -> Array:
         """For each given pair, whether it is an edge here. On a whole graph it reads only those nodes' rows."""
@@ -369,17 +356,15 @@ class Subgraph(View[EdgeSet]):
         edges = self._store.edges
         needs_all_edges = keep_shape or (bias is not None and not by_weights)
         if isinstance(edges, FileRows) and edges.are_rows_of(per) and not needs_all_edges:
-            return self._with(_drawn_from_file(edges, seed, k, replace, by_weights))
+            return self._with(filters.drawn_from_file(edges, seed, k, replace, by_weights))
         if by_weights:
             bias = self.weights
-        places, groups = self._groups(per)
-        order = places[stable_order(groups)]
-        if bias is not None:
-            bias = self._per_edge(bias)[order]
-        chosen = order[draw_from_groups(seed, np.bincount(groups), k, replace, bias)]
-        return self._keeping(np.sort(chosen), per, keep_shape)
+        places = filters.drawn_places(self._store, per, seed, k, replace, self._per_edge(bias))
+        return self._with(filters.at_places(self._store, places, per, keep_shape))
 
-    def _per_edge(self, bias: ArrayLike) -> Array:
+    def _per_edge(self, bias: ArrayLike | None) -> Array | None:
+        if bias is None:
+            return None
         array = as_array(bias)
         if array.shape != (self.num_edges,):
             raise UsageError(
@@ -389,29 +374,8 @@ class Subgraph(View[EdgeSet]):
 
     def unique_neighbors(self, per: Literal["dst", "src"] = "dst", *, keep_shape: bool = False) -> Subgraph:
         """Keeps the first of the edges that link a node to the same neighbour."""
-        places, groups = self._groups(one_of("per", per, ("dst", "src")))
-        numbers = PairSet(groups, self._store.live.end(_OTHER[per])).numbers
-        # Pairs are numbered as they first appear, so a first one is above all before it.
-        highest_before = np.maximum.accumulate(np.append(-1, numbers))[:-1]
-        return self._keeping(places[numbers > highest_before], per, keep_shape)
-
-    def _groups(self, per: str) -> tuple[Array, Array]:
-        """The places of the live edges, and a number for the node of each, which tells owners apart too."""
-        edges = self._store.live
-        places = np.flatnonzero((self.src >= 0) & (self.dst >= 0))
-        if edges.owners is None:
-            return places, OrderedSet().insert(edges.end(per))
-        return places, PairSet(edges.owners, edges.end(per)).numbers
-
-    def _keeping(self, chosen: Array, per: str, keep_shape: bool) -> Subgraph:
-        edges = self._store.listed
-        if not keep_shape:
-            return self._with(edges.take(chosen))
-        neighbors = np.full(self.num_edges, -1)
-        neighbors[chosen] = edges.end(_OTHER[per])[chosen]
-        if per == "dst":
-            return self._with(replace(edges, src=neighbors))
-        return self._with(replace(edges, dst=neighbors))
+        places = filters.first_places(self._store, one_of("per", per, ("dst", "src")))
+        return self._with(filters.at_places(self._store, places, per, keep_shape))
 
 
 def _subgraph_of(store: EdgeSet) -> Subgraph:
@@ -420,47 +384,8 @@ def _subgraph_of(store: EdgeSet) -> Subgraph:
     return subgraph
 
 
-def _selected(store: EdgeSet, sets: Mapping[str, OrderedSet]) -> FileRows | ListedEdges:
-    """Where the file has rows for a side, only those of the smaller set are read."""
-    for side in sorted(sets, key=lambda side: len(sets[side])):
-        layout = store.stored_layout(side)
-        if layout is None:
-            continue
-        rows = FileRows(locate(layout, sets[side].keys()))
-        others = {other: nodes for other, nodes in sets.items() if other != side}
-        if not others:
-            return rows
-        return EdgeSet(store.sides, rows).filtered(partial(_within, others, True))
-    return store.filtered(partial(_within, sets, True))
-
-
-def _within(sets: Mapping[str, OrderedSet], inside: bool, edges: ListedEdges) -> Array:
-    keep = np.ones(len(edges.src), bool)
-    for side, nodes in sets.items():
-        keep &= nodes.contains(edges.end(side)) == inside
-    return keep
-
-
-def _edge_keys(ids: ArrayLike | None, pairs: _Pairs | None) -> OrderedSet | PairSet:
+def _edge_keys(ids: ArrayLike | None, pairs: _Pairs | None) -> filters.EdgeKeys:
     if pairs is not None:
         return PairSet(*pairs)
     assert ids is not None
     return OrderedSet(ids)
-
-
-def _matches(graph: Subgraph, wanted: OrderedSet | PairSet) -> Array:
-    if isinstance(wanted, PairSet):
-        return wanted.contains(graph.src, graph.dst)
-    if graph.edge_ids is None:
-        raise UsageError("the file has no edge ids; convert it without --no-edge-ids")
-    return wanted.contains(graph.edge_ids)
-
-
-def _drawn_from_file(edges: FileRows, seed: int, k: int, replace: bool, by_weights: bool) -> ListedEdges:
-    """Reads only the edges that it draws."""
-    rows = edges.rows
-    weights = None
-    if by_weights and rows.layout.weights is not None:
-        weights = rows.pin(rows.layout.weights)
-    counters = np.arange(len(rows.nodes))
-    return edges.listed(*draw_edges(substream(seed), counters, rows.degrees, k, replace, weights))

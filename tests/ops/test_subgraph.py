@@ -1,3 +1,4 @@
+import pickle
 from collections import Counter
 
 import numpy as np
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.stats import chisquare
 
 import gformat
-from gformat.ops import Subgraph
+from gformat.ops import Subgraph, spmm
 from tests.graphs import WRITES, models, write_papers
 
 SOURCES = st.sampled_from(["csc", "csr", "both", "coo"])
@@ -112,3 +113,51 @@ def test_selecting_by_the_stored_axis_reads_only_those_rows(model, path):
     assert found == model.edges_between(range(30, 45), range(31, 40)) != []
     with pytest.raises(gformat.MissingPartitionError):
         Subgraph(part).select_nodes(src=[31])
+
+
+def filtered_in_every_way(whole):
+    rows = whole.select_nodes(dst=range(5, 40))
+    return [
+        whole,
+        rows,
+        whole.select_nodes(src=range(20), dst=range(10, 50)),
+        whole.drop_nodes(src=range(20)),
+        whole.expand(src=[7, 3, 7]),
+        whole.select_edges(ids=range(30)),
+        whole.unique_neighbors(),
+        rows.sample_neighbors(2, rng_seed=1),
+        rows.sample_neighbors(2, bias="weights", rng_seed=1),
+        rows.sample_nodes(5, rng_seed=1),
+    ]
+
+
+@pytest.mark.parametrize("source", ["csc", "csr", "coo"])
+def test_subgraphs_and_blocks_pickle(model, path, source):
+    for subgraph in filtered_in_every_way(start(model, path, source)):
+        assert ids_of(pickle.loads(pickle.dumps(subgraph)), model) == ids_of(subgraph, model) != []
+        block = pickle.loads(pickle.dumps(subgraph.to_block()))
+        src, dst = block.edge_index
+        ends = {"src": block.src_nodes[src], "dst": block.dst_nodes[dst]}
+        assert block.edge_ids.tolist() == subgraph.edge_ids.tolist()
+        model.check_edges(block.edge_ids, weights=block.weights, time=block.edge_data["time"], **ends)
+
+
+def test_the_pickle_of_a_whole_graph_holds_no_edges(model, path):
+    whole = Subgraph(model.open(path))
+    unread = pickle.dumps(whole)
+    assert len(whole.src) == len(model.src)
+    assert len(pickle.dumps(whole)) < len(unread) + len(model.src)
+
+
+@pytest.mark.parametrize("access", ["mmap", "read", "direct"])
+@pytest.mark.parametrize("stored", [{"layout": "both"}, {"compress": "zstd"}, {"indptr": "sparse"}], ids=str)
+def test_results_do_not_depend_on_how_the_file_is_read(model, tmp_path, access, stored):
+    plain = model.open(tmp_path / "plain.gf", layout=stored.get("layout", "csc"))
+    graph = gformat.open(model.write(tmp_path / "other.gf", **stored), access=access)
+    expected = filtered_in_every_way(Subgraph(plain))
+    for subgraph, same in zip(filtered_in_every_way(Subgraph(graph)), expected):
+        assert ids_of(subgraph, model) == ids_of(same, model) != []
+    assert Subgraph(graph).has_edges(model.src, model.dst).all()
+    sums = np.zeros(model.x.shape)
+    np.add.at(sums, model.dst, model.weights[:, None] * model.x[model.src])
+    np.testing.assert_allclose(spmm(graph, graph.node_data["x"], weights=True), sums, rtol=1e-4, atol=1e-4)
