@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import click
-from public_surface import MADE_BY_GFORMAT, MODULES, commands, exports, members, options, signature
+from public_surface import MADE_BY_GFORMAT, MODULES, commands, exports, members, options, own_doc, signature
 
 _CLI_INTRODUCTION = """# Command reference
 
@@ -51,16 +51,6 @@ def cli_page() -> Iterator[str]:
         yield ""
 
 
-def _own_doc(value: object) -> str:
-    """The docstring that we wrote, and none that Python makes up for a dataclass, a field or a constant."""
-    if not callable(value) and not hasattr(value, "__get__"):
-        return ""
-    text = inspect.cleandoc(value.__doc__ or "")
-    if text.startswith((f"{getattr(value, '__name__', '?')}(", "Alias for field")):
-        return ""
-    return text
-
-
 def markdown(docstring: str) -> str:
     """Turns the sections of a docstring into lists, and its examples into code blocks."""
     blocks = []
@@ -89,7 +79,7 @@ def _members(cls: type) -> Iterator[str]:
     """A list of the members that a paragraph explains, and then a section for each of the others."""
     listed, bare, sections = [], [], []
     for name, member in members(cls):
-        text = _own_doc(member)
+        text = own_doc(member)
         if "\n\n" in text:
             sections.append(f"#### {cls.__name__}.{name}\n\n{_call(name, member)}\n\n{markdown(text)}\n")
         elif text:
@@ -105,7 +95,7 @@ def _members(cls: type) -> Iterator[str]:
 
 def _entry(name: str, value: object) -> Iterator[str]:
     yield f"### {name}\n"
-    text = markdown(_own_doc(value))
+    text = markdown(own_doc(value))
     if inspect.isclass(value) and issubclass(value, Exception):
         bases = ", ".join(base.__name__ for base in value.__bases__)
         yield f"Derives from {bases}. {text}".rstrip() + "\n"

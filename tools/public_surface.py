@@ -44,6 +44,16 @@ def members(cls: type) -> Iterator[tuple[str, object]]:
             yield name, getattr(value, "__func__", value)
 
 
+def own_doc(value: object) -> str:
+    """The docstring that we wrote, and none that Python makes up for a dataclass, a field or a constant."""
+    if not callable(value) and not hasattr(value, "__get__"):
+        return ""
+    text = inspect.cleandoc(value.__doc__ or "")
+    if text.startswith((f"{getattr(value, '__name__', '?')}(", "Alias for field")):
+        return ""
+    return text
+
+
 def parameters(function: Callable[..., object]) -> list[inspect.Parameter]:
     """Without `self`."""
     return [each for each in inspect.signature(function).parameters.values() if each.name not in ("self", "cls")]

@@ -150,13 +150,16 @@ def write_hetero(
     original_ids: Mapping[str, ArrayLike] | None = None,
     **options: Unpack[WriteKeywords],
 ) -> None:
-    """Writes a graph with several node types or relations. It raises what `write` does.
+    """Writes a graph with several node types or relations.
 
     Args:
         path: The file to write.
         edges: For each (source type, name, destination type), a pair (src, dst) or `Edges`.
         node_data, original_ids: As for `write`, by node type.
         options: As for `write`. `num_nodes` and `bounds` are mappings by node type.
+
+    Raises:
+        GFormatError: The same kinds as for `write`.
 
     Example:
         >>> import gformat

@@ -47,6 +47,10 @@ class PartitionWriter:
         indptr: "sparse" stores only the rows that have edges. `add` takes a full `indptr` either way.
         index_dtype: int32 or int64, for all of the topology. The other keywords, too, are those of `write`.
 
+    Raises:
+        InputError: A partition's arrays break a rule of the format, or the edges do not add up to `num_edges`.
+        UsageError: More or fewer partitions were added than `bounds` has.
+
     Example:
         >>> with gformat.PartitionWriter("g.gf", [0, 2, 3]) as writer:
         ...     writer.add(indptr=[0, 0, 1], indices=[0])
@@ -91,6 +95,7 @@ class PartitionWriter:
         self._writer: ContainerWriter | None = None
 
     def __enter__(self) -> PartitionWriter:
+        """Starts the file, which appears only when the block ends well."""
         self._session = self._open()
         return self._session.__enter__()
 

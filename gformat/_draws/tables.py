@@ -49,18 +49,22 @@ class OrderedSet:
         self.insert(keys)
 
     def __len__(self) -> int:
+        """The number of keys."""
         return len(self._numbering)
 
     def __iter__(self) -> Iterator[int]:
+        """The keys, in the order of their numbers."""
         return iter(self._numbering.keys.tolist())
 
     def __contains__(self, key: ArrayLike) -> bool:
+        """Whether one key is in the set."""
         return bool(self.contains(key))
 
     def __repr__(self) -> str:
         return f"OrderedSet({self.keys()})"
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        """A copy of the keys, for NumPy."""
         return np.array(self._numbering.keys, dtype)
 
     def keys(self) -> Array:
@@ -124,7 +128,9 @@ def _check_range(values: Array, dtype: DType) -> None:
 class HashTable:
     """Integer keys to values of one dtype and shape, in the order of insertion.
 
-    `table[keys]` gives a value for each key, and raises `NotFoundError` where one is missing.
+    Args:
+        dtype: that of the values.
+        shape: that of one key's value; by default it is a single number.
 
     >>> from gformat.ops import HashTable
     >>> visits = HashTable(np.int64)
@@ -140,15 +146,19 @@ class HashTable:
         self._count = 0
 
     def __len__(self) -> int:
+        """The number of keys."""
         return self._count
 
     def __iter__(self) -> Iterator[int]:
+        """The keys, in the order of insertion."""
         return iter(self.keys().tolist())
 
     def __contains__(self, key: ArrayLike) -> bool:
+        """Whether one key is in the table."""
         return bool(self.contains(key))
 
     def __getitem__(self, keys: ArrayLike) -> Array:
+        """The value of each key. Raises `NotFoundError` where one is missing."""
         numbers = self._numbers(keys)
         missing = numbers < 0
         if missing.any():

@@ -39,18 +39,24 @@ def open(
 ) -> Graph:
     """Opens a graph. It reads and checks the header only.
 
-    path: a file, a URL, or the parts of one graph, as a list or a folder.
-    partitions: open only these; touching another raises MissingPartitionError.
-    verify: check the checksums of all that is opened.
-    zero_copy: refuse a file whose arrays would not all be views of a map. The `indptr` that is made on demand from
-        sparse rows does not count.
-    access: how rows are read. "auto" maps what fits in memory, and reads the rest as "direct" does: past the system's
-        page cache, through a cache of its own. "mmap" maps all. "read" is for file systems where maps are slow or fail.
-    cache: the size of that cache, such as "512M"; by default it follows the memory that is free.
-    storage_options: passed to fsspec for a URL.
+    Args:
+        path: a file, a URL, or the parts of one graph, as a list or a folder.
+        partitions: open only these; touching another raises MissingPartitionError.
+        verify: check the checksums of all that is opened.
+        zero_copy: refuse a file whose arrays would not all be views of a map. The `indptr` that is made on demand
+            from sparse rows does not count.
+        access: how rows are read. "auto" maps what fits in memory, and reads the rest as "direct" does: past the
+            system's page cache, through a cache of its own. "mmap" maps all. "read" is for file systems where maps are
+            slow or fail.
+        cache: the size of that cache, such as "512M"; by default it follows the memory that is free.
+        storage_options: passed to fsspec for a URL.
 
-    Returns a Graph, which is a context manager. Raises FileError where the file cannot be read, and FormatError where
-    it is not a sound gformat file.
+    Returns:
+        The graph, which is a context manager.
+
+    Raises:
+        FileError: the file cannot be read.
+        FormatError: it is not a sound gformat file.
 
     >>> import gformat
     >>> _ = gformat.write("ring.gf", [0, 1, 2], [1, 2, 0])

@@ -37,12 +37,15 @@ def validate(
 ) -> None:
     """Checks structure, checksums and invariants, in bounded memory.
 
-    path: a file, a URL, or the parts of one graph, as a list or a folder.
-    max_faults: the most faults to look for.
-    threads: for the checksums; by default, all cores.
-    storage_options: passed to fsspec for a URL.
+    Args:
+        path: a file, a URL, or the parts of one graph, as a list or a folder.
+        max_faults: the most faults to look for.
+        threads: for the checksums; by default, all cores.
+        storage_options: passed to fsspec for a URL.
 
-    Returns nothing for a valid file. Otherwise it raises a FormatError whose `faults` lists what is wrong.
+    Raises:
+        FormatError: the file is not valid. Its `faults` lists what is wrong.
+        FileError: the file cannot be read.
 
     >>> _ = gformat.write("ring.gf", [0, 1, 2], [1, 2, 0])
     >>> gformat.validate("ring.gf")

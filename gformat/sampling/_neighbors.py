@@ -216,7 +216,17 @@ def _as_weights(weights: ArrayLike | Weights | None) -> Weights | None:
 
 
 def induced_subgraph(graph: Graph | PathLike, nodes: ArrayLike | Mapping[str, ArrayLike]) -> Batch:
-    """All edges among some nodes, which with several node types are a mapping by type. It reads only their rows.
+    """All edges among some nodes. It reads only their rows.
+
+    Args:
+        graph: an open graph, or a path.
+        nodes: node numbers or a mask; with several node types, a mapping of those by type.
+
+    Returns:
+        A batch whose seeds are the nodes.
+
+    Raises:
+        OutOfRangeError: a node does not exist.
 
     >>> from gformat.sampling import induced_subgraph
     >>> gformat.write("g.gf", [0, 1, 2], [1, 2, 0])

@@ -34,6 +34,13 @@ def padded_neighbors(
         direction: list "in" neighbours, which needs CSC, or "out" neighbours, which needs CSR.
         out_of_range: for a node that does not exist, "raise", or "pad" to give a row of -1.
 
+    Returns:
+        Node numbers as int64, of the shape (nodes, width).
+
+    Raises:
+        OutOfRangeError: a node does not exist.
+        UsageError: the file lacks the layout that `direction` needs.
+
     >>> from gformat.sampling import padded_neighbors
     >>> gformat.write("g.gf", [1, 2, 0], [0, 0, 1])
     >>> padded_neighbors(gformat.open("g.gf"), [0, 1]).tolist()

@@ -37,7 +37,16 @@ def spmm(
     norm: Norm | None = None,
     threads: int | None = None,
 ) -> torch.Tensor:
-    """`gformat.ops.spmm`, with gradients for `x` and `weights`. Among equal extremes, the first edge takes them."""
+    """`gformat.ops.spmm`, with gradients for `x` and `weights`. Among equal extremes, the first edge takes them.
+
+    >>> import torch
+    >>> from gformat.ops import Subgraph
+    >>> from gformat.torch import spmm
+    >>> x = torch.tensor([1.0, 5.0], requires_grad=True)
+    >>> spmm(Subgraph.from_coo([0, 1], [2, 2]), x, "mean").sum().backward()
+    >>> x.grad.tolist()
+    [0.5, 0.5]
+    """
     _check_device(x, weights)
     return _Spmm.apply(x, weights, _Call(as_adjacency(graph), threads, one_of("reduce", reduce, REDUCTIONS), norm))
 

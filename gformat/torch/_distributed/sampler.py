@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from torch.distributed import ProcessGroup
 
@@ -16,12 +16,45 @@ from gformat._store.store import Store
 from gformat.errors import UsageError
 from gformat.sampling._batch import Batch
 from gformat.sampling._neighbors import NeighborSampler, walker_of
-from gformat.sampling._routes import Fanouts, Options
+from gformat.sampling._routes import Direction, Fanouts, Options
+from gformat.sampling._times import Window
 from gformat.torch._distributed.exchange import Exchange
 from gformat.torch._distributed.owners import Owners
 from gformat.torch._distributed.walker import DistributedWalker
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
 _LAYOUTS = {"in": "csc", "out": "csr"}
+
+
+class SamplerKeywords(TypedDict, total=False):
+    """The keywords of `NeighborSampler`."""
+
+    direction: Direction
+    weighted: bool | str
+    replace: bool
+    disjoint: bool
+    induced: bool
+    time: str | None
+    window: Window | None
+    latest: bool
+    edge_mask: str | None
+    joint: bool
+
+
+class LinkKeywords(TypedDict, total=False):
+    """The keywords of `NeighborSampler.sample_links`."""
+
+    relation: RelationKey | str | None
+    negatives: float
+    triplets: bool
+    check_negatives: bool
+    exclude: bool | str | Sequence[RelationKey | str]
+    times: ArrayLike | None
+    src_weights: ArrayLike | str | None
+    dst_weights: ArrayLike | str | None
+    hard_negatives: ArrayLike | None
 
 
 class DistributedNeighborSampler(NeighborSampler):
@@ -37,7 +70,12 @@ class DistributedNeighborSampler(NeighborSampler):
     """
 
     def __init__(
-        self, graph: Graph | PathLike, fanouts: Fanouts, *, process_group: ProcessGroup | None = None, **options: Any
+        self,
+        graph: Graph | PathLike,
+        fanouts: Fanouts,
+        *,
+        process_group: ProcessGroup | None = None,
+        **options: Unpack[SamplerKeywords],
     ) -> None:
         self._exchange = Exchange(process_group)
         with self._exchange.together():
@@ -60,7 +98,9 @@ class DistributedNeighborSampler(NeighborSampler):
         with self._exchange.together():
             return super().sample(seeds, rng_seed, times=times)
 
-    def sample_links(self, src: ArrayLike, dst: ArrayLike, rng_seed: int | None = None, **options: Any) -> Batch:
+    def sample_links(
+        self, src: ArrayLike, dst: ArrayLike, rng_seed: int | None = None, **options: Unpack[LinkKeywords]
+    ) -> Batch:
         """As in `NeighborSampler`, but without `check_negatives`."""
         with self._exchange.together():
             return super().sample_links(src, dst, rng_seed, **options)

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
 from torch.utils.data import DataLoader
@@ -27,6 +27,7 @@ from gformat.torch._loaders.step import Step, Task
 from gformat.torch._loaders.workers import Workers
 
 Transform = Callable[[Any], Any]
+_Batch = TypeVar("_Batch")
 
 _PREFETCH_FACTOR = 2
 _READING_THREADS = 2  # one samples while the other waits for its rows
@@ -117,7 +118,7 @@ class Loader(DataLoader[Any]):
         """The same as calling the loader."""
         return self(index)
 
-    def filter_fn(self, batch: Any) -> Any:
+    def filter_fn(self, batch: _Batch) -> _Batch:
         """Returns what `collate_fn` gave, which is a whole batch already. PyG's `ZipLoader` calls both."""
         return batch
 

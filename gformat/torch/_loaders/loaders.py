@@ -61,16 +61,23 @@ def _as_pyg_sampler(plan: Plan) -> PygSampler:
 class NeighborLoader(Loader, _NodeBase):
     """Yields the neighbourhoods of batches of nodes, as PyG's loader of this name does.
 
-    data: an open graph, a path, or PyG's `Data` or `HeteroData`.
-    num_neighbors: the edges to draw per node at each hop, with -1 for all; or such a list for each relation.
-    input_nodes: node numbers, a mask, the name of a stored mask, or None for all; with several types, (type, nodes).
-    input_time: each input's time, or the name of node data. With `time_attr` on nodes, it defaults to theirs.
-    input_id: what a batch reports as `input_id`; by default, the places in `input_nodes`.
-    transform: applied to each batch.
-    options: see docs/training.md.
+    Args:
+        data: an open graph, a path, or PyG's `Data` or `HeteroData`.
+        num_neighbors: the edges to draw per node at each hop, with -1 for all; or such a list for each relation.
+        input_nodes: node numbers, a mask, the name of a stored mask, or None for all; with several types,
+            (type, nodes).
+        input_time: each input's time, or the name of node data. With `time_attr` on nodes, it defaults to theirs.
+        input_id: what a batch reports as `input_id`; by default, the places in `input_nodes`.
+        transform: applied to each batch.
+        options: see docs/training.md.
 
-    A batch is a `Data` or `HeteroData`, or without PyG a `TensorBatch`. Its first `batch_size` nodes are the seeds.
-    Raises `UsageError` for a bad option, `NotFoundError` for an unknown name, and `OutOfRangeError` for a bad node.
+    Yields:
+        A `Data` or `HeteroData`, or without PyG a `TensorBatch`. Its first `batch_size` nodes are the seeds.
+
+    Raises:
+        UsageError: an option is bad.
+        NotFoundError: the graph lacks a name that is given.
+        OutOfRangeError: an input node does not exist.
 
     >>> from gformat.torch import NeighborLoader
     >>> gformat.write("g.gf", [1, 2, 3], [0, 0, 1], node_data={"x": np.arange(4.0)})
@@ -119,17 +126,25 @@ def _plan_nodes(data: Any, num_neighbors: Any, options: Options, input_nodes: An
 class LinkNeighborLoader(Loader, _LinkBase):
     """Yields the neighbourhoods of batches of links and of their negatives, as PyG's loader of this name does.
 
-    data, num_neighbors, input_id, transform, options: as in `NeighborLoader`, whose errors it has too.
-    edge_label_index: 2 x links, the name of a stored mask of edges, or None for all edges. With several relations,
-        a relation or (relation, links).
-    edge_label, edge_label_time: an entry for each link, or the name of edge data.
-    neg_sampling: PyG's `NegativeSampling`, or its mode or a dict of its arguments.
-    neg_sampling_ratio: short for that many binary negatives per link.
-    hard_negatives: for each link, one or more destinations to use as negatives before the random ones; or the name of
-        edge data that holds them.
-    check_negatives, exclude: as in `NeighborSampler.sample_links`.
+    Args:
+        data, num_neighbors, input_id, transform, options: as in `NeighborLoader`.
+        edge_label_index: 2 x links, the name of a stored mask of edges, or None for all edges. With several relations,
+            a relation or (relation, links).
+        edge_label, edge_label_time: an entry for each link, or the name of edge data.
+        neg_sampling: PyG's `NegativeSampling`, or its mode or a dict of its arguments.
+        neg_sampling_ratio: short for that many binary negatives per link.
+        hard_negatives: for each link, one or more destinations to use as negatives before the random ones; or the name
+            of edge data that holds them.
+        check_negatives, exclude: as in `NeighborSampler.sample_links`.
 
-    A batch has its links as `edge_label_index`, or for triplets as `src_index`, `dst_pos_index` and `dst_neg_index`.
+    Yields:
+        A batch with its links as `edge_label_index`, or for triplets as `src_index`, `dst_pos_index` and
+        `dst_neg_index`.
+
+    Raises:
+        UsageError: an option is bad.
+        NotFoundError: the graph lacks a name that is given.
+        OutOfRangeError: an input node does not exist.
 
     >>> from gformat.torch import LinkNeighborLoader
     >>> gformat.write("g.gf", [1, 2], [0, 0], edge_data={"train": [False, True], "rating": [3, 5]})

@@ -10,8 +10,9 @@ import numpy as np
 import torch
 
 from gformat._arguments import PathLike, import_extra
-from gformat._arrays import Array, as_array
+from gformat._arrays import Array, ArrayLike, as_array
 from gformat._commands.convert import write, write_hetero
+from gformat._commands.keywords import WriteKeywords
 from gformat._graph.graph import Graph, as_graph
 from gformat._graph.relations import Edges
 from gformat._graph.views import store_of
@@ -24,6 +25,7 @@ from gformat.torch._tensors import as_tensor
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data, HeteroData
+    from typing_extensions import Unpack
 
 _log = logging.getLogger("gformat")
 _STRUCTURE = {"edge_index", "num_nodes"}
@@ -35,7 +37,15 @@ def to_pyg(
 ) -> Data | HeteroData:
     """A copy of the graph, with edges in the order of their ids where it has them.
 
-    node_data, edge_data: the names to copy, as in the loaders; by default all.
+    Args:
+        graph: an open graph, or what `open` takes.
+        node_data, edge_data: the names to copy, as in the loaders; by default all.
+
+    Returns:
+        A `HeteroData` for a graph with types, and otherwise a `Data`.
+
+    Raises:
+        NotFoundError: the graph lacks one of the names.
 
     >>> from gformat.torch import to_pyg
     >>> gformat.write("g.gf", [2, 0], [1, 1], weights=[0.5, 2.0])
@@ -68,11 +78,25 @@ def _edge_fields(edges: Edges, names: list[str]) -> dict[str, Any]:
     return fields
 
 
-def from_pyg(data: Data | HeteroData, path: PathLike, **options: Any) -> None:
-    """Writes a `Data` or `HeteroData`. Edge ids are the columns of `edge_index`; the options are those of `write`.
+class FromPygKeywords(WriteKeywords, total=False):
+    """The keywords of `write`, or for a `HeteroData` those of `write_hetero`, which are by node type."""
 
-    It keeps tensors, numbers and `TensorFrame`s, and logs a warning that names the rest. Raises `UsageError` if the
-    edges are a sparse matrix.
+    weights: ArrayLike | None
+    node_data: Mapping[str, ArrayLike] | Mapping[str, Mapping[str, ArrayLike]] | None
+    edge_data: Mapping[str, ArrayLike] | None
+    original_ids: ArrayLike | Mapping[str, ArrayLike] | None
+
+
+def from_pyg(data: Data | HeteroData, path: PathLike, **options: Unpack[FromPygKeywords]) -> None:
+    """Writes a `Data` or `HeteroData`. Edge ids are the columns of `edge_index`.
+
+    Args:
+        data: its tensors, numbers and `TensorFrame`s are kept, and a logged warning names the rest.
+        path: the file to write.
+        options: those of `write`, or for a `HeteroData` those of `write_hetero`.
+
+    Raises:
+        UsageError: the edges are a sparse matrix, or an option is bad.
 
     >>> import torch
     >>> from torch_geometric.data import Data
@@ -84,13 +108,14 @@ def from_pyg(data: Data | HeteroData, path: PathLike, **options: Any) -> None:
     pyg = import_extra("torch_geometric.data", "pyg")
     if not isinstance(data, (pyg.Data, pyg.HeteroData)):
         raise UsageError(f"expected PyG's Data or HeteroData, but got a {type(data).__name__}")
+    given: dict[str, Any] = dict(options)
     for name in ("blobs", "metadata"):
-        options[name] = options.get(name) or {}
+        given[name] = given.get(name) or {}
     reader = _Reader(data)
     if isinstance(data, pyg.Data):
-        _write_data(data, path, reader, options)
+        _write_data(data, path, reader, given)
     else:
-        _write_hetero_data(data, path, reader, options)
+        _write_hetero_data(data, path, reader, given)
     if reader.left_out:
         names = ", ".join(sorted(reader.left_out))
         _log.warning("left out %s: texts, lists and the links of a split are not stored", names)
