@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from gformat._arrays import Array, starts_of
+from gformat._arrays import Array, DType, starts_of
 from gformat._draws.tables import OrderedSet
 from gformat._graph.graph import as_relation
 from gformat._graph.layouts import Partition
@@ -17,6 +17,7 @@ from gformat._store.relations import PartitionStore, RelationStore
 from gformat._tasks.ordering import stable_order
 from gformat.errors import UsageError
 from gformat.ops._block import Block
+from gformat.ops._outputs import SpareOutputs, aligned_empty
 from gformat.ops._pieces import Piece
 from gformat.ops._subgraph import Subgraph
 
@@ -81,6 +82,10 @@ class Adjacency(ABC):
     @abstractmethod
     def to_coo(self) -> tuple[Array, Array]:
         """In the caller's order of edges, and the numbering of the features and the output."""
+
+    def new_output(self, shape: tuple[int, ...], dtype: DType) -> Array:
+        """Room for a result, all of which must be written."""
+        return aligned_empty(shape, dtype)
 
     def sorted(self, values: Array) -> Array:
         """Values per edge, in the kernels' order."""
@@ -171,6 +176,9 @@ class _WholeRelation(Adjacency):
 
     def to_coo(self) -> tuple[Array, Array]:
         return self._layout.coo(0, self.num_edges)
+
+    def new_output(self, shape: tuple[int, ...], dtype: DType) -> Array:
+        return self._layout.parts.kept("spare outputs", SpareOutputs).empty(shape, dtype)
 
 
 class _OnePartition(_WholeRelation):

@@ -92,7 +92,7 @@ def aggregate(
     receivers = adjacency.num_src if backward else adjacency.num_dst
     shape = (receivers, *x.row_shape)
     if out is None:
-        out = np.empty(shape, x.dtype)
+        out = adjacency.new_output(shape, x.dtype)
     elif not _can_hold(out, shape, x.dtype):
         raise UsageError(f"out must be a writable, contiguous array of {x.dtype} with the shape {shape}")
     elif isinstance(x.values, np.ndarray) and np.may_share_memory(out, x.values):
