@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gformat._formats.guess.content import START_BYTES, binary_format, is_json, is_json_lines, text_format
+from gformat._formats.guess.content import START_BYTES, binary_format, is_json, is_json_lines, refuse_code_fence, text_format
 from gformat._formats.guess.shards import Shards
 from gformat._formats.model import GraphInput, Table
 from gformat._formats.numpy import arrays
@@ -81,7 +81,9 @@ def _is_zipped_file(stream: Stream) -> bool:
 
 
 def head_of(file: Shard, options: ReadOptions, shards: Shards) -> Head:
-    return read_head(file.stream, options.encoding, shards, options.skip_rows or 0)
+    head = read_head(file.stream, options.encoding, shards, options.skip_rows or 0)
+    refuse_code_fence(head)
+    return head
 
 
 def format_of(file: Shard, head: Head) -> str:

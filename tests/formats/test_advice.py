@@ -86,6 +86,20 @@ def test_a_refusal_names_an_option_that_works(run, save, text, advice, advised):
     assert edge_list(run(f"edges.txt {advice}").graph) == advised
 
 
+@pytest.mark.parametrize(
+    ("text", "warning"),
+    [("1.23457E+11,5 / 7,5", "may have rounded"), ("zo\u00eb,a / zoe\u0308,b", "two encodings of its accents")],
+)
+def test_ids_that_were_respelled_draw_a_warning(run, save, text, warning):
+    save(text)
+    assert warning in run("edges.txt").warnings[0]
+
+
+def test_a_code_fence_is_no_node(read):
+    with pytest.raises(gformat.InputError, match="code fence"):
+        read("``` / a b / ```", format="adjlist")
+
+
 def test_an_id_that_swallows_lines_is_placed(run, save):
     save('src\tdst / "Big Al\tb / c\td / 12"\tf')
     assert "spans lines 2 to 4" in run("edges.txt").warnings[0]

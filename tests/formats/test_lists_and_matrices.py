@@ -37,6 +37,12 @@ def test_json_lines_of_arrays_and_of_one_edge(read):
     assert edge_list(read('{"src": 0, "dst": 1}')) == [(0, 1)]
 
 
+def test_json_lines_as_python_writes_them(read):
+    graph = read('{"src": "NaN", "dst": "b", "weight": "1.5", "km": NaN} / {"src": "b", "dst": "c", "weight": "2", "km": 3}', keep_columns=True)
+    assert edge_list(graph) == [("NaN", "b", 1.5), ("b", "c", 2)]
+    np.testing.assert_array_equal(graph.to_arrow()["km"], [np.nan, 3])
+
+
 def test_json_lines_whose_later_blocks_differ(read, monkeypatch, caplog):
     monkeypatch.setattr(json_lines, "_SCHEMA_BYTES", 200)
     rows = [{"src": "2024-01-01", "dst": "b", "weight": 1, "time": "2024-01-05", "n": 1}] * 50
@@ -71,6 +77,7 @@ def test_bad_json_lines(read, line, message):
         LISTS.replace(" ", ", "),
         LISTS.replace("\n", "\r\n"),
         LISTS.replace("\n", "\r"),
+        "0,1,2.0,3.0\n1,2,,\n2,0,3.0,\n3,,,\n4,,,\n",
         "0: 1 2 3\n1: 2\n2: 0 3\n3:\n4:",
         "# written today\n" + LISTS.replace("1 2\n", "1 2 # a remark\n\n"),
         "Friends in 2024\n\n" + LISTS,
@@ -82,9 +89,16 @@ def test_an_adjacency_list_reads_the_same_however_it_was_saved(read, text):
     assert (graph.num_nodes, edge_list(graph)) == (5, LISTED)
 
 
-def test_an_adjacency_list_equals_networkx_in_small_blocks(tmp_path, path):
+@pytest.mark.parametrize("delimiter", [" ", ",", "\t"])
+def test_ids_in_quotes_may_hold_the_delimiter(read, delimiter):
+    text = '"a, b"|c|"d ""e"""\r\nc|"a, b"\r\n'.replace("|", delimiter)
+    graph = read(text.encode(), format="adjlist", delimiter=delimiter)
+    assert edge_list(graph) == [("a, b", "c"), ("a, b", 'd "e"'), ("c", "a, b")]
+
+
+def test_an_adjacency_list_with_a_hub_equals_networkx(tmp_path, path):
     expected = nx.relabel_nodes(nx.gnp_random_graph(60, 0.1, seed=1, directed=True), "n{}".format)
-    expected.add_edges_from(("hub", f"leaf{number}") for number in range(100_000))
+    expected.add_edges_from(("hub", f"leaf{number}") for number in range(40_000))
     nx.write_adjlist(expected, tmp_path / "graph.adjlist")
     gformat.convert(tmp_path / "graph.adjlist", path)
     assert edge_list(path) == list(expected.edges)

@@ -12,7 +12,7 @@ import pyarrow as pa
 from gformat._arrays import Array, read_only
 from gformat._formats import gaps
 from gformat._formats.arrow.kinds import Leaf, column_kind, is_bytes, is_list, plain, time_unit
-from gformat._formats.dates import NO_DATE, Spelling, parse_dates
+from gformat._formats.dates import NO_DATE, Spelling, first_uncastable, parse_dates
 from gformat._formats.guess.cells import NUMERIC
 from gformat._formats.model import Ids, KeyBatch, Values
 from gformat._formats.notes import Notes
@@ -186,6 +186,14 @@ class Column:
             self._note(gaps.AMONG_DATES)
             counts = counts.fill_null(NO_DATE)
         return _as_numpy(counts)
+
+    def written_numbers(self) -> Array:
+        array = self.texts().to_arrow()
+        try:
+            return _as_numpy(array.cast(pa.float64()))
+        except pa.ArrowInvalid:
+            row = first_uncastable(array, pa.float64())
+            raise self.error(row, f"has {array[row].as_py()[:60]!r}, but must hold numbers") from None
 
     def written_dates(self, unit: str, spelling: Spelling, missing: bool) -> Array:
         texts = self.texts()

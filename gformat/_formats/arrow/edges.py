@@ -117,7 +117,8 @@ class _Batch:
 
     def _weights(self, batch: Batch, leaf: Leaf) -> Array:
         file = batch.place.file
-        weights = batch.column(leaf, "--weight none does without weights").complete().numbers()
+        column = batch.column(leaf, "--weight none does without weights").complete()
+        weights = column.written_numbers() if is_string(leaf.type) else column.numbers()
         if weights.ndim > 1:
             raise InputError(f"{file}: a weight must be one number, not a list; pass --weight none --keep-columns")
         return cast_weights(weights, self.weight_dtype, file)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +16,7 @@ from gformat._formats.arrow.edges import read_edges
 from gformat._formats.arrow.inputs import ArrowInput, Part
 from gformat._formats.arrow.kinds import column_kind
 from gformat._formats.guess.cells import NUMERIC
+from gformat._formats.guess.content import JSON_COMMENTS
 from gformat._formats.model import GraphInput
 from gformat._formats.options import ReadOptions
 from gformat._formats.text.files import Head, Line, LineBlock, TextFile
@@ -30,7 +32,7 @@ def read_json_lines(head: Head, options: ReadOptions) -> GraphInput:
 
 
 def open_json_lines(head: Head) -> ArrowInput:
-    first = next(head.filled(), None)
+    first = next(head.filled(JSON_COMMENTS), None)
     if first is None:
         schema = pa.schema({"src": pa.int64(), "dst": pa.int64()})
         return ArrowInput(head.file.name, "JSON Lines", schema, [], head.file.source_fields())
@@ -54,16 +56,28 @@ def _without_timestamps(kind: Any) -> Any:
 
 def _parse(file: TextFile, block: LineBlock, schema: Any, other_keys: str) -> Any:
     _check_size(file, block)
-    read = pa.json.ReadOptions(use_threads=False, block_size=len(block.data) + 1)
+    read = pa.json.ReadOptions(use_threads=False, block_size=2 * len(block.data))
     parse = pa.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior=other_keys)
     try:
-        table = pa.json.read_json(pa.BufferReader(block.data), read, parse)
+        table = pa.json.read_json(pa.BufferReader(_with_nulls(block.data)), read, parse)
         table.validate(full=True)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
         raise _error(file, block, str(error)) from None
     if table.num_columns > _MAX_KEYS:
         raise InputError(f"{file.name} has more than the limit of {_MAX_KEYS} different keys")
     return table
+
+
+def _with_nulls(data: bytes) -> bytes:
+    """Python writes NaN for a missing number, which is no JSON."""
+    if b"NaN" not in data:
+        return data
+    return re.sub(rb'("(?:[^"\\\n]|\\.)*")|NaN', lambda found: found[1] or b"null", data)
+
+
+def _refuse_constant(word: str) -> None:
+    if word != "NaN":
+        raise ValueError(f"it has {word}")
 
 
 def _error(file: TextFile, block: LineBlock, message: str) -> InputError:
@@ -73,7 +87,7 @@ def _error(file: TextFile, block: LineBlock, message: str) -> InputError:
         return file.error(_line_of(block, int(row)), cause)
     for number, line in enumerate(block.data.split(b"\n"), block.first_line):
         try:
-            json.loads(line.decode().strip() or "{}")
+            json.loads(line.decode().strip() or "{}", parse_constant=_refuse_constant)
         except (ValueError, RecursionError) as error:
             return file.error(number, f"the line is cut off, or is no JSON in UTF-8: {getattr(error, 'msg', error)}")
     return InputError(f"{file.name} is not valid JSON Lines, from line {block.first_line} on: {message}")

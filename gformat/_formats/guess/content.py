@@ -13,6 +13,7 @@ from gformat.errors import InputError
 
 KONECT_BANNER = re.compile(r"\s*%\s*(?P<kind>sym|asym|bip)(?:\s+(?P<weights>[\w-]+))?\s*", re.IGNORECASE)
 START_BYTES = 512
+JSON_COMMENTS = "#/"  # JSON has none, but some writers put one before it
 _MAGICS = {
     MAGIC: "gf",
     b"PAR1": "parquet",
@@ -92,13 +93,13 @@ def _is_dimacs(head: Head) -> bool:
 
 
 def is_json(head: Head) -> bool:
-    first = head.first_text()
+    first = head.first_text(JSON_COMMENTS)
     return _JSON.match(first) is not None or _JSON_PAIR.fullmatch(first) is not None
 
 
 def is_json_lines(head: Head) -> bool:
     """An object on each line. A single one is a whole document, unless the file's name says otherwise."""
-    lines = head.filled()
+    lines = head.filled(JSON_COMMENTS)
     first = next(lines, None)
     if first is None or not is_json(head):
         return False
@@ -202,6 +203,12 @@ def refuse_other_content(head: Head) -> None:
     line = next(head.filled(), None)
     if line and _MARKUP.match(line.text):
         raise head.file.error(line.number, no_edge_list(line.text))
+
+
+def refuse_code_fence(head: Head) -> None:
+    line = next(head.filled(), None)
+    if line and re.fullmatch(r"```\w*", line.text.strip()):
+        raise head.file.error(line.number, "the text is in a Markdown code fence; take out the two lines with ```")
 
 
 def no_edge_list(start: str) -> str:

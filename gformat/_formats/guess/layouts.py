@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from gformat._formats import notes
-from gformat._formats.guess.cells import is_integer, is_number, kind_of, num_filled, present
+from gformat._formats.guess.cells import NUMERIC, is_integer, is_number, kind_of, num_filled, present
 from gformat._formats.guess.delimiters import DELIMITERS, split
 from gformat._formats.guess.dialect import Dialect
 from gformat._formats.guess.sample import Row, Sample, excel_delimiter, take_sample
@@ -17,6 +17,7 @@ from gformat._formats.text.files import Head, Line
 from gformat._formats.text.rows import Syntax, TextRange
 from gformat.errors import InputError
 
+WHOLE_ID = r"(-?\d+)\.0"
 _SAMPLE_LINES = 200
 _MAX_TITLES = 20
 
@@ -28,6 +29,7 @@ class ListLayout:
     comment_pattern: str = ""
     has_colons: bool = False  # after the first id, as in `a: b c`
     quoting: bool = True
+    has_whole_floats: bool = False  # as pandas writes integers in a column with gaps
 
 
 def list_layout(head: Head, options: ReadOptions) -> ListLayout:
@@ -43,7 +45,10 @@ def list_layout(head: Head, options: ReadOptions) -> ListLayout:
     has_colons = all(re.match(r"\s*[^\s:]+:(?:\s|$)", line.text) for line in lines[len(lines) // 2 :])
     lines = _after_list_titles(head, lines, delimiter, options)
     comment_pattern = rf"(?:\A\s*[{re.escape(comments)}]|\s#\s).*" if comments else ""
-    return ListLayout(lines[0] if lines else None, delimiter, comment_pattern, has_colons, options.quoting is not False)
+    cells = [cell for line in lines for cell in split(line.text, delimiter) if cell and not is_integer(cell)]
+    has_whole_floats = bool(cells) and options.ids != "text" and all(re.fullmatch(WHOLE_ID, cell) for cell in cells)
+    quoting = options.quoting is not False
+    return ListLayout(next(iter(lines), None), delimiter, comment_pattern, has_colons, quoting, has_whole_floats)
 
 
 def _list_delimiter(texts: list[str]) -> str:
@@ -56,12 +61,12 @@ def _list_delimiter(texts: list[str]) -> str:
 
 
 def _after_list_titles(head: Head, lines: list[Line], delimiter: str, options: ReadOptions) -> list[Line]:
-    """Any word may be an id, so titles show only over ids that are all integers, or by an empty line below."""
+    """Any word may be an id, so titles show only over ids that are all numbers, or by an empty line below."""
     rows = [[cell.rstrip(":") for cell in split(line.text, delimiter) if cell] for line in lines]
-    worded = [place for place, cells in enumerate(rows) if not all(map(is_integer, cells))]
+    worded = [place for place, cells in enumerate(rows) if not all(map(is_number, cells))]
     count = 0
     if options.header is not False and worded == list(range(len(worded))) and len(worded) < len(rows):
-        has_ids = any(is_integer(cell) for place in worded for cell in rows[place][:1])
+        has_ids = any(is_number(cell) for place in worded for cell in rows[place][:1])
         count = 0 if has_ids or len(worded) > _MAX_TITLES else len(worded)
     elif options.header is not False:
         count = _titles_before_gap(lines, rows)
@@ -135,8 +140,9 @@ def _after_matrix_titles(sample: Sample) -> list[Row]:
 
 def _has_entries(cells: list[str]) -> bool:
     entries = present(cells[1:])
+    are_numbers = not entries or kind_of(entries) in NUMERIC
     return (
-        all(map(is_number, entries)) and (bool(entries) or is_number(cells[0])) and 2 * len(entries) + 2 >= len(cells)
+        are_numbers and (bool(entries) or is_number(cells[0])) and 2 * len(entries) + 2 >= len(cells)
     )
 
 
@@ -146,7 +152,7 @@ def _is_title(row: Row, following: Row, fields: int) -> bool:
 
 
 def _has_labels(cells: list[str], body: list[Row]) -> bool:
-    if any(not is_number(cell) for cell in present(cells[1:])):
+    if present(cells[1:]) and kind_of(cells[1:]) not in NUMERIC:
         return True
     return not is_number(cells[0]) and _names_rows(cells[1 : num_filled(cells)], body)
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 import shlex
+import unicodedata
 from collections.abc import Sequence
 
 from gformat._formats import notes
@@ -111,7 +112,7 @@ def advise_on_columns(table: Outline, roles: Roles, options: ReadOptions) -> Non
         if advice := rule(table, roles, options):
             notes.warn(table.file, advice)
             break
-    for rule in (_label_is_relation, _column_says_undirected):
+    for rule in (_label_is_relation, _column_says_undirected, _ids_have_two_spellings):
         if advice := rule(table, roles, options):
             notes.warn(table.file, advice)
 
@@ -202,4 +203,18 @@ def _column_says_undirected(table: Outline, roles: Roles, options: ReadOptions) 
     for column, name in enumerate(table.names):
         if plain_name(name) == "type" and "undirected" in map(str.lower, present(table.sample(column))):
             return f"{name!r} calls edges undirected, but they are read as listed; --undirected adds their reverses"
+    return ""
+
+
+def _ids_have_two_spellings(table: Outline, roles: Roles, options: ReadOptions) -> str:
+    """Ids are compared byte by byte, which a spreadsheet or another system may have changed."""
+    if table.kinds[roles.src] == table.kinds[roles.dst] == "integer" or options.ids == "text":
+        return ""
+    ids = dict.fromkeys([*table.sample(roles.src), *table.sample(roles.dst)])
+    for cell in ids:
+        if re.fullmatch(r"\d(?:[.,]\d{1,14})?E\+\d\d", cell):
+            return f"ids such as {cell!r} are read as text; a spreadsheet may have rounded them, so export them again"
+        composed = unicodedata.normalize("NFC", cell)
+        if composed != cell and composed in ids:
+            return f"{composed!r} is written with two encodings of its accents, which are read as two nodes"
     return ""

@@ -98,7 +98,7 @@ def assign_roles(table: Outline, options: ReadOptions, earlier_ends: Sequence[st
     if is_named_table and asked.isdisjoint(_ENDS) and not table.declared.has_ends:
         _refuse_weak_ends(choice, rest)
     if len(rest) < len(missing):
-        labels = [table.label(column) for column in table.columns]
+        labels = ", ".join(table.label(column) for column in table.columns[:_LISTED_COLUMNS])
         raise InputError(
             f"{table.file} needs a source and a target column, but has {labels}; name them with --src and --dst"
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,12 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gformat._arrays import Array
-from gformat._formats.guess.layouts import ListLayout, list_layout
+from gformat._formats.guess.layouts import WHOLE_ID, ListLayout, list_layout
 from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, NodeInput, Reading, RowBatch, Table
 from gformat._formats.options import ReadOptions
 from gformat._formats.text.files import MAX_LIST_BYTES, Head, LineBlock, TextFile
+from gformat._formats.text.rows import QUOTING_ADVICE
 from gformat._store.strings import Strings
 
+_MARK = "\x1f"
 _QUOTED = r'\A"((?:[^"]|"")*)"\z'
 
 
@@ -61,14 +64,19 @@ class _Reader:
             lines = pc.replace_substring_regex(lines, layout.comment_pattern, "")
         if layout.has_colons:
             lines = pc.replace_substring_regex(lines, r"\A(\s*[^\s:]+):", rf"\1{layout.delimiter}")
-        if layout.delimiter == " ":
+        has_quotes = layout.quoting and b'"' in block.data
+        if has_quotes:
+            lists = self._split_outside_quotes(lines)
+        elif layout.delimiter == " ":
             lists = pc.ascii_split_whitespace(lines)
         else:
             lists = pc.split_pattern(lines, layout.delimiter)
         cells = pc.ascii_trim_whitespace(lists.flatten())
         owners = np.asarray(pc.list_parent_indices(lists))
-        if layout.quoting and b'"' in block.data:
+        if has_quotes:
             cells = self._unquoted(cells, owners + block.first_line)
+        if layout.has_whole_floats:
+            cells = pc.replace_substring_regex(cells, rf"\A{WHOLE_ID}\z", r"\1")
         is_filled = np.asarray(pc.binary_length(cells)) > 0
         line_starts = np.flatnonzero(np.diff(owners, prepend=-1))
         if layout.delimiter != " ":
@@ -78,6 +86,14 @@ class _Reader:
                 raise self.file.error(line, "the line lists neighbours, but its first field, the node, is empty")
         firsts = np.flatnonzero(np.diff(owners[is_filled], prepend=-1))
         return _Lists(Strings.from_arrow(cells.filter(is_filled)), firsts)
+
+    def _split_outside_quotes(self, lines: pa.Array) -> pa.Array:
+        """Each field and the delimiter after it become the field and a mark, which no text has."""
+        delimiter = self.layout.delimiter
+        ended = pc.replace_substring_regex(lines, r"\A(.*)\z", rf"\1{delimiter}")
+        between = r"\s" if delimiter == " " else re.escape(delimiter)
+        field = rf'( *"(?:[^"]|"")*"[ \r]*?|.*?){between}'
+        return pc.split_pattern(pc.replace_substring_regex(ended, field, rf"\1{_MARK}"), _MARK)
 
     def _decoded(self, block: LineBlock) -> str:
         try:
@@ -90,7 +106,7 @@ class _Reader:
         is_quoted = pc.match_substring_regex(cells, _QUOTED)
         is_cut = pc.and_not(pc.starts_with(cells, '"'), is_quoted).to_numpy(zero_copy_only=False)
         if is_cut.any():
-            message = "an id in quotes holds the delimiter; choose another, or pass --no-quoting if quotes are text"
+            message = f"a quote is not closed on its line; {QUOTING_ADVICE}"
             raise self.file.error(int(lines[is_cut][0]), message)
         inner = pc.replace_substring(pc.replace_substring_regex(cells, _QUOTED, r"\1"), '""', '"')
         return pc.if_else(is_quoted, inner, cells)
