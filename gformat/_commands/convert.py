@@ -19,7 +19,7 @@ from gformat._container.output import check_output, open_locked
 from gformat._container.preamble import MAGIC
 from gformat._formats.detect import read_input
 from gformat._formats.model import DEFAULT_NODE_TYPE, HOMOGENEOUS
-from gformat._formats.numpy.arrays import graph_from_arrays
+from gformat._formats.objects.edge_arrays import graph_from_arrays
 from gformat._formats.options import ReadOptions
 from gformat._formats.preview import describe
 from gformat._graph.relations import Edges

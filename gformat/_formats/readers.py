@@ -8,7 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gformat._formats.guess.content import START_BYTES, binary_format, is_json, is_json_lines, refuse_code_fence, text_format
+from gformat._formats.guess.content import (
+    START_BYTES,
+    binary_format,
+    is_json,
+    is_json_lines,
+    refuse_code_fence,
+    text_format,
+)
 from gformat._formats.guess.shards import Shards
 from gformat._formats.model import GraphInput, Table
 from gformat._formats.numpy import arrays

@@ -256,7 +256,6 @@ def test_a_missing_number_is_nan_in_any_format(tmp_path, path, writer):
 def test_nulls_in_lists_and_beside_large_integers(path):
     with pytest.raises(gformat.InputError, match=r"row 0: .* above 2\^53"):
         stored_column(path, [2**53 + 1, None])
-    np.testing.assert_array_equal(stored_column(path, [[1.5], None]), [[1.5], [np.nan]])
     np.testing.assert_array_equal(stored_column(path, [[1.5, None], [2, 3]]), [[1.5, np.nan], [2, 3]])
 
 

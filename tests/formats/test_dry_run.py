@@ -56,7 +56,7 @@ def test_a_dry_run_needs_no_output_and_leaves_an_old_one(save, path, capsys):
 
 @pytest.mark.parametrize("pack", [bytes, lambda data: gzip.compress(data, 0)], ids=["plain", "gzip"])
 def test_a_dry_run_reads_only_the_start(run, save, tmp_path, pack):
-    content = pack(b"10 11\n" * 2_000_000 + b"a bad line\n")
+    content = pack((b"10 11" + b" " * 50 + b"\n") * 200_000 + b"a bad line\n")
     save(content)
     with serve(tmp_path) as server:
         results = [run(f"{server.url('edges.txt')} --dry-run"), run("edges.txt --dry-run"), run("- --dry-run", content)]

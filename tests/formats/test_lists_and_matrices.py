@@ -38,7 +38,10 @@ def test_json_lines_of_arrays_and_of_one_edge(read):
 
 
 def test_json_lines_as_python_writes_them(read):
-    graph = read('{"src": "NaN", "dst": "b", "weight": "1.5", "km": NaN} / {"src": "b", "dst": "c", "weight": "2", "km": 3}', keep_columns=True)
+    graph = read(
+        '{"src": "NaN", "dst": "b", "weight": "1.5", "km": NaN} / {"src": "b", "dst": "c", "weight": "2", "km": 3}',
+        keep_columns=True,
+    )
     assert edge_list(graph) == [("NaN", "b", 1.5), ("b", "c", 2)]
     np.testing.assert_array_equal(graph.to_arrow()["km"], [np.nan, 3])
 
@@ -160,3 +163,12 @@ def test_matlab_with_several_matrices_or_a_struct(run, tmp_path):
     assert edge_list(run("suite.mat").graph) == ENTRIES
     (tmp_path / "cut.mat").write_bytes((tmp_path / "suite.mat").read_bytes()[:-20])
     assert "cut off or damaged" in run("cut.mat").messages
+
+
+def test_a_matlab_file_that_crashes_scipy_is_an_error(tmp_path, path):
+    scipy.io.savemat(tmp_path / "g.mat", {"A": MATRIX})
+    data = bytearray((tmp_path / "g.mat").read_bytes())
+    data[-MATRIX.nbytes - 8] = 255  # the type of the values
+    (tmp_path / "g.mat").write_bytes(data)
+    with pytest.raises(gformat.InputError, match="damaged"):
+        gformat.convert(tmp_path / "g.mat", path)

@@ -46,7 +46,7 @@ class Document:
 def whole_text(head: Head, kind: str) -> str:
     chunks = []
     size = 0
-    for chunk in head.file.chunks(head.lines[0].start if head.lines else head.end):
+    for chunk in head.file.chunks(head.start):
         size += len(chunk)
         if size > MAX_BYTES:
             advice = "save its nodes and edges as CSV, Parquet or JSON Lines, which have no limit"

@@ -22,8 +22,7 @@ _MAX_UNLISTED = 1 << 24  # vertices without a line, in a file where others have 
 
 def read_pajek(head: Head, options: ReadOptions) -> GraphInput:
     parser = _Parser(Document(head.file, "Pajek"))
-    first_line = head.lines[0].number if head.lines else 1
-    for number, line in enumerate(whole_text(head, "Pajek").split("\n"), first_line):
+    for number, line in enumerate(whole_text(head, "Pajek").split("\n"), head.first_number):
         words = [quoted or plain for quoted, plain in _WORD.findall(line)]
         if words and not words[0].startswith("%"):
             try:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from gformat._container.preamble import MAGIC
 from gformat._formats.guess.dialect import Dialect
-from gformat._formats.text.files import Head
+from gformat._formats.text.files import Head, Line
 from gformat.errors import InputError
 
 KONECT_BANNER = re.compile(r"\s*%\s*(?P<kind>sym|asym|bip)(?:\s+(?P<weights>[\w-]+))?\s*", re.IGNORECASE)
@@ -69,7 +70,7 @@ def _has_suffix(head: Head, pattern: str) -> bool:
 
 
 def _start(head: Head) -> str:
-    return "\n".join(line.text[:4096] for line in head.lines[:_FIRST_LINES] if not line.text.startswith("#"))
+    return "\n".join(line.text[:4096] for line in islice(head.lines(), _FIRST_LINES) if not line.text.startswith("#"))
 
 
 def _is_manifest(head: Head) -> bool:
@@ -111,7 +112,7 @@ def is_json_lines(head: Head) -> bool:
 def _has_root(head: Head, element: str) -> bool:
     if not head.first_text().lstrip().startswith("<"):
         return False
-    return any(re.search(rf"<(?:\w+:)?{element}(?:[\s>]|$)", line.text) for line in head.lines)
+    return any(re.search(rf"<(?:\w+:)?{element}(?:[\s>]|$)", line.text) for line in head.lines())
 
 
 def _is_graphml(head: Head) -> bool:
@@ -161,15 +162,16 @@ def _is_metis(head: Head) -> bool:
     shape = metis_counts(first.text) if first else None
     if first is None or shape is None:
         return False
-    lines = head.lines[first.number - head.lines[0].number :]
-    texts = [line.text for line in lines if not line.text.lstrip().startswith("%")]
-    is_ragged = len({len(text.split()) for text in texts[:2000] if text.strip()}) > 1
+    is_ragged = len({len(line.text.split()) for line in islice(head.filled("%"), 2000)}) > 1
     is_named = _has_suffix(head, "m?graph|metis")
     if is_ragged and is_named:
         return True
     if not (is_ragged or head.whole or is_named):
         return False
-    count = _count_metis_entries(shape, texts[1:])
+    if not is_ragged and head.whole and not _could_have_edges(shape, head, first):
+        return False
+    later = [line.text for line in head.lines() if line.number > first.number]
+    count = _count_metis_entries(shape, [text for text in later if not text.lstrip().startswith("%")])
     if not count:
         return False
     if is_ragged:
@@ -180,6 +182,12 @@ def _is_metis(head: Head) -> bool:
         return True
     both = "is valid both as METIS and as an edge list"
     raise InputError(f"{head.file.name} {both}; pass --format metis or --format text")
+
+
+def _could_have_edges(shape: MetisShape, head: Head, counts: Line) -> bool:
+    """A quick test for the many edge lists whose first line happens to be two numbers."""
+    rest = head.data[counts.end - head.start :]
+    return b"%" in rest or len(rest.split()) <= shape.nodes * shape.per_node + 2 * shape.edges * shape.per_edge
 
 
 def _count_metis_entries(shape: MetisShape, texts: list[str]) -> int:

@@ -141,9 +141,7 @@ def _after_matrix_titles(sample: Sample) -> list[Row]:
 def _has_entries(cells: list[str]) -> bool:
     entries = present(cells[1:])
     are_numbers = not entries or kind_of(entries) in NUMERIC
-    return (
-        are_numbers and (bool(entries) or is_number(cells[0])) and 2 * len(entries) + 2 >= len(cells)
-    )
+    return are_numbers and (bool(entries) or is_number(cells[0])) and 2 * len(entries) + 2 >= len(cells)
 
 
 def _is_title(row: Row, following: Row, fields: int) -> bool:
@@ -164,6 +162,8 @@ def _names_rows(labels: list[str], body: list[Row]) -> bool:
 
 
 def _check_labels(head: Head, header: Row, labels: list[str], width: int) -> None:
+    if "\N{REPLACEMENT CHARACTER}" in header.line.text:
+        raise head.file.error(header.line.number, "the text is not valid UTF-8; name its encoding with --encoding")
     if len(labels) != width or not all(labels) or len(set(labels)) < width:
         message = f"the header must name each of the {width} columns once, but is {header.line.text[:60]!r}"
         raise head.file.error(header.line.number, message)

@@ -51,7 +51,7 @@ def _count_rows(sample: Sample) -> int | None:
     if not sample.head.whole:
         return None
     last = sample.rows[-1].line
-    later = [line.text.strip() for line in sample.head.lines if line.start >= last.end]
+    later = [line.text.strip() for line in sample.head.lines() if line.start >= last.end]
     return len(sample.rows) + sum(1 for text in later if text and text[0] not in sample.comments)
 
 
@@ -60,7 +60,7 @@ def _is_matrix(sample: Sample, rows: list[list[str]]) -> bool:
     if len(labels) > 1 and labels in (rows[0][1:][: len(labels)], rows[0][: len(labels)]):
         return all(is_number(cell) for row in rows[1:] for cell in row[1:] if cell) and len(rows[1]) > len(labels)
     width = len(rows[0])
-    if width < 3 or any(len(row) != width or not all(map(is_number, row)) for row in rows):
+    if width < max(len(rows), 3) or any(len(row) != width or not all(map(is_number, row)) for row in rows):
         return False
     count = _count_rows(sample)
     if count is None:
@@ -88,11 +88,13 @@ def _starts_with_counts(sample: Sample, rows: list[list[str]]) -> bool:
         return False
     nodes = max(map(int, first[:-1]))
     edges = int(first[-1])
+    if max(map(int, ids)) > nodes:
+        return False
     count = _count_rows(sample)
     if count is not None:
-        return edges == count - 1 and max(map(int, ids)) <= nodes
-    estimate = len(sample.head.lines) * sample.head.file.stream.size / sample.head.end
-    return max(map(int, ids)) <= nodes and estimate / 2 <= edges <= estimate * 1.1
+        return edges == count - 1
+    estimate = sample.head.data.count(b"\n") * sample.head.file.stream.size / sample.head.end
+    return estimate / 2 <= edges <= estimate * 1.1
 
 
 def _is_adjacency_list(rows: list[list[str]]) -> bool:

@@ -68,7 +68,7 @@ def _records(head: Head, comments: str, quoting: bool) -> tuple[list[Line], list
     records: list[Line] = []
     leading = []
     size = 0
-    lines = iter(head.lines)
+    lines = head.lines()
     for line in lines:
         if line.text.lstrip(" \t").startswith(markers):
             if not records:

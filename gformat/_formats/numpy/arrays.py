@@ -6,7 +6,7 @@ import math
 import mmap
 import numbers
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,15 +16,13 @@ import numpy as np
 from gformat._arguments import valid_text
 from gformat._arrays import Array, DType, as_array, checked_cast, is_float
 from gformat._container.dtypes import as_storable
-from gformat._container.header import MAX_EDGES, TIME_UNITS
+from gformat._container.header import TIME_UNITS
 from gformat._formats.guess.arrays import names_outline
 from gformat._formats.model import (
     DATA,
     EdgeBatch,
     EdgeSource,
-    GraphInput,
     Ids,
-    NodeInput,
     Reading,
     RowBatch,
     Table,
@@ -32,13 +30,15 @@ from gformat._formats.model import (
 )
 from gformat._formats.numpy.npy_array import NpyArray
 from gformat._formats.options import ReadOptions
-from gformat._graph.relations import Edges
 from gformat._store.strings import Strings
 from gformat._system import is_mapped_from
 from gformat._tasks.file_array import FileArray
-from gformat.errors import InputError, UsageError
+from gformat.errors import InputError
 
 _PIECE_ROWS = 1 << 21
+_PIECE_BYTES = 1 << 26
+_OBJECT_BYTES = 64  # that a Python object or a text is taken to need
+_EXACT_BITS = {2: 8, 4: 24}  # of the narrow floats, by their size; bfloat16 stands for those of two bytes
 
 # A column is anything with `dtype`, `shape` and slices that `np.asarray` reads: an ndarray, or an NpyArray.
 Column = Any
@@ -54,8 +54,9 @@ def as_ids(values: Array, what: str) -> Ids:
         return Strings.from_objects(values)
     if is_float(values.dtype):
         wide = values.astype(np.float64)
-        exact = 2.0 ** {2: 8, 4: 24}.get(values.itemsize, 53)  # above this, an id may have been rounded already
-        if len(bad := wide[(wide != np.floor(wide)) | (np.abs(wide) >= exact)]):
+        exact = 2.0 ** _EXACT_BITS.get(values.itemsize, 53)  # above this, an id may have been rounded already
+        bad = wide[(wide != np.floor(wide)) | (np.abs(wide) >= exact)]
+        if len(bad):
             raise InputError(f"{what} has the {values.dtype} value {bad[0]}, which cannot be an exact id; use integers")
         return wide.astype(np.int64)
     if values.dtype.kind not in "iu":
@@ -66,7 +67,7 @@ def as_ids(values: Array, what: str) -> Ids:
 def time_unit(dtype: DType) -> str:
     if dtype.kind != "M":
         return ""
-    unit = np.datetime_data(dtype)[0]
+    unit, _ = np.datetime_data(dtype)
     return unit if unit in TIME_UNITS else "s"
 
 
@@ -90,17 +91,22 @@ def _unboxed(column: Column) -> Column:
 
     try:
         array = pa.array(column, mask=missing)
-        return np.asarray(array.cast(pa.float64()) if array.null_count else array)
+        if array.null_count:
+            array = array.cast(pa.float64())
+        return np.asarray(array)
     except (pa.ArrowException, OverflowError):  # there is text too, or no dtype holds them all
         return column
 
 
 def as_values(column: Column, what: str, is_time: bool) -> Values:
-    if isinstance(stored := getattr(column, "in_place", None), FileArray):
+    stored = getattr(column, "in_place", None)
+    if isinstance(stored, FileArray):
         return stored
     values = np.asarray(column)
-    if values.dtype.kind in "USOT" and values.ndim == 1:
-        return Strings.from_objects(np.where(_missing(values), "", values) if values.dtype == object else values)
+    if holds_text(values.dtype) and values.ndim == 1:
+        if values.dtype == object:
+            values = np.where(_missing(values), "", values)
+        return Strings.from_objects(values)
     if values.dtype.kind == "M":
         if is_time and np.isnat(values).any():
             raise InputError(f"{what} has a date that is missing (NaT)")
@@ -118,37 +124,54 @@ def cast_weights(weights: Array, dtype: DType | None, name: str) -> Array:
     return result
 
 
-def _pieces(name: str, columns: Mapping[str, Column], convert: Callable[..., Any]) -> dict[str, Any]:
+def _source_fields(name: str, columns: Mapping[str, Column], convert: Callable[..., Any]) -> dict[str, Any]:
     """The fields of a `Source` over columns of one length."""
-    lengths = {key: column.shape[0] if column.shape else None for key, column in columns.items()}
-    if len(set(lengths.values())) > 1 or None in lengths.values():
-        shapes = ", ".join(f"{key.removeprefix(DATA)} {column.shape}" for key, column in columns.items())
-        raise InputError(f"{name}: the arrays need one row per item, and so one length, but their shapes are: {shapes}")
-    count = next(iter(lengths.values())) or 0
-    row_bytes = sum(
-        math.prod(column.shape[1:]) * max(column.dtype.itemsize, 64 * (column.dtype.kind in "OT"))
-        for column in columns.values()
-    )
-    step = max(1, min(_PIECE_ROWS, (_PIECE_ROWS << 5) // max(row_bytes, 1)))
-    pieces = [
-        partial(_batches, {key: column[start : start + step] for key, column in columns.items()}, row_bytes, convert)
-        for start in range(0, count or 1, step)
-    ]
-    in_files = [getattr(column, "files", None) for column in columns.values()]
+    count = _common_length(name, columns)
+    row_bytes = sum(map(_row_bytes, columns.values()))
+    step = max(1, min(_PIECE_ROWS, _PIECE_BYTES // max(row_bytes, 1)))
+    pieces = [partial(_batches, window, row_bytes, convert) for window in _windows(columns, count, step)]
+    in_files = [column.files for column in columns.values() if isinstance(column, NpyArray)]
+    are_in_files = len(in_files) == len(columns)
+    files = []
+    if are_in_files and all(in_files):
+        files = sorted({file for own in in_files for file in own})
     return {
         "name": name,
         "pieces": pieces,
         "locate": "row {}".format,
-        "files": sorted({file for files in in_files for file in files}) if all(in_files) else (),  # type: ignore[union-attr]
-        "local_only": None in in_files,
+        "files": files,
+        "local_only": not are_in_files,
         "time_units": {key: time_unit(column.dtype) for key, column in _data_columns(columns).items()},
     }
 
 
+def _common_length(name: str, columns: Mapping[str, Column]) -> int:
+    lengths = {column.shape[:1] for column in columns.values()}
+    if len(lengths) > 1 or () in lengths:
+        shapes = ", ".join(f"{key.removeprefix(DATA)} {column.shape}" for key, column in columns.items())
+        raise InputError(f"{name}: the arrays need one row per item, and so one length, but their shapes are: {shapes}")
+    if not lengths:
+        raise InputError(f"{name} has no arrays to store")
+    (count,) = lengths.pop()
+    return count
+
+
+def _row_bytes(column: Column) -> int:
+    item_bytes = column.dtype.itemsize
+    if column.dtype.kind in "OT":
+        item_bytes = max(item_bytes, _OBJECT_BYTES)
+    return math.prod(column.shape[1:]) * item_bytes
+
+
+def _windows(columns: Mapping[str, Column], count: int, step: int) -> Iterator[dict[str, Column]]:
+    """At least one, which tells the dtypes of empty columns."""
+    for start in range(0, max(count, 1), step):
+        yield {key: column[start : start + step] for key, column in columns.items()}
+
+
 def _batches(columns: Mapping[str, Column], row_bytes: int, convert: Callable[..., Any], size: int) -> Iterator[Any]:
-    count, step = next(iter(columns.values())).shape[0], max(1, size // max(row_bytes, 8))
-    for start in range(0, count or 1, step):
-        yield convert({key: column[start : start + step] for key, column in columns.items()})
+    count = next(iter(columns.values())).shape[0]
+    return map(convert, _windows(columns, count, step=max(1, size // max(row_bytes, 8))))
 
 
 def _data_columns(columns: Mapping[str, Column]) -> dict[str, Column]:
@@ -156,21 +179,28 @@ def _data_columns(columns: Mapping[str, Column]) -> dict[str, Column]:
 
 
 def _data(name: str, columns: Mapping[str, Column]) -> dict[str, Values]:
-    return {
-        key: as_values(column, f"{key!r} of {name}", key == "time") for key, column in _data_columns(columns).items()
-    }
+    data = _data_columns(columns)
+    return {key: as_values(column, f"{key!r} of {name}", is_time=key == "time") for key, column in data.items()}
 
 
 def _edge_batch(name: str, weight_dtype: DType | None, columns: Mapping[str, Column]) -> EdgeBatch:
-    src, dst = (as_ids(np.asarray(columns[end]), f"{end} of {name}") for end in ("src", "dst"))
-    weights = cast_weights(np.asarray(columns["weights"]), weight_dtype, name) if "weights" in columns else None
-    ids = np.asarray(columns["ids"], np.int64) if "ids" in columns else None
-    relation = Strings.from_objects(np.asarray(columns["relation"])) if "relation" in columns else None
-    return EdgeBatch(src, dst, weights, _data(name, columns), relation, ids)
+    src = as_ids(np.asarray(columns["src"]), f"src of {name}")
+    dst = as_ids(np.asarray(columns["dst"]), f"dst of {name}")
+    weights = relation = edge_ids = None
+    if "weights" in columns:
+        weights = cast_weights(np.asarray(columns["weights"]), weight_dtype, name)
+    if "relation" in columns:
+        relation = Strings.from_objects(np.asarray(columns["relation"]))
+    if "ids" in columns:
+        edge_ids = np.asarray(columns["ids"], np.int64)
+    return EdgeBatch(src, dst, weights, _data(name, columns), relation, edge_ids)
 
 
 def _row_batch(name: str, columns: Mapping[str, Column]) -> RowBatch:
-    return RowBatch(_data(name, columns), as_ids(np.asarray(columns["ids"]), name) if "ids" in columns else None)
+    data = _data(name, columns)
+    if "ids" not in columns:
+        return RowBatch(data)
+    return RowBatch(data, as_ids(np.asarray(columns["ids"]), name))
 
 
 def _named(data: Mapping[str, Column]) -> dict[str, Column]:
@@ -189,13 +219,17 @@ def edge_source(
     for key, column in columns.items():
         if len(column.shape) != 1:
             raise InputError(f"{name}: {key} must have one dimension, but has the shape {column.shape}")
-    return EdgeSource(**_pieces(name, columns | _named(data), partial(_edge_batch, name, weight_dtype)) | fields)
+    own_fields = _source_fields(name, columns | _named(data), partial(_edge_batch, name, weight_dtype))
+    return EdgeSource(**own_fields | fields)
 
 
 def table(name: str, data: Mapping[str, Column], ids: Column = None) -> Table:
-    if ids is not None and len(ids.shape) != 1:
-        raise InputError(f"{name}: the ids must have one dimension, but have the shape {ids.shape}")
-    return Table(**_pieces(name, ({} if ids is None else {"ids": ids}) | _named(data), partial(_row_batch, name)))
+    columns = _named(data)
+    if ids is not None:
+        if len(ids.shape) != 1:
+            raise InputError(f"{name}: the ids must have one dimension, but have the shape {ids.shape}")
+        columns = {"ids": ids, **columns}
+    return Table(**_source_fields(name, columns, partial(_row_batch, name)))
 
 
 def _still_maps_its_file(values: np.memmap[Any, Any]) -> bool:
@@ -224,55 +258,12 @@ def as_column(values: Any) -> Column:
     """An array, or the file behind a read-only memory map, whose pages then never count as the build's memory."""
     if isinstance(values, np.memmap) and _still_maps_its_file(values):
         fortran = not values.flags.c_contiguous
-        return NpyArray(str(values.filename), values.offset, values.dtype, values.shape, fortran, (), True)
-    if isinstance(values, (list, tuple)) and any(isinstance(value, (str, bytes)) for value in values):
+        return NpyArray(str(values.filename), values.offset, values.dtype, values.shape, fortran, (), lasting=True)
+    if not isinstance(values, (list, tuple)):
+        return as_array(values)
+    if any(isinstance(value, (str, bytes)) for value in values):
         return np.array(values, object)
     array = as_array(values)
-    if isinstance(values, (list, tuple)) and array.dtype.kind == "f" and values and all(type(v) is int for v in values):
+    if array.dtype.kind == "f" and values and all(type(value) is int for value in values):
         return np.array(values, object)  # NumPy would round a list with both negative and very large integers
     return array
-
-
-def graph_from_arrays(
-    edges: Mapping[Any, Any], node_data: Mapping[str, Any], original_ids: Mapping[str, Any], node_types: Iterable[str]
-) -> GraphInput:
-    graph = GraphInput()
-    for key, value in edges.items():
-        if not isinstance(key, tuple) or len(key) != 3 or not (isinstance(value, Edges) or len(value) == 2):
-            raise UsageError(
-                f"edges must map (source type, name, destination type) to (src, dst) or Edges, not {key!r}"
-            )
-        given = value if isinstance(value, Edges) else Edges(value[0], value[1])
-        listed = {"src": given.src, "dst": given.dst, "weights": given.weights, "ids": given.edge_ids}
-        columns = {name: as_column(column) for name, column in listed.items() if column is not None}
-        name = "the edges" if len(edges) == 1 else f"the edges of {key}"
-        for end in ("src", "dst"):
-            if columns[end].dtype.kind not in "iu" and math.prod(columns[end].shape):
-                raise InputError(
-                    f"{name}: {end} must be integer node numbers, not {columns[end].dtype}; `convert` maps ids"
-                )
-        data = {label: as_column(column) for label, column in _items(given.edge_data)}
-        records = _count_records(name, np.asarray(columns["ids"])) if "ids" in columns else None
-        graph.edges.append(edge_source(name, columns, data, relation=key, num_records=records))
-    for name in (*node_types, *node_data, *original_ids, *(name for key in edges for name in key[::2])):
-        graph.nodes.setdefault(name, NodeInput(numbered=True))
-    for name, data in node_data.items():
-        graph.nodes[name].tables += [table(f"the node data {key!r}", {key: as_column(c)}) for key, c in _items(data)]
-    for name, ids in original_ids.items():
-        graph.nodes[name].ids = table("original_ids", {}, as_column(ids))
-    return graph
-
-
-def _items(data: Any) -> Iterable[tuple[str, Any]]:
-    if not isinstance(data, Mapping):
-        raise UsageError(f"data must map names to arrays, but is a {type(data).__name__}")
-    return data.items()
-
-
-def _count_records(name: str, ids: Array) -> int:
-    ordered = np.sort(ids, axis=None)
-    if not len(ordered):
-        return 0
-    if ids.dtype.kind not in "iu" or ordered[0] < 0 or ordered[-1] >= MAX_EDGES or (ordered[1:] == ordered[:-1]).any():
-        raise InputError(f"{name}: edge ids must be distinct integers from 0 to 2^61 - 1")
-    return int(ordered[-1]) + 1

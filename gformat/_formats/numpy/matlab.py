@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import math
-import warnings
-import zlib
+import os
+import subprocess
+import sys
 from dataclasses import replace
 from typing import Any
 
@@ -15,8 +17,10 @@ from gformat._arrays import Array
 from gformat._formats import notes
 from gformat._formats.guess.arrays import adjacency_key
 from gformat._formats.model import DEFAULT_NODE_TYPE, GraphInput, Reading
+from gformat._formats.numpy import matlab_unpacking
 from gformat._formats.numpy.arrays import choose_arrays, table
 from gformat._formats.numpy.dense import read_dense
+from gformat._formats.numpy.matlab_unpacking import DENSE, OTHER, SPARSE_PARTS
 from gformat._formats.numpy.sparse import from_scipy
 from gformat._formats.options import ReadOptions
 from gformat._formats.streams import Stream
@@ -50,33 +54,39 @@ def read_matlab(stream: Stream, options: ReadOptions) -> GraphInput:
 
 
 def _load(stream: Stream) -> dict[str, Any]:
-    """The arrays of real numbers, also those in a struct, such as `Problem.A` of the SuiteSparse collection."""
-    io = import_extra("scipy.io", "scipy")
+    """The variables that hold real numbers."""
+    sparse = import_extra("scipy.sparse", "scipy")
+    variables = {}
+    others = []
+    with np.load(io.BytesIO(_unpacked(stream))) as members:
+        for member in members.files:
+            part, _, key = member.partition("/")
+            if part == OTHER:
+                others.append(key)
+            elif part == DENSE:
+                variables[key] = members[member]
+            elif key not in variables:
+                data, indices, indptr, shape = (members[f"{each}/{key}"] for each in SPARSE_PARTS)
+                variables[key] = sparse.csc_matrix((data, indices, indptr), tuple(shape))
+    if others:
+        notes.warn(stream.name, f"left out {others}, which hold no real numbers")
+    return variables
+
+
+def _unpacked(stream: Stream) -> bytes:
     advice = "save the matrix with SciPy or as Matrix Market"
     if stream.size > MAX_BYTES:
         raise InputError(f"{stream.name} is above the limit of {MAX_BYTES} bytes for a .mat file; {advice}")
     if stream.head(10) == b"MATLAB 7.3":
         raise InputError(f"{stream.name} is of MATLAB's version 7.3, which is HDF5; save it with -v7, or {advice}")
-    damage = (io.matlab.MatReadError, ValueError, TypeError, IndexError, OSError, OverflowError, zlib.error)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            loaded = io.loadmat(stream.path, appendmat=False)
-        for value in loaded.values():
-            if hasattr(value, "check_format"):
-                value.check_format()
-    except (*damage, UnboundLocalError, ZeroDivisionError) as error:
-        raise InputError(f"{stream.name} is cut off or damaged, or is no .mat file: {error}") from None
-    variables: dict[str, Any] = {}
-    for key, value in loaded.items():
-        if isinstance(value, np.ndarray) and value.dtype.names and value.size == 1:
-            variables |= {f"{key}.{field}": value[field].item() for field in value.dtype.names}
-        elif not key.startswith("__"):
-            variables[key] = value
-    numeric = {key: value for key, value in variables.items() if hasattr(value, "dtype") and value.dtype.kind in "biuf"}
-    if len(numeric) < len(variables):
-        notes.warn(stream.name, f"left out {sorted(set(variables) - set(numeric))}, which hold no real numbers")
-    return numeric
+    # The program looks for modules where this process does, and not in the folder of the user's data.
+    command = [sys.executable, "-m", matlab_unpacking.__name__, os.path.abspath(stream.path)]
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+    result = subprocess.run(command, capture_output=True, env=environment, cwd=sys.prefix)
+    if result.returncode:
+        *_, cause = ["its reader crashed", *result.stderr.decode(errors="replace").splitlines()]
+        raise InputError(f"{stream.name} is cut off or damaged, or is too large to load: {cause[:200]}")
+    return result.stdout
 
 
 def _node_rows(value: Any, num_nodes: int) -> Array | None:
@@ -84,7 +94,6 @@ def _node_rows(value: Any, num_nodes: int) -> Array | None:
     if not isinstance(value, np.ndarray):
         if value.shape[0] != num_nodes or math.prod(value.shape) * value.dtype.itemsize > MAX_BYTES:
             return None
-        value.check_format()
         value = value.toarray()
     if value.shape in ((num_nodes, 1), (1, num_nodes)):
         return value.ravel()

@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 
 from gformat._formats import notes
 from gformat._formats.guess.cells import rounds_in_float32
@@ -33,7 +34,7 @@ _SNAP_UNDIRECTED = re.compile(r"^# *Undirected graph", re.MULTILINE)
 
 def read_edge_list(head: Head, options: ReadOptions) -> GraphInput:
     source = edge_source(head, options)
-    comments = "\n".join(line.text for line in head.lines[:50] if line.text.startswith("#"))
+    comments = "\n".join(line.text for line in islice(head.lines(), 50) if line.text.startswith("#"))
     declared = _SNAP_COUNTS.search(comments)
     if declared and options.format != "text":
         source = replace(source, check_count=partial(_check_snap_count, source.name, int(declared[1])))
@@ -106,7 +107,7 @@ def _roles(head: Head, dialect: Dialect, table: Outline, options: ReadOptions) -
         return Roles(0, 1)
     if len(dialect.kinds) > 1 or table.declared.lists_nodes:
         return head.shards.edge_roles(table, options)
-    line = dialect.sample[0].line if dialect.sample else head.lines[0]
+    line = dialect.sample[0].line if dialect.sample else next(head.filled())
     message = f"expected a source and a target, but found one field: {line.text[:60]!r}"
     if not dialect.rows.syntax.advice:
         message += "; see --delimiter and --format"

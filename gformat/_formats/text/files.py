@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import contextlib
+import io
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import IO, Any, NamedTuple
@@ -18,7 +19,8 @@ MAX_LINE_BYTES = 1 << 21
 MAX_LIST_BYTES = 1 << 26  # of a line that lists a node's neighbours
 _HEAD_BYTES = 1 << 18
 _MAX_HEAD_BYTES = 1 << 23
-_LEAST_ROWS = 4  # that a head needs after its comments
+_LEAST_ROWS = 4  # that a head needs among its last lines, to be past its comments
+_LAST_LINES = 64
 
 
 class LineBlock(NamedTuple):
@@ -153,15 +155,27 @@ class Line:
 @dataclass(frozen=True)
 class Head:
     file: TextFile
-    lines: list[Line]  # without those that the user skips
-    end: int
+    data: bytes  # whole lines, without a byte order mark and the lines that the user skips
+    start: int
+    first_number: int
     whole: bool  # the file has no more lines
     shards: Shards
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.data)
+
+    def lines(self) -> Iterator[Line]:
+        """They are made as they are asked for, since most rules look at a few, and an input may have many files."""
+        start = self.start
+        for number, text in enumerate(io.BytesIO(self.data), self.first_number):
+            yield Line(number, start, start + len(text), text.rstrip(b"\r\n").decode(errors="replace"))
+            start += len(text)
 
     def filled(self, comments: str = "") -> Iterator[Line]:
         """The lines that are neither blank nor start with one of these characters."""
         markers = tuple(comments)
-        for line in self.lines:
+        for line in self.lines():
             text = line.text.lstrip()
             if text and not text.startswith(markers):
                 yield line
@@ -178,31 +192,27 @@ def read_head(stream: Stream, encoding: str | None = None, shards: Shards | None
         data = next(file.chunks(size=size), b"")
         whole = len(data) < size
         is_final = whole or size == _MAX_HEAD_BYTES
-        texts = data.split(b"\n")
-        if not texts[-1] or not is_final:
-            texts.pop()
-        last_rows = [text for text in texts[skipped:][-64:] if text.strip() and text.lstrip()[:1] not in b"#%"]
+        if not is_final:
+            data = data[: data.rfind(b"\n") + 1]
+        start = _after_lines(data, skipped)
+        last_lines = data[start:].rsplit(b"\n", _LAST_LINES)[-_LAST_LINES:]
+        last_rows = [text for text in last_lines if text.strip() and text.lstrip()[:1] not in b"#%"]
         if is_final or len(last_rows) >= _LEAST_ROWS:
             break
         size = min(size * 8, _MAX_HEAD_BYTES)
-    if not whole and len(texts) <= skipped:
+    if not whole and start == len(data):
         raise InputError(f"{file.name}: the {skipped} lines to skip are longer than {_MAX_HEAD_BYTES} bytes")
-    lines = _lines(texts, len(data))
-    end = lines[-1].end if lines else 0
-    return Head(file, lines[skipped:], end, whole, shards or Shards())
+    return Head(file, data[start:], start, skipped + 1, whole, shards or Shards())
 
 
-def _lines(texts: list[bytes], size: int) -> list[Line]:
-    start = 0
-    if texts and texts[0].startswith(codecs.BOM_UTF8):
-        start = len(codecs.BOM_UTF8)
-        texts[0] = texts[0][start:]
-    lines = []
-    for number, text in enumerate(texts, 1):
-        end = min(start + len(text) + 1, size)
-        lines.append(Line(number, start, end, text.rstrip(b"\r").decode(errors="replace")))
-        start = end
-    return lines
+def _after_lines(data: bytes, count: int) -> int:
+    """The place after any byte order mark and this many lines."""
+    file = io.BytesIO(data)
+    if data.startswith(codecs.BOM_UTF8):
+        file.seek(len(codecs.BOM_UTF8))
+    for _ in range(count):
+        file.readline()
+    return file.tell()
 
 
 def _recognise(stream: Stream, encoding: str | None) -> TextFile:

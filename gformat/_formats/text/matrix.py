@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow.compute as pc
 
 from gformat._arrays import Array, DType
 from gformat._formats.guess.layouts import MatrixLayout, matrix_layout
@@ -105,7 +106,8 @@ class _Reader:
     def _known_labels(self, rows: Rows) -> Strings:
         """Rows are matched to columns by their labels, so they may come in another order."""
         labels = rows.texts(0)
-        known = np.isin(labels.to_arrow().to_pylist(), self.layout.labels or [])
+        columns = Strings.from_objects(self.layout.labels)
+        known = np.asarray(pc.is_in(labels.to_arrow(), columns.to_arrow()))
         if not known.all():
             row = int(known.argmin())
             raise rows.error(row, f"no column is named {labels.text(row)!r}; for two kinds of nodes, pass --bipartite")

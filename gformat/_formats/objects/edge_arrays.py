@@ -1,0 +1,73 @@
+"""The arrays that `write` and `write_hetero` take, whose ends are node numbers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from gformat._arrays import Array
+from gformat._container.header import MAX_EDGES
+from gformat._formats.model import EdgeSource, GraphInput, NodeInput, RelationKey
+from gformat._formats.numpy.arrays import Column, as_column, edge_source, table
+from gformat._graph.relations import Edges
+from gformat.errors import InputError, UsageError
+
+
+def graph_from_arrays(
+    edges: Mapping[Any, Any], node_data: Mapping[str, Any], original_ids: Mapping[str, Any], node_types: Iterable[str]
+) -> GraphInput:
+    graph = GraphInput()
+    for key, value in edges.items():
+        name = "the edges" if len(edges) == 1 else f"the edges of {key}"
+        graph.edges.append(_edge_source(name, key, _as_edges(key, value)))
+    end_types = [name for src_type, _, dst_type in edges for name in (src_type, dst_type)]
+    for name in (*node_types, *node_data, *original_ids, *end_types):
+        graph.nodes.setdefault(name, NodeInput(numbered=True))
+    for name, data in node_data.items():
+        for key, column in _as_columns(data).items():
+            graph.nodes[name].tables.append(table(f"the node data {key!r}", {key: column}))
+    for name, ids in original_ids.items():
+        graph.nodes[name].ids = table("original_ids", {}, as_column(ids))
+    return graph
+
+
+def _as_edges(key: Any, value: Any) -> Edges:
+    is_key = isinstance(key, tuple) and len(key) == 3
+    if is_key and isinstance(value, Edges):
+        return value
+    if is_key and len(value) == 2:
+        return Edges(value[0], value[1])
+    raise UsageError(f"edges must map (source type, name, destination type) to (src, dst) or Edges, not {key!r}")
+
+
+def _edge_source(name: str, key: RelationKey, edges: Edges) -> EdgeSource:
+    given = {"src": edges.src, "dst": edges.dst, "weights": edges.weights, "ids": edges.edge_ids}
+    columns = {role: as_column(values) for role, values in given.items() if values is not None}
+    for end in ("src", "dst"):
+        dtype = columns[end].dtype
+        if dtype.kind not in "iu" and math.prod(columns[end].shape):
+            raise InputError(f"{name}: {end} must be integer node numbers, not {dtype}; `convert` maps ids")
+    data = _as_columns(edges.edge_data)
+    num_records = None
+    if "ids" in columns:
+        num_records = _count_records(name, np.asarray(columns["ids"]))
+    return edge_source(name, columns, data, relation=key, num_records=num_records)
+
+
+def _as_columns(data: Any) -> dict[str, Column]:
+    if not isinstance(data, Mapping):
+        raise UsageError(f"data must map names to arrays, but is a {type(data).__name__}")
+    return {name: as_column(values) for name, values in data.items()}
+
+
+def _count_records(name: str, ids: Array) -> int:
+    ordered = np.sort(ids, axis=None)
+    if not len(ordered):
+        return 0
+    are_in_range = ids.dtype.kind in "iu" and ordered[0] >= 0 and ordered[-1] < MAX_EDGES
+    if not are_in_range or (ordered[1:] == ordered[:-1]).any():
+        raise InputError(f"{name}: edge ids must be distinct integers from 0 to 2^61 - 1")
+    return int(ordered[-1]) + 1
