@@ -14,7 +14,7 @@ from gformat._builder.owners import Nodes, of_type
 from gformat._builder.ranking import rank_ids
 from gformat._builder.reading import Loaded
 from gformat._builder.uses import Use, shown_id
-from gformat._formats.model import RelationKey, forward_keys, is_bipartite, reverse_key
+from gformat._formats.model import RelationKey, forward_keys, reverse_key
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain
 from gformat._tasks.members import Pairs
@@ -68,7 +68,7 @@ def dropped_pairs(
 ) -> dict[RelationKey, Pairs]:
     """The pairs of nodes whose edges go, with any reverses. Each list may come with its relation's name."""
     by_key = {edges.key: edges for edges in relations}
-    opposites = {key: reverse_key(key) for key in by_key if is_bipartite(key) and reverse_key(key) in by_key}
+    opposites = {key: reverse_key(key) for key in by_key if reverse_key(key) in by_key}
     opposites |= {reverse: key for key, reverse in opposites.items()}
     opposites |= {key: key for key, edges in by_key.items() if edges.mirrored}
     found: dict[RelationKey, list[_Ends]] = {}

@@ -196,9 +196,11 @@ def test_a_primary_key_can_be_a_foreign_key_too(shop, path):
     assert stored_edges(gformat.open(path))[USER] == [(2, 2), (1, 1)]
 
 
-def test_a_row_that_refers_to_itself_is_a_self_loop(shop, path):
+def test_edges_within_a_table_are_dropped_from_the_reverse_too(shop, save, path):
     manifest = '[tables.users]\nfiles = "users.csv"\nprimary_key = "id"\nforeign_keys = { boss = "users" }'
-    gformat.convert(shop(users="id,boss / 1,1 / 2,1", manifest=manifest), path, drop_self_loops=True)
+    gformat.convert(shop(users="id,boss / 1,1 / 2,1 / 3,2", manifest=manifest), path, drop_self_loops=True)
+    assert list(stored_edges(gformat.open(path)).values()) == [[(2, 1), (3, 2)], [(1, 2), (2, 3)]]
+    gformat.convert(path, path, drop_edges={"f2p_boss": save("3,2", "gone.csv")}, force=True)
     assert list(stored_edges(gformat.open(path)).values()) == [[(2, 1)], [(1, 2)]]
 
 
