@@ -40,6 +40,7 @@ def generate(rng):
         if name != "products":
             time = "at"
             frame["at"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 10**7, size), "s")
+            frame["at"] = frame["at"].astype("M8[ns]")  # RelBench takes any dates for nanoseconds
         tables[name] = Table(frame, FOREIGN_KEYS[name], primary_key, time)
     return tables
 
