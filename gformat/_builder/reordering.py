@@ -76,7 +76,7 @@ def reorder(
 
 
 def _time_ranks(nodes: Mapping[str, Nodes]) -> Array:
-    """Each node's rank by time within its type. NaN comes last, and a type without times keeps its order."""
+    """Each node's rank by time within its type. Unknown times come last, and a type without times keeps its order."""
     if not any(DATA + "time" in each.data for each in nodes.values()):
         raise UsageError("--reorder time goes by the node data named 'time', but no node type has it")
     ranks = []
@@ -88,7 +88,9 @@ def _time_ranks(nodes: Mapping[str, Nodes]) -> Array:
         if column.row_shape:
             raise UsageError("--reorder time needs one number or date per node, but the node data 'time' has rows")
         times = column.read()
-        if is_float(times.dtype):
+        if times.dtype == np.int64:
+            times = times.view("M8[ns]")  # a missing date is the lowest int64, which NumPy then sorts last as NaT
+        elif is_float(times.dtype):
             times = times.astype(np.float64)  # NumPy does not sort the NaN of bfloat16
         ranks.append(np.unique(times, return_inverse=True)[1])
     return np.concatenate(ranks)

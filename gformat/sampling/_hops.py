@@ -11,7 +11,8 @@ import numpy as np
 from gformat._arrays import Array
 from gformat._draws import edges
 from gformat._draws.edges import ALL, BadWeightError, Drawn, Latest
-from gformat._draws.filters import Filters, Times
+from gformat._draws.filter_kernels import EARLIEST
+from gformat._draws.filters import Filters, Limits, Times
 from gformat._draws.uniform_kernels import Draws
 from gformat._rows.rows import take
 from gformat._rows.source import Pinned
@@ -153,7 +154,11 @@ def draw_hop(route: Route, rows: EdgeRows, request: Request, options: Options, n
 def _filters(route: Route, rows: EdgeRows, request: Request, options: Options, node_times: NodeTimes | None) -> Filters:
     by_edge = None
     if request.edge_limits is not None:
-        by_edge = Times(rows.pin("times"), request.edge_limits, route.times_ascend)
+        times = rows.pin("times")
+        limits = request.edge_limits
+        if limits.earliest is None and times.dtype == np.int64:  # a missing date is the lowest int64, and comes first
+            limits = Limits(np.full_like(limits.latest, EARLIEST), limits.latest)
+        by_edge = Times(times, limits, route.times_ascend)
     mask = None
     if route.mask is not None:
         mask = rows.pin("mask")

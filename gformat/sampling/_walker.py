@@ -19,7 +19,7 @@ from gformat._store.columns import StoredColumn
 from gformat._store.store import Store
 from gformat.errors import UsageError
 from gformat.sampling._bundles import Bundle, make_bundles
-from gformat.sampling._hops import Hop
+from gformat.sampling._hops import Hop, searches_by_number
 from gformat.sampling._links import LinkOptions, Links, sample_links
 from gformat.sampling._node_times import NodeTimes
 from gformat.sampling._requests import Request
@@ -31,6 +31,7 @@ from gformat.sampling._times import Scale, as_window, finest_unit, join_times
 from gformat.sampling._walk import Seeds, Walk
 
 _log = logging.getLogger("gformat")
+_SLOW_SCAN_EDGES = 1 << 22
 
 
 class Walker:
@@ -138,6 +139,7 @@ class Walker:
     @cached_property
     def sources(self) -> dict[str, list[Route | Bundle]]:
         """What a hop draws from, by the type of the nodes that it expands."""
+        self._warn_of_scans()
         bundles = []
         if not self.collective and self.store.parts.present.all():
             bundles = make_bundles(self.routes.values())
@@ -149,6 +151,30 @@ class Walker:
         for bundle in bundles:
             sources.setdefault(bundle.routes[0].layout.rows.name, []).append(bundle)
         return sources
+
+    def _warn_of_scans(self) -> None:
+        """In a graph with hubs, a scan of each row takes a hundred times as long as a search."""
+        for key, route in self.routes.items():
+            option = self._order_to_search(route)
+            if option is not None and route.layout.num_edges >= _SLOW_SCAN_EDGES:
+                _log.warning(
+                    "sampling %s by %r scans whole rows; times named 'time' are searched in a file written with %s",
+                    key,
+                    self.options.time,
+                    option,
+                )
+                return
+
+    def _order_to_search(self, route: Route) -> str | None:
+        """The option of `convert` that would spare a relation its scans."""
+        if route.times is not None:
+            return None if route.times_ascend else "--row-order time"
+        if not self.options.latest or self.options.rows_by_node_time:
+            return None
+        node_times = self.node_times(route.layout.neighbors.name)
+        if node_times is None or searches_by_number(route, node_times):
+            return None
+        return "--reorder time"
 
     def sample_nodes(self, nodes: Mapping[str, Array], times: Mapping[str, Array], rng_seed: int) -> Sample:
         """For checked seeds by type. `times` come from `as_times`; a type that it lacks has its nodes' own times."""

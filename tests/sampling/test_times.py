@@ -8,9 +8,10 @@ import pyarrow as pa
 import pytest
 
 import gformat
-from gformat.sampling import NeighborSampler
+from gformat.sampling import NeighborSampler, _walker
 
 P, Q = ("a", "p", "u"), ("b", "q", "u")
+MISSING = np.iinfo(np.int64).min  # as a file stores a missing date
 
 
 @pytest.mark.parametrize("dtype", ["int64", "uint8", "float32", "M8[s]"])
@@ -105,7 +106,7 @@ def test_bad_times(path):
 @pytest.mark.parametrize(
     "times",
     [
-        np.array([7, 3, 99, 3, -1]),
+        np.array([7, 3, MISSING, 3, -1]),
         np.array([7, 3, np.nan, 3, -1], np.float32),
         np.array([7, 3, 99, 3, -1], "M8[s]"),
     ],
@@ -136,3 +137,21 @@ def test_equal_times_rank_by_edge_id_where_nodes_are_numbered_by_time(path, num_
     for place, (seed, limit) in enumerate(zip(seeds, limits)):
         allowed = by_time[(dst[by_time] == seed) & (times[src[by_time]] <= limit)]
         assert batch.edge_ids[batch.dst == place].tolist() == allowed[-3:].tolist()
+
+
+@pytest.mark.parametrize("row_order", ["neighbor", "time"])
+@pytest.mark.parametrize("latest", [False, True])
+def test_an_edge_without_a_date_is_never_drawn(path, row_order, latest):
+    gformat.write(path, [1, 2], [0, 0], edge_data={"time": [5, MISSING]}, row_order=row_order)
+    assert NeighborSampler(path, [2], time="time", latest=latest).sample([0], times=9).edge_ids.tolist() == [0]
+
+
+@pytest.mark.parametrize(("data", "option"), [("edge_data", "row_order"), ("node_data", "reorder")])
+def test_a_scan_of_a_large_relation_names_its_cure_once(path, monkeypatch, caplog, data, option):
+    monkeypatch.setattr(_walker, "_SLOW_SCAN_EDGES", 2)
+    for order in ({}, {option: "time"}):
+        gformat.write(path, [0, 1], [0, 0], force=True, **{data: {"time": [2, 1]}}, **order)
+        sampler = NeighborSampler(path, [1], time="time", latest=True)
+        for _ in range(2):
+            sampler.sample([0], times=5)
+    assert [message.split()[-2] for message in caplog.messages] == ["--" + option.replace("_", "-")]

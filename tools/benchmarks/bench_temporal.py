@@ -53,15 +53,15 @@ def run(inputs):
         partial.rename(folder)
 
     yield COLUMNS
-    for strategy in ("uniform", "last"):
-        common = {"folder": folder, "strategy": strategy}
-        by_time, unordered, theirs = race(
-            worker(sys.executable, "temporal_work.ours", 1, order="by_time", **common),
-            worker(sys.executable, "temporal_work.ours", 1, order="unordered", **common),
-            worker(inputs.python_of("pyglib"), "temporal_work.pyg_lib", 1, **common),
-        )
-        for ours in (by_time, unordered):
+    cases = [("by_time", "Sample by node time, {}, 1 core", 5), ("unordered", "Nodes not in time order: {}", 1)]
+    for order, name, rounds in cases:
+        for strategy in ("uniform", "last"):
+            common = {"folder": folder, "strategy": strategy}
+            ours, theirs = race(
+                worker(sys.executable, "temporal_work.ours", 1, order=order, **common),
+                worker(inputs.python_of("pyglib"), "temporal_work.pyg_lib", 1, **common),
+                rounds=rounds,
+            )
             assert abs(ours["edges"] / theirs["edges"] - 1) < 0.02, (ours, theirs)
             assert strategy == "uniform" or ours["digest"] == theirs["digest"], (ours, theirs)
-        yield by_rate(f"Sample by node time, {strategy}, 1 core", by_time, "pyg-lib", theirs)
-        yield by_rate(f"Nodes not in time order: {strategy}", unordered, "pyg-lib", theirs)
+            yield by_rate(name.format(strategy), ours, "pyg-lib", theirs)
