@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
 
 import numpy as np
 
@@ -21,8 +20,6 @@ from gformat.sampling._negatives import NodeWeights, Weights
 from gformat.sampling._routes import Direction, Fanouts, Options
 from gformat.sampling._times import Window, as_times
 from gformat.sampling._walker import Walker
-
-_Value = TypeVar("_Value")
 
 
 class NeighborSampler:
@@ -121,7 +118,7 @@ class NeighborSampler:
                     seed_times[name] = _per_seed(given, len(nodes[name]))
         return Batch(self._walker.sample_nodes(nodes, seed_times, as_seed(rng_seed)))
 
-    def _by_node_type(self, value: _Value | Mapping[str, _Value], name: str) -> Mapping[str, _Value]:
+    def _by_node_type(self, value: ArrayLike | Mapping[str, ArrayLike], name: str) -> Mapping[str, ArrayLike]:
         if isinstance(value, Mapping):
             return value
         node_types = self._walker.store.node_types

@@ -236,7 +236,7 @@ def _add_in_order(reached: Reached, found: list[_Found]) -> list[Array]:
     neighbors = np.concatenate([each.hop.neighbors for each in found])[order]
     subgraphs = None
     if found[0].frontier.subgraphs is not None:
-        subgraphs = np.concatenate([each.subgraphs() for each in found])[order]  # type: ignore[misc]
+        subgraphs = np.concatenate([each.subgraphs() for each in found])[order]
     all_places = np.empty_like(neighbors)
     all_places[order] = reached.add(neighbors, subgraphs)
     return np.split(all_places, starts_of(np.array([len(each.hop) for each in found]))[1:-1])
