@@ -36,7 +36,6 @@ def _run_metis(num_partitions: int, weights: Array, ends: tuple[Chain, Chain], s
         pymetis.CSRAdjacency(indptr, neighbors),
         vweights=weights,
         eweights=counts,
-        recursive=False,
         options=pymetis.Options(seed=0),
     )
     return store(np.array(parts, np.int64))

@@ -37,8 +37,9 @@ def grow_column(
 ) -> GrownColumn:
     """Both in one dtype and one unit. The new codes must have passed `keep_codes`."""
     what = _shown(name)
-    if old[0].row_shape != new.row_shape:
-        raise InputError(f"{what} has rows of the shape {old[0].row_shape}, but its new rows have {new.row_shape}")
+    model, *_ = old
+    if model.row_shape != new.row_shape:
+        raise InputError(f"{what} has rows of the shape {model.row_shape}, but its new rows have {new.row_shape}")
     if _content(old_meaning) != _content(new_meaning):
         raise InputError(
             f"{what} holds {_content(old_meaning)}, but its new values are {_content(new_meaning)}; "
@@ -46,11 +47,12 @@ def grow_column(
         )
     unit = finest_unit([old_meaning.time_unit, new_meaning.time_unit])
     old = [in_unit(chain, old_meaning.time_unit, unit, what) for chain in old]
+    model, *_ = old
     new = in_unit(new, new_meaning.time_unit, unit, what)
 
-    dtype = common_dtype([old[0].dtype, new.dtype])
-    if _keeps_dtype(name, old[0].dtype) and not feature_dtype:
-        dtype = old[0].dtype
+    dtype = common_dtype([model.dtype, new.dtype])
+    if _keeps_dtype(name, model.dtype) and not feature_dtype:
+        dtype = model.dtype
         new = new.apply(partial(cast_floats, dtype, name.removeprefix(DATA)), dtype)
     meaning = Meaning(new_meaning.labels, unit, old_meaning.quantization)
     return GrownColumn([widened(chain, dtype, what) for chain in old], widened(new, dtype, what), meaning)

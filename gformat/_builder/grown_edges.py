@@ -158,45 +158,54 @@ def _match_columns(
     workspace: Workspace, layouts: list[Records], old_meanings: dict[str, Meaning], new: EdgeList, options: BuildOptions
 ) -> None:
     """Gives the old layouts and the new records the same columns, in the old order."""
-    if not num_rows(new.records):
-        new.records = without_rows(layouts[0]) | {"ids": counter(0)}
-        new.meanings = dict(old_meanings)
-    else:
+    old, *_ = layouts
+    if num_rows(new.records):
         keep_codes(workspace, new.records, new.meanings, old_meanings)
+    else:
+        new.records = without_rows(old) | {"ids": counter(0)}
+        new.meanings = dict(old_meanings)
     if options.merge == "sum":
         for records in (*layouts, new.records):
             count_unweighted(records)
+    meanings = _fill_lacking_columns(layouts, old_meanings, new, options)
+
     columns = {name: new.records[name] for name in _TOPOLOGY}
     for end in ("src", "dst"):  # there may be too many nodes for the old dtype now
-        columns[end] = columns[end].astype(np.result_type(columns[end].dtype, layouts[0][end].dtype))
-        for records in layouts:
-            records[end] = records[end].astype(columns[end].dtype)
-    meanings = {}
-    for name in layouts[0] | new.records:
-        if name in _TOPOLOGY:
-            continue
-        old_meaning = old_meanings.get(name, Meaning())
-        new_meaning = new.meanings.get(name, Meaning())
-        if name not in new.records:
-            _require_filling(new.key, name, "new", options)
-            new.records[name] = fill_rows(layouts[0][name], num_rows(new.records))
-            new_meaning = old_meaning
-        if name not in layouts[0]:
-            if num_rows(layouts[0]):
-                _require_filling(new.key, name, "old", options)
-            for records in layouts:
-                records[name] = fill_rows(new.records[name], num_rows(records))
-            old_meaning = new_meaning
+        dtype = np.result_type(columns[end].dtype, old[end].dtype)
+        for records in (*layouts, columns):
+            records[end] = records[end].astype(dtype)
+    for name, old_meaning in meanings.items():
         chains = [records[name] for records in layouts]
-        grown = grow_column(name, chains, old_meaning, new.records[name], new_meaning, options.feature_dtype)
+        grown = grow_column(name, chains, old_meaning, new.records[name], new.meanings[name], options.feature_dtype)
         for records, chain in zip(layouts, grown.old):
             records[name] = chain
         columns[name] = grown.new
-        meanings[name] = grown.meaning
+        new.meanings[name] = grown.meaning
     new.records = columns
-    new.meanings = meanings
     for records in (*layouts, columns):
         cast_features(records, options.feature_dtype)
+
+
+def _fill_lacking_columns(
+    layouts: list[Records], old_meanings: dict[str, Meaning], new: EdgeList, options: BuildOptions
+) -> dict[str, Meaning]:
+    """Adds to each side what only the other has. Returns the old side's meaning of the weights and of all data."""
+    old, *_ = layouts
+    names = [name for name in old | new.records if name not in _TOPOLOGY]
+    meanings = {}
+    for name in names:
+        meanings[name] = old_meanings.get(name, Meaning())
+        new.meanings.setdefault(name, meanings[name])
+        if name not in new.records:
+            _require_filling(new.key, name, "new", options)
+            new.records[name] = fill_rows(old[name], num_rows(new.records))
+        if name not in old:
+            if num_rows(old):
+                _require_filling(new.key, name, "old", options)
+            for records in layouts:
+                records[name] = fill_rows(new.records[name], num_rows(records))
+            meanings[name] = new.meanings[name]
+    return meanings
 
 
 def _require_filling(key: RelationKey, name: str, side: str, options: BuildOptions) -> None:

@@ -99,8 +99,10 @@ def _time_keys_of(edges: EdgeList, records: Records) -> Chain:
 
 def time_keys(times: Array) -> Array:
     """uint64 in the order of the times."""
+    if times.dtype.kind == "i":
+        return times.astype(np.uint64) ^ _SIGN
     if not is_float(times.dtype):
-        return times.astype(np.uint64) ^ (_SIGN if times.dtype.kind == "i" else np.uint64(0))
+        return times.astype(np.uint64)
     values = times.astype(np.float64) + 0.0  # turns -0.0 into 0.0
     if np.isnan(values).any():
         raise InputError("rows cannot be ordered by time, since a time is NaN")

@@ -129,6 +129,7 @@ def per_type(value: Any, name: str, node_types: list[str]) -> dict[str, Any]:
         if len(node_types) > 1:
             raise UsageError(f"the graph has the node types {node_types}, so give {name} for each, by its name")
         return {node_types[0]: value}
-    if unknown := [key for key in value if key not in node_types]:
+    unknown = [key for key in value if key not in node_types]
+    if unknown:
         raise UsageError(f"{name} names the node type {unknown[0]!r}, but the graph has {node_types}")
     return dict(value)

@@ -74,7 +74,9 @@ def _no_node_numbers(limit: int, ids: Array | Strings) -> Array:
 
 def number_table_ids(tables: Sequence[Use], count: int, workspace: Workspace, retired: Array | None = None) -> None:
     """For tables whose ids are numbers below `count` already. Any other id, or a retired one, gets -1."""
-    is_retired = None if retired is None or not len(retired) else Members(retired)
+    is_retired = None
+    if retired is not None and len(retired):
+        is_retired = Members(retired)
     numbers = workspace.map("number ids", partial(_known_numbers, count, is_retired), batches_of(tables))
     hand_out(tables, Chain(numbers, np.int64))
 

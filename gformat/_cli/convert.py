@@ -189,6 +189,6 @@ def _contents(store: Store) -> dict[str, list[str]]:
     if len(store.relations) > 1:
         contents["relations"] = [name for _, name, _ in store.relations]
     contents["node data"] = list(dict.fromkeys(name for nodes in store.node_types.values() for name in nodes.data))
-    layouts = [relation.primary for relation in store.relations.values()]
-    contents["edge data"] = list(dict.fromkeys(name for layout in layouts for name in layout.data))
+    layouts = [layout for relation in store.header.relations for layout in relation.layouts.values()]
+    contents["edge data"] = list(dict.fromkeys(column.name for layout in layouts for column in layout.data))
     return contents

@@ -17,7 +17,7 @@ def pairs_of(path):
 
 @pytest.mark.parametrize("style", ID_STYLES)
 @pytest.mark.parametrize(("once", "daily"), SETTINGS[:5] + SETTINGS[6:], ids=lambda options: "-".join(options))
-def test_deleting_is_filtering(tmp_path, path, style, once, daily):
+def test_deleting_is_filtering(tmp_path, path, pool, style, once, daily):
     ((edges, nodes),) = random_days(1, style, 1)
     options = once | daily | {"node_data": nodes, "keep_columns": True}
     gformat.convert(edges, path, **options)
@@ -37,7 +37,7 @@ def test_deleting_is_filtering(tmp_path, path, style, once, daily):
         stay = [row for row in rows if not {row["src"], row["dst"]} & set(gone) and (row["src"], row["dst"]) not in cut]
         assert edges_of(after)[key] == stay
 
-    gformat.convert(edges, tmp_path / "direct.gf", drop_nodes=gone, drop_edges=pairs, **options)
+    gformat.convert(edges, tmp_path / "direct.gf", drop_nodes=gone, drop_edges=pairs, engine=pool, **options)
     assert (tmp_path / "direct.gf").read_bytes() == (tmp_path / "less.gf").read_bytes()
 
 
@@ -106,7 +106,7 @@ def test_the_files_that_list_nodes(save, path, tmp_path, caplog):
             remaining(save(content))
 
 
-def test_types_and_relations_on_the_command_line(save, path):
+def test_types_and_relations_on_the_command_line(save, path, pool):
     edges = {("user", "buys", "item"): ([0, 1, 2, 2], [0, 1, 0, 1]), ("user", "knows", "user"): ([0, 2], [2, 1])}
     gformat.write_hetero(path, edges, undirected=True)
     pairs = save("2 0", "pairs.txt")
@@ -116,7 +116,7 @@ def test_types_and_relations_on_the_command_line(save, path):
     drops = ["--drop-nodes", f"user={save('1')}", "--drop-edges", f"buys={pairs}"]
     cli(["convert", str(path), str(path), "--force", *drops], standalone_mode=False)
     assert pairs_of(path) == {"buys": [(0, 0), (2, 1)], "rev_buys": [(0, 0), (1, 2)], "knows": [(0, 2), (2, 0)]}
-    gformat.convert(path, path, force=True, drop_edges=save("src,dst,relation / 2,0,knows / 1,2,rev_buys"))
+    gformat.convert(path, path, force=True, engine=pool, drop_edges=save("src,dst,relation / 2,0,knows / 1,2,rev_buys"))
     assert pairs_of(path) == {"buys": [(0, 0)], "rev_buys": [(0, 0)], "knows": []}
 
 

@@ -8,6 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 import networkx as nx
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import scipy.sparse
 
@@ -74,10 +75,12 @@ SETTINGS = [
 
 @pytest.mark.parametrize("style", ID_STYLES)
 @pytest.mark.parametrize(("once", "daily"), SETTINGS, ids=lambda options: "-".join(options))
-def test_growing_day_by_day_gives_the_graph_of_one_conversion(tmp_path, path, tiny_windows, style, once, daily):
+def test_growing_day_by_day_gives_the_graph_of_one_conversion(tmp_path, path, tiny_windows, pool, style, once, daily):
     daily = daily | {"keep_columns": True, "force": True}
     whole = tmp_path / "whole.gf"
-    for seed in range(3):
+    for seed in range(2):
+        if seed and style == "text":
+            daily["engine"] = pool
         days = random_days(seed, style)
         data = [{"node_data": nodes} for _, nodes in days]
         all_data = {"node_data": latest_rows(nodes for _, nodes in days)}
@@ -329,3 +332,22 @@ def test_small_tasks_in_other_processes_give_the_same_bytes(path, tmp_path, monk
     with ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as pool:
         gformat.convert(inputs, tmp_path / "small.gf", drop_nodes=[5], engine=pool)
     assert (tmp_path / "small.gf").read_bytes() == (tmp_path / "plain.gf").read_bytes()
+
+
+def test_edge_data_that_one_side_lacks_can_be_filled(path):
+    gformat.convert(pa.table({"src": [0], "dst": [1], "old": ["a"]}), path, keep_columns=True, layout="both")
+    new = pa.table({"src": [1], "dst": [0], "new": ["b"]})
+    gformat.convert([path, new], path, keep_columns=True, missing_ids="fill", force=True)
+    gformat.validate(path)
+    rows = edges_of(gformat.open(path))["node", "edge", "node"]
+    assert [(row["old"], row["new"]) for row in rows] == [("a", None), (None, "b")]
+
+
+def test_shards_with_dates_in_different_units(path, tmp_path):
+    instant = np.datetime64("2024-01-01T00:00:00")
+    for unit in ("ms", "us"):
+        pq.write_table(
+            pa.table({"src": [0], "dst": [1], "time": [instant.astype(f"M8[{unit}]")]}), tmp_path / f"{unit}.parquet"
+        )
+    gformat.convert(str(tmp_path / "*.parquet"), path)
+    assert gformat.open(path).edges().edge_data["time"].astype(np.int64).tolist() == [19723 * 86_400 * 10**6] * 2

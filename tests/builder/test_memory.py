@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 
 import gformat
+from gformat._cli.main import cli
 from gformat._tasks import memory
 
 CONVERT = """
@@ -67,3 +68,19 @@ def test_the_header_is_refused_or_fits_what_was_set_aside(path, monkeypatch, rel
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert float(set_aside) / 2 < peak / 2**20 < float(set_aside) + 1
+
+
+def test_partitions_without_edges_cost_a_relation_nothing(save, path):
+    edges = save("src,dst,relation / " + "\n".join(f"{n},{n * 7},r{n}" for n in range(60)))
+
+    def cost(partitions):
+        command = ["convert", str(edges), str(path), "--force", "--num-nodes=20000", f"--num-partitions={partitions}"]
+        tracemalloc.start()
+        cli(command, standalone_mode=False)
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return np.array([peak, path.stat().st_size])
+
+    gformat.convert(edges, path)  # loads the kernels
+    per_pair = (cost(20_000) - cost(2000)) / (18_000 * 60)
+    assert (per_pair < 2).all()

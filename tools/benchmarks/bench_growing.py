@@ -14,7 +14,7 @@ _TIMES = 4
 
 def _one_percent(folder):
     """New edges with the skew of the old, and 1% of new nodes."""
-    count = _TIMES * standard_graph.EDGES // 100
+    count = int(_TIMES * standard_graph.EDGES) // 100
     batches = standard_graph.batches(_TIMES)
     ends = np.hstack([np.array([column.to_numpy() for column in next(batches).columns]) for _ in range(2)])[:, :count]
     random = np.random.default_rng(3)
