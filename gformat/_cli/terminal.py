@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import logging
 import sys
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -67,23 +68,36 @@ class NoteHandler(logging.Handler):
         say(text, error=True)
 
 
-class _ProgressLines:
-    """For a log file, where a bar would be noise. A short run prints nothing."""
+@contextlib.contextmanager
+def _progress_lines() -> Iterator[Callable[[str, int, int], None]]:
+    """For a log file, where a bar would be noise. A thread prints them, since one task may take minutes."""
+    start = time.monotonic()
+    finished = threading.Event()
+    latest = ""
 
-    def __init__(self) -> None:
-        self._start = self._latest = time.monotonic()
+    def update(step: str, done: int, total: int) -> None:
+        nonlocal latest
+        latest = f"{step}, {done / max(total, 1):.0%}"
 
-    def __call__(self, step: str, done: int, total: int) -> None:
-        now = time.monotonic()
-        if now - self._latest >= _SECONDS_BETWEEN_LINES:
-            self._latest = now
-            say(f"progress: {step}, {done / max(total, 1):.0%} after {now - self._start:,.0f} s", error=True)
+    def print_lines() -> None:
+        while not finished.wait(_SECONDS_BETWEEN_LINES):
+            if latest:
+                say(f"progress: {latest} after {time.monotonic() - start:,.0f} s", error=True)
+
+    printer = threading.Thread(target=print_lines, daemon=True)
+    printer.start()
+    try:
+        yield update
+    finally:
+        finished.set()
+        printer.join()
 
 
 @contextlib.contextmanager
 def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     if not sys.stderr.isatty():
-        yield _ProgressLines()
+        with _progress_lines() as update:
+            yield update
         return
     from rich import progress
     from rich.console import Console

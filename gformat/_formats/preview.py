@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gformat._arrays import Array
 from gformat._formats.model import (
     EdgeBatch,
     EdgeSource,
@@ -25,6 +26,7 @@ from gformat._store.strings import DECIMAL, Strings
 
 _BATCH_BYTES = 1 << 17
 _ROWS = 5
+_VECTOR_ITEMS = 2
 _CELL_CHARACTERS = 24
 _MOST_NAMES = 4  # of the columns that make one matrix
 _MOST_LEFT_OUT = 20
@@ -100,6 +102,8 @@ def _source_lines(source: Source, others: int, title: str, has_options: bool = T
 
 
 def _choices(source: Source, has_left_out: bool) -> str:
+    if not {"--src", "--id-column"}.intersection(source.reading.settings):  # the format fixes the ends and the ids
+        return "--columns, --exclude-columns"
     if not isinstance(source, EdgeSource):
         return "--id-column, --columns, --exclude-columns, --time-format"
     choices = ["--src", "--dst", "--weight", "--time", "--relation", "--ids text"]
@@ -168,10 +172,17 @@ def _cells(values: Any, unit: str) -> list[str]:
     elif unit:
         cells = list(np.datetime_as_string(values.astype(f"M8[{unit}]"), unit="auto"))
     elif values.ndim > 1:
-        cells = ["[" + " ".join(f"{item:g}" for item in row.ravel()[:8].astype(float)) + "]" for row in values]
+        cells = list(map(_vector, values))
     else:
         cells = list(map(str, values))
     return list(map(_shortened, cells))
+
+
+def _vector(row: Array) -> str:
+    items = [f"{item:.3g}" for item in row.ravel()[:_VECTOR_ITEMS].astype(float)]
+    if row.size > _VECTOR_ITEMS:
+        items.append("...")
+    return f"[{' '.join(items)}]"
 
 
 def _shortened(cell: str) -> str:

@@ -13,7 +13,7 @@ from gformat._formats import notes
 from gformat._formats.dates import NO_DATE
 from gformat._formats.guess.shards import Shards
 from gformat._formats.locations import Keys
-from gformat._formats.model import GraphInput, RowBatch, Table, with_batches
+from gformat._formats.model import GraphInput, NodeInput, RowBatch, Table, with_batches
 from gformat._formats.streams import Stream
 from gformat.errors import InputError
 
@@ -118,10 +118,16 @@ def join_graphs(graphs: Sequence[GraphInput]) -> GraphInput:
             )
         first.edges += graph.edges
         for name, nodes in graph.nodes.items():
-            kept = first.nodes.setdefault(name, nodes)
-            if kept.listed and nodes.listed and kept is not nodes:
-                kept.listed = replace(kept.listed, pieces=[*kept.listed.pieces, *nodes.listed.pieces], unsplit=None)
+            add_listed(first.nodes.setdefault(name, NodeInput()), nodes.listed)
     return first
+
+
+def add_listed(nodes: NodeInput, listed: Table | None) -> None:
+    """More ids that are nodes even without an edge."""
+    if nodes.listed and listed:
+        nodes.listed = join_tables([nodes.listed, listed])
+    elif listed:
+        nodes.listed = listed
 
 
 def _is_plain_list(graph: GraphInput) -> bool:

@@ -220,3 +220,13 @@ def test_metis_counts_no_constraints_as_one(read):
     graph = read("2 1 10 0 / 5 2 / 6 1", "n.graph")
     assert edge_list(graph) == [(0, 1), (1, 0)]
     assert graph.node_data["weight"][:].tolist() == [5, 6]
+
+
+def test_relations_whose_times_differ_in_unit(run, save):
+    save("src,dst,time / 0,1,1700000000", "calls.csv")
+    save("src,dst,time / 1,2,2023-11-14T22:13:20", "mails.csv")
+    entries = [f'[[edges]] / relation = ["n", "{name}", "n"] / files = "{name}.csv"' for name in ("calls", "mails")]
+    save(" / ".join(entries), "graph.toml")
+    (warning,) = run("graph.toml").warnings
+    assert "'calls' are plain numbers" in warning
+    assert "'mails' are dates in us" in warning

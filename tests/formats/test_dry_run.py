@@ -1,7 +1,10 @@
 """What `convert` shows: a dry run, progress lines and the summary."""
 
 import gzip
+import io
 import os
+import queue
+import sys
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -80,11 +83,15 @@ def test_a_dry_run_keeps_the_files_text_from_the_terminal(run, save):
     assert "\x1b" not in result.printed + result.messages
 
 
-def test_a_long_run_prints_progress_lines_and_a_short_one_none(run, save, monkeypatch):
-    save("0 1")
-    assert "progress:" not in run("edges.txt").messages
-    monkeypatch.setattr(terminal, "_SECONDS_BETWEEN_LINES", 0)
-    assert "progress: write, " in run("edges.txt").messages
+def test_progress_lines_come_while_one_task_runs(monkeypatch):
+    lines = queue.SimpleQueue()
+    monkeypatch.setattr(terminal, "_SECONDS_BETWEEN_LINES", 0.01)
+    monkeypatch.setattr(sys, "stderr", io.StringIO())
+    monkeypatch.setattr(terminal, "say", lambda text, error: lines.put(text))
+    with terminal.progress_bar() as progress:
+        progress("read", 1, 4)
+        for _ in range(2):
+            assert lines.get(timeout=30).startswith("progress: read, 25% after")
 
 
 def test_the_summary_names_what_was_stored(run, save):

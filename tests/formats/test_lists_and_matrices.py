@@ -11,7 +11,7 @@ import scipy.sparse
 
 import gformat
 from gformat._formats.arrow import json_lines
-from tests.graphs import edge_list
+from tests.graphs import edge_list, edges_by_relation
 
 LISTS = "0 1 2 3\n1 2\n2 0 3\n3\n4\n"
 LISTED = [(0, 1), (0, 2), (0, 3), (1, 2), (2, 0), (2, 3)]
@@ -172,3 +172,15 @@ def test_a_matlab_file_that_crashes_scipy_is_an_error(tmp_path, path):
     (tmp_path / "g.mat").write_bytes(data)
     with pytest.raises(gformat.InputError, match="damaged"):
         gformat.convert(tmp_path / "g.mat", path)
+
+
+def test_lists_and_matrices_keep_their_lone_nodes_in_a_manifest(read, save):
+    save("ann bo / cy", "knows.adjlist")
+    save(",tea,jam / ann,0,1 / dee,0,0", "likes.csv")
+    graph = read(
+        '[[edges]] / relation = ["person", "knows", "person"] / files = "knows.adjlist" / '
+        '[[edges]] / relation = ["person", "likes", "food"] / files = "likes.csv" / format = "matrix"',
+        "graph.toml",
+    )
+    assert edges_by_relation(graph) == {"knows": [("ann", "bo")], "likes": [("ann", "jam")]}
+    assert (graph["person"].num_nodes, graph["food"].num_nodes) == (4, 2)

@@ -191,5 +191,5 @@ def _guessed(head: Head, line: Line, is_header: bool) -> bool:
     what = "header" if is_header else "row"
     option = "--no-header" if is_header else "--header"
     message = f"took line {line.number} for a {what}: {line.text[:60]!r} ({option} if it is not)"
-    notes.note(head.file.name, message, f"first line is a {what}")
+    notes.note(head.file.name, message, message if is_header else "first line is a row")  # each shard has another row
     return is_header

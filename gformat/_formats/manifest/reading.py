@@ -34,6 +34,7 @@ def read_manifest(stream: Stream, reader: InputReader, options: ReadOptions) -> 
         raise InputError(f"{stream.name}: {error}") from None
     graph.stamp = content.hex()
     _warn_of_lone_types(stream.name, graph)
+    _warn_of_time_units(stream.name, graph)
     return graph
 
 
@@ -66,3 +67,19 @@ def _warn_of_lone_types(file: str, graph: GraphInput) -> None:
     alone = graph.nodes.keys() - linked
     if linked and alone:
         notes.warn(file, f"no relation has the node type {min(alone)!r}")
+
+
+def _warn_of_time_units(name: str, graph: GraphInput) -> None:
+    """Each relation keeps its own unit, so one instant may be stored as two numbers."""
+    by_unit: dict[str, str] = {}
+    for source in graph.edges:
+        if "time" in source.time_units:
+            _, relation, _ = source.relation
+            by_unit.setdefault(source.time_units["time"], relation)
+    if len(set(by_unit.values())) < 2:
+        return
+    held = []
+    for unit, relation in by_unit.items():
+        kind = f"dates in {unit}" if unit else "plain numbers"
+        held.append(f"those of {relation!r} are {kind}")
+    notes.warn(name, f"the stored times cannot be compared across relations: {', and '.join(held)}")

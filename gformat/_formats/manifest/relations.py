@@ -19,6 +19,7 @@ from gformat._formats.model import (
     reverse_key,
 )
 from gformat._formats.options import ReadOptions
+from gformat._formats.shards import add_listed
 from gformat.errors import UsageError
 
 _EDGE_OPTIONS = (
@@ -50,7 +51,9 @@ def add_relation(graph: GraphInput, value: Any, entries: Entries) -> None:
     for key in graph.foreign_keys:
         if relation in (key.relation, reverse_key(key.relation)):
             raise UsageError(f"the relation {relation} is that of the foreign key {key.column!r}; rename it")
-    options = replace(entries.options(entry, _EDGE_OPTIONS), bipartite=False, node_data=None, edge_data=None)
+    options = entries.options(entry, _EDGE_OPTIONS)
+    is_bipartite_list = is_bipartite(relation) and options.format in ("matrix", "adjlist")
+    options = replace(options, bipartite=is_bipartite_list, node_data=None, edge_data=None)
     typed_options = _RelationOptions(**vars(options), key=relation)
     part = entries.reader.files(entries.paths(entry["files"]), typed_options, manifests=False)
     for source in part.edges:
@@ -62,12 +65,8 @@ def add_relation(graph: GraphInput, value: Any, entries: Entries) -> None:
             if given.ids or given.tables or part.edge_tables or source.num_records is not None:
                 raise UsageError(f"{source.name} holds more than a list of edges, so a manifest cannot use it")
             _take_count(graph, node_type, given, source)
-    data_options = ReadOptions(
-        delimiter=options.delimiter,
-        decimal=options.decimal,
-        encoding=options.encoding,
-        storage_options=options.storage_options,
-    )
+    _take_listed(graph, part, relation)
+    data_options = replace(options.for_tables(), id_column=None, delimiter=options.delimiter, decimal=options.decimal)
     tables = entries.reader.tables(entries.data(entry), data_options, "edge")
     graph.edge_tables.setdefault(relation, []).extend(tables)
 
@@ -77,6 +76,15 @@ def _relation_of(entry: Mapping[str, Any]) -> RelationKey:
         case {"relation": [str(src_type), str(name), str(dst_type)], "files": _}:
             return (src_type, name, dst_type)
     raise UsageError('each [[edges]] needs files, and a relation such as ["author", "writes", "paper"]')
+
+
+def _take_listed(graph: GraphInput, part: GraphInput, relation: RelationKey) -> None:
+    """An adjacency list or a labelled matrix has nodes without edges. KONECT's counts hold for it alone."""
+    if not part.edges or part.defaults.get("ids") == "map":
+        return
+    for own_type, node_type in zip(end_types(part.edges[0].relation), end_types(relation)):
+        given = part.nodes.pop(own_type, NodeInput())  # one type at both ends lists the sources
+        add_listed(graph.nodes.setdefault(node_type, NodeInput()), given.listed)
 
 
 def _take_count(graph: GraphInput, node_type: str, given: NodeInput, source: EdgeSource) -> None:

@@ -86,7 +86,7 @@ class NpyArray:
             return np.empty(self.shape, dtype or self.dtype)
         order: Any = "F" if self.fortran else "C"
         with file_errors("read", self.path):
-            array = np.memmap(self.path, self.dtype, "r", self.offset, self.stored_shape or (1,), order)
+            array: Array = np.memmap(self.path, self.dtype, "r", self.offset, self.stored_shape or (1,), order)
         if self.line is not None:
             array = array.swapaxes(0, self.line.axis)[self.line.number]
         if self.rows is not None:
