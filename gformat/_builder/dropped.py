@@ -57,7 +57,7 @@ def _read(numbers: Chain, store: Store) -> Array:
 def _warn_of_unknown(workspace: Workspace, loaded: Loaded, role: str, unknown: Array) -> None:
     if unknown.any():
         shown = shown_id(workspace, loaded, role, int(unknown.argmax()))
-        _log.warning("%s: %d ids name no node of the graph, such as %s", loaded.source.name, unknown.sum(), shown)
+        _log.warning("%s: %d ids name no node or a deleted one, such as %s", loaded.source.name, unknown.sum(), shown)
 
 
 def dropped_pairs(

@@ -249,8 +249,10 @@ class Workspace:
         lacking = size + self._resident - self.budget.resident_bytes
         from_tasks = self.budget.working_bytes * 3 // 4
         if lacking > from_tasks + _SLACK_BYTES:
-            # Tasks get three quarters of any further memory, and lend three quarters of that. Results take the rest.
-            more = (lacking - from_tasks) * 16 // 9 + 8 * MIB
+            # Tasks get 3/4 of any further memory, and lend 3/4 of that. The last quarter is free too, unless results
+            # that are on disk now would fill it.
+            sixteenths = 9 if self._spilling else 13
+            more = (lacking - from_tasks) * 16 // sixteenths + 8 * MIB
             raise UsageError(
                 f"{what} holds {format_size(size)} in memory; raise the budget by {ceil_div(more, MIB)}M or more"
             )

@@ -98,7 +98,7 @@ def test_the_files_that_list_nodes(save, path, tmp_path, caplog):
         return [own for own in ids_of(gformat.open(tmp_path / "less.gf")["node"]) if own]
 
     assert remaining(save(b'\xef\xbb\xbfid\r\n"Smith, J"\r\n\r\na b\r\n7\r\nnobody')) == ["007", "z"]
-    assert "1 ids name no node of the graph, such as 'nobody'" in caplog.text
+    assert "1 ids name no node or a deleted one, such as 'nobody'" in caplog.text
     assert remaining(tmp_path / "gone.parquet") == ["id", "Smith, J", "7", "a b", "z"]
     assert remaining(save(b"")) == remaining([]) == names
     for content in ("id,reason / 7,asked", "7\tasked", b"\xff\xfe7\0"):
