@@ -16,7 +16,18 @@ import click
 PINNED = Path(__file__).parents[1] / "tests/public_surface.txt"
 MODULES = ("gformat", "gformat.ops", "gformat.sampling", "gformat.torch")
 # Users get these from gformat, so their constructors are private.
-MADE_BY_GFORMAT = ("Graph", "IdMap", "NodeData", "NodeType", "Partition", "Relation", "Block", "Batch", "TensorBatch")
+MADE_BY_GFORMAT = (
+    "Graph",
+    "IdMap",
+    "NodeData",
+    "NodeType",
+    "Partition",
+    "Relation",
+    "Block",
+    "Batch",
+    "MergedBatch",
+    "TensorBatch",
+)
 _SPECIAL = ("__getitem__", "__iter__", "__len__", "__contains__", "__enter__", "__call__", "__array__")
 
 

@@ -127,16 +127,16 @@ def draw_hop(route: Route, rows: EdgeRows, request: Request, options: Options, n
     if ranking is not None:
         drawn = edges.latest(draws, ranking, filters)
     elif route.weights is None:
-        drawn = edges.uniformly(draws, filters, counting=options.joint)
+        drawn = edges.uniformly(draws, filters, counting=options.joint_fanout)
     else:
-        if options.joint:
+        if options.joint_fanout:
             draws = draws._replace(fanouts=np.array([ALL]))
         try:
             drawn = edges.by_weight(draws, rows.pin("weights"), filters)
         except BadWeightError as error:
             raise InputError(f"{route.layout.parts.name}: at node {request.nodes[error.row]}, {error}") from None
     hop = rows.hop(drawn)
-    if not options.joint:
+    if not options.joint_fanout:
         return hop
 
     if options.weighted:

@@ -40,7 +40,7 @@ class NeighborSampler:
         window: nor is any earlier than so long before it: a timedelta, or a number in the unit of the times.
         latest: take the latest edges in place of random ones, and give the oldest of each node first.
         edge_mask: the name of edge data that is true for the edges that may be sampled. Fanouts count only those.
-        joint: a fanout counts a node's edges in all relations together, and not in each.
+        joint_fanout: a fanout counts a node's edges in all relations together, and not in each.
 
     Raises:
         UsageError: the options do not fit each other, or the graph lacks what they name.
@@ -67,7 +67,7 @@ class NeighborSampler:
         window: Window | None = None,
         latest: bool = False,
         edge_mask: str | None = None,
-        joint: bool = False,
+        joint_fanout: bool = False,
     ) -> None:
         self.graph: Graph = as_graph(graph)
         options = Options(
@@ -80,7 +80,7 @@ class NeighborSampler:
             window=window,
             latest=latest,
             edge_mask=edge_mask,
-            joint=joint,
+            joint_fanout=joint_fanout,
         )
         self._walker = self._make_walker(store_of(self.graph), fanouts, options)
 

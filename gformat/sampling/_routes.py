@@ -38,7 +38,7 @@ class Options:
     window: Window | None = None
     latest: bool = False
     edge_mask: str | None = None
-    joint: bool = False
+    joint_fanout: bool = False
     rows_by_edge_time: bool = False  # and then by edge id
     rows_by_node_time: bool = False  # of the neighbours, and then by edge id
 
@@ -82,8 +82,8 @@ class Route:
 
 def make_routes(store: Store, fanouts: Fanouts, options: Options) -> dict[RelationKey, Route]:
     lists = _fanouts_by_relation(store, fanouts)
-    if options.joint and len(set(map(tuple, lists.values()))) > 1:
-        raise UsageError("with `joint`, a fanout counts all relations together, so they need the same list of fanouts")
+    if options.joint_fanout and len(set(map(tuple, lists.values()))) > 1:
+        raise UsageError("`joint_fanout` counts all relations together, so they need the same list of fanouts")
     keys = [key for key in store.relations if key in lists]
     routes = {key: _make_route(number, store.relations[key], lists[key], options) for number, key in enumerate(keys)}
     if options.weighted and all(route.weights is None for route in routes.values()):

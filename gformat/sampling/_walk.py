@@ -160,7 +160,7 @@ class Walk:
                 elif depth is None or source.fanouts[depth]:
                     hops.append(self._from_route(source, frontier, depth))
                     far_types.append(source.layout.neighbors.name)
-            if self._options.joint and depth is not None and hops:
+            if self._options.joint_fanout and depth is not None and hops:
                 hops = self._keep_jointly(hops, near_type, depth)
             for far_type, hop in zip(far_types, hops):
                 found.setdefault(far_type, []).append(_Found(frontier, hop))

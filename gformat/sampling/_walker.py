@@ -57,7 +57,7 @@ class Walker:
         self.time_unit = finest_unit(scale.unit for scale in self.scales)
         if self.window is not None and self.window.dtype.kind != "m":
             self._require_one_unit("window", "a timedelta")
-        if options.joint:
+        if options.joint_fanout:
             self._check_joint()
         columns = self.columns()
         plan_reads(columns)
@@ -126,7 +126,9 @@ class Walker:
         scales: set[Scale | None] = set()
         for key, route in self.routes.items():
             if self.options.weighted and route.weights is None:
-                raise UsageError(f"with `joint` and `weighted`, every relation needs the weights, but {key} lacks them")
+                raise UsageError(
+                    f"with `joint_fanout` and `weighted`, every relation needs the weights, but {key} lacks them"
+                )
             if route.times is not None:
                 scales.add(Scale.of(route.times))
             elif route.neighbor_times is not None:
@@ -134,7 +136,7 @@ class Walker:
             else:
                 scales.add(None)
         if self.options.latest and (len(scales) > 1 or None in scales):
-            raise UsageError("with `joint` and `latest`, every relation needs times, and all in one unit")
+            raise UsageError("with `joint_fanout` and `latest`, every relation needs times, and all in one unit")
 
     @cached_property
     def sources(self) -> dict[str, list[Route | Bundle]]:

@@ -156,7 +156,7 @@ def test_a_joint_fanout_counts_all_relations(seed, path, monkeypatch):
     case.options.pop("induced", None)
     if not all(map(case.times_of, case.edges)):
         case.options.pop("latest", None)
-    batch, links = case.sample(case.write(path), joint=True)
+    batch, links = case.sample(case.write(path), joint_fanout=True)
     for node_type in COUNTS:
         keys = [key for key in case.edges if case.by_side(key[0], key[2])[0] == node_type]
         for place, k, now in expansions(case, batch, node_type):
@@ -176,7 +176,7 @@ def test_a_joint_fanout_counts_all_relations(seed, path, monkeypatch):
                 assert taken == offered[len(offered) - len(taken) :]
     monkeypatch.setattr(_bundles, "_FEWEST_RELATIONS", 99 if len(case.edges) > 8 else 1)
     monkeypatch.setattr(_stored_rows, "_TURN_EDGES", 20)
-    assert as_lists(case.sample(gformat.open(path, access="read"), joint=True)[0]) == as_lists(batch)
+    assert as_lists(case.sample(gformat.open(path, access="read"), joint_fanout=True)[0]) == as_lists(batch)
 
 
 def test_mirrored_edges_follow_their_mask(path):

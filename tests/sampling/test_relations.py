@@ -91,7 +91,7 @@ def test_a_joint_fanout_draws_evenly_across_relations(path, options):
         ones = np.ones(len(src))
         edges["n", name, "n"] = gformat.Edges(np.array(src), [12] * len(src), None, ones, {"train": ones > 0})
     gformat.write_hetero(path, edges)
-    merged = NeighborSampler(path, [2], joint=True, disjoint=True, **options).sample([12] * 20_000, 0).merged()
+    merged = NeighborSampler(path, [2], joint_fanout=True, disjoint=True, **options).sample([12] * 20_000, 0).merged()
     pairs = np.sort(merged.nodes[merged.src[merged.dst.argsort(kind="stable")]].reshape(-1, 2))
     first, second = np.triu_indices(12, 0 if "replace" in options else 1)
     counts = np.bincount(12 * pairs[:, 0] + pairs[:, 1], minlength=144)[12 * first + second]
@@ -108,4 +108,4 @@ def test_a_joint_fanout_needs_edges_that_compare(path):
         ([1], {"time": "time", "latest": True}, "every relation needs times"),
     ]:
         with pytest.raises(gformat.UsageError, match=message):
-            NeighborSampler(path, fanouts, joint=True, **options)
+            NeighborSampler(path, fanouts, joint_fanout=True, **options)

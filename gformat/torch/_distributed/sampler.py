@@ -40,7 +40,7 @@ class SamplerKeywords(TypedDict, total=False):
     window: Window | None
     latest: bool
     edge_mask: str | None
-    joint: bool
+    joint_fanout: bool
 
 
 class LinkKeywords(TypedDict, total=False):

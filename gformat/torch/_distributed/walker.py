@@ -84,7 +84,7 @@ class DistributedWalker(Walker):
         fields = ["neighbors"]
         if route.layout.edge_ids is not None:
             fields.append("edge_ids")
-        if self.options.joint and request.streams is not None:
+        if self.options.joint_fanout and request.streams is not None:
             fields.append("scores")
 
         def question(places: Array) -> list[Array]:

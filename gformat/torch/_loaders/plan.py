@@ -94,7 +94,7 @@ def make_sampler(graph: Graph, num_neighbors: Any, options: Options) -> tuple[Ne
         "window": options.window,
         "latest": options.temporal_strategy == "last" and options.time_attr is not None,
         "edge_mask": options.edge_mask,
-        "joint": options.joint_fanout,
+        "joint_fanout": options.joint_fanout,
     }
     if options.process_group is None:
         return NeighborSampler(graph, fanouts, **keywords), None
