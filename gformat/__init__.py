@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     from gformat._commands.update import update
     from gformat._validation.validate import validate
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Blob",
     "Edges",
