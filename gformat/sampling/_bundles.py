@@ -40,6 +40,13 @@ class _Copy:
     relations: Array  # counted within the bundle
     starts: Array
     degrees: Array
+    first_runs: Array | None  # of each node, where they are not many more than the runs
+
+    def runs_of(self, nodes: Array) -> tuple[Array, Array]:
+        """Where the runs of each node start and stop."""
+        if self.first_runs is None:
+            return self.nodes.searchsorted(nodes, "left"), self.nodes.searchsorted(nodes, "right")
+        return self.first_runs[nodes], self.first_runs[nodes + 1]
 
 
 class Bundle:
@@ -56,8 +63,8 @@ class Bundle:
     def rows(self, nodes: Array, depth: int | None) -> BundledRows:
         """The runs of some nodes, but for those whose fanout at that depth is 0."""
         copy = self.routes[0].layout.parts.kept(self._key, partial(_copy, self.routes))
-        firsts = copy.nodes.searchsorted(nodes, "left")
-        counts = copy.nodes.searchsorted(nodes, "right") - firsts
+        firsts, stops = copy.runs_of(nodes)
+        counts = stops - firsts
         runs = expand_ranges(firsts, counts)
         parents = np.repeat(np.arange(len(nodes)), counts)
         relations = copy.relations[runs]
@@ -170,4 +177,9 @@ def _copy(routes: list[Route]) -> _Copy:
     starts = bounds[order]
     relations = offsets.searchsorted(starts, "right") - 1
     narrow = np.min_scalar_type(len(routes))  # NumPy sorts 8 or 16 bits by radix, in linear time
-    return _Copy(columns, offsets, nodes[starts], relations.astype(narrow), starts, np.diff(bounds)[order])
+    run_nodes = nodes[starts]
+    num_nodes = routes[0].layout.rows.num_nodes
+    first_runs = None
+    if num_nodes <= 2 * len(run_nodes):
+        first_runs = starts_of(np.bincount(run_nodes, minlength=num_nodes))
+    return _Copy(columns, offsets, run_nodes, relations.astype(narrow), starts, np.diff(bounds)[order], first_runs)

@@ -12,13 +12,13 @@ from gformat.sampling import NeighborSampler, _bundles
 from tests.graphs import WRITES, write_papers
 
 
-def write_triples(path, num_relations, **options):
+def write_triples(path, num_relations, num_nodes=50, **options):
     rng = np.random.default_rng(0)
     edges = {}
     for number in range(num_relations):
         src, dst = rng.integers(0, 50, (2, 1 + 100 // (number + 1)))
         edges["node", f"r{number}", "node"] = gformat.Edges(src, dst, weights=rng.random(len(src), np.float32))
-    gformat.write_hetero(path, edges, num_nodes=50, force=True, **options)
+    gformat.write_hetero(path, edges, num_nodes=num_nodes, force=True, **options)
     return edges
 
 
@@ -42,9 +42,9 @@ def test_the_python_calls_of_a_batch_do_not_grow_with_the_relations(path):
     assert calls[0] == calls[1]
 
 
-@pytest.mark.parametrize("weighted", [False, True])
-def test_bundling_some_relations_changes_no_batch(path, monkeypatch, weighted):
-    edges = write_triples(path, 20, num_partitions=3)
+@pytest.mark.parametrize(("weighted", "num_nodes"), [(False, 50), (True, 50), (False, 10**5)])
+def test_bundling_some_relations_changes_no_batch(path, monkeypatch, weighted, num_nodes):
+    edges = write_triples(path, 20, num_nodes, num_partitions=3)
     fanouts = {key: [number % 4 - 1, 2] for number, key in enumerate(reversed(edges))}
     results = []
     for most_edges in (0, 12, 1000):

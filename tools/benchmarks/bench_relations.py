@@ -44,7 +44,10 @@ def run(inputs):
         baseline, merged, by_relation, *peers = race(*sides)
         size = graph["path"].stat().st_size / 2**20
         name = f"{num_relations:,} relations, {num_nodes:,} nodes, {size:.1f} MiB"
-        yield by_time(f"{name}: one edge list", merged, "gformat, 10 relations", baseline)
+        if num_nodes != few["num_nodes"]:  # a batch then has fewer edges, so it does not compare
+            yield f"{name}: one edge list", duration(merged["seconds"]), "", "", ""
+        elif graph != few:
+            yield by_time(f"{name}: one edge list", merged, "gformat, 10 relations", baseline)
         for theirs in peers:
             assert abs(merged["edges"] / theirs["edges"] - 1) < 0.02, (merged, theirs)
             yield by_time(f"{name}: one edge list", merged, "pyg-lib", theirs)
