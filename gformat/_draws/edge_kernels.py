@@ -28,7 +28,7 @@ from gformat._draws.filter_kernels import (
 from gformat._draws.heap_kernels import KEY, offer, pop
 from gformat._draws.uniform_kernels import Draws, append_uniform, draw_size, holds, of_row
 from gformat._draws.weighted_kernels import BAD_WEIGHT, Weights, append_weighted
-from gformat._jit.compiler import inline, kernel
+from gformat._jit.compiler import borrowing_kernel, inline
 from gformat._jit.intrinsics import address_of, prefetch
 from gformat._jit.random import below, bits
 from gformat._rows.number_kernels import FLOAT64, load_index, load_number
@@ -108,7 +108,7 @@ def _draw_by_rank(key: int, rule: Filter, row: int, count: int, k: int, replace:
     return stop
 
 
-@kernel
+@borrowing_kernel
 def draw_filtered(draws: Draws, rule: Filter, least_tried: int, out: Output, start: int, done: int) -> tuple[int, int]:
     """Draws uniformly among the allowed edges. Rows of `least_tried` edges or more are scanned only if trying fails."""
     for row in range(start, len(draws.counts)):
@@ -138,7 +138,7 @@ class WeightScratch(NamedTuple):
     heap: Array
 
 
-@kernel
+@borrowing_kernel
 def draw_weighted(
     draws: Draws, rule: Filter, column: Column, scratch: WeightScratch, out: Output, start: int, done: int
 ) -> tuple[int, int]:
@@ -232,7 +232,7 @@ def _rank_latest(rule: Filter, ranking: Ranking, row: int, count: int, k: int, e
     return size
 
 
-@kernel
+@borrowing_kernel
 def draw_latest(
     draws: Draws, rule: Filter, ranking: Ranking, heap: Array, out: Output, start: int, done: int
 ) -> tuple[int, int]:

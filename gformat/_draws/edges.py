@@ -169,8 +169,14 @@ def _longest(draws: Draws) -> int:
 
 def _or_zeros(firsts: Array | None, draws: Draws) -> Array:
     if firsts is None:
-        return np.zeros_like(draws.counts)
+        return _zero_per_row(draws)
     return firsts
+
+
+def _zero_per_row(draws: Draws) -> Array:
+    zeros = new_int64(len(draws.counts))
+    zeros.fill(0)
+    return zeros
 
 
 def _heap(size: int) -> Array:
@@ -192,7 +198,7 @@ def _fill(kernel: Callable[[kernels.Output, int, int], tuple[int, int]], draws: 
     if (draws.fanouts == ALL).any():  # filters may then leave very few of very many edges
         room = min(most, _FIRST_ROOM)
     edges = new_int64(most_listed + kernels.SCRATCH_MARGIN)
-    allowed = np.zeros_like(draws.counts)
+    allowed = _zero_per_row(draws)
     found = new_int64(2, room)
     row = 0
     done = 0

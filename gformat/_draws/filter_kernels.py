@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gformat._arrays import Array
-from gformat._jit.compiler import inline, kernel
+from gformat._jit.compiler import borrowing_kernel, inline
 from gformat._jit.intrinsics import either, load, prefetch
 from gformat._rows.number_kernels import INT32, INT64, LATEST, NONE, load_index, load_time
 
@@ -75,7 +75,7 @@ def time_at(clock: Clock, start: int, edge: int) -> int:
     return entry(clock.node_times, value)
 
 
-@kernel
+@borrowing_kernel
 def count_until(clock: Clock, limits: Array, spans: Array, counts: Array, active: Array) -> None:
     """For rows whose times ascend, counts the edges up to each row's limit. `spans` has the degrees, and is used up.
 
@@ -183,7 +183,7 @@ def _keep_by_list(neighbors: Column, lists: Lists, wanted: bool, row: int, edges
     return kept
 
 
-@kernel
+@borrowing_kernel
 def keep_allowed(rule: Filter, row: int, edges: Array, count: int) -> int:
     """Moves those of the first `count` edges that are allowed to the front, in their order. Returns their count."""
     if rule.mask.starts:

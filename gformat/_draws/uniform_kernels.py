@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gformat._arrays import Array
-from gformat._jit.compiler import inline, kernel
+from gformat._jit.compiler import borrowing_kernel, inline
 from gformat._jit.intrinsics import either
 from gformat._jit.random import below, bits
 
@@ -88,7 +88,7 @@ def append_uniform(key: int, count: int, k: int, replace: bool, picks: Array, do
     return stop
 
 
-@kernel
+@borrowing_kernel
 def total_size(counts: Array, fanouts: Array, replace: bool) -> int:
     """The edges drawn from all rows, if no filter bars any."""
     total = 0
@@ -97,7 +97,7 @@ def total_size(counts: Array, fanouts: Array, replace: bool) -> int:
     return total
 
 
-@kernel
+@borrowing_kernel
 def draw_uniform(draws: Draws, rows: Array, picks: Array) -> None:
     """Fills `rows` and `picks`, which have the `total_size`."""
     done = 0

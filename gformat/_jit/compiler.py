@@ -21,7 +21,18 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 def kernel(function: Kernel) -> Kernel:
     """Compiles a function that Python calls, and caches it on disk where a folder can be written."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    return _cached(numba.njit(**_OPTIONS)(function), function)
+
+
+def borrowing_kernel(function: Kernel) -> Kernel:
+    """Like `kernel`, for one that neither makes nor returns an array, and so need not count references.
+
+    Numba counts with atomic instructions wherever an array is passed on, which is slow in a loop over short rows.
+    """
+    return _cached(numba.njit(_nrt=False, **_OPTIONS)(function), function)
+
+
+def _cached(dispatcher: Any, function: Kernel) -> Kernel:
     with contextlib.suppress(RuntimeError, OSError):  # there is no writable cache folder, or no source file
         dispatcher._cache = KernelCache(function)  # noqa: SLF001 (Numba has no public way to set a cache)
     return dispatcher
