@@ -6,7 +6,7 @@ TORCH ?= torch==2.13.0
 BIN := .venv/bin
 OTHER_READERS := tests/conformance/test_other_readers.py
 
-.PHONY: demo test lint readers test-readers schema reference benchmarks
+.PHONY: demo test lint readers test-readers check-readers compare-readers schema reference benchmarks
 
 .venv/core: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -33,9 +33,13 @@ readers:
 	cmake --build readers/cpp/build --parallel 2
 	cd readers/ts && npm ci --loglevel=error && npm run build
 
-test-readers: .venv/dev readers
+test-readers: check-readers compare-readers
+
+check-readers: readers
 	readers/cpp/check
 	cd readers/ts && npm run check
+
+compare-readers: .venv/dev readers
 	GFORMAT_REQUIRE_READERS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal $(OTHER_READERS)
 
 lint: .venv/dev
