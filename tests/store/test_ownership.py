@@ -1,7 +1,10 @@
 """The store frees what it owns, and takes no more of the process than it needs."""
 
 import gc
+import platform
 import resource
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -63,3 +66,27 @@ def test_more_parts_open_than_a_process_has_descriptors(access, path, tmp_path):
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
     assert (batch.nodes[batch.src] == (nodes - 1) % 250).all()
+
+
+_ALLOCATING = """
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import gformat
+from gformat.sampling import NeighborSampler
+
+NeighborSampler(gformat.open(sys.argv[1]), [2]).sample([0], 0)
+address = np.empty(20 << 20, np.uint8).ctypes.data
+heap = [line for line in Path("/proc/self/maps").read_text().splitlines() if line.endswith("[heap]")][0]
+start = int(heap.partition("-")[0], 16)
+print(abs(address - start) < 1 << 32)
+"""
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="it is about glibc's threshold for maps")
+def test_sampling_leaves_the_allocator_alone(model, path):
+    NeighborSampler(model.open(path), [2]).sample([0], 0)  # compiling could free a large block too
+    comes_from_heap = subprocess.check_output([sys.executable, "-c", _ALLOCATING, path], text=True)
+    assert comes_from_heap.strip() == "False"
