@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import math
+import os
 import weakref
 from collections.abc import Iterator
 from contextvars import ContextVar
@@ -48,6 +49,7 @@ class Recycler:
     def __init__(self) -> None:
         self._loans: dict[int, _Loan] = {}  # the oldest first
         self._numbers = itertools.count()
+        _recyclers.add(self)
 
     def __reduce__(self) -> tuple[type[Recycler], tuple[()]]:
         return Recycler, ()
@@ -83,6 +85,9 @@ class Recycler:
             self._loans.pop(number, None)
             excess -= size
 
+    def forget_all(self) -> None:
+        self._loans.clear()
+
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:
         """Meanwhile, this thread's calls of `new_int64` come here."""
@@ -94,6 +99,17 @@ class Recycler:
 
 
 _in_use: ContextVar[Recycler | None] = ContextVar("recycler", default=None)
+_recyclers: weakref.WeakSet[Recycler] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    """While a child holds the blocks too, the system copies each page that the parent writes to."""
+    for recycler in list(_recyclers):
+        recycler.forget_all()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def new_int64(*shape: int) -> Array:

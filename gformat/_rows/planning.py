@@ -72,7 +72,7 @@ def _use(column: StoredColumn) -> Use:
     label = column.key.role
     if column.key.role == "data":
         label = repr(column.name)
-    return Use(label, rows * column.row_bytes, column.key.role != "data", column.mappable)
+    return Use(label, rows * column.row_bytes, column.key.role != "data", column.mappable, column.key.is_node_data)
 
 
 def _local_ranks() -> int:

@@ -20,13 +20,19 @@ from gformat._store.quantized import DecodedArray, Decoder
 from gformat._store.strings import Strings
 from gformat.errors import Fault, FormatError, MissingPartitionError
 
+Owner = tuple[Hashable, ...]  # ("nodes", node type) or ("edges", relation, layout)
+
 
 class ColumnKey(NamedTuple):
     """Tells a column from all others of its graph."""
 
-    owner: Hashable  # the node type or layout
+    owner: Owner
     role: str  # "data", or a part of the structure, such as "indices"
     name: str = ""
+
+    @property
+    def is_node_data(self) -> bool:
+        return self.role == "data" and self.owner[0] == "nodes"
 
 
 class Holder(NamedTuple):
@@ -267,9 +273,7 @@ def joined_column(parts: Parts, key: ColumnKey, listed: Sequence[Column], starts
     return StoredColumn(parts, key, list(map(Holder, parts.containers, listed)), starts)
 
 
-def data_columns(
-    parts: Parts, owner: Hashable, listed: Sequence[list[Column]], starts: Array
-) -> dict[str, StoredColumn]:
+def data_columns(parts: Parts, owner: Owner, listed: Sequence[list[Column]], starts: Array) -> dict[str, StoredColumn]:
     """The data columns that any of the parts lists. `listed` has those of each part in turn."""
     holders: dict[str, list[Holder]] = {}
     for container, columns in zip(parts.containers, listed):

@@ -38,11 +38,12 @@ class Use(NamedTuple):
     size: int
     is_topology: bool
     mappable: bool
+    is_node_data: bool = False  # which a loader caches in its own process, and not in each worker
 
 
 class Choice(NamedTuple):
     mapped: bool
-    cache_bytes: int  # of each process
+    cache_bytes: int  # of each process that caches it
 
 
 class RowCache(Protocol):
@@ -108,16 +109,22 @@ class Plan:
                 self._drop_outgrown_caches()
 
     def _everything_fits(self) -> bool:
-        needed = self._needed * self._processes
+        needed = self._needed * max(self.workers, 1) * self._sharers
         if self.budget is not None:
             return needed <= min(_ALWAYS_FITS, row_budget(self.budget))
         return needed <= _ALWAYS_FITS or needed <= self._room() // 2
 
     @property
-    def _processes(self) -> int:
-        """Those that divide the cache. A budget that the caller gave is that of one rank."""
+    def _sharers(self) -> int:
+        """The ranks that divide the cache. A budget that the caller gave is that of one rank."""
         if self.budget is None:
-            return max(self.workers, 1) * self.ranks
+            return self.ranks
+        return 1
+
+    def _copies(self, key: Hashable) -> int:
+        """The processes of one rank that each have a cache of a column."""
+        if self._uses[key].is_node_data:
+            return 1
         return max(self.workers, 1)
 
     def _room(self) -> int:
@@ -145,8 +152,11 @@ class Plan:
             if self.access != "direct" and not any(use.mappable for use in cached.values()):
                 budget //= 2  # the other half is for the system's own cache of the file
             budget = max(budget, _LEAST_CACHE)
-        shares = _divide_cache(cached, budget // self._processes)
-        return {key: Choice(key in mapped, shares.get(key, 0)) for key in self._uses}
+        wanted = {key: _whole_cache(use) * self._copies(key) for key, use in cached.items()}
+        topology = {key: size for key, size in wanted.items() if cached[key].is_topology}
+        data = {key: size for key, size in wanted.items() if not cached[key].is_topology}
+        shares = _divide_cache(topology, data, budget // self._sharers)
+        return {key: Choice(key in mapped, shares.get(key, 0) // self._copies(key)) for key in self._uses}
 
     def _choose_mapped(self) -> set[Hashable]:
         mappable = {key: use for key, use in self._uses.items() if use.mappable}
@@ -189,7 +199,7 @@ class Plan:
             self.announced = True
             mapped = [use for key, use in self._uses.items() if self._choices[key].mapped]
             cached = [use for key, use in self._uses.items() if not self._choices[key].mapped]
-            cache_bytes = sum(choice.cache_bytes for choice in self._choices.values()) * max(self.workers, 1)
+            cache_bytes = sum(choice.cache_bytes * self._copies(key) for key, choice in self._choices.items())
         chosen = f"reading {_described(cached)} through a cache of {format_size(cache_bytes)}"
         if mapped:
             chosen += f", and mapping {_described(mapped)}"
@@ -229,9 +239,8 @@ def _unlimited(use: Use) -> Choice:
     return Choice(False, _whole_cache(use))
 
 
-def _divide_cache(uses: dict[Hashable, Use], budget: int) -> dict[Hashable, int]:
-    topology = {key: _whole_cache(use) for key, use in uses.items() if use.is_topology}
-    data = {key: _whole_cache(use) for key, use in uses.items() if not use.is_topology}
+def _divide_cache(topology: dict[Hashable, int], data: dict[Hashable, int], budget: int) -> dict[Hashable, int]:
+    """Both dicts have the bytes in which the columns would be cached whole."""
     for_topology = sum(topology.values())
     if for_topology > budget * _WHOLE_TOPOLOGY_SHARE:
         for_topology = max(int(budget * _PARTIAL_TOPOLOGY_SHARE), budget - sum(data.values()))

@@ -1,3 +1,4 @@
+import os
 import tracemalloc
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -61,3 +62,13 @@ def test_threads_never_get_one_block_at_once(recycler):
 
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(fill_and_check, range(2000)))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_lets_go_of_its_parents_blocks(recycler):
+    block = weakref.ref(recycler.empty((1000,), FLOAT).base.base.obj.base)
+    assert block() is not None
+    child = os.fork()
+    if not child:
+        os._exit(block() is not None)
+    assert os.waitpid(child, 0)[1] == 0

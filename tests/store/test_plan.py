@@ -15,8 +15,8 @@ MIB = 1 << 20
 USES = {
     "indptr": Use("indptr", 32 * MIB, is_topology=True, mappable=True),
     "indices": Use("indices", 1024 * MIB, is_topology=True, mappable=True),
-    "y": Use("'y'", 64 * MIB, is_topology=False, mappable=True),
-    "x": Use("'x'", 4096 * MIB, is_topology=False, mappable=True),
+    "y": Use("'y'", 64 * MIB, is_topology=False, mappable=True, is_node_data=True),
+    "x": Use("'x'", 4096 * MIB, is_topology=False, mappable=True, is_node_data=True),
 }
 
 
@@ -37,7 +37,9 @@ def mapped(made):
 
 
 def cache_bytes(made):
-    return sum(made.choice(key).cache_bytes for key in USES)
+    """Of one rank. Each of its workers caches the topology."""
+    of_topology = sum(made.choice(key).cache_bytes for key in ("indptr", "indices"))
+    return of_topology * max(made.workers, 1) + sum(made.choice(key).cache_bytes for key in ("x", "y"))
 
 
 @pytest.mark.parametrize(
@@ -52,14 +54,14 @@ def test_the_topology_has_first_claim(planned, free, expected):
 @pytest.mark.parametrize(("workers", "ranks"), [(0, 1), (2, 1), (1, 2)])
 def test_all_processes_together_stay_within_what_is_free(planned, free, workers, ranks):
     made = planned(free, workers=workers, ranks=ranks)
-    taken = sum(USES[key].size for key in mapped(made)) + cache_bytes(made) * max(workers, 1) * ranks
+    taken = sum(USES[key].size for key in mapped(made)) + cache_bytes(made) * ranks
     assert 0.15 * free * MIB < taken <= (free - 256) * MIB
 
 
 def test_the_caller_overrides_it(planned):
     assert mapped(planned(100, access="mmap")) == set(USES)
     assert 200 * MIB < cache_bytes(planned(2560, budget=256 * MIB)) <= 256 * MIB
-    assert 100 * MIB < cache_bytes(planned(2560, budget=256 * MIB, workers=2)) <= 128 * MIB
+    assert 200 * MIB < cache_bytes(planned(1024, budget=256 * MIB, workers=2)) <= 256 * MIB
 
 
 def test_a_second_graph_gets_what_the_first_has_left(planned):

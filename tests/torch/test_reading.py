@@ -63,8 +63,9 @@ def test_each_loader_counts_its_own_reads(wide, options):
     assert idle.io_stats.bytes_read == 0
 
 
-def test_a_second_epoch_comes_from_a_cache_that_holds_all(wide):
-    loader = NeighborLoader(gformat.open(wide, access="read", cache="16M"), [], batch_size=512)
+@pytest.mark.parametrize("options", [{}, {"num_workers": 2}, {"num_workers": 2, "merge_relations": True}], ids=str)
+def test_a_second_epoch_comes_from_a_cache_that_holds_all(wide, options):
+    loader = NeighborLoader(gformat.open(wide, access="read", cache="16M"), [], **OPTIONS, **options)
     list(loader)
     before = loader.io_stats
     list(loader)

@@ -182,8 +182,12 @@ class Loader(DataLoader[Any]):
             return threads
         return threads * _PREFETCH_FACTOR
 
+    @property
+    def _pins(self) -> bool:
+        return self.pin_memory and torch.cuda.is_available()
+
     def _on_threads(self, jobs: Iterable[Job], threads: int) -> Iterator[Any]:
-        make = partial(_make, self._plan, self.pin_memory and torch.cuda.is_available())
+        make = partial(_make, self._plan, self._pins)
         if self._plan.ranks is not None:
             return self._plan.ranks.lockstep.map(make, jobs, self._ahead(threads))
         if threads:
@@ -192,17 +196,16 @@ class Loader(DataLoader[Any]):
 
     def _in_workers(self, jobs: Iterable[Job], seed: int) -> Iterator[Any]:
         step = self._plan.step
-        tasks = self._workers.warmed(step.sample, map(self._plan.task, jobs))
+        sample = partial(_sample_and_count, step)
+        tasks = self._workers.warmed(sample, map(self._plan.task, jobs))
         if step.builds_in_workers:
             batches = self._workers.map(partial(_whole_batch, step, self.transform), tasks, self, seed)
             return self._on_device(batches)
-        samples = self._workers.map(partial(_sample_and_count, step), tasks, self, seed)
-        return self._finished(map(self._build_counted, samples))
-
-    def _build_counted(self, sample: tuple[Fields, IoStats]) -> Any:
-        fields, stats = sample
-        self._plan.reads.counter.add(stats)
-        return self._plan.step.build(fields)
+        samples = self._workers.map(sample, tasks, self, seed)
+        complete = partial(_complete, self._plan, self._pins)
+        if self._plan.reads.by_request:
+            return self._finished(on_threads(complete, samples, _READING_THREADS, ahead=_READING_THREADS))
+        return self._finished(map(complete, samples))
 
     def _finished(self, batches: Iterator[Any]) -> Iterator[Any]:
         """The transform runs here and in order, so that its random numbers do not depend on the threads."""
@@ -253,18 +256,34 @@ def _make_epochs(count: int, options: Options) -> Epochs:
 
 
 def _make(plan: Plan, pin: bool, job: Job) -> Any:
-    batch = plan.batch(job)
+    return _pinned_if(pin, plan.batch(job))
+
+
+def _pinned_if(pin: bool, batch: Any) -> Any:
     if pin:
         return map_tensors(batch, pinned)
     return batch
 
 
 def _sample_and_count(step: Step, task: Task) -> tuple[Fields, IoStats]:
-    """In a worker, whose reads the parent would not see."""
+    """In a worker, whose reads the parent would not see.
+
+    Node data that is not mapped is left to the parent. One cache there has more hits than one in each worker, and
+    features that wait in shared memory would take the place of the topology.
+    """
     counter = store_of(step.sampler.graph).parts.io
     before = counter.total()
-    fields = step.sample(task)
+    fields = step.gather(step.sample(task), mapped_only=True)
     return fields, counter.total() - before
+
+
+def _complete(plan: Plan, pin: bool, sample: tuple[Fields, IoStats]) -> Any:
+    """The batch of what a worker has sent."""
+    fields, stats = sample
+    plan.reads.counter.add(stats)
+    with plan.reads.counting():
+        fields = plan.step.gather(fields)
+    return _pinned_if(pin, plan.step.build(fields))
 
 
 def _whole_batch(step: Step, transform: Transform | None, task: Task) -> Any:

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 
 from gformat._arrays import Array
 from gformat._graph.graph import Graph
 from gformat._graph.views import store_of
+from gformat._rows.planning import is_mapped
 from gformat._store.columns import StoredColumn
 from gformat._store.relations import RelationKey
 from gformat.errors import UsageError
@@ -49,6 +53,14 @@ class LoaderGraph(Graph):
             f"batches come from the file, so setting {name!r} would not change them; "
             "use `transform`, gformat.update, or a loader over to_pyg(graph)"
         )
+
+
+@dataclass(frozen=True)
+class NodeRequest:
+    """Stands in the fields for rows of node data until they are read. With several types, these follow each other."""
+
+    name: str
+    nodes: Mapping[str, Array]  # by node type
 
 
 class FileStep(Step):
@@ -101,13 +113,32 @@ class FileStep(Step):
             return values
         return in_unit(values, column.time_unit, self.time_unit)
 
-    def node_values(self, node_type: str, name: str, nodes: Array) -> Array:
-        values = walker_of(self.sampler).node_data(node_type, name, nodes, self.allocate)
-        return self._in_batch_unit(store_of(self.sampler.graph).node_types[node_type].data[name], values)
+    def gather(self, fields: Fields, mapped_only: bool = False) -> Fields:
+        for values in fields.values():
+            requests = [value for value in values.values() if isinstance(value, NodeRequest)]
+            if mapped_only:
+                requests = list(filter(self._is_mapped, requests))
+            values.update({request.name: self._read(request) for request in requests})
+        return fields
+
+    def _node_column(self, node_type: str, name: str) -> StoredColumn:
+        return store_of(self.sampler.graph).node_types[node_type].data[name]
+
+    def _is_mapped(self, request: NodeRequest) -> bool:
+        return all(is_mapped(self._node_column(node_type, request.name).stored) for node_type in request.nodes)
+
+    def _read(self, request: NodeRequest) -> torch.Tensor:
+        pieces = []
+        for node_type, nodes in request.nodes.items():
+            values = walker_of(self.sampler).node_data(node_type, request.name, nodes, self.allocate)
+            pieces.append(self._in_batch_unit(self._node_column(node_type, request.name), values))
+        if len(pieces) == 1:  # features are large, so it is not copied
+            return as_tensor(pieces[0])
+        return as_tensor(np.concatenate(pieces))
 
     def _node_fields(self, node_type: str, nodes: SampledNodes) -> dict[str, Any]:
         names = self.selection.nodes[node_type]
-        data = {name: as_tensor(self.node_values(node_type, name, nodes.nodes)) for name in names}
+        data = {name: NodeRequest(name, {node_type: nodes.nodes}) for name in names}
         return {**data, **super()._node_fields(node_type, nodes), **data}
 
     def _edge_values(self, key: RelationKey, edges: SampledEdges) -> EdgeValues:

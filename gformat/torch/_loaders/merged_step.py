@@ -14,9 +14,8 @@ from gformat.sampling._batch import sample_of
 from gformat.sampling._links import LinkOptions
 from gformat.sampling._merged import MergedBatch
 from gformat.sampling._neighbors import NeighborSampler, walker_of
-from gformat.sampling._sample import SampledNodes
 from gformat.torch._loaders.batches import RESERVED, WEIGHTS, Fields, assemble, edge_columns, refuse_clashes
-from gformat.torch._loaders.file_step import FileStep
+from gformat.torch._loaders.file_step import FileStep, NodeRequest
 from gformat.torch._loaders.options import Options
 from gformat.torch._loaders.seeds import LinkEnds
 from gformat.torch._loaders.step import Task, describe, sample_seeds
@@ -71,8 +70,10 @@ class MergedStep(FileStep):
         merged = batch.merged()
         by_type = sample_of(batch).nodes
         rotation = _Rotation(merged, list(by_type), task.seeds.node_type)
-        arrays = self._node_arrays(merged, by_type, rotation) | self._edge_arrays(merged, rotation)
-        fields: dict[str, Any] = {name: optional_tensor(each) for name, each in arrays.items()}
+        nodes = {node_type: by_type[node_type].nodes for node_type in rotation.node_types}
+        fields: dict[str, Any] = {name: NodeRequest(name, nodes) for name in self._node_names}
+        arrays = _node_arrays(merged, rotation) | self._edge_arrays(merged, rotation)
+        fields |= {name: optional_tensor(each) for name, each in arrays.items()}
         fields["num_nodes"] = len(merged.nodes)
         fields["num_sampled_edges"] = merged.num_sampled_edges
         if len(by_type) == 1:  # with several types, the nodes are not in the order of the hops
@@ -83,17 +84,6 @@ class MergedStep(FileStep):
         for about in describe(task.seeds, ends, self.link_options.triplets, self.time_unit).values():
             fields |= about
         return {None: fields}
-
-    def _node_arrays(
-        self, merged: MergedBatch, by_type: Mapping[str, SampledNodes], rotation: _Rotation
-    ) -> dict[str, Array | None]:
-        arrays: dict[str, Array | None] = {}
-        for name in self._node_names:
-            arrays[name] = _joined([self.node_values(each, name, by_type[each].nodes) for each in rotation.node_types])
-        arrays["n_id"] = rotation.of_values(merged.nodes)
-        arrays["node_type"] = rotation.of_values(merged.node_types)
-        arrays["batch"] = rotation.of_values(merged.subgraphs)
-        return arrays
 
     def _edge_arrays(self, merged: MergedBatch, rotation: _Rotation) -> dict[str, Array | None]:
         arrays = {
@@ -114,11 +104,12 @@ class MergedStep(FileStep):
         return route.layout.data[name]
 
 
-def _joined(pieces: list[Array]) -> Array:
-    """Features are large, so a single piece is not copied."""
-    if len(pieces) == 1:
-        return pieces[0]
-    return np.concatenate(pieces)
+def _node_arrays(merged: MergedBatch, rotation: _Rotation) -> dict[str, Array | None]:
+    return {
+        "n_id": rotation.of_values(merged.nodes),
+        "node_type": rotation.of_values(merged.node_types),
+        "batch": rotation.of_values(merged.subgraphs),
+    }
 
 
 def _common(

@@ -70,7 +70,7 @@ class Plan(Dataset[int]):
         with together(self.ranks):
             task = self.task(job)
             with self.reads.counting():
-                fields = self.step.sample(task)
+                fields = self.step.gather(self.step.sample(task))
         return self.step.build(fields)
 
 

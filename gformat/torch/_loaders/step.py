@@ -6,6 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from torch.utils.data import get_worker_info
+
 from gformat._arrays import Array, DType
 from gformat._container.allocation import Recycler
 from gformat._store.columns import StoredColumn
@@ -73,7 +75,6 @@ class Step(ABC):
         if options.device is not None:
             self.transfer = Transfer(options.device)
         self._reverses: Mapping[RelationKey, Reverse] | None = None  # for bidirectional batches
-        self._in_process = not options.num_workers
         self._recycler = Recycler()
 
     @abstractmethod
@@ -83,6 +84,10 @@ class Step(ABC):
     @abstractmethod
     def build(self, fields: Fields) -> Any:
         """The batch."""
+
+    def gather(self, fields: Fields, mapped_only: bool = False) -> Fields:
+        """Reads the node data that `sample` has only asked for."""
+        return fields
 
     def columns(self) -> list[StoredColumn]:
         """Those of a file that making a batch reads by row."""
@@ -94,7 +99,7 @@ class Step(ABC):
 
     def allocate(self, shape: tuple[int, ...], dtype: DType) -> Array:
         """An array to gather features into."""
-        if self._in_process and self.transfer is not None and self.transfer.is_cuda:
+        if self.transfer is not None and self.transfer.is_cuda and get_worker_info() is None:
             return self.transfer.pinned_empty(shape, dtype)
         return self._recycler.empty(shape, dtype)
 
