@@ -8,12 +8,14 @@ that it wants all the time.
 
 from __future__ import annotations
 
+import mmap
 import threading
 from typing import NamedTuple
 
 import numpy as np
 
 from gformat._arrays import Array, as_int64, ceil_div, partition_of, starts_of
+from gformat._container.maps import advise_map
 from gformat._rows import cache_kernels as kernels
 from gformat._rows.mapped_kernels import copy_rows
 from gformat._store.columns import StoredColumn
@@ -24,6 +26,7 @@ _INDEX_BYTES = 21  # for each line held: its tag, its slot, and its share of the
 _MOST_SLOTS = (1 << 32) - 1
 _WIDE_ROW = 64  # bytes from which a row is a line by itself
 _SMALL_LINE = 512  # bytes of a line of narrower rows: a disk gives no less
+_LEAST_SHARE = 0.25  # of its slots, which it keeps however short memory gets
 
 
 class Places(NamedTuple):
@@ -56,12 +59,30 @@ class LineCache:
         self._shift = _line_shift(rows, column.row_bytes, cheap_bytes, limit)
         self._first_lines = starts_of(_line_counts(rows, self._shift))
         self._table = _empty_table(int(self._first_lines[-1]), column.row_bytes << self._shift, limit)
+        self._least_slots = int(len(self._table.slab) * _LEAST_SHARE)
         self._lock = threading.Lock()
 
     @property
     def unfilled(self) -> int:
         """The bytes that it may still take from the system."""
         return self._table.slab[self._table.slots_taken[0] :].nbytes
+
+    @property
+    def held(self) -> int:
+        """The bytes of its rows."""
+        return self._table.slab[: self._table.slots_taken[0]].nbytes
+
+    def shrink(self, size: int) -> None:
+        """Holds no more bytes of rows from now on. The last slots go, since frequent lines tend to come early."""
+        with self._lock:
+            table = self._table
+            num_slots = max(size // table.slab.shape[1], self._least_slots)
+            if num_slots >= len(table.slab):
+                return
+            table.tags[table.slots >= num_slots] = kernels.ABSENT
+            table.slots_taken[0] = min(table.slots_taken[0], num_slots)
+            self._table = table._replace(slab=table.slab[:num_slots])
+            _give_back(table.slab[num_slots:].ravel())
 
     def copy_hits(self, positions: Array, out: Array) -> Misses:
         """Fills those rows of `out` that it can."""
@@ -92,6 +113,12 @@ class LineCache:
         """Offers it some lines that were just read."""
         with self._lock:
             kernels.offer_lines(self._table, lines, addresses, sizes)
+
+
+def _give_back(data: Array) -> None:
+    """Frees the pages that lie wholly within some bytes."""
+    aligned = data[-data.ctypes.data % mmap.PAGESIZE :]
+    advise_map(aligned[: len(aligned) - len(aligned) % mmap.PAGESIZE], "DONTNEED")
 
 
 def _line_counts(rows: Array, shift: int) -> Array:

@@ -102,8 +102,9 @@ def _way_to_give(table: Table, number: int, line: int) -> int:
     chosen = -1
     lowest = table.counts[number, _counter_of(table, line)]
     for way in range(table.tags.shape[1]):
-        count = table.counts[number, _counter_of(table, table.tags[number, way] - 1)]
-        if count <= lowest:
+        tag = table.tags[number, way]
+        count = table.counts[number, _counter_of(table, tag - 1)]
+        if count <= lowest and tag != ABSENT:
             chosen = way
             lowest = count
     return chosen
@@ -117,7 +118,7 @@ def offer_lines(table: Table, lines: Array, addresses: Array, sizes: Array) -> N
         if _way_of(table, number, lines[i] + 1) >= 0:  # another thread has read it too
             continue
         way = _way_of(table, number, ABSENT)
-        if way >= 0:
+        if way >= 0 and table.slots_taken[0] < len(table.slab):  # a slab that has shrunk leaves some ways empty
             table.slots[number, way] = table.slots_taken[0]
             table.slots_taken[0] += 1
         else:

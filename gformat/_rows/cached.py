@@ -29,6 +29,8 @@ class CachedSource:
         column.parts.io.add(IoStats(hits=len(positions) - len(misses.places), misses=len(misses.places)))
         if len(misses.places):
             _read_misses(column, cache, misses, out)
+        if column.mappable:  # and so it is read in this way for want of memory
+            column.parts.plan.heed_free_memory()
 
     def _take(self, column: StoredColumn, positions: Array) -> Array:
         out = column.empty(len(positions))

@@ -10,6 +10,7 @@ from __future__ import annotations
 import logging
 import os
 import threading
+import time
 import weakref
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -19,14 +20,18 @@ from gformat._messages import format_size
 from gformat._system import free_bytes
 
 _ALWAYS_FITS = 64 << 20  # so that small files do not pay for asking the system
-_LEAST_RESERVE = 256 << 20  # of the free memory, for batches and the model
+_LEAST_RESERVE = 256 << 20  # of the free memory, for the model and the libraries
 _RESERVE_SHARE = 0.15
+_BATCH_BYTES = 384 << 20  # of the batches under way. A cache yields to them later, but a map cannot.
+_BATCH_SHARE = 0.25  # of all columns, at most, since a small graph has small batches
 _WORKER_BYTES = 128 << 20  # what a worker process and its batches add
 _LEAST_CACHE = 64 << 20
 _CACHE_SHARE = 0.25  # of the room, at least, where not all is mapped
 _WHOLE_TOPOLOGY_SHARE = 0.85  # of the cache, at most, for a topology that it can hold whole
 _PARTIAL_TOPOLOGY_SHARE = 0.35  # for any other. Edges are wanted more evenly than features, so caching some saves less.
 _INDEX_SHARE = 0.5  # what a cache's index can add to its rows, at most
+_CODE_BYTES = 128 << 20  # of the libraries in use, which the system counts as free
+_CHECK_SECONDS = 0.1
 
 _log = logging.getLogger("gformat")
 
@@ -55,6 +60,13 @@ class RowCache(Protocol):
     def unfilled(self) -> int:
         """The bytes that it may still take from the system."""
 
+    @property
+    def held(self) -> int:
+        """The bytes of its rows."""
+
+    def shrink(self, size: int) -> None:
+        """Holds no more bytes of rows from now on."""
+
 
 _Cache = TypeVar("_Cache", bound=RowCache)
 
@@ -73,6 +85,7 @@ class Plan:
         self._free: int | None = None
         self._choices: dict[Hashable, Choice] = {}
         self._needed = 0  # by all uses
+        self._next_check = 0.0
         self._forget_caches()
 
     def _forget_caches(self) -> None:
@@ -161,11 +174,12 @@ class Plan:
     def _choose_mapped(self) -> set[Hashable]:
         mappable = {key: use for key, use in self._uses.items() if use.mappable}
         total = sum(use.size for use in mappable.values())
-        if self.access == "mmap" or total <= _ALWAYS_FITS or total <= self._room():
+        for_batches = min(_BATCH_BYTES, int(total * _BATCH_SHARE)) * self.ranks
+        if self.access == "mmap" or total <= _ALWAYS_FITS or total + for_batches <= self._room():
             return set(mappable)
-        room = self._room() - max(int(self._room() * _CACHE_SHARE), _LEAST_CACHE)
+        room = self._room() - max(int(self._room() * _CACHE_SHARE), for_batches + _LEAST_CACHE)
         if self.budget is not None:
-            room = self._room() - self.budget * self.ranks
+            room = self._room() - for_batches - self.budget * self.ranks
         mapped = set()
         for key, use in sorted(mappable.items(), key=lambda item: (not item[1].is_topology, item[1].size)):
             if use.size > max(room, 0):
@@ -186,6 +200,23 @@ class Plan:
                 self._caches[key] = make(self._choices[key].cache_bytes)
             return self._caches[key]
 
+    def heed_free_memory(self) -> None:
+        """Shrinks the caches of columns that did not fit, if the batches, the model or other processes need the memory.
+
+        The system would otherwise take it from the mapped columns, which costs far more reads than the caches save.
+        """
+        with self._lock:
+            if self.budget is not None or time.monotonic() < self._next_check:
+                return
+            self._next_check = time.monotonic() + _CHECK_SECONDS
+            mapped = sum(use.size for key, use in self._uses.items() if self._choices[key].mapped)
+            shortage = mapped + _CODE_BYTES - free_bytes()
+            caches = [cache for key, cache in self._caches.items() if self._uses[key].mappable]
+            held = sum(cache.held for cache in caches)
+            if shortage > 0 and held:
+                for cache in caches:
+                    cache.shrink(cache.held - cache.held * shortage // held)
+
     @property
     def reads_by_request(self) -> bool:
         """Whether some column is not used in place, so that a reader waits for the disk or the network."""
@@ -200,7 +231,7 @@ class Plan:
             mapped = [use for key, use in self._uses.items() if self._choices[key].mapped]
             cached = [use for key, use in self._uses.items() if not self._choices[key].mapped]
             cache_bytes = sum(choice.cache_bytes * self._copies(key) for key, choice in self._choices.items())
-        chosen = f"reading {_described(cached)} through a cache of {format_size(cache_bytes)}"
+        chosen = f"reading {_described(cached)} through a cache of up to {format_size(cache_bytes)}"
         if mapped:
             chosen += f", and mapping {_described(mapped)}"
         if any(use.mappable for use in cached):

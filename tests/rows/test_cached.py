@@ -15,6 +15,8 @@ import gformat
 from gformat._container.scattered import aio, local
 from gformat._graph.views import store_of
 from gformat._rows import rows
+from gformat._store import plan
+from gformat._system import resident_bytes
 from gformat.sampling import NeighborSampler
 from tests.servers import serve
 
@@ -62,6 +64,29 @@ def test_the_cache_follows_a_change_in_what_is_wanted(file):
     costs = [read(graph, np.arange(5000, 5300)) for _ in range(150)]
     assert costs[1].hit_rate < 0.5
     assert costs[-1].hit_rate == 1
+
+
+@pytest.mark.parametrize(("shortage", "kept"), [(0, 1), (2 << 20, 2 / 3), (1 << 30, 1 / 4)])
+def test_a_cache_gives_memory_back_when_it_gets_short(file, monkeypatch, shortage, kept):
+    for name in ("_ALWAYS_FITS", "_LEAST_RESERVE", "_RESERVE_SHARE", "_LEAST_CACHE", "_CODE_BYTES", "_CHECK_SECONDS"):
+        monkeypatch.setattr(plan, name, 0)
+    monkeypatch.setattr(plan, "_plans", type(plan._plans)())
+    monkeypatch.setattr(plan, "_shared", {})
+    monkeypatch.setattr(plan, "free_bytes", lambda: 6 << 20)
+    graph = gformat.open(file)
+    nodes = np.arange(NODES)
+    read(graph, nodes)
+    hits = read(graph, nodes).hits
+    before = resident_bytes()
+
+    monkeypatch.setattr(plan, "free_bytes", lambda: -shortage)
+    read(graph, [0])
+    if kept == 1 / 4:  # a smaller change could be lost among the process's others
+        assert before - resident_bytes() > 1 << 20
+
+    monkeypatch.setattr(plan, "free_bytes", lambda: 0)
+    for _ in range(3):
+        assert read(graph, nodes).hits == pytest.approx(kept * hits, rel=0.05)
 
 
 def test_sampling_a_compressed_file_stays_within_the_cache(path):
