@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from gformat._arguments import PathLike
-from gformat._commands.plot import draw
 from gformat._store.statistics import crossing_share, degree_histogram
 from gformat._store.store import Store, open_store
 from gformat._store.summary import summarize
@@ -67,6 +66,8 @@ def inspect(
             for relation, facts in zip(store.relations.values(), summary["relations"]):
                 facts["degrees"] = {_SIDES[name]: degree_histogram(relation.layout(name)) for name in relation.layouts}
         if plot:
+            from gformat._commands.plot import draw  # it loads the writer, which the rest does not need
+
             draw(store, summary, plot, force)
     return summary
 

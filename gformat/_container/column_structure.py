@@ -13,7 +13,7 @@ import numpy as np
 
 from gformat._arrays import Array
 from gformat._container.dtypes import CODES, NAMES
-from gformat._container.faults import MAX_LISTED, BrokenRuleError, broken
+from gformat._container.faults import MAX_LISTED, BrokenRuleError, any_true, broken
 from gformat._container.header import ID_KINDS, MAX_DIMS, NONE, PARTITION, Column, Header, Layout, NodeType
 from gformat._container.structure import MAX_ITEMS, count_items
 from gformat.errors import Fault
@@ -37,7 +37,7 @@ class _Joined:
 
     def refuse(self, rule: str, bad: Array, complaint: str) -> None:
         """Raises with a fault for each entry that is bad."""
-        if not np.count_nonzero(bad):
+        if not any_true(bad):
             return
         entries = np.flatnonzero(bad)[:MAX_LISTED]
         owners = np.searchsorted(self.starts, entries, "right") - 1
@@ -173,7 +173,7 @@ def _check_presence(header: Header, expected: list[_Expected], table: _Joined, s
 def _check_arrays(header: Header, expected: list[_Expected], table: _Joined, names: Array, rows: Array) -> None:
     complaint = "has an array of another dtype or shape"
     stored = names != NONE
-    if not np.count_nonzero(stored):
+    if not any_true(stored):
         return
     arrays = header.names.take(names, mode="clip")  # what this gives for NONE is never looked at
     dtypes = table.per_entry([each.column.dtype for each in expected])

@@ -23,8 +23,13 @@ def broken(rule: str, message: str, offset: int | None = None) -> BrokenRuleErro
     return BrokenRuleError(Fault(rule, message, offset=offset))
 
 
+def any_true(flags: Array) -> bool:
+    """Sooner than `any()` in a new process, which counts when a file is opened."""
+    return 1 in flags.tobytes()
+
+
 def refuse(rule: str, bad: Array, describe: Callable[[int], str]) -> None:
     """Raises with a fault for each true item of `bad`."""
-    if 1 in bad.tobytes():  # sooner than any(), which counts when a file is opened
+    if any_true(bad):
         items = np.flatnonzero(bad)[:MAX_LISTED].tolist()
         raise BrokenRuleError(*(Fault(rule, describe(i)) for i in items))

@@ -12,7 +12,7 @@ import numpy as np
 from gformat._arrays import Array
 from gformat._container.column_structure import LayoutTable, check_columns
 from gformat._container.dtypes import CODES
-from gformat._container.faults import broken
+from gformat._container.faults import any_true, broken
 from gformat._container.header import (
     MAX_DIMS,
     MAX_EDGES,
@@ -54,7 +54,7 @@ def _check_node_types(header: Header) -> None:
         total = node_type.num_nodes
         if len(bounds) != header.num_partitions + 1 or bounds[0] or int(bounds[-1]) != total or total > MAX_NODES:
             raise broken("G3", f"the bounds of {node_type.name!r} do not run from 0 to its {total} nodes: {bounds}")
-        if np.count_nonzero(bounds[1:] < bounds[:-1]):
+        if any_true(bounds[1:] < bounds[:-1]):
             raise broken("G3", f"the bounds of {node_type.name!r} fall: {bounds}")
 
 
@@ -101,7 +101,7 @@ def _layout_table(header: Header) -> LayoutTable:
 def _check_listing(title: str, layout: Layout, numbers: Array, count: int) -> None:
     if not layout.rows:
         raise broken("G17", f"{title} lists some partitions, but has no `rows`")
-    if len(numbers) and (numbers[-1] >= count or np.count_nonzero(numbers[1:] <= numbers[:-1])):
+    if len(numbers) and (numbers[-1] >= count or any_true(numbers[1:] <= numbers[:-1])):
         raise broken("G17", f"{title} lists partitions that do not ascend below {count}: {numbers}")
 
 
