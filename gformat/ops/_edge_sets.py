@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from gformat._arrays import Array, ArrayLike, as_array, as_numbers, as_selection
+from gformat._container.allocation import Recycler, join_int64, take_int64
 from gformat._container.header import MAX_NODES
 from gformat._draws.edges import draw_edges
 from gformat._rows.rows import Rows, take
@@ -123,7 +125,7 @@ class FileRows:
     def listed(self, rows: Array, places: Array) -> ListedEdges:
         """Some of the edges."""
         layout = self.rows.layout
-        src, dst = layout.as_src_dst(self.rows.nodes[rows], self.rows.neighbors(rows, places))
+        src, dst = layout.as_src_dst(take_int64(self.rows.nodes, rows), self.rows.neighbors(rows, places))
         edges = ListedEdges(src, dst, self.rows.positions(rows, places), EdgeColumns.of(layout))
         if self.owned:
             return replace(edges, owners=rows)
@@ -161,6 +163,13 @@ class EdgeSet:
     def has_one_type(self) -> bool:
         return self.sides["src"].name == self.sides["dst"].name
 
+    def recycling(self) -> AbstractContextManager[None]:
+        """Meanwhile, large arrays take the memory of the graph's earlier ones, which spares their page faults."""
+        origin = self.sides["dst"].origin
+        if origin is None or origin.parts.closed:
+            return nullcontext()
+        return origin.parts.kept("recycler", Recycler).in_use()
+
     @cached_property
     def listed(self) -> ListedEdges:
         """All of the edges, which this reads."""
@@ -185,7 +194,8 @@ class EdgeSet:
         edges = self.listed
         if edges.columns.ids is None:
             return None
-        ids = edges.columns.ids(edges.positions).astype(np.int64, copy=False)
+        with self.recycling():
+            ids = join_int64([edges.columns.ids(edges.positions)])
         if edges is self.live:
             return ids
         return np.where((edges.src < 0) | (edges.dst < 0), -1, ids)

@@ -11,6 +11,7 @@ import numpy as np
 
 from gformat._arguments import one_of, whole_number
 from gformat._arrays import Array, ArrayLike, as_array
+from gformat._container.allocation import new_int64
 from gformat._draws.edges import MAX_FANOUT, draw_from_groups
 from gformat._draws.streams import as_seed
 from gformat._draws.tables import OrderedSet, PairSet
@@ -209,11 +210,15 @@ class Subgraph(View[EdgeSet]):
 
     def to_block(self, dst: ArrayLike | None = None) -> Block:
         """Relabels the nodes. `dst` lists destinations that come first, so that those without edges are there too."""
+        with self._store.recycling():
+            return self._block(dst)
+
+    def _block(self, dst: ArrayLike | None) -> Block:
         edges = self._store.live
         targets = OrderedSet()
         if dst is not None:
             targets.insert(self._store.sides["dst"].numbers(dst))
-        edge_index = np.empty((2, len(edges.src)), np.int64)
+        edge_index = new_int64(2, len(edges.src))
         edge_index[1] = targets.insert(edges.dst)
         sources = OrderedSet()
         if self._store.has_one_type:
@@ -225,10 +230,10 @@ class Subgraph(View[EdgeSet]):
 
     def select_nodes(self, *, src: ArrayLike | None = None, dst: ArrayLike | None = None) -> Subgraph:
         """Keeps the edges whose ends are among the given nodes: numbers, or a mask over all nodes of the type."""
-        sets = self._node_sets(src, dst)
-        if not sets:
+        if src is None and dst is None:
             return self
-        return self._with(filters.among_nodes(self._store, sets))
+        with self._store.recycling():
+            return self._with(filters.among_nodes(self._store, self._node_sets(src, dst)))
 
     def drop_nodes(self, *, src: ArrayLike | None = None, dst: ArrayLike | None = None) -> Subgraph:
         """Keeps the edges with neither end among the given nodes."""
@@ -356,7 +361,8 @@ class Subgraph(View[EdgeSet]):
         edges = self._store.edges
         needs_all_edges = keep_shape or (bias is not None and not by_weights)
         if isinstance(edges, FileRows) and edges.are_rows_of(per) and not needs_all_edges:
-            return self._with(filters.drawn_from_file(edges, seed, k, replace, by_weights))
+            with self._store.recycling():
+                return self._with(filters.drawn_from_file(edges, seed, k, replace, by_weights))
         if by_weights:
             bias = self.weights
         places = filters.drawn_places(self._store, per, seed, k, replace, self._per_edge(bias))
