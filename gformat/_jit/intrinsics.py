@@ -69,6 +69,30 @@ def copy_bytes(typing: Any, target: Any, source: Any, size: Any) -> Any:
 
 
 @intrinsic
+def stream_line(typing: Any, target: Any, source: Any) -> Any:
+    """Copies 64 bytes to an aligned address past the processor's cache. Call `fence` after the last of these."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        target, source = (builder.inttoptr(address, ir.VectorType(_I32, 16).as_pointer()) for address in args)
+        written = builder.store(builder.load(source, align=1), target, align=64)
+        written.set_metadata("nontemporal", builder.module.add_metadata([_I32(1)]))
+        return context.get_dummy_value()
+
+    return types.void(types.int64, types.int64), generate
+
+
+@intrinsic
+def fence(typing: Any) -> Any:
+    """Makes all earlier writes visible to other threads."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.fence("seq_cst")
+        return context.get_dummy_value()
+
+    return types.void(), generate
+
+
+@intrinsic
 def prefetch(typing: Any, address: Any) -> Any:
     """Asks for the cache line at an address. Any address is safe."""
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from gformat._arrays import Array
 from gformat._jit.compiler import inline, kernel
-from gformat._jit.intrinsics import copy_bytes, either, load, prefetch, store
+from gformat._jit.intrinsics import copy_bytes, either, fence, load, prefetch, store, stream_line
 from gformat._rows.number_kernels import load_index
 
 ABSENT = -1  # in place of the address of a partition's array, or of a degree
@@ -17,6 +17,7 @@ DAMAGED = -2  # in place of a degree
 
 _CACHE_LINE = 64
 _MOST_PREFETCHED = 1024  # bytes of a row. The processor foresees the rest by itself.
+_STREAM_FROM = 32 << 20  # bytes of a result that would not stay in the processor's cache anyway
 
 
 @inline
@@ -105,6 +106,16 @@ def _copy_row(target: int, source: int, size: int) -> None:
         copy_bytes(target, source, size)
 
 
+@inline
+def _stream_rows(sources: Array, size: int, target: int) -> None:
+    """An ordinary write first reads the line that it overwrites, which is a third of all traffic."""
+    for i in range(len(sources)):
+        _prefetch_later_row(sources, i, size)
+        for offset in range(0, size, _CACHE_LINE):
+            stream_line(target + size * i + offset, sources[i] + offset)
+    fence()
+
+
 @kernel
 def gather_rows(bounds: Array, addresses: Array, size: int, rows: Array, sources: Array, target: int) -> int:
     """Copies rows of `size` bytes. `sources` is scratch. Returns -1, or a partition that is absent."""
@@ -113,6 +124,9 @@ def gather_rows(bounds: Array, addresses: Array, size: int, rows: Array, sources
         if addresses[partition] == ABSENT:
             return partition
         sources[i] = addresses[partition] + size * (rows[i] - bounds[partition])
+    if size * len(rows) >= _STREAM_FROM and size % _CACHE_LINE == 0 and target % _CACHE_LINE == 0:
+        _stream_rows(sources, size, target)
+        return -1
     for i in range(len(rows)):
         _prefetch_later_row(sources, i, size)
         _copy_row(target + size * i, sources[i], size)

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from gformat._arrays import Array
-from gformat._draws.filters import Limits
+from gformat._draws.edges import pin_array
+from gformat._draws.filters import Limits, Times
 from gformat._rows.number_kernels import LATEST
 from gformat.errors import InputError
 from gformat.sampling._times import Scale
@@ -38,7 +39,9 @@ class NodeTimes:
 
     def as_node_numbers(self, limits: Limits) -> Limits:
         """For ascending times: the first and last node that each pair of limits allows."""
-        last = self.keys.searchsorted(limits.latest, "right") - 1
-        if limits.earliest is None:
-            return Limits(None, last)
-        return Limits(self.keys.searchsorted(limits.earliest, "left"), last)
+        count = len(limits.latest)
+        all_nodes = pin_array(self.keys, np.zeros(count, np.int64))
+        firsts, counts = Times(all_nodes, limits, ascending=True).search(np.full(count, len(self.keys)))
+        if firsts is None:
+            return Limits(None, counts - 1)
+        return Limits(firsts, firsts + counts - 1)

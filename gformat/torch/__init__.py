@@ -13,11 +13,11 @@ from gformat.torch._autograd import edge_softmax, sddmm, spmm  # noqa: E402
 from gformat.torch._distributed.sampler import DistributedNeighborSampler  # noqa: E402
 from gformat.torch._glt import GltTopology, glt_id_select, glt_ranges  # noqa: E402
 from gformat.torch._loaders.batches import TensorBatch  # noqa: E402
-from gformat.torch._pyg.data import from_pyg, to_pyg  # noqa: E402
 from gformat.torch._tensors import PartitionTensors  # noqa: E402
 
 if TYPE_CHECKING:
     from gformat.torch._loaders.loaders import LinkNeighborLoader, NeighborLoader
+    from gformat.torch._pyg.data import from_pyg, to_pyg
     from gformat.torch._pyg.sampler import PygSampler  # noqa: F401
     from gformat.torch._pyg.stores import FeatureStore, GraphStore  # noqa: F401
 
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 _NEED_PYG = {"FeatureStore": "stores", "GraphStore": "stores", "PygSampler": "sampler"}
 # So do these where PyG is installed. Importing it takes seconds, which workers and users of the rest are spared.
 _LOADERS = ("LinkNeighborLoader", "NeighborLoader")
+# These bring the builder along, which would delay a loader's first batch.
+_CONVERTERS = ("from_pyg", "to_pyg")
 
 __all__ = [
     "DistributedNeighborSampler",
@@ -46,6 +48,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name in _LOADERS:
         return getattr(importlib.import_module("gformat.torch._loaders.loaders"), name)
+    if name in _CONVERTERS:
+        return getattr(importlib.import_module("gformat.torch._pyg.data"), name)
     if name not in _NEED_PYG:
         raise AttributeError(f"module 'gformat.torch' has no attribute {name!r}")
     import_extra("torch_geometric", "pyg")

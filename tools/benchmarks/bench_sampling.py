@@ -60,6 +60,6 @@ def loaders(inputs):
     for name, theirs in zip(("PyG", "PyG, 2 workers"), peers):
         yield by_time("Loader epoch, 2 cores", ours, name, theirs)
     sides = partial(first_batch, "our_work"), partial(first_batch, "peer_work")
-    ours, *peers = in_turns([*sides, partial(first_batch, "peer_work", mmap_mode="c")], 3)
+    ours, *peers = in_turns([*sides, partial(first_batch, "peer_work", mmap_mode="c")], 7)
     for name, theirs in zip(("PyG", "PyG, mapped arrays"), peers):
         yield by_time("First batch, cold page cache", ours, name, theirs, memory=True)

@@ -53,7 +53,7 @@ def run(inputs):
         partial.rename(folder)
 
     yield COLUMNS
-    cases = [("by_time", "Sample by node time, {}, 1 core", 5), ("unordered", "Nodes not in time order: {}", 1)]
+    cases = [("by_time", "Sample by node time, {}, 1 core", 15), ("unordered", "Nodes not in time order: {}", 1)]
     for order, name, rounds in cases:
         for strategy in ("uniform", "last"):
             common = {"folder": folder, "strategy": strategy}
