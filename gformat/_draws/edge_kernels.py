@@ -182,12 +182,23 @@ class Ranking(NamedTuple):
 
 
 @inline
+def _far_apart(start: int, width: int, first: int, stop: int, distance: int) -> bool:
+    """Whether some ascending neighbours all differ by at least a distance. It has no branch on their values."""
+    least = distance
+    for edge in range(first + 1, stop):
+        least = min(least, load_index(start + width * edge, width) - load_index(start + width * (edge - 1), width))
+    return least == distance
+
+
+@inline
 def _ends_in_order(ranking: Ranking, start: int, first: int, stop: int, k: int) -> bool:
     """Whether the last k edges of a row are its latest, in their order, where the neighbours are numbered by time.
 
     Edges to one neighbour lie in the order of their ids. So only two neighbours of one time can spoil it.
     """
     width = ranking.clock.column.width
+    if _far_apart(start, width, max(stop - k - 1, first), stop, ranking.longest_tie):
+        return True
     later = load_index(start + width * (stop - 1), width)
     for edge in range(stop - 2, first - 1, -1):
         neighbor = load_index(start + width * edge, width)
