@@ -18,9 +18,12 @@ class Numbering:
     """Keys are flat, contiguous and writable int64. Set `wide` before giving one that is not from 0 to 2^32 - 1.
 
     limit: promises that all keys are from 0 to `limit - 1`. Where that is not many, they are their own slots.
+    expected: the `peak` of an earlier table that had a like job. With room for that, the keys need not be moved.
     """
 
-    def __init__(self, limit: int | None = None) -> None:
+    def __init__(self, limit: int | None = None, expected: int = 0) -> None:
+        self.peak = 0  # the most keys that it needed room for
+        self._least_room = min(expected + expected // 16, _MAX_KEYS)
         self.wide = limit is not None and limit > 2**32
         self._limit = limit
         self._direct = False
@@ -57,12 +60,13 @@ class Numbering:
         return probe(self._slots, self._keys, count, self.wide or wide, given, insert, numbers)
 
     def _reserve(self, count: int) -> None:
+        self.peak = max(self.peak, count)
         if count < len(self._keys):  # the kernel writes one key past the last
             return
         if count > _MAX_KEYS:
             raise UsageError(f"a set or table holds at most {_MAX_KEYS} keys")
         old = self.keys
-        room = max(count + 1, 2 * self._count)
+        room = max(count + 1, 2 * self._count, self._least_room)
         self._keys = new_int64(room)
         if self._direct:
             self._keys[: len(old)] = old

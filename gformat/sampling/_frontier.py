@@ -15,17 +15,19 @@ class Reached:
     """With disjoint subgraphs, a node is keyed by its subgraph too.
 
     A seed that is given twice keeps both *places*, but has one *number* in the table. So the place of a later node is
-    its number plus the repeats.
+    its number plus the repeats. `expected` is the `peak` of an earlier sample.
     """
 
-    def __init__(self, num_nodes: int, seeds: Array, subgraphs: Array | None, num_subgraphs: int) -> None:
+    def __init__(
+        self, num_nodes: int, seeds: Array, subgraphs: Array | None, num_subgraphs: int, expected: int = 0
+    ) -> None:
         if num_nodes * num_subgraphs >= 2**63:
             raise UsageError(
                 f"{num_subgraphs} disjoint subgraphs of {num_nodes} nodes need more than 63 bits; use smaller batches"
             )
         self._base = max(num_nodes, 1)
         self._disjoint = subgraphs is not None
-        self._numbering = Numbering(limit=num_nodes * num_subgraphs)
+        self._numbering = Numbering(num_nodes * num_subgraphs, expected)
         self._seeds = self._keys(seeds, subgraphs)
         numbers = self._numbering.insert(self._seeds)
         self._repeats = len(seeds) - len(self._numbering)
@@ -36,6 +38,11 @@ class Reached:
 
     def __len__(self) -> int:
         return len(self._numbering) + self._repeats
+
+    @property
+    def peak(self) -> int:
+        """The most nodes that it needed room for."""
+        return self._numbering.peak
 
     def _keys(self, nodes: Array, subgraphs: Array | None) -> Array:
         if subgraphs is None:

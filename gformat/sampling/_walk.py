@@ -70,14 +70,8 @@ class Walk:
         self._options = walker.options
         self._seeds = seeds
         self._rng_seed = rng_seed
-        self._reached: dict[str, Reached] = {}
-        for name, node_type in walker.store.node_types.items():
-            nodes = seeds.nodes.get(name, _NO_NODES)
-            if walker.disjoint:
-                subgraphs = seeds.subgraphs.get(name, _NO_NODES)
-                self._reached[name] = Reached(node_type.num_nodes, nodes, subgraphs, seeds.num_subgraphs)
-            else:
-                self._reached[name] = Reached(node_type.num_nodes, nodes, None, 1)
+        with walker.recycler.in_use():
+            self._reached = {name: self._seeded(name) for name in walker.store.node_types}
         self._limits: dict[Scale, Limits] = {}
         self._number_limits: dict[str, Limits] = {}  # the same limits, on the nodes of a type that is numbered by time
         if seeds.times is not None:
@@ -87,6 +81,15 @@ class Walk:
             for key, pairs in seeds.banned.items()
             if key in walker.routes
         }
+
+    def _seeded(self, node_type: str) -> Reached:
+        num_nodes = self._walker.store.node_types[node_type].num_nodes
+        nodes = self._seeds.nodes.get(node_type, _NO_NODES)
+        expected = self._walker.peaks.get(node_type, 0)
+        if not self._walker.disjoint:
+            return Reached(num_nodes, nodes, None, 1, expected)
+        subgraphs = self._seeds.subgraphs.get(node_type, _NO_NODES)
+        return Reached(num_nodes, nodes, subgraphs, self._seeds.num_subgraphs, expected)
 
     def _by_row(self, pairs: Pairs) -> Pairs:
         """As rows and neighbours, in that order."""
@@ -112,6 +115,7 @@ class Walk:
             steps = self._induce()
             num_depths = 1
         walker.huge_pages.count_reads(sum(len(step.hop) for step in steps))
+        walker.peaks = {name: reached.peak for name, reached in self._reached.items()}
         nodes = {name: reached.result() for name, reached in self._reached.items()}
         return Sample(
             walker.by_type,

@@ -51,6 +51,7 @@ class Walker:
         self.depth = max((len(route.fanouts) for route in self.routes.values()), default=0)
         self.reverses = Reverses(self.routes)
         self.recycler = Recycler()
+        self.peaks: dict[str, int] = {}  # of the latest sample, by node type. They size tables, and change no result.
         self._node_times = self._find_node_times()
         self._time_columns = self._find_time_columns()
         self.scales = list(self._time_columns)
