@@ -62,7 +62,7 @@ def run(inputs):
         lines = (gzip.decompress if path.suffix == ".gz" else bytes)(path.read_bytes()).splitlines()
         (clean := data / "real.tsv").write_bytes(b"\n".join(x for x in lines if x[:1].isdigit()).replace(b",", b"\t"))
         yield _against_polars(f"{name}: convert TSV", clean, data)
-        if name == "GitHub":
+        if name == "ogbl-ddi":  # the others are too small for compiled kernels
             with tempfile.TemporaryDirectory() as cache:
                 first, later = (convert(path, out, env={"NUMBA_CACHE_DIR": cache}) for _ in range(2))
             yield by_time(f"{name}: first use, with compiling", first, "gformat, second use", later)
