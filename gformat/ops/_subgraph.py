@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,7 +10,7 @@ import numpy as np
 
 from gformat._arguments import one_of, whole_number
 from gformat._arrays import Array, ArrayLike, as_array
-from gformat._container.allocation import new_int64
+from gformat._container.allocation import join_int64, new_int64
 from gformat._draws.edges import MAX_FANOUT, draw_from_groups
 from gformat._draws.streams import as_seed
 from gformat._draws.tables import OrderedSet, PairSet
@@ -220,11 +219,13 @@ class Subgraph(View[EdgeSet]):
             targets.insert(self._store.sides["dst"].numbers(dst))
         edge_index = new_int64(2, len(edges.src))
         edge_index[1] = targets.insert(edges.dst)
-        sources = OrderedSet()
+        dst_nodes = targets.keys()
+        first_sources = dst_nodes[:0]
         if self._store.has_one_type:
-            sources = copy.deepcopy(targets)
-        edge_index[0] = sources.insert(edges.src)
-        return Block(sources.keys(), targets.keys(), edge_index, self._with(edges))
+            first_sources = dst_nodes
+        sources = OrderedSet()
+        edge_index[0] = sources.insert(join_int64([first_sources, edges.src]))[len(first_sources) :]
+        return Block(sources.keys(), dst_nodes, edge_index, self._with(edges))
 
     # Node filters
 
