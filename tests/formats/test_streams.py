@@ -15,6 +15,7 @@ import zstandard
 
 import gformat
 from gformat._formats.numpy import arrays
+from gformat._tasks import memory
 from tests.graphs import edge_list
 from tests.servers import serve
 
@@ -30,14 +31,20 @@ def piped_zstd(data, window_log=20):
     return compressor.compress(data) + compressor.flush()
 
 
+@pytest.fixture
+def small_process(monkeypatch):
+    """A bound covers the whole process, and so what earlier tests have left in it."""
+    monkeypatch.setattr(memory, "resident_bytes", lambda: 100 << 20)
+
+
 @pytest.mark.parametrize("window_log", [27, 28, 31])
-def test_a_long_zstd_window_costs_only_what_is_in_it(read, window_log):
+def test_a_long_zstd_window_costs_only_what_is_in_it(read, small_process, window_log):
     skippable = b"\x50\x2a\x4d\x18\x02\0\0\0ab"
     content = skippable + piped_zstd(b"0 1\n") + piped_zstd(b"1 2\n", window_log)
     assert edge_list(read(content, memory="2G")) == [(0, 1), (1, 2)]
 
 
-def test_a_zstd_window_that_does_not_fit_names_the_memory(read):
+def test_a_zstd_window_that_does_not_fit_names_the_memory(read, small_process):
     compressor = piping_compressor(31)
     start = compressor.compress(b"0 1\n" * (1 << 20)) + compressor.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK)
     line_breaks = (1 << 20 | 2).to_bytes(3, "little") + b"\n"  # a block that repeats one byte 2^17 times

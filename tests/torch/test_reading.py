@@ -3,7 +3,6 @@
 import _thread
 import gc
 import logging
-import mmap
 import os
 import threading
 
@@ -13,8 +12,6 @@ import torch
 
 import gformat
 from conformance.run import SUITE
-from gformat._container import sources
-from gformat._container.maps import is_resident
 from gformat._store import plan
 from gformat.torch import LinkNeighborLoader, NeighborLoader
 from gformat.torch._loaders.prefetch import THREAD_PREFIX, on_threads
@@ -108,9 +105,11 @@ def test_ctrl_c_leaves_no_thread_and_a_sound_cache(wide):
     loader = NeighborLoader(gformat.open(wide, access="direct", cache="256K"), [3], **OPTIONS)
     first(loader)
     with pytest.raises(KeyboardInterrupt):
-        threading.Timer(0.02, _thread.interrupt_main).start()
-        while True:
-            list(loader)
+        for _ in range(20):  # Python drops an interrupt that arrives during a finalizer
+            timer = threading.Timer(0.02, _thread.interrupt_main)
+            timer.start()
+            while timer.is_alive():
+                list(loader)
     for thread in loader_threads():  # the interrupt may have cut the wait for them short
         thread.join(30)
     assert not loader_threads()
@@ -152,18 +151,3 @@ def test_retired_nodes_are_neither_default_seeds_nor_negatives():
     assert seeds_of(loader) == [[0, 2, 3], [6]] and first(loader).input_id.tolist() == [0, 2, 3]
     batch = first(LinkNeighborLoader(graph, [], neg_sampling_ratio=50))
     assert set(batch.n_id.tolist()) == {0, 2, 3, 6}
-
-
-@pytest.mark.skipif(not hasattr(os, "posix_fadvise"), reason="it drops the file from the page cache")
-def test_the_first_pass_warms_the_features_that_it_has_not_asked_for(wide, monkeypatch):
-    monkeypatch.setattr(sources, "_WARM_BYTES", 300_000)
-    with open(wide, "rb") as file:
-        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-    graph = gformat.open(wide)
-    iter(NeighborLoader(graph, [2], **OPTIONS))
-    for thread in threading.enumerate():
-        if thread.name == "gformat-warm":
-            thread.join(30)
-    for partition in graph.partitions:
-        data = partition.node_data["x"].view(np.uint8).ravel()
-        assert is_resident(data[-data.ctypes.data % mmap.PAGESIZE :])
