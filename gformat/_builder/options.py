@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from gformat._arguments import import_extra, one_of, valid_text, whole_number
-from gformat._container.header import MAX_PARTITIONS
+from gformat._arrays import Array, ArrayLike, as_array
+from gformat._container.header import MAX_NODES, MAX_PARTITIONS
 from gformat._container.storage import Storage
 from gformat.errors import UsageError
 
@@ -133,3 +134,12 @@ def per_type(value: Any, name: str, node_types: list[str]) -> dict[str, Any]:
     if unknown:
         raise UsageError(f"{name} names the node type {unknown[0]!r}, but the graph has {node_types}")
     return dict(value)
+
+
+def check_bounds(bounds: ArrayLike) -> Array:
+    array = as_array(bounds)
+    if array.ndim != 1 or array.dtype.kind not in "iu" or not 2 <= len(array) <= MAX_PARTITIONS + 1:
+        raise UsageError(f"bounds must be a list of 2 to {MAX_PARTITIONS + 1} whole numbers, but are {array}")
+    if array[0] != 0 or (array[1:] < array[:-1]).any() or int(array[-1]) > MAX_NODES:
+        raise UsageError(f"bounds must start at 0, never fall, and end at the node count, but are {array}")
+    return array.astype(np.int64)

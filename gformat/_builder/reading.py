@@ -1,35 +1,32 @@
-"""The first stage of a build: runs every source's pieces, and keeps their batches."""
+"""The stage that runs every source's pieces, and keeps their batches."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gformat._arguments import valid_text
-from gformat._builder.id_batches import IdBatch, as_batch
-from gformat._formats.model import DATA, EdgeBatch, NotSplittableError, RowBatch, Source, Table
+from gformat._builder.ids.batches import as_batch
+from gformat._builder.options import BuildOptions
+from gformat._builder.records.loaded import KeyColumn, Loaded, LoadedInput, StoredBatch
+from gformat._builder.records.plan import BuildPlan
+from gformat._formats.model import DATA, EdgeBatch, GraphInput, NotSplittableError, RowBatch, Source, Table
 from gformat._store.strings import MAX_ID_BYTES, Strings
 from gformat._tasks.chain import Chain
 from gformat._tasks.journal import task_result
 from gformat._tasks.workspace import Store, Workspace
-from gformat.errors import InputError
+from gformat.errors import UsageError
 
 MAX_BATCH_BYTES = 1 << 24
-FOREIGN_KEY = "key/"  # before its column's name: among the ids for its values, and among the values for which are there
+# Before the name of a foreign key: among the ids for its values, and among the values for which are there.
+_FOREIGN_KEY = "key/"
+_BYTES_PER_DROPPED = 96  # the lists of what is to be deleted are held in memory
 
 _Piece = Callable[[int], Iterator[Any]]
-
-
-@task_result
-@dataclass(frozen=True)
-class StoredBatch:
-    count: int
-    ids: dict[str, IdBatch]  # by role: "src", "dst" and "relation" for edges, and "ids" for a table
-    values: dict[str, Any]  # by column: "weights", "ids", and data. Texts are `TextIds`
 
 
 @task_result
@@ -41,48 +38,26 @@ class BadRecord:
     message: str
 
 
-@dataclass(eq=False)
-class Loaded:
-    """A source's records, column by column. Later stages take out what they use, so that its memory is freed."""
+def load_input(workspace: Workspace, plan: BuildPlan) -> LoadedInput:
+    graph = plan.graph
+    sources = {id(each.source): each for each in load_sources(workspace, graph.sources())}
+    plan.watch.check_read()
+    dropped = sum(sources[id(source)].count for source in graph.drop_lists())
+    workspace.reserve(dropped * _BYTES_PER_DROPPED, f"dropping {dropped} nodes or edges")
+    return LoadedInput(sources, _take_key_columns(graph, sources, plan.options))
 
-    source: Any
-    count: int = 0
-    id_batches: dict[str, list[IdBatch]] = field(default_factory=dict)  # by role
-    values: dict[str, list[Any]] = field(default_factory=dict)  # the batches of each column
-    numbers: dict[str, Chain] = field(default_factory=dict)  # by role, once the ids are numbered
-    beside: list[Loaded] = field(default_factory=list)  # more columns of the same rows
 
-    def ids(self, role: str) -> list[IdBatch]:
-        return self.id_batches.get(role, [])
-
-    def error(self, record: int, message: str) -> InputError:
-        return InputError(f"{self.source.name}, {self.source.locate(record)}: {message}")
-
-    def add(self, batch: StoredBatch) -> None:
-        """An empty batch counts only while there is no other: it tells the dtypes of a source without records."""
-        if self.count:
-            if not batch.count:
-                return
-            self._require_same_columns(batch)
-        elif batch.count or not (self.id_batches or self.values):
-            self.id_batches = {role: [] for role in batch.ids}
-            self.values = {name: [] for name in batch.values}
-        else:
-            return
-        self.count += batch.count
-        for role, ids in batch.ids.items():
-            self.id_batches[role].append(ids)
-        for name, values in batch.values.items():
-            self.values[name].append(values)
-
-    def _require_same_columns(self, batch: StoredBatch) -> None:
-        """The batches of one source can differ where it is a table in shards."""
-        differing = {*self.id_batches, *self.values} ^ {*batch.ids, *batch.values}
-        if differing:
-            what = min(differing)
-            if what.startswith(DATA):
-                what = f"the column {what.removeprefix(DATA)!r}"
-            raise InputError(f"{self.source.name} have different columns: only some have {what}")
+def _take_key_columns(graph: GraphInput, loaded: Mapping[int, Loaded], options: BuildOptions) -> list[KeyColumn]:
+    """Takes the foreign keys out of their tables, which then hold node data alone."""
+    if graph.foreign_keys and options.unknown_ids == "add":
+        raise UsageError("the nodes of a database are its rows, so --unknown-ids add cannot make more; leave it out")
+    columns = []
+    for key in graph.foreign_keys:
+        table = loaded[id(graph.nodes[key.table].rows)]
+        name = _FOREIGN_KEY + key.column
+        values = Loaded(table.source, table.count, {"ids": table.id_batches.pop(name, [])})
+        columns.append(KeyColumn(key, values, Chain(table.values.pop(name, []), bool)))
+    return columns
 
 
 def load_sources(workspace: Workspace, sources: Sequence[Source]) -> list[Loaded]:
@@ -154,8 +129,8 @@ def _columns(batch: EdgeBatch | RowBatch) -> tuple[dict[str, Any], dict[str, Any
     else:
         ids = {"ids": batch.ids}
         for name, key in batch.keys.items():
-            ids[FOREIGN_KEY + name] = key.ids
-            values[FOREIGN_KEY + name] = key.present
+            ids[_FOREIGN_KEY + name] = key.ids
+            values[_FOREIGN_KEY + name] = key.present
     return _present(ids), _present(values)
 
 

@@ -10,17 +10,16 @@ from functools import partial
 import numpy as np
 
 from gformat._arrays import starts_of
-from gformat._builder.array_plan import Plan
-from gformat._builder.build import sources_of
-from gformat._builder.deleting import erase_retired
-from gformat._builder.merging import record_of
-from gformat._builder.nodes import IN_NODE_ORDER, build_nodes
+from gformat._builder.assembly.array_plan import ArrayPlan
+from gformat._builder.columns.tables import add_table
+from gformat._builder.columns.uses import Use, number_table_ids
+from gformat._builder.columns.values import cast_features
+from gformat._builder.edges.merging import record_of
+from gformat._builder.erasing import erase_retired
+from gformat._builder.nodes.stage import IN_NODE_ORDER, build_nodes
 from gformat._builder.options import BuildOptions
-from gformat._builder.owners import DataOwner, Nodes
 from gformat._builder.reading import load_sources
-from gformat._builder.tables import add_table
-from gformat._builder.uses import Use, number_table_ids
-from gformat._builder.values import cast_features
+from gformat._builder.records.owners import DataOwner, Nodes
 from gformat._container import header as model
 from gformat._container.header import ROW_ORDERS, Column, Header
 from gformat._formats.earlier import earlier_nodes
@@ -58,7 +57,7 @@ class DataEditor:
     """Edits a file's header. New columns join it only in `add_columns`, once the old names have been carried over."""
 
     def __init__(self, workspace: Workspace, store: Store, header: Header, options: BuildOptions) -> None:
-        self.plan = Plan(header.present, options.feature_dtype)
+        self.plan = ArrayPlan(header.present, options.feature_dtype)
         self._workspace = workspace
         self._store = store
         self._header = header
@@ -101,7 +100,7 @@ class DataEditor:
             if node_type.ids.kind != "kept":
                 _log.warning(IN_NODE_ORDER)
         graph = GraphInput(nodes={node_type.name: given})
-        unread = [source for source in sources_of(graph) if id(source) not in loaded]
+        unread = [source for source in graph.sources() if id(source) not in loaded]
         loaded |= {id(each.source): each for each in load_sources(self._workspace, unread)}
         unlisted = earlier_nodes(view, with_data=True) if keep_unlisted else None
         nodes = build_nodes(self._workspace, graph, node_type.name, loaded, self._options, unlisted=unlisted)

@@ -11,10 +11,9 @@ from numpy.typing import DTypeLike
 
 from gformat._arguments import PathLike, one_of, valid_text, whole_number
 from gformat._arrays import Array, ArrayLike, DType
-from gformat._builder.array_plan import Pending, empty_column
-from gformat._builder.assembly import index_dtypes, partition_table
-from gformat._builder.bounds import check_bounds
-from gformat._builder.options import BuildOptions, check_metadata
+from gformat._builder.assembly.array_plan import Pending, empty_column
+from gformat._builder.assembly.description import index_dtypes, partition_table
+from gformat._builder.options import BuildOptions, check_bounds, check_metadata
 from gformat._container import header, preamble
 from gformat._container.blobs import Blobs, collect_blobs, write_blobs
 from gformat._container.dtypes import as_storable

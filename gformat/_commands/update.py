@@ -14,7 +14,6 @@ from numpy.typing import DTypeLike
 
 from gformat._arguments import PathLike, Size, as_path, one_of
 from gformat._builder.options import BuildOptions, check_metadata
-from gformat._builder.watching import InputWatch
 from gformat._commands.copying import Original
 from gformat._commands.data_changes import DataChange, DataEditor, require_names
 from gformat._commands.keywords import ColumnChoice, DataInput
@@ -30,6 +29,7 @@ from gformat._formats.detect import InputReader
 from gformat._formats.locations import named_inputs
 from gformat._formats.options import ReadOptions
 from gformat._formats.streams import Spool
+from gformat._formats.watching import InputWatch
 from gformat._jit.threads import thread_count
 from gformat._messages import file_errors, format_size
 from gformat._store.relations import RelationKey

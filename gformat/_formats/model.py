@@ -303,6 +303,23 @@ class GraphInput:
         groups = [*(nodes.tables for nodes in self.nodes.values()), *self.edge_tables.values()]
         return [table for group in groups for table in group]
 
+    def drop_lists(self) -> list[Source]:
+        """The lists of nodes and of edges that are to be deleted."""
+        of_nodes = [table for nodes in self.nodes.values() for table in nodes.dropped]
+        return [*of_nodes, *(source for _, source in self.dropped_edges)]
+
+    def sources(self) -> list[Source]:
+        """All that has to be read."""
+        sources: list[Source] = list(self.edges)
+        for tables in self.edge_tables.values():
+            sources += tables
+        for nodes in self.nodes.values():
+            sources += nodes.tables
+            sources += [table for table in (nodes.ids, nodes.listed) if table]
+            if nodes.earlier and nodes.earlier.ids:
+                sources.append(nodes.earlier.ids)
+        return sources + self.drop_lists()
+
 
 def end_types(relation: RelationKey) -> tuple[str, str]:
     src_type, _, dst_type = relation

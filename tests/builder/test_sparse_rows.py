@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import gformat
-from gformat._builder import indptrs
-from gformat._builder.layouts import SortedLayout
+from gformat._builder.assembly import indptrs
+from gformat._builder.records.relations import SortedLayout
 from gformat._graph.views import store_of
 from gformat._rows import rows
 from gformat._store.summary import summarize

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gformat
-from gformat._builder.assembly import index_dtypes
+from gformat._builder.assembly.description import index_dtypes
 from gformat._tasks import sorting
 from tests.graphs import CITES, WRITES, edge_list, models, random_model, write_papers
 

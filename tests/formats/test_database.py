@@ -91,7 +91,7 @@ def test_small_tasks_on_disk_give_the_same_bytes_and_resume(tmp_path, path, monk
     reports = list(caplog.messages)
     monkeypatch.setattr(memory, "MAX_TASK_BYTES", 40_000)
     monkeypatch.setattr(rows, "PIECE_BYTES", 20_000)
-    monkeypatch.setattr("gformat._builder.foreign_keys._SURVEY_ROWS", 3)
+    monkeypatch.setattr("gformat._builder.edges.foreign_keys._SURVEY_ROWS", 3)
     with pytest.raises(KeyboardInterrupt):
         gformat.convert(manifest, path, resume=True, progress=stop)
     with caplog.at_level(logging.INFO, "gformat"):

@@ -1,0 +1,72 @@
+"""Chooses the partitions' bounds for each node type."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from gformat._arrays import Array
+from gformat._builder.records.owners import Nodes
+from gformat._builder.records.plan import Partitioning
+from gformat._builder.records.relations import SortedLayout, SortedRelation
+from gformat.errors import UsageError
+
+
+def choose_bounds(
+    nodes: Nodes, partitioning: Partitioning, relations: Sequence[SortedRelation], balance: str | None
+) -> Array:
+    if nodes.name in partitioning.fixed:
+        bounds = partitioning.fixed[nodes.name]
+        if bounds[-1] != nodes.count:
+            raise UsageError(
+                f"the bounds end at {bounds[-1]}, but there are {nodes.count} nodes of the type {nodes.name!r}"
+            )
+        return bounds
+    if nodes.name in partitioning.starts:
+        return np.append(partitioning.starts[nodes.name], nodes.count)
+    if nodes.bounds is not None:
+        return nodes.bounds
+    if balance == "edges":
+        return balanced_bounds(nodes.count, partitioning.count or 1, _with_rows_of(nodes.name, relations))
+    return equal_bounds(nodes.count, partitioning.count or 1)
+
+
+def _with_rows_of(node_type: str, relations: Sequence[SortedRelation]) -> list[SortedLayout]:
+    found = []
+    for edges, layouts in relations:
+        src_type, _, dst_type = edges.key
+        row_types = {"csc": dst_type, "csr": src_type}
+        found += [layout for name, layout in layouts.items() if row_types[name] == node_type]
+    return found
+
+
+def equal_bounds(count: int, num_partitions: int) -> Array:
+    """Equal ranges, with the remainder going first."""
+    size, remainder = divmod(count, num_partitions)
+    numbers = np.arange(num_partitions + 1)
+    return numbers * size + np.minimum(numbers, remainder)
+
+
+def balanced_bounds(count: int, num_partitions: int, layouts: Sequence[SortedLayout]) -> Array:
+    """Puts each bound where the edges before it, over all the layouts, come closest to their share."""
+    total = sum(len(layout.columns["indices"]) for layout in layouts)
+    if not total:
+        return equal_bounds(count, num_partitions)
+
+    def edges_before(nodes: Array) -> Array:
+        edges = np.zeros(len(nodes), np.int64)
+        for layout in layouts:
+            edges += layout.edges_before(nodes)
+        return edges
+
+    shares = equal_bounds(total, num_partitions)[1:-1]
+    low = np.zeros(len(shares), np.int64)
+    high = np.full(len(shares), count)
+    while (high - low > 1).any():  # one binary search for all bounds
+        middle = (low + high) // 2
+        reached = edges_before(middle) >= shares
+        low = np.where(reached, low, middle)
+        high = np.where(reached, middle, high)
+    closest = np.where(shares - edges_before(low) < edges_before(high) - shares, low, high)
+    return np.concatenate([[0], closest, [count]]).astype(np.int64)

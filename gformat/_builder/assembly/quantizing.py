@@ -1,0 +1,167 @@
+"""Turns a column of floats into the bytes of a quantized one, a window at a time, and says what error that caused."""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+import numpy as np
+
+from gformat._arrays import Array, starts_of
+from gformat._builder.assembly import quantizing_kernels as kernels
+from gformat._builder.assembly.channels import Channel, fit_channels
+from gformat._container.header import Quantization
+from gformat._tasks.chain import Chain
+
+_log = logging.getLogger("gformat")
+_ROUNDING = 2.0**-23  # of a float32, relative to its size
+
+
+class Quantizer:
+    """The quantization of one data column, which all of its partitions and layouts share.
+
+    Where the values come from a quantized file, `earlier` is that file's quantization. Each channel keeps it as long
+    as it still covers the values, so copying a file changes no value, and adding rows seldom does. The rows of
+    `retired` nodes are left out of account, and become zero bytes.
+    """
+
+    def __init__(self, values: Chain, bits: int, earlier: Quantization | None, retired: Array) -> None:
+        self._bits = bits
+        self._retired = retired
+        self._num_channels = math.prod(values.row_shape)
+        self.count = 0  # of the values that were encoded
+        self.quantization = _joined(self._choose(values, earlier), bits, values.row_shape)
+        self.errors = self._no_errors()
+        self._book = _codebook(self.quantization)
+
+    @property
+    def row_bytes(self) -> int:
+        return (self._num_channels * self._bits + 7) // 8
+
+    def encoded(self, values: Chain, start: int, stop: int) -> Iterator[Array]:
+        """The stored bytes of some rows."""
+        for window, live in self._windows(values, start, stop):
+            codes = _encode(window[live], self._book, self.errors, self._no_codes())
+            self.count += codes.size
+            stored = np.zeros((len(window), self.row_bytes), np.uint8)
+            stored[live] = codes if self._bits == 8 else _packed(codes)
+            yield stored
+
+    def _choose(self, values: Chain, earlier: Quantization | None) -> list[Channel]:
+        windows = partial(self._live_windows, values)
+        kept: dict[int, Channel] = {}
+        if earlier and earlier.bits == self._bits and earlier.row_shape == values.row_shape:
+            kept = self._still_fitting(windows(), earlier)
+        if len(kept) == self._num_channels:
+            return list(kept.values())
+        fitted = fit_channels(windows, len(values) - len(self._retired), self._num_channels, self._bits)
+        return [kept.get(number, channel) for number, channel in enumerate(fitted)]
+
+    def _still_fitting(self, windows: Iterable[Array], earlier: Quantization) -> dict[int, Channel]:
+        """One pass. A literal that no value uses any more goes, since it may be the value of a deleted node."""
+        book = _codebook(earlier)
+        errors = self._no_errors()
+        used = self._no_codes()
+        for window in windows:
+            _encode(window, book, errors, used)
+        reach = np.abs(book.scales) * book.top_codes
+        allowed = np.abs(book.scales) / 2 + (np.abs(book.offsets) + reach) * _ROUNDING
+        kept = {}
+        for number in np.flatnonzero(errors.largest <= allowed).tolist():
+            literals = earlier.literals[book.literal_starts[number] : book.literal_starts[number + 1]]
+            still_used = used[number, book.top_codes[number] + 1 :]
+            kept[number] = Channel(book.offsets[number], book.scales[number], literals[still_used].tolist())
+        return kept
+
+    def _no_errors(self) -> kernels.Errors:
+        return kernels.Errors(np.zeros(self._num_channels), np.zeros(self._num_channels))
+
+    def _no_codes(self) -> Array:
+        return np.zeros((self._num_channels, 1 << self._bits), bool)
+
+    def _windows(self, values: Chain, start: int, stop: int) -> Iterator[tuple[Array, Array | slice]]:
+        """Matrices of rows by channels, each with the rows that are not retired."""
+        for window in values[start:stop].astype(np.float32).windows():
+            first, last = self._retired.searchsorted([start, start + len(window)])
+            live: Array | slice = slice(None)
+            if first < last:
+                live = np.delete(np.arange(len(window)), self._retired[first:last] - start)
+            # Numba would compile the kernels again for an array that is read-only.
+            yield np.require(window.reshape(len(window), -1), requirements=["C", "W", "A"]), live
+            start += len(window)
+
+    def _live_windows(self, values: Chain) -> Iterator[Array]:
+        for window, live in self._windows(values, 0, len(values)):
+            yield window[live]
+
+
+def report_errors(name: str, quantizers: list[Quantizer]) -> None:
+    """Says how far the stored values of the columns of one name are from the given ones, unless they are equal."""
+    worst = max(quantizers, key=lambda each: each.errors.largest.max())
+    channel = int(worst.errors.largest.argmax())
+    largest = worst.errors.largest[channel]
+    if not largest:
+        return
+    squares = sum(each.errors.squares.sum() for each in quantizers)
+    count = sum(each.count for each in quantizers)
+    _log.warning(
+        "quantized %r to %d bits: the root mean square error is %.3g, and the largest error is %.3g (in column %d)",
+        name,
+        worst.quantization.bits,
+        math.sqrt(squares / count),
+        largest,
+        channel,
+    )
+
+
+def _joined(channels: list[Channel], bits: int, row_shape: tuple[int, ...]) -> Quantization:
+    literals = [literal for channel in channels for literal in channel.literals]
+    counts = [len(channel.literals) for channel in channels] if literals else []
+    return Quantization(
+        bits=bits,
+        row_shape=row_shape,
+        offsets=np.array([channel.offset for channel in channels], np.float32),
+        scales=np.array([channel.scale for channel in channels], np.float32),
+        num_literals=np.array(counts, np.uint8),
+        literals=np.array(literals, np.float32),
+    )
+
+
+def _codebook(quantization: Quantization) -> kernels.Codebook:
+    offsets = quantization.offsets.astype(np.float64)
+    scales = quantization.scales.astype(np.float64)
+    counts = quantization.literal_counts()
+    top_codes = (1 << quantization.bits) - 1 - counts
+    starts = starts_of(counts)
+
+    literals = quantization.literals.astype(np.float64)
+    owners = np.repeat(np.arange(len(counts)), counts)
+    codes = top_codes[owners] + 1 + np.arange(len(literals)) - starts[owners]
+    ends = offsets + scales * top_codes
+    inner = (literals >= np.minimum(offsets, ends)[owners]) & (literals <= np.maximum(offsets, ends)[owners])
+    inner_first = np.lexsort((~inner, owners))
+    return kernels.Codebook(
+        offsets=offsets,
+        scales=scales,
+        inverse_scales=np.divide(1, scales, out=np.zeros(len(scales)), where=scales != 0),
+        top_codes=top_codes,
+        literal_starts=starts,
+        inner_ends=starts[:-1] + np.bincount(owners[inner], minlength=len(counts)),
+        literals=literals[inner_first],
+        literal_codes=codes[inner_first],
+    )
+
+
+def _encode(window: Array, book: kernels.Codebook, errors: kernels.Errors, used: Array) -> Array:
+    codes = np.empty(window.shape, np.uint8)
+    kernels.encode(window, book, codes, errors, used)
+    return codes
+
+
+def _packed(codes: Array) -> Array:
+    """Two codes of 4 bits a byte, the first in the low half."""
+    packed = codes[:, ::2].copy()
+    packed[:, : codes.shape[1] // 2] |= codes[:, 1::2] << 4
+    return packed

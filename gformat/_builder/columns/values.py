@@ -1,0 +1,192 @@
+"""Joins the batches of weights and data into whole columns. Texts become codes with labels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gformat._arrays import Array, DType, checked_cast, is_float
+from gformat._builder.columns.labels import encode_labels
+from gformat._builder.ids.batches import TextIds
+from gformat._builder.options import QUANTIZED_BITS
+from gformat._builder.records.loaded import Loaded
+from gformat._container.dtypes import dtype_named
+from gformat._container.header import TIME_UNITS
+from gformat._formats.dates import NO_DATE
+from gformat._formats.model import DATA, Meaning
+from gformat._store.strings import Strings
+from gformat._tasks.chain import Chain, Records
+from gformat._tasks.workspace import Workspace
+from gformat.errors import InputError
+
+TIME = DATA + "time"
+
+
+def value_columns(
+    workspace: Workspace, sources: Sequence[Loaded], code_dtype: Any
+) -> tuple[Records, dict[str, Meaning]]:
+    """The values of some sources in turn, with texts as codes. It takes them out of the sources."""
+    filled = [loaded for loaded in sources if loaded.count]
+    if not filled:  # then the first source that has an empty batch tells the dtypes
+        filled = [loaded for loaded in sources if loaded.id_batches or loaded.values][:1]
+    if not filled:
+        return {}, {}
+    first = filled[0]
+    for loaded in filled:
+        differing = loaded.values.keys() ^ first.values.keys()
+        if differing:
+            raise InputError(
+                f"{first.source.name} and {loaded.source.name} have different columns: "
+                f"only one has {min(differing).removeprefix(DATA)!r}"
+            )
+    columns = {}
+    meanings = {}
+    for name in list(first.values):
+        columns[name], meanings[name] = _column(workspace, filled, name, code_dtype)
+    return columns, meanings
+
+
+def table_columns(workspace: Workspace, table: Loaded, code_dtype: Any) -> tuple[Records, dict[str, Meaning]]:
+    """The values of a table, and of those beside it. Matrices of one name are put side by side."""
+    slabs: dict[str, list[Chain]] = {}
+    meanings: dict[str, Meaning] = {}
+    for loaded in (table, *table.beside):
+        own_columns, own_meanings = value_columns(workspace, [loaded], code_dtype)
+        meanings |= own_meanings
+        for name, column in own_columns.items():
+            slabs.setdefault(name, []).append(column)
+    return {name: _side_by_side(chains, _describe(table, name)) for name, chains in slabs.items()}, meanings
+
+
+def _describe(loaded: Loaded, name: str) -> str:
+    return f"{loaded.source.name}: the column {name.removeprefix(DATA)!r}"
+
+
+def _column(workspace: Workspace, sources: Sequence[Loaded], name: str, code_dtype: Any) -> tuple[Chain, Meaning]:
+    what = _describe(sources[0], name)
+    batches = [loaded.values.pop(name) for loaded in sources]
+    parts = [part for own in batches for part in own]
+    if any(isinstance(part, TextIds) for part in parts):
+        parts = list(map(_booleans_as_labels, parts))
+    short = name.removeprefix(DATA) if name.startswith(DATA) else None
+    units = [loaded.source.time_units.get(short, "") for loaded in sources]
+    given_labels = {tuple(loaded.source.labels.get(short, ())) for loaded in sources}
+    are_texts = {isinstance(part, TextIds) for part in parts}
+    if any(units) != all(units) or len(given_labels) > 1 or len(are_texts) > 1:
+        raise InputError(f"{what} holds different things in different inputs: numbers, dates or text")
+    source = sources[0].source
+    meaning = Meaning(time_unit=finest_unit(units), quantization=source.quantizations.get(short))
+    if are_texts.pop():
+        codes, meaning.labels = encode_labels(workspace, parts, code_dtype)
+        return codes, meaning
+    if short in source.labels:
+        labels = "".join(f"{label}\0" for label in source.labels[short]).encode()
+        meaning.labels = Chain([np.frombuffer(labels, np.uint8)], np.uint8)
+    if len(set(units)) > 1:
+        parts = [in_unit(join_numbers(own, what), unit, meaning.time_unit, what) for own, unit in zip(batches, units)]
+        return parts[0].like(parts).astype(np.int64), meaning
+    return join_numbers(parts, what), meaning
+
+
+def _booleans_as_labels(part: Any) -> Any:
+    """A reader gives labels for a batch of booleans that has gaps, and the batches without gaps follow."""
+    if isinstance(part, TextIds) or part.dtype != bool or part.shape[1:]:
+        return part
+    return TextIds("text", Strings.from_objects(["false", "true"]), Chain([part], bool).astype(np.int32))
+
+
+def join_numbers(parts: Sequence[Any], what: str) -> Chain:
+    """Arrays in turn, in a dtype that holds them all."""
+    shapes = {part.shape[1:] for part in parts}
+    if len(shapes) > 1:
+        raise InputError(f"{what} has rows of different shapes: {sorted(shapes)}")
+    shape = shapes.pop()
+    dtype = common_dtype([part.dtype for part in parts])
+    chains = [widened(Chain([part], part.dtype, shape), dtype, what) for part in parts]
+    return Chain((part for chain in chains for part in chain.parts), dtype, shape)
+
+
+def common_dtype(dtypes: Sequence[DType]) -> DType:
+    if len(set(dtypes)) == 1:
+        return dtypes[0]
+    return np.result_type(*(np.float32 if dtype.name == "bfloat16" else dtype for dtype in set(dtypes)))
+
+
+def widened(column: Chain, dtype: DType, what: str) -> Chain:
+    """The column in a dtype that is at least as wide. It fails, when it is read, where that would round a value."""
+    if column.dtype == dtype:
+        return column
+    return column.apply(partial(_widen, dtype, what), dtype)
+
+
+def _widen(dtype: DType, what: str, values: Array) -> Array:
+    to_floats = is_float(dtype) and values.dtype.kind in "iu"
+    if to_floats and values.size and max(int(values.max()), -int(values.min())) > 2**53:
+        raise InputError(f"{what} mixes fractions with integers above 2^53, which no dtype holds exactly")
+    return values.astype(dtype)
+
+
+def _side_by_side(slabs: list[Chain], what: str) -> Chain:
+    if len(slabs) == 1:
+        return slabs[0]
+    dtype = common_dtype([slab.dtype for slab in slabs])
+    width = sum(slab.row_shape[0] for slab in slabs)
+    return Chain([_Matrix([widened(slab, dtype, what) for slab in slabs])], dtype, (width,))
+
+
+@dataclass(frozen=True)
+class _Matrix:
+    """A part of a chain whose columns lie in several slabs."""
+
+    slabs: list[Chain]
+
+    def __len__(self) -> int:
+        return len(self.slabs[0])
+
+    def __getitem__(self, rows: slice) -> _Matrix:
+        return _Matrix([slab[rows] for slab in self.slabs])
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.concatenate([slab.read() for slab in self.slabs], axis=1, dtype=dtype)
+
+
+def finest_unit(units: Iterable[str]) -> str:
+    """The time unit in which all the others can be said exactly. Numbers that are no dates have the unit ""."""
+    return max(units, key=("", *TIME_UNITS).index)
+
+
+def in_unit(times: Chain, unit: str, finer: str, what: str) -> Chain:
+    if unit == finer:
+        return times
+    factor = 1000 ** (TIME_UNITS.index(finer) - TIME_UNITS.index(unit))
+    return times.apply(partial(_scale_times, factor, f"{what} mixes dates in {unit} and {finer}"), np.int64)
+
+
+def _scale_times(factor: int, problem: str, times: Array) -> Array:
+    times = times.astype(np.int64)
+    is_date = times != NO_DATE
+    if (np.abs(times[is_date]) > np.iinfo(np.int64).max // factor).any():
+        raise InputError(f"{problem}, and one lies too far from 1970 for the finer unit")
+    return np.where(is_date, times * factor, NO_DATE)
+
+
+def cast_features(columns: Records, name: str | None) -> None:
+    """Casts the data columns of floats, but for times, which would lose their meaning."""
+    if not name:
+        return
+    dtype = dtype_named("float32" if name in QUANTIZED_BITS else name)  # quantizing comes last
+    for key, chain in columns.items():
+        is_feature = key.startswith(DATA) and key != TIME and is_float(chain.dtype)
+        if is_feature and chain.dtype != dtype:
+            columns[key] = chain.apply(partial(cast_floats, dtype, key.removeprefix(DATA)), dtype)
+
+
+def cast_floats(dtype: DType, name: str, values: Array) -> Array:
+    result, bad = checked_cast(values, dtype)
+    if bad.any():
+        raise InputError(f"the value {values[bad][0]} of {name!r} is too large for {dtype}; choose a wider dtype")
+    return result

@@ -1,0 +1,122 @@
+"""Leaves out the edges of retired nodes, and those that the lists of `--drop-edges` name."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+import numpy as np
+
+from gformat._arrays import Array, groups
+from gformat._builder.columns.lookup import look_up, take_numbers, warn_of_unknown
+from gformat._builder.columns.uses import Use
+from gformat._builder.ids.ranking import rank_ids
+from gformat._builder.records.loaded import Loaded
+from gformat._builder.records.owners import Nodes
+from gformat._builder.records.relations import EdgeList
+from gformat._formats.model import RelationKey, forward_keys, reverse_key
+from gformat._store.strings import Strings
+from gformat._tasks.chain import Records
+from gformat._tasks.filtering import keep_rows
+from gformat._tasks.members import Members, Pairs
+from gformat._tasks.workspace import Workspace
+from gformat.errors import UsageError
+
+_log = logging.getLogger("gformat")
+
+_Ends = tuple[Array, Array]  # sources and destinations
+
+
+def dropped_pairs(
+    workspace: Workspace,
+    lists: Sequence[tuple[str | None, Loaded]],
+    relations: Sequence[EdgeList],
+    nodes: Mapping[str, Nodes],
+) -> dict[RelationKey, Pairs]:
+    """The pairs of nodes whose edges go, with any reverses. Each list may come with its relation's name."""
+    by_key = {edges.key: edges for edges in relations}
+    opposites = {key: reverse_key(key) for key in by_key if reverse_key(key) in by_key}
+    opposites |= {reverse: key for key, reverse in opposites.items()}
+    opposites |= {key: key for key, edges in by_key.items() if edges.mirrored}
+    found: dict[RelationKey, list[_Ends]] = {}
+    for name, loaded in lists:
+        for key, (src, dst) in _listed_pairs(workspace, name, loaded, list(by_key), nodes):
+            found.setdefault(key, []).append((src, dst))
+            if key in opposites:
+                found.setdefault(opposites[key], []).append((dst, src))
+    return {key: Pairs(*map(np.concatenate, zip(*ends))) for key, ends in found.items()}
+
+
+def _listed_pairs(
+    workspace: Workspace, name: str | None, loaded: Loaded, keys: list[RelationKey], nodes: Mapping[str, Nodes]
+) -> Iterator[tuple[RelationKey, _Ends]]:
+    if not loaded.count:
+        return
+    keys_by_name: dict[str | None, list[RelationKey]] = {None: forward_keys(keys)}
+    for key in keys:
+        _, relation, _ = key
+        keys_by_name.setdefault(relation, []).append(key)
+        keys_by_name.setdefault(":".join(key), []).append(key)
+    numbers: dict[tuple[str, str], Array] = {}  # by role and node type
+    unknown = {"src": np.zeros(loaded.count, bool), "dst": np.zeros(loaded.count, bool)}
+    for own_name, rows in _rows_by_name(workspace, name, loaded):
+        own_keys = keys_by_name.get(own_name, [])
+        type_pairs = {(src_type, dst_type) for src_type, _, dst_type in own_keys}
+        if len(type_pairs) != 1:
+            choices = [":".join(key) for key in own_keys or keys][:50]
+            raise UsageError(
+                f"{loaded.source.name}: {own_name or 'it'} does not name a relation to drop edges from; "
+                f"write --drop-edges RELATION=FILE, or add a relation column, with one of {choices}"
+            )
+        ends = []
+        for role, node_type in zip(("src", "dst"), type_pairs.pop()):
+            if (role, node_type) not in numbers:
+                look_up(workspace, nodes[node_type], [Use(loaded, role)])
+                numbers[role, node_type] = take_numbers(workspace, loaded, role)
+            ends.append(numbers[role, node_type][rows])
+            unknown[role][rows] = ends[-1] < 0
+        src, dst = ends
+        known = (src >= 0) & (dst >= 0)
+        for key in own_keys:
+            yield key, (src[known], dst[known])
+    for role, mask in unknown.items():
+        warn_of_unknown(workspace, loaded, role, mask)
+
+
+def _rows_by_name(workspace: Workspace, name: str | None, loaded: Loaded) -> list[tuple[str | None, Array | slice]]:
+    """A list's rows by the relation that they name."""
+    if not loaded.ids("relation"):
+        return [(name, slice(None))]
+    if name is not None:
+        raise UsageError(f"{loaded.source.name} has a relation column, so leave out `{name}=`")
+    names, loaded.numbers["relation"] = rank_ids(workspace, loaded.id_batches.pop("relation"), "text")
+    texts: Strings = workspace.run("check ids", lambda ids, _: ids.read(0, len(ids)), names)
+    return [(texts.text(rank), rows) for rank, rows in groups(take_numbers(workspace, loaded, "relation"))]
+
+
+def delete_edges(
+    workspace: Workspace, relations: Sequence[EdgeList], nodes: Mapping[str, Nodes], pairs: Mapping[RelationKey, Pairs]
+) -> None:
+    """Leaves out the edges of retired nodes, and those between the listed pairs."""
+    retired = {name: Members(each.retired) for name, each in nodes.items()}
+    deleted = 0
+    for edges in relations:
+        src_type, _, dst_type = edges.key
+        if not (edges.key in pairs or len(nodes[src_type].retired) or len(nodes[dst_type].retired)):
+            continue
+        stays = partial(_stays, retired[src_type], retired[dst_type], pairs.get(edges.key))
+        deleted += edges.num_edges
+        edges.records = keep_rows(workspace, edges.records, stays)
+        edges.earlier = {name: keep_rows(workspace, records, stays) for name, records in edges.earlier.items()}
+        deleted -= edges.num_edges
+    _log.info("deleted %s edges", f"{deleted:,}")
+
+
+def _stays(retired_src: Members, retired_dst: Members, pairs: Pairs | None, records: Records) -> Array:
+    src = records["src"].read()
+    dst = records["dst"].read()
+    goes = retired_src(src) | retired_dst(dst)
+    if pairs is not None:
+        goes |= pairs(src, dst)
+    return ~goes

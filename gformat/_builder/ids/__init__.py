@@ -1,0 +1,1 @@
+"""Ids and labels in batches, and how they are ranked in bounded memory. It knows nothing of graphs."""

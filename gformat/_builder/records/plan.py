@@ -1,0 +1,32 @@
+"""What is settled before anything is read. Every stage may look at it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from gformat._arrays import Array
+from gformat._builder.options import BuildOptions
+from gformat._container.blobs import BlobContent
+from gformat._formats.model import GraphInput
+from gformat._formats.watching import InputWatch
+
+
+@dataclass(frozen=True)
+class Partitioning:
+    """What is known of the partitions before anything is read."""
+
+    count: int | None  # None where nothing says
+    fixed: dict[str, Array]  # the bounds of some node types
+    starts: Mapping[str, Array] = field(default_factory=dict)  # of the partitions of others, which grow at the end
+
+
+@dataclass(frozen=True)
+class BuildPlan:
+    graph: GraphInput
+    options: BuildOptions  # with the defaults that the input brings
+    partitioning: Partitioning
+    metadata: dict[str, str]
+    blobs: dict[str, BlobContent]
+    fingerprint: str | None  # None where the build cannot be resumed
+    watch: InputWatch

@@ -1,0 +1,1 @@
+"""The stage that sorts each relation into its layouts."""

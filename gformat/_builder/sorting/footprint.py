@@ -1,0 +1,47 @@
+"""The memory that grows with the relations, columns and partitions, and which no scratch file can take."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from gformat._builder.options import BuildOptions
+from gformat._builder.records.owners import Nodes
+from gformat._builder.records.relations import EdgeList
+from gformat._messages import counted
+from gformat._tasks.workspace import Workspace
+
+# Measured, with a margin. Most of it is Python objects, and the copies that encoding a header makes.
+_LAYOUT_BYTES = 7000
+_COLUMN_BYTES = 2200
+_ARRAY_BYTES = 1150
+_LISTED_BYTES = 40  # for each partition that a column lists, whether or not it has an array there
+_ID_COLUMNS = 3
+
+
+def reserve_for_header(
+    workspace: Workspace,
+    nodes: Collection[Nodes],
+    relations: Sequence[EdgeList],
+    num_partitions: int,
+    options: BuildOptions,
+) -> None:
+    """Refuses a file whose description would not fit the budget, before any edge is sorted."""
+    lists_all = options.indptr == "dense" or len(relations) < 2
+    while_sorting = 0
+    while_writing = 0
+    for edges in relations:
+        columns = len(edges.records) * len(options.layouts)  # `indptr` and `indices` take the place of the two ends
+        if not lists_all or options.indptr == "sparse":
+            columns += len(options.layouts)
+        filled = min(num_partitions, edges.num_edges)
+        listed = num_partitions if lists_all else filled
+        while_sorting += _LAYOUT_BYTES * len(options.layouts) + _COLUMN_BYTES * columns
+        while_writing += columns * (filled * _ARRAY_BYTES + listed * _LISTED_BYTES)
+    for each in nodes:
+        columns = len(each.data)
+        if each.ids is not None:
+            columns += _ID_COLUMNS
+        filled = min(num_partitions, each.count)
+        while_writing += columns * (_COLUMN_BYTES + filled * _ARRAY_BYTES + num_partitions * _LISTED_BYTES)
+    what = f"describing {counted(len(relations), 'relation')} in {counted(num_partitions, 'partition')}"
+    workspace.reserve(while_sorting, what, after_tasks=while_writing)
