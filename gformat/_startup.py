@@ -1,4 +1,4 @@
-"""Lets Ctrl-C end the `gformat` command quietly while it is still importing.
+"""Readies the `gformat` command for its imports: Ctrl-C ends them quietly, and no time goes to collecting garbage.
 
 Python imports the whole package before it reaches the command's own code, so this is the package's first import. In
 any other program it does nothing.
@@ -7,6 +7,7 @@ any other program it does nothing.
 from __future__ import annotations
 
 import contextlib
+import gc
 import os
 import signal
 import sys
@@ -38,5 +39,7 @@ def _is_the_command() -> bool:
     return bool(sys.argv) and os.path.basename(sys.argv[0]) in ("gformat", "gformat.exe")
 
 
-if _is_the_command() and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-    signal.signal(signal.SIGINT, _exit_at_once)
+if _is_the_command():
+    gc.set_threshold(200_000)  # importing NumPy and Numba makes many objects and no garbage
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _exit_at_once)

@@ -80,8 +80,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    gc.set_threshold(200_000)  # importing Numba makes many objects and no garbage
     try:
         cli(prog_name="gformat")
     finally:
-        gc.freeze()  # nor is there any worth a last collection at exit
+        gc.freeze()  # no garbage is worth a last collection at exit

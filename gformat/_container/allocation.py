@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, DType
+from gformat._arrays import Array, DType, ceil_div
+from gformat._container.maps import HUGE_PAGE
 
 _MOST = 128 << 10  # the largest array that glibc does not give back to the system as soon as it is freed
 _HIGHEST_THRESHOLD = 31 << 20
@@ -32,6 +33,16 @@ def keep_freed_memory(size: int = _HIGHEST_THRESHOLD) -> None:
     size = min(size, _HIGHEST_THRESHOLD)
     np.empty(size, np.uint8)
     np.empty(size, np.uint8)  # this one lies in the heap, for which NumPy then asks for huge pages
+
+
+def empty_in_huge_pages(size: int) -> Array:
+    """Room for bytes that are all about to be written. From a megabyte on, a huge page costs less than its faults."""
+    if size < HUGE_PAGE // 2:
+        return np.empty(size, np.uint8)
+    pages = ceil_div(size, HUGE_PAGE) + 1  # NumPy asks for huge pages from two on, but does not align to them
+    block = np.empty(pages * HUGE_PAGE, np.uint8)
+    start = -block.ctypes.data % HUGE_PAGE
+    return block[start : start + size]
 
 
 class _Loan(NamedTuple):

@@ -1,6 +1,6 @@
 """The rules G8 to G12 of spec.md: each column names arrays of the dtype and shape that its role asks for.
 
-A file can have thousands of columns, so their entries are checked as one table.
+A file can have thousands of columns, so the entries of many are checked as one table.
 """
 
 from __future__ import annotations
@@ -15,7 +15,8 @@ from gformat._arrays import Array
 from gformat._container.dtypes import CODES, NAMES
 from gformat._container.faults import MAX_LISTED, BrokenRuleError, any_true, broken
 from gformat._container.header import ID_KINDS, MAX_DIMS, NONE, PARTITION, Column, Header, Layout, NodeType
-from gformat._container.structure import MAX_ITEMS, count_items
+from gformat._container.name_structure import MAX_ITEMS, count_items
+from gformat._container.segment_structure import WINDOW
 from gformat.errors import Fault
 
 _INT64 = CODES["int64"]
@@ -31,9 +32,9 @@ class _Joined:
         self.starts = [0, *accumulate(map(len, numbers))]
         self.numbers = np.concatenate([np.zeros(0, np.int64), *numbers])
 
-    def per_entry(self, values: Sequence[int]) -> Array:
+    def per_entry(self, values: Sequence[int], dtype: type) -> Array:
         """Repeats each thing's value for its entries."""
-        return np.array(values, np.int64).repeat(self.sizes)
+        return np.array(values, dtype).repeat(self.sizes)
 
     def refuse(self, rule: str, bad: Array, complaint: str) -> None:
         """Raises with a fault for each entry that is bad."""
@@ -55,7 +56,7 @@ class LayoutTable(_Joined):
         everyone = np.arange(num_partitions)
         super().__init__(titles, [layout.listing.numbers if layout.listing else everyone for layout in layouts])
         self.layouts = layouts
-        self.entries = np.frombuffer(b"".join(layout.entries.tobytes() for layout in layouts), PARTITION)
+        self.entries = np.frombuffer(b"".join([layout.entries.data for layout in layouts]), PARTITION)
 
 
 class _Expected(NamedTuple):
@@ -85,8 +86,28 @@ def check_columns(header: Header, layouts: LayoutTable) -> None:
             raise broken(
                 "G10", f"{each.title} lists {len(each.column.entries)} arrays for {len(each.partitions)} partitions"
             )
-    if not expected:
-        return
+    try:
+        for group in _in_groups(expected):
+            _check_entries(header, group)
+    except BrokenRuleError:
+        _check_entries(header, expected)  # to find the first rule that is broken anywhere
+        raise
+
+
+def _in_groups(expected: list[_Expected]) -> list[list[_Expected]]:
+    """Consecutive columns with about `WINDOW` entries together. An `indptr` stays with its sparse rows."""
+    groups: list[list[_Expected]] = []
+    room = 0
+    for each in expected:
+        if not groups or (room <= 0 and not groups[-1][-1].is_sparse_rows):
+            groups.append([])
+            room = WINDOW
+        groups[-1].append(each)
+        room -= len(each.partitions)
+    return groups
+
+
+def _check_entries(header: Header, expected: list[_Expected]) -> None:
     table = _Joined([each.title for each in expected], [each.partitions for each in expected])
     names = np.concatenate([each.column.entries for each in expected])
     rows = np.concatenate([each.rows for each in expected])
@@ -163,8 +184,8 @@ def _check_types(expected: _Expected) -> None:
 
 
 def _check_presence(header: Header, expected: list[_Expected], table: _Joined, stored: Array, rows: Array) -> None:
-    tagged = table.per_entry([each.is_tagged for each in expected]) != 0
-    optional = table.per_entry([each.is_tagged or each.is_sparse_rows for each in expected]) != 0
+    tagged = table.per_entry([each.is_tagged for each in expected], bool)
+    optional = table.per_entry([each.is_tagged or each.is_sparse_rows for each in expected], bool)
     allowed = (rows != 0) & (tagged | (header.present[table.numbers] != 0))
     bad = (stored & ~allowed) | (~stored & allowed & ~optional)
     table.refuse("G11", bad, "is stored where it should not be, or missing where it should")
@@ -176,18 +197,18 @@ def _check_arrays(header: Header, expected: list[_Expected], table: _Joined, nam
     if not any_true(stored):
         return
     arrays = header.names.take(names, mode="clip")  # what this gives for NONE is never looked at
-    dtypes = table.per_entry([each.column.dtype for each in expected])
-    num_dims = table.per_entry([1 + len(each.column.row_shape) for each in expected])
+    dtypes = table.per_entry([each.column.dtype for each in expected], np.uint8)
+    num_dims = table.per_entry([1 + len(each.column.row_shape) for each in expected], np.uint8)
     table.refuse("G12", stored & ((arrays["dtype"] != dtypes) | (arrays["num_dims"] != num_dims)), complaint)
 
     first_dims = arrays["dim_offset"].astype(np.int64)
     lengths = header.dims.take(first_dims, mode="clip")
     if any(each.is_sparse_rows for each in expected):
         # An `indptr` comes as many entries after its `rows` as both have.
-        distances = table.per_entry([len(each.partitions) if each.is_sparse_rows else 0 for each in expected])
+        distances = table.per_entry([len(each.partitions) if each.is_sparse_rows else 0 for each in expected], np.int64)
         sparse = np.flatnonzero(stored & (distances != 0))
         rows[sparse + distances[sparse]] = lengths[sparse] + np.uint64(1)
-    exact = table.per_entry([each.exact_rows for each in expected]) != 0
+    exact = table.per_entry([each.exact_rows for each in expected], bool)
     bad = np.where(exact, lengths != rows, lengths == 0)
     for each, start, stop in zip(expected, table.starts, table.starts[1:]):
         for axis, dim in enumerate(each.column.row_shape, 1):

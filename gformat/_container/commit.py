@@ -12,7 +12,7 @@ from gformat._container.header import Header
 from gformat._container.output import Output
 from gformat._container.preamble import Slot, checksum
 from gformat._container.reader import Container
-from gformat._container.structure import extent_sizes, table_sizes
+from gformat._container.segment_structure import extent_sizes, table_sizes
 from gformat.errors import FileError
 
 

@@ -27,6 +27,7 @@ from gformat._container.header import (
     Quantization,
 )
 
+_FEW = 256
 _SIGNED = tuple(CODES[name] for name in ("int8", "int16", "int32", "int64"))
 
 
@@ -108,7 +109,7 @@ def _check_listing(title: str, layout: Layout, numbers: Array, count: int) -> No
 def _check_edge_counts(header: Header, table: LayoutTable) -> None:
     for relation in header.relations:
         for name, layout in relation.layouts.items():
-            total = sum(layout.entries["num_edges"].tolist())  # Python's integers do not wrap
+            total = _exact_sum(layout.entries["num_edges"])
             if total != relation.num_edges:
                 raise broken(
                     "G7",
@@ -119,6 +120,13 @@ def _check_edge_counts(header: Header, table: LayoutTable) -> None:
             raise broken("G7", f"the relation {relation.name!r} has more than 2^61 edges or records")
     bad = (table.entries["num_nodes"] == 0) & (table.entries["num_edges"] != 0)
     table.refuse("G7", bad, "has edges without nodes")
+
+
+def _exact_sum(counts: Array) -> int:
+    """NumPy's sum would wrap, unless every count is small. Python's never does, and is the quicker for a few."""
+    if len(counts) > _FEW and int(counts.max()) < 2**64 // len(counts):
+        return int(counts.sum())
+    return sum(counts.tolist())
 
 
 def _is_list(header: Header, name: int, dtype: str) -> bool:

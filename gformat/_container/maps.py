@@ -6,7 +6,6 @@ Python's own `mmap` keeps a duplicate of the descriptor until 3.13, so on Unix t
 from __future__ import annotations
 
 import ctypes
-import functools
 import mmap
 import os
 import sys
@@ -19,6 +18,14 @@ _NORESERVE = 0x4000 if sys.platform == "linux" else 0  # without it, a private m
 HUGE_PAGE = 2 << 20
 _MADV_COLLAPSE = 25  # which Python has no name for
 _FAILED = ctypes.c_void_p(-1).value
+
+if sys.platform != "win32":
+    _libc = ctypes.CDLL(None, use_errno=True)
+    _libc.mmap.restype = ctypes.c_void_p
+    _libc.mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.c_long]
+    _libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
+    _libc.madvise.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
+    _libc.mincore.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p]
 
 
 def map_file(descriptor: int, offset: int, size: int, writable: bool = False) -> Array:
@@ -35,13 +42,13 @@ def advise_map(data: Array, advice: str) -> None:
     """Gives `madvise` the advice of a name, such as "RANDOM", for bytes that start at a page of a map."""
     code = getattr(mmap, f"MADV_{advice}", None)
     if code is not None:
-        _libc().madvise(data.ctypes.data, len(data), code)
+        _libc.madvise(data.ctypes.data, len(data), code)
 
 
 def collapse_pages(data: Array) -> None:
     """Asks Linux to hold one aligned `HUGE_PAGE` of a map as one page. Many kernels and file systems decline."""
     if sys.platform == "linux":
-        _libc().madvise(data.ctypes.data, len(data), _MADV_COLLAPSE)
+        _libc.madvise(data.ctypes.data, len(data), _MADV_COLLAPSE)
 
 
 def is_resident(data: Array) -> bool:
@@ -49,7 +56,7 @@ def is_resident(data: Array) -> bool:
     if sys.platform == "win32":
         return True
     pages = np.ones(ceil_div(len(data), mmap.PAGESIZE), np.uint8)
-    _libc().mincore(data.ctypes.data, len(data), pages.ctypes.data)
+    _libc.mincore(data.ctypes.data, len(data), pages.ctypes.data)
     return bool((pages & 1).all())
 
 
@@ -59,13 +66,13 @@ class _Map:
     def __init__(self, descriptor: int, offset: int, size: int, writable: bool) -> None:
         self._address = None
         self._size = size
-        self._unmap = _libc().munmap  # module globals may be gone when the interpreter's exit frees this
+        self._unmap = _libc.munmap  # module globals may be gone when the interpreter's exit frees this
         protection = mmap.PROT_READ
         flags = mmap.MAP_SHARED
         if writable:
             protection |= mmap.PROT_WRITE
             flags = mmap.MAP_PRIVATE | _NORESERVE
-        address = _libc().mmap(None, size, protection, flags, descriptor, offset)
+        address = _libc.mmap(None, size, protection, flags, descriptor, offset)
         if address == _FAILED:
             code = ctypes.get_errno()
             raise OSError(code, os.strerror(code))
@@ -75,14 +82,3 @@ class _Map:
     def __del__(self) -> None:
         if self._address is not None:
             self._unmap(self._address, self._size)
-
-
-@functools.cache
-def _libc() -> ctypes.CDLL:
-    libc = ctypes.CDLL(None, use_errno=True)
-    libc.mmap.restype = ctypes.c_void_p
-    libc.mmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.c_long]
-    libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
-    libc.madvise.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
-    libc.mincore.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p]
-    return libc

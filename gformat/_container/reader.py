@@ -13,12 +13,14 @@ import numpy as np
 from gformat._arguments import as_path
 from gformat._arrays import Array
 from gformat._container import codecs, preamble
+from gformat._container.allocation import empty_in_huge_pages
 from gformat._container.block_cache import BlockCache
 from gformat._container.faults import BrokenRuleError, broken
 from gformat._container.header_decoding import decode_header
+from gformat._container.name_structure import check_names
 from gformat._container.preamble import Slot, checksum
+from gformat._container.segment_structure import check_segments
 from gformat._container.sources import ByteSource, LocalSource, open_source
-from gformat._container.structure import check_names, check_segments
 from gformat._container.urls import is_url, without_secrets
 from gformat._messages import invalid_file
 from gformat.errors import FileError, FormatError, UsageError
@@ -92,7 +94,11 @@ class Container:
     def _read_header(self) -> memoryview:
         slot = self.slot
         preamble.check_slot(slot, self.source.size)
-        data = self.source.read(slot.header_offset, slot.header_size).data.toreadonly()
+        if isinstance(self.source, LocalSource):
+            stored = self.source.read_into(empty_in_huge_pages(slot.header_size), slot.header_offset)
+        else:
+            stored = self.source.read(slot.header_offset, slot.header_size)
+        data = stored.data.toreadonly()
         if checksum(data) != slot.header_checksum:
             raise broken("H1", "the header is damaged: its checksum is wrong", slot.header_offset)
         return data

@@ -139,7 +139,10 @@ class LocalSource:
         return descriptor
 
     def read(self, offset: int, size: int) -> Array:
-        out = np.empty(size, np.uint8)
+        return self.read_into(np.empty(size, np.uint8), offset)
+
+    def read_into(self, out: Array, offset: int) -> Array:
+        size = len(out)
         done = 0
         with self.descriptor() as descriptor:
             while done < size:

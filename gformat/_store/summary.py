@@ -9,7 +9,7 @@ import numpy as np
 from gformat._container import codecs, dtypes, preamble
 from gformat._container.header import ID_KINDS, NONE, Column
 from gformat._container.reader import Container
-from gformat._container.structure import extent_sizes, table_sizes
+from gformat._container.segment_structure import extent_sizes, table_sizes
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import LayoutStore
 from gformat._store.nodes import NodeTypeStore
