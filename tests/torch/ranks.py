@@ -10,6 +10,7 @@ import torch.distributed as dist
 def _run(rank, folder, function, arguments):
     os.environ |= {"GLOO_SOCKET_IFNAME": "lo", "RANK": str(rank), "LOCAL_RANK": str(rank), "WORLD_SIZE": "2"}
     torch.set_num_threads(1)
+    torch.cuda.is_available = lambda: False  # a fork cannot use its parent's GPU, and Lightning would try
     dist.init_process_group("gloo", f"file://{folder}/rendezvous", rank=rank, world_size=2)
     function(rank, *arguments)
     dist.barrier()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -15,8 +15,11 @@ from gformat.errors import UsageError
 from gformat.torch._loaders.prefetch import on_threads
 
 
-def map_tensors(value: Any, function: Callable[[torch.Tensor], torch.Tensor]) -> Any:
-    """A copy of a batch, or of what a transform made of one, with the function applied to each tensor."""
+def map_tensors(value: Any, function: Callable[[Any], Any]) -> Any:
+    """A copy of a batch, or of what a transform made of one, with the function applied to each tensor.
+
+    In a `Data`, what holds tensors and can move them counts as one: a `TensorFrame` or a `SparseTensor`.
+    """
     if isinstance(value, torch.Tensor):
         return function(value)
     each = partial(map_tensors, function=function)
@@ -37,18 +40,40 @@ def map_tensors(value: Any, function: Callable[[torch.Tensor], torch.Tensor]) ->
     return value
 
 
-def _member_of_data(member: Any, function: Callable[[torch.Tensor], torch.Tensor]) -> Any:
-    """A `TensorFrame` or a `SparseTensor` hides its tensors, so it follows a plain one to wherever that goes."""
-    if isinstance(member, torch.Tensor) or not hasattr(member, "to"):
-        return map_tensors(member, function)
-    return member.to(function(torch.empty(0)).device)
+def _member_of_data(member: Any, function: Callable[[Any], Any]) -> Any:
+    if hasattr(member, "to") and not hasattr(member, "stores"):
+        return function(member)
+    return map_tensors(member, function)
 
 
-def pinned(tensor: torch.Tensor) -> torch.Tensor:
+def _is_dense(value: Any) -> bool:
+    """Only the memory of such a tensor can be pinned, or be marked as in use by a stream."""
+    return isinstance(value, torch.Tensor) and value.layout == torch.strided
+
+
+def pinned(value: Any) -> Any:
     """The tensor in pinned memory, if it is of a kind that can be there."""
-    if tensor.is_cpu and tensor.layout == torch.strided:
-        return tensor.pin_memory()
-    return tensor
+    if _is_dense(value) and value.is_cpu:
+        return value.pin_memory()
+    return value
+
+
+@cache
+def _side_stream(device: torch.device) -> torch.cuda.Stream:
+    """One for all passes. torch reuses freed memory only within a stream, so each new one would take more of it."""
+    return torch.cuda.Stream(device)
+
+
+def _existing_gpu(device: torch.device) -> torch.device:
+    """With its number, since other threads have another current device."""
+    if not torch.cuda.is_available():
+        raise UsageError(f"device is '{device}', but torch finds no CUDA device")
+    if device.index is None:
+        return torch.device("cuda", torch.cuda.current_device())
+    count = torch.cuda.device_count()
+    if device.index >= count:
+        raise UsageError(f"device is '{device}', but the last that torch finds is 'cuda:{count - 1}'")
+    return device
 
 
 class Transfer:
@@ -60,10 +85,8 @@ class Transfer:
         except (RuntimeError, TypeError) as error:
             raise UsageError(f"device must be one that torch knows, such as 'cuda', but is {device!r}") from error
         self.is_cuda = self.device.type == "cuda"
-        if self.is_cuda and not torch.cuda.is_available():
-            raise UsageError(f"device is {device!r}, but torch finds no CUDA device")
-        if self.is_cuda and self.device.index is None:  # other threads have another current device
-            self.device = torch.device("cuda", torch.cuda.current_device())
+        if self.is_cuda:
+            self.device = _existing_gpu(self.device)
 
     def pinned_empty(self, shape: tuple[int, ...], dtype: DType) -> Array:
         """An array to gather into. torch keeps the pinned blocks that are freed, so later batches use them again."""
@@ -71,27 +94,30 @@ class Transfer:
             block = torch.empty(math.prod(shape) * dtype.itemsize, dtype=torch.uint8, pin_memory=True)
         return block.numpy().view(dtype).reshape(shape)
 
-    def move(self, batch: Any) -> Any:
-        return map_tensors(batch, lambda tensor: tensor.to(self.device))
-
     def move_all(self, batches: Iterable[Any]) -> Iterator[Any]:
-        if not self.is_cuda:
-            yield from map(self.move, batches)
-            return
-        copy_on_stream = partial(self._copy, torch.cuda.Stream(self.device))
-        for batch in on_threads(copy_on_stream, batches, threads=1, ahead=1):
+        if self.is_cuda:
+            batches = on_threads(self._copy_ahead, batches, threads=1, ahead=1)
+        for batch in batches:
             yield map_tensors(batch, self._hand_over)
 
-    def _copy(self, stream: torch.cuda.Stream, batch: Any) -> Any:
-        """Returns when the copy is complete, so the host's memory is free to be used again."""
+    def _copy_ahead(self, batch: Any) -> Any:
+        """Copies the dense tensors. It returns when that is complete, so the host's memory may be used again."""
+        stream = _side_stream(self.device)
         with torch.cuda.device(self.device), torch.cuda.stream(stream):
-            on_host = map_tensors(batch, pinned)
-            moved = map_tensors(on_host, lambda tensor: tensor.to(self.device, non_blocking=True))
+            moved = map_tensors(batch, self._start_copy)
             stream.synchronize()
         return moved
 
-    def _hand_over(self, tensor: torch.Tensor) -> torch.Tensor:
-        """Keeps the side stream from taking a tensor's memory back while the caller's stream still reads it."""
-        if tensor.is_cuda:
-            tensor.record_stream(torch.cuda.current_stream(self.device))
-        return tensor
+    def _start_copy(self, value: Any) -> Any:
+        """Nothing is pinned for this. torch would do it on all cores, which takes them from the sampling threads."""
+        if _is_dense(value) and value.is_cpu:
+            return value.to(self.device, non_blocking=True)
+        return value
+
+    def _hand_over(self, value: Any) -> Any:
+        """Moves what was not copied ahead, on the caller's stream."""
+        moved = value.to(self.device)
+        if _is_dense(moved) and moved.is_cuda:
+            # The side stream must not take the memory back while the caller's stream still reads it.
+            moved.record_stream(torch.cuda.current_stream(self.device))
+        return moved
