@@ -11,7 +11,7 @@ import numpy as np
 from shared_work import FANOUTS
 
 
-def _check(folder, batch):
+def check_batch(folder, batch):
     x = np.load(Path(folder, "x.npy"), mmap_mode="r")
     assert np.array_equal(batch.x[::997], x[batch.n_id[::997].numpy()]) and len(batch.e_id) == batch.num_edges
 
@@ -40,7 +40,7 @@ def making(threads, folder, package):
     while True:
         loader = make()
         yield
-        _check(folder, next(iter(loader)))
+        check_batch(folder, next(iter(loader)))
         del loader
         yield {}
 
@@ -52,7 +52,7 @@ def _epochs(folder, loader):
         for batch in loader:
             edges += batch.num_edges
         yield
-        _check(folder, batch)
+        check_batch(folder, batch)
         yield {"edges": edges}
 
 
@@ -62,4 +62,4 @@ if __name__ == "__main__":
     start = time.perf_counter()
     first = next(iter(importlib.import_module(sys.argv[1]).make_loader(sys.argv[2], **json.loads(sys.argv[3]))))
     print(time.perf_counter() - start)
-    _check(sys.argv[2], first)
+    check_batch(sys.argv[2], first)

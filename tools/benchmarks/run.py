@@ -14,6 +14,7 @@ from pathlib import Path
 import bench_aggregation
 import bench_beyond_memory
 import bench_conversion
+import bench_gpu
 import bench_growing
 import bench_large_graphs
 import bench_limits
@@ -38,6 +39,7 @@ GROUPS = {
     "temporal": bench_temporal.run,
     "relations": bench_relations.run,
     "loaders": bench_sampling.loaders,
+    "gpu": bench_gpu.run,
     "beyond-memory": bench_beyond_memory.run,
     "in-memory": bench_training.in_memory,
     "parts": bench_training.on_parts,
@@ -73,13 +75,16 @@ def main() -> None:
         parser.error(f"no such group: {', '.join(unknown)}")
     args.data.mkdir(parents=True, exist_ok=True)
     inputs = Inputs(args.data.resolve(), args.peers.resolve(), args.corpus)
-    for name in args.groups or GROUPS:
+    groups = args.groups or list(GROUPS)
+    for name in groups:
         rows = []
         for row in GROUPS[name](inputs):
             print(" | ".join(row), flush=True)
             rows.append(row)
-        report.put(name, report.table(rows))
-    report.put("machine", machine())
+        if rows:
+            report.put(name, report.table(rows))
+    if groups != ["gpu"]:  # that group may run elsewhere, and names its own machine
+        report.put("machine", machine())
     report.draw_chart()
 
 
