@@ -122,7 +122,7 @@ def partition_of(starts: Array, rows: Array) -> Array:
 def starts_of(sizes: Array) -> Array:
     """Where each of some consecutive runs starts, and then where the last one ends."""
     starts = np.zeros(len(sizes) + 1, np.int64)
-    np.add.accumulate(sizes, dtype=np.int64, out=starts[1:])
+    np.add.accumulate(sizes, dtype=np.int64, out=starts[1:])  # the first `np.cumsum` of a process slows an open
     return starts
 
 

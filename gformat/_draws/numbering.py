@@ -11,6 +11,7 @@ from gformat.errors import UsageError
 
 _MAX_KEYS = 2**32 - 2
 _STEP = 1 << 20  # keys inserted at once, so that many repeats do not make a large table
+_SPARE_SHARE = 16  # a like job may have one key in so many more
 _DIRECT_WORDS = 32  # per key: up to here, clearing a word for each possible key takes less time than hashing
 
 
@@ -23,13 +24,26 @@ class Numbering:
 
     def __init__(self, limit: int | None = None, expected: int = 0) -> None:
         self.peak = 0  # the most keys that it needed room for
-        self._least_room = min(expected + expected // 16, _MAX_KEYS)
+        self._least_room = min(expected + expected // _SPARE_SHARE, _MAX_KEYS)
         self.wide = limit is not None and limit > 2**32
         self._limit = limit
         self._direct = False
         self._keys = np.empty(1, np.int64)
         self._slots = _free_slots(1)
         self._count = 0
+
+    @staticmethod
+    def with_room_for(*lists: Array) -> Numbering:
+        """An empty one, for these keys and no others."""
+        expected = min(sum(map(len, lists)), _STEP)
+        bits = 0
+        for keys in lists:
+            bits |= int(np.bitwise_or.reduce(keys))
+        if bits >= 0:
+            return Numbering(limit=bits + 1, expected=expected)
+        numbering = Numbering(expected=expected)
+        numbering.wide = True
+        return numbering
 
     def __len__(self) -> int:
         return self._count
@@ -39,9 +53,10 @@ class Numbering:
         """A view of the keys, in the order of their numbers."""
         return self._keys[: self._count]
 
-    def insert(self, keys: Array) -> Array:
-        """Adds those that are new, and returns the number of each."""
-        numbers = new_int64(len(keys))
+    def insert(self, keys: Array, numbers: Array | None = None) -> Array:
+        """Adds those that are new, and returns the number of each: in `numbers`, if that is given."""
+        if numbers is None:
+            numbers = new_int64(len(keys))
         for start in range(0, len(keys), _STEP):
             given = keys[start : start + _STEP]
             self._reserve(self._count + len(given))

@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from gformat._arrays import Array
+from gformat._arrays import Array, as_int64
+from gformat._container.allocation import join_int64
+from gformat._draws.numbering import Numbering
 
 if TYPE_CHECKING:
     from gformat.ops._subgraph import Subgraph
@@ -43,3 +45,11 @@ class Block:
     def edge_data(self) -> Mapping[str, Array]:
         """The data by name, with a row for each edge, read when it is asked for."""
         return self._edges.edge_data
+
+
+def relabel(first: Array, ends: Array, out: Array) -> Array:
+    """The distinct nodes of `first`, and then those of `ends`. `out` gets the place of each end among them."""
+    numbering = Numbering.with_room_for(first, ends)
+    numbering.insert(as_int64(first))
+    numbering.insert(as_int64(ends), out)
+    return join_int64([numbering.keys])  # a copy, so that the table's spare room is not held

@@ -10,7 +10,7 @@ import numpy as np
 
 from gformat._arguments import one_of, whole_number
 from gformat._arrays import Array, ArrayLike, as_array
-from gformat._container.allocation import join_int64, new_int64
+from gformat._container.allocation import new_int64
 from gformat._draws.edges import MAX_FANOUT, draw_from_groups
 from gformat._draws.streams import as_seed
 from gformat._draws.tables import OrderedSet, PairSet
@@ -23,7 +23,7 @@ from gformat._store.relations import RelationStore
 from gformat.errors import UsageError
 from gformat.ops import _filters as filters
 from gformat.ops._array_edges import ArrayOptions, edge_set_of, row_numbers
-from gformat.ops._block import Block
+from gformat.ops._block import Block, relabel
 from gformat.ops._edge_sets import EdgeSet, FileRows, ListedEdges, Side
 
 if TYPE_CHECKING:
@@ -209,23 +209,18 @@ class Subgraph(View[EdgeSet]):
 
     def to_block(self, dst: ArrayLike | None = None) -> Block:
         """Relabels the nodes. `dst` lists destinations that come first, so that those without edges are there too."""
-        with self._store.recycling():
-            return self._block(dst)
-
-    def _block(self, dst: ArrayLike | None) -> Block:
         edges = self._store.live
-        targets = OrderedSet()
+        first_destinations = np.zeros(0, np.int64)
         if dst is not None:
-            targets.insert(self._store.sides["dst"].numbers(dst))
-        edge_index = new_int64(2, len(edges.src))
-        edge_index[1] = targets.insert(edges.dst)
-        dst_nodes = targets.keys()
-        first_sources = dst_nodes[:0]
-        if self._store.has_one_type:
-            first_sources = dst_nodes
-        sources = OrderedSet()
-        edge_index[0] = sources.insert(join_int64([first_sources, edges.src]))[len(first_sources) :]
-        return Block(sources.keys(), dst_nodes, edge_index, self._with(edges))
+            first_destinations = self._store.sides["dst"].numbers(dst).ravel()
+        with self._store.recycling():
+            edge_index = new_int64(2, len(edges.src))
+            dst_nodes = relabel(first_destinations, edges.dst, out=edge_index[1])
+            first_sources = np.zeros(0, np.int64)
+            if self._store.has_one_type:
+                first_sources = dst_nodes
+            src_nodes = relabel(first_sources, edges.src, out=edge_index[0])
+        return Block(src_nodes, dst_nodes, edge_index, self._with(edges))
 
     # Node filters
 

@@ -161,3 +161,20 @@ def test_results_do_not_depend_on_how_the_file_is_read(model, tmp_path, access, 
     sums = np.zeros(model.x.shape)
     np.add.at(sums, model.dst, model.weights[:, None] * model.x[model.src])
     np.testing.assert_allclose(spmm(graph, graph.node_data["x"], weights=True), sums, rtol=1e-4, atol=1e-4)
+
+
+@given(
+    largest=st.sampled_from([5, 2**20, 2**32 - 1, 2**40]),
+    pairs=st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), max_size=12),
+    listed=st.lists(st.integers(0, 5), max_size=5),
+    one_type=st.booleans(),
+)
+def test_a_block_numbers_nodes_of_any_size_as_they_appear(largest, pairs, listed, one_type):
+    nodes = np.array([0, 1, 2**32 % (largest + 1), largest // 2, largest - 1, largest])
+    src, dst = nodes[np.array(pairs, int).reshape(-1, 2).T]
+    count = largest + 1
+    block = Subgraph.from_coo(src, dst, num_nodes=count if one_type else (count, count)).to_block(nodes[listed])
+    dst_nodes = list(dict.fromkeys([*nodes[listed], *dst]))
+    assert block.dst_nodes.tolist() == dst_nodes
+    assert block.src_nodes.tolist() == list(dict.fromkeys([*dst_nodes, *src] if one_type else src))
+    assert np.array_equal([block.src_nodes[block.edge_index[0]], block.dst_nodes[block.edge_index[1]]], [src, dst])
