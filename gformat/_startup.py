@@ -1,4 +1,4 @@
-"""Readies the `gformat` command for its imports: Ctrl-C ends them quietly, and no time goes to collecting garbage.
+"""Readies the `gformat` command for its imports: Ctrl-C ends them quietly, and they do no needless work.
 
 Python imports the whole package before it reaches the command's own code, so this is the package's first import. In
 any other program it does nothing.
@@ -41,5 +41,6 @@ def _is_the_command() -> bool:
 
 if _is_the_command():
     gc.set_threshold(200_000)  # importing NumPy and Numba makes many objects and no garbage
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no command needs those that NumPy would start, one per core
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _exit_at_once)

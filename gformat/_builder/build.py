@@ -18,6 +18,7 @@ from gformat._formats.model import GraphInput
 from gformat._formats.options import ReadOptions
 from gformat._tasks.engines import Engine
 from gformat._tasks.job import JobOptions, start_job
+from gformat._tasks.sorting import preparing_to_sort
 
 _log = logging.getLogger("gformat")
 
@@ -41,7 +42,8 @@ def build(
         batch_memory=max((source.batch_memory for source in sources), default=0),
         fingerprint=plan.fingerprint,
     ) as workspace:
-        loaded = load_input(workspace, plan)
+        with preparing_to_sort(workspace, sum(source.size or 0 for source in graph.edges)):
+            loaded = load_input(workspace, plan)
         nodes = build_node_types(workspace, plan, loaded)
         relations = build_relations(workspace, plan, loaded, nodes)
         del loaded  # what is left of it would stay in memory while the edges are sorted

@@ -27,7 +27,6 @@ from gformat._formats.options import ReadOptions
 from gformat._formats.shards import Shard
 from gformat._formats.streams import Spool, Stream, unpacking, zip_members
 from gformat._formats.text.files import Head, read_head
-from gformat._formats.text.table import read_table
 from gformat.errors import InputError
 
 # Each takes the file's head and the options.
@@ -144,7 +143,7 @@ def read_data(spool: Spool, options: ReadOptions, name: str | None, owner: str, 
         elif is_json(head):
             arrow = _function("documents.json_graph.open_json_table")(head)
         else:
-            return read_table(head, options, name, owner)
+            return _function("text.table.read_table")(head, options, name, owner)
     return _function("arrow.tables.read_table")(arrow, options, name, owner, shards)
 
 

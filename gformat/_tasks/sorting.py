@@ -6,7 +6,10 @@ result depends on the records alone, never on how they were cut up.
 
 from __future__ import annotations
 
+import contextlib
+import importlib
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -20,6 +23,7 @@ from gformat._tasks.ordering import runs_of, sort_columns
 from gformat._tasks.workspace import Store, Workspace
 
 ONE_BUCKET = 1 << 20  # rows that are sorted at once, which spares small jobs the loading of Numba
+_LIKELY_SCATTERED = 32 * ONE_BUCKET  # bytes
 _BUCKETS = 256  # where memory allows, so that a bucket fits the cache
 _CHUNKS = 32  # per worker, where memory allows, so that a bucket is collected from few pieces
 _SAMPLES = 48  # per bucket
@@ -75,6 +79,17 @@ def sort_records(workspace: Workspace, records: Records, keys: Sequence[str], ru
     else:
         buckets = _as_one_bucket(records)
     return joined(model, workspace.map("sort", partial(_sort_bucket, keys, runs), buckets))
+
+
+@contextlib.contextmanager
+def preparing_to_sort(workspace: Workspace, size: int) -> Iterator[None]:
+    """Loads Numba meanwhile, if that many bytes of records will need it. Later, all threads would wait for that."""
+    if size <= _LIKELY_SCATTERED or not workspace.runs_on_threads:
+        yield
+        return
+    with ThreadPoolExecutor(1) as helper:
+        helper.submit(importlib.import_module, "gformat._tasks.sort_kernels")  # the sort reports it if this fails
+        yield
 
 
 def _as_one_bucket(records: Records) -> list[_Bucket]:

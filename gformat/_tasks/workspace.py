@@ -130,6 +130,11 @@ class Workspace:
             raise
         self._scratch.release(remove=True)
 
+    @property
+    def runs_on_threads(self) -> bool:
+        """Whether tasks run on several threads of this process."""
+        return self._engine.executor is None and self.budget.workers > 1
+
     def rows_per_task(self, row_bytes: int) -> int:
         return max(1, self.task_bytes // max(row_bytes, 8))
 

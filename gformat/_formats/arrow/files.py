@@ -67,15 +67,24 @@ class _RowGroups:
 
     def batches(self, names: Sequence[str], size: int) -> Iterator[Any]:
         with _parquet_file(self.stream.path) as file:
-            first = next(self._read(file, names, _TRIAL_ROWS), None)  # stored sizes say little of decoded ones
-            if first is None:
-                return
-            rows = rows_within(size // 2, first)
+            rows = self._rows_within(size // 2, file, names)
             batches = self._read(file, names, rows)
             old_times = [name for name in names if name in self.int96]
             if old_times:
                 batches = self._within_range(batches, old_times, rows)
             yield from batches
+
+    def _rows_within(self, size: int, file: Any, names: Sequence[str]) -> int:
+        """Stored sizes say little of decoded ones, so it reads a few rows, unless the columns are plain numbers."""
+        wanted = set(names)
+        types = [field.type for field in file.schema_arrow if field.name in wanted]
+        widths = [each.byte_width for each in types if pa.types.is_integer(each) or pa.types.is_floating(each)]
+        if widths and len(widths) == len(types) == len(wanted):
+            return max(1, size // sum(widths))
+        first = next(self._read(file, names, _TRIAL_ROWS), None)
+        if first is None:
+            return _TRIAL_ROWS
+        return rows_within(size, first)
 
     def _read(self, file: Any, names: Sequence[str], rows: int) -> Iterator[Any]:
         return file.iter_batches(rows, row_groups=self.groups, columns=names, use_threads=False)
