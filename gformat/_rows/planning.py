@@ -72,7 +72,13 @@ def _use(column: StoredColumn) -> Use:
     label = column.key.role
     if column.key.role == "data":
         label = repr(column.name)
-    return Use(label, rows * column.row_bytes, column.key.role != "data", column.mappable, column.key.is_node_data)
+    return Use(
+        label,
+        size=rows * column.row_bytes,
+        is_topology=column.key.role != "data",
+        mappable=column.mappable,
+        is_node_data=column.key.is_node_data,
+    )
 
 
 def _local_ranks() -> int:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,7 +20,12 @@ from gformat._store.quantized import DecodedArray, Decoder
 from gformat._store.strings import Strings
 from gformat.errors import Fault, FormatError, MissingPartitionError
 
-Owner = tuple[Hashable, ...]  # ("nodes", node type) or ("edges", relation, layout)
+
+class Owner(NamedTuple):
+    """What a column belongs to: a node type, or one layout of a relation."""
+
+    number: int  # of the node type or relation
+    layout: str | None = None
 
 
 class ColumnKey(NamedTuple):
@@ -32,7 +37,7 @@ class ColumnKey(NamedTuple):
 
     @property
     def is_node_data(self) -> bool:
-        return self.role == "data" and self.owner[0] == "nodes"
+        return self.role == "data" and self.owner.layout is None
 
 
 class Holder(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 from gformat._arrays import Array, expand_ranges, partition_of, starts_of
 from gformat._container.header import ID_KINDS
 from gformat._messages import invalid_file
-from gformat._store.columns import ColumnKey, StoredColumn, Take, joined_column
+from gformat._store.columns import ColumnKey, Owner, StoredColumn, Take, joined_column
 from gformat._store.parts import Parts
 from gformat._store.retired import retired_nodes
 from gformat._store.strings import DECIMAL, MAX_ID_BYTES, Strings
@@ -67,7 +67,7 @@ class IdStore:
 
     def _column(self, name: str, starts: Array) -> StoredColumn:
         listed = [getattr(part.header.node_types[self.number].ids, name) for part in self.parts.containers]
-        return joined_column(self.parts, ColumnKey(("nodes", self.number), "ids", name), listed, starts)
+        return joined_column(self.parts, ColumnKey(Owner(self.number), "ids", name), listed, starts)
 
     def take(self, nodes: Array, take: Take = StoredColumn.take) -> Array | Strings:
         """The stored ids of a flat list of checked nodes."""

@@ -13,7 +13,7 @@ from gformat._arrays import Array, partition_of, starts_of
 from gformat._container.header import ROW_ORDERS
 from gformat._container.stored_array import WINDOW, StoredArray
 from gformat._messages import invalid_file
-from gformat._store.columns import ColumnKey, StoredColumn, Take, data_columns, joined_column
+from gformat._store.columns import ColumnKey, Owner, StoredColumn, Take, data_columns, joined_column
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.parts import Parts
 from gformat.errors import Fault, FormatError
@@ -44,7 +44,7 @@ class LayoutStore:
         described = parts.header.relations[relation]
         self.parts = parts
         self.name = name
-        self.key = ("edges", relation, name)
+        self.key = Owner(relation, name)
         self.relation_name = described.name
         self.num_edges = described.num_edges
         self.num_records = described.num_records
@@ -58,8 +58,7 @@ class LayoutStore:
         self._sound_indptrs: set[int] = set()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        _, relation, name = self.key
-        return LayoutStore, (self.parts, relation, name, self.rows, self.neighbors)
+        return LayoutStore, (self.parts, self.key.number, self.name, self.rows, self.neighbors)
 
     @cached_property
     def sparse_rows(self) -> StoredColumn | None:

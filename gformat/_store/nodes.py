@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gformat._arrays import Array
-from gformat._store.columns import StoredColumn, data_columns
+from gformat._store.columns import Owner, StoredColumn, data_columns
 from gformat._store.ids import IdStore
 from gformat._store.parts import Parts
 from gformat._store.retired import retired_nodes
@@ -31,7 +31,7 @@ class NodeTypeStore:
     @cached_property
     def data(self) -> dict[str, StoredColumn]:
         listed = [container.header.node_types[self.number].data for container in self.parts.containers]
-        return data_columns(self.parts, ("nodes", self.number), listed, self.bounds)
+        return data_columns(self.parts, Owner(self.number), listed, self.bounds)
 
     @property
     def retired(self) -> Array:

@@ -217,11 +217,6 @@ class Plan:
                 for cache in caches:
                     cache.shrink(cache.held - cache.held * shortage // held)
 
-    @property
-    def reads_by_request(self) -> bool:
-        """Whether some column is not used in place, so that a reader waits for the disk or the network."""
-        return not all(choice.mapped for choice in self._choices.values())
-
     def announce(self, advice: str) -> None:
         """Says what was chosen, once, if some column is not used in place."""
         with self._lock:

@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ import torch
 
 import gformat
 from conformance.run import SUITE
+from gformat._container.maps import is_resident, map_file
 from gformat._store import plan
 from gformat.torch import LinkNeighborLoader, NeighborLoader
 from gformat.torch._loaders.prefetch import THREAD_PREFIX, on_threads
@@ -151,3 +153,19 @@ def test_retired_nodes_are_neither_default_seeds_nor_negatives():
     assert seeds_of(loader) == [[0, 2, 3], [6]] and first(loader).input_id.tolist() == [0, 2, 3]
     batch = first(LinkNeighborLoader(graph, [], neg_sampling_ratio=50))
     assert set(batch.n_id.tolist()) == {0, 2, 3, 6}
+
+
+@pytest.mark.skipif(not hasattr(os, "posix_fadvise"), reason="needs a way to empty the page cache")
+def test_a_first_pass_brings_all_mapped_features_into_the_page_cache(path):
+    gformat.write(path, [0], [1], num_nodes=NODES, node_data={"x": np.ones((NODES, 2048), np.float32)})
+    loader = NeighborLoader(path, [1])
+    with open(path, "rb") as file:
+        middle = map_file(file.fileno(), 8 << 20, 16 << 20)
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    if is_resident(middle):
+        pytest.skip("this file system keeps its files in memory")
+    iter(loader)  # no batch is made, so nothing else reads the features
+    deadline = time.monotonic() + 60
+    while not is_resident(middle) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    assert is_resident(middle)
