@@ -1,4 +1,4 @@
-"""Runs a function on two gloo ranks on loopback. They are forks, which spares each the seconds of importing torch."""
+"""Runs a function on two gloo ranks on loopback."""
 
 import multiprocessing
 import os
@@ -6,11 +6,13 @@ import os
 import torch
 import torch.distributed as dist
 
+# A fork is spared the seconds of importing torch. But it cannot use CUDA or autograd once its parent has, on a GPU.
+START_METHOD = "spawn" if torch.cuda.is_available() else "fork"
+
 
 def _run(rank, folder, function, arguments):
     os.environ |= {"GLOO_SOCKET_IFNAME": "lo", "RANK": str(rank), "LOCAL_RANK": str(rank), "WORLD_SIZE": "2"}
     torch.set_num_threads(1)
-    torch.cuda.is_available = lambda: False  # a fork cannot use its parent's GPU, and Lightning would try
     dist.init_process_group("gloo", f"file://{folder}/rendezvous", rank=rank, world_size=2)
     function(rank, *arguments)
     dist.barrier()
@@ -18,7 +20,7 @@ def _run(rank, folder, function, arguments):
 
 
 def on_two_ranks(folder, function, *arguments):
-    context = multiprocessing.get_context("fork")
+    context = multiprocessing.get_context(START_METHOD)
     ranks = [context.Process(target=_run, args=(rank, folder, function, arguments)) for rank in range(2)]
     for rank in ranks:
         rank.start()
