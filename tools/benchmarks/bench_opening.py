@@ -14,6 +14,10 @@ import gformat
 _SCRIPT = "import time, numpy as np; {}; t = time.perf_counter(); {}; print(time.perf_counter() - t, row.tolist())"
 _SIDES = {
     "gformat": ("from gformat import open", "row = open('{0}/{2}.gf').in_neighbors({1}).copy()"),
+    "gformat, kept open": (
+        "from gformat import open",
+        "g = open('{0}/{2}.gf'); row = g.in_neighbors({1}).copy()",
+    ),
     "np.load, mapped": (
         "import mmap",
         "p, i = (np.load(f'{0}/{{n}}.npy', 'r') for n in ('indptr', 'indices')); row = np.array(i[p[{1}]:p[{1} + 1]])",
@@ -26,23 +30,28 @@ _SIDES = {
 }
 
 
-def _row(side, *arguments):
+def read_row(side, folder, node, name, env=None):
     imports, code = _SIDES[side]
-    seconds, row = process(sys.executable, "-c", _SCRIPT.format(imports, code.format(*arguments)))["output"].split(
-        " ", 1
-    )
+    script = folder / "read_row.py"  # with `-c`, the package in the current folder would be imported
+    script.write_text(_SCRIPT.format(imports, code.format(folder, node, name)))
+    seconds, row = process(sys.executable, script, env=env)["output"].split(" ", 1)
     return {"seconds": float(seconds), "row": row}
 
 
-def run(inputs):
+def prepare(inputs):
+    """The folder with every side's files, and the node to read."""
     folder = inputs.prepared("standard")
     indptr, indices, seeds, ends = load(folder, "indptr", "indices", "seeds", "ends")
     save_file({"indptr": indptr, "indices": indices}, folder / "csc.safetensors")
     for name, options in {"bare": {"num_partitions": 8, "edge_ids": False}, "many": {"num_partitions": 10_000}}.items():
         gformat.write(folder / f"{name}.gf", *ends, num_nodes=len(indptr) - 1, force=True, **options)
-    node = int(np.max(seeds))
-    sides = [partial(_row, side, folder, node, "bare") for side in _SIDES]
-    sides += [partial(_row, "gformat", folder, node, name) for name in ("graph", "many")]
+    return folder, int(np.max(seeds))
+
+
+def run(inputs):
+    folder, node = prepare(inputs)
+    sides = [partial(read_row, side, folder, node, "bare") for side in ("gformat", "np.load, mapped", "safetensors")]
+    sides += [partial(read_row, "gformat", folder, node, name) for name in ("graph", "many")]
     ours, mapped, safe, full, many = results = in_turns(sides, 15)
     assert len({result["row"] for result in results}) == 1
     yield COLUMNS

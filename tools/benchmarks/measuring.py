@@ -53,10 +53,12 @@ def in_turns(sides: Sequence[Callable[[], Result]], rounds: int = 5, warm_up: in
 
 
 @contextmanager
-def worker(python: object, name: str, threads: int, **arguments: object) -> Iterator[Callable[[], Result]]:
+def worker(
+    python: object, name: str, threads: int, env: dict[str, str] | None = None, **arguments: object
+) -> Iterator[Callable[[], Result]]:
     """Starts `module.function` on as many cores as threads. Each call of what it yields runs one round."""
     command = [str(python), str(HERE / "worker.py"), name, json.dumps({"threads": threads, **arguments}, default=str)]
-    env = ENVIRONMENT | {"OMP_NUM_THREADS": str(threads), "PYTHONWARNINGS": "ignore"}
+    env = ENVIRONMENT | {"OMP_NUM_THREADS": str(threads), "PYTHONWARNINGS": "ignore"} | (env or {})
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=env) as child:
 
         def one_round() -> Result:
