@@ -18,7 +18,7 @@ from gformat._container.segment_structure import WINDOW, has_remainder
 
 MAX_ITEMS = 1 << 59
 _ONE = np.uint64(1)
-_FEW = 64  # keys that Python compares sooner than NumPy starts up
+_FEW = 64  # names that Python checks sooner than NumPy starts up
 _WORD = 8
 # Entry n keeps the first n bytes of a big-endian word.
 _MASKS = np.array([(1 << 64) - (1 << 8 * (_WORD - size)) for size in range(_WORD + 1)], np.uint64)
@@ -134,6 +134,8 @@ def _item_counts(dims: Array, first_dims: Array, num_dims: Array) -> tuple[Array
     if not any_true(num_dims != 1):  # then there is no product that could wrap
         items = dims.take(first_dims, mode="clip")
         return items, items >= np.uint64(MAX_ITEMS)
+    if len(num_dims) <= _FEW:
+        return _few_item_counts(dims, first_dims.tolist(), num_dims.tolist())
     first_dims = first_dims.astype(np.int64)
     items = np.ones(len(num_dims), np.uint64)
     estimate = np.ones(len(num_dims))  # in floats, which tell where the exact product has wrapped
@@ -147,3 +149,14 @@ def _item_counts(dims: Array, first_dims: Array, num_dims: Array) -> tuple[Array
     too_many = (estimate >= 2.0**62) | (items >= np.uint64(MAX_ITEMS))
     items[empty] = 0
     return items, too_many
+
+
+def _few_item_counts(dims: Array, first_dims: list[int], num_dims: list[int]) -> tuple[Array, Array]:
+    items = []
+    too_many = []
+    for first, count in zip(first_dims, num_dims):
+        shape = dims[first : first + count].tolist()
+        product = math.prod(shape)
+        items.append(min(product, MAX_ITEMS))
+        too_many.append((product or count_items(shape)) >= MAX_ITEMS)
+    return np.array(items, np.uint64), np.array(too_many, bool)

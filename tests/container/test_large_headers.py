@@ -44,6 +44,13 @@ def test_windows_give_the_verdict_of_the_whole_table(files, monkeypatch, size):
     assert list(map(refusal, files)) == expected
 
 
+def test_few_names_get_the_verdict_of_many(files, monkeypatch):
+    expected = list(map(refusal, files))
+    assert any("2^59 items" in str(message) for message in expected)
+    monkeypatch.setattr(name_structure, "_FEW", 1)
+    assert list(map(refusal, files)) == expected
+
+
 @pytest.fixture(scope="module")
 def ring(tmp_path_factory):
     """Its header has several windows of segments and of names, and is read into huge pages."""
