@@ -63,9 +63,11 @@ def _opening(inputs, environments):
 
 
 def _in_workers(inputs, environments, name, threads, rounds, **arguments):
-    folder = inputs.prepared("standard")
-    sides = [worker(sys.executable, name, threads, env, folder=folder, **arguments) for env in environments]
-    return race(*sides, rounds=rounds)
+    """The mean of both orders. With gigabytes of fresh memory, the same code can differ by 30% between the places."""
+    side = partial(worker, sys.executable, name, threads, folder=inputs.prepared("standard"), **arguments)
+    forward = race(*map(side, environments), rounds=rounds)
+    backward = race(*map(side, environments[::-1]), rounds=rounds)[::-1]
+    return [one | {"seconds": (one["seconds"] + other["seconds"]) / 2} for one, other in zip(forward, backward)]
 
 
 def _sampling(inputs, environments):
@@ -79,14 +81,14 @@ def _sampling(inputs, environments):
         "Loader epoch, 2 cores": loader(threads=2, options={"seed": 0, "threads": 2}),
     }
     for work, arguments in cases.items():
-        today, released = results = _in_workers(inputs, environments, rounds=15, **arguments)
+        today, released = results = _in_workers(inputs, environments, rounds=9, **arguments)
         assert today["edges"] == released["edges"]
         yield _row(work, results)
 
 
 def _aggregation(inputs, environments):
     for width in (1, 16, 64, 128):
-        today, released = results = _in_workers(inputs, environments, "our_work.spmm", 2, 9, width=width, steady=True)
+        today, released = results = _in_workers(inputs, environments, "our_work.spmm", 2, 7, width=width, steady=True)
         np.testing.assert_allclose(today["rows"], released["rows"], rtol=1e-5)
         yield _row(f"SpMM, width {width}", results)
 
