@@ -41,6 +41,7 @@ def _is_the_command() -> bool:
 
 if _is_the_command():
     gc.set_threshold(200_000)  # importing NumPy and Numba makes many objects and no garbage
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no command needs those that NumPy would start, one per core
+    # Importing NumPy starts a thread per core for linear algebra, which no command does.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _exit_at_once)

@@ -35,14 +35,20 @@ def keep_freed_memory(size: int = _HIGHEST_THRESHOLD) -> None:
     np.empty(size, np.uint8)  # this one lies in the heap, for which NumPy then asks for huge pages
 
 
+def aligned_bytes(size: int, alignment: int) -> Array:
+    """Empty bytes that start at a multiple of the alignment."""
+    room = np.empty(size + alignment, np.uint8)
+    start = -room.ctypes.data % alignment
+    return room[start : start + size]
+
+
 def empty_in_huge_pages(size: int) -> Array:
     """Room for bytes that are all about to be written. From a megabyte on, a huge page costs less than its faults."""
     if size < HUGE_PAGE // 2:
         return np.empty(size, np.uint8)
-    pages = ceil_div(size, HUGE_PAGE) + 1  # NumPy asks for huge pages from two on, but does not align to them
-    block = np.empty(pages * HUGE_PAGE, np.uint8)
-    start = -block.ctypes.data % HUGE_PAGE
-    return block[start : start + size]
+    # NumPy asks for huge pages from two on, but does not align to them. The room for aligning makes the second.
+    whole_pages = ceil_div(size, HUGE_PAGE) * HUGE_PAGE
+    return aligned_bytes(whole_pages, HUGE_PAGE)[:size]
 
 
 class _Loan(NamedTuple):
@@ -83,8 +89,7 @@ class Recycler:
                 return block
         self._forget_oldest()
         roomy_size = size + size // 8  # batches differ in size, and untouched pages cost nothing
-        block = np.empty(roomy_size + _CACHE_LINE, np.uint8)
-        return block[-block.ctypes.data % _CACHE_LINE :]
+        return aligned_bytes(roomy_size, _CACHE_LINE)
 
     def _forget_oldest(self) -> None:
         """A forgotten block is freed with its last array, like any other."""

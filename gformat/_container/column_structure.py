@@ -98,12 +98,14 @@ def _in_groups(expected: list[_Expected]) -> list[list[_Expected]]:
     """Consecutive columns with about `WINDOW` entries together. An `indptr` stays with its sparse rows."""
     groups: list[list[_Expected]] = []
     room = 0
+    after_sparse_rows = False
     for each in expected:
-        if not groups or (room <= 0 and not groups[-1][-1].is_sparse_rows):
+        if room <= 0 and not after_sparse_rows:
             groups.append([])
             room = WINDOW
         groups[-1].append(each)
         room -= len(each.partitions)
+        after_sparse_rows = each.is_sparse_rows
     return groups
 
 

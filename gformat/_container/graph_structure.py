@@ -27,7 +27,7 @@ from gformat._container.header import (
     Quantization,
 )
 
-_FEW = 256
+_FEW = 256  # counts that Python adds sooner than NumPy starts up
 _SIGNED = tuple(CODES[name] for name in ("int8", "int16", "int32", "int64"))
 
 

@@ -158,5 +158,7 @@ def _few_item_counts(dims: Array, first_dims: list[int], num_dims: list[int]) ->
         shape = dims[first : first + count].tolist()
         product = math.prod(shape)
         items.append(min(product, MAX_ITEMS))
-        too_many.append((product or count_items(shape)) >= MAX_ITEMS)
+        if product == 0:  # the limit holds for the other dimensions all the same
+            product = count_items(shape)
+        too_many.append(product >= MAX_ITEMS)
     return np.array(items, np.uint64), np.array(too_many, bool)

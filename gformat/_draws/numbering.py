@@ -11,7 +11,7 @@ from gformat.errors import UsageError
 
 _MAX_KEYS = 2**32 - 2
 _STEP = 1 << 20  # keys inserted at once, so that many repeats do not make a large table
-_SPARE_SHARE = 16  # a like job may have one key in so many more
+_SPARE_SHARE = 16  # room for a sixteenth more keys than expected, since like jobs differ a little
 _DIRECT_WORDS = 32  # per key: up to here, clearing a word for each possible key takes less time than hashing
 
 
@@ -36,11 +36,12 @@ class Numbering:
     def with_room_for(*lists: Array) -> Numbering:
         """An empty one, for these keys and no others."""
         expected = min(sum(map(len, lists)), _STEP)
-        bits = 0
+        # One pass tells both: the OR of the keys is negative if any key is, and otherwise no key is above it.
+        ceiling = 0
         for keys in lists:
-            bits |= int(np.bitwise_or.reduce(keys))
-        if bits >= 0:
-            return Numbering(limit=bits + 1, expected=expected)
+            ceiling |= int(np.bitwise_or.reduce(keys))
+        if ceiling >= 0:
+            return Numbering(limit=ceiling + 1, expected=expected)
         numbering = Numbering(expected=expected)
         numbering.wide = True
         return numbering

@@ -23,7 +23,7 @@ from gformat._tasks.ordering import runs_of, sort_columns
 from gformat._tasks.workspace import Store, Workspace
 
 ONE_BUCKET = 1 << 20  # rows that are sorted at once, which spares small jobs the loading of Numba
-_LIKELY_SCATTERED = 32 * ONE_BUCKET  # bytes
+_LIKELY_SCATTERED = 32 * ONE_BUCKET  # bytes of input: more than one bucket, unless a record takes over 32
 _BUCKETS = 256  # where memory allows, so that a bucket fits the cache
 _CHUNKS = 32  # per worker, where memory allows, so that a bucket is collected from few pieces
 _SAMPLES = 48  # per bucket

@@ -15,6 +15,7 @@ from collections import deque
 import numpy as np
 
 from gformat._arrays import Array, DType, ceil_div
+from gformat._container.allocation import aligned_bytes
 from gformat._container.maps import HUGE_PAGE, advise_map
 
 LEAST_SPARE_BYTES = 32 << 20  # the allocator itself reuses smaller blocks
@@ -24,13 +25,7 @@ _CACHE_LINE = 64
 
 def aligned_empty(shape: tuple[int, ...], dtype: DType) -> Array:
     """A result is often the next call's input, whose rows touch fewer cache lines if the first starts on one."""
-    return _aligned_bytes(math.prod(shape) * dtype.itemsize, _CACHE_LINE).view(dtype).reshape(shape)
-
-
-def _aligned_bytes(size: int, alignment: int) -> Array:
-    room = np.empty(size + alignment, np.uint8)
-    start = -room.ctypes.data % alignment
-    return room[start : start + size]
+    return aligned_bytes(math.prod(shape) * dtype.itemsize, _CACHE_LINE).view(dtype).reshape(shape)
 
 
 class SpareOutputs:
@@ -61,7 +56,7 @@ class SpareOutputs:
             if len(block) == size:
                 return block
             self._blocks.append(block)
-        return _aligned_bytes(size, HUGE_PAGE)
+        return aligned_bytes(size, HUGE_PAGE)
 
 
 def _give_back(spares: weakref.ref[deque[Array]], block: Array) -> None:

@@ -209,11 +209,11 @@ class Subgraph(View[EdgeSet]):
 
     def to_block(self, dst: ArrayLike | None = None) -> Block:
         """Relabels the nodes. `dst` lists destinations that come first, so that those without edges are there too."""
-        edges = self._store.live
         first_destinations = np.zeros(0, np.int64)
         if dst is not None:
             first_destinations = self._store.sides["dst"].numbers(dst).ravel()
         with self._store.recycling():
+            edges = self._store.live
             edge_index = new_int64(2, len(edges.src))
             dst_nodes = relabel(first_destinations, edges.dst, out=edge_index[1])
             first_sources = np.zeros(0, np.int64)

@@ -6,6 +6,7 @@ import sys
 from importlib.metadata import version
 
 import report
+from bench_sampling import agree
 from measuring import race, worker
 from report import COLUMNS, by_time
 
@@ -43,6 +44,6 @@ def run(inputs):
             results = dict(zip(sides, race(*sides.values(), rounds=7)))
             ours = results.pop("ours")
             for name, theirs in results.items():
-                assert abs(ours["edges"] / theirs["edges"] - 1) < 0.02, (ours, theirs)
+                agree(ours, theirs)
                 yield by_time(f"{work}, `threads={threads}`", ours, name, theirs)
     report.put("gpu-machine", f"{card}, {cores} cores, torch {version('torch')}.")

@@ -88,7 +88,8 @@ def _sampling(inputs, environments):
 
 def _aggregation(inputs, environments):
     for width in (1, 16, 64, 128):
-        today, released = results = _in_workers(inputs, environments, "our_work.spmm", 2, 7, width=width, steady=True)
+        results = _in_workers(inputs, environments, "our_work.spmm", threads=2, rounds=7, width=width, steady=True)
+        today, released = results
         np.testing.assert_allclose(today["rows"], released["rows"], rtol=1e-5)
         yield _row(f"SpMM, width {width}", results)
 

@@ -8,8 +8,8 @@ from measuring import HERE, in_turns, process, race, worker
 from report import COLUMNS, by_rate, by_time
 
 
-def _agree(ours, theirs):
-    """pyg-lib expands the same nodes as gformat, so over 40 batches they draw about as many edges."""
+def agree(ours, theirs):
+    """Sides that expand the same nodes, as pyg-lib and gformat do, draw about as many edges over 40 batches."""
     assert abs(ours["edges"] / theirs["edges"] - 1) < 0.02, (ours, theirs)
 
 
@@ -22,7 +22,7 @@ def samplers(inputs):
     pyg_lib, dgl = partial(side, "pyglib", "peer_work.sample_pyg_lib"), partial(side, "dgl", "peer_work.sample_dgl")
     yield COLUMNS
     one, two, by_pyg, by_dgl, by_dgl_2, recipe = race(ours(), ours(2), pyg_lib(), dgl(), dgl(2), filters(), rounds=15)
-    _agree(one, by_pyg)
+    agree(one, by_pyg)
     yield by_rate("Sample uniformly, 1 core", one, "pyg-lib", by_pyg)
     yield by_rate("Sample uniformly, 1 core", one, "DGL", by_dgl)
     yield by_rate("Sample uniformly, 2 cores", two, "DGL", by_dgl_2)
@@ -30,12 +30,12 @@ def samplers(inputs):
     yield by_rate("GraphSAGE from filters, 1 core", recipe, "gformat's sampler", one)
     yield by_rate("GraphSAGE from filters, 1 core", recipe, "pyg-lib", by_pyg)
     one, by_pyg, by_dgl = race(ours(weighted=True), pyg_lib(weighted=True), dgl(weighted=True), rounds=3)
-    _agree(one, by_pyg)
+    agree(one, by_pyg)
     yield by_rate("Sample by weight, 1 core", one, "pyg-lib", by_pyg)
     yield by_rate("Sample by weight, 1 core", one, "DGL", by_dgl)
     for name in inputs.real_graphs():
         one, by_pyg = race(ours(graph=name), pyg_lib(graph=name))
-        _agree(one, by_pyg)
+        agree(one, by_pyg)
         yield by_rate(f"{name}: sample uniformly, 1 core", one, "pyg-lib", by_pyg)
 
 
@@ -53,7 +53,7 @@ def loaders(inputs):
 
     yield COLUMNS
     ours, theirs = race(epoch("our_work", 1), epoch("peer_work", 1))
-    _agree(ours, theirs)
+    agree(ours, theirs)
     yield by_time("Loader epoch, 1 core", ours, "PyG", theirs)
     workers = {"num_workers": 2, "persistent_workers": True}
     ours, *peers = race(epoch("our_work", 2, threads=2), epoch("peer_work", 2), epoch("peer_work", 2, **workers))

@@ -79,7 +79,9 @@ class _RowGroups:
         wanted = set(names)
         types = [field.type for field in file.schema_arrow if field.name in wanted]
         widths = [each.byte_width for each in types if pa.types.is_integer(each) or pa.types.is_floating(each)]
-        if widths and len(widths) == len(types) == len(wanted):
+        all_found = len(types) == len(wanted)  # the name of a struct's member is no field of the schema
+        all_numbers = len(widths) == len(types)
+        if wanted and all_found and all_numbers:
             return max(1, size // sum(widths))
         first = next(self._read(file, names, _TRIAL_ROWS), None)
         if first is None:
