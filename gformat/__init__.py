@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gformat import _startup as _startup  # first, since the other imports take a while
+from gformat._runtime import startup as _startup  # noqa: F401 (first, since the other imports take a while)
 
 # isort: split
 import importlib

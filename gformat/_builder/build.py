@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 
-from gformat._arguments import PathLike
 from gformat._builder.assembly.stage import assemble
 from gformat._builder.edges.stage import build_relations
 from gformat._builder.erasing import erase_deleted
@@ -16,6 +15,7 @@ from gformat._builder.reordering.stage import reorder
 from gformat._builder.sorting.stage import sort_relations
 from gformat._formats.model import GraphInput
 from gformat._formats.options import ReadOptions
+from gformat._runtime.arguments import PathLike
 from gformat._tasks.engines import Engine
 from gformat._tasks.job import JobOptions, start_job
 from gformat._tasks.sorting import preparing_to_sort

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array, starts_of
 from gformat._builder.columns.labels import NO_LABEL, blank_unused
 from gformat._builder.ids.batches import Ids
 from gformat._builder.records.owners import Nodes
 from gformat._builder.records.plan import BuildPlan
 from gformat._builder.records.relations import EdgeList
 from gformat._formats.model import Meaning
+from gformat._runtime.arrays import Array, starts_of
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, Records, counter, filled
 from gformat._tasks.filtering import keep_rows

@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gformat._arguments import import_extra, one_of, valid_text, whole_number
-from gformat._arrays import Array, ArrayLike, as_array
 from gformat._container.header import MAX_NODES, MAX_PARTITIONS
 from gformat._container.storage import Storage
+from gformat._runtime.arguments import import_extra, one_of, valid_text, whole_number
+from gformat._runtime.arrays import Array, ArrayLike, as_array
 from gformat.errors import UsageError
 
 _Options = TypeVar("_Options")

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arguments import valid_text
 from gformat._builder.ids.batches import as_batch
 from gformat._builder.options import BuildOptions
 from gformat._builder.records.loaded import KeyColumn, Loaded, LoadedInput, StoredBatch
 from gformat._builder.records.plan import BuildPlan
 from gformat._formats.model import DATA, EdgeBatch, GraphInput, NotSplittableError, RowBatch, Source, Table
+from gformat._runtime.arguments import valid_text
 from gformat._store.strings import MAX_ID_BYTES, Strings
 from gformat._tasks.chain import Chain
 from gformat._tasks.journal import task_result

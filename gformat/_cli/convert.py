@@ -15,7 +15,7 @@ from gformat._cli.values import number, pairs, parsed
 from gformat._formats.locations import named_inputs
 from gformat._formats.options import FORMATS
 from gformat._graph.views import store_of
-from gformat._messages import counted, format_size, printable
+from gformat._runtime.messages import counted, format_size, printable
 from gformat._store.store import Store
 
 _LISTED_NAMES = 8

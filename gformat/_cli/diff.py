@@ -8,7 +8,7 @@ import click
 import gformat
 from gformat._cli import options as shared
 from gformat._cli.terminal import progress_bar, say
-from gformat._messages import printable
+from gformat._runtime.messages import printable
 
 _MARKS = {"added": "+", "removed": "-", "changed": "~"}
 _TROUBLE = 2  # as for the system's diff, since 1 means that the graphs differ

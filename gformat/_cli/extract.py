@@ -8,7 +8,7 @@ import click
 import gformat
 from gformat._cli import options as shared
 from gformat._cli.terminal import say
-from gformat._messages import counted, format_size
+from gformat._runtime.messages import counted, format_size
 
 
 @click.command(short_help="Write the neighbourhood of some ids as a small file.")

@@ -8,7 +8,7 @@ import click
 import gformat
 from gformat._cli import options as shared
 from gformat._cli.terminal import bar, say, say_table
-from gformat._messages import counted, format_size, printable
+from gformat._runtime.messages import counted, format_size, printable
 
 _Facts = dict[str, Any]
 _LONGEST_VALUE = 200

@@ -15,7 +15,7 @@ import click
 
 from gformat import __version__
 from gformat._cli.terminal import NoteHandler, say
-from gformat._startup import INTERRUPTED, raising_interrupts
+from gformat._runtime.startup import INTERRUPTED, raising_interrupts
 from gformat.errors import GFormatError, NotFoundError, OutOfRangeError, OutputExistsError, UsageError
 
 COMMANDS = (

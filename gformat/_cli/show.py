@@ -9,7 +9,7 @@ import click
 import gformat
 from gformat._cli import options as shared
 from gformat._cli.terminal import say
-from gformat._messages import counted, printable
+from gformat._runtime.messages import counted, printable
 
 _VALUES_SHOWN = 8  # of a list
 _EMPTY_SHOWN_UP_TO = 8  # entries for a relation and direction; a knowledge graph has thousands, nearly all empty

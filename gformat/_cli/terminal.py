@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import click
 
-from gformat._messages import printable
+from gformat._runtime.messages import printable
 
 _MOST_ALIKE = 12
 _SECONDS_BETWEEN_LINES = 30.0

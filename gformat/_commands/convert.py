@@ -10,20 +10,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from gformat._arguments import PathLike, as_path
-from gformat._arrays import ArrayLike
 from gformat._builder.build import build
 from gformat._builder.options import BuildOptions, refuse_rest, take_options
 from gformat._commands.keywords import ConvertKeywords, WriteKeywords
-from gformat._container.output import check_output, open_locked
 from gformat._container.preamble import MAGIC
+from gformat._files.output import check_output, open_locked
 from gformat._formats.detect import read_input
 from gformat._formats.model import DEFAULT_NODE_TYPE, HOMOGENEOUS
 from gformat._formats.objects.edge_arrays import graph_from_arrays
 from gformat._formats.options import ReadOptions
 from gformat._formats.preview import describe
 from gformat._graph.relations import Edges
-from gformat._messages import file_errors, printable
+from gformat._runtime.arguments import PathLike, as_path
+from gformat._runtime.arrays import ArrayLike
+from gformat._runtime.messages import file_errors, printable
 from gformat._tasks.engines import start_engine
 from gformat._tasks.job import JobOptions
 from gformat.errors import FileError, UsageError

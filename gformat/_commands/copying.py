@@ -13,8 +13,6 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from gformat._arguments import PathLike
-from gformat._arrays import Array
 from gformat._container import codecs, dtypes, preamble
 from gformat._container.header import (
     ABSENT_BLOB_PREFIX,
@@ -26,11 +24,13 @@ from gformat._container.header import (
     NodeType,
 )
 from gformat._container.header_decoding import decode_header
-from gformat._container.output import Output
 from gformat._container.reader import Container, Segment
 from gformat._container.storage import Storage
 from gformat._container.transfers import Move, Read, copy_segments
 from gformat._container.writer import ContainerWriter, header_space
+from gformat._files.output import Output
+from gformat._runtime.arguments import PathLike
+from gformat._runtime.arrays import Array
 from gformat._store.parts import partition_mask
 from gformat._store.store import open_store
 from gformat.errors import FormatError, MissingPartitionError

@@ -9,7 +9,6 @@ from functools import partial
 
 import numpy as np
 
-from gformat._arrays import starts_of
 from gformat._builder.assembly.array_plan import ArrayPlan
 from gformat._builder.columns.tables import add_table
 from gformat._builder.columns.uses import Use, number_table_ids
@@ -26,6 +25,7 @@ from gformat._formats.earlier import earlier_nodes
 from gformat._formats.gf import node_input
 from gformat._formats.model import DATA, GraphInput, Table, is_bipartite, reverse_key
 from gformat._graph.nodes import NodeType
+from gformat._runtime.arrays import starts_of
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationStore
 from gformat._store.store import Store

@@ -8,10 +8,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import IO, Any
 
-from gformat._arguments import PathLike, Size, as_path
-from gformat._arrays import Array
 from gformat._commands.stored_records import check_whole, read_records
-from gformat._container.output import check_output, new_file
+from gformat._files.output import check_output, new_file
 from gformat._formats.export.choice import export_format
 from gformat._formats.export.listing import Listing
 from gformat._formats.export.matrix_market import write_matrix_market
@@ -22,8 +20,10 @@ from gformat._graph.graph import GraphSource, open_own
 from gformat._graph.tables.edges import EDGE_ID, EdgeTable
 from gformat._graph.tables.nodes import NodeTable
 from gformat._graph.tables.values import Cells
-from gformat._jit.threads import thread_count
-from gformat._messages import file_errors
+from gformat._runtime.arguments import PathLike, Size, as_path
+from gformat._runtime.arrays import Array
+from gformat._runtime.messages import file_errors
+from gformat._runtime.threads import thread_count
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationKey, RelationStore
 from gformat._store.store import Store

@@ -10,21 +10,21 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from gformat._arguments import PathLike, one_of, whole_number
-from gformat._arrays import Array, ArrayLike, as_array
 from gformat._builder.build import build
 from gformat._builder.options import BuildOptions
 from gformat._commands.incidence import Found, Side
 from gformat._commands.named_nodes import named_nodes
 from gformat._container.header import MAX_EDGES
-from gformat._container.output import check_output
+from gformat._files.output import check_output
 from gformat._formats.gf import read_gf
 from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, NodeInput, RowBatch, Source, Table
 from gformat._formats.options import ReadOptions
 from gformat._graph.graph import Graph, GraphSource, open_own
 from gformat._graph.tables.values import mean_id_bytes, ranges
-from gformat._jit.threads import thread_count
 from gformat._rows.lookups import look_up
+from gformat._runtime.arguments import PathLike, one_of, whole_number
+from gformat._runtime.arrays import Array, ArrayLike, as_array
+from gformat._runtime.threads import thread_count
 from gformat._store.columns import StoredColumn
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationStore

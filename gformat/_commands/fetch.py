@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from gformat._arguments import PathLike, as_path
-from gformat._arrays import Array
 from gformat._commands.copying import Original, keep_partitions, open_original, write_part
 from gformat._container.header import NONE, Header
-from gformat._container.output import Output, check_output, lasting_sibling, publish, sole_writer, temporary_file
-from gformat._messages import file_errors
-from gformat._system import read_at
+from gformat._files.descriptors import read_at
+from gformat._files.output import Output, check_output, lasting_sibling, publish, sole_writer, temporary_file
+from gformat._runtime.arguments import PathLike, as_path
+from gformat._runtime.arrays import Array
+from gformat._runtime.messages import file_errors
 from gformat._tasks.progress import Progress, unreported
 from gformat.errors import FormatError
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, starts_of
 from gformat._container.stored_array import WINDOW
 from gformat._rows.lookups import look_up
+from gformat._runtime.arrays import Array, starts_of
 from gformat._store.layouts import LayoutStore
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationStore

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
-from gformat._arguments import PathLike
+from gformat._runtime.arguments import PathLike
 from gformat._store.statistics import crossing_share, degree_histogram
 from gformat._store.store import Store, open_store
 from gformat._store.summary import summarize

@@ -10,11 +10,11 @@ from typing import Any, Literal, TypedDict
 
 from numpy.typing import DTypeLike
 
-from gformat._arguments import PathLike
-from gformat._arrays import ArrayLike
 from gformat._container.blobs import Blobs
 from gformat._container.storage import AlignOption, CompressOption
 from gformat._graph.graph import Graph
+from gformat._runtime.arguments import PathLike
+from gformat._runtime.arrays import ArrayLike
 from gformat._tasks.job import JobKeywords
 
 ColumnChoice = str | int | None  # a name, a number from 0, or "none"

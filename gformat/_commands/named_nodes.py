@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._rows.id_search import find_nodes
+from gformat._runtime.arrays import Array
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.store import Store
 from gformat.errors import NotFoundError, UsageError

@@ -9,8 +9,6 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gformat._arguments import PathLike, one_of, valid_text, whole_number
-from gformat._arrays import Array, ArrayLike, DType
 from gformat._builder.assembly.array_plan import Pending, empty_column
 from gformat._builder.assembly.description import index_dtypes, partition_table
 from gformat._builder.options import BuildOptions, check_bounds, check_metadata
@@ -18,13 +16,15 @@ from gformat._container import header, preamble
 from gformat._container.blobs import Blobs, collect_blobs, write_blobs
 from gformat._container.dtypes import as_storable
 from gformat._container.header import MAX_EDGES, Column
-from gformat._container.output import new_file
 from gformat._container.storage import AlignOption, CompressOption, Storage
 from gformat._container.stored_array import WINDOW
 from gformat._container.writer import ContainerWriter
+from gformat._files.output import new_file
 from gformat._formats.model import DEFAULT_NODE_TYPE, DEFAULT_RELATION
 from gformat._graph.graph import open as open_graph
 from gformat._graph.views import store_of
+from gformat._runtime.arguments import PathLike, one_of, valid_text, whole_number
+from gformat._runtime.arrays import Array, ArrayLike, DType
 from gformat._tasks.chain import Chain
 from gformat._validation.relations import repeated_edge_ids
 from gformat.errors import InputError, UsageError

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arguments import PathLike, as_path, import_extra, one_of
-from gformat._container.output import check_output, new_file
+from gformat._files.output import check_output, new_file
+from gformat._runtime.arguments import PathLike, as_path, import_extra, one_of
 from gformat._store.relations import RelationStore
 from gformat._store.statistics import block_counts, degree_histogram
 from gformat._store.store import Store

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arguments import whole_number
-from gformat._arrays import Array, partition_of, without_half_floats
 from gformat._commands.incidence import Side
 from gformat._commands.named_nodes import named_nodes
 from gformat._container.header import MAX_EDGES
 from gformat._graph.graph import GraphSource, open_own
 from gformat._graph.ids import IdMap
 from gformat._rows.lookups import look_up
+from gformat._runtime.arguments import whole_number
+from gformat._runtime.arrays import Array, partition_of, without_half_floats
 from gformat._store.columns import StoredColumn
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.store import Store

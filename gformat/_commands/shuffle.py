@@ -18,13 +18,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gformat._arguments import PathLike, Size, as_path, whole_number
-from gformat._arrays import Array, ceil_div
-from gformat._container.output import Output, check_output, new_files
 from gformat._container.preamble import MAGIC
+from gformat._files.output import Output, check_output, new_files
 from gformat._formats.locations import as_paths, expand
 from gformat._formats.streams import Spool, Stream
-from gformat._messages import format_size
+from gformat._runtime.arguments import PathLike, Size, as_path, whole_number
+from gformat._runtime.arrays import Array, ceil_div
+from gformat._runtime.messages import format_size
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain
 from gformat._tasks.engines import EngineName, start_engine

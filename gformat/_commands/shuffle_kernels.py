@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._arrays import Array
-from gformat._jit.compiler import inline, kernel
-from gformat._jit.intrinsics import address_of, copy_bytes, load, multiply_high, prefetch, store
-from gformat._jit.random import bits
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import inline, kernel
+from gformat._runtime.intrinsics import address_of, copy_bytes, load, multiply_high, prefetch, store
+from gformat._runtime.random import bits
 
 WORD = 8  # the bytes before a record's line
 LONGEST = 0xFFFF

@@ -12,15 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arguments import PathLike, whole_number
-from gformat._arrays import Array
 from gformat._commands.copying import Original, keep_partitions, open_original, write_part
 from gformat._container import preamble
 from gformat._container.header import NONE, Column, Header
 from gformat._container.header_encoding import encode_header
-from gformat._container.listing import PART_PATTERN
-from gformat._container.output import local_output, new_files
-from gformat._messages import counted, file_errors, format_size
+from gformat._files.listing import PART_PATTERN
+from gformat._files.output import local_output, new_files
+from gformat._runtime.arguments import PathLike, whole_number
+from gformat._runtime.arrays import Array
+from gformat._runtime.messages import counted, file_errors, format_size
 from gformat._tasks.progress import Progress, unreported
 from gformat._tasks.scratch import require_disk
 from gformat.errors import NotFoundError, UsageError

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from gformat._arrays import Array
 from gformat._formats.gf import open_checked
 from gformat._graph.tables.values import ranges
+from gformat._runtime.arrays import Array
 from gformat._store.store import Store
 from gformat._tasks.chain import Chain, Records, joined
 from gformat._tasks.workspace import Workspace

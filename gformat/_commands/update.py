@@ -12,7 +12,6 @@ from typing import Any, Literal, TypeVar
 
 from numpy.typing import DTypeLike
 
-from gformat._arguments import PathLike, Size, as_path, one_of
 from gformat._builder.options import BuildOptions, check_metadata
 from gformat._commands.copying import Original
 from gformat._commands.data_changes import DataChange, DataEditor, require_names
@@ -20,18 +19,19 @@ from gformat._commands.keywords import ColumnChoice, DataInput
 from gformat._container.blobs import BlobLike, collect_blobs, write_blobs
 from gformat._container.commit import appending, dead_bytes
 from gformat._container.header import Header
-from gformat._container.output import Output, open_locked
 from gformat._container.preamble import Slot
 from gformat._container.storage import AlignOption, CompressOption, Storage, StoredAlignments
-from gformat._container.urls import is_url
 from gformat._container.writer import ContainerWriter
+from gformat._files.output import Output, open_locked
+from gformat._files.urls import is_url
 from gformat._formats.detect import InputReader
 from gformat._formats.locations import named_inputs
 from gformat._formats.options import ReadOptions
 from gformat._formats.streams import Spool
 from gformat._formats.watching import InputWatch
-from gformat._jit.threads import thread_count
-from gformat._messages import file_errors, format_size
+from gformat._runtime.arguments import PathLike, Size, as_path, one_of
+from gformat._runtime.messages import file_errors, format_size
+from gformat._runtime.threads import thread_count
 from gformat._store.relations import RelationKey
 from gformat._store.store import open_store
 from gformat._tasks.engines import Engine

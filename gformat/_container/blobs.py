@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gformat._arguments import valid_text
-from gformat._arrays import Array, ArrayLike, DType, as_bytes
 from gformat._container import dtypes
 from gformat._container.dtypes import as_storable
 from gformat._container.header import BLOB_PREFIX
 from gformat._container.storage import alignment_requests, common_alignment
 from gformat._container.stored_array import WINDOW_BYTES, StoredArray
+from gformat._runtime.arguments import valid_text
+from gformat._runtime.arrays import Array, ArrayLike, DType, as_bytes
 from gformat.errors import InputError
 
 if TYPE_CHECKING:

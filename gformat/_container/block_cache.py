@@ -8,7 +8,7 @@ import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Hashable
 
-from gformat._arrays import Array
+from gformat._runtime.arrays import Array
 
 DEFAULT_BYTES = 64 << 20
 _ENTRY_BYTES = 256  # what Python's objects add to each array

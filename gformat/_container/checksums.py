@@ -12,8 +12,8 @@ from gformat._container import codecs
 from gformat._container.faults import BrokenRuleError
 from gformat._container.reader import Container, Segment
 from gformat._container.stored_array import WINDOW_BYTES
-from gformat._jit.threads import thread_map
-from gformat._messages import invalid_file
+from gformat._runtime.messages import invalid_file
+from gformat._runtime.threads import thread_map
 from gformat.errors import Fault
 
 

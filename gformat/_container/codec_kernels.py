@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._arrays import Array
-from gformat._jit.compiler import inline, kernel
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import inline, kernel
 
 
 @inline

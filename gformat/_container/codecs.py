@@ -15,8 +15,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._container.faults import broken
+from gformat._runtime.arrays import Array
 
 RAW_BLOCK = 1 << 20
 COMPRESSED_BLOCK = 1 << 16

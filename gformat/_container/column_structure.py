@@ -11,12 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._container.dtypes import CODES, NAMES
 from gformat._container.faults import MAX_LISTED, BrokenRuleError, any_true, broken
 from gformat._container.header import ID_KINDS, MAX_DIMS, NONE, PARTITION, Column, Header, Layout, NodeType
 from gformat._container.name_structure import MAX_ITEMS, count_items
 from gformat._container.segment_structure import WINDOW
+from gformat._runtime.arrays import Array
 from gformat.errors import Fault
 
 _INT64 = CODES["int64"]

@@ -9,10 +9,10 @@ import numpy as np
 
 from gformat._container import preamble
 from gformat._container.header import Header
-from gformat._container.output import Output
 from gformat._container.preamble import Slot, checksum
 from gformat._container.reader import Container
 from gformat._container.segment_structure import extent_sizes, table_sizes
+from gformat._files.output import Output
 from gformat.errors import FileError
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array, DType, as_array
+from gformat._runtime.arrays import Array, DType, as_array
 from gformat.errors import InputError, UsageError
 
 # A name's position is its code in the schema.

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gformat._arrays import Array
+from gformat._runtime.arrays import Array
 from gformat.errors import Fault
 
 MAX_LISTED = 100

@@ -9,8 +9,8 @@ import struct
 
 import numpy as np
 
-from gformat._arrays import Array, DType
 from gformat._container.faults import broken
+from gformat._runtime.arrays import Array, DType
 
 MAX_TABLES = 1_000_000
 _MAX_VTABLE_WORDS = 32  # more than any table of the schema has; later ones are for fields that we do not know

@@ -9,7 +9,6 @@ import math
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._container.column_structure import LayoutTable, check_columns
 from gformat._container.dtypes import CODES
 from gformat._container.faults import any_true, broken
@@ -26,6 +25,7 @@ from gformat._container.header import (
     NodeType,
     Quantization,
 )
+from gformat._runtime.arrays import Array
 
 _FEW = 256  # counts that Python adds sooner than NumPy starts up
 _SIGNED = tuple(CODES[name] for name in ("int8", "int16", "int32", "int64"))

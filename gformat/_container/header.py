@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
+from gformat._runtime.arrays import Array
 
 IDENTIFIER = b"GFMT"
 NONE = 0xFFFFFFFF

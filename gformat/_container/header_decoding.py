@@ -7,7 +7,6 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._container.faults import broken
 from gformat._container.flatbuffer import Table
 from gformat._container.header import (
@@ -26,6 +25,7 @@ from gformat._container.header import (
     Quantization,
     Relation,
 )
+from gformat._runtime.arrays import Array
 
 _U8 = np.dtype("u1")
 _U32 = np.dtype("<u4")

@@ -9,11 +9,11 @@ from typing import Any
 import flatbuffers
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._container import schema_generated as schema
 from gformat._container.flatbuffer import MAX_TABLES
 from gformat._container.header import IDENTIFIER, Column, Header, IdMap, Layout, NodeType, Quantization, Relation
 from gformat._container.preamble import MAX_HEADER_SIZE
+from gformat._runtime.arrays import Array
 from gformat.errors import UsageError
 
 

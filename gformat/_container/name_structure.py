@@ -10,11 +10,11 @@ import math
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._container.dtypes import ITEM_SIZES
 from gformat._container.faults import BrokenRuleError, any_true, broken, refuse
 from gformat._container.header import MAX_DIMS, MAX_KEY_SIZE, NONE, Header
 from gformat._container.segment_structure import WINDOW, has_remainder
+from gformat._runtime.arrays import Array
 
 MAX_ITEMS = 1 << 59
 _ONE = np.uint64(1)

@@ -10,19 +10,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gformat._arguments import as_path
-from gformat._arrays import Array
 from gformat._container import codecs, preamble
-from gformat._container.allocation import empty_in_huge_pages
 from gformat._container.block_cache import BlockCache
 from gformat._container.faults import BrokenRuleError, broken
 from gformat._container.header_decoding import decode_header
 from gformat._container.name_structure import check_names
 from gformat._container.preamble import Slot, checksum
 from gformat._container.segment_structure import check_segments
-from gformat._container.sources import ByteSource, LocalSource, open_source
-from gformat._container.urls import is_url, without_secrets
-from gformat._messages import invalid_file
+from gformat._files.sources import ByteSource, LocalSource, open_source
+from gformat._files.urls import is_url, without_secrets
+from gformat._runtime.allocation import empty_in_huge_pages
+from gformat._runtime.arguments import as_path
+from gformat._runtime.arrays import Array
+from gformat._runtime.messages import invalid_file
 from gformat.errors import FileError, FormatError, UsageError
 
 BLOCK_ENTRY = np.dtype([("end", "<u8"), ("checksum", "<u8")])

@@ -7,11 +7,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._container import preamble
 from gformat._container.codecs import CODECS, RAW
 from gformat._container.faults import BrokenRuleError, any_true, broken, refuse
 from gformat._container.header import MAX_ALIGNMENT, SEGMENT, Header
+from gformat._runtime.arrays import Array
 
 # A long table is first checked this many entries at a time. Temporary arrays of its whole length would each be new
 # memory, whose page faults take several times as long as the checks. Only if that fails is it checked as a whole,

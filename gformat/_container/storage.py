@@ -10,9 +10,9 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
-from gformat._arguments import whole_number
-from gformat._arrays import Array
 from gformat._container.header import BLOB_PREFIX, MAX_ALIGNMENT, NONE, Header
+from gformat._runtime.arguments import whole_number
+from gformat._runtime.arrays import Array
 from gformat.errors import UsageError
 
 DEFAULT_ALIGNMENT = 128

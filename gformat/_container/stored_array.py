@@ -8,12 +8,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gformat._arrays import Array, groups, read_only
 from gformat._container import codecs, dtypes
 from gformat._container.header import NONE
 from gformat._container.reader import Container, Segment
-from gformat._container.sources import LocalSource
-from gformat._jit.threads import thread_map
+from gformat._files.sources import LocalSource
+from gformat._runtime.arrays import Array, groups, read_only
+from gformat._runtime.threads import thread_map
 from gformat.errors import GFormatError
 
 WINDOW = 1 << 18  # the rows that a streaming pass holds at a time

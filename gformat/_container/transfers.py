@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from gformat._arrays import Array
-from gformat._container.output import Output
 from gformat._container.preamble import checksum
 from gformat._container.reader import BLOCK_ENTRY, Container, Segment, suits_segment
 from gformat._container.stored_array import WINDOW_BYTES
-from gformat._jit.threads import thread_map
+from gformat._files.output import Output
+from gformat._runtime.arrays import Array
+from gformat._runtime.threads import thread_map
 
 Read = Callable[[int, int], Array]  # gives the bytes at an offset, of a size
 _Writes = list[tuple[int, bytes]]  # offsets in the output, and what goes there

@@ -11,16 +11,16 @@ from typing import NamedTuple
 import numpy as np
 import xxhash
 
-from gformat._arrays import Array, DType, as_bytes
 from gformat._container import codecs, dtypes
 from gformat._container.commit import commit, round_up
 from gformat._container.header import MAX_DIMS, MAX_KEY_SIZE, NAME, NONE, SEGMENT, Header
 from gformat._container.header_encoding import encode_header
-from gformat._container.output import Output
 from gformat._container.preamble import Slot, checksum
 from gformat._container.reader import BLOCK_ENTRY, Container, Segment
 from gformat._container.storage import Storage, placement
-from gformat._jit.threads import thread_map
+from gformat._files.output import Output
+from gformat._runtime.arrays import Array, DType, as_bytes
+from gformat._runtime.threads import thread_map
 from gformat.errors import UsageError
 
 _log = logging.getLogger("gformat")

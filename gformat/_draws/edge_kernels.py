@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._draws.filter_kernels import (
     SEARCH_COST,
     Clock,
@@ -28,10 +27,11 @@ from gformat._draws.filter_kernels import (
 from gformat._draws.heap_kernels import KEY, offer, pop
 from gformat._draws.uniform_kernels import Draws, append_uniform, draw_size, holds, of_row
 from gformat._draws.weighted_kernels import BAD_WEIGHT, Weights, append_weighted
-from gformat._jit.compiler import borrowing_kernel, inline
-from gformat._jit.intrinsics import address_of, prefetch
-from gformat._jit.random import below, bits
 from gformat._rows.number_kernels import FLOAT64, load_index, load_number
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import borrowing_kernel, inline
+from gformat._runtime.intrinsics import address_of, prefetch
+from gformat._runtime.random import below, bits
 
 _MOST_TRIED = 256  # each trial is compared with all draws before it, so larger fanouts scan
 SCRATCH_MARGIN = 2 * _MOST_TRIED + 8  # the most trials in one round

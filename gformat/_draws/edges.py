@@ -12,8 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, ArrayLike, starts_of
-from gformat._container.allocation import new_int64, take_int64
 from gformat._container.dtypes import as_storable
 from gformat._draws import edge_kernels as kernels
 from gformat._draws.filters import Filters, Times, as_column
@@ -21,6 +19,8 @@ from gformat._draws.streams import substream
 from gformat._draws.uniform_kernels import Draws, draw_uniform, total_size
 from gformat._draws.weighted_kernels import BAD_WEIGHT, BLOCK
 from gformat._rows.source import Pinned
+from gformat._runtime.allocation import new_int64, take_int64
+from gformat._runtime.arrays import Array, ArrayLike, starts_of
 from gformat.errors import InputError, UsageError
 
 MAX_FANOUT = 2**31 - 1

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
-from gformat._jit.compiler import borrowing_kernel, inline
-from gformat._jit.intrinsics import either, load, prefetch
 from gformat._rows.number_kernels import INT32, INT64, LATEST, NONE, load_index, load_time
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import borrowing_kernel, inline
+from gformat._runtime.intrinsics import either, load, prefetch
 
 EARLIEST = -LATEST  # the one int64 below it stands for NaT, which no limit allows
 SEARCH_COST = 16  # a bisection takes about as long as a scan of so many edges

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
-from gformat._container.allocation import join_int64, new_int64, take_int64
 from gformat._container.dtypes import CODES
 from gformat._draws import filter_kernels as kernels
 from gformat._rows.source import Pinned
+from gformat._runtime.allocation import join_int64, new_int64, take_int64
+from gformat._runtime.arrays import Array
 
 _ROWS_AT_ONCE = 128  # that a search takes each step for
 

@@ -5,8 +5,8 @@ The heap is an int64 array with a row for each entry. Entries compare by their k
 
 from __future__ import annotations
 
-from gformat._arrays import Array
-from gformat._jit.compiler import inline
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import inline
 
 KEY, TIE, PICK = range(3)  # the columns
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._arrays import Array, ceil_div
-from gformat._container.allocation import new_int64
 from gformat._draws.table_kernels import LINE_BYTES, LINE_WORDS, look_up, probe
+from gformat._runtime.allocation import new_int64
+from gformat._runtime.arrays import Array, ceil_div
 from gformat.errors import UsageError
 
 _MAX_KEYS = 2**32 - 2

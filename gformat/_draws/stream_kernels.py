@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._arrays import Array
-from gformat._jit.compiler import inline, kernel
-from gformat._jit.intrinsics import multiply_high
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import inline, kernel
+from gformat._runtime.intrinsics import multiply_high
 
 _PRIME = 0x9E3779B185EBCA87
 _AVALANCHE = 0x165667919E3779F9

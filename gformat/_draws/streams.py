@@ -7,9 +7,9 @@ import secrets
 import numpy as np
 import xxhash
 
-from gformat._arguments import whole_number
-from gformat._arrays import Array
 from gformat._draws.stream_kernels import hash_after
+from gformat._runtime.arguments import whole_number
+from gformat._runtime.arrays import Array
 
 
 def as_seed(rng_seed: int | None) -> int:

@@ -9,9 +9,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._arrays import Array
-from gformat._jit.compiler import inline, kernel
-from gformat._jit.intrinsics import (
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import inline, kernel
+from gformat._runtime.intrinsics import (
     address_of,
     either,
     equal_lanes,

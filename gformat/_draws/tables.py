@@ -8,9 +8,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gformat._arguments import one_of
-from gformat._arrays import Array, ArrayLike, DType, as_array, as_int64
 from gformat._draws.numbering import Numbering
+from gformat._runtime.arguments import one_of
+from gformat._runtime.arrays import Array, ArrayLike, DType, as_array, as_int64
 from gformat.errors import NotFoundError, UsageError
 
 Update = Literal["assign", "add", "min", "max"]

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
-from gformat._jit.compiler import borrowing_kernel, inline
-from gformat._jit.intrinsics import either
-from gformat._jit.random import below, bits
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import borrowing_kernel, inline
+from gformat._runtime.intrinsics import either
+from gformat._runtime.random import below, bits
 
 
 class Draws(NamedTuple):

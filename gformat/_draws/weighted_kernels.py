@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._draws.heap_kernels import PICK, offer
 from gformat._draws.uniform_kernels import holds
-from gformat._jit.compiler import inline, summing
-from gformat._jit.intrinsics import either, load, load_item, prefetch, reinterpret
-from gformat._jit.random import below, bits, unit
 from gformat._rows.number_kernels import FLOAT32, float_key, load_number
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import inline, summing
+from gformat._runtime.intrinsics import either, load, load_item, prefetch, reinterpret
+from gformat._runtime.random import below, bits, unit
 
 BLOCK = 64
 BAD_WEIGHT = -1

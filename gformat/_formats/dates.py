@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array
+from gformat._runtime.arrays import Array
 from gformat._store.strings import Strings
 from gformat.errors import UsageError
 

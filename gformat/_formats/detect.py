@@ -9,8 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from gformat._arguments import as_path
-from gformat._container.urls import is_url
+from gformat._files.urls import is_url
 from gformat._formats import earlier, notes, readers
 from gformat._formats.datasets.folders import read_dataset
 from gformat._formats.declared_graph import apply_declarations
@@ -25,6 +24,7 @@ from gformat._formats.options import ReadOptions
 from gformat._formats.shards import Shard, join_graphs, join_tables, read_shards
 from gformat._formats.starts import StartSpool
 from gformat._formats.streams import Spool
+from gformat._runtime.arguments import as_path
 from gformat._store.store import open_store
 from gformat.errors import InputError, UsageError
 

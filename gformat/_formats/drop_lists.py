@@ -10,13 +10,13 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from gformat._arguments import as_path
 from gformat._formats.locations import expand
 from gformat._formats.model import GraphInput, Ids, NodeInput, RowBatch, Table
 from gformat._formats.numpy import arrays
 from gformat._formats.objects.kinds import from_object
 from gformat._formats.options import ReadOptions
 from gformat._formats.streams import Stream
+from gformat._runtime.arguments import as_path
 from gformat._store.strings import Strings
 from gformat.errors import InputError, UsageError
 

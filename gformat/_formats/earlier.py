@@ -16,12 +16,10 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arguments import as_path
-from gformat._arrays import Array
 from gformat._container import codecs
 from gformat._container.header import NONE
 from gformat._container.preamble import MAGIC
-from gformat._container.urls import is_url
+from gformat._files.urls import is_url
 from gformat._formats.gf import carry_over, id_table, open_checked
 from gformat._formats.locations import expand, is_paths
 from gformat._formats.model import (
@@ -43,7 +41,9 @@ from gformat._formats.options import ReadOptions
 from gformat._graph.graph import Graph
 from gformat._graph.nodes import NodeType
 from gformat._graph.views import store_of
-from gformat._messages import file_errors
+from gformat._runtime.arguments import as_path
+from gformat._runtime.arrays import Array
+from gformat._runtime.messages import file_errors
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import LayoutStore
 from gformat._store.nodes import NodeTypeStore

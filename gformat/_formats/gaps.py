@@ -6,7 +6,7 @@ import shlex
 
 import numpy as np
 
-from gformat._arrays import Array
+from gformat._runtime.arrays import Array
 from gformat._store.strings import Strings
 
 EXACT_IN_FLOAT64 = 2**53

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import DType
 from gformat._container import dtypes
 from gformat._container.blobs import Blob
 from gformat._container.checksums import verify_segments
@@ -22,6 +21,7 @@ from gformat._graph.graph import Graph
 from gformat._graph.nodes import NodeType
 from gformat._graph.relations import Relation
 from gformat._graph.views import store_of
+from gformat._runtime.arrays import DType
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import LayoutStore
 from gformat._store.nodes import NodeTypeStore

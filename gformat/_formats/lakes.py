@@ -10,10 +10,10 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from gformat._arguments import import_extra
-from gformat._container.listing import StorageOptions, below, files_below, is_folder, parent_and_name
-from gformat._container.remote import download
-from gformat._container.urls import is_url, without_secrets
+from gformat._files.listing import StorageOptions, below, files_below, is_folder, parent_and_name
+from gformat._files.remote import download
+from gformat._files.urls import is_url, without_secrets
+from gformat._runtime.arguments import import_extra
 from gformat.errors import InputError
 
 _log = logging.getLogger("gformat")

@@ -12,11 +12,11 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote
 
-from gformat._arguments import as_path
-from gformat._container.listing import Pattern, StorageOptions, as_pattern, files_below, files_like, is_file
-from gformat._container.urls import is_http, is_url, without_secrets
+from gformat._files.listing import Pattern, StorageOptions, as_pattern, files_below, files_like, is_file
+from gformat._files.urls import is_http, is_url, without_secrets
 from gformat._formats.lakes import current_files, note_named_files
-from gformat._messages import counted
+from gformat._runtime.arguments import as_path
+from gformat._runtime.messages import counted
 from gformat.errors import MissingFileError, UsageError
 
 Keys = Mapping[str, int | str | None]

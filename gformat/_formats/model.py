@@ -15,8 +15,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._container.header import Quantization
+from gformat._runtime.arrays import Array
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, Records
 from gformat._tasks.file_array import FileArray

@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from gformat._arguments import one_of, whole_number
-from gformat._arrays import DType
 from gformat._container.dtypes import as_dtype
 from gformat._formats.dates import spelling_of
 from gformat._formats.model import BIPARTITE, HOMOGENEOUS
+from gformat._runtime.arguments import one_of, whole_number
+from gformat._runtime.arrays import DType
 from gformat.errors import UsageError
 
 FORMATS = (

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._formats.model import (
     EdgeBatch,
     EdgeSource,
@@ -21,7 +20,8 @@ from gformat._formats.model import (
     first_batch,
     reverse_key,
 )
-from gformat._messages import counted
+from gformat._runtime.arrays import Array
+from gformat._runtime.messages import counted
 from gformat._store.strings import DECIMAL, Strings
 
 _BATCH_BYTES = 1 << 17

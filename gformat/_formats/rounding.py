@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from gformat._arrays import Array, is_float
 from gformat._formats.notes import Notes
+from gformat._runtime.arrays import Array, is_float
 
 _EXACT_IN_FLOAT32 = 2**24
 

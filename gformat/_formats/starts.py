@@ -6,8 +6,8 @@ import io
 import sys
 from dataclasses import replace
 
-from gformat._container.remote import RemoteSource
-from gformat._container.urls import is_url, without_secrets
+from gformat._files.remote import RemoteSource
+from gformat._files.urls import is_url, without_secrets
 from gformat._formats.guess.content import START_BYTES, binary_format, text_format
 from gformat._formats.streams import Spool, Stream, compression_of
 from gformat._formats.text.files import read_head

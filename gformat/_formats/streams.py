@@ -21,10 +21,10 @@ import xxhash
 import zstandard
 
 from gformat._container import preamble
-from gformat._container.remote import RemoteSource, download
-from gformat._container.urls import is_url, without_secrets
+from gformat._files.remote import RemoteSource, download
+from gformat._files.urls import is_url, without_secrets
 from gformat._formats.zstd_frames import largest_window
-from gformat._messages import file_errors
+from gformat._runtime.messages import file_errors
 from gformat.errors import GFormatError, InputError
 
 _MAGICS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\x50\x2a\x4d\x18": "zstd", b"\xfd7zXZ\0": "xz"}

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, DType, checked_cast
 from gformat._formats.dates import MISSING, first_uncastable
+from gformat._runtime.arrays import Array, DType, checked_cast
 from gformat._store.strings import Strings
 
 BRACKETS = "[](){}"

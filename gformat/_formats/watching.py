@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from gformat._container.preamble import MAGIC
 from gformat._formats.model import Source
 from gformat._formats.streams import Digest
-from gformat._messages import file_errors
+from gformat._runtime.messages import file_errors
 from gformat.errors import FileError
 
 _NPY_MAGIC = b"\x93NUMPY"

@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
-from gformat._arguments import PathLike, Size
-from gformat._arrays import Array, ArrayLike
 from gformat._container.checksums import verify_segments
 from gformat._container.codecs import RAW
 from gformat._container.header import QUANTIZED_DATA
@@ -17,7 +15,9 @@ from gformat._graph.layouts import Layout
 from gformat._graph.nodes import NodeData, NodeType
 from gformat._graph.relations import Edges, Relation, RelationKey
 from gformat._graph.views import LazyMapping, View, store_of
-from gformat._messages import counted
+from gformat._runtime.arguments import PathLike, Size
+from gformat._runtime.arrays import Array, ArrayLike
+from gformat._runtime.messages import counted
 from gformat._store.parts import Parts
 from gformat._store.relations import RelationStore
 from gformat._store.store import Store, open_store

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import ArrayLike, DType, as_array, as_numbers
 from gformat._graph.views import View
 from gformat._rows.id_search import find_nodes
 from gformat._rows.lookups import look_up
+from gformat._runtime.arrays import ArrayLike, DType, as_array, as_numbers
 from gformat._store.ids import IdStore
 from gformat._store.retired import is_among
 from gformat.errors import NotFoundError, UsageError

@@ -8,10 +8,10 @@ from typing import Any, overload
 
 import numpy as np
 
-from gformat._arguments import import_extra
-from gformat._arrays import Array, without_half_floats
 from gformat._graph.views import LazyMapping, View
-from gformat._messages import counted
+from gformat._runtime.arguments import import_extra
+from gformat._runtime.arrays import Array, without_half_floats
+from gformat._runtime.messages import counted
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import LayoutStore
 from gformat._store.relations import PartitionStore, RelationStore

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gformat._arrays import Array, ArrayLike, DType, as_numbers, as_selection, partition_of
 from gformat._graph.ids import IdMap
 from gformat._graph.views import LazyMapping, View
-from gformat._messages import counted
 from gformat._rows.lookups import look_up
+from gformat._runtime.arrays import Array, ArrayLike, DType, as_numbers, as_selection, partition_of
+from gformat._runtime.messages import counted
 from gformat._store.columns import StoredColumn
 from gformat._store.nodes import NodeTypeStore
 from gformat.errors import UsageError

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gformat._arguments import import_extra
-from gformat._arrays import Array, ArrayLike, as_numbers, without_half_floats
 from gformat._graph.layouts import Layout
 from gformat._graph.views import View
-from gformat._messages import counted
 from gformat._rows.lookups import look_up
+from gformat._runtime.arguments import import_extra
+from gformat._runtime.arrays import Array, ArrayLike, as_numbers, without_half_floats
+from gformat._runtime.messages import counted
 from gformat._store.layouts import LayoutStore
 from gformat._store.relations import RelationKey as RelationKey
 from gformat._store.relations import RelationStore

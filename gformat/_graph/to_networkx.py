@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gformat._arguments import import_extra
-from gformat._arrays import Array, without_half_floats
+from gformat._runtime.arguments import import_extra
+from gformat._runtime.arrays import Array, without_half_floats
 
 if TYPE_CHECKING:
     from gformat._graph.graph import Graph

@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, as_int64, ceil_div, partition_of, starts_of
-from gformat._container.maps import advise_map
+from gformat._files.maps import advise_map
 from gformat._rows import cache_kernels as kernels
 from gformat._rows.mapped_kernels import copy_rows
+from gformat._runtime.arrays import Array, as_int64, ceil_div, partition_of, starts_of
 from gformat._store.columns import StoredColumn
 
 _WAYS = 16

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
-from gformat._jit.compiler import inline, kernel
-from gformat._jit.intrinsics import address_of, copy_bytes, either, prefetch
 from gformat._rows.mapped_kernels import find_partition
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import inline, kernel
+from gformat._runtime.intrinsics import address_of, copy_bytes, either, prefetch
 
 ABSENT = 0  # the address of a line that is not held, and the tag of an empty way
 _AHEAD = 16

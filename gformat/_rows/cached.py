@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._arrays import Array, as_int64, expand_ranges, partition_of, starts_of
 from gformat._rows import fetching
 from gformat._rows.cache import LineCache, Misses
 from gformat._rows.mapped_kernels import copy_rows
 from gformat._rows.planning import announce, choice_of
 from gformat._rows.source import Picks, Pinned
+from gformat._runtime.arrays import Array, as_int64, expand_ranges, partition_of, starts_of
 from gformat._store.columns import StoredColumn
 from gformat._store.io_stats import IoStats
 from gformat._store.layouts import Extents, LayoutStore

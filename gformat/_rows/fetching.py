@@ -9,13 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._container.reader import Container
-from gformat._container.scattered import blocks, local
-from gformat._container.scattered.requests import Arrived, Ranges
-from gformat._container.sources import LocalSource
 from gformat._container.stored_array import StoredArray
+from gformat._files.scattered import local
+from gformat._files.scattered.requests import Arrived, Ranges
+from gformat._files.sources import LocalSource
+from gformat._rows import block_reads
 from gformat._rows.cache import Places
+from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
 
 _CHEAP_LOCAL_BYTES = 1 << 14
@@ -51,7 +52,7 @@ def fetch(column: StoredColumn, places: Places, cache_bytes: int) -> Iterator[Ar
     partitions, array_numbers = np.unique(places.partitions, return_inverse=True)
     arrays = [storage.arrays[partition] for partition in partitions.tolist()]
     chunk_bytes = min(max(cache_bytes // 4, _LEAST_CHUNK), _MOST_CHUNK)
-    return blocks.read_ranges(arrays, array_numbers, Ranges(places.starts, places.sizes), chunk_bytes)
+    return block_reads.read_ranges(arrays, array_numbers, Ranges(places.starts, places.sizes), chunk_bytes)
 
 
 def _fetch_raw(storage: _Storage, places: Places, is_direct: bool) -> Iterator[Arrived]:
@@ -62,7 +63,10 @@ def _fetch_raw(storage: _Storage, places: Places, is_direct: bool) -> Iterator[A
     bounds = [0, *(np.flatnonzero(ends_run) + 1).tolist(), len(starts)]
     for first, stop in pairwise(bounds):
         wanted = Ranges(starts[first:stop], places.sizes[first:stop])
-        for arrived in local.read_ranges(storage.files[file_numbers[first]], wanted, is_direct):
+        file = storage.files[file_numbers[first]]
+        assert isinstance(file.source, LocalSource)
+        for arrived in local.read_ranges(file.source, wanted, is_direct):
+            file.check_not_overwritten()
             yield arrived._replace(ranges=slice(first + arrived.ranges.start, first + arrived.ranges.stop))
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array, partition_of, starts_of
 from gformat._rows.lookups import look_up
+from gformat._runtime.arrays import Array, partition_of, starts_of
 from gformat._store.ids import IdStore, compare, parse_decimals
 from gformat._store.retired import is_among
 from gformat._store.strings import DECIMAL, Strings

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from gformat._arrays import Array
 from gformat._rows.planning import choice_of
+from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
 
 _MANY_ROWS = 1024  # fewer are served well by the cache of blocks

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, as_int64, groups, partition_of
-from gformat._container.allocation import new_int64
 from gformat._rows import mapped_kernels as kernels
 from gformat._rows.source import Picks, Pinned
 from gformat._rows.sparse_kernels import SparseLayout, locate_sparse_rows
+from gformat._runtime.allocation import new_int64
+from gformat._runtime.arrays import Array, as_int64, groups, partition_of
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import Extents, LayoutStore
 

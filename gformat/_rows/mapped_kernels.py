@@ -7,10 +7,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._arrays import Array
-from gformat._jit.compiler import inline, kernel
-from gformat._jit.intrinsics import copy_bytes, either, fence, load, prefetch, store, stream_line
 from gformat._rows.number_kernels import load_index
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import inline, kernel
+from gformat._runtime.intrinsics import copy_bytes, either, fence, load, prefetch, store, stream_line
 
 ABSENT = -1  # in place of the address of a partition's array, or of a degree
 DAMAGED = -2  # in place of a degree

@@ -10,8 +10,8 @@ import math
 import numpy as np
 
 from gformat._container.dtypes import CODES
-from gformat._jit.compiler import inline
-from gformat._jit.intrinsics import load, reinterpret
+from gformat._runtime.compiler import inline
+from gformat._runtime.intrinsics import load, reinterpret
 
 NONE = -1  # the dtype code of an array that is absent
 INT8 = CODES["int8"]

@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._rows import quantized_kernels as kernels
 from gformat._rows.cached import CachedSource
 from gformat._rows.source import RowSource
+from gformat._runtime.arrays import Array
 from gformat._store.columns import QuantizedColumn, StoredColumn
 
 _STEP_BYTES = 1 << 18  # of mapped codes, so that they are still in the processor's cache when they are decoded

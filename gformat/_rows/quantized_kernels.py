@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
-from gformat._jit.compiler import kernel
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import kernel
 
 
 class Table(NamedTuple):

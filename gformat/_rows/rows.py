@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gformat._arrays import Array, as_int64
-from gformat._container.allocation import new_int64, take_int64
 from gformat._rows import mapped_kernels as kernels
 from gformat._rows.cached import CachedSource
 from gformat._rows.mapped import MappedSource
 from gformat._rows.planning import is_mapped
 from gformat._rows.quantized import QuantizedSource
 from gformat._rows.source import Picks, Pinned, RowSource
+from gformat._runtime.allocation import new_int64, take_int64
+from gformat._runtime.arrays import Array, as_int64
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import Extents, LayoutStore
 from gformat._store.relations import RelationStore

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple, Protocol
 
-from gformat._arrays import Array, DType
+from gformat._runtime.arrays import Array, DType
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import Extents, LayoutStore
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from gformat._arrays import Array
-from gformat._jit.compiler import inline, kernel
-from gformat._jit.intrinsics import either
 from gformat._rows.mapped_kernels import ABSENT, DAMAGED, find_partition
 from gformat._rows.number_kernels import load_index
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import inline, kernel
+from gformat._runtime.intrinsics import either
 
 
 class SparseLayout(NamedTuple):

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, DType, groups, partition_of, read_only
 from gformat._container import dtypes
 from gformat._container.header import NONE, TIME_UNITS, Column, Quantization
 from gformat._container.reader import Container
 from gformat._container.stored_array import StoredArray
-from gformat._messages import invalid_file
+from gformat._runtime.arrays import Array, DType, groups, partition_of, read_only
+from gformat._runtime.messages import invalid_file
 from gformat._store.parts import Parts
 from gformat._store.quantized import DecodedArray, Decoder
 from gformat._store.strings import Strings

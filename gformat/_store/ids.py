@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array, expand_ranges, partition_of, starts_of
 from gformat._container.header import ID_KINDS
-from gformat._messages import invalid_file
+from gformat._runtime.arrays import Array, expand_ranges, partition_of, starts_of
+from gformat._runtime.messages import invalid_file
 from gformat._store.columns import ColumnKey, Owner, StoredColumn, Take, joined_column
 from gformat._store.parts import Parts
 from gformat._store.retired import retired_nodes

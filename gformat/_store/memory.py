@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array, starts_of
 from gformat._container import dtypes, header
 from gformat._container.block_cache import BlockCache
 from gformat._container.reader import Container
-from gformat._container.sources import MemorySource
+from gformat._files.sources import MemorySource
+from gformat._runtime.arrays import Array, starts_of
 from gformat._store.parts import OpenOptions, Parts
 from gformat._store.relations import RelationKey
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array
+from gformat._runtime.arrays import Array
 from gformat._store.columns import Owner, StoredColumn, data_columns
 from gformat._store.ids import IdStore
 from gformat._store.parts import Parts

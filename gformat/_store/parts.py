@@ -7,13 +7,13 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._container.block_cache import BlockCache
 from gformat._container.graph_structure import check_graph
 from gformat._container.header import NONE, Header
 from gformat._container.preamble import Slot
 from gformat._container.reader import Container
-from gformat._container.sources import LocalSource
+from gformat._files.sources import LocalSource
+from gformat._runtime.arrays import Array
 from gformat._store.io_stats import IoCounter
 from gformat._store.plan import Plan, block_budget, shared_plan
 from gformat.errors import FormatError, MissingPartitionError, OutOfRangeError, UsageError

@@ -16,8 +16,8 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from gformat._container import block_cache
-from gformat._messages import format_size
-from gformat._system import free_bytes
+from gformat._runtime.limits import free_bytes
+from gformat._runtime.messages import format_size
 
 _ALWAYS_FITS = 64 << 20  # so that small files do not pay for asking the system
 _LEAST_RESERVE = 256 << 20  # of the free memory, for the model and the libraries

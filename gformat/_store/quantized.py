@@ -6,9 +6,9 @@ import math
 
 import numpy as np
 
-from gformat._arrays import Array, read_only, starts_of
 from gformat._container.header import Quantization
 from gformat._container.stored_array import StoredArray
+from gformat._runtime.arrays import Array, read_only, starts_of
 
 _STEP_VALUES = 1 << 16  # decoded at a time, so that their float64 form stays in the processor's cache
 

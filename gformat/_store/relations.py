@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array, read_only
 from gformat._container.stored_array import WINDOW
+from gformat._runtime.arrays import Array, read_only
 from gformat._store.columns import StoredColumn, Take
 from gformat._store.layouts import LayoutStore
 from gformat._store.nodes import NodeTypeStore

@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from gformat._arrays import Array, read_only
 from gformat._container.header import NONE
 from gformat._container.stored_array import StoredArray
-from gformat._messages import invalid_file
+from gformat._runtime.arrays import Array, read_only
+from gformat._runtime.messages import invalid_file
 from gformat._store.parts import Parts
 from gformat.errors import Fault
 

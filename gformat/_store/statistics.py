@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._arrays import Array, ceil_div, partition_of
+from gformat._runtime.arrays import Array, ceil_div, partition_of
 from gformat._store.layouts import LayoutStore
 from gformat._store.relations import RelationStore
 from gformat._store.store import Store

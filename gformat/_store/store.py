@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arguments import Size, parse_size
 from gformat._container.header import ABSENT_BLOB_PREFIX
-from gformat._container.listing import graph_files
 from gformat._container.reader import Container
 from gformat._container.stored_array import StoredArray
+from gformat._files.listing import graph_files
+from gformat._runtime.arguments import Size, parse_size
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.parts import OpenOptions, Parts, open_parts
 from gformat._store.relations import RelationKey, RelationStore

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._arrays import Array
-from gformat._jit.compiler import kernel
-from gformat._jit.intrinsics import address_of, copy_bytes, load, prefetch, store
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import kernel
+from gformat._runtime.intrinsics import address_of, copy_bytes, load, prefetch, store
 
 
 @kernel

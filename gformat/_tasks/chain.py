@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array, DType
 from gformat._container.stored_array import WINDOW_BYTES
-from gformat._jit.threads import thread_map
+from gformat._runtime.arrays import Array, DType
+from gformat._runtime.threads import thread_map
 from gformat._tasks.file_array import FileArray
 from gformat._tasks.ordering import runs_of
 

@@ -8,8 +8,8 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from gformat._arguments import import_extra, one_of
-from gformat._jit.threads import thread_count
+from gformat._runtime.arguments import import_extra, one_of
+from gformat._runtime.threads import thread_count
 from gformat.errors import MissingExtraError
 
 EngineName = Literal["local", "mpi"]

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array, DType, as_bytes
-from gformat._messages import file_errors
+from gformat._runtime.arrays import Array, DType, as_bytes
+from gformat._runtime.messages import file_errors
 from gformat.errors import FileError
 
 

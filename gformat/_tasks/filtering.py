@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from gformat._arrays import Array
+from gformat._runtime.arrays import Array
 from gformat._tasks.chain import Records, chunked, joined, row_bytes
 from gformat._tasks.workspace import Store, Workspace
 

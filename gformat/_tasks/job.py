@@ -10,8 +10,8 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import TypedDict
 
-from gformat._arguments import PathLike, Size, as_path, parse_size
-from gformat._container.allocation import keep_freed_memory
+from gformat._runtime.allocation import keep_freed_memory
+from gformat._runtime.arguments import PathLike, Size, as_path, parse_size
 from gformat._tasks.engines import Engine, EngineName
 from gformat._tasks.memory import plan_memory
 from gformat._tasks.progress import Progress

@@ -19,12 +19,12 @@ from typing import Any, TypeVar
 import numpy as np
 import xxhash
 
-from gformat._arrays import Array, as_bytes
 from gformat._container.dtypes import dtype_named
 from gformat._container.stored_array import WINDOW_BYTES
-from gformat._messages import file_errors
+from gformat._files.descriptors import BINARY
+from gformat._runtime.arrays import Array, as_bytes
+from gformat._runtime.messages import file_errors
 from gformat._store.strings import Strings
-from gformat._system import BINARY
 from gformat._tasks.file_array import FileArray
 
 _log = logging.getLogger("gformat")

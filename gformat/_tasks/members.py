@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._arrays import Array
+from gformat._runtime.arrays import Array
 
 _MAX_SIEVE = 1 << 22  # bytes
 

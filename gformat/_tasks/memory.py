@@ -5,9 +5,9 @@ from __future__ import annotations
 import sys
 from dataclasses import dataclass
 
-from gformat._arguments import Size, parse_size
-from gformat._arrays import ceil_div
-from gformat._system import free_bytes, resident_bytes
+from gformat._runtime.arguments import Size, parse_size
+from gformat._runtime.arrays import ceil_div
+from gformat._runtime.limits import free_bytes, resident_bytes
 from gformat.errors import UsageError
 
 MIB = 1 << 20

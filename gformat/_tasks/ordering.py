@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gformat._arrays import Array
+from gformat._runtime.arrays import Array
 
 
 def stable_order(*keys: Array) -> Array:

@@ -15,10 +15,10 @@ from typing import Any
 
 import xxhash
 
-from gformat._arguments import PathLike, as_path
-from gformat._container.output import sibling
-from gformat._messages import file_errors, format_size
-from gformat._system import LockableFile
+from gformat._files.locks import LockableFile
+from gformat._files.output import sibling
+from gformat._runtime.arguments import PathLike, as_path
+from gformat._runtime.messages import file_errors, format_size
 from gformat._tasks import journal
 from gformat.errors import FileError, UsageError
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
-from gformat._jit.compiler import inline, kernel
-from gformat._jit.intrinsics import copy_bytes, load, store
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import inline, kernel
+from gformat._runtime.intrinsics import copy_bytes, load, store
 
 
 class KeyColumns(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
+from gformat._runtime.arrays import Array
 from gformat._tasks.chain import Chain, Records, num_rows, sliced
 from gformat._tasks.journal import task_result
 from gformat._tasks.ordering import runs_of

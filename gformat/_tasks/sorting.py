@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array, ceil_div, starts_of
+from gformat._runtime.arrays import Array, ceil_div, starts_of
 from gformat._tasks.chain import Chain, Records, joined, num_rows, read_all, row_bytes, sliced, without_rows
 from gformat._tasks.journal import task_result
 from gformat._tasks.ordering import runs_of, sort_columns

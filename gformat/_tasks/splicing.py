@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array
+from gformat._runtime.arrays import Array
 from gformat._tasks.chain import Chain, Records
 from gformat._tasks.workspace import Store, Workspace
 

@@ -21,9 +21,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, ceil_div
-from gformat._jit.threads import ordered_map, thread_map
-from gformat._messages import format_size
+from gformat._runtime.arrays import Array, ceil_div
+from gformat._runtime.messages import format_size
+from gformat._runtime.threads import ordered_map, thread_map
 from gformat._store.strings import Strings
 from gformat._tasks import journal
 from gformat._tasks.engines import Engine

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._container.header import ID_KINDS
 from gformat._container.stored_array import WINDOW_BYTES, StoredArray
+from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
 from gformat._store.ids import IdStore, compare
 from gformat._store.retired import is_among

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._arrays import Array, as_bytes
 from gformat._container.stored_array import WINDOW, WINDOW_BYTES
+from gformat._runtime.arrays import Array, as_bytes
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import LayoutStore
 

@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from gformat._arrays import Array, is_float
 from gformat._container.stored_array import WINDOW, StoredArray
+from gformat._runtime.arrays import Array, is_float
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import LayoutStore
 from gformat._store.relations import RelationStore

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._container.stored_array import WINDOW, StoredArray
+from gformat._runtime.arrays import Array
 
 _BITMAP_IDS = 1 << 29
 _RANKED_IDS = 1 << 22

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gformat._arrays import Array, partition_of
 from gformat._container.stored_array import WINDOW, StoredArray
+from gformat._runtime.arrays import Array, partition_of
 from gformat._store.ids import IdStore
 from gformat._store.layouts import LayoutStore
 from gformat._store.retired import is_among

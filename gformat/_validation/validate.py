@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arguments import PathLike, whole_number
-from gformat._arrays import Array
 from gformat._container import codecs, dtypes, preamble
 from gformat._container.checksums import checksum_faults
 from gformat._container.header import NONE, Header
-from gformat._container.listing import graph_files
 from gformat._container.stored_array import StoredArray
-from gformat._messages import invalid_file
+from gformat._files.listing import graph_files
+from gformat._runtime.arguments import PathLike, whole_number
+from gformat._runtime.arrays import Array
+from gformat._runtime.messages import invalid_file
 from gformat._store.columns import StoredColumn
 from gformat._store.store import Store, open_store
 from gformat._validation.data import bool_faults, id_faults, label_faults

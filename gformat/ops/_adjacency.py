@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from gformat._arrays import Array, DType, starts_of
 from gformat._draws.tables import OrderedSet
 from gformat._graph.graph import as_relation
 from gformat._graph.layouts import Partition
 from gformat._graph.views import store_of
+from gformat._runtime.arrays import Array, DType, starts_of
 from gformat._store.layouts import LayoutStore
 from gformat._store.relations import PartitionStore, RelationStore
 from gformat._tasks.ordering import stable_order

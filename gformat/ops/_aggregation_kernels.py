@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array
-from gformat._jit import vectors
-from gformat._jit.compiler import inline, kernel
-from gformat._jit.intrinsics import load, prefetch, store
 from gformat._rows.mapped_kernels import find_partition
 from gformat._rows.number_kernels import NONE, load_index
+from gformat._runtime import vectors
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import inline, kernel
+from gformat._runtime.intrinsics import load, prefetch, store
 from gformat.ops._job_kernels import (
     BAD_INDEX,
     BAD_INDPTR,

@@ -8,8 +8,8 @@ from typing import TypedDict
 
 import numpy as np
 
-from gformat._arrays import Array, ArrayLike, as_array
 from gformat._draws.tables import as_keys
+from gformat._runtime.arrays import Array, ArrayLike, as_array
 from gformat.errors import InputError, UsageError
 from gformat.ops._edge_sets import Column, EdgeColumns, EdgeSet, ListedEdges, Side
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from gformat._arrays import Array, as_int64
-from gformat._container.allocation import join_int64
 from gformat._draws.numbering import Numbering
+from gformat._runtime.allocation import join_int64
+from gformat._runtime.arrays import Array, as_int64
 
 if TYPE_CHECKING:
     from gformat.ops._subgraph import Subgraph

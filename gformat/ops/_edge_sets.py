@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array, ArrayLike, as_array, as_numbers, as_selection
-from gformat._container.allocation import Recycler, join_int64, take_int64
 from gformat._container.header import MAX_NODES
 from gformat._draws.edges import draw_edges
 from gformat._rows.rows import Rows, take
+from gformat._runtime.allocation import Recycler, join_int64, take_int64
+from gformat._runtime.arrays import Array, ArrayLike, as_array, as_numbers, as_selection
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import LayoutStore
 from gformat._store.nodes import NodeTypeStore

@@ -8,11 +8,11 @@ from functools import partial
 
 import numpy as np
 
-from gformat._arrays import Array, expand_ranges, starts_of
 from gformat._draws.edges import draw_edges, draw_from_groups
 from gformat._draws.streams import substream
 from gformat._draws.tables import OrderedSet, PairSet
 from gformat._rows.rows import locate
+from gformat._runtime.arrays import Array, expand_ranges, starts_of
 from gformat._tasks.ordering import stable_order
 from gformat.errors import UsageError
 from gformat.ops._edge_sets import EdgeSet, FileRows, ListedEdges

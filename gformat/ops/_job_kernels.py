@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._jit.compiler import inline
-from gformat._jit.intrinsics import load
 from gformat._rows.number_kernels import NONE, load_index, load_number
+from gformat._runtime.compiler import inline
+from gformat._runtime.intrinsics import load
 
 OK = 0
 BAD_INDPTR = 1

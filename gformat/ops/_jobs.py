@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from gformat._arguments import one_of
-from gformat._arrays import Array, ArrayLike, as_array
 from gformat._container.dtypes import CODES, as_storable
 from gformat._graph.nodes import NodeData
 from gformat._graph.views import store_of
-from gformat._jit.threads import thread_each
-from gformat._jit.vectors import lanes
 from gformat._rows.mapped import address_table
 from gformat._rows.number_kernels import NONE
+from gformat._runtime.arguments import one_of
+from gformat._runtime.arrays import Array, ArrayLike, as_array
+from gformat._runtime.threads import thread_each
+from gformat._runtime.vectors import lanes
 from gformat.errors import UsageError
 from gformat.ops._adjacency import Adjacency
 from gformat.ops._job_kernels import Job

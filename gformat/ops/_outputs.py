@@ -14,9 +14,9 @@ from collections import deque
 
 import numpy as np
 
-from gformat._arrays import Array, DType, ceil_div
-from gformat._container.allocation import aligned_bytes
-from gformat._container.maps import HUGE_PAGE, advise_map
+from gformat._files.maps import advise_map
+from gformat._runtime.allocation import HUGE_PAGE, aligned_bytes
+from gformat._runtime.arrays import Array, DType, ceil_div
 
 LEAST_SPARE_BYTES = 32 << 20  # the allocator itself reuses smaller blocks
 MOST_SPARES = 4

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from gformat._arrays import Array
+from gformat._runtime.arrays import Array
 
 TASK_EDGES = 1 << 18
 _TASK_ROWS = 1 << 18

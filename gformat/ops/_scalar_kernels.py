@@ -8,8 +8,8 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from gformat._arrays import Array
-from gformat._jit.compiler import kernel
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import kernel
 from gformat.ops._job_kernels import (
     BAD_INDEX,
     BAD_INDPTR,

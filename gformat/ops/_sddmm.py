@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from gformat._arguments import one_of
-from gformat._arrays import Array, ArrayLike
+from gformat._runtime.arguments import one_of
+from gformat._runtime.arrays import Array, ArrayLike
 from gformat.errors import UsageError
 from gformat.ops import _aggregation_kernels as kernels
 from gformat.ops._adjacency import Adjacency, as_adjacency

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gformat._arrays import Array, ArrayLike
+from gformat._runtime.arrays import Array, ArrayLike
 from gformat.ops import _scalar_kernels as kernels
 from gformat.ops._adjacency import Adjacency, as_adjacency
 from gformat.ops._jobs import Features, Jobs, Scaling, Task, run_tasks

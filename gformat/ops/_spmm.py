@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
-from gformat._arguments import one_of
-from gformat._arrays import Array, ArrayLike, DType
-from gformat._jit.threads import thread_count
+from gformat._runtime.arguments import one_of
+from gformat._runtime.arrays import Array, ArrayLike, DType
+from gformat._runtime.threads import thread_count
 from gformat.errors import UsageError
 from gformat.ops import _aggregation_kernels as kernels
 from gformat.ops._adjacency import Adjacency, as_adjacency

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from gformat._arguments import one_of, whole_number
-from gformat._arrays import Array, ArrayLike, as_array
-from gformat._container.allocation import new_int64
 from gformat._draws.edges import MAX_FANOUT, draw_from_groups
 from gformat._draws.streams import as_seed
 from gformat._draws.tables import OrderedSet, PairSet
 from gformat._graph.graph import Graph, as_relation
 from gformat._graph.relations import Relation
 from gformat._graph.views import LazyMapping, View
-from gformat._messages import counted
 from gformat._rows.rows import has_edges
+from gformat._runtime.allocation import new_int64
+from gformat._runtime.arguments import one_of, whole_number
+from gformat._runtime.arrays import Array, ArrayLike, as_array
+from gformat._runtime.messages import counted
 from gformat._store.relations import RelationStore
 from gformat.errors import UsageError
 from gformat.ops import _filters as filters

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from gformat._arrays import Array
-from gformat._messages import counted
+from gformat._runtime.arrays import Array
+from gformat._runtime.messages import counted
 from gformat.sampling._merged import MergedBatch
 from gformat.sampling._sample import Sample, SampledEdges, SampledNodes
 

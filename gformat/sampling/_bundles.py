@@ -14,12 +14,12 @@ from functools import partial
 import numpy as np
 import xxhash
 
-from gformat._arrays import Array, expand_ranges, starts_of
 from gformat._draws.edges import Drawn, pin_array
 from gformat._draws.filters import NodeLists
 from gformat._rows.source import Pinned
+from gformat._runtime.arrays import Array, expand_ranges, starts_of
+from gformat._runtime.limits import free_bytes
 from gformat._store.columns import StoredColumn
-from gformat._system import free_bytes
 from gformat._tasks.ordering import stable_order
 from gformat.sampling._hops import Hop
 from gformat.sampling._routes import Role, Route

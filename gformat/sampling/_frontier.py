@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._arrays import Array, as_int64
-from gformat._container.allocation import join_int64, new_int64
 from gformat._draws.numbering import Numbering
+from gformat._runtime.allocation import join_int64, new_int64
+from gformat._runtime.arrays import Array, as_int64
 from gformat.errors import UsageError
 from gformat.sampling._sample import SampledNodes
 

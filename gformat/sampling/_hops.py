@@ -8,7 +8,6 @@ from typing import Protocol
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._draws import edges
 from gformat._draws.edges import ALL, BadWeightError, Drawn, Latest
 from gformat._draws.filter_kernels import EARLIEST
@@ -16,6 +15,7 @@ from gformat._draws.filters import Filters, Limits, Times
 from gformat._draws.uniform_kernels import Draws
 from gformat._rows.rows import take
 from gformat._rows.source import Pinned
+from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
 from gformat.errors import InputError
 from gformat.sampling._node_times import NodeTimes

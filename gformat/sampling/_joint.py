@@ -13,10 +13,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from gformat._arrays import Array, starts_of
 from gformat._draws.edges import draw_edges, pin_array, uniformly
 from gformat._draws.streams import substream
 from gformat._draws.uniform_kernels import Draws
+from gformat._runtime.arrays import Array, starts_of
 from gformat.sampling._hops import Hop
 from gformat.sampling._routes import Options
 

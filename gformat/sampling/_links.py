@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, as_numbers
 from gformat._draws.tables import OrderedSet
+from gformat._runtime.arrays import Array, as_numbers
 from gformat._store.relations import RelationKey
 from gformat._store.store import Store
 from gformat.errors import UsageError

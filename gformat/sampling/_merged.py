@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from gformat._arrays import Array, starts_of
 from gformat._graph.views import LazyMapping
-from gformat._messages import counted
+from gformat._runtime.arrays import Array, starts_of
+from gformat._runtime.messages import counted
 from gformat._store.columns import StoredColumn
 from gformat.errors import UsageError
 from gformat.sampling._sample import Sample, counts_of, edge_ids_of, ends_of

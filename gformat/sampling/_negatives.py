@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, ArrayLike, as_array, is_float
 from gformat._draws.edges import draw_edges
 from gformat._draws.streams import substream
 from gformat._rows.rows import has_edges
+from gformat._runtime.arrays import Array, ArrayLike, as_array, is_float
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationStore
 from gformat.errors import InputError, NotFoundError, UsageError

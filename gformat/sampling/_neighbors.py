@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from gformat._arguments import PathLike
-from gformat._arrays import Array, ArrayLike, as_array, as_numbers, as_selection
 from gformat._draws.streams import as_seed
 from gformat._graph.graph import Graph, as_graph
 from gformat._graph.views import store_of
+from gformat._runtime.arguments import PathLike
+from gformat._runtime.arrays import Array, ArrayLike, as_array, as_numbers, as_selection
 from gformat._store.relations import RelationKey
 from gformat._store.store import Store
 from gformat.errors import UsageError

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._draws.edges import pin_array
 from gformat._draws.filters import Limits, Times
 from gformat._rows.number_kernels import LATEST
+from gformat._runtime.arrays import Array
 from gformat.errors import InputError
 from gformat.sampling._times import Scale
 

@@ -6,13 +6,13 @@ from typing import Literal
 
 import numpy as np
 
-from gformat._arguments import one_of, whole_number
-from gformat._arrays import Array, ArrayLike, as_numbers
 from gformat._draws.edges import ALL, MAX_FANOUT, draw_edges
 from gformat._draws.tables import as_keys
 from gformat._graph.graph import Graph, as_relation
 from gformat._graph.relations import Relation
 from gformat._rows.rows import locate
+from gformat._runtime.arguments import one_of, whole_number
+from gformat._runtime.arrays import Array, ArrayLike, as_numbers
 from gformat.errors import UsageError
 from gformat.sampling._routes import LAYOUTS, Direction
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._draws.filters import Limits, NodeLists
+from gformat._runtime.arrays import Array
 
 _NOTHING = np.zeros(0, np.int64)
 

@@ -9,9 +9,9 @@ from typing import Literal
 
 import numpy as np
 
-from gformat._arguments import one_of, whole_number
 from gformat._container.stored_array import WINDOW
 from gformat._draws.edges import MAX_FANOUT
+from gformat._runtime.arguments import one_of, whole_number
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import LayoutStore
 from gformat._store.relations import RelationKey, RelationStore

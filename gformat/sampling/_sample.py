@@ -9,9 +9,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from gformat._arrays import Array
-from gformat._container.allocation import Recycler, join_int64, new_int64
 from gformat._graph.views import LazyMapping
+from gformat._runtime.allocation import Recycler, join_int64, new_int64
+from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import LayoutStore
 from gformat._store.relations import RelationKey, RelationStore

@@ -12,11 +12,11 @@ from functools import partial
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._draws.edges import Drawn
 from gformat._rows.planning import is_mapped
 from gformat._rows.rows import Rows, locate, take
 from gformat._rows.source import Pinned
+from gformat._runtime.arrays import Array
 from gformat._store.layouts import Extents
 from gformat.sampling._hops import Hop, draw_hop
 from gformat.sampling._node_times import NodeTimes

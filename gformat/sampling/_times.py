@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, ArrayLike, as_array, is_float
 from gformat._draws.filters import Limits
 from gformat._rows.number_kernels import LATEST
+from gformat._runtime.arrays import Array, ArrayLike, as_array, is_float
 from gformat._store.columns import StoredColumn
 from gformat.errors import UsageError
 

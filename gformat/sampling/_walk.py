@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, starts_of
-from gformat._container.allocation import take_int64
 from gformat._draws.edges import ALL
 from gformat._draws.filters import Limits, NodeLists
 from gformat._draws.streams import substream, substreams
+from gformat._runtime.allocation import take_int64
+from gformat._runtime.arrays import Array, starts_of
 from gformat._store.relations import RelationKey
 from gformat.sampling._bundles import Bundle
 from gformat.sampling._frontier import Reached

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array, starts_of
-from gformat._container.allocation import Recycler
 from gformat._rows.huge_pages import HugePages
 from gformat._rows.planning import plan_reads
 from gformat._rows.rows import take
+from gformat._runtime.allocation import Recycler
+from gformat._runtime.arrays import Array, starts_of
 from gformat._store.columns import StoredColumn
 from gformat._store.store import Store
 from gformat.errors import UsageError

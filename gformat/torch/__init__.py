@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from gformat._arguments import import_extra
+from gformat._runtime.arguments import import_extra
 
 import_extra("torch", "torch")
 

@@ -13,8 +13,8 @@ import numpy as np
 import torch
 from torch.autograd.function import once_differentiable
 
-from gformat._arguments import one_of
-from gformat._arrays import Array, ArrayLike, as_array
+from gformat._runtime.arguments import one_of
+from gformat._runtime.arrays import Array, ArrayLike, as_array
 from gformat.errors import UsageError
 from gformat.ops._adjacency import Adjacency, as_adjacency
 from gformat.ops._jobs import Features, Scaling

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from gformat._arrays import Array
 from gformat._graph.layouts import Partition
 from gformat._graph.views import LazyMapping, store_of
+from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
 from gformat.errors import UsageError
 

@@ -13,7 +13,7 @@ import pytest
 import scipy.sparse
 
 import gformat
-from gformat._container.output import open_locked
+from gformat._files.output import open_locked
 from gformat._tasks import memory, sorted_runs, sorting, splicing
 from tests.builder.contents import edges_of, ids_of, nodes_of
 

@@ -49,7 +49,7 @@ def test_another_program_keeps_its_keyboard_interrupt(tmp_path, save):
 def test_an_interrupt_as_the_first_thread_starts_does_not_hang_the_exit(tmp_path, save):
     script = """
 import threading
-from gformat._jit.threads import thread_map
+from gformat._runtime.threads import thread_map
 start = threading.Thread.start
 def interrupted_start(thread):
     start(thread)

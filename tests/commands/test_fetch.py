@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import gformat
-from gformat._container import remote, transfers
+from gformat._container import transfers
+from gformat._files import remote
 from tests.servers import serve
 
 

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import gformat
-from gformat._container.output import Output
 from gformat._container.reader import Container
+from gformat._files.output import Output
 from tests.graphs import CITES, write_papers
 
 NEW = np.arange(60 * 40).reshape(60, 40)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import gformat
-from gformat._container.output import Output
+from gformat._files.output import Output
 from tests.graphs import random_model
 
 

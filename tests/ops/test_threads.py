@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from gformat._jit.threads import thread_each, thread_map
+from gformat._runtime.threads import thread_each, thread_map
 
 
 @pytest.mark.parametrize("threads", [1, 3])

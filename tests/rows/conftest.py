@@ -3,8 +3,8 @@ import contextlib
 import pytest
 
 import gformat
-from gformat._container import sources
-from gformat._container.scattered import aio, local
+from gformat._files import sources
+from gformat._files.scattered import aio, local
 from gformat._store import plan
 from tests.servers import serve
 

@@ -12,11 +12,11 @@ import numpy as np
 import pytest
 
 import gformat
-from gformat._container.scattered import aio, local
+from gformat._files.scattered import aio, local
 from gformat._graph.views import store_of
 from gformat._rows import rows
+from gformat._runtime.limits import resident_bytes
 from gformat._store import plan
-from gformat._system import resident_bytes
 from gformat.sampling import NeighborSampler
 from tests.servers import serve
 

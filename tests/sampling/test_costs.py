@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import gformat
-from gformat._container import maps, sources
 from gformat._draws import edge_kernels
+from gformat._files import maps, sources
 from gformat._rows import huge_pages
 from gformat.sampling import NeighborSampler, _stored_rows
 

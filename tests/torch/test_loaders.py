@@ -12,7 +12,7 @@ from torch_geometric.nn import GraphSAGE, to_hetero
 from torch_geometric.sampler import HeteroSamplerOutput, NegativeSampling, NumNeighbors
 
 import gformat
-from gformat._container import allocation
+from gformat._runtime import allocation
 from gformat.torch import LinkNeighborLoader, NeighborLoader, to_pyg
 from tests.graphs import CITES, REVERSE, WRITES, write_papers
 from tests.torch.batches import check_batch, exactly

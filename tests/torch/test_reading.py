@@ -13,7 +13,7 @@ import torch
 
 import gformat
 from conformance.run import SUITE
-from gformat._container.maps import is_resident, map_file
+from gformat._files.maps import is_resident, map_file
 from gformat._store import plan
 from gformat.torch import LinkNeighborLoader, NeighborLoader
 from gformat.torch._loaders.prefetch import THREAD_PREFIX, on_threads

@@ -14,8 +14,8 @@ from report import duration, figure
 
 import gformat
 from gformat._container.reader import Container
-from gformat._container.scattered.local import read_ranges
-from gformat._container.scattered.requests import Ranges
+from gformat._files.scattered.local import read_ranges
+from gformat._files.scattered.requests import Ranges
 
 TIMES = 4  # the standard graph's size
 BATCHES = 400
@@ -69,7 +69,7 @@ def disk_rate(folder):
     for some in np.split(sectors, 11):
         wanted = Ranges(512 * np.sort(some), np.full(len(some), 512))
         start = time.perf_counter()
-        requests = sum(arrived.requests for arrived in read_ranges(container, wanted, direct=True))
+        requests = sum(arrived.requests for arrived in read_ranges(container.source, wanted, direct=True))
         seconds.append((time.perf_counter() - start) / requests)
     return 1 / np.median(seconds)
 

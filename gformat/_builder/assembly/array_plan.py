@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, DType, is_float, partition_of, starts_of
 from gformat._builder.options import QUANTIZED_BITS
 from gformat._container.dtypes import CODES
 from gformat._container.header import NONE, Column, Listing
 from gformat._container.writer import ContainerWriter
 from gformat._formats.model import DATA, Meaning
+from gformat._runtime.arrays import Array, DType, is_float, partition_of, starts_of
 from gformat._tasks.chain import Chain, Records
 from gformat._tasks.progress import Progress
 

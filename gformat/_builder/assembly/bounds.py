@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._builder.records.owners import Nodes
 from gformat._builder.records.plan import Partitioning
 from gformat._builder.records.relations import SortedLayout, SortedRelation
+from gformat._runtime.arrays import Array
 from gformat.errors import UsageError
 
 

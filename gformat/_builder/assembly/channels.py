@@ -17,8 +17,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._builder.assembly import quantizing_kernels as kernels
+from gformat._runtime.arrays import Array
 
 Windows = Callable[[], Iterator[Array]]  # starts a pass over all rows, as float32 matrices of rows by channels
 

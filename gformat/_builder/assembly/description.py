@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, ArrayLike, DType
 from gformat._builder.assembly.array_plan import ArrayPlan
 from gformat._builder.assembly.indptrs import RowCuts, choose_sparse
 from gformat._builder.ids.batches import Ids
@@ -18,6 +17,7 @@ from gformat._builder.records.relations import EdgeList, SortedRelation
 from gformat._container import header
 from gformat._container.header import Listing
 from gformat._formats.model import Meaning
+from gformat._runtime.arrays import Array, ArrayLike, DType
 from gformat._tasks.chain import Records, index_dtype
 from gformat.errors import UsageError
 

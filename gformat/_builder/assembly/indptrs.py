@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gformat._arrays import Array, partition_of, starts_of
 from gformat._builder.records.relations import SortedLayout
+from gformat._runtime.arrays import Array, partition_of, starts_of
 
 _WINDOW = 1 << 18
 _ENTRY_BYTES = 4  # the choice does not depend on the dtype, so it takes the usual one

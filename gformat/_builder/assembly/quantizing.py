@@ -9,10 +9,10 @@ from functools import partial
 
 import numpy as np
 
-from gformat._arrays import Array, starts_of
 from gformat._builder.assembly import quantizing_kernels as kernels
 from gformat._builder.assembly.channels import Channel, fit_channels
 from gformat._container.header import Quantization
+from gformat._runtime.arrays import Array, starts_of
 from gformat._tasks.chain import Chain
 
 _log = logging.getLogger("gformat")

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
-from gformat._jit.compiler import inline, kernel
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import inline, kernel
 
 
 class Survey(NamedTuple):

@@ -10,7 +10,6 @@ from itertools import chain
 
 import numpy as np
 
-from gformat._arguments import PathLike, as_path
 from gformat._builder.assembly.array_plan import ArrayPlan
 from gformat._builder.assembly.bounds import choose_bounds
 from gformat._builder.assembly.description import describe_node_type, describe_relations
@@ -20,9 +19,10 @@ from gformat._builder.records.relations import SortedRelation
 from gformat._container import header, preamble
 from gformat._container.blobs import write_blobs
 from gformat._container.header import Header
-from gformat._container.output import check_output, new_file
 from gformat._container.storage import Storage
 from gformat._container.writer import ContainerWriter, header_space
+from gformat._files.output import check_output, new_file
+from gformat._runtime.arguments import PathLike, as_path
 from gformat._tasks.workspace import Workspace
 
 _log = logging.getLogger("gformat")

@@ -6,10 +6,10 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from gformat._arrays import DType, is_float
 from gformat._builder.columns.labels import continue_labels
 from gformat._builder.columns.values import TIME, cast_floats, common_dtype, finest_unit, in_unit, widened
 from gformat._formats.model import DATA, Meaning
+from gformat._runtime.arrays import DType, is_float
 from gformat._tasks.chain import Chain, Records
 from gformat._tasks.workspace import Workspace
 from gformat.errors import InputError

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array, starts_of
 from gformat._builder.ids.batches import IdBatch, Ids, as_batch
 from gformat._builder.ids.known_ids import RepeatedIdError, extend_ids
 from gformat._builder.ids.ranking import rank_ids
+from gformat._runtime.arrays import Array, starts_of
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, filled
 from gformat._tasks.gathering import gather

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._builder.columns.uses import Use, batches_of, hand_out, number_table_ids, shown_id
 from gformat._builder.ids.known_ids import extend_ids, live_batches
 from gformat._builder.records.loaded import Loaded
 from gformat._builder.records.owners import Nodes
+from gformat._runtime.arrays import Array
 from gformat._tasks.chain import Chain
 from gformat._tasks.workspace import Store, Workspace
 

@@ -8,7 +8,6 @@ from functools import partial
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._builder.columns.grown_columns import grow_column, keep_codes
 from gformat._builder.columns.uses import numbers_of, shown_id
 from gformat._builder.columns.values import table_columns
@@ -16,6 +15,7 @@ from gformat._builder.options import BuildOptions
 from gformat._builder.records.loaded import Loaded
 from gformat._builder.records.owners import DataOwner
 from gformat._formats.model import DATA, EarlierNodes, Meaning
+from gformat._runtime.arrays import Array
 from gformat._tasks.chain import Chain, Records, counter, filled, first_repeat, num_rows, sliced
 from gformat._tasks.journal import task_result
 from gformat._tasks.members import Members

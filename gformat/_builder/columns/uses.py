@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._builder.ids.batches import IdBatch, IntegerIds, TextIds, show_id
 from gformat._builder.records.loaded import Loaded
 from gformat._container.header import MAX_NODES
+from gformat._runtime.arrays import Array
 from gformat._store.strings import DECIMAL, Strings
 from gformat._tasks.chain import Chain, index_dtype
 from gformat._tasks.members import Members

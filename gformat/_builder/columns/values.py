@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array, DType, checked_cast, is_float
 from gformat._builder.columns.labels import encode_labels
 from gformat._builder.ids.batches import TextIds
 from gformat._builder.options import QUANTIZED_BITS
@@ -18,6 +17,7 @@ from gformat._container.dtypes import dtype_named
 from gformat._container.header import TIME_UNITS
 from gformat._formats.dates import NO_DATE
 from gformat._formats.model import DATA, Meaning
+from gformat._runtime.arrays import Array, DType, checked_cast, is_float
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, Records
 from gformat._tasks.workspace import Workspace

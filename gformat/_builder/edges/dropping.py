@@ -8,7 +8,6 @@ from functools import partial
 
 import numpy as np
 
-from gformat._arrays import Array, groups
 from gformat._builder.columns.lookup import look_up, take_numbers, warn_of_unknown
 from gformat._builder.columns.uses import Use
 from gformat._builder.ids.ranking import rank_ids
@@ -16,6 +15,7 @@ from gformat._builder.records.loaded import Loaded
 from gformat._builder.records.owners import Nodes
 from gformat._builder.records.relations import EdgeList
 from gformat._formats.model import RelationKey, forward_keys, reverse_key
+from gformat._runtime.arrays import Array, groups
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Records
 from gformat._tasks.filtering import keep_rows

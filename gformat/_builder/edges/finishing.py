@@ -9,12 +9,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._builder.columns.values import cast_features
 from gformat._builder.edges.merging import merge_parallel
 from gformat._builder.options import BuildOptions
 from gformat._builder.records.relations import EdgeList, Mirror
 from gformat._formats.model import RelationKey, is_bipartite, reverse_key
+from gformat._runtime.arrays import Array
 from gformat._tasks.chain import Records, index_dtype, joined, num_rows, sliced
 from gformat._tasks.filtering import keep_rows
 from gformat._tasks.workspace import Workspace

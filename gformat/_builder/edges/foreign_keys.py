@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._builder.columns.lookup import look_up
 from gformat._builder.columns.uses import Use, numbers_of, shown_id
 from gformat._builder.edges.finishing import reverse_of, without_loops
@@ -17,7 +16,8 @@ from gformat._builder.options import BuildOptions
 from gformat._builder.records.loaded import KeyColumn, Loaded
 from gformat._builder.records.owners import Nodes
 from gformat._builder.records.relations import EdgeList
-from gformat._messages import counted
+from gformat._runtime.arrays import Array
+from gformat._runtime.messages import counted
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Records, chunked, counter, num_rows
 from gformat._tasks.filtering import keep_rows

@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._builder.columns.grown_columns import grow_column, keep_codes
 from gformat._builder.columns.tables import FILLING, fill_rows
 from gformat._builder.columns.values import cast_features
@@ -39,6 +38,7 @@ from gformat._formats.model import (
     is_bipartite,
     reverse_key,
 )
+from gformat._runtime.arrays import Array
 from gformat._tasks.chain import Records, chunked, counter, index_dtype, joined, num_rows, row_bytes, without_rows
 from gformat._tasks.workspace import Store, Workspace
 from gformat.errors import InputError

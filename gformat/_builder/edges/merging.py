@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array, DType, is_float
 from gformat._builder.columns.values import cast_floats
+from gformat._runtime.arrays import Array, DType, is_float
 from gformat._tasks.chain import Chain, Records, chunked, filled, joined, num_rows, read_all, row_bytes, without_rows
 from gformat._tasks.sorting import sort_records
 from gformat._tasks.workspace import Store, Workspace

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._builder.ids.keys import INTEGER_KINDS, as_integers, distinct
+from gformat._runtime.arrays import Array
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, index_dtype
 from gformat._tasks.journal import task_result

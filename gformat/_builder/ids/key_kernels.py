@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
-from gformat._jit.compiler import inline, kernel
-from gformat._jit.intrinsics import address_of, copy_bytes, load, prefetch, trailing_zeros
-from gformat._jit.random import mix
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import inline, kernel
+from gformat._runtime.intrinsics import address_of, copy_bytes, load, prefetch, trailing_zeros
+from gformat._runtime.random import mix
 
 # What `parse_integers` met.
 NEGATIVE = 1

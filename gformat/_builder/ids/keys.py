@@ -11,7 +11,7 @@ import secrets
 
 import numpy as np
 
-from gformat._arrays import Array, as_int64
+from gformat._runtime.arrays import Array, as_int64
 from gformat._store.strings import Strings
 
 INTEGER_KINDS = ("int64", "uint64")

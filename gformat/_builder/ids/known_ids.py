@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._builder.ids.batches import IdBatch, Ids, as_batch, common_kind
 from gformat._builder.ids.keys import as_kind
 from gformat._builder.ids.ranking import rank_ids
+from gformat._runtime.arrays import Array
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, Records, counter, filled, first_repeat
 from gformat._tasks.gathering import gather

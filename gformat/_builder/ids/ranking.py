@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, as_int64, ceil_div, starts_of
 from gformat._builder.ids.batches import BYTES_PER_ID, IdBatch, Ids, IntegerIds, TextIds
 from gformat._builder.ids.keys import distinct, from_keys, key_order, to_keys
+from gformat._runtime.arrays import Array, as_int64, ceil_div, starts_of
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, index_dtype
 from gformat._tasks.journal import task_result

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._builder.columns.tables import rows_by_number
 from gformat._builder.columns.uses import (
     Use,
@@ -26,6 +25,7 @@ from gformat._builder.options import BuildOptions
 from gformat._builder.records.loaded import Loaded
 from gformat._builder.records.owners import Nodes, of_type
 from gformat._formats.model import EarlierNodes, NodeInput, Table
+from gformat._runtime.arrays import Array
 from gformat._tasks.chain import counter
 from gformat._tasks.gathering import gather
 from gformat._tasks.members import Members

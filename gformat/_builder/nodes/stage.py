@@ -6,7 +6,6 @@ import logging
 from collections.abc import Mapping
 from dataclasses import replace
 
-from gformat._arrays import Array
 from gformat._builder.columns.tables import add_earlier_data, add_table
 from gformat._builder.columns.uses import Use, keep_as_numbers, number_table_ids
 from gformat._builder.columns.values import cast_features
@@ -18,6 +17,7 @@ from gformat._builder.records.loaded import Loaded, LoadedInput
 from gformat._builder.records.owners import Nodes, roles_of
 from gformat._builder.records.plan import BuildPlan
 from gformat._formats.model import EarlierNodes, GraphInput, NodeInput
+from gformat._runtime.arrays import Array
 from gformat._tasks.chain import counter, index_dtype
 from gformat._tasks.workspace import Workspace
 from gformat.errors import InputError, UsageError

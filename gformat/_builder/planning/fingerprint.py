@@ -8,11 +8,11 @@ from collections.abc import Mapping, Sequence
 
 import xxhash
 
-from gformat._arrays import Array
 from gformat._builder.options import BuildOptions
 from gformat._formats.model import GraphInput, Source
 from gformat._formats.options import ReadOptions
 from gformat._formats.streams import file_stamp
+from gformat._runtime.arrays import Array
 
 # Options that only the assembly reads, after the last task.
 _LATE = {"metadata", "blobs", "align", "compress", "segment_alignment", "balance", "num_partitions", "bounds"}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from gformat._arguments import valid_text, whole_number
 from gformat._builder.options import BuildOptions, check_metadata, per_type
 from gformat._builder.planning.fingerprint import fingerprint_of
 from gformat._builder.planning.partitions import plan_partitions
@@ -12,6 +11,7 @@ from gformat._container.header import MAX_NODES
 from gformat._formats.model import DEFAULT_NODE_TYPE, GraphInput, NodeInput
 from gformat._formats.options import ReadOptions
 from gformat._formats.watching import InputWatch
+from gformat._runtime.arguments import valid_text, whole_number
 from gformat.errors import UsageError
 
 

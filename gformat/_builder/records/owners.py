@@ -7,9 +7,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._builder.ids.batches import Ids, show_id
 from gformat._formats.model import DEFAULT_NODE_TYPE, Meaning
+from gformat._runtime.arrays import Array
 from gformat._tasks.chain import Chain, Records
 
 

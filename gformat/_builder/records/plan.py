@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from gformat._arrays import Array
 from gformat._builder.options import BuildOptions
 from gformat._container.blobs import BlobContent
 from gformat._formats.model import GraphInput
 from gformat._formats.watching import InputWatch
+from gformat._runtime.arrays import Array
 
 
 @dataclass(frozen=True)

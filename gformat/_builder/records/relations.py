@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, groups
 from gformat._formats.model import Meaning, RelationKey
+from gformat._runtime.arrays import Array, groups
 from gformat._tasks.chain import Chain, Records, num_rows
 
 

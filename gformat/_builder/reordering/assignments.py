@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arguments import import_extra
-from gformat._arrays import Array, starts_of
 from gformat._builder.records.owners import Nodes, of_type
 from gformat._container.header import MAX_PARTITIONS
 from gformat._formats.model import DATA
+from gformat._runtime.arguments import import_extra
+from gformat._runtime.arrays import Array, starts_of
 from gformat._tasks.chain import Chain
 from gformat._tasks.ordering import sort_columns
 from gformat._tasks.workspace import Store, Workspace

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array
+from gformat._runtime.arrays import Array
 from gformat._tasks.chain import Chain, Records, chunked, joined, without_rows
 from gformat._tasks.sorting import sort_records
 from gformat._tasks.workspace import Store, Workspace

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from gformat._arrays import Array
-from gformat._jit.compiler import kernel
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import kernel
 
 # The columns of the state, which is one array so that a community's fields share a cache line.
 COMMUNITY = 0  # of the node with this number

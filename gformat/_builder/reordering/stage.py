@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array, is_float, starts_of
 from gformat._builder.ids.batches import Ids
 from gformat._builder.options import BuildOptions
 from gformat._builder.records.owners import Nodes, roles_of
@@ -22,6 +21,7 @@ from gformat._builder.records.relations import EdgeList
 from gformat._builder.reordering.assignments import METIS_BYTES_PER_EDGE, metis_parts, parts_from_column
 from gformat._builder.reordering.communities import find_communities
 from gformat._formats.model import DATA
+from gformat._runtime.arrays import Array, is_float, starts_of
 from gformat._tasks.chain import Chain, index_dtype, num_rows
 from gformat._tasks.gathering import gather
 from gformat._tasks.ordering import stable_order

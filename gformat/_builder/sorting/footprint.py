@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from gformat._builder.options import BuildOptions
 from gformat._builder.records.owners import Nodes
 from gformat._builder.records.relations import EdgeList
-from gformat._messages import counted
+from gformat._runtime.messages import counted
 from gformat._tasks.workspace import Workspace
 
 # Measured, with a margin. Most of it is Python objects, and the copies that encoding a header makes.

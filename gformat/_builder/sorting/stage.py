@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from gformat._arrays import Array, is_float
 from gformat._builder.columns.values import TIME
 from gformat._builder.options import BuildOptions
 from gformat._builder.records.owners import Nodes
 from gformat._builder.records.plan import BuildPlan, Partitioning
 from gformat._builder.records.relations import EdgeList, SortedLayout, SortedRelation
 from gformat._builder.sorting.footprint import reserve_for_header
+from gformat._runtime.arrays import Array, is_float
 from gformat._tasks.chain import Chain, Records
 from gformat._tasks.sorted_runs import merge_sorted
 from gformat._tasks.sorting import sort_records

@@ -10,8 +10,6 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from gformat._arguments import PathLike, Size, as_path, whole_number
-from gformat._arrays import Array
 from gformat._commands.diff.common_numbers import CommonNumbers, common_numbers
 from gformat._commands.diff.digests import Digester
 from gformat._commands.diff.matching import COLUMNS, DIGEST, KINDS, SIGN, Tally, match
@@ -20,7 +18,9 @@ from gformat._container.stored_array import WINDOW
 from gformat._graph.graph import GraphSource, open_own
 from gformat._graph.tables.nodes import NodeTable
 from gformat._graph.tables.values import free_names
-from gformat._jit.threads import thread_count
+from gformat._runtime.arguments import PathLike, Size, as_path, whole_number
+from gformat._runtime.arrays import Array
+from gformat._runtime.threads import thread_count
 from gformat._store.columns import StoredColumn
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationStore

@@ -11,8 +11,8 @@ from functools import cached_property
 import numpy as np
 import xxhash
 
-from gformat._arrays import Array, is_float
 from gformat._formats.dates import NO_DATE
+from gformat._runtime.arrays import Array, is_float
 from gformat._store.columns import StoredColumn
 
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gformat._arrays import Array
+from gformat._runtime.arrays import Array
 from gformat._tasks.chain import Records, chunked, read_all, row_bytes
 from gformat._tasks.sorting import sort_records
 from gformat._tasks.workspace import Workspace

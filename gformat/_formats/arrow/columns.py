@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gformat._arrays import Array, read_only
 from gformat._formats import gaps
 from gformat._formats.arrow.kinds import Leaf, column_kind, is_bytes, is_list, plain, time_unit
 from gformat._formats.dates import NO_DATE, Spelling, first_uncastable, parse_dates
@@ -18,6 +17,7 @@ from gformat._formats.model import Ids, KeyBatch, Values
 from gformat._formats.notes import Notes
 from gformat._formats.numpy.arrays import as_ids
 from gformat._formats.vectors import VectorType, parse_vectors
+from gformat._runtime.arrays import Array, read_only
 from gformat._store.strings import Strings
 from gformat.errors import InputError
 

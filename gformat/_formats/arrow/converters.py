@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._formats import gaps
 from gformat._formats.arrow.columns import Batch, Column
 from gformat._formats.arrow.inputs import ArrowInput
@@ -18,6 +17,7 @@ from gformat._formats.guess.cell_types import string_column_type
 from gformat._formats.guess.outline import Outline
 from gformat._formats.model import Values
 from gformat._formats.options import ReadOptions
+from gformat._runtime.arrays import Array
 
 
 @dataclass(frozen=True)

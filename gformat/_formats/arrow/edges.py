@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from gformat._arrays import Array, DType
 from gformat._formats import notes
 from gformat._formats.arrow.columns import Batch
 from gformat._formats.arrow.converters import DataConverter, data_converter
@@ -22,6 +21,7 @@ from gformat._formats.guess.shards import Shards
 from gformat._formats.model import MAX_DECLARED_NODES, EdgeBatch, EdgeSource, GraphInput, NodeInput, Reading, end_types
 from gformat._formats.numpy.arrays import cast_weights
 from gformat._formats.options import ReadOptions
+from gformat._runtime.arrays import Array, DType
 from gformat.errors import InputError
 
 METADATA_KEY = b"gformat"  # where an export notes its relation and node counts

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._formats.gaps import EXACT_IN_FLOAT64
 from gformat._formats.model import EdgeBatch, EdgeSource, Reading, RowBatch, Table
 from gformat._formats.options import ReadOptions
@@ -20,6 +19,7 @@ from gformat._formats.text import values
 from gformat._formats.text.files import Head, read_head
 from gformat._formats.text.rows import Rows, Syntax, TextRange
 from gformat._formats.text.table import read_table
+from gformat._runtime.arrays import Array
 from gformat.errors import InputError
 
 _PLAIN = ReadOptions(header=False, delimiter=",", id_column="none")

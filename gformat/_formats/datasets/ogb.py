@@ -6,7 +6,6 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from gformat._arrays import Array
 from gformat._formats import notes
 from gformat._formats.datasets import ogb_binary
 from gformat._formats.datasets.number_files import NumberFiles
@@ -15,6 +14,7 @@ from gformat._formats.model import DEFAULT_NODE_TYPE, HOMOGENEOUS, GraphInput, N
 from gformat._formats.options import ReadOptions
 from gformat._formats.streams import Spool
 from gformat._formats.text.declarations import expect_count
+from gformat._runtime.arrays import Array
 from gformat.errors import InputError
 
 _NUMBERS = re.compile(rb'(?:[-+.,"\s\deE]+|nan|inf)', re.IGNORECASE)

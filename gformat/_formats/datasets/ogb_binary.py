@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._formats import notes
 from gformat._formats.datasets.ogb_graphs import checked_counts, data_name, joined_graphs
 from gformat._formats.model import DEFAULT_NODE_TYPE, HOMOGENEOUS, EdgeSource, GraphInput, NodeInput, Reading, Table
@@ -15,6 +14,7 @@ from gformat._formats.numpy.arrays import edge_source, table
 from gformat._formats.numpy.npy_array import NpyArray
 from gformat._formats.numpy.npz import load_arrays
 from gformat._formats.streams import Spool
+from gformat._runtime.arrays import Array
 from gformat.errors import InputError
 
 _COUNTS = ("num_nodes_list", "num_edges_list")

@@ -8,7 +8,6 @@ from functools import partial
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._formats import notes
 from gformat._formats.datasets.number_files import graph_numbers
 from gformat._formats.model import (
@@ -21,6 +20,7 @@ from gformat._formats.model import (
     Table,
 )
 from gformat._formats.text.declarations import expect_count
+from gformat._runtime.arrays import Array
 from gformat.errors import InputError
 
 _NAMES = {"node-feat": "x", "node-label": "y", "edge-feat": "edge_attr"}

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
-from gformat._arguments import import_extra
 from gformat._formats.documents.document import ID, SOURCE, TARGET, Document, as_graph, whole_text
 from gformat._formats.model import GraphInput
 from gformat._formats.options import ReadOptions
 from gformat._formats.text.files import Head
+from gformat._runtime.arguments import import_extra
 from gformat.errors import InputError
 
 _OPENING = re.compile(r'"[^"]*"|#.*|(?P<graph>\bgraph\s*\[)')

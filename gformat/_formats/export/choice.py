@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gformat._arguments import one_of
+from gformat._runtime.arguments import one_of
 from gformat.errors import UsageError
 
 EXPORT_FORMATS = ("csv", "tsv", "parquet", "mtx", "npz")

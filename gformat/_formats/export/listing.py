@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from gformat._arrays import Array
 from gformat._graph.tables.edges import EdgeTable
 from gformat._graph.tables.values import Cells, ranges
+from gformat._runtime.arrays import Array
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationKey, RelationStore
 from gformat._tasks.chain import Records, read_all, sliced

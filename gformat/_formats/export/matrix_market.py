@@ -7,9 +7,9 @@ from typing import IO
 
 import numpy as np
 
-from gformat._arrays import is_float
 from gformat._formats.export.listing import Listing
 from gformat._formats.export.text import number_cells, weight_cells, write_lines
+from gformat._runtime.arrays import is_float
 from gformat._store.columns import StoredColumn
 
 _log = logging.getLogger("gformat")

@@ -11,11 +11,11 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, DType, as_bytes
 from gformat._formats.export.listing import Listing
 from gformat._graph.tables.nodes import NodeTable
 from gformat._graph.tables.values import Cells, ranges
-from gformat._messages import format_size
+from gformat._runtime.arrays import Array, DType, as_bytes
+from gformat._runtime.messages import format_size
 from gformat._store.strings import Strings
 from gformat.errors import InputError
 

@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gformat._arrays import Array, is_float
 from gformat._graph.tables.values import Cells, as_arrow, free_names
+from gformat._runtime.arrays import Array, is_float
 from gformat._store.strings import Strings
 
 _FORMULA = r"'*[=+\-@\t\r](?s:.*)"

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from gformat._container.urls import is_url
+from gformat._files.urls import is_url
 from gformat._formats.options import ReadOptions
 from gformat._formats.streams import Stream
 from gformat.errors import UsageError

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from gformat._arguments import whole_number
 from gformat._container.header import MAX_NODES
 from gformat._formats import notes
 from gformat._formats.manifest.database import add_tables
@@ -16,6 +15,7 @@ from gformat._formats.manifest.relations import add_relation
 from gformat._formats.model import GraphInput, NodeInput, end_types
 from gformat._formats.options import ReadOptions
 from gformat._formats.streams import Stream
+from gformat._runtime.arguments import whole_number
 from gformat.errors import InputError, UsageError
 
 if TYPE_CHECKING:

@@ -13,10 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arguments import valid_text
-from gformat._arrays import Array, DType, as_array, checked_cast, is_float
 from gformat._container.dtypes import as_storable
 from gformat._container.header import TIME_UNITS
+from gformat._files.maps import is_mapped_from
 from gformat._formats.guess.arrays import names_outline
 from gformat._formats.model import (
     DATA,
@@ -30,8 +29,9 @@ from gformat._formats.model import (
 )
 from gformat._formats.numpy.npy_array import NpyArray
 from gformat._formats.options import ReadOptions
+from gformat._runtime.arguments import valid_text
+from gformat._runtime.arrays import Array, DType, as_array, checked_cast, is_float
 from gformat._store.strings import Strings
-from gformat._system import is_mapped_from
 from gformat._tasks.file_array import FileArray
 from gformat.errors import InputError
 

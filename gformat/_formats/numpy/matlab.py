@@ -12,8 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arguments import import_extra
-from gformat._arrays import Array
 from gformat._formats import notes
 from gformat._formats.guess.arrays import adjacency_key
 from gformat._formats.model import DEFAULT_NODE_TYPE, GraphInput, Reading
@@ -24,6 +22,8 @@ from gformat._formats.numpy.matlab_unpacking import DENSE, OTHER, SPARSE_PARTS
 from gformat._formats.numpy.sparse import from_scipy
 from gformat._formats.options import ReadOptions
 from gformat._formats.streams import Stream
+from gformat._runtime.arguments import import_extra
+from gformat._runtime.arrays import Array
 from gformat.errors import InputError
 
 MAX_BYTES = 1 << 30  # of the file, and of a sparse matrix of node data once it is made dense

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, DType
 from gformat._container.dtypes import CODES
-from gformat._messages import file_errors
+from gformat._runtime.arrays import Array, DType
+from gformat._runtime.messages import file_errors
 from gformat._tasks.file_array import FileArray
 from gformat.errors import InputError
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._container.header import MAX_EDGES
 from gformat._formats.model import EdgeSource, GraphInput, NodeInput, RelationKey
 from gformat._formats.numpy.arrays import Column, as_column, edge_source, table
 from gformat._graph.relations import Edges
+from gformat._runtime.arrays import Array
 from gformat.errors import InputError, UsageError
 
 

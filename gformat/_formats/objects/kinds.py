@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array, as_array
 from gformat._formats.model import GraphInput
 from gformat._formats.numpy.dense import read_dense
 from gformat._formats.numpy.npy import read_edge_array
 from gformat._formats.options import ReadOptions
 from gformat._graph.graph import Graph
 from gformat._graph.views import store_of
+from gformat._runtime.arrays import Array, as_array
 from gformat.errors import UsageError
 
 

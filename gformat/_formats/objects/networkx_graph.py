@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._formats import notes
 from gformat._formats.model import DEFAULT_NODE_TYPE, EdgeSource, GraphInput, NodeInput
 from gformat._formats.numpy.arrays import Column, as_column, choose_arrays, chosen_table, edge_source, table
 from gformat._formats.options import ReadOptions
+from gformat._runtime.arrays import Array
 from gformat.errors import InputError, UsageError
 
 _NAME = "the NetworkX graph"

@@ -11,12 +11,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gformat._arrays import Array
 from gformat._formats.guess.layouts import WHOLE_ID, ListLayout, list_layout
 from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, NodeInput, Reading, RowBatch, Table
 from gformat._formats.options import ReadOptions
 from gformat._formats.text.files import MAX_LIST_BYTES, Head, LineBlock, TextFile
 from gformat._formats.text.rows import QUOTING_ADVICE
+from gformat._runtime.arrays import Array
 from gformat._store.strings import Strings
 
 _MARK = "\x1f"

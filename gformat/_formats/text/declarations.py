@@ -6,13 +6,13 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from gformat._arrays import DType
 from gformat._container.header import MAX_EDGES
 from gformat._formats.model import MAX_DECLARED_NODES, EdgeBatch
 from gformat._formats.options import ReadOptions
 from gformat._formats.text import values
 from gformat._formats.text.files import Head, Line
 from gformat._formats.text.rows import Rows
+from gformat._runtime.arrays import DType
 from gformat.errors import InputError
 
 WEIGHT = values.Subject(

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gformat._arrays import DType
 from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, Reading, matrix_input
 from gformat._formats.options import ReadOptions
 from gformat._formats.text.declarations import expect_count, first_line, numbered_edges, sizes, weight_dtype
 from gformat._formats.text.files import Head
 from gformat._formats.text.rows import Rows, Syntax, TextRange
+from gformat._runtime.arrays import DType
 
 _COMPARED_EDGES = 1 << 16  # of each block, in the search for edges that are listed in both directions
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
-from gformat._jit.compiler import inline, kernel
-from gformat._jit.intrinsics import load, store, trailing_zeros
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import inline, kernel
+from gformat._runtime.intrinsics import load, store, trailing_zeros
 
 NEWLINE, RETURN, SPACE, TAB, QUOTE, APOSTROPHE = b"\n\r \t\"'"
 ZERO, NINE, PLUS, MINUS, SMALL_E, CAPITAL_E = b"09+-eE"

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow.compute as pc
 
-from gformat._arrays import Array, DType
 from gformat._formats.guess.layouts import MatrixLayout, matrix_layout
 from gformat._formats.model import (
     BIPARTITE,
@@ -30,6 +29,7 @@ from gformat._formats.text import values
 from gformat._formats.text.declarations import WEIGHT, weight_dtype
 from gformat._formats.text.files import Head
 from gformat._formats.text.rows import Rows
+from gformat._runtime.arrays import Array, DType
 from gformat._store.strings import Strings
 from gformat.errors import InputError
 

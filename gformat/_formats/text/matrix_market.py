@@ -8,13 +8,13 @@ from functools import partial
 
 import numpy as np
 
-from gformat._arrays import Array, DType
 from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, Reading, matrix_input
 from gformat._formats.options import ReadOptions
 from gformat._formats.text import values
 from gformat._formats.text.declarations import WEIGHT, expect_count, first_line, numbered_edges, sizes, weight_dtype
 from gformat._formats.text.files import Head, Line
 from gformat._formats.text.rows import Syntax, TextRange
+from gformat._runtime.arrays import Array, DType
 
 _WORDS = (
     ("matrix",),

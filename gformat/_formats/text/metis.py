@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, DType
 from gformat._formats.guess.content import MetisShape, metis_counts
 from gformat._formats.model import (
     DEFAULT_NODE_TYPE,
@@ -29,6 +28,7 @@ from gformat._formats.rounding import warn_of_rounding
 from gformat._formats.text.declarations import WEIGHT, expect_count, first_line, sizes, weight_dtype
 from gformat._formats.text.files import Head, Line, TextFile
 from gformat._formats.text.rows import NEWLINE, SPARE
+from gformat._runtime.arrays import Array, DType
 from gformat.errors import InputError
 
 _LONGEST_WORD = 32  # a longer one is no number, so it need not be kept whole

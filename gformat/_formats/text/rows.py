@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._formats.model import NotSplittableError
 from gformat._formats.options import DOUBLE_COLON
 from gformat._formats.text import small_files
 from gformat._formats.text.files import MAX_LINE_BYTES, TextFile
+from gformat._runtime.arrays import Array
 from gformat._store.strings import Strings
 from gformat.errors import InputError
 

@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 
-from gformat._arrays import Array
+from gformat._runtime.arrays import Array
 
 _MAX_DIGITS = 9  # so that every value fits int32
 _ZERO = ord("0")

@@ -8,7 +8,6 @@ from functools import partial
 
 import numpy as np
 
-from gformat._arrays import DType
 from gformat._formats.guess.cells import is_number, rounds_in_float32, vector_type
 from gformat._formats.guess.dialect import Dialect, sniff
 from gformat._formats.guess.outline import Outline
@@ -20,6 +19,7 @@ from gformat._formats.text import values
 from gformat._formats.text.converters import Converter, DataConverter, data_converter, id_converters
 from gformat._formats.text.files import Head
 from gformat._formats.text.rows import Rows
+from gformat._runtime.arrays import DType
 from gformat.errors import InputError
 
 _COLUMNS_FOR_MARKS = 64  # that are searched for the decimal mark

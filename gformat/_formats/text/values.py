@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, DType, checked_cast, is_float
 from gformat._formats import gaps
 from gformat._formats.dates import MISSING, NO_DATE, Spelling, parse_dates
 from gformat._formats.guess.cells import NOT_FINITE, SPACED_NUMBER, THOUSANDS_GAP, WHOLE_FLOAT
 from gformat._formats.rounding import warn_of_rounding
 from gformat._formats.text.rows import NEWLINE, QUOTING_ADVICE, SPARE, NumberMarks, Rows, Spans
 from gformat._formats.vectors import VectorType, parse_vectors
+from gformat._runtime.arrays import Array, DType, checked_cast, is_float
 from gformat._store.strings import Strings
 from gformat.errors import InputError
 

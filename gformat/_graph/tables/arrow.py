@@ -8,11 +8,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from gformat._arguments import whole_number
 from gformat._container.header import MAX_EDGES
 from gformat._graph.tables.edges import EDGE_ID, EdgeTable
 from gformat._graph.tables.nodes import NodeTable
 from gformat._graph.tables.values import Cells, as_arrow, ranges
+from gformat._runtime.arguments import whole_number
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationStore
 

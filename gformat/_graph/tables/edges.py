@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._graph.tables.values import Cells, IdReader, cell_bytes, chosen_data, decoded, free_names, mean_id_bytes
+from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
 from gformat._store.relations import RelationStore
 from gformat._store.strings import Strings

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._graph.tables.values import Cells, cell_bytes, chosen_data, decoded, free_names, mean_id_bytes, ranges
+from gformat._runtime.arrays import Array
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.retired import is_among
 

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gformat._arrays import Array, without_half_floats
+from gformat._runtime.arrays import Array, without_half_floats
 from gformat._store.columns import StoredColumn
 from gformat._store.ids import IdStore
 from gformat._store.strings import Strings

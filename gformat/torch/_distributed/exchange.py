@@ -9,7 +9,7 @@ import numpy as np
 import torch
 import torch.distributed as dist
 
-from gformat._arrays import Array, as_bytes
+from gformat._runtime.arrays import Array, as_bytes
 from gformat.errors import TaskError, UsageError
 
 _FAILED = -1

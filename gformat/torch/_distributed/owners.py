@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from gformat._arrays import Array, partition_of
+from gformat._runtime.arrays import Array, partition_of
 from gformat._store.columns import StoredColumn
 from gformat.errors import MissingPartitionError
 from gformat.torch._distributed.exchange import Exchange

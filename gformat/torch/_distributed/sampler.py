@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from torch.distributed import ProcessGroup
 
-from gformat._arguments import PathLike, one_of
-from gformat._arrays import Array, ArrayLike, as_numbers, as_selection
 from gformat._graph.graph import Graph
 from gformat._rows.rows import locate
+from gformat._runtime.arguments import PathLike, one_of
+from gformat._runtime.arrays import Array, ArrayLike, as_numbers, as_selection
 from gformat._store.relations import RelationKey
 from gformat._store.store import Store
 from gformat.errors import UsageError

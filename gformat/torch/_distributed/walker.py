@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Hashable, Mapping
 from typing import Any
 
-from gformat._arrays import Array
+from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import LayoutStore
 from gformat._store.relations import RelationKey

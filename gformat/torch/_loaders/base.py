@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 import torch
 from torch.utils.data import DataLoader
 
-from gformat._arrays import Array, ArrayLike, as_numbers
 from gformat._graph.views import store_of
+from gformat._runtime.arrays import Array, ArrayLike, as_numbers
 from gformat._store.io_stats import IoStats
 from gformat.errors import UsageError
 from gformat.torch._loaders.batches import Fields

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gformat._arrays import Array
+from gformat._runtime.arrays import Array
 from gformat._store.relations import RelationKey
 from gformat.errors import UsageError
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from gformat._arrays import Array, DType
+from gformat._runtime.arrays import Array, DType
 from gformat.errors import UsageError
 from gformat.torch._loaders.prefetch import on_threads
 

@@ -10,8 +10,8 @@ import torch
 import torch.distributed as dist
 from torch.utils.data import DistributedSampler
 
-from gformat._arguments import whole_number
-from gformat._arrays import Array
+from gformat._runtime.arguments import whole_number
+from gformat._runtime.arrays import Array
 from gformat.errors import UsageError
 from gformat.torch._loaders.schedule import Schedule
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from gformat._arrays import Array
 from gformat._graph.graph import Graph
 from gformat._graph.views import store_of
 from gformat._rows.planning import is_mapped
+from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
 from gformat._store.relations import RelationKey
 from gformat.errors import UsageError

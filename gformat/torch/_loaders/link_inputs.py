@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array, as_array, as_numbers
 from gformat._container.dtypes import as_storable
 from gformat._rows.rows import edges_at, take
+from gformat._runtime.arrays import Array, as_array, as_numbers
 from gformat._store.columns import StoredColumn
 from gformat._store.relations import RelationKey, RelationStore
 from gformat._store.store import Store

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from torch.utils.data import DataLoader
 
-from gformat._arguments import PathLike
-from gformat._arrays import ArrayLike
 from gformat._graph.graph import Graph
 from gformat._graph.nodes import NodeData
 from gformat._graph.views import store_of
+from gformat._runtime.arguments import PathLike
+from gformat._runtime.arrays import ArrayLike
 from gformat._store.relations import RelationKey
 from gformat.errors import UsageError
 from gformat.torch._loaders.base import Loader

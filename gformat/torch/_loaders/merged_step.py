@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array
+from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
 from gformat.errors import UsageError
 from gformat.sampling._batch import sample_of

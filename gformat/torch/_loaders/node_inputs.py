@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from gformat._arrays import Array, as_array, as_selection
 from gformat._graph.nodes import NodeData
 from gformat._graph.views import store_of
+from gformat._runtime.arrays import Array, as_array, as_selection
 from gformat._store.columns import StoredColumn
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.store import Store

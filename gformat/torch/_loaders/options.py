@@ -14,8 +14,8 @@ import torch
 from torch.distributed import ProcessGroup
 from torch.utils.data import Dataset
 
-from gformat._arguments import one_of, whole_number
-from gformat._jit.threads import MAX_THREADS
+from gformat._runtime.arguments import one_of, whole_number
+from gformat._runtime.threads import MAX_THREADS
 from gformat._store.relations import RelationKey
 from gformat.errors import UsageError
 from gformat.torch._loaders.epochs import MAX_COUNT, MAX_SEED

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from torch.utils.data import Dataset
 
-from gformat._arrays import Array
 from gformat._graph.graph import Graph
 from gformat._graph.views import store_of
+from gformat._runtime.arrays import Array
 from gformat._store.relations import RelationKey
 from gformat._store.store import Store
 from gformat.errors import NotFoundError, UsageError

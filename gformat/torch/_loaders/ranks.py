@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from gformat._arrays import Array, starts_of
+from gformat._runtime.arrays import Array, starts_of
 from gformat.torch._distributed.lockstep import Lockstep
 from gformat.torch._distributed.owners import Owners
 from gformat.torch._loaders.epochs import Epochs

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._draws.streams import substream
-from gformat._jit.compiler import kernel
-from gformat._jit.random import bits
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import kernel
+from gformat._runtime.random import bits
 
 _ROUNDS = 24  # few rounds would do for large counts, but leave the orders of small ones uneven
 _ORDER_STREAM = 2  # the sampler has the streams 0 and 1

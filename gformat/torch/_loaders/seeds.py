@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from gformat._arguments import one_of
-from gformat._arrays import Array, as_array
+from gformat._runtime.arguments import one_of
+from gformat._runtime.arrays import Array, as_array
 from gformat._store.relations import RelationKey
 from gformat.errors import UsageError
 from gformat.sampling._negatives import NodeWeights

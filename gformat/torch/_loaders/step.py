@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from torch.utils.data import get_worker_info
 
-from gformat._arrays import Array, DType
-from gformat._container.allocation import Recycler
+from gformat._runtime.allocation import Recycler
+from gformat._runtime.arrays import Array, DType
 from gformat._store.columns import StoredColumn
 from gformat._store.relations import RelationKey
 from gformat.sampling._batch import Batch, sample_of

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from gformat._arrays import Array
 from gformat._container.stored_array import WINDOW
 from gformat._rows.rows import take
+from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
 from gformat._store.parts import Parts
 from gformat.errors import UsageError

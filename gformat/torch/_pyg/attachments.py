@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from gformat._arguments import import_extra
-from gformat._arrays import Array, as_array
 from gformat._container import dtypes
+from gformat._runtime.arguments import import_extra
+from gformat._runtime.arrays import Array, as_array
 from gformat._store.store import Store
 from gformat.errors import FormatError, GFormatError
 from gformat.torch._loaders.batches import Fields

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
-from gformat._arguments import PathLike, import_extra
-from gformat._arrays import Array, ArrayLike, as_array
 from gformat._commands.convert import write, write_hetero
 from gformat._commands.keywords import WriteKeywords
 from gformat._graph.graph import Graph, as_graph
 from gformat._graph.relations import Edges
 from gformat._graph.views import store_of
+from gformat._runtime.arguments import PathLike, import_extra
+from gformat._runtime.arrays import Array, ArrayLike, as_array
 from gformat.errors import UsageError
 from gformat.torch._loaders.batches import WEIGHTS, Fields, Selection, assemble
 from gformat.torch._loaders.options import Names

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch.utils.data import get_worker_info
 
-from gformat._arrays import Array, DType, as_numbers, expand_ranges, starts_of
 from gformat._rows.rows import take_from_array
+from gformat._runtime.arrays import Array, DType, as_numbers, expand_ranges, starts_of
 
 Allocate = Callable[[tuple[int, ...], DType], Array]
 

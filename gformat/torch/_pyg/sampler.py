@@ -17,8 +17,8 @@ from torch_geometric.sampler import (
     SamplerOutput,
 )
 
-from gformat._arrays import Array, as_array, as_numbers
 from gformat._rows.rows import locate, take
+from gformat._runtime.arrays import Array, as_array, as_numbers
 from gformat._store.layouts import LayoutStore
 from gformat.errors import UsageError
 from gformat.sampling._batch import Batch, sample_of

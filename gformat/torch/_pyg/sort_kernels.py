@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from gformat._arrays import Array
-from gformat._jit.compiler import kernel
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import kernel
 
 
 @kernel

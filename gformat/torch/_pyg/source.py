@@ -10,8 +10,8 @@ import torch
 from torch_geometric.data import HeteroData
 from torch_geometric.sampler import NumNeighbors
 
-from gformat._arrays import Array, as_array, as_int64, as_numbers, as_selection
 from gformat._graph.graph import Graph
+from gformat._runtime.arrays import Array, as_array, as_int64, as_numbers, as_selection
 from gformat._store.memory import EdgeArrays, MemoryParts, NodeArrays
 from gformat._store.relations import RelationKey
 from gformat._store.store import Store

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 import torch_geometric.data as pyg
 
-from gformat._arguments import PathLike
-from gformat._arrays import as_selection
 from gformat._graph.graph import Graph, as_graph
 from gformat._graph.nodes import NodeData
 from gformat._graph.views import store_of
 from gformat._rows.rows import take
+from gformat._runtime.arguments import PathLike
+from gformat._runtime.arrays import as_selection
 from gformat.errors import UsageError
 from gformat.torch._loaders.batches import Selection
 from gformat.torch._loaders.link_inputs import links_by_id

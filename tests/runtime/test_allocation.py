@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from gformat._container import allocation
+from gformat._runtime import allocation
 
 FLOAT = np.dtype(np.float32)
 

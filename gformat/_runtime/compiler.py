@@ -12,7 +12,7 @@ from typing import Any
 
 import numba
 
-from gformat._jit.cache import KernelCache
+from gformat._runtime.kernel_cache import KernelCache
 
 Kernel = Callable[..., Any]
 

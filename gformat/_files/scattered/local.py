@@ -13,12 +13,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gformat._arrays import Array, starts_of
-from gformat._container.reader import Container
-from gformat._container.scattered import aio, kernels
-from gformat._container.scattered.requests import Arrived, Ranges, chunks
-from gformat._container.sources import Descriptor, LocalSource
-from gformat._jit.threads import thread_each
+from gformat._files.scattered import aio, kernels
+from gformat._files.scattered.requests import Arrived, Ranges, chunks
+from gformat._files.sources import Descriptor, LocalSource
+from gformat._runtime.arrays import Array, starts_of
+from gformat._runtime.threads import thread_each
 
 _MAX_GAP = 8192  # unwanted bytes that are read to save a request: a fast disk takes as long for either
 _LONGEST = 1 << 17
@@ -34,10 +33,8 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_idle_buffers.clear)  # they are shared with the parent
 
 
-def read_ranges(container: Container, wanted: Ranges, direct: bool) -> Iterator[Arrived]:
+def read_ranges(source: LocalSource, wanted: Ranges, direct: bool) -> Iterator[Arrived]:
     """Reads ranges of a local file. `direct` reads them past the page cache, where the file system allows it."""
-    source = container.source
-    assert isinstance(source, LocalSource)
     descriptor = source.scattered_descriptor(direct)
     for chunk in chunks(wanted, descriptor.sector, _MAX_GAP, _LONGEST, _CHUNK_BYTES):
         places = starts_of(chunk.requests.sizes)
@@ -45,7 +42,6 @@ def read_ranges(container: Container, wanted: Ranges, direct: bool) -> Iterator[
         with _buffer(size) as buffer:
             targets = buffer.ctypes.data + places[:-1]
             _read(source, descriptor, chunk.requests, targets)
-            container.check_not_overwritten()
             yield Arrived(chunk.ranges, targets[chunk.request_numbers] + chunk.skipped, size, len(targets))
 
 

@@ -8,14 +8,14 @@ from pathlib import Path
 import pytest
 
 import gformat
-from gformat._jit import sources
-from gformat._jit.cache import KernelCache
+from gformat._runtime import kernel_sources as sources
+from gformat._runtime.kernel_cache import KernelCache
 
 FILES = {
     "__init__.py": "",
     "constants.py": "STEP = 1",
     "steps.py": """
-from gformat._jit.compiler import inline
+from gformat._runtime.compiler import inline
 from little.constants import STEP
 
 @inline
@@ -23,7 +23,7 @@ def step(x):
     return x + STEP
 """,
     "kernels.py": """
-from gformat._jit.compiler import kernel
+from gformat._runtime.compiler import kernel
 from little import (
     steps,
 )

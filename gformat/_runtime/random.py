@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from gformat._jit.compiler import inline
-from gformat._jit.intrinsics import multiply_high
+from gformat._runtime.compiler import inline
+from gformat._runtime.intrinsics import multiply_high
 
 
 @inline

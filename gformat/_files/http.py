@@ -11,7 +11,7 @@ import aiohttp
 import yarl
 from fsspec.implementations.http import HTTPFileSystem
 
-from gformat._container.urls import Url, without_secrets
+from gformat._files.urls import Url, without_secrets
 from gformat.errors import FileError
 
 _CONNECT_SECONDS = 30

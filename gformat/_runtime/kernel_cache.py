@@ -24,7 +24,7 @@ from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 from numba.core.sigutils import normalize_signature
 
-from gformat._jit.sources import source_stamp
+from gformat._runtime.kernel_sources import source_stamp
 
 _CHECKSUM_SIZE = 16
 

@@ -5,6 +5,7 @@ Python's own `mmap` keeps a duplicate of the descriptor until 3.13, so on Unix t
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import mmap
 import os
@@ -12,10 +13,9 @@ import sys
 
 import numpy as np
 
-from gformat._arrays import Array, ceil_div
+from gformat._runtime.arrays import Array, ceil_div
 
 _NORESERVE = 0x4000 if sys.platform == "linux" else 0  # without it, a private map larger than memory is refused
-HUGE_PAGE = 2 << 20
 _MADV_COLLAPSE = 25  # which Python has no name for
 _FAILED = ctypes.c_void_p(-1).value
 
@@ -58,6 +58,17 @@ def is_resident(data: Array) -> bool:
     pages = np.ones(ceil_div(len(data), mmap.PAGESIZE), np.uint8)
     _libc.mincore(data.ctypes.data, len(data), pages.ctypes.data)
     return bool((pages & 1).all())
+
+
+def is_mapped_from(address: int, path: str) -> bool:
+    """Whether memory maps the file that a path names now. Where the system does not tell, the answer is no."""
+    with contextlib.suppress(OSError), open("/proc/self/maps", errors="replace") as maps:
+        for line in maps:
+            span, *details = line.rstrip("\n").split(maxsplit=5)
+            start, end = (int(bound, 16) for bound in span.split("-"))
+            if start <= address < end:
+                return details[-1] == os.path.realpath(path)  # Linux follows a rename, and adds "(deleted)"
+    return False
 
 
 class _Map:

@@ -12,10 +12,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import xxhash
 
-from gformat._arguments import PathLike, as_path
-from gformat._container.urls import is_url, without_secrets
-from gformat._messages import file_errors
-from gformat._system import BINARY, LockableFile, sync_file, sync_folder
+from gformat._files.descriptors import BINARY, sync_file, sync_folder
+from gformat._files.locks import LockableFile
+from gformat._files.urls import is_url, without_secrets
+from gformat._runtime.arguments import PathLike, as_path
+from gformat._runtime.messages import file_errors
 from gformat.errors import FileError, MissingFileError, OutputExistsError, UsageError
 
 _NO_LINK = getattr(os, "O_NOFOLLOW", 0)  # in a shared folder, someone may have put a link under a foreseeable name

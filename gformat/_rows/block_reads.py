@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
-from gformat._container.scattered.requests import Arrived, Ranges, chunks
 from gformat._container.stored_array import StoredArray
-from gformat._jit.threads import ordered_map, thread_map
+from gformat._files.scattered.requests import Arrived, Ranges, chunks
+from gformat._runtime.arrays import Array
+from gformat._runtime.threads import ordered_map, thread_map
 
 _LONGEST = 1 << 20
 _REMOTE_REQUESTS = 32  # in flight at once

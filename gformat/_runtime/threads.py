@@ -10,8 +10,8 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor, wait
 from itertools import islice
 from typing import TypeVar
 
-from gformat._arguments import whole_number
-from gformat._system import usable_cores
+from gformat._runtime.arguments import whole_number
+from gformat._runtime.limits import usable_cores
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")

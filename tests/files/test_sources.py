@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gformat
-from gformat._container import remote
+from gformat._files import remote
 from tests.graphs import random_model
 from tests.servers import s3_bucket, serve
 

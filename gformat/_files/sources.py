@@ -12,12 +12,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from gformat._arguments import as_path, one_of
-from gformat._arrays import Array
-from gformat._container.maps import HUGE_PAGE, advise_map, collapse_pages, is_resident, map_file
-from gformat._container.urls import is_url as is_url
-from gformat._messages import file_errors
-from gformat._system import BINARY, read_at
+from gformat._files.descriptors import BINARY, read_at
+from gformat._files.maps import advise_map, collapse_pages, is_resident, map_file
+from gformat._files.urls import is_url as is_url
+from gformat._runtime.allocation import HUGE_PAGE
+from gformat._runtime.arguments import as_path, one_of
+from gformat._runtime.arrays import Array
+from gformat._runtime.messages import file_errors
 from gformat.errors import FileError
 
 ACCESS_MODES = ("auto", "mmap", "read", "direct")
@@ -50,7 +51,7 @@ class ByteSource(Protocol):
 def open_source(location: Any, access: str = "mmap", storage_options: dict[str, Any] | None = None) -> ByteSource:
     one_of("access", access, ACCESS_MODES)
     if is_url(location):
-        from gformat._container.remote import RemoteSource
+        from gformat._files.remote import RemoteSource
 
         return RemoteSource(location, storage_options or {})
     return LocalSource(as_path(location), mapped=access in ("auto", "mmap"))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, starts_of
+from gformat._runtime.arrays import Array, starts_of
 
 
 class Ranges(NamedTuple):

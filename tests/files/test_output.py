@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import gformat
-from gformat._container import output
+from gformat._files import output
 
 WRITERS = {
     "write": lambda source, target: gformat.write(target, [0], [1]),

@@ -11,9 +11,9 @@ import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 
 import gformat
-from gformat._container import http, remote
-from gformat._container.listing import files_below
-from gformat._container.urls import without_secrets
+from gformat._files import http, remote
+from gformat._files.listing import files_below
+from gformat._files.urls import without_secrets
 from tests.servers import serve
 
 

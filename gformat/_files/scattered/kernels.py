@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array
-from gformat._jit.compiler import kernel
-from gformat._jit.intrinsics import address_of
-from gformat._jit.system_calls import positioned_read, system_call
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import kernel
+from gformat._runtime.intrinsics import address_of
+from gformat._runtime.system_calls import positioned_read, system_call
 
 # The words of an `io_event`
 _EVENT_DATA = 0

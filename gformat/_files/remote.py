@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gformat._arguments import import_extra
-from gformat._arrays import Array
-from gformat._container.urls import Url, is_http
+from gformat._files.urls import Url, is_http
+from gformat._runtime.arguments import import_extra
+from gformat._runtime.arrays import Array
 from gformat.errors import FileError, GFormatError, MissingExtraError, MissingFileError, UsageError
 
 _Result = TypeVar("_Result")
@@ -35,7 +35,7 @@ def file_system(url: str, storage_options: Mapping[str, Any]) -> tuple[Any, str]
     try:
         if not is_http(url):
             return fsspec.core.url_to_fs(url, **storage_options)
-        from gformat._container.http import HttpSystem
+        from gformat._files.http import HttpSystem
 
         options = {"encoded": "%" in url, **storage_options}
         scheme, _, _ = url.partition(":")

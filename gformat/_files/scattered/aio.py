@@ -9,9 +9,9 @@ import sys
 
 import numpy as np
 
-from gformat._arrays import Array
-from gformat._container.scattered import kernels
-from gformat._container.scattered.requests import Ranges
+from gformat._files.scattered import kernels
+from gformat._files.scattered.requests import Ranges
+from gformat._runtime.arrays import Array
 
 DEPTH = 256  # reads in flight
 

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._arrays import Array, DType, ceil_div
-from gformat._container.maps import HUGE_PAGE
+from gformat._runtime.arrays import Array, DType, ceil_div
 
+HUGE_PAGE = 2 << 20
 _MOST = 128 << 10  # the largest array that glibc does not give back to the system as soon as it is freed
 _HIGHEST_THRESHOLD = 31 << 20
 _HELD_BYTES = 128 << 20

@@ -9,10 +9,10 @@ from fnmatch import fnmatch, fnmatchcase
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from gformat._arguments import as_path
-from gformat._container.remote import file_system, with_retries
-from gformat._container.urls import is_http, is_url
-from gformat._messages import file_errors
+from gformat._files.remote import file_system, with_retries
+from gformat._files.urls import is_http, is_url
+from gformat._runtime.arguments import as_path
+from gformat._runtime.messages import file_errors
 from gformat.errors import FileError
 
 PART_PATTERN = "part-*.gf"
