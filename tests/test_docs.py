@@ -39,4 +39,4 @@ def test_the_reference_is_current(monkeypatch):
     from generate_reference import pages
 
     for name, text in pages().items():
-        assert (ROOT / "docs" / name).read_text() == text, "run: make reference"
+        assert (ROOT / name).read_text() == text, "run: make reference"

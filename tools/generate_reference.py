@@ -1,4 +1,4 @@
-"""Writes docs/cli.md and docs/api.md from the commands' help and the docstrings."""
+"""Writes docs/cli.md and docs/api.md from the commands' help and the docstrings, and the typed keywords."""
 
 import inspect
 import re
@@ -9,6 +9,13 @@ from pathlib import Path
 import click
 from public_surface import MADE_BY_GFORMAT, MODULES, commands, exports, members, options, own_doc, signature
 
+from gformat._builder.options import BuildOptions
+from gformat._formats.options import ReadOptions
+from gformat._runtime.options import declared
+from gformat._tasks.options import JobOptions
+
+ROOT = Path(__file__).parents[1]
+KEYWORDS = "gformat/_commands/keywords.py"
 _CLI_INTRODUCTION = """# Command reference
 
 Each command has a Python function of the same name, whose keywords are the options with underscores. Results go to
@@ -120,10 +127,33 @@ def api_page() -> Iterator[str]:
             yield from _entry(name, value)
 
 
+def _keywords(kind: type) -> Iterator[str]:
+    for name, field in declared(kind).items():
+        annotation = field.type
+        if name.endswith("dtype"):
+            annotation = f"DTypeLike | {annotation}".replace(" | DType |", " |")
+        if field.default is None and not annotation.endswith(("None", "ColumnName")):
+            annotation += " | None"
+        yield f"    {name}: {annotation}"
+
+
+def keywords_module() -> Iterator[str]:
+    """Type checkers do not run code, so the keywords must stand in a file. Its imports are kept by hand."""
+    head, _, _ = (ROOT / KEYWORDS).read_text().partition("\n\nclass ")
+    yield head + "\n"
+    yield "class WriteKeywords(TypedDict, total=False):"
+    yield from _keywords(BuildOptions)
+    yield from _keywords(JobOptions)
+    yield "\n\nclass ConvertKeywords(WriteKeywords, total=False):"
+    yield from _keywords(ReadOptions)
+
+
 def pages() -> dict[str, str]:
-    return {"cli.md": "\n".join(cli_page()).rstrip() + "\n", "api.md": "\n".join(api_page()).rstrip() + "\n"}
+    """The generated files, by their paths."""
+    lines = {KEYWORDS: keywords_module(), "docs/cli.md": cli_page(), "docs/api.md": api_page()}
+    return {path: "\n".join(each).rstrip() + "\n" for path, each in lines.items()}
 
 
 if __name__ == "__main__":
     for file_name, page in pages().items():
-        Path(__file__).parents[1].joinpath("docs", file_name).write_text(page, "utf-8")
+        (ROOT / file_name).write_text(page, "utf-8")

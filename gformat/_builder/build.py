@@ -17,7 +17,8 @@ from gformat._formats.model import GraphInput
 from gformat._formats.options import ReadOptions
 from gformat._runtime.arguments import PathLike
 from gformat._tasks.engines import Engine
-from gformat._tasks.job import JobOptions, start_job
+from gformat._tasks.job import start_job
+from gformat._tasks.options import JobOptions
 from gformat._tasks.sorting import preparing_to_sort
 
 _log = logging.getLogger("gformat")

@@ -5,69 +5,85 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
+from gformat._container.blobs import Blobs
 from gformat._container.header import MAX_NODES, MAX_PARTITIONS
-from gformat._container.storage import Storage
-from gformat._runtime.arguments import import_extra, one_of, valid_text, whole_number
+from gformat._container.storage import AlignOption, CompressOption, Storage
+from gformat._runtime.arguments import import_extra, valid_text, whole_number
 from gformat._runtime.arrays import Array, ArrayLike, as_array
+from gformat._runtime.options import Section, check_options, option
 from gformat.errors import UsageError
 
-_Options = TypeVar("_Options")
-
 QUANTIZED_BITS = {"qint8": 8, "qint4": 4}
-CHOICES: dict[str, tuple[str, ...]] = {
-    "balance": ("nodes", "edges"),
-    "layout": ("csc", "csr", "both"),
-    "ids": ("auto", "keep", "map", "text"),
-    "merge": ("first", "sum", "min", "max"),
-    "row_order": ("neighbor", "time"),
-    "index_dtype": ("int32", "int64"),
-    "feature_dtype": ("float16", "bfloat16", "float32", *QUANTIZED_BITS),
-    "indptr": ("auto", "dense", "sparse"),
-    "unknown_ids": ("error", "add", "drop"),
-    "missing_ids": ("error", "fill"),
-    "reorder": ("degree", "locality", "metis", "time"),
-}
 
 
 @dataclass(frozen=True)
 class BuildOptions:
-    """What is built. None stands for what a `.gf` input has, or else for the default in the docs."""
+    """What is built. None stands for what a `.gf` input has, or else for the default in the help."""
 
-    num_partitions: int | None = None
-    bounds: Any = None  # one list, or one per node type
-    balance: str | None = None
-    layout: str | None = None
-    ids: str | None = None
-    num_nodes: Any = None  # one count, or one per node type
-    undirected: bool = False
-    drop_self_loops: bool = False
-    merge: str | None = None
-    row_order: str | None = None
-    edge_ids: bool | None = None
-    index_dtype: Any = None
-    indptr: str | None = None
-    feature_dtype: Any = None
-    unknown_ids: str | None = None
-    missing_ids: str | None = None
-    reorder: str | None = None
-    partition_by: str | None = None
-    segment_alignment: int | None = None
-    align: Any = None
-    compress: Any = None
-    metadata: Mapping[str, str] | None = None
-    blobs: Any = None
+    undirected: bool = option(Section.MOST_USED, "Add the reverse of each edge.", default=False)
+    num_partitions: int | None = option(Section.MOST_USED, "Ranges of nodes to cut the graph into.  [default: 1]", "N")
+
+    unknown_ids: Literal["error", "add", "drop"] | None = option(
+        Section.DATA, "For a table's id that no edge has.  [default: error]"
+    )
+    missing_ids: Literal["error", "fill"] | None = option(
+        Section.DATA, "For a node that a table lacks.  [default: error]"
+    )
+    feature_dtype: Literal["float16", "bfloat16", "float32", "qint8", "qint4"] | None = option(
+        Section.DATA, "Cast data that is floating-point, or quantize it to 8 or 4 bits."
+    )
+    blobs: Blobs | None = option(Section.DATA, "Store a file's bytes.", "KEY=FILE")
+    metadata: Mapping[str, str] | None = option(Section.DATA, "Store a text.", "KEY=VALUE")
+
+    ids: Literal["auto", "keep", "map", "text"] | None = option(
+        Section.SHAPING, "Keep the ids as node numbers, map them, or map them as text.  [default: auto]"
+    )
+    num_nodes: int | Mapping[str, int] | None = option(Section.SHAPING, "The node count.", "[TYPE=]N")
+    drop_self_loops: bool = option(Section.SHAPING, "Leave out edges from a node to itself.", default=False)
+    merge: Literal["first", "sum", "min", "max"] | None = option(
+        Section.SHAPING, "Merge parallel edges, with this rule for their weights."
+    )
+    layout: Literal["csc", "csr", "both"] | None = option(
+        Section.SHAPING, "In-neighbours (csc), out-neighbours (csr), or both.  [default: csc]"
+    )
+    row_order: Literal["neighbor", "time"] | None = option(
+        Section.SHAPING, "The order within a row.  [default: neighbor]"
+    )
+
+    balance: Literal["nodes", "edges"] | None = option(
+        Section.PARTITIONS, "What the ranges hold equal shares of.  [default: nodes]"
+    )
+    bounds: ArrayLike | Mapping[str, ArrayLike] | None = option(
+        Section.PARTITIONS, "The ranges themselves.", "[TYPE=]0,...,N"
+    )
+    reorder: Literal["degree", "locality", "metis", "time"] | None = option(
+        Section.PARTITIONS,
+        "Renumber the nodes, and keep their ids in the map. `metis` makes the partitions too, and `time` goes by the "
+        "node data of that name.",
+    )
+    partition_by: str | None = option(
+        Section.PARTITIONS, "The node data that says which partition each node goes to.", "COL"
+    )
+
+    edge_ids: bool | None = option(Section.STORAGE, "Store each edge's record number.  [default: yes]")
+    indptr: Literal["auto", "dense", "sparse"] | None = option(
+        Section.STORAGE, "Store all rows, or only those that have edges.  [default: auto]"
+    )
+    index_dtype: Literal["int32", "int64"] | None = option(
+        Section.STORAGE, "The dtype of all indexes.  [default: the narrowest that fits]"
+    )
+    segment_alignment: int | None = option(Section.STORAGE, "Align every array to N bytes.  [default: 128]", "N")
+    align: AlignOption | None = option(
+        Section.STORAGE, "Align all arrays, or those that match, to N bytes too.", "[PATTERN=]N"
+    )
+    compress: CompressOption | None = option(Section.STORAGE, "Compress the arrays with zstd.")
 
     def __post_init__(self) -> None:
-        for name, choices in CHOICES.items():
-            value = getattr(self, name)
-            if name.endswith("dtype") and isinstance(value, (type, np.dtype)):
-                value = np.dtype(value).name
-                object.__setattr__(self, name, value)
-            one_of(name, value, (None, *choices))
+        check_options(self)
         if self.num_partitions is not None:
             whole_number("num_partitions", self.num_partitions, 1, MAX_PARTITIONS)
         if self.bounds is not None and self.balance:
@@ -109,17 +125,6 @@ def check_metadata(metadata: Any) -> dict[str, str]:
         valid_text("a metadata key", key, empty=True): valid_text(f"the metadata value for {key!r}", value, empty=True)
         for key, value in (metadata or {}).items()
     }
-
-
-def take_options(kind: type[_Options], given: dict[str, Any]) -> _Options:
-    """Makes one of the option classes from the keywords that belong to it, and takes those out of `given`."""
-    names = [field.name for field in dataclasses.fields(kind)]  # type: ignore[arg-type]
-    return kind(**{name: given.pop(name) for name in names if name in given})
-
-
-def refuse_rest(given: Mapping[str, Any]) -> None:
-    if given:
-        raise UsageError(f"there is no option named {next(iter(given))!r} here; docs/api.md lists them")
 
 
 def per_type(value: Any, name: str, node_types: list[str]) -> dict[str, Any]:

@@ -1,25 +1,18 @@
-"""Options that several commands share. It must not import the builder, which `inspect` does without."""
+"""The flags and arguments that several commands share."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
 from typing import Any
 
-import click
-
-from gformat._cli.values import pairs, parsed
+from gformat._cli.flags import flags
+from gformat._files.options import RemoteOptions
+from gformat._tasks.options import JobOptions
 from gformat.errors import UsageError
 
-Decorator = Callable[[Any], Any]
-
-
-def together(*decorators: Decorator) -> Decorator:
-    def apply(function: Any) -> Any:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
-
-    return apply
+force = flags(JobOptions, "force")
+threads = flags(JobOptions, "threads")
+resources = flags(JobOptions, "memory", "temp_dir", "threads")
+storage_options = flags(RemoteOptions)
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:
@@ -32,29 +25,10 @@ def inputs_and_output(paths: tuple[str, ...]) -> tuple[list[str], str]:
     return list(paths[:-1]), paths[-1]
 
 
-def _storage_options(items: Sequence[str]) -> dict[str, str | bool]:
-    if not all("=" in item for item in items):
-        raise click.BadParameter("expected NAME=VALUE")  # the item may be a secret, so it is not shown
-    booleans = {"true": True, "false": False}
-    return {name: booleans.get(value, value) for name, value in pairs(items)}
+def is_worker(engine: str | None) -> bool:
+    """Whether this process is an MPI rank that only ran tasks, and so has nothing to report."""
+    if engine != "mpi":
+        return False
+    from mpi4py import MPI
 
-
-force = click.option("-f", "--force", is_flag=True, help="Replace the output if it exists.")
-threads = click.option("--threads", type=int, metavar="N", help="Threads to use.  [default: all cores]")
-storage_options = click.option(
-    "--storage-option",
-    "storage_options",
-    multiple=True,
-    metavar="NAME=VALUE",
-    callback=parsed(_storage_options),
-    help="An fsspec option for URLs, such as endpoint_url=... or anon=true.",
-)
-resources = together(
-    click.option(
-        "--memory",
-        metavar="SIZE",
-        help="Bound on the process's peak memory, such as 512M.  [default: from what is free]",
-    ),
-    click.option("--temp-dir", metavar="FOLDER", help="Where scratch files go.  [default: beside the output]"),
-    threads,
-)
+    return MPI.COMM_WORLD.rank != 0

@@ -6,9 +6,10 @@ from typing import Any
 import click
 
 import gformat
-from gformat._cli import build_options as build
 from gformat._cli import options as shared
+from gformat._cli.flags import flags
 from gformat._cli.terminal import progress_bar, say
+from gformat._tasks.options import JobOptions
 
 
 @click.command(short_help="Shuffle the lines of files of any size.")
@@ -17,7 +18,7 @@ from gformat._cli.terminal import progress_bar, say
 @click.option("--header", is_flag=True, help="Keep the first line first, in each output.")
 @click.option("--shards", type=int, metavar="N", help="Write N files of equal line counts.")
 @shared.resources
-@build.engine
+@flags(JobOptions, "engine")
 @shared.storage_options
 @shared.force
 def command(paths: tuple[str, ...], **options: Any) -> None:
@@ -26,5 +27,5 @@ def command(paths: tuple[str, ...], **options: Any) -> None:
     start = time.perf_counter()
     with progress_bar() as progress:
         gformat.shuffle(inputs, output, progress=progress, **shared.given(options))
-    if not build.is_worker(options["engine"]):
+    if not shared.is_worker(options["engine"]):
         say(f"{output}: shuffled in {time.perf_counter() - start:.1f} s")

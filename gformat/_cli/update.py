@@ -5,24 +5,27 @@ from typing import Any
 import click
 
 import gformat
-from gformat._cli import build_options as build
+from gformat._builder.options import BuildOptions
 from gformat._cli import options as shared
+from gformat._cli.flags import compression_details, flags, join_compression, together
 from gformat._cli.terminal import progress_bar, say
 from gformat._formats.locations import named_inputs
+from gformat._formats.options import ReadOptions
 
 _KINDS = {"node_data": "node-data", "edge_data": "edge-data", "blobs": "blob", "metadata": "metadata"}
 
 
 @click.command(short_help="Add, replace or remove data in place.")
 @click.argument("file")
-@build.data_with(
-    click.option(
-        "--missing-ids",
-        type=click.Choice(["error", "fill", "keep"]),
-        help="For a node that a table lacks; keep leaves its data as it is.  [default: error]",
-    )
+@flags(ReadOptions, "node_data", "edge_data", "id_column")
+@flags(BuildOptions, "unknown_ids")
+@click.option(
+    "--missing-ids",
+    type=click.Choice(["error", "fill", "keep"]),
+    help="For a node that a table lacks; keep leaves its data as it is.  [default: error]",
 )
-@shared.together(
+@flags(BuildOptions, "feature_dtype", "blobs", "metadata")
+@together(
     *(
         click.option(f"--remove-{flag}", f"remove_{name}", multiple=True, metavar="NAME", help="Remove it.")
         for name, flag in _KINDS.items()
@@ -30,7 +33,8 @@ _KINDS = {"node_data": "node-data", "edge_data": "edge-data", "blobs": "blob", "
 )
 @click.option("--node-type", metavar="NAME", help="Whose node data it is, where there are several types.")
 @click.option("--relation", metavar="NAME", help="Whose edge data it is: a relation's name, or SRC:NAME:DST.")
-@build.storage
+@flags(BuildOptions, "align", "compress")
+@compression_details
 @shared.resources
 @click.option("--wait", is_flag=True, help="Wait for another update to end, and do not refuse.")
 def command(file: str, **options: Any) -> None:
@@ -38,9 +42,9 @@ def command(file: str, **options: Any) -> None:
 
     Only the new bytes are written, and open readers are not disturbed.
     """
-    build.join_compression(options)
+    join_compression(options)
     for name in ("node_data", "edge_data"):
-        options[name] = [*named_inputs(options[name]), *_removals(options, name)]
+        options[name] = [*named_inputs(options[name] or ()), *_removals(options, name)]
     for name in ("blobs", "metadata"):
         options[name] = dict(options[name] or ()) | dict(_removals(options, name))
     if not any(options[name] for name in _KINDS):

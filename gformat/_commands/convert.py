@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from gformat._builder.build import build
-from gformat._builder.options import BuildOptions, refuse_rest, take_options
+from gformat._builder.options import BuildOptions
 from gformat._commands.keywords import ConvertKeywords, WriteKeywords
 from gformat._container.preamble import MAGIC
 from gformat._files.output import check_output, open_locked
@@ -24,8 +24,9 @@ from gformat._graph.relations import Edges
 from gformat._runtime.arguments import PathLike, as_path
 from gformat._runtime.arrays import ArrayLike
 from gformat._runtime.messages import file_errors, printable
+from gformat._runtime.options import refuse_rest, take_options
 from gformat._tasks.engines import start_engine
-from gformat._tasks.job import JobOptions
+from gformat._tasks.options import JobOptions
 from gformat.errors import FileError, UsageError
 
 if TYPE_CHECKING:

@@ -29,7 +29,8 @@ from gformat._store.relations import RelationKey, RelationStore
 from gformat._store.store import Store
 from gformat._tasks.chain import Records, index_dtype
 from gformat._tasks.engines import Engine
-from gformat._tasks.job import JobOptions, start_job
+from gformat._tasks.job import start_job
+from gformat._tasks.options import JobOptions
 from gformat._tasks.progress import Progress
 from gformat._tasks.sorting import sort_records
 from gformat._tasks.workspace import Workspace

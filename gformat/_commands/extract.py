@@ -31,7 +31,7 @@ from gformat._store.relations import RelationStore
 from gformat._store.retired import is_among
 from gformat._store.store import Store
 from gformat._tasks.engines import Engine
-from gformat._tasks.job import JobOptions
+from gformat._tasks.options import JobOptions
 from gformat.errors import UsageError
 
 _Source = TypeVar("_Source", bound=Source)

@@ -1,69 +1,75 @@
-"""The keywords of `convert`, `write` and `write_hetero`, with their types, for editors and type checkers.
+"""The keywords of `convert`, `write` and `write_hetero`, for editors and type checkers.
 
-Each class mirrors one class of options, which checks the values. None stands for the default everywhere.
+`make reference` writes the classes below from the declarations of the options. Do not edit them.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Executor
 from typing import Any, Literal, TypedDict
 
 from numpy.typing import DTypeLike
 
 from gformat._container.blobs import Blobs
 from gformat._container.storage import AlignOption, CompressOption
+from gformat._formats.options import ColumnName, DataInput, DataInputs
 from gformat._graph.graph import Graph
-from gformat._runtime.arguments import PathLike
+from gformat._runtime.arguments import PathLike, Size
 from gformat._runtime.arrays import ArrayLike
-from gformat._tasks.job import JobKeywords
-
-ColumnChoice = str | int | None  # a name, a number from 0, or "none"
-DataInput = PathLike | ArrayLike  # a file, an array, an Arrow table or a data frame
-DataInputs = DataInput | Sequence[DataInput] | Mapping[str, DataInput]
+from gformat._tasks.engines import EngineName
+from gformat._tasks.progress import Progress
 
 
-class BuildKeywords(TypedDict, total=False):
-    """What is built: see `BuildOptions`."""
-
-    num_partitions: int | None
-    bounds: ArrayLike | Mapping[str, ArrayLike] | None
-    balance: Literal["nodes", "edges"] | None
-    layout: Literal["csc", "csr", "both"] | None
-    ids: Literal["auto", "keep", "map", "text"] | None
-    num_nodes: int | Mapping[str, int] | None
+class WriteKeywords(TypedDict, total=False):
     undirected: bool
-    drop_self_loops: bool
-    merge: Literal["first", "sum", "min", "max"] | None
-    row_order: Literal["neighbor", "time"] | None
-    edge_ids: bool | None
-    index_dtype: DTypeLike | None
-    indptr: Literal["auto", "dense", "sparse"] | None
-    feature_dtype: Literal["qint8", "qint4"] | DTypeLike | None
+    num_partitions: int | None
     unknown_ids: Literal["error", "add", "drop"] | None
     missing_ids: Literal["error", "fill"] | None
+    feature_dtype: DTypeLike | Literal["float16", "bfloat16", "float32", "qint8", "qint4"] | None
+    blobs: Blobs | None
+    metadata: Mapping[str, str] | None
+    ids: Literal["auto", "keep", "map", "text"] | None
+    num_nodes: int | Mapping[str, int] | None
+    drop_self_loops: bool
+    merge: Literal["first", "sum", "min", "max"] | None
+    layout: Literal["csc", "csr", "both"] | None
+    row_order: Literal["neighbor", "time"] | None
+    balance: Literal["nodes", "edges"] | None
+    bounds: ArrayLike | Mapping[str, ArrayLike] | None
     reorder: Literal["degree", "locality", "metis", "time"] | None
     partition_by: str | None
+    edge_ids: bool | None
+    indptr: Literal["auto", "dense", "sparse"] | None
+    index_dtype: DTypeLike | Literal["int32", "int64"] | None
     segment_alignment: int | None
     align: AlignOption | None
     compress: CompressOption | None
-    metadata: Mapping[str, str] | None
-    blobs: Blobs | None
+    memory: Size | None
+    temp_dir: PathLike | None
+    threads: int | None
+    resume: bool
+    engine: EngineName | Executor
+    force: bool
+    progress: Progress | None
 
 
-class ReadKeywords(TypedDict, total=False):
-    """How an input is read: see `ReadOptions`."""
-
+class ConvertKeywords(WriteKeywords, total=False):
+    storage_options: dict[str, Any] | None
+    dry_run: bool
+    node_data: DataInputs | None
+    src: ColumnName
+    dst: ColumnName
+    weight: ColumnName
     format: str | None
-    src: ColumnChoice
-    dst: ColumnChoice
-    weight: ColumnChoice
-    time: ColumnChoice
-    relation: ColumnChoice
+    time: ColumnName
+    relation: ColumnName
     keep_columns: bool
-    columns: str | Sequence[str] | None
-    exclude_columns: str | Sequence[str] | None
+    columns: Sequence[str] | None
+    exclude_columns: Sequence[str] | None
     bipartite: bool
     weight_dtype: DTypeLike | None
+    time_format: str | None
     delimiter: str | None
     header: bool | None
     skip_rows: int | None
@@ -71,22 +77,10 @@ class ReadKeywords(TypedDict, total=False):
     comment: str | None
     encoding: str | None
     decimal: Literal[".", ","] | None
-    time_format: str | None
     edge_axis: Literal[0, 1] | None
     variable: str | None
-    node_data: DataInputs | None
     edge_data: DataInputs | None
-    id_column: ColumnChoice
+    id_column: ColumnName
     ids_from: PathLike | Sequence[PathLike] | Graph | None
     drop_nodes: DataInput | Mapping[str, DataInput] | None
     drop_edges: DataInput | Mapping[str, DataInput] | None
-    storage_options: dict[str, Any] | None
-    dry_run: bool
-
-
-class WriteKeywords(BuildKeywords, JobKeywords, total=False):
-    """The keywords of `write` and `write_hetero`."""
-
-
-class ConvertKeywords(WriteKeywords, ReadKeywords, total=False):
-    """The keywords of `convert`."""

@@ -25,6 +25,7 @@ from gformat._graph.graph import open as open_graph
 from gformat._graph.views import store_of
 from gformat._runtime.arguments import PathLike, one_of, valid_text, whole_number
 from gformat._runtime.arrays import Array, ArrayLike, DType
+from gformat._runtime.options import take_options
 from gformat._tasks.chain import Chain
 from gformat._validation.relations import repeated_edge_ids
 from gformat.errors import InputError, UsageError
@@ -82,7 +83,8 @@ class PartitionWriter:
         self._layout = one_of("layout", layout, ("csc", "csr"))
         self._sparse = one_of("indptr", indptr, ("dense", "sparse")) == "sparse"
         self._declared_edges = num_edges
-        self._dtypes = _topology_dtypes(self._num_nodes, num_edges, BuildOptions(index_dtype=index_dtype).index_dtype)
+        options = take_options(BuildOptions, {"index_dtype": index_dtype})
+        self._dtypes = _topology_dtypes(self._num_nodes, num_edges, options.index_dtype)
         self._metadata = check_metadata(metadata)
         self._blobs = collect_blobs(blobs)
         self._storage = Storage.parse(segment_alignment, align, compress)

@@ -29,8 +29,9 @@ from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain
 from gformat._tasks.engines import EngineName, start_engine
 from gformat._tasks.file_array import FileArray
-from gformat._tasks.job import JobOptions, start_job
+from gformat._tasks.job import start_job
 from gformat._tasks.journal import task_result
+from gformat._tasks.options import JobOptions
 from gformat._tasks.progress import Progress
 from gformat._tasks.workspace import Store, Workspace
 from gformat.errors import InputError

@@ -15,7 +15,6 @@ from numpy.typing import DTypeLike
 from gformat._builder.options import BuildOptions, check_metadata
 from gformat._commands.copying import Original
 from gformat._commands.data_changes import DataChange, DataEditor, require_names
-from gformat._commands.keywords import ColumnChoice, DataInput
 from gformat._container.blobs import BlobLike, collect_blobs, write_blobs
 from gformat._container.commit import appending, dead_bytes
 from gformat._container.header import Header
@@ -26,16 +25,18 @@ from gformat._files.output import Output, open_locked
 from gformat._files.urls import is_url
 from gformat._formats.detect import InputReader
 from gformat._formats.locations import named_inputs
-from gformat._formats.options import ReadOptions
+from gformat._formats.options import ColumnName, DataInput, ReadOptions
 from gformat._formats.streams import Spool
 from gformat._formats.watching import InputWatch
 from gformat._runtime.arguments import PathLike, Size, as_path, one_of
 from gformat._runtime.messages import file_errors, format_size
+from gformat._runtime.options import take_options
 from gformat._runtime.threads import thread_count
 from gformat._store.relations import RelationKey
 from gformat._store.store import open_store
 from gformat._tasks.engines import Engine
-from gformat._tasks.job import JobOptions, start_job
+from gformat._tasks.job import start_job
+from gformat._tasks.options import JobOptions
 from gformat._tasks.progress import Progress
 from gformat.errors import FileError, UsageError
 
@@ -56,7 +57,7 @@ def update(
     metadata: Mapping[str, str | None] | None = None,
     node_type: str | None = None,
     relation: RelationKey | str | None = None,
-    id_column: ColumnChoice = None,
+    id_column: ColumnName = None,
     unknown_ids: Literal["error", "drop"] | None = None,
     missing_ids: Literal["error", "fill", "keep"] | None = None,
     feature_dtype: Literal["qint8", "qint4"] | DTypeLike | None = None,
@@ -105,7 +106,8 @@ def update(
     keep_unlisted = one_of("missing_ids", missing_ids, (None, "error", "fill", "keep")) == "keep"
     if keep_unlisted:
         missing_ids = "error"  # for a column that is new, and so has nothing to keep
-    options = BuildOptions(ids="keep", unknown_ids=unknown_ids, missing_ids=missing_ids, feature_dtype=feature_dtype)
+    given = {"ids": "keep", "unknown_ids": unknown_ids, "missing_ids": missing_ids, "feature_dtype": feature_dtype}
+    options = take_options(BuildOptions, given)
     job = JobOptions(memory, temp_dir, threads, progress=progress)
     blobs = dict(blobs or {})
     metadata = dict(metadata or {})
@@ -150,7 +152,7 @@ def update(
         _note_dead_bytes(container.name, header, slot)
 
 
-def _read_change(spool: Spool, given: DataChanges | None, id_column: ColumnChoice, owner: str) -> DataChange:
+def _read_change(spool: Spool, given: DataChanges | None, id_column: ColumnName, owner: str) -> DataChange:
     added: list[tuple[str | None, Any]] = []
     removed = []
     for name, value in named_inputs(given):

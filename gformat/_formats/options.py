@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple
 
 from gformat._container.dtypes import as_dtype
+from gformat._files.options import RemoteOptions
 from gformat._formats.dates import spelling_of
 from gformat._formats.model import BIPARTITE, HOMOGENEOUS
-from gformat._runtime.arguments import one_of, whole_number
-from gformat._runtime.arrays import DType
+from gformat._graph.graph import Graph
+from gformat._runtime.arguments import PathLike, one_of, whole_number
+from gformat._runtime.arrays import ArrayLike, DType
+from gformat._runtime.options import Section, check_options, option
 from gformat.errors import UsageError
 
 FORMATS = (
@@ -27,6 +30,8 @@ _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "whitespace": " ", "comma
 _MAX_SKIPPED_ROWS = 100_000
 
 ColumnName = str | int | None  # a name, a number from 0, or "none"
+DataInput = PathLike | ArrayLike  # a file, an array, an Arrow table or a data frame
+DataInputs = DataInput | Sequence[DataInput] | Mapping[str, DataInput]
 
 
 class TableSchema(NamedTuple):
@@ -39,36 +44,60 @@ class TableSchema(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ReadOptions:
-    format: str | None = None
-    src: ColumnName = None
-    dst: ColumnName = None
-    weight: ColumnName = None
-    time: ColumnName = None
-    relation: ColumnName = None
-    keep_columns: bool = False
-    columns: Any = None  # becomes a tuple of names
-    exclude_columns: Any = None
-    bipartite: bool = False
-    weight_dtype: Any = None
-    delimiter: str | None = None
-    header: bool | None = None
-    skip_rows: int | None = None
-    quoting: bool | None = None
-    comment: str | None = None
-    encoding: str | None = None
-    decimal: str | None = None
-    time_format: str | None = None
-    edge_axis: int | None = None
-    variable: str | None = None
-    node_data: Any = None
-    edge_data: Any = None
-    id_column: ColumnName = None
-    ids_from: Any = field(default=None, repr=False)
-    drop_nodes: Any = field(default=None, repr=False)
-    drop_edges: Any = field(default=None, repr=False)
-    storage_options: dict[str, Any] | None = field(default=None, repr=False)
-    dry_run: bool = False
+class ReadOptions(RemoteOptions):
+    """How an input is read."""
+
+    dry_run: bool = option(Section.MOST_USED, "Show how the first rows will be read, and write nothing.", default=False)
+    node_data: DataInputs | None = option(
+        Section.MOST_USED, "Node data: .npy, .npz, Parquet, or a text table with ids.", "[NAME=]FILE"
+    )
+    src: ColumnName = option(Section.MOST_USED, "The column of sources: a name, or a number from 0.", "COL")
+    dst: ColumnName = option(Section.MOST_USED, "The column of destinations.", "COL")
+    weight: ColumnName = option(Section.MOST_USED, "The column of weights, or `none`.", "COL")
+
+    format: str | None = option(Section.READING, f"Do not tell the format from the content: {', '.join(FORMATS)}.", "F")
+    time: ColumnName = option(Section.READING, "The column of times, or `none`.", "COL")
+    relation: ColumnName = option(Section.READING, "The column that names each edge's relation, or `none`.", "COL")
+    keep_columns: bool = option(Section.READING, "Keep all other columns as edge data.", default=False)
+    columns: Sequence[str] = option(Section.READING, "Keep only these columns as data.", "A,B")
+    exclude_columns: Sequence[str] = option(Section.READING, "Leave these columns out.", "A,B")
+    bipartite: bool = option(
+        Section.READING, "Sources and destinations are two node types, `src` and `dst`.", default=False
+    )
+    weight_dtype: DType | None = option(
+        Section.READING, "The weights' dtype.  [default: float32 from text, else as given]", "T"
+    )
+    time_format: str | None = option(Section.READING, "How dates are spelled: `iso`, or like %d.%m.%Y.", "F")
+    delimiter: str | None = option(Section.READING, "A character, `::`, `tab`, or `space` for runs of blanks.", "C")
+    header: bool | None = option(Section.READING, "Whether the first row names the columns.")
+    skip_rows: int | None = option(Section.READING, "Skip the first N lines of each file of edges.", "N")
+    quoting: bool | None = option(Section.READING, "Whether double quotes enclose fields.  [default: yes]")
+    comment: str | None = option(Section.READING, "The characters that start a comment, or `none`.", "CHARS")
+    encoding: str | None = option(Section.READING, "The text's encoding.", "NAME")
+    decimal: Literal[".", ","] | None = option(Section.READING, "The decimal mark; the other one marks thousands.")
+    edge_axis: Literal[0, 1] | None = option(
+        Section.READING, "In an array, whether each row (0) or column (1) is an edge.", "0|1"
+    )
+    variable: str | None = option(Section.READING, "The adjacency matrix in a .mat file.", "NAME")
+
+    edge_data: DataInputs | None = option(Section.DATA, "Edge data, with a row per input record.", "[NAME=]FILE")
+    id_column: ColumnName = option(
+        Section.DATA, "The id column of node tables, or `none` for rows in node order.", "COL"
+    )
+
+    ids_from: PathLike | Sequence[PathLike] | Graph | None = option(
+        Section.GROWING, "Keep the node numbers and category codes of this file.", "OLD.gf", repr=False
+    )
+    drop_nodes: DataInput | Mapping[str, DataInput] | None = option(
+        Section.GROWING,
+        "Delete these nodes, given as one id a line. The others keep their numbers.",
+        "[TYPE=]FILE",
+        repr=False,
+    )
+    drop_edges: DataInput | Mapping[str, DataInput] | None = option(
+        Section.GROWING, "Delete all edges between the pairs of this edge list.", "[RELATION=]FILE", repr=False
+    )
+
     # Options of the build, which a reader needs to know so as not to advise what was given.
     ids: str | None = None
     undirected: bool = False
@@ -77,10 +106,7 @@ class ReadOptions:
     def __post_init__(self) -> None:
         self._set("format", _FORMAT_SYNONYMS.get(str(self.format), self.format))
         one_of("format", self.format, (None, *FORMATS))
-        one_of("header", self.header, (None, True, False))
-        one_of("quoting", self.quoting, (None, True, False))
-        one_of("decimal", self.decimal, (None, ".", ","))
-        one_of("edge_axis", self.edge_axis, (None, 0, 1))
+        check_options(self)
         self._set("columns", _column_names("columns", self.columns))
         self._set("exclude_columns", _column_names("exclude_columns", self.exclude_columns))
         if self.skip_rows is not None:

@@ -28,7 +28,8 @@ from gformat._store.retired import is_among
 from gformat._store.store import Store
 from gformat._tasks.chain import Chain, Records, index_dtype
 from gformat._tasks.engines import Engine
-from gformat._tasks.job import JobOptions, start_job
+from gformat._tasks.job import start_job
+from gformat._tasks.options import JobOptions
 from gformat._tasks.progress import Progress
 from gformat._tasks.workspace import Workspace
 

@@ -1,19 +1,8 @@
-"""What an editor offers for `convert` is what it takes, and what its help lists."""
-
-import dataclasses
+"""The help of `convert`, whose flags come from the declarations of its options."""
 
 from click.testing import CliRunner
 
-from gformat._builder.options import BuildOptions
 from gformat._cli.convert import command
-from gformat._commands.keywords import ConvertKeywords
-from gformat._formats.options import ReadOptions
-from gformat._tasks.job import JobOptions
-
-
-def test_every_option_is_a_typed_keyword():
-    fields = {field.name for kind in (BuildOptions, ReadOptions, JobOptions) for field in dataclasses.fields(kind)}
-    assert set(ConvertKeywords.__annotations__) == fields
 
 
 def test_the_help_starts_with_what_a_newcomer_needs_and_leaves_nothing_out():
