@@ -129,7 +129,7 @@ def api_page() -> Iterator[str]:
 
 def _keywords(kind: type) -> Iterator[str]:
     for name, field in declared(kind).items():
-        annotation = field.type
+        annotation = field.type.replace("'", '"')
         if name.endswith("dtype"):
             annotation = f"DTypeLike | {annotation}".replace(" | DType |", " |")
         if field.default is None and not annotation.endswith(("None", "ColumnName")):
