@@ -18,7 +18,7 @@ from gformat._draws.filters import Filters, Times, as_column
 from gformat._draws.streams import substream
 from gformat._draws.uniform_kernels import Draws, draw_uniform, total_size
 from gformat._draws.weighted_kernels import BAD_WEIGHT, BLOCK
-from gformat._rows.source import Pinned
+from gformat._rows.source import RowPointers
 from gformat._runtime.allocation import new_int64, take_int64
 from gformat._runtime.arrays import Array, ArrayLike, starts_of
 from gformat.errors import InputError, UsageError
@@ -44,7 +44,7 @@ class Latest(NamedTuple):
 
     times: Times
     ties_ascend: bool  # a row whose times ascend has its ties in that order too
-    edge_ids: Pinned | None
+    edge_ids: RowPointers | None
     longest_tie: int = 0  # see `edge_kernels.Ranking`
 
 
@@ -60,7 +60,7 @@ class BadWeightError(InputError):
 
 
 def draw_edges(
-    stream: int, counters: Array, degrees: Array, k: int, replace: bool, weights: Pinned | None = None
+    stream: int, counters: Array, degrees: Array, k: int, replace: bool, weights: RowPointers | None = None
 ) -> tuple[Array, Array]:
     """Draws k edges from each row. Gives the row of each edge, and its place in that row."""
     draws = Draws(np.array([stream]), counters, degrees, np.array([k]), bool(replace))
@@ -79,14 +79,14 @@ def draw_from_groups(seed: int, sizes: Array, k: int, replace: bool, bias: Array
         values = np.ascontiguousarray(as_storable(bias, "the bias"))
         if values.shape != (starts[-1],):
             raise UsageError(f"the bias needs {starts[-1]} numbers, but has the shape {values.shape}")
-        weights = pin_array(values, starts[:-1])
+        weights = point_into(values, starts[:-1])
     rows, picks = draw_edges(substream(seed), np.arange(len(sizes)), sizes, k, replace, weights)
     return starts[rows] + picks
 
 
-def pin_array(values: Array, starts: Array) -> Pinned:
+def point_into(values: Array, starts: Array) -> RowPointers:
     """The rows that start at some places in a contiguous array."""
-    return Pinned(values.ctypes.data + starts * values.itemsize, values.dtype, values)
+    return RowPointers(values.ctypes.data + starts * values.itemsize, values.dtype, values)
 
 
 def uniformly(draws: Draws, filters: Filters = NO_FILTERS, counting: bool = False) -> Drawn:
@@ -101,7 +101,7 @@ def uniformly(draws: Draws, filters: Filters = NO_FILTERS, counting: bool = Fals
     return _fill(partial(kernels.draw_filtered, draws, filters.rule(firsts), least_tried), draws, _longest(draws))
 
 
-def by_weight(draws: Draws, weights: Pinned, filters: Filters = NO_FILTERS) -> Drawn:
+def by_weight(draws: Draws, weights: RowPointers, filters: Filters = NO_FILTERS) -> Drawn:
     """Draws among the edges that the filters allow, and never one of weight 0."""
     draws, filters, firsts = _search(draws, filters)
     longest = _longest(draws)

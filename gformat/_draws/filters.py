@@ -12,14 +12,14 @@ import numpy as np
 
 from gformat._container.dtypes import CODES
 from gformat._draws import filter_kernels as kernels
-from gformat._rows.source import Pinned
+from gformat._rows.source import RowPointers
 from gformat._runtime.allocation import join_int64, new_int64, take_int64
 from gformat._runtime.arrays import Array
 
 _ROWS_AT_ONCE = 128  # that a search takes each step for
 
 
-def as_column(values: Pinned | None) -> kernels.Column:
+def as_column(values: RowPointers | None) -> kernels.Column:
     if values is None:
         return kernels.Column()
     return kernels.Column(values.addresses.ctypes.data, CODES[values.dtype.name], values.dtype.itemsize)
@@ -41,7 +41,7 @@ class Limits(NamedTuple):
 class Times:
     """The times of some rows' edges, and those that each row allows."""
 
-    values: Pinned  # each edge's time; or with `node_times`, its neighbour
+    values: RowPointers  # each edge's time; or with `node_times`, its neighbour
     limits: Limits
     ascending: bool  # within each row, so that a search finds the allowed edges
     node_times: Array | None = None
@@ -93,10 +93,10 @@ class NodeLists:
 class Filters:
     edge_times: Times | None = None
     node_times: Times | None = None
-    mask: Pinned | None = None  # of bool or integers: 1 allows an edge
+    mask: RowPointers | None = None  # of bool or integers: 1 allows an edge
     banned: NodeLists | None = None  # the neighbours that a row must not give
     members: NodeLists | None = None  # the only neighbours that it may give
-    neighbors: Pinned | None = None  # which those two need
+    neighbors: RowPointers | None = None  # which those two need
     neighbors_ascend: bool = False
 
     def bars_any(self) -> bool:

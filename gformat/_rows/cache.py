@@ -29,7 +29,7 @@ _SMALL_LINE = 512  # bytes of a line of narrower rows: a disk gives no less
 _LEAST_SHARE = 0.25  # of its slots, which it keeps however short memory gets
 
 
-class Places(NamedTuple):
+class LineRanges(NamedTuple):
     """Where some lines lie in their column."""
 
     partitions: Array
@@ -102,12 +102,12 @@ class LineCache:
         missed = missed[lines[missed].argsort()]
         return Misses(missed, lines[missed], skipped[missed])
 
-    def places_of(self, lines: Array) -> Places:
+    def ranges_of(self, lines: Array) -> LineRanges:
         partitions = partition_of(self._first_lines, lines)
         first_rows = (lines - self._first_lines[partitions]) << self._shift
         rows_left = self._starts[partitions + 1] - self._starts[partitions] - first_rows
         rows = np.minimum(rows_left, 1 << self._shift)
-        return Places(partitions, first_rows * self._row_bytes, rows * self._row_bytes)
+        return LineRanges(partitions, first_rows * self._row_bytes, rows * self._row_bytes)
 
     def offer(self, lines: Array, addresses: Array, sizes: Array) -> None:
         """Offers it some lines that were just read."""

@@ -8,7 +8,7 @@ from gformat._rows import fetching
 from gformat._rows.cache import LineCache, Misses
 from gformat._rows.mapped_kernels import copy_rows
 from gformat._rows.planning import announce, choice_of
-from gformat._rows.source import Picks, Pinned
+from gformat._rows.source import Picks, RowPointers
 from gformat._runtime.arrays import Array, as_int64, expand_ranges, partition_of, starts_of
 from gformat._store.columns import StoredColumn
 from gformat._store.io_stats import IoStats
@@ -42,10 +42,10 @@ class CachedSource:
 
     def gather_numbers(self, column: StoredColumn, rows: Extents, picks: Picks, limit: int, out: Array) -> bool:
         firsts = column.starts[rows.partitions] + rows.starts
-        out[...] = self._take(column, firsts[picks.rows] + picks.places)
+        out[...] = self._take(column, firsts[picks.rows] + picks.offsets)
         return not len(out) or 0 <= int(out.min()) <= int(out.max()) < limit
 
-    def pin(self, column: StoredColumn, rows: Extents) -> Pinned:
+    def pointers(self, column: StoredColumn, rows: Extents) -> RowPointers:
         """Copies the rows. One that is listed many times, as a hub is in disjoint subgraphs, is copied once."""
         firsts = column.starts[rows.partitions] + rows.starts
         distinct, places = np.unique(firsts, return_inverse=True)
@@ -54,7 +54,7 @@ class CachedSource:
         np.maximum.at(sizes, places, rows.degrees)
         values = self._take(column, expand_ranges(distinct, sizes))
         addresses = values.ctypes.data + starts_of(sizes)[places] * column.dtype.itemsize
-        return Pinned(addresses, column.dtype, values)
+        return RowPointers(addresses, column.dtype, values)
 
     def nodes_at(self, layout: LayoutStore, positions: Array) -> Array:
         """One bisection of `indptr` for all positions at once."""
@@ -88,7 +88,7 @@ def _read_misses(column: StoredColumn, cache: LineCache, misses: Misses, out: Ar
     first_misses = np.append(np.flatnonzero(is_first), len(is_first))
     line_numbers = np.cumsum(is_first) - 1
     lines = misses.lines[is_first]
-    places = cache.places_of(lines)
+    places = cache.ranges_of(lines)
     for arrived in fetching.fetch(column, places, cache.limit):
         served = slice(first_misses[arrived.ranges.start], first_misses[arrived.ranges.stop])
         sources = arrived.addresses[line_numbers[served] - arrived.ranges.start] + misses.skipped[served]

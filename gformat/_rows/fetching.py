@@ -15,7 +15,7 @@ from gformat._files.scattered import local
 from gformat._files.scattered.requests import Arrived, Ranges
 from gformat._files.sources import LocalSource
 from gformat._rows import block_reads
-from gformat._rows.cache import Places
+from gformat._rows.cache import LineRanges
 from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
 
@@ -42,7 +42,7 @@ def cheap_bytes(column: StoredColumn) -> int:
     return max(array.read_unit for array in storage.arrays.values())
 
 
-def fetch(column: StoredColumn, places: Places, cache_bytes: int) -> Iterator[Arrived]:
+def fetch(column: StoredColumn, places: LineRanges, cache_bytes: int) -> Iterator[Arrived]:
     """Reads some lines, given in rising order, of partitions that are at hand."""
     storage = _storage(column)
     if storage.is_raw_file:
@@ -55,7 +55,7 @@ def fetch(column: StoredColumn, places: Places, cache_bytes: int) -> Iterator[Ar
     return block_reads.read_ranges(arrays, array_numbers, Ranges(places.starts, places.sizes), chunk_bytes)
 
 
-def _fetch_raw(storage: _Storage, places: Places, is_direct: bool) -> Iterator[Arrived]:
+def _fetch_raw(storage: _Storage, places: LineRanges, is_direct: bool) -> Iterator[Arrived]:
     starts = storage.offsets[places.partitions] + places.starts
     file_numbers = storage.file_numbers[places.partitions]
     # A run ends where the next line lies in another file, or earlier in the same one.

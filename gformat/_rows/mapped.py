@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gformat._rows import mapped_kernels as kernels
-from gformat._rows.source import Picks, Pinned
+from gformat._rows.source import Picks, RowPointers
 from gformat._rows.sparse_kernels import SparseLayout, locate_sparse_rows
 from gformat._runtime.allocation import new_int64
 from gformat._runtime.arrays import Array, as_int64, groups, partition_of
@@ -69,16 +69,16 @@ class MappedSource:
             column.array(absent)  # raises, and says why it is absent
 
     def gather_numbers(self, column: StoredColumn, rows: Extents, picks: Picks, limit: int, out: Array) -> bool:
-        pinned = self.pin(column, rows)
-        return kernels.gather_picks(pinned.addresses, column.dtype.itemsize, picks.rows, picks.places, limit, out)
+        pointers = self.pointers(column, rows)
+        return kernels.gather_picks(pointers.addresses, column.dtype.itemsize, picks.rows, picks.offsets, limit, out)
 
-    def pin(self, column: StoredColumn, rows: Extents) -> Pinned:
+    def pointers(self, column: StoredColumn, rows: Extents) -> RowPointers:
         table = address_table(column)
         addresses = new_int64(len(rows.starts))
         absent = kernels.address_rows(table.addresses, rows.partitions, rows.starts, column.dtype.itemsize, addresses)
         if absent >= 0 and column.header.tag:  # only a tagged column can lie in a side file that is not open
             column.array(absent)  # raises
-        return Pinned(addresses, column.dtype, table)
+        return RowPointers(addresses, column.dtype, table)
 
     def nodes_at(self, layout: LayoutStore, positions: Array) -> Array:
         table = address_table(layout.indptr)

@@ -12,7 +12,7 @@ from gformat._rows.cached import CachedSource
 from gformat._rows.mapped import MappedSource
 from gformat._rows.planning import is_mapped
 from gformat._rows.quantized import QuantizedSource
-from gformat._rows.source import Picks, Pinned, RowSource
+from gformat._rows.source import Picks, RowPointers, RowSource
 from gformat._runtime.allocation import new_int64, take_int64
 from gformat._runtime.arrays import Array, as_int64
 from gformat._store.columns import StoredColumn
@@ -61,7 +61,7 @@ def locate(layout: LayoutStore, nodes: Array) -> Rows:
 
 @dataclass(frozen=True)
 class Rows:
-    """The rows of some nodes in one layout. An edge is named by its row here, and its place in that row."""
+    """The rows of some nodes in one layout. An edge is named by its row here, and its offset in that row."""
 
     layout: LayoutStore
     nodes: Array
@@ -71,41 +71,41 @@ class Rows:
     def degrees(self) -> Array:
         return self.extents.degrees
 
-    def pin(self, column: StoredColumn) -> Pinned:
+    def pointers(self, column: StoredColumn) -> RowPointers:
         """The whole rows of a column with one number per edge. Hold the result while a kernel uses its addresses."""
-        return source_of(column).pin(column, self.extents)
+        return source_of(column).pointers(column, self.extents)
 
-    def positions(self, rows: Array, places: Array) -> Array:
+    def positions(self, rows: Array, offsets: Array) -> Array:
         """The positions of some edges in the whole layout."""
         firsts = self.layout.starts[self.extents.partitions] + self.extents.starts
         positions = take_int64(firsts, rows)
-        positions += places
+        positions += offsets
         return positions
 
-    def neighbors(self, rows: Array, places: Array) -> Array:
+    def neighbors(self, rows: Array, offsets: Array) -> Array:
         column = self.layout.indices
         limit = self.layout.neighbors.num_nodes
         out = new_int64(len(rows))
-        if not source_of(column).gather_numbers(column, self.extents, Picks(rows, places), limit, out):
+        if not source_of(column).gather_numbers(column, self.extents, Picks(rows, offsets), limit, out):
             first = ((out < 0) | (out >= limit)).argmax()
             raise self.layout.damaged_at("I2", int(self.nodes[rows[first]]))
         return out
 
-    def edge_ids(self, rows: Array, places: Array) -> Array | None:
+    def edge_ids(self, rows: Array, offsets: Array) -> Array | None:
         column = self.layout.edge_ids
         if column is None:
             return None
         limit = self.layout.num_edge_ids
         out = new_int64(len(rows))
-        if not source_of(column).gather_numbers(column, self.extents, Picks(rows, places), limit, out):
+        if not source_of(column).gather_numbers(column, self.extents, Picks(rows, offsets), limit, out):
             raise self.layout.damaged("I3")
         return out
 
     def find(self, column: StoredColumn, wanted: Array, ordered: bool) -> Array:
-        """A place in each row where the column has that row's wanted number, or -1."""
-        pinned = self.pin(column)
+        """An offset in each row where the column has that row's wanted number, or -1."""
+        pointers = self.pointers(column)
         out = np.empty(len(wanted), np.int64)
-        kernels.find_in_rows(pinned.addresses, self.degrees, column.dtype.itemsize, ordered, as_int64(wanted), out)
+        kernels.find_in_rows(pointers.addresses, self.degrees, column.dtype.itemsize, ordered, as_int64(wanted), out)
         return out
 
 

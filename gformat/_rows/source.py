@@ -9,7 +9,7 @@ from gformat._store.columns import StoredColumn
 from gformat._store.layouts import Extents, LayoutStore
 
 
-class Pinned(NamedTuple):
+class RowPointers(NamedTuple):
     """For each row, the address of its first value. The addresses are valid while this record is held."""
 
     addresses: Array
@@ -18,10 +18,10 @@ class Pinned(NamedTuple):
 
 
 class Picks(NamedTuple):
-    """Edge i is the one at `places[i]` in row `rows[i]` of some rows."""
+    """Edge i is the one at `offsets[i]` in row `rows[i]` of some rows."""
 
     rows: Array
-    places: Array
+    offsets: Array
 
 
 class RowSource(Protocol):
@@ -34,7 +34,7 @@ class RowSource(Protocol):
     def gather_numbers(self, column: StoredColumn, rows: Extents, picks: Picks, limit: int, out: Array) -> bool:
         """Fills int64 `out` with some edges' neighbours or ids, and says whether all are from 0 to `limit - 1`."""
 
-    def pin(self, column: StoredColumn, rows: Extents) -> Pinned:
+    def pointers(self, column: StoredColumn, rows: Extents) -> RowPointers:
         """Whole rows of a column that has one number per edge."""
 
     def nodes_at(self, layout: LayoutStore, positions: Array) -> Array:

@@ -7,9 +7,9 @@ import itertools
 import math
 import os
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +20,7 @@ _MOST = 128 << 10  # the largest array that glibc does not give back to the syst
 _HIGHEST_THRESHOLD = 31 << 20
 _HELD_BYTES = 128 << 20
 _HELD_OF_LARGEST = 8  # the features of the batches that are made ahead may be more than _HELD_BYTES
-_CACHE_LINE = 64
+CACHE_LINE = 64
 _INT64 = np.dtype(np.int64)
 
 
@@ -51,25 +51,24 @@ def empty_in_huge_pages(size: int) -> Array:
     return aligned_bytes(whole_pages, HUGE_PAGE)[:size]
 
 
-class _Loan(NamedTuple):
-    block: Array
-    lease: weakref.ref[Array]  # the block is free when this is dead
-
-
 class Recycler:
     """Makes arrays too large for the allocator to keep, in the memory of earlier ones that nothing refers to any more.
 
-    It holds the blocks of its latest arrays until it is dropped itself, and pickles without them. Threads may share it,
-    and the process may fork, since it has no lock: whoever pops a loan has its block.
+    It holds the latest spare blocks until it is dropped itself, and pickles without them. Threads may share it, and the
+    process may fork, since it has no lock: whoever pops a block has it.
+
+    release: called with each block that becomes spare, for advice to the system. Blocks are then whole huge pages.
     """
 
-    def __init__(self) -> None:
-        self._loans: dict[int, _Loan] = {}  # the oldest first
+    def __init__(self, release: Callable[[Array], None] | None = None) -> None:
+        self._release = release
+        self._alignment = CACHE_LINE if release is None else HUGE_PAGE
+        self._spares: dict[int, Array] = {}  # the oldest first
         self._numbers = itertools.count()
         _recyclers.add(self)
 
-    def __reduce__(self) -> tuple[type[Recycler], tuple[()]]:
-        return Recycler, ()
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Recycler, (self._release,)
 
     def empty(self, shape: tuple[int, ...], dtype: DType) -> Array:
         """Like `np.empty`."""
@@ -79,30 +78,34 @@ class Recycler:
         block = self._block(count * dtype.itemsize)
         # Made from a buffer, `lease` is the base of every view of the result, and so the last of them to go.
         lease = np.frombuffer(block.data, dtype, count)
-        self._loans[next(self._numbers)] = _Loan(block, weakref.ref(lease))
+        finalizer = weakref.finalize(lease, _give_back, weakref.ref(self), block)
+        finalizer.atexit = False  # at exit it would run although the array is still in use
         return lease.reshape(shape)
 
     def _block(self, size: int) -> Array:
-        most = size * 3 // 2
-        for number, (block, lease) in reversed(self._loans.copy().items()):  # the latest may be in the CPU's cache
-            if lease() is None and size <= len(block) <= most and self._loans.pop(number, None) is not None:
+        most = size * 3 // 2 + self._alignment
+        for number, block in reversed(self._spares.copy().items()):  # the latest may be in the CPU's cache
+            if size <= len(block) <= most and self._spares.pop(number, None) is not None:
                 return block
-        self._forget_oldest()
         roomy_size = size + size // 8  # batches differ in size, and untouched pages cost nothing
-        return aligned_bytes(roomy_size, _CACHE_LINE)
+        return aligned_bytes(ceil_div(roomy_size, self._alignment) * self._alignment, self._alignment)
 
-    def _forget_oldest(self) -> None:
-        """A forgotten block is freed with its last array, like any other."""
-        sizes = {number: len(loan.block) for number, loan in self._loans.copy().items()}
-        excess = sum(sizes.values()) - max(_HELD_BYTES, _HELD_OF_LARGEST * max(sizes.values(), default=0))
-        for number, size in sizes.items():
+    def keep(self, block: Array) -> None:
+        """Adds a spare block, and frees the oldest ones that are then too many."""
+        if self._release is not None:
+            self._release(block)
+        self._spares[next(self._numbers)] = block
+        spares = self._spares.copy()
+        sizes = list(map(len, spares.values()))
+        excess = sum(sizes) - max(_HELD_BYTES, _HELD_OF_LARGEST * max(sizes, default=0))
+        for number, size in zip(spares, sizes):
             if excess <= 0:
                 break
-            self._loans.pop(number, None)
+            self._spares.pop(number, None)
             excess -= size
 
     def forget_all(self) -> None:
-        self._loans.clear()
+        self._spares.clear()
 
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:
@@ -116,6 +119,13 @@ class Recycler:
 
 _in_use: ContextVar[Recycler | None] = ContextVar("recycler", default=None)
 _recyclers: weakref.WeakSet[Recycler] = weakref.WeakSet()
+
+
+def _give_back(owner: weakref.ref[Recycler], block: Array) -> None:
+    """The reference is weak, so that an array does not keep a dropped recycler's spare blocks."""
+    recycler = owner()
+    if recycler is not None:
+        recycler.keep(block)
 
 
 def _after_fork() -> None:
@@ -136,9 +146,9 @@ def new_int64(*shape: int) -> Array:
     return recycler.empty(shape, _INT64)
 
 
-def take_int64(values: Array, places: Array) -> Array:
-    """`values[places]` as a `new_int64`, for places that are known to be in range."""
-    return values.take(places, out=new_int64(len(places)), mode="clip")  # "raise" would fill a copy first
+def take_int64(values: Array, indices: Array) -> Array:
+    """`values[indices]` as a `new_int64`, for indices that are known to be in range."""
+    return values.take(indices, out=new_int64(len(indices)), mode="clip")  # "raise" would fill a copy first
 
 
 def join_int64(arrays: list[Array]) -> Array:

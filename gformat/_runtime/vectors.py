@@ -15,7 +15,11 @@ from numba.extending import intrinsic, models, register_model
 
 
 def lanes(count: int) -> tuple[tuple[bool, ...], tuple[bool, ...]]:
-    """Two tuples whose lengths spell the count in base 16."""
+    """A value whose Numba type holds the count, so that a kernel which takes it is compiled for that count.
+
+    A tuple's length is part of its type. Numba inspects every item at each call, so there are two short tuples in place
+    of a long one: the count is 16 times the length of the first, plus the length of the second.
+    """
     return (True,) * (count // 16), (True,) * (count % 16)
 
 
@@ -35,8 +39,8 @@ class _VectorModel(models.PrimitiveModel):
 
 def _resized(builder: Any, value: Any, count: int) -> Any:
     """The first `count` lanes, with zeros for those that the value lacks."""
-    places = [min(lane, value.type.count) for lane in range(count)]
-    return builder.shuffle_vector(value, value.type(None), ir.VectorType(ir.IntType(32), count)(places))
+    chosen = [min(lane, value.type.count) for lane in range(count)]
+    return builder.shuffle_vector(value, value.type(None), ir.VectorType(ir.IntType(32), count)(chosen))
 
 
 @intrinsic

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from gformat._draws.tables import OrderedSet
-from gformat._graph.graph import as_relation
+from gformat._graph.graph import Graph, as_relation
 from gformat._graph.layouts import Partition
+from gformat._graph.relations import Relation
 from gformat._graph.views import store_of
 from gformat._runtime.arrays import Array, DType, starts_of
 from gformat._store.layouts import LayoutStore
@@ -17,9 +18,12 @@ from gformat._store.relations import PartitionStore, RelationStore
 from gformat._tasks.ordering import stable_order
 from gformat.errors import UsageError
 from gformat.ops._block import Block
-from gformat.ops._outputs import SpareOutputs, aligned_empty
+from gformat.ops._edge_sets import LAYOUT_OF_SIDE
+from gformat.ops._outputs import aligned_empty, recycled_empty
 from gformat.ops._pieces import Piece
 from gformat.ops._subgraph import Subgraph
+
+Edges = Graph | Relation | Partition | Subgraph | Block  # what aggregation runs over
 
 _NO_WEIGHTS = "weights=True needs stored weights, and there are none"
 
@@ -105,7 +109,7 @@ class _Listed(Adjacency):
         self.num_edges = len(src)
         self.rows_are_dst = True
         self._owner = owner
-        self._order = stable_order(dst)  # the caller's edge at each of the kernels' places
+        self._order = stable_order(dst)  # the caller's edges, in the kernels' order
         self._piece = Piece(0, num_dst, 0, starts_of(np.bincount(dst, minlength=num_dst)), src[self._order])
 
     def pieces(self) -> Iterable[Piece]:
@@ -172,13 +176,13 @@ class _WholeRelation(Adjacency):
             raise self._layout.damaged(f"I{status}", piece.partition)
 
     def degrees(self, side: str) -> Array:
-        return self._relation.degrees({"dst": "csc", "src": "csr"}[side])
+        return self._relation.degrees(LAYOUT_OF_SIDE[side])
 
     def to_coo(self) -> tuple[Array, Array]:
         return self._layout.coo(0, self.num_edges)
 
     def new_output(self, shape: tuple[int, ...], dtype: DType) -> Array:
-        return self._layout.parts.kept("spare outputs", SpareOutputs).empty(shape, dtype)
+        return recycled_empty(self._layout.parts, shape, dtype)
 
 
 class _OnePartition(_WholeRelation):

@@ -1,7 +1,7 @@
 """The kernels of SpMM and SDDMM. Each works on some rows of one partition, and on one tile of the features' columns.
 
-An edge's *near* end is the node whose row holds it, and its *far* end is the neighbour. Kernels are compiled for the
-dtype of `like`, an empty array, and for the tile's `width`. They return what `_job_kernels` describes.
+An edge's *near* endpoint is the node whose row holds it, and its *far* endpoint is the neighbour. Kernels are compiled
+for the dtype of `like`, an empty array, and for the tile's `width`. They return what `_job_kernels` describes.
 """
 
 from __future__ import annotations
@@ -174,7 +174,7 @@ def push(job: Job, like: Array, width: Any) -> int:
 
 @kernel
 def pair(job: Job, bounds: Array, bases: Array, like: Array, width: Any) -> int:
-    """out[edge] combines the features of its two ends, for the edges that the job owns."""
+    """out[edge] combines the features of its two endpoints, for the edges that the job owns."""
     real = like.dtype.type
     zero = vectors.splat(real(0), width)
     for row in range(job.first_row, job.stop_row):

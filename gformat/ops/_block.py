@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
 
 from gformat._draws.numbering import Numbering
 from gformat._runtime.allocation import join_int64
 from gformat._runtime.arrays import Array, as_int64
-
-if TYPE_CHECKING:
-    from gformat.ops._subgraph import Subgraph
+from gformat.ops._edge_sets import EdgeSet
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +21,7 @@ class Block:
     src_nodes: Array
     dst_nodes: Array
     edge_index: Array
-    _edges: Subgraph
+    _edges: EdgeSet = field(repr=False)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -47,9 +44,9 @@ class Block:
         return self._edges.edge_data
 
 
-def relabel(first: Array, ends: Array, out: Array) -> Array:
-    """The distinct nodes of `first`, and then those of `ends`. `out` gets the place of each end among them."""
-    numbering = Numbering.with_room_for(first, ends)
+def relabel(first: Array, endpoints: Array, out: Array) -> Array:
+    """The distinct nodes of `first`, and then those of `endpoints`. `out` gets the index of each endpoint there."""
+    numbering = Numbering.with_room_for(first, endpoints)
     numbering.insert(as_int64(first))
-    numbering.insert(as_int64(ends), out)
+    numbering.insert(as_int64(endpoints), out)
     return join_int64([numbering.keys])  # a copy, so that the table's spare room is not held

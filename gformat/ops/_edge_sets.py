@@ -12,6 +12,7 @@ import numpy as np
 
 from gformat._container.header import MAX_NODES
 from gformat._draws.edges import draw_edges
+from gformat._graph.views import LazyMapping
 from gformat._rows.rows import Rows, take
 from gformat._runtime.allocation import Recycler, join_int64, take_int64
 from gformat._runtime.arrays import Array, ArrayLike, as_array, as_numbers, as_selection
@@ -28,7 +29,7 @@ _SCAN_EDGES = 1 << 20
 
 @dataclass(frozen=True)
 class Side:
-    """The nodes that one end of the edges comes from."""
+    """The nodes that one endpoint of the edges comes from."""
 
     name: str
     count: int | None  # None where arrays came without one
@@ -97,13 +98,13 @@ class ListedEdges:
     columns: EdgeColumns
     owners: Array | None = None
 
-    def end(self, side: str) -> Array:
+    def endpoints(self, side: str) -> Array:
         if side == "src":
             return self.src
         return self.dst
 
     def take(self, chosen: Array) -> ListedEdges:
-        """The edges of a mask, or at some places."""
+        """The edges of a mask, or at some indices."""
         if chosen.dtype == bool:
             chosen = np.flatnonzero(chosen)
         taken = ListedEdges(self.src[chosen], self.dst[chosen], self.positions[chosen], self.columns)
@@ -122,11 +123,11 @@ class FileRows:
     def are_rows_of(self, side: str) -> bool:
         return self.rows.layout.name == LAYOUT_OF_SIDE[side]
 
-    def listed(self, rows: Array, places: Array) -> ListedEdges:
+    def listed(self, rows: Array, offsets: Array) -> ListedEdges:
         """Some of the edges."""
         layout = self.rows.layout
-        src, dst = layout.as_src_dst(take_int64(self.rows.nodes, rows), self.rows.neighbors(rows, places))
-        edges = ListedEdges(src, dst, self.rows.positions(rows, places), EdgeColumns.of(layout))
+        src, dst = layout.as_src_dst(take_int64(self.rows.nodes, rows), self.rows.neighbors(rows, offsets))
+        edges = ListedEdges(src, dst, self.rows.positions(rows, offsets), EdgeColumns.of(layout))
         if self.owned:
             return replace(edges, owners=rows)
         return edges
@@ -199,6 +200,18 @@ class EdgeSet:
         if edges is self.live:
             return ids
         return np.where((edges.src < 0) | (edges.dst < 0), -1, ids)
+
+    @cached_property
+    def weights(self) -> Array | None:
+        edges = self.listed
+        if edges.columns.weights is None:
+            return None
+        return edges.columns.weights(edges.positions)
+
+    @property
+    def edge_data(self) -> Mapping[str, Array]:
+        edges = self.listed
+        return LazyMapping("edge data", edges.columns.data, lambda name: edges.columns.data[name](edges.positions))
 
     def filtered(self, keep: Callable[[ListedEdges], Array]) -> ListedEdges:
         """The live edges that a function marks."""

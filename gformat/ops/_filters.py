@@ -33,34 +33,34 @@ def among_nodes(store: EdgeSet, sets: NodeSets) -> FileRows | ListedEdges:
         others = {other: nodes for other, nodes in sets.items() if other != side}
         if not others:
             return rows
-        return EdgeSet(store.sides, rows).filtered(partial(_ends_are, others, inside=True))
-    return store.filtered(partial(_ends_are, sets, inside=True))
+        return EdgeSet(store.sides, rows).filtered(partial(_endpoints_are, others, inside=True))
+    return store.filtered(partial(_endpoints_are, sets, inside=True))
 
 
 def avoiding_nodes(store: EdgeSet, sets: NodeSets) -> ListedEdges:
-    return store.filtered(partial(_ends_are, sets, inside=False))
+    return store.filtered(partial(_endpoints_are, sets, inside=False))
 
 
-def _ends_are(sets: NodeSets, edges: ListedEdges, inside: bool) -> Array:
-    """For each edge, whether all of its ends are inside their sets, or all are outside."""
+def _endpoints_are(sets: NodeSets, edges: ListedEdges, inside: bool) -> Array:
+    """For each edge, whether all of its endpoints are inside their sets, or all are outside."""
     keep = np.ones(len(edges.src), bool)
     for side, nodes in sets.items():
-        keep &= nodes.contains(edges.end(side)) == inside
+        keep &= nodes.contains(edges.endpoints(side)) == inside
     return keep
 
 
 def expanded(store: EdgeSet, side: str, nodes: Array) -> FileRows | ListedEdges:
-    """The edges of each node in turn, with its place in the list as their owner."""
+    """The edges of each node in turn, with its index in the list as their owner."""
     layout = store.stored_layout(side)
     if layout is not None:
         return FileRows(locate(layout, nodes), owned=True)
     distinct = OrderedSet()
-    places = distinct.insert(nodes)
-    edges = store.filtered(partial(_ends_are, {side: distinct}, inside=True))
-    groups = distinct.index(edges.end(side))
+    indices = distinct.insert(nodes)
+    edges = store.filtered(partial(_endpoints_are, {side: distinct}, inside=True))
+    groups = distinct.index(edges.endpoints(side))
     sizes = np.bincount(groups, minlength=len(distinct))
-    chosen = stable_order(groups)[expand_ranges(starts_of(sizes)[places], sizes[places])]
-    owners = np.repeat(np.arange(len(nodes)), sizes[places])
+    chosen = stable_order(groups)[expand_ranges(starts_of(sizes)[indices], sizes[indices])]
+    owners = np.repeat(np.arange(len(nodes)), sizes[indices])
     return replace(edges.take(chosen), owners=owners)
 
 
@@ -83,45 +83,45 @@ def drawn_from_file(edges: FileRows, seed: int, k: int, with_replacement: bool, 
     rows = edges.rows
     weights = None
     if by_weights and rows.layout.weights is not None:
-        weights = rows.pin(rows.layout.weights)
+        weights = rows.pointers(rows.layout.weights)
     counters = np.arange(len(rows.nodes))
     return edges.listed(*draw_edges(substream(seed), counters, rows.degrees, k, with_replacement, weights))
 
 
-def drawn_places(store: EdgeSet, per: str, seed: int, k: int, with_replacement: bool, bias: Array | None) -> Array:
-    """The places of k random edges of each node, in ascending order."""
-    places, groups = _groups(store, per)
-    order = places[stable_order(groups)]
+def drawn_indices(store: EdgeSet, per: str, seed: int, k: int, with_replacement: bool, bias: Array | None) -> Array:
+    """The indices of k random edges of each node, in ascending order."""
+    indices, groups = _groups(store, per)
+    order = indices[stable_order(groups)]
     if bias is not None:
         bias = bias[order]
     return np.sort(order[draw_from_groups(seed, np.bincount(groups), k, with_replacement, bias)])
 
 
-def first_places(store: EdgeSet, per: str) -> Array:
-    """The place of each node's first edge to each of its neighbours."""
-    places, groups = _groups(store, per)
-    numbers = PairSet(groups, store.live.end(_OTHER[per])).numbers
+def first_indices(store: EdgeSet, per: str) -> Array:
+    """The index of each node's first edge to each of its neighbours."""
+    indices, groups = _groups(store, per)
+    numbers = PairSet(groups, store.live.endpoints(_OTHER[per])).numbers
     # Pairs are numbered as they first appear, so a first one is above all before it.
     highest_before = np.maximum.accumulate(np.append(-1, numbers))[:-1]
-    return places[numbers > highest_before]
+    return indices[numbers > highest_before]
 
 
 def _groups(store: EdgeSet, per: str) -> tuple[Array, Array]:
-    """The places of the live edges, and a number for the node of each, which tells owners apart too."""
+    """The indices of the live edges, and a number for the node of each, which tells owners apart too."""
     edges = store.live
-    places = np.flatnonzero((store.listed.src >= 0) & (store.listed.dst >= 0))
+    indices = np.flatnonzero((store.listed.src >= 0) & (store.listed.dst >= 0))
     if edges.owners is None:
-        return places, OrderedSet().insert(edges.end(per))
-    return places, PairSet(edges.owners, edges.end(per)).numbers
+        return indices, OrderedSet().insert(edges.endpoints(per))
+    return indices, PairSet(edges.owners, edges.endpoints(per)).numbers
 
 
-def at_places(store: EdgeSet, places: Array, per: str, keep_shape: bool) -> ListedEdges:
-    """The edges at some places. With `keep_shape` the others stay too, with -1 for their neighbour."""
+def at_indices(store: EdgeSet, indices: Array, per: str, keep_shape: bool) -> ListedEdges:
+    """The edges at some indices. With `keep_shape` the others stay too, with -1 for their neighbour."""
     edges = store.listed
     if not keep_shape:
-        return edges.take(places)
+        return edges.take(indices)
     neighbors = np.full(store.num_edges, -1)
-    neighbors[places] = edges.end(_OTHER[per])[places]
+    neighbors[indices] = edges.endpoints(_OTHER[per])[indices]
     if per == "dst":
         return replace(edges, src=neighbors)
     return replace(edges, dst=neighbors)

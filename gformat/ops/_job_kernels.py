@@ -81,7 +81,7 @@ def is_outside(job: Job, neighbor: int) -> np.bool:
 
 @inline
 def norm_of(job: Job, row: int, neighbor: int) -> float:
-    """The product of the factors of an edge's two ends."""
+    """The product of the factors of an edge's two endpoints."""
     norm = 1.0
     if job.row_scales:
         norm = load(job.row_scales + 8 * row, np.float64)

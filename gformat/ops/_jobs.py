@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,12 +22,6 @@ from gformat.errors import UsageError
 from gformat.ops._adjacency import Adjacency
 from gformat.ops._job_kernels import Job
 from gformat.ops._pieces import LEAST_EDGES, Piece
-
-if TYPE_CHECKING:
-    from gformat import Graph, Partition, Relation
-    from gformat.ops import Block, Subgraph
-
-    Edges = Graph | Relation | Partition | Subgraph | Block  # what aggregation runs over
 
 _TILE_BYTES = 1024  # of features that fit the vector registers
 
@@ -86,7 +80,7 @@ class Tile(NamedTuple):
 
 @dataclass
 class Scaling:
-    """What multiplies each edge's message: its weight, per head, and a factor for each of its ends."""
+    """What multiplies each edge's message: its weight, per head, and a factor for each of its endpoints."""
 
     stored_weights: bool = False
     weights: Array | None = None  # (edges, heads), in the kernels' order
@@ -190,7 +184,7 @@ class Task(NamedTuple):
 
 
 def run_tasks(adjacency: Adjacency, tasks: Iterable[Task], threads: int | None) -> None:
-    """Runs tasks in any order, so no two may write to the same place."""
+    """Runs tasks in any order, so no two may write to the same address."""
 
     def run(task: Task) -> None:
         for call in task.calls:

@@ -22,7 +22,7 @@ class Piece:
 
     offset: int  # the node of the first row
     num_rows: int
-    base: int  # the place of the first edge among all edges
+    base: int  # the index of the first edge among all edges
     indptr: Array
     indices: Array
     partition: int | None = None

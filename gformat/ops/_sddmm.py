@@ -1,4 +1,4 @@
-"""SDDMM: a value for each edge, from the features of its two ends."""
+"""SDDMM: a value for each edge, from the features of its two endpoints."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -14,13 +14,10 @@ from gformat._runtime.arguments import one_of
 from gformat._runtime.arrays import Array, ArrayLike
 from gformat.errors import UsageError
 from gformat.ops import _aggregation_kernels as kernels
-from gformat.ops._adjacency import Adjacency, as_adjacency
+from gformat.ops._adjacency import Adjacency, Edges, as_adjacency
 from gformat.ops._jobs import Call, Features, Jobs, Scaling, Task, run_tasks
 from gformat.ops._pieces import TASK_EDGES, Piece
 from gformat.ops._spmm import source_features
-
-if TYPE_CHECKING:
-    from gformat.ops._jobs import Edges
 
 Operation = Literal["dot", "add", "sub", "mul"]
 

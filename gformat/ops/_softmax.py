@@ -5,17 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gformat._runtime.arrays import Array, ArrayLike
 from gformat.ops import _scalar_kernels as kernels
-from gformat.ops._adjacency import Adjacency, as_adjacency
+from gformat.ops._adjacency import Adjacency, Edges, as_adjacency
 from gformat.ops._jobs import Features, Jobs, Scaling, Task, run_tasks
-
-if TYPE_CHECKING:
-    from gformat.ops._jobs import Edges
 
 
 def edge_softmax(graph: Edges, scores: ArrayLike, *, threads: int | None = None) -> Array:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -15,14 +15,11 @@ from gformat._runtime.arrays import Array, ArrayLike, DType
 from gformat._runtime.threads import thread_count
 from gformat.errors import UsageError
 from gformat.ops import _aggregation_kernels as kernels
-from gformat.ops._adjacency import Adjacency, as_adjacency
+from gformat.ops._adjacency import Adjacency, Edges, as_adjacency
 from gformat.ops._job_kernels import BAD_INDPTR
 from gformat.ops._jobs import Call, Features, Jobs, Scaling, Task, address_or_zero, run_tasks
 from gformat.ops._pieces import HUB_EDGES, TASK_EDGES
 from gformat.ops._scalar_kernels import Extremes, route_extremes
-
-if TYPE_CHECKING:
-    from gformat.ops._jobs import Edges
 
 Reduction = Literal["sum", "mean", "min", "max"]
 Norm = Literal["src", "dst", "both"]

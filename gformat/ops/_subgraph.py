@@ -33,7 +33,7 @@ _Pairs = tuple[ArrayLike, ArrayLike]
 
 
 class Subgraph(View[EdgeSet]):
-    """Edges with their data and global ids; its nodes are the ends of those edges. Each filter returns a new one.
+    """Edges with their data and global ids; its nodes are the endpoints of those edges. Each filter returns a new one.
 
     `Subgraph(g)` stands for a whole graph or relation, and reads nothing until it is filtered. A subgraph of a file
     pickles with the file's path, and without its data.
@@ -118,23 +118,19 @@ class Subgraph(View[EdgeSet]):
         """The id of each edge, or None where the file has none."""
         return self._store.edge_ids
 
-    @cached_property
+    @property
     def weights(self) -> Array | None:
         """The weight of each edge, or None where there are none."""
-        edges = self._store.listed
-        if edges.columns.weights is None:
-            return None
-        return edges.columns.weights(edges.positions)
+        return self._store.weights
 
     @property
     def edge_data(self) -> Mapping[str, Array]:
         """The data by name, with a row for each edge, read when it is asked for."""
-        edges = self._store.listed
-        return LazyMapping("edge data", edges.columns.data, lambda name: edges.columns.data[name](edges.positions))
+        return self._store.edge_data
 
     @property
     def owners(self) -> Array:
-        """After `expand`: for each edge, the place in the list of the node that it was fetched for."""
+        """After `expand`: for each edge, the index in the list of the node that it was fetched for."""
         owners = self._store.listed.owners
         if owners is None:
             raise UsageError("only the edges from `expand` have owners")
@@ -142,10 +138,10 @@ class Subgraph(View[EdgeSet]):
 
     # Nodes
 
-    def _distinct(self, ends: Array) -> Array:
+    def _distinct(self, endpoints: Array) -> Array:
         if self._store.listed is not self._store.live:
-            ends = ends[ends >= 0]
-        return OrderedSet(ends).keys()
+            endpoints = endpoints[endpoints >= 0]
+        return OrderedSet(endpoints).keys()
 
     @cached_property
     def src_nodes(self) -> Array:
@@ -220,19 +216,19 @@ class Subgraph(View[EdgeSet]):
             if self._store.has_one_type:
                 first_sources = dst_nodes
             src_nodes = relabel(first_sources, edges.src, out=edge_index[0])
-        return Block(src_nodes, dst_nodes, edge_index, self._with(edges))
+        return Block(src_nodes, dst_nodes, edge_index, EdgeSet(self._store.sides, edges))
 
     # Node filters
 
     def select_nodes(self, *, src: ArrayLike | None = None, dst: ArrayLike | None = None) -> Subgraph:
-        """Keeps the edges whose ends are among the given nodes: numbers, or a mask over all nodes of the type."""
+        """Keeps the edges whose endpoints are among the given nodes: numbers, or a mask over all nodes of the type."""
         if src is None and dst is None:
             return self
         with self._store.recycling():
             return self._with(filters.among_nodes(self._store, self._node_sets(src, dst)))
 
     def drop_nodes(self, *, src: ArrayLike | None = None, dst: ArrayLike | None = None) -> Subgraph:
-        """Keeps the edges with neither end among the given nodes."""
+        """Keeps the edges with neither endpoint among the given nodes."""
         return self._with(filters.avoiding_nodes(self._store, self._node_sets(src, dst)))
 
     def _node_sets(self, src: ArrayLike | None, dst: ArrayLike | None) -> dict[str, OrderedSet]:
@@ -248,7 +244,7 @@ class Subgraph(View[EdgeSet]):
         replace: bool = False,
         rng_seed: int | None = None,
     ) -> Subgraph:
-        """Selects k random "src" nodes, "dst" nodes, or nodes for "both" ends. A node drawn twice counts once.
+        """Selects k random "src" nodes, "dst" nodes, or nodes for "both" endpoints. A node drawn twice counts once.
 
         `bias` has a weight for each of `src_nodes`, `dst_nodes` or `nodes`.
         """
@@ -268,7 +264,7 @@ class Subgraph(View[EdgeSet]):
     def expand(self, *, src: ArrayLike | None = None, dst: ArrayLike | None = None) -> Subgraph:
         """The edges of each listed node in turn, once for each time that it is listed; see `owners`.
 
-        The neighbour filters then treat each place in the list alone, so walkers that meet stay apart.
+        The neighbour filters then treat each entry of the list alone, so random walks that meet stay apart.
         """
         if src is not None and dst is None:
             return self._expanded("src", src)
@@ -361,8 +357,8 @@ class Subgraph(View[EdgeSet]):
                 return self._with(filters.drawn_from_file(edges, seed, k, replace, by_weights))
         if by_weights:
             bias = self.weights
-        places = filters.drawn_places(self._store, per, seed, k, replace, self._per_edge(bias))
-        return self._with(filters.at_places(self._store, places, per, keep_shape))
+        indices = filters.drawn_indices(self._store, per, seed, k, replace, self._per_edge(bias))
+        return self._with(filters.at_indices(self._store, indices, per, keep_shape))
 
     def _per_edge(self, bias: ArrayLike | None) -> Array | None:
         if bias is None:
@@ -376,8 +372,8 @@ class Subgraph(View[EdgeSet]):
 
     def unique_neighbors(self, per: Literal["dst", "src"] = "dst", *, keep_shape: bool = False) -> Subgraph:
         """Keeps the first of the edges that link a node to the same neighbour."""
-        places = filters.first_places(self._store, one_of("per", per, ("dst", "src")))
-        return self._with(filters.at_places(self._store, places, per, keep_shape))
+        indices = filters.first_indices(self._store, one_of("per", per, ("dst", "src")))
+        return self._with(filters.at_indices(self._store, indices, per, keep_shape))
 
 
 def _subgraph_of(store: EdgeSet) -> Subgraph:

@@ -14,9 +14,9 @@ from functools import partial
 import numpy as np
 import xxhash
 
-from gformat._draws.edges import Drawn, pin_array
+from gformat._draws.edges import Drawn, point_into
 from gformat._draws.filters import NodeLists
-from gformat._rows.source import Pinned
+from gformat._rows.source import RowPointers
 from gformat._runtime.arrays import Array, expand_ranges, starts_of
 from gformat._runtime.limits import free_bytes
 from gformat._store.columns import StoredColumn
@@ -89,8 +89,8 @@ class BundledRows:
     starts: Array
     degrees: Array
 
-    def pin(self, role: Role) -> Pinned:
-        return pin_array(self.copy.columns[role], self.starts)
+    def pointers(self, role: Role) -> RowPointers:
+        return point_into(self.copy.columns[role], self.starts)
 
     def values(self, role: Role, drawn: Drawn) -> Array:
         return self.copy.columns[role][self.starts[drawn.rows] + drawn.picks]

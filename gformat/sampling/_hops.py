@@ -14,7 +14,7 @@ from gformat._draws.filter_kernels import EARLIEST
 from gformat._draws.filters import Filters, Limits, Times
 from gformat._draws.uniform_kernels import Draws
 from gformat._rows.rows import take
-from gformat._rows.source import Pinned
+from gformat._rows.source import RowPointers
 from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
 from gformat.errors import InputError
@@ -102,7 +102,7 @@ class EdgeRows(Protocol):
     @property
     def degrees(self) -> Array: ...
 
-    def pin(self, role: Role) -> Pinned:
+    def pointers(self, role: Role) -> RowPointers:
         """The whole rows of a column."""
 
     def values(self, role: Role, drawn: Drawn) -> Array:
@@ -132,7 +132,7 @@ def draw_hop(route: Route, rows: EdgeRows, request: Request, options: Options, n
         if options.joint_fanout:
             draws = draws._replace(fanouts=np.array([ALL]))
         try:
-            drawn = edges.by_weight(draws, rows.pin("weights"), filters)
+            drawn = edges.by_weight(draws, rows.pointers("weights"), filters)
         except BadWeightError as error:
             raise InputError(f"{route.layout.parts.name}: at node {request.nodes[error.row]}, {error}") from None
     hop = rows.hop(drawn)
@@ -154,18 +154,18 @@ def draw_hop(route: Route, rows: EdgeRows, request: Request, options: Options, n
 def _filters(route: Route, rows: EdgeRows, request: Request, options: Options, node_times: NodeTimes | None) -> Filters:
     by_edge = None
     if request.edge_limits is not None:
-        times = rows.pin("times")
+        times = rows.pointers("times")
         limits = request.edge_limits
         if limits.earliest is None and times.dtype == np.int64:  # a missing date is the lowest int64, and comes first
             limits = Limits(np.full_like(limits.latest, EARLIEST), limits.latest)
         by_edge = Times(times, limits, route.times_ascend)
     mask = None
     if route.mask is not None:
-        mask = rows.pin("mask")
+        mask = rows.pointers("mask")
     if request.node_limits is None and request.banned is None and request.members is None:
         return Filters(edge_times=by_edge, mask=mask)
 
-    neighbors = rows.pin("neighbors")
+    neighbors = rows.pointers("neighbors")
     by_node = None
     if request.node_limits is not None and node_times is not None:
         if searches_by_number(route, node_times):
@@ -194,4 +194,4 @@ def _ranking(
         return None
     if ties_ascend or route.layout.edge_ids is None:
         return Latest(times, times.ascending, None)
-    return Latest(times, False, rows.pin("edge_ids"), longest_tie)
+    return Latest(times, False, rows.pointers("edge_ids"), longest_tie)

@@ -13,7 +13,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from gformat._draws.edges import draw_edges, pin_array, uniformly
+from gformat._draws.edges import draw_edges, point_into, uniformly
 from gformat._draws.streams import substream
 from gformat._draws.uniform_kernels import Draws
 from gformat._runtime.arrays import Array, starts_of
@@ -36,7 +36,7 @@ def keep_jointly(offers: list[Hop], k: int, options: Options, stream: int) -> li
         stops = np.repeat(bounds[1:], np.diff(bounds))
         kept = np.flatnonzero(stops - np.arange(len(order)) <= k)
     elif options.weighted:
-        weights = pin_array(scores[order], bounds[:-1])
+        weights = point_into(scores[order], bounds[:-1])
         rows, picks = draw_edges(stream, parents[bounds[:-1]], np.diff(bounds), k, options.replace, weights)
         kept = bounds[rows] + picks
     else:

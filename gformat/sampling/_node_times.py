@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gformat._draws.edges import pin_array
+from gformat._draws.edges import point_into
 from gformat._draws.filters import Limits, Times
 from gformat._rows.number_kernels import LATEST
 from gformat._runtime.arrays import Array
@@ -40,7 +40,7 @@ class NodeTimes:
     def as_node_numbers(self, limits: Limits) -> Limits:
         """For ascending times: the first and last node that each pair of limits allows."""
         count = len(limits.latest)
-        all_nodes = pin_array(self.keys, np.zeros(count, np.int64))
+        all_nodes = point_into(self.keys, np.zeros(count, np.int64))
         firsts, counts = Times(all_nodes, limits, ascending=True).search(np.full(count, len(self.keys)))
         if firsts is None:
             return Limits(None, counts - 1)

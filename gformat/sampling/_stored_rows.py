@@ -15,7 +15,7 @@ import numpy as np
 from gformat._draws.edges import Drawn
 from gformat._rows.planning import is_mapped
 from gformat._rows.rows import Rows, locate, take
-from gformat._rows.source import Pinned
+from gformat._rows.source import RowPointers
 from gformat._runtime.arrays import Array
 from gformat._store.layouts import Extents
 from gformat.sampling._hops import Hop, draw_hop
@@ -34,8 +34,8 @@ class StoredRows:
         self._rows = rows
         self.degrees = rows.degrees
 
-    def pin(self, role: Role) -> Pinned:
-        return self._rows.pin(self._route.columns[role])
+    def pointers(self, role: Role) -> RowPointers:
+        return self._rows.pointers(self._route.columns[role])
 
     def values(self, role: Role, drawn: Drawn) -> Array:
         return take(self._route.columns[role], self._rows.positions(drawn.rows, drawn.picks))

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -16,14 +16,11 @@ from torch.autograd.function import once_differentiable
 from gformat._runtime.arguments import one_of
 from gformat._runtime.arrays import Array, ArrayLike, as_array
 from gformat.errors import UsageError
-from gformat.ops._adjacency import Adjacency, as_adjacency
+from gformat.ops._adjacency import Adjacency, Edges, as_adjacency
 from gformat.ops._jobs import Features, Scaling
 from gformat.ops._sddmm import Operation, combine, pair_up
 from gformat.ops._softmax import destination_sums, softmax
 from gformat.ops._spmm import REDUCTIONS, Norm, Reduction, aggregate, extreme_gradients, source_features
-
-if TYPE_CHECKING:
-    from gformat.ops._jobs import Edges
 
 _Gradients = tuple[torch.Tensor | None, ...]
 
@@ -161,7 +158,7 @@ class _Sddmm(torch.autograd.Function):
 
 
 def _dot_gradients(ctx: Any, grad: torch.Tensor) -> _Gradients:
-    """Each end's gradient sums the other end's features, with the edges' gradients as weights."""
+    """Each endpoint's gradient sums the other endpoint's features, with the edges' gradients as weights."""
     x, y = ctx.saved_tensors
     wants_x, wants_y, _ = ctx.needs_input_grad
     call: _Call = ctx.call
@@ -182,7 +179,7 @@ def _elementwise_gradients(ctx: Any, grad: torch.Tensor) -> _Gradients:
     x, y = ctx.saved_tensors
     wants_x, wants_y, _ = ctx.needs_input_grad
     call: _Call = ctx.call
-    src, dst = (torch.from_numpy(np.array(end, np.int64)) for end in call.adjacency.to_coo())
+    src, dst = (torch.from_numpy(np.array(nodes, np.int64)) for nodes in call.adjacency.to_coo())
     grad_x = None
     grad_y = None
     if wants_x:

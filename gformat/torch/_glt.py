@@ -92,12 +92,12 @@ class GltTopology(PartitionTensors):
         return PartitionTensors(self._partition, copy=self._copy).to_sparse()
 
     def to_coo(self) -> GltEdges:
-        """The sources, destinations, edge ids and weights. Both ends are global node numbers."""
+        """The sources, destinations, edge ids and weights. Both endpoints are global node numbers."""
         nodes = torch.arange(self.offset, self.offset + self.num_nodes)
-        own_ends = nodes.repeat_interleave(self.indptr[self._empty_rows :].diff())
+        row_nodes = nodes.repeat_interleave(self.indptr[self._empty_rows :].diff())
         if self.layout == "CSC":
-            return self.indices, own_ends, self.edge_ids, self.edge_weights
-        return own_ends, self.indices, self.edge_ids, self.edge_weights
+            return self.indices, row_nodes, self.edge_ids, self.edge_weights
+        return row_nodes, self.indices, self.edge_ids, self.edge_weights
 
     def to_csc(self) -> GltEdges:
         """`indices`, `indptr`, the edge ids and the weights of a CSC partition."""

@@ -93,7 +93,7 @@ class PartitionTensors:
 
     @property
     def indices(self) -> torch.Tensor:
-        """The global number of each edge's other end."""
+        """The global number of each edge's other endpoint."""
         _, indices = self._own_topology
         return indices
 

@@ -6,14 +6,16 @@ import weakref
 import numpy as np
 import pytest
 
-from gformat.ops import _outputs, spmm
+from gformat._runtime import allocation
+from gformat.ops import Subgraph, _outputs, spmm
 
 pytestmark = pytest.mark.skipif(not hasattr(mmap, "MADV_FREE"), reason="no memory is kept without MADV_FREE")
 
 
 @pytest.fixture(autouse=True)
 def keep_small_results(monkeypatch):
-    monkeypatch.setattr(_outputs, "LEAST_SPARE_BYTES", 1)
+    monkeypatch.setattr(_outputs, "LEAST_RECYCLED_BYTES", 1)
+    monkeypatch.setattr(allocation, "_MOST", 0)
 
 
 def watch_memory(result):
@@ -39,29 +41,22 @@ def test_a_result_is_reused_only_when_its_last_view_is_gone(model, path, layout)
     np.testing.assert_allclose(again, expected, atol=1e-4)
 
 
-def test_few_blocks_are_kept_and_closing_frees_them(model, path):
+def test_few_blocks_are_kept_and_closing_frees_them(model, path, monkeypatch):
+    monkeypatch.setattr(allocation, "_HELD_BYTES", 0)
     graph = model.open(path)
     kept = spmm(graph, model.x)
     copy = kept.copy()
-    results = [spmm(graph, model.x) for _ in range(_outputs.MOST_SPARES + 2)]
+    results = [spmm(graph, model.x) for _ in range(10)]
     memories = [watch_memory(result) for result in results]
     del results
-    assert len([memory for memory in memories if memory() is not None]) == _outputs.MOST_SPARES
+    assert len([memory for memory in memories if memory() is not None]) == 8
     graph.close()
     assert all(memory() is None for memory in memories)
     np.testing.assert_array_equal(kept, copy)
 
 
-def test_a_block_of_another_size_is_passed_over():
-    spares = _outputs.SpareOutputs()
-    small = watch_memory(spares.empty((10,), np.dtype(np.float32)))
-    large = spares.empty((1 << 20,), np.dtype(np.float32))
-    assert not np.shares_memory(large, small())
-    assert np.shares_memory(spares.empty((10,), np.dtype(np.float32)), small())
-
-
-@pytest.mark.parametrize("shape", [(0, 3), (3, 0), (5,), (1 << 15, 3)])
-def test_results_start_on_a_cache_line(shape):
-    out = _outputs.aligned_empty(shape, np.dtype(np.float64))
-    assert out.shape == shape
+@pytest.mark.parametrize("row_shape", [(), (0,), (3,), (1 << 10, 3)])
+def test_results_start_on_a_cache_line(row_shape):
+    out = spmm(Subgraph.from_coo([0, 1], [2, 3]), np.ones((2, *row_shape)))
+    assert out.shape == (2, *row_shape)
     assert out.size == 0 or out.ctypes.data % 64 == 0

@@ -47,8 +47,8 @@ def test_located_rows_hold_their_edges(opener, indptr):
     src, dst = rows.edges_at(layout, located.positions(row_numbers, places))
     MODEL.check_edges(ids, src=src, dst=dst)
 
-    pinned = located.pin(layout.weights)
-    weights = [ctypes.string_at(int(address), 4 * int(n)) for address, n in zip(pinned.addresses, located.degrees)]
+    pointers = located.pointers(layout.weights)
+    weights = [ctypes.string_at(int(address), 4 * int(n)) for address, n in zip(pointers.addresses, located.degrees)]
     MODEL.check_edges(ids, weights=np.frombuffer(b"".join(weights), np.float32))
 
 
