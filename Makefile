@@ -6,7 +6,7 @@ TORCH ?= torch==2.13.0
 BIN := .venv/bin
 OTHER_READERS := tests/conformance/test_other_readers.py
 
-.PHONY: demo test lint readers test-readers check-readers compare-readers schema reference benchmarks
+.PHONY: demo test lint readers test-readers check-readers compare-readers reference benchmarks
 
 .venv/core: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -47,9 +47,6 @@ lint: .venv/dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-
-schema: .venv/dev
-	$(BIN)/python tools/generate_schema.py
 
 reference: .venv/dev
 	$(BIN)/python tools/generate_reference.py

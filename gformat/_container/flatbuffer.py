@@ -6,6 +6,7 @@ Python's FlatBuffers runtime has no verifier, and returns wrong bytes for a bad 
 from __future__ import annotations
 
 import struct
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,14 @@ MAX_TABLES = 1_000_000
 _MAX_VTABLE_WORDS = 32  # more than any table of the schema has; later ones are for fields that we do not know
 _MAX_KEPT_VTABLES = 1024
 _FORMATS = {1: struct.Struct("<B"), 2: struct.Struct("<H"), 4: struct.Struct("<I"), 8: struct.Struct("<Q")}
+
+
+class Field(NamedTuple):
+    """One field of a table in the schema."""
+
+    number: int
+    size: int  # of a scalar, or 0 for an offset
+    default: int
 
 
 class _Buffer:
@@ -80,7 +89,7 @@ class _Buffer:
 
 
 class Table:
-    """One table. A field is named by its position in the schema, from 0."""
+    """One table of a buffer."""
 
     def __init__(self, buffer: _Buffer, position: int) -> None:
         buffer.tables_left -= 1
@@ -100,51 +109,52 @@ class Table:
         buffer = _Buffer(data)
         return Table(buffer, buffer.follow(0))
 
-    def _target(self, field: int, required: bool) -> int:
+    def _target(self, field: Field, required: bool) -> int:
         """Where the offset in a field leads, or 0 if it is absent."""
-        offset = self._offsets[field]
+        offset = self._offsets[field.number]
         if offset:
             return self._buffer.follow(self._position + offset)
         if required:
-            raise broken("H2", f"the table at byte {self._position} of the header lacks its required field {field}")
+            message = f"the table at byte {self._position} of the header lacks its required field {field.number}"
+            raise broken("H2", message)
         return 0
 
-    def _targets(self, field: int, required: bool) -> list[int]:
+    def _targets(self, field: Field, required: bool) -> list[int]:
         target = self._target(field, required)
         if not target:
             return []
         start, count = self._buffer.items(target, 4, 4)
         return [self._buffer.follow(start + 4 * i) for i in range(count)]
 
-    def number(self, field: int, size: int, default: int = 0) -> int:
-        offset = self._offsets[field]
+    def number(self, field: Field) -> int:
+        offset = self._offsets[field.number]
         if not offset:
-            return default
-        return self._buffer.number(self._position + offset, size)
+            return field.default
+        return self._buffer.number(self._position + offset, field.size)
 
-    def string(self, field: int, required: bool = False) -> str:
+    def string(self, field: Field, required: bool = False) -> str:
         target = self._target(field, required)
         if not target:
             return ""
         return self._buffer.string(target)
 
-    def strings(self, field: int) -> list[str]:
+    def strings(self, field: Field) -> list[str]:
         return [self._buffer.string(target) for target in self._targets(field, False)]
 
-    def vector(self, field: int, dtype: DType, required: bool = True) -> Array:
+    def vector(self, field: Field, dtype: DType, required: bool = True) -> Array:
         target = self._target(field, required)
         if not target:
             return np.frombuffer(self._buffer.data, dtype, 0)
         start, count = self._buffer.items(target, dtype.itemsize, dtype.alignment)
         return np.frombuffer(self._buffer.data, dtype, count, start)
 
-    def table(self, field: int) -> Table:
+    def table(self, field: Field) -> Table:
         return Table(self._buffer, self._target(field, True))
 
-    def optional_table(self, field: int) -> Table | None:
-        if not self._offsets[field]:
+    def optional_table(self, field: Field) -> Table | None:
+        if not self._offsets[field.number]:
             return None
         return self.table(field)
 
-    def tables(self, field: int, required: bool = False) -> list[Table]:
+    def tables(self, field: Field, required: bool = False) -> list[Table]:
         return [Table(self._buffer, target) for target in self._targets(field, required)]

@@ -4,17 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from types import SimpleNamespace
 from typing import Any
 
 import flatbuffers
 import numpy as np
 
-from gformat._container import schema_generated as schema
+from gformat._container import schema
 from gformat._container.flatbuffer import MAX_TABLES
 from gformat._container.header import IDENTIFIER, Column, Header, IdMap, Layout, NodeType, Quantization, Relation
 from gformat._container.preamble import MAX_HEADER_SIZE
 from gformat._runtime.arrays import Array
 from gformat.errors import UsageError
+
+# How a field of each size is written. Size 0 stands for an offset.
+_PREPEND = {
+    0: flatbuffers.Builder.PrependUOffsetTRelativeSlot,
+    1: flatbuffers.Builder.PrependUint8Slot,
+    4: flatbuffers.Builder.PrependUint32Slot,
+    8: flatbuffers.Builder.PrependUint64Slot,
+}
 
 
 def encode_header(header: Header) -> bytes:
@@ -33,19 +42,21 @@ def encode_header(header: Header) -> bytes:
 
 
 class _Encoder:
-    """Each method adds one object and returns its place. None stands for a field that is left out."""
+    """Each method adds one object and returns its offset. None stands for a field that is left out."""
 
     def __init__(self) -> None:
         self.builder = flatbuffers.Builder(1024)
         self.count = 0
 
-    def table(self, kind: str, **fields: int | None) -> int:
+    def table(self, fields: SimpleNamespace, **values: int | None) -> int:
+        builder = self.builder
         self.count += 1
-        getattr(schema, f"{kind}Start")(self.builder)
-        for name, value in fields.items():
+        builder.StartObject(len(vars(fields)))
+        for name, value in values.items():
             if value is not None:
-                getattr(schema, f"{kind}Add{name}")(self.builder, value)
-        return getattr(schema, f"{kind}End")(self.builder)
+                field = getattr(fields, name)
+                _PREPEND[field.size](builder, field.number, value, field.default)
+        return builder.EndObject()
 
     def string(self, text: str) -> int | None:
         return self.builder.CreateString(text) if text else None
@@ -62,10 +73,10 @@ class _Encoder:
         return builder.EndVector()
 
     def each(self, encode: Callable[[Any], int | None], items: Sequence[Any]) -> int:
-        places = [encode(item) for item in items]
-        self.builder.StartVector(4, len(places), 4)
-        for place in reversed(places):
-            self.builder.PrependUOffsetTRelative(place)
+        offsets = [encode(item) for item in items]
+        self.builder.StartVector(4, len(offsets), 4)
+        for offset in reversed(offsets):
+            self.builder.PrependUOffsetTRelative(offset)
         return self.builder.EndVector()
 
     def optional_vector(self, items: Sequence[int] | Array, dtype: str) -> int | None:
@@ -75,13 +86,13 @@ class _Encoder:
         if quantization is None:
             return None
         return self.table(
-            "Quantization",
-            RowShape=self.optional_vector(quantization.row_shape, "<u8"),
-            Offsets=self.vector(quantization.offsets.astype("<f4")),
-            Scales=self.vector(quantization.scales.astype("<f4")),
-            NumLiterals=self.optional_vector(quantization.num_literals, "u1"),
-            Literals=self.optional_vector(quantization.literals, "<f4"),
-            Bits=quantization.bits,
+            schema.QUANTIZATION,
+            row_shape=self.optional_vector(quantization.row_shape, "<u8"),
+            offsets=self.vector(quantization.offsets.astype("<f4")),
+            scales=self.vector(quantization.scales.astype("<f4")),
+            num_literals=self.optional_vector(quantization.num_literals, "u1"),
+            literals=self.optional_vector(quantization.literals, "<f4"),
+            bits=quantization.bits,
         )
 
     def column(self, column: Column | None, listed: Array | None = None) -> int | None:
@@ -92,30 +103,30 @@ class _Encoder:
         if listed is not None and column.listing is None:
             entries = entries[listed]
         return self.table(
-            "Column",
-            Name=self.string(column.name),
-            RowShape=self.optional_vector(column.row_shape, "<u8"),
-            Arrays=self.vector(entries.astype("<u4")),
-            Labels=column.labels,
-            TimeUnit=self.string(column.time_unit),
-            Tag=self.string(column.tag),
-            Quantization=self.quantization(column.quantization),
-            Dtype=column.dtype,
+            schema.COLUMN,
+            name=self.string(column.name),
+            row_shape=self.optional_vector(column.row_shape, "<u8"),
+            arrays=self.vector(entries.astype("<u4")),
+            labels=column.labels,
+            time_unit=self.string(column.time_unit),
+            tag=self.string(column.tag),
+            quantization=self.quantization(column.quantization),
+            dtype=column.dtype,
         )
 
     def ids(self, ids: IdMap) -> int:
         values, offsets, order = map(self.column, (ids.values, ids.offsets, ids.order))
-        return self.table("IdMap", Values=values, Offsets=offsets, Order=order, Kind=ids.kind)
+        return self.table(schema.ID_MAP, values=values, offsets=offsets, order=order, kind=ids.kind)
 
     def node_type(self, node_type: NodeType) -> int:
         return self.table(
-            "NodeType",
-            NumNodes=node_type.num_nodes,
-            Name=self.builder.CreateString(node_type.name),
-            Bounds=self.vector(node_type.bounds.astype("<u8")),
-            Data=self.each(self.column, node_type.data) if node_type.data else None,
-            Ids=self.ids(node_type.ids) if node_type.ids else None,
-            Retired=node_type.retired,
+            schema.NODE_TYPE,
+            num_nodes=node_type.num_nodes,
+            name=self.builder.CreateString(node_type.name),
+            bounds=self.vector(node_type.bounds.astype("<u8")),
+            data=self.each(self.column, node_type.data) if node_type.data else None,
+            ids=self.ids(node_type.ids) if node_type.ids else None,
+            retired=node_type.retired,
         )
 
     def layout(self, layout: Layout | None) -> int | None:
@@ -130,49 +141,49 @@ class _Encoder:
             partitions = partitions[listed]
         column = partial(self.column, listed=listed)
         return self.table(
-            "Layout",
-            Partitions=self.vector(partitions),
-            Indptr=column(layout.indptr),
-            Indices=column(layout.indices),
-            Weights=column(layout.weights),
-            EdgeIds=column(layout.edge_ids),
-            Data=self.each(column, layout.data) if layout.data else None,
-            Rows=column(layout.rows),
-            Listed=None if listed is None else self.optional_vector(listed, "<u4"),
-            RowOrder=layout.row_order,
+            schema.LAYOUT,
+            partitions=self.vector(partitions),
+            indptr=column(layout.indptr),
+            indices=column(layout.indices),
+            weights=column(layout.weights),
+            edge_ids=column(layout.edge_ids),
+            data=self.each(column, layout.data) if layout.data else None,
+            rows=column(layout.rows),
+            listed=None if listed is None else self.optional_vector(listed, "<u4"),
+            row_order=layout.row_order,
         )
 
     def relation(self, relation: Relation) -> int:
         return self.table(
-            "Relation",
-            NumEdges=relation.num_edges,
-            NumRecords=relation.num_records,
-            SrcType=relation.src_type,
-            Name=self.builder.CreateString(relation.name),
-            DstType=relation.dst_type,
-            Csc=self.layout(relation.layouts.get("csc")),
-            Csr=self.layout(relation.layouts.get("csr")),
-            Mirrored=relation.mirrored,
+            schema.RELATION,
+            num_edges=relation.num_edges,
+            num_records=relation.num_records,
+            src_type=relation.src_type,
+            name=self.builder.CreateString(relation.name),
+            dst_type=relation.dst_type,
+            csc=self.layout(relation.layouts.get("csc")),
+            csr=self.layout(relation.layouts.get("csr")),
+            mirrored=relation.mirrored,
         )
 
     def entry(self, entry: tuple[str, str]) -> int:
         key, value = map(self.builder.CreateString, entry)
-        return self.table("Entry", Key=key, Value=value)
+        return self.table(schema.ENTRY, key=key, value=value)
 
     def header(self, header: Header) -> int:
         return self.table(
-            "Header",
-            SegmentAlignment=header.segment_alignment,
-            NumPartitions=len(header.present),
-            RequiredToRead=self.strings(header.features()),
-            RequiredToUpdate=self.strings(header.required_to_update),
-            Segments=self.vector(header.segments),
-            Names=self.vector(header.names),
-            Keys=self.vector(header.keys),
-            Dims=self.vector(header.dims),
-            Present=self.vector(header.present.astype("u1")),
-            NodeTypes=self.each(self.node_type, header.node_types),
-            Relations=self.each(self.relation, header.relations),
-            Metadata=self.each(self.entry, sorted(header.metadata.items())) if header.metadata else None,
-            GraphId=self.string(header.graph_id),
+            schema.HEADER,
+            segment_alignment=header.segment_alignment,
+            num_partitions=len(header.present),
+            required_to_read=self.strings(header.features()),
+            required_to_update=self.strings(header.required_to_update),
+            segments=self.vector(header.segments),
+            names=self.vector(header.names),
+            keys=self.vector(header.keys),
+            dims=self.vector(header.dims),
+            present=self.vector(header.present.astype("u1")),
+            node_types=self.each(self.node_type, header.node_types),
+            relations=self.each(self.relation, header.relations),
+            metadata=self.each(self.entry, sorted(header.metadata.items())) if header.metadata else None,
+            graph_id=self.string(header.graph_id),
         )

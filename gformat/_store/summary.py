@@ -7,16 +7,14 @@ from typing import Any
 import numpy as np
 
 from gformat._container import codecs, dtypes, preamble
+from gformat._container.commit import dead_bytes
 from gformat._container.header import ID_KINDS, NONE, Column
 from gformat._container.reader import Container
-from gformat._container.segment_structure import extent_sizes, table_sizes
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import LayoutStore
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationStore
 from gformat._store.store import Store
-
-_TABLE_ALIGNMENT = 8  # of block tables and of the header
 
 
 def summarize(store: Store, with_segments: bool) -> dict[str, Any]:
@@ -156,30 +154,8 @@ def _segments(container: Container) -> list[dict[str, Any]]:
 
 
 def _dead_bytes(container: Container) -> int:
-    """The bytes that updates left behind: what nothing refers to, but for the gaps that alignment explains."""
-    slot = container.slot
-    dead = container.source.size - slot.length
-    if slot.generation == 1:
-        return dead
-    end = preamble.SIZE
-    for start, size, alignment in sorted(_live_extents(container)):
-        gap = start - end
-        dead += gap - gap % alignment
-        end = start + size
-    return dead + slot.length - end
-
-
-def _live_extents(container: Container) -> list[tuple[int, int, int]]:
-    """The offset, size and alignment of each segment, of each block table, and of the header."""
-    segments = container.header.segments
-    padded_sizes = extent_sizes(segments["size"], segments["alignment"])
-    extents = list(zip(segments["offset"].tolist(), padded_sizes.tolist(), segments["alignment"].tolist()))
-    tables = zip(
-        segments["table_offset"].tolist(), table_sizes(segments["plain_size"], segments["block_size"]).tolist()
-    )
-    extents += [(offset, size, _TABLE_ALIGNMENT) for offset, size in tables]
-    extents.append((container.slot.header_offset, container.slot.header_size, _TABLE_ALIGNMENT))
-    return extents
+    """What updates left behind, those that did not finish included."""
+    return dead_bytes(container.header, container.slot) + container.source.size - container.slot.length
 
 
 def _indptr_bytes_saved(layout: LayoutStore) -> int:
