@@ -14,6 +14,7 @@ from gformat._graph.ids import IdMap
 from gformat._graph.layouts import Partition
 from gformat._graph.nodes import NodeData, NodeType
 from gformat._graph.relations import Edges, Relation
+from gformat._runtime.version import __version__ as __version__
 from gformat.errors import (
     Fault,
     FileError,
@@ -47,7 +48,6 @@ if TYPE_CHECKING:
     from gformat._commands.update import update
     from gformat._validation.validate import validate
 
-__version__ = "0.2.0"
 __all__ = [
     "Blob",
     "Edges",

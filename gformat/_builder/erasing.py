@@ -21,7 +21,7 @@ from gformat._tasks.chain import Chain, Records, counter, filled
 from gformat._tasks.filtering import keep_rows
 from gformat._tasks.members import Members
 from gformat._tasks.splicing import replace_rows
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Spill, Workspace
 
 _FILLER = ord("0")  # the text that stands in an id map for a retired node
 
@@ -76,14 +76,14 @@ def _is_live(is_retired: Members, records: Records) -> Array:
     return ~is_retired(records["node"].read())
 
 
-def _erase_ids(window_bytes: int, is_retired: Members, ids: Ids, store: Store) -> list[Any]:
+def _erase_ids(window_bytes: int, is_retired: Members, ids: Ids, spill: Spill) -> list[Any]:
     pieces = []
     for start, window in ids.windows(window_bytes):
         erased = is_retired(np.arange(start, start + len(window)))
         if isinstance(window, Strings):
-            pieces.append(store(_with_fillers(window, erased)))
+            pieces.append(spill(_with_fillers(window, erased)))
         else:
-            pieces.append(store(np.where(erased, window.dtype.type(0), window)))
+            pieces.append(spill(np.where(erased, window.dtype.type(0), window)))
     return pieces
 
 

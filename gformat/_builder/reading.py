@@ -18,7 +18,7 @@ from gformat._runtime.arguments import valid_text
 from gformat._store.strings import MAX_ID_BYTES, Strings
 from gformat._tasks.chain import Chain
 from gformat._tasks.journal import task_result
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Spill, Workspace
 from gformat.errors import UsageError
 
 MAX_BATCH_BYTES = 1 << 24
@@ -100,7 +100,7 @@ def _run_pieces(workspace: Workspace, group: list[Loaded], split: bool, local: b
             owner.add(batch)
 
 
-def _read_piece(size: int, work: tuple[_Piece, bool], store: Store) -> list[StoredBatch | BadRecord]:
+def _read_piece(size: int, work: tuple[_Piece, bool], spill: Spill) -> list[StoredBatch | BadRecord]:
     piece, text_ids = work
     batches: list[StoredBatch | BadRecord] = []
     for batch in piece(size):
@@ -110,12 +110,12 @@ def _read_piece(size: int, work: tuple[_Piece, bool], store: Store) -> list[Stor
             return [*batches, bad_record]
         count = len(next(iter({**ids, **values}.values())))
         for role, column in ids.items():
-            ids[role] = as_batch(column, store, keep_text=text_ids or role == "relation")
+            ids[role] = as_batch(column, spill, keep_text=text_ids or role == "relation")
         for name, column in values.items():
             if isinstance(column, Strings):
-                values[name] = as_batch(column, store, keep_text=True)
+                values[name] = as_batch(column, spill, keep_text=True)
             else:
-                values[name] = store(column)
+                values[name] = spill(column)
         batches.append(StoredBatch(count, ids, values))
     return batches
 

@@ -17,7 +17,6 @@ from gformat._container import codecs, dtypes, preamble
 from gformat._container.header import (
     ABSENT_BLOB_PREFIX,
     NONE,
-    SPARSE_ROWS,
     Column,
     Header,
     Layout,
@@ -198,8 +197,7 @@ def write_part(
     for key, _, shape in map(original.describe, original.used_names(header, blobs)):
         arrays.append((key, len(shape)))
     start = preamble.SIZE + header_space(header, arrays) + _ALIGNMENT_FIELD_ROOM
-    is_sparse = SPARSE_ROWS in header.features()
-    writer = ContainerWriter(output, Storage(original.segment_alignment), start, pack_tables=is_sparse)
+    writer = ContainerWriter(output, Storage(original.segment_alignment), start)
     moves = []
 
     def move(container: Container, segment: Segment, key: str) -> int:

@@ -14,7 +14,7 @@ from gformat._builder.build import build
 from gformat._builder.options import BuildOptions
 from gformat._commands.incidence import Found, Side
 from gformat._commands.named_nodes import named_nodes
-from gformat._container.header import MAX_EDGES
+from gformat._container.header import DIRECTIONS, MAX_EDGES
 from gformat._files.output import check_output
 from gformat._formats.gf import read_gf
 from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, NodeInput, RowBatch, Source, Table
@@ -37,7 +37,7 @@ from gformat.errors import UsageError
 _Source = TypeVar("_Source", bound=Source)
 _Nodes = dict[str, Array]  # ascending node numbers, by type
 
-_DIRECTIONS = {"in": ("in",), "out": ("out",), "both": ("in", "out")}
+_FOLLOWED = {"in": ("in",), "out": ("out",), "both": ("in", "out")}
 _EDGE_BYTES = 40  # beside its data: its position, its ends and its id
 _log = logging.getLogger("gformat")
 
@@ -82,7 +82,7 @@ def extract(
         {'src': ['ann', 'bo'], 'dst': ['bo', 'cy']}
     """
     whole_number("hops", hops, 0, MAX_EDGES)
-    directions = _DIRECTIONS[one_of("direction", direction, list(_DIRECTIONS))]
+    directions = _FOLLOWED[one_of("direction", direction, list(_FOLLOWED))]
     if limit is not None:
         whole_number("limit", limit, 1, MAX_EDGES)
     ids = _as_ids(around)
@@ -149,7 +149,7 @@ def _node_input(whole: NodeInput, node_type: NodeTypeStore, nodes: Array) -> Nod
 
 
 def _edge_source(whole: EdgeSource, relation: RelationStore, nodes: _Nodes) -> EdgeSource:
-    side = Side(relation, "in" if relation.primary.name == "csc" else "out")
+    side = Side(relation, DIRECTIONS[relation.primary.name])
     layout = side.layout
     own = nodes[side.own.name]
     other = nodes[side.other.name]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gformat._container.header import LAYOUTS
 from gformat._container.stored_array import WINDOW
 from gformat._rows.lookups import look_up
 from gformat._runtime.arrays import Array, starts_of
@@ -14,8 +15,6 @@ from gformat._store.layouts import LayoutStore
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationStore
 from gformat._store.retired import is_among
-
-_LAYOUTS = {"in": "csc", "out": "csr"}
 
 
 class Found(NamedTuple):
@@ -43,13 +42,13 @@ class Side(NamedTuple):
     @property
     def is_stored(self) -> bool:
         """Whether a node's edges lie in one row. If not, finding them takes a pass over all edges."""
-        return _LAYOUTS[self.direction] in self.relation.layouts
+        return LAYOUTS[self.direction] in self.relation.layouts
 
     @property
     def layout(self) -> LayoutStore:
         """The one in which the edges are looked for."""
         if self.is_stored:
-            return self.relation.layout(_LAYOUTS[self.direction])
+            return self.relation.layout(LAYOUTS[self.direction])
         return self.relation.primary
 
     def edges(self, nodes: Array, limit: int | None = None) -> Iterator[Found]:

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Sequence
 from typing import Any
 
+from gformat._container.header import DIRECTIONS
 from gformat._runtime.arguments import PathLike
 from gformat._store.statistics import crossing_share, degree_histogram
 from gformat._store.store import Store, open_store
@@ -16,7 +17,6 @@ _log = logging.getLogger("gformat")
 # Up to here, a pass over a local file's edges is too short to notice.
 _QUICK_EDGES = 1 << 22
 _QUICK_PARTITIONS = 1024
-_SIDES = {"csc": "in", "csr": "out"}
 
 
 def inspect(
@@ -64,7 +64,9 @@ def inspect(
                 _log.warning("%s", error)
         if degrees:
             for relation, facts in zip(store.relations.values(), summary["relations"]):
-                facts["degrees"] = {_SIDES[name]: degree_histogram(relation.layout(name)) for name in relation.layouts}
+                facts["degrees"] = {
+                    DIRECTIONS[name]: degree_histogram(relation.layout(name)) for name in relation.layouts
+                }
         if plot:
             from gformat._commands.plot import draw  # it loads the writer, which the rest does not need
 

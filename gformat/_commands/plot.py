@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gformat._container.header import DIRECTIONS
 from gformat._files.output import check_output, new_file
 from gformat._runtime.arguments import PathLike, as_path, import_extra, one_of
 from gformat._store.relations import RelationStore
@@ -57,7 +58,7 @@ def _draw_degrees(axes: Any, relation: RelationStore) -> None:
     counts = [row["nodes"] for row in bins]
     axes.bar(range(len(bins)), counts, color=_BLUE, log=any(counts))
     axes.set_xticks(range(len(bins)), [f"{row['min']:,}" for row in bins], rotation=90)
-    title = {"csc": "In-degrees", "csr": "Out-degrees"}[relation.primary.name]
+    title = f"{DIRECTIONS[relation.primary.name].title()}-degrees"
     axes.set(title=title, xlabel="degree, from", ylabel="nodes")
 
 

@@ -33,7 +33,7 @@ from gformat._tasks.job import start_job
 from gformat._tasks.journal import task_result
 from gformat._tasks.options import JobOptions
 from gformat._tasks.progress import Progress
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Spill, Workspace
 from gformat.errors import InputError
 
 _log = logging.getLogger("gformat")
@@ -240,7 +240,7 @@ def _scatter(workspace: Workspace, text: Chain, seed: int) -> tuple[int, list[_B
     return sum(chunk.num_lines for chunk in chunks), buckets
 
 
-def _scatter_chunk(text: Chain, seed: int, num_buckets: int, longest: int, span: range, store: Store) -> ScatteredLines:
+def _scatter_chunk(text: Chain, seed: int, num_buckets: int, longest: int, span: range, spill: Spill) -> ScatteredLines:
     """Takes the lines that start in a range. One that is longer than `longest` is listed by its place."""
     from gformat._commands import shuffle_kernels as kernels
 
@@ -258,7 +258,7 @@ def _scatter_chunk(text: Chain, seed: int, num_buckets: int, longest: int, span:
     kernels.scatter_lines(seed, base, bounds, longest, data, stops, records)
     too_long = np.flatnonzero(np.diff(bounds) > longest)
     long_lines = [(base + int(bounds[line]), base + int(bounds[line + 1])) for line in too_long]
-    return ScatteredLines(store(records), starts, stops, len(bounds) - 1, long_lines)
+    return ScatteredLines(spill(records), starts, stops, len(bounds) - 1, long_lines)
 
 
 def _line_bounds(data: Array, end: int, starts_text: bool) -> Array:
@@ -277,7 +277,7 @@ def _with_slack(data: Chain, slack: int) -> Array:
     return data.like([*data.parts, np.zeros(slack, _BYTE)]).read()
 
 
-def _sort_bucket(bucket: _Bucket, store: Store) -> ShuffledLines:
+def _sort_bucket(bucket: _Bucket, spill: Spill) -> ShuffledLines:
     from gformat._commands import shuffle_kernels as kernels
 
     cuts = zip(bucket.chunks, bucket.starts.tolist(), bucket.stops.tolist())
@@ -297,7 +297,7 @@ def _sort_bucket(bucket: _Bucket, store: Store) -> ShuffledLines:
         for line in np.flatnonzero(offsets[1:] == offsets[:-1]).tolist():
             start = int(starts_in_text[line])
             long_lines.append((line, start, bucket.long_line_ends[start]))
-    return ShuffledLines(store(Strings(offsets, data[: offsets[-1]])), long_lines)
+    return ShuffledLines(spill(Strings(offsets, data[: offsets[-1]])), long_lines)
 
 
 def _place_mask(size: int) -> int:

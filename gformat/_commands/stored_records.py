@@ -11,7 +11,7 @@ from gformat._graph.tables.values import ranges
 from gformat._runtime.arrays import Array
 from gformat._store.store import Store
 from gformat._tasks.chain import Chain, Records, joined
-from gformat._tasks.workspace import Workspace
+from gformat._tasks.workspace import Spill, Workspace
 
 ReadRows = Callable[[int, int], dict[str, Array]]  # gives the rows from a start up to a stop, by column
 
@@ -30,5 +30,5 @@ def read_records(workspace: Workspace, read: ReadRows, count: int, row_bytes: in
     return joined(model, workspace.map("read", partial(_read_window, read), list(ranges(count, step))))
 
 
-def _read_window(read: ReadRows, rows: tuple[int, int], store: Callable[[Array], Any]) -> dict[str, Any]:
-    return {name: store(array) for name, array in read(*rows).items()}
+def _read_window(read: ReadRows, rows: tuple[int, int], spill: Spill) -> dict[str, Any]:
+    return {name: spill(array) for name, array in read(*rows).items()}

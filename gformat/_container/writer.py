@@ -51,19 +51,16 @@ class ContainerWriter:
 
     Segments go from `start` on. In a new file, the room between the preamble and `start` is for the header.
 
-    A block table follows its segment, and pushes the next one to the next multiple of its alignment. With
-    `pack_tables`, later tables fill that gap, which matters where there are thousands of small arrays.
+    A block table follows its segment, and pushes the next one to the next multiple of its alignment. Later tables
+    fill that gap, which matters where there are thousands of small arrays.
     """
 
-    def __init__(
-        self, output: Output, storage: Storage, start: int, threads: int | None = None, pack_tables: bool = False
-    ) -> None:
+    def __init__(self, output: Output, storage: Storage, start: int, threads: int | None = None) -> None:
         self.output = output
         self.storage = storage
         self.end = start
         self._start = start
         self._threads = threads
-        self._pack_tables = pack_tables
         self._gap = range(0)  # the bytes after the latest table that no segment can use
         self._segments: list[Segment] = []
         self._names: list[_Name] = []
@@ -135,7 +132,7 @@ class ContainerWriter:
 
     def _place_table(self, size: int) -> int:
         is_near = self.end - self._gap.start <= _NEAR_BYTES
-        if self._pack_tables and is_near and size <= len(self._gap):
+        if is_near and size <= len(self._gap):
             offset = self._gap.start
             self._gap = self._gap[size:]
             return offset

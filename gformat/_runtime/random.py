@@ -9,23 +9,17 @@ from typing import Any
 
 import numpy as np
 
+from gformat._runtime import splitmix
 from gformat._runtime.compiler import inline
 from gformat._runtime.intrinsics import multiply_high
 
-
-@inline
-def mix(word: Any) -> Any:
-    """A bijection of uint64 in which each input bit reaches every output bit."""
-    x = np.uint64(word)
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return x ^ (x >> np.uint64(31))
+mix = inline(splitmix.mix)
 
 
 @inline
 def bits(key: Any, counter: Any) -> Any:
     """64 random bits. For one key, distinct counters give distinct results."""
-    return mix(np.uint64(key) + (np.uint64(counter) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15))
+    return mix(np.uint64(key) + (np.uint64(counter) + np.uint64(1)) * splitmix.GOLDEN)
 
 
 @inline

@@ -112,9 +112,12 @@ def _started_pool(count: int) -> ThreadPoolExecutor:
 
 
 def ordered_map(
-    executor: Executor, function: Callable[[_Item], _Result], items: Iterable[_Item], ahead: int
+    executor: Executor, function: Callable[[_Item], _Result], items: Iterable[_Item], ahead: int, settle: bool = True
 ) -> Iterator[_Result]:
-    """Like `Executor.map`, but with at most `ahead` tasks submitted, and none left running after a failure."""
+    """Like `Executor.map`, but with at most `ahead` tasks submitted.
+
+    After a failure or an early exit, the rest are cancelled or waited for. Without `settle`, the caller does that.
+    """
     pending: deque[Future[_Result]] = deque()
 
     def oldest() -> _Result:
@@ -129,4 +132,5 @@ def ordered_map(
         while pending:
             yield oldest()
     finally:
-        _settle(pending)
+        if settle:
+            _settle(pending)

@@ -8,7 +8,7 @@ from typing import Any
 
 from gformat._runtime.arrays import Array
 from gformat._tasks.chain import Records, chunked, joined, row_bytes
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Spill, Workspace
 
 _CHUNK = 1 << 20  # rows, at most
 
@@ -20,9 +20,9 @@ def keep_rows(workspace: Workspace, records: Records, wanted: Callable[[Records]
     return joined(records, [result or chunk for result, chunk in zip(results, chunks)])
 
 
-def _filter_chunk(wanted: Callable[[Records], Array], records: Records, store: Store) -> dict[str, Any] | None:
+def _filter_chunk(wanted: Callable[[Records], Array], records: Records, spill: Spill) -> dict[str, Any] | None:
     """None where all rows stay, so that they need not be copied."""
     mask = wanted(records)
     if mask.all():
         return None
-    return {name: store(chain.read()[mask]) for name, chain in records.items()}
+    return {name: spill(chain.read()[mask]) for name, chain in records.items()}

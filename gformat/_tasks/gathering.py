@@ -7,7 +7,7 @@ from typing import Any
 
 from gformat._tasks.chain import Chain, counter
 from gformat._tasks.sorting import sort_records
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Spill, Workspace
 
 
 def gather(workspace: Workspace, values: Chain, positions: Chain) -> Chain:
@@ -24,12 +24,12 @@ def gather(workspace: Workspace, values: Chain, positions: Chain) -> Chain:
     return sort_records(workspace, wanted, ["place"])["values"]
 
 
-def _take(step: int, values: Chain, positions: Chain, store: Store) -> list[Any]:
+def _take(step: int, values: Chain, positions: Chain, spill: Spill) -> list[Any]:
     all_values = values.read()
-    return [store(all_values.take(chunk.read(), axis=0)) for chunk in positions.chunks(step)]
+    return [spill(all_values.take(chunk.read(), axis=0)) for chunk in positions.chunks(step)]
 
 
-def _take_ascending(step: int, values: Chain, positions: Chain, store: Store) -> list[Any]:
+def _take_ascending(step: int, values: Chain, positions: Chain, spill: Spill) -> list[Any]:
     """Reads at most `step` values at a time: those from the next wanted position on."""
     parts = []
     for chunk in positions.chunks(step):
@@ -39,6 +39,6 @@ def _take_ascending(step: int, values: Chain, positions: Chain, store: Store) ->
             furthest = min(first + step - 1, int(wanted[-1]))
             near = wanted[: wanted.searchsorted(furthest, "right")]
             window = values[first : int(near[-1]) + 1].read()
-            parts.append(store(window.take(near - first, axis=0)))
+            parts.append(spill(window.take(near - first, axis=0)))
             wanted = wanted[len(near) :]
     return parts

@@ -12,6 +12,7 @@ from gformat.errors import UsageError
 
 MIB = 1 << 20
 MAX_TASK_BYTES = 1 << 30
+TASK_SHARE = 0.75  # of the spare memory, for running tasks; their results get the rest
 _MIN_TASK_BYTES = MIB
 _COPIES = 8  # a task's peak, as a multiple of the data that it is given
 _LIBRARIES = {"numba": 138 * MIB, "pyarrow": 44 * MIB}  # once they are loaded, and every kernel is compiled
@@ -36,7 +37,7 @@ def plan_memory(memory: Size | None, workers: int, batch_memory: int = 0, sharer
     `batch_memory` is what a task that reads holds, however small its batches are.
     """
     still_to_come = _STREAMING + sum(size for name, size in _LIBRARIES.items() if name not in sys.modules)
-    one_worker = _COPIES * _MIN_TASK_BYTES * 4 // 3 + batch_memory
+    one_worker = int(_COPIES * _MIN_TASK_BYTES / TASK_SHARE) + batch_memory
     if memory is None:
         spare = max(free_bytes() * 3 // 4 // sharers - still_to_come, one_worker)
     else:
@@ -48,9 +49,9 @@ def plan_memory(memory: Size | None, workers: int, batch_memory: int = 0, sharer
             )
     workers = max(1, min(workers, spare // one_worker))
     spare -= workers * batch_memory
-    for_tasks = spare * 3 // 4
+    for_tasks = int(spare * TASK_SHARE)
     if spare > _PLENTY:  # then keeping results in memory gains more than larger tasks do
-        for_tasks = max(spare // 3, _PLENTY * 3 // 4)
+        for_tasks = max(spare // 3, int(_PLENTY * TASK_SHARE))
     task_bytes = min(for_tasks // (workers * _COPIES), MAX_TASK_BYTES)
     return Budget(workers, task_bytes, spare - workers * _COPIES * task_bytes)
 

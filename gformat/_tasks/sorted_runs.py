@@ -14,7 +14,7 @@ from gformat._tasks.chain import Chain, Records, num_rows, sliced
 from gformat._tasks.journal import task_result
 from gformat._tasks.ordering import runs_of
 from gformat._tasks.splicing import insert_rows
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Spill, Workspace
 
 _WINDOW = 1 << 20  # rows of either side, at most
 _BYTES_PER_ROW = 16
@@ -51,7 +51,7 @@ def merge_sorted(workspace: Workspace, old: Records, new: Records, keys: Sequenc
     return merged
 
 
-def _share_out(step: int, num_tasks: int, sides: tuple[Records, Records], store: Store) -> list[dict[str, list[int]]]:
+def _share_out(step: int, num_tasks: int, sides: tuple[Records, Records], spill: Spill) -> list[dict[str, list[int]]]:
     """Cuts both sides at the same keys."""
     old, new = sides
     share = max(step, num_rows(old) // num_tasks + 1)
@@ -77,7 +77,7 @@ def _count_below(records: Records, key: tuple[int, ...]) -> int:
     return low
 
 
-def _merge_share(step: int, old: Records, new: Records, share: tuple[range, range], store: Store) -> list[MergedWindow]:
+def _merge_share(step: int, old: Records, new: Records, share: tuple[range, range], spill: Spill) -> list[MergedWindow]:
     """Takes a window of each side at a time, and settles all that no later window can come before."""
     old_rows, new_rows = share
     first, *_ = old
@@ -100,7 +100,7 @@ def _merge_share(step: int, old: Records, new: Records, share: tuple[range, rang
         start = old_rows.start + new_rows.start
         runs = _joined_runs(old_runs, _Runs(*runs_of(new_first[: len(ranks)])))
         places = start + ranks + np.arange(len(ranks))
-        windows.append(MergedWindow(store(places), store(runs.values), store(start + runs.ends)))
+        windows.append(MergedWindow(spill(places), spill(runs.values), spill(start + runs.ends)))
         old_rows = old_rows[settled:]
         new_rows = new_rows[len(ranks) :]
     return windows

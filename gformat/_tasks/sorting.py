@@ -20,7 +20,7 @@ from gformat._runtime.arrays import Array, ceil_div, starts_of
 from gformat._tasks.chain import Chain, Records, joined, num_rows, read_all, row_bytes, sliced, without_rows
 from gformat._tasks.journal import task_result
 from gformat._tasks.ordering import runs_of, sort_columns
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Spill, Workspace
 
 ONE_BUCKET = 1 << 20  # rows that are sorted at once, which spares small jobs the loading of Numba
 _LIKELY_SCATTERED = 32 * ONE_BUCKET  # bytes of input: more than one bucket, unless a record takes over 32
@@ -126,7 +126,7 @@ def _bands(num_buckets: int) -> list[range]:
     return [range(first, min(first + step, num_buckets)) for first in range(0, num_buckets, step)]
 
 
-def _choose_splitters(num_buckets: int, keys: list[Chain], store: Store) -> Array:
+def _choose_splitters(num_buckets: int, keys: list[Chain], spill: Spill) -> Array:
     """A row for each splitter: its keys, and then its position."""
     count = len(keys[0])
     positions = np.sort(np.random.default_rng(0).integers(0, count, min(count, num_buckets * _SAMPLES)))
@@ -137,7 +137,7 @@ def _choose_splitters(num_buckets: int, keys: list[Chain], store: Store) -> Arra
     return np.stack(columns, axis=1)[order[ranks]]
 
 
-def _scatter_chunk(keys: Sequence[str], splitters: Array, chunk: tuple[int, Records], store: Store) -> ScatteredChunk:
+def _scatter_chunk(keys: Sequence[str], splitters: Array, chunk: tuple[int, Records], spill: Spill) -> ScatteredChunk:
     from gformat._tasks.sort_kernels import place_rows
 
     first_row, records = chunk
@@ -153,7 +153,7 @@ def _scatter_chunk(keys: Sequence[str], splitters: Array, chunk: tuple[int, Reco
             arrays[name] = np.empty_like(column[cuts[band.start] : cuts[band.stop]])
             cursors.append(arrays[name].ctypes.data + chain.row_bytes * (cuts[band] - cuts[band.start]))
         place_rows(column.ctypes.data, chain.row_bytes, buckets, np.concatenate(cursors))
-    return ScatteredChunk(cuts, [{name: store(array) for name, array in arrays.items()} for arrays in placed])
+    return ScatteredChunk(cuts, [{name: spill(array) for name, array in arrays.items()} for arrays in placed])
 
 
 def _assign_buckets(keys: list[Array], first_row: int, splitters: Array) -> tuple[Array, Array]:
@@ -171,10 +171,10 @@ def _assign_buckets(keys: list[Array], first_row: int, splitters: Array) -> tupl
     return buckets, counts
 
 
-def _sort_bucket(keys: Sequence[str], runs: bool, bucket: _Bucket, store: Store) -> dict[str, Any]:
+def _sort_bucket(keys: Sequence[str], runs: bool, bucket: _Bucket, spill: Spill) -> dict[str, Any]:
     columns = read_all(bucket.records())
     sort_columns(columns, keys)
     if runs:
         columns[keys[0]], ends = runs_of(columns[keys[0]])
         columns["ends"] = ends + bucket.first_row
-    return {name: store(column) for name, column in columns.items()}
+    return {name: spill(column) for name, column in columns.items()}

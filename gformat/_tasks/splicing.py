@@ -10,7 +10,7 @@ import numpy as np
 
 from gformat._runtime.arrays import Array
 from gformat._tasks.chain import Chain, Records
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Spill, Workspace
 
 _PLACES = 1 << 14  # of one part; reading any of a part's rows reads all its places
 
@@ -44,7 +44,7 @@ def _splice(workspace: Workspace, base: Records, places: Chain, rows: Records, i
     return result
 
 
-def _part_stops(step: int, places: Chain, store: Store) -> list[int]:
+def _part_stops(step: int, places: Chain, spill: Spill) -> list[int]:
     return [chunk.item(len(chunk) - 1) + 1 for chunk in places.chunks(step)]
 
 

@@ -1,6 +1,6 @@
 """Runs the steps of a job as tasks, and keeps their results in memory or on disk.
 
-A task is `function(item, store)`: pure, so it can run anywhere and again. It passes each large array through `store`,
+A task is `function(item, spill)`: pure, so it can run anywhere and again. It passes each large array through `spill`,
 and returns a tree of dicts, lists, numbers, texts, arrays and `task_result` classes. A job makes the same steps in the
 same order whenever it has the same inputs and plan, and reads stored arrays only inside tasks or after its last step.
 That is all that resuming needs: a finished task's result comes from the journal. So how a step is cut into tasks may
@@ -11,6 +11,7 @@ from __future__ import annotations
 
 import contextlib
 import logging
+import math
 import pickle
 import threading
 import weakref
@@ -21,23 +22,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gformat._runtime.arrays import Array, ceil_div
+from gformat._runtime.arrays import Array
 from gformat._runtime.messages import format_size
 from gformat._runtime.threads import ordered_map, thread_map
 from gformat._store.strings import Strings
 from gformat._tasks import journal
 from gformat._tasks.engines import Engine
-from gformat._tasks.memory import MIB, Budget
+from gformat._tasks.memory import MIB, TASK_SHARE, Budget
 from gformat._tasks.progress import Progress, unreported
 from gformat._tasks.scratch import JobPlan, Scratch, require_disk
 from gformat.errors import FormatError, GFormatError, InputError, TaskError, UsageError
 
-Store = Callable[[Any], Any]  # takes an array or Strings, and gives it back, or a stand-in that reads it from disk
-TaskFunction = Callable[[Any, Store], Any]
+# Takes an array or Strings. It gives that back while memory lasts, and then a stand-in that reads it from disk.
+Spill = Callable[[Any], Any]
+TaskFunction = Callable[[Any, Spill], Any]
 
 _log = logging.getLogger("gformat")
 _IN_JOURNAL = object()  # in place of a result that is to be loaded from the scratch folder
+_RESUME_TOLERANCE = 1.125  # the same bound gives tasks of a slightly different size in each run
 _SLACK_BYTES = 2 * MIB  # what the budget's margins cover
+_LENT_SHARE = 0.75  # of the tasks' memory, which `reserve` may take by making them smaller
+_MARGIN_MIB = 8  # on top of a budget that a message asks for, since the next run will differ a little
 _TASKS_AHEAD = 4  # submitted to an executor, for each of its workers
 
 
@@ -47,9 +52,9 @@ class _Task(NamedTuple):
     path: str  # of its files in the scratch folder
 
 
-def _store_with(keep: Callable[[Array], Any], value: Any) -> Any:
+def _spill_with(keep: Callable[[Array], Any], value: Any) -> Any:
     if isinstance(value, Strings):
-        return Strings(_store_with(keep, value.offsets), _store_with(keep, value.data))
+        return Strings(_spill_with(keep, value.offsets), _spill_with(keep, value.data))
     if isinstance(value, np.ndarray) and value.nbytes:
         return keep(value)
     return value
@@ -57,10 +62,10 @@ def _store_with(keep: Callable[[Array], Any], value: Any) -> Any:
 
 def _run_on_disk(task: _Task) -> None:
     file = journal.TaskFile(task.path)
-    file.commit(task.function(task.item, partial(_store_with, file.append)))
+    file.commit(task.function(task.item, partial(_spill_with, file.append)))
 
 
-def _run_without_storing(task: _Task) -> Any:
+def _run_without_spilling(task: _Task) -> Any:
     return task.function(task.item, lambda value: value)
 
 
@@ -111,7 +116,7 @@ class Workspace:
         if previous.fingerprint != self._plan.fingerprint:
             _log.warning("the inputs or options have changed since the interrupted run, so this one starts afresh")
             return False
-        if previous.task_bytes > self.task_bytes * 9 // 8:
+        if previous.task_bytes > self.task_bytes * _RESUME_TOLERANCE:
             _log.warning("there is less memory per task than in the interrupted run, so this one starts afresh")
             return False
         return True
@@ -188,7 +193,7 @@ class Workspace:
 
     def _run_on_threads(self, tasks: Iterable[_Task], count: int, keep: bool) -> Generator[Any, None, None]:
         threads = self.budget.workers if count > 1 else 1
-        run = self._run_and_keep if keep else _run_without_storing
+        run = self._run_and_keep if keep else _run_without_spilling
         yield from thread_map(run, tasks, threads)
 
     def _run_and_keep(self, task: _Task) -> Any:
@@ -197,7 +202,7 @@ class Workspace:
             return _IN_JOURNAL
         # If spilling starts while this task runs, its later arrays go to its file, but it gets no entry in the journal.
         keep = partial(self._keep, journal.TaskFile(task.path))
-        return task.function(task.item, partial(_store_with, keep))
+        return task.function(task.item, partial(_spill_with, keep))
 
     def _keep(self, file: journal.TaskFile, array: Array) -> Any:
         with self._lock:
@@ -247,20 +252,22 @@ class Workspace:
         self._resident += size + after_tasks
         if size > _SLACK_BYTES and not self._tasks_shrunk:
             self._tasks_shrunk = True
-            self.task_bytes //= 4  # even where there is room, since a resumed job may have less
+            # Tasks shrink even where there is room, since a resumed job must cut the same tasks with less memory.
+            self.task_bytes = int(self.task_bytes * (1 - _LENT_SHARE))
 
     def require_room(self, size: int, what: str) -> None:
         """Refuses what `reserve` would."""
         lacking = size + self._resident - self.budget.resident_bytes
-        from_tasks = self.budget.working_bytes * 3 // 4
-        if lacking > from_tasks + _SLACK_BYTES:
-            # Tasks get 3/4 of any further memory, and lend 3/4 of that. The last quarter is free too, unless results
-            # that are on disk now would fill it.
-            sixteenths = 9 if self._spilling else 13
-            more = (lacking - from_tasks) * 16 // sixteenths + 8 * MIB
-            raise UsageError(
-                f"{what} holds {format_size(size)} in memory; raise the budget by {ceil_div(more, MIB)}M or more"
-            )
+        lacking -= int(self.budget.working_bytes * _LENT_SHARE)
+        if lacking <= _SLACK_BYTES:
+            return
+        # Only some of a larger budget would be free for this: what tasks lend of their share, and the share of the
+        # results, unless those that are on disk now would fill it.
+        free_share = TASK_SHARE * _LENT_SHARE
+        if not self._spilling:
+            free_share += 1 - TASK_SHARE
+        more = math.ceil(lacking / free_share / MIB) + _MARGIN_MIB
+        raise UsageError(f"{what} holds {format_size(size)} in memory; raise the budget by {more}M or more")
 
     def retain(self) -> None:
         """Keeps all scratch files from here on, until the job ends."""

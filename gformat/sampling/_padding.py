@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from gformat._container.header import LAYOUTS
 from gformat._draws.edges import ALL, MAX_FANOUT, draw_edges
 from gformat._draws.tables import as_keys
 from gformat._graph.graph import Graph, as_relation
@@ -14,7 +15,7 @@ from gformat._rows.rows import locate
 from gformat._runtime.arguments import one_of, whole_number
 from gformat._runtime.arrays import Array, ArrayLike, as_numbers
 from gformat.errors import UsageError
-from gformat.sampling._routes import LAYOUTS, Direction
+from gformat.sampling._routes import Direction
 
 
 def padded_neighbors(

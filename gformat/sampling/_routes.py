@@ -9,6 +9,7 @@ from typing import Literal
 
 import numpy as np
 
+from gformat._container.header import LAYOUTS
 from gformat._container.stored_array import WINDOW
 from gformat._draws.edges import MAX_FANOUT
 from gformat._runtime.arguments import one_of, whole_number
@@ -20,7 +21,6 @@ from gformat.errors import UsageError
 from gformat.sampling._times import Window
 
 Direction = Literal["in", "out"]
-LAYOUTS = {"in": "csc", "out": "csr"}  # the one that each direction needs
 Fanouts = Sequence[int] | Mapping[RelationKey, Sequence[int]] | Mapping[str, Sequence[int]]
 Role = Literal["neighbors", "edge_ids", "weights", "times", "mask"]  # what drawing uses a column for
 

@@ -16,7 +16,7 @@ from gformat._builder.assembly.description import describe_node_type, describe_r
 from gformat._builder.records.owners import Nodes
 from gformat._builder.records.plan import BuildPlan
 from gformat._builder.records.relations import SortedRelation
-from gformat._container import header, preamble
+from gformat._container import preamble
 from gformat._container.blobs import write_blobs
 from gformat._container.header import Header
 from gformat._container.storage import Storage
@@ -57,8 +57,7 @@ def assemble(
     start = preamble.SIZE + header_space(graph, names)
     workspace.expect_output(os.path.dirname(check_output(path, force)), _least_size(arrays, storage), as_path(path))
     with new_file(path, force) as output:
-        is_sparse = header.SPARSE_ROWS in graph.features()  # other files keep the bytes that they always had
-        writer = ContainerWriter(output, storage, start, workspace.budget.workers, pack_tables=is_sparse)
+        writer = ContainerWriter(output, storage, start, workspace.budget.workers)
         arrays.write(writer, workspace.progress)
         for described, (key, numbers) in zip(graph.node_types, retired.items()):
             if len(numbers):

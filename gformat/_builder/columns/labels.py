@@ -15,7 +15,7 @@ from gformat._runtime.arrays import Array, starts_of
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, filled
 from gformat._tasks.gathering import gather
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Spill, Workspace
 from gformat.errors import InputError
 
 NO_LABEL = -1
@@ -31,7 +31,7 @@ def encode_labels(workspace: Workspace, batches: list[IdBatch], dtype: Any) -> t
     return codes, Chain(labels, np.uint8)
 
 
-def _terminate(window_bytes: int, texts: Ids, store: Store) -> tuple[bool, list[Any]]:
+def _terminate(window_bytes: int, texts: Ids, spill: Spill) -> tuple[bool, list[Any]]:
     """Whether one text is empty, and the others, each ended by a zero byte."""
     has_empty = False
     parts = []
@@ -40,7 +40,7 @@ def _terminate(window_bytes: int, texts: Ids, store: Store) -> tuple[bool, list[
         if window.offsets[1] == 0:
             has_empty = True
             window = window[1:]
-        parts.append(store(_with_zero_bytes(window)))
+        parts.append(spill(_with_zero_bytes(window)))
     return has_empty, parts
 
 
@@ -73,17 +73,17 @@ def continue_labels(
         found = extend_ids(workspace, known, blanks, given, [True] * len(given))
     except RepeatedIdError:
         raise InputError(f"{what} has one label under two codes in the old file, so it cannot grow") from None
-    added = workspace.map("labels", lambda texts, store: store(_with_zero_bytes(texts.read())), found.added, local=True)
+    added = workspace.map("labels", lambda texts, spill: spill(_with_zero_bytes(texts.read())), found.added, local=True)
     new_codes = codes.like([filled(codes, 1, NO_LABEL), found.numbers])
     codes = gather(workspace, new_codes, codes.apply(partial(np.add, -NO_LABEL)))
     return codes, earlier.like([earlier, *added])
 
 
-def _as_batches(labels: Chain, store: Store) -> list[IdBatch]:
-    return [as_batch(texts, store, keep_text=True) for texts in _texts(labels)]
+def _as_batches(labels: Chain, spill: Spill) -> list[IdBatch]:
+    return [as_batch(texts, spill, keep_text=True) for texts in _texts(labels)]
 
 
-def _without_blanks(labels: Chain, store: Store) -> tuple[list[IdBatch], Array]:
+def _without_blanks(labels: Chain, spill: Spill) -> tuple[list[IdBatch], Array]:
     """The labels that have a text, and the codes of the others."""
     batches = []
     blanks = [np.zeros(0, np.int64)]
@@ -91,7 +91,7 @@ def _without_blanks(labels: Chain, store: Store) -> tuple[list[IdBatch], Array]:
     for texts in _texts(labels):
         sizes = np.diff(texts.offsets)
         blanks.append(start + np.flatnonzero(sizes == 0))
-        batches.append(as_batch(Strings(starts_of(sizes[sizes > 0]), texts.data), store, keep_text=True))
+        batches.append(as_batch(Strings(starts_of(sizes[sizes > 0]), texts.data), spill, keep_text=True))
         start += len(texts)
     return batches, np.concatenate(blanks)
 
@@ -101,7 +101,7 @@ def blank_unused(workspace: Workspace, labels: Chain, columns: Sequence[Chain]) 
     return labels.like(workspace.run("labels", partial(_blank_unused, labels), columns))
 
 
-def _blank_unused(labels: Chain, columns: Sequence[Chain], store: Store) -> list[Any]:
+def _blank_unused(labels: Chain, columns: Sequence[Chain], spill: Spill) -> list[Any]:
     count = sum(map(len, _texts(labels)))
     used = np.zeros(count, bool)
     for column in columns:
@@ -113,6 +113,6 @@ def _blank_unused(labels: Chain, columns: Sequence[Chain], store: Store) -> list
         stays = used[start : start + len(texts)]
         sizes = np.diff(texts.offsets)
         kept = Strings(starts_of(np.where(stays, sizes, 0)), texts.data[np.repeat(stays, sizes)])
-        parts.append(store(_with_zero_bytes(kept)))
+        parts.append(spill(_with_zero_bytes(kept)))
         start += len(texts)
     return parts

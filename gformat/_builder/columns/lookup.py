@@ -13,7 +13,7 @@ from gformat._builder.records.loaded import Loaded
 from gformat._builder.records.owners import Nodes
 from gformat._runtime.arrays import Array
 from gformat._tasks.chain import Chain
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Spill, Workspace
 
 _log = logging.getLogger("gformat")
 
@@ -32,7 +32,7 @@ def take_numbers(workspace: Workspace, loaded: Loaded, role: str) -> Array:
     return workspace.run("check ids", _read, loaded.numbers.pop(role))
 
 
-def _read(numbers: Chain, store: Store) -> Array:
+def _read(numbers: Chain, spill: Spill) -> Array:
     return numbers.read().astype(np.int64)
 
 

@@ -21,7 +21,7 @@ from gformat._tasks.journal import task_result
 from gformat._tasks.members import Members
 from gformat._tasks.sorting import sort_records
 from gformat._tasks.splicing import replace_rows
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Spill, Workspace
 from gformat.errors import InputError
 
 _log = logging.getLogger("gformat")
@@ -153,7 +153,7 @@ def _sorted_by(workspace: Workspace, keys: Chain, columns: Records) -> Records:
     return rows
 
 
-def _is_ascending(keys: Chain, store: Store) -> bool:
+def _is_ascending(keys: Chain, spill: Spill) -> bool:
     last = 0
     for window in keys.windows():
         if (np.diff(window, prepend=last) < 0).any():
@@ -162,7 +162,7 @@ def _is_ascending(keys: Chain, store: Store) -> bool:
     return True
 
 
-def _survey(rows: Records, store: Store) -> Survey:
+def _survey(rows: Records, spill: Spill) -> Survey:
     unknown = sum(int(window.searchsorted(1)) for window in rows["key"].windows())
     first_unknown = rows["record"].item(0) if unknown else 0
     known = sliced(rows, unknown, num_rows(rows))
@@ -197,7 +197,7 @@ def require_rows(
     _log.warning("%s; they get %s", problem, FILLING)
 
 
-def _missing(retired: Array, numbers: Chain, needed: Chain, store: Store) -> tuple[int, int | None]:
+def _missing(retired: Array, numbers: Chain, needed: Chain, spill: Spill) -> tuple[int, int | None]:
     """How many of the needed numbers are neither listed nor retired, and the first of them."""
     is_retired = Members(retired)
     listed_windows = numbers.windows()

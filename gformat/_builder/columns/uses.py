@@ -15,7 +15,7 @@ from gformat._runtime.arrays import Array
 from gformat._store.strings import DECIMAL, Strings
 from gformat._tasks.chain import Chain, index_dtype
 from gformat._tasks.members import Members
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Spill, Workspace
 
 _NODE_NUMBER = "0|[1-9][0-9]{0,17}"  # a plain decimal that is sure to fit int64
 
@@ -81,7 +81,7 @@ def number_table_ids(tables: Sequence[Use], count: int, workspace: Workspace, re
     hand_out(tables, Chain(numbers, np.int64))
 
 
-def _known_numbers(count: int, is_retired: Members | None, batch: IdBatch, store: Store) -> Any:
+def _known_numbers(count: int, is_retired: Members | None, batch: IdBatch, spill: Spill) -> Any:
     ids = batch.read()
     if isinstance(ids, Strings):
         import pyarrow as pa
@@ -93,7 +93,7 @@ def _known_numbers(count: int, is_retired: Members | None, batch: IdBatch, store
     known = (numbers >= 0) & (numbers < count)
     if is_retired is not None:
         known &= ~is_retired(numbers)
-    return store(np.where(known, numbers, -1))
+    return spill(np.where(known, numbers, -1))
 
 
 def refuse_text(tables: Sequence[Use]) -> None:

@@ -22,7 +22,7 @@ from gformat._store.strings import Strings
 from gformat._tasks.chain import Records, chunked, counter, num_rows
 from gformat._tasks.filtering import keep_rows
 from gformat._tasks.journal import task_result
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Spill, Workspace
 
 _log = logging.getLogger("gformat")
 _SURVEY_ROWS = 1 << 18
@@ -68,11 +68,11 @@ def _read_floats_as_integers(workspace: Workspace, batches: list[IdBatch]) -> No
         batches[place] = batch
 
 
-def _without_zero_fractions(batch: TextIds, store: Store) -> IdBatch:
+def _without_zero_fractions(batch: TextIds, spill: Spill) -> IdBatch:
     import pyarrow.compute as pc
 
     texts = pc.replace_substring_regex(batch.texts.read().to_arrow(), _WHOLE_FLOAT, r"\1")
-    return as_batch(Strings.from_arrow(texts).take(np.asarray(batch.codes)), store)
+    return as_batch(Strings.from_arrow(texts).take(np.asarray(batch.codes)), spill)
 
 
 def _relation(workspace: Workspace, column: KeyColumn, nodes: Mapping[str, Nodes], options: BuildOptions) -> EdgeList:
@@ -99,7 +99,7 @@ def _is_found(records: Records) -> Array:
     return records["present"].read() & (records["dst"].read() >= 0)
 
 
-def _survey(records: Records, store: Store) -> KeySurvey:
+def _survey(records: Records, spill: Spill) -> KeySurvey:
     null = 0
     dangling = 0
     first_dangling = None

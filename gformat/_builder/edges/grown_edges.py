@@ -40,7 +40,7 @@ from gformat._formats.model import (
 )
 from gformat._runtime.arrays import Array
 from gformat._tasks.chain import Records, chunked, counter, index_dtype, joined, num_rows, row_bytes, without_rows
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Spill, Workspace
 from gformat.errors import InputError
 
 _log = logging.getLogger("gformat")
@@ -244,5 +244,5 @@ def _copied(workspace: Workspace, records: Records) -> Records:
     return joined(records, workspace.map("read", _copy_chunk, chunks))
 
 
-def _copy_chunk(records: Records, store: Store) -> dict[str, Any]:
-    return {name: store(chain.read()) for name, chain in records.items()}
+def _copy_chunk(records: Records, spill: Spill) -> dict[str, Any]:
+    return {name: spill(chain.read()) for name, chain in records.items()}

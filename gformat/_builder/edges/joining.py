@@ -18,7 +18,7 @@ from gformat._formats.model import GraphInput, RelationKey
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, counter, sliced
 from gformat._tasks.sorting import sort_records
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Spill, Workspace
 from gformat.errors import InputError, UsageError
 
 MAX_RELATIONS = 50_000
@@ -110,7 +110,7 @@ def _split_by_relation(workspace: Workspace, sources: Sequence[Loaded], owner: D
         start = stop
 
 
-def _relation_ends(names: Ids, ranks: Chain, ends: Chain, store: Store) -> list[tuple[str, int]]:
+def _relation_ends(names: Ids, ranks: Chain, ends: Chain, spill: Spill) -> list[tuple[str, int]]:
     texts = names.read(0, len(names))
     assert isinstance(texts, Strings)
     last_ends = dict(zip(ranks.read().tolist(), ends.read().tolist()))  # a relation that spans buckets has several

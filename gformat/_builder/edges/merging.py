@@ -11,7 +11,7 @@ from gformat._builder.columns.values import cast_floats
 from gformat._runtime.arrays import Array, DType, is_float
 from gformat._tasks.chain import Chain, Records, chunked, filled, joined, num_rows, read_all, row_bytes, without_rows
 from gformat._tasks.sorting import sort_records
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Spill, Workspace
 from gformat.errors import InputError
 
 _RULES = {"sum": np.add, "min": np.minimum, "max": np.maximum}
@@ -50,7 +50,7 @@ def record_of(num_records: int, ids: Array) -> Array:
     return ids % num_records
 
 
-def _fold(rule: str, step: int, records: Records, store: Store) -> list[dict[str, Any]]:
+def _fold(rule: str, step: int, records: Records, spill: Spill) -> list[dict[str, Any]]:
     """One pass in order. A window's last weight is carried into the next, so no sum depends on the windows."""
     folding = rule in _RULES and "weights" in records
     windows = chunked(records, step)
@@ -71,7 +71,7 @@ def _fold(rule: str, step: int, records: Records, store: Store) -> list[dict[str
                 carry = totals[-1:]
                 totals = totals[:-1]
             piece["weights"] = _narrow(totals, window["weights"].dtype, rule)
-        pieces.append({name: store(column) for name, column in piece.items()})
+        pieces.append({name: spill(column) for name, column in piece.items()})
     return pieces
 
 

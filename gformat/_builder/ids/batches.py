@@ -15,7 +15,7 @@ from gformat._runtime.arrays import Array
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, index_dtype
 from gformat._tasks.journal import task_result
-from gformat._tasks.workspace import Store
+from gformat._tasks.workspace import Spill
 
 BYTES_PER_ID = 32  # what ranking an id takes, beside its text
 
@@ -54,20 +54,20 @@ class TextIds:
 IdBatch = IntegerIds | TextIds
 
 
-def as_batch(ids: Array | Strings, store: Store, keep_text: bool = False) -> IdBatch:
+def as_batch(ids: Array | Strings, spill: Spill, keep_text: bool = False) -> IdBatch:
     """Texts that are all plain decimals become integers, unless `keep_text` is set."""
     if isinstance(ids, Strings):
         texts, codes = distinct(ids)
         integers = "text" if keep_text else as_integers(texts)
         if isinstance(integers, str):
-            return TextIds(integers, store(texts), store(codes))
+            return TextIds(integers, spill(texts), spill(codes))
         ids = integers.take(codes)
     if not len(ids):
         return IntegerIds(np.zeros(0, np.int32), 0, -1)
     low = int(ids.min())
     high = int(ids.max())
     dtype = np.uint64 if high >= 2**63 else index_dtype(max(high, -low))
-    return IntegerIds(store(np.ascontiguousarray(ids, dtype)), low, high)
+    return IntegerIds(spill(np.ascontiguousarray(ids, dtype)), low, high)
 
 
 def common_kind(batches: Sequence[IdBatch]) -> str:

@@ -18,7 +18,7 @@ from gformat._tasks.chain import Chain, Records, counter, filled, first_repeat
 from gformat._tasks.gathering import gather
 from gformat._tasks.members import Members
 from gformat._tasks.sorting import sort_records
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Spill, Workspace
 
 _WINDOW_BYTES = 1 << 24  # at most
 
@@ -91,16 +91,16 @@ def _window_bytes(workspace: Workspace) -> int:
     return min(workspace.task_bytes // 2, _WINDOW_BYTES)
 
 
-def _copy_batch(kind: str, batch: IdBatch, store: Store) -> Any:
-    return store(as_kind(batch.read(), kind))
+def _copy_batch(kind: str, batch: IdBatch, spill: Spill) -> Any:
+    return spill(as_kind(batch.read(), kind))
 
 
-def _live_batches(window_bytes: int, retired: Array, ids: Ids, store: Store) -> list[IdBatch]:
+def _live_batches(window_bytes: int, retired: Array, ids: Ids, spill: Spill) -> list[IdBatch]:
     is_retired = Members(retired)
     batches = []
     for start, window in ids.windows(window_bytes):
         live = np.flatnonzero(~is_retired(np.arange(start, start + len(window))))
-        batches.append(as_batch(window.take(live), store, keep_text=ids.kind == "text"))
+        batches.append(as_batch(window.take(live), spill, keep_text=ids.kind == "text"))
     return batches
 
 
@@ -109,7 +109,7 @@ def _skip_retired(live_before: Array, places: Array) -> Array:
     return places + live_before.searchsorted(places, "right")
 
 
-def _is_identity(numbers: Chain, store: Store) -> bool:
+def _is_identity(numbers: Chain, spill: Spill) -> bool:
     start = 0
     for window in numbers.windows():
         if (window != np.arange(start, start + len(window))).any():
@@ -118,7 +118,7 @@ def _is_identity(numbers: Chain, store: Store) -> bool:
     return True
 
 
-def _first_repeated_node(by_rank: Records, store: Store) -> int | None:
+def _first_repeated_node(by_rank: Records, spill: Spill) -> int | None:
     place = first_repeat(by_rank["rank"])
     if place is None:
         return None
@@ -126,7 +126,7 @@ def _first_repeated_node(by_rank: Records, store: Store) -> int | None:
 
 
 def _number_new_ids(
-    window_bytes: int, next_node: int, by_rank: Records, ascending: Ids, store: Store
+    window_bytes: int, next_node: int, by_rank: Records, ascending: Ids, spill: Spill
 ) -> tuple[list[Any], list[Array | Strings]]:
     """Gives each rank that no known node has the next number. Returns the node of each rank, and the new ids."""
     orders = []
@@ -141,7 +141,7 @@ def _number_new_ids(
         new = np.flatnonzero(order < 0)
         order[new] = np.arange(next_node, next_node + len(new))
         next_node += len(new)
-        orders.append(store(order))
+        orders.append(spill(order))
         if len(new):
-            added.append(store(window.take(new)))
+            added.append(spill(window.take(new)))
     return orders, added

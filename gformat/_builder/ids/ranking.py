@@ -19,7 +19,7 @@ from gformat._runtime.arrays import Array, as_int64, ceil_div, starts_of
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, index_dtype
 from gformat._tasks.journal import task_result
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Spill, Workspace
 
 _RANGES = 32  # where memory allows, so that a range fits the cache
 _SMALL_RANGE = 1 << 22  # bytes; smaller ones gain nothing
@@ -108,16 +108,16 @@ def _distinct_keys(workspace: Workspace, batches: list[IdBatch], kind: str) -> t
     return [batch.texts for batch in in_order], [batch.codes for batch in in_order]
 
 
-def _as_keys(kind: str, batch: IdBatch, store: Store) -> TextIds:
+def _as_keys(kind: str, batch: IdBatch, spill: Spill) -> TextIds:
     if isinstance(batch, IntegerIds):
         keys, codes = distinct(to_keys(batch.read(), kind))
     else:
         keys = to_keys(batch.texts.read(), kind)
         codes = np.array(batch.codes)  # a copy, since a result must not depend on the file of another task
-    return TextIds(kind, store(keys), store(codes))
+    return TextIds(kind, spill(keys), spill(codes))
 
 
-def _choose_splitters(num_ranges: int, task_bytes: int, batches: list[Strings], store: Store) -> Strings:
+def _choose_splitters(num_ranges: int, task_bytes: int, batches: list[Strings], spill: Spill) -> Strings:
     """Samples by size, so that ranges are even in bytes."""
     if num_ranges < 2:
         return Strings.concatenate([])
@@ -149,7 +149,7 @@ def _separator(lower: bytes, upper: bytes) -> bytes:
     return upper[: differing.min(initial=size) + 1]
 
 
-def _scatter(splitters: Strings, keys: Strings, store: Store) -> ScatteredKeys:
+def _scatter(splitters: Strings, keys: Strings, spill: Spill) -> ScatteredKeys:
     from gformat._builder.ids.key_kernels import Texts, assign_ranges
 
     keys = keys.read()
@@ -163,10 +163,10 @@ def _scatter(splitters: Strings, keys: Strings, store: Store) -> ScatteredKeys:
     if len(splitters) < 1 << 16:
         ranges = ranges.astype(np.uint16)  # NumPy sorts these by radix, in linear time
     order = ranges.argsort(kind="stable")
-    return ScatteredKeys(store(keys.take(order)), store(order.astype(np.int32)), cuts)
+    return ScatteredKeys(spill(keys.take(order)), spill(order.astype(np.int32)), cuts)
 
 
-def _rank_range(kind: str, batches: list[Strings], defining: Array, own: _Range, store: Store) -> RankedRange:
+def _rank_range(kind: str, batches: list[Strings], defining: Array, own: _Range, spill: Spill) -> RankedRange:
     sizes = own.stops - own.starts
     shares = [batches[number][int(own.starts[number]) : int(own.stops[number])] for number in np.flatnonzero(sizes)]
     keys, codes = distinct(Strings.concatenate(shares))
@@ -177,13 +177,13 @@ def _rank_range(kind: str, batches: list[Strings], defining: Array, own: _Range,
         order = order[defined[order]]
     ranks = np.full(len(keys), -1, np.int32)
     ranks[order] = np.arange(len(order))
-    return RankedRange(store(from_keys(keys.take(order), kind)), store(ranks.take(codes)))
+    return RankedRange(spill(from_keys(keys.take(order), kind)), spill(ranks.take(codes)))
 
 
-def _collect(ranges: list[Any], first_ranks: Array, shares: _Shares, store: Store) -> Any:
+def _collect(ranges: list[Any], first_ranks: Array, shares: _Shares, spill: Spill) -> Any:
     parts = zip(ranges, shares.starts.tolist(), shares.stops.tolist())
     within_range = Chain((ranks[start:stop] for ranks, start, stop in parts), np.int32).read()
     overall = within_range + np.repeat(first_ranks[:-1], shares.stops - shares.starts)
     by_key = np.empty(len(overall), index_dtype(int(first_ranks[-1])))
     by_key[np.asarray(shares.order)] = np.where(within_range < 0, -1, overall)
-    return store(by_key.take(np.asarray(shares.codes)))
+    return spill(by_key.take(np.asarray(shares.codes)))

@@ -29,7 +29,7 @@ from gformat._runtime.arrays import Array
 from gformat._tasks.chain import counter
 from gformat._tasks.gathering import gather
 from gformat._tasks.members import Members
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Spill, Workspace
 from gformat.errors import InputError, UsageError
 
 _log = logging.getLogger("gformat")
@@ -133,12 +133,12 @@ def _reason_to_map(
     return f"the deleted id {returned} is back, as a new node"
 
 
-def _count_new(work: tuple[int, list[IdBatch]], store: Store) -> int:
+def _count_new(work: tuple[int, list[IdBatch]], spill: Spill) -> int:
     first_new, batches = work
     return sum(int((batch.read() >= first_new).sum()) for batch in batches if isinstance(batch, IntegerIds))
 
 
-def _first_retired(work: tuple[Array, list[IdBatch]], store: Store) -> int | None:
+def _first_retired(work: tuple[Array, list[IdBatch]], spill: Spill) -> int | None:
     retired, batches = work
     is_retired = Members(retired)
     for batch in batches:

@@ -30,7 +30,7 @@ from gformat._builder.records.loaded import Loaded
 from gformat._builder.records.owners import Nodes, of_type
 from gformat._formats.model import NodeInput
 from gformat._store.strings import Strings
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Spill, Workspace
 from gformat.errors import InputError, UsageError
 
 _log = logging.getLogger("gformat")
@@ -153,7 +153,7 @@ def warn_of_words(workspace: Workspace, name: str, ids: Ids) -> None:
         )
 
 
-def _few_words(most: int, ids: Ids, store: Store) -> list[str]:
+def _few_words(most: int, ids: Ids, spill: Spill) -> list[str]:
     """The ids that are no integers, unless there are more than `most`."""
     if len(ids.values) > _BYTES_PER_INTEGER * len(ids):
         return []

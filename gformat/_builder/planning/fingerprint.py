@@ -13,6 +13,7 @@ from gformat._formats.model import GraphInput, Source
 from gformat._formats.options import ReadOptions
 from gformat._formats.streams import file_stamp
 from gformat._runtime.arrays import Array
+from gformat._runtime.version import __version__
 
 # Options that only the assembly reads, after the last task.
 _LATE = {"metadata", "blobs", "align", "compress", "segment_alignment", "balance", "num_partitions", "bounds"}
@@ -26,8 +27,6 @@ def fingerprint_of(
     reading: ReadOptions | None,
 ) -> str | None:
     """None where some input is no file, so that a change could not be noticed."""
-    from gformat import __version__
-
     if reading is None or not all(source.files for source in sources):
         return None
     late = _LATE

@@ -15,7 +15,7 @@ from gformat._runtime.arguments import import_extra
 from gformat._runtime.arrays import Array, starts_of
 from gformat._tasks.chain import Chain
 from gformat._tasks.ordering import sort_columns
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Spill, Workspace
 from gformat.errors import InputError, UsageError
 
 METIS_BYTES_PER_EDGE = 160  # METIS holds both directions of each edge at every level of its coarsening
@@ -28,7 +28,7 @@ def metis_parts(workspace: Workspace, src: Chain, dst: Chain, weights: Array, nu
     return np.asarray(workspace.run("metis", partial(_run_metis, num_partitions, weights), (src, dst)))
 
 
-def _run_metis(num_partitions: int, weights: Array, ends: tuple[Chain, Chain], store: Store) -> Any:
+def _run_metis(num_partitions: int, weights: Array, ends: tuple[Chain, Chain], spill: Spill) -> Any:
     pymetis = import_extra("pymetis", "metis")
     indptr, neighbors, counts = _simple_graph(*ends, len(weights))
     _, parts = pymetis.part_graph(
@@ -38,7 +38,7 @@ def _run_metis(num_partitions: int, weights: Array, ends: tuple[Chain, Chain], s
         eweights=counts,
         options=pymetis.Options(seed=0),
     )
-    return store(np.array(parts, np.int64))
+    return spill(np.array(parts, np.int64))
 
 
 def _simple_graph(src: Chain, dst: Chain, count: int) -> tuple[Array, Array, Array]:

@@ -10,7 +10,7 @@ import numpy as np
 from gformat._runtime.arrays import Array
 from gformat._tasks.chain import Chain, Records, chunked, joined, without_rows
 from gformat._tasks.sorting import sort_records
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Spill, Workspace
 
 _WINDOW = 1 << 18  # edges; it is fixed, since a row cut by a window's end is weighed in two parts
 _PASSES = 4
@@ -40,15 +40,15 @@ def find_communities(workspace: Workspace, src: Chain, dst: Chain, degrees: Arra
     return levels[::-1]
 
 
-def _contract(communities: Array, records: Records, store: Store) -> dict[str, Any]:
+def _contract(communities: Array, records: Records, spill: Spill) -> dict[str, Any]:
     """The edges between communities."""
     rows = communities.take(records["row"].read())
     neighbors = communities.take(records["neighbor"].read())
     between = rows != neighbors
-    return {"row": store(rows[between]), "neighbor": store(neighbors[between])}
+    return {"row": spill(rows[between]), "neighbor": spill(neighbors[between])}
 
 
-def _louvain(volumes: Array, total: int, records: Records, store: Store) -> Any:
+def _louvain(volumes: Array, total: int, records: Records, spill: Spill) -> Any:
     """Communities numbered from 0."""
     from gformat._builder.reordering.order_kernels import COMMUNITY, VOLUME, move_nodes
 
@@ -67,4 +67,4 @@ def _louvain(volumes: Array, total: int, records: Records, store: Store) -> Any:
     used = np.zeros(len(volumes), bool)
     used[state[:, COMMUNITY]] = True
     numbers = (used.cumsum() - 1).astype(records["row"].dtype)
-    return store(numbers[state[:, COMMUNITY]])
+    return spill(numbers[state[:, COMMUNITY]])

@@ -25,7 +25,7 @@ from gformat._runtime.arrays import Array, is_float, starts_of
 from gformat._tasks.chain import Chain, index_dtype, num_rows
 from gformat._tasks.gathering import gather
 from gformat._tasks.ordering import stable_order
-from gformat._tasks.workspace import Store, Workspace
+from gformat._tasks.workspace import Spill, Workspace
 from gformat.errors import UsageError
 
 _BYTES_PER_NODE = {None: 56, "degree": 48, "locality": 112, "metis": 160, "time": 72}
@@ -116,11 +116,11 @@ def _ends_in_one_space(relations: Sequence[EdgeList], starts: Mapping[str, int],
     return Chain(sources, index_dtype(total)), Chain(destinations, index_dtype(total))
 
 
-def _count(count: int, ends: Chain, store: Store) -> Any:
+def _count(count: int, ends: Chain, spill: Spill) -> Any:
     degrees = np.zeros(count, np.int64)
     for window in ends.windows():
         np.add.at(degrees, window, 1)
-    return store(degrees)
+    return spill(degrees)
 
 
 def _renumber(workspace: Workspace, nodes: Nodes, relations: Sequence[EdgeList], old: Array) -> None:
@@ -144,9 +144,9 @@ def _renumber(workspace: Workspace, nodes: Nodes, relations: Sequence[EdgeList],
 
 def _looked_up(workspace: Workspace, table: Array, numbers: Chain) -> Chain:
     chunks = numbers.chunks(min(workspace.rows_per_task(16), 1 << 21))
-    parts = workspace.map("renumber", lambda chunk, store: store(table.take(chunk.read())), chunks, local=True)
+    parts = workspace.map("renumber", lambda chunk, spill: spill(table.take(chunk.read())), chunks, local=True)
     return Chain(parts, table.dtype)
 
 
-def _move_ids(old: Array, ids: Ids, store: Store) -> Any:
-    return store(ids.read(0, len(ids)).take(old))
+def _move_ids(old: Array, ids: Ids, spill: Spill) -> Any:
+    return spill(ids.read(0, len(ids)).take(old))

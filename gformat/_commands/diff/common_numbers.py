@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from gformat._builder.ids.batches import IdBatch, Ids, as_batch, common_kind
 from gformat._builder.ids.ranking import rank_ids
 from gformat._graph.tables.values import mean_id_bytes, ranges
-from gformat._runtime.arrays import Array
 from gformat._store.ids import IdStore, parse_decimals
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, counter
 from gformat._tasks.gathering import gather
-from gformat._tasks.workspace import Workspace
+from gformat._tasks.workspace import Spill, Workspace
 
 _MAX_WINDOW_BYTES = 1 << 24
 
@@ -65,6 +63,6 @@ def common_numbers(workspace: Workspace, node_types: Sequence[NodeTypeStore]) ->
     return CommonNumbers(by_node, ids)
 
 
-def _read_ids(ids: IdStore, rows: tuple[int, int], store: Callable[[Array], Any]) -> IdBatch:
+def _read_ids(ids: IdStore, rows: tuple[int, int], spill: Spill) -> IdBatch:
     """A retired node gets the rank of its filler, which nothing looks up."""
-    return as_batch(ids.take(np.arange(*rows)), store, keep_text=ids.kind == "text")
+    return as_batch(ids.take(np.arange(*rows)), spill, keep_text=ids.kind == "text")

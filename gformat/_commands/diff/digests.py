@@ -13,6 +13,7 @@ import xxhash
 
 from gformat._formats.dates import NO_DATE
 from gformat._runtime.arrays import Array, is_float
+from gformat._runtime.splitmix import mix
 from gformat._store.columns import StoredColumn
 
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -24,16 +25,6 @@ def _salt(text: str) -> np.uint64:
     return np.uint64(xxhash.xxh3_64_intdigest(text.encode()))
 
 
-def mixed(words: Array) -> Array:
-    """SplitMix64's finalizer: a bijection in which each bit of the result depends on all bits of a word."""
-    words = words ^ (words >> np.uint64(30))
-    words *= np.uint64(0xBF58476D1CE4E5B9)
-    words ^= words >> np.uint64(27)
-    words *= np.uint64(0x94D049BB133111EB)
-    words ^= words >> np.uint64(31)
-    return words
-
-
 class Digester:
     """`name` is mixed in, so that the digests of several columns can be added up to that of a row."""
 
@@ -43,13 +34,13 @@ class Digester:
 
     def digests(self, values: Array) -> Array:
         width = math.prod(values.shape[1:])
-        places = mixed(np.arange(width, dtype=np.uint64) + self._salt)
+        places = mix(np.arange(width, dtype=np.uint64) + self._salt)
         result = np.empty(len(values), np.uint64)
         step = max(1, _STEP_VALUES // max(width, 1))
         for start in range(0, len(values), step):
             rows = values[start : start + step]
             words = self._words(rows.ravel()).reshape(len(rows), width)
-            result[start : start + step] = mixed(words + places).sum(axis=1)
+            result[start : start + step] = mix(words + places).sum(axis=1)
         return result
 
     def _words(self, values: Array) -> Array:
@@ -72,7 +63,7 @@ class Digester:
 def _instant_words(counts: Array, per_second: int) -> Array:
     seconds, rest = np.divmod(counts.astype(np.int64), per_second)
     nanoseconds = rest * (_PER_SECOND["ns"] // per_second)
-    words = mixed(seconds.view(np.uint64) + _salt("instant")) + nanoseconds.view(np.uint64)
+    words = mix(seconds.view(np.uint64) + _salt("instant")) + nanoseconds.view(np.uint64)
     words[counts.astype(np.int64) == NO_DATE] = _salt("no date")
     return words
 
@@ -91,5 +82,5 @@ def _integer_words(values: Array) -> Array:
     large = np.flatnonzero(np.abs(floats) >= _EXACT_IN_FLOAT)
     nearest = np.fmod(np.abs(floats[large]), 2.0**64).astype(np.uint64)
     magnitudes = np.abs(values[large]).astype(np.uint64)
-    words[large] += mixed(magnitudes - nearest)  # which is 0 for 0
+    words[large] += mix(magnitudes - nearest)  # which is 0 for 0
     return words

@@ -10,8 +10,9 @@ from typing import TypeVar
 
 import torch.distributed as dist
 
+from gformat._runtime.threads import ordered_map
 from gformat.torch._distributed.exchange import require_ranks
-from gformat.torch._loaders.prefetch import THREAD_PREFIX, in_order, may_wait
+from gformat.torch._loaders.prefetch import THREAD_PREFIX, may_wait
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -36,7 +37,7 @@ class Lockstep:
     def map(self, function: Callable[[_Item], _Result], items: Iterable[_Item], ahead: int) -> Iterator[_Result]:
         """Yields the results in order. No task is ever cancelled, since another rank may have started its twin."""
         try:
-            yield from in_order(self._thread, function, items, ahead)
+            yield from ordered_map(self._thread, function, items, ahead + 1, settle=False)
         finally:
             if may_wait():
                 with contextlib.suppress(RuntimeError):  # Python is shutting down, and has waited for the tasks

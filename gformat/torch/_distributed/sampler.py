@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from torch.distributed import ProcessGroup
 
+from gformat._container.header import LAYOUTS
 from gformat._graph.graph import Graph
 from gformat._rows.rows import locate
 from gformat._runtime.arguments import PathLike, one_of
@@ -24,8 +25,6 @@ from gformat.torch._distributed.walker import DistributedWalker
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-_LAYOUTS = {"in": "csc", "out": "csr"}
 
 
 class SamplerKeywords(TypedDict, total=False):
@@ -117,7 +116,7 @@ class DistributedNeighborSampler(NeighborSampler):
     ) -> Array:
         """The in-degrees or out-degrees of any nodes, from their owners."""
         with self._exchange.together():
-            name = _LAYOUTS[one_of("direction", direction, tuple(_LAYOUTS))]
+            name = LAYOUTS[one_of("direction", direction, tuple(LAYOUTS))]
             layout = self._walker.store.relation(relation).layout(name, f"asking owners for {direction}-degrees")
             numbers = as_numbers(nodes, layout.rows.num_nodes).ravel()
             (degrees,) = owners_of(self).read(layout.rows.bounds, numbers, lambda own: [locate(layout, own).degrees])
