@@ -9,6 +9,7 @@ import gformat
 from gformat._cli import options as shared
 from gformat._cli.terminal import bar, say, say_table
 from gformat._runtime.messages import counted, format_size, printable
+from gformat._store.summary import column_type
 
 _Facts = dict[str, Any]
 _LONGEST_VALUE = 200
@@ -46,6 +47,9 @@ def command(files: tuple[str, ...], as_json: bool, segments: bool, **options: An
         if len(value) > _LONGEST_VALUE:
             value = value[:_LONGEST_VALUE] + "..."
         say(f"metadata {printable(key)}: {printable(value)}")
+    if summary["build"] and summary["build"]["options"]:
+        settings = ", ".join(f"{name}={value}" for name, value in summary["build"]["options"].items())
+        say(f"built with {printable(settings)}")
     _say_partitions(summary["partitions"])
     for relation in summary["relations"]:
         for side, bins in relation.get("degrees", {}).items():
@@ -96,6 +100,10 @@ def _say_relation(relation: _Facts) -> None:
     ]
     if relation["mirrored"]:
         facts.append("mirrored")
+    if relation["reverse"] == relation["name"] and relation["src_type"] == relation["dst_type"]:
+        facts.append("symmetric")
+    elif relation["reverse"]:
+        facts.append(f"the reverse of {printable(relation['reverse'])}")
     if relation["sparse_rows"]:
         facts.append("sparse rows")
     facts += [f"{name} {relation[name]}" for name in ("indices", "weights", "edge_ids") if relation[name]]
@@ -105,13 +113,9 @@ def _say_relation(relation: _Facts) -> None:
 
 
 def _column(name: str, column: _Facts) -> str:
-    text = f"{name} {column['dtype']}"
-    if column["row_shape"]:
-        text += str(list(column["row_shape"]))
-    if column["labels"]:
-        text += " (labels)"
-    if column["time_unit"]:
-        text += f" ({column['time_unit']} since 1970)"
+    text = f"{name} {column_type(column)}"
+    if column["is_time"]:
+        text += " (the time)"
     if column["tag"]:
         text += f" (side file {column['tag']})"
     return printable(text)

@@ -145,10 +145,12 @@ def open_original(path: PathLike | Sequence[PathLike], storage_options: dict[str
 
 
 def _editable_header(container: Container) -> Header:
-    if features := container.header.required_to_update:
+    if features := container.header.unknown_update_features:
         raise FormatError(f"{container.name} has features that this release would spoil: {features}; upgrade gformat")
     stored = decode_header(container.header_bytes)
-    return Header(stored.present != 0, stored.node_types, stored.relations, stored.metadata, stored.graph_id)
+    return Header(
+        stored.present != 0, stored.node_types, stored.relations, stored.metadata, stored.graph_id, stored.build
+    )
 
 
 def _fill_gaps(owner: NodeType | Layout, other: NodeType | Layout, file_name: str) -> None:

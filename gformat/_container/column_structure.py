@@ -68,12 +68,9 @@ class _Expected(NamedTuple):
     rows: Array  # in each of them
     dtypes: tuple[int, ...] | None = None  # None allows any
     is_data: bool = False
-    exact_rows: bool = True  # otherwise `rows` only tells 0 from more
+    least_rows: int | None = None  # if given, an array may have any more, and `rows` only tells where there is one
     is_sparse_rows: bool = False  # then the next column is the `indptr` that it goes with
-
-    @property
-    def is_tagged(self) -> bool:
-        return self.is_data and bool(self.column.tag)
+    is_tagged: bool = False
 
 
 def check_columns(header: Header, layouts: LayoutTable) -> None:
@@ -124,7 +121,7 @@ def _node_columns(node_type: NodeType) -> Iterator[_Expected]:
     everyone = np.arange(len(rows))
     of = f"of {node_type.name!r}"
     for column in node_type.data:
-        yield _Expected(f"the data {column.name!r} {of}", column, everyone, rows, is_data=True)
+        yield from _data_columns(f"the data {column.name!r} {of}", column, everyone, rows)
     ids = node_type.ids
     if not ids or not ids.is_known:
         return
@@ -136,12 +133,21 @@ def _node_columns(node_type: NodeType) -> Iterator[_Expected]:
     else:
         if not ids.offsets:
             raise broken("G8", f"the {kind} ids {of} lack offsets")
-        yield _Expected(
-            f"the column of id values {of}", ids.values, everyone, rows, (CODES["uint8"],), exact_rows=False
-        )
+        yield _Expected(f"the column of id values {of}", ids.values, everyone, rows, (CODES["uint8"],), least_rows=1)
         yield _Expected(f"the column of id offsets {of}", ids.offsets, everyone, _one_more(rows, rows), (_INT64,))
     if ids.order:
         yield _Expected(f"the id order {of}", ids.order, everyone, rows, (_INT64,))
+
+
+def _data_columns(title: str, column: Column, partitions: Array, rows: Array) -> Iterator[_Expected]:
+    is_tagged = bool(column.tag)
+    if not column.kind:
+        yield _Expected(title, column, partitions, rows, is_data=True, is_tagged=is_tagged)
+        return
+    assert column.offsets
+    yield _Expected(title, column, partitions, rows, is_data=True, is_tagged=is_tagged, least_rows=0)
+    title = f"the column of offsets of {title}"
+    yield _Expected(title, column.offsets, partitions, _one_more(rows, rows), is_tagged=is_tagged)
 
 
 def _one_more(counts: Array, unless_zero: Array) -> Array:
@@ -162,7 +168,7 @@ def _layout_columns(table: LayoutTable) -> Iterator[_Expected]:
                 listed,
                 edges,
                 same,
-                exact_rows=False,
+                least_rows=1,
                 is_sparse_rows=True,
             )
         indptr_dtypes = (_INT64,) if layout.indices.dtype == _INT64 else _INDEX
@@ -173,7 +179,7 @@ def _layout_columns(table: LayoutTable) -> Iterator[_Expected]:
         if layout.edge_ids:
             yield _Expected(f"the column of edge ids of {title}", layout.edge_ids, listed, edges, _INDEX)
         for column in layout.data:
-            yield _Expected(f"the data {column.name!r} of {title}", column, listed, edges, is_data=True)
+            yield from _data_columns(f"the data {column.name!r} of {title}", column, listed, edges)
 
 
 def _check_types(expected: _Expected) -> None:
@@ -210,8 +216,9 @@ def _check_arrays(header: Header, expected: list[_Expected], table: _Joined, nam
         distances = table.per_entry([len(each.partitions) if each.is_sparse_rows else 0 for each in expected], np.int64)
         sparse = np.flatnonzero(stored & (distances != 0))
         rows[sparse + distances[sparse]] = lengths[sparse] + np.uint64(1)
-    exact = table.per_entry([each.exact_rows for each in expected], bool)
-    bad = np.where(exact, lengths != rows, lengths == 0)
+    exact = table.per_entry([each.least_rows is None for each in expected], bool)
+    least = table.per_entry([each.least_rows or 0 for each in expected], np.uint64)
+    bad = np.where(exact, lengths != rows, lengths < least)
     for each, start, stop in zip(expected, table.starts, table.starts[1:]):
         for axis, dim in enumerate(each.column.row_shape, 1):
             bad[start:stop] |= header.dims.take(first_dims[start:stop] + axis, mode="clip") != np.uint64(dim)

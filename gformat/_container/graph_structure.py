@@ -1,4 +1,4 @@
-"""The rules on the graph's part of the header (spec.md, section 6), but for those of `column_structure`.
+"""The rules on the graph's part of the header (spec.md, section 6), but for G8 to G12 and G21 to G23.
 
 A file can have thousands of relations, so the partitions of all layouts are checked as one table.
 """
@@ -10,6 +10,7 @@ import math
 import numpy as np
 
 from gformat._container.column_structure import LayoutTable, check_columns
+from gformat._container.declared_structure import check_declarations, check_ragged_columns
 from gformat._container.dtypes import CODES
 from gformat._container.faults import any_true, broken
 from gformat._container.header import (
@@ -44,6 +45,8 @@ def check_graph(header: Header) -> None:
     _check_quantizations(header)
     for node_type in header.node_types:
         _check_retired(header, node_type)
+    check_ragged_columns(header)
+    check_declarations(header)
 
 
 def _check_node_types(header: Header) -> None:
@@ -92,9 +95,9 @@ def _layout_table(header: Header) -> LayoutTable:
 
     table = LayoutTable(titles, layouts, count)
     all_bounds = np.concatenate([node_type.bounds for node_type in header.node_types])
-    places = (np.array(row_types, np.int64) * (count + 1)).repeat(table.sizes) + table.numbers
-    firsts = all_bounds[places]
-    bad = (table.entries["offset"] != firsts) | (table.entries["num_nodes"] != all_bounds[places + 1] - firsts)
+    positions = (np.array(row_types, np.int64) * (count + 1)).repeat(table.sizes) + table.numbers
+    firsts = all_bounds[positions]
+    bad = (table.entries["offset"] != firsts) | (table.entries["num_nodes"] != all_bounds[positions + 1] - firsts)
     table.refuse("G6", bad, "does not follow the bounds of its rows' node type")
     return table
 
@@ -153,7 +156,7 @@ def _check_data(header: Header) -> None:
             raise broken("G15", f"the two layouts of {relation.name!r} have different columns")
     for relation in header.relations:
         for name, layout in relation.layouts.items():
-            timed = any(column.name == "time" and not column.row_shape for column in layout.data)
+            timed = any(column.name == "time" and not column.row_shape and not column.kind for column in layout.data)
             if layout.row_order == ROW_ORDERS.index("time") and not timed:
                 raise broken(
                     "G16",
@@ -163,7 +166,7 @@ def _check_data(header: Header) -> None:
 
 
 def _signature(layout: Layout) -> tuple[object, ...]:
-    data = tuple((column.name, column.dtype, column.row_shape) for column in layout.data)
+    data = tuple((column.name, column.dtype, column.row_shape, column.kind) for column in layout.data)
     return layout.weights and layout.weights.dtype, layout.edge_ids is None, data
 
 

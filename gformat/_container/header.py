@@ -19,17 +19,23 @@ MAX_EDGES = 1 << 61
 MAX_ALIGNMENT = 1 << 30
 MAX_KEY_SIZE = 1024
 MAX_DIMS = 16
+MAX_VALUE_BYTES = 64 << 20  # of one row of a ragged column
 BLOB_PREFIX = "blobs/"
 ABSENT_BLOB_PREFIX = "absent-blobs/"
 LAYOUTS = {"in": "csc", "out": "csr"}  # for each direction, the layout in which a node's edges are one row
 DIRECTIONS = {layout: direction for direction, layout in LAYOUTS.items()}
 ROW_ORDERS = ("unspecified", "neighbor", "time")
 ID_KINDS = ("integer", "text", "decimal")
+COLUMN_KINDS = ("fixed", "text", "bytes", "list")
 TIME_UNITS = ("s", "ms", "us", "ns")
 QUANTIZED_DATA = "quantized-data"
+RAGGED_DATA = "ragged-data"
 RETIRED_NODES = "retired-nodes"
 SPARSE_ROWS = "sparse-rows"
-FEATURES = (QUANTIZED_DATA, RETIRED_NODES, SPARSE_ROWS)
+FEATURES = (QUANTIZED_DATA, RAGGED_DATA, RETIRED_NODES, SPARSE_ROWS)
+BUILD_RECORD = "build-record"
+DECLARATIONS = "declarations"
+UPDATE_FEATURES = (BUILD_RECORD, DECLARATIONS)
 
 _U8 = np.dtype("u1")
 _U32 = np.dtype("<u4")
@@ -88,7 +94,10 @@ class Quantization:
 
 @dataclass(eq=False)
 class Column:
-    """`dtype` and `row_shape` are those of the stored arrays: bytes, if there is a `quantization`."""
+    """`dtype` and `row_shape` are those of the stored arrays: bytes, if there is a `quantization`.
+
+    In a ragged column, those arrays hold the values of all rows in turn, and `offsets` says where each row starts.
+    """
 
     dtype: int
     entries: Array  # a name or NONE for each partition of `listing`, or for every partition if there is no listing
@@ -99,6 +108,9 @@ class Column:
     tag: str = ""
     quantization: Quantization | None = None
     listing: Listing | None = None
+    kind: int = 0  # into COLUMN_KINDS
+    offsets: Column | None = None
+    is_time: bool = False
 
     def __post_init__(self) -> None:
         self._spread: tuple[Array, Array] | None = None  # some entries, and the `arrays` that were made of them
@@ -127,6 +139,11 @@ class Column:
         return self.listing.numbers
 
 
+def with_offsets(data: list[Column]) -> list[Column]:
+    """Some data columns, and after each ragged one its offsets."""
+    return [each for column in data for each in (column, column.offsets) if each]
+
+
 @dataclass(eq=False)
 class IdMap:
     kind: int
@@ -153,8 +170,8 @@ class NodeType:
 
     def columns(self) -> list[Column]:
         if self.ids is None:
-            return list(self.data)
-        return [*self.data, *self.ids.columns()]
+            return with_offsets(self.data)
+        return [*with_offsets(self.data), *self.ids.columns()]
 
 
 @dataclass(eq=False)
@@ -188,7 +205,7 @@ class Layout:
         return table
 
     def columns(self) -> list[Column]:
-        columns = (self.rows, self.indptr, self.indices, self.weights, self.edge_ids, *self.data)
+        columns = (self.rows, self.indptr, self.indices, self.weights, self.edge_ids, *with_offsets(self.data))
         return [column for column in columns if column]
 
 
@@ -201,9 +218,18 @@ class Relation:
     num_records: int
     mirrored: bool
     layouts: dict[str, Layout]  # "csc" before "csr"
+    reverse: int = NONE  # the number of the relation that holds these edges the other way round
 
     def row_type(self, layout: str) -> int:
         return self.dst_type if layout == "csc" else self.src_type
+
+
+@dataclass(frozen=True)
+class Build:
+    """How the graph was built."""
+
+    options: dict[str, str]  # by name, each as JSON
+    inputs: dict[str, str]  # the role of each input, by its digest
 
 
 @dataclass(eq=False)
@@ -213,7 +239,8 @@ class Header:
     relations: list[Relation]
     metadata: dict[str, str] = field(default_factory=dict)
     graph_id: str = ""
-    required_to_update: list[str] = field(default_factory=list)
+    build: Build | None = None
+    unknown_update_features: list[str] = field(default_factory=list)  # with any, the file must not be changed
     segment_alignment: int = 0
     segments: Array = field(default_factory=lambda: np.zeros(0, SEGMENT))
     names: Array = field(default_factory=lambda: np.zeros(0, NAME))
@@ -247,11 +274,23 @@ class Header:
         for owner in self.owners():
             if any(column.quantization for column in owner.data):
                 used.add(QUANTIZED_DATA)
+            if any(column.kind for column in owner.data):
+                used.add(RAGGED_DATA)
             if isinstance(owner, Layout) and owner.rows:
                 used.add(SPARSE_ROWS)
             if isinstance(owner, NodeType) and owner.retired != NONE:
                 used.add(RETIRED_NODES)
         return sorted(used)
+
+    def update_features(self) -> list[str]:
+        """Those that a program must know, or it would lose them when it changes or copies this graph."""
+        used = []
+        if self.build:
+            used.append(BUILD_RECORD)
+        has_time = any(column.is_time for owner in self.owners() for column in owner.data)
+        if has_time or any(relation.reverse != NONE for relation in self.relations):
+            used.append(DECLARATIONS)
+        return used
 
     def graph_names(self, partitions: Array | None = None) -> Array:
         """The names that the node types and relations refer to, each once, in ascending order.

@@ -6,6 +6,7 @@ import itertools
 
 import numpy as np
 
+from gformat._container.dtypes import CODES
 from gformat._container.faults import broken
 from gformat._container.flatbuffer import Field, Table
 from gformat._container.header import (
@@ -15,6 +16,8 @@ from gformat._container.header import (
     NONE,
     PARTITION,
     SEGMENT,
+    UPDATE_FEATURES,
+    Build,
     Column,
     Header,
     IdMap,
@@ -24,7 +27,7 @@ from gformat._container.header import (
     Quantization,
     Relation,
 )
-from gformat._container.schema import COLUMN, ENTRY, HEADER, ID_MAP, LAYOUT, NODE_TYPE, QUANTIZATION, RELATION
+from gformat._container.schema import BUILD, COLUMN, ENTRY, HEADER, ID_MAP, LAYOUT, NODE_TYPE, QUANTIZATION, RELATION
 from gformat._runtime.arrays import Array
 
 _U8 = np.dtype("u1")
@@ -34,16 +37,22 @@ _F32 = np.dtype("<f4")
 
 
 def decode_header(data: bytes | memoryview) -> Header:
-    """Parses a header, with rules H2 to H7."""
+    """Parses a header, with rules H2 to H8."""
     root = Table.root(data, IDENTIFIER)
     features = root.strings(HEADER.required_to_read)
-    entries = [
-        (entry.string(ENTRY.key, required=True), entry.string(ENTRY.value, required=True))
-        for entry in root.tables(HEADER.metadata)
-    ]
+    update_features = root.strings(HEADER.required_to_update)
+    metadata = _entries(root, HEADER.metadata)
+    entry_lists = [metadata]
+    build = None
+    if record := root.optional_table(HEADER.build):
+        options = _entries(record, BUILD.options)
+        inputs = _entries(record, BUILD.inputs)
+        entry_lists += [options, inputs]
+        build = Build(dict(options), dict(inputs))
     node_types = [_node_type(table) for table in root.tables(HEADER.node_types, required=True)]
     header = Header(
-        required_to_update=root.strings(HEADER.required_to_update),
+        build=build,
+        unknown_update_features=[feature for feature in update_features if feature not in UPDATE_FEATURES],
         segment_alignment=root.number(HEADER.segment_alignment),
         segments=root.vector(HEADER.segments, SEGMENT),
         names=root.vector(HEADER.names, NAME),
@@ -53,23 +62,32 @@ def decode_header(data: bytes | memoryview) -> Header:
         present=root.vector(HEADER.present, _U8),
         node_types=node_types,
         relations=[_relation(table, node_types) for table in root.tables(HEADER.relations, required=True)],
-        metadata=dict(entries),
+        metadata=dict(metadata),
         graph_id=root.string(HEADER.graph_id),
     )
     unknown = [feature for feature in features if feature not in FEATURES]
     if unknown:
         raise broken("H5", f"the file needs features that this release lacks: {unknown}; upgrade gformat")
-    for (before, _), (key, _) in itertools.pairwise(entries):  # code points sort as their UTF-8 does
-        if before >= key:
-            raise broken("H6", f"the metadata key {key!r} follows {before!r}, so the keys do not ascend")
+    for entries in entry_lists:
+        for (before, _), (key, _) in itertools.pairwise(entries):  # code points sort as their UTF-8 does
+            if before >= key:
+                raise broken("H6", f"the key {key!r} follows {before!r}, so the keys do not ascend")
     for feature in header.features():
         if feature not in features:
             raise broken("H7", f"the file uses the feature {feature!r}, but does not list it as required")
+    for feature in header.update_features():
+        if feature not in update_features:
+            raise broken("H8", f"the file uses the feature {feature!r}, but does not list it as required to update")
     for node_type in header.node_types:
         if node_type.ids and not node_type.ids.is_known:
             for column in node_type.ids.columns():
                 _make_safe(column, header)
     return header
+
+
+def _entries(table: Table, field: Field) -> list[tuple[str, str]]:
+    entries = table.tables(field)
+    return [(entry.string(ENTRY.key, required=True), entry.string(ENTRY.value, required=True)) for entry in entries]
 
 
 def _make_safe(column: Column, header: Header) -> None:
@@ -88,7 +106,12 @@ def _column(table: Table) -> Column:
         labels=table.number(COLUMN.labels),
         time_unit=table.string(COLUMN.time_unit),
         tag=table.string(COLUMN.tag),
+        kind=table.number(COLUMN.kind),
+        is_time=bool(table.number(COLUMN.is_time)),
     )
+    offsets = table.vector(COLUMN.offsets, _U32, required=False)
+    if column.kind or len(offsets):
+        column.offsets = Column(CODES["int64"], offsets, name=column.name, tag=column.tag)
     if quantization := table.optional_table(COLUMN.quantization):
         column.quantization = _quantization(quantization)
     return column
@@ -106,10 +129,13 @@ def _quantization(table: Table) -> Quantization:
 
 
 def _plain_column(table: Table) -> Column:
-    """One that is not a data column, so no rule covers its `labels` and `quantization`."""
+    """One that is not a data column, so no rule covers the fields that only those use."""
     column = _column(table)
     column.labels = NONE
     column.quantization = None
+    column.kind = 0
+    column.offsets = None
+    column.is_time = False
     return column
 
 
@@ -167,6 +193,7 @@ def _relation(table: Table, node_types: list[NodeType]) -> Relation:
         num_records=table.number(RELATION.num_records),
         mirrored=bool(table.number(RELATION.mirrored)),
         layouts={},
+        reverse=table.number(RELATION.reverse),
     )
     for name, field in (("csc", RELATION.csc), ("csr", RELATION.csr)):
         if layout := table.optional_table(field):

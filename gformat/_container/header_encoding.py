@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 
 from gformat._container import schema
 from gformat._container.flatbuffer import MAX_TABLES
-from gformat._container.header import IDENTIFIER, Column, Header, IdMap, Layout, NodeType, Quantization, Relation
+from gformat._container.header import IDENTIFIER, Build, Column, Header, IdMap, Layout, NodeType, Quantization, Relation
 from gformat._container.preamble import MAX_HEADER_SIZE
 from gformat._runtime.arrays import Array
 from gformat.errors import UsageError
@@ -95,23 +95,32 @@ class _Encoder:
             bits=quantization.bits,
         )
 
+    def arrays(self, column: Column, listed: Array | None) -> int:
+        entries = column.entries
+        if listed is not None and column.listing is None:
+            entries = entries[listed]
+        return self.vector(entries.astype("<u4"))
+
     def column(self, column: Column | None, listed: Array | None = None) -> int | None:
         """`listed` has the partitions to describe, if not all."""
         if column is None:
             return None
-        entries = column.entries
-        if listed is not None and column.listing is None:
-            entries = entries[listed]
+        offsets = None
+        if column.offsets:
+            offsets = self.arrays(column.offsets, listed)
         return self.table(
             schema.COLUMN,
             name=self.string(column.name),
             row_shape=self.optional_vector(column.row_shape, "<u8"),
-            arrays=self.vector(entries.astype("<u4")),
+            arrays=self.arrays(column, listed),
             labels=column.labels,
             time_unit=self.string(column.time_unit),
             tag=self.string(column.tag),
             quantization=self.quantization(column.quantization),
+            offsets=offsets,
             dtype=column.dtype,
+            kind=column.kind,
+            is_time=column.is_time,
         )
 
     def ids(self, ids: IdMap) -> int:
@@ -163,6 +172,7 @@ class _Encoder:
             dst_type=relation.dst_type,
             csc=self.layout(relation.layouts.get("csc")),
             csr=self.layout(relation.layouts.get("csr")),
+            reverse=relation.reverse,
             mirrored=relation.mirrored,
         )
 
@@ -170,13 +180,23 @@ class _Encoder:
         key, value = map(self.builder.CreateString, entry)
         return self.table(schema.ENTRY, key=key, value=value)
 
+    def entries(self, texts: Mapping[str, str]) -> int | None:
+        if not texts:
+            return None
+        return self.each(self.entry, sorted(texts.items()))
+
+    def build(self, build: Build | None) -> int | None:
+        if build is None:
+            return None
+        return self.table(schema.BUILD, options=self.entries(build.options), inputs=self.entries(build.inputs))
+
     def header(self, header: Header) -> int:
         return self.table(
             schema.HEADER,
             segment_alignment=header.segment_alignment,
             num_partitions=len(header.present),
             required_to_read=self.strings(header.features()),
-            required_to_update=self.strings(header.required_to_update),
+            required_to_update=self.strings(header.update_features()),
             segments=self.vector(header.segments),
             names=self.vector(header.names),
             keys=self.vector(header.keys),
@@ -184,6 +204,7 @@ class _Encoder:
             present=self.vector(header.present.astype("u1")),
             node_types=self.each(self.node_type, header.node_types),
             relations=self.each(self.relation, header.relations),
-            metadata=self.each(self.entry, sorted(header.metadata.items())) if header.metadata else None,
+            metadata=self.entries(header.metadata),
             graph_id=self.string(header.graph_id),
+            build=self.build(header.build),
         )

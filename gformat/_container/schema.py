@@ -34,6 +34,9 @@ COLUMN = _table(
     tag=_OFFSET,
     **_SKIPPED,
     quantization=_OFFSET,
+    kind=_U8,
+    offsets=_OFFSET,
+    is_time=_U8,
 )
 ID_MAP = _table(kind=_U8, values=_OFFSET, offsets=_OFFSET, order=_OFFSET)
 NODE_TYPE = _table(name=_OFFSET, num_nodes=_U64, bounds=_OFFSET, data=_OFFSET, ids=_OFFSET, **_SKIPPED, retired=_INDEX)
@@ -58,8 +61,11 @@ RELATION = _table(
     mirrored=_U8,
     csc=_OFFSET,
     csr=_OFFSET,
+    **_SKIPPED,
+    reverse=_INDEX,
 )
 ENTRY = _table(key=_OFFSET, value=_OFFSET)
+BUILD = _table(options=_OFFSET, inputs=_OFFSET)
 HEADER = _table(
     required_to_read=_OFFSET,
     required_to_update=_OFFSET,
@@ -74,4 +80,6 @@ HEADER = _table(
     relations=_OFFSET,
     metadata=_OFFSET,
     graph_id=_OFFSET,
+    **_SKIPPED,
+    build=_OFFSET,
 )

@@ -61,9 +61,9 @@ def read_gf(graph: Graph, options: ReadOptions) -> GraphInput:
 
 def carry_over(store: Store, result: GraphInput) -> None:
     """Gives an input a file's metadata, blobs and settings. Its own metadata wins."""
-    if store.header.required_to_update:
+    if store.header.unknown_update_features:
         raise FormatError(
-            f"{store.name} has features that a copy would lose: {store.header.required_to_update}; upgrade gformat"
+            f"{store.name} has features that a copy would lose: {store.header.unknown_update_features}; upgrade gformat"
         )
     result.metadata = store.header.metadata | result.metadata
     result.blobs += [(key, _blob(store.blob(key))) for key in store.blobs]

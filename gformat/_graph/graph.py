@@ -10,6 +10,7 @@ import numpy as np
 from gformat._container.checksums import verify_segments
 from gformat._container.codecs import RAW
 from gformat._container.header import QUANTIZED_DATA
+from gformat._graph.descriptions import describe_graph
 from gformat._graph.ids import IdMap
 from gformat._graph.layouts import Layout
 from gformat._graph.nodes import NodeData, NodeType
@@ -17,7 +18,6 @@ from gformat._graph.relations import Edges, Relation, RelationKey
 from gformat._graph.views import LazyMapping, View, store_of
 from gformat._runtime.arguments import PathLike, Size
 from gformat._runtime.arrays import Array, ArrayLike
-from gformat._runtime.messages import counted
 from gformat._store.parts import Parts
 from gformat._store.relations import RelationStore
 from gformat._store.store import Store, open_store
@@ -105,6 +105,10 @@ def as_relation(graph: object) -> RelationStore:
     raise UsageError(f"expected an open graph or one of its relations, but got a {type(graph).__name__}")
 
 
+class _NoAttributeError(UsageError, AttributeError):
+    """The graph has several node types or relations, and so lacks the attributes of one. `hasattr` says so."""
+
+
 class Graph(View[Store]):
     """A graph in a file. `g["paper"]` is a NodeType, and `g["author", "writes", "paper"]` a Relation.
 
@@ -125,9 +129,10 @@ class Graph(View[Store]):
         self.metadata: Mapping[str, str] = dict(store.header.metadata)
 
     def __repr__(self) -> str:
-        nodes = counted(self.num_nodes, "node")
-        edges = counted(self.num_edges, "edge")
-        return f"<Graph {self._store.name}: {nodes}, {edges}, {counted(self.num_partitions, 'partition')}>"
+        return f"<Graph {describe_graph(self._store)}>"
+
+    def _ipython_key_completions_(self) -> list[str | RelationKey]:
+        return [*self.node_types, *self.relations]
 
     def __enter__(self) -> Graph:
         """Returns the graph, which the end of the `with` block closes."""
@@ -176,7 +181,7 @@ class Graph(View[Store]):
         """A MultiDiGraph with the original ids and all data. With several node types, a node is (type, id)."""
         from gformat._graph.to_networkx import to_networkx
 
-        return to_networkx(self)
+        return to_networkx(self._store)
 
     def to_arrow(self, columns: Sequence[str] | None = None, *, numbers: bool = False) -> pyarrow.Table:
         """The edges as a table; see `Relation.to_arrow`. `g["node"].to_arrow()` gives the nodes.
@@ -203,11 +208,17 @@ class Graph(View[Store]):
 
     @property
     def _only_node_type(self) -> NodeType:
-        return self._node_types[self._store.node_type().name]
+        try:
+            return self._node_types[self._store.node_type().name]
+        except UsageError as error:
+            raise _NoAttributeError(*error.args) from None
 
     @property
     def _only_relation(self) -> Relation:
-        return self._relations[self._store.relation().key]
+        try:
+            return self._relations[self._store.relation().key]
+        except UsageError as error:
+            raise _NoAttributeError(*error.args) from None
 
     @property
     def bounds(self) -> Array:
@@ -258,6 +269,11 @@ class Graph(View[Store]):
         """For each column of edge data that holds codes, the text that each code stands for."""
         return self._only_relation.edge_labels
 
+    @property
+    def edge_data(self) -> Mapping[str, Any]:
+        """The data of all edges by name, in the order that `update` takes; see `Relation.edge_data`."""
+        return self._only_relation.edge_data
+
     def in_neighbors(self, node: int) -> Array:
         """The source of each edge into a node, read-only. It needs CSC."""
         return self._only_relation.in_neighbors(node)
@@ -279,7 +295,7 @@ class Graph(View[Store]):
         return self._only_relation.to_coo()
 
     def edges(self) -> Edges:
-        """Copies of all that is stored per edge, in the order of `to_coo`."""
+        """Copies of all that is stored per edge, in the order of `to_coo`. `update` takes that of `edge_data`."""
         return self._only_relation.edges()
 
     def to_scipy(self) -> Any:

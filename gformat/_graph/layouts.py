@@ -8,6 +8,7 @@ from typing import Any, overload
 
 import numpy as np
 
+from gformat._graph.ragged_values import public_rows
 from gformat._graph.views import LazyMapping, View
 from gformat._runtime.arguments import import_extra
 from gformat._runtime.arrays import Array, without_half_floats
@@ -52,7 +53,7 @@ class Layout(View[LayoutStore], Sequence["Partition"]):
 class Partition(View[PartitionStore]):
     """The rows `offset` to `offset + num_nodes - 1` of one layout. Only `indptr` is local; all ids are global.
 
-    `number` is its place among the graph's partitions, and `layout` is "csc" or "csr". Its arrays are read-only. Those
+    `number` is its index among the graph's partitions, and `layout` is "csc" or "csr". Its arrays are read-only. Those
     of a mapped, uncompressed file are views; others are read at their first use.
     """
 
@@ -78,7 +79,7 @@ class Partition(View[PartitionStore]):
 
     @property
     def indices(self) -> Array:
-        """The global number of each edge's other end."""
+        """The global number of each edge's other endpoint."""
         return self._store.whole(self._store.layout.indices)
 
     @property
@@ -88,7 +89,7 @@ class Partition(View[PartitionStore]):
 
     @property
     def edge_ids(self) -> Array | None:
-        """The id of each edge, which is its place in the input, or None where none are stored."""
+        """The id of each edge, which is its position in the input, or None where none are stored."""
         return self._optional(self._store.layout.edge_ids)
 
     def _optional(self, column: StoredColumn | None) -> Array | None:
@@ -107,7 +108,7 @@ class Partition(View[PartitionStore]):
         return self._mapping("node data", self._store.layout.rows.data)
 
     def _mapping(self, what: str, columns: dict[str, StoredColumn]) -> Mapping[str, Array]:
-        return LazyMapping(what, columns, lambda name: columns[name].whole(self.number))
+        return LazyMapping(what, columns, lambda name: public_rows(columns[name], columns[name].whole(self.number)))
 
     def to_coo(self) -> tuple[Array, Array]:
         """The global sources and destinations of its edges."""
@@ -130,6 +131,7 @@ class Partition(View[PartitionStore]):
         """Asks the system to start reading this partition's arrays, node data included, into its page cache."""
         layout = self._store.layout
         topology = (layout.sparse_rows, layout.indptr, layout.indices, layout.weights, layout.edge_ids)
-        for column in (*topology, *layout.data.values(), *layout.rows.data.values()):
+        data = [piece for column in (*layout.data.values(), *layout.rows.data.values()) for piece in column.pieces]
+        for column in (*topology, *data):
             if column is not None and column.available[self.number]:
                 column.filled(self.number).advise("prefetch")

@@ -9,12 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from gformat._graph.descriptions import describe, describe_node_type, kind_of
 from gformat._graph.ids import IdMap
+from gformat._graph.ragged_values import plain_rows, public_rows
 from gformat._graph.views import LazyMapping, View
 from gformat._rows.lookups import look_up
 from gformat._runtime.arrays import Array, ArrayLike, DType, as_numbers, as_selection, partition_of
 from gformat._runtime.messages import counted
 from gformat._store.columns import StoredColumn
+from gformat._store.data_columns import RaggedColumn, declared_time
 from gformat._store.nodes import NodeTypeStore
 from gformat.errors import UsageError
 
@@ -35,7 +38,7 @@ class NodeType(View[NodeTypeStore]):
         self.bounds: Array = store.bounds
 
     def __repr__(self) -> str:
-        return f"<NodeType {self.name!r}: {counted(self.num_nodes, 'node')}>"
+        return f"<NodeType {describe_node_type(self._store)}>"
 
     @property
     def node_data(self) -> Mapping[str, NodeData]:
@@ -46,6 +49,11 @@ class NodeType(View[NodeTypeStore]):
     def ids(self) -> IdMap:
         """The translation between node numbers and the ids of the input."""
         return IdMap(self._store.ids)
+
+    @property
+    def time_attr(self) -> str | None:
+        """The name of the node data that the file declares as each node's time, if it does."""
+        return declared_time(self._store.data)
 
     @property
     def retired(self) -> Array:
@@ -93,20 +101,24 @@ class NodeType(View[NodeTypeStore]):
 class NodeData(View[StoredColumn], np.lib.mixins.NDArrayOperatorsMixin):
     """One row per node, read when it is indexed: by a node, nodes, a slice or a mask. The result is a copy.
 
-    Operators, as in `data == 0`, read all rows.
+    A column of texts, bytes or lists gives a pyarrow array, and for one node a `str`, `bytes` or list. A missing value
+    is an empty one. Operators, as in `data == 0`, read all rows.
     """
 
     def __init__(self, node_type: NodeTypeStore, name: str) -> None:
         super().__init__(node_type.data[name])
         self._node_type = node_type
         self.name: str = name
-        self.shape: tuple[int, ...] = (node_type.num_nodes, *self._store.row_shape)
+        self._is_ragged = isinstance(self._store, RaggedColumn)
+        self.shape: tuple[int, ...] = (node_type.num_nodes,)
+        if not self._is_ragged:
+            self.shape += self._store.row_shape
 
     def __reduce__(self) -> tuple[Any, ...]:
         return NodeData, (self._node_type, self.name)
 
     def __repr__(self) -> str:
-        return f"<NodeData {self.name!r}: {self.dtype} {self.shape}>"
+        return f"<NodeData {self.name!r}: {describe(self._store)}, {counted(len(self), 'node')}>"
 
     def __len__(self) -> int:
         """The number of nodes."""
@@ -115,13 +127,20 @@ class NodeData(View[StoredColumn], np.lib.mixins.NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         if any(isinstance(out, NodeData) for out in options.get("out", ())):
             raise UsageError("node data is read-only; change a copy, data[:], or the file, with gformat.update")
-        arrays = [each[:] if isinstance(each, NodeData) else each for each in inputs]
+        arrays = [np.asarray(each) if isinstance(each, NodeData) else each for each in inputs]
         return getattr(ufunc, method)(*arrays, **options)
 
     @property
     def dtype(self) -> DType:
-        """The dtype of the rows that indexing gives."""
+        """The dtype of the rows that indexing gives, or `object` for texts, bytes and lists."""
+        if self._is_ragged:
+            return np.dtype(object)
         return self._store.dtype
+
+    @property
+    def kind(self) -> str:
+        """What a row is: "array", "category", "text", "bytes" or "list"."""
+        return kind_of(self._store)
 
     @property
     def ndim(self) -> int:
@@ -140,6 +159,8 @@ class NodeData(View[StoredColumn], np.lib.mixins.NDArrayOperatorsMixin):
 
     def __getitem__(self, index: ArrayLike | slice | tuple[object, ...]) -> Any:
         """The rows of some nodes. Further indices pick within those rows, as in `data[nodes, :8]`."""
+        if self._is_ragged:
+            return self._ragged_rows(index)
         indices: tuple[Any, ...] = (index,)
         if isinstance(index, tuple) and index:
             indices = index
@@ -150,11 +171,25 @@ class NodeData(View[StoredColumn], np.lib.mixins.NDArrayOperatorsMixin):
         node_axes = [slice(None)] * (rows.ndim - len(self._store.row_shape))
         return rows[(*node_axes, *within_rows)]
 
+    def _ragged_rows(self, nodes: Any) -> Any:
+        if isinstance(nodes, slice):
+            return public_rows(self._store, self._slice(nodes))
+        numbers = as_selection(nodes, len(self))
+        if isinstance(nodes, tuple) or numbers.ndim > 1:
+            raise UsageError(f"the rows of {self.name!r} differ in length, so index it by one node or a flat list")
+        rows = look_up(self._store, numbers.ravel())
+        if numbers.ndim:
+            return public_rows(self._store, rows)
+        return plain_rows(self._store, rows)[0]
+
     def _rows(self, nodes: ArrayLike | slice) -> Array:
+        if isinstance(nodes, slice):
+            return self._slice(nodes)
+        numbers = as_selection(nodes, len(self))
+        return look_up(self._store, numbers.ravel()).reshape(numbers.shape + self._store.row_shape)
+
+    def _slice(self, nodes: slice) -> Any:
         column = self._store
-        if not isinstance(nodes, slice):
-            numbers = as_selection(nodes, len(self))
-            return look_up(column, numbers.ravel()).reshape(numbers.shape + column.row_shape)
         start, stop, step = nodes.indices(len(self))
         if step == 1:
             return column.read(start, stop)
@@ -164,4 +199,6 @@ class NodeData(View[StoredColumn], np.lib.mixins.NDArrayOperatorsMixin):
         """A copy of all rows."""
         if copy is False:
             raise UsageError("node data cannot become one array without a copy; a partition's `node_data` is a view")
+        if self._is_ragged:
+            return np.fromiter(plain_rows(self._store, self._slice(slice(None))), object, len(self))
         return self[:].astype(dtype or self.dtype, copy=False)

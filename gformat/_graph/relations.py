@@ -10,12 +10,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gformat._container.header import NONE
+from gformat._graph.descriptions import describe_relation
 from gformat._graph.layouts import Layout
-from gformat._graph.views import View
+from gformat._graph.ragged_values import public_rows
+from gformat._graph.views import LazyMapping, View
 from gformat._rows.lookups import look_up
 from gformat._runtime.arguments import import_extra
 from gformat._runtime.arrays import Array, ArrayLike, as_numbers, without_half_floats
-from gformat._runtime.messages import counted
+from gformat._store.data_columns import declared_time
+from gformat._store.edge_order import by_edge_id
 from gformat._store.layouts import LayoutStore
 from gformat._store.relations import RelationKey as RelationKey
 from gformat._store.relations import RelationStore
@@ -52,7 +56,7 @@ class Relation(View[RelationStore]):
         self.layouts: tuple[str, ...] = store.layouts
 
     def __repr__(self) -> str:
-        return f"<Relation {self.key}: {counted(self.num_edges, 'edge')} in {' and '.join(self.layouts)}>"
+        return f"<Relation {describe_relation(self._store)}>"
 
     @cached_property
     def csc(self) -> Layout:
@@ -76,6 +80,43 @@ class Relation(View[RelationStore]):
         """For each column of edge data that holds codes, the text that each code stands for."""
         columns = self._store.primary.data
         return {name: column.labels for name, column in columns.items() if column.labels is not None}
+
+    @property
+    def edge_data(self) -> Mapping[str, Any]:
+        """The data of all edges by name, in the order of the edge ids, which is the order that `update` takes.
+
+        Row i belongs to the edge with the id i, so an undirected relation has its input's rows and then those of
+        their mirrors. A record that became no edge has a missing value, or zeros. Each lookup reads a whole column.
+
+        Raises:
+            UsageError: The file was written without edge ids.
+
+        Example:
+            >>> import gformat
+            >>> gformat.write("g.gf", [2, 0, 1], [2, 1, 0], edge_data={"time": [10, 20, 30]})
+            >>> gformat.update("g.gf", edge_data={"train": gformat.open("g.gf").edge_data["time"] < 25})
+            >>> gformat.open("g.gf").edge_data["train"].tolist()
+            [True, True, False]
+        """
+        layout = self._store.primary
+        columns = layout.data
+        return LazyMapping(
+            "edge data", columns, lambda name: public_rows(columns[name], by_edge_id(layout, columns[name]))
+        )
+
+    @property
+    def time_attr(self) -> str | None:
+        """The name of the edge data that the file declares as each edge's time, if it does."""
+        return declared_time(self._store.primary.data)
+
+    @property
+    def reverse(self) -> RelationKey | None:
+        """The relation that the file names as holding these edges the other way round: this one, if it is symmetric."""
+        header = self._store.parts.header
+        if self._store.header.reverse == NONE:
+            return None
+        src, _, dst = self.key
+        return dst, header.relations[self._store.header.reverse].name, src
 
     def in_neighbors(self, node: int) -> Array:
         """The source of each edge into a node, read-only. It needs CSC."""
@@ -104,7 +145,10 @@ class Relation(View[RelationStore]):
         return self._store.primary.coo(0, self.num_edges)
 
     def edges(self) -> Edges:
-        """Copies of all that is stored per edge, in the order of `to_coo`."""
+        """Copies of all that is stored per edge, in the order of `to_coo`.
+
+        That is not the order that `update` takes: for that, use `edge_data`.
+        """
         layout = self._store.primary
         src, dst = self.to_coo()
         edge_ids = None
@@ -113,7 +157,7 @@ class Relation(View[RelationStore]):
         weights = None
         if layout.weights is not None:
             weights = layout.weights.read(0, self.num_edges)
-        edge_data = {name: column.read(0, self.num_edges) for name, column in layout.data.items()}
+        edge_data = {name: public_rows(column, column.read(0, self.num_edges)) for name, column in layout.data.items()}
         return Edges(src, dst, edge_ids, weights, edge_data)
 
     def to_scipy(self) -> Any:

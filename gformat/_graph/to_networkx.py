@@ -2,65 +2,70 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
+from gformat._graph.ids import IdMap
+from gformat._graph.ragged_values import plain_rows
+from gformat._rows.lookups import look_up
 from gformat._runtime.arguments import import_extra
 from gformat._runtime.arrays import Array, without_half_floats
+from gformat._store.columns import StoredColumn
+from gformat._store.nodes import NodeTypeStore
+from gformat._store.ragged import Ragged
+from gformat._store.relations import RelationStore
+from gformat._store.store import Store
 
-if TYPE_CHECKING:
-    from gformat._graph.graph import Graph
-    from gformat._graph.nodes import NodeType
-    from gformat._graph.relations import Relation
 
-
-def to_networkx(graph: Graph) -> Any:
+def to_networkx(store: Store) -> Any:
     """A MultiDiGraph. With several node types, a node is a pair of its type and its id."""
     result = import_extra("networkx", "networkx").MultiDiGraph()
-    result.graph.update(graph.metadata)
+    result.graph.update(store.header.metadata)
     keys = {}
-    for name in graph.node_types:
-        keys[name] = _add_nodes(result, graph[name], with_type=len(graph.node_types) > 1)
-    for src_type, name, dst_type in graph.relations:
-        relation = graph[src_type, name, dst_type]
+    for name, node_type in store.node_types.items():
+        keys[name] = _add_nodes(result, node_type, with_type=len(store.node_types) > 1)
+    for (src_type, name, dst_type), relation in store.relations.items():
         src, dst, data = _edges(relation)
-        if len(graph.relations) > 1:
+        if len(store.relations) > 1:
             data["relation"] = [name] * len(src)
         result.add_edges_from(zip(keys[src_type][src], keys[dst_type][dst], _attributes(data, len(src))))
     return result
 
 
-def _add_nodes(result: Any, node_type: NodeType, with_type: bool) -> Array:
+def _add_nodes(result: Any, node_type: NodeTypeStore, with_type: bool) -> Array:
     """Adds those that are not retired, and gives their keys by node number."""
     nodes = np.delete(np.arange(node_type.num_nodes), node_type.retired)
-    ids = node_type.ids.to_original(nodes).tolist()
+    ids = IdMap(node_type.ids).to_original(nodes).tolist()
     if with_type:
         ids = [(node_type.name, each) for each in ids]
-    data = {name: _objects(values[nodes], values.labels) for name, values in node_type.node_data.items()}
+    data = {name: _objects(column, nodes) for name, column in node_type.data.items()}
     result.add_nodes_from(zip(ids, _attributes(data, len(ids))))
     keys = np.empty(node_type.num_nodes, object)
     keys[nodes] = np.fromiter(ids, object, len(ids))
     return keys
 
 
-def _edges(relation: Relation) -> tuple[Array, Array, dict[str, list[Any]]]:
+def _edges(relation: RelationStore) -> tuple[Array, Array, dict[str, list[Any]]]:
     """The sources, the destinations and the data, in the order of the edge ids."""
-    edges = relation.edges()
-    order = np.arange(len(edges))
-    if edges.edge_ids is not None:
-        order = edges.edge_ids.argsort()
-    labels = relation.edge_labels
-    data = {name: _objects(values[order], labels.get(name)) for name, values in edges.edge_data.items()}
-    if edges.weights is not None:
-        data["weight"] = _objects(edges.weights[order], None)
-    return edges.src[order], edges.dst[order], data
+    layout = relation.primary
+    src, dst = layout.coo(0, layout.num_edges)
+    order = np.arange(layout.num_edges)
+    if layout.edge_ids is not None:
+        order = layout.edge_ids.read(0, layout.num_edges).argsort()
+    data = {name: _objects(column, order) for name, column in layout.data.items()}
+    if layout.weights is not None:
+        data["weight"] = _objects(layout.weights, order)
+    return src[order], dst[order], data
 
 
-def _objects(values: Array, labels: Sequence[str] | None) -> list[Any]:
-    if labels is not None:
-        return np.array([*labels, None], object)[values].tolist()  # the code -1 picks the None
+def _objects(column: StoredColumn, positions: Array) -> list[Any]:
+    values = look_up(column, positions)
+    if isinstance(values, Ragged):
+        return plain_rows(column, values)
+    if column.labels is not None:
+        return np.array([*column.labels, None], object)[values].tolist()  # the code -1 picks the None
     if values.ndim > 1:
         return list(values)
     return without_half_floats(values).tolist()

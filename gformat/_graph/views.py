@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping
-from itertools import islice
 from typing import Any, Generic, TypeVar
 
+from gformat._runtime.messages import nearest
 from gformat.errors import NotFoundError
 
 _Record = TypeVar("_Record")
@@ -37,7 +37,7 @@ class LazyMapping(Mapping[str, _Value]):
 
     def __getitem__(self, name: str) -> _Value:
         if name not in self._names:
-            raise NotFoundError(f"there is no {self._what} named {name!r}; there are: {list(islice(self._names, 50))}")
+            raise NotFoundError(f"there is no {self._what} named {name!r}; there are: {nearest(name, self._names)}")
         return self._load(name)
 
     def __contains__(self, name: object) -> bool:
@@ -48,6 +48,9 @@ class LazyMapping(Mapping[str, _Value]):
 
     def __len__(self) -> int:
         return len(self._names)
+
+    def _ipython_key_completions_(self) -> list[str]:
+        return list(self._names)
 
     def __repr__(self) -> str:
         return f"<{self._what}: {list(self._names)}>"

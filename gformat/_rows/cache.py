@@ -10,14 +10,14 @@ from __future__ import annotations
 
 import mmap
 import threading
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from gformat._files.maps import advise_map
 from gformat._rows import cache_kernels as kernels
-from gformat._rows.mapped_kernels import copy_rows
-from gformat._runtime.arrays import Array, as_int64, ceil_div, partition_of, starts_of
+from gformat._runtime.arrays import Array, as_int64, ceil_div, expand_ranges, partition_of, starts_of
 from gformat._store.columns import StoredColumn
 
 _WAYS = 16
@@ -27,6 +27,8 @@ _MOST_SLOTS = (1 << 32) - 1
 _WIDE_ROW = 64  # bytes from which a row is a line by itself
 _SMALL_LINE = 512  # bytes of a line of narrower rows: a disk gives no less
 _LEAST_SHARE = 0.25  # of its slots, which it keeps however short memory gets
+
+Copy = Callable[[Array, Array], None]  # copies from some addresses, each for the item of a batch with some index
 
 
 class LineRanges(NamedTuple):
@@ -40,7 +42,7 @@ class LineRanges(NamedTuple):
 class Misses(NamedTuple):
     """The rows of a batch that the cache did not have, in the order of their lines."""
 
-    places: Array  # in the batch
+    indexes: Array  # in the batch
     lines: Array
     skipped: Array  # bytes of the line before the row
 
@@ -84,8 +86,8 @@ class LineCache:
             self._table = table._replace(slab=table.slab[:num_slots])
             _give_back(table.slab[num_slots:].ravel())
 
-    def copy_hits(self, positions: Array, out: Array) -> Misses:
-        """Fills those rows of `out` that it can."""
+    def copy_hits(self, positions: Array, copy: Copy) -> Misses:
+        """Copies from the lines that it holds, and says which of the positions are left."""
         lines = np.empty_like(positions)
         skipped = np.empty_like(positions)
         kernels.split_positions(
@@ -97,10 +99,20 @@ class LineCache:
             is_missed = addresses == kernels.ABSENT
             hits = np.flatnonzero(~is_missed)
             addresses += skipped
-            copy_rows(addresses[hits], hits, self._row_bytes, out.ctypes.data)
+            copy(addresses[hits], hits)
         missed = np.flatnonzero(is_missed)
         missed = missed[lines[missed].argsort()]
         return Misses(missed, lines[missed], skipped[missed])
+
+    def cut_at_lines(self, starts: Array, sizes: Array) -> tuple[Array, Array]:
+        """Runs of rows, none empty, as shorter ones that each lie in one line."""
+        bases = self._starts[partition_of(self._starts, starts)]
+        first_lines = (starts - bases) >> self._shift
+        counts = ((starts - bases + sizes - 1) >> self._shift) - first_lines + 1
+        line_starts = bases.repeat(counts) + (expand_ranges(first_lines, counts) << self._shift)
+        firsts = np.maximum(line_starts, starts.repeat(counts))
+        ends = np.minimum(line_starts + (1 << self._shift), (starts + sizes).repeat(counts))
+        return firsts, ends - firsts
 
     def ranges_of(self, lines: Array) -> LineRanges:
         partitions = partition_of(self._first_lines, lines)

@@ -42,27 +42,27 @@ def cheap_bytes(column: StoredColumn) -> int:
     return max(array.read_unit for array in storage.arrays.values())
 
 
-def fetch(column: StoredColumn, places: LineRanges, cache_bytes: int) -> Iterator[Arrived]:
+def fetch(column: StoredColumn, lines: LineRanges, cache_bytes: int) -> Iterator[Arrived]:
     """Reads some lines, given in rising order, of partitions that are at hand."""
     storage = _storage(column)
     if storage.is_raw_file:
         # Reads through the page cache would evict the columns that are mapped.
         is_direct = column.mappable or column.parts.options.access == "direct"
-        return _fetch_raw(storage, places, is_direct)
-    partitions, array_numbers = np.unique(places.partitions, return_inverse=True)
+        return _fetch_raw(storage, lines, is_direct)
+    partitions, array_numbers = np.unique(lines.partitions, return_inverse=True)
     arrays = [storage.arrays[partition] for partition in partitions.tolist()]
     chunk_bytes = min(max(cache_bytes // 4, _LEAST_CHUNK), _MOST_CHUNK)
-    return block_reads.read_ranges(arrays, array_numbers, Ranges(places.starts, places.sizes), chunk_bytes)
+    return block_reads.read_ranges(arrays, array_numbers, Ranges(lines.starts, lines.sizes), chunk_bytes)
 
 
-def _fetch_raw(storage: _Storage, places: LineRanges, is_direct: bool) -> Iterator[Arrived]:
-    starts = storage.offsets[places.partitions] + places.starts
-    file_numbers = storage.file_numbers[places.partitions]
+def _fetch_raw(storage: _Storage, lines: LineRanges, is_direct: bool) -> Iterator[Arrived]:
+    starts = storage.offsets[lines.partitions] + lines.starts
+    file_numbers = storage.file_numbers[lines.partitions]
     # A run ends where the next line lies in another file, or earlier in the same one.
     ends_run = (file_numbers[1:] != file_numbers[:-1]) | (starts[1:] < starts[:-1])
     bounds = [0, *(np.flatnonzero(ends_run) + 1).tolist(), len(starts)]
     for first, stop in pairwise(bounds):
-        wanted = Ranges(starts[first:stop], places.sizes[first:stop])
+        wanted = Ranges(starts[first:stop], lines.sizes[first:stop])
         file = storage.files[file_numbers[first]]
         assert isinstance(file.source, LocalSource)
         for arrived in local.read_ranges(file.source, wanted, is_direct):

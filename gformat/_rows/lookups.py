@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from gformat._rows.planning import choice_of
 from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
+from gformat._store.data_columns import RaggedColumn
 
 _MANY_ROWS = 1024  # fewer are served well by the cache of blocks
 
 
-def look_up(column: StoredColumn, positions: Array) -> Array:
-    """A column's rows at a flat list of checked positions."""
+def look_up(column: StoredColumn, positions: Array) -> Any:
+    """A column's rows at a flat list of checked positions: an array, or `Ragged` if the column is."""
+    if isinstance(column, RaggedColumn):
+        return column.take(positions, look_up, _look_up_runs)
     if not _needs_cache(column, len(positions)):
         return column.take(positions)
     from gformat._rows.rows import take
 
     column.require_rows(positions)  # before allocating: where no array is stored, nothing bounds the shape of a row
     return take(column, positions)
+
+
+def _look_up_runs(column: StoredColumn, starts: Array, offsets: Array) -> Array:
+    if not _needs_cache(column, len(starts)):
+        return column.take_runs(starts, offsets)
+    from gformat._rows.rows import take_runs
+
+    return take_runs(column, starts, offsets)
 
 
 def _needs_cache(column: StoredColumn, count: int) -> bool:

@@ -11,7 +11,7 @@ from gformat._rows import mapped_kernels as kernels
 from gformat._rows.source import Picks, RowPointers
 from gformat._rows.sparse_kernels import SparseLayout, locate_sparse_rows
 from gformat._runtime.allocation import new_int64
-from gformat._runtime.arrays import Array, as_int64, groups, partition_of
+from gformat._runtime.arrays import Array, as_int64, groups, partition_of, starts_of
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import Extents, LayoutStore
 
@@ -67,6 +67,13 @@ class MappedSource:
         )
         if absent >= 0:
             column.array(absent)  # raises, and says why it is absent
+
+    def gather_runs(self, column: StoredColumn, starts: Array, sizes: Array, out: Array) -> None:
+        table = address_table(column)
+        partitions = partition_of(table.starts, starts)
+        sources = table.addresses[partitions] + (starts - table.starts[partitions]) * column.row_bytes
+        byte_sizes = sizes * column.row_bytes
+        kernels.copy_ranges(sources, out.ctypes.data + starts_of(byte_sizes), byte_sizes)
 
     def gather_numbers(self, column: StoredColumn, rows: Extents, picks: Picks, limit: int, out: Array) -> bool:
         pointers = self.pointers(column, rows)

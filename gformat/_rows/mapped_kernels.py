@@ -142,6 +142,14 @@ def copy_rows(sources: Array, places: Array, size: int, target: int) -> None:
 
 
 @kernel
+def copy_ranges(sources: Array, targets: Array, sizes: Array) -> None:
+    """Copies `sizes[i]` bytes from each source address to its target address."""
+    for i in range(len(sources)):
+        prefetch(sources[min(i + 8, len(sources) - 1)])
+        copy_bytes(targets[i], sources[i], sizes[i])
+
+
+@kernel
 def find_in_rows(addresses: Array, degrees: Array, width: int, ordered: bool, wanted: Array, out: Array) -> None:
     """Where each row has its wanted value, or -1: by bisection where rows are ordered, else by a scan."""
     for i in range(len(out)):

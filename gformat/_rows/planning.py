@@ -22,15 +22,19 @@ def plan_reads(columns: Iterable[StoredColumn | None], workers: int = 0, ranks: 
     workers: the processes that will read in place of this one.
     ranks: the ranks on this host that do the same; by default, as their launcher tells.
     """
-    listed = [column.stored for column in columns if column is not None]
+    listed = _pieces(columns)
     if listed:
         uses: dict[Hashable, Use] = {column.key: _use(column) for column in listed}
         listed[0].parts.plan.add(uses, workers, ranks or _local_ranks())
 
 
+def _pieces(columns: Iterable[StoredColumn | None]) -> list[StoredColumn]:
+    return [piece for column in columns if column is not None for piece in column.pieces]
+
+
 def is_mapped(column: StoredColumn) -> bool:
     """Whether the plan has a column used in place. A quantized one never is, though its codes may be."""
-    return column.stored is column and choice_of(column).mapped
+    return column.stored is column and all(choice_of(piece).mapped for piece in column.pieces)
 
 
 def choice_of(column: StoredColumn) -> Choice:
@@ -55,7 +59,7 @@ def announce(parts: Parts) -> None:
 
 def warm(columns: Iterable[StoredColumn | None]) -> None:
     """Has the system read the mapped ones of some columns in order, which is far faster than fault by fault."""
-    mapped = [column.stored for column in columns if column is not None and is_mapped(column.stored)]
+    mapped = [piece for piece in _pieces(columns) if is_mapped(piece)]
     arrays = [array for column in mapped for array in column.arrays().values()]
     large = [array for array in arrays if len(array) * array.row_bytes >= _WARM_FROM]
     if large:
@@ -70,12 +74,12 @@ def _prefetch(arrays: list[StoredArray]) -> None:
 def _use(column: StoredColumn) -> Use:
     rows = int((column.starts[1:] - column.starts[:-1])[column.available].sum())
     label = column.key.role
-    if column.key.role == "data":
+    if column.key.is_data:
         label = repr(column.name)
     return Use(
         label,
         size=rows * column.row_bytes,
-        is_topology=column.key.role != "data",
+        is_topology=not column.key.is_data,
         mappable=column.mappable,
         is_node_data=column.key.is_node_data,
     )

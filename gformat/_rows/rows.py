@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from gformat._rows.source import Picks, RowPointers, RowSource
 from gformat._runtime.allocation import new_int64, take_int64
 from gformat._runtime.arrays import Array, as_int64
 from gformat._store.columns import StoredColumn
+from gformat._store.data_columns import RaggedColumn
 from gformat._store.layouts import Extents, LayoutStore
 from gformat._store.relations import RelationStore
 
@@ -38,10 +40,21 @@ def _source_of_rows(layout: LayoutStore) -> RowSource:
     return source_of(layout.indptr)
 
 
-def take(column: StoredColumn, positions: Array, empty: Callable[..., Array] = np.empty) -> Array:
-    """A column's rows at a flat list of positions, in an array from `empty`."""
+def take(column: StoredColumn, positions: Array, empty: Callable[..., Array] = np.empty) -> Any:
+    """A column's rows at a flat list of positions: in an array from `empty`, or `Ragged` if the column is."""
+    if isinstance(column, RaggedColumn):
+        return column.take(positions, take, take_runs)
     out = empty((len(positions), *column.row_shape), column.dtype)
     source_of(column).gather(column, as_int64(positions), out)
+    return out
+
+
+def take_runs(column: StoredColumn, starts: Array, offsets: Array) -> Array:
+    """As `StoredColumn.take_runs`, through the column's source."""
+    out = column.empty(offsets[-1])
+    sizes = np.diff(offsets)
+    if len(out):
+        source_of(column).gather_runs(column, starts[sizes > 0], sizes[sizes > 0], out)
     return out
 
 

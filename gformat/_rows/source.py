@@ -31,6 +31,9 @@ class RowSource(Protocol):
     def gather(self, column: StoredColumn, positions: Array, out: Array) -> None:
         """Fills `out` with the values at scattered positions."""
 
+    def gather_runs(self, column: StoredColumn, starts: Array, sizes: Array, out: Array) -> None:
+        """Fills `out` with runs of rows, one after another. Each has rows, all in one partition that is at hand."""
+
     def gather_numbers(self, column: StoredColumn, rows: Extents, picks: Picks, limit: int, out: Array) -> bool:
         """Fills int64 `out` with some edges' neighbours or ids, and says whether all are from 0 to `limit - 1`."""
 

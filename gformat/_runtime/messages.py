@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from gformat.errors import Fault, FileError, FormatError, GFormatError, MissingFileError
 
 _UNITS = ("KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
+
+_MOST_NAMES = 10
 
 
 def counted(count: int, noun: str) -> str:
@@ -15,6 +17,16 @@ def counted(count: int, noun: str) -> str:
     if count == 1:
         return f"1 {noun}"
     return f"{count:,} {noun}s"
+
+
+def nearest(name: object, names: Collection[str]) -> str:
+    """What there is in place of a wrong name: all of a few names, or else the most similar ones."""
+    if len(names) <= _MOST_NAMES:
+        return str(list(names))
+    import difflib
+
+    similar = difflib.get_close_matches(str(name), names, _MOST_NAMES // 2, cutoff=0)
+    return f"{len(names):,}, of which the nearest are {similar}"
 
 
 def format_size(size: float) -> str:

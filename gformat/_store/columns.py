@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gformat._container import dtypes
-from gformat._container.header import NONE, TIME_UNITS, Column, Quantization
+from gformat._container.header import COLUMN_KINDS, NONE, TIME_UNITS, Column, Quantization
 from gformat._container.reader import Container
 from gformat._container.stored_array import StoredArray
 from gformat._runtime.arrays import Array, DType, groups, partition_of, read_only
@@ -36,8 +36,12 @@ class ColumnKey(NamedTuple):
     name: str = ""
 
     @property
+    def is_data(self) -> bool:
+        return self.role in ("data", "offsets", "values")  # the last two are the pieces of a ragged column
+
+    @property
     def is_node_data(self) -> bool:
-        return self.role == "data" and self.owner.layout is None
+        return self.is_data and self.owner.layout is None
 
 
 class Holder(NamedTuple):
@@ -62,13 +66,9 @@ class StoredColumn:
         if self.header.time_unit in TIME_UNITS:
             self.time_unit = self.header.time_unit
         for _, other in holders[1:]:
-            if (
-                other.dtype != self.header.dtype
-                or other.row_shape != self.row_shape
-                or _scales_differ(other, self.header)
-            ):
+            if _form(other) != _form(self.header):
                 raise FormatError(
-                    f"{parts.name}: the parts disagree on the dtype, shape or quantization of {self.name!r}"
+                    f"{parts.name}: the parts disagree on the dtype, shape, kind or quantization of {self.name!r}"
                 )
 
     def __len__(self) -> int:
@@ -78,6 +78,18 @@ class StoredColumn:
     def stored(self) -> StoredColumn:
         """The column of the bytes that lie in the file: this one, unless it is quantized."""
         return self
+
+    @property
+    def pieces(self) -> list[StoredColumn]:
+        """All columns of the file that a read of this one touches."""
+        return [self.stored]
+
+    @property
+    def kind(self) -> str:
+        """One of `COLUMN_KINDS`."""
+        if self.header.kind >= len(COLUMN_KINDS):
+            raise self.holders[0].container.unknown(f"the column {self.name!r} has the kind {self.header.kind}")
+        return COLUMN_KINDS[self.header.kind]
 
     @cached_property
     def dtype(self) -> DType:
@@ -234,6 +246,26 @@ class StoredColumn:
             out[positions] = taken
         return out
 
+    def take_runs(self, starts: Array, offsets: Array) -> Array:
+        """Runs of rows, one after another, by NumPy alone. Run i begins at `starts[i]`, and goes to `offsets[i]` of
+        the result. No run crosses from one partition to the next.
+        """
+        sizes = np.diff(offsets)
+        filled = np.flatnonzero(sizes)
+        runs = [self.empty()] * (len(filled) + 1)
+        for partition, positions in groups(partition_of(self.starts, starts[filled])):
+            array = self.filled(partition)
+            firsts = starts[filled[positions]] - self.starts[partition]
+            bounds = zip(firsts.tolist(), (firsts + sizes[filled[positions]]).tolist())
+            if array.mapped:
+                whole = array.whole()
+                taken = [whole[first:end] for first, end in bounds]
+            else:
+                taken = [array.read(first, end) for first, end in bounds]
+            for number, run in zip(np.arange(len(filled))[positions].tolist(), taken):
+                runs[number] = run
+        return np.concatenate(runs)
+
 
 class QuantizedColumn(StoredColumn):
     """A column that reads as float32, from codes of 8 or 4 bits."""
@@ -264,29 +296,16 @@ class QuantizedColumn(StoredColumn):
         return self.decoder.decode(self._codes.take(rows))
 
 
-def _scales_differ(first: Column, second: Column) -> bool:
-    if first.quantization and second.quantization:
-        return first.quantization.signature() != second.quantization.signature()
-    return first.quantization is not second.quantization
+def _form(column: Column) -> tuple[object, ...]:
+    """What all parts must agree on."""
+    quantization = column.quantization and column.quantization.signature()
+    return column.dtype, column.row_shape, column.kind, quantization
 
 
 Take = Callable[[StoredColumn, Array], Array]  # a way to read a column's rows at a flat list of positions
+TakeRuns = Callable[[StoredColumn, Array, Array], Array]  # a way to do what `StoredColumn.take_runs` does
 
 
 def joined_column(parts: Parts, key: ColumnKey, listed: Sequence[Column], starts: Array) -> StoredColumn:
     """A column that every part lists. `listed` has it for each part in turn."""
     return StoredColumn(parts, key, list(map(Holder, parts.containers, listed)), starts)
-
-
-def data_columns(parts: Parts, owner: Owner, listed: Sequence[list[Column]], starts: Array) -> dict[str, StoredColumn]:
-    """The data columns that any of the parts lists. `listed` has those of each part in turn."""
-    holders: dict[str, list[Holder]] = {}
-    for container, columns in zip(parts.containers, listed):
-        for column in columns:
-            holders.setdefault(column.name, []).append(Holder(container, column))
-    result = {}
-    for name, each in holders.items():
-        stored = StoredColumn(parts, ColumnKey(owner, "data", name), each, starts)
-        quantization = stored.header.quantization
-        result[name] = QuantizedColumn(stored, quantization) if quantization else stored
-    return result

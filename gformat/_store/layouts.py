@@ -13,7 +13,8 @@ from gformat._container.header import ROW_ORDERS
 from gformat._container.stored_array import WINDOW, StoredArray
 from gformat._runtime.arrays import Array, partition_of, starts_of
 from gformat._runtime.messages import invalid_file
-from gformat._store.columns import ColumnKey, Owner, StoredColumn, Take, data_columns, joined_column
+from gformat._store.columns import ColumnKey, Owner, StoredColumn, Take, joined_column
+from gformat._store.data_columns import data_columns
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.parts import Parts
 from gformat.errors import Fault, FormatError

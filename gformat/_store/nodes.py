@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from gformat._runtime.arrays import Array
-from gformat._store.columns import Owner, StoredColumn, data_columns
+from gformat._store.columns import Owner, StoredColumn
+from gformat._store.data_columns import data_columns
 from gformat._store.ids import IdStore
 from gformat._store.parts import Parts
 from gformat._store.retired import retired_nodes

@@ -8,17 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.header import ABSENT_BLOB_PREFIX
+from gformat._container.header import ABSENT_BLOB_PREFIX, NONE
 from gformat._container.reader import Container
 from gformat._container.stored_array import StoredArray
 from gformat._files.listing import graph_files
 from gformat._runtime.arguments import Size, parse_size
+from gformat._runtime.messages import nearest
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.parts import OpenOptions, Parts, open_parts
 from gformat._store.relations import RelationKey, RelationStore
 from gformat.errors import MissingPartitionError, NotFoundError, UsageError
-
-_LISTED = 50  # names in a message
 
 
 class Store:
@@ -64,7 +63,7 @@ class Store:
                 raise UsageError(f"{self.name} has several node types; pick one, as in g[{first!r}]")
             return self.node_types[first]
         if name not in self.node_types:
-            raise NotFoundError(f"{self.name} has no node type {name!r}; it has {tuple(self.node_types)[:_LISTED]}")
+            raise NotFoundError(f"{self.name} has no node type {name!r}; it has {nearest(name, self.node_types)}")
         return self.node_types[name]
 
     def relation(self, name: RelationKey | str | None = None) -> RelationStore:
@@ -74,7 +73,7 @@ class Store:
         if isinstance(name, str):
             return self._named_relation(name)
         if not isinstance(name, tuple) or name not in self.relations:
-            raise NotFoundError(f"{self.name} has no relation {name!r}; it has {tuple(self.relations)[:_LISTED]}")
+            raise NotFoundError(f"{self.name} has no relation {name!r}; it has {self._nearest_relations(name)}")
         return self.relations[name]
 
     def _only_relation(self) -> RelationStore:
@@ -89,9 +88,24 @@ class Store:
     def _named_relation(self, name: str) -> RelationStore:
         found = self._keys_by_name.get(name, [])
         if len(found) != 1:
-            known = [":".join(key) for key in found or list(self.relations)[:_LISTED]]
+            known = nearest(name, [":".join(key) for key in found or self.relations])
             raise UsageError(f"{name!r} does not name one relation of {self.name}; choose from {known}")
         return self.relations[found[0]]
+
+    def declared_reverse(self, relation: RelationStore) -> RelationStore | None:
+        """The relation that the header names as its reverse, which is itself if it is symmetric."""
+        if relation.header.reverse == NONE:
+            return None
+        return self._by_number[relation.header.reverse]
+
+    @cached_property
+    def _by_number(self) -> list[RelationStore]:
+        return list(self.relations.values())
+
+    def _nearest_relations(self, name: object) -> str:
+        if isinstance(name, tuple):
+            name = ":".join(map(str, name))
+        return nearest(str(name), [":".join(key) for key in self.relations])
 
     @cached_property
     def _keys_by_name(self) -> dict[str, list[RelationKey]]:

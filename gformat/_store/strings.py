@@ -1,4 +1,4 @@
-"""Many texts in two arrays, so that kernels and Arrow work on them without Python objects."""
+"""Many texts in two arrays: ids, categories, and the rows of a text column."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from gformat._runtime.arrays import Array
+from gformat._runtime.arrays import Array, starts_of
+from gformat._store.ragged import Ragged, concatenate, take_runs
 from gformat.errors import InputError
 
 MAX_ID_BYTES = 16384
@@ -16,46 +17,20 @@ DECIMAL = "0|-?[1-9][0-9]*"  # the pattern of an integer in its one canonical sp
 
 
 @dataclass(frozen=True)
-class Strings:
-    """Text i is `data[offsets[i]:offsets[i + 1]]`. `offsets` is int64 and starts at 0; `data` is uint8, in UTF-8."""
+class Strings(Ragged):
+    """Ragged rows whose `data` is UTF-8."""
 
-    offsets: Array
-    data: Array
-
-    def __len__(self) -> int:
-        return len(self.offsets) - 1
-
-    def __getitem__(self, rows: slice) -> Strings:
-        start, stop, _ = rows.indices(len(self))
-        offsets = np.asarray(self.offsets[start : stop + 1])
-        return Strings(offsets - offsets[0], self.data[int(offsets[0]) : int(offsets[-1])])
-
-    @property
-    def nbytes(self) -> int:
-        return self.offsets.nbytes + self.data.nbytes
-
-    def read(self) -> Strings:
-        """In memory, where its arrays may lie in a scratch file."""
-        return Strings(np.asarray(self.offsets), np.asarray(self.data))
+    kind: str = "text"
 
     def text(self, row: int) -> str:
         """One text, for a message."""
         return np.asarray(self[row : row + 1].data).tobytes().decode(errors="replace")
 
-    def take(self, rows: Array) -> Strings:
-        starts = self.offsets[:-1].take(rows)
-        return Strings.gather(self.data, starts, self.offsets[1:].take(rows) - starts)
-
     @staticmethod
     def gather(data: Array, starts: Array, sizes: Array) -> Strings:
         """The texts at some ranges of `data`, which the caller has checked."""
-        from gformat._store.string_kernels import copy_texts
-
-        offsets, data = np.zeros(len(starts) + 1, np.int64), np.ascontiguousarray(data)
-        np.cumsum(sizes, out=offsets[1:])
-        taken = np.empty(offsets[-1], np.uint8)
-        copy_texts(starts, data.ctypes.data, len(data), offsets, taken)
-        return Strings(offsets, taken)
+        offsets = starts_of(sizes)
+        return Strings(offsets, take_runs(data, starts, offsets))
 
     def first_invalid(self) -> int | None:
         """The first text that is not valid UTF-8."""
@@ -74,17 +49,6 @@ class Strings:
         import pyarrow.compute as pc
 
         return pc.match_substring_regex(self.to_arrow(), rf"\A(?:{pattern})\z").to_numpy(zero_copy_only=False)
-
-    def to_arrow(self) -> Any:
-        """An Arrow `large_string` array over the same memory."""
-        import pyarrow as pa
-
-        buffers = [
-            None,
-            pa.py_buffer(np.ascontiguousarray(self.offsets)),
-            pa.py_buffer(np.ascontiguousarray(self.data)),
-        ]
-        return pa.Array.from_buffers(pa.large_string(), len(self), buffers)
 
     @staticmethod
     def from_arrow(array: Any) -> Strings:
@@ -116,16 +80,11 @@ class Strings:
         try:
             return Strings.from_arrow(pa.array([_as_text(value) for value in values], pa.large_string()))
         except UnicodeError as error:
-            raise InputError(f"an id or label is not valid Unicode: {error}") from None
+            raise InputError(f"an id or category is not valid Unicode: {error}") from None
 
     @staticmethod
     def concatenate(parts: Sequence[Strings]) -> Strings:
-        starts = np.cumsum([0, *(len(part.data) for part in parts)])
-        offsets = [np.asarray(part.offsets)[1:] + start for part, start in zip(parts, starts)]
-        data = [np.asarray(part.data) for part in parts]
-        return Strings(
-            np.concatenate([np.zeros(1, np.int64), *offsets]), np.concatenate([np.zeros(0, np.uint8), *data])
-        )
+        return concatenate([Strings(np.zeros(1, np.int64), np.zeros(0, np.uint8)), *parts])
 
 
 def _as_text(value: Any) -> str:
@@ -134,5 +93,5 @@ def _as_text(value: Any) -> str:
 
         return str(Decimal(int(value)))  # `str` refuses an integer of more than 4,300 digits
     if not isinstance(value, (str, bytes)):
-        raise InputError(f"an id or label must be an integer or text, but one is {value!r}")
+        raise InputError(f"an id or category must be an integer or text, but one is {value!r}")
     return value.decode() if isinstance(value, bytes) else value

@@ -8,7 +8,7 @@ import numpy as np
 
 from gformat._container import codecs, dtypes, preamble
 from gformat._container.commit import dead_bytes
-from gformat._container.header import ID_KINDS, NONE, Column
+from gformat._container.header import COLUMN_KINDS, ID_KINDS, NONE, Build, Column
 from gformat._container.reader import Container
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import LayoutStore
@@ -38,9 +38,10 @@ def summarize(store: Store, with_segments: bool) -> dict[str, Any]:
         "num_edges": sum(relation.num_edges for relation in relations),
         "num_partitions": store.header.num_partitions,
         "node_types": [_node_type(node_type) for node_type in node_types],
-        "relations": [_relation(relation) for relation in relations],
+        "relations": [_relation(relation, store.declared_reverse(relation)) for relation in relations],
         "partitions": _partitions(store),
         "metadata": dict(store.header.metadata),
+        "build": _build(store.header.build),
         "blobs": _blobs(containers),
     }
     if with_segments:
@@ -84,16 +85,41 @@ def _dtype(column: Column | None) -> str | None:
 
 
 def _data(columns: dict[str, StoredColumn]) -> dict[str, Any]:
+    return {name: column_facts(column) for name, column in columns.items()}
+
+
+def column_facts(column: StoredColumn) -> dict[str, Any]:
     return {
-        name: {
-            "dtype": _dtype(column.header),
-            "row_shape": column.row_shape,
-            "labels": column.header.labels != NONE,
-            "time_unit": column.time_unit,
-            "tag": column.header.tag or None,
-        }
-        for name, column in columns.items()
+        "kind": _named(COLUMN_KINDS, column.header.kind),
+        "dtype": _dtype(column.header),
+        "row_shape": column.row_shape,
+        "labels": column.header.labels != NONE,
+        "time_unit": column.time_unit,
+        "is_time": column.header.is_time,
+        "tag": column.header.tag or None,
     }
+
+
+def column_type(facts: dict[str, Any]) -> str:
+    """In a word or two, such as `float32[64]`, `text` or `list of category`."""
+    if facts["kind"] not in ("fixed", "list"):
+        return facts["kind"]
+    text = facts["dtype"]
+    if facts["labels"]:
+        text = "category"
+    if facts["row_shape"]:
+        text += str(list(facts["row_shape"]))
+    if facts["time_unit"]:
+        text += f" ({facts['time_unit']} since 1970)"
+    if facts["kind"] == "list":
+        return f"list of {text}"
+    return text
+
+
+def _build(build: Build | None) -> dict[str, Any] | None:
+    if build is None:
+        return None
+    return {"options": build.options, "inputs": build.inputs}
 
 
 def _node_type(node_type: NodeTypeStore) -> dict[str, Any]:
@@ -113,7 +139,7 @@ def _node_type(node_type: NodeTypeStore) -> dict[str, Any]:
     }
 
 
-def _relation(relation: RelationStore) -> dict[str, Any]:
+def _relation(relation: RelationStore, reverse: RelationStore | None) -> dict[str, Any]:
     layout = relation.primary
     return {
         "src_type": relation.src.name,
@@ -122,6 +148,7 @@ def _relation(relation: RelationStore) -> dict[str, Any]:
         "num_edges": relation.num_edges,
         "num_records": relation.header.num_records,
         "mirrored": relation.header.mirrored,
+        "reverse": reverse and reverse.header.name,
         "layouts": relation.layouts,
         "row_order": layout.row_order,
         "sparse_rows": any(layout.rows for layout in relation.header.layouts.values()),

@@ -12,6 +12,7 @@ from gformat._container.header import ID_KINDS
 from gformat._container.stored_array import WINDOW_BYTES, StoredArray
 from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
+from gformat._store.data_columns import runs_within
 from gformat._store.ids import IdStore, compare
 from gformat._store.retired import is_among
 from gformat._store.strings import DECIMAL, MAX_ID_BYTES, Strings
@@ -72,13 +73,9 @@ def _offset_faults(offsets: StoredArray, values: StoredArray) -> Iterator[Fault]
 def _text_faults(offsets: StoredArray, values: StoredArray, kind: str) -> Iterator[Fault]:
     message = f"the id is not valid {kind}, or is longer than {MAX_ID_BYTES} bytes"
     for start, window in offsets.windows(overlap=1):
-        row = 0
-        while row < len(window) - 1:
-            fitting = int(window.searchsorted(window[row] + _TEXT_BYTES, "right")) - 1
-            stop = max(fitting, row + 1)
+        for row, stop in runs_within(window, _TEXT_BYTES):
             for i in _bad_texts(window[row : stop + 1], values, kind):
                 yield fault_at("I8", message, values, int(window[row + i]), start + row + i)
-            row = stop
 
 
 def _bad_texts(offsets: Array, values: StoredArray, kind: str) -> list[int]:

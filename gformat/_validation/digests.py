@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+import math
+from itertools import pairwise
+
 import numpy as np
+import xxhash
 
 from gformat._container.stored_array import WINDOW, WINDOW_BYTES
 from gformat._runtime.arrays import Array, as_bytes
 from gformat._runtime.splitmix import GOLDEN, mix
 from gformat._store.columns import StoredColumn
+from gformat._store.data_columns import windows_within
 from gformat._store.layouts import LayoutStore
+from gformat._store.ragged import Ragged
+
+_RAGGED_BYTES = 1 << 24
 
 
 def edge_digest(layout: LayoutStore, columns: list[StoredColumn], reverse: bool = False) -> int:
@@ -18,7 +26,8 @@ def edge_digest(layout: LayoutStore, columns: list[StoredColumn], reverse: bool 
     widest = max([1, *(column.row_bytes for column in columns)])
     step = max(1, min(WINDOW, WINDOW_BYTES // widest))
     total = 0
-    for start, stop in layout.windows(step):
+    windows = (cut for window in layout.windows(step) for cut in windows_within(columns, *window, _RAGGED_BYTES))
+    for start, stop in windows:
         numbers = list(layout.coo(start, stop))
         if reverse:
             numbers.reverse()
@@ -33,7 +42,16 @@ def edge_digest(layout: LayoutStore, columns: list[StoredColumn], reverse: bool 
     return total % 2**64
 
 
-def _row_hashes(rows: Array) -> Array:
+def _row_hashes(rows: Array | Ragged) -> Array:
+    if isinstance(rows, Ragged):
+        return _ragged_hashes(rows)
     items = as_bytes(rows).view(f"u{rows.itemsize}").reshape(len(rows), -1)
     salts = mix(np.arange(items.shape[1], dtype=np.uint64) + GOLDEN)
     return mix(items + salts).sum(axis=1, dtype=np.uint64)
+
+
+def _ragged_hashes(rows: Ragged) -> Array:
+    data = as_bytes(rows.data).data
+    offsets = rows.offsets * math.prod(rows.data.shape[1:]) * rows.data.itemsize
+    hashes = (xxhash.xxh3_64_intdigest(data[start:stop]) for start, stop in pairwise(offsets.tolist()))
+    return np.fromiter(hashes, np.uint64, len(rows))

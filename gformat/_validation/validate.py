@@ -12,15 +12,17 @@ import numpy as np
 
 from gformat._container import codecs, dtypes, preamble
 from gformat._container.checksums import checksum_faults
-from gformat._container.header import NONE, Header
+from gformat._container.header import COLUMN_KINDS, NONE, Header
 from gformat._container.stored_array import StoredArray
 from gformat._files.listing import graph_files
 from gformat._runtime.arguments import PathLike, whole_number
 from gformat._runtime.arrays import Array
 from gformat._runtime.messages import invalid_file
 from gformat._store.columns import StoredColumn
+from gformat._store.data_columns import RaggedColumn
 from gformat._store.store import Store, open_store
 from gformat._validation.data import bool_faults, id_faults, label_faults
+from gformat._validation.ragged import ragged_faults
 from gformat._validation.relations import relation_faults
 from gformat._validation.retired import list_faults
 from gformat.errors import Fault, FormatError
@@ -73,11 +75,11 @@ def _faults(store: Store, threads: int | None) -> Iterator[Fault]:
     known = _names_in(header, sound_segments) & (header.names["dtype"] < len(dtypes.NAMES))
     if not known.all():
         _log.warning("%s: %d arrays have a dtype or codec that this release cannot check", container.name, sum(~known))
-    places: dict[int, tuple[str, int | None]] = {}
+    owners: dict[int, tuple[str, int | None]] = {}
     for segment, fault in checksum_faults(container, range(len(header.segments)), threads):
         sound_segments[segment] = False
-        places = places or _places(header)
-        key, partition = places.get(segment, (None, None))
+        owners = owners or _keys_and_partitions(header)
+        key, partition = owners.get(segment, (None, None))
         yield replace(fault, array=key, partition=partition)
     yield from _invariant_faults(store, known & _names_in(header, sound_segments))
 
@@ -106,8 +108,22 @@ def _invariant_faults(store: Store, usable: Array) -> Iterator[Fault]:
                 yield fault
             if is_sound:
                 retired[node_type.number] = node_type.retired
+    unsound: set[StoredColumn] = set()  # ragged columns whose rows cannot be told apart
+
+    def readable_rows(column: StoredColumn) -> list[int]:
+        if not isinstance(column, RaggedColumn):
+            return readable(column)
+        if column in unsound or column.header.kind >= len(COLUMN_KINDS):
+            return []
+        return sorted(set(readable(column.offsets)) & set(readable(column.values)))
+
+    for column in _data_columns(store):
+        if isinstance(column, RaggedColumn):
+            for fault in ragged_faults(column, readable_rows(column)):
+                unsound.add(column)
+                yield fault
     for relation in store.relations.values():
-        yield from relation_faults(relation, readable, retired)
+        yield from relation_faults(relation, readable_rows, retired)
     for node_type in store.node_types.values():
         if node_type.header.retired == NONE:
             yield from id_faults(node_type.ids, readable, node_type.retired)
@@ -115,7 +131,8 @@ def _invariant_faults(store: Store, usable: Array) -> Iterator[Fault]:
             yield from id_faults(node_type.ids, readable, retired.get(node_type.number))
     for column in _data_columns(store):
         if column.header.labels != NONE and usable[column.header.labels]:
-            yield from label_faults(column, StoredArray(container, column.header.labels), readable)
+            codes = column.values if isinstance(column, RaggedColumn) else column
+            yield from label_faults(codes, StoredArray(container, column.header.labels), readable)
     for name in np.flatnonzero(usable & (container.header.names["dtype"] == dtypes.CODES["bool"])).tolist():
         yield from bool_faults(StoredArray(container, name))
 
@@ -128,7 +145,7 @@ def _data_columns(store: Store) -> Iterator[StoredColumn]:
             yield from relation.layout(name).data.values()
 
 
-def _places(header: Header) -> dict[int, tuple[str, int | None]]:
+def _keys_and_partitions(header: Header) -> dict[int, tuple[str, int | None]]:
     """The key and partition of each segment."""
     partitions: dict[int, int] = {}
     for column in header.columns():

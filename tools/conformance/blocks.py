@@ -10,6 +10,7 @@ import zstandard
 from tools.conformance import model as m
 
 FRAME_MAGIC = b"\x28\xb5\x2f\xfd"
+_RUN_LENGTH = 1  # a type of zstd block
 
 
 def stored_blocks(array: m.Array, width: int) -> list[bytes]:
@@ -36,6 +37,16 @@ def frame(content: bytes, head: bytes | None = None, empty_blocks: int = 0) -> b
     """
     head = declaring(len(content)) if head is None else head
     return FRAME_MAGIC + head + bytes(3 * empty_blocks) + (len(content) << 3 | 1).to_bytes(3, "little") + content
+
+
+def zeros_frame(zeros: bytes) -> bytes:
+    """A frame of run-length blocks, each of at most the 128 KiB that zstd allows."""
+    blocks = b""
+    for start in range(0, len(zeros), 1 << 17):
+        size = min(1 << 17, len(zeros) - start)
+        is_last = start + size == len(zeros)
+        blocks += (size << 3 | _RUN_LENGTH << 1 | is_last).to_bytes(3, "little") + b"\0"
+    return FRAME_MAGIC + declaring(len(zeros)) + blocks
 
 
 def declaring(size: int) -> bytes:

@@ -31,8 +31,34 @@ class Values:
         return m.Column(self.dtype, arrays, rows.shape[1:], name, **self.fields)
 
 
-def labels(*texts: str) -> m.Array:
-    return m.array("".join(text + "\0" for text in texts).encode())
+@dataclass
+class RaggedValues(Values):
+    """Each row is a `str`, `bytes`, or a list of values of the shape `row_shape`."""
+
+    kind: int = m.LISTS
+    row_shape: tuple[int, ...] = ()
+
+    def column(self, groups: Sequence[Sequence[int]], name: str = "") -> m.Column:
+        rows = [list(row.encode() if isinstance(row, str) else row) for row in self.rows]
+        column = m.Column(self.dtype, [], self.row_shape, name, kind=self.kind, offsets=[], **self.fields)
+        assert column.offsets is not None
+        for group in groups:
+            values = offsets = None
+            if len(group):
+                items = np.array([value for row in group for value in rows[row]], m.DTYPES[self.dtype])
+                values = m.array(items.reshape(len(items), *self.row_shape), self.dtype)
+                offsets = m.array([0, *accumulate(len(rows[row]) for row in group)], m.INT64)
+            column.arrays.append(values)
+            column.offsets.append(offsets)
+        return column
+
+
+def texts(rows: Sequence[str | bytes], kind: int = m.TEXTS, **fields: Any) -> RaggedValues:
+    return RaggedValues(rows, m.UINT8, fields, kind)
+
+
+def labels(*words: str) -> m.Array:
+    return m.array("".join(text + "\0" for text in words).encode())
 
 
 def node_type(
@@ -52,8 +78,8 @@ def node_type(
 
 
 def _id_map(groups: list[range], ids: Sequence[Any], kind: int, dtype: int) -> m.IdMap:
-    texts = [text if isinstance(text, bytes) else str(text).encode() for text in ids]
-    sort_keys = texts if kind == m.TEXT else ids
+    encoded = [text if isinstance(text, bytes) else str(text).encode() for text in ids]
+    sort_keys = encoded if kind == m.TEXT else ids
     ranked = sorted(range(len(ids)), key=sort_keys.__getitem__)
     order = None
     if ranked != sorted(ranked):
@@ -63,7 +89,7 @@ def _id_map(groups: list[range], ids: Sequence[Any], kind: int, dtype: int) -> m
     values = m.Column(m.UINT8, [None] * len(groups))
     offsets = m.Column(m.INT64, [None] * len(groups))
     for p, group in enumerate(groups):
-        own = texts[group.start : group.stop]
+        own = encoded[group.start : group.stop]
         if own:
             values.arrays[p] = m.array(b"".join(own))
             offsets.arrays[p] = m.array([0, *accumulate(map(len, own))], m.INT64)
@@ -144,7 +170,7 @@ def part(whole: m.Graph, present: list[int], tagged: list[int] | None = None) ->
         kept = tagged if column.tag and tagged is not None else present
         if column in listed:
             kept = [kept[p] for p in listed[column] or ()]
-        column.arrays = [stored if keep else None for stored, keep in zip(column.arrays, kept)]
+        column.keep([p if keep else None for p, keep in enumerate(kept)])
     return cut
 
 

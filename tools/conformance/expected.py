@@ -26,7 +26,7 @@ def content(graph: m.Graph, generation: int) -> dict[str, Any]:
     def named(prefix: str) -> dict[str, m.Array]:
         return {key.removeprefix(prefix): graph.named[key] for key in sorted(graph.named) if key.startswith(prefix)}
 
-    return {
+    described = {
         "generation": str(generation),
         "graph_id": graph.graph_id,
         "metadata": graph.metadata,
@@ -36,6 +36,9 @@ def content(graph: m.Graph, generation: int) -> dict[str, Any]:
         "blobs": {key: _array(blob) for key, blob in named("blobs/").items()},
         "absent_blobs": [key for key in named("absent-blobs/") if key not in named("blobs/")],
     }
+    if graph.build:
+        described["build"] = graph.build
+    return described
 
 
 def _array(array: m.Array | None) -> dict[str, Any] | None:
@@ -56,6 +59,10 @@ def _column(column: m.Column | None) -> dict[str, Any] | None:
 def _data(column: m.Column) -> dict[str, Any]:
     unit = column.time_unit if column.time_unit in ("s", "ms", "us", "ns") else ""
     own = {"name": column.name, "tag": column.tag, "time_unit": unit, "labels": _array(column.labels)}
+    if column.is_time:
+        own["is_time"] = True
+    if column.kind:
+        own["ragged"] = {"kind": column.kind, "offsets": [_array(array) for array in column.offsets or ()]}
     if column.quantization:
         own["quantization"] = _quantization(column.quantization, column.arrays)
     return own | (_column(column) or {})
@@ -141,4 +148,5 @@ def _layout(layout: m.Layout | None) -> dict[str, Any] | None:
 
 def _relation(relation: m.Relation) -> dict[str, Any]:
     counts = {"num_edges": str(relation.num_edges), "num_records": str(relation.num_records)}
-    return vars(relation) | counts | {"csc": _layout(relation.csc), "csr": _layout(relation.csr)}
+    fields = {name: value for name, value in vars(relation).items() if name != "reverse" or value is not None}
+    return fields | counts | {"csc": _layout(relation.csc), "csr": _layout(relation.csr)}

@@ -1,4 +1,4 @@
-"""Gives a model one of the format's features: sparse rows, quantized data or retired nodes."""
+"""Gives a model one of the format's features: sparse rows, quantized data, retired nodes and the others."""
 
 from __future__ import annotations
 
@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from tools.conformance import model as m
-from tools.conformance.building import Edges, Values, graph, labels, node_type
-from tools.conformance.samples import BOTH
+from tools.conformance.building import Edges, Values, graph, labels, node_type, texts
+from tools.conformance.samples import BOTH, EDGE_IDS, PAIRS, TIMES, nodes, small
 
 SPARSE = "sparse-rows"
 QUANTIZED = "quantized-data"
+RAGGED = "ragged-data"
 RETIRED = "retired-nodes"
 WIDE_BOUNDS = [0, 4, 4, 7, 12]
 WIDE_PAIRS = [(5, 1), (0, 1), (11, 3), (2, 8), (9, 11), (2, 11), (6, 8)]
@@ -40,7 +41,7 @@ def sparse(whole: m.Graph, dense: Container[int] = (), also_listed: Container[in
         layout.listed = listed or None
         layout.partitions = [layout.partitions[p] for p in listed]
         for column in layout.columns().values():
-            column.arrays = [column.arrays[p] for p in listed]
+            column.keep([*listed])
     return requiring(changed, SPARSE)
 
 
@@ -82,3 +83,39 @@ def with_retired(
     nodes.retired = m.array(retired, m.INT64)
     edges = {"pairs": [(0, 2), (6, 0), (3, 6), (2, 2)], "layouts": BOTH} | edges
     return requiring(graph(nodes, Edges(**edges)), RETIRED)
+
+
+SENTENCES = ["Grüße", "", "a\0b", "日本語", "end"]
+NOTES = ["one", "", "three", "fünf", "", "six", "seven"]
+
+
+def with_ragged(**data: Values) -> m.Graph:
+    """Five nodes in two partitions, by default with a text each: the first has the offsets 0, 7, 7."""
+    return requiring(nodes(data=data or {"text": texts(SENTENCES)}), RAGGED)
+
+
+def with_notes() -> m.Graph:
+    """`small` in both layouts, with a text on each edge."""
+    return requiring(small(layouts=BOTH, ids=EDGE_IDS, data={"note": texts(NOTES)}), RAGGED)
+
+
+def declared() -> m.Graph:
+    """A relation, its reverse and a symmetric one. The nodes and the first relation have a declared time."""
+    joined = Values([5, 6, 7, 8, 9], m.INT64, {"is_time": True, "time_unit": "s"})
+    types = [node_type([0, 2, 5], "user", {"joined": joined}), node_type([0, 3, 5], "item")]
+    when = replace(TIMES, fields={"is_time": True})
+    whole = graph(
+        types,
+        Edges(PAIRS, BOTH, "buys", 0, 1, data={"when": when, "other": TIMES}),
+        Edges([(0, 1), (1, 0)], name="knows"),
+        Edges([(dst, src) for src, dst in PAIRS], name="bought_by", src_type=1),
+        required_to_update=["declarations"],
+    )
+    for relation, reverse in zip(whole.relations, [2, 1, 0]):
+        relation.reverse = reverse
+    return whole
+
+
+def with_build_record() -> m.Graph:
+    record = {"options": {"src": '"buyer"', "undirected": "true"}, "inputs": {"0" * 32: "edges", "f" * 32: "edges"}}
+    return replace(small(), build=record, required_to_update=["build-record"])

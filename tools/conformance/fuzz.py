@@ -29,6 +29,7 @@ from gformat._graph.views import store_of
 from gformat._rows import rows
 from gformat._store import statistics, summary
 from gformat._store.columns import StoredColumn
+from gformat._store.data_columns import RaggedColumn
 from gformat._store.layouts import LayoutStore
 from tools.conformance import gf_dump
 from tools.conformance.generate import SUITE
@@ -98,10 +99,14 @@ def _reads(graph: gformat.Graph, sound: bool) -> Iterator[Callable[[], object]]:
             yield partial(getattr, data, "labels")
             yield partial(data.__getitem__, some)
             yield partial(data.__getitem__, slice(_MANY))
+            yield from (partial(data.__getitem__, node) for node in some[:2].tolist())
             yield partial(_decode_both_ways, store_of(data), some)
     for key in graph.relations:
         relation = graph[key]
         yield relation.edges
+        layout = store_of(relation).primary
+        if layout.edge_ids is not None and layout.num_edge_ids < _MANY:
+            yield partial(dict, relation.edge_data)
         yield partial(statistics.degree_histogram, store_of(relation).primary)
         yield partial(statistics.block_counts, store_of(relation), 4)
         yield partial(getattr, relation, "edge_labels")
@@ -127,7 +132,11 @@ def _reads(graph: gformat.Graph, sound: bool) -> Iterator[Callable[[], object]]:
 
 
 def _decode_both_ways(column: StoredColumn, nodes: np.ndarray) -> None:
-    """The kernel that samplers use against NumPy, for a quantized column."""
+    """The kernels that samplers use against NumPy, for a quantized or ragged column."""
+    if isinstance(column, RaggedColumn):
+        by_kernel, by_numpy = rows.take(column, nodes), column.take(nodes)
+        assert by_kernel.offsets.tolist() == by_numpy.offsets.tolist()
+        assert by_kernel.data.tobytes() == by_numpy.data.tobytes()
     if column.stored is not column and column.take(nodes).tobytes() != rows.take(column, nodes).tobytes():
         raise AssertionError(f"the two decoders of {column.name!r} disagree")
 

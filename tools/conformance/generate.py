@@ -16,10 +16,12 @@ from tools.conformance import (
     invalid_features,
     invalid_graphs,
     invalid_headers,
+    invalid_ragged,
     invalid_storage,
     valid_containers,
     valid_features,
     valid_graphs,
+    valid_ragged,
     valid_written,
 )
 from tools.conformance.cases import Case
@@ -28,11 +30,12 @@ SUITE = Path(__file__).resolve().parents[2] / "conformance"
 
 
 def valid_cases() -> list[Case]:
-    return [*valid_graphs.cases(), *valid_containers.cases(), *valid_features.cases(), *valid_written.cases()]
+    groups = (valid_graphs, valid_containers, valid_features, valid_ragged, valid_written)
+    return [case for group in groups for case in group.cases()]
 
 
 def invalid_cases() -> list[Case]:
-    groups = (invalid_headers, invalid_storage, invalid_graphs, invalid_arrays, invalid_features)
+    groups = (invalid_headers, invalid_storage, invalid_graphs, invalid_arrays, invalid_features, invalid_ragged)
     return [case for group in groups for case in group.cases()]
 
 

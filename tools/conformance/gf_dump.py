@@ -29,7 +29,7 @@ def edge_lines(graph: gformat.Graph) -> Iterator[str]:
 
 def content(graph: gformat.Graph) -> dict[str, Any]:
     (file,) = store_of(graph).parts.containers
-    return {
+    described = {
         "generation": str(file.slot.generation),
         "graph_id": file.header.graph_id,
         "metadata": dict(graph.metadata),
@@ -39,6 +39,9 @@ def content(graph: gformat.Graph) -> dict[str, Any]:
         "blobs": {key: _array(file, name) for key, name in file.header.blobs().items()},
         "absent_blobs": [key for key in file.header.blobs(header.ABSENT_BLOB_PREFIX) if key not in file.header.blobs()],
     }
+    if file.header.build:
+        described["build"] = vars(file.header.build)
+    return described
 
 
 def _array(file: Container, name: int) -> dict[str, Any] | None:
@@ -63,6 +66,13 @@ def _column(file: Container, column: header.Column | None) -> dict[str, Any] | N
 def _data(file: Container, column: header.Column) -> dict[str, Any]:
     unit = column.time_unit if column.time_unit in header.TIME_UNITS else ""
     own = {"name": column.name, "tag": column.tag, "time_unit": unit, "labels": _array(file, column.labels)}
+    if column.is_time:
+        own["is_time"] = True
+    if column.offsets:
+        own["ragged"] = {
+            "kind": column.kind,
+            "offsets": [_array(file, name) for name in column.offsets.entries.tolist()],
+        }
     if column.quantization:
         decoder = Decoder(column.quantization)
         own["quantization"] = {
@@ -128,7 +138,7 @@ def _layout(file: Container, layout: header.Layout | None) -> dict[str, Any] | N
 
 
 def _relation(file: Container, relation: header.Relation) -> dict[str, Any]:
-    return {
+    described = {
         "src_type": relation.src_type,
         "name": relation.name,
         "dst_type": relation.dst_type,
@@ -138,6 +148,9 @@ def _relation(file: Container, relation: header.Relation) -> dict[str, Any]:
         "csc": _layout(file, relation.layouts.get("csc")),
         "csr": _layout(file, relation.layouts.get("csr")),
     }
+    if relation.reverse != header.NONE:
+        described["reverse"] = relation.reverse
+    return described
 
 
 def dump(arguments: list[str]) -> tuple[int, str, str]:

@@ -14,6 +14,7 @@ BOOL, INT8, UINT8, INT16, UINT16, INT32, UINT32, INT64, UINT64, FLOAT16, BFLOAT1
 RAW, ZSTD, SHUFFLE, DELTA = range(4)
 UNSPECIFIED, NEIGHBOR, TIME = range(3)
 INTEGER, TEXT, DECIMAL = range(3)
+FIXED, TEXTS, BYTES, LISTS = range(4)
 UNKNOWN = 200  # a value of any enum that version 1 does not define
 NONE = 0xFFFFFFFF
 
@@ -65,6 +66,15 @@ class Column:
     time_unit: str = ""
     tag: str = ""
     quantization: Quantization | None = None
+    kind: int = FIXED
+    offsets: list[Array | None] | None = None
+    is_time: bool = False
+
+    def keep(self, partitions: list[int | None]) -> None:
+        """Lists the arrays of some partitions, and none for None."""
+        self.arrays = [None if p is None else self.arrays[p] for p in partitions]
+        if self.offsets:
+            self.offsets = [None if p is None else self.offsets[p] for p in partitions]
 
 
 @dataclass(eq=False)
@@ -122,6 +132,7 @@ class Relation:
     mirrored: bool = False
     csc: Layout | None = None
     csr: Layout | None = None
+    reverse: int | None = None
 
 
 @dataclass(eq=False)
@@ -136,6 +147,7 @@ class Graph:
     required_to_update: list[str] = field(default_factory=list)
     segment_alignment: int = 8
     required_to_read: list[str] = field(default_factory=list)
+    build: dict[str, dict[str, str]] | None = None  # the options and the inputs
 
     def layouts(self) -> list[Layout]:
         return [layout for relation in self.relations for layout in (relation.csc, relation.csr) if layout]
@@ -159,6 +171,7 @@ class Graph:
         found = dict(self.named)
         for key, column in self.columns():
             found |= {key.format(p): stored for p, stored in enumerate(column.arrays) if stored}
+            found |= {key.format(p) + "/offsets": stored for p, stored in enumerate(column.offsets or ()) if stored}
             if column.labels:
                 found[key.format("labels")] = column.labels
         for t, node_type in enumerate(self.node_types):

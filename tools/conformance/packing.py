@@ -93,8 +93,9 @@ class Image:
             "present": graph.present,
             "node_types": _plain(graph.node_types, numbers),
             "relations": _plain(graph.relations, numbers),
-            "metadata": [{"key": key, "value": value} for key, value in sorted(graph.metadata.items())] or None,
+            "metadata": _entries(graph.metadata),
             "graph_id": graph.graph_id or None,
+            "build": graph.build and {name: _entries(texts) for name, texts in graph.build.items()},
         }
 
     def _add_segment(self, array: m.Array, unit: int) -> dict[str, int]:
@@ -148,6 +149,10 @@ def header_first(graph: m.Graph) -> Image:
     return image
 
 
+def _entries(texts: dict[str, str]) -> list[dict[str, str]] | None:
+    return [{"key": key, "value": value} for key, value in sorted(texts.items())] or None
+
+
 def _key(key: str) -> bytes:
     return key.encode(errors="surrogateescape")
 
@@ -162,6 +167,8 @@ def _plain(value: Any, numbers: dict[m.Array, int]) -> Any:
     if isinstance(value, m.Column):
         fields = {name: item or None for name, item in fields.items()} | {"dtype": value.dtype}
         fields["arrays"] = [numbers[stored] if stored else m.NONE for stored in value.arrays]
+        if value.offsets is not None:
+            fields["offsets"] = [numbers[stored] if stored else m.NONE for stored in value.offsets]
         fields["labels"] = numbers[value.labels] if value.labels else m.NONE
     if isinstance(value, m.NodeType):
         fields["retired"] = numbers[value.retired] if value.retired else None

@@ -14,6 +14,7 @@ from gformat._graph.tables.nodes import NodeTable
 from gformat._graph.tables.values import Cells, as_arrow, ranges
 from gformat._runtime.arguments import whole_number
 from gformat._store.nodes import NodeTypeStore
+from gformat._store.ragged import take_rows
 from gformat._store.relations import RelationStore
 
 _BATCH_BYTES = 1 << 25
@@ -30,7 +31,7 @@ def edge_table(relations: Sequence[RelationStore], columns: Sequence[str] | None
         if EDGE_ID in stored:
             order = stored[EDGE_ID].argsort()
             for name, values in stored.items():
-                stored[name] = values.take(order, axis=0)
+                stored[name] = take_rows(values, order)
         for start, stop in ranges(relation.num_edges, step):
             window = {name: values[start:stop] for name, values in stored.items()}
             batches.append(record_batch(table.decode(relation, window)))
@@ -46,7 +47,7 @@ def edge_reader(
     return _reader(
         table.decode(relation, table.read(relation, start, stop))
         for relation in relations
-        for start, stop in ranges(relation.num_edges, step)
+        for start, stop in table.ranges(relation, step)
     )
 
 

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from gformat._graph.tables.values import Cells, IdReader, cell_bytes, chosen_data, decoded, free_names, mean_id_bytes
+from gformat._graph.tables.values import (
+    Cells,
+    IdReader,
+    bounded_ranges,
+    cell_bytes,
+    chosen_data,
+    decoded,
+    free_names,
+    mean_id_bytes,
+)
 from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
 from gformat._store.relations import RelationStore
@@ -63,7 +72,7 @@ class EdgeTable:
     def _outline(self, relation: RelationStore) -> dict[str, object]:
         """What the relations of one table must agree on."""
         return {
-            name: (column.dtype, column.row_shape, column.time_unit, column.label_array is None)
+            name: (column.kind, column.dtype, column.row_shape, column.time_unit, column.label_array is None)
             for name, column in self._stored_columns(relation).items()
             if name != EDGE_ID
         }
@@ -87,6 +96,10 @@ class EdgeTable:
 
     def _destination_ids(self, relation: RelationStore, nodes: Array) -> Cells:
         return self._ids[relation.dst.name].read(nodes)
+
+    def ranges(self, relation: RelationStore, step: int) -> Iterator[tuple[int, int]]:
+        """Windows of at most `step` stored edges, and fewer where rows are longer than usual."""
+        return bounded_ranges(list(self._data(relation).values()), relation.num_edges, step, step * self.row_bytes)
 
     def read(self, relation: RelationStore, start: int, stop: int) -> dict[str, Array]:
         """Some consecutive edges as they are stored, with their ids under `EDGE_ID` where they have any."""

@@ -6,9 +6,18 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from gformat._graph.tables.values import Cells, cell_bytes, chosen_data, decoded, free_names, mean_id_bytes, ranges
+from gformat._graph.tables.values import (
+    Cells,
+    bounded_ranges,
+    cell_bytes,
+    chosen_data,
+    decoded,
+    free_names,
+    mean_id_bytes,
+)
 from gformat._runtime.arrays import Array
 from gformat._store.nodes import NodeTypeStore
+from gformat._store.ragged import take_rows
 from gformat._store.retired import is_among
 
 
@@ -25,13 +34,17 @@ class NodeTable:
         self._names = free_names(self.data, ("id", "node") if numbers else ("id",))
 
     def windows(self, step: int) -> Iterator[dict[str, Cells]]:
-        for start, stop in ranges(self.node_type.num_nodes, step):
+        for start, stop in self.ranges(step):
             window = {"id": self.ids(start, stop)}
             if self._numbers:
                 window["node"] = self.nodes(start, stop)
             for name, shown_name in self._names.items():
                 window[shown_name] = self.cells(name, start, stop)
             yield window
+
+    def ranges(self, step: int) -> Iterator[tuple[int, int]]:
+        """Windows of at most `step` nodes, and fewer where rows are longer than usual."""
+        return bounded_ranges(list(self.data.values()), self.node_type.num_nodes, step, step * self.row_bytes)
 
     def nodes(self, start: int, stop: int) -> Array:
         """The numbers in a range that are not retired."""
@@ -45,7 +58,7 @@ class NodeTable:
         """As they are stored."""
         values = self.data[name].read(start, stop)
         if len(self.node_type.retired):
-            return values[self.nodes(start, stop) - start]
+            return take_rows(values, self.nodes(start, stop) - start)
         return values
 
     def cells(self, name: str, start: int, stop: int) -> Cells:

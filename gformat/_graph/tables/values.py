@@ -2,29 +2,37 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from gformat._runtime.arrays import Array, without_half_floats
+from gformat._graph.ragged_values import public_rows
+from gformat._runtime.arrays import Array
+from gformat._runtime.messages import nearest
 from gformat._store.columns import StoredColumn
+from gformat._store.data_columns import windows_within
 from gformat._store.ids import IdStore
+from gformat._store.ragged import Ragged, arrow_rows
 from gformat._store.strings import Strings
 from gformat.errors import NotFoundError, UsageError
 
-Cells = Array | Strings  # some rows of one column. The empty text stands for no label
+# Some rows of one column. An empty text stands for a null. Bytes and lists come as an Arrow array.
+Cells = Array | Strings
 
+_LEAST_WINDOW_BYTES = 1 << 22
 _PREFIX = "data_"
 _ID_WINDOW_BYTES = 1 << 18  # reading texts takes several times their size
 
 
-def decoded(column: StoredColumn, values: Array) -> Cells:
-    """Labels for codes, and dates for counts."""
+def decoded(column: StoredColumn, values: Array | Ragged) -> Cells:
+    """Categories for codes, and dates for counts."""
+    if isinstance(values, Strings):
+        return values
+    if isinstance(values, Ragged):
+        return public_rows(column, values)
     if column.labels is not None and values.ndim == 1:
         return column.label_texts(values)
     if column.time_unit and values.dtype.kind == "i":
@@ -40,18 +48,12 @@ def cell_bytes(column: StoredColumn) -> int:
 
 
 def as_arrow(cells: Cells) -> Any:
-    """A row of several values becomes a list of fixed size, and no label a null."""
+    """A row of several values becomes a list of fixed size, and an empty text a null."""
     if isinstance(cells, Strings):
-        texts = cells.to_arrow()
-        has_text = np.diff(cells.offsets) > 0
-        if has_text.all():
-            return texts
-        return pc.if_else(has_text, texts, None)
-    array = pa.array(without_half_floats(cells).ravel())
-    for axis in reversed(range(1, cells.ndim)):
-        list_type = pa.list_(array.type, cells.shape[axis])
-        array = pa.Array.from_buffers(list_type, math.prod(cells.shape[:axis]), [None], children=[array])
-    return array
+        return cells.to_arrow(nulls=cells.sizes == 0)
+    if isinstance(cells, pa.Array):
+        return cells
+    return arrow_rows(cells)
 
 
 def mean_id_bytes(ids: IdStore) -> int:
@@ -61,7 +63,7 @@ def mean_id_bytes(ids: IdStore) -> int:
 
 
 class IdReader:
-    """Gives the ids of edges' ends. A node recurs among those, so a map of at most `room` bytes is read only once.
+    """Gives the ids of edges' endpoints. A node recurs among those, so a map of at most `room` bytes is read only once.
 
     A larger one is read for each window, and not through the cache of rows, which no memory budget covers.
     """
@@ -76,8 +78,8 @@ class IdReader:
             return self._whole.take(nodes)
         if self._ids.kind in ("kept", "integer"):
             return self._ids.take(nodes)
-        distinct, places = np.unique(nodes, return_inverse=True)
-        return self._ids.take(distinct).take(places)
+        distinct, inverse = np.unique(nodes, return_inverse=True)
+        return self._ids.take(distinct).take(inverse)
 
     @cached_property
     def _whole(self) -> Cells:
@@ -94,6 +96,12 @@ def ranges(count: int, step: int) -> Iterable[tuple[int, int]]:
     return ((start, min(start + step, count)) for start in range(0, max(count, 1), step))
 
 
+def bounded_ranges(columns: Sequence[StoredColumn], count: int, step: int, size: int) -> Iterator[tuple[int, int]]:
+    """Like `ranges`, but cut further where the values of ragged columns take more than `size` bytes."""
+    for start, stop in ranges(count, step):
+        yield from windows_within(columns, start, stop, max(size, _LEAST_WINDOW_BYTES))
+
+
 def chosen_data(data: Mapping[str, StoredColumn], names: Sequence[str] | None, what: str) -> dict[str, StoredColumn]:
     """The columns of some names, in that order, or all."""
     if names is None:
@@ -102,7 +110,7 @@ def chosen_data(data: Mapping[str, StoredColumn], names: Sequence[str] | None, w
         raise UsageError(f"columns must be a list of names, as in [{names!r}]")
     for name in names:
         if name not in data:
-            raise NotFoundError(f"there is no {what} named {name!r}; there are: {list(data)[:50]}")
+            raise NotFoundError(f"there is no {what} named {name!r}; there are: {nearest(name, data)}")
     return {name: data[name] for name in names}
 
 
