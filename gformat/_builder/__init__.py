@@ -4,12 +4,13 @@
 
 1. `planning` checks the options against the input.
 2. `reading` runs the input's pieces, and keeps their batches.
-3. `nodes` gives each node a number, and puts the node data in that order.
-4. `edges` joins the records of each relation, and mirrors, filters or merges them.
-5. `reordering` renumbers the nodes, if that was asked for.
-6. `erasing` blanks what deleted nodes and edges leave behind.
-7. `sorting` sorts each relation into its layouts.
-8. `assembly` cuts the result into partitions, and writes it.
+3. `base` gives the graph that the build starts from: a file that grows, or nothing. No later stage asks which.
+4. `nodes` gives each new node a number, and puts the node data in that order.
+5. `edges` joins the records of each relation to the base's, and mirrors, filters or merges them.
+6. `reordering` renumbers the nodes, if that was asked for.
+7. `erasing` blanks what deleted nodes and edges leave behind.
+8. `sorting` sorts each relation into its layouts.
+9. `assembly` plans the file, writes each partition, and commits.
 
 No stage imports another. What they hand on is in `records`, and the work that several need is in `columns` and `ids`.
 """

@@ -5,14 +5,15 @@ from __future__ import annotations
 import logging
 
 from gformat._builder.assembly.stage import assemble
+from gformat._builder.base import read_base
 from gformat._builder.edges.stage import build_relations
 from gformat._builder.erasing import erase_deleted
 from gformat._builder.nodes.stage import build_node_types
 from gformat._builder.options import BuildOptions
-from gformat._builder.planning.stage import plan_build
+from gformat._builder.planning import plan_build
 from gformat._builder.reading import load_input
 from gformat._builder.reordering.stage import reorder
-from gformat._builder.sorting.stage import sort_relations
+from gformat._builder.sorting import sort_relations
 from gformat._formats.model import GraphInput
 from gformat._formats.options import ReadOptions
 from gformat._runtime.arguments import PathLike
@@ -45,8 +46,9 @@ def build(
     ) as workspace:
         with preparing_to_sort(workspace, sum(source.size or 0 for source in graph.edges)):
             loaded = load_input(workspace, plan)
-        nodes = build_node_types(workspace, plan, loaded)
-        relations = build_relations(workspace, plan, loaded, nodes)
+        base = read_base(workspace, plan, reading or ReadOptions())
+        nodes = build_node_types(workspace, plan, base, loaded)
+        relations = build_relations(workspace, plan, base, loaded, nodes)
         del loaded  # what is left of it would stay in memory while the edges are sorted
         if plan.options.renumbers:
             reorder(workspace, nodes, relations, plan.options, plan.partitioning.count)

@@ -1,4 +1,4 @@
-"""The stage that erases what deleted nodes and edges leave behind: data, ids and labels."""
+"""The stage that erases what deleted nodes and edges leave behind: data, ids and categories."""
 
 from __future__ import annotations
 
@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from gformat._builder.columns.labels import NO_LABEL, blank_unused
+from gformat._builder.columns.categories import NO_CATEGORY, blank_unused
 from gformat._builder.ids.batches import Ids
-from gformat._builder.records.owners import Nodes
+from gformat._builder.records.owners import Meaning, Nodes
 from gformat._builder.records.plan import BuildPlan
 from gformat._builder.records.relations import EdgeList
-from gformat._formats.model import Meaning
 from gformat._runtime.arrays import Array, starts_of
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, Records, counter, filled
@@ -32,23 +31,23 @@ def erase_deleted(
     for each in nodes.values():
         erase_retired(workspace, each)
     if plan.graph.drop_lists():
-        _erase_labels(workspace, nodes, relations)
+        _erase_categories(workspace, nodes, relations)
 
 
-def _erase_labels(workspace: Workspace, nodes: Mapping[str, Nodes], relations: Sequence[EdgeList]) -> None:
-    """Takes the text from every label that nothing has any more."""
+def _erase_categories(workspace: Workspace, nodes: Mapping[str, Nodes], relations: Sequence[EdgeList]) -> None:
+    """Takes the text from every category that nothing has any more."""
     for each in nodes.values():
-        each.meanings = _used_labels(workspace, each.meanings, [each.data])
+        each.meanings = _used_categories(workspace, each.meanings, [each.data])
     for edges in relations:
-        edges.meanings = _used_labels(workspace, edges.meanings, edges.all_records)
+        edges.meanings = _used_categories(workspace, edges.meanings, edges.all_records)
 
 
-def _used_labels(workspace: Workspace, meanings: dict[str, Meaning], holders: list[Records]) -> dict[str, Meaning]:
+def _used_categories(workspace: Workspace, meanings: dict[str, Meaning], holders: list[Records]) -> dict[str, Meaning]:
     result = dict(meanings)
     for name, meaning in meanings.items():
-        if meaning.labels is not None:
-            labels = blank_unused(workspace, meaning.labels, [records[name] for records in holders])
-            result[name] = replace(meaning, labels=labels)
+        if meaning.categories is not None:
+            categories = blank_unused(workspace, meaning.categories, [records[name] for records in holders])
+            result[name] = replace(meaning, categories=categories)
     return result
 
 
@@ -56,12 +55,12 @@ def erase_retired(workspace: Workspace, nodes: Nodes) -> None:
     """Overwrites the data and ids of the retired nodes, as spec.md says."""
     if not len(nodes.retired):
         return
-    places = Chain([nodes.retired], np.int64)
+    positions = Chain([nodes.retired], np.int64)
     blanks = {}
     for name, column in nodes.data.items():
-        value = 0 if nodes.meanings[name].labels is None else NO_LABEL
-        blanks[name] = filled(column, len(places), value)
-    nodes.data = replace_rows(workspace, nodes.data, places, blanks)
+        value = 0 if nodes.meanings[name].categories is None else NO_CATEGORY
+        blanks[name] = filled(column, len(positions), value)
+    nodes.data = replace_rows(workspace, nodes.data, positions, blanks)
     if nodes.ids is None:
         return
     is_retired = Members(nodes.retired)
@@ -69,7 +68,7 @@ def erase_retired(workspace: Workspace, nodes: Nodes) -> None:
     nodes.ids = Ids.join(nodes.ids.kind, pieces)
     order = counter(nodes.count) if nodes.order is None else nodes.order
     live = keep_rows(workspace, {"node": order}, partial(_is_live, is_retired))
-    nodes.order = places.like([live["node"], places])
+    nodes.order = positions.like([live["node"], positions])
 
 
 def _is_live(is_retired: Members, records: Records) -> Array:

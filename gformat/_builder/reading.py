@@ -148,7 +148,7 @@ def _bad_records(ids: dict[str, Any], values: dict[str, Any]) -> Iterator[BadRec
             yield from _bad_texts(column, what)
     for name, column in values.items():
         if isinstance(column, Strings) and len(column):
-            what = f"a label in {name.removeprefix(DATA)!r}"
+            what = f"a category in {name.removeprefix(DATA)!r}"
             yield from _bad_texts(column, what)
             if not column.data.all():
                 row = int(column.offsets.searchsorted(column.data.argmin(), "right")) - 1

@@ -4,27 +4,24 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from gformat._builder.assembly.array_plan import ArrayPlan
-from gformat._builder.columns.tables import add_table
-from gformat._builder.columns.uses import Use, number_table_ids
+from gformat._builder.base import read_ids, stored_nodes
+from gformat._builder.columns.tables import add_table, warn_of_node_order
+from gformat._builder.columns.uses import Use, look_up
 from gformat._builder.columns.values import cast_features
 from gformat._builder.edges.merging import record_of
 from gformat._builder.erasing import erase_retired
-from gformat._builder.nodes.stage import IN_NODE_ORDER, build_nodes
 from gformat._builder.options import BuildOptions
 from gformat._builder.reading import load_sources
 from gformat._builder.records.owners import DataOwner, Nodes
 from gformat._container import header as model
 from gformat._container.header import ROW_ORDERS, Column, Header
-from gformat._formats.earlier import earlier_nodes
-from gformat._formats.gf import node_input
-from gformat._formats.model import DATA, GraphInput, Table, is_bipartite, reverse_key
-from gformat._graph.nodes import NodeType
+from gformat._formats.model import DATA, Table, is_bipartite, reverse_key
 from gformat._runtime.arrays import starts_of
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationStore
@@ -92,18 +89,18 @@ class DataEditor:
         self._added.append((owner, columns))
 
     def _node_data(self, node_type: NodeTypeStore, tables: list[Table], keep_unlisted: bool) -> Nodes:
-        view = NodeType(node_type)
-        loaded = {id(each.source): each for each in load_sources(self._workspace, tables)}
-        given = replace(node_input(view), tables=list(tables))
-        if not any(table.ids("ids") for table in loaded.values()):
-            given.ids = None  # nothing is looked up, so the file's ids need not be read
-            if node_type.ids.kind != "kept":
-                _log.warning(IN_NODE_ORDER)
-        graph = GraphInput(nodes={node_type.name: given})
-        unread = [source for source in graph.sources() if id(source) not in loaded]
-        loaded |= {id(each.source): each for each in load_sources(self._workspace, unread)}
-        unlisted = earlier_nodes(view, with_data=True) if keep_unlisted else None
-        nodes = build_nodes(self._workspace, graph, node_type.name, loaded, self._options, unlisted=unlisted)
+        loaded = load_sources(self._workspace, tables)
+        nodes = Nodes(node_type.name, count=node_type.num_nodes, retired=node_type.retired)
+        uses = [Use(table, "ids") for table in loaded if table.ids("ids")]
+        if uses:
+            nodes.ids = read_ids(self._workspace, node_type.ids)
+            look_up(self._workspace, nodes, uses)
+        if len(uses) < len(loaded) and node_type.ids.kind != "kept":
+            warn_of_node_order()
+        base = stored_nodes(node_type, with_data=True) if keep_unlisted else DataOwner(count=0)
+        for table in loaded:
+            add_table(self._workspace, nodes, table, self._options, base)
+        cast_features(nodes.data, self._options.feature_dtype)
         nodes.ids = None  # they stay as they are
         erase_retired(self._workspace, nodes)
         return nodes
@@ -117,7 +114,7 @@ class DataEditor:
         for table in load_sources(self._workspace, tables):
             if table.ids("ids"):
                 result.count = layout.num_records
-                number_table_ids([Use(table, "ids")], result.count, self._workspace)
+                look_up(self._workspace, result, [Use(table, "ids")])
             elif table.count in (layout.num_records, layout.num_edge_ids):
                 result.count = table.count
             else:
@@ -125,7 +122,7 @@ class DataEditor:
                 if layout.mirrored:
                     message += f", or {layout.num_edge_ids} with their reverses"
                 raise InputError(message)
-            add_table(self._workspace, result, table, self._options)
+            add_table(self._workspace, result, table, self._options, DataOwner(count=0))
         cast_features(result.data, self._options.feature_dtype)
         return result
 

@@ -1,17 +1,11 @@
-"""A `.gf` file that a build continues: it grows by the other inputs, or only lends its numbers and codes.
-
-Its columns are not read here. They become chains that read the file when their turn comes, so that what does not
-change goes straight from the old file to the new one.
-"""
+"""Finds the `.gf` file that a build continues: it grows by the other inputs, or only lends its numbers and codes."""
 
 from __future__ import annotations
 
 import glob
 import os
 import re
-from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,36 +14,23 @@ from gformat._container import codecs
 from gformat._container.header import NONE
 from gformat._container.preamble import MAGIC
 from gformat._files.urls import is_url
-from gformat._formats.gf import carry_over, id_table, open_checked
+from gformat._formats.gf import carry_over, open_checked
 from gformat._formats.locations import expand, is_paths
 from gformat._formats.model import (
     BIPARTITE,
-    DATA,
     DEFAULT_RELATION,
     HOMOGENEOUS,
-    EarlierGraph,
-    EarlierNodes,
-    EarlierRelation,
     GraphInput,
-    Meaning,
     NodeInput,
     RelationKey,
     forward_keys,
 )
-from gformat._formats.numpy.arrays import cast_weights
 from gformat._formats.options import ReadOptions
 from gformat._graph.graph import Graph
-from gformat._graph.nodes import NodeType
 from gformat._graph.views import store_of
 from gformat._runtime.arguments import as_path
-from gformat._runtime.arrays import Array
 from gformat._runtime.messages import file_errors
-from gformat._store.columns import StoredColumn
-from gformat._store.layouts import LayoutStore
-from gformat._store.nodes import NodeTypeStore
-from gformat._store.relations import RelationStore
 from gformat._store.store import Store, open_store
-from gformat._tasks.chain import Chain, Records, RunsOnDemand, index_dtype, on_demand
 from gformat.errors import UsageError
 
 NOTHING_NEW = object()  # in place of the new inputs of a file that only shrinks
@@ -131,13 +112,13 @@ def attach_earlier(graph: GraphInput, old: Graph, options: ReadOptions) -> None:
             "convert the whole database, with --ids-from to keep the node numbers"
         )
     _take_old_names(graph, store)
-    relations = {key: _relation(relation, options) for key, relation in store.relations.items()}
-    files = [container.location for container in store.parts.containers]
-    graph.earlier = EarlierGraph(store.name, files, grows, relations)
-    nodes = {name: graph.nodes.get(name, NodeInput()) for name in store.node_types}
-    graph.nodes = nodes | graph.nodes
-    for name, given in nodes.items():
-        given.earlier = earlier_nodes(old[name], grows)
+    graph.base = store
+    graph.grows = grows
+    graph.nodes = {name: graph.nodes.get(name, NodeInput()) for name in store.node_types} | graph.nodes
+    for name, nodes in graph.nodes.items():
+        nodes.bounds = None
+        if grows and name in store.node_types:
+            nodes.bounds = store.node_types[name].bounds.tolist()
     if grows:
         carry_over(store, graph)
         graph.defaults["compress"] = _compression(store)
@@ -183,82 +164,3 @@ def _compression(store: Store) -> list[str] | bool:
     if some_raw:
         return sorted(patterns)
     return bool(patterns)
-
-
-def earlier_nodes(view: NodeType, with_data: bool) -> EarlierNodes:
-    nodes = store_of(view)
-    earlier = EarlierNodes(nodes.num_nodes, id_table(view), nodes.retired, meanings=_meanings(nodes.data))
-    if with_data:
-        earlier.bounds = nodes.bounds
-        for name, column in nodes.data.items():
-            earlier.data[DATA + name] = _chain(partial(_node_data, nodes, name), column)
-    return earlier
-
-
-def _relation(relation: RelationStore, options: ReadOptions) -> EarlierRelation:
-    layouts = {}
-    row_orders = {}
-    for name in relation.layouts:
-        layouts[name] = _records(relation, relation.layout(name), options)
-        row_orders[name] = relation.layout(name).row_order
-    header = relation.header
-    return EarlierRelation(header.num_records, header.mirrored, layouts, row_orders, _meanings(relation.primary.data))
-
-
-def _records(relation: RelationStore, layout: LayoutStore, options: ReadOptions) -> Records:
-    """Only the relation's record pickles, so each chain gets that, and finds its column by name."""
-    place = (relation, layout.name)
-    rows = Chain(
-        [RunsOnDemand(partial(_row_runs, *place), range(layout.num_edges))], index_dtype(layout.rows.num_nodes)
-    )
-    neighbors = on_demand(partial(_neighbors, *place), layout.num_edges, index_dtype(layout.neighbors.num_nodes))
-    records = {"src": rows, "dst": neighbors}
-    if layout.name == "csc":
-        records = {"src": neighbors, "dst": rows}
-    if layout.edge_ids is not None:
-        records["ids"] = _chain(partial(_edge_column, *place, "edge_ids"), layout.edge_ids)
-    if layout.weights is not None and options.weight != "none":
-        weights = _chain(partial(_edge_column, *place, "weights"), layout.weights)
-        if options.weight_dtype not in (None, weights.dtype):
-            cast = partial(cast_weights, dtype=options.weight_dtype, name=relation.parts.name)
-            weights = weights.apply(cast, options.weight_dtype)
-        records["weights"] = weights
-    for name, column in layout.data.items():
-        records[DATA + name] = _chain(partial(_edge_data, *place, name), column)
-    return records
-
-
-def _chain(read: Any, column: StoredColumn) -> Chain:
-    return on_demand(read, len(column), column.dtype, column.row_shape)
-
-
-def _meanings(data: Mapping[str, StoredColumn]) -> dict[str, Meaning]:
-    meanings = {}
-    for name, column in data.items():
-        meaning = Meaning(time_unit=column.time_unit or "", quantization=column.header.quantization)
-        if column.label_array is not None:
-            meaning.labels = Chain([column.label_array.whole()], np.uint8)
-        meanings[DATA + name] = meaning
-    return meanings
-
-
-def _node_data(nodes: NodeTypeStore, name: str, start: int, stop: int) -> Array:
-    return nodes.data[name].read(start, stop)
-
-
-def _row_runs(relation: RelationStore, layout: str, start: int, stop: int) -> tuple[Array, Array]:
-    return relation.layout(layout).row_runs(start, stop)
-
-
-def _neighbors(relation: RelationStore, name: str, start: int, stop: int) -> Array:
-    layout = relation.layout(name)
-    return layout.checked_indices(layout.indices.read(start, stop))
-
-
-def _edge_column(relation: RelationStore, layout: str, role: str, start: int, stop: int) -> Array:
-    column: StoredColumn = getattr(relation.layout(layout), role)
-    return column.read(start, stop)
-
-
-def _edge_data(relation: RelationStore, layout: str, name: str, start: int, stop: int) -> Array:
-    return relation.layout(layout).data[name].read(start, stop)

@@ -18,8 +18,7 @@ from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, NodeInput,
 from gformat._formats.numpy.arrays import cast_weights
 from gformat._formats.options import ReadOptions
 from gformat._graph.graph import Graph
-from gformat._graph.nodes import NodeType
-from gformat._graph.relations import Relation
+from gformat._graph.tables.values import mean_id_bytes
 from gformat._graph.views import store_of
 from gformat._runtime.arrays import DType
 from gformat._store.columns import StoredColumn
@@ -32,7 +31,7 @@ from gformat.errors import FormatError, UsageError
 
 _PIECE_BYTES = 1 << 25
 _CACHE_BYTES = 4 << 20
-_EDGE_BYTES = 24  # two ends and an id
+_EDGE_BYTES = 24  # two endpoints and an id
 _ID_COPIES = 16  # reading a text makes two 8-byte positions for each of its bytes
 
 _ReadRows = Callable[[int, int], Any]  # gives the batch of the rows from a start up to a stop
@@ -53,8 +52,8 @@ def read_gf(graph: Graph, options: ReadOptions) -> GraphInput:
     options.refuse_columns(store.name, "a gformat file")
     if options.bipartite:
         raise UsageError(f"{store.name} has its node types already, so it cannot be read as bipartite")
-    result = GraphInput([edge_source(graph[key], options) for key in graph.relations])
-    result.nodes = {name: node_input(graph[name]) for name in graph.node_types}
+    result = GraphInput([_edge_source(relation, options) for relation in store.relations.values()])
+    result.nodes = {name: _node_input(nodes) for name, nodes in store.node_types.items()}
     carry_over(store, result)
     return result
 
@@ -123,8 +122,7 @@ def _batches(read: _ReadRows, start: int, stop: int, row_bytes: int, size: int) 
         yield read(first, min(first + step, stop))
 
 
-def edge_source(view: Relation, options: ReadOptions) -> EdgeSource:
-    relation = store_of(view)
+def _edge_source(relation: RelationStore, options: ReadOptions) -> EdgeSource:
     layout = relation.primary
     read = partial(_edges, relation, options.weight != "none", options.weight_dtype)
     fields = _source_fields(relation.parts, layout.data, read, relation.num_edges, _EDGE_BYTES)
@@ -145,9 +143,8 @@ def _edges(relation: RelationStore, weighted: bool, dtype: DType | None, start: 
     return EdgeBatch(src, dst, weights, data, edge_ids=edge_ids)
 
 
-def node_input(view: NodeType) -> NodeInput:
-    nodes = store_of(view)
-    given = NodeInput(nodes.num_nodes, numbered=True, ids=id_table(view), bounds=nodes.bounds.tolist())
+def _node_input(nodes: NodeTypeStore) -> NodeInput:
+    given = NodeInput(nodes.num_nodes, numbered=True, ids=_id_table(nodes), bounds=nodes.bounds.tolist())
     given.retired = nodes.retired
     if nodes.data:
         given.tables.append(
@@ -156,21 +153,14 @@ def node_input(view: NodeType) -> NodeInput:
     return given
 
 
-def id_table(view: NodeType) -> Table | None:
+def _id_table(nodes: NodeTypeStore) -> Table | None:
     """The original ids in node order. None where they are the numbers."""
-    nodes = store_of(view)
     if nodes.ids.kind == "kept":
         return None
-    fields = _source_fields(nodes.parts, {}, partial(_node_ids, nodes), nodes.num_nodes, _ID_COPIES * id_bytes(view))
+    fields = _source_fields(
+        nodes.parts, {}, partial(_node_ids, nodes), nodes.num_nodes, _ID_COPIES * mean_id_bytes(nodes.ids)
+    )
     return Table(**fields, text_ids=nodes.ids.kind == "text")
-
-
-def id_bytes(view: NodeType) -> int:
-    """The mean size of an original id."""
-    nodes = store_of(view)
-    if nodes.ids.kind in ("kept", "integer"):
-        return 8
-    return 8 + len(nodes.ids.values) // max(nodes.num_nodes, 1)
 
 
 def _node_rows(nodes: NodeTypeStore, start: int, stop: int) -> RowBatch:

@@ -17,8 +17,8 @@ import numpy as np
 
 from gformat._container.header import Quantization
 from gformat._runtime.arrays import Array
+from gformat._store.store import Store
 from gformat._store.strings import Strings
-from gformat._tasks.chain import Chain, Records
 from gformat._tasks.file_array import FileArray
 from gformat.errors import UsageError
 
@@ -55,15 +55,6 @@ def forward_keys(keys: Collection[RelationKey]) -> list[RelationKey]:
     """The relations that are not the reverse of another."""
     reverses = {reverse_key(key) for key in keys if is_bipartite(key)}
     return [key for key in keys if key not in reverses]
-
-
-@dataclass
-class Meaning:
-    """What a header says of a data column, beyond its dtype."""
-
-    labels: Chain | None = None  # their bytes, each ended by a zero byte
-    time_unit: str = ""
-    quantization: Quantization | None = None  # that of the .gf file from which the values come
 
 
 class NotSplittableError(Exception):
@@ -217,39 +208,6 @@ def batch_length(batch: EdgeBatch | RowBatch) -> int:
 
 
 @dataclass
-class EarlierNodes:
-    """A node type of the file that a build continues."""
-
-    count: int
-    ids: Table | None  # in node order; None where they are the numbers
-    retired: Array
-    meanings: dict[str, Meaning]
-    data: Records = field(default_factory=dict)  # only where the file grows
-    bounds: Array | None = None  # likewise
-
-
-@dataclass
-class EarlierRelation:
-    """A relation of the file that a build continues."""
-
-    num_records: int
-    mirrored: bool
-    layouts: dict[str, Records]  # each with "src" and "dst", and maybe "ids", "weights" and data
-    row_orders: dict[str, str]  # by layout
-    meanings: dict[str, Meaning]
-
-
-@dataclass
-class EarlierGraph:
-    """The file that a build continues. Its node types are with those of the input."""
-
-    name: str
-    files: list[str]
-    grows: bool  # or else the input is whole, and takes only its numbers and codes
-    relations: dict[RelationKey, EarlierRelation]
-
-
-@dataclass
 class NodeInput:
     """What an input says of one node type."""
 
@@ -260,7 +218,6 @@ class NodeInput:
     bounds: Sequence[int] | None = None  # used unless the caller says how to partition
     tables: list[Table] = field(default_factory=list)
     retired: Array = field(default_factory=lambda: np.zeros(0, np.int64))  # with `numbered`: ascending node numbers
-    earlier: EarlierNodes | None = None
     dropped: list[Table] = field(default_factory=list)  # the ids of nodes to delete
     rows: Table | None = None  # the one among `tables` that is a database's: its rows are all the nodes
 
@@ -291,7 +248,8 @@ class GraphInput:
     alignments: Callable[[str], int] | None = None  # what a .gf input gave the array of each key
     stamp: str = ""  # whatever else a resumed build must find unchanged, such as a manifest's text
     foreign_keys: list[ForeignKey] = field(default_factory=list)
-    earlier: EarlierGraph | None = None
+    base: Store | None = None  # the file whose node numbers and category codes stay
+    grows: bool = False  # its edges and data stay too
     dropped_edges: list[tuple[str | None, EdgeSource]] = field(default_factory=list)  # each with its relation's name
 
     def node_types(self) -> list[str]:
@@ -316,8 +274,6 @@ class GraphInput:
         for nodes in self.nodes.values():
             sources += nodes.tables
             sources += [table for table in (nodes.ids, nodes.listed) if table]
-            if nodes.earlier and nodes.earlier.ids:
-                sources.append(nodes.earlier.ids)
         return sources + self.drop_lists()
 
 

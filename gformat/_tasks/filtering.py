@@ -1,4 +1,4 @@
-"""Leaves out some of the rows of records of any size."""
+"""Copies the rows of records of any size, or some of them."""
 
 from __future__ import annotations
 
@@ -18,6 +18,16 @@ def keep_rows(workspace: Workspace, records: Records, wanted: Callable[[Records]
     chunks = chunked(records, min(workspace.rows_per_task(row_bytes(records)), _CHUNK))
     results = workspace.map("filter", partial(_filter_chunk, wanted), list(chunks))
     return joined(records, [result or chunk for result, chunk in zip(results, chunks)])
+
+
+def copy_rows(workspace: Workspace, records: Records) -> Records:
+    """The same rows, in parts that are quick to read at random."""
+    chunks = chunked(records, min(workspace.rows_per_task(row_bytes(records)), _CHUNK))
+    return joined(records, workspace.map("read", _copy_chunk, chunks))
+
+
+def _copy_chunk(records: Records, spill: Spill) -> dict[str, Any]:
+    return {name: spill(chain.read()) for name, chain in records.items()}
 
 
 def _filter_chunk(wanted: Callable[[Records], Array], records: Records, spill: Spill) -> dict[str, Any] | None:

@@ -189,7 +189,7 @@ def test_new_nodes_need_rows_and_old_rows_can_change(save, path, tmp_path):
         gformat.convert(inputs, output)
     with pytest.raises(gformat.InputError, match="no row for 2 of the 3 nodes"):
         gformat.convert(inputs, output, node_data=save("id,x,y,z / c,1.5,red,1", "t.csv"))
-    with pytest.raises(gformat.InputError, match="holds labels, but its new values are numbers"):
+    with pytest.raises(gformat.InputError, match="holds categories, but its new values are numbers"):
         gformat.convert(inputs, output, node_data=save("id,x,y / c,1.5,7", "t.csv"))
     assert not output.exists()
     table = save("id,x / a,9.5 / c,3.5 / d,4.5", "t.csv")
@@ -351,3 +351,19 @@ def test_shards_with_dates_in_different_units(path, tmp_path):
         )
     gformat.convert(str(tmp_path / "*.parquet"), path)
     assert gformat.open(path).edges().edge_data["time"].astype(np.int64).tolist() == [19723 * 86_400 * 10**6] * 2
+
+
+def test_rows_without_a_date_are_filled_with_no_date(save, path):
+    nodes = save("id,joined / a,2024-01-01 / b,2024-01-02", "nodes.csv")
+    gformat.convert(save("src,dst,time / a,b,2024-01-03"), path, node_data=nodes)
+    gformat.convert([path, save("src,dst / b,c")], path, missing_ids="fill", force=True)
+    graph = gformat.open(path)
+    assert graph["node"].to_arrow()["joined"].is_null().to_pylist() == [False, False, True]
+    assert graph.to_arrow()["time"].is_null().to_pylist() == [False, True]
+
+
+def test_missing_rows_are_counted_without_a_pass_over_the_nodes(save, path):
+    gformat.write(path, [0], [1], node_data={"x": [1, 2]})
+    table = save("id,x / 2,3 / 4,5", "nodes.csv")
+    with pytest.raises(gformat.InputError, match=f"no row for {10**15 - 4} of the {10**15} nodes, such as 3"):
+        gformat.convert([path, [(1, 2)]], path, node_data=table, num_nodes=10**15, force=True)

@@ -80,7 +80,7 @@ def test_a_column_says_the_partitions(path, column, options, bounds, ids):
     ("options", "problem"),
     [
         ({"partition_by": "nothing"}, "no node data 'nothing'"),
-        ({"partition_by": "x"}, "one whole number or label"),
+        ({"partition_by": "x"}, "one whole number or category"),
         ({"partition_by": "part", "num_partitions": 2}, "the node 1 has 5"),
         ({"partition_by": "part", "balance": "edges"}, "decides the partitions"),
     ],

@@ -9,7 +9,7 @@ import gformat
 import gformat._builder
 from gformat._tasks import chain
 
-STAGES = ["planning", "reading", "nodes", "edges", "reordering", "erasing", "sorting", "assembly"]
+STAGES = ["planning", "reading", "base", "nodes", "edges", "reordering", "erasing", "sorting", "assembly"]
 USUAL = [stage for stage in STAGES if stage != "reordering"]
 BUILDER = Path(gformat._builder.__file__).parent
 

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from gformat._builder.options import QUANTIZED_BITS
+from gformat._builder.records.owners import Meaning
 from gformat._container.dtypes import CODES
 from gformat._container.header import NONE, Column, Listing
 from gformat._container.writer import ContainerWriter
-from gformat._formats.model import DATA, Meaning
+from gformat._formats.model import DATA
 from gformat._runtime.arrays import Array, DType, is_float, partition_of, starts_of
 from gformat._tasks.chain import Chain, Records
 from gformat._tasks.progress import Progress
@@ -152,8 +153,8 @@ class ArrayPlan:
             else:
                 column = self.column(key, chain, starts, name, listing)
             column.time_unit = meaning.time_unit
-            if meaning.labels is not None:
-                self._share_labels(f"{owner}/labels/{name}", column, meaning.labels)
+            if meaning.categories is not None:
+                self._share_labels(f"{owner}/labels/{name}", column, meaning.categories)
             result.append(column)
         return result
 

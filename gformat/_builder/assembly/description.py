@@ -12,11 +12,10 @@ from gformat._builder.assembly.array_plan import ArrayPlan
 from gformat._builder.assembly.indptrs import RowCuts, choose_sparse
 from gformat._builder.ids.batches import Ids
 from gformat._builder.options import BuildOptions
-from gformat._builder.records.owners import Nodes
+from gformat._builder.records.owners import Meaning, Nodes
 from gformat._builder.records.relations import EdgeList, SortedRelation
 from gformat._container import header
 from gformat._container.header import Listing
-from gformat._formats.model import Meaning
 from gformat._runtime.arrays import Array, ArrayLike, DType
 from gformat._tasks.chain import Records, index_dtype
 from gformat.errors import UsageError
@@ -149,9 +148,9 @@ def describe_node_type(plan: ArrayPlan, prefix: str, nodes: Nodes, bounds: Array
 
 
 def _id_map(plan: ArrayPlan, key: str, ids: Ids, bounds: Array) -> header.IdMap:
-    if ids.ends is None:
+    if ids.offsets is None:
         return header.IdMap(header.ID_KINDS.index("integer"), plan.column(key + "values", ids.values, bounds))
-    offsets = ids.ends.like([np.zeros(1, np.int64), ids.ends])
+    offsets = ids.offsets
     starts = offsets.take(bounds)
 
     def local_offsets(partition: int) -> Iterator[Array]:

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from gformat._builder.columns.grown_columns import grow_column, keep_codes
+from gformat._builder.columns.matching import FILLING, fill_rows, keep_codes, match_column
 from gformat._builder.columns.uses import numbers_of, shown_id
 from gformat._builder.columns.values import table_columns
 from gformat._builder.options import BuildOptions
 from gformat._builder.records.loaded import Loaded
-from gformat._builder.records.owners import DataOwner
-from gformat._formats.model import DATA, EarlierNodes, Meaning
+from gformat._builder.records.owners import DataOwner, Meaning
+from gformat._formats.model import DATA
 from gformat._runtime.arrays import Array
-from gformat._tasks.chain import Chain, Records, counter, filled, first_repeat, num_rows, sliced
+from gformat._tasks.chain import Chain, Records, counter, first_repeat, num_rows, sliced
 from gformat._tasks.journal import task_result
-from gformat._tasks.members import Members
 from gformat._tasks.sorting import sort_records
 from gformat._tasks.splicing import replace_rows
 from gformat._tasks.workspace import Spill, Workspace
@@ -26,7 +26,6 @@ from gformat.errors import InputError
 
 _log = logging.getLogger("gformat")
 _COLUMNS_PER_SORT = 16  # a sort makes an array for each column of each bucket, which thousands of columns would swamp
-FILLING = "-1 for a label or an integer, and else zeros"
 
 
 @task_result
@@ -39,23 +38,25 @@ class Survey:
     repeat: list[int] | None  # a number that two rows have, and their records
 
 
-def add_table(
-    workspace: Workspace, owner: DataOwner, table: Loaded, options: BuildOptions, earlier: EarlierNodes | None = None
-) -> None:
-    """Where an `earlier` file has a column of the same name, its nodes keep the rows that the table does not list."""
+def add_table(workspace: Workspace, owner: DataOwner, table: Loaded, options: BuildOptions, base: DataOwner) -> None:
+    """Where the base has a column of the same name, its nodes keep the rows that the table does not list."""
     columns, meanings = table_columns(workspace, table, owner.code_dtype)
-    refuse_taken_names(owner, table, columns)
-    old_rows = {}
-    if earlier is not None:
-        old_rows = _continue_columns(workspace, earlier, columns, meanings, options)
+    keep_codes(workspace, columns, meanings, base.meanings)
+    old = {name: base.data.get(name, column[:0]) for name, column in columns.items()}
+    for name in columns:
+        if name in owner.data:
+            short = name.removeprefix(DATA)
+            raise InputError(f"{table.source.name}: there is {owner.noun} data named {short!r} already")
+        if name in base.data:
+            meanings[name] = match_column(
+                name, [old], base.meanings[name], columns, meanings[name], options.feature_dtype
+            )
     if "ids" in table.numbers:
         columns = rows_by_number(workspace, owner, table, columns, options)
         numbers = columns.pop("number")
         if len(numbers) < owner.count:
-            starts = {name: old_rows.get(name, column[:0]) for name, column in columns.items()}
-            needed = counter(owner.count)[min(map(len, starts.values()), default=0) :]
-            require_rows(workspace, owner, table.source.name, numbers, options, needed)
-            unlisted = {name: _padded(start, owner.count) for name, start in starts.items()}
+            _require_rows(workspace, owner, table.source.name, numbers, min(map(len, old.values()), default=0), options)
+            unlisted = {name: _padded(column, meanings[name], owner.count) for name, column in old.items()}
             columns = replace_rows(workspace, unlisted, numbers, columns)
     elif table.count != owner.count:
         message = f"{table.source.name} has {table.count} rows, but there are {owner.count} {owner.noun}s"
@@ -66,50 +67,26 @@ def add_table(
     owner.meanings |= meanings
 
 
-def _continue_columns(
-    workspace: Workspace, earlier: EarlierNodes, columns: Records, meanings: dict[str, Meaning], options: BuildOptions
-) -> Records:
-    """Fits a table's columns to those of an earlier file, and returns those."""
-    keep_codes(workspace, columns, meanings, earlier.meanings)
-    old_rows = {}
-    for name, old in earlier.data.items():
-        if name in columns:
-            grown = grow_column(
-                name, [old], earlier.meanings[name], columns[name], meanings[name], options.feature_dtype
-            )
-            (old_rows[name],) = grown.old
-            columns[name] = grown.new
-            meanings[name] = grown.meaning
-    return old_rows
-
-
-def add_earlier_data(workspace: Workspace, owner: DataOwner, earlier: EarlierNodes, options: BuildOptions) -> None:
-    """Adds an earlier file's columns that no table has. All its columns keep their places."""
-    untouched = [name for name in earlier.data if name not in owner.data]
+def carry_base_data(workspace: Workspace, owner: DataOwner, base: DataOwner, options: BuildOptions) -> None:
+    """Adds the base's columns that no table has. All its columns keep their order, and new ones follow."""
+    untouched = [name for name in base.data if name not in owner.data]
     if untouched:
         names = ", ".join(repr(name.removeprefix(DATA)) for name in untouched[:5])
-        new_nodes = counter(owner.count)[earlier.count :]
-        require_rows(workspace, owner, f"the new node data for {names}", new_nodes[:0], options, new_nodes)
-    owner.data = {name: _padded(column, owner.count) for name, column in earlier.data.items()} | owner.data
-    owner.meanings = {name: earlier.meanings[name] for name in earlier.data} | owner.meanings
+        _require_rows(workspace, owner, f"the new node data for {names}", counter(0), base.count, options)
+    padded = {name: _padded(column, base.meanings[name], owner.count) for name, column in base.data.items()}
+    owner.data = padded | owner.data
+    owner.meanings = {name: base.meanings[name] for name in base.data} | owner.meanings
 
 
-def _padded(column: Chain, count: int) -> Chain:
-    return column.like([*column.parts, *fill_rows(column, count - len(column)).parts])
+def _padded(column: Chain, meaning: Meaning, count: int) -> Chain:
+    return column.like([*column.parts, *fill_rows(column, meaning, count - len(column)).parts])
 
 
-def refuse_taken_names(owner: DataOwner, table: Loaded, columns: Records) -> None:
-    for name in columns:
-        if name in owner.data:
-            short = name.removeprefix(DATA)
-            raise InputError(f"{table.source.name}: there is {owner.noun} data named {short!r} already")
-
-
-def fill_rows(column: Chain, count: int) -> Chain:
-    """What `--missing-ids fill` gives."""
-    if column.dtype.kind == "i" and not column.row_shape:
-        return filled(column, count, -1)
-    return filled(column, count, 0)
+def warn_of_node_order() -> None:
+    _log.warning(
+        "rows without ids are taken in the file's node order, and not by original id; "
+        "to match by id, give a table with an id column"
+    )
 
 
 def rows_by_number(
@@ -166,28 +143,18 @@ def _survey(rows: Records, spill: Spill) -> Survey:
     unknown = sum(int(window.searchsorted(1)) for window in rows["key"].windows())
     first_unknown = rows["record"].item(0) if unknown else 0
     known = sliced(rows, unknown, num_rows(rows))
-    place = first_repeat(known["key"])
-    if place is None:
+    position = first_repeat(known["key"])
+    if position is None:
         return Survey(unknown, first_unknown, None)
-    records = known["record"][place - 1 : place + 1].read().tolist()
-    return Survey(unknown, first_unknown, [known["key"].item(place) - 1, *records])
+    records = known["record"][position - 1 : position + 1].read().tolist()
+    return Survey(unknown, first_unknown, [known["key"].item(position) - 1, *records])
 
 
-def require_rows(
-    workspace: Workspace,
-    owner: DataOwner,
-    name: str,
-    numbers: Chain,
-    options: BuildOptions,
-    needed: Chain | None = None,
+def _require_rows(
+    workspace: Workspace, owner: DataOwner, name: str, numbers: Chain, start: int, options: BuildOptions
 ) -> None:
-    """Refuses a table that lacks a row, or warns that it is filled. `numbers` are those of its rows, ascending.
-
-    `needed` are the ascending numbers that must have a row unless they are retired: by default, all.
-    """
-    if needed is None:
-        needed = counter(owner.count)
-    missing, first = workspace.run("check ids", partial(_missing, owner.retired, numbers), needed)
+    """Refuses a table that lacks a row from the node `start` on, or warns that it is filled. `numbers` ascend."""
+    missing, first = workspace.run("check ids", partial(_missing, owner.retired, range(start, owner.count)), numbers)
     if not missing:
         return
     shown = workspace.run("check ids", lambda number, _: owner.describe(number), first)
@@ -197,24 +164,20 @@ def require_rows(
     _log.warning("%s; they get %s", problem, FILLING)
 
 
-def _missing(retired: Array, numbers: Chain, needed: Chain, spill: Spill) -> tuple[int, int | None]:
+def _missing(retired: Array, needed: range, listed: Chain, spill: Spill) -> tuple[int, int]:
     """How many of the needed numbers are neither listed nor retired, and the first of them."""
-    is_retired = Members(retired)
-    listed_windows = numbers.windows()
-    listed = np.zeros(0, np.int64)
-    count = 0
-    first = None
-    for window in needed.windows():
-        lacking = window[~is_retired(window)]
-        while len(lacking):
-            lacking = lacking[~np.isin(lacking, listed, assume_unique=True)]
-            if len(listed) and listed[-1] >= window[-1]:
-                break
-            following = next(listed_windows, None)
-            if following is None:
-                break
-            listed = following
-        if first is None and len(lacking):
-            first = int(lacking[0])
-        count += len(lacking)
+    count = len(needed)
+    first = needed.start
+    for window in _listed_or_retired(listed, retired):
+        window = window[window >= needed.start]
+        count -= len(window)
+        # The numbers ascend, so they match a count from `first` until one is left out, and never after that.
+        first += int(np.count_nonzero(window == np.arange(first, first + len(window))))
     return count, first
+
+
+def _listed_or_retired(listed: Chain, retired: Array) -> Iterator[Array]:
+    for window in listed.windows():
+        among, retired = np.split(retired, [retired.searchsorted(window[-1], "right")])
+        yield np.union1d(window, among) if len(among) else window
+    yield retired

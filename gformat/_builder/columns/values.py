@@ -1,4 +1,4 @@
-"""Joins the batches of weights and data into whole columns. Texts become codes with labels."""
+"""Joins the batches of weights and data into whole columns. Texts become the codes of categories."""
 
 from __future__ import annotations
 
@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from gformat._builder.columns.labels import encode_labels
+from gformat._builder.columns.categories import encode_categories
 from gformat._builder.ids.batches import TextIds
 from gformat._builder.options import QUANTIZED_BITS
 from gformat._builder.records.loaded import Loaded
+from gformat._builder.records.owners import Meaning
 from gformat._container.dtypes import dtype_named
 from gformat._container.header import TIME_UNITS
 from gformat._formats.dates import NO_DATE
-from gformat._formats.model import DATA, Meaning
+from gformat._formats.model import DATA
 from gformat._runtime.arrays import Array, DType, checked_cast, is_float
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, Records
@@ -71,29 +72,29 @@ def _column(workspace: Workspace, sources: Sequence[Loaded], name: str, code_dty
     batches = [loaded.values.pop(name) for loaded in sources]
     parts = [part for own in batches for part in own]
     if any(isinstance(part, TextIds) for part in parts):
-        parts = list(map(_booleans_as_labels, parts))
+        parts = list(map(_booleans_as_texts, parts))
     short = name.removeprefix(DATA) if name.startswith(DATA) else None
     units = [loaded.source.time_units.get(short, "") for loaded in sources]
-    given_labels = {tuple(loaded.source.labels.get(short, ())) for loaded in sources}
+    given_categories = {tuple(loaded.source.labels.get(short, ())) for loaded in sources}
     are_texts = {isinstance(part, TextIds) for part in parts}
-    if any(units) != all(units) or len(given_labels) > 1 or len(are_texts) > 1:
+    if any(units) != all(units) or len(given_categories) > 1 or len(are_texts) > 1:
         raise InputError(f"{what} holds different things in different inputs: numbers, dates or text")
     source = sources[0].source
     meaning = Meaning(time_unit=finest_unit(units), quantization=source.quantizations.get(short))
     if are_texts.pop():
-        codes, meaning.labels = encode_labels(workspace, parts, code_dtype)
+        codes, meaning.categories = encode_categories(workspace, parts, code_dtype)
         return codes, meaning
     if short in source.labels:
-        labels = "".join(f"{label}\0" for label in source.labels[short]).encode()
-        meaning.labels = Chain([np.frombuffer(labels, np.uint8)], np.uint8)
+        texts = "".join(f"{text}\0" for text in source.labels[short]).encode()
+        meaning.categories = Chain([np.frombuffer(texts, np.uint8)], np.uint8)
     if len(set(units)) > 1:
         parts = [in_unit(join_numbers(own, what), unit, meaning.time_unit, what) for own, unit in zip(batches, units)]
         return parts[0].like(parts).astype(np.int64), meaning
     return join_numbers(parts, what), meaning
 
 
-def _booleans_as_labels(part: Any) -> Any:
-    """A reader gives labels for a batch of booleans that has gaps, and the batches without gaps follow."""
+def _booleans_as_texts(part: Any) -> Any:
+    """A reader gives texts for a batch of booleans that has nulls, so the batches without nulls need texts too."""
     if isinstance(part, TextIds) or part.dtype != bool or part.shape[1:]:
         return part
     return TextIds("text", Strings.from_objects(["false", "true"]), Chain([part], bool).astype(np.int32))

@@ -1,1 +1,1 @@
-"""The stage that makes the records of each relation from the sources, foreign keys and an earlier file."""
+"""The stage that makes the records of each relation from the sources, foreign keys and the base."""

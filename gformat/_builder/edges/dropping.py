@@ -8,8 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from gformat._builder.columns.lookup import look_up, take_numbers, warn_of_unknown
-from gformat._builder.columns.uses import Use
+from gformat._builder.columns.uses import Use, look_up, take_numbers, warn_of_unknown
 from gformat._builder.ids.ranking import rank_ids
 from gformat._builder.records.loaded import Loaded
 from gformat._builder.records.owners import Nodes
@@ -25,32 +24,31 @@ from gformat.errors import UsageError
 
 _log = logging.getLogger("gformat")
 
-_Ends = tuple[Array, Array]  # sources and destinations
+_Endpoints = tuple[Array, Array]  # sources and destinations
 
 
-def dropped_pairs(
+def _dropped_pairs(
     workspace: Workspace,
     lists: Sequence[tuple[str | None, Loaded]],
-    relations: Sequence[EdgeList],
+    by_key: Mapping[RelationKey, EdgeList],
     nodes: Mapping[str, Nodes],
 ) -> dict[RelationKey, Pairs]:
     """The pairs of nodes whose edges go, with any reverses. Each list may come with its relation's name."""
-    by_key = {edges.key: edges for edges in relations}
     opposites = {key: reverse_key(key) for key in by_key if reverse_key(key) in by_key}
     opposites |= {reverse: key for key, reverse in opposites.items()}
     opposites |= {key: key for key, edges in by_key.items() if edges.mirrored}
-    found: dict[RelationKey, list[_Ends]] = {}
+    found: dict[RelationKey, list[_Endpoints]] = {}
     for name, loaded in lists:
         for key, (src, dst) in _listed_pairs(workspace, name, loaded, list(by_key), nodes):
             found.setdefault(key, []).append((src, dst))
             if key in opposites:
                 found.setdefault(opposites[key], []).append((dst, src))
-    return {key: Pairs(*map(np.concatenate, zip(*ends))) for key, ends in found.items()}
+    return {key: Pairs(*map(np.concatenate, zip(*endpoints))) for key, endpoints in found.items()}
 
 
 def _listed_pairs(
     workspace: Workspace, name: str | None, loaded: Loaded, keys: list[RelationKey], nodes: Mapping[str, Nodes]
-) -> Iterator[tuple[RelationKey, _Ends]]:
+) -> Iterator[tuple[RelationKey, _Endpoints]]:
     if not loaded.count:
         return
     keys_by_name: dict[str | None, list[RelationKey]] = {None: forward_keys(keys)}
@@ -69,14 +67,14 @@ def _listed_pairs(
                 f"{loaded.source.name}: {own_name or 'it'} does not name a relation to drop edges from; "
                 f"write --drop-edges RELATION=FILE, or add a relation column, with one of {choices}"
             )
-        ends = []
+        endpoints = []
         for role, node_type in zip(("src", "dst"), type_pairs.pop()):
             if (role, node_type) not in numbers:
                 look_up(workspace, nodes[node_type], [Use(loaded, role)])
                 numbers[role, node_type] = take_numbers(workspace, loaded, role)
-            ends.append(numbers[role, node_type][rows])
-            unknown[role][rows] = ends[-1] < 0
-        src, dst = ends
+            endpoints.append(numbers[role, node_type][rows])
+            unknown[role][rows] = endpoints[-1] < 0
+        src, dst = endpoints
         known = (src >= 0) & (dst >= 0)
         for key in own_keys:
             yield key, (src[known], dst[known])
@@ -96,19 +94,23 @@ def _rows_by_name(workspace: Workspace, name: str | None, loaded: Loaded) -> lis
 
 
 def delete_edges(
-    workspace: Workspace, relations: Sequence[EdgeList], nodes: Mapping[str, Nodes], pairs: Mapping[RelationKey, Pairs]
+    workspace: Workspace,
+    relations: Mapping[RelationKey, EdgeList],
+    nodes: Mapping[str, Nodes],
+    lists: Sequence[tuple[str | None, Loaded]],
 ) -> None:
     """Leaves out the edges of retired nodes, and those between the listed pairs."""
+    pairs = _dropped_pairs(workspace, lists, relations, nodes)
     retired = {name: Members(each.retired) for name, each in nodes.items()}
     deleted = 0
-    for edges in relations:
+    for edges in relations.values():
         src_type, _, dst_type = edges.key
         if not (edges.key in pairs or len(nodes[src_type].retired) or len(nodes[dst_type].retired)):
             continue
         stays = partial(_stays, retired[src_type], retired[dst_type], pairs.get(edges.key))
         deleted += edges.num_edges
         edges.records = keep_rows(workspace, edges.records, stays)
-        edges.earlier = {name: keep_rows(workspace, records, stays) for name, records in edges.earlier.items()}
+        edges.presorted = {name: keep_rows(workspace, records, stays) for name, records in edges.presorted.items()}
         deleted -= edges.num_edges
     _log.info("deleted %s edges", f"{deleted:,}")
 

@@ -8,9 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gformat._builder.columns.lookup import look_up
-from gformat._builder.columns.uses import Use, numbers_of, shown_id
-from gformat._builder.edges.finishing import reverse_of, without_loops
+from gformat._builder.columns.uses import Use, look_up, numbers_of, shown_id
+from gformat._builder.edges.mirroring import reverse_of, without_loops
 from gformat._builder.ids.batches import IdBatch, TextIds, as_batch
 from gformat._builder.options import BuildOptions
 from gformat._builder.records.loaded import KeyColumn, Loaded
@@ -62,10 +61,10 @@ def _number_keys(workspace: Workspace, target: Nodes, columns: Sequence[Loaded])
 
 def _read_floats_as_integers(workspace: Workspace, batches: list[IdBatch]) -> None:
     """pandas writes the key 7 as `7.0` where its column has nulls. Only the keys that it refers to tell that."""
-    places = [place for place, batch in enumerate(batches) if isinstance(batch, TextIds)]
-    changed = workspace.map("find ids", _without_zero_fractions, [batches[place] for place in places])
-    for place, batch in zip(places, changed):
-        batches[place] = batch
+    indices = [index for index, batch in enumerate(batches) if isinstance(batch, TextIds)]
+    changed = workspace.map("find ids", _without_zero_fractions, [batches[index] for index in indices])
+    for index, batch in zip(indices, changed):
+        batches[index] = batch
 
 
 def _without_zero_fractions(batch: TextIds, spill: Spill) -> IdBatch:

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from gformat._builder.columns.tables import add_table
-from gformat._builder.columns.uses import Use, number_table_ids, numbers_of
+from gformat._builder.columns.uses import Use, look_up, numbers_of
 from gformat._builder.columns.values import value_columns
 from gformat._builder.ids.batches import IdBatch, Ids
 from gformat._builder.ids.ranking import rank_ids
 from gformat._builder.options import BuildOptions
-from gformat._builder.records.loaded import Loaded
+from gformat._builder.records.loaded import Loaded, LoadedInput
 from gformat._builder.records.owners import DataOwner, Nodes
 from gformat._builder.records.relations import EdgeList, Mirror
 from gformat._formats.model import GraphInput, RelationKey
@@ -28,18 +28,18 @@ _BYTES_PER_COLUMN = 1000  # of a relation's records, however few they are
 def collect_edges(
     workspace: Workspace,
     graph: GraphInput,
-    loaded: Mapping[int, Loaded],
+    loaded: LoadedInput,
     nodes: Mapping[str, Nodes],
     options: BuildOptions,
 ) -> Iterator[EdgeList]:
     """The records of each relation as they were read, with node numbers for ids."""
     by_key: dict[RelationKey, list[Loaded]] = {}
     for source in graph.edges:
-        by_key.setdefault(source.relation, []).append(loaded[id(source)])
+        by_key.setdefault(source.relation, []).append(loaded.of(source))
     for key, sources in by_key.items():
         owner = _join_sources(workspace, sources, nodes)
         for table in graph.edge_tables.get(key, ()):
-            _add_edge_table(workspace, owner, loaded[id(table)], options)
+            _add_edge_table(workspace, owner, loaded.of(table), options)
         if any(each.ids("relation") for each in sources):
             yield from _split_by_relation(workspace, sources, owner)
         else:
@@ -59,10 +59,10 @@ def _add_edge_table(workspace: Workspace, owner: DataOwner, table: Loaded, optio
     if "ids" in owner.data:
         raise UsageError(f"{table.source.name} cannot be added while a .gf file is converted; use `gformat update`")
     if table.ids("ids"):
-        number_table_ids([Use(table, "ids")], owner.count, workspace)
+        look_up(workspace, owner, [Use(table, "ids")])
     elif table.count != owner.count:
         raise InputError(f"{table.source.name} has {table.count} rows, but there are {owner.count} edge records")
-    add_table(workspace, owner, table, options)
+    add_table(workspace, owner, table, options, DataOwner(count=0))
 
 
 def _one_relation(sources: Sequence[Loaded], owner: DataOwner) -> EdgeList:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gformat._builder.columns.values import cast_floats
+from gformat._builder.records.relations import EdgeList
 from gformat._runtime.arrays import Array, DType, is_float
 from gformat._tasks.chain import Chain, Records, chunked, filled, joined, num_rows, read_all, row_bytes, without_rows
 from gformat._tasks.sorting import sort_records
@@ -18,25 +19,23 @@ _RULES = {"sum": np.add, "min": np.minimum, "max": np.maximum}
 _WINDOW = 1 << 18  # edges, at most
 
 
-def merge_parallel(
-    workspace: Workspace, records: Records, rule: str, mirrored_records: int | None, in_id_order: bool
-) -> Records:
+def merge_parallel(workspace: Workspace, edges: EdgeList, rule: str) -> None:
     """With mirrors, edges go by their record, so that both directions of a pair get the same weight and data."""
+    records = edges.records
     keys = ["dst", "src"]
-    if mirrored_records:
-        records["record"] = records["ids"].apply(partial(record_of, mirrored_records))
+    if edges.mirrored and edges.num_records:
+        records["record"] = records["ids"].apply(partial(record_of, edges.num_records))
         keys.append("record")
-    elif not in_id_order:
+    elif not edges.in_id_order:
         keys.append("ids")
-    if rule == "sum":
-        count_unweighted(records)
     records = sort_records(workspace, records, keys)
     records.pop("record", None)
     model = without_rows(records)
     if rule == "sum" and not is_float(records["weights"].dtype):
         model["weights"] = Chain([], np.int64)
     step = min(workspace.rows_per_task(row_bytes(records) + 16), _WINDOW)
-    return joined(model, workspace.run("merge", partial(_fold, rule, step), records))
+    edges.records = joined(model, workspace.run("merge", partial(_fold, rule, step), records))
+    edges.in_id_order = False
 
 
 def count_unweighted(records: Records) -> None:

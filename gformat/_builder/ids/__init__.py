@@ -1,1 +1,1 @@
-"""Ids and labels in batches, and how they are ranked in bounded memory. It knows nothing of graphs."""
+"""Ids and categories in batches, and how they are ranked in bounded memory. It knows nothing of graphs."""

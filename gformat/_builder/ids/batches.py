@@ -1,4 +1,4 @@
-"""Ids and labels as tasks store them: a batch as it was read, or a whole column of one kind."""
+"""Ids and categories as tasks store them: a batch as it was read, or a whole column of one kind."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ class IntegerIds:
 class TextIds:
     kind: str  # "decimal" for integers beyond 64 bits, or else "text"
     texts: Strings  # the distinct ones
-    codes: Any  # each id's place among `texts`
+    codes: Any  # each id's index among `texts`
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -94,31 +94,33 @@ def show_id(ids: Array | Strings, row: int) -> str:
 
 @dataclass
 class Ids:
-    """A column of ids: integers, or the bytes of texts with the place where each one ends."""
+    """A column of ids: integers, or the bytes of texts with their offsets."""
 
     kind: str  # int64, uint64, decimal or text
     values: Chain
-    ends: Chain | None = None
+    offsets: Chain | None = None
 
     def __len__(self) -> int:
-        return len(self.values if self.ends is None else self.ends)
+        return len(self.values) if self.offsets is None else len(self.offsets) - 1
 
     @staticmethod
     def join(kind: str, pieces: Sequence[Any]) -> Ids:
-        """From stored arrays, or stored `Strings`."""
+        """From arrays or `Strings`, which may lie on disk."""
         if kind in INTEGER_KINDS:
             return Ids(kind, Chain(pieces, kind))
-        starts = accumulate((len(piece.data) for piece in pieces), initial=0)
-        ends = [
-            Chain([piece.offsets[1:]], np.int64).apply(partial(np.add, start)) for piece, start in zip(pieces, starts)
-        ]
-        return Ids(kind, Chain((piece.data for piece in pieces), np.uint8), Chain(ends, np.int64))
+        offsets: list[Any] = [np.zeros(1, np.int64)]
+        for piece, start in zip(pieces, accumulate((len(piece.data) for piece in pieces), initial=0)):
+            offsets.append(Chain([piece.offsets[1:]], np.int64).apply(partial(np.add, start)))
+        return Ids(kind, Chain((piece.data for piece in pieces), np.uint8), Chain(offsets, np.int64))
+
+    def as_piece(self) -> Any:
+        """All ids, unread, as `join` takes them."""
+        if self.offsets is None:
+            return self.values
+        return Strings(self.offsets, self.values)  # type: ignore[arg-type]
 
     def read(self, start: int, stop: int) -> Array | Strings:
-        if self.ends is None:
-            return self.values[start:stop].read()
-        offsets = self._offsets(start, stop)
-        return Strings(offsets - offsets[0], self.values[int(offsets[0]) : int(offsets[-1])].read())
+        return self.as_piece()[start:stop].read()
 
     def windows(self, size: int) -> Iterator[tuple[int, Array | Strings]]:
         """All ids, about `size` bytes at a time however their lengths vary, each window with its first row."""
@@ -126,14 +128,8 @@ class Ids:
         start = 0
         while start < len(self):
             stop = min(start + most, len(self))
-            if self.ends is not None:
-                offsets = self._offsets(start, stop)
+            if self.offsets is not None:
+                offsets = self.offsets[start : stop + 1].read()
                 stop = min(stop, start + int(offsets.searchsorted(offsets[0] + size, "right")))
             yield start, self.read(start, stop)
             start = stop
-
-    def _offsets(self, start: int, stop: int) -> Array:
-        assert self.ends is not None
-        if start:
-            return self.ends[start - 1 : stop].read()
-        return np.append(0, self.ends[:stop].read())

@@ -6,7 +6,6 @@ alone, which ranks its ids; each batch then collects the ranks of its own.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -61,13 +60,13 @@ class _Shares(NamedTuple):
 
 
 def rank_ids(
-    workspace: Workspace, batches: list[IdBatch], kind: str, defining: Sequence[bool] | None = None
+    workspace: Workspace, batches: list[IdBatch], kind: str, num_defining: int | None = None
 ) -> tuple[Ids, Chain]:
     """The distinct ids in order, and the rank of every id of the batches in turn. It empties `batches`.
 
-    An id that occurs only in batches that are not `defining` is left out, and has the rank -1.
+    An id that is in none of the first `num_defining` batches is left out, and has the rank -1.
     """
-    flags = np.ones(len(batches), bool) if defining is None else np.array(defining, bool)
+    flags = np.arange(len(batches)) < (len(batches) if num_defining is None else num_defining)
     keys, codes = _distinct_keys(workspace, batches, kind)
     size = sum(map(_cost, keys))
     range_bytes = min(workspace.task_bytes, max(size // _RANGES, _SMALL_RANGE))

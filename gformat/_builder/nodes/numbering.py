@@ -1,37 +1,29 @@
-"""Decides how the nodes of a type are numbered, and turns every id into a node number.
+"""Numbers the nodes of a type: those of the base keep their numbers, and new ones follow.
 
-There are three ways: the ids are *kept* as the numbers, they are *mapped* to their ranks, or the input lists the ids in
-node order. Each leaves a use's numbers with its source. A table's unknown id gets the number -1.
+The ids are either *kept* as the numbers, or *mapped*: then new ids get their numbers in ascending order. Either way,
+each column of ids leaves its numbers with its source. An id that only a table has gets -1, unless tables define nodes.
 """
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from gformat._builder.columns.uses import (
-    Use,
-    batches_of,
-    hand_out,
-    keep_as_numbers,
-    number_table_ids,
-    refuse_text,
-    release_ids,
-)
-from gformat._builder.ids.batches import Ids, IntegerIds, common_kind
-from gformat._builder.ids.known_ids import RepeatedIdError, copy_ids, extend_ids, live_batches
-from gformat._builder.ids.ranking import rank_ids
+from gformat._builder.columns.uses import Use, batches_of, hand_out, keep_as_numbers, look_up, release_ids
+from gformat._builder.ids.batches import IdBatch, Ids, IntegerIds, common_kind
+from gformat._builder.ids.known_ids import RepeatedIdError, extend_ids
 from gformat._builder.options import BuildOptions
-from gformat._builder.records.loaded import Loaded
 from gformat._builder.records.owners import Nodes, of_type
 from gformat._formats.model import NodeInput
+from gformat._runtime.arrays import Array
 from gformat._store.strings import Strings
+from gformat._tasks.chain import counter
+from gformat._tasks.members import Members
 from gformat._tasks.workspace import Spill, Workspace
-from gformat.errors import InputError, UsageError
+from gformat.errors import InputError
 
 _log = logging.getLogger("gformat")
 # Integer ids are kept if they are below this, or below so many for each record.
@@ -47,7 +39,7 @@ _WINDOW_BYTES = 1 << 19
 class TypeUses:
     """All columns with ids of one node type."""
 
-    ends: list[Use]
+    endpoints: list[Use]
     listed: list[Use]  # ids that are nodes even without an edge
     tables: list[Use]
     tables_define: bool  # whether an id that only a table has becomes a node
@@ -55,102 +47,130 @@ class TypeUses:
     @property
     def edges(self) -> list[Use]:
         """The uses that no later stage needs the ids of."""
-        return [*self.ends, *self.listed]
-
-    @property
-    def all(self) -> list[Use]:
-        return [*self.edges, *self.tables]
+        return [*self.endpoints, *self.listed]
 
     @property
     def defining(self) -> list[Use]:
-        return self.all if self.tables_define else self.edges
+        return [*self.edges, *self.tables] if self.tables_define else self.edges
 
     @property
     def looked_up(self) -> list[Use]:
         return [] if self.tables_define else self.tables
 
-    def defining_flags(self) -> list[bool]:
-        """For each batch of `all`."""
-        return [True] * len(batches_of(self.defining)) + [False] * len(batches_of(self.looked_up))
 
-
-def number_nodes(workspace: Workspace, name: str, given: NodeInput, uses: TypeUses, options: BuildOptions) -> Nodes:
-    """For an input that does not list its ids in node order."""
-    reason = reason_to_map(given, uses, options, 0, [use.loaded.count for use in (*uses.tables, *uses.listed)])
+def number_nodes(workspace: Workspace, base: Nodes, given: NodeInput, uses: TypeUses, options: BuildOptions) -> Nodes:
+    of = of_type(base.name)
+    reason = "as before" if base.ids is not None else _reason_to_map(workspace, base, given, uses, options)
     if reason:
-        return _map_ids(workspace, name, given, uses, reason, as_text=options.ids == "text")
-    count = keep_as_numbers(uses.defining, given.num_nodes)
-    release_ids(uses.edges)
-    retired = given.retired[given.retired < count]
-    number_table_ids(uses.looked_up, count, workspace, retired)
-    if not given.numbered and not options.ids:
+        as_text = options.ids == "text" or (not base.count and any(use.loaded.source.string_ids for use in uses.edges))
+        try:
+            nodes = map_ids(workspace, base, uses, as_text)
+        except RepeatedIdError:
+            raise InputError(f"two nodes{of} of the old file have one id; run `gformat validate`") from None
+        _report_mapping(workspace, base, nodes, reason)
+    else:
+        count = max(keep_as_numbers(uses.defining, given.num_nodes), base.count)
+        release_ids(uses.edges)
+        nodes = Nodes(base.name, count=count, retired=np.union1d(base.retired, given.retired[given.retired < count]))
+        look_up(workspace, nodes, uses.looked_up)
+        if not given.numbered and not options.ids:
+            _log.info("kept the ids%s as the numbers of %d nodes (--ids map would leave out unused ones)", of, count)
+    if given.num_nodes not in (None, nodes.count):
+        problem = f"{given.num_nodes} nodes{of} are declared, but there are {nodes.count} distinct ids"
+        if reason:
+            problem += f", and they are mapped ({reason})"
+        raise InputError(f"{problem}; leave out the count, or list all nodes in a table and pass --unknown-ids add")
+    if base.count:
         _log.info(
-            "kept the ids%s as the numbers of %d nodes (--ids map would leave out unused ones)", of_type(name), count
+            "%s nodes%s keep their numbers, and %s follow", f"{base.count:,}", of, f"{nodes.count - base.count:,}"
         )
-    return Nodes(name, count=count, retired=retired)
+    return nodes
 
 
-def reason_to_map(
-    given: NodeInput, uses: TypeUses, options: BuildOptions, earlier_count: int, new_rows: list[int]
+def map_ids(workspace: Workspace, base: Nodes, uses: TypeUses, as_text: bool = False) -> Nodes:
+    known = base.ids if base.ids is not None else Ids("int64", counter(base.count).astype(np.int64))
+    new = batches_of(uses.defining)
+    release_ids(uses.edges)
+    found = extend_ids(workspace, known, base.retired, new, batches_of(uses.looked_up), as_text)
+    hand_out([*uses.defining, *uses.looked_up], found.numbers)
+    return Nodes(base.name, found.order, count=len(found.ids), ids=found.ids, retired=base.retired)
+
+
+def _reason_to_map(
+    workspace: Workspace, base: Nodes, given: NodeInput, uses: TypeUses, options: BuildOptions
 ) -> str | None:
-    """None where the ids are kept.
-
-    `earlier_count` nodes have kept ids from an earlier file. `new_rows` counts the other ids in each table or listing.
-    """
-    if options.ids not in (None, "auto", "keep"):
+    """For a base whose ids are its node numbers. None where that can stay so."""
+    if options.ids in ("map", "text"):
         return f"--ids {options.ids}"
-    if options.ids == "keep" or given.numbered:
+    if options.ids != "keep" and not given.numbered:
+        reason = _unfit_as_numbers(workspace, base.count, given.num_nodes, uses, options)
+        if reason:
+            return reason
+    if not len(base.retired):
         return None
+    returned = workspace.run("check ids", partial(_first_retired, base.retired), batches_of(uses.defining))
+    if returned is None:
+        return None
+    if options.ids == "keep":
+        raise InputError(f"the node {returned} was deleted, and its number is not used again; leave out --ids keep")
+    return f"the deleted id {returned} is back, as a new node"
+
+
+def _unfit_as_numbers(
+    workspace: Workspace, base_count: int, declared: int | None, uses: TypeUses, options: BuildOptions
+) -> str | None:
     batches = [batch for batch in batches_of(uses.defining) if len(batch)]
     integers = [batch for batch in batches if isinstance(batch, IntegerIds)]
     if len(integers) < len(batches):
         return "some are text" if common_kind(batches) == "text" else "some need more than 64 bits"
     if any(batch.low < 0 for batch in integers):
         return "some are negative"
-    if given.num_nodes is not None:
+    if declared is not None:
         return None
     high = max((batch.high for batch in integers), default=-1)
     records = sum(loaded.count for loaded in {use.loaded for use in uses.defining})
-    if high >= max(_ALWAYS_KEPT, _NODES_PER_RECORD * (records + earlier_count)):
+    if high >= max(_ALWAYS_KEPT, _NODES_PER_RECORD * (records + base_count)):
         return f"they are sparse: the largest is {high}"
-    if options.missing_ids != "fill" and any(earlier_count + rows <= high for rows in new_rows):
-        return "the node table does not list every number up to the largest"
+    if options.missing_ids == "fill":
+        return None
+    for use in (*uses.tables, *uses.listed):
+        old_rows = workspace.run("check ids", partial(_count_below, base_count), batches_of([use]))
+        if base_count + use.loaded.count - old_rows <= high:
+            return "the node table does not list every number up to the largest"
     return None
 
 
-def _map_ids(workspace: Workspace, name: str, given: NodeInput, uses: TypeUses, reason: str, as_text: bool) -> Nodes:
-    batches = batches_of(uses.all)
-    kind = common_kind(batches)
-    if kind != common_kind(batches_of(uses.defining)):  # then a table has an unknown id, of a wider kind
-        refuse_text(uses.tables)
-    if as_text or any(use.loaded.source.string_ids for use in uses.ends):
-        kind = "text"
-    flags = uses.defining_flags()
-    release_ids(uses.edges)
-    ids, numbers = rank_ids(workspace, batches, kind, flags)
-    hand_out(uses.all, numbers)
-    of = of_type(name)
-    if given.num_nodes not in (None, len(ids)):
-        raise InputError(
-            f"{given.num_nodes} nodes{of} are declared, but there are {len(ids)} distinct ids, and they are mapped "
-            f"({reason}); leave out the count, or list every node in a node table and pass --unknown-ids add"
-        )
-    order = "byte" if kind == "text" else "numeric"
-    _log.info("mapped %s ids%s to node numbers in %s order (%s)", f"{len(ids):,}", of, order, reason)
-    warn_of_words(workspace, name, ids)
-    return Nodes(name, count=len(ids), ids=ids)
+def _count_below(limit: int, batches: list[IdBatch], spill: Spill) -> int:
+    reaching = [batch for batch in batches if isinstance(batch, IntegerIds) and batch.low < limit]
+    return sum(int((batch.read() < limit).sum()) for batch in reaching)
 
 
-def warn_of_words(workspace: Workspace, name: str, ids: Ids) -> None:
-    """A few words among integers are most likely missing values, or a header that is repeated."""
-    if ids.kind != "text":
+def _first_retired(retired: Array, batches: list[IdBatch], spill: Spill) -> int | None:
+    is_retired = Members(retired)
+    for batch in batches:
+        if isinstance(batch, IntegerIds):
+            numbers = batch.read().astype(np.int64)
+            found = numbers[is_retired(numbers)]
+            if len(found):
+                return int(found[0])
+    return None
+
+
+def _report_mapping(workspace: Workspace, base: Nodes, nodes: Nodes, reason: str) -> None:
+    ids = nodes.ids
+    assert ids is not None
+    of = of_type(nodes.name)
+    order = "byte" if ids.kind == "text" else "numeric"
+    _log.info("mapped %s ids%s to node numbers in %s order (%s)", f"{nodes.count - base.count:,}", of, order, reason)
+    if ids.kind != "text" or (base.ids is not None and base.ids.kind == "text"):
         return
+    if base.count:
+        _log.warning("the ids%s were integers, but are text from now on", of)
+    # A few words among integers are most likely nulls, or a header that is repeated.
     words = workspace.run("check ids", partial(_few_words, min(_MAX_WORDS, len(ids) // 4)), ids)
     if words:
         shown = ", ".join(repr(word[:60]) for word in words)
-        _log.warning(
-            "the ids%s are integers but for %s; if those are no nodes, take their lines out", of_type(name), shown
-        )
+        _log.warning("the ids%s are integers but for %s; if those are no nodes, take their lines out", of, shown)
 
 
 def _few_words(most: int, ids: Ids, spill: Spill) -> list[str]:
@@ -166,34 +186,3 @@ def _few_words(most: int, ids: Ids, spill: Spill) -> list[str]:
             return []
         words += map(window.text, rows)
     return words
-
-
-def number_by_own_ids(workspace: Workspace, name: str, given: NodeInput, own: Loaded, uses: TypeUses) -> Nodes:
-    """For an input whose edges hold node numbers, and which lists each node's id in `own`."""
-    if given.num_nodes not in (None, own.count):
-        raise UsageError(f"there are {own.count} original ids{of_type(name)}, but {given.num_nodes} nodes")
-    known = own.ids("ids")
-    kind = common_kind(known)
-    ids = Ids.join(kind, copy_ids(workspace, known, kind))
-    if len(given.retired):
-        known = live_batches(workspace, ids, given.retired)
-    if kind != "text":
-        refuse_text(uses.tables)
-    others = batches_of(uses.tables)
-    try:
-        found = extend_ids(workspace, known, given.retired, others, [False] * len(others))
-    except RepeatedIdError as error:
-        shown = Nodes(name, count=own.count, ids=ids).describe(error.node)
-        raise own.error(error.node, f"the id {shown} is given for two nodes") from None
-    hand_out(uses.tables, found.numbers)
-    order = found.order
-    if (found.kind == "text") != (kind == "text"):  # digits that a table calls text were compared in another order
-        order = extend_ids(workspace, known, given.retired, [], []).order
-    keep_as_numbers(uses.edges, own.count)
-    release_ids(uses.edges)
-    return Nodes(name, order, count=own.count, ids=ids, retired=given.retired)
-
-
-def all_within(uses: Sequence[Use], count: int) -> bool:
-    """Whether all ids are integers from 0 to below `count`."""
-    return all(isinstance(batch, IntegerIds) and batch.within(count) for batch in batches_of(uses))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from gformat._builder.ids.batches import IdBatch
-from gformat._formats.model import DATA, ForeignKey
+from gformat._formats.model import DATA, ForeignKey, Source
 from gformat._tasks.chain import Chain
 from gformat._tasks.journal import task_result
 from gformat.errors import InputError
@@ -73,3 +73,6 @@ class KeyColumn(NamedTuple):
 class LoadedInput(NamedTuple):
     sources: dict[int, Loaded]  # by the `id` of the source
     keys: list[KeyColumn]  # a database's foreign keys, which their tables no longer have
+
+    def of(self, source: Source) -> Loaded:
+        return self.sources[id(source)]

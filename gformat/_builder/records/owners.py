@@ -8,7 +8,8 @@ from typing import ClassVar
 import numpy as np
 
 from gformat._builder.ids.batches import Ids, show_id
-from gformat._formats.model import DEFAULT_NODE_TYPE, Meaning
+from gformat._container.header import Quantization
+from gformat._formats.model import DEFAULT_NODE_TYPE
 from gformat._runtime.arrays import Array
 from gformat._tasks.chain import Chain, Records
 
@@ -17,12 +18,21 @@ def no_numbers() -> Array:
     return np.zeros(0, np.int64)
 
 
+@dataclass
+class Meaning:
+    """What a header says of a data column, beyond its dtype."""
+
+    categories: Chain | None = None  # their bytes, each ended by a zero byte
+    time_unit: str = ""
+    quantization: Quantization | None = None  # that of the .gf file from which the values come
+
+
 @dataclass(kw_only=True)
 class DataOwner:
     """The records of a relation, or as `Nodes` the nodes of a type."""
 
     noun: ClassVar[str] = "edge"
-    code_dtype: ClassVar[str] = "int32"  # of columns with labels
+    code_dtype: ClassVar[str] = "int32"  # of columns of categories
     count: int
     ids: Ids | None = None  # in node order
     retired: Array = field(default_factory=no_numbers)  # ascending; these need no rows in a table
@@ -56,6 +66,6 @@ def of_type(name: str) -> str:
 
 
 def roles_of(relation: tuple[str, str, str], node_type: str) -> list[str]:
-    """The ends of a relation that are nodes of a type."""
+    """The endpoints of a relation that are nodes of a type."""
     src_type, _, dst_type = relation
     return [role for role, own_type in (("src", src_type), ("dst", dst_type)) if own_type == node_type]

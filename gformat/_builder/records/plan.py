@@ -17,7 +17,7 @@ class Partitioning:
     """What is known of the partitions before anything is read."""
 
     count: int | None  # None where nothing says
-    fixed: dict[str, Array]  # the bounds of some node types
+    fixed: Mapping[str, Array] = field(default_factory=dict)  # the bounds of some node types
     starts: Mapping[str, Array] = field(default_factory=dict)  # of the partitions of others, which grow at the end
 
 

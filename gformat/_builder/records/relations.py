@@ -7,9 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._formats.model import Meaning, RelationKey
+from gformat._builder.records.owners import Meaning, Nodes
+from gformat._formats.model import RelationKey
 from gformat._runtime.arrays import Array, groups
-from gformat._tasks.chain import Chain, Records, num_rows
+from gformat._tasks.chain import Chain, Records, num_rows, without_rows
+
+ENDPOINTS = {"csc": ("dst", "src"), "csr": ("src", "dst")}  # in each layout, the one that is the row, and the other
 
 
 class Mirror(NamedTuple):
@@ -31,12 +34,16 @@ class EdgeList:
     mirrored: bool = False
     in_id_order: bool = True  # so a stable sort breaks ties by edge id
     to_mirror: list[Mirror] = field(default_factory=list)
-    earlier: dict[str, Records] = field(default_factory=dict)  # more records, sorted already for each layout
+    presorted: dict[str, Records] = field(default_factory=dict)  # more records, in the order of each layout
+
+    def emptied(self) -> EdgeList:
+        """The same columns, without records."""
+        return EdgeList(self.key, without_rows(self.records), 0, dict(self.meanings))
 
     @property
     def all_records(self) -> list[Records]:
         """Each edge once."""
-        return [self.records, *list(self.earlier.values())[:1]]
+        return [self.records, *list(self.presorted.values())[:1]]
 
     @property
     def num_edges(self) -> int:
@@ -45,6 +52,16 @@ class EdgeList:
     @property
     def num_ids(self) -> int:
         return 2 * self.num_records if self.mirrored else self.num_records
+
+
+@dataclass
+class Base:
+    """The graph that a build starts from. That of a fresh build is empty."""
+
+    grows: bool  # or else it gives only its node numbers, its codes, and the order of its relations
+    nodes: dict[str, Nodes] = field(default_factory=dict)
+    relations: dict[RelationKey, EdgeList] = field(default_factory=dict)
+    two_way: set[RelationKey] = field(default_factory=set)  # those that are mirrored, have a reverse, or are one
 
 
 @dataclass

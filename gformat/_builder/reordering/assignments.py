@@ -28,9 +28,9 @@ def metis_parts(workspace: Workspace, src: Chain, dst: Chain, weights: Array, nu
     return np.asarray(workspace.run("metis", partial(_run_metis, num_partitions, weights), (src, dst)))
 
 
-def _run_metis(num_partitions: int, weights: Array, ends: tuple[Chain, Chain], spill: Spill) -> Any:
+def _run_metis(num_partitions: int, weights: Array, endpoints: tuple[Chain, Chain], spill: Spill) -> Any:
     pymetis = import_extra("pymetis", "metis")
-    indptr, neighbors, counts = _simple_graph(*ends, len(weights))
+    indptr, neighbors, counts = _simple_graph(*endpoints, len(weights))
     _, parts = pymetis.part_graph(
         num_partitions,
         pymetis.CSRAdjacency(indptr, neighbors),
@@ -56,7 +56,7 @@ def _simple_graph(src: Chain, dst: Chain, count: int) -> tuple[Array, Array, Arr
 
 
 def parts_from_column(nodes: Mapping[str, Nodes], name: str, num_partitions: int | None) -> Array:
-    """The values of a column of node data, over all node types in turn. A label stands for its code."""
+    """The values of a column of node data, over all node types in turn. A category stands for its code."""
     limit = num_partitions or MAX_PARTITIONS
     columns = []
     for each in nodes.values():
@@ -65,7 +65,7 @@ def parts_from_column(nodes: Mapping[str, Nodes], name: str, num_partitions: int
             names = [key.removeprefix(DATA) for key in each.data][:50]
             raise UsageError(f"there is no node data {name!r}{of_type(each.name)} to partition by; there are: {names}")
         if column.dtype.kind not in "iub" or column.row_shape:
-            raise UsageError(f"the node data {name!r} must have one whole number or label per node, to partition by")
+            raise UsageError(f"the node data {name!r} must have one whole number or category per node, to partition by")
         parts = column.read().astype(np.int64)
         parts[each.retired] = 0
         bad = np.flatnonzero((parts < 0) | (parts >= limit))

@@ -43,7 +43,7 @@ def reorder(
     total = sum(counts)
     workspace.reserve(_memory_needed(nodes, relations, options.reorder), f"reordering {total} nodes")
     workspace.retain()  # the order is worked out here, outside any task, so a resumed build reads these files again
-    src, dst = _ends_in_one_space(relations, starts, total)
+    src, dst = _endpoints_in_one_space(relations, starts, total)
 
     keys = []  # the foremost first
     if options.reorder == "time":
@@ -99,14 +99,16 @@ def _memory_needed(nodes: Mapping[str, Nodes], relations: Sequence[EdgeList], me
     size = 0
     for each in nodes.values():
         size += each.count * _BYTES_PER_NODE[method]
-        if each.ids is not None and each.ids.ends is not None:
+        if each.ids is not None and each.ids.offsets is not None:
             size += 2 * len(each.ids.values)  # the texts, before and after
     if method == "metis":
         size += METIS_BYTES_PER_EDGE * sum(num_rows(edges.records) for edges in relations)
     return size
 
 
-def _ends_in_one_space(relations: Sequence[EdgeList], starts: Mapping[str, int], total: int) -> tuple[Chain, Chain]:
+def _endpoints_in_one_space(
+    relations: Sequence[EdgeList], starts: Mapping[str, int], total: int
+) -> tuple[Chain, Chain]:
     sources = []
     destinations = []
     for edges in relations:
@@ -116,9 +118,9 @@ def _ends_in_one_space(relations: Sequence[EdgeList], starts: Mapping[str, int],
     return Chain(sources, index_dtype(total)), Chain(destinations, index_dtype(total))
 
 
-def _count(count: int, ends: Chain, spill: Spill) -> Any:
+def _count(count: int, endpoints: Chain, spill: Spill) -> Any:
     degrees = np.zeros(count, np.int64)
-    for window in ends.windows():
+    for window in endpoints.windows():
         np.add.at(degrees, window, 1)
     return spill(degrees)
 

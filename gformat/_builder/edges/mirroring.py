@@ -1,43 +1,20 @@
-"""Filters, mirrors and merges the records of a relation."""
+"""Adds the reverses of the records of a relation, and leaves out its self-loops."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
-from gformat._builder.columns.values import cast_features
-from gformat._builder.edges.merging import merge_parallel
-from gformat._builder.options import BuildOptions
 from gformat._builder.records.relations import EdgeList, Mirror
-from gformat._formats.model import RelationKey, is_bipartite, reverse_key
+from gformat._formats.model import is_bipartite, reverse_key
 from gformat._runtime.arrays import Array
 from gformat._tasks.chain import Records, index_dtype, joined, num_rows, sliced
 from gformat._tasks.filtering import keep_rows
 from gformat._tasks.workspace import Workspace
-from gformat.errors import InputError, UsageError
-
-
-def finish_edges(workspace: Workspace, collected: Iterable[EdgeList], options: BuildOptions) -> list[EdgeList]:
-    """All relations, ready to be sorted."""
-    relations: dict[RelationKey, EdgeList] = {}
-    for edges in collected:
-        cast_features(edges.records, options.feature_dtype)
-        filter_and_mirror(workspace, edges, options.undirected, options.drop_self_loops)
-        merge_edges(workspace, edges, options.merge)
-        add_relation(relations, edges)
-        if options.undirected and is_bipartite(edges.key):
-            add_relation(relations, reverse_of(edges))
-    return list(relations.values())
-
-
-def add_relation(relations: dict[RelationKey, EdgeList], edges: EdgeList) -> None:
-    if edges.key in relations:
-        raise InputError(f"the relation {edges.key} arises twice; is the graph undirected already?")
-    relations[edges.key] = edges
+from gformat.errors import UsageError
 
 
 def reverse_of(edges: EdgeList) -> EdgeList:
@@ -46,13 +23,6 @@ def reverse_of(edges: EdgeList) -> EdgeList:
 
 def _swapped(records: Records) -> Records:
     return records | {"src": records["dst"], "dst": records["src"]}
-
-
-def merge_edges(workspace: Workspace, edges: EdgeList, rule: str | None) -> None:
-    if rule:
-        mirrored_records = edges.num_records if edges.mirrored else None
-        edges.records = merge_parallel(workspace, edges.records, rule, mirrored_records, edges.in_id_order)
-        edges.in_id_order = False
 
 
 def filter_and_mirror(workspace: Workspace, edges: EdgeList, undirected: bool, drop_self_loops: bool) -> None:
@@ -69,6 +39,7 @@ def filter_and_mirror(workspace: Workspace, edges: EdgeList, undirected: bool, d
     reverses = [_reverses(workspace, edges, mirror) for mirror in mirrors]
     if drop_self_loops:
         records = without_loops(workspace, records)
+        edges.presorted = {name: without_loops(workspace, each) for name, each in edges.presorted.items()}
     if reverses:
         records = joined(records, [records, *reverses])
     edges.records = records

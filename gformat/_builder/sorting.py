@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from gformat._builder.columns.values import TIME
+from gformat._builder.footprint import reserve_for_header
 from gformat._builder.options import BuildOptions
 from gformat._builder.records.owners import Nodes
 from gformat._builder.records.plan import BuildPlan, Partitioning
-from gformat._builder.records.relations import EdgeList, SortedLayout, SortedRelation
-from gformat._builder.sorting.footprint import reserve_for_header
+from gformat._builder.records.relations import ENDPOINTS, EdgeList, SortedLayout, SortedRelation
 from gformat._runtime.arrays import Array, is_float
 from gformat._tasks.chain import Chain, Records
 from gformat._tasks.sorted_runs import merge_sorted
@@ -19,7 +19,6 @@ from gformat._tasks.sorting import sort_records
 from gformat._tasks.workspace import Workspace
 from gformat.errors import InputError, UsageError
 
-_ENDS = {"csc": ("dst", "src"), "csr": ("src", "dst")}  # that which has the rows, and the neighbour
 _SIGN = np.uint64(1 << 63)
 
 
@@ -45,7 +44,7 @@ def _count_partitions(nodes: Mapping[str, Nodes], partitioning: Partitioning) ->
 
 def _sort_layout(workspace: Workspace, edges: EdgeList, layout: str, options: BuildOptions, last: bool) -> SortedLayout:
     """With `last`, the records are not needed again, and are freed on the way."""
-    row, neighbor = _ENDS[layout]
+    row, neighbor = ENDPOINTS[layout]
     records = dict(edges.records)
     if last:
         edges.records.clear()
@@ -58,8 +57,8 @@ def _sort_layout(workspace: Workspace, edges: EdgeList, layout: str, options: Bu
         keys.append("ids")
     elif options.edge_ids is False:
         del records["ids"]
-    if layout in edges.earlier:
-        columns = _merge_into_earlier(workspace, edges, edges.earlier.pop(layout), records, keys, options)
+    if layout in edges.presorted:
+        columns = _merge_into_presorted(workspace, edges, edges.presorted.pop(layout), records, keys, options)
     else:
         columns = sort_records(workspace, records, keys, runs=True)
     columns.pop("time", None)
@@ -71,7 +70,7 @@ def _sort_layout(workspace: Workspace, edges: EdgeList, layout: str, options: Bu
     return SortedLayout(rows, ends, {"indices": indices, **columns})
 
 
-def _merge_into_earlier(
+def _merge_into_presorted(
     workspace: Workspace, edges: EdgeList, old: Records, new: Records, keys: list[str], options: BuildOptions
 ) -> Records:
     new = sort_records(workspace, new, keys)

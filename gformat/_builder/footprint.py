@@ -30,7 +30,7 @@ def reserve_for_header(
     while_sorting = 0
     while_writing = 0
     for edges in relations:
-        columns = len(edges.records) * len(options.layouts)  # `indptr` and `indices` take the place of the two ends
+        columns = len(edges.records) * len(options.layouts)  # `indptr` and `indices` stand for the two endpoints
         if not lists_all or options.indptr == "sparse":
             columns += len(options.layouts)
         filled = min(num_partitions, edges.num_edges)

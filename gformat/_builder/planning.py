@@ -1,0 +1,109 @@
+"""The stage before anything is read: checks the options against the input, and settles what is to be built."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+
+import xxhash
+
+from gformat._builder.options import BuildOptions, check_bounds, check_metadata, per_type
+from gformat._builder.records.plan import BuildPlan, Partitioning
+from gformat._container.blobs import collect_blobs
+from gformat._container.header import MAX_NODES
+from gformat._formats.model import DEFAULT_NODE_TYPE, GraphInput, NodeInput
+from gformat._formats.options import ReadOptions
+from gformat._formats.streams import file_stamp
+from gformat._formats.watching import InputWatch
+from gformat._runtime.arguments import valid_text, whole_number
+from gformat._runtime.version import __version__
+from gformat.errors import UsageError
+
+# Options that only the assembly reads, after the last task, so that a resumed build may change them.
+_LATE = {"metadata", "blobs", "align", "compress", "segment_alignment", "balance", "num_partitions", "bounds"}
+
+
+def plan_build(graph: GraphInput, options: BuildOptions, reading: ReadOptions | None, resume: bool) -> BuildPlan:
+    """`reading` has the options that the input was read with, so that a resumed build notices a change."""
+    options = options.with_defaults(graph.defaults)
+    if graph.base is not None and options.renumbers:
+        raise UsageError(f"the nodes of {graph.base.name} keep their numbers, so reorder them in a step of its own")
+    _declare_node_types(graph, options)
+    partitioning = _plan_partitions(graph, options)
+    metadata = check_metadata(graph.metadata) | check_metadata(options.metadata)
+    blobs = collect_blobs(graph.blobs) | collect_blobs(options.blobs)
+    fingerprint = _fingerprint(graph, options, partitioning, reading)
+    if resume and fingerprint is None:
+        raise UsageError("only a build from files can be resumed, not one from a stream or from Python objects")
+    return BuildPlan(graph, options, partitioning, metadata, blobs, fingerprint, InputWatch(graph.sources()))
+
+
+def _declare_node_types(graph: GraphInput, options: BuildOptions) -> None:
+    """Lists every node type in `graph.nodes`, with its declared count."""
+    for source in graph.edges:
+        src_type, _, dst_type = (valid_text("the name of a node type or relation", name) for name in source.relation)
+        graph.nodes.setdefault(src_type, NodeInput())
+        graph.nodes.setdefault(dst_type, NodeInput())
+    if not graph.nodes:
+        graph.nodes[DEFAULT_NODE_TYPE] = NodeInput()
+    names = [valid_text("the name of a node type", name) for name in graph.nodes]
+    for name, count in per_type(options.num_nodes, "num_nodes", names).items():
+        graph.nodes[name].num_nodes = whole_number("num_nodes", count, 0, MAX_NODES)
+
+
+def _plan_partitions(graph: GraphInput, options: BuildOptions) -> Partitioning:
+    """The caller's bounds, or else those of a `.gf` input, unless an option changes the nodes or how they are cut."""
+    fixed = {name: check_bounds(each) for name, each in per_type(options.bounds, "bounds", list(graph.nodes)).items()}
+    for name, bounds in fixed.items():
+        nodes = graph.nodes[name]
+        if nodes.numbered and nodes.num_nodes is None:
+            nodes.num_nodes = int(bounds[-1])
+    counts = {len(bounds) - 1 for bounds in fixed.values()}
+    if options.num_partitions:
+        counts.add(options.num_partitions)
+    if len(counts) > 1:
+        raise UsageError(f"a file has one partition count, but bounds and num_partitions give {sorted(counts)}")
+    if counts:
+        return Partitioning(counts.pop(), fixed)
+
+    inherited = {name: check_bounds(nodes.bounds) for name, nodes in graph.nodes.items() if nodes.bounds is not None}
+    if not inherited and options.reorder == "metis":
+        raise UsageError("--reorder metis cuts the graph into partitions; say how many with --num-partitions")
+    if not inherited or options.partition_by is not None:
+        return Partitioning(None)
+    count = len(next(iter(inherited.values()))) - 1
+    changes_nodes = not graph.grows and (options.num_nodes is not None or options.ids in ("map", "text"))
+    if options.balance or changes_nodes or options.reorder == "metis":
+        return Partitioning(count)
+    return Partitioning(count, starts={name: bounds[:-1] for name, bounds in inherited.items()})
+
+
+def _fingerprint(
+    graph: GraphInput, options: BuildOptions, partitioning: Partitioning, reading: ReadOptions | None
+) -> str | None:
+    """What a resumed build must find unchanged. None where some input is no file, so that a change would not show."""
+    sources = graph.sources()
+    if reading is None or not all(source.files for source in sources):
+        return None
+    late = _LATE
+    if options.reorder == "metis" or options.partition_by is not None:
+        late = _LATE - {"balance", "num_partitions"}
+    names = [field.name for field in dataclasses.fields(options) if field.name not in late]
+    files = [name for source in sources for name in source.files]
+    if graph.base is not None:
+        files += [container.location for container in graph.base.parts.containers]
+    facts = {
+        "version": __version__,
+        "options": {name: getattr(options, name) for name in names},
+        "reading": repr(reading),
+        "files": [file_stamp(name, reading.storage_options) for name in dict.fromkeys(files)],
+        "counts": {name: nodes.num_nodes for name, nodes in graph.nodes.items()},
+        # The last bound can decide how ids are numbered.
+        "last bounds": {name: int(bounds[-1]) for name, bounds in partitioning.fixed.items()},
+        "pieces": [(source.name, len(source.pieces)) for source in sources],
+        "grows": graph.grows,
+        "dropped": [[table.name for table in nodes.dropped] for nodes in graph.nodes.values()],
+        "dropped edges": [name for name, _ in graph.dropped_edges],
+        "stamp": graph.stamp,
+    }
+    return xxhash.xxh3_128_hexdigest(json.dumps(facts, default=repr).encode())

@@ -1,1 +1,0 @@
-"""The stage that sorts each relation into its layouts."""
