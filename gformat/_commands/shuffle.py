@@ -1,4 +1,7 @@
-"""`shuffle`: the build's pipeline over lines, with a seeded random key for each in place of a node."""
+"""`shuffle`: an external sort of lines, by a seeded random key for each.
+
+A line travels as one packed record, and its key is worked out from that. See `shuffle_kernels`.
+"""
 
 from __future__ import annotations
 
@@ -33,6 +36,7 @@ from gformat._tasks.job import start_job
 from gformat._tasks.journal import task_result
 from gformat._tasks.options import JobOptions
 from gformat._tasks.progress import Progress
+from gformat._tasks.scattering import Bucket, GroupedChunk, scatter
 from gformat._tasks.workspace import Spill, Workspace
 from gformat.errors import InputError
 
@@ -50,32 +54,9 @@ _BINARY_MAGICS = (b"PAR1\x15", b"ARROW1\0", b"\x93NUMPY", b"PK\3\4", MAGIC)
 
 @task_result
 @dataclass(frozen=True)
-class ScatteredLines:
-    """The lines that start in one range of the text, as records. Bucket b has those from `starts[b]` to `stops[b]`."""
-
-    records: Any
-    starts: Array
-    stops: Array
-    num_lines: int
-    long_lines: list[tuple[int, int]]  # the start and end in the text of each line that is too long to hold
-
-
-@task_result
-@dataclass(frozen=True)
 class ShuffledLines:
-    lines: Strings  # a long one is empty here
-    long_lines: list[tuple[int, int, int]]  # for each, its number in `lines`, and its start and end in the text
-
-
-class _Bucket(NamedTuple):
-    """The work of sorting one range of keys."""
-
-    seed: int
-    num_buckets: int
-    chunks: list[Any]  # the records of each chunk, of which it has those from `starts[i]` to `stops[i]`
-    starts: Array
-    stops: Array
-    long_line_ends: dict[int, int]  # by their starts
+    lines: Strings  # one that is too long to hold is empty here
+    long_lines: list[tuple[int, int]]  # for each of those, its number in `lines` and its start in the text
 
 
 class _Run(NamedTuple):
@@ -136,9 +117,11 @@ def shuffle(
             with start_job(started, output, job) as workspace:
                 head, text = _join([spool.unpacked(spool.stream(name)) for name in names], header)
                 clock.append(time.perf_counter())
-                num_lines, buckets = _scatter(workspace, text, seed)
+                buckets = _scatter(workspace, text, seed)
+                num_lines = sum(map(len, buckets))
                 clock.append(time.perf_counter())
-                with contextlib.closing(workspace.stream("sort", _sort_bucket, buckets, keep=False)) as in_order:
+                sort = partial(_sort_bucket, seed, len(buckets))
+                with contextlib.closing(workspace.stream("sort", sort, buckets, keep=False)) as in_order:
                     _write(paths, force, head, _runs(in_order, text), num_lines)
                 clock.append(time.perf_counter())
     for phase, (start, stop) in zip(("open", "scatter", "sort and write"), pairwise(clock)):
@@ -154,7 +137,7 @@ def _shard_paths(output: str, shards: int | None) -> list[str]:
 
 
 def _line_end(text: Chain, start: int) -> int:
-    """The place after the first newline from `start` on, or the end of the text."""
+    """The position after the first newline from `start` on, or the end of the text."""
     size = _PROBE_BYTES
     while start < len(text):
         found = text[start : start + size].read().tobytes().find(b"\n")
@@ -216,12 +199,11 @@ def _lines_per_byte(text: Chain) -> float:
     return num_lines / max(sum(map(len, probes)), 1)
 
 
-def _scatter(workspace: Workspace, text: Chain, seed: int) -> tuple[int, list[_Bucket]]:
-    """The number of lines, and the work of each bucket."""
+def _scatter(workspace: Workspace, text: Chain, seed: int) -> list[Bucket]:
     if len(text) > MAX_BYTES:
         raise InputError(f"the inputs have {len(text)} bytes, and a shuffle takes at most 2^48")
     if not len(text):
-        return 0, []
+        return []
     room = workspace.task_bytes
     enough = max(_ENOUGH_BYTES, len(text) // 256)
     density = _lines_per_byte(text)
@@ -230,18 +212,11 @@ def _scatter(workspace: Workspace, text: Chain, seed: int) -> tuple[int, list[_B
     num_buckets = ceil_div(len(text), bucket_bytes)
     workspace.expect(int(len(text) * (1 + 8 * density)))
     ranges = [range(start, min(start + chunk_bytes, len(text))) for start in range(0, len(text), chunk_bytes)]
-    chunks = workspace.map("scatter", partial(_scatter_chunk, text, seed, num_buckets, bucket_bytes // 4), ranges)
-
-    records = [chunk.records for chunk in chunks]
-    starts = np.stack([chunk.starts for chunk in chunks], axis=1)
-    stops = np.stack([chunk.stops for chunk in chunks], axis=1)
-    long_line_ends = {start: end for chunk in chunks for start, end in chunk.long_lines}
-    buckets = [_Bucket(seed, num_buckets, records, *cuts, long_line_ends) for cuts in zip(starts, stops)]
-    return sum(chunk.num_lines for chunk in chunks), buckets
+    return scatter(workspace, partial(_group_lines, text, seed, num_buckets, bucket_bytes // 4), ranges)
 
 
-def _scatter_chunk(text: Chain, seed: int, num_buckets: int, longest: int, span: range, spill: Spill) -> ScatteredLines:
-    """Takes the lines that start in a range. One that is longer than `longest` is listed by its place."""
+def _group_lines(text: Chain, seed: int, num_buckets: int, longest: int, span: range) -> GroupedChunk:
+    """Takes the lines that start in a range. Of one that is longer than `longest`, only its start travels."""
     from gformat._commands import shuffle_kernels as kernels
 
     longest = min(longest, kernels.LONGEST)
@@ -251,18 +226,17 @@ def _scatter_chunk(text: Chain, seed: int, num_buckets: int, longest: int, span:
     bounds = _line_bounds(data[: span.stop - 1 - base], end - base, starts_text=span.start == 0)
 
     sizes = np.full(num_buckets, kernels.SLACK)
-    kernels.measure_buckets(seed, base, bounds, longest, sizes)
+    counts = np.zeros(num_buckets, np.int64)
+    kernels.measure_buckets(seed, base, bounds, longest, sizes, counts)
     starts = sizes.cumsum() - sizes
     stops = starts.copy()
     records = np.zeros(sizes.sum(), _BYTE)
     kernels.scatter_lines(seed, base, bounds, longest, data, stops, records)
-    too_long = np.flatnonzero(np.diff(bounds) > longest)
-    long_lines = [(base + int(bounds[line]), base + int(bounds[line + 1])) for line in too_long]
-    return ScatteredLines(spill(records), starts, stops, len(bounds) - 1, long_lines)
+    return GroupedChunk([{"records": records}], starts, stops, counts)
 
 
 def _line_bounds(data: Array, end: int, starts_text: bool) -> Array:
-    """The place after each newline, and then `end`. At the text's start, place 0 comes first."""
+    """The position after each newline, and then `end`. At the text's start, position 0 comes first."""
     newlines = np.flatnonzero(data == _NEWLINE)
     bounds = np.empty(len(newlines) + 2, np.int64)
     bounds[0] = 0
@@ -277,31 +251,25 @@ def _with_slack(data: Chain, slack: int) -> Array:
     return data.like([*data.parts, np.zeros(slack, _BYTE)]).read()
 
 
-def _sort_bucket(bucket: _Bucket, spill: Spill) -> ShuffledLines:
+def _sort_bucket(seed: int, num_buckets: int, bucket: Bucket, spill: Spill) -> ShuffledLines:
     from gformat._commands import shuffle_kernels as kernels
 
-    cuts = zip(bucket.chunks, bucket.starts.tolist(), bucket.stops.tolist())
-    records = _with_slack(Chain([chunk[start:stop] for chunk, start, stop in cuts], _BYTE), kernels.SLACK)
-    mask = _place_mask(len(records))
-    ranks = np.empty(len(records) // kernels.WORD, np.int64)
-    num_lines = kernels.rank_records(bucket.seed, bucket.num_buckets, records, mask, ranks)
-    ranks = ranks[:num_lines]
+    records = _with_slack(Chain(bucket.parts("records"), _BYTE), kernels.SLACK)
+    mask = _position_mask(len(records))
+    ranks = np.empty(len(bucket), np.int64)
+    kernels.rank_records(seed, num_buckets, records, mask, ranks)
     ranks.sort()
 
-    offsets = np.empty(num_lines + 1, np.int64)
-    data = np.empty(len(records) - kernels.WORD * num_lines, _BYTE)
-    kernels.gather_lines(bucket.seed, records, mask, ranks, offsets, data)
-    starts_in_text = ranks  # which the kernel has put in their place
-    long_lines = []
-    if bucket.long_line_ends:
-        for line in np.flatnonzero(offsets[1:] == offsets[:-1]).tolist():
-            start = int(starts_in_text[line])
-            long_lines.append((line, start, bucket.long_line_ends[start]))
+    offsets = np.empty(len(ranks) + 1, np.int64)
+    data = np.empty(len(records) - kernels.WORD * len(ranks), _BYTE)
+    kernels.gather_lines(seed, records, mask, ranks, offsets, data)
+    starts_in_text = ranks  # the kernel has overwritten the ranks with these
+    long_lines = [(line, int(starts_in_text[line])) for line in np.flatnonzero(offsets[1:] == offsets[:-1]).tolist()]
     return ShuffledLines(spill(Strings(offsets, data[: offsets[-1]])), long_lines)
 
 
-def _place_mask(size: int) -> int:
-    """The bits of a rank that hold a record's place. The key has the rest, so one vectorised sort does nearly all."""
+def _position_mask(size: int) -> int:
+    """The bits of a rank that say where its record lies. The key has the rest, so one sort of words does nearly all."""
     return (1 << size.bit_length()) - 1
 
 
@@ -311,9 +279,9 @@ def _runs(buckets: Iterator[ShuffledLines], text: Chain) -> Iterator[_Run]:
         offsets = np.asarray(bucket.lines.offsets)
         held = Chain([bucket.lines.data], _BYTE)
         first = 0
-        for line, start, end in bucket.long_lines:
+        for line, start in bucket.long_lines:
             yield _Run(held, offsets[first : line + 1])
-            yield _Run(text, np.array([start, end]))
+            yield _Run(text, np.array([start, _line_end(text, start)]))
             first = line + 1
         yield _Run(held, offsets[first:])
 

@@ -44,21 +44,22 @@ def _held_size(size: int, longest: int) -> int:
 
 
 @kernel
-def measure_buckets(seed: int, base: int, bounds: Array, longest: int, sizes: Array) -> None:
-    """Adds each record's bytes to its bucket. Line i runs from `base + bounds[i]` to the next."""
+def measure_buckets(seed: int, base: int, bounds: Array, longest: int, sizes: Array, counts: Array) -> None:
+    """Adds each record, and its bytes, to its bucket. Line i runs from `base + bounds[i]` to the next."""
     for i in range(len(bounds) - 1):
-        size = _held_size(bounds[i + 1] - bounds[i], longest)
-        sizes[_bucket(seed, base + bounds[i], len(sizes))] += WORD + size
+        bucket = _bucket(seed, base + bounds[i], len(sizes))
+        sizes[bucket] += WORD + _held_size(bounds[i + 1] - bounds[i], longest)
+        counts[bucket] += 1
 
 
 @kernel
-def scatter_lines(seed: int, base: int, bounds: Array, longest: int, text: Array, places: Array, out: Array) -> None:
-    """Writes each record at its bucket's place, and moves that on. The text and each bucket have slack."""
+def scatter_lines(seed: int, base: int, bounds: Array, longest: int, text: Array, cursors: Array, out: Array) -> None:
+    """Writes each record at its bucket's cursor, and moves that on. The text and each bucket have slack."""
     for i in range(len(bounds) - 1):
         size = _held_size(bounds[i + 1] - bounds[i], longest)
-        bucket = _bucket(seed, base + bounds[i], len(places))
-        target = address_of(out) + places[bucket]
-        places[bucket] += WORD + size
+        bucket = _bucket(seed, base + bounds[i], len(cursors))
+        target = address_of(out) + cursors[bucket]
+        cursors[bucket] += WORD + size
         prefetch(target + 192)
         store(target, np.int64((base + bounds[i]) << 16 | size))
         _copy(target + WORD, address_of(text) + bounds[i], size)
@@ -70,17 +71,14 @@ def _offset(record: int) -> int:
 
 
 @kernel
-def rank_records(seed: int, num_buckets: int, records: Array, mask: int, ranks: Array) -> int:
-    """Gives each record a word: the leading bits of its key within the bucket, above its place. Returns their count."""
-    place = 0
-    count = 0
-    while place < len(records) - SLACK:
-        record = address_of(records) + place
+def rank_records(seed: int, num_buckets: int, records: Array, mask: int, ranks: Array) -> None:
+    """Gives each record a word: the leading bits of its key within the bucket, above its position."""
+    position = 0
+    for i in range(len(ranks)):
+        record = address_of(records) + position
         within = _key(seed, _offset(record)) * np.uint64(num_buckets)
-        ranks[np.uint64(count)] = np.int64(within >> np.uint64(1)) & ~mask | place
-        place += WORD + (load(record, np.int64) & LONGEST)
-        count += 1
-    return count
+        ranks[i] = np.int64(within >> np.uint64(1)) & ~mask | position
+        position += WORD + (load(record, np.int64) & LONGEST)
 
 
 @inline

@@ -18,10 +18,10 @@ def gather(workspace: Workspace, values: Chain, positions: Chain) -> Chain:
     step = workspace.rows_per_task(values.row_bytes + 8)
     if len(values) <= 2 * step:
         return values.like(workspace.run("gather", partial(_take, step, values), positions))
-    wanted = sort_records(workspace, {"position": positions, "place": counter(len(positions))}, ["position"])
+    wanted = sort_records(workspace, {"position": positions, "turn": counter(len(positions))}, ["position"])
     take = partial(_take_ascending, step, values)
     wanted["values"] = values.like(workspace.run("gather", take, wanted.pop("position")))
-    return sort_records(workspace, wanted, ["place"])["values"]
+    return sort_records(workspace, wanted, ["turn"])["values"]
 
 
 def _take(step: int, values: Chain, positions: Chain, spill: Spill) -> list[Any]:

@@ -24,12 +24,13 @@ from gformat._container.stored_array import WINDOW_BYTES
 from gformat._files.descriptors import BINARY
 from gformat._runtime.arrays import Array, as_bytes
 from gformat._runtime.messages import file_errors
+from gformat._store.ragged import Ragged
 from gformat._store.strings import Strings
 from gformat._tasks.file_array import FileArray
 
 _log = logging.getLogger("gformat")
 _Class = TypeVar("_Class", bound=type)
-_RESULT_CLASSES: dict[str, type] = {"Strings": Strings}
+_RESULT_CLASSES: dict[str, type] = {"Ragged": Ragged, "Strings": Strings}
 
 
 def task_result(cls: _Class) -> _Class:

@@ -21,8 +21,8 @@ class Members:
     def __call__(self, numbers: Array) -> Array:
         found = self._sieve[numbers & (len(self._sieve) - 1)]
         candidates = numbers[found]
-        places = self._ascending.searchsorted(candidates)
-        found[found.copy()] = self._ascending.take(places, mode="clip") == candidates
+        positions = self._ascending.searchsorted(candidates)
+        found[found.copy()] = self._ascending.take(positions, mode="clip") == candidates
         return found
 
 

@@ -24,7 +24,7 @@ _TASKS_PER_WORKER = 4
 @task_result
 @dataclass(frozen=True)
 class MergedWindow:
-    places: Any  # of its new rows, in the result
+    positions: Any  # of its new rows, in the result
     values: Any  # the distinct first keys
     ends: Any  # where the rows of each end, in the result
 
@@ -44,8 +44,8 @@ def merge_sorted(workspace: Workspace, old: Records, new: Records, keys: Sequenc
     windows = [window for result in results for window in result]
 
     first, *_ = keys
-    places = Chain((window.places for window in windows), np.int64)
-    merged = insert_rows(workspace, {name: old[name] for name in old if name != first}, places, new)
+    positions = Chain((window.positions for window in windows), np.int64)
+    merged = insert_rows(workspace, {name: old[name] for name in old if name != first}, positions, new)
     merged[first] = old[first].like(window.values for window in windows)
     merged["ends"] = Chain((window.ends for window in windows), np.int64)
     return merged
@@ -99,8 +99,8 @@ def _merge_share(step: int, old: Records, new: Records, share: tuple[range, rang
             old_runs = _Runs(*old_keys[first][:settled].runs())
         start = old_rows.start + new_rows.start
         runs = _joined_runs(old_runs, _Runs(*runs_of(new_first[: len(ranks)])))
-        places = start + ranks + np.arange(len(ranks))
-        windows.append(MergedWindow(spill(places), spill(runs.values), spill(start + runs.ends)))
+        positions = start + ranks + np.arange(len(ranks))
+        windows.append(MergedWindow(spill(positions), spill(runs.values), spill(start + runs.ends)))
         old_rows = old_rows[settled:]
         new_rows = new_rows[len(ranks) :]
     return windows
@@ -135,10 +135,10 @@ def _search(values: Array, wanted: Array, starts: Array, stops: Array, is_before
 
 
 def _joined_runs(old: _Runs, new: _Runs) -> _Runs:
-    places = old.values.searchsorted(new.values)
-    is_added = np.append(old.values, -1)[places] != new.values
-    values = np.insert(old.values, places[is_added], new.values[is_added])
-    sizes = np.insert(np.diff(old.ends, prepend=0), places[is_added], 0)
+    positions = old.values.searchsorted(new.values)
+    is_added = np.append(old.values, -1)[positions] != new.values
+    values = np.insert(old.values, positions[is_added], new.values[is_added])
+    sizes = np.insert(np.diff(old.ends, prepend=0), positions[is_added], 0)
     added_before = is_added.cumsum() - is_added
-    sizes[places + added_before] += np.diff(new.ends, prepend=0)
+    sizes[positions + added_before] += np.diff(new.ends, prepend=0)
     return _Runs(values, sizes.cumsum())

@@ -8,18 +8,17 @@ from __future__ import annotations
 
 import contextlib
 import importlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from gformat._runtime.arrays import Array, ceil_div, starts_of
+from gformat._runtime.arrays import Array, ceil_div
 from gformat._tasks.chain import Chain, Records, joined, num_rows, read_all, row_bytes, sliced, without_rows
-from gformat._tasks.journal import task_result
 from gformat._tasks.ordering import runs_of, sort_columns
+from gformat._tasks.scattering import Bucket, Columns, GroupedChunk, group_rows, scatter
 from gformat._tasks.workspace import Spill, Workspace
 
 ONE_BUCKET = 1 << 20  # rows that are sorted at once, which spares small jobs the loading of Numba
@@ -28,35 +27,8 @@ _BUCKETS = 256  # where memory allows, so that a bucket fits the cache
 _CHUNKS = 32  # per worker, where memory allows, so that a bucket is collected from few pieces
 _SAMPLES = 48  # per bucket
 _SCATTER_ROOM = 3  # scattering makes few copies, so a chunk may hold this many buckets' worth of rows
-# A scattered chunk is an array per band of buckets, so that later bands are sorted into the memory of earlier ones.
-_BANDS = 4
 _TABLE_BITS = 14
 _SORT_BYTES = 8  # per row, beside the row itself, for its packed keys
-
-
-@task_result
-@dataclass(frozen=True)
-class ScatteredChunk:
-    cuts: Array  # where each bucket's rows start, and then where the last one's end
-    bands: list[dict[str, Any]]  # the columns of each band's rows
-
-
-@dataclass(frozen=True)
-class _Bucket:
-    """One bucket's share of every scattered chunk. It is cut out only when its task runs."""
-
-    first_row: int  # in the sorted whole
-    model: Records
-    chunks: list[dict[str, Any]]  # the columns of the bucket's band, in each chunk
-    starts: Array
-    stops: Array
-
-    def records(self) -> Records:
-        shares = list(zip(self.chunks, self.starts.tolist(), self.stops.tolist()))
-        return {
-            name: column.like(chunk[name][start:stop] for chunk, start, stop in shares)
-            for name, column in self.model.items()
-        }
 
 
 def sort_records(workspace: Workspace, records: Records, keys: Sequence[str], runs: bool = False) -> Records:
@@ -74,10 +46,11 @@ def sort_records(workspace: Workspace, records: Records, keys: Sequence[str], ru
         model["ends"] = Chain([], np.int64)
         size -= model[keys[0]].row_bytes
     if count > min(ONE_BUCKET, limit):
-        buckets = list(_scatter(workspace, records, keys, limit))
+        buckets = [(bucket.first_row, bucket.read) for bucket in _scatter(workspace, records, keys, limit) if bucket]
         workspace.expect(count * size)
     else:
-        buckets = _as_one_bucket(records)
+        buckets = [(0, partial(read_all, dict(records)))] if count else []
+        records.clear()
     return joined(model, workspace.map("sort", partial(_sort_bucket, keys, runs), buckets))
 
 
@@ -92,38 +65,14 @@ def preparing_to_sort(workspace: Workspace, size: int) -> Iterator[None]:
         yield
 
 
-def _as_one_bucket(records: Records) -> list[_Bucket]:
+def _scatter(workspace: Workspace, records: Records, keys: Sequence[str], limit: int) -> list[Bucket]:
     count = num_rows(records)
-    bucket = _Bucket(0, without_rows(records), [dict(records)], np.array([0]), np.array([count]))
-    records.clear()
-    return [bucket] if count else []
-
-
-def _scatter(workspace: Workspace, records: Records, keys: Sequence[str], limit: int) -> Iterator[_Bucket]:
-    count = num_rows(records)
-    model = without_rows(records)
-    bucket_rows = min(limit, max(count // _BUCKETS, ONE_BUCKET // 16))
-    num_buckets = ceil_div(count, bucket_rows)
+    num_buckets = ceil_div(count, min(limit, max(count // _BUCKETS, ONE_BUCKET // 16)))
     splitters = workspace.run("plan", partial(_choose_splitters, num_buckets), [records[key] for key in keys])
-
     step = min(_SCATTER_ROOM * limit, max(count // (_CHUNKS * workspace.workers), ONE_BUCKET))
     chunks = [(start, sliced(records, start, start + step)) for start in range(0, count, step)]
     records.clear()
-    scattered = workspace.map("scatter", partial(_scatter_chunk, keys, splitters), chunks)
-
-    cuts = np.stack([chunk.cuts for chunk in scattered], axis=1)  # by bucket, and then by chunk
-    first_rows = cuts.sum(axis=1).tolist()
-    for number, band in enumerate(_bands(num_buckets)):
-        columns = [chunk.bands[number] for chunk in scattered]
-        within_band = cuts[band.start : band.stop + 1] - cuts[band.start]
-        for bucket, starts, stops in zip(band, within_band, within_band[1:]):
-            if first_rows[bucket + 1] > first_rows[bucket]:
-                yield _Bucket(first_rows[bucket], model, columns, starts, stops)
-
-
-def _bands(num_buckets: int) -> list[range]:
-    step = ceil_div(num_buckets, _BANDS)
-    return [range(first, min(first + step, num_buckets)) for first in range(0, num_buckets, step)]
+    return scatter(workspace, partial(_group_chunk, keys, splitters), chunks)
 
 
 def _choose_splitters(num_buckets: int, keys: list[Chain], spill: Spill) -> Array:
@@ -137,23 +86,10 @@ def _choose_splitters(num_buckets: int, keys: list[Chain], spill: Spill) -> Arra
     return np.stack(columns, axis=1)[order[ranks]]
 
 
-def _scatter_chunk(keys: Sequence[str], splitters: Array, chunk: tuple[int, Records], spill: Spill) -> ScatteredChunk:
-    from gformat._tasks.sort_kernels import place_rows
-
+def _group_chunk(keys: Sequence[str], splitters: Array, chunk: tuple[int, Records]) -> GroupedChunk:
     first_row, records = chunk
     columns = read_all(records)
-    buckets, counts = _assign_buckets([columns[key] for key in keys], first_row, splitters)
-    cuts = starts_of(counts)
-    bands = _bands(len(counts))
-    placed: list[dict[str, Array]] = [{} for _ in bands]
-    for name, chain in records.items():
-        column = columns.pop(name)
-        cursors = []
-        for band, arrays in zip(bands, placed):
-            arrays[name] = np.empty_like(column[cuts[band.start] : cuts[band.stop]])
-            cursors.append(arrays[name].ctypes.data + chain.row_bytes * (cuts[band] - cuts[band.start]))
-        place_rows(column.ctypes.data, chain.row_bytes, buckets, np.concatenate(cursors))
-    return ScatteredChunk(cuts, [{name: spill(array) for name, array in arrays.items()} for arrays in placed])
+    return group_rows(columns, *_assign_buckets([columns[key] for key in keys], first_row, splitters))
 
 
 def _assign_buckets(keys: list[Array], first_row: int, splitters: Array) -> tuple[Array, Array]:
@@ -171,10 +107,13 @@ def _assign_buckets(keys: list[Array], first_row: int, splitters: Array) -> tupl
     return buckets, counts
 
 
-def _sort_bucket(keys: Sequence[str], runs: bool, bucket: _Bucket, spill: Spill) -> dict[str, Any]:
-    columns = read_all(bucket.records())
+def _sort_bucket(
+    keys: Sequence[str], runs: bool, bucket: tuple[int, Callable[[], Columns]], spill: Spill
+) -> dict[str, Any]:
+    first_row, read = bucket
+    columns = read()
     sort_columns(columns, keys)
     if runs:
         columns[keys[0]], ends = runs_of(columns[keys[0]])
-        columns["ends"] = ends + bucket.first_row
+        columns["ends"] = ends + first_row
     return {name: spill(column) for name, column in columns.items()}

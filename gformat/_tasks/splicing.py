@@ -12,40 +12,40 @@ from gformat._runtime.arrays import Array
 from gformat._tasks.chain import Chain, Records
 from gformat._tasks.workspace import Spill, Workspace
 
-_PLACES = 1 << 14  # of one part; reading any of a part's rows reads all its places
+_POSITIONS = 1 << 14  # of one part; reading any of a part's rows reads all its positions
 
 
-def replace_rows(workspace: Workspace, base: Records, places: Chain, rows: Records) -> Records:
+def replace_rows(workspace: Workspace, base: Records, positions: Chain, rows: Records) -> Records:
     """The columns of `base`, with `rows` in place of those at some ascending positions."""
-    return _splice(workspace, base, places, rows, inserts=False)
+    return _splice(workspace, base, positions, rows, inserts=False)
 
 
-def insert_rows(workspace: Workspace, base: Records, places: Chain, rows: Records) -> Records:
-    """The columns of `base` with `rows` between their own. `places` are those rows' positions in the result."""
-    return _splice(workspace, base, places, rows, inserts=True)
+def insert_rows(workspace: Workspace, base: Records, positions: Chain, rows: Records) -> Records:
+    """The columns of `base` with `rows` between their own. `positions` are those rows' positions in the result."""
+    return _splice(workspace, base, positions, rows, inserts=True)
 
 
-def _splice(workspace: Workspace, base: Records, places: Chain, rows: Records, inserts: bool) -> Records:
-    stops = workspace.run("plan", partial(_part_stops, _PLACES), places)
+def _splice(workspace: Workspace, base: Records, positions: Chain, rows: Records, inserts: bool) -> Records:
+    stops = workspace.run("plan", partial(_part_stops, _POSITIONS), positions)
     result = {}
     for name, column in base.items():
         parts: list[Any] = []
         start = 0  # in the result
         used = 0  # rows of the base
-        for own_places, own_rows, stop in zip(places.chunks(_PLACES), rows[name].chunks(_PLACES), stops):
+        for own_positions, own_rows, stop in zip(positions.chunks(_POSITIONS), rows[name].chunks(_POSITIONS), stops):
             taken = stop - start
             if inserts:
                 taken -= len(own_rows)
             own_base = column[used : used + taken]
-            parts.append(_Spliced(own_base, own_rows, own_places, inserts, start, range(stop - start)))
+            parts.append(_Spliced(own_base, own_rows, own_positions, inserts, start, range(stop - start)))
             start = stop
             used += taken
         result[name] = column.like([*parts, *column[used:].parts])
     return result
 
 
-def _part_stops(step: int, places: Chain, spill: Spill) -> list[int]:
-    return [chunk.item(len(chunk) - 1) + 1 for chunk in places.chunks(step)]
+def _part_stops(step: int, positions: Chain, spill: Spill) -> list[int]:
+    return [chunk.item(len(chunk) - 1) + 1 for chunk in positions.chunks(step)]
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class _Spliced:
 
     base: Chain
     rows: Chain
-    places: Chain  # of `rows`, in the whole chain
+    positions: Chain  # of `rows`, in the whole chain
     inserts: bool
     origin: int  # where the part, before any slicing, starts in the whole chain
     span: range  # the rows of it that this slice has
@@ -68,9 +68,9 @@ class _Spliced:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         start = self.span.start
         stop = self.span.stop
-        places = self.places.read().astype(np.int64) - self.origin
-        first, last = places.searchsorted([start, stop]).tolist()
-        own = places[first:last] - start
+        positions = self.positions.read().astype(np.int64) - self.origin
+        first, last = positions.searchsorted([start, stop]).tolist()
+        own = positions[first:last] - start
         result = np.empty((len(self), *self.base.row_shape), self.base.dtype)
         if self.inserts:
             from_base = np.ones(len(self), bool)

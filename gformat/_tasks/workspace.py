@@ -17,6 +17,7 @@ import threading
 import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -25,7 +26,7 @@ import numpy as np
 from gformat._runtime.arrays import Array
 from gformat._runtime.messages import format_size
 from gformat._runtime.threads import ordered_map, thread_map
-from gformat._store.strings import Strings
+from gformat._store.ragged import Ragged
 from gformat._tasks import journal
 from gformat._tasks.engines import Engine
 from gformat._tasks.memory import MIB, TASK_SHARE, Budget
@@ -33,7 +34,7 @@ from gformat._tasks.progress import Progress, unreported
 from gformat._tasks.scratch import JobPlan, Scratch, require_disk
 from gformat.errors import FormatError, GFormatError, InputError, TaskError, UsageError
 
-# Takes an array or Strings. It gives that back while memory lasts, and then a stand-in that reads it from disk.
+# Takes an array or `Ragged`. It gives that back while memory lasts, and then a stand-in that reads it from disk.
 Spill = Callable[[Any], Any]
 TaskFunction = Callable[[Any, Spill], Any]
 
@@ -53,8 +54,8 @@ class _Task(NamedTuple):
 
 
 def _spill_with(keep: Callable[[Array], Any], value: Any) -> Any:
-    if isinstance(value, Strings):
-        return Strings(_spill_with(keep, value.offsets), _spill_with(keep, value.data))
+    if isinstance(value, Ragged):
+        return replace(value, offsets=_spill_with(keep, value.offsets), data=_spill_with(keep, value.data))
     if isinstance(value, np.ndarray) and value.nbytes:
         return keep(value)
     return value

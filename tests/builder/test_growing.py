@@ -59,7 +59,7 @@ def latest_rows(tables):
 @pytest.fixture
 def tiny_windows(monkeypatch):
     monkeypatch.setattr(sorted_runs, "_WINDOW", 5)
-    monkeypatch.setattr(splicing, "_PLACES", 4)
+    monkeypatch.setattr(splicing, "_POSITIONS", 4)
 
 
 SETTINGS = [

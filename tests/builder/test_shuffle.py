@@ -57,7 +57,7 @@ def test_in_place_and_empty(save):
 def test_keys_that_tie_in_their_leading_bits_keep_their_order(save, tmp_path, monkeypatch):
     lines = save(b"".join(b"%d\n" % i + b"x" * (i % 500 == 0) * 70_000 for i in range(3000)))
     gformat.shuffle(lines, tmp_path / "usual", seed=3)
-    monkeypatch.setattr(shuffling, "_place_mask", lambda size: (1 << 56) - 1)  # leaves 7 bits of the key
+    monkeypatch.setattr(shuffling, "_position_mask", lambda size: (1 << 56) - 1)  # leaves 7 bits of the key
     gformat.shuffle(lines, tmp_path / "tied", seed=3)
     assert (tmp_path / "tied").read_bytes() == (tmp_path / "usual").read_bytes()
     assert sorted((tmp_path / "tied").read_bytes().split()) == sorted(lines.read_bytes().split())

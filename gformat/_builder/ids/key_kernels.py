@@ -1,4 +1,7 @@
-"""Kernels over byte strings, behind the mapping of ids and labels."""
+"""Kernels over byte strings, behind the mapping of ids and categories.
+
+The hash table is our own, since Arrow's `dictionary_encode` takes two to three times as long on a large batch.
+"""
 
 from __future__ import annotations
 
@@ -10,15 +13,6 @@ from gformat._runtime.arrays import Array
 from gformat._runtime.compiler import inline, kernel
 from gformat._runtime.intrinsics import address_of, copy_bytes, load, prefetch, trailing_zeros
 from gformat._runtime.random import mix
-
-# What `parse_integers` met.
-NEGATIVE = 1
-ABOVE_INT64 = 2
-BEYOND_64_BITS = 4
-NOT_DECIMAL = 8
-
-_MINUS = ord("-")
-_ZERO = ord("0")
 
 
 class Texts(NamedTuple):
@@ -124,35 +118,3 @@ def assign_ranges(given: Texts, splitters: Texts, ranges: Array) -> None:
             else:
                 high = middle
         ranges[i] = low
-
-
-@kernel
-def parse_integers(given: Texts, values: Array) -> int:
-    """Reads plain decimals into uint64, negative ones in two's complement. Returns flags for what it met."""
-    offsets, data = given
-    flags = 0
-    for i in range(len(values)):
-        start = data + offsets[i]
-        stop = data + offsets[i + 1]
-        negative = start < stop and load(start, np.uint8) == _MINUS
-        if negative:
-            start += 1
-        if start == stop:
-            return NOT_DECIMAL
-        if load(start, np.uint8) == _ZERO and (negative or stop - start > 1):  # "-0" and "007" are texts
-            return NOT_DECIMAL
-        value = np.uint64(0)
-        for address in range(start, stop):
-            digit = np.uint64(load(address, np.uint8)) - np.uint64(_ZERO)
-            if digit > np.uint64(9):
-                return NOT_DECIMAL
-            if value > (~np.uint64(0) - digit) // np.uint64(10):
-                flags |= BEYOND_64_BITS
-            value = value * np.uint64(10) + digit
-        if negative:
-            flags |= NEGATIVE if value <= np.uint64(1 << 63) else BEYOND_64_BITS
-            value = np.uint64(0) - value
-        elif value >> np.uint64(63):
-            flags |= ABOVE_INT64
-        values[i] = value
-    return flags

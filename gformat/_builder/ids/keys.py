@@ -7,7 +7,9 @@ Decimal: two bytes that grow with the signed length, then the text, with a negat
 
 from __future__ import annotations
 
+import contextlib
 import secrets
+from typing import Any
 
 import numpy as np
 
@@ -15,12 +17,18 @@ from gformat._runtime.arrays import Array, as_int64
 from gformat._store.strings import Strings
 
 INTEGER_KINDS = ("int64", "uint64")
+_KERNEL_FROM = 1 << 14  # strings; Arrow makes fewer distinct in far less time than Numba takes to load
 _SIGN = np.uint64(1 << 63)
 _ZERO_LENGTH = 0x8000  # the prefix of a decimal is this, plus or minus its length
 
 
 def distinct(strings: Strings) -> tuple[Strings, Array]:
     """The distinct strings, and the number of each string among them."""
+    if len(strings) < _KERNEL_FROM:
+        import pyarrow as pa
+
+        encoded = strings.to_arrow().view(pa.large_binary()).dictionary_encode()
+        return Strings.from_arrow(encoded.dictionary.view(pa.large_string())), _as_numpy(encoded.indices, np.int32)
     from gformat._builder.ids.key_kernels import Texts, find_distinct
 
     count = len(strings)
@@ -35,20 +43,46 @@ def distinct(strings: Strings) -> tuple[Strings, Array]:
     return Strings(ends[: found + 1].copy(), texts[: ends[found]].copy()), codes
 
 
+def find_ranges(keys: Strings, splitters: Strings) -> Array:
+    """For each key, the number of ascending splitters at or below it."""
+    ranges = np.zeros(len(keys), np.uint32)
+    if len(splitters):
+        from gformat._builder.ids.key_kernels import Texts, assign_ranges
+
+        assign_ranges(*(Texts(as_int64(each.offsets), each.data.ctypes.data) for each in (keys, splitters)), ranges)
+    return ranges
+
+
 def as_integers(strings: Strings) -> Array | str:
     """The texts as int64 or uint64 where they are plain decimals that fit; else "decimal" or "text"."""
-    from gformat._builder.ids import key_kernels as kernels
-
-    data = np.ascontiguousarray(strings.data)
-    values = np.empty(len(strings), np.uint64)
-    flags = kernels.parse_integers(kernels.Texts(as_int64(strings.offsets), data.ctypes.data), values)
-    if flags in (0, kernels.NEGATIVE):
-        return values.view(np.int64)
-    if flags == kernels.ABOVE_INT64:
-        return values
-    if flags == kernels.NOT_DECIMAL:
+    if not _are_decimals(strings):
         return "text"
+    import pyarrow as pa
+
+    for kind in INTEGER_KINDS:
+        with contextlib.suppress(pa.ArrowInvalid):
+            return _as_numpy(strings.to_arrow().cast(kind), kind)
     return "decimal"
+
+
+def _are_decimals(strings: Strings) -> bool:
+    """Whether each is an integer in its one canonical spelling, which "-0" and "007" are not."""
+    starts = strings.offsets[:-1]
+    sizes = strings.sizes
+    if not sizes.all():
+        return False
+    negative = strings.data[starts] == ord("-")
+    non_digits = np.count_nonzero(strings.data - np.uint8(ord("0")) > 9)
+    if non_digits != np.count_nonzero(negative) or (sizes[negative] == 1).any():
+        return False
+    leading_zero = strings.data[starts + negative] == ord("0")
+    return not (sizes[leading_zero] > 1).any()
+
+
+def _as_numpy(array: Any, dtype: Any) -> Array:
+    """For a new Arrow array of numbers. `to_numpy` would import pandas, which takes 0.2 s."""
+    _, data = array.buffers()
+    return np.frombuffer(data or b"", dtype, len(array))
 
 
 def as_kind(ids: Array | Strings, kind: str) -> Array | Strings:
@@ -105,6 +139,4 @@ def key_order(keys: Strings, kind: str) -> Array:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    order = pc.sort_indices(keys.to_arrow().view(pa.large_binary()))
-    _, data = order.buffers()
-    return np.frombuffer(data or b"", np.int64, len(order))  # `to_numpy` would import pandas, which takes 0.2 s
+    return _as_numpy(pc.sort_indices(keys.to_arrow().view(pa.large_binary())), np.int64)
