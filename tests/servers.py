@@ -9,6 +9,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 class RangeHandler(SimpleHTTPRequestHandler):
     def do_GET(self):
         server, file = self.server, self.server.folder / self.path.lstrip("/").partition("?")[0]
+        server.headers.append(dict(self.headers))
         server.requests.append((self.path, self.headers.get("Range")))
         fault = server.fault(len(server.requests) - 1)
         if isinstance(fault, tuple):
@@ -26,12 +27,14 @@ class RangeHandler(SimpleHTTPRequestHandler):
         if asked:
             self.send_header("Content-Range", f"bytes {start}-{end - 1}/{size}")
         self.send_header("Content-Length", str(end - start))
+        self.send_header("Accept-Ranges", "bytes")
         self.send_header("Content-Type", self.guess_type(file))
         self.end_headers()
         if self.command == "GET":
             with file.open("rb") as stream, contextlib.suppress(ConnectionError):
                 stream.seek(start)
                 data = stream.read((end - start) // (2 if fault == "cut" else 1))
+                data = data[:2000] if fault == "drop" else data
                 server.sent += len(data)
                 self.wfile.write(data)
 
@@ -49,11 +52,12 @@ class RangeHandler(SimpleHTTPRequestHandler):
 
 @contextlib.contextmanager
 def serve(folder):
-    """`fault(request number)` may give a status, a status and headers, "cut" for half a body, "whole" to ignore the
-    range, or "gzip" to ignore it where the client allows compression.
+    """`fault(request number)` may give a status, a status and headers, "cut" for half a body, "drop" for its first
+    2,000 bytes, "whole" to ignore the range, or "gzip" to ignore it where the client allows compression.
     """
     with ThreadingHTTPServer(("127.0.0.1", 0), RangeHandler) as server:
         server.folder, server.requests, server.sent, server.fault = folder, [], 0, lambda number: None
+        server.headers = []
         server.url = lambda name: f"http://127.0.0.1:{server.server_port}/{name}"
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:

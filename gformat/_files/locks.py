@@ -1,4 +1,8 @@
-"""The lock that gives a file one writer."""
+"""The lock that gives a file one writer.
+
+It is taken on the file itself, as section 9 of spec.md asks. filelock does not suit that: on Windows it locks the first
+byte, which would keep readers from the preamble during an update. Its import also adds 18 ms to every command.
+"""
 
 from __future__ import annotations
 

@@ -55,18 +55,27 @@ def file_system(url: str, storage_options: Mapping[str, Any]) -> tuple[Any, str]
 
 def with_retries(url: str, request: Callable[[], _Result], storage_options: Mapping[str, Any] | None = None) -> _Result:
     """Makes a request, again after a fault that may pass, and turns what remains into a FileError."""
-    pauses = list(_PAUSES)
-    while True:
-        try:
-            return request()
-        except GFormatError:
-            raise
-        except Exception as error:  # each file system has errors of its own
-            cause = error
-        asked_pause = getattr(cause, "retry_after", 0)
-        if not pauses or not _may_pass(cause) or asked_pause > _LONGEST_PAUSE:
-            raise _file_error(Url(url), cause, storage_options or {})
-        time.sleep(max(pauses.pop(0), asked_pause))
+    tenacity = import_extra("tenacity", "remote")
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_exception(_may_pass),
+        stop=tenacity.stop_after_attempt(len(_PAUSES) + 1),
+        wait=_pause,
+        sleep=time.sleep,
+        reraise=True,
+    )
+    try:
+        return retrying(request)
+    except GFormatError:
+        raise
+    except Exception as error:  # each file system has errors of its own
+        failure = _file_error(Url(url), error, storage_options or {})
+    raise failure  # outside the `except` block, so that it does not drag the library's error along
+
+
+def _pause(state: Any) -> float:
+    """Our own next pause, or the longer one that the server asked for."""
+    own = (*_PAUSES, 0)[state.attempt_number - 1]
+    return max(own, getattr(state.outcome.exception(), "retry_after", 0))
 
 
 def download(url: str, target: str, storage_options: Mapping[str, Any]) -> None:
@@ -77,7 +86,9 @@ def download(url: str, target: str, storage_options: Mapping[str, Any]) -> None:
 
 
 def _may_pass(error: BaseException) -> bool:
-    if isinstance(error, (FileNotFoundError, PermissionError, IsADirectoryError, TypeError)):
+    if not isinstance(error, Exception) or getattr(error, "retry_after", 0) > _LONGEST_PAUSE:
+        return False
+    if isinstance(error, (GFormatError, FileNotFoundError, PermissionError, IsADirectoryError, TypeError)):
         return False
     if "Credentials" in type(error).__name__:  # botocore's errors, which we cannot import
         return False

@@ -1,4 +1,4 @@
-"""The memory and the cores that this process may use."""
+"""The memory and the cores that this process may use. psutil tells of the machine, but not of a container's limits."""
 
 from __future__ import annotations
 
@@ -8,15 +8,8 @@ import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-
-resource: Any = None
-if sys.platform != "win32":
-    import resource
 
 _ROOT = Path("/")
-_GUESSED_FREE_BYTES = 2 << 30
-_GUESSED_RESIDENT_BYTES = 64 << 20
 
 
 def free_bytes(root: Path = _ROOT) -> int:
@@ -24,20 +17,16 @@ def free_bytes(root: Path = _ROOT) -> int:
 
     Page cache counts as free, since the system gives it up. Shared memory does not.
     """
-    return min([_machine_room(root), *_cgroup_rooms(root), *_ulimit_rooms(root)])
+    import psutil
+
+    return min([psutil.virtual_memory().available, *_cgroup_rooms(root), *_ulimit_rooms()])
 
 
-def resident_bytes(root: Path = _ROOT) -> int:
-    """The memory that this process holds now or, where the system does not tell, the most that it has held."""
-    status = _fields(root / "proc/self/status")
-    if "VmRSS:" in status:
-        return status["VmRSS:"] * 1024
-    if resource is None:
-        return _GUESSED_RESIDENT_BYTES
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    if sys.platform == "darwin":
-        return peak
-    return peak * 1024
+def resident_bytes() -> int:
+    """The memory that this process holds now."""
+    import psutil
+
+    return psutil.Process().memory_info().rss
 
 
 def usable_cores(root: Path = _ROOT) -> int:
@@ -46,16 +35,6 @@ def usable_cores(root: Path = _ROOT) -> int:
     if hasattr(os, "sched_getaffinity"):
         cores = len(os.sched_getaffinity(0))
     return min([cores, *_core_quotas(root)])
-
-
-def _machine_room(root: Path) -> int:
-    memory = _fields(root / "proc/meminfo")
-    if "MemAvailable:" in memory:
-        return memory["MemAvailable:"] * 1024
-    try:
-        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
-    except (AttributeError, ValueError, OSError):
-        return _GUESSED_FREE_BYTES
 
 
 def _cgroup_rooms(root: Path) -> Iterator[int]:
@@ -69,14 +48,17 @@ def _cgroup_rooms(root: Path) -> Iterator[int]:
                 yield max(int(limit) - used, 0)
 
 
-def _ulimit_rooms(root: Path) -> Iterator[int]:
-    if resource is None:
+def _ulimit_rooms() -> Iterator[int]:
+    if sys.platform != "linux":  # elsewhere these limits are not enforced
         return
-    status = _fields(root / "proc/self/status")
-    for kind, usage in ((resource.RLIMIT_AS, "VmSize:"), (resource.RLIMIT_DATA, "VmData:")):
-        limit, _ = resource.getrlimit(kind)
-        if limit != resource.RLIM_INFINITY:
-            yield max(limit - status.get(usage, 0) * 1024, 0)
+    import psutil
+
+    process = psutil.Process()
+    memory = process.memory_info()
+    for kind, used in ((psutil.RLIMIT_AS, memory.vms), (psutil.RLIMIT_DATA, memory.data)):
+        limit, _ = process.rlimit(kind)
+        if limit != psutil.RLIM_INFINITY:
+            yield max(limit - used, 0)
 
 
 @functools.cache  # every call of a kernel may ask

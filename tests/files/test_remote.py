@@ -72,6 +72,50 @@ def test_a_server_may_ask_for_a_pause(server, pauses, as_date):
     assert len(pauses) == 1
 
 
+@pytest.mark.parametrize("header", ['"api";r=0;t=55', "limit=100, remaining=0, reset=55"])
+def test_a_rate_limit_is_waited_out(server, pauses, header):
+    server.fault = lambda number: (429, {"RateLimit": header}) if sum(pauses) < 50 else None
+    assert gformat.open(server.url("g.gf")).num_edges == 1
+    assert pauses == [55]
+
+
+def test_a_download_goes_on_where_its_connection_dropped(server, save, tmp_path):
+    size = save(" / ".join(f"{n} {n + 1}" for n in range(3000)), "e.txt").stat().st_size
+    server.fault = lambda number: "drop"
+    gformat.convert(server.url("e.txt"), tmp_path / "new.gf")
+    assert gformat.open(tmp_path / "new.gf").to_coo()[0].tolist() == list(range(3000))
+    assert size <= server.sent < 2 * size
+
+
+def test_a_download_does_not_join_two_versions(server, save, tmp_path):
+    save(" / ".join(f"{n} {n + 1}" for n in range(3000)), "e.txt")
+
+    def fault(number):
+        if server.requests[number][1]:
+            save(" / ".join(f"{n} {n + 2}" for n in range(4000)), "e.txt")
+        return "drop"
+
+    server.fault = fault
+    with pytest.raises(gformat.FileError, match="changed on the server"):
+        remote.download(server.url("e.txt"), tmp_path / "copy.txt", {})
+
+
+def test_the_target_of_a_redirect_is_asked_until_it_expires_and_gets_no_token(server, tmp_path):
+    with serve(tmp_path) as store:
+        signature = ["first"]
+        server.fault = lambda number: (302, {"Location": store.url(f"g.gf?sig={signature[0]}")})
+        store.fault = lambda number: None if store.requests[number][0].endswith(signature[0]) else 403
+        graph = gformat.open(server.url("g.gf"), storage_options={"headers": {"Authorization": "Bearer TOKEN"}})
+        asked = len(server.requests)
+        assert graph.in_degrees().tolist() == [0, 1]
+        assert len(server.requests) == asked
+        signature[0] = "second"
+        assert graph.edges().edge_ids.tolist() == [0]
+        assert len(server.requests) == asked + 1
+    assert "TOKEN" in str(server.headers)
+    assert "TOKEN" not in str(store.headers)
+
+
 def test_a_pause_of_hours_is_not_waited_for(server, pauses):
     server.fault = lambda number: (503, {"Retry-After": "7200"})
     with pytest.raises(gformat.FileError, match="503"):

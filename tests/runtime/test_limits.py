@@ -2,7 +2,9 @@
 
 import os
 import resource
+import types
 
+import psutil
 import pytest
 
 from gformat._runtime import limits
@@ -11,11 +13,11 @@ MIB = 1 << 20
 
 
 @pytest.fixture
-def machine(save, tmp_path):
+def machine(save, tmp_path, monkeypatch):
     """Makes the files of a machine with 8 GiB free, and gives its root."""
 
     def machine(cgroup, files):
-        save("MemTotal: 99999999 kB / MemAvailable: 8388608 kB", "proc/meminfo")
+        monkeypatch.setattr(psutil, "virtual_memory", lambda: types.SimpleNamespace(available=8192 * MIB))
         save(cgroup, "proc/self/cgroup")
         for name, content in files.items():
             save(str(content), f"sys/fs/cgroup/{name}")
@@ -45,23 +47,14 @@ def test_free_memory_heeds_a_container(machine, cgroup, files, free):
     assert limits.free_bytes(machine(cgroup, files)) == free * MIB
 
 
-def test_free_memory_heeds_ulimit(machine, save):
+def test_free_memory_heeds_ulimit(machine):
     root = machine("0::/", {})
-    save(f"Name: python / VmSize: {(1 << 30) - 1024} kB", "proc/self/status")
     before = resource.getrlimit(resource.RLIMIT_AS)
-    resource.setrlimit(resource.RLIMIT_AS, (1 << 40, before[1]))
+    resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 1024 * MIB, before[1]))
     try:
-        assert limits.free_bytes(root) == MIB
+        assert limits.free_bytes(root) == pytest.approx(1024 * MIB, abs=16 * MIB)
     finally:
         resource.setrlimit(resource.RLIMIT_AS, before)
-
-
-def test_memory_is_guessed_without_proc(tmp_path, monkeypatch):
-    assert limits.free_bytes(tmp_path) == os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
-    assert limits.resident_bytes(tmp_path) > limits.resident_bytes() // 2 > MIB
-    monkeypatch.delattr(os, "sysconf")
-    monkeypatch.setattr(limits, "resource", None)
-    assert (limits.free_bytes(tmp_path), limits.resident_bytes(tmp_path)) == (2048 * MIB, 64 * MIB)
 
 
 @pytest.mark.parametrize(
