@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -35,13 +35,15 @@ def checksum_faults(container: Container, segments: Iterable[int], threads: int 
         yield from faults
 
 
-def verify_segments(container: Container, segments: Iterable[int]) -> None:
+def verify_segments(container: Container, segments: Sequence[int]) -> None:
     """Raises at the first fault."""
-    for segment, fault in checksum_faults(container, segments, None):
-        names = np.flatnonzero(container.header.names["segment"] == segment)
+    for number, fault in checksum_faults(container, segments, None):
+        names = np.flatnonzero(container.header.names["segment"] == number)
         if len(names):
             fault = replace(fault, array=container.header.key(names[0]))
         raise invalid_file(container.name, fault)
+    for segment in map(container.segment, segments):
+        container.verified[segment.offset] = bytearray(b"\1" * segment.num_blocks)
 
 
 def _windows(container: Container, segments: Iterable[int]) -> Iterator[_Window]:

@@ -18,7 +18,7 @@ import numpy as np
 from gformat._container.faults import broken
 from gformat._runtime.arrays import Array
 
-RAW_BLOCK = 1 << 20
+_RAW_BLOCK_BITS = range(16, 21)
 COMPRESSED_BLOCK = 1 << 16
 _MAX_WINDOW = 1 << 23
 _MIN_PLANE_MATCH = 7  # the most that zstd allows
@@ -137,3 +137,9 @@ def decompress(stored: bytes | memoryview, plain_size: int) -> bytes:
         return _local.decompressor.decompress(stored, allow_extra_data=False)
     except zstandard.ZstdError as error:
         raise broken("C4", f"the block does not decode: {error}") from None
+
+
+def raw_block_size(size: int) -> int:
+    """64 KiB to 1 MiB. Reading one row verifies a block and the table of all blocks, so both are kept small."""
+    bits = (16 * size).bit_length() // 2
+    return 1 << min(max(bits, _RAW_BLOCK_BITS[0]), _RAW_BLOCK_BITS[-1])

@@ -21,7 +21,7 @@ from gformat._files.sources import ByteSource, LocalSource, open_source
 from gformat._files.urls import is_url, without_secrets
 from gformat._runtime.allocation import empty_in_huge_pages
 from gformat._runtime.arguments import as_path
-from gformat._runtime.arrays import Array
+from gformat._runtime.arrays import Array, ceil_div
 from gformat._runtime.messages import invalid_file
 from gformat.errors import FileError, FormatError, UsageError
 
@@ -47,17 +47,25 @@ class Segment(NamedTuple):
 def suits_segment(table: Array, segment: Segment) -> bool:
     """Whether the ends in a block table keep rule C2."""
     ends = table["end"]
-    starts = np.concatenate([np.zeros(1, np.uint64), ends[:-1]])
-    bad = (ends <= starts) | (int(ends[-1]) != segment.size)
+    if int(ends[-1]) != segment.size:
+        return False
     if segment.codec == codecs.RAW.code:
-        bad |= starts != np.arange(len(ends), dtype=np.uint64) * np.uint64(segment.block_size)
-    else:
-        bad |= ends - starts > 2 * segment.block_size + 64
-    return not bad.any()
+        step = segment.block_size
+        return ends[:-1].tobytes() == np.arange(step, len(ends) * step, step, dtype=np.uint64).tobytes()
+    starts = np.concatenate([np.zeros(1, np.uint64), ends[:-1]])
+    return not ((ends <= starts) | (ends - starts > 2 * segment.block_size + 64)).any()
+
+
+def _damaged_block(size: int, offset: int) -> BrokenRuleError:
+    return broken("C3", f"the block of {size} bytes is damaged: its checksum is wrong", offset)
 
 
 class Container:
-    """One generation of a file: the current one, or that of `slot`."""
+    """One generation of a file: the current one, or that of `slot`.
+
+    Compressed and remote blocks are verified whenever they are decoded. With `verify`, raw ones of a local file are
+    verified once each, by whoever reads them first.
+    """
 
     def __init__(
         self,
@@ -66,6 +74,7 @@ class Container:
         storage_options: dict[str, Any] | None = None,
         slot: Slot | None = None,
         cache: BlockCache | None = None,
+        verify: bool = True,
     ) -> None:
         self._source: ByteSource | None = open_source(location, access, storage_options)
         self.location = self._source.location
@@ -73,6 +82,8 @@ class Container:
         if is_url(location):
             self.name = without_secrets(location)
         self.cache = cache or BlockCache()
+        self.verifies = verify
+        self.verified: dict[int, bytearray] = {}  # by the offset of a segment: for each block, 1 once it was
         self._stamp: Hashable = None
         if isinstance(self._source, LocalSource):
             self._stamp = self._source.opening_stamp()
@@ -116,12 +127,12 @@ class Container:
             self.cache.reset()
 
     @contextlib.contextmanager
-    def reporting(self, **place: Any) -> Iterator[None]:
-        """Turns a broken rule into a FormatError that names this file and `place`."""
+    def reporting(self, **where: Any) -> Iterator[None]:
+        """Turns a broken rule into a FormatError that names this file and `where`."""
         try:
             yield
         except BrokenRuleError as error:
-            raise invalid_file(self.name, *(replace(fault, **place) for fault in error.faults)) from None
+            raise invalid_file(self.name, *(replace(fault, **where) for fault in error.faults)) from None
 
     def segment(self, number: int) -> Segment:
         return Segment(*self.header.segments[number].item())
@@ -154,10 +165,36 @@ class Container:
                 self._check_unchanged()
                 block = self.source.read(segment.offset + start, end - start).data
             if checksum(block) != expected:
-                message = f"the block of {end - start} bytes is damaged: its checksum is wrong"
-                raise broken("C3", message, segment.offset + start)
+                raise _damaged_block(end - start, segment.offset + start)
             yield segment.offset + start, block
             start = end
+
+    def is_verified(self, segment: Segment, first: int, stop: int) -> bool:
+        """Whether some blocks of a raw segment need no more verifying."""
+        if not self.verifies:
+            return True
+        flags = self.verified.get(segment.offset)
+        return flags is not None and flags.find(0, first, stop) < 0
+
+    def read_verifying(self, segment: Segment, first: int, stop: int) -> Array:
+        """Some blocks of a raw segment, which count as verified from now on."""
+        start = first * segment.block_size
+        data = self.read(segment.offset + start, min(stop * segment.block_size, segment.size) - start)
+        self.verify_blocks(segment, first, data)
+        return data
+
+    def verify_blocks(self, segment: Segment, first: int, data: Array) -> None:
+        """Checks the bytes of whole blocks of a raw segment, from block `first` on."""
+        size = segment.block_size
+        expected = self.block_table(segment)["checksum"][first : first + ceil_div(len(data), size)].tolist()
+        view = data.data
+        for i, wanted in enumerate(expected):
+            block = view[i * size : (i + 1) * size]
+            if checksum(block) != wanted:
+                raise _damaged_block(len(block), segment.offset + (first + i) * size)
+        if segment.offset not in self.verified:
+            self.verified.setdefault(segment.offset, bytearray(segment.num_blocks))  # another thread may be first
+        self.verified[segment.offset][first : first + len(expected)] = b"\1" * len(expected)
 
     def decode_blocks(self, segment: Segment, first: int, out: Array, compiled: bool = False) -> Array:
         """Fills `out` with the plain bytes of whole blocks, from block `first` on."""
@@ -182,7 +219,7 @@ class Container:
         return data
 
     def check_not_overwritten(self) -> None:
-        """An update only appends. Once another file is written over this one, the header is not in its place."""
+        """An update only appends. Once another file is written over this one, the header is gone."""
         stamp = self.source.stamp()
         if stamp == self._stamp:
             return

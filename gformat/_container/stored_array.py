@@ -9,20 +9,25 @@ from collections.abc import Iterator
 import numpy as np
 
 from gformat._container import codecs, dtypes
+from gformat._container.faults import BrokenRuleError
 from gformat._container.header import NONE
 from gformat._container.reader import Container, Segment
 from gformat._files.sources import LocalSource
-from gformat._runtime.arrays import Array, groups, read_only
-from gformat._runtime.threads import thread_map
+from gformat._runtime.arrays import Array, ceil_div, expand_ranges, groups, read_only
+from gformat._runtime.threads import thread_each, thread_map
 from gformat.errors import GFormatError
 
 WINDOW = 1 << 18  # the rows that a streaming pass holds at a time
 WINDOW_BYTES = 1 << 22  # and their bytes, at most
+_VERIFIED_AT_ONCE = 1 << 20  # bytes, which are still in the processor's cache when they are hashed
 _COMPILE_FROM = 1 << 25  # plain bytes of an array for which loading Numba pays
 
 
 class StoredArray:
-    """Rows run along the first axis. Callers check their row numbers."""
+    """Rows run along the first axis. Callers check their row numbers.
+
+    Every read verifies the blocks that it touches, but for `view` and `private_view`.
+    """
 
     def __init__(self, container: Container, name: int, partition: int | None = None) -> None:
         header = container.header
@@ -68,8 +73,56 @@ class StoredArray:
             return codecs.COMPRESSED_BLOCK  # a raw segment's blocks are large, and only its checksums need them
         return self.segment.block_size
 
+    def verify(self, start: int = 0, stop: int | None = None, threads: int | None = None) -> None:
+        """Verifies the blocks that some bytes of a raw local array lie in, or all. Other arrays are as they decode."""
+        segment = self.segment
+        if segment is None or not self.raw:
+            return
+        if stop is None:
+            stop = segment.size
+        first = start // segment.block_size
+        end = ceil_div(stop, segment.block_size)
+        if start >= stop or self.container.is_verified(segment, first, end):
+            return
+        step = _VERIFIED_AT_ONCE // segment.block_size
+        if end - first <= step:
+            self._read_blocks(segment, first, end)
+            return
+
+        def verify_window(block: int) -> None:
+            if not self.container.is_verified(segment, block, min(block + step, end)):
+                self._read_blocks(segment, block, min(block + step, end))
+
+        thread_each(verify_window, range(first, end, step), threads)
+
+    def verify_ranges(self, starts: Array, stops: Array) -> None:
+        """Like `verify`, for many ranges of rows, none of them empty."""
+        segment = self.segment
+        if segment is None or not self.raw or self.container.is_verified(segment, 0, segment.num_blocks):
+            return
+        firsts = starts * self.row_bytes // segment.block_size
+        counts = (stops * self.row_bytes - 1) // segment.block_size - firsts + 1
+        blocks = expand_ranges(firsts, counts)
+        if segment.offset in self.container.verified:
+            blocks = blocks[np.frombuffer(self.container.verified[segment.offset], np.uint8)[blocks] == 0]
+        for block in np.unique(blocks).tolist():
+            self._read_blocks(segment, block, block + 1)
+
+    def _read_blocks(self, segment: Segment, first: int, stop: int) -> Array:
+        try:
+            return self.container.read_verifying(segment, first, stop)
+        except BrokenRuleError:
+            with self.container.reporting(array=self.key, partition=self.partition):
+                raise
+
     def whole(self, threads: int | None = None) -> Array:
         """Read-only: a view of the map where there is one."""
+        if self.mapped:
+            self.verify(threads=threads)
+        return self.view(threads)
+
+    def view(self, threads: int | None = None) -> Array:
+        """Like `whole`, but a view of the map is not verified, and so costs nothing until it is used."""
         mapped = self.container.source.map
         if self.segment is None:
             data = np.empty(0, np.uint8)
@@ -81,6 +134,11 @@ class StoredArray:
 
     def writable(self) -> Array:
         """An array that can be changed without changing the file or any other array, and uncopied if it is mapped."""
+        self.verify()
+        return self.private_view()
+
+    def private_view(self) -> Array:
+        """Like `writable`, but a view of the map is not verified."""
         source = self.container.source
         if self.segment and self.mapped and isinstance(source, LocalSource):
             return source.private_view(self.segment.offset, self.segment.size).view(self.dtype).reshape(self.shape)
@@ -89,7 +147,8 @@ class StoredArray:
     def rows(self, start: int, stop: int) -> Array:
         """Read-only: a view of the map where there is one."""
         if self.mapped:
-            return self.whole()[start:stop]
+            self.verify(start * self.row_bytes, stop * self.row_bytes)
+            return self.view()[start:stop]
         return read_only(self.read(start, stop))
 
     def read(self, start: int, stop: int) -> Array:
@@ -109,12 +168,16 @@ class StoredArray:
         segment = self.segment
         if segment is None or start >= stop:
             return np.empty(0, np.uint8)
-        if self.raw:
-            return self.container.read(segment.offset + start, stop - start)
         size = segment.block_size
         first = start // size
         last = (stop - 1) // size
-        if last - first < 2:
+        if self.raw and self.container.is_verified(segment, first, last + 1):
+            return self.container.read(segment.offset + start, stop - start)
+        if self.raw:
+            data = self._read_blocks(segment, first, last + 1)
+            if 2 * (stop - start) < len(data):  # a view would keep all of the blocks alive
+                return data[start - first * size : stop - first * size].copy()
+        elif last - first < 2:
             data = np.concatenate([self._block(number) for number in range(first, last + 1)])
         else:
             with self.container.reporting(array=self.key, partition=self.partition):
@@ -159,7 +222,8 @@ class StoredArray:
     def take(self, rows: Array) -> Array:
         """A copy of the rows at some positions, which reads or decodes only the blocks that they lie in."""
         if self.segment is None or self.mapped:
-            return self.whole().take(rows, axis=0)
+            self.verify_ranges(rows, rows + 1)
+            return self.view().take(rows, axis=0)
         out = np.empty((len(rows), *self.shape[1:]), self.dtype)
         for _, positions in groups(rows * self.row_bytes // self.read_unit):
             wanted = rows[positions]
@@ -168,7 +232,7 @@ class StoredArray:
         return out
 
     def warm(self) -> None:
-        """Has the system read it into its page cache, unless it is there. Closing the file ends this quietly."""
+        """Has the system read it into its page cache. Closing the file ends this quietly."""
         with contextlib.suppress(GFormatError):
             source = self.container.source
             if self.segment is not None and isinstance(source, LocalSource):

@@ -100,8 +100,8 @@ class ContainerWriter:
             entries = self._write_compressed(offset, plain, partial(codec.encode, width=width, level=level))
         else:
             code = codecs.RAW.code
-            block_size = codecs.RAW_BLOCK
-            entries = self._write_raw(offset, plain)
+            block_size = codecs.raw_block_size(size)
+            entries = self._write_raw(offset, plain, block_size)
         table = np.fromiter(entries, BLOCK_ENTRY)
         segment = Segment(
             offset=0,
@@ -146,21 +146,21 @@ class ContainerWriter:
         self._segments.append(segment)
         return len(self._segments) - 1
 
-    def _write_raw(self, offset: int, chunks: Iterable[Array]) -> Iterator[tuple[int, int]]:
+    def _write_raw(self, offset: int, chunks: Iterable[Array], block_size: int) -> Iterator[tuple[int, int]]:
         """Yields the end and the checksum of each block."""
         done = 0
         hasher = xxhash.xxh3_64()
         for chunk in chunks:
             self.output.write(offset + done, chunk.data)
             while len(chunk):
-                part = chunk[: codecs.RAW_BLOCK - done % codecs.RAW_BLOCK]
+                part = chunk[: block_size - done % block_size]
                 hasher.update(part.data)
                 done += len(part)
                 chunk = chunk[len(part) :]
-                if done % codecs.RAW_BLOCK == 0:
+                if done % block_size == 0:
                     yield done, hasher.intdigest()
                     hasher.reset()
-        if done % codecs.RAW_BLOCK:
+        if done % block_size:
             yield done, hasher.intdigest()
 
     def _write_compressed(

@@ -186,14 +186,14 @@ class LocalSource:
                 os.posix_fadvise(descriptor, start, min(step, end - start), getattr(os, f"POSIX_FADV_{name}"))
 
     def warm(self, offset: int, size: int) -> None:
-        """Prefetches the stretches of a range that are not in the page cache, until the file is closed."""
+        """Prefetches a range, until the file is closed.
+
+        It does not ask what is cached already: for a file that another user owns, Linux answers that all of it is.
+        """
         for start in range(offset, offset + size, _WARM_BYTES):
-            stretch = min(_WARM_BYTES, offset + size - start)
-            mapped = self.map
-            if mapped is None:
+            if self.map is None:
                 return
-            if not is_resident(mapped[start - start % mmap.PAGESIZE : start + stretch]):
-                self.advise("prefetch", start, stretch)
+            self.advise("prefetch", start, min(_WARM_BYTES, offset + size - start))
 
     def use_huge_pages(self, offset: int, size: int) -> None:
         """For what is in the page cache of a range, until the file is closed. It reads nothing from the disk."""

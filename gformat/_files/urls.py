@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from typing import Any
 from urllib.parse import unquote
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
@@ -51,6 +52,21 @@ def without_secrets(location: str) -> str:
     if not is_url(location):
         return location
     return _USER.sub("", location).removesuffix(_query(location))
+
+
+def options_without_secrets(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The storage options that are plain settings. Headers, and objects such as sessions, may hold anything."""
+    kept: dict[str, Any] = {}
+    for name, value in options.items():
+        if name == "headers" or _SECRET_OPTION.search(str(name)):
+            continue
+        if isinstance(value, Mapping):
+            kept[name] = options_without_secrets(value)
+        elif isinstance(value, str):
+            kept[name] = without_secrets(value)
+        elif isinstance(value, (bool, int, float)):
+            kept[name] = value
+    return kept
 
 
 def _query(url: str) -> str:

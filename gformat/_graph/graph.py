@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
@@ -16,7 +17,7 @@ from gformat._graph.layouts import Layout
 from gformat._graph.nodes import NodeData, NodeType
 from gformat._graph.relations import Edges, Relation, RelationKey
 from gformat._graph.views import LazyMapping, View, store_of
-from gformat._runtime.arguments import PathLike, Size
+from gformat._runtime.arguments import PathLike, Size, one_of
 from gformat._runtime.arrays import Array, ArrayLike
 from gformat._store.parts import Parts
 from gformat._store.relations import RelationStore
@@ -31,7 +32,7 @@ def open(
     path: PathLike | Sequence[PathLike],
     *,
     partitions: Iterable[int] | None = None,
-    verify: bool = False,
+    verify: bool | None = None,
     zero_copy: bool = False,
     access: Literal["auto", "mmap", "read", "direct"] = "auto",
     cache: Size | None = None,
@@ -42,7 +43,8 @@ def open(
     Args:
         path: a file, a URL, or the parts of one graph, as a list or a folder.
         partitions: open only these; touching another raises MissingPartitionError.
-        verify: check the checksums of all that is opened.
+        verify: by default, each block is verified once, before its first use. True verifies all that is opened now, and
+            False never verifies a raw local file.
         zero_copy: refuse a file whose arrays would not all be views of a map. The `indptr` that is made on demand
             from sparse rows does not count.
         access: how rows are read. "auto" maps what fits in memory, and reads the rest as "direct" does: past the
@@ -64,7 +66,15 @@ def open(
     ...     graph.in_neighbors(0).tolist()
     [2]
     """
-    store = open_store(path, partitions=partitions, access=access, cache=cache, storage_options=storage_options)
+    one_of("verify", verify, (None, True, False))
+    store = open_store(
+        path,
+        partitions=partitions,
+        access=access,
+        cache=cache,
+        storage_options=storage_options,
+        verify=verify is not False,
+    )
     if zero_copy:
         _require_views(store.parts)
     if verify:
@@ -206,14 +216,14 @@ class Graph(View[Store]):
             return list(self._store.relations.values())
         return [self._store.relation()]
 
-    @property
+    @cached_property
     def _only_node_type(self) -> NodeType:
         try:
             return self._node_types[self._store.node_type().name]
         except UsageError as error:
             raise _NoAttributeError(*error.args) from None
 
-    @property
+    @cached_property
     def _only_relation(self) -> Relation:
         try:
             return self._relations[self._store.relation().key]
@@ -307,7 +317,10 @@ GraphSource = PathLike | Sequence[PathLike] | Graph
 
 
 def open_own(graph: GraphSource, access: str, storage_options: dict[str, Any] | None) -> Store:
-    """A store that the caller closes, also where the graph is open already."""
+    """A store that the caller closes, also where the graph is open already. A job's tasks may carry it."""
     if isinstance(graph, Graph):
-        return store_of(graph).reopen(access)
-    return open_store(graph, access=access, storage_options=storage_options)
+        store = store_of(graph).reopen(access)
+    else:
+        store = open_store(graph, access=access, storage_options=storage_options)
+    store.parts.options = store.parts.options._replace(pickles_secrets=True)
+    return store

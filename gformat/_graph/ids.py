@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from gformat._rows.lookups import look_up
 from gformat._runtime.arrays import ArrayLike, DType, as_array, as_numbers
 from gformat._store.ids import IdStore
 from gformat._store.retired import is_among
+from gformat._store.single_ids import SingleIds
 from gformat.errors import NotFoundError, UsageError
 
 
@@ -59,6 +61,8 @@ class IdMap(View[IdStore]):
 
         An unknown id raises NotFoundError, or gives `missing` where that is set.
         """
+        if (node := self._find_one(ids)) is not None:
+            return np.int64(node)
         if isinstance(ids, (str, int, list, tuple)):
             given = np.array(ids, object)  # NumPy would turn a mix of large and negative integers into floats
         else:
@@ -73,3 +77,21 @@ class IdMap(View[IdStore]):
                 f"such as {unknown[:3].tolist()}"
             )
         return nodes.reshape(given.shape)[()]
+
+    def _find_one(self, wanted: object) -> int | None:
+        """None unless it is a single id, of the map's kind, that the quick search finds."""
+        if isinstance(wanted, str) and self.kind == "text":
+            wanted = wanted.encode(errors="surrogatepass")
+        elif isinstance(wanted, (int, np.integer)) and not isinstance(wanted, bool) and self.kind == "integer":
+            wanted = int(wanted)
+        else:
+            return None
+        if self._single_ids is None:
+            return None
+        return self._single_ids.find(wanted)
+
+    @cached_property
+    def _single_ids(self) -> SingleIds | None:
+        if not self._store.parts.present.all():
+            return None
+        return SingleIds(self._store)

@@ -54,7 +54,7 @@ class Partition(View[PartitionStore]):
     """The rows `offset` to `offset + num_nodes - 1` of one layout. Only `indptr` is local; all ids are global.
 
     `number` is its index among the graph's partitions, and `layout` is "csc" or "csr". Its arrays are read-only. Those
-    of a mapped, uncompressed file are views; others are read at their first use.
+    of a mapped, uncompressed file are views, which no checksum guards; others are read and verified at their first use.
     """
 
     def __init__(self, store: PartitionStore) -> None:
@@ -75,12 +75,12 @@ class Partition(View[PartitionStore]):
 
         Where the file has sparse rows, this array is made at its first use.
         """
-        return self._store.indptr()
+        return self._store.indptr(verify=False)
 
     @property
     def indices(self) -> Array:
         """The global number of each edge's other endpoint."""
-        return self._store.whole(self._store.layout.indices)
+        return self._store.view(self._store.layout.indices)
 
     @property
     def weights(self) -> Array | None:
@@ -95,7 +95,7 @@ class Partition(View[PartitionStore]):
     def _optional(self, column: StoredColumn | None) -> Array | None:
         if column is None:
             return None
-        return self._store.whole(column)
+        return self._store.view(column)
 
     @property
     def edge_data(self) -> Mapping[str, Array]:
@@ -108,7 +108,7 @@ class Partition(View[PartitionStore]):
         return self._mapping("node data", self._store.layout.rows.data)
 
     def _mapping(self, what: str, columns: dict[str, StoredColumn]) -> Mapping[str, Array]:
-        return LazyMapping(what, columns, lambda name: public_rows(columns[name], columns[name].whole(self.number)))
+        return LazyMapping(what, columns, lambda name: public_rows(columns[name], columns[name].view(self.number)))
 
     def to_coo(self) -> tuple[Array, Array]:
         """The global sources and destinations of its edges."""

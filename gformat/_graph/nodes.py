@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from gformat._runtime.messages import counted
 from gformat._store.columns import StoredColumn
 from gformat._store.data_columns import RaggedColumn, declared_time
 from gformat._store.nodes import NodeTypeStore
+from gformat._store.single_rows import SingleRows
 from gformat.errors import UsageError
 
 if TYPE_CHECKING:
@@ -40,12 +41,12 @@ class NodeType(View[NodeTypeStore]):
     def __repr__(self) -> str:
         return f"<NodeType {describe_node_type(self._store)}>"
 
-    @property
+    @cached_property
     def node_data(self) -> Mapping[str, NodeData]:
         """The columns of data by name. Nothing is read until one is indexed."""
-        return LazyMapping("node data", self._store.data, partial(NodeData, self._store))
+        return LazyMapping("node data", self._store.data, cache(partial(NodeData, self._store)))
 
-    @property
+    @cached_property
     def ids(self) -> IdMap:
         """The translation between node numbers and the ids of the input."""
         return IdMap(self._store.ids)
@@ -161,6 +162,11 @@ class NodeData(View[StoredColumn], np.lib.mixins.NDArrayOperatorsMixin):
         """The rows of some nodes. Further indices pick within those rows, as in `data[nodes, :8]`."""
         if self._is_ragged:
             return self._ragged_rows(index)
+        if isinstance(index, (int, np.integer)) and not isinstance(index, bool) and 0 <= index < self.shape[0]:
+            partition, row = self._single_rows.locate(int(index))
+            view = self._single_rows.view(partition)
+            if view and (rows := view.slice(row, row + 1)) is not None:
+                return rows[0].copy()
         indices: tuple[Any, ...] = (index,)
         if isinstance(index, tuple) and index:
             indices = index
@@ -170,6 +176,10 @@ class NodeData(View[StoredColumn], np.lib.mixins.NDArrayOperatorsMixin):
         rows = self._rows(nodes)
         node_axes = [slice(None)] * (rows.ndim - len(self._store.row_shape))
         return rows[(*node_axes, *within_rows)]
+
+    @cached_property
+    def _single_rows(self) -> SingleRows:
+        return SingleRows(self._store, self._store.starts)
 
     def _ragged_rows(self, nodes: Any) -> Any:
         if isinstance(nodes, slice):

@@ -206,8 +206,8 @@ class Relation(View[RelationStore]):
 
 
 def _row(layout: LayoutStore, node: int) -> Array:
-    if type(node) is int and 0 <= node < layout.rows.num_nodes:  # the usual case needs no array
-        return layout.row(node)
+    if isinstance(node, (int, np.integer)) and not isinstance(node, bool) and 0 <= node < layout.rows.num_nodes:
+        return layout.row(int(node))  # the usual case needs no array
     if np.ndim(node):
         node = operator.index(node)  # a tensor of one number passes, and a list is a TypeError
     return layout.row(int(as_numbers(node, layout.rows.num_nodes)))

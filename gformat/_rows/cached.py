@@ -7,7 +7,7 @@ import numpy as np
 from gformat._rows import fetching
 from gformat._rows.cache import Copy, LineCache, Misses
 from gformat._rows.mapped_kernels import copy_ranges, copy_rows
-from gformat._rows.planning import announce, choice_of
+from gformat._rows.planning import announce, choice_of, watch
 from gformat._rows.source import Picks, RowPointers
 from gformat._runtime.arrays import Array, as_int64, expand_ranges, partition_of, starts_of
 from gformat._store.columns import StoredColumn
@@ -92,6 +92,7 @@ def _cache_of(column: StoredColumn) -> LineCache:
 
 
 def _copy_through(cache: LineCache, column: StoredColumn, positions: Array, copy: Copy) -> None:
+    watch(column)
     misses = cache.copy_hits(positions, copy)
     column.parts.io.add(IoStats(hits=len(positions) - len(misses.indexes), misses=len(misses.indexes)))
     if len(misses.indexes):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from gformat._rows.planning import choice_of
 from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
@@ -21,6 +23,7 @@ def look_up(column: StoredColumn, positions: Array) -> Any:
     from gformat._rows.rows import take
 
     column.require_rows(positions)  # before allocating: where no array is stored, nothing bounds the shape of a row
+    column.verify_runs(positions, positions + 1)
     return take(column, positions)
 
 
@@ -29,6 +32,8 @@ def _look_up_runs(column: StoredColumn, starts: Array, offsets: Array) -> Array:
         return column.take_runs(starts, offsets)
     from gformat._rows.rows import take_runs
 
+    sizes = np.diff(offsets)
+    column.verify_runs(starts[sizes > 0], (starts + sizes)[sizes > 0])
     return take_runs(column, starts, offsets)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Hashable, Iterable
 
 from gformat._container.stored_array import StoredArray
 from gformat._store.columns import StoredColumn
-from gformat._store.parts import Parts
+from gformat._store.parts import Parts, expect_workers
 from gformat._store.plan import Choice, Use
 
 # What torchrun, Open MPI and Slurm call the number of ranks on this host.
@@ -57,13 +57,32 @@ def announce(parts: Parts) -> None:
     parts.plan.announce(advice)
 
 
+def watch(column: StoredColumn) -> None:
+    """Has a column that is not mapped verified, and raises whatever that has found so far."""
+    background = column.parts.background
+    if column.key not in background.watched:
+        background.watch(column.key, column.arrays().values())
+    background.raise_fault()
+
+
 def warm(columns: Iterable[StoredColumn | None]) -> None:
-    """Has the system read the mapped ones of some columns in order, which is far faster than fault by fault."""
-    mapped = [piece for piece in _pieces(columns) if is_mapped(piece)]
-    arrays = [array for column in mapped for array in column.arrays().values()]
-    large = [array for array in arrays if len(array) * array.row_bytes >= _WARM_FROM]
-    if large:
-        threading.Thread(target=_prefetch, args=(large,), name="gformat-warm", daemon=True).start()
+    """Readies some columns for a pass over them, before any worker starts.
+
+    Verifying the mapped ones reads them in order, which is far faster than fault by fault. Where they are not to be
+    verified, the system is asked to read them.
+    """
+    expect_workers()
+    unread = []
+    for column in _pieces(columns):
+        if not is_mapped(column):
+            watch(column)
+            continue
+        for array in column.arrays().values():
+            array.verify()
+            if not array.container.verifies and array.num_bytes >= _WARM_FROM:
+                unread.append(array)
+    if unread:
+        threading.Thread(target=_prefetch, args=(unread,), name="gformat-warm", daemon=True).start()
 
 
 def _prefetch(arrays: list[StoredArray]) -> None:

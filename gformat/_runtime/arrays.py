@@ -10,7 +10,7 @@ import numpy as np
 import numpy.typing as npt
 from numpy.typing import ArrayLike as ArrayLike
 
-from gformat.errors import InputError, OutOfRangeError, UsageError
+from gformat.errors import GFormatError, InputError, OutOfRangeError, UsageError
 
 Array = npt.NDArray[Any]
 DType = np.dtype[Any]
@@ -29,6 +29,8 @@ def as_array(values: Any) -> Array:
         raise InputError("an array has masked values; fill them first")
     try:
         return np.asarray(values)
+    except GFormatError:  # from reading a file's data
+        raise
     except ValueError as error:
         raise InputError(f"the values do not form an array: {error}") from None
 
@@ -128,8 +130,8 @@ def starts_of(sizes: Array) -> Array:
 
 def expand_ranges(starts: Array, sizes: Array) -> Array:
     """The numbers of each range in turn."""
-    places = starts_of(sizes)
-    return np.repeat(starts - places[:-1], sizes) + np.arange(places[-1])
+    offsets = starts_of(sizes)
+    return np.repeat(starts - offsets[:-1], sizes) + np.arange(offsets[-1])
 
 
 def groups(numbers: Array) -> Iterator[tuple[int, Array | slice]]:

@@ -207,12 +207,27 @@ class StoredColumn:
             return read_only(self.empty())
         return array.whole()
 
-    def writable(self, partition: int) -> Array:
+    def view(self, partition: int) -> Array:
+        """Like `whole`, but a view of the map is not verified."""
+        array = self.array(partition)
+        if array is None:
+            return read_only(self.empty())
+        return array.view()
+
+    def writable(self, partition: int, verify: bool = True) -> Array:
         """A partition's rows, which can be changed without changing the file or any other array."""
         array = self.array(partition)
         if array is None:
             return self.empty()
-        return array.writable()
+        if verify:
+            return array.writable()
+        return array.private_view()
+
+    def verify_runs(self, starts: Array, stops: Array) -> None:
+        """Verifies the blocks that some runs of rows lie in. Each has rows, all in one partition."""
+        for partition, positions in groups(partition_of(self.starts, starts)):
+            first = self.starts[partition]
+            self.stored.filled(partition).verify_ranges(starts[positions] - first, stops[positions] - first)
 
     def empty(self, count: int = 0) -> Array:
         """Room for some rows."""
@@ -256,9 +271,11 @@ class StoredColumn:
         for partition, positions in groups(partition_of(self.starts, starts[filled])):
             array = self.filled(partition)
             firsts = starts[filled[positions]] - self.starts[partition]
-            bounds = zip(firsts.tolist(), (firsts + sizes[filled[positions]]).tolist())
+            ends = firsts + sizes[filled[positions]]
+            bounds = zip(firsts.tolist(), ends.tolist())
             if array.mapped:
-                whole = array.whole()
+                array.verify_ranges(firsts, ends)
+                whole = array.view()
                 taken = [whole[first:end] for first, end in bounds]
             else:
                 taken = [array.read(first, end) for first, end in bounds]

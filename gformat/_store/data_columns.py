@@ -65,7 +65,10 @@ class RaggedColumn(StoredColumn):
         offsets = self._checked(self.offsets.whole(partition), partition)
         return self._rows(offsets - offsets[0], self.values.whole(partition)[offsets[0] : offsets[-1]])
 
-    def writable(self, partition: int) -> Any:
+    def view(self, partition: int) -> Any:
+        return self.whole(partition)  # checking its offsets and texts reads it all anyway
+
+    def writable(self, partition: int, verify: bool = True) -> Any:
         return self.read(*self.starts[partition : partition + 2].tolist())
 
     def read(self, start: int, stop: int) -> Any:
@@ -103,10 +106,11 @@ class RaggedColumn(StoredColumn):
         return offsets
 
     def _check_runs(self, starts: Array, stops: Array, partitions: Array) -> None:
+        kind = self.kind  # which refuses an unknown one, whose offsets may mean something else
         limits = self.values.starts[partitions + 1] - self.values.starts[partitions]
         longest = MAX_VALUE_BYTES // self.values.row_bytes
         if ((starts < 0) | (stops < starts) | (stops > limits) | (stops - starts > longest)).any():
-            raise self._damaged("I16", "do not rise within its values")
+            raise self._damaged("I16", f"do not rise within its {kind} values")
 
     def _rows(self, offsets: Array, values: Array) -> Ragged:
         if self.kind != "text":

@@ -17,6 +17,7 @@ from gformat._store.columns import ColumnKey, Owner, StoredColumn, Take, joined_
 from gformat._store.data_columns import data_columns
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.parts import Parts
+from gformat._store.single_rows import SingleRows
 from gformat.errors import Fault, FormatError
 
 _DAMAGE = {
@@ -126,7 +127,7 @@ class LayoutStore:
         return self.num_records
 
     def as_src_dst(self, rows: Array, neighbors: Array) -> tuple[Array, Array]:
-        """The two ends of some edges, as sources and destinations."""
+        """The two endpoints of some edges, as sources and destinations."""
         if self.name == "csc":
             return neighbors, rows
         return rows, neighbors
@@ -199,11 +200,17 @@ class LayoutStore:
 
     def row(self, node: int) -> Array:
         """The neighbours of one checked node, read-only: a view of the map where there is one."""
-        partition = int(self.rows.bounds.searchsorted(node, "right")) - 1
+        indptrs, all_indices = self._single_rows
+        partition, row = indptrs.locate(node)
+        mapped_indptr = indptrs.view(partition)
+        mapped_indices = all_indices.view(partition)
+        if mapped_indptr and mapped_indices and not self.is_sparse(partition):
+            neighbors = mapped_indices.slice(mapped_indptr.number(row), mapped_indptr.number(row + 1))
+            if neighbors is not None:
+                return neighbors
         indptr = self.indptr.array(partition)
         if indptr is None:
             return self.indices.whole(partition)
-        row = node - int(self.rows.bounds[partition])
         indices = self.indices.filled(partition)
         entry = self._entry_of(partition, row)
         if entry is None:
@@ -213,12 +220,17 @@ class LayoutStore:
             raise self.damaged("I1", partition, row)
         return self.checked_indices(indices.rows(start, stop), partition)
 
+    @cached_property
+    def _single_rows(self) -> tuple[SingleRows, SingleRows]:
+        bounds = self.rows.bounds
+        return SingleRows(self.indptr, bounds), SingleRows(self.indices, bounds, self.neighbors.num_nodes)
+
     def _entry_of(self, partition: int, row: int) -> int | None:
         """Where a row starts in the stored `indptr` of a partition with edges. None for a sparse row without edges."""
         if self.sparse_rows is None or not self.is_sparse(partition):
             return row
         rows = self.sparse_rows.filled(partition)
-        entry = bisect.bisect_left(range(len(rows)), row, key=lambda place: int(rows.rows(place, place + 1)[0]))
+        entry = bisect.bisect_left(range(len(rows)), row, key=lambda index: int(rows.rows(index, index + 1)[0]))
         if entry == len(rows) or rows.rows(entry, entry + 1)[0] != row:
             return None
         return entry
@@ -251,9 +263,9 @@ class LayoutStore:
         local = self._entries_of(partitions[stored], nodes[stored] - self.rows.bounds[partitions[stored]], take)
         stored = stored[local >= 0]
         entries = self.indptr.starts[partitions[stored]] + local[local >= 0]
-        ends = np.zeros((2, len(nodes)), np.int64)
-        ends[:, stored] = take(self.indptr, np.concatenate([entries, entries + 1])).reshape(2, -1)
-        starts, stops = ends
+        limits = np.zeros((2, len(nodes)), np.int64)
+        limits[:, stored] = take(self.indptr, np.concatenate([entries, entries + 1])).reshape(2, -1)
+        starts, stops = limits
         bad = (starts < 0) | (stops < starts) | (stops > edges)
         if bad.any():
             raise self.damaged_at("I1", int(nodes[bad.argmax()]))

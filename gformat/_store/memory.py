@@ -17,7 +17,7 @@ from gformat._store.parts import OpenOptions, Parts
 from gformat._store.relations import RelationKey
 
 _ALIGNMENT = 64
-_OPTIONS = OpenOptions("mmap", cache=0)
+_OPTIONS = OpenOptions("mmap", cache=0, verify=False)
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,8 @@ class _MemoryContainer(Container):
         self.location = name
         self.header = described
         self.cache = BlockCache()
+        self.verifies = False
+        self.verified = {}
 
 
 class _Packer:

@@ -13,7 +13,9 @@ from gformat._container.header import NONE, Header
 from gformat._container.preamble import Slot
 from gformat._container.reader import Container
 from gformat._files.sources import LocalSource
+from gformat._files.urls import options_without_secrets, without_secrets
 from gformat._runtime.arrays import Array
+from gformat._store.background import BackgroundVerifier
 from gformat._store.io_stats import IoCounter
 from gformat._store.plan import Plan, block_budget, shared_plan
 from gformat.errors import FormatError, MissingPartitionError, OutOfRangeError, UsageError
@@ -30,6 +32,8 @@ class OpenOptions(NamedTuple):
     access: str = "read"
     storage_options: dict[str, Any] | None = None
     cache: int | None = None  # in bytes; by default it follows the free memory
+    verify: bool = True
+    pickles_secrets: bool = False  # for the tasks of a job, which only its own workers get
 
 
 class Parts:
@@ -54,12 +58,37 @@ class Parts:
             self.present = self.stored & self.opened
         self.closed = False
         self.io = IoCounter()
+        self.emptied_on_close: list[dict[Any, Any]] = []  # like `kept`, for callers that cannot afford a call
+        self.background = BackgroundVerifier()
         self._kept: dict[Hashable, Any] = {}
+        if any(container.source.remote for container in containers):
+            expect_workers()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reopen, (self._places(), self._opened_ranges(), self.options), {"plan": self._kept.get("plan")}
+        """A pickle that may be saved, as in a checkpoint."""
+        located = self._locations()
+        options = self.options
+        if not options.pickles_secrets:
+            located = [(without_secrets(location), slot) for location, slot in located]
+            options = options._replace(storage_options=options_without_secrets(options.storage_options or {}))
+        return _reopen, (located, self._opened_ranges(), options), {"plan": self._kept.get("plan")}
 
-    def __setstate__(self, state: dict[str, Plan | None]) -> None:
+    def __deepcopy__(self, memo: dict[int, Any]) -> Parts:
+        return self.reopen(self.options.access)
+
+    def reduce_for_worker(self) -> tuple[Any, ...]:
+        """A pickle that goes straight to another process: with the secrets, and with what is verified already."""
+        state = {
+            "plan": self._kept.get("plan"),
+            "verified": [dict(container.verified) for container in self.containers],
+            "watched": set(self.background.watched),
+        }
+        return _reopen, (self._locations(), self._opened_ranges(), self.options), state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for container, verified in zip(self.containers, state.get("verified", ())):
+            container.verified = verified
+        self.background.watched = state.get("watched", set())
         if state["plan"] is not None:
             self._kept["plan"] = state["plan"]
 
@@ -72,14 +101,14 @@ class Parts:
         if self.options.cache is not None:
             return Plan(self.name, self.options.access, self.options.cache)
         stamps = [container.source.stamp() for container in self.containers]
-        identity = (*self._places(), *stamps, self.present.tobytes())
+        identity = (*self._locations(), *stamps, self.present.tobytes())
         return shared_plan(identity, self.name, self.options.access)
 
     def reopen(self, access: str) -> Parts:
         """The same generation through another kind of access."""
-        return _reopen(self._places(), self._opened_ranges(), self.options._replace(access=access))
+        return _reopen(self._locations(), self._opened_ranges(), self.options._replace(access=access))
 
-    def _places(self) -> list[tuple[str, Slot]]:
+    def _locations(self) -> list[tuple[str, Slot]]:
         return [(container.location, container.slot) for container in self.containers]
 
     def _opened_ranges(self) -> list[range] | None:
@@ -102,7 +131,10 @@ class Parts:
 
     def close(self) -> None:
         self.closed = True
+        self.background.stop()
         self._kept.clear()
+        for views in self.emptied_on_close:
+            views.clear()
         for container in self.containers:
             container.close()
 
@@ -135,6 +167,13 @@ class Parts:
             yield container, segments[segments != NONE].tolist()
 
 
+def expect_workers() -> None:
+    """Has `multiprocessing`, and so PyTorch's loaders, use `reduce_for_worker`. It is slow to import, so this waits."""
+    from multiprocessing.reduction import ForkingPickler
+
+    ForkingPickler.register(Parts, Parts.reduce_for_worker)
+
+
 def open_parts(
     locations: Sequence[str], partitions: Iterable[int] | None, options: OpenOptions, slots: Sequence[Slot] = ()
 ) -> Parts:
@@ -147,7 +186,7 @@ def open_parts(
         slot = None
         if slots:
             slot = slots[number]
-        container = Container(location, options.access, options.storage_options, slot, cache)
+        container = Container(location, options.access, options.storage_options, slot, cache, options.verify)
         with container.reporting():
             check_graph(container.header)
         if number >= _MOST_DESCRIPTORS and isinstance(container.source, LocalSource):
@@ -171,11 +210,11 @@ def partition_mask(partitions: Iterable[int], count: int) -> Array:
     return mask
 
 
-def _reopen(places: list[tuple[str, Slot]], ranges: list[range] | None, options: OpenOptions) -> Parts:
+def _reopen(located: list[tuple[str, Slot]], ranges: list[range] | None, options: OpenOptions) -> Parts:
     partitions = None
     if ranges is not None:
         partitions = [number for run in ranges for number in run]
-    locations, slots = zip(*places)
+    locations, slots = zip(*located)
     return open_parts(locations, partitions, options, slots)
 
 

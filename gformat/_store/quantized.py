@@ -25,7 +25,7 @@ class Decoder:
         self.first_literal_codes = (1 << self.bits) - counts
         self.literal_shifts = (
             starts_of(counts)[:-1] - self.first_literal_codes
-        )  # from a code to its place in `literals`
+        )  # from a code to its index in `literals`
         self.literals = quantization.literals.copy()
         self.channels_with_literals = np.flatnonzero(counts)
 
@@ -68,10 +68,10 @@ class DecodedArray(StoredArray):
     def raw(self) -> bool:
         return False
 
-    def whole(self, threads: int | None = None) -> Array:
+    def view(self, threads: int | None = None) -> Array:
         return read_only(self._decoder.decode(self._codes.whole(threads)))
 
-    def writable(self) -> Array:
+    def private_view(self) -> Array:
         return self._decoder.decode(self._codes.whole())
 
     def read(self, start: int, stop: int) -> Array:

@@ -64,8 +64,8 @@ class RelationStore:
         """Like `degrees`, for a flat list of checked nodes."""
         if layout in self.layouts:
             return self.layout(layout).extents(nodes, take).degrees
-        distinct, places = np.unique(nodes, return_inverse=True)
-        return self._count_neighbors(distinct)[places]
+        distinct, inverse = np.unique(nodes, return_inverse=True)
+        return self._count_neighbors(distinct)[inverse]
 
     def _count_neighbors(self, wanted: Array | None) -> Array:
         """How often each of some sorted nodes, or each of all, is a neighbour in the stored layout."""
@@ -79,8 +79,8 @@ class RelationStore:
         for start in range(0, self.num_edges, WINDOW):
             found = layout.checked_indices(layout.indices.read(start, min(start + WINDOW, self.num_edges)))
             if wanted is not None:
-                places = wanted.searchsorted(found)
-                found = places[wanted.take(places, mode="clip") == found]
+                indexes = wanted.searchsorted(found)
+                found = indexes[wanted.take(indexes, mode="clip") == found]
             np.add.at(counts, found, 1)
         return counts
 
@@ -100,22 +100,30 @@ class PartitionStore:
         return PartitionStore, (self.relation, self.layout.name, self.number)
 
     def whole(self, column: StoredColumn) -> Array:
+        """Like `view`, for whatever computes from it."""
+        if array := column.array(self.number):
+            array.verify()
+        return self.view(column)
+
+    def view(self, column: StoredColumn) -> Array:
         """Its rows of a column, read-only. A copy lives as long as this record; a view goes when the file is closed."""
         if column in self._copies:
             return self._copies[column]
         array = column.array(self.number)
         if array is not None and array.mapped:
-            return column.parts.kept((column.key, self.number), array.whole)
+            return column.parts.kept((column.key, self.number), array.view)
         return self._copies.setdefault(column, column.whole(self.number))
 
-    def indptr(self) -> Array:
+    def indptr(self, verify: bool = True) -> Array:
         """Read-only, with an entry for each row and one more."""
         if self.layout.is_sparse(self.number):
             if self.layout.indptr not in self._copies:
                 self._copies[self.layout.indptr] = read_only(self.layout.expanded_indptr(self.number))
             return self._copies[self.layout.indptr]
-        if self.num_edges:
+        if self.num_edges and verify:
             return self.whole(self.layout.indptr)
+        if self.num_edges:
+            return self.view(self.layout.indptr)
         dtype = self.layout.indptr.dtype
         if (self.num_nodes + 1) * dtype.itemsize >= 1 << 63:  # NumPy's limit holds for a broadcast array too
             dtype = np.dtype(np.int8)

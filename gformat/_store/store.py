@@ -118,19 +118,19 @@ class Store:
     @cached_property
     def blobs(self) -> dict[str, tuple[Container, int] | None]:
         """Each blob's file and name there, sorted by key. None stands for a blob in a part that is not open."""
-        places: dict[str, tuple[Container, int] | None] = {}
+        found: dict[str, tuple[Container, int] | None] = {}
         for container in self.parts.containers:
             for key in container.header.blobs(ABSENT_BLOB_PREFIX):
-                places.setdefault(key, None)
+                found.setdefault(key, None)
             for key, name in container.header.blobs().items():
-                places[key] = container, name
-        return {key: places[key] for key in sorted(places)}
+                found[key] = container, name
+        return {key: found[key] for key in sorted(found)}
 
     def blob(self, key: str) -> StoredArray:
-        place = self.blobs[key]
-        if place is None:
+        found_in = self.blobs[key]
+        if found_in is None:
             raise MissingPartitionError(f"{self.name}: the blob {key!r} lies in another part; open that too")
-        return StoredArray(*place)
+        return StoredArray(*found_in)
 
 
 def open_store(
@@ -140,11 +140,13 @@ def open_store(
     access: str = "read",
     cache: Size | None = None,
     storage_options: dict[str, Any] | None = None,
+    verify: bool = True,
 ) -> Store:
     """Opens a file, a URL, or the parts of one graph, as a list or a folder. It reads and checks the headers only."""
     if cache is not None:
         cache = parse_size(cache, "cache")
-    parts = open_parts(graph_files(path, storage_options), partitions, OpenOptions(access, storage_options, cache))
+    options = OpenOptions(access, storage_options, cache, verify)
+    parts = open_parts(graph_files(path, storage_options), partitions, options)
     if parts.opened is not None:
         parts.require_all(np.flatnonzero(parts.opened))
     return Store(parts)

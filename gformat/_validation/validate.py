@@ -55,7 +55,7 @@ def validate(
     whole_number("max_faults", max_faults, 1, 1 << 62)
     locations = graph_files(path, storage_options)
     for location in locations:
-        with open_store(location, storage_options=storage_options) as store:
+        with open_store(location, storage_options=storage_options, verify=False) as store:
             faults = list(islice(_faults(store, threads), max_faults + 1))
         if len(faults) > max_faults:
             error = invalid_file(store.name, *faults[:max_faults])

@@ -67,7 +67,7 @@ class PartitionTensors:
 
     def _tensor(self, name: str, column: StoredColumn) -> torch.Tensor:
         self._check_mapped(name, column)
-        return as_tensor(column.writable(self._partition.number))
+        return as_tensor(column.writable(self._partition.number, verify=False))
 
     def _cast(self, name: str, tensor: torch.Tensor, dtype: torch.dtype, option: str) -> torch.Tensor:
         if tensor.dtype != dtype and self._partition.num_edges:

@@ -35,6 +35,7 @@ def test_every_flipped_byte_and_every_cut_is_reported_or_harmless(path, compress
     cuts = (data[:at] for at in range(len(data)))
     for cut, variants in enumerate([flips, cuts]):
         for damaged in variants:
+            path.unlink()  # ext4 flushes a file that is written over, which would take most of the time
             path.write_bytes(damaged)
             try:
                 gformat.validate(path, threads=1)

@@ -168,7 +168,7 @@ def _skip_without_a_queue(graph):
 
 
 def test_the_queue_alone_serves_direct_reads(file, monkeypatch):
-    graph = gformat.open(file, access="direct", cache=0)
+    graph = gformat.open(file, access="direct", cache=0, verify=False)
     _skip_without_a_queue(graph)
     monkeypatch.setattr(local, "HAS_PREAD", False)
     monkeypatch.delattr(type(store_of(graph).parts.containers[0].source), "read")
