@@ -50,7 +50,6 @@ lint: .venv/dev
 
 reference: .venv/dev
 	$(BIN)/python tools/generate_reference.py
-	$(BIN)/python tools/public_surface.py
 
 # make benchmarks ARGS="sampling --corpus FOLDER"
 benchmarks: .venv/dev

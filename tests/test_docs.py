@@ -1,27 +1,15 @@
-"""The manual's `python` and `sh` blocks run, a page at a time. A `bash` block needs a cluster or an install."""
+"""The manual's examples run, its links lead somewhere, and its references are current."""
 
-import os
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
-BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+from tests.manual import BLOCK, PAGES, ROOT, blocks_of, run_examples
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", list(filter(blocks_of, PAGES)), ids=lambda p: p.name)
 def test_the_examples_run(page, tmp_path):
-    shell = "import subprocess; subprocess.run(['bash', '-ec', {!r}], check=True)"
-    blocks = [code if kind == "python" else shell.format(code) for kind, code in BLOCK.findall(page.read_text())]
-    (tmp_path / "page.py").write_text("\n".join(blocks))
-    (tmp_path / "examples").symlink_to(ROOT / "examples")
-    env = {**os.environ, "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    result = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, env=env, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr[-1500:]
+    run_examples(page, tmp_path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)

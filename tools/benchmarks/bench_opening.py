@@ -14,9 +14,9 @@ import gformat
 _SCRIPT = "import time, numpy as np; {}; t = time.perf_counter(); {}; print(time.perf_counter() - t, row.tolist())"
 _SIDES = {
     "gformat": ("from gformat import open", "row = open('{0}/{2}.gf').in_neighbors({1}).copy()"),
-    "gformat, kept open": (
+    "gformat, verify=False": (
         "from gformat import open",
-        "g = open('{0}/{2}.gf'); row = g.in_neighbors({1}).copy()",
+        "row = open('{0}/{2}.gf', verify=False).in_neighbors({1}).copy()",
     ),
     "np.load, mapped": (
         "import mmap",
@@ -30,11 +30,11 @@ _SIDES = {
 }
 
 
-def read_row(side, folder, node, name, env=None):
+def read_row(side, folder, node, name):
     imports, code = _SIDES[side]
     script = folder / "read_row.py"  # with `-c`, the package in the current folder would be imported
     script.write_text(_SCRIPT.format(imports, code.format(folder, node, name)))
-    seconds, row = process(sys.executable, script, env=env)["output"].split(" ", 1)
+    seconds, row = process(sys.executable, script)["output"].split(" ", 1)
     return {"seconds": float(seconds), "row": row}
 
 
@@ -50,13 +50,17 @@ def prepare(inputs):
 
 def run(inputs):
     folder, node = prepare(inputs)
-    sides = [partial(read_row, side, folder, node, "bare") for side in ("gformat", "np.load, mapped", "safetensors")]
+    sides = [
+        partial(read_row, side, folder, node, "bare")
+        for side in ("gformat", "gformat, verify=False", "np.load, mapped", "safetensors")
+    ]
     sides += [partial(read_row, "gformat", folder, node, name) for name in ("graph", "many")]
-    ours, mapped, safe, full, many = results = in_turns(sides, 15)
+    ours, unverified, mapped, safe, full, many = results = in_turns(sides, 15)
     assert len({result["row"] for result in results}) == 1
     yield COLUMNS
     yield by_time("Open and read a row", ours, "np.load, mapped", mapped)
     yield by_time("Open and read a row", ours, "safetensors", safe)
+    yield by_time("Open and read a row", ours, "gformat, verify=False", unverified)
     yield by_time("With ids, weights and features: open and read", full, "np.load, mapped", mapped)
     yield by_time("Open and read a row of 10,000 partitions", many, "gformat, 8 partitions", ours)
     commands = [GFORMAT, "inspect", folder / "graph.gf"], [sys.executable, "-c", "import numpy"]

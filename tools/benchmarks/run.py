@@ -21,7 +21,6 @@ import bench_limits
 import bench_opening
 import bench_quantizing
 import bench_relations
-import bench_release
 import bench_row_encodings
 import bench_sampling
 import bench_serving
@@ -53,7 +52,6 @@ GROUPS = {
     "reordering": bench_storage.reordering,
     "bounded": bench_large_graphs.bounded,
     "billions": bench_large_graphs.billions,
-    "release": bench_release.run,
     "limits": bench_limits.run,
 }
 
