@@ -64,10 +64,19 @@ def _sort_layout(workspace: Workspace, edges: EdgeList, layout: str, options: Bu
     columns.pop("time", None)
     if options.edge_ids is False:
         columns.pop("ids", None)
-    rows = columns.pop(row)
-    ends = columns.pop("ends")
+    rows, ends = _each_row_once(columns.pop(row), columns.pop("ends"))
     indices = columns.pop(neighbor)
     return SortedLayout(rows, ends, {"indices": indices, **columns})
+
+
+def _each_row_once(rows: Chain, ends: Chain) -> tuple[Chain, Chain]:
+    """A hub whose edges span buckets is listed at the end of one part and at the start of the next. The last stays."""
+    if len(rows.parts) < 2:
+        return rows, ends
+    cuts = np.array(rows.starts[1:-1])
+    stops = [-1 if repeats else None for repeats in rows.take(cuts - 1) == rows.take(cuts)] + [None]
+    rows = rows.like(part[:stop] for part, stop in zip(rows.parts, stops))
+    return rows, ends.like(part[:stop] for part, stop in zip(ends.parts, stops))
 
 
 def _merge_into_presorted(

@@ -9,7 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from gformat._builder.assembly.array_plan import ArrayPlan
+from gformat._builder.assembly.columns import ColumnPlanner, Cuts
+from gformat._builder.assembly.plan import FilePlan, edge_prefix, node_prefix
 from gformat._builder.base import read_ids, stored_nodes
 from gformat._builder.columns.tables import add_table, warn_of_node_order
 from gformat._builder.columns.uses import Use, look_up
@@ -51,24 +52,23 @@ def require_names(names: Collection[str], present: Collection[str], what: str) -
 
 
 class DataEditor:
-    """Edits a file's header. New columns join it only in `add_columns`, once the old names have been carried over."""
+    """Edits a file's header, and plans the arrays of its new columns."""
 
     def __init__(self, workspace: Workspace, store: Store, header: Header, options: BuildOptions) -> None:
-        self.plan = ArrayPlan(header.present, options.feature_dtype)
+        self.planner = ColumnPlanner(FilePlan(header), options.feature_dtype)
         self._workspace = workspace
         self._store = store
         self._header = header
         self._options = options
-        self._added: list[tuple[model.NodeType | model.Layout, list[Column]]] = []
 
     def change_nodes(self, node_type: NodeTypeStore, change: DataChange, keep_unlisted: bool) -> None:
         require_names(change.removed, node_type.data, "data")
         columns = []
         if change.tables:
             new = self._node_data(node_type, change.tables, keep_unlisted)
-            prefix = f"nodes/{node_type.number}"
-            columns = self.plan.data(prefix, prefix, new.data, new.meanings, node_type.bounds, retired=new.retired)
-        self._swap(self._header.node_types[node_type.number], change.removed, columns)
+            cuts = Cuts(node_prefix(node_type.number), node_type.bounds)
+            columns = self.planner.data(cuts, cuts.prefix, new.data, new.meanings, new.retired)
+        _swap(self._header.node_types[node_type.number], change.removed, columns)
 
     def change_edges(self, relation: RelationStore, change: DataChange) -> None:
         """The reverse of an undirected relation changes with it."""
@@ -78,15 +78,6 @@ class DataEditor:
         self._change_layouts(relation, new, names)
         if is_bipartite(relation.key) and (reverse := self._store.relations.get(reverse_key(relation.key))):
             self._change_layouts(reverse, new, _shared_names(relation, reverse, names))
-
-    def add_columns(self) -> None:
-        for owner, columns in self._added:
-            owner.data += columns
-
-    def _swap(self, owner: model.NodeType | model.Layout, removed: Sequence[str], columns: list[Column]) -> None:
-        leaving = {*removed, *(column.name for column in columns)}
-        owner.data = [column for column in owner.data if column.name not in leaving]
-        self._added.append((owner, columns))
 
     def _node_data(self, node_type: NodeTypeStore, tables: list[Table], keep_unlisted: bool) -> Nodes:
         loaded = load_sources(self._workspace, tables)
@@ -128,7 +119,7 @@ class DataEditor:
 
     def _change_layouts(self, relation: RelationStore, new: DataOwner, names: Sequence[str]) -> None:
         """Those of `names` that `new` lacks are removed."""
-        prefix = f"edges/{relation.number}"
+        prefix = edge_prefix(relation.number)
         by_record = {key: values for key, values in new.data.items() if key.removeprefix(DATA) in names}
         for layout_name, described in self._header.relations[relation.number].layouts.items():
             edge_ids = relation.layout(layout_name).edge_ids
@@ -138,11 +129,16 @@ class DataEditor:
                 ids = on_demand(edge_ids.read, len(edge_ids), np.int64)
                 in_edge_order[key] = gather(self._workspace, values, ids.apply(partial(record_of, len(values))))
             starts = starts_of(described.entries["num_edges"].astype(np.int64))
-            own_prefix = f"{prefix}/{layout_name}"
-            columns = self.plan.data(own_prefix, prefix, in_edge_order, new.meanings, starts, described.listing)
+            cuts = Cuts(f"{prefix}/{layout_name}", starts, described.listing)
+            columns = self.planner.data(cuts, prefix, in_edge_order, new.meanings)
             if "time" in names and described.row_order == ROW_ORDERS.index("time"):
                 described.row_order = ROW_ORDERS.index("unspecified")
-            self._swap(described, names, columns)
+            _swap(described, names, columns)
+
+
+def _swap(owner: model.NodeType | model.Layout, removed: Sequence[str], columns: list[Column]) -> None:
+    leaving = {*removed, *(column.name for column in columns)}
+    owner.data = [column for column in owner.data if column.name not in leaving] + columns
 
 
 def _shared_names(relation: RelationStore, reverse: RelationStore, names: Sequence[str]) -> list[str]:

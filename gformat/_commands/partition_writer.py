@@ -9,18 +9,19 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gformat._builder.assembly.array_plan import Pending, empty_column
-from gformat._builder.assembly.description import index_dtypes, partition_table
+from gformat._builder.assembly.description import index_dtypes, layout_of
+from gformat._builder.assembly.plan import ColumnPlan, PlannedArray, edge_prefix, node_prefix
+from gformat._builder.assembly.writing import write_partition
 from gformat._builder.options import BuildOptions, check_bounds, check_metadata
 from gformat._container import header, preamble
 from gformat._container.blobs import Blobs, collect_blobs, write_blobs
 from gformat._container.dtypes import as_storable
-from gformat._container.header import MAX_EDGES, Column
+from gformat._container.header import MAX_EDGES
 from gformat._container.storage import AlignOption, CompressOption, Storage
 from gformat._container.stored_array import WINDOW
 from gformat._container.writer import ContainerWriter
 from gformat._files.output import new_file
-from gformat._formats.model import DEFAULT_NODE_TYPE, DEFAULT_RELATION
+from gformat._formats.model import DATA, DEFAULT_NODE_TYPE, DEFAULT_RELATION
 from gformat._graph.graph import open as open_graph
 from gformat._graph.views import store_of
 from gformat._runtime.arguments import PathLike, one_of, valid_text, whole_number
@@ -30,8 +31,8 @@ from gformat._tasks.chain import Chain
 from gformat._validation.relations import repeated_edge_ids
 from gformat.errors import InputError, UsageError
 
-_EDGE_DATA = "data/"  # the prefixes of data among the arrays of a partition
-_NODE_DATA = "node/"
+_NODE = "node "  # before the role of node data, among the arrays of a partition
+_NODE_DATA = _NODE + DATA
 
 
 class PartitionWriter:
@@ -88,7 +89,7 @@ class PartitionWriter:
         self._metadata = check_metadata(metadata)
         self._blobs = collect_blobs(blobs)
         self._storage = Storage.parse(segment_alignment, align, compress)
-        self._columns: dict[str, Column] = {}
+        self._columns: dict[str, ColumnPlan] = {}
         self._forms: dict[str, str] = {}  # of the first partition's arrays
         self._edge_counts: list[int] = []  # of the partitions so far
         self._num_ids = 0
@@ -138,7 +139,7 @@ class PartitionWriter:
         if writer is None or number == self._num_partitions:
             raise UsageError(f"add takes {self._num_partitions} partitions, inside a `with` block")
         given = {"indptr": indptr, "indices": indices, "weights": weights, "edge_ids": edge_ids}
-        for prefix, data in ((_EDGE_DATA, edge_data), (_NODE_DATA, node_data)):
+        for prefix, data in ((DATA, edge_data), (_NODE_DATA, node_data)):
             for name, values in (data or {}).items():
                 given[prefix + valid_text("the name of data", name)] = values
         arrays = {}
@@ -151,8 +152,7 @@ class PartitionWriter:
 
         self._writer = None  # after a failed write, nothing more can be added
         num_edges = len(arrays["indices"])
-        for name, array in self._as_stored(arrays).items():
-            self._write(writer, number, name, array)
+        write_partition(writer, self._planned(number, self._as_stored(arrays)))
         self._writer = writer
         self._forms = self._forms_of(arrays)
         self._edge_counts.append(num_edges)
@@ -172,17 +172,15 @@ class PartitionWriter:
             stored["indptr"] = indptr[:0]  # a partition without edges stores none
         return stored
 
-    def _write(self, writer: ContainerWriter, number: int, name: str, array: Array) -> None:
-        dtype = self._dtypes.get(name, array.dtype)
-        _, _, data_name = name.partition("/")
-        if name not in self._columns:
-            self._columns[name] = empty_column(dtype, self._num_partitions, array.shape[1:], data_name)
-        key = f"edges/0/{self._layout}/{number}/{name}"
-        if name.startswith(_NODE_DATA):
-            key = f"nodes/0/{number}/data/{data_name}"
-        if len(array):
-            chunks = Chain([array], dtype, array.shape[1:]).windows()
-            Pending(self._columns[name], number, key, dtype, array.shape, chunks).write(writer)
+    def _planned(self, number: int, arrays: Mapping[str, Array]) -> Iterator[PlannedArray]:
+        for name, array in arrays.items():
+            rows = Chain([array], self._dtypes.get(name, array.dtype), array.shape[1:])
+            if name not in self._columns:
+                prefix = node_prefix(0) if name.startswith(_NODE) else f"{edge_prefix(0)}/{self._layout}"
+                role = name.removeprefix(_NODE)
+                self._columns[name] = ColumnPlan(prefix, role, rows.dtype, rows.row_shape, self._num_partitions, None)
+            if len(rows):
+                yield self._columns[name].array(number, len(rows), rows.windows)
 
     def _forms_of(self, arrays: Mapping[str, Array]) -> dict[str, str]:
         """What must be alike in all partitions. The topology is cast, so any integers will do there."""
@@ -197,9 +195,9 @@ class PartitionWriter:
                 rows = num_nodes + 1
             elif name.startswith(_NODE_DATA):
                 rows = num_nodes
-            is_data = name.startswith((_EDGE_DATA, _NODE_DATA))
+            is_data = name.startswith((DATA, _NODE_DATA))
             if array.shape[:1] != (rows,) or (array.ndim > 1 and not is_data):
-                return f"{name.replace(_NODE_DATA, 'data/')} must have {rows} rows, but has the shape {array.shape}"
+                return f"{name.removeprefix(_NODE)} must have {rows} rows, but has the shape {array.shape}"
             if name in self._dtypes and array.size and array.dtype.kind not in "iu":
                 return f"{name} must be integers, but has the dtype {array.dtype}"
         forms = self._forms_of(arrays)
@@ -229,18 +227,9 @@ class PartitionWriter:
             raise UsageError(f"only {added} of the {self._num_partitions} partitions were added; nothing was written")
         if self._declared_edges not in (None, num_edges):
             raise InputError(f"num_edges is {self._declared_edges}, but the partitions have {num_edges} edges")
-        columns = self._columns
-        layout = header.Layout(
-            header.ROW_ORDERS.index("neighbor" if self._in_order else "unspecified"),
-            partition_table(self._bounds, self._edge_counts),
-            columns["indptr"],
-            columns["indices"],
-            columns.get("weights"),
-            columns.get("edge_ids"),
-            [column for name, column in columns.items() if name.startswith(_EDGE_DATA)],
-            columns.get("rows"),
-        )
-        node_data = [column for name, column in columns.items() if name.startswith(_NODE_DATA)]
+        columns = {name: plan.column for name, plan in self._columns.items()}
+        node_data = [columns.pop(name) for name in self._columns if name.startswith(_NODE)]
+        layout = layout_of("neighbor" if self._in_order else "unspecified", self._bounds, self._edge_counts, columns)
         nodes = header.NodeType(DEFAULT_NODE_TYPE, self._num_nodes, self._bounds, node_data)
         edges = header.Relation(
             src_type=0,
@@ -277,7 +266,7 @@ def _in_neighbor_order(indptr: Array, indices: Array, ids: Array | None) -> bool
         falls = values[1:] < values[:-1]
         if ids is not None:
             falls |= (values[1:] == values[:-1]) & (ids[window][1:] <= ids[window][:-1])
-        places = (np.flatnonzero(falls) + start + 1).astype(indptr.dtype)
-        if (indptr[indptr.searchsorted(places)] != places).any():  # a fall is allowed only where a row starts
+        positions = (np.flatnonzero(falls) + start + 1).astype(indptr.dtype)
+        if (indptr[indptr.searchsorted(positions)] != positions).any():  # a fall is allowed only where a row starts
             return False
     return True

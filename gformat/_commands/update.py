@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeVar
 
 from numpy.typing import DTypeLike
 
+from gformat._builder.assembly.writing import write_plan
 from gformat._builder.options import BuildOptions, check_metadata
 from gformat._commands.copying import Original
 from gformat._commands.data_changes import DataChange, DataEditor, require_names
@@ -142,13 +143,13 @@ def update(
 
         writer = ContainerWriter(output, storage, container.slot.length, workspace.budget.workers)
         original.carry(writer, header, kept_blobs, lambda container, segment, key: writer.keep(segment))
-        editor.add_columns()
         output.resize(container.slot.length)  # drops any tail that a crash left, so that padding is zeros
         with appending(output, container):
-            editor.plan.write(writer, workspace.progress)
+            write_plan(writer, editor.planner.plan, workspace.progress)
             write_blobs(writer, contents)
             watch.check_copied()
         slot = writer.finish(header, container)
+        editor.planner.report_quantizing()
         _note_dead_bytes(container.name, header, slot)
 
 

@@ -7,11 +7,10 @@ import pytest
 
 import gformat
 from gformat._builder.assembly import indptrs
-from gformat._builder.records.relations import SortedLayout
 from gformat._graph.views import store_of
 from gformat._rows import rows
 from gformat._store.summary import summarize
-from gformat._tasks.chain import Chain
+from gformat._tasks import sorting
 from gformat.ops import spmm
 from gformat.sampling import NeighborSampler
 from tests.servers import serve
@@ -164,16 +163,12 @@ def test_update_split_and_fetch(path, tmp_path, dense):
 
 
 @pytest.mark.parametrize("window", [1, 2, 3, 100])
-def test_a_hub_that_the_sort_lists_several_times_is_one_row(monkeypatch, window):
+def test_a_hub_that_spans_buckets_of_the_sort_is_one_row(path, monkeypatch, window):
     monkeypatch.setattr(indptrs, "_WINDOW", window)
-    nodes = Chain(map(np.array, ([1, 3], [3], [3, 4, 8], [8])), np.int32)
-    ends = Chain(map(np.array, ([2, 5], [9], [10, 11, 13], [14])), np.int64)
-    cuts = indptrs.RowCuts(SortedLayout(nodes, ends, {}), np.array([0, 5, 7, 10]))
-    assert (cuts.numbers.tolist(), cuts.num_rows.tolist(), cuts.edge_starts.tolist()) == ([0, 2], [3, 1], [0, 11, 14])
-    expected = {
-        cuts.rows: [[1, 3, 4], [1]],
-        cuts.sparse_indptr: [[0, 2, 10, 11], [0, 3]],
-        cuts.dense_indptr: [[0, 0, 2, 2, 10, 11], [0, 0, 3, 3]],
-    }
-    for windows, arrays in expected.items():
-        assert [np.concatenate(list(windows(entry))).tolist() for entry in (0, 1)] == arrays
+    monkeypatch.setattr(sorting, "ONE_BUCKET", 16)  # a bucket then has one edge
+    dst = np.repeat([1, 3, 4, 8], [2, 18, 1, 3])
+    for form in ("dense", "sparse"):
+        gformat.write(path, np.zeros_like(dst), dst, bounds=[0, 5, 7, 10], indptr=form, force=True)
+        gformat.validate(path)
+        found = [part.indptr.tolist() for part in gformat.open(path).partitions]
+        assert found == [[0, 0, 2, 2, 20, 21], [0, 0, 0], [0, 0, 3, 3]]

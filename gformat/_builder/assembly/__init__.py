@@ -1,1 +1,6 @@
-"""The last stage: cuts everything at the partitions' bounds, describes it in a header, and writes it."""
+"""The last stage: plan the file, write each partition, and commit.
+
+`description` makes a `plan`: the header, and for each partition the arrays that it is to have. Those arrays hold only
+their own rows, and pickle, so `writing` can store a partition in any process and in any file. An update and
+`PartitionWriter` write theirs in the same way.
+"""

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gformat._builder.records.owners import Nodes
+from gformat._builder.records.owners import Nodes, roles_of
 from gformat._builder.records.plan import Partitioning
-from gformat._builder.records.relations import SortedLayout, SortedRelation
+from gformat._builder.records.relations import ENDPOINTS, SortedLayout, SortedRelation
 from gformat._runtime.arrays import Array
 from gformat.errors import UsageError
 
@@ -35,9 +35,8 @@ def choose_bounds(
 def _with_rows_of(node_type: str, relations: Sequence[SortedRelation]) -> list[SortedLayout]:
     found = []
     for edges, layouts in relations:
-        src_type, _, dst_type = edges.key
-        row_types = {"csc": dst_type, "csr": src_type}
-        found += [layout for name, layout in layouts.items() if row_types[name] == node_type]
+        own_endpoints = roles_of(edges.key, node_type)
+        found += [layout for name, layout in layouts.items() if ENDPOINTS[name][0] in own_endpoints]
     return found
 
 

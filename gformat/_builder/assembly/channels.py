@@ -97,8 +97,8 @@ def _sample_rows(num_rows: int, num_channels: int) -> Array:
     if num_rows <= count:
         return np.arange(num_rows)
     # Multiples of the golden ratio spread evenly, and do not fall in step with data that repeats.
-    places = np.arange(1, count + 1) * ((math.sqrt(5) - 1) / 2) % 1
-    return np.unique((places * num_rows).astype(np.int64))
+    fractions = np.arange(1, count + 1) * ((math.sqrt(5) - 1) / 2) % 1
+    return np.unique((fractions * num_rows).astype(np.int64))
 
 
 def _whole_range(found: kernels.Survey, channel: int) -> _Range:

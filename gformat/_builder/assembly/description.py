@@ -1,23 +1,24 @@
-"""Describes relations and node types for the header, and notes the arrays that they need in a plan."""
+"""Describes node types and relations in a header, and plans the arrays that they need."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
-from gformat._builder.assembly.array_plan import ArrayPlan
+from gformat._builder.assembly.columns import ColumnPlanner, Cuts
 from gformat._builder.assembly.indptrs import RowCuts, choose_sparse
+from gformat._builder.assembly.plan import PlannedArray, Windows, edge_prefix, enter_field, node_prefix
 from gformat._builder.ids.batches import Ids
 from gformat._builder.options import BuildOptions
-from gformat._builder.records.owners import Meaning, Nodes
-from gformat._builder.records.relations import EdgeList, SortedRelation
+from gformat._builder.records.owners import Nodes
+from gformat._builder.records.relations import ENDPOINTS, SortedRelation
 from gformat._container import header
-from gformat._container.header import Listing
+from gformat._container.header import Column, Listing
+from gformat._formats.model import DATA
 from gformat._runtime.arrays import Array, ArrayLike, DType
-from gformat._tasks.chain import Records, index_dtype
+from gformat._tasks.chain import Chain, index_dtype
 from gformat.errors import UsageError
 
 
@@ -32,133 +33,123 @@ def index_dtypes(node_counts: Iterable[int], num_edges: int, num_ids: int, force
     return dtypes
 
 
-def partition_table(bounds: Array, edges: ArrayLike, listed: Array | slice = slice(None)) -> Array:
-    """The header's entries for the listed partitions, whose edge counts are given."""
+def layout_of(
+    row_order: str, bounds: Array, num_edges: ArrayLike, columns: Mapping[str, Column], listing: Listing | None = None
+) -> header.Layout:
+    """`columns` go by their roles. `num_edges` has a count for each partition, or for each listed one."""
+    listed = slice(None) if listing is None else listing.numbers
     offsets = bounds[:-1][listed]
     table = np.zeros(len(offsets), header.PARTITION)
     table["offset"] = offsets
     table["num_nodes"] = bounds[1:][listed] - offsets
-    table["num_edges"] = edges
-    return table
-
-
-class _CutLayout(NamedTuple):
-    """A layout, with all that is needed to describe it."""
-
-    relation: header.Relation
-    prefix: str  # of the keys of the relation's arrays
-    name: str
-    columns: Records
-    meanings: Mapping[str, Meaning]
-    dtypes: list[DType]
-    cuts: RowCuts
+    table["num_edges"] = num_edges
+    topology = {role: column for role, column in columns.items() if not role.startswith(DATA)}
+    data = [column for role, column in columns.items() if role.startswith(DATA)]
+    return header.Layout(header.ROW_ORDERS.index(row_order), table, **topology, data=data, listing=listing)
 
 
 def describe_relations(
-    plan: ArrayPlan,
-    nodes: Sequence[tuple[Nodes, Array]],
-    relations: Sequence[SortedRelation],
-    options: BuildOptions,
+    planner: ColumnPlanner, bounds: Mapping[str, Array], relations: Sequence[SortedRelation], options: BuildOptions
 ) -> list[header.Relation]:
-    type_numbers = {node_type.name: number for number, (node_type, _) in enumerate(nodes)}
-    all_bounds = [bounds for _, bounds in nodes]
+    """`bounds` has those of all node types, in their order."""
+    type_numbers = {name: number for number, name in enumerate(bounds)}
+    all_cuts = {}
+    for number, (edges, layouts) in enumerate(relations):
+        types = {"src": edges.key[0], "dst": edges.key[2]}
+        for name, layout in layouts.items():
+            row, _ = ENDPOINTS[name]
+            all_cuts[number, name] = RowCuts(layout, bounds[types[row]])
+    sparse = dict(zip(all_cuts, choose_sparse(list(all_cuts.values()), options.indptr, len(relations))))
+
     described = []
-    cut_layouts = []
     for number, (edges, layouts) in enumerate(relations):
         src_type, relation_name, dst_type = edges.key
-        src = type_numbers[src_type]
-        dst = type_numbers[dst_type]
         num_edges = len(next(iter(layouts.values())).columns["indices"])
-        relation = header.Relation(src, relation_name, dst, num_edges, edges.num_records, edges.mirrored, {})
-        described.append(relation)
-        node_counts = [int(all_bounds[src][-1]), int(all_bounds[dst][-1])]
-        dtypes = index_dtypes(node_counts, num_edges, _num_edge_ids(edges, options), options.index_dtype)
+        node_counts = [int(bounds[src_type][-1]), int(bounds[dst_type][-1])]
+        num_ids = 0 if options.edge_ids is False else edges.num_ids
+        indptr_dtype, indices_dtype, ids_dtype = index_dtypes(node_counts, num_edges, num_ids, options.index_dtype)
+        relation = header.Relation(
+            type_numbers[src_type],
+            relation_name,
+            type_numbers[dst_type],
+            num_edges,
+            edges.num_records,
+            edges.mirrored,
+            {},
+        )
+        owner = edge_prefix(number)
         for name, layout in layouts.items():
-            cuts = RowCuts(layout, all_bounds[relation.row_type(name)])
-            cut_layouts.append(
-                _CutLayout(relation, f"edges/{number}", name, layout.columns, edges.meanings, dtypes, cuts)
-            )
-    choices = choose_sparse([each.cuts for each in cut_layouts], options.indptr, len(relations))
-    row_order = header.ROW_ORDERS.index(options.row_order or "neighbor")
-    for each, sparse in zip(cut_layouts, choices):
-        each.relation.layouts[each.name] = _layout(plan, each, sparse, row_order)
+            rows = all_cuts[number, name]
+            cuts, columns = _plan_rows(planner, f"{owner}/{name}", rows, sparse[number, name], indptr_dtype)
+            columns["indices"] = planner.plain(cuts, "indices", layout.columns["indices"].astype(indices_dtype))
+            if "weights" in layout.columns:
+                columns["weights"] = planner.plain(cuts, "weights", layout.columns["weights"])
+            if "ids" in layout.columns:
+                columns["edge_ids"] = planner.plain(cuts, "edge_ids", layout.columns["ids"].astype(ids_dtype))
+            columns |= {DATA + data.name: data for data in planner.data(cuts, owner, layout.columns, edges.meanings)}
+            row_order = options.row_order or "neighbor"
+            relation.layouts[name] = layout_of(row_order, rows.bounds, np.diff(cuts.starts), columns, cuts.listing)
+        described.append(relation)
     return described
 
 
-def _num_edge_ids(edges: EdgeList, options: BuildOptions) -> int:
-    if options.edge_ids is False:
-        return 0
-    return edges.num_ids
+def _plan_rows(
+    planner: ColumnPlanner, prefix: str, rows: RowCuts, sparse: Array | None, dtype: DType
+) -> tuple[Cuts, dict[str, Column]]:
+    """How a layout's edges are cut, and its `indptr` and `rows`.
 
-
-def _layout(plan: ArrayPlan, layout: _CutLayout, sparse: Array | None, row_order: int) -> header.Layout:
-    """`sparse` marks the entries of `layout.cuts` that get sparse rows. Without it, all partitions are listed."""
-    cuts = layout.cuts
-    prefix = f"{layout.prefix}/{layout.name}"
-    key = f"{prefix}/{{}}/"
-    indptr_dtype, indices_dtype, ids_dtype = layout.dtypes
-    rows = None
+    `sparse` marks the entries of `rows` that get sparse rows. Without it, all partitions are listed.
+    """
+    columns = {}
     if sparse is None:
-        listing = None
-        listed = np.arange(len(cuts.bounds) - 1)
-        sparse = np.zeros(len(cuts.numbers), bool)
+        sparse = np.zeros(len(rows.numbers), bool)
+        # A partition without edges starts where the next one with edges does.
+        cuts = Cuts(prefix, rows.edge_starts[rows.numbers.searchsorted(np.arange(len(rows.bounds)))])
+        entries = rows.numbers
     else:
-        listing = Listing(cuts.numbers, cuts.bounds)
-        listed = cuts.numbers
-        rows = plan.computed(key + "rows", indptr_dtype, np.where(sparse, cuts.num_rows, 0), cuts.rows, listing=listing)
+        cuts = Cuts(prefix, rows.edge_starts, Listing(rows.numbers, rows.bounds))
+        entries = np.arange(len(rows.numbers))
+        num_rows = np.where(sparse, rows.num_rows, 0)
+        columns["rows"] = planner.plan.add(cuts.column("rows", dtype), num_rows, lambda entry: rows.rows(entry).windows)
 
-    # A listed partition without edges starts where the next one with edges does.
-    entries = cuts.numbers.searchsorted(listed)
-    starts = cuts.edge_starts[np.append(entries, -1)]
-    indptr_sizes = np.zeros(len(listed), np.int64)
-    indptr_sizes[np.diff(starts) > 0] = np.where(sparse, cuts.num_rows, cuts.num_nodes) + 1
+    def indptr(entry: int) -> Windows:
+        own = int(entries.searchsorted(entry))
+        return rows.indptr(own, sparse[own])
 
-    def indptr(place: int) -> Iterator[Array]:
-        entry = int(entries[place])
-        return cuts.sparse_indptr(entry) if sparse[entry] else cuts.dense_indptr(entry)
-
-    column = partial(plan.column, starts=starts, listing=listing)
-    described = header.Layout(
-        row_order=row_order,
-        entries=partition_table(cuts.bounds, np.diff(starts), listed),
-        indptr=plan.computed(key + "indptr", indptr_dtype, indptr_sizes, indptr, listing=listing),
-        indices=column(key + "indices", layout.columns["indices"].astype(indices_dtype)),
-        rows=rows,
-        listing=listing,
-    )
-    if "weights" in layout.columns:
-        described.weights = column(key + "weights", layout.columns["weights"])
-    if "ids" in layout.columns:
-        described.edge_ids = column(key + "edge_ids", layout.columns["ids"].astype(ids_dtype))
-    described.data = plan.data(prefix, layout.prefix, layout.columns, layout.meanings, starts, listing)
-    return described
+    sizes = np.zeros(len(cuts.starts) - 1, np.int64)
+    sizes[entries] = np.where(sparse, rows.num_rows, rows.num_nodes) + 1
+    columns["indptr"] = planner.plan.add(cuts.column("indptr", dtype), sizes, indptr)
+    return cuts, columns
 
 
-def describe_node_type(plan: ArrayPlan, prefix: str, nodes: Nodes, bounds: Array) -> header.NodeType:
-    data = plan.data(prefix, prefix, nodes.data, nodes.meanings, bounds, retired=nodes.retired)
+def describe_node_type(planner: ColumnPlanner, number: int, nodes: Nodes, bounds: Array) -> header.NodeType:
+    cuts = Cuts(node_prefix(number), bounds)
+    data = planner.data(cuts, cuts.prefix, nodes.data, nodes.meanings, nodes.retired)
     node_type = header.NodeType(nodes.name, nodes.count, bounds, data)
     if len(nodes.retired):
         node_type.retired = 0  # any name will do until the array is written, so that the header gets room for one
+        retired = Chain([nodes.retired], np.int64)
+        enter = partial(enter_field, [node_type], "retired")
+        key = f"{cuts.prefix}/retired"
+        planner.plan.shared.append(PlannedArray(key, retired.dtype, (len(retired),), retired.windows, enter))
     if nodes.ids is not None:
-        key = f"{prefix}/{{}}/ids/"
-        node_type.ids = _id_map(plan, key, nodes.ids, bounds)
+        node_type.ids = _id_map(planner, cuts, nodes.ids)
         if nodes.order is not None:
-            node_type.ids.order = plan.column(key + "order", nodes.order, bounds)
+            node_type.ids.order = planner.plain(cuts, "ids/order", nodes.order)
     return node_type
 
 
-def _id_map(plan: ArrayPlan, key: str, ids: Ids, bounds: Array) -> header.IdMap:
-    if ids.offsets is None:
-        return header.IdMap(header.ID_KINDS.index("integer"), plan.column(key + "values", ids.values, bounds))
+def _id_map(planner: ColumnPlanner, cuts: Cuts, ids: Ids) -> header.IdMap:
     offsets = ids.offsets
-    starts = offsets.take(bounds)
+    if offsets is None:
+        return header.IdMap(header.ID_KINDS.index("integer"), planner.plain(cuts, "ids/values", ids.values))
+    byte_starts = offsets.take(cuts.starts)
 
-    def local_offsets(partition: int) -> Iterator[Array]:
-        first, end = bounds[partition : partition + 2].tolist()
-        for window in offsets[first : end + 1].windows():
-            yield window - starts[partition]
+    def local_offsets(partition: int) -> Windows:
+        first, last = cuts.starts[partition : partition + 2].tolist()
+        return offsets[first : last + 1].apply(partial(np.add, -byte_starts[partition])).windows
 
-    counts = np.diff(bounds)
-    values = plan.column(key + "values", ids.values, starts)
-    offset_column = plan.computed(key + "offsets", offsets.dtype, np.where(counts, counts + 1, 0), local_offsets)
-    return header.IdMap(header.ID_KINDS.index(ids.kind), values, offset_column)
+    counts = np.diff(cuts.starts)
+    values = planner.plain(cuts._replace(starts=byte_starts), "ids/values", ids.values)
+    local = planner.plan.add(cuts.column("ids/offsets", offsets.dtype), np.where(counts, counts + 1, 0), local_offsets)
+    return header.IdMap(header.ID_KINDS.index(ids.kind), values, local)

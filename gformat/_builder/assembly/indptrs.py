@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
+from gformat._builder.assembly.plan import Windows
 from gformat._builder.records.relations import SortedLayout
-from gformat._runtime.arrays import Array, partition_of, starts_of
+from gformat._runtime.arrays import Array, partition_of
+from gformat._tasks.chain import Chain
+from gformat._tasks.ordering import runs_of
 
 _WINDOW = 1 << 18
 _ENTRY_BYTES = 4  # the choice does not depend on the dtype, so it takes the usual one
-_ARRAY_BYTES = 256  # what one more array costs, with its padding, its block table and its place in the header
+_ARRAY_BYTES = 256  # what one more array costs, with its padding, its block table and its entry in the header
 _UNLISTED_BYTES = 36  # what the header saves on a partition that a layout does not list
 _WORTHWHILE_BYTES = 4096  # a smaller saving is not worth a file that older readers refuse
 
 
 class RowCuts:
-    """The partitions in which a layout has edges. An *entry* is a place in `numbers`, which lists them.
+    """The partitions in which a layout has edges. An *entry* is an index into `numbers`, which lists them.
 
     Time and memory grow with the rows that have edges, and not with the number of partitions.
     """
@@ -25,59 +29,48 @@ class RowCuts:
     def __init__(self, layout: SortedLayout, bounds: Array) -> None:
         self.bounds = bounds
         self._layout = layout
-        numbers = [np.zeros(0, np.int64)]
-        counts = [np.zeros(0, np.int64)]
-        for rows, _ in self._distinct(0, len(layout.rows)):
-            partitions, rows_in_each = np.unique(partition_of(bounds, rows), return_counts=True)
-            numbers.append(partitions)
-            counts.append(rows_in_each)
-        self.numbers, firsts = np.unique(np.concatenate(numbers), return_index=True)
-        self.num_rows = np.diff(starts_of(np.concatenate(counts))[np.append(firsts, -1)])  # those that have edges
+        found = [runs_of(partition_of(bounds, rows))[0] for rows in layout.rows.windows()]
+        self.numbers = np.unique(np.concatenate([np.zeros(0, np.int64), *found]))
         self.num_nodes = bounds[self.numbers + 1] - bounds[self.numbers]
         first_nodes = np.append(bounds[self.numbers], bounds[-1])
-        self._run_starts = layout.runs_before(first_nodes)
+        self._row_starts = layout.rows_before(first_nodes)
+        self.num_rows = np.diff(self._row_starts)  # those that have edges
         self.edge_starts = layout.edges_before(first_nodes)
 
-    def rows(self, entry: int) -> Iterator[Array]:
-        """A partition's rows that have edges."""
-        offset = self.bounds[self.numbers[entry]]
-        for nodes, _ in self._distinct(*self._run_starts[entry : entry + 2].tolist()):
-            yield nodes - offset
+    def rows(self, entry: int) -> Chain:
+        """A partition's rows that have edges, counted from its first node."""
+        return _less(self._layout.rows[self._own(entry)], self.bounds[self.numbers[entry]])
 
-    def sparse_indptr(self, entry: int) -> Iterator[Array]:
-        yield np.zeros(1, np.int64)
-        for _, ends in self._local_ends(entry):
-            yield ends
+    def indptr(self, entry: int, sparse: bool) -> Windows:
+        ends = _less(self._layout.ends[self._own(entry)], self.edge_starts[entry])
+        if sparse:
+            return ends.like([np.zeros(1, np.int64), ends]).windows
+        return partial(_dense_indptr, self.rows(entry), ends, int(self.num_nodes[entry]))
 
-    def dense_indptr(self, entry: int) -> Iterator[Array]:
-        number = self.numbers[entry]
-        node, stop = self.bounds[number : number + 2].tolist()
-        value = 0  # the entries from `node` on have this value, up to and with the next row that has edges
-        for rows, ends in self._local_ends(entry):
-            starts = np.append(value, ends[:-1])
-            while node <= rows[-1]:
-                end = min(node + _WINDOW, int(rows[-1]) + 1)
-                yield np.repeat(starts, np.diff((rows + 1).clip(node, end), prepend=node))
-                node = end
-            value = int(ends[-1])
-        for start in range(node, stop + 1, _WINDOW):
-            yield np.full(min(_WINDOW, stop + 1 - start), value)
+    def _own(self, entry: int) -> slice:
+        return slice(*self._row_starts[entry : entry + 2].tolist())
 
-    def _local_ends(self, entry: int) -> Iterator[tuple[Array, Array]]:
-        """A partition's nodes that have edges, and where their edges end in that partition."""
-        for nodes, (runs, kept) in self._distinct(*self._run_starts[entry : entry + 2].tolist()):
-            yield nodes, self._layout.ends[runs].read()[kept] - self.edge_starts[entry]
 
-    def _distinct(self, first_run: int, end_run: int) -> Iterator[tuple[Array, tuple[slice, Array]]]:
-        """Windows of nodes, with the runs that they come from. Of a hub's several runs, only the last is kept."""
-        for start in range(first_run, end_run, _WINDOW):
-            stop = min(start + _WINDOW, end_run)
-            nodes = self._layout.rows[start : min(stop + 1, end_run)].read().astype(np.int64)
-            if stop == end_run:
-                nodes = np.append(nodes, -1)  # so that every run has a next one to differ from
-            kept = nodes[:-1] != nodes[1:]
-            if kept.any():
-                yield nodes[:-1][kept], (slice(start, stop), kept)
+def _less(numbers: Chain, first: int) -> Chain:
+    return numbers.astype(np.int64).apply(partial(np.add, -first))
+
+
+def _dense_indptr(rows: Chain, ends: Chain, num_nodes: int) -> Iterator[Array]:
+    """From the rows that have edges, and where their edges end."""
+    node = 0  # the next one whose start is due
+    edges = 0  # before the rows at hand
+    for first in range(0, len(rows), _WINDOW):
+        own_rows = rows[first : first + _WINDOW].read()
+        own_ends = ends[first : first + _WINDOW].read()
+        starts = np.append(edges, own_ends[:-1])
+        while node <= own_rows[-1]:
+            # A node starts where the next row with edges does, so each start is repeated up to and with its row.
+            stop = min(node + _WINDOW, int(own_rows[-1]) + 1)
+            yield np.repeat(starts, np.diff((own_rows + 1).clip(node, stop), prepend=node))
+            node = stop
+        edges = int(own_ends[-1])
+    for first in range(node, num_nodes + 1, _WINDOW):
+        yield np.full(min(_WINDOW, num_nodes + 1 - first), edges)
 
 
 def choose_sparse(layouts: Sequence[RowCuts], choice: str | None, num_relations: int) -> list[Array | None]:

@@ -22,17 +22,17 @@ _ROUNDING = 2.0**-23  # of a float32, relative to its size
 class Quantizer:
     """The quantization of one data column, which all of its partitions and layouts share.
 
-    Where the values come from a quantized file, `earlier` is that file's quantization. Each channel keeps it as long
+    Where the values come from a quantized file, `stored` is that file's quantization. Each channel keeps it as long
     as it still covers the values, so copying a file changes no value, and adding rows seldom does. The rows of
     `retired` nodes are left out of account, and become zero bytes.
     """
 
-    def __init__(self, values: Chain, bits: int, earlier: Quantization | None, retired: Array) -> None:
+    def __init__(self, values: Chain, bits: int, stored: Quantization | None, retired: Array) -> None:
         self._bits = bits
         self._retired = retired
         self._num_channels = math.prod(values.row_shape)
         self.count = 0  # of the values that were encoded
-        self.quantization = _joined(self._choose(values, earlier), bits, values.row_shape)
+        self.quantization = _joined(self._choose(values, stored), bits, values.row_shape)
         self.errors = self._no_errors()
         self._book = _codebook(self.quantization)
 
@@ -40,28 +40,28 @@ class Quantizer:
     def row_bytes(self) -> int:
         return (self._num_channels * self._bits + 7) // 8
 
-    def encoded(self, values: Chain, start: int, stop: int) -> Iterator[Array]:
-        """The stored bytes of some rows."""
-        for window, live in self._windows(values, start, stop):
+    def encoded(self, values: Chain, start: int) -> Iterator[Array]:
+        """The stored bytes of some rows, the first of which is row `start` of the column."""
+        for window, live in self._windows(values, start):
             codes = _encode(window[live], self._book, self.errors, self._no_codes())
             self.count += codes.size
-            stored = np.zeros((len(window), self.row_bytes), np.uint8)
-            stored[live] = codes if self._bits == 8 else _packed(codes)
-            yield stored
+            rows = np.zeros((len(window), self.row_bytes), np.uint8)
+            rows[live] = codes if self._bits == 8 else _packed(codes)
+            yield rows
 
-    def _choose(self, values: Chain, earlier: Quantization | None) -> list[Channel]:
+    def _choose(self, values: Chain, stored: Quantization | None) -> list[Channel]:
         windows = partial(self._live_windows, values)
         kept: dict[int, Channel] = {}
-        if earlier and earlier.bits == self._bits and earlier.row_shape == values.row_shape:
-            kept = self._still_fitting(windows(), earlier)
+        if stored and stored.bits == self._bits and stored.row_shape == values.row_shape:
+            kept = self._still_fitting(windows(), stored)
         if len(kept) == self._num_channels:
             return list(kept.values())
         fitted = fit_channels(windows, len(values) - len(self._retired), self._num_channels, self._bits)
         return [kept.get(number, channel) for number, channel in enumerate(fitted)]
 
-    def _still_fitting(self, windows: Iterable[Array], earlier: Quantization) -> dict[int, Channel]:
+    def _still_fitting(self, windows: Iterable[Array], stored: Quantization) -> dict[int, Channel]:
         """One pass. A literal that no value uses any more goes, since it may be the value of a deleted node."""
-        book = _codebook(earlier)
+        book = _codebook(stored)
         errors = self._no_errors()
         used = self._no_codes()
         for window in windows:
@@ -70,7 +70,7 @@ class Quantizer:
         allowed = np.abs(book.scales) / 2 + (np.abs(book.offsets) + reach) * _ROUNDING
         kept = {}
         for number in np.flatnonzero(errors.largest <= allowed).tolist():
-            literals = earlier.literals[book.literal_starts[number] : book.literal_starts[number + 1]]
+            literals = stored.literals[book.literal_starts[number] : book.literal_starts[number + 1]]
             still_used = used[number, book.top_codes[number] + 1 :]
             kept[number] = Channel(book.offsets[number], book.scales[number], literals[still_used].tolist())
         return kept
@@ -81,9 +81,9 @@ class Quantizer:
     def _no_codes(self) -> Array:
         return np.zeros((self._num_channels, 1 << self._bits), bool)
 
-    def _windows(self, values: Chain, start: int, stop: int) -> Iterator[tuple[Array, Array | slice]]:
+    def _windows(self, values: Chain, start: int) -> Iterator[tuple[Array, Array | slice]]:
         """Matrices of rows by channels, each with the rows that are not retired."""
-        for window in values[start:stop].astype(np.float32).windows():
+        for window in values.astype(np.float32).windows():
             first, last = self._retired.searchsorted([start, start + len(window)])
             live: Array | slice = slice(None)
             if first < last:
@@ -93,7 +93,7 @@ class Quantizer:
             start += len(window)
 
     def _live_windows(self, values: Chain) -> Iterator[Array]:
-        for window, live in self._windows(values, 0, len(values)):
+        for window, live in self._windows(values, 0):
             yield window[live]
 
 

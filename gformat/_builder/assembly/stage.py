@@ -1,4 +1,4 @@
-"""Writes the file: the header is laid out first, and the arrays follow partition by partition."""
+"""Plans the file, writes its partitions, and commits it."""
 
 from __future__ import annotations
 
@@ -10,9 +10,11 @@ from itertools import chain
 
 import numpy as np
 
-from gformat._builder.assembly.array_plan import ArrayPlan
 from gformat._builder.assembly.bounds import choose_bounds
+from gformat._builder.assembly.columns import ColumnPlanner
 from gformat._builder.assembly.description import describe_node_type, describe_relations
+from gformat._builder.assembly.plan import FilePlan
+from gformat._builder.assembly.writing import write_plan
 from gformat._builder.records.owners import Nodes
 from gformat._builder.records.plan import BuildPlan
 from gformat._builder.records.relations import SortedRelation
@@ -38,44 +40,43 @@ def assemble(
     force: bool,
 ) -> None:
     options = plan.options
-    parted = [(each, choose_bounds(each, plan.partitioning, relations, options.balance)) for each in nodes.values()]
-    _, any_bounds = parted[0]
-    arrays = ArrayPlan(np.ones(len(any_bounds) - 1, bool), options.feature_dtype, workspace.budget.workers)
-    graph = Header(arrays.present, [], [], plan.metadata)
-    graph.relations = describe_relations(arrays, parted, relations, options)
-    for number, (node_type, bounds) in enumerate(parted):
-        graph.node_types.append(describe_node_type(arrays, f"nodes/{number}", node_type, bounds))
     storage = Storage.parse(options.segment_alignment, options.align, options.compress)
     storage = replace(storage, earlier_alignment=plan.graph.alignments)
-    graph.segment_alignment = storage.segment_alignment
-    retired = {f"nodes/{number}/retired": each.retired for number, each in enumerate(nodes.values())}
+    planner = _plan_file(workspace, plan, nodes, relations)
+    file = planner.plan
+    file.header.segment_alignment = storage.segment_alignment
+    workspace.expect_output(os.path.dirname(check_output(path, force)), _least_size(file, storage), as_path(path))
     names = chain(
-        ((outline.key, outline.num_dims) for outline in arrays.outlines()),
-        ((key, 1) for key, numbers in retired.items() if len(numbers)),
+        ((key, num_dims) for key, num_dims, _ in file.outlines()),
         ((key, len(blob.shape)) for key, blob in plan.blobs.items()),
     )
-    start = preamble.SIZE + header_space(graph, names)
-    workspace.expect_output(os.path.dirname(check_output(path, force)), _least_size(arrays, storage), as_path(path))
+    start = preamble.SIZE + header_space(file.header, names)  # the header goes first, so that one read opens the file
     with new_file(path, force) as output:
         writer = ContainerWriter(output, storage, start, workspace.budget.workers)
-        arrays.write(writer, workspace.progress)
-        for described, (key, numbers) in zip(graph.node_types, retired.items()):
-            if len(numbers):
-                described.retired = writer.add_array(key, numbers.dtype, numbers.shape, [numbers], rising=True)
+        write_plan(writer, file, workspace.progress)
         write_blobs(writer, plan.blobs)
         plan.watch.check_copied()
-        writer.finish(graph)
+        writer.finish(file.header)
+    planner.report_quantizing()
     _warn_of_blobs(plan)
 
 
-def _least_size(arrays: ArrayPlan, storage: Storage) -> int:
-    size = 0
-    for outline in arrays.outlines():
-        if storage.level(outline.key):
-            size += outline.size // _BEST_COMPRESSION
-        else:
-            size += outline.size
-    return size
+def _plan_file(
+    workspace: Workspace, plan: BuildPlan, nodes: Mapping[str, Nodes], relations: Sequence[SortedRelation]
+) -> ColumnPlanner:
+    options = plan.options
+    bounds = {name: choose_bounds(each, plan.partitioning, relations, options.balance) for name, each in nodes.items()}
+    num_partitions = len(next(iter(bounds.values()))) - 1
+    header = Header(np.ones(num_partitions, bool), [], [], plan.metadata)
+    planner = ColumnPlanner(FilePlan(header), options.feature_dtype, workspace.budget.workers)
+    header.relations = describe_relations(planner, bounds, relations, options)
+    for number, (name, each) in enumerate(nodes.items()):
+        header.node_types.append(describe_node_type(planner, number, each, bounds[name]))
+    return planner
+
+
+def _least_size(file: FilePlan, storage: Storage) -> int:
+    return sum(size // _BEST_COMPRESSION if storage.level(key) else size for key, _, size in file.outlines())
 
 
 def _warn_of_blobs(plan: BuildPlan) -> None:

@@ -66,7 +66,7 @@ class Base:
 
 @dataclass
 class SortedLayout:
-    """`rows` lists the nodes that have edges, in order, and `ends` where their edges end. A hub may be listed twice."""
+    """`rows` lists the nodes that have edges, in order, and `ends` where their edges end."""
 
     rows: Chain
     ends: Chain
@@ -75,20 +75,22 @@ class SortedLayout:
     def __post_init__(self) -> None:
         self._firsts = self.rows.take(np.array(self.rows.starts[:-1], np.int64)).astype(np.int64)
 
-    def runs_before(self, nodes: Array) -> Array:
+    def rows_before(self, nodes: Array) -> Array:
         """For ascending nodes, how many of `rows` are lower."""
-        runs = np.zeros(len(nodes), np.int64)
+        counts = np.zeros(len(nodes), np.int64)
         for number, positions in groups(self._firsts.searchsorted(nodes)):
             if number:
                 part = np.asarray(self.rows.parts[number - 1])
-                runs[positions] = self.rows.starts[number - 1] + part.searchsorted(nodes[positions].astype(part.dtype))
-        return runs
+                counts[positions] = self.rows.starts[number - 1] + part.searchsorted(
+                    nodes[positions].astype(part.dtype)
+                )
+        return counts
 
     def edges_before(self, nodes: Array) -> Array:
-        """For ascending nodes, the edges in all earlier rows."""
-        runs = self.runs_before(nodes)
+        """For ascending nodes, the edges in all rows before."""
+        counts = self.rows_before(nodes)
         edges = np.zeros(len(nodes), np.int64)
-        edges[runs > 0] = self.ends.take(runs[runs > 0] - 1)
+        edges[counts > 0] = self.ends.take(counts[counts > 0] - 1)
         return edges
 
 

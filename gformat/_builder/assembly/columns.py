@@ -1,0 +1,113 @@
+"""Plans the columns whose rows are chains: cut at the partitions' bounds, and for data maybe quantized."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from gformat._builder.assembly.plan import ColumnPlan, FilePlan, PlannedArray, Windows, enter_field
+from gformat._builder.options import QUANTIZED_BITS
+from gformat._builder.records.owners import Meaning, no_numbers
+from gformat._container.header import Column, Listing
+from gformat._formats.model import DATA
+from gformat._runtime.arrays import Array, DType, is_float
+from gformat._tasks.chain import Chain, Records
+
+if TYPE_CHECKING:
+    from gformat._builder.assembly.quantizing import Quantizer
+
+_BYTES = np.dtype(np.uint8)
+
+
+class Cuts(NamedTuple):
+    """How the rows of a node type or a layout fall into partitions."""
+
+    prefix: str  # of its arrays' keys
+    starts: Array  # the first row of each entry, and then the number of rows
+    listing: Listing | None = None
+
+    def column(self, role: str, dtype: DType, row_shape: tuple[int, ...] = ()) -> ColumnPlan:
+        return ColumnPlan(self.prefix, role, dtype, row_shape, len(self.starts) - 1, self.listing)
+
+    def rows(self, chain: Chain, entry: int) -> Chain:
+        return chain[int(self.starts[entry]) : int(self.starts[entry + 1])]
+
+
+class ColumnPlanner:
+    def __init__(self, plan: FilePlan, feature_dtype: str | None, threads: int = 1) -> None:
+        self.plan = plan
+        self._feature_dtype = feature_dtype
+        self._threads = threads
+        self._with_categories: dict[str, list[Column]] = {}  # by the key of the categories that they share
+        self._quantizers: dict[str, dict[str, Quantizer]] = {}  # by the column's name, and then by its owner
+
+    def plain(self, cuts: Cuts, role: str, chain: Chain) -> Column:
+        column = cuts.column(role, chain.dtype, chain.row_shape)
+        return self.plan.add(column, np.diff(cuts.starts), partial(_plain_windows, self._threads, cuts, chain))
+
+    def data(
+        self, cuts: Cuts, owner: str, records: Records, meanings: Mapping[str, Meaning], retired: Array | None = None
+    ) -> list[Column]:
+        """The data columns among `records`. A relation's layouts have one `owner`, and share categories and scales."""
+        columns = []
+        for role, chain in records.items():
+            if not role.startswith(DATA):
+                continue
+            meaning = meanings[role]
+            quantizer = self._quantizer(owner, role.removeprefix(DATA), chain, meaning, retired)
+            if quantizer:
+                codes = cuts.column(role, _BYTES, (quantizer.row_bytes,))
+                column = self.plan.add(codes, np.diff(cuts.starts), partial(_encoded_windows, quantizer, cuts, chain))
+                column.quantization = quantizer.quantization
+            else:
+                column = self.plain(cuts, role, chain)
+            column.time_unit = meaning.time_unit
+            if meaning.categories is not None:
+                self._share_categories(f"{owner}/labels/{column.name}", column, meaning.categories)
+            columns.append(column)
+        return columns
+
+    def report_quantizing(self) -> None:
+        """Once the arrays are written, says what error they have."""
+        for name, by_owner in self._quantizers.items():
+            from gformat._builder.assembly.quantizing import report_errors
+
+            report_errors(name, list(by_owner.values()))
+
+    def _quantizer(
+        self, owner: str, name: str, chain: Chain, meaning: Meaning, retired: Array | None
+    ) -> Quantizer | None:
+        bits = None
+        if self._feature_dtype and name != "time":
+            bits = QUANTIZED_BITS.get(self._feature_dtype)
+        elif meaning.quantization:
+            bits = meaning.quantization.bits
+        if not (bits and is_float(chain.dtype) and chain.row_bytes):
+            return None
+        if math.prod(chain.row_shape) == 1:
+            bits = 8  # a row takes a whole byte either way
+        from gformat._builder.assembly.quantizing import Quantizer
+
+        by_owner = self._quantizers.setdefault(name, {})
+        if owner not in by_owner:
+            by_owner[owner] = Quantizer(chain, bits, meaning.quantization, no_numbers() if retired is None else retired)
+        return by_owner[owner]
+
+    def _share_categories(self, key: str, column: Column, categories: Chain) -> None:
+        sharing = self._with_categories.setdefault(key, [])
+        if not sharing:
+            enter = partial(enter_field, sharing, "labels")
+            self.plan.shared.append(PlannedArray(key, _BYTES, (len(categories),), categories.windows, enter))
+        sharing.append(column)
+
+
+def _plain_windows(threads: int, cuts: Cuts, chain: Chain, entry: int) -> Windows:
+    return partial(cuts.rows(chain, entry).windows_ahead, threads)
+
+
+def _encoded_windows(quantizer: Quantizer, cuts: Cuts, chain: Chain, entry: int) -> Windows:
+    return partial(quantizer.encoded, cuts.rows(chain, entry), int(cuts.starts[entry]))

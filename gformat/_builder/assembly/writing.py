@@ -1,0 +1,36 @@
+"""Writes planned arrays, and enters their names in the header. `ContainerWriter.finish` then commits that."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from gformat._builder.assembly.plan import FilePlan, PlannedArray
+from gformat._container.writer import ContainerWriter
+from gformat._tasks.progress import Progress
+
+_RISING = ("rows", "indptr", "indices", "offsets", "values", "retired")  # arrays for which the delta filter pays
+
+
+def write_partition(writer: ContainerWriter, arrays: Iterable[PlannedArray]) -> None:
+    """It needs nothing but the arrays, and so may run wherever they and their header are sent."""
+    for array in arrays:
+        rising = "/data/" not in array.key and "/labels/" not in array.key and array.key.endswith(_RISING)
+        windows = (window.astype(array.dtype, copy=False) for window in array.windows())
+        array.enter(writer.add_array(array.key, array.dtype, array.shape, windows, rising))
+
+
+def write_plan(writer: ContainerWriter, plan: FilePlan, progress: Progress) -> None:
+    """Writes all partitions to one file, and then the arrays that they share."""
+    total = sum(size for _, _, size in plan.outlines())
+    done = 0
+
+    def reported(arrays: Iterable[PlannedArray]) -> Iterator[PlannedArray]:
+        nonlocal done
+        for array in arrays:
+            progress("write", done, total)
+            yield array
+            done += array.size
+
+    for number in plan.partitions():
+        write_partition(writer, reported(plan.partition(number)))
+    write_partition(writer, reported(plan.shared))
