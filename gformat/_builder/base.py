@@ -21,10 +21,9 @@ from gformat._builder.records.relations import ENDPOINTS, Base, EdgeList
 from gformat._formats.model import DATA, RelationKey, is_bipartite, reverse_key
 from gformat._formats.numpy.arrays import cast_weights
 from gformat._formats.options import ReadOptions
-from gformat._graph.tables.values import mean_id_bytes, ranges
 from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
-from gformat._store.ids import IdStore
+from gformat._store.ids import IdStore, mean_id_bytes
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationStore
 from gformat._store.store import Store
@@ -101,7 +100,8 @@ def read_ids(workspace: Workspace, ids: IdStore) -> Ids | None:
     if ids.kind == "kept":
         return None
     step = max(1, min(workspace.task_bytes, _ID_WINDOW_BYTES) // (_ID_COPIES * mean_id_bytes(ids)))
-    pieces = workspace.map("read", partial(_read_ids, ids), list(ranges(ids.num_nodes, step)))
+    windows = [(start, min(start + step, ids.num_nodes)) for start in range(0, ids.num_nodes, step)]
+    pieces = workspace.map("read", partial(_read_ids, ids), windows)
     if ids.kind == "integer":
         return Ids.join("uint64" if ids.values.dtype == np.uint64 else "int64", pieces)
     return Ids.join(ids.kind, pieces)

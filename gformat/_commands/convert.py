@@ -47,7 +47,7 @@ def convert(
             `dry_run=True` prints how the first rows will be read, and leaves `output` alone.
 
     Raises:
-        InputError: An input is damaged, or has two readings. The message names the place.
+        InputError: An input is damaged, or has two readings. The message names the file and the line.
         UsageError: An option is wrong, or `memory` is too small.
         OutputExistsError: The output exists, and `force` is not set.
 

@@ -69,7 +69,7 @@ def export(
         nodes: Write the nodes: `id`, and then their data.
         node_type: Whose nodes to write, where there are several types.
         columns: The names of the data to write; by default, all.
-        escape: In text, put an apostrophe before an id or label that a spreadsheet would run as a formula. `convert`
+        escape: In text, put an apostrophe before an id or category that a spreadsheet would run as a formula. `convert`
             takes it off again.
         memory, temp_dir, threads, force, storage_options, progress: As for `convert`.
 
@@ -199,4 +199,4 @@ def _warn_of_losses(listing: Listing, kind: str) -> None:
     is_square = len({node_type.num_nodes for node_type in node_types}) == 1
     hides_types = kind in _SEPARATORS or (kind == "mtx" and is_square)
     if len(node_types) > 1 and hides_types:
-        _log.warning("the two ends are of different node types; convert this export with --bipartite")
+        _log.warning("the endpoints are of different node types; convert this export with --bipartite")

@@ -20,12 +20,13 @@ from gformat._formats.gf import read_gf
 from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, NodeInput, RowBatch, Source, Table
 from gformat._formats.options import ReadOptions
 from gformat._graph.graph import Graph, GraphSource, open_own
-from gformat._graph.tables.values import mean_id_bytes, ranges
+from gformat._graph.tables.values import ranges
 from gformat._rows.lookups import look_up
 from gformat._runtime.arguments import PathLike, one_of, whole_number
 from gformat._runtime.arrays import Array, ArrayLike, as_array
 from gformat._runtime.threads import thread_count
 from gformat._store.columns import StoredColumn
+from gformat._store.ids import mean_id_bytes
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationStore
 from gformat._store.retired import is_among
@@ -38,7 +39,7 @@ _Source = TypeVar("_Source", bound=Source)
 _Nodes = dict[str, Array]  # ascending node numbers, by type
 
 _FOLLOWED = {"in": ("in",), "out": ("out",), "both": ("in", "out")}
-_EDGE_BYTES = 40  # beside its data: its position, its ends and its id
+_EDGE_BYTES = 40  # beside its data: its position, its endpoints and its id
 _log = logging.getLogger("gformat")
 
 
@@ -143,7 +144,7 @@ def _node_input(whole: NodeInput, node_type: NodeTypeStore, nodes: Array) -> Nod
     result = NodeInput(len(nodes), numbered=True)
     result.ids = _with_rows(ids, read_ids, len(nodes), 8 * mean_id_bytes(node_type.ids))
     for table in whole.tables:
-        table = replace(table, labels=_used_labels(node_type.data, nodes))
+        table = replace(table, labels=_used_categories(node_type.data, nodes))
         result.tables.append(_with_rows(table, read_data, len(nodes), _row_bytes(node_type.data)))
     return result
 
@@ -168,7 +169,7 @@ def _edge_source(whole: EdgeSource, relation: RelationStore, nodes: _Nodes) -> E
             edge_ids=None if layout.edge_ids is None else look_up(layout.edge_ids, positions),
         )
 
-    source = replace(whole, labels=_used_labels(layout.data, inner.positions))
+    source = replace(whole, labels=_used_categories(layout.data, inner.positions))
     return _with_rows(source, read, len(inner.positions), _EDGE_BYTES + _row_bytes(layout.data))
 
 
@@ -187,7 +188,7 @@ def _row_bytes(columns: Mapping[str, StoredColumn]) -> int:
     return sum(column.row_bytes for column in columns.values())
 
 
-def _used_labels(columns: Mapping[str, StoredColumn], positions: Array) -> dict[str, list[str]]:
+def _used_categories(columns: Mapping[str, StoredColumn], positions: Array) -> dict[str, list[str]]:
     """Codes stay, so that a model still fits. Unused texts become empty: they tell of the rest of the graph."""
     labels = {}
     for name, column in columns.items():

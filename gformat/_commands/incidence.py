@@ -26,7 +26,7 @@ class Found(NamedTuple):
 
 
 class Side(NamedTuple):
-    """A relation as one of its ends sees it: "in" from the destinations, and "out" from the sources."""
+    """A relation as one of its endpoints sees it: "in" from the destinations, and "out" from the sources."""
 
     relation: RelationStore
     direction: str

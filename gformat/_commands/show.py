@@ -47,7 +47,7 @@ def show(
     Returns:
         `id`, `node_type`, `node` (its number), `partition`, `data`, and `edges`. The last has an entry for each
         relation and direction, with `relation`, `direction` ("in" or "out"), `degree` and `neighbors`. A neighbour has
-        `id`, `data`, and `weight` where there is one. Codes come as their labels, and times as ISO texts in UTC;
+        `id`, `data`, and `weight` where there is one. Codes come as their categories, and times as ISO texts in UTC;
         a missing one is None.
 
     Raises:

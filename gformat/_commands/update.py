@@ -85,7 +85,7 @@ def update(
         relation: Whose edge data it is: a key, or a name.
         id_column: The id column of node tables.
         unknown_ids: "drop" leaves out a table's rows whose ids the graph lacks.
-        missing_ids: For the nodes that a table lacks, "keep" leaves the data as it is, and "fill" gives -1 or zeros.
+        missing_ids: For the nodes that a table lacks, "keep" leaves the data as it is, and "fill" gives -1, NaT or 0.
         feature_dtype: Cast or quantize the new data that is floating-point.
         align: For the new arrays. By default each is aligned as the one that it replaces.
         compress: This, `memory`, `temp_dir`, `threads` and `progress` are as for `convert`.

@@ -18,10 +18,10 @@ from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, NodeInput,
 from gformat._formats.numpy.arrays import cast_weights
 from gformat._formats.options import ReadOptions
 from gformat._graph.graph import Graph
-from gformat._graph.tables.values import mean_id_bytes
 from gformat._graph.views import store_of
 from gformat._runtime.arrays import DType
 from gformat._store.columns import StoredColumn
+from gformat._store.ids import mean_id_bytes
 from gformat._store.layouts import LayoutStore
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.parts import Parts

@@ -111,6 +111,12 @@ class IdStore:
         return invalid_file(self.parts.name, Fault(rule, f"{message}, in node type {self.type_name!r}"))
 
 
+def mean_id_bytes(ids: IdStore) -> int:
+    if ids.kind in ("kept", "integer"):
+        return 8
+    return 8 + len(ids.values) // max(ids.num_nodes, 1)
+
+
 def parse_decimals(texts: Array) -> Array:
     """Python integers for an object array of decimals of any length, which `int` would refuse past 4,300 digits."""
     from decimal import Decimal

@@ -52,8 +52,8 @@ class TaskFile:
         name = self._path + ".bin"
         offset = self._size
         data = as_bytes(array).data
-        # A worker that outlived a killed run may be writing this task too. Both put the same bytes in the same places,
-        # which is harmless as long as neither truncates or appends.
+        # A worker that outlived a killed run may be writing this task too. Both put the same bytes at the same
+        # offsets, which is harmless as long as neither truncates or appends.
         with file_errors("write", name), open(os.open(name, os.O_WRONLY | os.O_CREAT | BINARY, 0o666), "wb") as file:
             file.seek(offset)
             file.write(data)

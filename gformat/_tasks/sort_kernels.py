@@ -69,11 +69,11 @@ def place_rows(source: int, width: int, buckets: Array, cursors: Array) -> None:
     """Copies each row of `width` bytes to its bucket's cursor, which is an address, and moves that on."""
     for row in range(len(buckets)):
         bucket = buckets[row]
-        place = cursors[bucket]
-        cursors[bucket] = place + width
+        target = cursors[bucket]
+        cursors[bucket] = target + width
         if width == 4:
-            store(place, load(source + 4 * row, np.uint32))
+            store(target, load(source + 4 * row, np.uint32))
         elif width == 8:
-            store(place, load(source + 8 * row, np.uint64))
+            store(target, load(source + 8 * row, np.uint64))
         else:
-            copy_bytes(place, source + width * row, width)
+            copy_bytes(target, source + width * row, width)

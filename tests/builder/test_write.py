@@ -1,6 +1,10 @@
 import itertools
+import subprocess
+import sys
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import scipy.sparse
 from hypothesis import given
@@ -196,3 +200,20 @@ def test_each_index_is_no_wider_than_it_must_be(nodes, edges, wanted):
 def test_reordering_says_that_blobs_keep_their_numbers(path, caplog):
     gformat.write(path, [0, 1], [2, 2], blobs={"train": np.array([0, 1])}, reorder="degree")
     assert "'train'" in caplog.text and "from_original" in caplog.text
+
+
+def test_a_small_build_does_not_load_numba(tmp_path):
+    script = """
+import sys, gformat
+edges, nodes, path = sys.argv[1:]
+gformat.write(path, [0, 1], [1, 2], layout="both")
+assert "pyarrow" not in sys.modules
+gformat.convert(edges, path, node_data=nodes, undirected=True, merge="sum", force=True)
+gformat.convert([path, [("bo", "di")]], path, missing_ids="fill", weight="none", drop_nodes=["ann"], force=True)
+assert gformat.open(path).num_edges == 4
+assert "numba" not in sys.modules
+"""
+    edges = tmp_path / "edges.parquet"
+    pq.write_table(pa.table({"src": ["ann", "bo"], "dst": ["bo", "cy"]}), edges)
+    pq.write_table(pa.table({"id": ["cy", "ann", "bo"], "town": ["Oslo", "Bern", "Oslo"]}), tmp_path / "nodes.parquet")
+    subprocess.run([sys.executable, "-c", script, edges, tmp_path / "nodes.parquet", tmp_path / "g.gf"], check=True)

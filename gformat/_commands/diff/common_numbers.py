@@ -10,8 +10,8 @@ import numpy as np
 
 from gformat._builder.ids.batches import IdBatch, Ids, as_batch, common_kind
 from gformat._builder.ids.ranking import rank_ids
-from gformat._graph.tables.values import mean_id_bytes, ranges
-from gformat._store.ids import IdStore, parse_decimals
+from gformat._graph.tables.values import ranges
+from gformat._store.ids import IdStore, mean_id_bytes, parse_decimals
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, counter

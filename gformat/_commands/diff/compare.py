@@ -54,8 +54,8 @@ def diff(
 ) -> dict[str, Any]:
     """Says whether two files hold the same graph, or else what the second has added, removed and changed.
 
-    Nodes are matched by original id, and edges by their ends. Values count, but not their dtypes or codes. Partitions,
-    layouts, compression, node numbers, edge ids, metadata and blobs do not count.
+    Nodes are matched by original id, and edges by their endpoints. Values count, but not their dtypes or codes.
+    Partitions, layouts, compression, node numbers, edge ids, metadata and blobs do not count.
 
     Args:
         first, second: Each a file, a URL, the parts of one graph, or an open graph.
@@ -150,10 +150,10 @@ class _Comparison:
             tables.append(records)
         tally = match(self._workspace, _one_after_another(tables), ["src", "dst"], self._limit)
 
-        def ends(src: int, dst: int) -> list[int | str]:
+        def endpoints(src: int, dst: int) -> list[int | str]:
             return [src_numbers.original_id(src), dst_numbers.original_id(dst)]
 
-        return _entry(list(pair), columns, tally, ends)
+        return _entry(list(pair), columns, tally, endpoints)
 
     def _notes(self) -> list[str]:
         notes = []

@@ -1,6 +1,6 @@
 """A 64-bit digest of each row of a column. It follows what the values mean, and not how they are stored.
 
-So int32 5, int64 5 and float32 5.0 agree, as do equal label texts under other codes, and equal instants in other units.
+So int32 5, int64 5 and float32 5.0 agree, as do equal categories under other codes, and equal instants in other units.
 """
 
 from __future__ import annotations
@@ -34,20 +34,20 @@ class Digester:
 
     def digests(self, values: Array) -> Array:
         width = math.prod(values.shape[1:])
-        places = mix(np.arange(width, dtype=np.uint64) + self._salt)
+        salts = mix(np.arange(width, dtype=np.uint64) + self._salt)
         result = np.empty(len(values), np.uint64)
         step = max(1, _STEP_VALUES // max(width, 1))
         for start in range(0, len(values), step):
             rows = values[start : start + step]
             words = self._words(rows.ravel()).reshape(len(rows), width)
-            result[start : start + step] = mix(words + places).sum(axis=1)
+            result[start : start + step] = mix(words + salts).sum(axis=1)
         return result
 
     def _words(self, values: Array) -> Array:
         column = self.column
         if column.labels is not None:
             column.check_codes(values)
-            return self._label_words[values]
+            return self._category_words[values]
         if column.time_unit and values.dtype.kind == "i":
             return _instant_words(values, _PER_SECOND[column.time_unit])
         if is_float(values.dtype):
@@ -55,7 +55,7 @@ class Digester:
         return _integer_words(values)
 
     @cached_property
-    def _label_words(self) -> Array:
+    def _category_words(self) -> Array:
         """The last is that of the code -1."""
         return np.fromiter(map(_salt, [*(self.column.labels or ()), ""]), np.uint64)
 

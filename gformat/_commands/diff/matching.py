@@ -1,4 +1,4 @@
-"""Matches the rows of two tables as multisets. A row has a key, such as an edge's ends, and digests of its values.
+"""Matches the rows of two tables as multisets. A row has a key, such as two endpoints, and digests of its values.
 
 Rows of equal key and values cancel. Of those that are left under one key, as many as both tables have are *changed*,
 and the rest are *removed* or *added*.

@@ -30,7 +30,7 @@ class Listing:
 
     @property
     def node_types(self) -> dict[str, NodeTypeStore]:
-        """Those of the two ends: one or two."""
+        """Those of the endpoints: one or two."""
         first = self.table.relations[0]
         return {first.src.name: first.src, first.dst.name: first.dst}
 

@@ -25,7 +25,7 @@ def write_matrix_market(file: IO[bytes], listing: Listing) -> None:
     if weights is not None:
         names.append("weight")
     for _, stored in listing.stored(names):
-        columns = [number_cells(stored[end].astype(np.int64) + 1) for end in ("src", "dst")]
+        columns = [number_cells(stored[role].astype(np.int64) + 1) for role in ("src", "dst")]
         if weights is not None:
             columns.append(weight_cells(stored["weight"]))
         write_lines(file, columns, " ")

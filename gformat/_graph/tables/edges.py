@@ -16,10 +16,10 @@ from gformat._graph.tables.values import (
     chosen_data,
     decoded,
     free_names,
-    mean_id_bytes,
 )
 from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
+from gformat._store.ids import mean_id_bytes
 from gformat._store.relations import RelationStore
 from gformat._store.strings import Strings
 from gformat.errors import UsageError

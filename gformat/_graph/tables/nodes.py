@@ -13,9 +13,9 @@ from gformat._graph.tables.values import (
     chosen_data,
     decoded,
     free_names,
-    mean_id_bytes,
 )
 from gformat._runtime.arrays import Array
+from gformat._store.ids import mean_id_bytes
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.ragged import take_rows
 from gformat._store.retired import is_among

@@ -14,7 +14,7 @@ from gformat._runtime.arrays import Array
 from gformat._runtime.messages import nearest
 from gformat._store.columns import StoredColumn
 from gformat._store.data_columns import windows_within
-from gformat._store.ids import IdStore
+from gformat._store.ids import IdStore, mean_id_bytes
 from gformat._store.ragged import Ragged, arrow_rows
 from gformat._store.strings import Strings
 from gformat.errors import NotFoundError, UsageError
@@ -54,12 +54,6 @@ def as_arrow(cells: Cells) -> Any:
     if isinstance(cells, pa.Array):
         return cells
     return arrow_rows(cells)
-
-
-def mean_id_bytes(ids: IdStore) -> int:
-    if ids.kind in ("kept", "integer"):
-        return 8
-    return 8 + len(ids.values) // max(ids.num_nodes, 1)
 
 
 class IdReader:
