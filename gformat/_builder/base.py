@@ -19,8 +19,8 @@ from gformat._builder.records.owners import Meaning, Nodes
 from gformat._builder.records.plan import BuildPlan
 from gformat._builder.records.relations import ENDPOINTS, Base, EdgeList
 from gformat._formats.model import DATA, RelationKey, is_bipartite, reverse_key
-from gformat._formats.numpy.arrays import cast_weights
 from gformat._formats.options import ReadOptions
+from gformat._formats.types.values import cast_weights
 from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
 from gformat._store.ids import IdStore, mean_id_bytes

@@ -11,10 +11,10 @@ from gformat._builder.options import BuildOptions, check_bounds, check_metadata,
 from gformat._builder.records.plan import BuildPlan, Partitioning
 from gformat._container.blobs import collect_blobs
 from gformat._container.header import MAX_NODES
+from gformat._formats.find.streams import file_stamp
+from gformat._formats.find.watching import InputWatch
 from gformat._formats.model import DEFAULT_NODE_TYPE, GraphInput, NodeInput
 from gformat._formats.options import ReadOptions
-from gformat._formats.streams import file_stamp
-from gformat._formats.watching import InputWatch
 from gformat._runtime.arguments import valid_text, whole_number
 from gformat._runtime.version import __version__
 from gformat.errors import UsageError

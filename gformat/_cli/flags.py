@@ -43,7 +43,7 @@ def _names(items: Iterable[str]) -> list[str]:
 
 
 def _files_by_name(items: Sequence[str]) -> dict[str | None, str]:
-    from gformat._formats.locations import named_inputs
+    from gformat._formats.find.locations import named_inputs
 
     files = dict(named_inputs(items))
     if len(files) < len(items):

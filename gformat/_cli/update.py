@@ -9,7 +9,7 @@ from gformat._builder.options import BuildOptions
 from gformat._cli import options as shared
 from gformat._cli.flags import compression_details, flags, join_compression, together
 from gformat._cli.terminal import progress_bar, say
-from gformat._formats.locations import named_inputs
+from gformat._formats.find.locations import named_inputs
 from gformat._formats.options import ReadOptions
 
 _KINDS = {"node_data": "node-data", "edge_data": "edge-data", "blobs": "blob", "metadata": "metadata"}

@@ -15,7 +15,7 @@ from gformat._builder.options import BuildOptions
 from gformat._commands.keywords import ConvertKeywords, WriteKeywords
 from gformat._container.preamble import MAGIC
 from gformat._files.output import check_output, open_locked
-from gformat._formats.detect import read_input
+from gformat._formats.inputs import read_input
 from gformat._formats.model import DEFAULT_NODE_TYPE, HOMOGENEOUS
 from gformat._formats.objects.edge_arrays import graph_from_arrays
 from gformat._formats.options import ReadOptions

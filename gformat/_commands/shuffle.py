@@ -23,8 +23,8 @@ import numpy as np
 
 from gformat._container.preamble import MAGIC
 from gformat._files.output import Output, check_output, new_files
-from gformat._formats.locations import as_paths, expand
-from gformat._formats.streams import Spool, Stream
+from gformat._formats.find.locations import as_paths, expand
+from gformat._formats.find.streams import Spool, Stream
 from gformat._runtime.arguments import PathLike, Size, as_path, whole_number
 from gformat._runtime.arrays import Array, ceil_div
 from gformat._runtime.messages import format_size

@@ -24,11 +24,11 @@ from gformat._container.storage import AlignOption, CompressOption, Storage, Sto
 from gformat._container.writer import ContainerWriter
 from gformat._files.output import Output, open_locked
 from gformat._files.urls import is_url
-from gformat._formats.detect import InputReader
-from gformat._formats.locations import named_inputs
+from gformat._formats.find.locations import named_inputs
+from gformat._formats.find.streams import Spool
+from gformat._formats.find.watching import InputWatch
 from gformat._formats.options import ColumnName, DataInput, ReadOptions
-from gformat._formats.streams import Spool
-from gformat._formats.watching import InputWatch
+from gformat._formats.readers import InputReader
 from gformat._runtime.arguments import PathLike, Size, as_path, one_of
 from gformat._runtime.messages import file_errors, format_size
 from gformat._runtime.options import take_options

@@ -106,6 +106,11 @@ def parent_and_name(location: str) -> tuple[str, str]:
     return f"{scheme}://{parent}{separator}{chained}", name
 
 
+def identity(location: str) -> str:
+    """What is equal for all names of one file."""
+    return location if is_url(location) else os.path.realpath(location)
+
+
 def is_file(location: str, storage_options: StorageOptions = None) -> bool:
     if not is_url(location):
         return os.path.isfile(location)

@@ -1,176 +1,105 @@
-"""Dates in text, as counts of a unit since 1970.
+"""Dates in text, as counts of a unit since 1970, by Arrow's `cast` and `strptime`.
 
-Any other spelling is first rewritten as ISO 8601, which Arrow checks strictly. Arrow's own `strptime` would take
-30 February for a day in March, and knows no fractions of a second.
+Two things are added to `strptime`. It has no %f, and in pyarrow 18 it takes 30 February for 1 March.
 """
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from gformat._runtime.arrays import Array
-from gformat._store.strings import Strings
 from gformat.errors import UsageError
 
 NO_DATE = np.iinfo(np.int64).min  # what a missing date is stored as; NumPy reads it as NaT
-MISSING = r"(?i:na|n/a|null|none|#n/a|\\n)?"  # the pattern of a cell without a value
-DATE = r"\d{4}[-/]\d\d[-/]\d\d(?:[T ]\d\d(?::\d\d(?::\d\d(?:\.\d{1,9})?)?)?(?: ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?))?)?"
+PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+ISO = "iso"
 
-_ZONED = r".*[T ]\d\d.*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)"
-_MONTHS = "jan uary,feb ruary,mar ch,apr il,may ,jun e,jul y,aug ust,sep tember|t,oct ober,nov ember,dec ember"
-_MONTH_ENDINGS = dict(month.split(" ") for month in _MONTHS.split(","))
-_MONTH_NAME = "|".join(f"{start}(?:{ending})?" for start, ending in _MONTH_ENDINGS.items())
-_DIRECTIVES = {
-    "%Y": r"(?P<year>\d{4})",
-    "%y": r"(?P<short_year>\d\d)",
-    "%m": r"(?P<month>\d\d?)",
-    "%b": rf"(?P<month_name>{_MONTH_NAME})\.?",
-    "%B": rf"(?P<month_name>{_MONTH_NAME})",
-    "%d": r"(?P<day>\d\d?)",
-    "%H": r"(?P<hour>\d\d?)",
-    "%I": r"(?P<hour>\d\d?)",
-    "%p": r"(?P<half>[ap]m)",
-    "%M": r"(?P<minute>\d\d?)",
-    "%S": r"(?P<second>\d\d?)",
-    "%f": r"(?P<fraction>\d{1,9})",
-    "%z": r"(?P<zone>Z|UTC|[+-]\d\d(?::?\d\d)?)",
-    "%a": r"[a-z]{3}",
-    "%A": r"[a-z]{6,9}",
-    "%%": "%",
-}
-_ANY_TIME = r"(?:,?[T ]%H:%M(?::%S(?:[.,]%f)?)?(?: ?%p)?(?: ?%z)?)?"
-_FIRST_YEAR_OF_1900S = 69  # of two digits, as in POSIX
+_DIRECTIVES = ("%Y", "%y", "%m", "%b", "%B", "%d", "%H", "%I", "%p", "%M", "%S", "%f", "%z", "%a", "%A", "%%")
+_CLOCKS = (" %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
+_ZONED = r"[T ]\d\d.*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)\z"
+_FRACTION = r"(?P<before>(?:\d\d?[:.]\d\d?[:.]\d\d?|\d{6}))[.,](?P<digits>\d{1,9})(?P<after>[^\d.,:]|\z)"
 
 
-@dataclass(frozen=True)
-class Spelling:
-    """A way to write dates."""
-
-    format: str  # as `--time-format` takes it
-    pattern: str  # a regular expression, with a named group for each part unless it is ISO
-
-    def fits(self, text: str) -> bool:
-        return re.fullmatch(self.pattern, text) is not None
-
-    @property
-    def expected(self) -> str:
-        """For a message about a text that is no such date."""
-        if self == ISO:
-            return (
-                "an ISO date, such as 2024-01-31 or 2024-01-31T09:30:00Z, unless --time-format names another spelling"
-            )
-        return f"a date like {self.format}, unless --time-format names another spelling"
-
-
-ISO = Spelling("iso", DATE)
-
-
-def spelling_of(time_format: str) -> Spelling:
-    """For a format of `strptime`, or `iso`. One without a time of day may be followed by one."""
-    if time_format == ISO.format:
-        return ISO
-    template = re.escape(str(time_format)).replace(r"\ ", " +")
-    if not re.search("%[HI]", template):
-        template += _ANY_TIME
-    known = set(re.findall("%.?", template)) <= set(_DIRECTIVES)
-    pattern = re.sub("%.", lambda found: _DIRECTIVES.get(found[0], ""), template)
-    parts = re.findall(r"\?P<(\w+)>", pattern)
-    has_year = "year" in parts or "short_year" in parts
-    if not known or not has_year or len(set(parts)) < len(parts):
+def check_time_format(time_format: str) -> None:
+    parts = [part for part in re.findall("%.?", str(time_format)) if part != "%%"]
+    is_valid = set(parts) <= set(_DIRECTIVES) and {"%Y", "%y"} & set(parts) and len(set(parts)) == len(parts)
+    if time_format != ISO and not is_valid:
         raise UsageError(
             "the time format must be `iso`, or like %d.%m.%Y, with a year, and no part twice; "
             f"it knows {' '.join(_DIRECTIVES)}, but is {time_format!r}"
         )
-    return Spelling(time_format, f"(?i:{pattern})")
 
 
-def parse_dates(texts: Strings, unit: str, spelling: Spelling = ISO, gaps: bool = False) -> tuple[Array, int | None]:
-    """The counts, with UTC where a text has no zone, and the first text that is no date. A gap gives NO_DATE."""
-    values = np.full(len(texts), NO_DATE)
-    valid = texts.matching(spelling.pattern)
-    allowed = valid
-    if gaps and not valid.all():
-        allowed = valid | texts.matching(MISSING)
-    if not allowed.all():
-        return values, int(allowed.argmin())
-    rows = np.flatnonzero(valid)
-    if len(rows) < len(texts):
-        texts = texts.take(rows)
-    if spelling != ISO:
-        texts = Strings.from_arrow(_as_iso(texts.to_arrow(), spelling))
-    values[rows], bad = _parse_iso(texts, unit)
-    if bad is None:
-        return values, None
-    return values, int(rows[bad])
+def parse_dates(texts: Any, time_format: str, unit: str) -> Any:
+    """Timestamps, in UTC where a text has no zone. Raises ArrowInvalid unless each text is such a date, or null."""
+    import pyarrow as pa
+
+    if time_format == ISO:
+        return _parse_iso(texts, unit)
+    stamps = dates_or_nulls(texts, time_format, unit)
+    if stamps.null_count > texts.null_count:
+        raise pa.ArrowInvalid(f"a text is no date like {time_format}")
+    return stamps
 
 
-def _parse_iso(texts: Strings, unit: str) -> tuple[Array, int | None]:
+def _parse_iso(texts: Any, unit: str) -> Any:
+    """Arrow casts texts with a zone to one type, and those without to another."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    values = np.zeros(len(texts), np.int64)
-    zoned = texts.matching(_ZONED)
-    for zone, rows in (("UTC", np.flatnonzero(zoned)), (None, np.flatnonzero(~zoned))):
-        array = pc.replace_substring(texts.to_arrow().take(rows), "/", "-")
-        if zone:
-            array = pc.replace_substring(array, "UTC", "Z")
-            array = pc.replace_substring_regex(array, " ([Z+-])", r"\1")
-        kind = pa.timestamp(unit, zone)
-        try:
-            values[rows] = array.cast(kind).cast(pa.int64()).to_numpy()
-        except pa.ArrowInvalid:
-            return values, int(rows[first_uncastable(array, kind)])
-    return values, None
+    texts = pc.replace_substring(texts, "/", "-")
+    has_zone = pc.match_substring_regex(texts, _ZONED)
+    nulls = pa.nulls(len(texts), texts.type)
+    zoned = pc.replace_substring(pc.if_else(has_zone, texts, nulls), "UTC", "Z")
+    zoned = pc.replace_substring_regex(zoned, " ([Z+-])", r"\1").cast(pa.timestamp(unit, "UTC"))
+    return pc.coalesce(pc.if_else(has_zone, nulls, texts).cast(pa.timestamp(unit)), zoned.cast(pa.timestamp(unit)))
 
 
-def first_uncastable(array: Any, kind: Any) -> int:
-    """Arrow does not say which item failed a cast, so this halves the range until that one is left."""
-    import pyarrow as pa
-
-    start = 0
-    stop = len(array)
-    while stop - start > 1:
-        middle = (start + stop) // 2
-        try:
-            array[start:middle].cast(kind)
-            start = middle
-        except pa.ArrowInvalid:
-            stop = middle
-    return start
-
-
-def _as_iso(array: Any, spelling: Spelling) -> Any:
+def dates_or_nulls(texts: Any, time_format: str, unit: str) -> Any:
+    """For a format of `strptime`. One without a time of day may be followed by one."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    found = pc.extract_regex(array.cast(pa.string()), rf"\A{spelling.pattern}\z")
-    parts = dict(zip([field.name for field in found.type], found.flatten()))
-    absent = pa.repeat("", len(array))
+    texts = pc.replace_substring_regex(texts.cast(pa.string()), r"UTC\b", "Z")
+    texts = pc.replace_substring_regex(texts, r"(?i)\b(sep)t\b", r"\1")
+    if "%b" in time_format and "%b." not in time_format:
+        texts = pc.replace_substring_regex(texts, r"([A-Za-z]{3})\.", r"\1")
+    formats = [re.sub("[.,]%f", "", time_format)]
+    if not re.search("%[HI]", time_format):
+        texts = pc.replace_substring_regex(texts, r",?[T ](\d\d?:)", r" \1")
+        formats += [time_format + clock + zone for zone in ("", "%z") for clock in _CLOCKS]
+    nanoseconds = None
+    if "%f" in time_format or len(formats) > 1:
+        fraction = _FRACTION if "%f" in time_format else _FRACTION.replace("[:.]", ":")
+        digits = pc.struct_field(pc.extract_regex(texts, fraction), "digits").fill_null("")
+        nanoseconds = pc.utf8_rpad(digits, 9, "0").cast(pa.int64())
+        texts = pc.replace_substring_regex(texts, fraction, r"\1\3")
+    stamps = pa.nulls(len(texts), pa.timestamp("s"))
+    for each in formats:
+        if stamps.null_count > texts.null_count:
+            stamps = pc.coalesce(stamps, _existing_dates(texts, each))
+    stamps = stamps.cast(pa.timestamp(unit))
+    if nanoseconds is None:
+        return stamps
+    return pc.add(stamps, nanoseconds.cast(pa.duration("ns")).cast(pa.duration(unit)))
 
-    def number(name: str, default: str = "0") -> Any:
-        part = parts.get(name, absent)
-        return pc.if_else(pc.equal(part, ""), default, part).cast(pa.int64())
 
-    def padded(numbers: Any, digits: int = 2) -> Any:
-        return pc.utf8_lpad(numbers.cast(pa.string()), digits, "0")
+def _existing_dates(texts: Any, time_format: str) -> Any:
+    """A day exists if it stays the same when the month is replaced by January, which has all 31."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
 
-    year = number("year")
-    if "short_year" in parts:
-        year = number("short_year")
-        year = pc.add(year, pc.if_else(pc.less(year, _FIRST_YEAR_OF_1900S), 2000, 1900))
-    month = number("month", "1")
-    if "month_name" in parts:
-        starts = pc.utf8_slice_codeunits(pc.utf8_lower(parts["month_name"]), 0, 3)
-        month = pc.add(pc.index_in(starts, pa.array(list(_MONTH_ENDINGS))), 1)
-    half = pc.utf8_lower(parts.get("half", absent))
-    hour = number("hour")
-    hour = pc.if_else(pc.and_(pc.not_equal(half, ""), pc.equal(hour, 12)), 0, hour)
-    hour = pc.if_else(pc.equal(half, "pm"), pc.add(hour, 12), hour)
-    fraction = pc.replace_substring_regex(parts.get("fraction", absent), r"(.+)", r".\1")
-    day = pc.binary_join_element_wise(padded(year, 4), padded(month), padded(number("day", "1")), "-")
-    clock = pc.binary_join_element_wise(padded(hour), padded(number("minute")), padded(number("second")), ":")
-    return pc.binary_join_element_wise(day, "T", clock, fraction, pc.utf8_upper(parts.get("zone", absent)), "")
+    def parsed(more_text: str, more_format: str) -> Any:
+        longer = pc.binary_join_element_wise(texts, more_text, "")
+        return pc.strptime(longer, time_format + more_format, "s", error_is_null=True).cast(pa.timestamp("s"))
+
+    stamps = parsed("", "")
+    if stamps.null_count == len(stamps):
+        return stamps
+    utc, zone = (" Z", " %z") if "%z" in time_format else ("", "")  # a later directive overrides an earlier one
+    as_written = parsed(utc, zone) if zone else stamps
+    exists = pc.equal(pc.day(as_written), pc.day(parsed(f"{utc} 1", f"{zone} %m")))
+    has_whole_year = pc.greater_equal(pc.year(as_written), 1000)  # %Y would take `24` for a year of the first century
+    return pc.if_else(pc.and_(exists, has_whole_year), stamps, None)

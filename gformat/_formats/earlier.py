@@ -14,8 +14,8 @@ from gformat._container import codecs
 from gformat._container.header import NONE
 from gformat._container.preamble import MAGIC
 from gformat._files.urls import is_url
+from gformat._formats.find.locations import expand, is_paths
 from gformat._formats.gf import carry_over, open_checked
-from gformat._formats.locations import expand, is_paths
 from gformat._formats.model import (
     BIPARTITE,
     DEFAULT_RELATION,

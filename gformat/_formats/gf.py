@@ -15,8 +15,8 @@ from gformat._container.checksums import verify_segments
 from gformat._container.storage import StoredAlignments
 from gformat._container.stored_array import StoredArray
 from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, NodeInput, RowBatch, Table
-from gformat._formats.numpy.arrays import cast_weights
 from gformat._formats.options import ReadOptions
+from gformat._formats.types.values import cast_weights
 from gformat._graph.graph import Graph
 from gformat._graph.views import store_of
 from gformat._runtime.arrays import DType

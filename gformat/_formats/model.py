@@ -20,7 +20,7 @@ from gformat._runtime.arrays import Array
 from gformat._store.store import Store
 from gformat._store.strings import Strings
 from gformat._tasks.file_array import FileArray
-from gformat.errors import UsageError
+from gformat.errors import InputError, UsageError
 
 DEFAULT_NODE_TYPE = "node"
 DEFAULT_RELATION = "edge"
@@ -33,7 +33,7 @@ MAX_DECLARED_NODES = 1 << 36
 # Integers of any width, or valid UTF-8 texts, none empty. Batches of one source may differ: the builder writes integers
 # as plain decimals where it meets text, and takes texts that are all plain decimals as integers.
 Ids = Array | Strings
-# One row per record, of a storable dtype in native byte order. Texts become codes with labels, the empty text -1.
+# One row per record, of a storable dtype in native byte order. Texts become codes of categories, the empty text -1.
 # A FileArray may be of any size.
 # Where batches differ, such as int64 and float64, the builder widens them if that is exact.
 Values = Array | Strings | FileArray
@@ -79,24 +79,6 @@ class KeyBatch(NamedTuple):
     ids: Ids  # with 0 for a null
     present: Array
 
-    @staticmethod
-    def with_nulls(ids: Ids, present: Array) -> KeyBatch:
-        """From the ids of the rows that have one."""
-        if present.all():
-            return KeyBatch(ids, present)
-        places = np.where(present, present.cumsum() - 1, len(ids))
-        if isinstance(ids, Strings):
-            return KeyBatch(Strings.concatenate([ids, Strings.from_objects(["0"])]).take(places), present)
-        return KeyBatch(np.append(ids, ids.dtype.type(0))[places], present)
-
-    @staticmethod
-    def of(ids: Ids) -> KeyBatch:
-        """From the ids of all rows, where the empty text is a null."""
-        if not isinstance(ids, Strings):
-            return KeyBatch(ids, np.ones(len(ids), bool))
-        present = np.diff(ids.offsets) > 0
-        return KeyBatch.with_nulls(ids.take(np.flatnonzero(present)), present)
-
 
 @dataclass(frozen=True)
 class RowBatch:
@@ -133,12 +115,12 @@ class Source:
     name: str  # for messages: the file as the user named it
     pieces: Sequence[Callable[[int], Iterator[Any]]]
     unsplit: Callable[[int], Iterator[Any]] | None = None
-    # The place of a record, counted from 0, as in "line 17". Only errors call it, so it may read the file again.
+    # The position of a record, counted from 0, as in "line 17". Only errors call it, so it may read the file again.
     locate: Callable[[int], str] = _record
     # Called with the number of records read. It raises InputError where the file declares another number.
     check_count: Callable[[int], None] | None = None
     time_units: Mapping[str, str] = field(default_factory=dict)  # data name to s, ms, us or ns, for dates
-    labels: Mapping[str, Sequence[str]] = field(default_factory=dict)  # data name to labels, for ready-made codes
+    labels: Mapping[str, Sequence[str]] = field(default_factory=dict)  # data name to categories, for ready-made codes
     files: Sequence[str] = ()  # the local files or URLs read, so that a resumed build notices changes
     size: int | None = None  # a rough count of the bytes in all batches, where that is cheap to tell
     local_only: bool = False  # the pieces cannot leave this process, as with standard input or a Python object
@@ -169,10 +151,22 @@ class EdgeSource(Source):
     negate_mirror: bool = False  # the reverse has the negated weight
     num_records: int | None = None  # with `edge_ids`: the records that those ids number
     mirrored: bool = False  # reverses are among the records; any `edge_ids` of theirs start at `num_records`
-    end_types: tuple[str, ...] = ()  # the node types of the source and the target, where its header says them
 
 
 _Source = TypeVar("_Source", bound=Source)
+
+
+def expect_count(name: str, declared: int, what: str) -> Callable[[int], None]:
+    """A `check_count` for a file that declares its size."""
+    return partial(_check_count, name, declared, what)
+
+
+def _check_count(name: str, declared: int, what: str, count: int) -> None:
+    message = f"{name} declares {declared} {what}, but has {count}"
+    if count < declared:
+        raise InputError(f"{message}; is it cut off?")
+    if count > declared:
+        raise InputError(message)
 
 
 def with_batches(source: _Source, change: Callable[[Any], Any]) -> _Source:

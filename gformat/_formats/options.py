@@ -5,11 +5,11 @@ from __future__ import annotations
 import codecs
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from gformat._container.dtypes import as_dtype
 from gformat._files.options import RemoteOptions
-from gformat._formats.dates import spelling_of
+from gformat._formats.dates import check_time_format
 from gformat._formats.model import BIPARTITE, HOMOGENEOUS
 from gformat._graph.graph import Graph
 from gformat._runtime.arguments import PathLike, one_of, whole_number
@@ -32,15 +32,6 @@ _MAX_SKIPPED_ROWS = 100_000
 ColumnName = str | int | None  # a name, a number from 0, or "none"
 DataInput = PathLike | ArrayLike  # a file, an array, an Arrow table or a data frame
 DataInputs = DataInput | Sequence[DataInput] | Mapping[str, DataInput]
-
-
-class TableSchema(NamedTuple):
-    """What a manifest says of the columns of a database's table."""
-
-    primary_key: str | None
-    foreign_keys: Mapping[str, str]  # the table that each column refers to
-    time: str | None
-    has_data: bool  # whether the other columns are wanted
 
 
 @dataclass(frozen=True)
@@ -116,7 +107,7 @@ class ReadOptions(RemoteOptions):
         if self.delimiter is not None:
             self._set("delimiter", _delimiter(self.delimiter))
         if self.time_format is not None:
-            spelling_of(self.time_format)
+            check_time_format(self.time_format)
         if self.comment is not None and not (isinstance(self.comment, str) and self.comment.isascii()):
             raise UsageError(f"comment must be ASCII characters, or `none`, but is {self.comment!r}")
         try:
@@ -138,22 +129,12 @@ class ReadOptions(RemoteOptions):
     def relation_key(self) -> tuple[str, str, str]:
         return BIPARTITE if self.bipartite else HOMOGENEOUS
 
-    @property
-    def end_types(self) -> tuple[str, ...]:
-        """The node types of the source and the target, where a manifest says them."""
-        return ()
-
-    @property
-    def schema(self) -> TableSchema | None:
-        """That of a table, where a manifest names it as one of a database."""
-        return None
-
     def for_tables(self) -> ReadOptions:
         """What holds for `--node-data` and `--edge-data` too. The rest describes the edge list alone."""
         names = ("id_column", "encoding", "quoting", "time_format", "columns", "exclude_columns", "ids")
         return ReadOptions(storage_options=self.storage_options, **{name: getattr(self, name) for name in names})
 
-    def without_ends(self) -> ReadOptions:
+    def without_endpoints(self) -> ReadOptions:
         return replace(self, src=None, dst=None)
 
     def refuse_columns(self, name: str, kind: str) -> None:

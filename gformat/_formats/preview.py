@@ -102,7 +102,7 @@ def _source_lines(source: Source, others: int, title: str, has_options: bool = T
 
 
 def _choices(source: Source, has_left_out: bool) -> str:
-    if not {"--src", "--id-column"}.intersection(source.reading.settings):  # the format fixes the ends and the ids
+    if not {"--src", "--id-column"}.intersection(source.reading.settings):  # the format fixes the endpoints and the ids
         return "--columns, --exclude-columns"
     if not isinstance(source, EdgeSource):
         return "--id-column, --columns, --exclude-columns, --time-format"
@@ -120,7 +120,7 @@ def _first_values(slabs: Sequence[Source]) -> dict[str, tuple[Any, str]]:
         batch = first_batch(slab, _BATCH_BYTES)
         if batch is None:
             continue
-        for role, values in _ends_and_ids(batch).items():
+        for role, values in _endpoints_and_ids(batch).items():
             if values is not None:
                 found[role] = (_first_rows(values), "")
         for name, values in batch.data.items():
@@ -133,7 +133,7 @@ def _first_values(slabs: Sequence[Source]) -> dict[str, tuple[Any, str]]:
     return found
 
 
-def _ends_and_ids(batch: EdgeBatch | RowBatch) -> dict[str, Any]:
+def _endpoints_and_ids(batch: EdgeBatch | RowBatch) -> dict[str, Any]:
     if isinstance(batch, RowBatch):
         keys = {_KEY + name: _key_texts(key) for name, key in batch.keys.items()}
         return {"id": batch.ids, **keys}
@@ -160,7 +160,7 @@ def _type_name(role: str, values: Any, unit: str) -> str:
     if role == "relation":
         return "names"
     if isinstance(values, Strings):
-        return "labels"
+        return "categories"
     if unit:
         return f"dates in {unit}"
     return f"{values.dtype}{list(values.shape[1:]) or ''}"
@@ -198,7 +198,7 @@ def _listed(names: Sequence[str], most: int = _MOST_NAMES) -> str:
 def _aligned(rows: list[list[str]]) -> Iterator[str]:
     widths: dict[int, int] = {}
     for row in rows:
-        for place, cell in enumerate(row[:-1]):
-            widths[place] = max(widths.get(place, 0), len(cell))
+        for index, cell in enumerate(row[:-1]):
+            widths[index] = max(widths.get(index, 0), len(cell))
     for row in rows:
-        yield "    " + "  ".join(cell.ljust(widths.get(place, 0)) for place, cell in enumerate(row)).rstrip()
+        yield "    " + "  ".join(cell.ljust(widths.get(index, 0)) for index, cell in enumerate(row)).rstrip()

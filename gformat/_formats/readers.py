@@ -1,51 +1,72 @@
-"""Hands a file to the reader of its format. Readers that need a heavy library are imported when they are used."""
+"""Opens the files or the object of an input, each by the reader of its format."""
 
 from __future__ import annotations
 
 import importlib
+import os
 import zipfile
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
-from gformat._formats.guess.content import (
-    START_BYTES,
-    binary_format,
-    is_json,
-    is_json_lines,
-    refuse_code_fence,
-    text_format,
-)
-from gformat._formats.guess.shards import Shards
+from gformat._files.listing import identity
+from gformat._files.urls import is_url
+from gformat._formats import notes
+from gformat._formats.find.locations import Keys, as_paths, find_files, is_paths
+from gformat._formats.find.streams import Spool, Stream, unpacking, zip_members
+from gformat._formats.gf import open_checked, read_gf
+from gformat._formats.guess import content
+from gformat._formats.layouts.folders import folder_manifest
+from gformat._formats.manifest.parsing import parse_manifest
+from gformat._formats.manifest.sections import Manifest
 from gformat._formats.model import GraphInput, Table
 from gformat._formats.numpy import arrays
-from gformat._formats.numpy.dense import read_dense
-from gformat._formats.numpy.npy import read_edge_array
 from gformat._formats.numpy.npy_array import NpyArray
 from gformat._formats.numpy.npz import load_arrays, read_npz
+from gformat._formats.objects.kinds import open_object
 from gformat._formats.options import ReadOptions
-from gformat._formats.shards import Shard
-from gformat._formats.streams import Spool, Stream, unpacking, zip_members
-from gformat._formats.text.files import Head, read_head
-from gformat.errors import InputError
+from gformat._formats.read.delimited import open_data
+from gformat._formats.read.frames import as_frame, is_table, open_frame
+from gformat._formats.read.table import InputTable
+from gformat._formats.roles.shards import EdgeShards
+from gformat._formats.schema import Schema, StoredKind
+from gformat._formats.shards import join_graphs, join_tables
+from gformat._formats.tables import data_table, edge_graph, slab_width
+from gformat._formats.text.files import Head, ShardHeaders, read_head
+from gformat._runtime.arguments import as_path
+from gformat._store.store import open_store
+from gformat.errors import InputError, UsageError
 
-# Each takes the file's head and the options.
+Opened = InputTable | GraphInput | Manifest  # what a reader of edges returns
+
+_Result = TypeVar("_Result")
+
+# Each takes the file's head and the options. They are imported when they are used, since most need pyarrow.
 _TEXT_READERS = {
-    "text": "text.edge_list.read_edge_list",
-    "snap": "text.edge_list.read_edge_list",
-    "konect": "text.konect.read_konect",
-    "mtx": "text.matrix_market.read_matrix_market",
-    "metis": "text.metis.read_metis",
-    "dimacs": "text.dimacs.read_dimacs",
-    "adjlist": "text.adjacency_list.read_adjacency_list",
-    "matrix": "text.matrix.read_matrix",
-    "jsonl": "arrow.json_lines.read_json_lines",
+    "text": "read.delimited.open_edge_list",
+    "snap": "read.delimited.open_edge_list",
+    "jsonl": "read.json_lines.open_json_lines",
+    "konect": "graph_texts.konect.read_konect",
+    "mtx": "graph_texts.matrix_market.read_matrix_market",
+    "metis": "graph_texts.metis.read_metis",
+    "dimacs": "graph_texts.dimacs.read_dimacs",
+    "adjlist": "graph_texts.adjacency_list.read_adjacency_list",
+    "matrix": "graph_texts.matrix.read_matrix",
     "json": "documents.json_graph.read_json",
     "graphml": "documents.graphml.read_graphml",
     "gexf": "documents.gexf.read_gexf",
     "gml": "documents.gml.read_gml",
     "pajek": "documents.pajek.read_pajek",
 }
+_TEXT_FORMATS = (None, "toml", *_TEXT_READERS)
+
+
+class _File(NamedTuple):
+    stream: Stream
+    format: str | None  # None stands for text whose lines have to tell
+    keys: Keys  # columns in the names of its folders
 
 
 def _function(path: str) -> Any:
@@ -53,23 +74,174 @@ def _function(path: str) -> Any:
     return getattr(importlib.import_module(f"gformat._formats.{module}"), name)
 
 
-def is_text(kind: str | None) -> bool:
-    return kind in (None, "toml", *_TEXT_READERS)
+class InputReader:
+    """`stored` has the kinds of the "node" and "edge" data of the file that grows."""
+
+    def __init__(self, spool: Spool, stored: Mapping[str, Mapping[str, StoredKind]] | None = None) -> None:
+        self.spool = spool
+        self._stored = stored or {}
+
+    def open(self, given: Any, options: ReadOptions, skipped: Collection[str] = ()) -> list[Opened]:
+        """An input of edges: locations, or an object. Files whose `identity` is in `skipped` are no shards."""
+        if not is_paths(given):
+            return [given if isinstance(given, InputTable) else open_object(given, options)]
+        locations = as_paths(given)
+        manifests = {location: folder_manifest(location, self.spool, options) for location in locations}
+        found = find_files([each for each in locations if not manifests[each]], options.storage_options)
+        names = [each for each in found if len(found) == 1 or identity(each.name) not in skipped]
+        if found and not names:
+            raise UsageError("all the input's files are given as node or edge data, so none is left for the edges")
+        # A remote .gf file is read in place, and not downloaded.
+        parts = [each.name for each in names if is_url(each.name) and _is_named_gf(each.name, options)]
+        files = [self._recognise(name, keys, options.format) for name, keys in names if name not in parts]
+        parts += [_gf_location(file.stream) for file in files if file.format == "gf"]
+        if not parts:
+            return [*filter(None, manifests.values()), *_open_shards(partial(self._open_edges, options), files)]
+        if len(parts) < len(names) or any(manifests.values()):
+            raise UsageError(
+                "a .gf file cannot be converted together with other inputs, unless it comes first and grows"
+            )
+        return [read_gf(open_checked(open_store(parts, storage_options=options.storage_options).parts), options)]
+
+    def edges(self, opened: Sequence[Opened], options: ReadOptions, schema: Schema | None = None) -> GraphInput:
+        """The shards of one list of edges."""
+        schema = replace(schema or Schema(), stored=self._stored.get("edge", {}))
+        shards = EdgeShards.of([each if isinstance(each, InputTable) else None for each in opened])
+        graphs = []
+        for each in opened:
+            if isinstance(each, Manifest):
+                raise InputError(f"{each.name} is a manifest, which another manifest cannot name")
+            graphs.append(edge_graph(each, options, schema, shards) if isinstance(each, InputTable) else each)
+        return join_graphs(graphs)
+
+    def tables(
+        self, given: Sequence[tuple[str | None, Any]], options: ReadOptions, owner: str, schema: Schema | None = None
+    ) -> list[Table]:
+        """Node or edge data from files or objects, each maybe with a name for it."""
+        schema = replace(schema or Schema(), stored=self._stored.get(owner, {}))
+        tables = []
+        with notes.gathered():
+            for name, value in given:
+                opened = self.open_data(value, options, name, owner)
+                width = next((slab_width(each) for each in opened if isinstance(each, InputTable)), 0)
+                shards = []
+                for each in opened:
+                    if isinstance(each, InputTable):
+                        each = data_table(each, options, schema, name, owner, 0 if each.is_text else width)
+                    elif schema.database:
+                        raise InputError(
+                            f"{each.name} holds arrays, but a database's table must be Parquet, Arrow or text"
+                        )
+                    shards.append(each)
+                tables.append(replace(join_tables(shards), added=True))
+        return tables
+
+    def open_data(self, value: Any, options: ReadOptions, name: str | None, owner: str) -> list[InputTable | Table]:
+        """The shards of one table. Arrays need neither roles nor types, so they are a `Table` already."""
+        if isinstance(value, InputTable):
+            return [value]
+        if isinstance(value, (str, os.PathLike)):
+            found = find_files([as_path(value)], options.storage_options)
+            files = [self._recognise(each.name, {} if name else each.keys) for each in found]
+            return _open_shards(partial(self._open_data, options, name, owner), files)
+        if owner == "node":
+            value = as_frame(value, name)
+        if is_table(value):
+            return [open_frame(value, unnamed_index=owner == "node")]
+        if name is None:
+            raise UsageError(f"an array of {owner} data needs a name, as in {owner}_data={{'x': array}}")
+        return [arrays.table(f"the {owner} data {name!r}", {name: arrays.as_column(value)})]
+
+    def _recognise(self, location: str, keys: Keys, forced: str | None = None) -> _File:
+        """Tells the binary formats, which are read at random, and so are unpacked first."""
+        stream = self.spool.stream(location)
+        kind = content.binary_format(stream.name, stream.head(content.START_BYTES))
+        if kind == "npz":
+            stream = self.spool.unpacked(stream)
+            if _is_zipped_file(stream):
+                return _File(replace(stream, compression="zip"), forced, keys)
+        if (kind, forced) != ("npy", "matrix"):  # a matrix is text or an array
+            kind = forced or kind
+        return _File(stream if kind in _TEXT_FORMATS else self.spool.unpacked(stream), kind, keys)
+
+    def _open_edges(self, options: ReadOptions, file: _File, headers: ShardHeaders) -> Opened:
+        stream, kind, _ = file
+        if kind == "npy":
+            return open_object(NpyArray.open(stream), options, stream.name)
+        if kind == "npz":
+            return read_npz(stream, self.spool, options)
+        if kind == "mat":
+            return _function("numpy.matlab.read_matlab")(stream, options)
+        if kind not in _TEXT_FORMATS:
+            return _function("read.arrow_files.open_arrow")(stream, kind)
+        head = _head(stream, options, headers)
+        kind = kind or content.text_format(head)
+        return parse_manifest(stream, options) if kind == "toml" else _function(_TEXT_READERS[kind])(head, options)
+
+    def _open_data(
+        self, options: ReadOptions, name: str | None, owner: str, file: _File, headers: ShardHeaders
+    ) -> InputTable | Table:
+        stream, kind, _ = file
+        if kind == "npy":
+            stem, *_ = Path(stream.name).name.split(".")
+            return arrays.table(stream.name, {name or stem: NpyArray.open(stream)})
+        if kind == "npz":
+            columns = load_arrays(stream, self.spool)
+            ids = columns.pop(str(options.id_column or f"{owner}_ids"), None)
+            return arrays.chosen_table(stream.name, columns, ids, options)
+        if kind in ("parquet", "arrow"):
+            return _function("read.arrow_files.open_arrow")(stream, kind)
+        if kind is not None:
+            raise InputError(f"{stream.name} is a .{kind} file, which cannot be read as a table of {owner} data")
+        head = _head(stream, options, headers)
+        if content.is_json_lines(head):
+            return _function(_TEXT_READERS["jsonl"])(head, options)
+        if content.is_json(head):
+            return _function("documents.json_graph.open_json_table")(head)
+        table = open_data(head, options, has_ids=owner == "node" and options.id_column != "none")
+        if table.header is None and file.keys:
+            raise InputError(
+                f"{stream.name} has no header to put {list(file.keys)} of its folders in; name it as NAME=FILE"
+            )
+        return table
 
 
-def recognise(spool: Spool, location: str, forced: str | None = None) -> Shard:
-    """Tells the binary formats, which are read at random, and so are unpacked first."""
-    stream = spool.stream(location)
-    kind = binary_format(stream.name, stream.head(START_BYTES))
-    if kind == "npz":
-        stream = spool.unpacked(stream)
-        if _is_zipped_file(stream):
-            return Shard(replace(stream, compression="zip"), forced, {})
-    if (kind, forced) != ("npy", "matrix"):  # a matrix is text or an array
-        kind = forced or kind
-    if not is_text(kind):
-        stream = spool.unpacked(stream)
-    return Shard(stream, kind, {})
+def _open_shards(open_file: Callable[[_File, ShardHeaders], _Result], files: Sequence[_File]) -> list[_Result]:
+    """Starts again if a later file shows that an earlier one's first line was a header."""
+    headers = ShardHeaders()
+    earlier_notes = notes.current().saved()
+    opened = [open_file(file, headers) for file in files]
+    if not headers.headers.isdisjoint(headers.first_rows):
+        notes.current().held = earlier_notes
+        headers = ShardHeaders(headers.headers)
+        opened = [open_file(file, headers) for file in files]
+    return list(map(_with_keys, opened, files))
+
+
+def _with_keys(opened: Any, file: _File) -> Any:
+    if not file.keys:
+        return opened
+    if isinstance(opened, InputTable):
+        return _function("read.constants.with_constants")(opened, file.keys) if opened.kinds else opened
+    cause = "only tables get columns from the names of their folders"
+    if file.keys.keys() & {"src", "dst", "relation"}:
+        raise InputError(f"{file.stream.name} would lack {list(file.keys)}: {cause}")
+    notes.warn(file.stream.name, f"left out {list(file.keys)}: {cause}")
+    return opened
+
+
+def _head(stream: Stream, options: ReadOptions, headers: ShardHeaders) -> Head:
+    head = read_head(stream, options.encoding, headers, options.skip_rows or 0)
+    content.refuse_code_fence(head)
+    return head
+
+
+def _is_named_gf(url: str, options: ReadOptions) -> bool:
+    return options.format == "gf" or url.split("?")[0].endswith(".gf")
+
+
+def _gf_location(stream: Stream) -> str:
+    return stream.path if stream.temporary else stream.name
 
 
 def _is_zipped_file(stream: Stream) -> bool:
@@ -84,68 +256,3 @@ def _is_zipped_file(stream: Stream) -> bool:
         f"{stream.name} is an archive, workbook or pickle of several files, such as {members[0]!r}; "
         "unpack it, or save it as CSV or .npz"
     )
-
-
-def head_of(file: Shard, options: ReadOptions, shards: Shards) -> Head:
-    head = read_head(file.stream, options.encoding, shards, options.skip_rows or 0)
-    refuse_code_fence(head)
-    return head
-
-
-def format_of(file: Shard, head: Head) -> str:
-    return file.kind or text_format(head)
-
-
-def read_text_graph(head: Head, kind: str, options: ReadOptions) -> GraphInput:
-    return _function(_TEXT_READERS[kind])(head, options)
-
-
-def read_binary_graph(spool: Spool, file: Shard, options: ReadOptions, shards: Shards) -> GraphInput:
-    stream = file.stream
-    if file.kind == "npy" and options.format == "matrix":
-        return read_dense(stream.name, _npy(stream), options)
-    if file.kind == "npy":
-        return GraphInput([read_edge_array(stream.name, _npy(stream), options)])
-    if file.kind == "npz":
-        return read_npz(stream, spool, options)
-    if file.kind == "mat":
-        from gformat._formats.numpy.matlab import read_matlab
-
-        return read_matlab(stream, options)
-    from gformat._formats.arrow.edges import read_edges
-    from gformat._formats.arrow.files import open_arrow
-
-    return read_edges(open_arrow(stream, str(file.kind), file.keys), options, shards)
-
-
-def read_data(spool: Spool, options: ReadOptions, name: str | None, owner: str, file: Shard, shards: Shards) -> Table:
-    """A file of node or edge data, maybe with the user's name for it."""
-    stream = file.stream
-    if options.schema is not None and file.kind in ("npy", "npz"):
-        raise InputError(f"{stream.name} is a .{file.kind} file, but a database's table must be Parquet, Arrow or text")
-    if file.kind == "npy":
-        stem, *_ = Path(stream.name).name.split(".")
-        return arrays.table(stream.name, {name or stem: _npy(stream)})
-    if file.kind == "npz":
-        columns = load_arrays(stream, spool)
-        ids = columns.pop(str(options.id_column or f"{owner}_ids"), None)
-        return arrays.chosen_table(stream.name, columns, ids, options)
-    if file.kind in ("parquet", "arrow"):
-        from gformat._formats.arrow.files import open_arrow
-
-        arrow = open_arrow(stream, file.kind, {} if name else file.keys)
-    elif not is_text(file.kind):
-        raise InputError(f"{stream.name} is a .{file.kind} file, which cannot be read as a table of {owner} data")
-    else:
-        head = head_of(file, options, shards)
-        if is_json_lines(head):
-            arrow = _function("arrow.json_lines.open_json_lines")(head)
-        elif is_json(head):
-            arrow = _function("documents.json_graph.open_json_table")(head)
-        else:
-            return _function("text.table.read_table")(head, options, name, owner)
-    return _function("arrow.tables.read_table")(arrow, options, name, owner, shards)
-
-
-def _npy(stream: Stream) -> NpyArray:
-    return NpyArray.open(stream.name, stream.path, stream.files, lasting=not stream.temporary)

@@ -1,51 +1,27 @@
-"""Reads the files of one input alike, and joins what they hold."""
+"""Joins what the files of one input hold."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any
 
 import numpy as np
 
-from gformat._formats import notes
-from gformat._formats.dates import NO_DATE
-from gformat._formats.guess.shards import Shards
-from gformat._formats.locations import Keys
-from gformat._formats.model import GraphInput, NodeInput, RowBatch, Table, with_batches
-from gformat._formats.streams import Stream
+from gformat._formats.dates import NO_DATE, PER_SECOND
+from gformat._formats.model import (
+    GraphInput,
+    NodeInput,
+    RowBatch,
+    Table,
+    Values,
+    batch_length,
+    first_batch,
+    with_batches,
+)
+from gformat._store.strings import Strings
 from gformat.errors import InputError
-
-_File = TypeVar("_File")
-_Read = TypeVar("_Read")
-_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-
-
-class Shard(NamedTuple):
-    stream: Stream
-    kind: str | None  # the format; None stands for text whose lines have to tell
-    keys: Keys  # columns in the names of its folders
-
-    def with_keys(self, keys: Keys) -> Shard:
-        if keys and self.kind not in ("parquet", "arrow"):
-            cause = "only Parquet and Arrow files get columns from the names of their folders"
-            if keys.keys() & {"src", "dst", "relation"}:
-                raise InputError(f"{self.stream.name} would lack {list(keys)}: {cause}")
-            notes.warn(self.stream.name, f"left out {list(keys)}: {cause}")
-        return self._replace(keys=keys)
-
-
-def read_shards(read: Callable[[_File, Shards], _Read], files: Sequence[_File]) -> list[_Read]:
-    """Starts again if a later file shows that an earlier one's first line was a header."""
-    shards = Shards(several=len(files) > 1)
-    earlier_notes = notes.current().saved()
-    results = [read(file, shards) for file in files]
-    if shards.headers.isdisjoint(shards.first_rows):
-        return results
-    notes.current().held = earlier_notes
-    shards = Shards(shards.several, shards.headers)
-    return [read(file, shards) for file in files]
 
 
 def join_tables(shards: Sequence[Table]) -> Table:
@@ -85,13 +61,13 @@ def _finest_units(shards: Sequence[Table]) -> dict[str, str]:
                 held = " and ".join(f"dates in {each}" if each else "no dates" for each in (earlier, unit))
                 raise InputError(f"{shard.name} differs from the shards before: the column {key!r} has {held}")
             if unit:
-                units[key] = max(earlier, unit, key=_PER_SECOND.__getitem__)
+                units[key] = max(earlier, unit, key=PER_SECOND.__getitem__)
     return units
 
 
 def _in_units(table: Table, units: Mapping[str, str]) -> Table:
     coarse = {key: unit for key, unit in table.time_units.items() if unit != units[key]}
-    factors = {key: _PER_SECOND[units[key]] // _PER_SECOND[unit] for key, unit in coarse.items()}
+    factors = {key: PER_SECOND[units[key]] // PER_SECOND[unit] for key, unit in coarse.items()}
     return with_batches(table, partial(_scaled, table.name, factors)) if factors else table
 
 
@@ -103,6 +79,41 @@ def _scaled(file: str, factors: Mapping[str, int], batch: RowBatch) -> RowBatch:
         if (np.abs(counts[present]) > np.iinfo(np.int64).max // factor).any():
             raise InputError(f"{file}: the column {key!r} has a date that the finer unit of other shards cannot hold")
         data[key] = np.where(present, counts * factor, NO_DATE)
+    return replace(batch, data=data)
+
+
+def stack_tables(tables: Sequence[Table]) -> Table:
+    """Their rows in turn. They may have different columns, as those of actors and of movies do; the rest are nulls."""
+    if len(tables) == 1:
+        return tables[0]
+    nulls: dict[str, Values] = {}
+    for table in tables:
+        if table.beside:
+            raise InputError(f"{table.name} is too wide to be joined with other tables of nodes; use a manifest")
+        for name, values in first_batch(table, 1 << 12).data.items():
+            nulls.setdefault(name, _no_rows(values, is_date=bool(table.time_units.get(name))))
+    return join_tables([with_batches(table, partial(_with_nulls, nulls)) for table in tables])
+
+
+def _no_rows(values: Values, is_date: bool) -> Values:
+    """Empty values of the kind that holds these and a null."""
+    if isinstance(values, Strings) or values.dtype == bool:
+        return Strings.concatenate([])
+    if is_date:
+        return np.zeros(0, np.int64)
+    return np.zeros((0, *values.shape[1:]), np.float32 if values.dtype == np.float32 else np.float64)
+
+
+def _with_nulls(kinds: Mapping[str, Values], batch: RowBatch) -> RowBatch:
+    count = batch_length(batch)
+    data = {}
+    for name, empty in kinds.items():
+        if name in batch.data:
+            data[name] = batch.data[name]
+        elif isinstance(empty, Strings):
+            data[name] = Strings(np.zeros(count + 1, np.int64), empty.data)
+        else:
+            data[name] = np.full((count, *empty.shape[1:]), np.nan if empty.dtype.kind == "f" else NO_DATE, empty.dtype)
     return replace(batch, data=data)
 
 

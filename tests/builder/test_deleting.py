@@ -101,7 +101,7 @@ def test_the_files_that_list_nodes(save, path, tmp_path, caplog):
     assert "1 ids name no node or a deleted one, such as 'nobody'" in caplog.text
     assert remaining(tmp_path / "gone.parquet") == ["id", "Smith, J", "7", "a b", "z"]
     assert remaining(save(b"")) == remaining([]) == names
-    for content in ("id,reason / 7,asked", "7\tasked", b"\xff\xfe7\0"):
+    for content in ("id,reason / 7,asked", "7\tasked", "7;asked"):
         with pytest.raises(gformat.InputError, match="has one column"):
             remaining(save(content))
 

@@ -190,7 +190,7 @@ def test_new_nodes_need_rows_and_old_rows_can_change(save, path, tmp_path):
     with pytest.raises(gformat.InputError, match="no row for 2 of the 3 nodes"):
         gformat.convert(inputs, output, node_data=save("id,x,y,z / c,1.5,red,1", "t.csv"))
     with pytest.raises(gformat.InputError, match="holds categories, but its new values are numbers"):
-        gformat.convert(inputs, output, node_data=save("id,x,y / c,1.5,7", "t.csv"))
+        gformat.convert(inputs, output, node_data=pa.table({"id": ["c"], "x": [1.5], "y": [7]}))
     assert not output.exists()
     table = save("id,x / a,9.5 / c,3.5 / d,4.5", "t.csv")
     gformat.convert(inputs, output, node_data=table, missing_ids="fill", unknown_ids="add")

@@ -102,7 +102,7 @@ def test_a_code_fence_is_no_node(read):
 
 def test_an_id_that_swallows_lines_is_placed(run, save):
     save('src\tdst / "Big Al\tb / c\td / 12"\tf')
-    assert "spans lines 2 to 4" in run("edges.txt").warnings[0]
+    assert "spans 3 lines, from line 2 on" in run("edges.txt").warnings[0]
 
 
 @pytest.mark.parametrize("header", ["user_id,item_id,rating", "user_id:token,item_id:token,rating:float"])

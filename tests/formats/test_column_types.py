@@ -1,4 +1,4 @@
-"""Tables as warehouses write them: vectors, gaps, structs, binary ids, spellings of dates, and wide tables."""
+"""Tables as warehouses write them: vectors, nulls, structs, binary ids, spellings of dates, and wide tables."""
 
 import datetime
 import uuid
@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import gformat
-from gformat._formats.arrow import tables
+from gformat._formats import tables
 from tests.graphs import edge_list, labels_of
 
 VECTORS = np.float32([[0.1, 0.2], [0.3, 0.4], [0.5, 0.6]])
@@ -70,14 +70,14 @@ def test_a_decimal_comma_is_no_vector(nodes):
 
 
 @pytest.mark.parametrize("table", ["id,ok / 0,true / 1, / 2,false", "id,ok / 0,true / 1,NA / 2,false", None])
-def test_a_gap_among_booleans(nodes, table):
+def test_a_null_among_booleans(nodes, table):
     result = nodes(table or {"ok": [True, None, False]})
     assert result.graph.node_data["ok"][:].tolist() == [1, -1, 0]
     assert labels_of(result.graph.node_data["ok"]) == ["true", None, "false"]
-    assert "'ok' has gaps" in result.messages
+    assert "'ok' has nulls" in result.messages
 
 
-def test_a_gap_among_booleans_in_one_shard_only(run, save):
+def test_a_null_among_booleans_in_one_shard_only(run, save):
     save("0 1 / 1 2")
     save("id,ok / 0,true / 1,false", "nodes/0.csv")
     pq.write_table(pa.table({"id": [2], "ok": pa.nulls(1, pa.bool_())}), "nodes/1.parquet")
@@ -91,21 +91,21 @@ def test_a_gap_among_booleans_in_one_shard_only(run, save):
         {"day": [datetime.date(2024, 1, 5), None, datetime.date(2024, 1, 7)]},
     ],
 )
-def test_a_gap_among_dates(nodes, table):
+def test_a_null_among_dates(nodes, table):
     result = nodes(table)
     assert as_dates(result.graph.node_data["day"]) == ["2024-01-05", "NaT", "2024-01-07"]
-    assert "'day' has gaps" in result.messages
+    assert "'day' has nulls" in result.messages
 
 
 @pytest.mark.parametrize("table", ["id,label / 0,1 / 1, / 2,0", {"label": [1, None, 0]}])
-def test_a_gap_among_integers(nodes, table):
+def test_a_null_among_integers(nodes, table):
     result = nodes(table)
     np.testing.assert_array_equal(result.graph.node_data["label"][:], [1, np.nan, 0])
     assert "made its integers floats" in result.messages
 
 
 @pytest.mark.parametrize("table", ["id,k / 0,9007199254740993 / 1, / 2,7", {"k": [2**53 + 1, None, 7]}])
-def test_a_gap_among_large_integers_is_refused(nodes, table):
+def test_a_null_among_large_integers_is_refused(nodes, table):
     result = nodes(table)
     assert result.graph is None
     assert "--exclude-columns k" in result.messages
@@ -179,9 +179,9 @@ def test_columns_choose_arrays(run):
     assert list(run("edges.npz --exclude-columns y").graph.node_data) == ["x"]
 
 
-@pytest.mark.parametrize("gap", [" ", "\u00a0", "\u202f", "'"])
-def test_weights_with_gaps_for_thousands(read, gap):
-    text = f"src;dst;weight / 0;1;1{gap}234,5 / 1;2;12{gap}000{gap}000 / 2;0;7"
+@pytest.mark.parametrize("space", [" ", "\u00a0", "\u202f", "'"])
+def test_weights_with_spaces_for_thousands(read, space):
+    text = f"src;dst;weight / 0;1;1{space}234,5 / 1;2;12{space}000{space}000 / 2;0;7"
     assert edge_list(read(text)) == [(0, 1, 1234.5), (1, 2, 12_000_000), (2, 0, 7)]
 
 
@@ -225,7 +225,7 @@ def test_dates_that_do_not_exist_and_formats_that_make_no_sense(read):
 
 @pytest.mark.parametrize("is_text", [True, False])
 @pytest.mark.parametrize(("mark", "time_format"), [("/", "%m/%d/%Y"), (".", "%m.%d.%Y")])
-def test_dates_do_not_become_labels_in_silence(nodes, is_text, mark, time_format):
+def test_dates_do_not_become_categories_in_silence(nodes, is_text, mark, time_format):
     cells = [cell.replace("/", mark) for cell in ("12/31/2023", "01/15/2024", "02/01/2022")]
     table = "id,joined / 0,{} / 1,{} / 2,{}".format(*cells) if is_text else {"joined": cells}
     first = nodes(table)

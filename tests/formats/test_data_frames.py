@@ -106,7 +106,7 @@ def test_numbers_and_texts_held_as_objects(path):
 
 def test_an_edge_table_with_ends_says_that_they_are_not_matched(read, caplog):
     read("0 1 / 1 2", edge_data=pd.DataFrame({"src": [1, 0], "dst": [2, 1], "cost": [1.5, 2.5]}))
-    assert "not matched by their ends" in caplog.text
+    assert "not matched by their endpoints" in caplog.text
 
 
 def test_levels_that_are_no_nodes_are_not_the_ends(path):

@@ -258,7 +258,7 @@ def test_a_dry_run_shows_the_keys(shop, run):
         ({"more": 'time = "at"'}, "the time 'at' does not name one column"),
         ({"more": "time = 1"}, "must be a column's name in quotes"),
         ({"more": 'primary_key = ["user", "price"]'}, "must be one column; leave it out"),
-        ({"more": 'exclude_columns = ["prize"]'}, r"exclude_columns of \[tables.orders\] name 'prize'"),
+        ({"more": 'exclude_columns = ["prize"]'}, r"exclude_columns of \[tables.orders\] names 'prize'"),
         ({"more": 'pkey = "user"'}, "unknown key 'pkey'"),
         ({"more": "[nodes.users]"}, "both describe one node type"),
         ({"more": "[tables.items]"}, "needs files"),

@@ -74,13 +74,26 @@ def test_ids_come_back_as_written(read, text, nodes, edges):
     assert (graph.num_nodes, edge_list(graph)) == (nodes, edges)
 
 
-def test_windows_1252(read):
-    assert edge_list(read("Köln;Zürich\nZürich;€uro\n".encode("cp1252"))) == [("Köln", "Zürich"), ("Zürich", "€uro")]
+@pytest.mark.parametrize(("encoding", "town"), [("cp1252", "Köln €"), ("cp1251", "Москва")])
+@pytest.mark.parametrize("text", ["{};Rome\nRome;Ely\n", "from;to;{}\n1;2;3\n", '{{"src": "{}", "dst": "a"}}\n{{}}'])
+def test_a_legacy_code_page_is_refused_until_it_is_named(read, encoding, town, text):
+    with pytest.raises(gformat.InputError, match=r"line 1.*--encoding"):
+        read(text.format(town).encode(encoding))
+    assert edge_list(read(f"{town};Rome\nRome;Ely\n".encode(encoding), encoding=encoding))[0] == (town, "Rome")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_the_first_accent_far_into_the_file(read, encoding):
-    assert edge_list(read(("from,to\n" + "Paris,Rome\n" * 100_000 + "Köln,Rome\n").encode(encoding)))[-1][0] == "Köln"
+def test_the_first_accent_far_into_the_file(read):
+    text = "from,to\n" + "Paris,Rome\n" * 100_000 + "Köln,Rome\n"
+    assert edge_list(read(text.encode()))[-1][0] == "Köln"
+    with pytest.raises(gformat.InputError, match=r"line 100002.*--encoding"):
+        read(text.encode("cp1252"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("repeats", [1, 20_000])
+def test_the_wide_encodings_need_no_option(read, encoding, repeats):
+    text = "from,to\n" + "東京,Москва 🙂\n" * repeats
+    assert edge_list(read(text.encode(encoding))) == [("東京", "Москва 🙂")] * repeats
 
 
 def test_a_text_id_far_into_the_file(read):

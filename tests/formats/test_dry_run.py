@@ -35,7 +35,7 @@ def test_a_dry_run_shows_roles_types_and_what_is_left_out(run, save, tmp_path):
         "time date dates in us 2023-12-31 2024-02-01",
         "left out: note",
         "data x x_0, x_1 float32[2] [1 2] [3 4]",
-        "data town town labels Ely (none)",
+        "data town town categories Ely (none)",
         "node types: src, dst",
     ):
         assert row.split() in rows_of(result.printed)

@@ -10,7 +10,7 @@ import scipy.io
 import scipy.sparse
 
 import gformat
-from gformat._formats.arrow import json_lines
+from gformat._formats.read import json_lines
 from tests.graphs import edge_list, edges_by_relation
 
 LISTS = "0 1 2 3\n1 2\n2 0 3\n3\n4\n"

@@ -3,7 +3,7 @@
 import pytest
 
 import gformat
-from gformat._formats.manifest.parsing import MAX_KEY_PARTS, parse
+from gformat._formats.manifest.toml import MAX_KEY_PARTS, parse
 
 DOTS = ".a" * 40
 

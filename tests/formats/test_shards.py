@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import gformat
-from tests.graphs import edge_list
+from tests.graphs import edge_list, edges_by_relation
 
 
 @pytest.mark.parametrize("pattern", ["x", "x/x_*.npy"])
@@ -71,10 +71,23 @@ def test_columns_in_the_names_of_folders(tmp_path, path, library, pattern, buyer
     assert edge_list(path) == list(zip(buyers, buyers[::-1]))
 
 
-def test_text_shards_cannot_leave_their_relation_to_the_folders(save, tmp_path, path):
-    save("0,1", "hive/relation=likes/part-0.csv")
+@pytest.mark.parametrize("header", ["", "src,dst / "])
+def test_text_shards_get_columns_from_their_folders_too(save, tmp_path, path, header):
+    save(header + "0,1", "hive/relation=likes/day=09/part-0.csv")
+    save(header + "1,2", "hive/relation=knows/day=10/part-0.csv")
+    gformat.convert(tmp_path / "hive", path, keep_columns=True)
+    graph = gformat.open(path)
+    assert edges_by_relation(graph) == {"likes": [(0, 1)], "knows": [(1, 2)]}
+    assert {key[1]: graph[key].to_arrow()["day"].to_pylist() for key in graph.relations} == {
+        "likes": ["09"],
+        "knows": ["10"],
+    }
+
+
+def test_a_file_that_is_no_table_cannot_leave_its_relation_to_the_folders(save, tmp_path, path):
+    save("0 1 2", "hive/relation=likes/part-0.adjlist")
     with pytest.raises(gformat.InputError, match=r"would lack.*relation"):
-        gformat.convert(tmp_path / "hive/*/*.csv", path)
+        gformat.convert(tmp_path / "hive", path)
 
 
 @pytest.mark.parametrize("key", ["year", "source", "date"])

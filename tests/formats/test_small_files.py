@@ -8,8 +8,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import gformat
-from gformat._formats.text import kernels
-from gformat._formats.text.small_files import plain_integers
+from gformat._formats.text.integers import by_kernel, by_numpy
 
 NUMBERS = st.integers(0, 10**9 - 1).map(str)
 FIELDS = st.one_of(*[NUMBERS] * 5, st.sampled_from(["", "007", "-1", "1.5", "2147483648", "3 ", "\r", "4,5", "x"]))
@@ -23,16 +22,8 @@ FIELDS = st.one_of(*[NUMBERS] * 5, st.sampled_from(["", "007", "-1", "1.5", "214
     st.sampled_from(["\n", "\r\n"]),
 )
 def test_numpy_reads_what_the_kernel_reads(rows, delimiter, newline):
-    text = "".join(delimiter.join(row) + newline for row in rows).encode()
-    buffer = np.frombuffer(text + bytes(32), np.uint8)
-    expected = np.empty((2, len(rows) + 1), np.int32)
-    other = ord("\t" if delimiter == " " else delimiter)
-    count = kernels.parse_plain(buffer.ctypes.data, len(text), ord(delimiter), other, expected)
-    found = plain_integers(text, 2, delimiter)
-    if count < 0:
-        assert found is None
-    else:
-        assert found.tolist() == expected[:, :count].tolist()
+    text = bytearray("".join(delimiter.join(row) + newline for row in rows).encode())
+    np.testing.assert_equal(by_numpy(text, 2, delimiter), by_kernel(text, 2, delimiter))
 
 
 def test_a_small_edge_list_needs_neither_numba_nor_pyarrow(save, path, tmp_path):

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 from gformat._builder.options import BuildOptions
 from gformat._container.blobs import BlobContent
+from gformat._formats.find.watching import InputWatch
 from gformat._formats.model import GraphInput
-from gformat._formats.watching import InputWatch
 from gformat._runtime.arrays import Array
 
 

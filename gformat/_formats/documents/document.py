@@ -12,11 +12,12 @@ from typing import Any
 import pyarrow as pa
 
 from gformat._formats import notes
-from gformat._formats.arrow.edges import read_edges
-from gformat._formats.arrow.inputs import ArrowInput, Part, table_batches
-from gformat._formats.arrow.tables import read_table
 from gformat._formats.model import DEFAULT_NODE_TYPE, EdgeSource, GraphInput, NodeInput
 from gformat._formats.options import ReadOptions
+from gformat._formats.read.arrow import arrow_table, table_rows
+from gformat._formats.read.table import InputTable
+from gformat._formats.schema import Schema
+from gformat._formats.tables import data_table, edge_graph
 from gformat._formats.text.files import Head, TextFile
 from gformat.errors import InputError, UsageError
 
@@ -52,19 +53,14 @@ def whole_text(head: Head, kind: str) -> str:
             advice = "save its nodes and edges as CSV, Parquet or JSON Lines, which have no limit"
             raise InputError(f"{head.file.name} is above the limit of {MAX_BYTES >> 20} MiB for {kind}; {advice}")
         chunks.append(chunk)
-    data = b"".join(chunks)
-    try:
-        return data.decode()
-    except UnicodeDecodeError as error:
-        message = "the text is not valid UTF-8; name its encoding with --encoding"
-        raise head.file.error(data.count(b"\n", 0, error.start) + 1, message) from None
+    return head.file.decoded(b"".join(chunks), head.start)
 
 
 def as_graph(document: Document, options: ReadOptions) -> GraphInput:
     """An undirected edge is stored in both directions. Where there are both kinds, the directed ones come first."""
     name = document.file.name
     if options.bipartite or options.src is not None or options.dst is not None:
-        raise UsageError(f"{name} says what its ends and its nodes are, so leave out --src, --dst and --bipartite")
+        raise UsageError(f"{name} says what its endpoints and its nodes are, so leave out --src, --dst and --bipartite")
     edges = as_table(name, [*document.directed, *document.undirected], (SOURCE, TARGET))
     cut = len(document.directed)
     graph = GraphInput(metadata=document.metadata)
@@ -76,30 +72,32 @@ def as_graph(document: Document, options: ReadOptions) -> GraphInput:
     if document.nodes:
         nodes = as_table(name, document.nodes, (ID,))
         by_id = replace(options, id_column=ID)
-        listed = read_table(_input(document, nodes.select([ID]), "node"), by_id, None, "node")
-        table = read_table(_input(document, nodes, "node"), by_id, None, "node")
+        listed = data_table(_input(document, nodes.select([ID]), "node"), by_id, Schema(), None, "node")
+        table = data_table(_input(document, nodes, "node"), by_id, Schema(), None, "node")
         table = replace(table, reading=table.reading._replace(settings=()))
         graph.nodes[DEFAULT_NODE_TYPE] = NodeInput(listed=listed, tables=[table])
     return graph
 
 
 def _edge_source(document: Document, table: Any, options: ReadOptions) -> EdgeSource:
-    ends = replace(options, src=SOURCE, dst=TARGET, keep_columns=True)
-    (source,) = read_edges(_input(document, table, "edge"), ends).edges
+    endpoints = replace(options, src=SOURCE, dst=TARGET, keep_columns=True)
+    (source,) = edge_graph(_input(document, table, "edge"), endpoints, Schema()).edges
     return replace(source, reading=source.reading._replace(settings=()))
 
 
-def _input(document: Document, table: Any, noun: str) -> ArrowInput:
+def _input(document: Document, table: Any, noun: str) -> InputTable:
     return replace(as_input(document.file, document.format, table, noun), has_string_ids=document.has_string_ids)
 
 
-def as_input(file: TextFile, kind: str, table: Any, noun: str) -> ArrowInput:
-    parts = [Part(0, partial(table_batches, table))]
+def as_input(file: TextFile, kind: str, table: Any, noun: str) -> InputTable:
     fields = {"files": file.stream.files, "local_only": True}
-    return ArrowInput(file.name, kind, table.schema, parts, fields, locate=partial(_place, noun), has_dates=False)
+    locate = partial(_position, noun)
+    return arrow_table(
+        file.name, table.schema, table_rows(table), locate, format=kind, source_fields=fields, has_dates=False
+    )
 
 
-def _place(noun: str, row: int) -> str:
+def _position(noun: str, row: int) -> str:
     return f"{noun} {row + 1}"
 
 

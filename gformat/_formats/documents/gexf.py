@@ -1,4 +1,8 @@
-"""GEXF, Gephi's format. Positions, colours and sizes are for drawing, and are left out."""
+"""GEXF, Gephi's format. Positions, colours and sizes are for drawing, and are left out.
+
+NetworkX's reader is not used: it refuses a file with both directed and undirected edges, and one with values whose
+attribute is not declared.
+"""
 
 from __future__ import annotations
 

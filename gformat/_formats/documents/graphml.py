@@ -1,4 +1,8 @@
-"""GraphML. The nodes and edges of nested graphs belong to the one graph."""
+"""GraphML. The nodes and edges of nested graphs belong to the one graph.
+
+NetworkX's reader is not used: it refuses a file with both directed and undirected edges, and drops nested nodes and the
+defaults of attributes. `test_graphml_defaults_types_and_mixed_directions` has all three.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +27,7 @@ def read_graphml(head: Head, options: ReadOptions) -> GraphInput:
     root = parse_xml(head, "graphml")
     outer = only_graph(file, root)
     if outer.find(".//hyperedge") is not None:
-        raise InputError(f"{file} has hyperedges, but an edge can have only two ends")
+        raise InputError(f"{file} has hyperedges, but an edge can have only two endpoints")
     attributes = _Attributes(file, root)
     document = Document(head.file, "GraphML")
     document.metadata = {name: str(value) for name, value in attributes.of(outer).items()}

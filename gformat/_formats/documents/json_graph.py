@@ -6,8 +6,6 @@ import json
 from typing import Any
 
 from gformat._formats import notes
-from gformat._formats.arrow.edges import read_edges
-from gformat._formats.arrow.inputs import ArrowInput
 from gformat._formats.documents.document import (
     ID,
     SOURCE,
@@ -20,14 +18,15 @@ from gformat._formats.documents.document import (
     whole_text,
 )
 from gformat._formats.guess.content import no_edge_list
-from gformat._formats.guess.documents import end_keys, graph_parts, is_neighbor_map, node_key
+from gformat._formats.guess.documents import endpoint_keys, graph_parts, is_neighbor_map, node_key
 from gformat._formats.model import GraphInput
 from gformat._formats.options import ReadOptions
+from gformat._formats.read.table import InputTable
 from gformat._formats.text.files import Head
 from gformat.errors import InputError
 
 
-def read_json(head: Head, options: ReadOptions) -> GraphInput:
+def read_json(head: Head, options: ReadOptions) -> GraphInput | InputTable:
     value = _parse(head)
     if isinstance(value, dict):
         parts = graph_parts(value)
@@ -39,11 +38,11 @@ def read_json(head: Head, options: ReadOptions) -> GraphInput:
             value = parts.edges
         else:
             document = _node_link(head, parts.nodes or [], parts.edges, parts.directed, options)
-            return as_graph(document, options.without_ends())
-    return read_edges(_table(head, value, "edge"), options, head.shards)
+            return as_graph(document, options.without_endpoints())
+    return _table(head, value, "edge")
 
 
-def open_json_table(head: Head) -> ArrowInput:
+def open_json_table(head: Head) -> InputTable:
     """A list of objects, or a map from each id to its object, its value or its vector."""
     value = _parse(head)
     if isinstance(value, dict):
@@ -69,7 +68,7 @@ def _parse(head: Head) -> Any:
 
 def _rows_of(head: Head, value: dict[str, Any]) -> list[Record]:
     """One edge, or a table by its columns, as pandas writes it."""
-    if end_keys(list(value)) is None:
+    if endpoint_keys(list(value)) is None:
         raise InputError(f"{head.file.name}: {no_edge_list(head.first_text())}; it has the keys {list(value)[:10]}")
     columns = {name: dict(enumerate(column)) if isinstance(column, list) else column for name, column in value.items()}
     if not all(isinstance(column, dict) for column in columns.values()):
@@ -85,7 +84,7 @@ def _records(head: Head, items: Any, noun: str) -> list[Record]:
     records = []
     for number, item in enumerate(items, 1):
         if isinstance(item, list):
-            item = {str(place): value for place, value in enumerate(item)}
+            item = {str(index): value for index, value in enumerate(item)}
         if not isinstance(item, dict):
             raise InputError(
                 f"{head.file.name}, {noun} {number}: expected an object or an array, but found {item!r:.60}"
@@ -95,7 +94,7 @@ def _records(head: Head, items: Any, noun: str) -> list[Record]:
     return records
 
 
-def _table(head: Head, items: Any, noun: str) -> ArrowInput:
+def _table(head: Head, items: Any, noun: str) -> InputTable:
     records = _records(head, items, noun)
     return as_input(head.file, "JSON", as_table(head.file.name, records, () if records else ("src", "dst")), noun)
 
@@ -109,7 +108,7 @@ def _node_link(head: Head, nodes: Any, edges: Any, directed: bool | None, option
     document = Document(head.file, "node-link JSON", _records(head, nodes, "node"), has_string_ids=True)
     links = _records(head, edges, "edge")
     if links:
-        keys = end_keys(list(links[0]), options)
+        keys = endpoint_keys(list(links[0]), options)
         if keys is None:
             raise InputError(f"{name}: the edges have the keys {list(links[0])[:10]}; name two with --src and --dst")
         for link in links:
@@ -119,8 +118,8 @@ def _node_link(head: Head, nodes: Any, edges: Any, directed: bool | None, option
                 link |= third if isinstance(third, dict) else {"weight": third}
             document.add_edge(link, is_directed=directed is not False)
     key = node_key(name, document.nodes, [link[end] for link in links for end in (SOURCE, TARGET)])
-    for place, node in enumerate(document.nodes):
-        node[ID] = place if key is None else node.pop(key, None)
+    for index, node in enumerate(document.nodes):
+        node[ID] = index if key is None else node.pop(key, None)
     if directed is None and not options.undirected:
         notes.note(
             name, "it does not say whether it is directed; edges are read as listed, and --undirected adds reverses"

@@ -80,7 +80,7 @@ def required(file: str, element: Element, attribute: str) -> str:
 
 
 def typed_value(file: str, name: str, kind: str, text: str) -> Any:
-    """For the type names of GraphML and GEXF. A blank is a gap, and any other type is text."""
+    """For the type names of GraphML and GEXF. A blank is a null, and any other type is text."""
     if kind not in _READERS:
         return text
     try:

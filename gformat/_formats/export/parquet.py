@@ -8,8 +8,8 @@ from typing import IO
 
 import pyarrow.parquet as pq
 
-from gformat._formats.arrow.edges import METADATA_KEY
 from gformat._formats.export.listing import Listing
+from gformat._formats.read.table import EXPORT_KEY
 from gformat._graph.tables.arrow import record_batch
 from gformat._graph.tables.values import Cells
 
@@ -17,7 +17,7 @@ from gformat._graph.tables.values import Cells
 def write_parquet(file: IO[bytes], windows: Iterable[Mapping[str, Cells]], note: str) -> None:
     batches = map(record_batch, windows)
     first = next(batches)
-    schema = first.schema.with_metadata({METADATA_KEY: note})
+    schema = first.schema.with_metadata({EXPORT_KEY: note})
     with pq.ParquetWriter(file, schema, compression="zstd", use_dictionary=["relation"]) as writer:
         writer.write_batch(first)
         del first

@@ -5,25 +5,27 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from gformat._formats.dates import DATE, MISSING
-from gformat._formats.vectors import BRACKETS, SEPARATORS, VectorType
+from gformat._runtime.arrays import DType
 
 ColumnKind = Literal["integer", "number", "date", "bool", "text", "mixed", "list", "empty", "other"]
 NUMERIC = ("integer", "number")
 
+NULL_WORDS = ("", "na", "n/a", "null", "none", "#n/a", "\\n")  # in any letter case
+BRACKETS = "[](){}"  # around a vector in a cell
+SEPARATORS = ",;"  # between its numbers, beside blanks
+DATE = r"\d{4}[-/]\d\d[-/]\d\d(?:[T ]\d\d(?::\d\d(?::\d\d(?:\.\d{1,9})?)?)?(?: ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?))?)?"
 NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d+)*[.,]?|[.,]\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 NOT_FINITE = r"(?i:[+-]?(?:nan|inf|infinity))"
 # As pandas and np.savetxt write integers held as floats. `1.000` may mark thousands, and `1.2E+11` is rounded.
 WHOLE_FLOAT = r"-?(?:\d+\.(?:00?|0{4,})|\d\.\d{15,}e\+\d\d)"
-THOUSANDS_GAP = "[ \u00a0\u202f\u2009'\u2019]"  # blanks of any width, and the Swiss apostrophe
-SPACED_NUMBER = rf"[+-]?[1-9]\d{{0,2}}(?:{THOUSANDS_GAP}\d{{3}})+(?:[.,]\d+)?"
+THOUSANDS_SPACE = "[ \u00a0\u202f\u2009'\u2019]"  # blanks of any width, and the Swiss apostrophe
+SPACED_NUMBER = rf"[+-]?[1-9]\d{{0,2}}(?:{THOUSANDS_SPACE}\d{{3}})+(?:[.,]\d+)?"
 
 _INTEGER = re.compile(r"[+-]?\d+", re.ASCII)
-_IS_MISSING = re.compile(MISSING).fullmatch
 _WHOLE_KINDS: dict[ColumnKind, re.Pattern[str]] = {
     "integer": _INTEGER,
     "date": re.compile(DATE, re.ASCII),
@@ -32,6 +34,11 @@ _WHOLE_KINDS: dict[ColumnKind, re.Pattern[str]] = {
 _VECTOR_ITEM = re.compile(rf"[+-]?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?|{NOT_FINITE}", re.ASCII)
 _ONE_NUMBER = re.compile(r"[+-]?(?:\d*,\d+|\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d{1,3}(?:\.\d{3})+,\d+)(?:[eE][+-]?\d+)?")
 _VECTOR_ROWS = 20  # that are looked at item by item
+
+
+class VectorType(NamedTuple):
+    length: int
+    dtype: DType
 
 
 def num_filled(cells: Sequence[str]) -> int:
@@ -51,7 +58,7 @@ def is_integer(cell: str) -> bool:
 
 
 def present(cells: Sequence[str]) -> list[str]:
-    return [cell for cell in cells if not _IS_MISSING(cell)]
+    return [cell for cell in cells if cell.lower() not in NULL_WORDS]
 
 
 def kind_of(cells: Sequence[str]) -> ColumnKind:

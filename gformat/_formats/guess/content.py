@@ -191,7 +191,7 @@ def _could_have_edges(shape: MetisShape, head: Head, counts: Line) -> bool:
 
 
 def _count_metis_entries(shape: MetisShape, texts: list[str]) -> int:
-    """0 unless each edge is between two of the nodes, and is listed from both ends."""
+    """0 unless each edge is between two of the nodes, and is listed from both endpoints."""
     if any(re.search(r"[^0-9\s]", text) for text in texts):
         return 0
     edges: set[tuple[int, int]] = set()

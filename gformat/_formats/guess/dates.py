@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from functools import cache
 
 from gformat._formats import notes
-from gformat._formats.dates import ISO, Spelling, spelling_of
-from gformat._formats.guess.cells import present
+from gformat._formats.dates import ISO, dates_or_nulls
+from gformat._formats.guess.cells import DATE, present
 from gformat._formats.options import ReadOptions
 from gformat.errors import InputError
 
@@ -21,66 +20,67 @@ _FORMATS = (
 )
 
 
-@cache
-def _spellings() -> list[Spelling]:
-    return [spelling_of(each) for each in _FORMATS]
+def _count_dates(values: Sequence[str], time_format: str) -> int:
+    """How many of the values have this spelling."""
+    if time_format == ISO:
+        return sum(re.fullmatch(DATE, value) is not None for value in values)
+    import pyarrow as pa
+
+    try:
+        return len(values) - dates_or_nulls(pa.array(values, pa.string()), time_format, time_unit(values)).null_count
+    except pa.ArrowInvalid:  # a date is beyond the unit's range, which reading it reports
+        return len(values)
 
 
-def _fits(spelling: Spelling, cell: str) -> bool:
-    found = re.fullmatch(spelling.pattern, cell)
-    if found is None:
-        return False
-    parts = found.groupdict()
-    return 1 <= int(parts.get("month", 1)) <= 12 and 1 <= int(parts.get("day", 1)) <= 31
-
-
-def fitting_spellings(cells: Sequence[str]) -> list[Spelling]:
-    values = present(cells)
+def _best_spellings(values: Sequence[str]) -> list[str]:
+    """Those that fit the first value, and as many of the others as any does."""
     if not values or not re.search(r"\d[-/.]\w+[-/.]\d|[A-Za-z]{3}.* \d{4}", values[0]):
         return []
-    if all(map(ISO.fits, values)):
+    if _count_dates(values, ISO) == len(values):
         return [ISO]
-    return [spelling for spelling in _spellings() if all(_fits(spelling, cell) for cell in values)]
+    counts = {each: _count_dates(values, each) for each in _FORMATS if _count_dates(values[:1], each)}
+    return [each for each, count in counts.items() if count == max(counts.values())]
 
 
-def asked_spelling(cells: Sequence[str], options: ReadOptions) -> Spelling | None:
+def asked_spelling(cells: Sequence[str], options: ReadOptions) -> str | None:
     """The spelling of `--time-format`, for a column that is written in it."""
-    values = present(cells)
-    if options.time_format is None or not values:
+    if options.time_format is None or not _count_dates(present(cells)[:1], options.time_format):
         return None
-    spelling = spelling_of(options.time_format)
-    return spelling if spelling.fits(values[0]) else None
+    return options.time_format
 
 
-def time_spelling(file: str, cells: Sequence[str], options: ReadOptions) -> Spelling:
+def time_spelling(file: str, cells: Sequence[str], options: ReadOptions) -> str:
     """For the column of times, which has to be read. Where nothing fits, reading it names the first cell that fails."""
     if asked := asked_spelling(cells, options):
         return asked
-    fitting = fitting_spellings(cells)
-    if fitting == [ISO]:
+    values = present(cells)
+    best = _best_spellings(values)
+    if best == [ISO]:
         return ISO
-    if options.time_format:
-        return spelling_of(options.time_format)
-    if len(fitting) > 1:
-        raise InputError(f"{file}: times such as {present(cells)[0]!r} have several readings; pass {_advice(fitting)}")
-    if not fitting:
-        return ISO
-    notes.note(file, f"read the times as {fitting[0].format}, the only spelling that fits")
-    return fitting[0]
+    if options.time_format or not best:
+        return options.time_format or ISO
+    if _count_dates(values, best[0]) < len(values):
+        return ISO if _count_dates(values[:1], ISO) else best[0]
+    if len(best) > 1:
+        raise InputError(f"{file}: times such as {values[0]!r} have several readings; pass {_advice(best)}")
+    notes.note(file, f"read the times as {best[0]}, the only spelling that fits")
+    return best[0]
 
 
 def warn_of_dates(file: str, name: str, cells: Sequence[str]) -> bool:
-    """For a column that is about to be stored as labels. Returns whether it looks like dates."""
-    fitting = fitting_spellings(cells)
-    if fitting:
-        message = f"the column {name!r} looks like dates, but is stored as labels, whose codes are not in time order"
-        notes.warn(file, f"{message}; to store times, pass {_advice(fitting)}")
-    return bool(fitting)
+    """For a column that is about to be stored as categories. Returns whether it looks like dates."""
+    values = present(cells)
+    best = _best_spellings(values)
+    if not best or _count_dates(values, best[0]) < len(values):
+        return False
+    message = f"the column {name!r} looks like dates, but is stored as categories, whose codes are not in time order"
+    notes.warn(file, f"{message}; to store times, pass {_advice(best)}")
+    return True
 
 
 def time_unit(cells: Sequence[str]) -> str:
     return "ns" if any(re.search(r"\.\d{7}", cell) for cell in cells) else "us"
 
 
-def _advice(spellings: Sequence[Spelling]) -> str:
-    return " or ".join(f"--time-format '{spelling.format}'" for spelling in spellings)
+def _advice(spellings: Sequence[str]) -> str:
+    return " or ".join(f"--time-format '{spelling}'" for spelling in spellings)

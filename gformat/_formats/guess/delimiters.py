@@ -2,41 +2,22 @@
 
 from __future__ import annotations
 
-import csv
 import re
 from collections.abc import Callable, Sequence
 
 from gformat._formats.guess.cells import is_number, usual_width
 from gformat._formats.options import DOUBLE_COLON
+from gformat._formats.text import records
 
 DELIMITERS = "\t|;, "  # in order of preference; the blank stands for any run of blanks
 
 
 def split(text: str, delimiter: str, quoting: bool = True) -> list[str]:
-    """A line's cells, as the tokenizer will find them."""
-    if delimiter == " ":
-        return _split_at_blanks(text, quoting)
-    if quoting and '"' in text and len(text) <= csv.field_size_limit() and "\0" not in text:
-        one_line = re.sub(r"[\r\n]", " ", text)
-        cells = next(csv.reader([one_line], delimiter=delimiter, skipinitialspace=True))
-    else:
-        cells = text.split(delimiter)
-    cells[-1] = re.sub(r"^([\d.,+-]+) #.*", r"\1", cells[-1])  # a remark after a number
-    return [cell.strip(" \t\r") for cell in cells]
-
-
-def _split_at_blanks(text: str, quoting: bool) -> list[str]:
-    if "#" in text:
-        text = re.sub(r"(?<=\S)[ \t]+#(?: .*)?$", "", text)
-    if not quoting or '"' not in text:
-        return re.findall(r"[^ \t]+", text)
-    return [_unquoted(cell) for cell in re.findall(r'"(?:[^"]|"")*"(?![^ \t])|[^ \t]+', text)]
-
-
-def _unquoted(cell: str) -> str:
-    if len(cell) > 1 and cell.startswith('"') and cell.endswith('"'):
-        return cell[1:-1].replace('""', '"')
-    return cell
+    """The cells of a line whose width is not known yet, without any remark after them."""
+    if delimiter == " " and "#" in text:
+        text = re.sub(r'(?<=\S)[ \t]+#(?: [^"]*)?$', "", text)
+    *cells, last = records.split(text, delimiter, quoting) or [""]
+    return [*cells, last if text.endswith('"') else records.without_remark(last)]
 
 
 def choose_delimiter(texts: Sequence[str], quoting: bool = True) -> str:

@@ -1,4 +1,4 @@
-"""Which parts of a JSON document are the nodes, the edges, their ends and their ids."""
+"""Which parts of a JSON document are the nodes, the edges, their endpoints and their ids."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class GraphParts(NamedTuple):
     directed: bool | None
 
 
-class EndKeys(NamedTuple):
+class EndpointKeys(NamedTuple):
     src: str
     dst: str
 
@@ -39,14 +39,14 @@ def graph_parts(document: Mapping[str, Any]) -> GraphParts | None:
     return None
 
 
-def end_keys(keys: Sequence[str], options: ReadOptions | None = None) -> EndKeys | None:
-    ends = []
-    for role, place in (("src", "0"), ("dst", "1")):
+def endpoint_keys(keys: Sequence[str], options: ReadOptions | None = None) -> EndpointKeys | None:
+    endpoints = []
+    for role, index in (("src", "0"), ("dst", "1")):
         asked = getattr(options, role, None)
         named = [keys[column] for column in columns_named(role, keys, range(len(keys)))]
-        candidates = [*named, place] if asked is None else [str(asked)]
-        ends += [key for key in candidates if key in keys][:1]
-    return EndKeys(*ends) if len(ends) == 2 else None
+        candidates = [*named, index] if asked is None else [str(asked)]
+        endpoints += [key for key in candidates if key in keys][:1]
+    return EndpointKeys(*endpoints) if len(endpoints) == 2 else None
 
 
 def is_neighbor_map(document: Mapping[str, Any]) -> bool:
@@ -59,16 +59,16 @@ def is_neighbor_map(document: Mapping[str, Any]) -> bool:
     return 2 * sum(str(item) in document for item in ids) >= len(ids)
 
 
-def node_key(file: str, nodes: Sequence[Mapping[str, Any]], ends: Sequence[Any]) -> str | None:
-    """The key whose values the ends are. None where they are places in the list of nodes."""
+def node_key(file: str, nodes: Sequence[Mapping[str, Any]], endpoints: Sequence[Any]) -> str | None:
+    """The key whose values the endpoints are. None where they are positions in the list of nodes."""
     present = [key for key in _ID_KEYS if nodes and all(key in node for node in nodes)]
-    wanted = set(map(str, ends))
+    wanted = set(map(str, endpoints))
     for key in present:
         if wanted <= {str(node[key]) for node in nodes}:
             return key
-    are_places = all(isinstance(end, int) and 0 <= end < len(nodes) for end in ends)
+    are_positions = all(isinstance(end, int) and 0 <= end < len(nodes) for end in endpoints)
     has_integer_ids = "id" in present and all(isinstance(node["id"], int) for node in nodes)
-    if nodes and are_places and not has_integer_ids:
-        notes.note(file, "took the ends of its edges for places in its list of nodes")
+    if nodes and are_positions and not has_integer_ids:
+        notes.note(file, "took the endpoints of its edges for positions in its list of nodes")
         return None
     return present[0] if present else "id"

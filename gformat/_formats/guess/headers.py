@@ -8,10 +8,9 @@ from __future__ import annotations
 import re
 
 from gformat._formats import notes
-from gformat._formats.dates import DATE
-from gformat._formats.declared import read_declarations
-from gformat._formats.guess.cells import is_integer, is_number, kind_of, num_filled, present, usual_width
-from gformat._formats.guess.names import names_both_ends, names_nodes, sounds_like_a_name
+from gformat._formats.guess.cells import DATE, is_integer, is_number, kind_of, num_filled, present, usual_width
+from gformat._formats.guess.declared import read_declarations
+from gformat._formats.guess.names import names_endpoints, names_nodes, sounds_like_a_name
 from gformat._formats.guess.sample import Row, Sample
 from gformat._formats.text.files import Head, Line
 
@@ -29,7 +28,7 @@ def complete_header(rows: list[Row], delimiter: str) -> None:
     if delimiter == " ":  # all that shows of an empty first name is a blank before the line
         if lacking == 1 and re.match(r" \S", first.text) and all(row.line.text[:1].isdigit() for row in body):
             names.insert(0, "")
-    elif lacking > 1 and len(names) > 2 and (names_both_ends(names) or all(map(names_nodes, names[:2]))):
+    elif lacking > 1 and len(names) > 2 and (names_endpoints(names) or all(map(names_nodes, names[:2]))):
         stem = names.pop()  # one name for all the features
         names += [f"{stem}_{number}" for number in range(lacking + 1)]
 
@@ -37,7 +36,7 @@ def complete_header(rows: list[Row], delimiter: str) -> None:
 def without_titles(head: Head, rows: list[Row], id_columns: int, named: list[str]) -> list[Row]:
     """Drops leading lines that are clearly neither a row nor the header."""
     width, _ = usual_width([row.cells[: num_filled(row.cells)] for row in rows])
-    start = next((place for place, row in enumerate(rows[:_MAX_TITLES]) if _names_columns(row.cells, named)), None)
+    start = next((index for index, row in enumerate(rows[:_MAX_TITLES]) if _names_columns(row.cells, named)), None)
     if start is None:
         start = _first_full_row(rows, width)
         if not _stand_apart(rows, start):
@@ -52,10 +51,10 @@ def without_titles(head: Head, rows: list[Row], id_columns: int, named: list[str
 
 def _first_full_row(rows: list[Row], width: int) -> int:
     fields, _ = usual_width([row.cells for row in rows])  # more than `width` where most rows end in empty cells
-    for place, (_, cells) in enumerate(rows):
+    for index, (_, cells) in enumerate(rows):
         filled = num_filled(cells)
         if filled == width or (len(cells) == fields and filled > width):
-            return place
+            return index
     return 0
 
 
@@ -76,7 +75,7 @@ def _could_be_row(cells: list[str], width: int, id_columns: int) -> bool:
 
 
 def _names_columns(cells: list[str], named: list[str]) -> bool:
-    return _has_all(cells, named) or names_both_ends(cells) or read_declarations(cells).says_anything
+    return _has_all(cells, named) or names_endpoints(cells) or read_declarations(cells).says_anything
 
 
 def _has_all(cells: list[str], named: list[str]) -> bool:
@@ -112,7 +111,7 @@ def has_header(head: Head, rows: list[Row], id_columns: int, named: list[str], a
     found = asked
     if found is None:
         found = is_known or _is_header(head, rows, id_columns, named)
-    elif found and shards.names and not is_known and not names_both_ends(cells):
+    elif found and shards.names and not is_known and not names_endpoints(cells):
         message = (
             f"took {line.text[:60]!r} for a header, as asked, but the shards before have another; "
             "if only the first shard has one, leave out --header"
@@ -139,7 +138,7 @@ def _is_header(head: Head, rows: list[Row], id_columns: int, named: list[str]) -
     ids = {cell for row in others for cell in row[: max(id_columns, 1)]}
     recurring = ids.intersection(cells[:id_columns])
     over_values = _words_over_values(cells, others)
-    if names_both_ends(cells):
+    if names_endpoints(cells):
         is_export = cells[:2] == ["src", "dst"] and len(recurring) < 2
         if not recurring or over_values or is_export:
             return True

@@ -57,7 +57,7 @@ def columns_named(role: str, names: Sequence[str], columns: Iterable[int]) -> li
     return []
 
 
-def names_both_ends(names: Sequence[str]) -> bool:
+def names_endpoints(names: Sequence[str]) -> bool:
     """Single letters count only in their usual pairs, since they are common as ids too."""
     words = [name for name in names if len(name) > 1]
     if all(columns_named(role, words, range(len(words))) for role in ("src", "dst")):

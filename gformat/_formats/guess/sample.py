@@ -10,6 +10,7 @@ from typing import NamedTuple
 from gformat._formats.guess.delimiters import DELIMITERS, choose_delimiter, split
 from gformat._formats.options import DOUBLE_COLON, ReadOptions
 from gformat._formats.text.files import MAX_LINE_BYTES, Head, Line
+from gformat._formats.text.records import comment_markers
 
 _ROWS = 200
 _CHARACTERS = 1 << 16
@@ -64,7 +65,7 @@ def _comment_characters(options: ReadOptions) -> str:
 
 def _records(head: Head, comments: str, quoting: bool) -> tuple[list[Line], list[Line]]:
     """The first records, and the comments before them."""
-    markers = tuple(marker.replace("/", "//") for marker in comments)
+    markers = comment_markers(comments)
     records: list[Line] = []
     leading = []
     size = 0

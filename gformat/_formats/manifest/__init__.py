@@ -1,1 +1,1 @@
-"""TOML manifests, which name the files of node types and relations, or the tables of a database."""
+"""A manifest names the files of each node type and relation. It comes from TOML, or from one of the `layouts`."""

@@ -16,21 +16,21 @@ import numpy as np
 from gformat._container.dtypes import as_storable
 from gformat._container.header import TIME_UNITS
 from gformat._files.maps import is_mapped_from
-from gformat._formats.guess.arrays import names_outline
 from gformat._formats.model import (
     DATA,
     EdgeBatch,
     EdgeSource,
-    Ids,
     Reading,
     RowBatch,
     Table,
     Values,
 )
+from gformat._formats.numpy.choice import names_table
 from gformat._formats.numpy.npy_array import NpyArray
 from gformat._formats.options import ReadOptions
+from gformat._formats.types.values import as_ids, cast_weights, holds_text
 from gformat._runtime.arguments import valid_text
-from gformat._runtime.arrays import Array, DType, as_array, checked_cast, is_float
+from gformat._runtime.arrays import Array, DType, as_array
 from gformat._store.strings import Strings
 from gformat._tasks.file_array import FileArray
 from gformat.errors import InputError
@@ -38,30 +38,10 @@ from gformat.errors import InputError
 _PIECE_ROWS = 1 << 21
 _PIECE_BYTES = 1 << 26
 _OBJECT_BYTES = 64  # that a Python object or a text is taken to need
-_EXACT_BITS = {2: 8, 4: 24}  # of the narrow floats, by their size; bfloat16 stands for those of two bytes
+
 
 # A column is anything with `dtype`, `shape` and slices that `np.asarray` reads: an ndarray, or an NpyArray.
 Column = Any
-
-
-def holds_text(dtype: DType) -> bool:
-    """Python objects count too, since they are read as texts unless they are unboxed first."""
-    return dtype.kind in "USOT"
-
-
-def as_ids(values: Array, what: str) -> Ids:
-    if holds_text(values.dtype):
-        return Strings.from_objects(values)
-    if is_float(values.dtype):
-        wide = values.astype(np.float64)
-        exact = 2.0 ** _EXACT_BITS.get(values.itemsize, 53)  # above this, an id may have been rounded already
-        bad = wide[(wide != np.floor(wide)) | (np.abs(wide) >= exact)]
-        if len(bad):
-            raise InputError(f"{what} has the {values.dtype} value {bad[0]}, which cannot be an exact id; use integers")
-        return wide.astype(np.int64)
-    if values.dtype.kind not in "iu":
-        raise InputError(f"{what} must be integers or text, but has the dtype {values.dtype}")
-    return values.astype(values.dtype.newbyteorder("="), copy=False)
 
 
 def time_unit(dtype: DType) -> str:
@@ -112,16 +92,6 @@ def as_values(column: Column, what: str, is_time: bool) -> Values:
             raise InputError(f"{what} has a date that is missing (NaT)")
         return values.astype(f"M8[{time_unit(values.dtype)}]").view(np.int64)
     return as_storable(values, what)
-
-
-def cast_weights(weights: Array, dtype: DType | None, name: str) -> Array:
-    weights = as_storable(weights, f"the weights of {name}")
-    if dtype is None or dtype == weights.dtype:
-        return weights
-    result, bad = checked_cast(weights, dtype)
-    if bad.any():
-        raise InputError(f"{name} has the weight {weights[bad][0]}, which {dtype} cannot hold; see --weight-dtype")
-    return result
 
 
 def _source_fields(name: str, columns: Mapping[str, Column], convert: Callable[..., Any]) -> dict[str, Any]:
@@ -242,10 +212,10 @@ def _still_maps_its_file(values: np.memmap[Any, Any]) -> bool:
 def choose_arrays(name: str, data: Mapping[str, Column], options: ReadOptions) -> tuple[dict[str, Column], Reading]:
     """Those that `--columns` and `--exclude-columns` leave."""
     keys = list(data)
-    outline = names_outline(name, keys)
-    excluded = outline.excluded(options)
-    kept = [column for column in outline.listed(options.columns) or outline.columns if column not in excluded]
-    uses = outline.uses({column: f"data {keys[column]}" for column in kept})
+    named = names_table(name, keys)
+    excluded = named.excluded(options)
+    kept = [column for column in named.listed(options.columns) or named.columns if column not in excluded]
+    uses = named.uses({column: f"data {keys[column]}" for column in kept})
     return {keys[column]: data[keys[column]] for column in kept}, Reading("named arrays", uses)
 
 
@@ -256,6 +226,8 @@ def chosen_table(name: str, data: Mapping[str, Column], ids: Column, options: Re
 
 def as_column(values: Any) -> Column:
     """An array, or the file behind a read-only memory map, whose pages then never count as the build's memory."""
+    if isinstance(values, NpyArray):
+        return values
     if isinstance(values, np.memmap) and _still_maps_its_file(values):
         fortran = not values.flags.c_contiguous
         return NpyArray(str(values.filename), values.offset, values.dtype, values.shape, fortran, (), lasting=True)

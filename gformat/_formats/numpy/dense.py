@@ -8,8 +8,9 @@ from functools import partial
 import numpy as np
 
 from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, Reading, matrix_input
-from gformat._formats.numpy.arrays import Column, cast_weights
+from gformat._formats.numpy.arrays import Column
 from gformat._formats.options import ReadOptions
+from gformat._formats.types.values import cast_weights
 from gformat.errors import InputError
 
 _BYTES_PER_ENTRY = 32

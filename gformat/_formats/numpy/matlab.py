@@ -13,15 +13,15 @@ from typing import Any
 import numpy as np
 
 from gformat._formats import notes
-from gformat._formats.guess.arrays import adjacency_key
+from gformat._formats.find.streams import Stream
 from gformat._formats.model import DEFAULT_NODE_TYPE, GraphInput, Reading
 from gformat._formats.numpy import matlab_unpacking
 from gformat._formats.numpy.arrays import choose_arrays, table
+from gformat._formats.numpy.choice import adjacency_key
 from gformat._formats.numpy.dense import read_dense
 from gformat._formats.numpy.matlab_unpacking import DENSE, OTHER, SPARSE_PARTS
 from gformat._formats.numpy.sparse import from_scipy
 from gformat._formats.options import ReadOptions
-from gformat._formats.streams import Stream
 from gformat._runtime.arguments import import_extra
 from gformat._runtime.arrays import Array
 from gformat.errors import InputError

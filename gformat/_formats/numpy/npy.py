@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from gformat._formats.guess.arrays import MAX_EDGE_COLUMNS, edge_axis
 from gformat._formats.guess.cells import ColumnKind
-from gformat._formats.guess.outline import Outline
-from gformat._formats.guess.roles import assign_roles
 from gformat._formats.model import EdgeSource, Reading
-from gformat._formats.numpy.arrays import Column, edge_source, holds_text
+from gformat._formats.numpy.arrays import Column, edge_source
+from gformat._formats.numpy.choice import MAX_EDGE_COLUMNS, edge_axis
 from gformat._formats.numpy.npy_array import NpyArray
 from gformat._formats.options import ReadOptions
+from gformat._formats.read.table import InputTable
+from gformat._formats.roles.edges import assign_roles
+from gformat._formats.types.values import holds_text
 from gformat.errors import InputError
 
 
@@ -30,7 +31,7 @@ def edge_columns(name: str, array: Column, options: ReadOptions) -> list[Column]
 def read_edge_array(name: str, array: Column, options: ReadOptions) -> EdgeSource:
     columns = edge_columns(name, array, options)
     kind: ColumnKind = "text" if holds_text(array.dtype) else "number"
-    table = Outline(name, None, [kind] * len(columns))
+    table = InputTable(name, None, [kind] * len(columns))
     roles = assign_roles(table, options)
     chosen = {"src": roles.src, "dst": roles.dst, "weights": roles.weight, "relation": roles.relation}
     return edge_source(

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gformat._container.dtypes import CODES
+from gformat._formats.find.streams import Stream
 from gformat._runtime.arrays import Array, DType
 from gformat._runtime.messages import file_errors
 from gformat._tasks.file_array import FileArray
@@ -42,7 +43,8 @@ class NpyArray:
     rows: range | None = None
 
     @staticmethod
-    def open(name: str, path: str, files: tuple[str, ...], lasting: bool) -> NpyArray:
+    def open(stream: Stream) -> NpyArray:
+        name, path = stream.name, stream.path
         with file_errors("read", name), open(path, "rb") as file:
             start = io.BytesIO(file.read(_HEADER_BYTES))
         shape, fortran, dtype = _read_header(name, start)
@@ -53,7 +55,7 @@ class NpyArray:
         is_possible = min(shape, default=0) >= 0 and math.prod(filter(None, shape)) <= _MAX_ITEMS
         if size != expected or not is_possible or not dtype.itemsize:
             raise InputError(f"{name} declares {expected} bytes of shape {shape}, but has {size}; is it cut off?")
-        return NpyArray(path, start.tell(), dtype, shape, fortran, files, lasting)
+        return NpyArray(path, start.tell(), dtype, shape, fortran, stream.files, lasting=not stream.temporary)
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from gformat._formats import notes
-from gformat._formats.guess.arrays import EDGE_KEYS, Shapes, data_owners, edge_array_key, key_of_role
+from gformat._formats.find.streams import Spool, Stream, unpacking, zip_members
 from gformat._formats.model import (
     DEFAULT_RELATION,
     MAX_DECLARED_NODES,
@@ -19,11 +19,11 @@ from gformat._formats.model import (
     end_types,
 )
 from gformat._formats.numpy.arrays import choose_arrays, edge_source, table
+from gformat._formats.numpy.choice import EDGE_KEYS, Shapes, data_owners, edge_array_key, key_of_role
 from gformat._formats.numpy.npy import edge_columns
 from gformat._formats.numpy.npy_array import NpyArray
 from gformat._formats.numpy.sparse import read_sparse_npz
 from gformat._formats.options import ReadOptions
-from gformat._formats.streams import Spool, Stream, unpacking, zip_members
 from gformat.errors import InputError
 
 
@@ -35,7 +35,7 @@ def load_arrays(stream: Stream, spool: Spool) -> dict[str, NpyArray]:
             key = member.filename.removesuffix(".npy")
             with archive.open(member) as file:
                 path = spool.copy(file)
-            arrays[key] = NpyArray.open(f"{key!r} in {stream.name}", path, stream.files, lasting=False)
+            arrays[key] = NpyArray.open(replace(stream, name=f"{key!r} in {stream.name}", path=path))
     return arrays
 
 
@@ -45,7 +45,7 @@ def read_npz(stream: Stream, spool: Spool, options: ReadOptions) -> GraphInput:
     arrays = load_arrays(stream, spool)
     if {"format", "shape", "data"} <= set(arrays):
         return read_sparse_npz(stream, arrays, options)
-    src, dst = _take_ends(name, arrays, options)
+    src, dst = _take_endpoints(name, arrays, options)
     columns = {"src": src, "dst": dst, "weights": _take(name, arrays, "weight", options)}
     columns["relation"] = _take(name, arrays, "relation", options)
     time = _take(name, arrays, "time", options)
@@ -83,7 +83,7 @@ def _take(name: str, arrays: dict[str, NpyArray], role: str, options: ReadOption
     return None if key is None else arrays.pop(key)
 
 
-def _take_ends(name: str, arrays: dict[str, NpyArray], options: ReadOptions) -> tuple[NpyArray, NpyArray]:
+def _take_endpoints(name: str, arrays: dict[str, NpyArray], options: ReadOptions) -> tuple[NpyArray, NpyArray]:
     key = edge_array_key(_shapes(arrays))
     if key is not None and options.src is None and options.dst is None:
         if key.lower() == "edge_index" and options.edge_axis is None and arrays[key].shape == (2, 2):

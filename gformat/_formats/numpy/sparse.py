@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from gformat._formats.find.streams import Stream
 from gformat._formats.model import MAX_DECLARED_NODES, EdgeBatch, GraphInput, Reading, matrix_input
-from gformat._formats.numpy.arrays import Column, cast_weights, edge_source
+from gformat._formats.numpy.arrays import Column, edge_source
 from gformat._formats.options import ReadOptions
-from gformat._formats.streams import Stream
+from gformat._formats.types.values import cast_weights
 from gformat._runtime.arguments import import_extra
 from gformat._runtime.arrays import Array, DType
 from gformat.errors import InputError

@@ -1,4 +1,4 @@
-"""The arrays that `write` and `write_hetero` take, whose ends are node numbers."""
+"""The arrays that `write` and `write_hetero` take, whose endpoints are node numbers."""
 
 from __future__ import annotations
 

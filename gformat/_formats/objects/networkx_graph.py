@@ -82,7 +82,7 @@ def _columns(attributes: Sequence[dict[Any, Any]], owner: str, required: Any = N
 
 
 def _column(values: list[Any]) -> Column:
-    """None unless all are texts or gaps, or all are numbers or dates."""
+    """None unless all are texts or nulls, or all are numbers or dates."""
     if all(value is None or isinstance(value, str) for value in values):
         return np.array(values, object)
     try:

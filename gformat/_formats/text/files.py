@@ -5,27 +5,28 @@ from __future__ import annotations
 import codecs
 import contextlib
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import IO, Any, NamedTuple
 
-from gformat._formats import notes
-from gformat._formats.guess.encoding import SAMPLE_BYTES, guess_encoding
-from gformat._formats.guess.shards import Shards
-from gformat._formats.streams import Stream
+from gformat._formats.find.streams import Stream
 from gformat.errors import InputError
 
 MAX_LINE_BYTES = 1 << 21
 MAX_LIST_BYTES = 1 << 26  # of a line that lists a node's neighbours
+NEWLINE = ord("\n")
+NOT_UTF8 = "is not valid UTF-8; name the file's encoding with --encoding, such as cp1252"
+
+_WIDE_ENCODINGS = ["utf_32", "utf_16", "utf_32_le", "utf_32_be", "utf_16_le", "utf_16_be"]
 _HEAD_BYTES = 1 << 18
 _MAX_HEAD_BYTES = 1 << 23
 _LEAST_ROWS = 4  # that a head needs among its last lines, to be past its comments
 _LAST_LINES = 64
 
 
-class LineBlock(NamedTuple):
-    first_line: int  # from 1
-    data: bytes  # whole lines
+class Block(NamedTuple):
+    offset: int
+    data: bytearray  # whole lines, each with its line end
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,6 @@ class TextFile:
     stream: Stream
     encoding: str = "utf-8"
     lone_returns: bool = False  # lines end with `\r` alone
-    notes: notes.Notes = field(default_factory=notes.current)
 
     @property
     def name(self) -> str:
@@ -50,98 +50,84 @@ class TextFile:
         return {"name": self.name, "files": self.stream.files, "batch_memory": self.stream.decoder_memory}
 
     @contextlib.contextmanager
-    def open(self, offset: int = 0) -> Iterator[Callable[[memoryview], int]]:
-        """Gives a function that fills a buffer, but for the end of the file, and returns the count."""
+    def open(self, offset: int = 0) -> Iterator[Any]:
+        """A binary file, at an offset."""
         with self.stream.open() as file:
+            if self.encoding != "utf-8" or self.lone_returns:
+                file = io.BufferedReader(_Recoded(self, file))
             if self.seekable:
                 file.seek(offset)
-                yield file.readinto  # type: ignore[attr-defined]
-                return
-            reader = _Decoder(self, file)
-            reader.skip(offset)
-            yield reader.read_into
+            else:
+                file.read(offset)  # it is within the head
+            yield file
 
     def chunks(self, offset: int = 0, size: int = 1 << 20) -> Iterator[bytes]:
-        buffer = memoryview(bytearray(size))
-        with self.open(offset) as read_into:
-            while count := read_into(buffer):
-                yield bytes(buffer[:count])
+        with self.open(offset) as file:
+            while chunk := file.read(size):
+                yield chunk
 
-    def line_blocks(self, first: Line, size: int, longest: int = MAX_LINE_BYTES) -> Iterator[LineBlock]:
-        """The lines from `first` on, about `size` bytes at a time."""
-        number = first.number
-        kept = bytearray()
-        for chunk in self.chunks(first.start, min(size, longest)):
-            if len(kept) + max(chunk.find(b"\n"), 0) > longest:
-                raise self.error(number, f"the line is longer than the limit of {longest} bytes")
-            end = chunk.rfind(b"\n") + 1
-            if end:
-                yield LineBlock(number, bytes(kept + chunk[:end]))
-                number += chunk.count(b"\n")
-                kept.clear()
-            kept += chunk[end:]
-        if kept:
-            yield LineBlock(number, bytes(kept + b"\n"))
+    def blocks(self, start: int, size: int, stop: int | None = None, longest: int = MAX_LINE_BYTES) -> Iterator[Block]:
+        """The lines that start from the offset `start` up to `stop`, about `size` bytes at a time."""
+        size = min(size, max(self.stream.size * (1 if self.seekable else 64), 1 << 12))
+        with self.open(start) as file:
+            while stop is None or start < stop:
+                data = bytearray(size if stop is None else min(size, stop - start))
+                del data[file.readinto(data) :]
+                if not data:
+                    return
+                if data[-1] != NEWLINE:
+                    data += file.readline(longest + 1).removesuffix(b"\n")
+                    last_line = data.rfind(b"\n") + 1
+                    if len(data) - last_line > longest:
+                        raise self.too_long(self.line_at(start + last_line), longest)
+                    data.append(NEWLINE)
+                yield Block(start, data)
+                start += len(data)
 
-    def lines_before(self, offset: int) -> int:
-        count = 0
+    def line_at(self, offset: int) -> int:
+        """The number of the line that holds an offset. It reads all before that, so only messages call it."""
+        number = 1
         for chunk in self.chunks():
             if offset <= 0:
                 break
-            count += chunk.count(b"\n", 0, offset)
+            number += chunk.count(b"\n", 0, offset)
             offset -= len(chunk)
-        return count
+        return number
+
+    def decoded(self, data: bytes | bytearray, offset: int) -> str:
+        """The text of the bytes at an offset."""
+        try:
+            return data.decode()
+        except UnicodeDecodeError as error:
+            raise self.error(self.line_at(offset + error.start), f"the text {NOT_UTF8}") from None
 
     def error(self, line: int, message: str) -> InputError:
         return InputError(f"{self.name}, line {line}: {message}")
 
-    def too_long(self, line: int) -> InputError:
-        message = f"the line is longer than the limit of {MAX_LINE_BYTES} bytes, or a quote is not closed"
-        return self.error(line, message)
+    def too_long(self, line: int, longest: int = MAX_LINE_BYTES) -> InputError:
+        return self.error(line, f"the line is longer than the limit of {longest} bytes, or a quote is not closed")
 
 
-class _Decoder:
+class _Recoded(io.RawIOBase):
+    """The UTF-8 of a file that `TextIOWrapper` reads."""
+
     def __init__(self, text: TextFile, file: IO[bytes]) -> None:
         self._text = text
-        self._file = file
-        self._lines = 0
-        self._decoder = codecs.getincrementaldecoder(text.encoding)()
-        self._ready = memoryview(b"")
+        self._errors = "surrogateescape" if text.encoding == "utf-8" else "strict"  # UTF-8 is checked cell by cell
+        self._reader = io.TextIOWrapper(file, text.encoding, self._errors, newline=None if text.lone_returns else "")
 
-    def read_into(self, out: memoryview) -> int:
-        done = 0
-        while done < len(out) and (len(self._ready) or self._refill()):
-            count = min(len(out) - done, len(self._ready))
-            out[done : done + count] = self._ready[:count]
-            self._ready = self._ready[count:]
-            done += count
-        return done
+    def readable(self) -> bool:
+        return True
 
-    def skip(self, count: int) -> None:
-        while count and (len(self._ready) or self._refill()):
-            skipped = min(count, len(self._ready))
-            self._ready = self._ready[skipped:]
-            count -= skipped
-
-    def _refill(self) -> bool:
-        raw = self._file.read(_HEAD_BYTES)
-        data = raw
-        if self._text.encoding != "utf-8":
-            data = self._as_utf8(raw)
-        if self._text.lone_returns:
-            data = data.replace(b"\r", b"\n")
-        self._ready = memoryview(data)
-        return bool(raw)
-
-    def _as_utf8(self, raw: bytes) -> bytes:
+    def readinto(self, buffer: Any) -> int:
         try:
-            data = self._decoder.decode(raw, final=not raw).encode()
+            # A character takes up to four bytes, and BufferedReader asks for no less than its buffer holds.
+            data = self._reader.read(len(buffer) // 4).encode(errors=self._errors)
         except UnicodeError as error:
-            before = raw[: getattr(error, "start", 0)].count(b"\n")
-            message = f"the text is not valid {self._text.encoding}; name the right one with --encoding"
-            raise self._text.error(self._lines + before + 1, message) from None
-        self._lines += data.count(b"\n")
-        return data
+            advice = "name the right one with --encoding"
+            raise InputError(f"{self._text.name} is not valid {self._text.encoding} ({error}); {advice}") from None
+        buffer[: len(data)] = data
+        return len(data)
 
 
 @dataclass(frozen=True)
@@ -152,6 +138,15 @@ class Line:
     text: str
 
 
+@dataclass
+class ShardHeaders:
+    """The first lines of the files of one input, since one file alone may be too short to tell a header."""
+
+    headers: set[tuple[str, ...]] = field(default_factory=set)
+    first_rows: set[tuple[str, ...]] = field(default_factory=set)  # of the files that seemed to have no header
+    names: list[str] | None = None  # the latest header
+
+
 @dataclass(frozen=True)
 class Head:
     file: TextFile
@@ -159,7 +154,7 @@ class Head:
     start: int
     first_number: int
     whole: bool  # the file has no more lines
-    shards: Shards
+    shards: ShardHeaders
 
     @property
     def end(self) -> int:
@@ -183,10 +178,16 @@ class Head:
     def first_text(self, comments: str = "") -> str:
         return next((line.text for line in self.filled(comments)), "")
 
+    def check_utf8(self, line: Line) -> None:
+        """For a line whose text is stored, as a header's names are."""
+        self.file.decoded(self.data[line.start - self.start : line.end - self.start], line.start)
 
-def read_head(stream: Stream, encoding: str | None = None, shards: Shards | None = None, skipped: int = 0) -> Head:
+
+def read_head(
+    stream: Stream, encoding: str | None = None, shards: ShardHeaders | None = None, skipped: int = 0
+) -> Head:
     """Enough lines to get past any comments. A line that is too long for a table is cut short."""
-    file = _recognise(stream, encoding)
+    file = _text_file(stream, encoding)
     size = _HEAD_BYTES
     while True:
         data = next(file.chunks(size=size), b"")
@@ -202,11 +203,11 @@ def read_head(stream: Stream, encoding: str | None = None, shards: Shards | None
         size = min(size * 8, _MAX_HEAD_BYTES)
     if not whole and start == len(data):
         raise InputError(f"{file.name}: the {skipped} lines to skip are longer than {_MAX_HEAD_BYTES} bytes")
-    return Head(file, data[start:], start, skipped + 1, whole, shards or Shards())
+    return Head(file, data[start:], start, skipped + 1, whole, shards or ShardHeaders())
 
 
 def _after_lines(data: bytes, count: int) -> int:
-    """The place after any byte order mark and this many lines."""
+    """The offset after any byte order mark and this many lines."""
     file = io.BytesIO(data)
     if data.startswith(codecs.BOM_UTF8):
         file.seek(len(codecs.BOM_UTF8))
@@ -215,14 +216,26 @@ def _after_lines(data: bytes, count: int) -> int:
     return file.tell()
 
 
-def _recognise(stream: Stream, encoding: str | None) -> TextFile:
-    start = stream.head(SAMPLE_BYTES)
-    if encoding:
-        encoding = codecs.lookup(encoding).name.removesuffix("-sig")
-    else:
-        encoding = guess_encoding(stream, start)
+def _text_file(stream: Stream, encoding: str | None) -> TextFile:
+    start = stream.head(_HEAD_BYTES)
+    encoding = codecs.lookup(encoding or _unicode_encoding(start)).name.removesuffix("-sig")
     text = start.decode(encoding, errors="replace")
     if "\0" in text:
-        cause = f"it starts with {start[:12]!r}"
-        raise InputError(f"{stream.name} is neither text nor a format that gformat reads: {cause}")
+        raise InputError(
+            f"{stream.name} is neither text nor a format that gformat reads: it starts with {start[:12]!r}"
+        )
     return TextFile(stream, encoding, lone_returns="\n" not in text and "\r" in text[:-1])
+
+
+def _unicode_encoding(start: bytes) -> str:
+    """Text in UTF-16 and UTF-32 has zero bytes, and UTF-8 has none. A legacy code page cannot be told from another."""
+    if 0 not in start:
+        return "utf-8"
+    from charset_normalizer import from_bytes
+
+    if len(start) == _HEAD_BYTES:  # it is cut at a line end, so as not to part the two halves of a character
+        unit = 4 if b"\0\0" in start[:4] else 2
+        start = start[: start.rfind(b"\n") // unit * unit]
+    # Its measure of noise is made for prose, and would reject tables of ids, so the threshold lets all pass.
+    matches = from_bytes(start, steps=1, threshold=100, cp_isolation=_WIDE_ENCODINGS, preemptive_behaviour=False)
+    return next((match.encoding for match in matches if "\n" in str(match) or str(match).isascii()), "utf-8")

@@ -1,1 +1,0 @@
-"""Parquet, Arrow files and data frames. Importing any module here imports pyarrow."""

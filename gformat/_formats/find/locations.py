@@ -1,0 +1,180 @@
+"""Finds the files that an input names."""
+
+from __future__ import annotations
+
+import errno
+import logging
+import os
+import re
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatch
+from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from gformat._files.listing import Pattern, StorageOptions, as_pattern, files_below, files_like, is_file
+from gformat._files.urls import is_http, is_url, without_secrets
+from gformat._formats.find.lakes import current_files, note_named_files
+from gformat._runtime.arguments import as_path
+from gformat._runtime.messages import counted
+from gformat.errors import MissingFileError, UsageError
+
+Keys = Mapping[str, int | str | None]
+
+_log = logging.getLogger("gformat")
+_INTEGER = "0|-?[1-9][0-9]{0,17}"
+_HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+_MARKER = re.compile(r"_SUCCESS|_(common_)?metadata|_(started|committed)_\w+")  # what Spark leaves beside its shards
+_NAMED_FILE = re.compile(r"(?P<name>[^=/\\]+)=(?P<file>.+)")
+
+
+class Found(NamedTuple):
+    name: str
+    keys: Keys  # the columns that it has beside those it stores
+
+
+def is_paths(inputs: object) -> bool:
+    return all(isinstance(item, (str, bytes, os.PathLike)) for item in _as_list(inputs))
+
+
+def as_paths(inputs: object) -> list[str]:
+    """Checks the inputs that a caller named."""
+    paths = [as_path(item) for item in _as_list(inputs)]
+    if not paths or paths.count("-") > 1:
+        raise UsageError("name at least one input, and standard input at most once")
+    note_named_files(paths)
+    return paths
+
+
+def _as_list(inputs: object) -> list[Any]:
+    if isinstance(inputs, (list, tuple)):
+        return list(inputs)
+    return [inputs]
+
+
+def expand(location: str, storage_options: StorageOptions) -> list[str]:
+    """The files that a path, glob or folder of shards stands for, in the order of their names: 2 comes before 10."""
+    pattern = _pattern_of(location)
+    if pattern:
+        found = files_like(pattern, storage_options)
+    elif is_http(location) or not (is_url(location) or os.path.isdir(location)):
+        return [location]
+    else:
+        found = files_below(location, storage_options)
+    if not found and is_url(location) and is_file(location, storage_options):
+        return [location]
+    visible = {name: file for name, file in found.items() if not _is_hidden(name, pattern)}
+    _note_hidden(location, found, visible)
+    files = current_files(list(visible.values()), storage_options)
+    if not files:
+        raise MissingFileError(errno.ENOENT, f"there are no files in or like {without_secrets(location)}")
+    return sorted(files, key=_natural)
+
+
+def _pattern_of(location: str) -> Pattern | None:
+    if os.path.lexists(location):  # a name may hold brackets
+        return None
+    return as_pattern(location)
+
+
+def _is_hidden(path: str, pattern: Pattern | None) -> bool:
+    """Names that start with a dot or an underscore are their writers' own, unless a pattern asks for them."""
+    *folders, file = path.split("/")
+    hidden = [name for name in folders if name.startswith(".") or (name.startswith("_") and "=" not in name)]
+    if file.startswith(".") or _MARKER.fullmatch(file) or (file.startswith("_") and not pattern):
+        hidden.append(file)
+    asked_for = []
+    if pattern:
+        asked_for = [name for name in pattern.names if name.startswith((".", "_"))]
+    return any(not any(fnmatch(name, asked) for asked in asked_for) for name in hidden)
+
+
+def _note_hidden(location: str, found: Mapping[str, str], visible: Mapping[str, str]) -> None:
+    """Markers, checksums and logs are no news, but files of the same kind as the shards are."""
+    suffixes = {PurePosixPath(name).suffix for name in visible} - {""}
+    hidden = [name for name in found if name not in visible and "_delta_log/" not in name]
+    if alike := [name for name in hidden if PurePosixPath(name).suffix in suffixes]:
+        count = counted(len(alike), "hidden file")
+        _log.warning("%s: left out %s, such as %s", without_secrets(location), count, alike[0])
+
+
+def _natural(name: str) -> tuple[list[str | int], str]:
+    key: list[str | int] = []
+    # A separator sorts before all else, so that a folder's files stay together.
+    for text, digits in re.findall(r"([^0-9]*)([0-9]*)", re.sub(r"[/\\]", "\0", name)):
+        key.append(text)
+        if not digits:
+            break
+        key.append(int(digits))
+    return key, name
+
+
+def find_files(locations: Sequence[str], storage_options: StorageOptions) -> list[Found]:
+    """The files of some locations in turn."""
+    files = [(location, name) for location in locations for name in expand(location, storage_options)]
+    return [Found(name, keys) for (_, name), keys in zip(files, _folder_keys(files))]
+
+
+def _folder_keys(files: Sequence[tuple[str, str]]) -> list[Keys]:
+    """The columns that Hive keeps in the names of folders, as in `year=2024`, for pairs of a location and its file.
+
+    Files that are named one by one, as by a shell's glob, count from the folder that they share.
+    """
+    if not any("=" in name for _, name in files):
+        return [{} for _ in files]
+    folders_of_named = [os.path.dirname(os.path.abspath(name)) for location, name in files if location == name]
+    tops = {location: _top(location) for location, _ in files}
+    if folders_of_named:
+        shared = os.path.commonpath(folders_of_named)
+        tops |= {location: shared for location, name in files if location == name}
+    texts = [_keys_below(tops[location], name) for location, name in files]
+    text_keys = {key for keys in texts for key, text in keys.items() if not re.fullmatch(_INTEGER, text or "")}
+    return [_with_numbers(keys, text_keys) for keys in texts]
+
+
+def _top(location: str) -> str:
+    if pattern := _pattern_of(location):
+        return pattern.folder
+    return location
+
+
+def _keys_below(top: str, name: str) -> dict[str, str | None]:
+    keys: dict[str, str | None] = {}
+    for folder in Path(os.path.relpath(_own_path(name), _own_path(top) or os.curdir)).parent.parts:
+        key, equals, value = folder.partition("=")
+        if key and equals:
+            keys[unquote(key)] = None if value == _HIVE_NULL else unquote(value)
+    return keys
+
+
+def _own_path(location: str) -> str:
+    """Without a URL's query, or the archive that holds it."""
+    if not is_url(location):
+        return location
+    own, _, _ = without_secrets(location).partition("::")
+    return own
+
+
+def _with_numbers(keys: Mapping[str, str | None], text_keys: set[str]) -> Keys:
+    typed: dict[str, int | str | None] = dict(keys)
+    for key, text in keys.items():
+        if text and key not in text_keys:
+            typed[key] = int(text)
+    return typed
+
+
+def named_inputs(given: object) -> list[tuple[str | None, Any]]:
+    """Pairs for a mapping, or for one or several of FILE, NAME=FILE and tables."""
+    if given is None:
+        return []
+    if isinstance(given, Mapping):
+        return list(given.items())
+    return [_named_input(item) for item in _as_list(given)]
+
+
+def _named_input(item: Any) -> tuple[str | None, Any]:
+    if isinstance(item, tuple):
+        return item
+    if isinstance(item, str) and not os.path.exists(item) and (match := _NAMED_FILE.fullmatch(item)):
+        return match["name"], match["file"]
+    return None, item

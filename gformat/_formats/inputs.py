@@ -1,0 +1,99 @@
+"""The way in: an input, its node and edge data and its drop lists as one `GraphInput`."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from gformat._files.listing import identity
+from gformat._formats import earlier, notes
+from gformat._formats.drop_lists import add_drop_lists
+from gformat._formats.find.locations import expand, named_inputs
+from gformat._formats.find.streams import Spool
+from gformat._formats.joining import read_manifest
+from gformat._formats.layouts.headers import declared_manifest
+from gformat._formats.manifest.sections import Manifest
+from gformat._formats.model import GraphInput, NodeInput
+from gformat._formats.options import ReadOptions
+from gformat._formats.read.starts import StartSpool
+from gformat._formats.read.table import InputTable, require_columns
+from gformat._formats.readers import InputReader
+from gformat._formats.schema import stored_kinds
+from gformat._graph.views import store_of
+from gformat._runtime.arguments import as_path
+from gformat.errors import UsageError
+
+
+@contextlib.contextmanager
+def read_input(inputs: Any, options: ReadOptions, temp_dir: str) -> Iterator[GraphInput]:
+    with contextlib.ExitStack() as stack:
+        spool = (StartSpool if options.dry_run else Spool)(temp_dir, options.storage_options)
+        stack.callback(spool.close)
+        with notes.gathered():
+            continued, inputs = earlier.split_inputs(inputs, options)
+            if continued is None:
+                reader = InputReader(spool)
+                graph = _read_edges(reader, inputs, options)
+            else:
+                old = stack.enter_context(earlier.open_earlier(continued, options))
+                reader = InputReader(spool, stored_kinds(store_of(old)))
+                as_before = earlier.continued_reading(old, options)
+                graph = GraphInput() if inputs is earlier.NOTHING_NEW else _read_edges(reader, inputs, as_before)
+                earlier.attach_earlier(graph, old, options)
+                options = replace(options, ids=as_before.ids)
+            _add_data(graph, reader, options)
+            sources = [*graph.edges, *graph.tables()]
+            require_columns(sources, options.columns, "--columns")
+            require_columns(sources, options.exclude_columns, "--exclude-columns")
+            add_drop_lists(graph, reader, options)
+        yield graph
+
+
+def _read_edges(reader: InputReader, inputs: Any, options: ReadOptions) -> GraphInput:
+    opened = reader.open(inputs, options, skipped=_data_files(options))
+    tables = [each for each in opened if isinstance(each, InputTable)]
+    if len(tables) == len(opened) and (manifest := declared_manifest(tables, options)):
+        return read_manifest(manifest, reader)
+    return reader.edges(
+        [read_manifest(each, reader) if isinstance(each, Manifest) else each for each in opened], options
+    )
+
+
+def _data_files(options: ReadOptions) -> set[str]:
+    """A folder or glob of edges may hold the node and edge data too."""
+    given = [*named_inputs(options.node_data), *named_inputs(options.edge_data)]
+    locations = [as_path(value) for _, value in given if isinstance(value, (str, os.PathLike))]
+    return {identity(name) for location in locations for name in expand(location, options.storage_options)}
+
+
+def _add_data(graph: GraphInput, reader: InputReader, options: ReadOptions) -> None:
+    """The tables of `--node-data` and `--edge-data`."""
+    plain = options.for_tables()
+    for given_name, value in named_inputs(options.node_data):
+        types = graph.node_types()
+        node_type, name = _type_and_name(given_name, types)
+        (table,) = reader.tables([(name, value)], plain, "node")
+        if node_type is None and table.node_type in types:
+            node_type = table.node_type
+        if node_type is None and len(types) > 1:
+            example = f"{types[0]}:x=FILE"
+            raise UsageError(f"the graph has the node types {types}; say whose data this is, as in {example}")
+        graph.nodes.setdefault(node_type or types[0], NodeInput()).tables.append(table)
+    given = named_inputs(options.edge_data)
+    if given:
+        relations = {source.relation for source in graph.edges}
+        if len(relations) != 1:
+            raise UsageError("edge data needs a graph with one relation; for several, use a manifest")
+        tables = reader.tables(given, replace(plain, id_column=None), "edge")
+        graph.edge_tables.setdefault(relations.pop(), []).extend(tables)
+
+
+def _type_and_name(given: str | None, types: list[str]) -> tuple[str | None, str | None]:
+    """For the left side of `TYPE:NAME=FILE`, where either may be absent."""
+    node_type, _, name = (given or "").partition(":")
+    if node_type in types and (len(types) > 1 or name):
+        return node_type, name or None
+    return None, given

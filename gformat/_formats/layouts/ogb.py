@@ -1,0 +1,172 @@
+"""The raw folders of the Open Graph Benchmark, in CSV or in `.npz`. Both hold the same tables under the same names."""
+
+from __future__ import annotations
+
+import re
+import zipfile
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gformat._formats import notes
+from gformat._formats.find.streams import Spool
+from gformat._formats.layouts.number_files import data_entry, edges_entry, load_numbers, whole_text
+from gformat._formats.manifest.sections import EdgeSection, Entry, GraphSizes, Manifest, NodeSection
+from gformat._formats.model import DEFAULT_NODE_TYPE, HOMOGENEOUS, MAX_DECLARED_NODES
+from gformat._formats.numpy.npz import load_arrays
+from gformat._formats.options import ReadOptions
+from gformat._runtime.arrays import Array
+from gformat.errors import InputError
+
+# Files or arrays by their names, for each node type and relation. Those of a graph without types are under "".
+_Tables = dict[str, dict[str, Any]]
+
+_SEPARATOR = "___"  # in the name of a relation
+_NUMBERS = re.compile(rb'(?:[-+.,"\s\deE]+|nan|inf)', re.IGNORECASE)
+_PYG_NAMES = {"node-feat": "x", "node-label": "y", "edge-feat": "edge_attr"}
+_CSV_NAMES = {
+    **dict.fromkeys(("edge_index", "edge_index_dict"), "edge"),
+    **dict.fromkeys(("num_nodes_list", "num_nodes_dict"), "num-node-list"),
+    **dict.fromkeys(("num_edges_list", "num_edges_dict"), "num-edge-list"),
+    "graph_label": "graph-label",
+}
+
+
+def ogb_manifest(folder: str, spool: Spool, options: ReadOptions) -> Manifest | None:
+    for raw in (Path(folder), Path(folder, "raw")):
+        if tables := _csv_tables(raw, spool) or _binary_tables(raw, spool):
+            break
+    else:
+        return None
+    options.refuse_columns(str(raw), "an OGB folder")
+    manifest = _homogeneous(raw, tables[""], spool) if "" in tables else _heterogeneous(raw, tables, spool)
+    if not options.undirected:
+        advice = "for one of its undirected sets, such as ogbl-ddi, pass --undirected"
+        notes.note(str(raw), f"OGB lists an undirected edge once, and does not say so in the files; {advice}")
+    if raw.resolve().name == "raw":
+        _add_splits(manifest, raw.resolve().parent / "split", spool)
+    return manifest
+
+
+def _csv_files(folder: Path) -> dict[str, Any]:
+    return {path.name.partition(".")[0]: path for path in sorted(folder.glob("*.csv*"))}
+
+
+def _csv_tables(raw: Path, spool: Spool) -> _Tables:
+    files = _csv_files(raw)
+    if "num-node-dict" not in files:
+        return {"": files} if {"edge", "num-node-list"} <= set(files) else {}
+    path = files["num-node-dict"]
+    lines = [line.split(",") for line in whole_text(spool, path).decode(errors="replace").splitlines() if line]
+    if len(lines) != 2 or len(lines[0]) != len(lines[1]) or not all(re.fullmatch(r"\d{1,11}", n) for n in lines[1]):
+        raise InputError(f"{path} must have a line of node types and one of counts, for a single graph")
+    tables: _Tables = {name: {"num-node-list": np.array([int(count)])} for name, count in zip(*lines)}
+    for folder in sorted(raw.glob("node-*/*")):
+        tables.get(folder.name, {}).update(_csv_files(folder))
+    return tables | {folder.name: _csv_files(folder) for folder in sorted(raw.glob("relations/*___*___*"))}
+
+
+def _binary_tables(raw: Path, spool: Spool) -> _Tables:
+    """As of ogbn-papers100M. The arrays are unpacked to scratch files."""
+    has_types = (raw / "edge_index_dict.npz").exists() and (raw / "num_nodes_dict.npz").exists()
+    if not has_types and not _has_edges_and_counts(raw / "data.npz"):
+        return {}
+    tables: _Tables = defaultdict(dict)
+    for path in sorted(raw.glob("*.npz"), key=lambda path: (path.stem != "num_nodes_dict", path)):
+        for key, array in load_arrays(spool.stream(str(path)), spool).items():
+            owner, name = (key, path.stem) if has_types else ("", key)
+            is_one_column = array.shape[1:] == (1,) and not name.startswith("edge_index")
+            tables[owner][_CSV_NAMES.get(name, name)] = array.select(1, 0) if is_one_column else array
+    return tables
+
+
+def _has_edges_and_counts(path: Path) -> bool:
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return {"edge_index.npy", "num_nodes_list.npy", "num_edges_list.npy"} <= set(archive.namelist())
+
+
+def _take(folder: Path, tables: dict[str, Any], name: str) -> Any:
+    if name not in tables:
+        raise InputError(f"{folder} lacks {name}.csv.gz")
+    return tables.pop(name)
+
+
+def _take_counts(folder: Path, tables: dict[str, Any], name: str, spool: Spool) -> Array:
+    given = _take(folder, tables, name)
+    counts = load_numbers(spool, given) if isinstance(given, Path) else np.asarray(given)
+    is_valid = counts.ndim == 1 and counts.dtype.kind in "iu" and not (counts < 0).any()
+    if not is_valid or counts.sum(dtype=float) > MAX_DECLARED_NODES:
+        raise InputError(f"{folder}: {name} must list one count per graph, with a total of up to {MAX_DECLARED_NODES}")
+    return counts.astype(np.int64)
+
+
+def _data(tables: dict[str, Any], prefix: str = "") -> list[Entry]:
+    """Under PyG's names, where it has them."""
+    names = [name for name in tables if name.startswith(prefix)]
+    return [data_entry(tables.pop(name), _PYG_NAMES.get(name.replace("_", "-"), name)) for name in names]
+
+
+def _homogeneous(raw: Path, tables: dict[str, Any], spool: Spool) -> Manifest:
+    sizes = GraphSizes(*(_take_counts(raw, tables, name, spool) for name in ("num-node-list", "num-edge-list")))
+    if len(sizes.nodes) != len(sizes.edges):
+        raise InputError(f"{raw} counts the nodes of {len(sizes.nodes)} graphs, but the edges of {len(sizes.edges)}")
+    ids = range(int(sizes.nodes.sum()))
+    nodes = NodeSection(len(ids), numbered=True, data=_data(tables, "node"))
+    edges = edges_entry(tables.pop("edge"), ids, ids)
+    section = EdgeSection(HOMOGENEOUS, edges, _data(tables, "edge"), int(sizes.edges.sum()))
+    manifest = Manifest(str(raw), {DEFAULT_NODE_TYPE: nodes}, [section])
+    if len(sizes.nodes) > 1:
+        manifest.graph_sizes = sizes
+        notes.note(str(raw), f"joined {len(sizes.nodes)} graphs; the node data `graph` says which one a node is in")
+    for name, given in tables.items():
+        if name == "graph-label" and isinstance(given, Path):
+            manifest.blobs.append((name, _graph_labels(given, spool)))
+        elif name == "graph-label" and given.dtype.kind in "biuf":
+            manifest.blobs.append((name, np.asarray(given)))
+        else:
+            notes.warn(str(raw), f"left out {name!r}, since OGB's layout has no such table")
+    return manifest
+
+
+def _graph_labels(path: Path, spool: Spool) -> Array | bytes:
+    text = whole_text(spool, path)
+    if not _NUMBERS.sub(b"", text):
+        return load_numbers(spool, path)
+    notes.note(str(path), "the labels are text, so the blob `graph-label` holds them as they are, a line per graph")
+    return text
+
+
+def _heterogeneous(raw: Path, tables: _Tables, spool: Spool) -> Manifest:
+    manifest = Manifest(str(raw))
+    ids = {}
+    for name in [name for name, own in tables.items() if "num-node-list" in own]:
+        counts = _take_counts(raw, tables[name], "num-node-list", spool)
+        if len(counts) != 1:
+            raise InputError(f"{raw} has {len(counts)} graphs with node types, but only a single one can be read")
+        ids[name] = range(int(counts[0]))
+        manifest.nodes[name] = NodeSection(len(ids[name]), numbered=True, data=_data(tables.pop(name)))
+    for key, own in tables.items():
+        if _SEPARATOR not in key and "edge" not in own:
+            notes.warn(str(raw), f"left out {key!r} of {list(own)}, which is no node type and no relation")
+            continue
+        names = key.split(_SEPARATOR)
+        if len(names) != 3 or names[0] not in ids or names[2] not in ids:
+            raise InputError(f"{raw}: {key!r} is not like author___writes___paper, with two of its node types")
+        src, name, dst = names
+        edges = edges_entry(_take(raw / "relations" / key, own, "edge"), ids[src], ids[dst])
+        count = int(_take_counts(raw / "relations" / key, own, "num-edge-list", spool).sum())
+        manifest.edges.append(EdgeSection((src, name, dst), edges, _data(own), count))
+    return manifest
+
+
+def _add_splits(manifest: Manifest, folder: Path, spool: Spool) -> None:
+    for path in sorted(path for path in folder.rglob("*") if path.is_file()):
+        if ".csv" not in path.name:
+            notes.warn(str(path), "left out, since only splits in CSV are read")
+        elif not path.name.startswith("nodetype-"):
+            key = path.relative_to(folder.parent).with_name(path.name.partition(".")[0])
+            manifest.blobs.append((key.as_posix(), load_numbers(spool, path)))

@@ -1,0 +1,187 @@
+"""Parquet and Arrow IPC files, read in small batches."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gformat._formats.find.streams import Stream
+from gformat._formats.read.arrow import PIECE_ROWS, Rows, arrow_table, rows_within, size_of, table_batches
+from gformat._formats.read.table import InputTable
+from gformat.errors import InputError
+
+_BUFFER_BYTES = 1 << 20
+_COLUMN_BYTES = 3 << 20  # that Parquet's reader holds at most: a buffer, a page and a dictionary
+_TRIAL_ROWS = 256
+_LATEST_MILLISECOND = np.iinfo(np.int64).max // 10**6  # that a count of nanoseconds holds
+
+
+def open_arrow(stream: Stream, kind: str) -> InputTable:
+    opener = _open_parquet if kind == "parquet" else _open_ipc
+    try:
+        return opener(stream)
+    except pa.ArrowNotImplementedError as error:
+        raise InputError(f"{stream.name} has something that pyarrow cannot read: {error}") from None
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise InputError(f"{stream.name} is cut off or damaged, or is no {kind.title()} file: {error}") from None
+
+
+def _parquet_file(path: str, **options: Any) -> Any:
+    import pyarrow.parquet as pq
+
+    return pq.ParquetFile(path, pre_buffer=False, buffer_size=_BUFFER_BYTES, page_checksum_verification=True, **options)
+
+
+def _open_parquet(stream: Stream) -> InputTable:
+    with _parquet_file(stream.path) as file:
+        metadata = file.metadata
+        schema = file.schema_arrow
+        int96 = frozenset(column.path for column in file.schema if column.physical_type == "INT96")
+    pieces: list[tuple[int, list[int]]] = []  # each with its first row and its row groups
+    largest = 0
+    row = 0
+    for number in range(metadata.num_row_groups):
+        group = metadata.row_group(number)
+        if not pieces or row // PIECE_ROWS > pieces[-1][0] // PIECE_ROWS:
+            pieces.append((row, []))
+        pieces[-1][1].append(number)
+        largest = max(largest, group.total_byte_size)
+        row += group.num_rows
+    parts = [Rows(start, _RowGroups(stream, groups, int96).batches) for start, groups in pieces if row]
+    fields = {"files": stream.files, "size": 8 * row, "batch_memory": min(len(schema), 8) << 21}
+    column_memory = min(3 * largest // max(len(schema), 1), _COLUMN_BYTES)
+    return arrow_table(stream.name, schema, parts, format="Parquet", source_fields=fields, column_memory=column_memory)
+
+
+@dataclass(frozen=True)
+class _RowGroups:
+    stream: Stream
+    groups: list[int]
+    int96: frozenset[str]  # the columns of Spark's old timestamps
+
+    def batches(self, names: Sequence[str], size: int) -> Iterator[Any]:
+        with _parquet_file(self.stream.path) as file:
+            rows = self._rows_within(size // 2, file, names)
+            batches = self._read(file, names, rows)
+            old_times = [name for name in names if name in self.int96]
+            if old_times:
+                batches = self._within_range(batches, old_times, rows)
+            yield from batches
+
+    def _rows_within(self, size: int, file: Any, names: Sequence[str]) -> int:
+        """Stored sizes say little of decoded ones, so it reads a few rows, unless the columns are plain numbers."""
+        wanted = set(names)
+        types = [field.type for field in file.schema_arrow if field.name in wanted]
+        widths = [each.byte_width for each in types if pa.types.is_integer(each) or pa.types.is_floating(each)]
+        all_found = len(types) == len(wanted)  # the name of a struct's member is no field of the schema
+        all_numbers = len(widths) == len(types)
+        if wanted and all_found and all_numbers:
+            return max(1, size // sum(widths))
+        first = next(self._read(file, names, _TRIAL_ROWS), None)
+        if first is None:
+            return _TRIAL_ROWS
+        return rows_within(size, first)
+
+    def _read(self, file: Any, names: Sequence[str], rows: int) -> Iterator[Any]:
+        return file.iter_batches(rows, row_groups=self.groups, columns=names, use_threads=False)
+
+    def _within_range(self, batches: Iterator[Any], names: list[str], rows: int) -> Iterator[Any]:
+        """Arrow reads INT96 as nanoseconds, and lets a date overflow in silence. Milliseconds show where it did."""
+        with _parquet_file(self.stream.path, coerce_int96_timestamp_unit="ms") as file:
+            coarse_batches = self._read(file, names, rows)
+            for batch in batches:
+                self._check_range(next(coarse_batches, None))
+                yield batch
+            for coarse in coarse_batches:
+                self._check_range(coarse)
+
+    def _check_range(self, coarse: Any) -> None:
+        for name in coarse.schema.names if coarse else ():
+            counts = np.asarray(coarse.column(name).cast(pa.int64()).drop_null())
+            beyond = counts[np.abs(counts) > _LATEST_MILLISECOND]
+            if len(beyond):
+                raise InputError(
+                    f"{self.stream.name}: the column {name!r} has {beyond[0].astype('M8[ms]')}, but INT96 times are "
+                    f"read from 1678 to 2261 only; save them as microseconds, "
+                    f"or pass --exclude-columns {shlex.quote(name)}"
+                )
+
+
+def _open_ipc(stream: Stream) -> InputTable:
+    with pa.memory_map(stream.path) as source:
+        is_file = source.read(6) == b"ARROW1"
+        source.seek(0)
+        return _open_ipc_file(stream, source) if is_file else _open_ipc_stream(stream, source)
+
+
+def _open_ipc_stream(stream: Stream, source: Any) -> InputTable:
+    reader = pa.ipc.open_stream(source)
+    largest = max(map(size_of, reader), default=0)
+    parts = [Rows(0, partial(_stream_batches, stream.path))] if largest else []
+    return arrow_table(
+        stream.name,
+        reader.schema,
+        parts,
+        format="Arrow",
+        source_fields={"files": stream.files, "batch_memory": 2 * largest},
+    )
+
+
+def _open_ipc_file(stream: Stream, source: Any) -> InputTable:
+    """A batch that is not compressed can be of any size, since it is taken from a map, slice by slice."""
+    reader = pa.ipc.open_file(source)
+    if not reader.num_record_batches:
+        return arrow_table(stream.name, reader.schema, [], format="Arrow", source_fields={"files": stream.files})
+    before = pa.total_allocated_bytes()
+    first = reader.get_batch(0)
+    decoded_bytes = max(pa.total_allocated_bytes() - before, 0)
+    if reader.num_record_batches == 1 and not decoded_bytes:
+        starts = range(0, len(first), PIECE_ROWS)
+        parts = [Rows(at, partial(_file_batches, stream.path, slice(at, at + PIECE_ROWS))) for at in starts]
+    else:
+        parts = [Rows(0, partial(_file_batches, stream.path, slice(None)))]
+    fields = {"files": stream.files, "batch_memory": 2 * decoded_bytes}
+    return arrow_table(stream.name, reader.schema, parts, format="Arrow", source_fields=fields)
+
+
+def _stream_batches(path: str, names: Sequence[str], size: int) -> Iterator[Any]:
+    with pa.OSFile(path) as source:
+        for batch in pa.ipc.open_stream(source):
+            batch.validate(full=True)
+            yield from table_batches(batch, names, size)
+
+
+def _file_batches(path: str, rows: slice, names: Sequence[str], size: int) -> Iterator[Any]:
+    with pa.OSFile(path) as source:
+        count = pa.ipc.open_file(source).num_record_batches
+    for number in range(count):
+        batch = _mapped_batch(path, number, names)
+        batch.validate()
+        buffers = [buffer for column in batch.columns for buffer in column.buffers() if buffer is not None]
+        is_mapped = not any(buffer.is_mutable for buffer in buffers)
+        wanted = range(len(batch))[rows]
+        step = rows_within(size // 2, batch)
+        for start in range(wanted.start, max(wanted.stop, 1), step):
+            if is_mapped and start:  # a new map, so that the pages that were read do not pile up
+                batch = _mapped_batch(path, number, names)
+            part = batch.slice(start, min(step, wanted.stop - start))
+            part.validate(full=True)
+            yield pa.record_batch(list(map(_unmapped, part.columns)), schema=part.schema)
+
+
+def _mapped_batch(path: str, number: int, names: Sequence[str]) -> Any:
+    with pa.memory_map(path) as source:
+        return pa.ipc.open_file(source).get_batch(number).select(names)
+
+
+def _unmapped(column: Any) -> Any:
+    """A copy, which lets the map go. Arrow cannot take from views, and they are copied when they are read."""
+    if "_view" in str(column.type):
+        return column
+    return column.take(np.arange(len(column)))

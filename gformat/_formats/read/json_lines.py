@@ -1,0 +1,149 @@
+"""JSON Lines: an object on each line. The keys of the first lines are the columns."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.json
+
+from gformat._formats import notes
+from gformat._formats.guess.cells import NUMERIC
+from gformat._formats.guess.content import JSON_COMMENTS
+from gformat._formats.options import ReadOptions
+from gformat._formats.read.arrow import Rows, arrow_table, column_kind
+from gformat._formats.read.table import InputTable
+from gformat._formats.text.files import Block, Head, TextFile
+from gformat.errors import InputError
+
+MAX_CONTAINERS = 1000  # arrays and objects in one line; Arrow's stack would overflow if far more were nested
+_SCHEMA_BYTES = 1 << 20
+_MAX_KEYS = 10_000
+
+
+def open_json_lines(head: Head, options: ReadOptions) -> InputTable:
+    file = head.file
+    fields: dict[str, Any] = {"format": "JSON Lines", "source_fields": file.source_fields(), "has_dates": False}
+    first = next(head.filled(JSON_COMMENTS), None)
+    if first is None:
+        return arrow_table(file.name, pa.schema({"src": pa.int64(), "dst": pa.int64()}), [], **fields)
+    inferred = _parse(file, next(file.blocks(first.start, _SCHEMA_BYTES)), None, "infer").schema
+    schema = pa.schema([field.with_type(_without_timestamps(field.type)) for field in inferred])
+    lines = _Lines(file, first.start, schema, notes.current())
+    return arrow_table(file.name, schema, [Rows(0, lines.batches)], lines.locate, **fields)
+
+
+def _without_timestamps(kind: Any) -> Any:
+    """Arrow takes some spellings of dates for timestamps, even in ids. They are told later, as in any text."""
+    if pa.types.is_timestamp(kind):
+        return pa.string()
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_without_timestamps(field.type)) for field in kind])
+    return kind
+
+
+def _parse(file: TextFile, block: Block, schema: Any, other_keys: str) -> Any:
+    _check_size(file, block)
+    read = pa.json.ReadOptions(use_threads=False, block_size=2 * len(block.data))
+    parse = pa.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior=other_keys)
+    try:
+        table = pa.json.read_json(pa.BufferReader(_with_nulls(block.data)), read, parse)
+        table.validate(full=True)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        raise _error(file, block, str(error)) from None
+    if table.num_columns > _MAX_KEYS:
+        raise InputError(f"{file.name} has more than the limit of {_MAX_KEYS} different keys")
+    return table
+
+
+def _with_nulls(data: bytearray) -> bytes | bytearray:
+    """Python writes NaN for a missing number, which is no JSON."""
+    if b"NaN" not in data:
+        return data
+    return re.sub(rb'("(?:[^"\\\n]|\\.)*")|NaN', lambda found: found[1] or b"null", data)
+
+
+def _refuse_constant(word: str) -> None:
+    if word != "NaN":
+        raise ValueError(f"it has {word}")
+
+
+def _error(file: TextFile, block: Block, message: str) -> InputError:
+    """Arrow names the row of most errors. For the others, the lines are parsed one by one."""
+    file.decoded(block.data, block.offset)
+    cause, _, row = message.rpartition(" in row ")
+    if row.isdecimal():
+        return file.error(_line_of(file, block, int(row)), cause)
+    for number, line in enumerate(block.data.split(b"\n"), file.line_at(block.offset)):
+        try:
+            json.loads(line.decode().strip() or "{}", parse_constant=_refuse_constant)
+        except (ValueError, RecursionError) as error:
+            return file.error(number, f"the line is cut off, or is no JSON: {getattr(error, 'msg', error)}")
+    return InputError(f"{file.name} is not valid JSON Lines, from line {file.line_at(block.offset)} on: {message}")
+
+
+def _check_size(file: TextFile, block: Block) -> None:
+    data = np.frombuffer(block.data, np.uint8)
+    openings = np.flatnonzero((data == ord("[")) | (data == ord("{")))
+    counts = np.diff(openings.searchsorted(np.flatnonzero(data == ord("\n"))), prepend=0)
+    if counts.max() > MAX_CONTAINERS:
+        message = f"the line has more than the limit of {MAX_CONTAINERS} arrays and objects"
+        raise file.error(file.line_at(block.offset) + int(counts.argmax()), message)
+
+
+def _filled_lines(block: Block) -> list[int]:
+    return [index for index, line in enumerate(block.data.split(b"\n")) if line.strip()]
+
+
+def _line_of(file: TextFile, block: Block, row: int) -> int:
+    return file.line_at(block.offset) + _filled_lines(block)[: row + 1][-1]
+
+
+@dataclass(frozen=True)
+class _Lines:
+    file: TextFile
+    start: int
+    schema: Any
+    notes: notes.Notes
+
+    def batches(self, names: Sequence[str], size: int) -> Iterator[Any]:
+        """Each block finds its own types of numbers, since integers may be followed by fractions."""
+        fixed = pa.schema([field for field in self.schema if pa.types.is_string(field.type)])
+        for block in self.file.blocks(self.start, max(size // 4, 1 << 12)):
+            if not block.data.isspace():
+                yield self._columns(_parse(self.file, block, fixed, "infer"), block, names)
+
+    def _columns(self, table: Any, block: Block, names: Sequence[str]) -> Any:
+        for name in set(table.schema.names).difference(self.schema.names):
+            self.notes.warn(self.file.name, f"left out the key {name!r}, which the first lines lack", "late keys")
+        columns = {}
+        for name in names:
+            expected = self.schema.field(name).type
+            if name not in table.schema.names or table[name].null_count == len(table):
+                columns[name] = pa.nulls(len(table), expected)
+            elif pa.types.is_struct(expected):  # its fields are found by their position
+                columns[name] = _parse(self.file, block, pa.schema({name: expected}), "ignore")[name]
+            elif _kind(table[name].type) == _kind(expected):
+                columns[name] = table[name]
+            else:
+                row = int(np.asarray(table[name].is_valid()).argmax())
+                message = f"{name!r} has the type {table[name].type} here, but {expected} in the first lines"
+                raise self.file.error(_line_of(self.file, block, row), message)
+        return pa.table(columns)
+
+    def locate(self, row: int) -> str:
+        for block in self.file.blocks(self.start, _SCHEMA_BYTES):
+            count = len(_filled_lines(block))
+            if row < count:
+                return f"line {_line_of(self.file, block, row)}"
+            row -= count
+        return "its end"
+
+
+def _kind(kind: Any) -> str:
+    return "number" if column_kind(kind) in NUMERIC else column_kind(kind)

@@ -1,0 +1,181 @@
+"""Makes a source of a table that was read, from its columns' roles and types. Every table takes this way."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from gformat._formats import notes
+from gformat._formats.batches import Batch, Part
+from gformat._formats.guess.cells import is_integer
+from gformat._formats.model import (
+    DATA,
+    MAX_DECLARED_NODES,
+    EdgeBatch,
+    EdgeSource,
+    GraphInput,
+    NodeInput,
+    Reading,
+    RowBatch,
+    Table,
+    end_types,
+)
+from gformat._formats.options import ReadOptions
+from gformat._formats.read.table import InputTable
+from gformat._formats.roles.data import data_roles
+from gformat._formats.roles.edges import Roles
+from gformat._formats.roles.lookalikes import advise_on_columns
+from gformat._formats.roles.shards import EdgeShards
+from gformat._formats.schema import Schema
+from gformat._formats.types import choice
+from gformat._formats.types.column import Column
+from gformat._formats.types.values import values_of
+from gformat.errors import InputError
+
+_KEY = "key/"  # before the name of a foreign key, among the columns of a table
+_SLAB_MEMORY = 24 << 20
+_WIDEST_SLAB = 128  # each column costs a call in each batch, so wide batches would be short and slow
+
+
+def edge_graph(table: InputTable, options: ReadOptions, schema: Schema, shards: EdgeShards | None = None) -> GraphInput:
+    """The graph of an edge list. `shards` has what the input's other files showed."""
+    exported = _export_note(table)
+    follows_note = exported is not None and options.src is None and options.dst is None
+    if follows_note:
+        # Only the exact names have roles; a column such as `date` was plain data.
+        lacking = [role for role in ("weight", "time", "relation") if role not in table.names]
+        unused: dict[str, Any] = {role: "none" for role in lacking if getattr(options, role) is None}
+        options = replace(options, keep_columns=True, **unused)
+    roles = (shards or EdgeShards()).roles(table, options, schema.endpoint_types)
+    if exported is None and table.kinds and not table.advice:
+        advise_on_columns(table, roles, options, schema.endpoint_types)
+    source = edge_source(table, roles, options, schema)
+    if exported is None and source.string_ids:
+        _note_strings_of_digits(table, roles, options)
+    if exported is None or not follows_note:
+        return GraphInput([source])
+    nodes = {name: NodeInput(count, numbered=count is not None) for name, count in exported["num_nodes"].items()}
+    defaults = {} if any(each.numbered for each in nodes.values()) else {"ids": "map"}
+    return GraphInput([replace(source, relation=tuple(exported["relation"]))], nodes, defaults=defaults)
+
+
+def edge_source(table: InputTable, roles: Roles, options: ReadOptions, schema: Schema) -> EdgeSource:
+    endpoints = (roles.src, roles.dst)
+    columns = {}
+    if roles.weight is not None:
+        columns["weight"] = choice.weight_column(table, roles.weight, options)
+    for name, index in roles.data.items():
+        columns[DATA + name] = choice.data_column(table, index, name, options, schema)
+    columns = choice.with_number_marks(table, columns, options)
+    if roles.relation is not None:
+        columns["relation"] = choice.relation_column(table, roles.relation)
+    if schema.node_numbers:
+        src, dst = map(partial(choice.node_number_column, table), endpoints, schema.node_numbers)
+    else:
+        src, dst = choice.id_columns(table, endpoints, options)
+    reading = Reading(table.format)
+    if not schema.node_numbers:
+        reading = Reading(table.format, table.uses(roles.by_column()), [*table.settings, *roles.settings(table)])
+    return EdgeSource(
+        **_source_fields(table, {"src": src, "dst": dst, **columns}, _edge_batch),
+        relation=options.relation_key,
+        string_ids=table.has_string_ids and all(index in table.strings for index in endpoints),
+        reading=reading,
+    )
+
+
+def data_table(
+    table: InputTable, options: ReadOptions, schema: Schema, name: str | None, owner: str, slab_width: int = 0
+) -> Table:
+    """Node or edge data, as `owner` says, maybe under a name that the user gave it.
+
+    With `slab_width`, it is read that many columns at a time.
+    """
+    if not table.kinds:
+        raise InputError(f"{table.name} has no columns")
+    roles = data_roles(table, options, schema.database, name, owner)
+    first = {_KEY + key: choice.key_column(table, index) for key, index in roles.keys.items()}
+    if roles.ids is not None:
+        (first["ids"],) = choice.id_columns(table, [roles.ids], options)
+    slabs: list[Table] = []
+    for groups in _slabs(roles.groups, slab_width or len(table.kinds)):
+        columns = {}
+        for key, indexes in groups.items():
+            if len(roles.groups[key]) > 1:
+                columns[DATA + key] = choice.matrix_column(table, indexes, key, schema)
+            else:
+                columns[DATA + key] = choice.data_column(table, indexes[0], key, options, schema)
+        columns = choice.with_number_marks(table, columns, options)
+        slabs.append(Table(**_source_fields(table, columns if slabs else first | columns, _row_batch)))
+    main, *beside = slabs
+    if table.is_text and not table.sample(0):  # without rows, it cannot say which columns are dates
+        main = replace(main, time_units={})
+    reading = Reading(table.format, table.uses(roles.by_column()), roles.settings(table))
+    return replace(main, beside=beside, reading=reading, node_type=table.declared.node_types.get("id", ""))
+
+
+def slab_width(table: InputTable) -> int:
+    """Parquet's reader holds a page of each column, so a wide table is read in slabs. Text would be parsed again."""
+    return 0 if table.is_text else min(_SLAB_MEMORY // max(table.column_memory, 1), _WIDEST_SLAB)
+
+
+def _slabs(groups: Mapping[str, list[int]], width: int) -> Iterator[dict[str, list[int]]]:
+    """At least one. A matrix may span several."""
+    pairs = [(key, index) for key, indexes in groups.items() for index in indexes]
+    for start in range(0, max(len(pairs), 1), width):
+        slab: dict[str, list[int]] = {}
+        for key, index in pairs[start : start + width]:
+            slab.setdefault(key, []).append(index)
+        yield slab
+
+
+def _source_fields(table: InputTable, columns: Mapping[str, Column], make: Callable[..., Any]) -> dict[str, Any]:
+    return {
+        "name": table.name,
+        "pieces": [partial(_piece, part, columns, make) for part in table.parts],
+        "unsplit": table.unsplit and partial(_piece, table.unsplit, columns, make),
+        "locate": table.locate,
+        "time_units": {name: column.time_unit for name, column in _under(DATA, columns).items()},
+        **table.source_fields,
+    }
+
+
+def _piece(part: Part, columns: Mapping[str, Column], make: Callable[..., Any], size: int) -> Iterator[Any]:
+    def converted(batch: Batch) -> Any:
+        return make({key: values_of(column, batch) for key, column in columns.items()})
+
+    indexes = list(dict.fromkeys(index for column in columns.values() for index in column.indexes))
+    return map(converted, part(indexes, size))
+
+
+def _under(prefix: str, columns: Mapping[str, Any]) -> dict[str, Any]:
+    return {key.removeprefix(prefix): value for key, value in columns.items() if key.startswith(prefix)}
+
+
+def _edge_batch(values: Mapping[str, Any]) -> EdgeBatch:
+    return EdgeBatch(values["src"], values["dst"], values.get("weight"), _under(DATA, values), values.get("relation"))
+
+
+def _row_batch(values: Mapping[str, Any]) -> RowBatch:
+    return RowBatch(_under(DATA, values), values.get("ids"), _under(_KEY, values))
+
+
+def _export_note(table: InputTable) -> dict[str, Any] | None:
+    try:
+        note = json.loads(table.export_note or b"")
+        node_types = set(end_types(note["relation"]))
+        counts = [note["num_nodes"][name] or 0 for name in node_types]
+        is_valid = len(note["num_nodes"]) == len(node_types) and all(0 <= n <= MAX_DECLARED_NODES for n in counts)
+    except (KeyError, ValueError, TypeError, RecursionError):
+        return None
+    return note if is_valid else None
+
+
+def _note_strings_of_digits(table: InputTable, roles: Roles, options: ReadOptions) -> None:
+    cells: Sequence[str] = [*table.sample(roles.src), *table.sample(roles.dst)]
+    if options.ids in (None, "auto") and cells and all(map(is_integer, cells)):
+        message = "the ids are strings of digits, which become node numbers if they are dense"
+        notes.note(table.name, f"{message}; --ids text keeps them text")

@@ -1,0 +1,219 @@
+"""Decides what each column is stored as.
+
+The options come first, then the file that grows, then what the input declares, and last what its first rows look like.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gformat._formats import notes
+from gformat._formats.batches import Part
+from gformat._formats.dates import ISO
+from gformat._formats.guess.cells import (
+    THOUSANDS_SPACE,
+    are_codes,
+    are_whole_floats,
+    is_integer,
+    is_number,
+    kind_of,
+    may_be_pairs,
+    present,
+    rounds_in_float32,
+    vector_type,
+)
+from gformat._formats.guess.dates import asked_spelling, time_spelling, time_unit, warn_of_dates
+from gformat._formats.options import ReadOptions
+from gformat._formats.read.table import InputTable
+from gformat._formats.schema import Schema
+from gformat._formats.types.column import Column, Kind, NumberMarks
+from gformat._formats.types.values import values_of
+from gformat._runtime.arrays import DType
+from gformat._store.strings import DECIMAL
+from gformat.errors import InputError
+
+_DATE_LIKE = re.compile(r"\d[-/:]\d|\d\.\d+\.\d|\d[ -][A-Za-z]|[A-Za-z] \d")
+_IS_DECIMAL = re.compile(DECIMAL).fullmatch
+_COLUMNS_FOR_MARKS = 64  # that are searched for the decimal mark
+_ENGLISH = NumberMarks(".", thousands=",")
+_GERMAN = NumberMarks(",", thousands=".")
+_OWN_KINDS: dict[str, Kind] = {"date": "date", "bool": "bool", "text": "category", "empty": "category"}
+
+
+def plain_column(table: InputTable, index: int, kind: Kind, **fields: Any) -> Column:
+    return Column(table.name, [index], [table.data_name(index)], kind, **fields)
+
+
+def id_columns(table: InputTable, indexes: Sequence[int], options: ReadOptions) -> list[Column]:
+    """One way for all of them, so that an id is the same in each."""
+    if not table.is_text:
+        return [plain_column(table, index, "id", is_required=True, way_out="") for index in indexes]
+    cells = [cell for index in indexes for cell in table.sample(index)]
+    others = [cell for cell in cells if not _IS_DECIMAL(cell)]
+    # A writer that leaves the header bare puts quotes around "1.0" to say that it is text. Others quote every cell.
+    are_text = options.ids == "text" or (table.has_bare_header and not table.quoted_numbers.isdisjoint(others))
+    written = "floats" if others and not are_text and are_whole_floats(others) else "digits"
+    are_quoted = len(indexes) > 1 and cells and table.quoted_numbers.issuperset(cells)
+    if are_quoted and not others and options.ids in (None, "auto"):
+        notes.note(table.name, "the ids are digits in quotes, and are read as integers; --ids text keeps them as text")
+    return [
+        plain_column(table, index, "id", subject="an id", way_out="", is_required=True, written_ids=written)
+        for index in indexes
+    ]
+
+
+def node_number_column(table: InputTable, index: int, allowed: range) -> Column:
+    return plain_column(table, index, "number", subject="an id", way_out="", is_required=True, node_numbers=allowed)
+
+
+def key_column(table: InputTable, index: int) -> Column:
+    return plain_column(table, index, "key", way_out="", written_ids="digits" if table.is_text else "")
+
+
+def relation_column(table: InputTable, index: int) -> Column:
+    return plain_column(table, index, "category", way_out="", is_required=True)
+
+
+def weight_column(table: InputTable, index: int, options: ReadOptions) -> Column:
+    way_out = "--weight none leaves it out, or see --weight-dtype"
+    subject = "the weight" if table.is_text else ""
+    column = plain_column(table, index, "number", subject=subject, way_out=way_out, is_required=True)
+    if options.weight_dtype is not None or not table.is_text:
+        return replace(column, dtype=options.weight_dtype)
+    advice = "pass --weight-dtype float64, or see --time if they are times"
+    if rounds_in_float32(table.sample(index)):  # said now, so that a dry run says it too
+        notes.warn(table.name, f"float32 rounds these weights; {advice}", "rounding in the weight")
+    return replace(column, dtype=np.dtype(np.float32), if_rounded=advice)
+
+
+def matrix_column(table: InputTable, indexes: Sequence[int], name: str, schema: Schema) -> Column:
+    """From text, it is of float32, if that is exact."""
+    column = Column(table.name, indexes, [table.data_name(index) for index in indexes], "number", is_matrix=True)
+    if not table.is_text:
+        return column
+    dtype = _matrix_dtype(table, indexes, schema.keeps_integers)
+    advice = "Parquet and .npy keep their own dtypes"
+    return replace(column, subject=f"the column {name!r}", way_out="", dtype=dtype, if_rounded=advice)
+
+
+def _matrix_dtype(table: InputTable, indexes: Sequence[int], keeps_integers: bool) -> DType:
+    if any(table.kinds[index] != "integer" for index in indexes):
+        return np.dtype(np.float32)
+    cells = [cell for index in indexes for cell in table.sample(index)]
+    are_large = rounds_in_float32(cells)
+    if (are_large or keeps_integers) and all(map(is_number, cells)):
+        return np.dtype(np.int64)
+    return np.dtype(np.float64 if are_large else np.float32)
+
+
+def data_column(table: InputTable, index: int, name: str, options: ReadOptions, schema: Schema) -> Column:
+    """`name` is the one that it is stored under. The one named `time` needs a value in each row."""
+    kind = table.kinds[index]
+    column = plain_column(table, index, "number")
+    if name == "time":
+        column = replace(column, subject="the time" if table.is_text else "", is_required=True)
+        if table.is_text or kind == "text":
+            return _time(table, column, options)
+    elif table.is_text or index in table.strings or kind == "empty":
+        return _from_cells(table, column, name, options, schema)
+    if kind == "list":
+        return replace(column, kind="vector", row_shape=partial(_row_shape, table.parts, column))
+    return replace(column, kind=_OWN_KINDS.get(kind, "number"), time_unit=table.time_units.get(index, ""))
+
+
+def _row_shape(parts: Sequence[Part], column: Column) -> Sequence[int]:
+    """That of the first list in a column that is not null."""
+    (index,) = column.indexes
+    for part in parts:
+        for batch in part([index], 1 << 16):
+            if batch.columns[index].null_count < batch.num_rows:
+                return values_of(replace(column, kind="vector"), batch).shape[1:]
+    return ()
+
+
+def _as_dates(column: Column, time_format: str, cells: Sequence[str]) -> Column:
+    return replace(column, kind="date", time_format=time_format, time_unit=time_unit(cells))
+
+
+def _time(table: InputTable, column: Column, options: ReadOptions) -> Column:
+    cells = table.sample(column.indexes[0])
+    if not table.is_text or asked_spelling(cells, options) or (cells and _DATE_LIKE.search(cells[0])):
+        return _as_dates(column, time_spelling(table.name, cells, options), cells)
+    return column
+
+
+def _from_cells(table: InputTable, column: Column, name: str, options: ReadOptions, schema: Schema) -> Column:
+    """For a column of text. In a format with types, its writer chose text, so it is not taken for numbers."""
+    (index,) = column.indexes
+    cells = table.sample(index)
+    kind = kind_of(cells) if table.kinds[index] in ("text", "list") else table.kinds[index]
+    declared = table.declared.types.get(index)
+    stored = schema.stored.get(name)
+    categories = replace(column, kind="category")
+    if spelling := asked_spelling(cells, options):
+        return _as_dates(column, spelling, cells)
+    if stored == "date":
+        return _as_dates(column, time_spelling(table.name, cells, options), cells)
+    if stored is not None and (stored == "category" or not present(cells)):
+        return replace(column, kind=stored)
+    if declared == "number" and table.is_text:
+        return column
+    if declared != "text" and kind == "date" and not table.has_dates:
+        return _as_dates(column, ISO, cells)
+    if declared != "text" and (vector := vector_type(cells)):
+        notes.note(table.name, f"read each cell of {name!r} as a vector of {vector.length} numbers")
+        return replace(
+            column, kind="vector", length=vector.length, dtype=vector.dtype, row_shape=partial(tuple, [vector.length])
+        )
+    if warn_of_dates(table.name, name, cells) or declared == "text" or not table.is_text or index in table.aside:
+        return categories
+    if kind == "bool":
+        return replace(column, kind="bool")
+    if kind == "number" and may_be_pairs(cells):
+        example = present(cells)[0]
+        notes.warn(table.name, f"read {example!r} in {name!r} as one number; a vector of such numbers needs brackets")
+    if kind == "number" or (kind == "integer" and not are_codes(cells)):
+        return column
+    words = [cell for cell in present(cells) if not is_number(cell)]
+    if kind == "mixed" and words:
+        message = f"the column {name!r} is mostly numbers, but is stored as categories, since it has {words[0][:60]!r}"
+        notes.warn(table.name, message, f"words in {name}")
+    return categories
+
+
+def with_number_marks(table: InputTable, columns: dict[str, Column], options: ReadOptions) -> dict[str, Column]:
+    """A file has one decimal mark, which any of its columns of numbers may show."""
+    indexes = [index for column in columns.values() if column.kind == "number" for index in column.indexes]
+    if not table.is_text:
+        return columns
+    marks = {".": _ENGLISH, ",": _GERMAN}.get(options.decimal or "") or _marks(table, indexes[:_COLUMNS_FOR_MARKS])
+    return {name: replace(column, marks=marks) for name, column in columns.items()}
+
+
+def _marks(table: InputTable, indexes: Sequence[int]) -> NumberMarks:
+    rows = enumerate(zip(*map(table.sample, indexes)))
+    cells = [(row, re.sub(THOUSANDS_SPACE, "", cell)) for row, texts in rows for cell in texts if not is_integer(cell)]
+    numbers = [(row, cell) for row, cell in cells if is_number(cell)]
+    with_commas = [(row, cell) for row, cell in numbers if "," in cell]
+    has_semicolons = table.delimiter == ";"  # as spreadsheets write where the comma marks decimals
+    if not with_commas:
+        has_points = any("." in cell for _, cell in numbers)
+        return NumberMarks(".," if has_semicolons and not has_points else ".")
+    for _, cell in with_commas:
+        if cell.count(",") > 1:
+            return _ENGLISH
+        if "." in cell:
+            return _GERMAN if cell.rfind(",") > cell.rfind(".") else _ENGLISH
+    may_be_thousands = all(re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", cell) for _, cell in with_commas)
+    if may_be_thousands and not has_semicolons:
+        row, cell = with_commas[0]
+        message = f"the comma in {cell!r} may mark decimals or thousands; pass --decimal , or --decimal ."
+        raise InputError(f"{table.name}, {table.locate(row)}: {message}")
+    notes.note(table.name, "read commas as decimal marks")
+    return NumberMarks(",")
