@@ -9,6 +9,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from gformat._container.blobs import Blob
+from gformat._graph.collection import Graphs
 from gformat._graph.graph import Graph, open
 from gformat._graph.ids import IdMap
 from gformat._graph.layouts import Partition
@@ -56,6 +57,7 @@ __all__ = [
     "FormatError",
     "GFormatError",
     "Graph",
+    "Graphs",
     "IdMap",
     "InputError",
     "MissingExtraError",

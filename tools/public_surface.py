@@ -12,6 +12,7 @@ MODULES = ("gformat", "gformat.ops", "gformat.sampling", "gformat.torch")
 # Users get these from gformat, so their constructors are private.
 MADE_BY_GFORMAT = (
     "Graph",
+    "Graphs",
     "IdMap",
     "NodeData",
     "NodeType",

@@ -37,6 +37,9 @@ def command(files: tuple[str, ...], as_json: bool, segments: bool, **options: An
         click.echo(json.dumps(summary, indent=1))
         return
     _say_file(summary)
+    if graphs := summary["graphs"]:
+        columns = [_column(name, column) for name, column in graphs["data"].items()]
+        say(", ".join([f"a collection: {counted(graphs['num_graphs'], 'graph')}", f"{graphs['ids']} ids", *columns]))
     for node_type in summary["node_types"]:
         _say_node_type(node_type)
     for relation in summary["relations"]:

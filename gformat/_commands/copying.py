@@ -149,7 +149,13 @@ def _editable_header(container: Container) -> Header:
         raise FormatError(f"{container.name} has features that this release would spoil: {features}; upgrade gformat")
     stored = decode_header(container.header_bytes)
     return Header(
-        stored.present != 0, stored.node_types, stored.relations, stored.metadata, stored.graph_id, stored.build
+        stored.present != 0,
+        stored.node_types,
+        stored.relations,
+        stored.metadata,
+        stored.graph_id,
+        stored.build,
+        stored.graphs,
     )
 
 

@@ -74,7 +74,7 @@ class _Expected(NamedTuple):
 
 
 def check_columns(header: Header, layouts: LayoutTable) -> None:
-    expected = [each for node_type in header.node_types for each in _node_columns(node_type)]
+    expected = [each for node_type in header.tables for each in _node_columns(node_type)]
     expected += _layout_columns(layouts)
     for each in expected:
         _check_types(each)
@@ -122,6 +122,9 @@ def _node_columns(node_type: NodeType) -> Iterator[_Expected]:
     of = f"of {node_type.name!r}"
     for column in node_type.data:
         yield from _data_columns(f"the data {column.name!r} {of}", column, everyone, rows)
+    for number, column in enumerate(node_type.starts):
+        title = f"the column of the graphs' starts in node type {number}"
+        yield _Expected(title, column, everyone, _one_more(rows, rows), (_INT64,))
     ids = node_type.ids
     if not ids or not ids.is_known:
         return

@@ -1,4 +1,4 @@
-"""The rules G21 to G23 of spec.md: what a header says of ragged columns, reverse relations and times."""
+"""The rules G21 to G24 of spec.md: what a header says of ragged columns, reverses, times and collections."""
 
 from __future__ import annotations
 
@@ -52,3 +52,17 @@ def check_declarations(header: Header) -> None:
         declared = {tuple(column.is_time for column in layout.data) for layout in relation.layouts.values()}
         if len(declared) > 1:
             raise broken("G23", f"the two layouts of {relation.name!r} declare different columns as the time")
+
+
+def check_collection(header: Header) -> None:
+    graphs = header.graphs
+    if graphs is None:
+        return
+    if len(graphs.starts) != len(header.node_types):
+        raise broken("G24", f"there are starts for {len(graphs.starts)} of {len(header.node_types)} node types")
+    if any(table.retired != NONE for table in header.tables):
+        raise broken("G24", "a collection has retired nodes or graphs")
+    has_no_graphs = graphs.bounds[1:] == graphs.bounds[:-1]
+    for node_type in header.node_types:
+        if any_true(has_no_graphs & (node_type.bounds[1:] != node_type.bounds[:-1])):
+            raise broken("G24", f"a partition without graphs has nodes of {node_type.name!r}")

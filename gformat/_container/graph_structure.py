@@ -1,4 +1,4 @@
-"""The rules on the graph's part of the header (spec.md, section 6), but for G8 to G12 and G21 to G23.
+"""The rules on the graph's part of the header (spec.md, section 6), but for G8 to G12 and G21 to G24.
 
 A file can have thousands of relations, so the partitions of all layouts are checked as one table.
 """
@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from gformat._container.column_structure import LayoutTable, check_columns
-from gformat._container.declared_structure import check_declarations, check_ragged_columns
+from gformat._container.declared_structure import check_collection, check_declarations, check_ragged_columns
 from gformat._container.dtypes import CODES
 from gformat._container.faults import any_true, broken
 from gformat._container.header import (
@@ -47,13 +47,14 @@ def check_graph(header: Header) -> None:
         _check_retired(header, node_type)
     check_ragged_columns(header)
     check_declarations(header)
+    check_collection(header)
 
 
 def _check_node_types(header: Header) -> None:
     names = [node_type.name for node_type in header.node_types]
     if not names or not all(names) or len(set(names)) < len(names):
         raise broken("G2", f"the node types need distinct names that are not empty, but are {names[:20]}")
-    for node_type in header.node_types:
+    for node_type in header.tables:
         bounds = node_type.bounds
         total = node_type.num_nodes
         if len(bounds) != header.num_partitions + 1 or bounds[0] or int(bounds[-1]) != total or total > MAX_NODES:

@@ -34,8 +34,9 @@ RETIRED_NODES = "retired-nodes"
 SPARSE_ROWS = "sparse-rows"
 FEATURES = (QUANTIZED_DATA, RAGGED_DATA, RETIRED_NODES, SPARSE_ROWS)
 BUILD_RECORD = "build-record"
+COLLECTION = "collection"
 DECLARATIONS = "declarations"
-UPDATE_FEATURES = (BUILD_RECORD, DECLARATIONS)
+UPDATE_FEATURES = (BUILD_RECORD, COLLECTION, DECLARATIONS)
 
 _U8 = np.dtype("u1")
 _U32 = np.dtype("<u4")
@@ -161,17 +162,21 @@ class IdMap:
 
 @dataclass(eq=False)
 class NodeType:
+    """The nodes of one type or, with `starts`, the graphs of a collection."""
+
     name: str
     num_nodes: int
     bounds: Array
     data: list[Column] = field(default_factory=list)
     ids: IdMap | None = None
     retired: int = NONE  # the name of the retired nodes' numbers
+    starts: list[Column] = field(default_factory=list)  # for each node type, the local first node of each graph
 
     def columns(self) -> list[Column]:
+        columns = [*with_offsets(self.data), *self.starts]
         if self.ids is None:
-            return with_offsets(self.data)
-        return [*with_offsets(self.data), *self.ids.columns()]
+            return columns
+        return [*columns, *self.ids.columns()]
 
 
 @dataclass(eq=False)
@@ -240,6 +245,7 @@ class Header:
     metadata: dict[str, str] = field(default_factory=dict)
     graph_id: str = ""
     build: Build | None = None
+    graphs: NodeType | None = None  # of a collection
     unknown_update_features: list[str] = field(default_factory=list)  # with any, the file must not be changed
     segment_alignment: int = 0
     segments: Array = field(default_factory=lambda: np.zeros(0, SEGMENT))
@@ -259,9 +265,16 @@ class Header:
         entry = self.entry(name)
         return tuple(self.dims[entry.dim_offset : entry.dim_offset + entry.num_dims].tolist())
 
+    @property
+    def tables(self) -> list[NodeType]:
+        """The node types and then, in a collection, the graphs, which have ids and data in the same way."""
+        if self.graphs is None:
+            return self.node_types
+        return [*self.node_types, self.graphs]
+
     def owners(self) -> Iterator[NodeType | Layout]:
         """All that has columns."""
-        yield from self.node_types
+        yield from self.tables
         for relation in self.relations:
             yield from relation.layouts.values()
 
@@ -287,6 +300,8 @@ class Header:
         used = []
         if self.build:
             used.append(BUILD_RECORD)
+        if self.graphs:
+            used.append(COLLECTION)
         has_time = any(column.is_time for owner in self.owners() for column in owner.data)
         if has_time or any(relation.reverse != NONE for relation in self.relations):
             used.append(DECLARATIONS)

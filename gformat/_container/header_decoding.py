@@ -27,7 +27,18 @@ from gformat._container.header import (
     Quantization,
     Relation,
 )
-from gformat._container.schema import BUILD, COLUMN, ENTRY, HEADER, ID_MAP, LAYOUT, NODE_TYPE, QUANTIZATION, RELATION
+from gformat._container.schema import (
+    BUILD,
+    COLLECTION,
+    COLUMN,
+    ENTRY,
+    HEADER,
+    ID_MAP,
+    LAYOUT,
+    NODE_TYPE,
+    QUANTIZATION,
+    RELATION,
+)
 from gformat._runtime.arrays import Array
 
 _U8 = np.dtype("u1")
@@ -52,6 +63,7 @@ def decode_header(data: bytes | memoryview) -> Header:
     node_types = [_node_type(table) for table in root.tables(HEADER.node_types, required=True)]
     header = Header(
         build=build,
+        graphs=_graphs(root),
         unknown_update_features=[feature for feature in update_features if feature not in UPDATE_FEATURES],
         segment_alignment=root.number(HEADER.segment_alignment),
         segments=root.vector(HEADER.segments, SEGMENT),
@@ -78,7 +90,7 @@ def decode_header(data: bytes | memoryview) -> Header:
     for feature in header.update_features():
         if feature not in update_features:
             raise broken("H8", f"the file uses the feature {feature!r}, but does not list it as required to update")
-    for node_type in header.node_types:
+    for node_type in header.tables:
         if node_type.ids and not node_type.ids.is_known:
             for column in node_type.ids.columns():
                 _make_safe(column, header)
@@ -163,6 +175,15 @@ def _node_type(table: Table) -> NodeType:
             _optional_column(ids, ID_MAP.order),
         )
     return node_type
+
+
+def _graphs(root: Table) -> NodeType | None:
+    collection = root.optional_table(HEADER.collection)
+    if collection is None:
+        return None
+    graphs = _node_type(collection.table(COLLECTION.graphs))
+    graphs.starts = [_plain_column(column) for column in collection.tables(COLLECTION.starts, required=True)]
+    return graphs
 
 
 def _layout(table: Table, bounds: Array) -> Layout:

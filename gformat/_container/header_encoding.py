@@ -190,6 +190,13 @@ class _Encoder:
             return None
         return self.table(schema.BUILD, options=self.entries(build.options), inputs=self.entries(build.inputs))
 
+    def collection(self, graphs: NodeType | None) -> int | None:
+        if graphs is None:
+            return None
+        return self.table(
+            schema.COLLECTION, graphs=self.node_type(graphs), starts=self.each(self.column, graphs.starts)
+        )
+
     def header(self, header: Header) -> int:
         return self.table(
             schema.HEADER,
@@ -207,4 +214,5 @@ class _Encoder:
             metadata=self.entries(header.metadata),
             graph_id=self.string(header.graph_id),
             build=self.build(header.build),
+            collection=self.collection(header.graphs),
         )

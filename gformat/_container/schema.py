@@ -66,6 +66,7 @@ RELATION = _table(
 )
 ENTRY = _table(key=_OFFSET, value=_OFFSET)
 BUILD = _table(options=_OFFSET, inputs=_OFFSET)
+COLLECTION = _table(graphs=_OFFSET, starts=_OFFSET)
 HEADER = _table(
     required_to_read=_OFFSET,
     required_to_update=_OFFSET,
@@ -82,4 +83,5 @@ HEADER = _table(
     graph_id=_OFFSET,
     **_SKIPPED,
     build=_OFFSET,
+    collection=_OFFSET,
 )

@@ -31,6 +31,10 @@ def describe_node_type(node_type: NodeTypeStore) -> str:
     return f"{node_type.name!r}: {counted(node_type.num_nodes, 'node')}{_columns(node_type.data)}"
 
 
+def describe_graphs(graphs: NodeTypeStore) -> str:
+    return f"{counted(graphs.num_nodes, 'graph')}{_columns(graphs.data)}"
+
+
 def describe_relation(relation: RelationStore) -> str:
     edges = f"{counted(relation.num_edges, 'edge')} in {' and '.join(relation.layouts)}"
     if relation.primary.header.weights:
@@ -45,6 +49,8 @@ def describe_graph(store: Store) -> str:
     nodes = counted(sum(node_type.num_nodes for node_type in node_types), "node")
     edges = counted(sum(relation.num_edges for relation in relations), "edge")
     lines = [f"{store.name}: {nodes}, {edges}, {counted(store.header.num_partitions, 'partition')}"]
+    if store.graphs:
+        lines.append(describe_graphs(store.graphs))
     lines += [*map(describe_node_type, node_types[:_MOST_LISTED]), *_rest(node_types, "node type")]
     lines += [*map(describe_relation, relations[:_MOST_LISTED]), *_rest(relations, "relation")]
     return "\n  ".join(lines)

@@ -11,6 +11,7 @@ import numpy as np
 from gformat._container.checksums import verify_segments
 from gformat._container.codecs import RAW
 from gformat._container.header import QUANTIZED_DATA
+from gformat._graph.collection import Graphs
 from gformat._graph.descriptions import describe_graph
 from gformat._graph.ids import IdMap
 from gformat._graph.layouts import Layout
@@ -175,6 +176,13 @@ class Graph(View[Store]):
     def present_partitions(self) -> tuple[int, ...]:
         """The numbers of the partitions that are stored and opened."""
         return tuple(np.flatnonzero(self._store.parts.present).tolist())
+
+    @cached_property
+    def graphs(self) -> Graphs | None:
+        """The small graphs that this one is the union of, or None if it is no collection."""
+        if self._store.graphs is None:
+            return None
+        return Graphs(self._store)
 
     @property
     def blobs(self) -> Mapping[str, Array]:

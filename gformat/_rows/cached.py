@@ -10,7 +10,7 @@ from gformat._rows.mapped_kernels import copy_ranges, copy_rows
 from gformat._rows.planning import announce, choice_of, watch
 from gformat._rows.source import Picks, RowPointers
 from gformat._runtime.arrays import Array, as_int64, expand_ranges, partition_of, starts_of
-from gformat._store.columns import StoredColumn
+from gformat._store.columns import StoredColumn, last_at_most
 from gformat._store.io_stats import IoStats
 from gformat._store.layouts import Extents, LayoutStore
 
@@ -72,13 +72,7 @@ class CachedSource:
             layout.checked_indptr(partition)
         edges = positions - layout.starts[partitions]
         firsts = layout.indptr.starts[partitions]
-        low = firsts
-        high = layout.indptr.starts[partitions + 1] - 1
-        while (high - low > 1).any():
-            middle = (low + high) // 2
-            is_before = self._take(layout.indptr, middle) <= edges
-            low = np.where(is_before, middle, low)
-            high = np.where(is_before, high, middle)
+        low = last_at_most(layout.indptr, firsts, layout.indptr.starts[partitions + 1] - 1, edges, self._take)
         return layout.nodes_of_entries(partitions, low - firsts, self._take)
 
 

@@ -323,6 +323,19 @@ Take = Callable[[StoredColumn, Array], Array]  # a way to read a column's rows a
 TakeRuns = Callable[[StoredColumn, Array, Array], Array]  # a way to do what `StoredColumn.take_runs` does
 
 
+def last_at_most(column: StoredColumn, low: Array, high: Array, wanted: Array, take: Take) -> Array:
+    """Bisects many ascending runs of a column at once, each from `low` up to `high`.
+
+    Gives the last position in each whose value is at most the wanted one, or `low` if there is none.
+    """
+    while (high - low > 1).any():
+        middle = (low + high) // 2
+        is_before = take(column, middle) <= wanted
+        low = np.where(is_before, middle, low)
+        high = np.where(is_before, high, middle)
+    return low
+
+
 def joined_column(parts: Parts, key: ColumnKey, listed: Sequence[Column], starts: Array) -> StoredColumn:
     """A column that every part lists. `listed` has it for each part in turn."""
     return StoredColumn(parts, key, list(map(Holder, parts.containers, listed)), starts)

@@ -21,7 +21,7 @@ class IdStore:
     """Integer ids are one column. Texts and decimals are bytes in `values`, which each partition's `offsets` cut up."""
 
     def __init__(self, parts: Parts, number: int) -> None:
-        node_type = parts.header.node_types[number]
+        node_type = parts.header.tables[number]
         self.parts = parts
         self.number = number
         self.header = node_type.ids
@@ -66,7 +66,7 @@ class IdStore:
         return retired_nodes(self.parts, self.number)
 
     def _column(self, name: str, starts: Array) -> StoredColumn:
-        listed = [getattr(part.header.node_types[self.number].ids, name) for part in self.parts.containers]
+        listed = [getattr(part.header.tables[self.number].ids, name) for part in self.parts.containers]
         return joined_column(self.parts, ColumnKey(Owner(self.number), "ids", name), listed, starts)
 
     def take(self, nodes: Array, take: Take = StoredColumn.take) -> Array | Strings:

@@ -13,7 +13,7 @@ from gformat._container.header import ROW_ORDERS
 from gformat._container.stored_array import WINDOW, StoredArray
 from gformat._runtime.arrays import Array, partition_of, starts_of
 from gformat._runtime.messages import invalid_file
-from gformat._store.columns import ColumnKey, Owner, StoredColumn, Take, joined_column
+from gformat._store.columns import ColumnKey, Owner, StoredColumn, Take, joined_column, last_at_most
 from gformat._store.data_columns import data_columns
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.parts import Parts
@@ -243,13 +243,7 @@ class LayoutStore:
         sparse = np.flatnonzero(column.starts[partitions] < column.starts[partitions + 1])
         wanted = rows[sparse]
         firsts = column.starts[partitions[sparse]]
-        low = firsts
-        high = column.starts[partitions[sparse] + 1]
-        while (high - low > 1).any():
-            middle = (low + high) // 2
-            is_before = take(column, middle) <= wanted
-            low = np.where(is_before, middle, low)
-            high = np.where(is_before, high, middle)
+        low = last_at_most(column, firsts, column.starts[partitions[sparse] + 1], wanted, take)
         entries = rows.copy()
         entries[sparse] = np.where(take(column, low) == wanted, low - firsts, -1)
         return entries
@@ -293,7 +287,10 @@ class LayoutStore:
             end_row = len(indptr) - 1
             if end < self.partition_edges[partition]:
                 end_row = _row_holding(indptr, end - 1) + 1
-            for row in range(_row_holding(indptr, first), end_row, WINDOW):
+            first_row = 0
+            if first:
+                first_row = _row_holding(indptr, first)
+            for row in range(first_row, end_row, WINDOW):
                 held = np.diff(indptr.read(row, min(row + WINDOW, end_row) + 1).clip(first, end))
                 filled = np.flatnonzero(held > 0)
                 nodes.append(self._nodes_of_run(partition, row, row + len(held))[filled])
@@ -318,7 +315,5 @@ class LayoutStore:
 
 
 def _row_holding(indptr: StoredArray, edge: int) -> int:
-    """A row from which a scan finds an edge of the partition at once."""
-    if edge == 0:
-        return 0
+    """The row that holds an edge of the partition."""
     return bisect.bisect(range(len(indptr)), edge, key=lambda row: indptr.read(row, row + 1)[0]) - 1

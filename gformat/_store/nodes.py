@@ -21,7 +21,7 @@ class NodeTypeStore:
     def __init__(self, parts: Parts, number: int) -> None:
         self.parts = parts
         self.number = number
-        self.header = parts.header.node_types[number]
+        self.header = parts.header.tables[number]
         self.name = self.header.name
         self.num_nodes = self.header.num_nodes
         self.bounds: Array = self.header.bounds.view(np.int64)
@@ -31,7 +31,7 @@ class NodeTypeStore:
 
     @cached_property
     def data(self) -> dict[str, StoredColumn]:
-        listed = [container.header.node_types[self.number].data for container in self.parts.containers]
+        listed = [container.header.tables[self.number].data for container in self.parts.containers]
         return data_columns(self.parts, Owner(self.number), listed, self.bounds)
 
     @property

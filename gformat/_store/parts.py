@@ -231,7 +231,7 @@ def _check_same_graph(first: Container, other: Container) -> None:
 def _outline(header: Header) -> list[Any]:
     """What all parts of a graph must agree on."""
     outline: list[Any] = []
-    for node_type in header.node_types:
+    for node_type in header.tables:
         outline.append((node_type.name, node_type.bounds.tobytes(), node_type.retired == NONE))
         if node_type.ids:
             outline.append((node_type.ids.kind, len(node_type.ids.columns())))

@@ -18,13 +18,13 @@ _NOBODY = read_only(np.zeros(0, np.int64))
 
 def retired_nodes(parts: Parts, node_type: int) -> Array:
     """Their numbers, ascending and checked."""
-    if parts.header.node_types[node_type].retired == NONE:
+    if parts.header.tables[node_type].retired == NONE:
         return _NOBODY
     return parts.kept(("retired", node_type), partial(_read, parts, node_type))
 
 
 def _read(parts: Parts, node_type: int) -> Array:
-    described = parts.header.node_types[node_type]
+    described = parts.header.tables[node_type]
     array = StoredArray(parts.containers[0], described.retired)
     nodes = array.whole()
     if nodes[0] < 0 or nodes[-1] >= described.num_nodes or (nodes[1:] <= nodes[:-1]).any():

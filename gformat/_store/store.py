@@ -14,6 +14,7 @@ from gformat._container.stored_array import StoredArray
 from gformat._files.listing import graph_files
 from gformat._runtime.arguments import Size, parse_size
 from gformat._runtime.messages import nearest
+from gformat._store.graphs import GraphTable
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.parts import OpenOptions, Parts, open_parts
 from gformat._store.relations import RelationKey, RelationStore
@@ -29,6 +30,9 @@ class Store:
         self.header = parts.header
         node_types = [NodeTypeStore(parts, number) for number in range(len(self.header.node_types))]
         self.node_types = {node_type.name: node_type for node_type in node_types}
+        self.graphs: GraphTable | None = None  # of a collection
+        if self.header.graphs:
+            self.graphs = GraphTable(parts)
         self.relations: dict[RelationKey, RelationStore] = {}
         for number, described in enumerate(self.header.relations):
             relation = RelationStore(parts, number, node_types[described.src_type], node_types[described.dst_type])
@@ -49,6 +53,13 @@ class Store:
     def reopen(self, access: str) -> Store:
         """The same generation through another kind of access."""
         return Store(self.parts.reopen(access))
+
+    @property
+    def tables(self) -> list[NodeTypeStore]:
+        """The node types and then, in a collection, the graphs."""
+        if self.graphs is None:
+            return list(self.node_types.values())
+        return [*self.node_types.values(), self.graphs]
 
     @property
     def by_type(self) -> bool:

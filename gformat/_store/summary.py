@@ -39,6 +39,7 @@ def summarize(store: Store, with_segments: bool) -> dict[str, Any]:
         "num_partitions": store.header.num_partitions,
         "node_types": [_node_type(node_type) for node_type in node_types],
         "relations": [_relation(relation, store.declared_reverse(relation)) for relation in relations],
+        "graphs": store.graphs and _graphs(store.graphs),
         "partitions": _partitions(store),
         "metadata": dict(store.header.metadata),
         "build": _build(store.header.build),
@@ -137,6 +138,11 @@ def _node_type(node_type: NodeTypeStore) -> dict[str, Any]:
         "ids": id_kind,
         "data": _data(node_type.data),
     }
+
+
+def _graphs(graphs: NodeTypeStore) -> dict[str, Any]:
+    table = _node_type(graphs)
+    return {"num_graphs": table["num_nodes"], "bounds": table["bounds"], "ids": table["ids"], "data": table["data"]}
 
 
 def _relation(relation: RelationStore, reverse: RelationStore | None) -> dict[str, Any]:

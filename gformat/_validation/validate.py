@@ -21,6 +21,7 @@ from gformat._runtime.messages import invalid_file
 from gformat._store.columns import StoredColumn
 from gformat._store.data_columns import RaggedColumn
 from gformat._store.store import Store, open_store
+from gformat._validation.collection import collection_faults
 from gformat._validation.data import bool_faults, id_faults, label_faults
 from gformat._validation.ragged import ragged_faults
 from gformat._validation.relations import relation_faults
@@ -124,7 +125,9 @@ def _invariant_faults(store: Store, usable: Array) -> Iterator[Fault]:
                 yield fault
     for relation in store.relations.values():
         yield from relation_faults(relation, readable_rows, retired)
-    for node_type in store.node_types.values():
+    if store.graphs:
+        yield from collection_faults(store, store.graphs, readable)
+    for node_type in store.tables:
         if node_type.header.retired == NONE:
             yield from id_faults(node_type.ids, readable, node_type.retired)
         else:
@@ -138,7 +141,7 @@ def _invariant_faults(store: Store, usable: Array) -> Iterator[Fault]:
 
 
 def _data_columns(store: Store) -> Iterator[StoredColumn]:
-    for node_type in store.node_types.values():
+    for node_type in store.tables:
         yield from node_type.data.values()
     for relation in store.relations.values():
         for name in relation.layouts:

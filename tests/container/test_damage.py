@@ -10,6 +10,8 @@ import gformat
 from gformat._files.output import Output
 from tests.graphs import random_model
 
+BETWEEN_SLOTS = range(128, 4080)  # zeros that nothing reads, of which a sample will do
+
 
 def content(path):
     with gformat.open(path) as graph:
@@ -31,8 +33,9 @@ def test_every_flipped_byte_and_every_cut_is_reported_or_harmless(path, compress
     options = {"original_ids": list("abcde"), "blobs": {"b": bytes(200)}, "metadata": {"k": "v"}}
     data = random_model(5, 40, 2).write(path, compress=compress, segment_alignment=8, **options).read_bytes()
     expected = content(path)
-    flips = (data[:at] + bytes([data[at] ^ 1 << at % 8]) + data[at + 1 :] for at in range(len(data)))
-    cuts = (data[:at] for at in range(len(data)))
+    offsets = [at for at in range(len(data)) if at not in BETWEEN_SLOTS or at % 97 == 0]
+    flips = (data[:at] + bytes([data[at] ^ 1 << at % 8]) + data[at + 1 :] for at in offsets)
+    cuts = (data[:at] for at in offsets)
     for cut, variants in enumerate([flips, cuts]):
         for damaged in variants:
             path.unlink()  # ext4 flushes a file that is written over, which would take most of the time

@@ -96,3 +96,9 @@ def test_wrong_columns_are_refused(graph):
         graph["node"].to_arrow(["z"])
     with pytest.raises(gformat.UsageError, match="list of names"):
         graph.to_arrow("attr")
+
+
+def test_a_batch_of_one_edge_finds_it_behind_empty_rows(path):
+    gformat.write(path, [0, 1], [2, 3])
+    reader = gformat.open(path).to_arrow_reader(batch_size=1)
+    assert reader.read_all().to_pydict() == {"src": [0, 1], "dst": [2, 3]}

@@ -36,6 +36,9 @@ def content(graph: m.Graph, generation: int) -> dict[str, Any]:
         "blobs": {key: _array(blob) for key, blob in named("blobs/").items()},
         "absent_blobs": [key for key in named("absent-blobs/") if key not in named("blobs/")],
     }
+    if graph.collection:
+        starts = [_column(column) for column in graph.collection.starts]
+        described["collection"] = {"graphs": _node_type(graph.collection.graphs), "starts": starts}
     if graph.build:
         described["build"] = graph.build
     return described

@@ -101,6 +101,11 @@ def _reads(graph: gformat.Graph, sound: bool) -> Iterator[Callable[[], object]]:
             yield partial(data.__getitem__, slice(_MANY))
             yield from (partial(data.__getitem__, node) for node in some[:2].tolist())
             yield partial(_decode_both_ways, store_of(data), some)
+    if graph.graphs is not None and graph.num_nodes < _MANY:
+        some = _some_nodes(len(graph.graphs))
+        yield from (partial(graph.graphs.__getitem__, number) for number in some.tolist())
+        for name in graph.node_types:
+            yield partial(graph.graphs.locate, _some_nodes(graph[name].num_nodes), name)
     for key in graph.relations:
         relation = graph[key]
         yield relation.edges

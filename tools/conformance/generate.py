@@ -18,6 +18,7 @@ from tools.conformance import (
     invalid_headers,
     invalid_ragged,
     invalid_storage,
+    small_graphs,
     valid_containers,
     valid_features,
     valid_graphs,
@@ -31,12 +32,12 @@ SUITE = Path(__file__).resolve().parents[2] / "conformance"
 
 def valid_cases() -> list[Case]:
     groups = (valid_graphs, valid_containers, valid_features, valid_ragged, valid_written)
-    return [case for group in groups for case in group.cases()]
+    return [*(case for group in groups for case in group.cases()), *small_graphs.valid_cases()]
 
 
 def invalid_cases() -> list[Case]:
     groups = (invalid_headers, invalid_storage, invalid_graphs, invalid_arrays, invalid_features, invalid_ragged)
-    return [case for group in groups for case in group.cases()]
+    return [*(case for group in groups for case in group.cases()), *small_graphs.invalid_cases()]
 
 
 def files(cases: Iterable[Case]) -> dict[str, bytes]:

@@ -39,6 +39,9 @@ def content(graph: gformat.Graph) -> dict[str, Any]:
         "blobs": {key: _array(file, name) for key, name in file.header.blobs().items()},
         "absent_blobs": [key for key in file.header.blobs(header.ABSENT_BLOB_PREFIX) if key not in file.header.blobs()],
     }
+    if graphs := file.header.graphs:
+        starts = [_column(file, column) for column in graphs.starts]
+        described["collection"] = {"graphs": _node_type(file, graphs), "starts": starts}
     if file.header.build:
         described["build"] = vars(file.header.build)
     return described

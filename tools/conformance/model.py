@@ -136,6 +136,12 @@ class Relation:
 
 
 @dataclass(eq=False)
+class Collection:
+    graphs: NodeType
+    starts: list[Column]
+
+
+@dataclass(eq=False)
 class Graph:
     node_types: list[NodeType]
     relations: list[Relation]
@@ -148,13 +154,19 @@ class Graph:
     segment_alignment: int = 8
     required_to_read: list[str] = field(default_factory=list)
     build: dict[str, dict[str, str]] | None = None  # the options and the inputs
+    collection: Collection | None = None
+
+    def tables(self) -> list[NodeType]:
+        return [*self.node_types, self.collection.graphs] if self.collection else self.node_types
 
     def layouts(self) -> list[Layout]:
         return [layout for relation in self.relations for layout in (relation.csc, relation.csr) if layout]
 
     def columns(self) -> Iterator[tuple[str, Column]]:
         """Each column, with the key of its arrays, in which `{}` stands for the partition."""
-        for t, node_type in enumerate(self.node_types):
+        for t, starts in enumerate(self.collection.starts if self.collection else ()):
+            yield f"graphs/{{}}/starts/{t}", starts
+        for t, node_type in enumerate(self.tables()):
             yield from ((f"nodes/{t}/{{}}/data/{c}", column) for c, column in enumerate(node_type.data))
             for name in ("values", "offsets", "order"):
                 column = getattr(node_type.ids, name, None)
@@ -174,7 +186,7 @@ class Graph:
             found |= {key.format(p) + "/offsets": stored for p, stored in enumerate(column.offsets or ()) if stored}
             if column.labels:
                 found[key.format("labels")] = column.labels
-        for t, node_type in enumerate(self.node_types):
+        for t, node_type in enumerate(self.tables()):
             if node_type.retired:
                 found[f"nodes/{t}/retired"] = node_type.retired
         return found

@@ -96,6 +96,7 @@ class Image:
             "metadata": _entries(graph.metadata),
             "graph_id": graph.graph_id or None,
             "build": graph.build and {name: _entries(texts) for name, texts in graph.build.items()},
+            "collection": _plain(graph.collection, numbers),
         }
 
     def _add_segment(self, array: m.Array, unit: int) -> dict[str, int]:
