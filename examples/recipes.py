@@ -53,7 +53,7 @@ def cluster_gcn(g, count, rng):
 
 
 def random_walks(g, starts, length, rng, p=1.0, q=1.0):
-    """A row per walker, which ends in -1 after a dead end. `p` and `q` are node2vec's, for an undirected graph."""
+    """A row per walk, which ends in -1 after a dead end. `p` and `q` are node2vec's, for an undirected graph."""
     walks = np.full((len(starts), length + 1), -1)
     walks[:, 0], alive = starts, np.arange(len(starts))
     for step in range(length):
@@ -91,8 +91,8 @@ def shadow(g, seeds, fanouts, rng):
 
 
 def seal(g, src, dst, hops, rng):
-    """Each link's enclosing subgraph, without the link. The ends of link i, which must differ, are at 2i and 2i + 1."""
-    ends = np.stack([src, dst], axis=1).ravel()
-    groups, nodes, edge_index = neighborhoods(g, np.arange(len(ends)) // 2, ends, [-1] * hops, rng)
-    link = (edge_index[0] < len(ends)) & (edge_index[0] ^ 1 == edge_index[1])
+    """Each link's enclosing subgraph, without the link. Its endpoints must differ, and are at 2i and 2i + 1."""
+    endpoints = np.stack([src, dst], axis=1).ravel()
+    groups, nodes, edge_index = neighborhoods(g, np.arange(len(endpoints)) // 2, endpoints, [-1] * hops, rng)
+    link = (edge_index[0] < len(endpoints)) & (edge_index[0] ^ 1 == edge_index[1])
     return groups, nodes, edge_index[:, ~link]

@@ -1,4 +1,4 @@
-"""Compares the loaders' batches of a `Data` with PyG's own, attribute by attribute, over their arguments' combinations.
+"""Compares the loaders' batches of a `Data`, and of its file, with PyG's own, attribute by attribute.
 
     python tools/compare_with_pyg.py [relbench]
 
@@ -7,8 +7,11 @@ weight on one node, so nothing is left to chance. `relbench` instead runs RelBen
 generated database, through both loaders.
 """
 
+import copy
 import itertools
+import logging
 import sys
+import tempfile
 import warnings
 from functools import partial
 
@@ -22,6 +25,7 @@ from torch_geometric.sampler import NegativeSampling
 from torch_geometric.transforms import ToSparseTensor
 from torch_geometric.utils import index_sort
 
+import gformat
 import gformat.torch as ours
 
 WRITES, CITES = ("author", "writes", "paper"), ("paper", "cites", "paper")
@@ -82,7 +86,8 @@ def link_cases(data, sampling):
         if "time_attr" in sampling:  # with negatives, all nodes must exist by then
             case["edge_label_time"] = torch.randint(30, (count,)) + (0 if mode is None else 30)
         if mode is not None:
-            amount = 1.5 if mode == "binary" else 2
+            is_disjoint = sampling.get("disjoint") or "time_attr" in sampling
+            amount = 1.5 if mode == "binary" and not is_disjoint else 2  # with 1.5, PyG's `batch` names wrong links
             case["neg_sampling"] = NegativeSampling(mode, amount, torch.eye(num_src)[4], torch.eye(20)[6])
         yield case
         if mode != "triplet":
@@ -131,10 +136,11 @@ def odd_cases():
         yield "LinkNeighborLoader", data, options
 
 
-def assert_equal(found, expected, ignored):
+def assert_equal(found, expected, ignored, in_order):
+    """A file does not keep the order of a `Data`'s attributes."""
     assert type(found) is type(expected) and len(found.stores) == len(expected.stores)
     for mine, theirs in zip(found.stores, expected.stores):
-        assert list(mine) == list(theirs), (list(mine), list(theirs))
+        assert list(mine) == list(theirs) if in_order else set(mine) == set(theirs), (list(mine), list(theirs))
         for name in theirs.keys():  # noqa: SIM118
             if name in ignored:
                 continue
@@ -144,30 +150,70 @@ def assert_equal(found, expected, ignored):
                 assert mine[name] == theirs[name], (name, mine[name], theirs[name])
 
 
-def agree(name, data, options):
+def agree(name, data, options, source):
+    """`source` is what our loader is given for the data."""
     # Of parallel edges, PyG's bidirectional batches keep any one.
     ignored = ()
     if options.get("subgraph_type") == "bidirectional":
         ignored = ("e_id", "edge_attr", "edge_time")
-    loaders = [getattr(module, name)(data, batch_size=4, **options) for module in (ours, pyg)]
+    loaders = [getattr(module, name)(each, batch_size=4, **options) for module, each in ((ours, source), (pyg, data))]
     try:
         for found, expected in zip(*loaders, strict=True):
-            assert_equal(found, expected, ignored)
+            assert_equal(found, expected, ignored, in_order=source is data)
     except AssertionError as error:
-        print(name, type(data).__name__, options, error, sep="\n", end="\n\n")
+        print(name, type(source).__name__, options, error, sep="\n", end="\n\n")
         return False
     return True
 
 
-def compare_all():
-    cases = list(odd_cases())
+def as_a_file_holds(data, time_attr):
+    """Without texts, with counts of nodes, and with each node's edges in one order for the file and for PyG.
+
+    That is the order of the neighbours' numbers. PyG sorts by time where it has one, so those times ascend too.
+    """
+    data = copy.copy(data)
+    del data.title, data.tags
+    for store in data.node_stores:
+        store.num_nodes = store.num_nodes
+        if time_attr == "time":
+            store.time = store.time.sort().values
+    for store in data.edge_stores:
+        src, dst = store.edge_index
+        order = (dst * 100 + src).argsort(stable=True)
+        for name in store.edge_attrs():
+            store[name] = store[name][:, order] if name == "edge_index" else store[name][order]
+        if time_attr == "edge_time":
+            store.edge_time = store.edge_time[(dst[order] * 100 + store.edge_time).argsort()]
+    return data
+
+
+def cases_of(data, sampling):
+    yield from (("NeighborLoader", data, sampling | case) for case in node_cases(data, sampling))
+    yield from (("LinkNeighborLoader", data, sampling | case) for case in link_cases(data, sampling))
+
+
+def compare_all(folder):
+    paths = (f"{folder}/{number}.gf" for number in itertools.count())
+
+    def file_of(data):
+        ours.from_pyg(data, path := next(paths))
+        return gformat.open(path)
+
+    results = {"a Data": [], "a file": []}
+    for name, data, options in odd_cases():
+        results["a Data"].append(agree(name, data, options, data))
+        if "adj_t" not in data:  # `from_pyg` takes no sparse matrix
+            held = as_a_file_holds(data, None)
+            results["a file"].append(agree(name, held, options, file_of(held)))
     for data, sampling in itertools.product(graphs(), list(samplings())):
-        cases += [("NeighborLoader", data, sampling | case) for case in node_cases(data, sampling)]
-        cases += [("LinkNeighborLoader", data, sampling | case) for case in link_cases(data, sampling)]
-    failures = [case for case in cases if not agree(*case)]
-    if failures:
-        sys.exit(f"{len(failures)} of {len(cases)} combinations differ")
-    print(f"{len(cases)} combinations give PyG's batches")
+        results["a Data"] += [agree(*case, data) for case in cases_of(data, sampling)]
+        held = as_a_file_holds(data, sampling.get("time_attr"))
+        graph = file_of(held)
+        results["a file"] += [agree(*case, graph) for case in cases_of(held, sampling)]
+    for source, agreed in results.items():
+        print(f"From {source}, {sum(agreed)} of {len(agreed)} combinations give PyG's batches")
+    if not all(map(all, results.values())):
+        sys.exit(1)
 
 
 def database():
@@ -224,10 +270,12 @@ def compare_relbench():
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
+    logging.disable()
     torch.manual_seed(0)
     # PyG sorts edges into rows with an unstable sort. A stable one fixes the order of a node's edges, as ours does.
     sampler_utils.index_sort = partial(index_sort, stable=True)
     if sys.argv[1:] == ["relbench"]:
         compare_relbench()
     else:
-        compare_all()
+        with tempfile.TemporaryDirectory() as folder:
+            compare_all(folder)

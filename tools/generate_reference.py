@@ -1,5 +1,6 @@
 """Writes docs/cli.md and docs/api.md from the commands' help and the docstrings, and the typed keywords."""
 
+import dataclasses
 import inspect
 import re
 import textwrap
@@ -16,6 +17,7 @@ from gformat._tasks.options import JobOptions
 
 ROOT = Path(__file__).parents[1]
 KEYWORDS = "gformat/_commands/keywords.py"
+TORCH_KEYWORDS = "gformat/torch/_keywords.py"
 _CLI_INTRODUCTION = """# Command reference
 
 Each command has a Python function of the same name, whose keywords are the options with underscores. Results go to
@@ -148,9 +150,21 @@ def keywords_module() -> Iterator[str]:
     yield from _keywords(ReadOptions)
 
 
+def torch_keywords_module() -> Iterator[str]:
+    from gformat.sampling._options import LinkOptions, SamplerOptions
+    from gformat.torch._loaders.options import Options
+
+    head, _, _ = (ROOT / TORCH_KEYWORDS).read_text().partition("\n\n\nclass ")
+    yield head
+    for name, kind in (("Sampler", SamplerOptions), ("Link", LinkOptions), ("Loader", Options)):
+        yield f"\n\nclass {name}Keywords(TypedDict, total=False):"
+        yield from (f"    {field.name}: {field.type}" for field in dataclasses.fields(kind))
+
+
 def pages() -> dict[str, str]:
     """The generated files, by their paths."""
-    lines = {KEYWORDS: keywords_module(), "docs/cli.md": cli_page(), "docs/api.md": api_page()}
+    lines = {KEYWORDS: keywords_module(), TORCH_KEYWORDS: torch_keywords_module()}
+    lines |= {"docs/cli.md": cli_page(), "docs/api.md": api_page()}
     return {path: "\n".join(each).rstrip() + "\n" for path, each in lines.items()}
 
 

@@ -11,17 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from gformat._draws.filter_kernels import (
-    SEARCH_COST,
     Clock,
     Column,
     Filter,
     bars_any,
-    bars_in_all_rows,
     entry,
-    find_banned,
     keep_allowed,
     list_allowed,
-    list_size,
     time_at,
 )
 from gformat._draws.heap_kernels import KEY, offer, pop
@@ -78,24 +74,11 @@ def _try_edges(key: int, rule: Filter, row: int, count: int, k: int, replace: bo
 
 
 @inline
-def _skip_ranges(edge: int, ranges: Array, num_ranges: int) -> int:
-    """Moves an edge past those of some ascending ranges that would come before it."""
-    for i in range(num_ranges):
-        if ranges[2 * i] <= edge:
-            edge += ranges[2 * i + 1]
-    return edge
-
-
-@inline
-def _draw_by_rank(key: int, rule: Filter, row: int, count: int, k: int, replace: bool, out: Output, done: int) -> int:
-    """Counts the allowed edges, and draws by their ranks. Returns where the draws end, or _FULL."""
-    num_banned = list_size(rule.banned, row)
-    bans_are_searched = rule.neighbors_ascend and SEARCH_COST * num_banned < count and 0 <= k <= _MOST_TRIED
-    listed = bars_in_all_rows(rule) or (num_banned > 0 and not bans_are_searched)
+def _draw_by_scan(key: int, rule: Filter, row: int, count: int, k: int, replace: bool, out: Output, done: int) -> int:
+    """Lists the allowed edges, and draws from that list. Returns where the draws end, or _FULL."""
+    listed = bars_any(rule, row)
     if listed:
         count = list_allowed(rule, row, count, out.edges)
-    elif num_banned:
-        count -= find_banned(rule, row, count, out.edges)
     if done + draw_size(count, k, replace) > len(out.picks):
         return _FULL
     out.allowed[row] = count
@@ -104,26 +87,26 @@ def _draw_by_rank(key: int, rule: Filter, row: int, count: int, k: int, replace:
         if listed:
             out.picks[i] = out.edges[out.picks[i]]
         else:
-            out.picks[i] = _skip_ranges(entry(rule.firsts, row) + out.picks[i], out.edges, num_banned)
+            out.picks[i] += entry(rule.firsts, row)
     return stop
 
 
 @borrowing_kernel
-def draw_filtered(draws: Draws, rule: Filter, least_tried: int, out: Output, start: int, done: int) -> tuple[int, int]:
-    """Draws uniformly among the allowed edges. Rows of `least_tried` edges or more are scanned only if trying fails."""
+def draw_filtered(draws: Draws, rule: Filter, counting: bool, out: Output, start: int, done: int) -> tuple[int, int]:
+    """Draws uniformly among the allowed edges. A long row is scanned only for `counting`, or if trying fails."""
     for row in range(start, len(draws.counts)):
-        key = bits(of_row(draws.streams, row), draws.counters[row])
+        key = bits(draws.stream, draws.counters[row])
         k = of_row(draws.fanouts, row)
         count = draws.counts[row]
         found = False
-        if bars_any(rule, row) and 0 < k <= _MOST_TRIED and count >= max(least_tried, 4 * k):
+        if not counting and bars_any(rule, row) and 0 < k <= _MOST_TRIED and count >= 4 * k:
             if done + k > len(out.picks):
                 return row, done
             found = _try_edges(key, rule, row, count, k, draws.replace, out, done)
             key = bits(key, -3)  # a scan must not repeat the numbers that failed
         stop = done + k
         if not found:
-            stop = _draw_by_rank(key, rule, row, count, k, draws.replace, out, done)
+            stop = _draw_by_scan(key, rule, row, count, k, draws.replace, out, done)
         if stop == _FULL:
             return row, done
         for i in range(done, stop):
@@ -159,7 +142,7 @@ def draw_weighted(
             weights = Weights(address_of(scratch.listed), FLOAT64, count)
         if done + draw_size(weights.size, k, draws.replace) > len(out.picks):
             return row, done
-        key = bits(of_row(draws.streams, row), draws.counters[row])
+        key = bits(draws.stream, draws.counters[row])
         stop = append_weighted(key, weights, k, draws.replace, scratch.sums, scratch.heap, out.picks, done)
         if stop == BAD_WEIGHT:
             return row, BAD_WEIGHT
@@ -172,7 +155,7 @@ def draw_weighted(
 
 
 class Ranking(NamedTuple):
-    """What makes an edge later than another: its time, and then its id, or without ids its place in the row."""
+    """What makes an edge later than another: its time, and then its id, or without ids its offset in the row."""
 
     clock: Clock
     edge_ids: Column
@@ -191,7 +174,7 @@ def _far_apart(start: int, width: int, first: int, stop: int, distance: int) -> 
 
 
 @inline
-def _ends_in_order(ranking: Ranking, start: int, first: int, stop: int, k: int) -> bool:
+def _tail_in_order(ranking: Ranking, start: int, first: int, stop: int, k: int) -> bool:
     """Whether the last k edges of a row are its latest, in their order, where the neighbours are numbered by time.
 
     Edges to one neighbour lie in the order of their ids. So only two neighbours of one time can spoil it.
@@ -263,7 +246,7 @@ def draw_latest(
         stop = first + count
         as_stored = ranking.times_ascend and not bars_any(rule, row)
         if as_stored and not ranking.ties_ascend:
-            as_stored = _ends_in_order(ranking, entry(column.starts, row), first, stop, k)
+            as_stored = _tail_in_order(ranking, entry(column.starts, row), first, stop, k)
         size = k
         if not as_stored:
             size = _rank_latest(rule, ranking, row, count, k, out.edges, heap)

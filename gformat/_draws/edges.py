@@ -25,9 +25,8 @@ from gformat.errors import InputError, UsageError
 
 MAX_FANOUT = 2**31 - 1
 ALL = -1  # the fanout that takes every edge
+EVERY_EDGE = np.array([ALL])  # as the fanouts of `Draws`
 NO_FILTERS = Filters()
-_NEVER = 2**62  # a row length
-_LONG_ROW = 4096
 _FIRST_ROOM = 1 << 16
 
 
@@ -62,8 +61,8 @@ class BadWeightError(InputError):
 def draw_edges(
     stream: int, counters: Array, degrees: Array, k: int, replace: bool, weights: RowPointers | None = None
 ) -> tuple[Array, Array]:
-    """Draws k edges from each row. Gives the row of each edge, and its place in that row."""
-    draws = Draws(np.array([stream]), counters, degrees, np.array([k]), bool(replace))
+    """Draws k edges from each row. Gives the row of each edge, and its offset in that row."""
+    draws = Draws(stream, counters, degrees, np.array([k]), bool(replace))
     if weights is None:
         drawn = uniformly(draws)
     else:
@@ -85,20 +84,17 @@ def draw_from_groups(seed: int, sizes: Array, k: int, replace: bool, bias: Array
 
 
 def point_into(values: Array, starts: Array) -> RowPointers:
-    """The rows that start at some places in a contiguous array."""
+    """The rows that start at some positions in a contiguous array."""
     return RowPointers(values.ctypes.data + starts * values.itemsize, values.dtype, values)
 
 
 def uniformly(draws: Draws, filters: Filters = NO_FILTERS, counting: bool = False) -> Drawn:
     """Draws among the edges that the filters allow. With `counting`, the result says how many those are."""
-    least_tried = _least_tried(filters)
-    if counting:
-        least_tried = _NEVER
     draws, filters, firsts = _search(draws, filters)
     if not filters.bars_any():
         return _unfiltered(draws, firsts)
     firsts = _or_zeros(firsts, draws)
-    return _fill(partial(kernels.draw_filtered, draws, filters.rule(firsts), least_tried), draws, _longest(draws))
+    return _fill(partial(kernels.draw_filtered, draws, filters.rule(firsts), bool(counting)), draws, _longest(draws))
 
 
 def by_weight(draws: Draws, weights: RowPointers, filters: Filters = NO_FILTERS) -> Drawn:
@@ -124,8 +120,8 @@ def latest(draws: Draws, ranking: Latest, filters: Filters) -> Drawn:
     sizes = np.where(draws.fanouts == ALL, draws.counts, np.minimum(draws.counts, draws.fanouts))
     firsts = _or_zeros(firsts, draws)
     if ranking.times.ascending and ranking.ties_ascend and not filters.bars_any():
-        ends = draws._replace(counts=sizes, fanouts=np.array([ALL]))
-        return _unfiltered(ends, firsts + draws.counts - sizes)
+        tails = draws._replace(counts=sizes, fanouts=EVERY_EDGE)
+        return _unfiltered(tails, firsts + draws.counts - sizes)
     order = kernels.Ranking(
         ranking.times.clock(),
         as_column(ranking.edge_ids),
@@ -146,21 +142,6 @@ def _search(draws: Draws, filters: Filters) -> tuple[Draws, Filters, Array | Non
         firsts, counts = filters.node_times.search(draws.counts)
         return draws._replace(counts=counts), changed(filters, node_times=None), firsts
     return draws, filters, None
-
-
-def _least_tried(filters: Filters) -> int:
-    """From what length on a row is drawn from by trial, and not by a scan.
-
-    Both have one law, but give different draws. These lengths keep those that a seed gave in release 0.1.0, but for
-    long rows with banned neighbours that no search can find.
-    """
-    if filters.mask is not None or filters.node_times is not None:
-        return 0
-    if filters.edge_times is not None and not filters.edge_times.ascending:
-        return _NEVER
-    if filters.neighbors_ascend:
-        return _NEVER
-    return _LONG_ROW
 
 
 def _longest(draws: Draws) -> int:

@@ -16,7 +16,7 @@ from gformat._runtime.compiler import borrowing_kernel, inline
 from gformat._runtime.intrinsics import either, load, prefetch
 
 EARLIEST = -LATEST  # the one int64 below it stands for NaT, which no limit allows
-SEARCH_COST = 16  # a bisection takes about as long as a scan of so many edges
+_SEARCH_COST = 16  # a bisection takes about as long as a scan of so many edges
 
 
 class Column(NamedTuple):
@@ -129,15 +129,10 @@ def list_size(lists: Lists, row: int) -> int:
 
 
 @inline
-def bars_in_all_rows(rule: Filter) -> bool:
-    """Whether the filter has more than banned neighbours."""
-    return (rule.edge_clock.latest | rule.node_clock.latest | rule.mask.starts | rule.members.starts) != 0
-
-
-@inline
 def bars_any(rule: Filter, row: int) -> bool:
     """Whether the filter may bar some edge of a row."""
-    return bars_in_all_rows(rule) or list_size(rule.banned, row) > 0
+    in_all_rows = rule.edge_clock.latest | rule.node_clock.latest | rule.mask.starts | rule.members.starts
+    return in_all_rows != 0 or list_size(rule.banned, row) > 0
 
 
 @inline
@@ -175,8 +170,8 @@ def _keep_by_list(neighbors: Column, lists: Lists, wanted: bool, row: int, edges
     for i in range(count):
         edge = edges[i]
         neighbor = load_index(start + neighbors.width * edge, neighbors.width)
-        place = _count_below(nodes, 8, size, neighbor)
-        listed = place < size and entry(nodes, place) == neighbor
+        index = _count_below(nodes, 8, size, neighbor)
+        listed = index < size and entry(nodes, index) == neighbor
         if listed == wanted:
             edges[kept] = edge
             kept += 1
@@ -205,8 +200,8 @@ def _find_members(rule: Filter, row: int, first: int, stop: int, edges: Array) -
     start = entry(rule.neighbors.starts, row)
     edge = first
     count = 0
-    for place in range(entry(rule.members.starts, row), entry(rule.members.stops, row)):
-        member = entry(rule.members.nodes, place)
+    for index in range(entry(rule.members.starts, row), entry(rule.members.stops, row)):
+        member = entry(rule.members.nodes, index)
         edge += _count_below(start + width * edge, width, stop - edge, member)
         while edge < stop and load_index(start + width * edge, width) == member:
             edges[count] = edge
@@ -216,29 +211,10 @@ def _find_members(rule: Filter, row: int, first: int, stop: int, edges: Array) -
 
 
 @inline
-def find_banned(rule: Filter, row: int, count: int, ranges: Array) -> int:
-    """Where neighbours ascend, sets `ranges` to the start and size of each banned one's edges. Returns their sum."""
-    width = rule.neighbors.width
-    start = entry(rule.neighbors.starts, row)
-    nodes = rule.banned.nodes + 8 * entry(rule.banned.starts, row)
-    edge = entry(rule.firsts, row)
-    stop = edge + count
-    total = 0
-    for i in range(list_size(rule.banned, row)):
-        edge += _count_below(start + width * edge, width, stop - edge, entry(nodes, i))
-        size = _count_below(start + width * edge, width, stop - edge, entry(nodes, i) + 1)
-        ranges[2 * i] = edge
-        ranges[2 * i + 1] = size
-        edge += size
-        total += size
-    return total
-
-
-@inline
 def list_allowed(rule: Filter, row: int, count: int, edges: Array) -> int:
     """Fills `edges` with the allowed ones among a row's `count` edges from its first. Returns how many they are."""
     first = entry(rule.firsts, row)
-    if rule.members.starts and rule.neighbors_ascend and SEARCH_COST * list_size(rule.members, row) < count:
+    if rule.members.starts and rule.neighbors_ascend and _SEARCH_COST * list_size(rule.members, row) < count:
         count = _find_members(rule, row, first, first + count, edges)
     else:
         for i in range(count):

@@ -69,8 +69,7 @@ class Times:
         return counts
 
 
-@dataclass(frozen=True)
-class NodeLists:
+class NodeLists(NamedTuple):
     """Row i has the list `nodes[starts[i]:stops[i]]`, which ascends."""
 
     starts: Array

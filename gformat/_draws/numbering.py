@@ -29,7 +29,7 @@ class Numbering:
         self._limit = limit
         self._direct = False
         self._keys = np.empty(1, np.int64)
-        self._slots = _free_slots(1)
+        self._slots = _NO_SLOTS
         self._count = 0
 
     @staticmethod
@@ -107,3 +107,6 @@ def _zero_words(count: int) -> Array:
     pairs = new_int64(ceil_div(count, 2))
     pairs.view(np.uint8).fill(0)  # as bytes, this is a memset
     return pairs.view(np.uint32)
+
+
+_NO_SLOTS = _free_slots(1)  # of every empty table. Nothing writes to them, since `_reserve` comes before an insert.

@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
+import enum
 import secrets
+import struct
 
-import numpy as np
 import xxhash
 
-from gformat._draws.stream_kernels import hash_after
 from gformat._runtime.arguments import whole_number
-from gformat._runtime.arrays import Array
+
+
+class Stream(enum.IntEnum):
+    """Each use of a seed. It comes first among the numbers of a `substream`."""
+
+    HOPS = 0
+    NEGATIVES = 1
+    EPOCH_ORDER = 2  # a loader's saved state relies on this number, to resume with the inputs that are left
+    BATCHES = 3
+    JOINT_FANOUTS = 4
 
 
 def as_seed(rng_seed: int | None) -> int:
@@ -20,11 +29,4 @@ def as_seed(rng_seed: int | None) -> int:
 
 def substream(seed: int, *numbers: int) -> int:
     """The key of an independent stream of random numbers. It fits int64."""
-    return xxhash.xxh3_64_intdigest(np.array([seed, *numbers], "<u8").tobytes()) >> 1
-
-
-def substreams(seed: int, first: int, second: int, lasts: Array) -> Array:
-    """`substream(seed, first, second, last)` for each of `lasts`."""
-    streams = np.empty(len(lasts), np.int64)
-    hash_after(np.array([seed, first, second], np.uint64), lasts, streams)
-    return streams
+    return xxhash.xxh3_64_intdigest(struct.pack(f"<{1 + len(numbers)}Q", seed, *numbers)) >> 1

@@ -32,7 +32,7 @@ def _is_wide(keys: Array) -> bool:
 
 
 class OrderedSet:
-    """Integers in the order of their first insertion. A key's place in that order is its number.
+    """Integers in the order of their first insertion. A key's index in that order is its number.
 
     Methods take an array of keys of any shape, and give an array of that shape.
 
@@ -142,7 +142,7 @@ class HashTable:
     def __init__(self, dtype: DTypeLike = np.float64, shape: tuple[int, ...] = ()) -> None:
         self._set = OrderedSet()
         self._values = np.zeros((0, *shape), dtype)
-        self._live = np.zeros(0, bool)  # a deleted key keeps its place until half are deleted
+        self._live = np.zeros(0, bool)  # a deleted key keeps its number until half are deleted
         self._count = 0
 
     def __len__(self) -> int:
@@ -199,17 +199,17 @@ class HashTable:
         distinct = OrderedSet()
         ranks = distinct.insert(numbers)
         new = ~self._live[distinct.keys()]
-        places = np.arange(len(flat))
+        indices = np.arange(len(flat))
         if op == "assign":
             lasts = np.zeros(len(distinct), np.int64)
-            np.maximum.at(lasts, ranks, places)
+            np.maximum.at(lasts, ranks, indices)
             self._values[numbers[lasts]] = given[lasts]
         else:
             firsts = np.full(len(distinct), len(flat))
-            np.minimum.at(firsts, ranks, places)
+            np.minimum.at(firsts, ranks, indices)
             assigned = firsts[new]
             self._values[numbers[assigned]] = given[assigned]
-            rest = np.delete(places, assigned)
+            rest = np.delete(indices, assigned)
             _COMBINATIONS[op].at(self._values, numbers[rest], given[rest])
         self._live[numbers] = True
         self._count += int(new.sum())

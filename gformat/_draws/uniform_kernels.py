@@ -13,10 +13,10 @@ from gformat._runtime.random import below, bits
 
 
 class Draws(NamedTuple):
-    """How much to draw from each row. `streams` and `fanouts` have an entry per row, or one for all."""
+    """How much to draw from each row. `fanouts` has an entry per row, or one for all."""
 
-    streams: Array
-    counters: Array  # with its stream, a row's counter gives the key of its random numbers
+    stream: int
+    counters: Array  # with the stream, a row's counter gives the key of its random numbers
     counts: Array  # of the edges to draw from
     fanouts: Array  # -1 takes all
     replace: bool
@@ -102,7 +102,7 @@ def draw_uniform(draws: Draws, rows: Array, picks: Array) -> None:
     """Fills `rows` and `picks`, which have the `total_size`."""
     done = 0
     for row in range(len(draws.counts)):
-        key = bits(of_row(draws.streams, row), draws.counters[row])
+        key = bits(draws.stream, draws.counters[row])
         stop = append_uniform(key, draws.counts[row], of_row(draws.fanouts, row), draws.replace, picks, done)
         for i in range(done, stop):
             rows[np.uint64(i)] = row

@@ -1,8 +1,8 @@
 """Draws from one row by weight.
 
-They follow successive sampling exactly. Three methods of the same law each make the draws that the one before gave up
-on: rejection against the row's largest weight, for float32; the inverse of the cumulative weights, summed in blocks,
-with repeats thrown away; and the smallest keys Exp(1) / weight (Efraimidis and Spirakis).
+They follow successive sampling exactly. Three methods, all of that distribution, each make the draws that the one
+before gave up on: rejection against the row's largest weight, for float32; the inverse of the cumulative weights,
+summed in blocks, with repeats thrown away; and the smallest keys Exp(1) / weight (Efraimidis and Spirakis).
 """
 
 from __future__ import annotations

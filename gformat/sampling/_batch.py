@@ -1,14 +1,30 @@
-"""What a sampler returns."""
+"""The public views of a sample."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
+
+from gformat._graph.views import LazyMapping
 from gformat._runtime.arrays import Array
 from gformat._runtime.messages import counted
-from gformat.sampling._merged import MergedBatch
-from gformat.sampling._sample import Sample, SampledEdges, SampledNodes
+from gformat._store.columns import StoredColumn
+from gformat._store.relations import RelationKey
+from gformat.errors import UsageError
+from gformat.sampling._merged import ALL_EDGES, ALL_NODES, are_alike, merge, take_merged
+from gformat.sampling._reader import Reader
+from gformat.sampling._sample import Relations, Sample, SampledEdges, SampledNodes
+
+
+def _links_of(sample: Sample) -> tuple[Array | None, Array | None, Array | None]:
+    """The sources, destinations and labels."""
+    if sample.links is None:
+        return None, None, None
+    _, src, dst, num_given = sample.links
+    return src, dst, (np.arange(len(dst)) < num_given).astype(np.float32)
 
 
 class Batch:
@@ -16,36 +32,52 @@ class Batch:
 
     Attributes:
         times: with `time`, that of each seed, or of each link and negative. Dates are datetime64.
-        link_src, link_dst: after `sample_links`, the links and then their negatives, as places in `nodes`.
+        link_src, link_dst: after `sample_links`, the links and then their negatives, as indices into `nodes`.
         link_labels: for each of those, 1 if it was given and 0 if it is a negative.
     """
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, relations: Relations, by_type: bool, reader: Reader) -> None:
         self._sample = sample
+        self._relations = relations
+        self._by_type = by_type
+        self._reader = reader
         self.times: Array | None = sample.times
-        self.link_src: Array | None = None
-        self.link_dst: Array | None = None
-        self.link_labels: Array | None = None
-        if sample.links is not None:
-            self.link_src = sample.links.src
-            self.link_dst = sample.links.dst
-            self.link_labels = sample.links.labels
+        self.link_src, self.link_dst, self.link_labels = _links_of(sample)
 
     def __repr__(self) -> str:
         nodes = sum(len(each.nodes) for each in self._sample.nodes.values())
-        edges = sum(len(step.hop) for step in self._sample.steps)
+        edges = sum(each.edge_index.shape[1] for each in self._edges.values())
         return f"<Batch: {counted(nodes, 'node')}, {counted(edges, 'edge')}>"
+
+    @cached_property
+    def _edges(self) -> dict[RelationKey, SampledEdges]:
+        return dict(self._sample.edges)
 
     def _of_nodes(self, value: Callable[[SampledNodes], object]) -> Any:
         return self._unwrapped({name: value(nodes) for name, nodes in self._sample.nodes.items()})
 
     def _of_edges(self, value: Callable[[SampledEdges], object]) -> Any:
-        return self._unwrapped({key: value(edges) for key, edges in self._sample.edges.items()})
+        return self._unwrapped({key: value(edges) for key, edges in self._edges.items()})
 
     def _unwrapped(self, values: Mapping[Any, object]) -> Any:
-        if self._sample.by_type:
+        if self._by_type:
             return values
         return next(iter(values.values()))
+
+    def _read(self, key: RelationKey, column: StoredColumn) -> Array:
+        positions = self._edges[key].positions
+        assert positions is not None
+        (values,) = self._reader.take([column], positions)
+        return values
+
+    @cached_property
+    def _weights(self) -> dict[RelationKey, Array | None]:
+        columns = {key: layout.weights for key, layout in self._relations.layouts.items()}
+        return {key: None if column is None else self._read(key, column) for key, column in columns.items()}
+
+    def _data_of(self, key: RelationKey) -> Mapping[str, Array]:
+        columns = self._relations.layouts[key].data
+        return LazyMapping("edge data", columns, lambda name: self._read(key, columns[name]))
 
     @property
     def nodes(self) -> Any:
@@ -64,13 +96,13 @@ class Batch:
 
     @property
     def src(self) -> Any:
-        """Each edge's source, as a place in `nodes`. Edges come hop by hop, and keep their direction."""
-        return self._of_edges(lambda edges: edges.ends[0])
+        """Each edge's source, as an index into `nodes`. Edges come hop by hop, and keep their direction."""
+        return self._of_edges(lambda edges: edges.edge_index[0])
 
     @property
     def dst(self) -> Any:
-        """Each edge's destination, as a place in `nodes`."""
-        return self._of_edges(lambda edges: edges.ends[1])
+        """Each edge's destination, as an index into `nodes`."""
+        return self._of_edges(lambda edges: edges.edge_index[1])
 
     @property
     def edge_ids(self) -> Any:
@@ -80,12 +112,12 @@ class Batch:
     @property
     def weights(self) -> Any:
         """Each edge's weight, or None where the file has none. They are read from the file at their first use."""
-        return self._of_edges(lambda edges: edges.weights)
+        return self._unwrapped(self._weights)
 
     @property
     def edge_data(self) -> Any:
         """A mapping from names to a row for each edge, which is read from the file when it is asked for."""
-        return self._of_edges(lambda edges: edges.data)
+        return self._unwrapped({key: self._data_of(key) for key in self._edges})
 
     @property
     def num_sampled_edges(self) -> Any:
@@ -103,9 +135,70 @@ class Batch:
         >>> merged.nodes[merged.src], merged.relations
         (array([1, 1, 2]), array([0, 1, 1]))
         """
-        return MergedBatch(self._sample)
+        return MergedBatch(merge(self._sample, self._relations), self._relations, self._reader)
 
 
-def sample_of(batch: Batch) -> Sample:
-    """The record behind a batch."""
-    return batch._sample  # noqa: SLF001
+class MergedBatch:
+    """A batch as one list of nodes and one of edges, as R-GCN and knowledge-graph models take it. See `Batch.merged`.
+
+    Nodes come type by type, each in the order of `Batch.nodes`. Edges come hop by hop, and within a hop by relation.
+
+    Attributes:
+        nodes: each node's number within its type.
+        node_types: each node's type, as its index in `Graph.node_types`.
+        src, dst: each edge's endpoints, as indices into `nodes`.
+        relations: each edge's relation, as its index in `Graph.relations`.
+        edge_ids: each edge's id within its relation, or None if a relation has none.
+        num_sampled_edges: the count per hop.
+        subgraphs: with disjoint sampling, the seed or link that each node belongs to.
+        link_src, link_dst, link_labels: as in `Batch`, with indices into these `nodes`.
+    """
+
+    def __init__(self, merged: Sample, relations: Relations, reader: Reader) -> None:
+        nodes = merged.nodes[ALL_NODES]
+        edges = merged.edges[ALL_EDGES]
+        assert nodes.types is not None and edges.relations is not None and edges.counts is not None
+        self._layouts = relations.layouts
+        self._reader = reader
+        self._positions = edges.positions
+        self.nodes: Array = nodes.nodes
+        self.node_types: Array = nodes.types
+        self.subgraphs: Array | None = nodes.subgraphs
+        self.src: Array = edges.edge_index[0]
+        self.dst: Array = edges.edge_index[1]
+        self.relations: Array = edges.relations
+        self.edge_ids: Array | None = edges.ids
+        self.num_sampled_edges: list[int] = edges.counts
+        self.link_src, self.link_dst, self.link_labels = _links_of(merged)
+
+    def __repr__(self) -> str:
+        return f"<MergedBatch: {counted(len(self.nodes), 'node')}, {counted(len(self.src), 'edge')}>"
+
+    @cached_property
+    def weights(self) -> Array | None:
+        """Each edge's weight, or None if a relation has none. They are read from the file at their first use."""
+        columns = [layout.weights for layout in self._layouts.values() if layout.weights is not None]
+        if not columns or len(columns) < len(self._layouts):
+            return None
+        return self._read("weights", columns)
+
+    @cached_property
+    def edge_data(self) -> Mapping[str, Array]:
+        """The edge data that all relations have. It is read from the file at each use."""
+        tables = [layout.data for layout in self._layouts.values()]
+        names = []
+        if tables:
+            names = [name for name in tables[0] if all(name in table for table in tables)]
+        return LazyMapping("edge data", names, partial(self._read_data, tables))
+
+    def _read_data(self, tables: list[dict[str, StoredColumn]], name: str) -> Array:
+        return self._read(name, [table[name] for table in tables])
+
+    def _read(self, name: str, columns: list[StoredColumn]) -> Array:
+        """`columns` has one for each relation."""
+        if not are_alike(columns):
+            raise UsageError(f"the relations' {name!r} differ in dtype, shape, unit or categories")
+        assert self._positions is not None
+        by_relation = {column.key.owner.number: [column] for column in columns}
+        (values,) = take_merged(self._reader, by_relation, self.relations, self._positions)
+        return values

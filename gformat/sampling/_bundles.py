@@ -54,6 +54,7 @@ class Bundle:
 
     def __init__(self, routes: list[Route]) -> None:
         self.routes = routes
+        self.far_type = routes[0].far_type
         self.numbers = np.array([route.number for route in routes])
         self.fanouts = np.array([route.fanouts for route in routes], np.int64)
         # Samplers share the copy under this key, which is short since each hop looks it up.
@@ -97,13 +98,13 @@ class BundledRows:
 
     def hop(self, drawn: Drawn) -> Hop:
         columns = self.copy.columns
-        places = self.starts[drawn.rows] + drawn.picks
-        neighbors = columns["neighbors"][places].astype(np.int64, copy=False)
+        copied = self.starts[drawn.rows] + drawn.picks
+        neighbors = columns["neighbors"][copied].astype(np.int64, copy=False)
         edge_ids = None
         if "edge_ids" in columns:
-            edge_ids = columns["edge_ids"][places].astype(np.int64, copy=False)
-        positions = places - self.copy.offsets[self.relations[drawn.rows]]
-        return Hop(self.parents[drawn.rows], neighbors, edge_ids, self.routes[drawn.rows], positions)
+            edge_ids = columns["edge_ids"][copied].astype(np.int64, copy=False)
+        positions = copied - self.copy.offsets[self.relations[drawn.rows]]
+        return Hop(self.routes[drawn.rows], self.parents[drawn.rows], neighbors, edge_ids, positions)
 
     def join_lists(self, by_route: Mapping[int, NodeLists]) -> NodeLists | None:
         """A list for each run, from a list for each parent in some routes."""
@@ -123,7 +124,7 @@ class BundledRows:
 
 def make_bundles(routes: Iterable[Route]) -> list[Bundle]:
     """Bundles the smallest relations, within a share of the free memory and any size that was given for the cache."""
-    small = [route for route in routes if route.layout.num_edges <= _MOST_EDGES]
+    small = [route for route in routes if route.is_followed and route.layout.num_edges <= _MOST_EDGES]
     if len(small) < _FEWEST_RELATIONS:
         return []
     room = free_bytes() * _SHARE_OF_MEMORY

@@ -14,8 +14,8 @@ from gformat.sampling._sample import SampledNodes
 class Reached:
     """With disjoint subgraphs, a node is keyed by its subgraph too.
 
-    A seed that is given twice keeps both *places*, but has one *number* in the table. So the place of a later node is
-    its number plus the repeats. `expected` is the `peak` of an earlier sample.
+    A seed that is given twice keeps both *indices* in the sample, but has one *number* in the table. So the index of
+    a later node is its number plus the repeats. `expected` is the `peak` of an earlier sample.
     """
 
     def __init__(
@@ -31,10 +31,11 @@ class Reached:
         self._seeds = self._keys(seeds, subgraphs)
         numbers = self._numbering.insert(self._seeds)
         self._repeats = len(seeds) - len(self._numbering)
-        self._seed_places = numbers  # of each distinct seed, where it first comes
+        self._seed_indices = numbers  # of each distinct seed, where it first comes
         if self._repeats:
-            self._seed_places = np.unique(numbers, return_index=True)[1]
+            self._seed_indices = np.unique(numbers, return_index=True)[1]
         self._counts = [len(seeds)]
+        self.last_hop = range(len(seeds))  # the indices of the nodes that the last hop found
 
     def __len__(self) -> int:
         return len(self._numbering) + self._repeats
@@ -51,27 +52,27 @@ class Reached:
         keys += nodes
         return keys
 
-    def _places(self, numbers: Array) -> Array:
+    def _indices(self, numbers: Array) -> Array:
         if not self._repeats:
             return numbers
-        seed_places = np.append(self._seed_places, -1)  # so that the number -1 gives the place -1
-        is_later = numbers >= len(self._seed_places)
-        return np.where(is_later, numbers + self._repeats, seed_places[np.where(is_later, -1, numbers)])
+        seed_indices = np.append(self._seed_indices, -1)  # so that the number -1 gives the index -1
+        is_later = numbers >= len(self._seed_indices)
+        return np.where(is_later, numbers + self._repeats, seed_indices[np.where(is_later, -1, numbers)])
 
     def add(self, nodes: Array, subgraphs: Array | None) -> Array:
-        """The place of each node."""
-        return self._places(self._numbering.insert(self._keys(nodes, subgraphs)))
+        """The index of each node."""
+        return self._indices(self._numbering.insert(self._keys(nodes, subgraphs)))
 
     def find(self, nodes: Array, subgraphs: Array | None) -> Array:
-        """The place of each node, or -1."""
-        return self._places(self._numbering.find(self._keys(nodes, subgraphs)))
+        """The index of each node, or -1."""
+        return self._indices(self._numbering.find(self._keys(nodes, subgraphs)))
 
-    def at(self, places: range) -> tuple[Array, Array | None]:
-        """The nodes at some places, and their subgraphs."""
-        first_later = max(places.start, len(self._seeds))
-        stop_later = max(places.stop, len(self._seeds))
+    def at(self, indices: range) -> tuple[Array, Array | None]:
+        """The nodes at some indices, and their subgraphs."""
+        first_later = max(indices.start, len(self._seeds))
+        stop_later = max(indices.stop, len(self._seeds))
         later = self._numbering.keys[first_later - self._repeats : stop_later - self._repeats]
-        keys = join_int64([self._seeds[places.start : places.stop], later])
+        keys = join_int64([self._seeds[indices.start : indices.stop], later])
         return self._split(keys)
 
     def by_subgraph(self) -> tuple[Array, Array | None]:
@@ -86,13 +87,9 @@ class Reached:
         keys -= np.multiply(subgraphs, self._base, out=new_int64(len(keys)))  # NumPy's remainder is far slower
         return keys, subgraphs
 
-    def last_hop(self) -> range:
-        """The places of the nodes that the last hop found."""
-        stop = sum(self._counts)
-        return range(stop - self._counts[-1], stop)
-
     def end_hop(self) -> None:
-        self._counts.append(len(self) - sum(self._counts))
+        self.last_hop = range(self.last_hop.stop, len(self))
+        self._counts.append(len(self.last_hop))
 
     def result(self) -> SampledNodes:
         nodes, subgraphs = self.at(range(len(self)))

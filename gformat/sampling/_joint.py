@@ -18,10 +18,10 @@ from gformat._draws.streams import substream
 from gformat._draws.uniform_kernels import Draws
 from gformat._runtime.arrays import Array, starts_of
 from gformat.sampling._hops import Hop
-from gformat.sampling._routes import Options
+from gformat.sampling._options import SamplerOptions
 
 
-def keep_jointly(offers: list[Hop], k: int, options: Options, stream: int) -> list[Hop]:
+def keep_jointly(offers: list[Hop], k: int, options: SamplerOptions, stream: int) -> list[Hop]:
     """What is kept of each of some hops, which are for the same nodes."""
     parents = np.concatenate([hop.parents for hop in offers])
     routes = np.concatenate([hop.route_numbers() for hop in offers])
@@ -43,7 +43,7 @@ def keep_jointly(offers: list[Hop], k: int, options: Options, stream: int) -> li
         kept = _keep_uniformly(parents, routes[order], scores[order], k, options.replace, stream)
 
     kept = np.sort(order[kept])
-    starts = starts_of(np.array([len(hop) for hop in offers]))
+    starts = starts_of(np.array([len(hop.parents) for hop in offers]))
     shares = pairwise(kept.searchsorted(starts))
     return [hop.take(kept[first:stop] - start) for hop, start, (first, stop) in zip(offers, starts, shares)]
 
@@ -68,5 +68,5 @@ def _keep_uniformly(parents: Array, routes: Array, allowed: Array, k: int, repla
     rows = row_edges.searchsorted(node_edges[nodes] + picks, "right") - 1
     shares = np.bincount(rows, minlength=len(row_parents))
     counters = np.arange(len(shares))
-    drawn = uniformly(Draws(np.array([substream(stream)]), counters, np.diff(offers), shares, False))
+    drawn = uniformly(Draws(substream(stream), counters, np.diff(offers), shares, False))
     return offers[drawn.rows] + drawn.picks

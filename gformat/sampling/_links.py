@@ -1,56 +1,35 @@
-"""Sampling around links: their negatives, the seeds that their ends make, and the edges that they must not see."""
+"""Sampling around links: their negatives, the seeds that their endpoints make, and the edges that they must not see."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gformat._draws.tables import OrderedSet
 from gformat._runtime.arrays import Array, as_numbers
 from gformat._store.relations import RelationKey
 from gformat._store.store import Store
 from gformat.errors import UsageError
-from gformat.sampling._negatives import Pool, Weights, draw_negatives, make_pool
-from gformat.sampling._reverses import end_types
-from gformat.sampling._sample import Sample, SampledLinks
-from gformat.sampling._walk import Pairs, Seeds, Walk
-
-if TYPE_CHECKING:
-    from gformat.sampling._walker import Walker
-
-Exclude = bool | str | Sequence[RelationKey | str]
-_MOST_NEGATIVES = 1 << 20  # for each link
+from gformat.sampling._expansion import Pairs, Seeds, expand
+from gformat.sampling._negatives import Negatives
+from gformat.sampling._nodes import Change, HopSampler
+from gformat.sampling._options import Exclude, LinkOptions
+from gformat.sampling._plan import HopPlan
+from gformat.sampling._reverses import reverses_of
+from gformat.sampling._sample import Fields, Sample, SampledLinks
 
 
-class Links(NamedTuple):
-    """Flat arrays of checked nodes. The graph has the node types of `key`, but may lack the relation."""
+class LinkSeeds(NamedTuple):
+    """The given links of one batch, as flat arrays of checked nodes. The sampler adds the random negatives."""
 
-    key: RelationKey
     src: Array
     dst: Array
-    times: Array | None = None  # one per link, from `as_times`
-
-
-@dataclass(frozen=True)
-class LinkOptions:
-    """Those of `NeighborSampler.sample_links`, and one for the loaders."""
-
-    negatives: float = 0
-    triplets: bool = False
-    check_negatives: bool = False
-    exclude: Exclude = False
-    src_weights: Weights | None = None
-    dst_weights: Weights | None = None
-    pyg_seeds: bool = False  # the distinct ends in ascending order; or if disjoint, each end in a subgraph of its own
-
-    def __post_init__(self) -> None:
-        amount = self.negatives
-        if not 0 <= amount <= _MOST_NEGATIVES or (self.triplets and amount != int(amount)):
-            raise UsageError(f"negatives must be a number from 0, and a whole one for triplets, but is {amount!r}")
+    input_id: Array | None = None
+    labels: Array | None = None
+    times: Array | None = None  # from `as_times`
+    hard_negatives: Array | None = None
 
 
 def link_key(store: Store, relation: RelationKey | str | None) -> RelationKey:
@@ -61,135 +40,155 @@ def link_key(store: Store, relation: RelationKey | str | None) -> RelationKey:
     return store.relation(relation).key
 
 
-def sample_links(
-    walker: Walker, links: Links, options: LinkOptions, rng_seed: int, hard_negatives: Array | None
-) -> Sample:
-    walker.check_times(links.times)
-    count = len(links.src)
-    src, dst = _with_negatives(walker, links, options, rng_seed, hard_negatives)
-    times = None
-    if links.times is not None:
-        times = np.resize(links.times, len(dst))  # negative i is one of link i modulo their number
-    ends = Links(links.key, src, dst, times)
-    trees = walker.disjoint and (options.triplets or options.pyg_seeds)
-    if trees and options.triplets:
-        seeds, places = _seed_per_end(ends, count)
-    elif trees:
-        seeds, places = _seed_per_end(ends, len(src))
-    elif options.pyg_seeds:
-        seeds, places = _sorted_seeds(ends)
-    else:
-        seeds, places = _distinct_seeds(walker, ends)
-    if options.exclude:
-        seeds = replace(seeds, banned=_banned_pairs(walker, links, options.exclude))
+class LinkSampler(HopSampler[LinkSeeds]):
+    """As in PyG, the seeds are the distinct endpoints in ascending order; or if disjoint, each starts its own tree."""
 
-    sample = Walk(walker, seeds, rng_seed).run()
-    labels = np.zeros(len(dst), np.float32)
-    labels[:count] = 1
-    sample.links = SampledLinks(links.key, *places, labels)
-    sample.times = times
-    if trees and options.triplets and count:  # the trees of a link's ends and negatives count as its subgraph
-        for nodes in sample.nodes.values():
-            assert nodes.subgraphs is not None
-            nodes.subgraphs %= count
-    return sample
+    def __init__(self, plan: HopPlan, key: RelationKey, options: LinkOptions, changes: Sequence[Change] = ()) -> None:
+        super().__init__(plan, changes)
+        if options.check_negatives and plan.reader.is_collective:
+            raise UsageError("check_negatives needs all partitions in one process")
+        self._key = key
+        self._src_type, _, self._dst_type = key
+        self._options = options
+        self._negatives = None
+        if options.negatives:
+            self._negatives = Negatives(plan, key, options)
+        self._excluded = _excluded_routes(plan, key, options.exclude)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LinkSampler, (self.plan, self._key, self._options, self.changes)
 
-def _with_negatives(
-    walker: Walker, links: Links, options: LinkOptions, rng_seed: int, hard_negatives: Array | None
-) -> Pairs:
-    """The links, the negatives that are given, and then the random ones."""
-    src_type, dst_type = map(walker.store.node_type, end_types(links.key))
-    sources = [links.src]
-    destinations = [links.dst]
-    if hard_negatives is not None:
-        if hard_negatives.ndim not in (1, 2) or len(hard_negatives) != len(links.src):
-            raise UsageError(
-                f"hard_negatives needs a node, or a row of nodes, for each of the {len(links.src)} links, "
-                f"but has the shape {hard_negatives.shape}"
-            )
-        sources.append(np.resize(links.src, hard_negatives.size))
-        destinations.append(as_numbers(hard_negatives, dst_type.num_nodes).T.ravel())
-
-    count = math.ceil(options.negatives * len(links.src))
-    if count:
+    def around(self, links: LinkSeeds, rng_seed: int) -> Sample:
+        """The sample, before any changes and without metadata."""
+        self.plan.check_times(links.times)
+        count = len(links.src)
+        src, dst = self._with_negatives(links, rng_seed)
         times = None
         if links.times is not None:
-            times = np.resize(links.times, count)
-        src: Pool | Array = np.resize(links.src, count)
-        if not options.triplets:
-            src = make_pool(walker, src_type, options.src_weights, times)
-        dst = make_pool(walker, dst_type, options.dst_weights, times)
-        real = None
-        if options.check_negatives:
-            real = walker.store.relation(links.key)
-        random_src, random_dst = draw_negatives(src, dst, count, rng_seed, real)
-        sources.append(random_src)
-        destinations.append(random_dst)
-    return np.concatenate(sources), np.concatenate(destinations)
+            times = np.resize(links.times, len(dst))  # negative i is one of link i modulo their number
+        if self.plan.disjoint:
+            seeds, indices = self._seed_per_endpoint(src, dst, times, count)
+        else:
+            seeds, indices = self._distinct_endpoints(src, dst)
+        banned = {number: _banned_pairs(links, *ways) for number, ways in self._excluded.items()}
+        sample = expand(self.plan, seeds._replace(banned=banned), rng_seed)
+        sample.links = SampledLinks(self._key, *indices, count)
+        sample.times = times
+        if self.plan.disjoint and count:  # the trees of a link's endpoints and of its negatives count as its subgraph
+            link_of_tree = np.arange(len(dst)) % count
+            link_of_tree = np.concatenate([link_of_tree[: self._num_sources(src, count)], link_of_tree])
+            for name, nodes in sample.nodes.items():
+                sample.nodes[name] = nodes._replace(subgraphs=link_of_tree[nodes.subgraphs])
+        return sample
+
+    def _with_negatives(self, links: LinkSeeds, rng_seed: int) -> Pairs:
+        """The links, the negatives that are given, and then the random ones."""
+        sources = [links.src]
+        destinations = [links.dst]
+        hard = links.hard_negatives
+        if hard is not None:
+            if hard.ndim not in (1, 2) or len(hard) != len(links.src):
+                raise UsageError(
+                    f"hard_negatives needs a node, or a row of nodes, for each of the {len(links.src)} links, "
+                    f"but has the shape {hard.shape}"
+                )
+            sources.append(np.resize(links.src, hard.size))
+            destinations.append(as_numbers(hard, self.plan.store.node_types[self._dst_type].num_nodes).T.ravel())
+        count = math.ceil(self._options.negatives * len(links.src))
+        if self._negatives is not None and count:
+            random_src, random_dst = self._negatives.draw(links.src, links.times, count, rng_seed)
+            sources.append(random_src)
+            destinations.append(random_dst)
+        return np.concatenate(sources), np.concatenate(destinations)
+
+    def _distinct_endpoints(self, src: Array, dst: Array) -> tuple[Seeds, Pairs]:
+        if self._src_type == self._dst_type:
+            nodes, indices = np.unique(np.concatenate([src, dst]), return_inverse=True)
+            return Seeds({self._src_type: nodes}), (indices[: len(src)], indices[len(src) :])
+        sources, src_indices = np.unique(src, return_inverse=True)
+        destinations, dst_indices = np.unique(dst, return_inverse=True)
+        return Seeds({self._src_type: sources, self._dst_type: destinations}), (src_indices, dst_indices)
+
+    def _num_sources(self, src: Array, count: int) -> int:
+        """Those that start a tree. The negatives of a triplet share the source of its link."""
+        return count if self._options.triplets else len(src)
+
+    def _seed_per_endpoint(self, src: Array, dst: Array, times: Array | None, count: int) -> tuple[Seeds, Pairs]:
+        """The sources, and then the destinations."""
+        sources = src[: self._num_sources(src, count)]
+        if times is not None:
+            times = np.concatenate([times[: len(sources)], times])
+        src_indices = np.resize(np.arange(len(sources)), len(src))
+        dst_indices = np.arange(len(dst))
+        if self._src_type == self._dst_type:
+            seeds = Seeds({self._src_type: np.concatenate([sources, dst])}, times)
+            return seeds, (src_indices, dst_indices + len(sources))
+        return Seeds({self._src_type: sources, self._dst_type: dst}, times), (src_indices, dst_indices)
+
+    def sample(self, seeds: LinkSeeds, rng_seed: int) -> Sample:
+        sample = self.changed(self.around(seeds, rng_seed))
+        assert sample.links is not None
+        _, src, dst, count = sample.links
+        if self._options.triplets:
+            per_link = max(len(dst) // max(count, 1) - 1, 0)
+            negatives = dst[count:].reshape(per_link, count).T.copy()  # negative `j * count + i` belongs to link i
+            if per_link == 1:
+                negatives = negatives[:, 0]
+            sample.metadata = seeds.input_id, src[:count], dst[:count], negatives, self.counted(seeds.times)
+        else:
+            labels = _labels_with(seeds, len(src) - count)
+            sample.metadata = seeds.input_id, np.stack([src, dst]), labels, self.counted(sample.times)
+        return sample
+
+    def describe(self, metadata: tuple[Any, ...]) -> Fields:
+        if not self._options.triplets:
+            return {self._key: dict(zip(("input_id", "edge_label_index", "edge_label", "edge_label_time"), metadata))}
+        input_id, src, positives, negatives, times = metadata[:5]
+        # The links that a `Data` brings along are removed, since their node numbers are not the batch's.
+        fields: Fields = {self._key: {"input_id": input_id, "edge_label_index": None, "edge_label_time": None}}
+        fields[self._src_type] = {"src_index": src}
+        fields.setdefault(self._dst_type, {}).update(dst_pos_index=positives, dst_neg_index=negatives)
+        fields[self._src_type]["seed_time"] = times
+        fields[self._dst_type]["seed_time"] = times
+        return fields
 
 
-def _distinct_seeds(walker: Walker, links: Links) -> tuple[Seeds, Pairs]:
-    """The ends in the order in which they first come. With disjoint subgraphs, both ends of a link share one."""
-    src_type, _, dst_type = links.key
-    base = max(1, *(walker.store.node_types[name].num_nodes for name in (src_type, dst_type)))
-    offsets = np.zeros_like(links.src)
-    if walker.disjoint:
-        offsets = base * np.arange(len(links.src))
-    keys = {src_type: OrderedSet(), dst_type: OrderedSet()}
-    src = keys[src_type].insert(offsets + links.src)
-    dst = keys[dst_type].insert(offsets + links.dst)
-    nodes = {name: each.keys() % base for name, each in keys.items()}
-    subgraphs = {name: each.keys() // base for name, each in keys.items()}
-    return Seeds(nodes, subgraphs, len(links.src), links.times), (src, dst)
+def _labels_with(links: LinkSeeds, negatives: int) -> Array | None:
+    """The links' labels, which are 1 unless they are given, and then a 0 for each negative."""
+    labels = links.labels
+    if labels is None and not negatives:
+        return None
+    if labels is None:
+        labels = np.ones(len(links.src), np.float32)
+    return np.concatenate([labels, np.zeros((negatives, *labels.shape[1:]), labels.dtype)])
 
 
-def _sorted_seeds(links: Links) -> tuple[Seeds, Pairs]:
-    src_type, _, dst_type = links.key
-    if src_type == dst_type:
-        nodes = {src_type: np.union1d(links.src, links.dst)}
-    else:
-        nodes = {src_type: np.unique(links.src), dst_type: np.unique(links.dst)}
-    places = nodes[src_type].searchsorted(links.src), nodes[dst_type].searchsorted(links.dst)
-    return Seeds(nodes, {}, 1, None), places
-
-
-def _seed_per_end(links: Links, num_sources: int) -> tuple[Seeds, Pairs]:
-    """The first sources, which the other links repeat, and then all destinations, each in a subgraph of its own."""
-    src_type, _, dst_type = links.key
-    sources = links.src[:num_sources]
-    numbers = np.arange(num_sources + len(links.dst))
-    times = None
-    if links.times is not None:
-        times = np.concatenate([links.times[:num_sources], links.times])
-    src = np.resize(numbers[:num_sources], len(links.src))
-    if src_type == dst_type:
-        nodes = {src_type: np.concatenate([sources, links.dst])}
-        return Seeds(nodes, {src_type: numbers}, len(numbers), times), (src, numbers[num_sources:])
-    nodes = {src_type: sources, dst_type: links.dst}
-    subgraphs = {src_type: numbers[:num_sources], dst_type: numbers[num_sources:]}
-    return Seeds(nodes, subgraphs, len(numbers), times), (src, np.arange(len(links.dst)))
-
-
-def _banned_pairs(walker: Walker, links: Links, exclude: Exclude) -> dict[RelationKey, Pairs]:
-    """The links for their own relation, its reverses and those listed, in each direction that its node types allow."""
+def _excluded_routes(plan: HopPlan, key: RelationKey, exclude: Exclude) -> dict[int, tuple[bool, bool]]:
+    """For each route that must not give the links: whether its node types allow them forward, and backward."""
+    if not exclude:
+        return {}
     if isinstance(exclude, str):
         exclude = [exclude]
     if isinstance(exclude, Iterable):
-        others = walker.reverses.named(links.key) + [walker.store.relation(name).key for name in exclude]
+        others = reverses_of(plan.store, key, plan.fanouts, probe=False)
+        others += [plan.store.relation(name).key for name in exclude]
     else:
-        others = walker.reverses.of(walker.store.relation(links.key))
-    src_type, _, dst_type = links.key
-    pairs = {}
-    for key in (links.key, *others):
-        forward = end_types(key) == (src_type, dst_type)
-        backward = end_types(key) == (dst_type, src_type)
-        if forward and backward:
-            pairs[key] = np.concatenate([links.src, links.dst]), np.concatenate([links.dst, links.src])
-        elif forward:
-            pairs[key] = links.src, links.dst
-        elif backward:
-            pairs[key] = links.dst, links.src
-        else:
-            raise UsageError(f"exclude lists {key}, which has no edges between {src_type!r} and {dst_type!r}")
-    return pairs
+        others = plan.leaking_links(key)
+    src_type, _, dst_type = key
+    routes = {}
+    for other in (key, *others):
+        forward = other[::2] == (src_type, dst_type)
+        backward = other[::2] == (dst_type, src_type)
+        if not forward and not backward:
+            raise UsageError(f"exclude lists {other}, which has no edges between {src_type!r} and {dst_type!r}")
+        if other in plan.relations.indices:
+            routes[plan.relations.indices[other]] = forward, backward
+    return routes
+
+
+def _banned_pairs(links: LinkSeeds, forward: bool, backward: bool) -> Pairs:
+    if forward and backward:
+        return np.concatenate([links.src, links.dst]), np.concatenate([links.dst, links.src])
+    if forward:
+        return links.src, links.dst
+    return links.dst, links.src

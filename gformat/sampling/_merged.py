@@ -1,103 +1,94 @@
-"""A sample of many relations as one list of edges."""
+"""A sample of many types and relations as one list of nodes and one of edges. No step loops over the relations."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from gformat._graph.views import LazyMapping
-from gformat._runtime.arrays import Array, starts_of
-from gformat._runtime.messages import counted
+from gformat._runtime.arrays import Array, groups, starts_of
 from gformat._store.columns import StoredColumn
-from gformat.errors import UsageError
-from gformat.sampling._sample import Sample, counts_of, edge_ids_of, ends_of
+from gformat._store.relations import RelationKey
+from gformat.sampling._reader import Allocate, Reader
+from gformat.sampling._sample import EdgeList, Relations, Sample, SampledEdges, SampledNodes
+
+ALL_NODES = "all"  # the keys of a merged sample
+ALL_EDGES = (ALL_NODES, "all", ALL_NODES)
 
 
-class MergedBatch:
-    """A batch as one list of nodes and one of edges, as R-GCN and knowledge-graph models take it. See `Batch.merged`.
-
-    Nodes come type by type, each in the order of `Batch.nodes`. Edges come hop by hop, and within a hop by relation.
-
-    Attributes:
-        nodes: each node's number within its type.
-        node_types: each node's type, as its place in `Graph.node_types`.
-        src, dst: each edge's ends, as places in `nodes`.
-        relations: each edge's relation, as its place in `Graph.relations`.
-        edge_ids: each edge's id within its relation, or None if a relation has none.
-        num_sampled_edges: the count per hop.
-        subgraphs: with disjoint sampling, the seed or link that each node belongs to.
-        link_src, link_dst, link_labels: as in `Batch`, with places in these `nodes`.
-    """
-
-    def __init__(self, sample: Sample) -> None:
-        self._sample = sample
-        by_type = sample.nodes.values()
-        sizes = np.array([len(each.nodes) for each in by_type])
-        offsets = dict(zip(sample.nodes, starts_of(sizes).tolist()))
-        self.nodes: Array = np.concatenate([each.nodes for each in by_type])
-        self.node_types: Array = np.repeat(np.arange(len(sizes)), sizes)
-        subgraphs = [each.subgraphs for each in by_type if each.subgraphs is not None]
-        self.subgraphs: Array | None = None
-        if subgraphs:
-            self.subgraphs = np.concatenate(subgraphs)
-
-        steps = sample.steps
-        lengths = np.array([len(step.hop) for step in steps], np.int64)
-        routes = np.concatenate([lengths[:0], *(step.hop.route_numbers() for step in steps)])
-        depths = np.repeat(np.array([step.depth for step in steps], np.int64), lengths)
-        self._order = (depths * len(sample.relations) + routes).argsort(kind="stable")
-        far, near = ends_of(steps, inward=True)
-        far += np.repeat(np.array([offsets[step.far_type] for step in steps], np.int64), lengths)
-        near += np.repeat(np.array([offsets[step.near_type] for step in steps], np.int64), lengths)
-        src, dst = (far, near) if sample.inward else (near, far)
-        self.src: Array = src[self._order]
-        self.dst: Array = dst[self._order]
-        self.relations: Array = sample.relations.numbers[routes[self._order]]
-        self.edge_ids: Array | None = None
-        if sample.relations.have_ids:
-            self.edge_ids = edge_ids_of(steps)[self._order]
-        self.num_sampled_edges: list[int] = counts_of(steps, sample.depth)
-
-        self.link_src: Array | None = None
-        self.link_dst: Array | None = None
-        self.link_labels: Array | None = None
-        if sample.links is not None:
-            self.link_src = sample.links.src + offsets[sample.links.key[0]]
-            self.link_dst = sample.links.dst + offsets[sample.links.key[2]]
-            self.link_labels = sample.links.labels
-
-    def __repr__(self) -> str:
-        return f"<MergedBatch: {counted(len(self.nodes), 'node')}, {counted(len(self.src), 'edge')}>"
-
-    @cached_property
-    def weights(self) -> Array | None:
-        """Each edge's weight, or None if a relation has none. They are read from the file at their first use."""
-        columns = [layout.weights for layout in self._sample.relations.layouts() if layout.weights is not None]
-        if not columns or len(columns) < len(self._sample.relations):
-            return None
-        return self._values(None, columns)
-
-    @cached_property
-    def edge_data(self) -> Mapping[str, Array]:
-        """The edge data that all relations have. It is read from the file at each use."""
-        layouts = self._sample.relations.layouts()
-        names = []
-        if layouts:
-            names = [name for name in layouts[0].data if all(name in each.data for each in layouts)]
-        return LazyMapping("edge data", names, lambda name: self._values(name, [each.data[name] for each in layouts]))
-
-    def _values(self, name: str | None, columns: list[StoredColumn]) -> Array:
-        """`columns` has one for each route."""
-        parts = [columns[0].empty()]
-        for step in self._sample.steps:
-            for number, share in step.by_route():
-                if _meaning(columns[number]) != _meaning(columns[0]):
-                    raise UsageError(f"the relations' {name or 'weights'!r} differ in dtype, shape, unit or labels")
-                parts.append(share.hop.values(name, columns[number]))
-        return np.concatenate(parts)[self._order]
+def merge(sample: Sample, relations: Relations, first_type: int = 0) -> Sample:
+    """Nodes come type by type, from the type of that number on. Edges come hop by hop, and within a hop by relation."""
+    by_type = list(sample.nodes.values())
+    type_order = [*range(first_type, len(by_type)), *range(first_type)]
+    in_order = [by_type[number] for number in type_order]
+    sizes = np.array([len(each.nodes) for each in in_order])
+    offsets = np.empty(len(by_type), np.int64)
+    offsets[type_order] = starts_of(sizes)[:-1]
+    nodes = SampledNodes(
+        nodes=np.concatenate([each.nodes for each in in_order]),
+        counts=by_type[0].counts if len(by_type) == 1 else None,  # several types are not in the order of the hops
+        subgraphs=_joined([each.subgraphs for each in in_order]),
+        types=np.repeat(type_order, sizes),
+    )
+    links = sample.links
+    if links is not None:
+        offset_of = dict(zip(sample.nodes, offsets.tolist()))
+        links = links._replace(src=links.src + offset_of[links.key[0]], dst=links.dst + offset_of[links.key[2]])
+    edges = _merged_edges(_as_list(sample.edges, relations), offsets)
+    return Sample({ALL_NODES: nodes}, {ALL_EDGES: edges}, sample.by_hop, sample.times, links, sample.metadata)
 
 
-def _meaning(column: StoredColumn) -> tuple[object, ...]:
-    return column.dtype, column.row_shape, column.time_unit, column.labels
+def _merged_edges(edges: EdgeList, offsets: Array) -> SampledEdges:
+    relations = edges.relations
+    rows, depths = edges.counts.nonzero()
+    sizes = edges.counts[rows, depths]
+    order = np.repeat(depths, sizes).argsort(kind="stable")
+    rows = np.repeat(rows, sizes)[order]
+    edge_index = edges.edge_index.take(order, axis=1)
+    edge_index += offsets[relations.endpoint_types[:, rows]]
+    ids = None
+    if edges.ids is not None and len(relations.with_ids) == len(relations.layouts):
+        ids = edges.ids[order]
+    positions = None
+    if edges.positions is not None:
+        positions = edges.positions[order]
+    return SampledEdges(edge_index, ids, positions, edges.counts.sum(axis=0).tolist(), relations.numbers[rows])
+
+
+def _as_list(edges: Mapping[RelationKey, SampledEdges], relations: Relations) -> EdgeList:
+    if isinstance(edges, EdgeList):
+        return edges
+    each = [edges[key] for key in relations.layouts]
+    edge_index = np.concatenate([np.zeros((2, 0), np.int64), *(one.edge_index for one in each)], axis=1)
+    counts = np.array([one.counts or [one.edge_index.shape[1]] for one in each], np.int64, ndmin=2)
+    ids = _joined([one.ids for one in each])
+    return EdgeList(relations, edge_index, ids, _joined([one.positions for one in each]), counts)
+
+
+def _joined(pieces: Sequence[Array | None]) -> Array | None:
+    """None unless all pieces are there."""
+    given = [piece for piece in pieces if piece is not None]
+    if not given or len(given) < len(pieces):
+        return None
+    return np.concatenate(given)
+
+
+def take_merged(
+    reader: Reader, columns: Mapping[int, list[StoredColumn]], owners: Array, rows: Array, allocate: Allocate = np.empty
+) -> list[Array]:
+    """Data of a merged sample. Each row has the number of its owner, a node type or relation with such `columns`."""
+    if len(columns) == 1:
+        return reader.take(*columns.values(), rows, allocate)
+    shares = dict(groups(owners))
+    if reader.is_collective:
+        shares = {number: shares.get(number, slice(0)) for number in columns}
+    results = [allocate((len(rows), *like.row_shape), like.dtype) for like in next(iter(columns.values()))]
+    for number, chosen in shares.items():
+        for result, values in zip(results, reader.take(columns[number], rows[chosen], allocate)):
+            result[chosen] = values
+    return results
+
+
+def are_alike(columns: Sequence[StoredColumn]) -> bool:
+    """Whether the values of some columns mean the same, so that they can be joined."""
+    return len({(column.dtype, column.row_shape, column.time_unit, column.labels) for column in columns}) == 1

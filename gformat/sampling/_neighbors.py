@@ -1,4 +1,4 @@
-"""Multi-hop neighbour sampling: the public calls, which check their arguments and hand them to a `Walker`."""
+"""Multi-hop neighbour sampling: the public calls, which check their arguments and run a `HopPlan`."""
 
 from __future__ import annotations
 
@@ -12,14 +12,15 @@ from gformat._graph.views import store_of
 from gformat._runtime.arguments import PathLike
 from gformat._runtime.arrays import Array, ArrayLike, as_array, as_numbers, as_selection
 from gformat._store.relations import RelationKey
-from gformat._store.store import Store
 from gformat.errors import UsageError
 from gformat.sampling._batch import Batch
-from gformat.sampling._links import LinkOptions, Links, link_key
-from gformat.sampling._negatives import NodeWeights, Weights
-from gformat.sampling._routes import Direction, Fanouts, Options
+from gformat.sampling._links import LinkSampler, LinkSeeds, link_key
+from gformat.sampling._nodes import around_nodes
+from gformat.sampling._options import Direction, Fanouts, LinkOptions, SamplerOptions, values_for
+from gformat.sampling._plan import HopPlan
+from gformat.sampling._reader import Reader
+from gformat.sampling._sample import Sample
 from gformat.sampling._times import Window, as_times
-from gformat.sampling._walker import Walker
 
 
 class NeighborSampler:
@@ -70,22 +71,14 @@ class NeighborSampler:
         joint_fanout: bool = False,
     ) -> None:
         self.graph: Graph = as_graph(graph)
-        options = Options(
-            direction=direction,
-            weighted=weighted,
-            replace=replace,
-            disjoint=disjoint,
-            induced=induced,
-            time=time,
-            window=window,
-            latest=latest,
-            edge_mask=edge_mask,
-            joint_fanout=joint_fanout,
-        )
-        self._walker = self._make_walker(store_of(self.graph), fanouts, options)
+        options = SamplerOptions(**values_for(SamplerOptions, locals()))
+        self._plan = HopPlan(store_of(self.graph), fanouts, options, self._make_reader())
 
-    def _make_walker(self, store: Store, fanouts: Fanouts, options: Options) -> Walker:
-        return Walker(store, fanouts, options)
+    def _make_reader(self) -> Reader:
+        return Reader()
+
+    def _batch(self, sample: Sample) -> Batch:
+        return Batch(sample, self._plan.relations, self._plan.store.by_type, self._plan.reader)
 
     def sample(
         self,
@@ -107,7 +100,7 @@ class NeighborSampler:
             InputError: a weight is negative, NaN or infinite.
             FormatError: the file is damaged.
         """
-        store = self._walker.store
+        store = self._plan.store
         nodes = {}
         for name, given in self._by_node_type(seeds, "seeds").items():
             nodes[name] = as_selection(given, store.node_type(name).num_nodes).ravel()
@@ -116,12 +109,12 @@ class NeighborSampler:
             for name, given in self._by_node_type(times, "times").items():
                 if store.node_type(name).name in nodes:
                     seed_times[name] = _per_seed(given, len(nodes[name]))
-        return Batch(self._walker.sample_nodes(nodes, seed_times, as_seed(rng_seed)))
+        return self._batch(around_nodes(self._plan, nodes, seed_times, as_seed(rng_seed)))
 
     def _by_node_type(self, value: ArrayLike | Mapping[str, ArrayLike], name: str) -> Mapping[str, ArrayLike]:
         if isinstance(value, Mapping):
             return value
-        node_types = self._walker.store.node_types
+        node_types = self._plan.store.node_types
         first = next(iter(node_types))
         if len(node_types) > 1:
             raise UsageError(f"the graph has several node types, so give {name} by type, as in {{{first!r}: ...}}")
@@ -143,25 +136,25 @@ class NeighborSampler:
         dst_weights: ArrayLike | str | None = None,
         hard_negatives: ArrayLike | None = None,
     ) -> Batch:
-        """Samples around both ends of some links, and of their negatives.
+        """Samples around both endpoints of some links, and of their negatives.
 
-        With disjoint subgraphs, both ends of a link share one, and so do those of a negative. With triplets, each end
-        is expanded apart from the others, and `Batch.subgraphs` gives the link that it belongs to.
+        As in PyG, the seeds are the distinct endpoints in ascending order. With disjoint subgraphs, each endpoint is
+        expanded apart from the others, and `Batch.subgraphs` gives the link that it or its negative belongs to.
 
         Args:
-            src, dst: the links' ends.
+            src, dst: the links' endpoints.
             rng_seed: by default a random one.
             relation: that of the links, where the graph has several. A full key may name one that the graph lacks.
             negatives: how many random links to add for each. They have no retired node, and with times on nodes, none
                 that is later than the link.
-            triplets: negative j * n + i keeps the source of link i, of n. Otherwise both of its ends are random.
+            triplets: negative j * n + i keeps the source of link i, of n. Otherwise both endpoints are random.
             check_negatives: draw again where a negative is a real edge.
-            exclude: leave out every edge between a link's ends, whichever way it runs. With True, that is in its
-                relation and in the reverse of that, under any name; with a list, in its relation, in `rev_<name>`, and
-                in the relations listed.
+            exclude: leave out every edge between a link's endpoints, whichever way it runs. With True, that is in
+                its relation and in the reverse of that, under any name; with a list, in its relation, in `rev_<name>`,
+                and in the relations listed.
             times: with `time`, one for all links or one for each.
-            src_weights, dst_weights: draw that end of the negatives in proportion to a weight per node, or to the node
-                data of that name. An array takes a pass over all nodes at each call, and a name only at the first.
+            src_weights, dst_weights: draw that endpoint in proportion to a weight per node, or to the node data of
+                that name. An array takes a pass over all nodes at each call, and a name only at the first.
             hard_negatives: a destination, or a row of them, for each link. They make negatives with the link's source,
                 which come before the random ones, in the order of triplets.
 
@@ -174,29 +167,32 @@ class NeighborSampler:
         >>> batch.nodes[batch.link_dst], batch.link_labels, batch.edge_ids
         (array([1, 2]), array([1., 0.], dtype=float32), array([2, 1]))
         """
-        store = self._walker.store
+        options = LinkOptions(**values_for(LinkOptions, locals()))
+        store = self._plan.store
         key = link_key(store, relation)
         src_type, _, dst_type = key
         sources = as_numbers(src, store.node_types[src_type].num_nodes).ravel()
         destinations = as_numbers(dst, store.node_types[dst_type].num_nodes).ravel()
         if len(sources) != len(destinations):
             raise UsageError(f"there are {len(sources)} sources for {len(destinations)} destinations")
-        link_times = None
+        links = LinkSeeds(sources, destinations)
         if times is not None:
-            link_times = _per_seed(times, len(sources))
-        links = Links(key, sources, destinations, link_times)
-        options = LinkOptions(
-            negatives, triplets, check_negatives, exclude, _as_weights(src_weights), _as_weights(dst_weights)
-        )
-        hard = None
+            links = links._replace(times=_per_seed(times, len(sources)))
         if hard_negatives is not None:
-            hard = as_array(hard_negatives)
-        return Batch(self._walker.sample_links(links, options, as_seed(rng_seed), hard))
+            links = links._replace(hard_negatives=as_array(hard_negatives))
+        return self._batch(LinkSampler(self._plan, key, options).around(links, as_seed(rng_seed)))
 
 
-def walker_of(sampler: NeighborSampler) -> Walker:
-    """The walker behind a sampler."""
-    return sampler._walker  # noqa: SLF001
+def plan_of(sampler: NeighborSampler) -> HopPlan:
+    """The plan behind a sampler."""
+    return sampler._plan  # noqa: SLF001
+
+
+def sampler_of(plan: HopPlan) -> NeighborSampler:
+    """The reverse of `plan_of`."""
+    sampler = NeighborSampler.__new__(NeighborSampler)
+    vars(sampler).update(graph=Graph(plan.store), _plan=plan)
+    return sampler
 
 
 def _per_seed(times: ArrayLike, count: int) -> Array:
@@ -204,12 +200,6 @@ def _per_seed(times: ArrayLike, count: int) -> Array:
     if array.shape not in ((), (count,)):
         raise UsageError(f"times needs one time, or one for each of the {count} seeds, but has the shape {array.shape}")
     return np.broadcast_to(array, count)
-
-
-def _as_weights(weights: ArrayLike | Weights | None) -> Weights | None:
-    if weights is None or isinstance(weights, str | NodeWeights):
-        return weights
-    return NodeWeights(weights)
 
 
 def induced_subgraph(graph: Graph | PathLike, nodes: ArrayLike | Mapping[str, ArrayLike]) -> Batch:

@@ -15,7 +15,7 @@ from gformat._rows.rows import locate
 from gformat._runtime.arguments import one_of, whole_number
 from gformat._runtime.arrays import Array, ArrayLike, as_numbers
 from gformat.errors import UsageError
-from gformat.sampling._routes import Direction
+from gformat.sampling._options import Direction
 
 
 def padded_neighbors(

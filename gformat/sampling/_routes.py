@@ -1,9 +1,8 @@
-"""A sampler's options, checked, and the columns that they name in each relation."""
+"""How one relation is drawn from: the columns that the options name, and what the order of its rows allows."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
@@ -12,133 +11,92 @@ import numpy as np
 from gformat._container.header import LAYOUTS
 from gformat._container.stored_array import WINDOW
 from gformat._draws.edges import MAX_FANOUT
-from gformat._runtime.arguments import one_of, whole_number
+from gformat._runtime.arguments import whole_number
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import LayoutStore
 from gformat._store.relations import RelationKey, RelationStore
 from gformat._store.store import Store
 from gformat.errors import UsageError
-from gformat.sampling._times import Window
+from gformat.sampling._node_times import NodeTimes
+from gformat.sampling._options import Direction, Fanouts, SamplerOptions
+from gformat.sampling._times import Scale
 
-Direction = Literal["in", "out"]
-Fanouts = Sequence[int] | Mapping[RelationKey, Sequence[int]] | Mapping[str, Sequence[int]]
 Role = Literal["neighbors", "edge_ids", "weights", "times", "mask"]  # what drawing uses a column for
 
 
-@dataclass(frozen=True)
-class Options:
-    """Those of `NeighborSampler`, and two that are for callers who have sorted the rows themselves."""
-
-    direction: Direction = "in"
-    weighted: bool | str = False
-    replace: bool = False
-    disjoint: bool = False
-    induced: bool = False
-    time: str | None = None
-    window: Window | None = None
-    latest: bool = False
-    edge_mask: str | None = None
-    joint_fanout: bool = False
-    rows_by_edge_time: bool = False  # and then by edge id
-    rows_by_node_time: bool = False  # of the neighbours, and then by edge id
-
-    def __post_init__(self) -> None:
-        one_of("direction", self.direction, ("in", "out"))
-        if self.time is None and (self.latest or self.window is not None):
-            raise UsageError("`latest` and `window` need `time`, the name of the edges' or nodes' times")
-        if self.latest and (self.weighted or self.replace):
-            raise UsageError("`latest` draws nothing at random, so it goes with neither `weighted` nor `replace`")
-        for name, value in (("time", self.time), ("edge_mask", self.edge_mask)):
-            if not isinstance(value, str | None):
-                raise UsageError(f"{name} must be the name of stored data, but is of the type {type(value).__name__}")
-
-
-@dataclass(frozen=True)
 class Route:
-    """A relation, and how it is sampled. One that lacks the weights, times or mask is sampled without them."""
+    """A relation as a sampler follows it. One that lacks the weights, times or mask is sampled without them.
 
-    number: int  # among the sampled relations, which are in the order of the file
-    relation: RelationStore
-    layout: LayoutStore
-    fanouts: list[int]
-    weights: StoredColumn | None
-    times: StoredColumn | None
-    mask: StoredColumn | None
-    neighbor_times: StoredColumn | None
-    times_ascend: bool  # within each row
+    number: among the sampled relations, which are in the order of the file.
+    node_times: by node type.
+    sorted_by_time: whoever made the graph has sorted each row by its edges' or neighbours' times, and then by edge id.
+    keeps_positions: whether samples say where their edges lie, which they need for edge data.
+    """
 
-    @property
-    def columns(self) -> dict[Role, StoredColumn]:
-        """The columns with a value per edge that drawing reads."""
-        columns: dict[Role, StoredColumn | None] = {
-            "neighbors": self.layout.indices,
-            "edge_ids": self.layout.edge_ids,
-            "weights": self.weights,
-            "times": self.times,
-            "mask": self.mask,
-        }
-        return {role: column for role, column in columns.items() if column is not None}
+    def __init__(
+        self,
+        number: int,
+        relation: RelationStore,
+        fanouts: list[int],
+        options: SamplerOptions,
+        node_times: Mapping[str, NodeTimes],
+        sorted_by_time: bool,
+        keeps_positions: bool,
+    ) -> None:
+        layout = layout_for(relation, options.direction)
+        self.number = number
+        self.relation = relation
+        self.layout = layout
+        self.fanouts = fanouts
+        self.options = options
+        self.keeps_positions = keeps_positions
+        self.near_type = layout.rows.name  # of the nodes that a hop expands
+        self.far_type = layout.neighbors.name
+        self.is_followed = any(fanouts) or options.induced
+        self.columns = _columns(relation, layout, options)
+        self.neighbors_ascend = layout.row_order == "neighbor"
 
+        self.edge_scale: Scale | None = None
+        if "times" in self.columns:
+            self.edge_scale = Scale.of(self.columns["times"])
+        self.edge_times_ascend = sorted_by_time or (layout.row_order == "time" and options.time == "time")
+        self.node_times = node_times.get(self.far_type)
+        # Where nodes are numbered by time, a limit on the neighbours' times is one on their numbers.
+        self.limits_are_numbers = self.node_times is not None and self.node_times.ascending and self.neighbors_ascend
+        self.sorted_by_time = sorted_by_time
 
-def make_routes(store: Store, fanouts: Fanouts, options: Options) -> dict[RelationKey, Route]:
-    lists = _fanouts_by_relation(store, fanouts)
-    if options.joint_fanout and len(set(map(tuple, lists.values()))) > 1:
-        raise UsageError("`joint_fanout` counts all relations together, so they need the same list of fanouts")
-    keys = [key for key in store.relations if key in lists]
-    routes = {key: _make_route(number, store.relations[key], lists[key], options) for number, key in enumerate(keys)}
-    if options.weighted and all(route.weights is None for route in routes.values()):
-        if isinstance(options.weighted, str):
-            raise UsageError(f"no relation has edge data named {options.weighted!r}")
-        raise UsageError("no relation has weights")
-    if options.edge_mask is not None and all(route.mask is None for route in routes.values()):
-        raise UsageError(f"no relation has edge data named {options.edge_mask!r}, which edge_mask names")
-    return routes
-
-
-def _fanouts_by_relation(store: Store, fanouts: Fanouts) -> dict[RelationKey, list[int]]:
-    if not isinstance(fanouts, Mapping):
-        return dict.fromkeys(store.relations, _checked(fanouts))
-    lists = {store.relation(key).key: _checked(each) for key, each in fanouts.items()}
-    depths = sorted({len(each) for each in lists.values()})
-    if len(depths) > 1:
-        raise UsageError(f"all relations need the same number of hops, but they have {depths}")
-    return lists
-
-
-def _checked(fanouts: Sequence[int]) -> list[int]:
-    if np.ndim(fanouts) != 1:
-        raise UsageError(f"fanouts must be a list with a number for each hop, such as [15, 10], but are {fanouts!r}")
-    if hasattr(fanouts, "tolist"):
-        fanouts = fanouts.tolist()
-    return [whole_number("a fanout", fanout, -1, MAX_FANOUT) for fanout in fanouts]
+        self.ranking_scale = self.edge_scale  # of the times that `latest` goes by
+        if self.edge_scale is None and self.node_times is not None:
+            self.ranking_scale = self.node_times.scale
+        self.method: Literal["uniform", "weighted", "latest"] = "uniform"
+        if options.latest and self.ranking_scale is not None:
+            self.method = "latest"
+        elif "weights" in self.columns:
+            self.method = "weighted"
 
 
-def _make_route(number: int, relation: RelationStore, fanouts: list[int], options: Options) -> Route:
-    layout = relation.layout(LAYOUTS[options.direction], f"sampling {options.direction}-edges")
-    weights = None
+def layout_for(relation: RelationStore, direction: Direction) -> LayoutStore:
+    return relation.layout(LAYOUTS[direction], f"following {direction}-edges")
+
+
+def _columns(relation: RelationStore, layout: LayoutStore, options: SamplerOptions) -> dict[Role, StoredColumn]:
+    """Those with a value per edge that drawing reads."""
+    found: dict[Role, StoredColumn | None] = {"neighbors": layout.indices, "edge_ids": layout.edge_ids}
     if isinstance(options.weighted, str):
-        weights = layout.data.get(options.weighted)
+        found["weights"] = layout.data.get(options.weighted)
     elif options.weighted:
-        weights = layout.weights
-    times = None
-    neighbor_times = None
+        found["weights"] = layout.weights
     if options.time is not None:
-        times = layout.data.get(options.time)
-        neighbor_times = layout.neighbors.data.get(options.time)
-    mask = None
+        found["times"] = layout.data.get(options.time)
     if options.edge_mask is not None:
-        mask = layout.data.get(options.edge_mask)
-
-    for column in (weights, times, mask):
-        if column is not None and column.row_shape:
-            raise UsageError(
-                f"weights, times and masks must be one number per edge, but those of {relation.key} are rows"
-            )
+        found["mask"] = layout.data.get(options.edge_mask)
+    columns = {role: column for role, column in found.items() if column is not None}
+    if any(column.row_shape for column in columns.values()):
+        raise UsageError(f"weights, times and masks must be one number per edge, but those of {relation.key} are rows")
+    mask = columns.get("mask")
     if mask is not None and not mask.parts.kept((mask.key, "is a mask"), partial(_is_mask, mask)):
         raise UsageError(f"edge_mask names {mask.name!r} of {relation.key}, which must hold bool, or 0 and 1")
-    stored_by_time = layout.row_order == "time" and options.time == "time"
-    times_ascend = stored_by_time or options.rows_by_edge_time
-    return Route(number, relation, layout, fanouts, weights, times, mask, neighbor_times, times_ascend)
+    return columns
 
 
 def _is_mask(column: StoredColumn) -> bool:
@@ -153,3 +111,22 @@ def _is_mask(column: StoredColumn) -> bool:
             if int(values.min()) < -1 or int(values.max()) > 1:
                 return False
     return True
+
+
+def fanouts_by_relation(store: Store, fanouts: Fanouts) -> dict[RelationKey, list[int]]:
+    """Checked, and in the order of the file."""
+    if not isinstance(fanouts, Mapping):
+        return dict.fromkeys(store.relations, _checked(fanouts))
+    lists = {store.relation(key).key: _checked(each) for key, each in fanouts.items()}
+    depths = sorted({len(each) for each in lists.values()})
+    if len(depths) > 1:
+        raise UsageError(f"the number of hops must be the same across all relations, but they have {depths}")
+    return {key: lists[key] for key in store.relations if key in lists}
+
+
+def _checked(fanouts: Sequence[int]) -> list[int]:
+    if np.ndim(fanouts) != 1:
+        raise UsageError(f"fanouts must be a list with a number for each hop, such as [15, 10], but are {fanouts!r}")
+    if hasattr(fanouts, "tolist"):
+        fanouts = fanouts.tolist()
+    return [whole_number("a fanout", fanout, -1, MAX_FANOUT) for fanout in fanouts]

@@ -1,172 +1,124 @@
-"""What a walk leaves: nodes by type, and edges as they were drawn. Edges by relation are worked out on demand."""
+"""What every sampler does, and the one record that it returns."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from gformat._graph.views import LazyMapping
-from gformat._runtime.allocation import Recycler, join_int64, new_int64
-from gformat._runtime.arrays import Array
+from gformat._runtime.arrays import Array, starts_of
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import LayoutStore
-from gformat._store.relations import RelationKey, RelationStore
-from gformat.sampling._hops import Hop
+from gformat._store.relations import RelationKey
+
+_Seeds = TypeVar("_Seeds")
+
+Fields = dict[Any, dict[str, Any]]  # values of a batch by name, for each node type or relation; under None, the graph's
 
 
-@dataclass
-class SampledNodes:
+class SampledNodes(NamedTuple):
+    """Those of one type."""
+
     nodes: Array
-    counts: list[int]  # the seeds, and then each hop's new nodes
-    subgraphs: Array | None
+    counts: list[int] | None = None  # of the seeds, and then of each hop's new nodes
+    subgraphs: Array | None = None  # where they are disjoint, the one that each node belongs to
+    types: Array | None = None  # in a merged sample, the number of each node's type
 
 
-@dataclass(frozen=True)
-class Step:
-    """A hop, with the places of its edges' ends among the sampled nodes of their types."""
-
-    depth: int
-    near_type: str
-    far_type: str
-    hop: Hop
-    first: int  # the place from which the hop counts its parents
-    far: Array  # the neighbours' places
-
-    def by_route(self) -> Iterator[tuple[int, Step]]:
-        """Each route that gave edges, with its share."""
-        routes = self.hop.routes
-        if isinstance(routes, int):
-            yield routes, self
-            return
-        starts = np.flatnonzero(np.diff(routes, prepend=-1)).tolist()
-        for start, stop in pairwise([*starts, len(routes)]):
-            share = slice(start, stop)
-            yield int(routes[start]), replace(self, hop=self.hop.take(share), far=self.far[share])
-
-
-def ends_of(steps: list[Step], inward: bool) -> Array:
-    """The sources and destinations of the steps' edges, as two rows of places."""
-    ends = new_int64(2, sum(len(step.hop) for step in steps))
-    near, far = ends
-    if inward:
-        far, near = ends
-    done = 0
-    for step in steps:
-        share = slice(done, done + len(step.hop))
-        np.add(step.hop.parents, step.first, out=near[share])
-        far[share] = step.far
-        done = share.stop
-    return ends
-
-
-def counts_of(steps: list[Step], depth: int) -> list[int]:
-    counts = [0] * depth
-    for step in steps:
-        counts[step.depth] += len(step.hop)
-    return counts
-
-
-def edge_ids_of(steps: list[Step]) -> Array:
-    return join_int64([step.hop.edge_ids for step in steps if step.hop.edge_ids is not None])
-
-
-def _layout_of(relation: RelationStore, inward: bool) -> LayoutStore:
-    return relation.layout("csc" if inward else "csr")
-
-
-@dataclass
-class SampledEdges:
+class SampledEdges(NamedTuple):
     """Those of one relation."""
 
-    relation: RelationStore
-    inward: bool
-    steps: list[Step]
-    counts: list[int]
-    recycler: Recycler
-
-    @property
-    def layout(self) -> LayoutStore:
-        return _layout_of(self.relation, self.inward)
-
-    @cached_property
-    def ends(self) -> Array:
-        with self.recycler.in_use():
-            return ends_of(self.steps, self.inward)
-
-    @cached_property
-    def ids(self) -> Array | None:
-        if self.layout.edge_ids is None:
-            return None
-        with self.recycler.in_use():
-            return edge_ids_of(self.steps)
-
-    @cached_property
-    def weights(self) -> Array | None:
-        if self.layout.weights is None:
-            return None
-        return self._values(None, self.layout.weights)
-
-    @property
-    def data(self) -> Mapping[str, Array]:
-        columns = self.layout.data
-        return LazyMapping("edge data", columns, lambda name: self._values(name, columns[name]))
-
-    def _values(self, name: str | None, column: StoredColumn) -> Array:
-        with self.recycler.in_use():
-            pieces = [step.hop.values(name, column, self.recycler.empty) for step in self.steps]
-        out = self.recycler.empty((sum(self.counts), *column.row_shape), column.dtype)
-        return np.concatenate([column.empty(), *pieces], out=out)
+    edge_index: Array  # the sources and the destinations, as indices into the sampled nodes of their types
+    ids: Array | None = None
+    positions: Array | None = None  # in the relation's layout, which is where a file has their data
+    counts: list[int] | None = None  # of each hop
+    relations: Array | None = None  # in a merged sample, the number of each edge's relation
 
 
-class SampledRelations:
-    """The relations of a sampler's routes. All of its samples share this, so that none needs a loop over them."""
-
-    def __init__(self, stores: list[RelationStore], inward: bool) -> None:
-        self.stores = stores
-        self.numbers = np.array([relation.number for relation in stores], np.int64)  # in the file
-        self._inward = inward
-        self.have_ids = all(layout.edge_ids is not None for layout in self.layouts())
-
-    def layouts(self) -> list[LayoutStore]:
-        return [_layout_of(relation, self._inward) for relation in self.stores]
-
-    def __len__(self) -> int:
-        return len(self.stores)
-
-
-@dataclass
-class SampledLinks:
-    """The given links, and then their negatives."""
+class SampledLinks(NamedTuple):
+    """The given links, and then their negatives, as indices into the sampled nodes."""
 
     key: RelationKey
-    src: Array  # places among the sampled nodes
+    src: Array
     dst: Array
-    labels: Array
+    num_given: int
 
 
 @dataclass
 class Sample:
-    by_type: bool
-    inward: bool
-    relations: SampledRelations
-    recycler: Recycler
-    nodes: dict[str, SampledNodes]
-    steps: list[Step]  # in the order of their depth
-    depth: int  # an induced subgraph has all of its edges at depth 0
+    """A subgraph without its data."""
+
+    nodes: dict[str, SampledNodes]  # of every node type, in the order of the file
+    edges: Mapping[RelationKey, SampledEdges]
+    by_hop: bool = False  # whether the edges come hop by hop, so that a model can trim a batch by the counts
     times: Array | None = None  # of the seeds or links
     links: SampledLinks | None = None
+    metadata: tuple[Any, ...] = ()  # what the batch says about its seeds, as in PyG; see `Sampler.describe`
+
+
+class Relations:
+    """The relations that a sampler follows. Its samples share this, so that none needs a loop over thousands."""
+
+    def __init__(self, layouts: Mapping[RelationKey, LayoutStore]) -> None:
+        self.layouts = layouts
+        self.indices = {key: index for index, key in enumerate(layouts)}
+        self.numbers = np.array([layout.key.number for layout in layouts.values()], np.int64)  # in the file
+        described = [layout.parts.header.relations[layout.key.number] for layout in layouts.values()]
+        src_types = [relation.src_type for relation in described]
+        self.endpoint_types = np.array([src_types, [relation.dst_type for relation in described]], np.int64)
+        self.with_ids = {key for key, layout in layouts.items() if layout.edge_ids is not None}
+
+
+@dataclass(eq=False)
+class EdgeList(Mapping[RelationKey, SampledEdges]):
+    """The edges of all relations in one set of arrays, in the order of relation and hop. It pickles as a dict."""
+
+    relations: Relations
+    edge_index: Array
+    ids: Array | None
+    positions: Array | None
+    counts: Array  # a row for each relation, and a column for each hop
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (list(self.items()),)
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def __iter__(self) -> Iterator[RelationKey]:
+        return iter(self.relations.indices)
 
     @cached_property
-    def edges(self) -> dict[RelationKey, SampledEdges]:
-        shares: list[list[Step]] = [[] for _ in self.relations.stores]
-        for step in self.steps:
-            for number, share in step.by_route():
-                shares[number].append(share)
-        return {
-            relation.key: SampledEdges(relation, self.inward, steps, counts_of(steps, self.depth), self.recycler)
-            for relation, steps in zip(self.relations.stores, shares)
-        }
+    def _starts(self) -> list[int]:
+        return starts_of(self.counts.sum(axis=1)).tolist()
+
+    def __getitem__(self, key: RelationKey) -> SampledEdges:
+        index = self.relations.indices[key]
+        own = slice(*self._starts[index : index + 2])
+        ids = None
+        if self.ids is not None and key in self.relations.with_ids:
+            ids = self.ids[own]
+        positions = None
+        if self.positions is not None:
+            positions = self.positions[own]
+        return SampledEdges(self.edge_index[:, own], ids, positions, self.counts[index].tolist())
+
+
+class Sampler(ABC, Generic[_Seeds]):
+    """What a loader runs for each batch. Threads share it, and each worker gets a pickle of it."""
+
+    @abstractmethod
+    def sample(self, seeds: _Seeds, rng_seed: int) -> Sample:
+        """The subgraph of one batch. It must depend on the graph and the arguments alone."""
+
+    @abstractmethod
+    def describe(self, metadata: tuple[Any, ...]) -> Fields:
+        """The names and owners that a sample's metadata has in a batch. A None removes the data of that name."""
+
+    def columns(self) -> list[StoredColumn]:
+        """Those that it reads by row, so that the loader can plan its memory."""
+        return []

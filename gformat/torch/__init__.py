@@ -12,11 +12,11 @@ import_extra("torch", "torch")
 from gformat.torch._autograd import edge_softmax, sddmm, spmm  # noqa: E402
 from gformat.torch._distributed.sampler import DistributedNeighborSampler  # noqa: E402
 from gformat.torch._glt import GltTopology, glt_id_select, glt_ranges  # noqa: E402
-from gformat.torch._loaders.batches import TensorBatch  # noqa: E402
+from gformat.torch._loaders.containers import TensorBatch  # noqa: E402
 from gformat.torch._tensors import PartitionTensors  # noqa: E402
 
 if TYPE_CHECKING:
-    from gformat.torch._loaders.loaders import LinkNeighborLoader, NeighborLoader
+    from gformat.torch._loaders.neighbors import LinkNeighborLoader, NeighborLoader
     from gformat.torch._pyg.data import from_pyg, to_pyg
     from gformat.torch._pyg.sampler import PygSampler  # noqa: F401
     from gformat.torch._pyg.stores import FeatureStore, GraphStore  # noqa: F401
@@ -47,7 +47,7 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     if name in _LOADERS:
-        return getattr(importlib.import_module("gformat.torch._loaders.loaders"), name)
+        return getattr(importlib.import_module("gformat.torch._loaders.neighbors"), name)
     if name in _CONVERTERS:
         return getattr(importlib.import_module("gformat.torch._pyg.data"), name)
     if name not in _NEED_PYG:

@@ -129,8 +129,8 @@ def glt_ranges(nodes: Graph | NodeType) -> list[tuple[int, int]]:
 def glt_id_select(ids: torch.Tensor, mask: torch.Tensor, partition_book: RangeBook) -> torch.Tensor:
     """GLT's `id_select`, for a `RangePartitionBook`: the row of each masked id within its own partition."""
     chosen = torch.masked_select(ids, mask)
-    ends = partition_book.partition_bounds.to(ids.device)
-    if len(chosen) and not 0 <= chosen.min() <= chosen.max() < ends[-1]:  # GLT checks the upper end alone
-        raise OutOfRangeError(f"a node is out of range: there are {int(ends[-1])}, numbered from 0")
-    starts = torch.cat([ends.new_zeros(1), ends])
-    return chosen - starts[torch.searchsorted(ends, chosen, right=True)]
+    stops = partition_book.partition_bounds.to(ids.device)
+    if len(chosen) and not 0 <= chosen.min() <= chosen.max() < stops[-1]:  # GLT checks the upper end alone
+        raise OutOfRangeError(f"a node is out of range: there are {int(stops[-1])}, numbered from 0")
+    starts = torch.cat([stops.new_zeros(1), stops])
+    return chosen - starts[torch.searchsorted(stops, chosen, right=True)]

@@ -21,15 +21,15 @@ _log = logging.getLogger("gformat")
 
 def as_tensor(array: Array) -> torch.Tensor:
     """A tensor that shares a writable array."""
-    if array.dtype.name == "bfloat16":
+    if array.itemsize == 2 and array.dtype.name == "bfloat16":  # NumPy is slow to give the name
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
     return torch.from_numpy(array)
 
 
-def optional_tensor(array: Array | None) -> torch.Tensor | None:
-    if array is None:
-        return None
-    return as_tensor(array)
+def tensor_if_array(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return as_tensor(value)
+    return value
 
 
 class PartitionTensors:

@@ -95,7 +95,7 @@ def test_rows_that_are_not_mapped_are_copied_a_few_at_a_time(path, monkeypatch, 
     dst = np.arange(400).repeat(1000)
     src = np.arange(len(dst)) % 1000
     gformat.write(path, src, dst, weights=np.ones(len(dst), "f4"), edge_data={"train": src % 2 == 0})
-    monkeypatch.setattr(_stored_rows, "_TURN_EDGES", 5000)
+    monkeypatch.setattr(_stored_rows, "_CHUNK_EDGES", 5000)
     sampler = NeighborSampler(gformat.open(path, access="read", cache="1M"), [2], **options)
     links = {"src": np.arange(200), "dst": np.arange(200, 400), "rng_seed": 0, "exclude": True}
     sampler.sample_links(**links)
@@ -130,4 +130,4 @@ def test_closing_a_graph_frees_its_map_while_a_sampler_and_batch_live(path):
     assert str(path) in Path("/proc/self/maps").read_text()
     graph.close()
     assert str(path) not in Path("/proc/self/maps").read_text()
-    assert batch.nodes[:2].tolist() == [0, 1]
+    assert batch.nodes[[batch.link_src[0], batch.link_dst[0]]].tolist() == [0, 1]

@@ -56,7 +56,7 @@ class Case:
         return path
 
     def by_side(self, src, dst):
-        """As the expanded end, and the neighbour."""
+        """As the expanded endpoint, and the neighbour."""
         return (dst, src) if self.options["direction"] == "in" else (src, dst)
 
     def times_of(self, key):
@@ -88,17 +88,30 @@ class Case:
         """Around three links, which are excluded."""
         src, dst = self.edges[BUYS].src[:3], self.edges[BUYS].dst[:3]
         times = [3, 19, 10] if "time" in self.options else None
-        sampler = NeighborSampler(graph, self.fanouts, **self.options, **options)
+        sampler = NeighborSampler(graph, self.fanouts, **(self.options | options))
         return sampler.sample_links(src, dst, 5, relation=BUYS, exclude=True, times=times), list(zip(src, dst))
 
 
 def expansions(case, batch, node_type):
-    """Each expanded node's place, its fanout and its time."""
+    """Each expanded node's index, its fanout and its time."""
     bounds = np.cumsum([0, *batch.num_sampled_nodes[node_type]])
     fanouts = [-1] * 3 if "induced" in case.options else case.fanouts
     for k, (first, stop) in zip(fanouts, pairwise(bounds)):
-        for place in range(first, stop):
-            yield place, k, None if batch.times is None else batch.times[batch.subgraphs[node_type][place]]
+        for index in range(first, stop):
+            yield index, k, None if batch.times is None else batch.times[batch.subgraphs[node_type][index]]
+
+
+def trees_of(case, batch):
+    """The seed from which each node was reached, in a disjoint batch that is not induced."""
+    trees = {name: np.full(len(nodes), -1) for name, nodes in batch.nodes.items()}
+    for number, (name, counts) in enumerate(batch.num_sampled_nodes.items()):
+        trees[name][: counts[0]] = 100 * number + np.arange(counts[0])
+    for _ in case.fanouts:
+        for key in case.edges:
+            near_type, far_type = case.by_side(key[0], key[2])
+            near, far = case.by_side(batch.src[key], batch.dst[key])
+            np.maximum.at(trees[far_type], far, trees[near_type][near])
+    return trees
 
 
 def due(case, k, count):
@@ -116,6 +129,7 @@ def test_batches_equal_a_naive_model(seed, path, monkeypatch):
     case = Case.make(np.random.default_rng(seed))
     row_order = "time" if "time" in case.edges[BUYS].edge_data and seed % 2 else "neighbor"
     batch, links = case.sample(case.write(path, row_order=row_order))
+    trees = trees_of(case, case.sample(path, induced=False)[0])
     for key, edges in case.edges.items():
         ids = batch.edge_ids[key]
         assert batch.nodes[key[0]][batch.src[key]].tolist() == edges.src[ids].tolist()
@@ -124,14 +138,14 @@ def test_batches_equal_a_naive_model(seed, path, monkeypatch):
         near_type, far_type = case.by_side(key[0], key[2])
         near = case.by_side(batch.src[key], batch.dst[key])[0]
         checked = 0
-        for place, k, now in expansions(case, batch, near_type):
-            allowed = case.allowed(key, batch.nodes[near_type][place], now, links)
+        for index, k, now in expansions(case, batch, near_type):
+            allowed = case.allowed(key, batch.nodes[near_type][index], now, links)
             if "induced" in case.options:
                 members = batch.nodes[far_type]
                 if now is not None:
-                    members = members[batch.subgraphs[far_type] == batch.subgraphs[near_type][place]]
+                    members = members[trees[far_type] == trees[near_type][index]]
                 allowed = allowed[np.isin(case.by_side(edges.src, edges.dst)[1][allowed], members)]
-            drawn = ids[near == place].tolist()
+            drawn = ids[near == index].tolist()
             checked += len(drawn)
             assert set(drawn) <= set(allowed) and len(drawn) == due(case, k, len(allowed))
             assert "replace" in case.options or len(set(drawn)) == len(drawn)
@@ -142,7 +156,7 @@ def test_batches_equal_a_naive_model(seed, path, monkeypatch):
 
     indptr = "sparse" if seed % 4 < 2 else "dense"
     case.write(path, row_order=row_order, num_partitions=3, compress=seed % 3 == 0, index_dtype="int64", indptr=indptr)
-    monkeypatch.setattr(_stored_rows, "_TURN_EDGES", 20)
+    monkeypatch.setattr(_stored_rows, "_CHUNK_EDGES", 20)
     monkeypatch.setattr(_bundles, "_FEWEST_RELATIONS", 99 if len(case.edges) > 8 else 1)
     for access in ("mmap", "read", "direct"):
         again, _ = case.sample(gformat.open(path, access=access))
@@ -159,13 +173,13 @@ def test_a_joint_fanout_counts_all_relations(seed, path, monkeypatch):
     batch, links = case.sample(case.write(path), joint_fanout=True)
     for node_type in COUNTS:
         keys = [key for key in case.edges if case.by_side(key[0], key[2])[0] == node_type]
-        for place, k, now in expansions(case, batch, node_type):
-            node = batch.nodes[node_type][place]
+        for index, k, now in expansions(case, batch, node_type):
+            node = batch.nodes[node_type][index]
             allowed = [(key, edge) for key in keys for edge in case.allowed(key, node, now, links)]
             drawn = [
                 (key, edge)
                 for key in keys
-                for edge in batch.edge_ids[key][case.by_side(batch.src[key], batch.dst[key])[0] == place]
+                for edge in batch.edge_ids[key][case.by_side(batch.src[key], batch.dst[key])[0] == index]
             ]
             assert set(drawn) <= set(allowed) and len(drawn) == due(case, k, len(allowed))
             assert "replace" in case.options or len(set(drawn)) == len(drawn)
@@ -175,7 +189,7 @@ def test_a_joint_fanout_counts_all_relations(seed, path, monkeypatch):
                 )
                 assert taken == offered[len(offered) - len(taken) :]
     monkeypatch.setattr(_bundles, "_FEWEST_RELATIONS", 99 if len(case.edges) > 8 else 1)
-    monkeypatch.setattr(_stored_rows, "_TURN_EDGES", 20)
+    monkeypatch.setattr(_stored_rows, "_CHUNK_EDGES", 20)
     assert as_lists(case.sample(gformat.open(path, access="read"), joint_fanout=True)[0]) == as_lists(batch)
 
 
@@ -218,3 +232,12 @@ def test_exclude_finds_a_reverse_by_its_edges_or_warns(path, caplog):
     for _ in range(2):
         sampler.sample_links([0], [0], relation=BUYS, exclude=True)
     assert caplog.text.count("found no reverse") == 1 and "seen_by" in caplog.text
+
+
+def test_a_reverse_with_fanouts_of_zero_needs_no_mask(path):
+    train = {"train": [True, False]}
+    gformat.write_hetero(path, {BUYS: gformat.Edges([0, 1], [1, 0], edge_data=train), BOUGHT: ([1, 0], [0, 1])})
+    batch = NeighborSampler(path, {BUYS: [1, 1], BOUGHT: [0, 0]}, edge_mask="train").sample({"item": [0, 1]})
+    assert batch.edge_ids[BUYS].tolist() == [0] and not len(batch.edge_ids[BOUGHT])
+    with pytest.raises(gformat.UsageError, match="lacks its edge_mask"):
+        NeighborSampler(path, {BUYS: [1], BOUGHT: [0]}, edge_mask="train", induced=True)

@@ -97,3 +97,18 @@ def test_negatives_are_all_the_nodes_that_are_not_retired(weights):
     batch = NeighborSampler(path, []).sample_links([0], [2], 0, negatives=200, dst_weights=weights)
     src, dst = negatives_of(batch, 1)
     assert set(src) == set(dst) == {0, 2, 3, 6}
+
+
+def test_the_seeds_of_links_are_their_sorted_endpoints(path):
+    gformat.write(path, *RING)
+    batch = NeighborSampler(path, []).sample_links([5, 2], [2, 0])
+    assert (batch.nodes.tolist(), batch.link_src.tolist(), batch.link_dst.tolist()) == ([0, 2, 5], [2, 1], [1, 0])
+
+
+@pytest.mark.parametrize("negatives", [1, 1.5])
+def test_both_endpoints_of_a_disjoint_negative_count_to_its_link(path, negatives):
+    gformat.write(path, *RING)
+    batch = NeighborSampler(path, [1], disjoint=True).sample_links([0, 4], [1, 5], 0, negatives=negatives)
+    links = [number % 2 for number in range(len(batch.link_src))]
+    assert batch.subgraphs[batch.link_src].tolist() == batch.subgraphs[batch.link_dst].tolist() == links
+    assert batch.num_sampled_nodes == [2 * len(links)] * 2

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import gformat
-from gformat.sampling import NeighborSampler, _walker
+from gformat.sampling import NeighborSampler, _plan
 
 P, Q = ("a", "p", "u"), ("b", "q", "u")
 MISSING = np.iinfo(np.int64).min  # as a file stores a missing date
@@ -95,7 +95,7 @@ def test_bad_times(path):
     ]:
         with pytest.raises(gformat.UsageError, match=message):
             sampler.sample([0], times=times)
-    for options, message in [({"time": "kind"}, "labels"), ({"time": "t"}, "no relation or node type")]:
+    for options, message in [({"time": "kind"}, "categories"), ({"time": "t"}, "no relation or node type")]:
         with pytest.raises(gformat.UsageError, match=message):
             NeighborSampler(path, [1], **options)
     for window in (-1, np.timedelta64(-1, "s"), np.timedelta64("NaT", "s"), [1, 2]):
@@ -148,7 +148,7 @@ def test_an_edge_without_a_date_is_never_drawn(path, row_order, latest):
 
 @pytest.mark.parametrize(("data", "option"), [("edge_data", "row_order"), ("node_data", "reorder")])
 def test_a_scan_of_a_large_relation_names_its_cure_once(path, monkeypatch, caplog, data, option):
-    monkeypatch.setattr(_walker, "_SLOW_SCAN_EDGES", 2)
+    monkeypatch.setattr(_plan, "_SLOW_SCAN_EDGES", 2)
     for order in ({}, {option: "time"}):
         gformat.write(path, [0, 1], [0, 0], force=True, **{data: {"time": [2, 1]}}, **order)
         sampler = NeighborSampler(path, [1], time="time", latest=True)

@@ -2,8 +2,10 @@
 
 import copy
 import gc
+import os
 import pickle
 import weakref
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ import torch_geometric.loader
 from torch.utils.data import DataLoader
 from torch_geometric.data import Data, HeteroData
 from torch_geometric.nn import GraphSAGE, to_hetero
+from torch_geometric.sampler import HeteroSamplerOutput, NumNeighbors
 from torch_geometric.transforms import RandomLinkSplit, ToUndirected
 
 import gformat
@@ -105,11 +108,12 @@ def test_bidirectional_finds_the_only_opposite_relation(given):
         assert first(NeighborLoader(given(data), [1], "item", subgraph_type="bidirectional")).num_edges == 1
 
 
-def test_a_bidirectional_reverse_has_the_order_of_its_relation():
+def test_a_bidirectional_reverse_has_the_order_of_its_relation(given):
     data = shop()
     del data[RATED_BY]
     data[RATES].edge_index = torch.tensor([[0, 1], [1, 0]])
-    batch = first(NeighborLoader(ToUndirected()(data), [1, 1], "user", batch_size=2, subgraph_type="bidirectional"))
+    graph = given(ToUndirected()(data))
+    batch = first(NeighborLoader(graph, [1, 1], "user", batch_size=2, subgraph_type="bidirectional"))
     assert batch["rev_rates"].edge_index.flip(0).tolist() == batch[RATES].edge_index.tolist() == [[0, 1], [0, 1]]
 
 
@@ -132,14 +136,38 @@ def test_later_changes_to_the_data_are_seen():
     assert first(loader).y.tolist() == [3, 2]
 
 
-def test_a_file_cannot_be_changed_through_its_loader(graph):
+def test_node_data_can_be_set_and_deleted_through_the_loader(given):
+    loader = NeighborLoader(given(ring(y=torch.arange(8))), [1], [3])
+    loader.data.x = -loader.data.x
+    loader.data.n_id = torch.arange(8) + 100
+    loader.data.num_nodes = 8
+    del loader.data.y
+    for each in (loader, pickle.loads(pickle.dumps(loader))):
+        batch = first(each)
+        assert batch.x.tolist() == [[-3], [-2]] and batch.n_id.tolist() == [103, 102] and "y" not in batch
+    typed = NeighborLoader(given(shop()), [1], ("user", [1]))
+    typed.data["item"].x = torch.tensor([[7], [8]])
+    assert first(typed)["item"].x.tolist() == [[8]]
+
+
+def test_a_loader_keeps_its_file_and_leaves_it_as_it_is(graph, model):
     loader = NeighborLoader(graph, [1])
     assert loader.data == graph and isinstance(loader.data, gformat.Graph)
-    with pytest.raises(AttributeError, match="would not change"):
-        loader.data.x = torch.zeros(60, 1)
+    loader.data.x = torch.zeros(60, 1)
+    check_batch(first(NeighborLoader(graph, [1])), model)
+    with pytest.raises(AttributeError, match="a row for each of the 60 nodes"):
+        loader.data.x = torch.zeros(59, 1)
     loader.data = ring()
     with pytest.raises(gformat.UsageError, match="make a new one"):
         iter(loader)
+
+
+def test_an_attribute_that_is_added_during_a_pass_is_sampled_too():
+    loader = NeighborLoader(ring(), [1])
+    batches = iter(loader)
+    next(batches)
+    loader.data.y = torch.arange(8)
+    assert next(batches).y.tolist() == [1, 0]
 
 
 def test_stored_ids_and_labels(given):
@@ -229,10 +257,85 @@ def test_edges_as_a_sparse_matrix():
     assert batch.n_id.tolist() == [3, 2] and batch.adj_t.to_dense().tolist() == [[0, 3], [0, 0]]
 
 
-def test_the_samplers_output_can_be_transformed():
-    loader = NeighborLoader(ring(), [1], [3], transform_sampler_output=lambda output: output.to_bidirectional())
+@pytest.mark.parametrize("data", [{}, {"edge_attr": torch.arange(8)[:, None] + 10}], ids=len)
+def test_the_samplers_output_can_be_transformed(given, data):
+    loader = NeighborLoader(given(ring(**data)), [1], [3], transform_sampler_output=lambda out: out.to_bidirectional())
     batch = first(loader)
     assert batch.edge_index.tolist() == [[1, 0], [0, 1]] and batch.e_id.tolist() == [2, 2] and batch.batch_size == 1
+    assert not data or batch.edge_attr.tolist() == [[12], [12]]
+
+
+def test_a_transformed_output_cannot_name_rows_that_do_not_exist(given):
+    loader = NeighborLoader(given(ring()), [1], transform_sampler_output=lambda out: replace(out, node=out.node + 8))
+    with pytest.raises(gformat.OutOfRangeError):
+        first(loader)
+
+
+class Hooked(LinkNeighborLoader):
+    def collate_fn(self, index):
+        assert isinstance(index, list)
+        return super().collate_fn(index)
+
+    def filter_fn(self, out):
+        assert isinstance(out, HeteroSamplerOutput)
+        batch = super().filter_fn(replace(out))
+        batch.made_by = os.getpid()
+        return batch
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"threads": 2}, {"num_workers": 1}, {"num_workers": 1, "filter_per_worker": False}], ids=str
+)
+def test_the_hooks_of_a_subclass_are_called_and_change_no_draw(given, options):
+    data = shop()
+    data[RATES].stars = torch.tensor([4, 5])
+    graph = given(data)
+    same = {"neg_sampling_ratio": 3, "seed": 0, "transform": ToUndirected(merge=False)}
+    expected = LinkNeighborLoader(graph, [1], RATES, **same)
+    for batch, twin in zip(exactly(2, Hooked(graph, [1], RATES, **same, **options)), expected):
+        assert (batch.made_by != os.getpid()) == (options == {"num_workers": 1})
+        del batch.made_by
+        torch.testing.assert_close(batch.to_dict(), twin.to_dict(), rtol=0, atol=0)
+
+
+def test_the_seeds_of_links_are_sorted(given):
+    assert first(LinkNeighborLoader(given(ring()), [], [[5], [2]])).n_id.tolist() == [2, 5]
+
+
+def test_each_endpoint_of_disjoint_pairs_has_a_tree(given):
+    negatives = {"mode": "binary", "src_weight": torch.eye(8)[4], "dst_weight": torch.eye(8)[6]}
+    batch = first(LinkNeighborLoader(given(ring()), [1], [[0], [1]], disjoint=True, neg_sampling=negatives))
+    assert batch.batch.tolist() == [0] * 8 and batch.n_id.tolist() == [0, 4, 1, 6, 7, 3, 0, 5]
+
+
+def test_every_relation_needs_fanouts(given):
+    graph = given(shop())
+    with pytest.raises(gformat.UsageError, match=r"Missing number of neighbors.*rated_by"):
+        NeighborLoader(graph, {RATES: [1]}, "item")
+    for fanouts in ({RATES: [1], RATED_BY: [0]}, NumNeighbors({RATES: [1]}, default=[0])):
+        batch = first(NeighborLoader(graph, fanouts, "item"))
+        assert batch[RATES].num_edges == 1 and batch[RATED_BY].num_edges == 0
+
+
+@pytest.mark.parametrize("kind", ["induced", "bidirectional"])
+def test_only_edges_that_come_hop_by_hop_are_counted(given, kind):
+    batch = first(NeighborLoader(given(ring()), [1], subgraph_type=kind))
+    assert "num_sampled_nodes" not in batch and "num_sampled_edges" not in batch
+
+
+def test_the_reverses_that_are_added_between_types_have_no_ids(given):
+    data = shop()
+    del data[RATED_BY]
+    data["item", "rev_rates", "user"].edge_index = data[RATES].edge_index
+    batch = first(NeighborLoader(given(data), [1], ("user", [1]), subgraph_type="bidirectional"))
+    assert batch[RATES].num_edges == 1 and "e_id" not in batch[RATES]
+
+
+@pytest.mark.parametrize("filter_per_worker", [None, False])
+def test_the_transform_runs_where_the_batch_is_made(given, filter_per_worker):
+    options = {"num_workers": 1, "filter_per_worker": filter_per_worker}
+    process = first(NeighborLoader(given(ring()), [1], transform=lambda _: os.getpid(), **options))
+    assert (process == os.getpid()) == (filter_per_worker is False)
 
 
 @pytest.mark.parametrize(

@@ -98,9 +98,12 @@ def test_ranks_share_the_seeds_in_equal_steps(graph, count, world, size):
     assert dropped == [size] * (count // (world * size) * world)
 
 
-def test_all_orders_are_equally_likely():
-    schedule = gformat.torch._loaders.schedule.Schedule(4, 4, True, False, 0, 1)
-    counts = Counter(tuple(schedule.inputs(epoch, 0, 0)) for epoch in range(12000))
+def test_all_orders_are_equally_likely(graph):
+    sampler = NeighborLoader(graph, [], range(8), batch_size=4, shuffle=True, seed=0, rank=0, world_size=2).sampler
+    counts = Counter()
+    for epoch in range(12000):
+        sampler.set_epoch(epoch)
+        counts[tuple(np.argsort(list(sampler)))] += 1
     assert len(counts) == 24 and chisquare(list(counts.values())).pvalue > 0.001
 
 
@@ -215,7 +218,7 @@ def test_bidirectional_batches_of_relations_with_reverses_are_pygs(path):
     for key in (CITES, WRITES, REVERSE):
         pairs = list(zip(expected.row[key].tolist(), expected.col[key].tolist()))
         assert sorted(map(tuple, both[key].edge_index.T.tolist())) == sorted(pairs) != []
-    with pytest.raises(gformat.UsageError, match="to be sampled too"):
+    with pytest.raises(gformat.UsageError, match="Missing number of neighbors"):
         NeighborLoader(path, {WRITES: [1]}, "paper", subgraph_type="bidirectional")
 
 
@@ -229,7 +232,7 @@ def test_heterogeneous_triplets(path):
     src, dst = write_papers(path)[WRITES]
     links = (WRITES, torch.from_numpy(np.stack([src, dst])))
     options = {"neg_sampling": NegativeSampling("triplet", 3), "batch_size": 50, "exclude": True}
-    for batch in exactly(3, LinkNeighborLoader(path, {WRITES: [-1], REVERSE: [-1]}, links, **options)):
+    for batch in exactly(3, LinkNeighborLoader(path, {WRITES: [-1], REVERSE: [-1], CITES: [0]}, links, **options)):
         chosen = batch[WRITES].input_id.numpy()
         assert batch["author"].n_id[batch["author"].src_index].tolist() == src[chosen].tolist()
         assert batch["paper"].n_id[batch["paper"].dst_pos_index].tolist() == dst[chosen].tolist()
@@ -284,3 +287,16 @@ def test_batches_that_are_kept_survive_the_reuse_of_memory(graph, model, monkeyp
     loader = NeighborLoader(graph, [3, 2], batch_size=2, threads=threads)
     for batch in exactly(10, itertools.islice(loader, 0, None, 3)):
         check_batch(batch, model)
+
+
+@pytest.mark.parametrize("options", [{"threads": 2}, {"num_workers": 1}], ids=str)
+def test_an_unseeded_state_is_that_of_torchs_seed_and_later_epochs_differ(graph, options):
+    def orders(torch_seed):
+        torch.manual_seed(torch_seed)
+        loader = NeighborLoader(graph, [], batch_size=60, shuffle=True, **options)
+        drawn = digest(loader)
+        loader.state_dict()
+        return [drawn, digest(loader), digest(loader)]
+
+    first, again, other = orders(1), orders(1), orders(2)
+    assert first == again and len({str(order) for order in first + other}) == 6

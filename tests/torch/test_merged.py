@@ -57,3 +57,14 @@ def test_codes_of_different_labels_are_not_mixed(path):
 def test_data_that_only_some_types_have_is_refused_by_name(papers):
     with pytest.raises(gformat.UsageError, match="'pages'"):
         NeighborLoader(papers[0], [1], "paper", node_data=["pages"], merge_relations=True)
+
+
+def test_a_bidirectional_batch_can_be_merged(papers):
+    graph, _ = papers
+    options = {"batch_size": 40, "seed": 1, "subgraph_type": "bidirectional"}
+    (typed,), (batch,) = (
+        NeighborLoader(graph, [2], "paper", merge_relations=each, **options) for each in (False, True)
+    )
+    for number, key in enumerate(graph.relations):
+        expected = [typed[name].n_id[nodes].tolist() for name, nodes in zip(key[::2], typed[key].edge_index)]
+        assert batch.n_id[batch.edge_index[:, batch.edge_type == number]].tolist() == expected != [[], []]

@@ -26,7 +26,7 @@ def require_ranks() -> None:
 
 
 class Exchange:
-    """Every round starts by swapping sizes. A rank that failed says so in their place, wherever the others stand."""
+    """Every round starts by swapping sizes. A rank that has failed sends -1, so the others notice in any round."""
 
     def __init__(self, group: dist.ProcessGroup | None) -> None:
         require_ranks()
@@ -74,13 +74,6 @@ class Exchange:
     def share(self, values: Array) -> list[Array]:
         """Every rank's array. All have one dtype and one dimension."""
         return [message[0].view(values.dtype) for message in self.swap([[values]] * self.size)]
-
-    def require_alike(self, outline: object, otherwise: str) -> None:
-        """Raises unless all ranks' outlines have the same `repr`. `otherwise` says what a rank that differs has."""
-        own = np.frombuffer(repr(outline).encode(), np.uint8)
-        for rank, other in enumerate(self.share(own)):
-            if not np.array_equal(own, other):
-                raise UsageError(f"rank {rank} has {otherwise} than rank {self.rank}")
 
 
 def _pack(arrays: Sequence[Array]) -> Array:

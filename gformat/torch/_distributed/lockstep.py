@@ -31,17 +31,17 @@ class Lockstep:
         self._thread = ThreadPoolExecutor(1, THREAD_PREFIX)
 
     def settle(self) -> None:
-        """Waits for all tasks so far. The caller may then use the group itself."""
-        self._thread.submit(lambda: None).result()
+        """Waits for all tasks so far, unless the caller is one. It may then use the group itself."""
+        if may_wait():
+            self._thread.submit(lambda: None).result()
 
     def map(self, function: Callable[[_Item], _Result], items: Iterable[_Item], ahead: int) -> Iterator[_Result]:
         """Yields the results in order. No task is ever cancelled, since another rank may have started its twin."""
         try:
             yield from ordered_map(self._thread, function, items, ahead + 1, settle=False)
         finally:
-            if may_wait():
-                with contextlib.suppress(RuntimeError):  # Python is shutting down, and has waited for the tasks
-                    self.settle()
+            with contextlib.suppress(RuntimeError):  # Python is shutting down, and has waited for the tasks
+                self.settle()
 
 
 _by_group: weakref.WeakKeyDictionary[dist.ProcessGroup, Lockstep] = weakref.WeakKeyDictionary()

@@ -3,57 +3,55 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from torch.distributed import ProcessGroup
 
-from gformat._container.header import LAYOUTS
 from gformat._graph.graph import Graph
+from gformat._graph.views import store_of
 from gformat._rows.rows import locate
 from gformat._runtime.arguments import PathLike, one_of
 from gformat._runtime.arrays import Array, ArrayLike, as_numbers, as_selection
+from gformat._store.columns import ColumnKey, StoredColumn
 from gformat._store.relations import RelationKey
-from gformat._store.store import Store
 from gformat.errors import UsageError
 from gformat.sampling._batch import Batch
-from gformat.sampling._neighbors import NeighborSampler, walker_of
-from gformat.sampling._routes import Direction, Fanouts, Options
-from gformat.sampling._times import Window
+from gformat.sampling._neighbors import NeighborSampler
+from gformat.sampling._options import Direction, Fanouts
+from gformat.sampling._plan import HopPlan
+from gformat.sampling._reader import Allocate, Reader
+from gformat.sampling._routes import layout_for
+from gformat.sampling._sample import Sample
 from gformat.torch._distributed.exchange import Exchange
 from gformat.torch._distributed.owners import Owners
-from gformat.torch._distributed.walker import DistributedWalker
+from gformat.torch._keywords import LinkKeywords, SamplerKeywords
+from gformat.torch._loaders.selection import dense_columns
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-class SamplerKeywords(TypedDict, total=False):
-    """The keywords of `NeighborSampler`."""
+class _Fetched(Reader):
+    """All data of one sample's edges. A `Batch` reads it when it is asked to, and cannot call on other ranks then."""
 
-    direction: Direction
-    weighted: bool | str
-    replace: bool
-    disjoint: bool
-    induced: bool
-    time: str | None
-    window: Window | None
-    latest: bool
-    edge_mask: str | None
-    joint_fanout: bool
+    def __init__(self, sample: Sample, plan: HopPlan) -> None:
+        self._fetched: dict[ColumnKey, tuple[Array, Array]] = {}
+        for key, edges in sample.edges.items():
+            if edges.positions is not None:
+                layout = plan.relations.layouts[key]
+                columns = [
+                    column for column in (layout.weights, *dense_columns(layout.data).values()) if column is not None
+                ]
+                positions = np.unique(edges.positions)
+                for column, values in zip(columns, plan.reader.take(columns, positions)):
+                    self._fetched[column.key] = positions, values
 
-
-class LinkKeywords(TypedDict, total=False):
-    """The keywords of `NeighborSampler.sample_links`."""
-
-    relation: RelationKey | str | None
-    negatives: float
-    triplets: bool
-    check_negatives: bool
-    exclude: bool | str | Sequence[RelationKey | str]
-    times: ArrayLike | None
-    src_weights: ArrayLike | str | None
-    dst_weights: ArrayLike | str | None
-    hard_negatives: ArrayLike | None
+    def take(self, columns: Sequence[StoredColumn], rows: Array, allocate: Allocate = np.empty) -> list[Array]:
+        if any(column.key not in self._fetched for column in columns):
+            raise UsageError("ranks do not send each other texts, bytes or lists")
+        fetched = [self._fetched[column.key] for column in columns]
+        return [values[positions.searchsorted(rows)] for positions, values in fetched]
 
 
 class DistributedNeighborSampler(NeighborSampler):
@@ -80,8 +78,11 @@ class DistributedNeighborSampler(NeighborSampler):
         with self._exchange.together():
             super().__init__(graph, fanouts, **options)
 
-    def _make_walker(self, store: Store, fanouts: Fanouts, options: Options) -> DistributedWalker:
-        return DistributedWalker(store, fanouts, options, self._exchange)
+    def _make_reader(self) -> Reader:
+        return Owners(self._exchange, store_of(self.graph).parts.present)
+
+    def _batch(self, sample: Sample) -> Batch:
+        return Batch(sample, self._plan.relations, self._plan.store.by_type, _Fetched(sample, self._plan))
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise UsageError("a distributed sampler belongs to its process, and cannot be pickled")
@@ -98,32 +99,35 @@ class DistributedNeighborSampler(NeighborSampler):
             return super().sample(seeds, rng_seed, times=times)
 
     def sample_links(
-        self, src: ArrayLike, dst: ArrayLike, rng_seed: int | None = None, **options: Unpack[LinkKeywords]
+        self,
+        src: ArrayLike,
+        dst: ArrayLike,
+        rng_seed: int | None = None,
+        *,
+        relation: RelationKey | str | None = None,
+        times: ArrayLike | None = None,
+        hard_negatives: ArrayLike | None = None,
+        **options: Unpack[LinkKeywords],
     ) -> Batch:
         """As in `NeighborSampler`, but without `check_negatives`."""
         with self._exchange.together():
-            return super().sample_links(src, dst, rng_seed, **options)
+            return super().sample_links(
+                src, dst, rng_seed, relation=relation, times=times, hard_negatives=hard_negatives, **options
+            )
 
     def node_data(self, name: str, nodes: ArrayLike, node_type: str | None = None) -> Array:
         """The rows of any nodes, from their owners."""
         with self._exchange.together():
-            owner = self._walker.store.node_type(node_type)
-            data = self.graph[owner.name].node_data[name]
-            return self._walker.node_data(owner.name, name, as_selection(nodes, len(data)).ravel())
+            column = store_of(self.graph[self._plan.store.node_type(node_type).name].node_data[name])
+            (values,) = self._plan.reader.take([column], as_selection(nodes, len(column)).ravel())
+            return values
 
     def degrees(
-        self, nodes: ArrayLike, direction: Literal["in", "out"] = "in", relation: RelationKey | str | None = None
+        self, nodes: ArrayLike, direction: Direction = "in", relation: RelationKey | str | None = None
     ) -> Array:
         """The in-degrees or out-degrees of any nodes, from their owners."""
         with self._exchange.together():
-            name = LAYOUTS[one_of("direction", direction, tuple(LAYOUTS))]
-            layout = self._walker.store.relation(relation).layout(name, f"asking owners for {direction}-degrees")
+            layout = layout_for(self._plan.store.relation(relation), one_of("direction", direction, ("in", "out")))
             numbers = as_numbers(nodes, layout.rows.num_nodes).ravel()
-            (degrees,) = owners_of(self).read(layout.rows.bounds, numbers, lambda own: [locate(layout, own).degrees])
+            (degrees,) = self._plan.reader.ask(layout.rows.bounds, numbers, lambda own: [locate(layout, own).degrees])
             return degrees
-
-
-def owners_of(sampler: DistributedNeighborSampler) -> Owners:
-    walker = walker_of(sampler)
-    assert isinstance(walker, DistributedWalker)
-    return walker.owners

@@ -1,138 +1,93 @@
-"""The fields of a batch under PyG's names, which data goes into them, and the objects that hold them."""
+"""The one way from a sample to a batch, for every sampler and source."""
 
 from __future__ import annotations
 
-import importlib.util
-from collections import Counter
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable
 from typing import Any
 
-import torch
+import numpy as np
+from torch.utils.data import get_worker_info
 
-from gformat._store.columns import StoredColumn
-from gformat._store.layouts import LayoutStore
-from gformat._store.relations import RelationKey
-from gformat._store.store import Store
-from gformat.errors import NotFoundError, UsageError
-
-WEIGHTS = "edge_weight"
-_OF_NODES = {"batch", "batch_size", "seed_time", "src_index", "dst_pos_index", "dst_neg_index"}
-_OF_EDGES = {"edge_index", "edge_label_index"}
-_COUNTS = {"num_nodes", "num_sampled_nodes", "num_sampled_edges"}
-RESERVED = {"input_id", *_OF_NODES, *_OF_EDGES, *_COUNTS}
-
-Fields = dict[Any, dict[str, Any]]  # by node type or relation; under None, those of the whole graph
+from gformat._runtime.allocation import Recycler
+from gformat._runtime.arrays import Array
+from gformat.sampling._sample import Sample, Sampler
+from gformat.torch._loaders.containers import fill, part_of
+from gformat.torch._loaders.device import Transfer
+from gformat.torch._loaders.source import Source
+from gformat.torch._tensors import as_tensor, tensor_if_array
 
 
-class TensorBatch(dict[Any, Any]):
-    """What a loader yields without PyG: a dict whose keys are attributes too; with several types, a dict of such."""
+class BatchMaker:
+    """All that a worker needs. It has nothing that grows with the inputs.
 
-    def __getattr__(self, name: str) -> Any:
-        try:
-            return self[name]
-        except KeyError:
-            raise AttributeError(f"the batch has no {name!r}; it has {list(self)}") from None
-
-    def _apply(self, function: Callable[[Any], Any]) -> TensorBatch:
-        result = TensorBatch(self)
-        for key, value in self.items():
-            if isinstance(value, (torch.Tensor, TensorBatch)):
-                result[key] = function(value)
-        return result
-
-    def to(self, device: torch.device | str | int, non_blocking: bool = False) -> TensorBatch:
-        """A batch with all tensors on the device."""
-        return self._apply(lambda value: value.to(device, non_blocking=non_blocking))
-
-    def pin_memory(self) -> TensorBatch:
-        """A batch with all tensors in pinned memory."""
-        return self._apply(lambda value: value.pin_memory())
-
-
-def has_pyg() -> bool:
-    return importlib.util.find_spec("torch_geometric") is not None
-
-
-def assemble(fields: Fields, by_type: bool, pyg: bool) -> Any:
-    """A `Data`, a `HeteroData` or a `TensorBatch`, without the fields that are None."""
-    batch: Any = TensorBatch()
-    if pyg:
-        from torch_geometric.data import Data, HeteroData
-
-        batch = HeteroData() if by_type else Data()
-    for key, values in fields.items():
-        store = batch
-        if by_type and key is not None:
-            store = _part_of(batch, key)
-        for name, value in values.items():
-            if value is not None:
-                store[name] = value
-    return batch
-
-
-def _part_of(batch: Any, key: str | RelationKey) -> Any:
-    """The part for a node type or relation, which is added if it is missing."""
-    if isinstance(batch, TensorBatch):
-        return batch.setdefault(key, TensorBatch())
-    return batch[key]
-
-
-def edge_columns(layout: LayoutStore) -> dict[str, StoredColumn]:
-    """The edge data, and the weights under PyG's name for them."""
-    columns = dict(layout.data)
-    if layout.weights is not None:
-        columns.setdefault(WEIGHTS, layout.weights)
-    return columns
-
-
-class Selection:
-    """The names of the data to gather, by node type and by relation. `node_data` and `edge_data` are the options."""
+    transform_output: PyG's `transform_sampler_output`.
+    """
 
     def __init__(
-        self, store: Store, layouts: Mapping[RelationKey, LayoutStore], node_data: Any, edge_data: Any
+        self,
+        sampler: Sampler[Any],
+        source: Source,
+        transform_output: Callable[[Any], Any] | None,
+        transfer: Transfer | None,
     ) -> None:
-        of_nodes = {name: list(node_type.data) for name, node_type in store.node_types.items()}
-        of_edges = {key: list(layout.data) for key, layout in layouts.items()}
-        for key, layout in layouts.items():
-            if layout.weights is not None:
-                of_edges[key].append(WEIGHTS)
-        self.nodes: dict[str, list[str]] = _chosen("node_data", node_data, of_nodes)
-        self.edges: dict[RelationKey, list[str]] = _chosen("edge_data", edge_data, of_edges)
+        self.sampler = sampler
+        self.source = source
+        self.transfer = transfer
+        self._transform_output = transform_output
+        self._recycler = Recycler()
 
-    def refuse_clashes(self, by_type: bool, reserved: Container[str] = RESERVED) -> None:
-        """Without types, node data and edge data share one namespace."""
-        groups = [*self.nodes.values(), *self.edges.values()]
-        if not by_type:
-            groups = [[name for group in groups for name in group]]
-        for names in groups:
-            refuse_clashes(names, reserved)
+    def make_batch(self, sample: Sample) -> Any:
+        """Does what PyG's `filter_fn` does, but for `transform`. It adds the sampler's fields in PyG's order too."""
+        if self._transform_output is not None:
+            sample = self.as_sample(self._transform_output(self.as_output(sample)))
+        source = self.source
+        allocate = self._recycler.empty
+        if self.transfer is not None and self.transfer.is_cuda and get_worker_info() is None:
+            allocate = self.transfer.pinned_empty
+        batch = source.empty_batch()
 
+        of_nodes = []
+        for node_type, nodes in sample.nodes.items():
+            part = part_of(batch, node_type, source.by_type)
+            fill(part, source.node_values(node_type, nodes, allocate))
+            of_nodes.append((part, nodes))
+        of_edges = []
+        for key, edges in sample.edges.items():
+            part = part_of(batch, key, source.by_type)
+            size = len(sample.nodes[key[0]].nodes), len(sample.nodes[key[2]].nodes)
+            if not edges.edge_index.flags.c_contiguous:
+                edges = edges._replace(edge_index=self._copied(edges.edge_index))
+            fill(part, source.edge_values(key, edges, size, allocate))
+            of_edges.append((part, edges))
 
-def refuse_clashes(names: Iterable[str], reserved: Container[str]) -> None:
-    for name, count in Counter(names).items():
-        if count > 1 or name in reserved:
-            raise UsageError(
-                f"the name {name!r} would stand for two things in a batch; "
-                "leave it out of the lists `node_data` and `edge_data`"
-            )
+        for part, nodes in of_nodes:
+            if "n_id" not in part:  # data of that name replaces the numbers
+                part["n_id"] = as_tensor(nodes.nodes)
+        for part, edges in of_edges:
+            if edges.ids is not None and "e_id" not in part:
+                part["e_id"] = as_tensor(edges.ids)
+        for part, nodes in of_nodes:
+            counts = nodes.counts if sample.by_hop else None
+            fill(part, {"batch": tensor_if_array(nodes.subgraphs), "num_sampled_nodes": counts})
+        for part, edges in of_edges:
+            fill(part, {"num_sampled_edges": edges.counts if sample.by_hop else None})
+        for key, values in self.sampler.describe(tuple(map(tensor_if_array, sample.metadata))).items():
+            fill(part_of(batch, key, source.by_type), values)
+        return batch
 
+    def _copied(self, array: Array) -> Array:
+        copy = self._recycler.empty(array.shape, array.dtype)
+        np.copyto(copy, array)
+        return copy
 
-def _chosen(option: str, wanted: Any, stored: dict[Any, list[str]]) -> dict[Any, list[str]]:
-    """`wanted` is None for all, a list of names, or such lists by type."""
-    if wanted is None:
-        return stored
-    if isinstance(wanted, Mapping):
-        _check_known(option, wanted, stored)
-        chosen: dict[Any, list[str]] = {}
-        for key, names in stored.items():
-            chosen |= _chosen(option, wanted.get(key, ()), {key: names})
-        return chosen
-    wanted = [wanted] if isinstance(wanted, str) else list(wanted)
-    _check_known(option, wanted, dict.fromkeys(name for names in stored.values() for name in names))
-    return {key: [name for name in names if name in wanted] for key, names in stored.items()}
+    def as_output(self, sample: Sample) -> Any:
+        """As PyG's `SamplerOutput`, for its hooks."""
+        from gformat.torch._pyg.outputs import to_output
 
+        return to_output(sample, self.source.by_type, self.source.reads_by_position)
 
-def _check_known(option: str, wanted: Iterable[Any], known: Mapping[Any, object]) -> None:
-    for name in wanted:
-        if name not in known:
-            raise NotFoundError(f"{option} names {name!r}, but the graph has only {list(known)[:50]}")
+    def as_sample(self, output: Any) -> Sample:
+        """The reverse of `as_output`."""
+        from gformat.torch._pyg.outputs import from_output
+
+        return from_output(output, self.source.store, self.source.reads_by_position)

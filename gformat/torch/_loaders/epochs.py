@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import torch
 import torch.distributed as dist
@@ -26,36 +27,40 @@ def draw_seed(generator: torch.Generator | None = None) -> int:
     return int(torch.randint(MAX_COUNT, (), generator=generator, device=device))
 
 
-def _state_of(generator: torch.Generator | None) -> torch.Tensor:
-    return (generator or torch.default_generator).get_state()
-
-
-@dataclass(frozen=True)
-class Place:
+class Position(NamedTuple):
     """A step of an epoch. `drawn_seed` is what that pass drew from torch, if it drew."""
 
     epoch: int
     step: int = 0
     drawn_seed: int | None = None
 
+    def at(self, step: int) -> Position:
+        return Position(self.epoch, step, self.drawn_seed)
+
 
 class Epochs:
     """Counts a loader's passes and steps.
 
     Without a seed of the user's, each pass draws one from torch, as torch's own loaders do. That ends once the user
-    names an epoch or saves a state, since the passes to come must then follow from the schedule's seed alone. Nor does
-    a pass draw while torch's generator stands where `draw_schedule_seed` left it: that seed is then its last word.
+    names an epoch or saves a state, since the passes to come must then follow from the schedule's seed alone.
+
+    seeded: the schedule's seed is the user's.
+    keeps_seed: it is not, but it must stay as it is.
     """
 
-    def __init__(self, schedule: Schedule, rank: int | None, seeded: bool) -> None:
+    def __init__(
+        self, schedule: Schedule, rank: int | None, generator: torch.Generator | None, seeded: bool, keeps_seed: bool
+    ) -> None:
         self.schedule = schedule
         self._given_rank = rank
+        self._generator = generator
         self._seeded = seeded
+        self._keeps_seed = keeps_seed
         self._draws = not seeded
-        self._generator_state: torch.Tensor | None = None
+        self._last_drawn: int | None = None
         self._counts: Sequence[int] = [schedule.count]
-        self._next_pass = Place(0)
-        self._next_batch = Place(0)
+        self._next_pass = Position(0)
+        self._next_batch = Position(0)
 
     @property
     def rank(self) -> int:
@@ -66,12 +71,12 @@ class Epochs:
             return dist.get_rank()
         return 0
 
-    def draw_schedule_seed(self, generator: torch.Generator | None) -> None:
-        self.schedule = replace(self.schedule, seed=draw_seed(generator))
-        self._generator_state = _state_of(generator)
-
-    def _has_moved(self, generator: torch.Generator | None) -> bool:
-        return self._generator_state is None or not torch.equal(self._generator_state, _state_of(generator))
+    def fix_seed(self) -> None:
+        """Ends the drawing of seeds. The schedule keeps that of the latest pass, or draws one if there was none."""
+        if self._draws and not self._keeps_seed:
+            seed = draw_seed(self._generator) if self._last_drawn is None else self._last_drawn
+            self.schedule = replace(self.schedule, seed=seed)
+        self._draws = False
 
     def keep_step_with(self, steps: int, counts: Sequence[int], seed: int) -> None:
         """For ranks that sample together. They share one seed, so any rank's state serves all."""
@@ -79,25 +84,25 @@ class Epochs:
         self._counts = counts
         if not self._seeded:
             self.schedule = replace(self.schedule, seed=seed)
-        self._draws = False
 
-    def inputs(self, place: Place) -> Array:
+    def inputs(self, position: Position) -> Array:
         share = self.rank % self.schedule.world_size
-        return self.schedule.inputs(place.epoch, share, place.step, place.drawn_seed)
+        return self.schedule.inputs(position.epoch, share, position.step, position.drawn_seed)
 
-    def rng_seed(self, place: Place) -> int:
-        return self.schedule.rng_seed(place.epoch, self.rank, place.step, place.drawn_seed)
+    def rng_seed(self, position: Position) -> int:
+        return self.schedule.rng_seed(position.epoch, self.rank, position.step, position.drawn_seed)
 
-    def begin(self, generator: torch.Generator | None) -> Place:
+    def begin(self) -> Position:
         """Starts a pass, and gives its first step."""
-        place = self._next_pass
-        if self._draws and self._has_moved(generator):
-            place = replace(place, drawn_seed=draw_seed(generator))
-        self._next_batch = place
-        self._next_pass = Place(place.epoch + 1)
-        return place
+        position = self._next_pass
+        if self._draws:
+            self._last_drawn = draw_seed(self._generator)
+            position = position._replace(drawn_seed=self._last_drawn)
+        self._next_batch = position
+        self._next_pass = Position(position.epoch + 1)
+        return position
 
-    def record(self, next_batch: Place) -> None:
+    def record(self, next_batch: Position) -> None:
         self._next_batch = next_batch
 
     def end(self) -> None:
@@ -105,21 +110,21 @@ class Epochs:
 
     def set_epoch(self, epoch: int) -> None:
         epoch = whole_number("epoch", epoch, 0, MAX_COUNT)
-        self._draws = False
+        self.fix_seed()
         if epoch != self._next_pass.epoch:
-            self._go_to(Place(epoch))
+            self._go_to(Position(epoch))
 
-    def _go_to(self, place: Place) -> None:
-        self._next_pass = place
-        self._next_batch = place
+    def _go_to(self, position: Position) -> None:
+        self._next_pass = position
+        self._next_batch = position
 
     def state_dict(self) -> dict[str, int]:
-        self._draws = False
-        place = self._next_batch
-        state = {"epoch": place.epoch, "step": place.step}
+        self.fix_seed()
+        position = self._next_batch
+        state = {"epoch": position.epoch, "step": position.step}
         state |= {name: getattr(self.schedule, name) for name in _SAVED}
-        if place.drawn_seed is not None:
-            state |= {"drawn_seed": place.drawn_seed, "drawn_by": self.rank}
+        if position.drawn_seed is not None:
+            state |= {"drawn_seed": position.drawn_seed, "drawn_by": self.rank}
         return state
 
     def load_state_dict(self, state: Mapping[str, int], steps: int) -> None:
@@ -144,7 +149,7 @@ class Epochs:
                 )
         self.schedule = schedule
         self._draws = False
-        self._go_to(Place(epoch, step, drawn_seed))
+        self._go_to(Position(epoch, step, drawn_seed))
 
 
 class RankSampler(DistributedSampler[int]):
@@ -158,7 +163,7 @@ class RankSampler(DistributedSampler[int]):
 
     def _batches(self) -> Iterator[Array]:
         for step in range(len(self._epochs.schedule)):
-            yield self._epochs.inputs(Place(self.epoch, step))
+            yield self._epochs.inputs(Position(self.epoch, step))
 
     def __iter__(self) -> Iterator[int]:
         for inputs in self._batches():

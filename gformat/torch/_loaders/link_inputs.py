@@ -2,37 +2,58 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from gformat._container.dtypes import as_storable
 from gformat._rows.rows import edges_at, take
+from gformat._runtime.arguments import one_of
 from gformat._runtime.arrays import Array, as_array, as_numbers
 from gformat._store.columns import StoredColumn
 from gformat._store.relations import RelationKey, RelationStore
 from gformat._store.store import Store
 from gformat.errors import NotFoundError, UsageError
+from gformat.sampling._links import LinkSeeds
+from gformat.sampling._options import LinkOptions
+from gformat.sampling._reader import Reader
 from gformat.sampling._times import as_times
-from gformat.torch._loaders.batches import edge_columns
-from gformat.torch._loaders.node_inputs import named_column, per_input
-from gformat.torch._loaders.seeds import LinkSeeds
-from gformat.torch._loaders.stored import Positions, Stored, positions_at, times_at
+from gformat.torch._loaders.selection import edge_columns
+from gformat.torch._loaders.source import PerLink
+from gformat.torch._loaders.stored import marked_rows, named_column, per_input, require_whole, starts_at_zero, times_at
 
 # The arguments that have an entry for each link, by their fields in `LinkSeeds`.
 _OPTIONS = {"labels": "edge_label", "times": "edge_label_time", "hard_negatives": "hard_negatives"}
+_NEGATIVE_FIELDS = ("mode", "amount", "src_weight", "dst_weight")
 
 
-@dataclass
-class PerLink:
-    """Each is an array with an entry per link, the name of edge data, or None."""
-
-    labels: Any
-    times: Any
-    hard_negatives: Any
-    input_id: Any
+def negative_options(neg_sampling: Any, ratio: float | None) -> LinkOptions:
+    """From PyG's `NegativeSampling`, or the mode, tuple or dict that stands for one."""
+    if isinstance(ratio, str):
+        raise UsageError(f"neg_sampling_ratio must be a number, but is {ratio!r}")
+    if ratio or neg_sampling is None:  # as in PyG, a ratio wins
+        return LinkOptions(negatives=ratio or 0)
+    if isinstance(neg_sampling, str):
+        neg_sampling = [neg_sampling]
+    if isinstance(neg_sampling, (tuple, list)):
+        given = dict(zip(_NEGATIVE_FIELDS, neg_sampling))
+    elif isinstance(neg_sampling, Mapping):
+        given = dict(neg_sampling)
+    elif hasattr(neg_sampling, "mode"):
+        given = dict(vars(neg_sampling))
+    else:
+        raise UsageError(f"neg_sampling must be a mode, a dict or PyG's NegativeSampling, but is {neg_sampling!r}")
+    for name, value in given.items():
+        if name not in _NEGATIVE_FIELDS and value is not None:
+            raise UsageError(f"neg_sampling has no {name!r}; it has {', '.join(_NEGATIVE_FIELDS)}")
+    mode = getattr(given.get("mode"), "value", given.get("mode"))
+    return LinkOptions(
+        negatives=given.get("amount", 1),
+        triplets=one_of("the mode of neg_sampling", mode, ("binary", "triplet")) == "triplet",
+        src_weights=given.get("src_weight"),
+        dst_weights=given.get("dst_weight"),
+    )
 
 
 def relation_key(store: Store, name: Any) -> RelationKey:
@@ -85,28 +106,18 @@ def _names_relation(value: Any) -> bool:
     return value is None or isinstance(value, str)
 
 
-def links_by_id(relation: RelationStore) -> tuple[Array, Array]:
-    """All sources and destinations, in the order of `to_pyg`."""
-    layout = relation.primary
-    src, dst = layout.coo(0, relation.num_edges)
-    if layout.edge_ids is None:
-        return src, dst
-    order = layout.edge_ids.read(0, relation.num_edges).argsort(kind="stable")
-    return src[order], dst[order]
-
-
 class LinkInputs:
     """Links that are given, or else the file's own: all, or those that a mask marks.
 
     The file's are read batch by batch, with their edge ids as input ids. Arrays for them are in the order of the ids.
     """
 
-    def __init__(self, store: Store, key: RelationKey, links: Any, per_link: PerLink, stored: Stored) -> None:
+    def __init__(self, store: Store, key: RelationKey, links: Any, per_link: PerLink, reader: Reader) -> None:
         self._store = store
         self._key = key
-        self._stored = stored
-        self._ends: tuple[Array, Array] | None = None
-        self._positions: Positions = range(0)
+        self._reader = reader
+        self._listed: tuple[Array, Array] | None = None
+        self._positions: range | Array = range(0)  # of the stored links
         self._mask: str | None = None
         self._shifts_labels = False
         given = {field: getattr(per_link, field) for field in _OPTIONS}
@@ -131,19 +142,19 @@ class LinkInputs:
             )
         src = as_numbers(links[0], self._store.node_type(self._key[0]).num_nodes)
         dst = as_numbers(links[1], self._store.node_type(self._key[2]).num_nodes)
-        self._ends = src, dst
+        self._listed = src, dst
         self.count = len(src)
 
     def _use_stored(self, mask: str | None) -> None:
         if self._key not in self._store.relations:
             raise NotFoundError(f"the graph has no relation {self._key}, so its links must be listed")
         relation = self._store.relation(self._key)
-        self._stored.require_whole("the file's edges cannot be the links", "list the links")
+        require_whole(self._reader, self._store.parts, "the file's edges cannot be the links", "list the links")
         self._mask = mask
         if mask is None:
-            self._positions = self._stored.every(relation.num_edges)
+            self._positions = self._reader.share_of(relation.num_edges)
         else:
-            self._positions = self._stored.marked(self._column("edge_label_index", mask), "edge_label_index")
+            self._positions = marked_rows(self._reader, self._column("edge_label_index", mask), "edge_label_index")
         self.count = len(self._positions)
         for field, name in self._names.items():
             self._column(_OPTIONS[field], name)
@@ -152,12 +163,17 @@ class LinkInputs:
 
     def _order_by_id(self, relation: RelationStore) -> None:
         ids = relation.primary.edge_ids
-        if self._stored.is_shared:
+        if self._reader.is_collective:
             raise UsageError("ranks share out the file's edges, so name their labels and times, or list the links")
         if ids is None:
             raise UsageError("the file has no edge ids to match labels or times by; give edge_label_index too")
-        positions = positions_at(self._positions, np.arange(self.count))
+        positions = self._positions_at(np.arange(self.count))
         self._positions = positions[take(ids, positions).argsort(kind="stable")]
+
+    def _positions_at(self, indices: Array) -> Array:
+        if isinstance(self._positions, range):
+            return indices + self._positions.start
+        return self._positions[indices]
 
     def _column(self, option: str, name: str) -> StoredColumn:
         return named_column(option, name, edge_columns(self._store.relation(self._key).primary))
@@ -171,27 +187,27 @@ class LinkInputs:
             if self._mask is not None:
                 mask = self._column("edge_label_index", self._mask)
             labels = self._column("edge_label", self._names["labels"])
-            self._shifts_labels = self._stored.starts_at_zero(labels, mask)
+            self._shifts_labels = starts_at_zero(self._reader, labels, mask)
 
     def first(self, count: int) -> Array:
         """Enough to tell these inputs from another rank's."""
-        if self._ends is None:
-            return positions_at(self._positions, np.arange(min(count, self.count)))
-        return np.concatenate([self._ends[0][:count], self._ends[1][:count]])
+        if self._listed is None:
+            return self._positions_at(np.arange(min(count, self.count)))
+        return np.concatenate([self._listed[0][:count], self._listed[1][:count]])
 
-    def take(self, places: Array) -> LinkSeeds:
-        if self._ends is None:
+    def take(self, indices: Array) -> LinkSeeds:
+        if self._listed is None:
             starts = self._store.relation(self._key).primary.starts
-            src, dst, ids, *values = self._stored.read(starts, positions_at(self._positions, places), self._read)
+            src, dst, ids, *values = self._reader.ask(starts, self._positions_at(indices), self._read)
             per_link = dict(zip(self._names, values), input_id=ids)
         else:
-            src = self._ends[0][places]
-            dst = self._ends[1][places]
-            per_link = {"input_id": places}
-        per_link |= {field: array[places] for field, array in self._arrays.items()}
+            src = self._listed[0][indices]
+            dst = self._listed[1][indices]
+            per_link = {"input_id": indices}
+        per_link |= {field: array[indices] for field, array in self._arrays.items()}
         if self._shifts_labels:
             per_link["labels"] = _moved_up(per_link["labels"])
-        return LinkSeeds(self._key, src, dst, **per_link)
+        return LinkSeeds(src, dst, **per_link)
 
     def _read(self, positions: Array) -> list[Array]:
         """The sources, destinations, ids and named data of some stored edges."""

@@ -9,27 +9,15 @@ import numpy as np
 from gformat._graph.nodes import NodeData
 from gformat._graph.views import store_of
 from gformat._runtime.arrays import Array, as_array, as_selection
-from gformat._store.columns import StoredColumn
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.store import Store
-from gformat.errors import NotFoundError, UsageError
+from gformat.errors import UsageError
+from gformat.sampling._nodes import NodeSeeds
+from gformat.sampling._reader import Reader
 from gformat.sampling._times import as_times
-from gformat.torch._loaders.seeds import NodeSeeds
-from gformat.torch._loaders.stored import Stored, times_at
+from gformat.torch._loaders.stored import marked_rows, named_column, per_input, require_whole, times_at
 
 _SURELY_A_MASK = 16  # with more nodes than this, nobody lists just the nodes 0 and 1, as often as there are nodes
-
-
-def per_input(option: str, values: Array | None, count: int) -> Array | None:
-    if values is not None and values.shape[:1] != (count,):
-        raise UsageError(f"{option} needs an entry for each of the {count} inputs, but has the shape {values.shape}")
-    return values
-
-
-def named_column(option: str, name: str, columns: dict[str, StoredColumn]) -> StoredColumn:
-    if name not in columns:
-        raise NotFoundError(f"{option} names {name!r}, but the data there is {list(columns)[:50]}")
-    return columns[name]
 
 
 def split_input_nodes(store: Store, given: Any) -> tuple[NodeTypeStore, Any]:
@@ -46,16 +34,16 @@ def split_input_nodes(store: Store, given: Any) -> tuple[NodeTypeStore, Any]:
 class NodeInputs:
     """`nodes` is as `split_input_nodes` gives it, and `times` may name node data."""
 
-    def __init__(self, node_type: NodeTypeStore, nodes: Any, times: Any, input_id: Any, stored: Stored) -> None:
+    def __init__(self, node_type: NodeTypeStore, nodes: Any, times: Any, input_id: Any, reader: Reader) -> None:
         self._node_type = node_type
-        self._stored = stored
+        self._reader = reader
         self._nodes: Array | None = None
         self._ids_are_nodes = True
         if isinstance(nodes, NodeData):
             nodes = self._name_or_values(nodes)
         if isinstance(nodes, str):
-            stored.require_whole(f"{nodes!r} is not whole", "list the input nodes")
-            self._nodes = stored.marked(named_column("input_nodes", nodes, node_type.data), "input_nodes")
+            require_whole(reader, node_type.parts, f"{nodes!r} is not whole", "list the input nodes")
+            self._nodes = marked_rows(reader, named_column("input_nodes", nodes, node_type.data), "input_nodes")
         elif nodes is not None:
             self._take_given(as_array(nodes))
         if self._nodes is None:
@@ -81,9 +69,8 @@ class NodeInputs:
         if self._node_type.data.get(column.name) is column:
             return column.name
         mask = np.zeros(len(column), bool)
-        alone = Stored(column.parts, None)
-        alone.require_whole(f"{column.name!r} is not whole", "list the input nodes")
-        mask[alone.marked(column, "input_nodes")] = True
+        require_whole(Reader(), column.parts, f"{column.name!r} is not whole", "list the input nodes")
+        mask[marked_rows(Reader(), column, "input_nodes")] = True
         return mask
 
     def _take_given(self, given: Array) -> None:
@@ -97,21 +84,22 @@ class NodeInputs:
         """Enough to tell these inputs from another rank's."""
         return self._nodes_at(np.arange(min(count, self.count)))
 
-    def _nodes_at(self, places: Array) -> Array:
+    def _nodes_at(self, indices: Array) -> Array:
         if self._nodes is None:
-            return places + self._live_before.searchsorted(places, "right")
-        return self._nodes[places]
+            return indices + self._live_before.searchsorted(indices, "right")
+        return self._nodes[indices]
 
-    def take(self, places: Array) -> NodeSeeds:
-        nodes = self._nodes_at(places)
-        seeds = NodeSeeds(self._node_type.name, nodes, input_id=places)
+    def take(self, indices: Array) -> NodeSeeds:
+        nodes = self._nodes_at(indices)
+        input_id = indices
         if self._ids is not None:
-            seeds.input_id = self._ids[places]
+            input_id = self._ids[indices]
         elif self._ids_are_nodes:
-            seeds.input_id = nodes.copy()
+            input_id = nodes.copy()
+        times = None
         if self._times is not None:
-            seeds.times = self._times[places]
+            times = self._times[indices]
         if self._time_name is not None:
             column = self._node_type.data[self._time_name]
-            (seeds.times,) = self._stored.read(column.starts, nodes, lambda asked: [times_at(column, asked)])
-        return seeds
+            (times,) = self._reader.ask(column.starts, nodes, lambda asked: [times_at(column, asked)])
+        return NodeSeeds(nodes, input_id, times)

@@ -1,106 +1,53 @@
-"""The keywords that both loaders take."""
+"""The one declaration of the keywords that all loaders take."""
 
 from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import timedelta
 from enum import Enum
 from multiprocessing.context import BaseContext
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal
 
-import numpy as np
 import torch
 from torch.distributed import ProcessGroup
 from torch.utils.data import Dataset
 
 from gformat._runtime.arguments import one_of, whole_number
 from gformat._runtime.threads import MAX_THREADS
-from gformat._store.relations import RelationKey
 from gformat.errors import UsageError
+from gformat.sampling._options import SharedOptions
 from gformat.torch._loaders.epochs import MAX_COUNT, MAX_SEED
-
-Names = str | Sequence[str] | Mapping[str, Sequence[str]] | Mapping[RelationKey, Sequence[str]]
+from gformat.torch._loaders.selection import Names
 
 _MAX_RANKS = 1 << 30
 _MAX_PREFETCH_FACTOR = 1 << 16
-# PyG's hooks that have no place here. They may be passed as None.
+# PyG's hooks that are refused here. They may be passed as None.
 _INSTEAD = {
-    "collate_fn": "see transform",
+    "collate_fn": "see transform, or override the method in a subclass",
     "neighbor_sampler": "for a sampler of PyG's, use its loaders",
     "custom_cls": "a batch has the class of `data`",
 }
 
 
-class LoaderOptions(TypedDict, total=False):
-    """docs/training.md explains each."""
-
-    batch_size: int | None
-    shuffle: bool | None
-    drop_last: bool
-    sampler: Iterable[int] | Iterable[Sequence[int]] | None
-    batch_sampler: Iterable[Sequence[int]] | None
-    generator: torch.Generator | None
-    seed: int | None
-    rank: int | None
-    world_size: int
-    process_group: ProcessGroup | None
-    direction: Literal["in", "out"]
-    replace: bool
-    disjoint: bool
-    directed: bool | None
-    subgraph_type: Literal["directional", "bidirectional", "induced"] | Enum
-    weight_attr: str | None
-    time_attr: str | None
-    temporal_strategy: Literal["uniform", "last"]
-    window: float | timedelta | np.timedelta64 | None
-    edge_mask: str | None
-    joint_fanout: bool
-    merge_relations: bool
-    node_data: Names | None
-    edge_data: Names | None
-    transform_sampler_output: Callable[[Any], Any] | None
-    is_sorted: bool
-    filter_per_worker: bool | None
-    threads: int | None
-    device: torch.device | str | int | None
-    num_workers: int
-    prefetch_factor: int | None
-    pin_memory: bool
-    pin_memory_device: str
-    persistent_workers: bool
-    multiprocessing_context: BaseContext | str | None
-    timeout: float
-    worker_init_fn: Callable[[int], object] | None
-    in_order: bool
-    dataset: Dataset[int]
-
-
-@dataclasses.dataclass
-class Options:
-    """`LoaderOptions` with their defaults."""
+@dataclasses.dataclass(kw_only=True)
+class Options(SharedOptions):
+    """docs/training.md explains each. `make reference` writes `_keywords.py` from these fields."""
 
     batch_size: int | None = 1
-    shuffle: bool = False
+    shuffle: bool | None = False
     drop_last: bool = False
-    sampler: Iterable[Any] | None = None
-    batch_sampler: Iterable[Any] | None = None
+    sampler: Iterable[int] | Iterable[Sequence[int]] | None = None
+    batch_sampler: Iterable[Sequence[int]] | None = None
     generator: torch.Generator | None = None
     seed: int | None = None
     rank: int | None = None
     world_size: int = 1
     process_group: ProcessGroup | None = None
-    direction: Literal["in", "out"] = "in"
-    replace: bool = False
-    disjoint: bool = False
     directed: bool | None = True
-    subgraph_type: str = "directional"
+    subgraph_type: Literal["directional", "bidirectional", "induced"] | Enum = "directional"
     weight_attr: str | None = None
     time_attr: str | None = None
-    temporal_strategy: str = "uniform"
-    window: float | timedelta | np.timedelta64 | None = None
-    edge_mask: str | None = None
-    joint_fanout: bool = False
+    temporal_strategy: Literal["uniform", "last"] = "uniform"
     merge_relations: bool = False
     node_data: Names | None = None
     edge_data: Names | None = None
@@ -116,15 +63,19 @@ class Options:
     persistent_workers: bool = False
     multiprocessing_context: BaseContext | str | None = None
     timeout: float = 0
-    worker_init_fn: Callable[[int], Any] | None = None
+    worker_init_fn: Callable[[int], object] | None = None
     in_order: bool = True  # False allows any order, and batches come in order all the same
+    dataset: Dataset[int] | None = None  # Lightning passes that of a loader which it makes again; see `Plan`
 
     def __post_init__(self) -> None:
-        kind = getattr(self.subgraph_type, "value", self.subgraph_type)
+        kind: Any = getattr(self.subgraph_type, "value", self.subgraph_type)
         self.subgraph_type = one_of("subgraph_type", kind, ("directional", "bidirectional", "induced"))
         if self.directed is not None and not self.directed:
             self.subgraph_type = "induced"
         one_of("temporal_strategy", self.temporal_strategy, ("uniform", "last"))
+        one_of("direction", self.direction, ("in", "out"))
+        if self.merge_relations and self.transform_sampler_output is not None:
+            raise UsageError("merge_relations does not go with transform_sampler_output; see transform")
         self._check_schedule()
         self._check_prefetching()
 
@@ -159,5 +110,5 @@ def parse_options(given: Mapping[str, Any], earlier: Options | None = None) -> O
             raise UsageError(f"the loader has no option {name!r}; {_INSTEAD[name]}")
         if name not in names and name not in _INSTEAD:
             raise UsageError(f"the loader has no option {name!r}")
-    known = {name: value for name, value in given.items() if name in names}
+    known = {name: value for name, value in given.items() if name in names and name != "dataset"}
     return dataclasses.replace(earlier or Options(), **known)

@@ -6,22 +6,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gformat._draws.streams import substream
+from gformat._draws.streams import Stream, substream
 from gformat._runtime.arrays import Array
 from gformat._runtime.compiler import kernel
 from gformat._runtime.random import bits
 
 _ROUNDS = 24  # few rounds would do for large counts, but leave the orders of small ones uneven
-_ORDER_STREAM = 2  # the sampler has the streams 0 and 1
-_DRAW_STREAM = 3
 
 
 @kernel
-def _permute(key: int, count: int, half: int, places: Array) -> None:
+def _permute(key: int, count: int, half: int, positions: Array) -> None:
     """A Feistel network on 2 * `half` bits, applied again until the result is below `count`."""
     mask = (1 << half) - 1
-    for i in range(len(places)):
-        value = places[i]
+    for i in range(len(positions)):
+        value = positions[i]
         while True:
             left = value >> half
             right = value & mask
@@ -33,13 +31,13 @@ def _permute(key: int, count: int, half: int, places: Array) -> None:
             value = left << half | right
             if value < count:
                 break
-        places[i] = value
+        positions[i] = value
 
 
-def _shuffle(places: Array, count: int, seed: int, epoch: int) -> None:
-    """Replaces places in a random order of `count` things by the things that stand there."""
+def _shuffle(positions: Array, count: int, seed: int, epoch: int) -> None:
+    """Replaces positions in a random order of `count` things by the things that stand there."""
     half = max((count.bit_length() + 1) // 2, 2)
-    _permute(substream(seed, _ORDER_STREAM, epoch) >> 1, count, half, places)
+    _permute(substream(seed, Stream.EPOCH_ORDER, epoch) >> 1, count, half, positions)
 
 
 @dataclass(frozen=True)
@@ -69,7 +67,7 @@ class Schedule:
         return -(-self.count // per_step)
 
     def _first_of(self, step: int, share: int) -> int:
-        """The place in a rank's share at which a step starts. Places past the share's end stand for repeats."""
+        """The position in a rank's share at which a step starts. Positions past the share's end stand for repeats."""
         steps = len(self)
         share = max(share, steps)
         if steps > self._own_steps():
@@ -85,19 +83,19 @@ class Schedule:
         if not self.count:
             return np.zeros(0, np.int64)
         share = len(range(rank, self.count, self.world_size))
-        places = np.arange(self._first_of(step, share), self._first_of(step + 1, share))
+        positions = np.arange(self._first_of(step, share), self._first_of(step + 1, share))
         if self.shuffle and drawn_seed is not None and share:
-            places %= share
-            _shuffle(places, share, drawn_seed, 0)
+            positions %= share
+            _shuffle(positions, share, drawn_seed, 0)
             if self.world_size == 1:
-                return places
-        places = (places * self.world_size + rank) % self.count
+                return positions
+        positions = (positions * self.world_size + rank) % self.count
         if self.shuffle:
-            _shuffle(places, self.count, self.seed, epoch)
-        return places
+            _shuffle(positions, self.count, self.seed, epoch)
+        return positions
 
     def rng_seed(self, epoch: int, rank: int, step: int, drawn_seed: int | None = None) -> int:
         """The seed of one batch's neighbours and negatives."""
         if drawn_seed is not None:
-            return substream(drawn_seed, _DRAW_STREAM, 0, rank, step)
-        return substream(self.seed, _DRAW_STREAM, epoch, rank, step)
+            return substream(drawn_seed, Stream.BATCHES, 0, rank, step)
+        return substream(self.seed, Stream.BATCHES, epoch, rank, step)

@@ -11,13 +11,15 @@ from gformat.errors import UsageError
 MATRICES = ("adj", "adj_t")  # in `adj_t`, a row is a destination
 
 
-def ends_of(store: Any) -> tuple[torch.Tensor, torch.Tensor]:
-    """The sources and the destinations. An edge's place in them is its id."""
+def endpoints_of(store: Any) -> tuple[torch.Tensor, torch.Tensor]:
+    """The sources and the destinations. An edge's index in them is its id."""
     if "edge_index" in store:
-        ends = store["edge_index"]
-        if len(ends) != 2:
-            raise UsageError(f"edge_index must have two rows, the sources and the destinations, but has {len(ends)}")
-        return ends[0], ends[1]
+        edge_index = store["edge_index"]
+        if len(edge_index) != 2:
+            raise UsageError(
+                f"edge_index must have two rows, the sources and the destinations, but has {len(edge_index)}"
+            )
+        return edge_index[0], edge_index[1]
     if "adj" in store:
         rows, columns, _ = _entries(store["adj"])
         return rows, columns
@@ -49,18 +51,20 @@ def _values_at(matrix: Any, ids: torch.Tensor | None) -> torch.Tensor | None:
     return values[ids]
 
 
-def sampled_matrix(name: str, matrix: Any, ends: torch.Tensor, ids: torch.Tensor | None, size: tuple[int, int]) -> Any:
+def sampled_matrix(
+    name: str, matrix: Any, edge_index: torch.Tensor, ids: torch.Tensor | None, size: tuple[int, int]
+) -> Any:
     """A batch's edges as a matrix of the same kind. `size` counts its sources and destinations."""
     if name == "adj_t":
-        ends = ends.flip(0)
+        edge_index = edge_index.flip(0)
         size = size[1], size[0]
     values = _values_at(matrix, ids)
     if not isinstance(matrix, torch.Tensor):
-        rows, columns = ends
+        rows, columns = edge_index
         sampled = type(matrix)(row=rows, col=columns, value=values, sparse_sizes=size, trust_data=True)
         return sampled.to(matrix.device())
     if values is None:
-        values = torch.ones(ends.shape[1], dtype=matrix.dtype, device=matrix.device)
+        values = torch.ones(edge_index.shape[1], dtype=matrix.dtype, device=matrix.device)
     shape = (*size, *values.shape[1:])
-    sampled = torch.sparse_coo_tensor(ends.to(matrix.device), values, shape, check_invariants=False).coalesce()
+    sampled = torch.sparse_coo_tensor(edge_index.to(matrix.device), values, shape, check_invariants=False).coalesce()
     return sampled.to_sparse(layout=matrix.layout)

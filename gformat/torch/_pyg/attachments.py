@@ -20,7 +20,7 @@ from gformat._runtime.arguments import import_extra
 from gformat._runtime.arrays import Array, as_array
 from gformat._store.store import Store
 from gformat.errors import FormatError, GFormatError
-from gformat.torch._loaders.batches import Fields
+from gformat.sampling._sample import Fields
 from gformat.torch._pyg.rows import select_rows
 from gformat.torch._tensors import as_tensor
 
@@ -166,14 +166,17 @@ class Attachments:
         elif owner is None or owner in self._store.node_types or owner in self._store.relations:
             self._attachments.append(attachment)
 
-    def add_to(self, fields: Fields) -> Fields:
-        """Puts the rows of each value in place of their numbers, and adds the values of the whole graph."""
-        fields = {None: {}, **fields}  # first, so that they replace no field of a batch
+    @cached_property
+    def constants(self) -> Fields:
+        """The values that have no rows."""
+        fields: Fields = {}
         for each in self._attachments:
             if not each.per_row:
-                fields.setdefault(each.owner, {}).setdefault(each.name, each.value)
-                continue
-            for owner, values in fields.items():
-                if each.owner in (None, owner) and each.name + ROW_SUFFIX in values:
-                    values[each.name] = each.rows(values.pop(each.name + ROW_SUFFIX))
+                fields.setdefault(each.owner, {})[each.name] = each.value
         return fields
+
+    def take_rows(self, node_type: str, values: dict[str, Any]) -> None:
+        """Replaces each column of row numbers among some nodes' values with those rows."""
+        for each in self._attachments:
+            if each.per_row and each.owner in (None, node_type) and each.name + ROW_SUFFIX in values:
+                values[each.name] = each.rows(values.pop(each.name + ROW_SUFFIX))

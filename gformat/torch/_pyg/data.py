@@ -17,10 +17,11 @@ from gformat._graph.views import store_of
 from gformat._runtime.arguments import PathLike, import_extra
 from gformat._runtime.arrays import Array, ArrayLike, as_array
 from gformat.errors import UsageError
-from gformat.torch._loaders.batches import WEIGHTS, Fields, Selection, assemble
-from gformat.torch._loaders.options import Names
+from gformat.sampling._sample import Fields
+from gformat.torch._loaders.containers import batch_class, filled
+from gformat.torch._loaders.selection import WEIGHTS, Names, Selection
 from gformat.torch._pyg import attachments
-from gformat.torch._pyg.adjacency import MATRICES, ends_of
+from gformat.torch._pyg.adjacency import MATRICES, endpoints_of
 from gformat.torch._tensors import as_tensor
 
 if TYPE_CHECKING:
@@ -58,14 +59,17 @@ def to_pyg(
     by_type = attachments.is_typed(store)
     selection = Selection(store, {key: each.primary for key, each in store.relations.items()}, node_data, edge_data)
     selection.refuse_clashes(by_type, _STRUCTURE)
+    attached = attachments.Attachments(store)
     fields: Fields = {}
     for node_type, names in selection.nodes.items():
         nodes = opened[node_type]
         fields[node_type] = {"num_nodes": nodes.num_nodes}
         fields[node_type] |= {name: as_tensor(nodes.node_data[name][:]) for name in names}
+        attached.take_rows(node_type, fields[node_type])
     for key, names in selection.edges.items():
-        fields[key] = _edge_fields(opened[key].edges(), names)
-    return assemble(attachments.Attachments(store).add_to(fields), by_type, pyg=True)
+        fields[key] = _edge_fields(opened[key].edges(), list(names))
+    data = filled(batch_class(by_type)(), fields, by_type)
+    return filled(data, attached.constants, by_type)
 
 
 def _edge_fields(edges: Edges, names: list[str]) -> dict[str, Any]:
@@ -186,7 +190,7 @@ class _Reader:
     def edges(self, owner: Any, store: Any) -> Edges:
         if "edge_index" not in store and any(name in store for name in MATRICES):
             raise UsageError("the edges are a sparse matrix; give them as edge_index")
-        src, dst = map(as_array, ends_of(store))
+        src, dst = map(as_array, endpoints_of(store))
         columns = self.columns(owner, store, of_nodes=False)
         weights = None
         if WEIGHTS in columns and columns[WEIGHTS].ndim == 1:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,8 @@ import torch
 from torch.utils.data import get_worker_info
 
 from gformat._rows.rows import take_from_array
-from gformat._runtime.arrays import Array, DType, as_numbers, expand_ranges, starts_of
-
-Allocate = Callable[[tuple[int, ...], DType], Array]
+from gformat._runtime.arrays import as_numbers, expand_ranges, starts_of
+from gformat.sampling._reader import Allocate
 
 _BYTE = np.dtype(np.uint8)
 _COPIED_BY_KERNEL = 1 << 16  # for fewer bytes, torch's own call is quicker
@@ -20,15 +18,12 @@ _COPIED_BY_KERNEL = 1 << 16  # for fewer bytes, torch's own call is quicker
 
 def select_rows(value: Any, index: torch.Tensor, dim: int, allocate: Allocate) -> Any:
     """`dim` is the one that counts the nodes or edges."""
-    if isinstance(value, (list, tuple)):
-        return [value[each] for each in index.tolist()]
-    if isinstance(value, np.ndarray):
-        return _of_array(value, index, dim)
-    if not isinstance(value, torch.Tensor):  # a TensorFrame
-        return value[index.to(value.device)]
+    if not isinstance(value, torch.Tensor):
+        return _of_other(value, index, dim)
     if value.layout != torch.strided:
         return _of_sparse(value, index, dim)
-    if not _is_plain(value) or dim % value.ndim != 0:
+    is_small = index.shape[0] * value.nbytes <= _COPIED_BY_KERNEL * value.shape[dim]
+    if is_small or not _is_plain(value) or dim % value.ndim != 0:
         return value.index_select(dim, index.to(value.device))
     if get_worker_info() is not None:
         from torch_geometric.loader.utils import index_select
@@ -37,7 +32,11 @@ def select_rows(value: Any, index: torch.Tensor, dim: int, allocate: Allocate) -
     return _of_plain(value, index, allocate)
 
 
-def _of_array(value: Array, index: torch.Tensor, dim: int) -> Any:
+def _of_other(value: Any, index: torch.Tensor, dim: int) -> Any:
+    if isinstance(value, (list, tuple)):
+        return [value[each] for each in index.tolist()]
+    if not isinstance(value, np.ndarray):  # a TensorFrame
+        return value[index.to(value.device)]
     rows = value.take(index.numpy(), dim)
     if rows.dtype.kind in "biufc":
         return torch.from_numpy(rows)
@@ -53,8 +52,6 @@ def _is_plain(value: torch.Tensor) -> bool:
 def _of_plain(value: torch.Tensor, index: torch.Tensor, allocate: Allocate) -> torch.Tensor:
     row_shape = value.shape[1:]
     row_bytes = row_shape.numel() * value.element_size()
-    if len(index) * row_bytes < _COPIED_BY_KERNEL:
-        return value.index_select(0, index)
     rows = as_numbers(index, len(value), "row")  # the tensor may be shorter than the one that it replaced
     out = allocate((len(index), row_bytes), _BYTE)
     take_from_array(value.view(-1).view(torch.uint8).view(len(value), -1).numpy(), rows, out)

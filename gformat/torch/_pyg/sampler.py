@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,14 +22,17 @@ from gformat._rows.rows import locate, take
 from gformat._runtime.arrays import Array, as_array, as_numbers
 from gformat._store.layouts import LayoutStore
 from gformat.errors import UsageError
-from gformat.sampling._batch import Batch, sample_of
-from gformat.sampling._links import Exclude
-from gformat.sampling._neighbors import NeighborSampler, walker_of
-from gformat.torch._loaders.batches import edge_columns
+from gformat.sampling._links import LinkSampler, LinkSeeds
+from gformat.sampling._neighbors import NeighborSampler, plan_of
+from gformat.sampling._nodes import NodeSampler, NodeSeeds
+from gformat.sampling._options import Exclude
+from gformat.sampling._sample import Sampler
+from gformat.sampling._times import as_times
+from gformat.torch._loaders.containers import part_of
 from gformat.torch._loaders.epochs import draw_seed
-from gformat.torch._loaders.seeds import LinkSeeds, negative_options
-from gformat.torch._loaders.step import describe, link_ends
-from gformat.torch._pyg.batches import PAIR_METADATA, TRIPLET_METADATA
+from gformat.torch._loaders.link_inputs import negative_options
+from gformat.torch._loaders.selection import edge_columns
+from gformat.torch._pyg.outputs import to_output
 from gformat.torch._tensors import as_tensor
 
 
@@ -40,67 +44,62 @@ class PygSampler(BaseSampler):
 
     def __init__(self, sampler: NeighborSampler, *, check_negatives: bool = False, exclude: Exclude = False) -> None:
         self.sampler = sampler
-        self._link_options: dict[str, Any] = {"check_negatives": check_negatives, "exclude": exclude}
+        self._plan = plan_of(sampler)
+        self._check_negatives = check_negatives
+        self._exclude = exclude
 
     @property
     def num_neighbors(self) -> Any:
         """The fanouts: a list, or with several relations a list for each."""
-        walker = walker_of(self.sampler)
-        fanouts = {key: route.fanouts for key, route in walker.routes.items()}
-        return _unwrapped(fanouts, walker.by_type)
+        if self._plan.store.by_type:
+            return self._plan.fanouts
+        return next(iter(self._plan.fanouts.values()))
 
     def sample_from_nodes(self, index: NodeSamplerInput, **_: object) -> SamplerOutput | HeteroSamplerOutput:
         """Samples around the seeds of a `NodeLoader`."""
-        node_type = walker_of(self.sampler).store.node_type(index.input_type).name
-        times = None
-        if index.time is not None:
-            times = {node_type: index.time}
-        batch = self.sampler.sample({node_type: index.node}, draw_seed(), times=times)
-        return _output(batch, (index.input_id, index.time))
+        node_type = self._plan.store.node_type(index.input_type)
+        seeds = NodeSeeds(as_numbers(index.node, node_type.num_nodes), index.input_id, _times(index.time))
+        return self._output(NodeSampler(self._plan, node_type.name), seeds)
 
     def sample_from_edges(
         self, index: EdgeSamplerInput, neg_sampling: NegativeSampling | None = None
     ) -> SamplerOutput | HeteroSamplerOutput:
         """Samples around the links of a `LinkLoader`, and around their negatives."""
-        walker = walker_of(self.sampler)
-        seeds = LinkSeeds(
-            relation=walker.store.relation(index.input_type).key,
-            src=as_array(index.row),
-            dst=as_array(index.col),
-            input_id=_array(index.input_id),
-            labels=_array(index.label),
-            times=_array(index.time),
-        )
-        options = negative_options(neg_sampling, None) | self._link_options
-        batch = self.sampler.sample_links(
-            seeds.src, seeds.dst, draw_seed(), relation=seeds.relation, times=seeds.times, **options
-        )
-        about = {}
-        for fields in describe(seeds, link_ends(batch), options["triplets"], walker.time_unit).values():
-            about.update(fields)
-        names = TRIPLET_METADATA if options["triplets"] else PAIR_METADATA
-        return _output(batch, tuple(about[name] for name in names))
+        relation = self._plan.store.relation(index.input_type)
+        src = as_numbers(index.row, relation.src.num_nodes)
+        dst = as_numbers(index.col, relation.dst.num_nodes)
+        labels = None if index.label is None else as_array(index.label)
+        options = negative_options(neg_sampling, None)
+        options = replace(options, check_negatives=self._check_negatives, exclude=self._exclude)
+        seeds = LinkSeeds(src, dst, index.input_id, labels, _times(index.time))
+        return self._output(LinkSampler(self._plan, relation.key, options), seeds)
+
+    def _output(self, sampler: Sampler[Any], seeds: Any) -> SamplerOutput | HeteroSamplerOutput:
+        with self._plan.reader.together():
+            return to_output(sampler.sample(seeds, draw_seed()), self._plan.store.by_type, by_position=False)
 
     def attach_edge_data(self, data: Data | HeteroData) -> Data | HeteroData:
         """A `transform` for PyG's loaders: adds `edge_weight`, the edge data, and `num_nodes` for featureless types."""
-        walker = walker_of(self.sampler)
-
-        def part(key: object) -> Any:
-            return data[key] if walker.by_type else data
-
-        for node_type in walker.store.node_types:
+        part = partial(part_of, data, by_type=self._plan.store.by_type)
+        for node_type in self._plan.store.node_types:
             part(node_type).num_nodes = len(part(node_type).n_id)
-        for key, route in walker.routes.items():
-            columns = edge_columns(route.layout)
+        for key, layout in self._plan.relations.layouts.items():
+            columns = edge_columns(layout)
             if not columns:
                 continue
             edges = part(key)
             src, dst = edges.edge_index
-            nodes = part(route.layout.rows.name).n_id[dst if walker.inward else src]
-            positions = _positions(route.layout, nodes, edges)
+            nodes = part(layout.rows.name).n_id[dst if self._plan.inward else src]
+            positions = _positions(layout, nodes, edges)
             for name, column in columns.items():
                 edges[name] = as_tensor(take(column, positions))
         return data
+
+
+def _times(times: torch.Tensor | None) -> Array | None:
+    if times is None:
+        return None
+    return as_times(times)
 
 
 def _positions(layout: LayoutStore, nodes: torch.Tensor, edges: Any) -> Array:
@@ -110,42 +109,7 @@ def _positions(layout: LayoutStore, nodes: torch.Tensor, edges: Any) -> Array:
             f"edge data is found by edge id here, and {layout.relation_name!r} has none; use gformat's own loaders"
         )
     rows = locate(layout, as_numbers(nodes, layout.rows.num_nodes))
-    places = rows.find(layout.edge_ids, as_array(edges.e_id), ordered=False)
-    if (places < 0).any():
+    offsets = rows.find(layout.edge_ids, as_array(edges.e_id), ordered=False)
+    if (offsets < 0).any():
         raise UsageError("the batch has an edge that is not in the graph; attach edge data before other transforms")
-    return rows.positions(np.arange(len(places)), places)
-
-
-def _output(batch: Batch, metadata: tuple[Any, ...]) -> SamplerOutput | HeteroSamplerOutput:
-    kind = HeteroSamplerOutput if sample_of(batch).by_type else SamplerOutput
-    return kind(
-        node=_tensors(batch.nodes),
-        row=_tensors(batch.src),
-        col=_tensors(batch.dst),
-        edge=_tensors(batch.edge_ids),
-        batch=_tensors(batch.subgraphs),
-        num_sampled_nodes=batch.num_sampled_nodes,
-        num_sampled_edges=batch.num_sampled_edges,
-        metadata=metadata,
-    )
-
-
-def _unwrapped(values: Mapping[Any, object], by_type: bool) -> object:
-    if by_type:
-        return values
-    return next(iter(values.values()))
-
-
-def _array(values: torch.Tensor | None) -> Any:
-    if values is None:
-        return None
-    return as_array(values)
-
-
-def _tensors(value: Array | Mapping[Any, Array | None] | None) -> Any:
-    """PyG takes None, and no empty dict, for what no type has."""
-    if value is None:
-        return None
-    if isinstance(value, Mapping):
-        return {key: as_tensor(each) for key, each in value.items() if each is not None} or None
-    return as_tensor(value)
+    return rows.positions(np.arange(len(offsets)), offsets)

@@ -15,7 +15,7 @@ def sort_into_rows(nodes: Array, neighbors: Array, indptr: Array, indices: Array
         indptr[row] += indptr[row - 1]
     # Entry `node + 1` is now where the node's row starts. It moves on with each edge, and stops where the row ends.
     for edge in range(len(nodes)):
-        place = indptr[nodes[edge] + 1]
-        indptr[nodes[edge] + 1] = place + 1
-        indices[place] = neighbors[edge]
-        order[place] = edge
+        position = indptr[nodes[edge] + 1]
+        indptr[nodes[edge] + 1] = position + 1
+        indices[position] = neighbors[edge]
+        order[position] = edge

@@ -1,29 +1,26 @@
-"""A `Data` or `HeteroData` as a loader's graph: its edges sorted into rows, with only the data that sampling reads."""
+"""A `Data` or `HeteroData` as a loader's source."""
 
 from __future__ import annotations
 
-import dataclasses
+import copy
 from typing import Any
 
 import numpy as np
 import torch
 from torch_geometric.data import HeteroData
-from torch_geometric.sampler import NumNeighbors
 
-from gformat._graph.graph import Graph
 from gformat._runtime.arrays import Array, as_array, as_int64, as_numbers, as_selection
 from gformat._store.memory import EdgeArrays, MemoryParts, NodeArrays
 from gformat._store.relations import RelationKey
 from gformat._store.store import Store
 from gformat.errors import NotFoundError, UsageError
-from gformat.sampling._links import LinkOptions
-from gformat.sampling._negatives import NodeWeights
-from gformat.sampling._neighbors import NeighborSampler, walker_of
-from gformat.torch._loaders.link_inputs import PerLink
+from gformat.sampling._reader import Allocate, Reader
+from gformat.sampling._sample import SampledEdges, SampledNodes
 from gformat.torch._loaders.options import Options
-from gformat.torch._pyg.adjacency import ends_of
+from gformat.torch._loaders.source import PerLink, Source, Values
+from gformat.torch._pyg.adjacency import MATRICES, endpoints_of, sampled_matrix
+from gformat.torch._pyg.rows import select_rows
 from gformat.torch._pyg.sort_kernels import sort_into_rows
-from gformat.torch._pyg.step import DataStep
 
 _NODE_TYPE = "node"  # a `Data` has no names of its own
 _RELATION = (_NODE_TYPE, "edge", _NODE_TYPE)
@@ -35,30 +32,126 @@ _ONLY_FOR_FILES = {
 }
 
 
-class DataSource:
-    """The counterpart of `FileSource`. Names of stored data stand for the attributes of that name."""
+class DataSource(Source):
+    """Its attributes stay where they are, and are looked up for each batch, so that later changes are seen."""
 
     def __init__(self, data: Any, options: Options) -> None:
         _refuse_file_options(options)
+        self.by_type = isinstance(data, HeteroData)
+        self.reader = Reader()
+        self.follow(data)
+        self.store = _Sorter(data, self._stores, options).store()
+        self.sorted_by_time = options.time_attr is not None
+
+    def follow(self, data: Any) -> None:
+        if isinstance(data, HeteroData) != self.by_type or not hasattr(data, "stores"):
+            raise UsageError(f"the loader was made with a {type(self.data).__name__}; make a new one")
+        self.data = data
+        self._stores: dict[Any, Any] = dict.fromkeys([_NODE_TYPE, _RELATION], data.stores[0])
+        if self.by_type:
+            self._stores = dict([*data.node_items(), *data.edge_items()])
+        self._dimensions: dict[tuple[Any, ...], dict[str, int]] = {}
+
+    def suits_workers(self) -> bool:
+        return not self.data.is_cuda
+
+    def empty_batch(self) -> Any:
+        return copy.copy(self.data)
+
+    def _attributes(self, key: str | RelationKey) -> tuple[Values, dict[str, int]]:
+        """All attributes of a node type or relation; and for those with a row per node or edge, that dimension."""
+        if key not in self._stores:
+            return {}, {}
+        store = self._stores[key]
+        attributes = store.to_dict()
+        names = (key, *attributes)
+        if names not in self._dimensions:
+            has_rows = store.is_node_attr if isinstance(key, str) else store.is_edge_attr
+            self._dimensions[names] = {
+                name: self.data.__cat_dim__(name, value, store)
+                for name, value in attributes.items()
+                if name not in ("num_nodes", "edge_index", *MATRICES) and has_rows(name)
+            }
+        return attributes, self._dimensions[names]
+
+    def node_values(self, node_type: str, nodes: SampledNodes, allocate: Allocate) -> Values:
+        attributes, dimensions = self._attributes(node_type)
+        index = torch.from_numpy(nodes.nodes)
+        values = {name: select_rows(attributes[name], index, dim, allocate) for name, dim in dimensions.items()}
+        if "num_nodes" in attributes:
+            values["num_nodes"] = len(index)
+        return values
+
+    def edge_values(self, key: RelationKey, edges: SampledEdges, size: tuple[int, int], allocate: Allocate) -> Values:
+        attributes, dimensions = self._attributes(key)
+        edge_index = torch.from_numpy(edges.edge_index)
+        ids = None
+        values: Values = dict.fromkeys(dimensions)
+        if edges.ids is not None:
+            ids = torch.from_numpy(edges.ids)
+            values = {name: select_rows(attributes[name], ids, dim, allocate) for name, dim in dimensions.items()}
+        if "edge_index" in attributes:
+            values["edge_index"] = edge_index.to(attributes["edge_index"].device)
+        for name in MATRICES:
+            if name in attributes:
+                values[name] = sampled_matrix(name, attributes[name], edge_index, ids, size)
+        return values
+
+    def input_nodes(self, node_type: str, nodes: Any, times: Any) -> tuple[Any, Any]:
+        store = self._stores.get(node_type, {})
+        if isinstance(nodes, str):
+            nodes = _mask("input_nodes", nodes, store)
+        if isinstance(times, str):
+            times = _attribute("input_time", times, store)
+            if nodes is not None:
+                times = times[as_selection(nodes, self.store.node_types[node_type].num_nodes)]
+        return nodes, times
+
+    def input_links(self, key: RelationKey, links: Any, per_link: PerLink) -> tuple[Any, PerLink]:
+        store = self._stores.get(key, {})
+        chosen: Any = slice(None)
+        if links is None or isinstance(links, str):
+            if key not in self._stores:
+                raise NotFoundError(f"the graph has no relation {key}, so its links must be listed")
+            if links is not None:
+                chosen = np.flatnonzero(_mask("edge_label_index", links, store))
+                if per_link.input_id is None:
+                    per_link = per_link._replace(input_id=chosen)
+            links = [as_array(each)[chosen] for each in endpoints_of(store)]
+        named = {field: name for field, name in per_link._asdict().items() if isinstance(name, str)}
+        arrays = {field: _attribute("the loader", name, store)[chosen] for field, name in named.items()}
+        return links, per_link._replace(**arrays)
+
+    def node_weights(self, node_type: str, weights: Any) -> Any:
+        if isinstance(weights, str):
+            return _attribute("neg_sampling", weights, self._stores.get(node_type, {}))
+        return weights
+
+
+class _Sorter:
+    """Sorts a copy of the edges into the rows of a store in memory, with only the data that sampling reads."""
+
+    def __init__(self, data: Any, stores: dict[Any, Any], options: Options) -> None:
         self._data = data
         self._options = options
-        self._node_stores: dict[str, Any] = {_NODE_TYPE: data}
-        self._edge_stores: dict[RelationKey, Any] = {_RELATION: data}
-        if isinstance(data, HeteroData):
-            self._node_stores = dict(data.node_items())
-            self._edge_stores = dict(data.edge_items())
+        self._node_stores = {key: store for key, store in stores.items() if isinstance(key, str)}
+        self._edge_stores = {key: store for key, store in stores.items() if not isinstance(key, str)}
+        if not isinstance(data, HeteroData):
+            self._node_stores = {_NODE_TYPE: data}  # a subclass may count its nodes in its own way
         self._node_times, self._edge_times = self._find_times(options.time_attr)
-        ends = {key: [as_array(each) for each in ends_of(store)] for key, store in self._edge_stores.items()}
-        self._counts = self._count_nodes(ends)
-        nodes = {name: NodeArrays(count, self._node_columns(name)) for name, count in self._counts.items()}
-        edges = {key: self._edge_arrays(key, src, dst) for key, (src, dst) in ends.items()}
-        self.graph = Graph(Store(MemoryParts(f"the {type(data).__name__}", nodes, edges)))
+        self._endpoints = {key: list(map(as_array, endpoints_of(store))) for key, store in self._edge_stores.items()}
+        self._counts = self._count_nodes(self._endpoints)
 
-    def _count_nodes(self, ends: dict[RelationKey, list[Array]]) -> dict[str, int]:
+    def store(self) -> Store:
+        nodes = {name: NodeArrays(count, self._node_columns(name)) for name, count in self._counts.items()}
+        edges = {key: self._edge_arrays(key, src, dst) for key, (src, dst) in self._endpoints.items()}
+        return Store(MemoryParts(f"the {type(self._data).__name__}", nodes, edges))
+
+    def _count_nodes(self, endpoints: dict[RelationKey, list[Array]]) -> dict[str, int]:
         """A node type that says nothing of its size has as many nodes as its edges need."""
         stated = {name: store.num_nodes for name, store in self._node_stores.items()}
         counts = {name: int(count or 0) for name, count in stated.items()}
-        for key, pair in ends.items():
+        for key, pair in endpoints.items():
             for name, nodes in zip(key[::2], pair):
                 if stated.get(name) is None:
                     counts[name] = max(counts.get(name, 0), int(nodes.max(initial=-1)) + 1)
@@ -109,52 +202,6 @@ class DataSource:
             times = node_times[src]
         indptr, indices, order = _sort(src, dst, self._counts[key[0]], self._counts[key[2]], times)
         return EdgeArrays(indptr, indices, order, data={name: values[order] for name, values in columns.items()})
-
-    def fanouts(self, num_neighbors: Any) -> Any:
-        """PyG wants them for every relation, where a file's may leave some out."""
-        if isinstance(num_neighbors, dict):
-            return NumNeighbors(num_neighbors)
-        return num_neighbors
-
-    def nodes(self, node_type: str, nodes: Any, times: Any) -> tuple[Any, Any]:
-        store = self._node_stores.get(node_type, {})
-        if isinstance(nodes, str):
-            nodes = _mask("input_nodes", nodes, store)
-        if isinstance(times, str):
-            times = _attribute("input_time", times, store)
-            if nodes is not None:
-                times = times[as_selection(nodes, self._counts[node_type])]
-        return nodes, times
-
-    def links(self, key: RelationKey, links: Any, per_link: PerLink) -> tuple[Any, PerLink]:
-        store = self._edge_stores.get(key, {})
-        chosen: Any = slice(None)
-        if links is None or isinstance(links, str):
-            if key not in self._edge_stores:
-                raise NotFoundError(f"the graph has no relation {key}, so its links must be listed")
-            if links is not None:
-                chosen = np.flatnonzero(_mask("edge_label_index", links, store))
-                if per_link.input_id is None:
-                    per_link = dataclasses.replace(per_link, input_id=chosen)
-            links = [as_array(each)[chosen] for each in ends_of(store)]
-        named = {field: name for field, name in vars(per_link).items() if isinstance(name, str)}
-        arrays = {field: _attribute("the loader", name, store)[chosen] for field, name in named.items()}
-        return links, dataclasses.replace(per_link, **arrays)
-
-    def step(self, sampler: NeighborSampler, link_options: LinkOptions | None) -> DataStep:
-        if self._node_times:
-            walker_of(sampler).declare_rows_by_node_time()
-        if self._edge_times:
-            walker_of(sampler).declare_rows_by_edge_time()
-        return DataStep(self._data, sampler, self._options, link_options)
-
-    def link_options(self, key: RelationKey, **given: Any) -> LinkOptions:
-        src_type, _, dst_type = key
-        for option, node_type in (("src_weights", src_type), ("dst_weights", dst_type)):
-            if isinstance(given.get(option), str):
-                weights = _attribute("neg_sampling", given[option], self._node_stores.get(node_type, {}))
-                given[option] = NodeWeights(weights)
-        return LinkOptions(**given, pyg_seeds=True)
 
 
 def _refuse_file_options(options: Options) -> None:

@@ -16,9 +16,7 @@ from gformat._rows.rows import take
 from gformat._runtime.arguments import PathLike
 from gformat._runtime.arrays import as_selection
 from gformat.errors import UsageError
-from gformat.torch._loaders.batches import Selection
-from gformat.torch._loaders.link_inputs import links_by_id
-from gformat.torch._loaders.options import Names
+from gformat.torch._loaders.selection import Names, Selection
 from gformat.torch._tensors import as_tensor
 
 
@@ -90,8 +88,12 @@ class GraphStore(pyg.GraphStore):
         edge_types = [each.edge_type for each in self.get_all_edge_attrs()]
         if attr.layout.value != "coo" or attr.edge_type not in edge_types:
             return None
-        src, dst = links_by_id(store_of(self.graph).relation(attr.edge_type))
-        return as_tensor(src), as_tensor(dst)
+        layout = store_of(self.graph).relation(attr.edge_type).primary
+        src, dst = layout.coo(0, layout.num_edges)
+        if layout.edge_ids is None:
+            return as_tensor(src), as_tensor(dst)
+        order = layout.edge_ids.read(0, layout.num_edges).argsort(kind="stable")
+        return as_tensor(src[order]), as_tensor(dst[order])
 
     def get_all_edge_attrs(self) -> list[pyg.EdgeAttr]:
         """One for each relation. A graph without types has the edge type None."""

@@ -1,28 +1,37 @@
-"""Loaders that take the place of PyG's."""
+"""The loaders that replace PyG's `NeighborLoader` and `LinkNeighborLoader`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from torch.utils.data import DataLoader
 
 from gformat._graph.graph import Graph
 from gformat._graph.nodes import NodeData
-from gformat._graph.views import store_of
 from gformat._runtime.arguments import PathLike
 from gformat._runtime.arrays import ArrayLike
 from gformat._store.relations import RelationKey
-from gformat.errors import UsageError
-from gformat.torch._loaders.base import Loader
-from gformat.torch._loaders.batches import has_pyg
-from gformat.torch._loaders.link_inputs import LinkInputs, PerLink, split_links
+from gformat._store.store import Store
+from gformat.errors import NotFoundError, UsageError
+from gformat.sampling._bidirectional import Bidirectional
+from gformat.sampling._links import LinkSampler
+from gformat.sampling._merged import merge
+from gformat.sampling._neighbors import sampler_of
+from gformat.sampling._nodes import Change, HopSampler, NodeSampler
+from gformat.sampling._options import Fanouts, LinkOptions, SamplerOptions, SharedOptions, values_for
+from gformat.sampling._plan import HopPlan
+from gformat.torch._keywords import LoaderKeywords
+from gformat.torch._loaders.containers import has_pyg
+from gformat.torch._loaders.link_inputs import LinkInputs, negative_options, relation_key, split_links
+from gformat.torch._loaders.loader import Loader
 from gformat.torch._loaders.node_inputs import NodeInputs, split_input_nodes
-from gformat.torch._loaders.options import LoaderOptions, Options, parse_options
-from gformat.torch._loaders.plan import Plan, make_sampler, together
-from gformat.torch._loaders.seeds import negative_options
-from gformat.torch._loaders.sources import source_of
-from gformat.torch._loaders.stored import Stored
+from gformat.torch._loaders.options import Options
+from gformat.torch._loaders.plan import Plan
+from gformat.torch._loaders.selection import WEIGHTS
+from gformat.torch._loaders.source import PerLink, Source
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data, HeteroData
@@ -39,23 +48,8 @@ else:
     _LinkBase = _NodeBase = DataLoader
 
 RelationName = RelationKey | tuple[str, str] | str
-Fanouts = Sequence[int] | Mapping[RelationKey, Sequence[int]] | Mapping[str, Sequence[int]]
 Nodes = ArrayLike | NodeData | str | None
 Links = ArrayLike | str | None
-
-
-def _parse(given: Mapping[str, Any]) -> tuple[Options, Plan | None]:
-    """The options, and the plan of an earlier loader if this one is made from that one's attributes."""
-    plan = given.get("dataset")
-    if not isinstance(plan, Plan):
-        return parse_options(given), None
-    return parse_options({name: value for name, value in given.items() if name != "dataset"}, plan.options), plan
-
-
-def _as_pyg_sampler(plan: Plan) -> PygSampler:
-    from gformat.torch._pyg.sampler import PygSampler
-
-    return PygSampler(plan.step.sampler)
 
 
 class NeighborLoader(Loader, _NodeBase):
@@ -67,7 +61,7 @@ class NeighborLoader(Loader, _NodeBase):
         input_nodes: node numbers, a mask, the name of a stored mask, or None for all; with several types,
             (type, nodes).
         input_time: each input's time, or the name of node data. With `time_attr` on nodes, it defaults to theirs.
-        input_id: what a batch reports as `input_id`; by default, the places in `input_nodes`.
+        input_id: what a batch reports as `input_id`; by default, the indices in `input_nodes`.
         transform: applied to each batch.
         options: see docs/training.md.
 
@@ -94,33 +88,26 @@ class NeighborLoader(Loader, _NodeBase):
         *,
         input_id: ArrayLike | None = None,
         transform: Callable[[Any], object] | None = None,
-        **options: Unpack[LoaderOptions],
+        **options: Unpack[LoaderKeywords],
     ) -> None:
-        parsed, plan = _parse(options)
-        if plan is None:
-            plan = _plan_nodes(data, num_neighbors, parsed, input_nodes, input_time, input_id)
+        def setup(source: Source, options: Options) -> tuple[NodeInputs, NodeSampler]:
+            plan = hop_plan(source, num_neighbors, options)
+            node_type, nodes = split_input_nodes(source.store, input_nodes)
+            nodes, times = source.input_nodes(node_type.name, nodes, input_time)
+            inputs = NodeInputs(node_type, nodes, times, input_id, source.reader)
+            if times is not None and options.time_attr is None:
+                raise UsageError("conflicting 'input_time' and 'time_attr' arguments: 'time_attr' is not set")
+            return inputs, NodeSampler(plan, node_type.name, _changes(source, plan, node_type.name, options))
+
         self.num_neighbors = num_neighbors
         self.input_nodes = input_nodes
         self.input_time = input_time
-        self._start(plan, parsed, transform)
+        self._start(data, setup, transform, options)
 
     @property
     def node_sampler(self) -> PygSampler:
         """The sampler, under PyG's interface."""
         return _as_pyg_sampler(self._plan)
-
-
-def _plan_nodes(data: Any, num_neighbors: Any, options: Options, input_nodes: Any, times: Any, input_id: Any) -> Plan:
-    source = source_of(data, options)
-    store = store_of(source.graph)
-    sampler, ranks = make_sampler(source.graph, source.fanouts(num_neighbors), options)
-    with together(ranks):
-        node_type, nodes = split_input_nodes(store, input_nodes)
-        nodes, times = source.nodes(node_type.name, nodes, times)
-        inputs = NodeInputs(node_type, nodes, times, input_id, Stored(store.parts, ranks))
-        if times is not None and options.time_attr is None:
-            raise UsageError("conflicting 'input_time' and 'time_attr' arguments: 'time_attr' is not set")
-        return Plan(source.step(sampler, None), inputs, options, ranks)
 
 
 class LinkNeighborLoader(Loader, _LinkBase):
@@ -168,18 +155,28 @@ class LinkNeighborLoader(Loader, _LinkBase):
         exclude: bool | RelationName | Sequence[RelationName] = False,
         input_id: ArrayLike | None = None,
         transform: Callable[[Any], object] | None = None,
-        **options: Unpack[LoaderOptions],
+        **options: Unpack[LoaderKeywords],
     ) -> None:
-        parsed, plan = _parse(options)
-        if plan is None:
-            per_link = PerLink(edge_label, edge_label_time, hard_negatives, input_id)
-            negatives = negative_options(neg_sampling, neg_sampling_ratio)
-            negatives |= {"check_negatives": check_negatives, "exclude": exclude}
-            plan = _plan_links(data, num_neighbors, parsed, edge_label_index, per_link, negatives)
+        per_link = PerLink(edge_label, edge_label_time, hard_negatives, input_id)
+        of_links = negative_options(neg_sampling, neg_sampling_ratio)
+        of_links = replace(of_links, check_negatives=check_negatives, exclude=exclude)  # type: ignore[arg-type]
+        _check_link_arguments(per_link, of_links, options.get("time_attr"))
+
+        def setup(source: Source, options: Options) -> tuple[LinkInputs, LinkSampler]:
+            plan = hop_plan(source, num_neighbors, options)
+            key, links = split_links(source.store, edge_label_index)
+            inputs = LinkInputs(source.store, key, *source.input_links(key, links, per_link), source.reader)
+            if of_links.negatives or hard_negatives is not None:
+                inputs.keep_zero_for_negatives()
+            src_type, _, dst_type = key
+            of_links.src_weights = source.node_weights(src_type, of_links.src_weights)
+            of_links.dst_weights = source.node_weights(dst_type, of_links.dst_weights)
+            return inputs, LinkSampler(plan, key, of_links, _changes(source, plan, src_type, options))
+
         self.num_neighbors = num_neighbors
         self.edge_label_index = edge_label_index
         self.neg_sampling = neg_sampling
-        self._start(plan, parsed, transform)
+        self._start(data, setup, transform, options)
 
     @property
     def link_sampler(self) -> PygSampler:
@@ -187,25 +184,61 @@ class LinkNeighborLoader(Loader, _LinkBase):
         return _as_pyg_sampler(self._plan)
 
 
-def _plan_links(
-    data: Any, num_neighbors: Any, options: Options, edge_label_index: Any, per_link: PerLink, negatives: dict[str, Any]
-) -> Plan:
+def _check_link_arguments(per_link: PerLink, of_links: LinkOptions, time_attr: str | None) -> None:
     conflict = "conflicting 'edge_label_time' and 'time_attr' arguments: temporal sampling needs both"
-    if per_link.times is None and options.time_attr is not None:
+    if per_link.times is None and time_attr is not None:
         raise UsageError(f"{conflict}, but 'edge_label_time' is not set")
-    if per_link.times is not None and options.time_attr is None:
+    if per_link.times is not None and time_attr is None:
         raise UsageError(f"{conflict}, but 'time_attr' is not set")
-    if per_link.labels is not None and negatives["triplets"]:
+    if per_link.labels is not None and of_links.triplets:
         raise UsageError("'edge_label' needs to be undefined for triplets; use input_id to look up what you need")
-    if negatives["check_negatives"] and options.process_group is not None:
-        raise UsageError("check_negatives needs all partitions in one process")
-    source = source_of(data, options)
-    store = store_of(source.graph)
-    sampler, ranks = make_sampler(source.graph, source.fanouts(num_neighbors), options)
-    with together(ranks):
-        key, links = split_links(store, edge_label_index)
-        links, per_link = source.links(key, links, per_link)
-        inputs = LinkInputs(store, key, links, per_link, Stored(store.parts, ranks))
-        if negatives["negatives"] or per_link.hard_negatives is not None:
-            inputs.keep_zero_for_negatives()
-        return Plan(source.step(sampler, source.link_options(key, **negatives)), inputs, options, ranks)
+
+
+def hop_plan(source: Source, num_neighbors: Any, options: Options) -> HopPlan:
+    """From the options under PyG's names."""
+    store = source.store
+    weighted: bool | str = options.weight_attr or False
+    # PyG's name for the weights stands for a file's, unless it has edge data of that name.
+    if weighted == WEIGHTS and not any(WEIGHTS in each.primary.data for each in store.relations.values()):
+        weighted = True
+    sampling = SamplerOptions(
+        **values_for(SharedOptions, vars(options)),
+        weighted=weighted,
+        induced=options.subgraph_type == "induced",
+        time=options.time_attr,
+        latest=options.temporal_strategy == "last" and options.time_attr is not None,
+    )
+    fanouts = _fanouts(store, num_neighbors)
+    return HopPlan(store, fanouts, sampling, source.reader, source.sorted_by_time, source.reads_by_position)
+
+
+def _fanouts(store: Store, num_neighbors: Any) -> Any:
+    """As in PyG, a dict needs every relation."""
+    default = None
+    if hasattr(num_neighbors, "get_values"):  # PyG's NumNeighbors
+        num_neighbors, default = num_neighbors.values, num_neighbors.default
+    if not isinstance(num_neighbors, Mapping):
+        return num_neighbors
+    fanouts = {relation_key(store, name): each for name, each in num_neighbors.items()}
+    for key in fanouts.keys() - store.relations.keys():
+        raise NotFoundError(f"Not all edge types specified in 'num_neighbors' exist in the graph: {key} does not")
+    for key in store.relations:
+        if fanouts.setdefault(key, default) is None:
+            raise UsageError(f"Missing number of neighbors for edge type {key}; fanouts of 0 leave its edges out")
+    return fanouts
+
+
+def _changes(source: Source, plan: HopPlan, seed_type: str, options: Options) -> list[Change]:
+    changes: list[Change] = []
+    if options.subgraph_type == "bidirectional":
+        changes.append(Bidirectional(source.store, by_type=source.by_type or source.store.by_type))
+    if options.merge_relations:  # the seeds' type comes first, where scripts expect the seeds
+        changes.append(partial(merge, relations=plan.relations, first_type=source.store.node_types[seed_type].number))
+    return changes
+
+
+def _as_pyg_sampler(plan: Plan) -> PygSampler:
+    from gformat.torch._pyg.sampler import PygSampler
+
+    assert isinstance(plan.maker.sampler, HopSampler)
+    return PygSampler(sampler_of(plan.maker.sampler.plan))

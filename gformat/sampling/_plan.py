@@ -1,0 +1,220 @@
+"""All that multi-hop sampling works out before its first sample."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from gformat._rows.huge_pages import HugePages
+from gformat._rows.planning import plan_reads
+from gformat._runtime.allocation import Recycler
+from gformat._runtime.arrays import Array
+from gformat._store.columns import StoredColumn
+from gformat._store.relations import RelationKey
+from gformat._store.store import Store
+from gformat.errors import UsageError
+from gformat.sampling._bundles import Bundle, make_bundles
+from gformat.sampling._node_times import NodeTimes
+from gformat.sampling._options import Fanouts, SamplerOptions
+from gformat.sampling._reader import Reader
+from gformat.sampling._reverses import check_masks_and_times, leaking_links
+from gformat.sampling._routes import Route, fanouts_by_relation, layout_for
+from gformat.sampling._sample import Relations
+from gformat.sampling._times import Scale, as_window, finest_unit
+
+_log = logging.getLogger("gformat")
+_SLOW_SCAN_EDGES = 1 << 22
+
+Sources = dict[str, list[Route | Bundle]]  # what a hop draws from, by the type of the nodes that it expands
+
+
+class HopPlan:
+    """The routes of a sampler, and which of them each hop takes. Threads may share it, and it pickles by path.
+
+    sorted_by_time: see `Route`.
+    reads_edge_data: whether anyone will read edge data for the samples, if the graph has some.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        fanouts: Fanouts,
+        options: SamplerOptions,
+        reader: Reader,
+        sorted_by_time: bool = False,
+        reads_edge_data: bool = True,
+    ) -> None:
+        self.store = store
+        self.fanouts = fanouts_by_relation(store, fanouts)
+        self.options = options
+        self.reader = reader
+        self._arguments = store, self.fanouts, options, reader, sorted_by_time, reads_edge_data
+        self.inward = options.direction == "in"
+        self.disjoint = bool(options.disjoint) or options.time is not None
+        self.window = as_window(options.window)
+        self.depth = max(map(len, self.fanouts.values()), default=0)
+        layouts = {key: layout_for(store.relations[key], options.direction) for key in self.fanouts}
+        self.relations = Relations(layouts)
+        reader.require_alike(self._outline(), "another graph, or other fanouts or options,")
+
+        time_columns = self._time_columns()
+        self._owners_of_scales = {Scale.of(column): owner for owner, column in time_columns.items()}
+        self.scales = list(self._owners_of_scales)
+        self.time_unit = finest_unit(scale.unit for scale in self.scales)
+        self.node_times: dict[str, NodeTimes] = {
+            owner: reader.whole(column, "node times", partial(NodeTimes, Scale.of(column)))
+            for owner, column in time_columns.items()
+            if isinstance(owner, str)
+        }
+
+        has_edge_data = any(layout.data or layout.weights is not None for layout in layouts.values())
+        self.keeps_positions = reads_edge_data and has_edge_data
+        self.routes = [
+            Route(number, store.relations[key], each, options, self.node_times, sorted_by_time, self.keeps_positions)
+            for number, (key, each) in enumerate(self.fanouts.items())
+        ]
+        self._check_options()
+        self.columns = self._columns()
+        plan_reads(self.columns)
+        check_masks_and_times(store, self.routes)
+        self._warn_of_scans()
+
+        self.bundles: list[Bundle] = []
+        if not reader.is_collective and store.parts.present.all():
+            self.bundles = make_bundles(self.routes)
+        self.hops = [self._sources(depth) for depth in range(self.depth)]
+        self.all_sources = self._sources(None)
+        self.joint_fanouts = next(filter(any, self.fanouts.values()), [0] * self.depth)
+
+        self.huge_pages = HugePages(self.columns)
+        self.recycler = Recycler()
+        self.peaks: dict[str, int] = {}  # of the latest sample, by node type. They size tables, and change no result.
+        self._leaking: dict[RelationKey, list[RelationKey]] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return HopPlan, self._arguments
+
+    def _outline(self) -> list[object]:
+        """What ranks must have alike to sample together."""
+        outline: list[object] = [self.options, self.fanouts]
+        outline += [(layout.num_edges, list(layout.data)) for layout in self.relations.layouts.values()]
+        outline += [(each.bounds.tolist(), list(each.data)) for each in self.store.node_types.values()]
+        return outline
+
+    def _time_columns(self) -> dict[str | RelationKey, StoredColumn]:
+        """By node type or relation."""
+        name = self.options.time
+        if name is None:
+            return {}
+        owners: Mapping[Any, Any] = {**self.store.node_types, **self.relations.layouts}
+        columns = {key: owner.data[name] for key, owner in owners.items() if name in owner.data}
+        if not columns:
+            raise UsageError(f"no relation or node type has data named {name!r}; `convert --time` stores times")
+        for owner, column in columns.items():
+            if column.label_array is not None:
+                raise UsageError(f"{name!r} of {owner!r} holds categories, and no times")
+            if column.row_shape:
+                raise UsageError(f"times must be one number per node or edge, but those of {owner!r} are rows")
+        return columns
+
+    def _check_options(self) -> None:
+        options = self.options
+        if options.weighted and not any("weights" in route.columns for route in self.routes):
+            if isinstance(options.weighted, str):
+                raise UsageError(f"no relation has edge data named {options.weighted!r}")
+            raise UsageError("no relation has weights")
+        if options.edge_mask is not None and not any("mask" in route.columns for route in self.routes):
+            raise UsageError(f"no relation has edge data named {options.edge_mask!r}, which edge_mask names")
+        if len({scale.unit is None for scale in self.scales}) > 1:
+            _log.warning("only some times are dates, so the others are taken to count alike: %s", self._units())
+        if self.window is not None and self.window.dtype.kind != "m":
+            self._require_one_unit("window", "a timedelta")
+        if options.joint_fanout:
+            _check_joint([route for route in self.routes if any(route.fanouts)], options)
+
+    def check_times(self, times: Array | None) -> None:
+        """Those of the seeds or links."""
+        if (times is None) != (self.options.time is None):
+            raise UsageError("give both the sampler's `time` and the seeds' `times`, or neither")
+        if times is not None and len(times) and times.dtype.kind != "M":
+            self._require_one_unit("times", "dates")
+
+    def _require_one_unit(self, what: str, instead: str) -> None:
+        """A plain number counts the unit of the stored times, which must then be one."""
+        if len({scale.unit for scale in self.scales} - {None}) > 1:
+            raise UsageError(
+                f"{what} cannot be plain numbers, since the graph's times have several units: {self._units()}; "
+                f"give {instead}"
+            )
+
+    def _units(self) -> str:
+        owners = self._owners_of_scales
+        return ", ".join(f"{owner!r} has {scale.unit or 'plain numbers'}" for scale, owner in owners.items())
+
+    def _columns(self) -> list[StoredColumn]:
+        """All that sampling reads by row."""
+        columns = []
+        for route in self.routes:
+            if route.is_followed:
+                columns += [route.layout.indptr, *route.columns.values()]
+            if route.is_followed and route.layout.sparse_rows is not None:
+                columns.append(route.layout.sparse_rows)
+        return columns
+
+    def _warn_of_scans(self) -> None:
+        """In a graph with hubs, a scan of each row takes a hundred times as long as a search."""
+        for route in self.routes:
+            option = _order_to_search(route)
+            if option is not None and route.layout.num_edges >= _SLOW_SCAN_EDGES:
+                _log.warning(
+                    "sampling %s by %r scans whole rows; times named 'time' are searched in a file written with %s",
+                    route.relation.key,
+                    self.options.time,
+                    option,
+                )
+                return
+
+    def _sources(self, depth: int | None) -> Sources:
+        """Those of one hop, or without a depth all."""
+        bundled = {route.number for bundle in self.bundles for route in bundle.routes}
+        sources: Sources = {}
+        for route in self.routes:
+            if route.number not in bundled and (depth is None or route.fanouts[depth]):
+                sources.setdefault(route.near_type, []).append(route)
+        for bundle in self.bundles:
+            sources.setdefault(bundle.routes[0].near_type, []).append(bundle)
+        return sources
+
+    def leaking_links(self, key: RelationKey) -> list[RelationKey]:
+        """See `_reverses.leaking_links`. It searches, and warns, once for each relation."""
+        if key not in self._leaking:
+            self._leaking[key] = leaking_links(self.store, key, self.fanouts)
+        return self._leaking[key]
+
+
+def _check_joint(routes: list[Route], options: SamplerOptions) -> None:
+    """Edges that compete for one fanout must be comparable."""
+    if len({tuple(route.fanouts) for route in routes}) > 1:
+        raise UsageError("`joint_fanout` counts all relations together, so they need the same list of fanouts")
+    for route in routes:
+        if options.weighted and route.method != "weighted":
+            raise UsageError(
+                f"with `joint_fanout` and `weighted`, every relation needs the weights, "
+                f"but {route.relation.key} lacks them"
+            )
+    scales = {route.ranking_scale for route in routes}
+    if options.latest and (len(scales) > 1 or None in scales):
+        raise UsageError("with `joint_fanout` and `latest`, every relation needs times, and all in one unit")
+
+
+def _order_to_search(route: Route) -> str | None:
+    """The option of `convert` that would spare a relation its scans. Uniform draws try random edges, and need none."""
+    if route.method == "uniform" or route.sorted_by_time:
+        return None
+    if route.edge_scale is not None and not route.edge_times_ascend:
+        return "--row-order time"
+    if route.edge_scale is None and route.method == "latest" and not route.limits_are_numbers:
+        return "--reorder time"
+    return None

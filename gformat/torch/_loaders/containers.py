@@ -1,0 +1,75 @@
+"""The objects that hold a batch: PyG's, or a plain one where PyG is not installed."""
+
+from __future__ import annotations
+
+import importlib.util
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import torch
+
+from gformat.sampling._sample import Fields
+
+
+class TensorBatch(dict[Any, Any]):
+    """What a loader yields without PyG: a dict whose keys are attributes too; with several types, a dict of such."""
+
+    def __getattr__(self, name: str) -> Any:
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(f"the batch has no {name!r}; it has {list(self)}") from None
+
+    def _apply(self, function: Callable[[Any], Any]) -> TensorBatch:
+        result = TensorBatch(self)
+        for key, value in self.items():
+            if isinstance(value, (torch.Tensor, TensorBatch)):
+                result[key] = function(value)
+        return result
+
+    def to(self, device: torch.device | str | int, non_blocking: bool = False) -> TensorBatch:
+        """A batch with all tensors on the device."""
+        return self._apply(lambda value: value.to(device, non_blocking=non_blocking))
+
+    def pin_memory(self) -> TensorBatch:
+        """A batch with all tensors in pinned memory."""
+        return self._apply(lambda value: value.pin_memory())
+
+
+def has_pyg() -> bool:
+    return importlib.util.find_spec("torch_geometric") is not None
+
+
+def batch_class(by_type: bool) -> Callable[[], Any]:
+    if not has_pyg():
+        return TensorBatch
+    from torch_geometric.data import Data, HeteroData
+
+    return HeteroData if by_type else Data
+
+
+def part_of(batch: Any, key: Any, by_type: bool) -> Any:
+    """The mapping for a node type, a relation, or with None the whole graph. One that is missing is added."""
+    is_whole = key is None or not by_type
+    if isinstance(batch, TensorBatch):
+        return batch if is_whole else batch.setdefault(key, TensorBatch())
+    if is_whole:
+        return batch.stores[0]
+    if isinstance(key, str):
+        return batch.get_node_store(key)
+    return batch.get_edge_store(*key)
+
+
+def fill(part: Any, values: Mapping[str, Any]) -> None:
+    """A None removes what is there."""
+    for name, value in values.items():
+        if value is not None:
+            part[name] = value
+        elif name in part:
+            del part[name]
+
+
+def filled(batch: Any, fields: Fields, by_type: bool) -> Any:
+    for key, values in fields.items():
+        fill(part_of(batch, key, by_type), values)
+    return batch

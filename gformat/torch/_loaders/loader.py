@@ -1,0 +1,332 @@
+"""What every loader does: passes over its inputs, in place, on threads, in workers or together with other ranks."""
+
+from __future__ import annotations
+
+import itertools
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.data import DataLoader
+
+from gformat._runtime.arrays import Array, ArrayLike, as_numbers
+from gformat._store.io_stats import IoStats
+from gformat.errors import UsageError
+from gformat.sampling._sample import Sample
+from gformat.torch._loaders.batches import BatchMaker
+from gformat.torch._loaders.containers import has_pyg
+from gformat.torch._loaders.device import map_tensors, pinned
+from gformat.torch._loaders.epochs import Epochs, Position, RankSampler, draw_seed
+from gformat.torch._loaders.options import Options, parse_options
+from gformat.torch._loaders.plan import Job, Plan, Setup, make_plan
+from gformat.torch._loaders.prefetch import on_threads
+from gformat.torch._loaders.schedule import Schedule
+from gformat.torch._loaders.source import Source
+from gformat.torch._loaders.workers import Workers
+
+Transform = Callable[[Any], Any]
+
+_PREFETCH_FACTOR = 2
+_READING_THREADS = 2  # one samples while the other waits for its rows
+_FINGERPRINT = 1024  # the inputs that ranks compare, to notice that they have the same
+
+
+class _Indices(list[int]):
+    """What a pass gives to a subclass's `collate_fn`: a list as in PyG, which brings along its batch's seed."""
+
+    rng_seed: int
+
+
+class Loader(DataLoader[Any]):
+    """A `DataLoader` in its attributes and their meaning, with passes of its own, since torch's have no threads."""
+
+    data: Any  # the graph, `Data` or `HeteroData`
+    transform: Transform | None
+
+    def _start(self, data: Any, setup: Setup, transform: Transform | None, given: Mapping[str, Any]) -> None:
+        """For a subclass's `__init__`. `setup` makes its inputs and its sampler, and `given` has its `Options`."""
+        plan = given.get("dataset")
+        if isinstance(plan, Plan):
+            options = parse_options(given, plan.options)
+        else:
+            options = parse_options(given)
+            plan = make_plan(data, options, setup)
+        self._plan = plan
+        self._options = options
+        self._workers = Workers()
+        self._follows_sampler = options.sampler is not None or options.batch_sampler is not None
+        self._has_hooks = any(
+            getattr(type(self), name) is not vars(Loader)[name] for name in ("collate_fn", "filter_fn")
+        )
+        self.data = plan.source.data
+        self.transform = transform
+        self._epochs = _make_epochs(len(plan), options)
+        self._start_data_loader()
+        if plan.lockstep is not None:
+            plan.run(self._keep_step, plan.inputs.first(_FINGERPRINT))
+
+    def _keep_step(self, first_inputs: Array) -> None:
+        """Ranks that sample together take the steps of the one with the most inputs, or with `drop_last` the fewest."""
+        from_all_ranks = self._plan.source.reader.from_all_ranks
+        self._epochs.fix_seed()
+        schedule = self._epochs.schedule
+        own = np.array([self._own_steps(), schedule.count, schedule.seed], np.uint64)
+        steps, counts, seeds = np.stack(from_all_ranks(own)).T.tolist()
+        self._epochs.keep_step_with(min(steps) if schedule.drop_last else max(steps), counts, seeds[0])
+        fingerprint = np.concatenate([[self._epochs.rank % schedule.world_size, schedule.count], first_inputs])
+        twins = sum(np.array_equal(each, fingerprint) for each in from_all_ranks(fingerprint))
+        if schedule.count and twins > 1:
+            warnings.warn("several ranks take the same inputs; rank and world_size share them out", stacklevel=5)
+
+    def _start_data_loader(self) -> None:
+        options = self._options
+        settings: dict[str, Any] = {"shuffle": options.shuffle, "sampler": options.sampler}
+        if not self._follows_sampler and (options.world_size > 1 or options.process_group is not None):
+            settings = {"sampler": RankSampler(self._epochs)}
+        if not len(self._plan):
+            settings["shuffle"] = False  # torch refuses to shuffle nothing
+        if options.num_workers:
+            for name in ("prefetch_factor", "persistent_workers", "multiprocessing_context", "timeout"):
+                settings[name] = getattr(options, name)
+        try:
+            DataLoader.__init__(
+                self,
+                self._plan,
+                batch_size=options.batch_size,
+                batch_sampler=options.batch_sampler,
+                drop_last=options.drop_last,
+                generator=options.generator,
+                num_workers=options.num_workers,
+                worker_init_fn=options.worker_init_fn,
+                pin_memory=options.pin_memory,
+                **settings,
+            )
+        except ValueError as error:
+            raise UsageError(str(error)) from None
+        # The method is then found. As an attribute it would be a cycle, which keeps workers and maps alive.
+        del self.collate_fn
+        if options.pin_memory and not torch.cuda.is_available():
+            warnings.warn("pin_memory has no effect, since there is no CUDA device", stacklevel=4)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"
+
+    def __len__(self) -> int:
+        """The batches of an epoch, on this rank."""
+        if self._plan.lockstep is not None:
+            return len(self._epochs.schedule)
+        return self._own_steps()
+
+    def _own_steps(self) -> int:
+        if not self._follows_sampler:
+            return len(self._epochs.schedule)
+        batches = self._given_batches()
+        if not isinstance(batches, Sized):
+            raise TypeError("the loader's sampler has no length")  # the error that `list` expects of `len`
+        return len(batches)
+
+    def _given_batches(self) -> Iterable[Any]:
+        if self.batch_sampler is None:
+            return self.sampler
+        return self.batch_sampler
+
+    @property
+    def filter_per_worker(self) -> bool:
+        """As in PyG: whether a worker makes the whole batch, or only samples. By default, as the data suits."""
+        if self._options.filter_per_worker is None:
+            return self._plan.source.suits_workers()
+        return self._options.filter_per_worker
+
+    @filter_per_worker.setter
+    def filter_per_worker(self, value: bool) -> None:
+        self._options.filter_per_worker = value
+
+    def __call__(self, index: ArrayLike) -> Any:
+        """The batch of some inputs, given by their indices among all inputs. It draws its seed from torch."""
+        self._plan.source.follow(self.data)
+        (batch,) = self._on_device(self._made_here([self._job(index)], threads=0))
+        return batch
+
+    def collate_fn(self, index: ArrayLike) -> Any:
+        """As in PyG: the sampler's output for some inputs, or with `filter_per_worker` what `filter_fn` makes of it."""
+        output: Any = self._plan.run(self._plan.sample, self._job(index))
+        if not self._options.merge_relations and has_pyg():  # PyG's output cannot hold a merged sample
+            output = self._plan.maker.as_output(output)
+        if self.filter_per_worker:
+            return self.filter_fn(output)
+        return output
+
+    def filter_fn(self, out: object) -> Any:
+        """As in PyG: gathers the data for a sampler's output, and applies `transform`."""
+        if not isinstance(out, Sample):
+            out = self._plan.maker.as_sample(out)
+        return _transformed(self.transform, self._plan.run(self._plan.maker.make_batch, out))
+
+    def _job(self, index: ArrayLike) -> Job:
+        rng_seed = index.rng_seed if isinstance(index, _Indices) else draw_seed(self.generator)
+        return Job(self._checked(index), rng_seed)
+
+    def _checked(self, index: ArrayLike) -> Array:
+        return as_numbers(index, len(self._plan), "input").ravel()
+
+    def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
+        """Each pass is the next epoch, with other draws."""
+        self._plan.source.follow(self.data)
+        self._plan.begin()
+        return self._pass(self._epochs.begin())
+
+    def _pass(self, first: Position) -> Iterator[Any]:
+        if self.num_workers and self._plan.lockstep is None:
+            batches = self._made_in_workers(self._jobs(first), self._epochs.rng_seed(first))
+        else:
+            batches = self._made_here(self._jobs(first), self._threads())
+        for step, batch in enumerate(self._on_device(batches), first.step + 1):
+            self._epochs.record(first.at(step))
+            yield batch
+        self._epochs.end()
+
+    def _jobs(self, first: Position) -> Iterator[Job]:
+        if not self._follows_sampler:
+            for position in map(first.at, range(first.step, len(self))):
+                yield Job(self._epochs.inputs(position), self._epochs.rng_seed(position))
+            return
+        batches = self._given_batches()
+        if self._plan.lockstep is not None:  # a rank that runs out starts again, or else has empty batches
+            endless: Iterable[Any] = itertools.chain(itertools.cycle(batches), itertools.repeat([]))
+            batches = itertools.islice(endless, len(self))
+        for step, index in itertools.islice(enumerate(batches), first.step, None):
+            yield Job(self._checked(index), self._epochs.rng_seed(first.at(step)))
+
+    def _made_here(self, jobs: Iterable[Job], threads: int) -> Iterator[Any]:
+        if self._has_hooks:
+            return self._on_threads(self._through_hooks, jobs, threads)
+        batches = self._on_threads(partial(self._plan.run, self._plan.batch), jobs, threads)
+        # The transform runs here and in order, so that its random numbers do not depend on the threads.
+        return map(partial(_transformed, self.transform), batches)
+
+    def _through_hooks(self, job: Job) -> Any:
+        return self._after_collating(self._collated(job))
+
+    def _collated(self, job: Job) -> Any:
+        indices = _Indices(job.indices.tolist())
+        indices.rng_seed = job.rng_seed
+        return self.collate_fn(indices)
+
+    def _after_collating(self, collated: Any) -> Any:
+        return collated if self.filter_per_worker else self.filter_fn(collated)
+
+    def _made_in_workers(self, jobs: Iterator[Job], seed: int) -> Iterator[Any]:
+        if self._has_hooks:
+            return map(self._after_collating, self._in_workers(self._collated, jobs, seed))
+        plan = self._plan
+        tasks = ((plan.run(plan.inputs.take, job.indices), job.rng_seed) for job in jobs)
+        if self.filter_per_worker:
+            warmed = self._workers.warmed(partial(_batch_of, plan.maker, None), tasks)
+            return self._in_workers(partial(_batch_of, plan.maker, self.transform), warmed, seed)
+        sample = partial(_sample_of, plan.maker)
+        samples = self._in_workers(sample, self._workers.warmed(sample, tasks), seed)
+        threads = _READING_THREADS if plan.reads_by_request else 0
+        batches = self._on_threads(partial(plan.run, plan.maker.make_batch), samples, threads)
+        return map(partial(_transformed, self.transform), batches)
+
+    def _in_workers(self, step: Callable[[Any], Any], tasks: Iterator[Any], seed: int) -> Iterator[Any]:
+        counted = partial(_with_reads, self._plan.source, step)
+        for result, reads in self._workers.map(counted, tasks, self, seed):
+            self._plan.io.add(reads)
+            yield result
+
+    def _threads(self) -> int:
+        """Unless told, the loader works ahead wherever a batch means waiting: for a disk, a device or other ranks."""
+        if self._options.threads is not None and not self.num_workers:
+            return self._options.threads
+        if self._plan.lockstep is not None:
+            return 1
+        if self._plan.reads_by_request:
+            return _READING_THREADS
+        if self._plan.maker.transfer is not None and self._plan.maker.transfer.is_cuda:
+            return 1
+        return 0
+
+    def _ahead(self, threads: int) -> int:
+        """The batches to make while the caller works on one. Unasked it is few, since memory may be what is short."""
+        if self._options.prefetch_factor is not None and not self.num_workers:
+            return threads * self._options.prefetch_factor
+        if self._options.threads is None:
+            return threads
+        return threads * _PREFETCH_FACTOR
+
+    def _on_threads(self, make: Callable[[Any], Any], tasks: Iterable[Any], threads: int) -> Iterator[Any]:
+        if self.pin_memory and torch.cuda.is_available():
+            make = partial(_in_pinned_memory, make)
+        if self._plan.lockstep is not None:
+            return self._plan.lockstep.map(make, tasks, self._ahead(threads))
+        if threads:
+            return on_threads(make, tasks, threads, self._ahead(threads))
+        return map(make, tasks)
+
+    def _on_device(self, batches: Iterator[Any]) -> Iterator[Any]:
+        transfer = self._plan.maker.transfer
+        if transfer is None:
+            return batches
+        return transfer.move_all(batches)
+
+    @property
+    def io_stats(self) -> IoStats:
+        """What this loader has read so far, with its threads and workers: `bytes_read`, `requests`, `hits`, `misses`.
+
+        Only the columns that are read through the cache count, so all are 0 for a graph that is mapped.
+        """
+        return self._plan.io.total()
+
+    def set_epoch(self, epoch: int) -> None:
+        """Chooses the epoch of the next pass. It keeps a position within that epoch that `load_state_dict` set."""
+        self._epochs.set_epoch(epoch)
+        if self._follows_sampler and hasattr(self.sampler, "set_epoch"):
+            self.sampler.set_epoch(epoch)
+
+    def state_dict(self) -> dict[str, int]:
+        """The position after the last batch that was yielded, to be saved with the model."""
+        return self._epochs.state_dict()
+
+    def load_state_dict(self, state: Mapping[str, int]) -> None:
+        """Makes the next pass yield the rest of the saved epoch. Raises `UsageError` for another loader's state."""
+        self._epochs.load_state_dict(state, len(self))
+
+
+def _make_epochs(count: int, options: Options) -> Epochs:
+    size = options.batch_size or 1
+    schedule = Schedule(count, size, bool(options.shuffle), options.drop_last, options.seed or 0, options.world_size)
+    # Ranks must agree on their shares, and their generators need not agree. So those that cannot talk keep the seed 0.
+    keeps_zero = options.world_size > 1 and options.process_group is None
+    return Epochs(schedule, options.rank, options.generator, options.seed is not None, keeps_zero)
+
+
+def _transformed(transform: Transform | None, batch: Any) -> Any:
+    if transform is None:
+        return batch
+    return transform(batch)
+
+
+def _in_pinned_memory(make: Callable[[Any], Any], task: Any) -> Any:
+    return map_tensors(make(task), pinned)
+
+
+# What workers run. A task is the seeds of a batch and its random seed, so that no worker needs all inputs.
+
+
+def _sample_of(maker: BatchMaker, task: tuple[Any, int]) -> Sample:
+    return maker.sampler.sample(*task)
+
+
+def _batch_of(maker: BatchMaker, transform: Transform | None, task: tuple[Any, int]) -> Any:
+    return _transformed(transform, maker.make_batch(_sample_of(maker, task)))
+
+
+def _with_reads(source: Source, step: Callable[[Any], Any], task: Any) -> tuple[Any, IoStats]:
+    """A step's result, and what it has read, which the parent would not see."""
+    counter = source.store.parts.io
+    before = counter.total()
+    return step(task), counter.total() - before
