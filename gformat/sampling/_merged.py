@@ -78,7 +78,7 @@ def take_merged(
 ) -> list[Array]:
     """Data of a merged sample. Each row has the number of its owner, a node type or relation with such `columns`."""
     if len(columns) == 1:
-        return reader.take(*columns.values(), rows, allocate)
+        return reader.take(next(iter(columns.values())), rows, allocate)
     shares = dict(groups(owners))
     if reader.is_collective:
         shares = {number: shares.get(number, slice(0)) for number in columns}

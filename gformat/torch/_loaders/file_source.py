@@ -56,7 +56,7 @@ class FileSource(Source):
         self._check_names()
         self._new_batch = batch_class(self.by_type)
         self.reads_by_position = any(self._selection.edges.values())
-        tables = [owner.data for owner in (*self.store.node_types.values(), *self._layouts.values())]
+        tables = [each.data for each in self.store.node_types.values()] + [each.data for each in self._layouts.values()]
         self._time_unit = finest_unit(
             table[wanted.time_attr].time_unit for table in tables if wanted.time_attr in table
         )

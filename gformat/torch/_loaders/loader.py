@@ -88,6 +88,7 @@ class Loader(DataLoader[Any]):
             settings = {"sampler": RankSampler(self._epochs)}
         if not len(self._plan):
             settings["shuffle"] = False  # torch refuses to shuffle nothing
+        settings |= {"batch_sampler": options.batch_sampler, "worker_init_fn": options.worker_init_fn}
         if options.num_workers:
             for name in ("prefetch_factor", "persistent_workers", "multiprocessing_context", "timeout"):
                 settings[name] = getattr(options, name)
@@ -96,11 +97,9 @@ class Loader(DataLoader[Any]):
                 self,
                 self._plan,
                 batch_size=options.batch_size,
-                batch_sampler=options.batch_sampler,
                 drop_last=options.drop_last,
                 generator=options.generator,
                 num_workers=options.num_workers,
-                worker_init_fn=options.worker_init_fn,
                 pin_memory=options.pin_memory,
                 **settings,
             )
