@@ -84,7 +84,9 @@ def test_public_parameters_have_real_types():
 def test_the_distributed_sampler_lists_the_keywords_that_it_hands_on(method):
     base = getattr(find("gformat.sampling.NeighborSampler"), method)
     keywords = {each.name: each.annotation for each in parameters(base) if each.kind is each.KEYWORD_ONLY}
-    assert options(getattr(find("DistributedNeighborSampler"), method)) == keywords
+    function = getattr(find("DistributedNeighborSampler"), method)
+    spelled_out = {each.name: each.annotation for each in parameters(function) if each.name in keywords}
+    assert options(function) | spelled_out == keywords
 
 
 def docstrings(module):

@@ -178,6 +178,8 @@ def as_a_file_holds(data, time_attr):
         if time_attr == "time":
             store.time = store.time.sort().values
     for store in data.edge_stores:
+        if "edge_index" not in store:
+            continue
         src, dst = store.edge_index
         order = (dst * 100 + src).argsort(stable=True)
         for name in store.edge_attrs():

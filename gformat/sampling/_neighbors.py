@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from gformat.errors import UsageError
 from gformat.sampling._batch import Batch
 from gformat.sampling._links import LinkSampler, LinkSeeds, link_key
 from gformat.sampling._nodes import around_nodes
-from gformat.sampling._options import Direction, Fanouts, LinkOptions, SamplerOptions, values_for
+from gformat.sampling._options import Direction, Exclude, Fanouts, LinkOptions, SamplerOptions, values_for
 from gformat.sampling._plan import HopPlan
 from gformat.sampling._reader import Reader
 from gformat.sampling._sample import Sample
@@ -130,7 +130,7 @@ class NeighborSampler:
         negatives: float = 0,
         triplets: bool = False,
         check_negatives: bool = False,
-        exclude: bool | str | Sequence[RelationKey | str] = False,
+        exclude: Exclude = False,
         times: ArrayLike | None = None,
         src_weights: ArrayLike | str | None = None,
         dst_weights: ArrayLike | str | None = None,

@@ -300,3 +300,17 @@ def test_an_unseeded_state_is_that_of_torchs_seed_and_later_epochs_differ(graph,
 
     first, again, other = orders(1), orders(1), orders(2)
     assert first == again and len({str(order) for order in first + other}) == 6
+
+
+@pytest.mark.parametrize(
+    ("seeds", "rest"),
+    [
+        ({"seed": 5}, [[5, 3, 8, 9], [10, 1, 12, 0], [2]]),
+        ({"seed": 9, "drawn_seed": 1991245225581704899, "drawn_by": 0}, [[10, 1, 7, 9], [4, 6, 3, 12], [8]]),
+    ],
+)
+def test_a_state_that_release_0_2_saved_resumes_with_the_inputs_that_were_left(graph, seeds, rest):
+    loader = NeighborLoader(graph, [], range(13), batch_size=4, shuffle=True)
+    schedule = {"count": 13, "batch_size": 4, "shuffle": True, "drop_last": False, "world_size": 1}
+    loader.load_state_dict({"epoch": 1, "step": 1, **schedule, **seeds})
+    assert [batch.n_id.tolist() for batch in loader] == rest
