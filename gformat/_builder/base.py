@@ -7,7 +7,6 @@ straight from the old file to the new one.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -15,24 +14,21 @@ import numpy as np
 
 from gformat._builder.ids.batches import Ids
 from gformat._builder.options import BuildOptions
-from gformat._builder.records.owners import Meaning, Nodes
+from gformat._builder.records.owners import Nodes
 from gformat._builder.records.plan import BuildPlan
-from gformat._builder.records.relations import ENDPOINTS, Base, EdgeList
-from gformat._formats.model import DATA, RelationKey, is_bipartite, reverse_key
+from gformat._builder.records.relations import Base, EdgeList
+from gformat._formats.model import RelationKey, is_bipartite, reverse_key
 from gformat._formats.options import ReadOptions
-from gformat._formats.types.values import cast_weights
-from gformat._runtime.arrays import Array
-from gformat._store.columns import StoredColumn
-from gformat._store.ids import IdStore, mean_id_bytes
+from gformat._formats.stored import id_reading_bytes, stored_edges, stored_ids, stored_meanings, stored_node_data
+from gformat._store.ids import IdStore
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationStore
 from gformat._store.store import Store
-from gformat._tasks.chain import Chain, Records, RunsOnDemand, counter, index_dtype, on_demand, without_rows
+from gformat._tasks.chain import counter, without_rows
 from gformat._tasks.filtering import copy_rows
 from gformat._tasks.workspace import Spill, Workspace
 
 _ID_WINDOW_BYTES = 1 << 24  # at most
-_ID_COPIES = 16  # reading a text makes two 8-byte positions for each of its bytes
 
 
 def read_base(workspace: Workspace, plan: BuildPlan, reading: ReadOptions) -> Base:
@@ -46,9 +42,9 @@ def read_base(workspace: Workspace, plan: BuildPlan, reading: ReadOptions) -> Ba
     if base.grows:
         base.two_way = _two_way_keys(store)
     for key, relation in store.relations.items():
-        layouts = {name: _records(relation, name, reading) for name in relation.layouts}
+        layouts = {name: stored_edges(relation, name, reading) for name in relation.layouts}
         primary = layouts[relation.primary.name]
-        edges = EdgeList(key, without_rows(primary) | {"ids": counter(0)}, 0, _meanings(relation.primary.data))
+        edges = EdgeList(key, without_rows(primary) | {"ids": counter(0)}, 0, stored_meanings(relation.primary.data))
         base.relations[key] = edges
         if not base.grows:
             continue
@@ -88,10 +84,9 @@ def _stays_sorted(relation: RelationStore, options: BuildOptions) -> bool:
 def stored_nodes(node_type: NodeTypeStore, with_data: bool) -> Nodes:
     """Without the ids, which `read_ids` gives."""
     nodes = Nodes(node_type.name, count=node_type.num_nodes, retired=node_type.retired)
-    nodes.meanings = _meanings(node_type.data)
+    nodes.meanings = stored_meanings(node_type.data)
     if with_data:
-        for name, column in node_type.data.items():
-            nodes.data[DATA + name] = _chain(partial(_node_data, node_type, name), column)
+        nodes.data = stored_node_data(node_type)
     return nodes
 
 
@@ -99,7 +94,7 @@ def read_ids(workspace: Workspace, ids: IdStore) -> Ids | None:
     """The original ids in node order. None where they are the numbers."""
     if ids.kind == "kept":
         return None
-    step = max(1, min(workspace.task_bytes, _ID_WINDOW_BYTES) // (_ID_COPIES * mean_id_bytes(ids)))
+    step = max(1, min(workspace.task_bytes, _ID_WINDOW_BYTES) // id_reading_bytes(ids))
     windows = [(start, min(start + step, ids.num_nodes)) for start in range(0, ids.num_nodes, step)]
     pieces = workspace.map("read", partial(_read_ids, ids), windows)
     if ids.kind == "integer":
@@ -108,65 +103,4 @@ def read_ids(workspace: Workspace, ids: IdStore) -> Ids | None:
 
 
 def _read_ids(ids: IdStore, rows: tuple[int, int], spill: Spill) -> Any:
-    if ids.kind == "integer":
-        return spill(ids.values.read(*rows))
-    return spill(ids.take(np.arange(*rows)))
-
-
-def _meanings(data: Mapping[str, StoredColumn]) -> dict[str, Meaning]:
-    meanings = {}
-    for name, column in data.items():
-        meaning = Meaning(time_unit=column.time_unit or "", quantization=column.header.quantization)
-        if column.label_array is not None:
-            meaning.categories = Chain([column.label_array.whole()], np.uint8)
-        meanings[DATA + name] = meaning
-    return meanings
-
-
-def _records(relation: RelationStore, name: str, reading: ReadOptions) -> Records:
-    """A layout's edges. A relation pickles and its columns do not, so each chain finds its column when it is read."""
-    layout = relation.layout(name)
-    row, neighbor = ENDPOINTS[name]
-    runs = RunsOnDemand(partial(_row_runs, relation, name), range(layout.num_edges))
-    neighbors = partial(_neighbors, relation, name)
-    records = {
-        row: Chain([runs], index_dtype(layout.rows.num_nodes)),
-        neighbor: on_demand(neighbors, layout.num_edges, index_dtype(layout.neighbors.num_nodes)),
-    }
-    if layout.edge_ids is not None:
-        records["ids"] = _chain(partial(_edge_column, relation, name, "edge_ids"), layout.edge_ids)
-    if layout.weights is not None and reading.weight != "none":
-        weights = _chain(partial(_edge_column, relation, name, "weights"), layout.weights)
-        if reading.weight_dtype not in (None, weights.dtype):
-            cast = partial(cast_weights, dtype=reading.weight_dtype, name=relation.parts.name)
-            weights = weights.apply(cast, reading.weight_dtype)
-        records["weights"] = weights
-    for data_name, column in layout.data.items():
-        records[DATA + data_name] = _chain(partial(_edge_data, relation, name, data_name), column)
-    return records
-
-
-def _chain(read: Callable[[int, int], Array], column: StoredColumn) -> Chain:
-    return on_demand(read, len(column), column.dtype, column.row_shape)
-
-
-def _node_data(nodes: NodeTypeStore, name: str, start: int, stop: int) -> Array:
-    return nodes.data[name].read(start, stop)
-
-
-def _row_runs(relation: RelationStore, layout: str, start: int, stop: int) -> tuple[Array, Array]:
-    return relation.layout(layout).row_runs(start, stop)
-
-
-def _neighbors(relation: RelationStore, name: str, start: int, stop: int) -> Array:
-    layout = relation.layout(name)
-    return layout.checked_indices(layout.indices.read(start, stop))
-
-
-def _edge_column(relation: RelationStore, layout: str, role: str, start: int, stop: int) -> Array:
-    column: StoredColumn = getattr(relation.layout(layout), role)
-    return column.read(start, stop)
-
-
-def _edge_data(relation: RelationStore, layout: str, name: str, start: int, stop: int) -> Array:
-    return relation.layout(layout).data[name].read(start, stop)
+    return spill(stored_ids(ids, *rows))

@@ -11,9 +11,10 @@ import numpy as np
 
 from gformat._builder.columns.categories import NO_CATEGORY, blank_unused
 from gformat._builder.ids.batches import Ids
-from gformat._builder.records.owners import Meaning, Nodes
+from gformat._builder.records.owners import Nodes
 from gformat._builder.records.plan import BuildPlan
 from gformat._builder.records.relations import EdgeList
+from gformat._formats.model import Meaning
 from gformat._runtime.arrays import Array, starts_of
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, Records, counter, filled

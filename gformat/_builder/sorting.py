@@ -11,7 +11,8 @@ from gformat._builder.footprint import reserve_for_header
 from gformat._builder.options import BuildOptions
 from gformat._builder.records.owners import Nodes
 from gformat._builder.records.plan import BuildPlan, Partitioning
-from gformat._builder.records.relations import ENDPOINTS, EdgeList, SortedLayout, SortedRelation
+from gformat._builder.records.relations import EdgeList, SortedLayout, SortedRelation
+from gformat._formats.model import ENDPOINTS
 from gformat._runtime.arrays import Array, is_float
 from gformat._tasks.chain import Chain, Records
 from gformat._tasks.sorted_runs import merge_sorted

@@ -3,43 +3,47 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 from functools import partial
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
 from gformat._builder.build import build
+from gformat._builder.columns.categories import without_unused
 from gformat._builder.options import BuildOptions
 from gformat._commands.incidence import Found, Side
 from gformat._commands.named_nodes import named_nodes
 from gformat._container.header import DIRECTIONS, MAX_EDGES
 from gformat._files.output import check_output
-from gformat._formats.gf import read_gf
-from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, NodeInput, RowBatch, Source, Table
-from gformat._formats.options import ReadOptions
-from gformat._graph.graph import Graph, GraphSource, open_own
-from gformat._graph.tables.values import ranges
+from gformat._formats.gf import carry_over, edge_source, node_input
+from gformat._formats.model import (
+    DATA,
+    ENDPOINTS,
+    EdgeSource,
+    GraphInput,
+    Meaning,
+)
+from gformat._formats.stored import stored_meanings
+from gformat._graph.graph import GraphSource, open_own
 from gformat._rows.lookups import look_up
 from gformat._runtime.arguments import PathLike, one_of, whole_number
 from gformat._runtime.arrays import Array, ArrayLike, as_array
 from gformat._runtime.threads import thread_count
 from gformat._store.columns import StoredColumn
-from gformat._store.ids import mean_id_bytes
-from gformat._store.nodes import NodeTypeStore
+from gformat._store.ids import IdStore
 from gformat._store.relations import RelationStore
 from gformat._store.retired import is_among
 from gformat._store.store import Store
+from gformat._store.strings import Strings
+from gformat._tasks.chain import Chain, Records, on_demand
 from gformat._tasks.engines import Engine
 from gformat._tasks.options import JobOptions
 from gformat.errors import UsageError
 
-_Source = TypeVar("_Source", bound=Source)
 _Nodes = dict[str, Array]  # ascending node numbers, by type
 
 _FOLLOWED = {"in": ("in",), "out": ("out",), "both": ("in", "out")}
-_EDGE_BYTES = 40  # beside its data: its position, its endpoints and its id
 _log = logging.getLogger("gformat")
 
 
@@ -123,54 +127,37 @@ def _reach(store: Store, seeds: _Nodes, sides: list[Side], hops: int, limit: int
 
 
 def _as_input(store: Store, nodes: _Nodes) -> GraphInput:
-    """What a copy of the whole file would be built from, with other rows. So its settings carry over."""
-    graph = read_gf(Graph(store), ReadOptions())
+    """What a copy of the whole file would be built from, with fewer rows. So its settings carry over."""
+    graph = GraphInput([_edge_source(relation, nodes) for relation in store.relations.values()])
+    for name, own in nodes.items():
+        node_type = store.node_type(name)
+        read_ids = partial(_ids_at, node_type.ids, own)
+        graph.nodes[name] = node_input(node_type, len(own), read_ids, *_data_at(node_type.data, own))
+    carry_over(store, graph)
     if graph.blobs:
         _log.info("left out the blobs, which belong to the whole graph")
         graph.blobs = []
-    graph.edges = [_edge_source(source, store.relation(source.relation), nodes) for source in graph.edges]
-    graph.nodes = {name: _node_input(graph.nodes[name], store.node_type(name), nodes[name]) for name in nodes}
     return graph
 
 
-def _node_input(whole: NodeInput, node_type: NodeTypeStore, nodes: Array) -> NodeInput:
-    def read_ids(start: int, stop: int) -> RowBatch:
-        return RowBatch({}, node_type.ids.take(nodes[start:stop], look_up))
-
-    def read_data(start: int, stop: int) -> RowBatch:
-        return RowBatch(_take(node_type.data, nodes[start:stop]))
-
-    ids = whole.ids or Table(name=node_type.parts.name, pieces=[])
-    result = NodeInput(len(nodes), numbered=True)
-    result.ids = _with_rows(ids, read_ids, len(nodes), 8 * mean_id_bytes(node_type.ids))
-    for table in whole.tables:
-        table = replace(table, labels=_used_categories(node_type.data, nodes))
-        result.tables.append(_with_rows(table, read_data, len(nodes), _row_bytes(node_type.data)))
-    return result
+def _ids_at(ids: IdStore, nodes: Array, start: int, stop: int) -> Array | Strings:
+    return ids.take(nodes[start:stop], look_up)
 
 
-def _edge_source(whole: EdgeSource, relation: RelationStore, nodes: _Nodes) -> EdgeSource:
+def _edge_source(relation: RelationStore, nodes: _Nodes) -> EdgeSource:
     side = Side(relation, DIRECTIONS[relation.primary.name])
     layout = side.layout
     own = nodes[side.own.name]
     other = nodes[side.other.name]
     inner = _edges_between(side, own, other)
-
-    def read(start: int, stop: int) -> EdgeBatch:
-        positions = inner.positions[start:stop]
-        rows = own.searchsorted(inner.nodes[start:stop])
-        neighbors = other.searchsorted(inner.neighbors[start:stop])
-        src, dst = layout.as_src_dst(rows, neighbors)
-        return EdgeBatch(
-            src,
-            dst,
-            weights=None if layout.weights is None else look_up(layout.weights, positions),
-            data=_take(layout.data, positions),
-            edge_ids=None if layout.edge_ids is None else look_up(layout.edge_ids, positions),
-        )
-
-    source = replace(whole, labels=_used_categories(layout.data, inner.positions))
-    return _with_rows(source, read, len(inner.positions), _EDGE_BYTES + _row_bytes(layout.data))
+    records, meanings = _data_at(layout.data, inner.positions)
+    row, neighbor = ENDPOINTS[layout.name]
+    records[row] = Chain([own.searchsorted(inner.nodes)], np.int64)
+    records[neighbor] = Chain([other.searchsorted(inner.neighbors)], np.int64)
+    for name, column in (("weights", layout.weights), ("ids", layout.edge_ids)):
+        if column is not None:
+            records[name] = _rows_at(column, inner.positions)
+    return edge_source(relation, records, meanings)
 
 
 def _edges_between(side: Side, own: Array, other: Array) -> Found:
@@ -180,29 +167,17 @@ def _edges_between(side: Side, own: Array, other: Array) -> Found:
     return Found(*np.concatenate(pieces, axis=1))
 
 
-def _take(columns: Mapping[str, StoredColumn], positions: Array) -> dict[str, Array]:
-    return {name: look_up(column, positions) for name, column in columns.items()}
+def _rows_at(column: StoredColumn, positions: Array) -> Chain:
+    return on_demand(
+        lambda start, stop: look_up(column, positions[start:stop]), len(positions), column.dtype, column.row_shape
+    )
 
 
-def _row_bytes(columns: Mapping[str, StoredColumn]) -> int:
-    return sum(column.row_bytes for column in columns.values())
-
-
-def _used_categories(columns: Mapping[str, StoredColumn], positions: Array) -> dict[str, list[str]]:
-    """Codes stay, so that a model still fits. Unused texts become empty: they tell of the rest of the graph."""
-    labels = {}
-    for name, column in columns.items():
-        if column.labels is not None:
-            is_used = np.isin(np.arange(len(column.labels)), look_up(column, positions))
-            labels[name] = np.where(is_used, np.array(column.labels, object), "").tolist()
-    return labels
-
-
-def _with_rows(source: _Source, read: Callable[[int, int], Any], count: int, row_bytes: int) -> _Source:
-    piece = partial(_batches, read, count, row_bytes)
-    return replace(source, pieces=[piece], size=count * row_bytes, local_only=True)
-
-
-def _batches(read: Callable[[int, int], Any], count: int, row_bytes: int, size: int) -> Iterator[Any]:
-    step = max(1, size // max(2 * row_bytes, 8))
-    return (read(start, stop) for start, stop in ranges(count, step))
+def _data_at(data: Mapping[str, StoredColumn], positions: Array) -> tuple[Records, dict[str, Meaning]]:
+    """Codes stay, so that a model still fits. Unused categories become empty: they tell of the rest of the graph."""
+    records = {DATA + name: _rows_at(column, positions) for name, column in data.items()}
+    meanings = stored_meanings(data)
+    for name, meaning in meanings.items():
+        if meaning.categories is not None:
+            meaning.categories = meaning.categories.like(without_unused(meaning.categories, [records[name]]))
+    return records, meanings

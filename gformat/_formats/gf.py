@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,27 +15,24 @@ from gformat._container.blobs import Blob
 from gformat._container.checksums import verify_segments
 from gformat._container.storage import StoredAlignments
 from gformat._container.stored_array import StoredArray
-from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, NodeInput, RowBatch, Table
+from gformat._formats.model import DATA, EdgeBatch, EdgeSource, GraphInput, Meaning, NodeInput, RowBatch, Table
 from gformat._formats.options import ReadOptions
-from gformat._formats.types.values import cast_weights
+from gformat._formats.stored import id_reading_bytes, stored_edges, stored_ids, stored_meanings, stored_node_data
 from gformat._graph.graph import Graph
 from gformat._graph.views import store_of
-from gformat._runtime.arrays import DType
-from gformat._store.columns import StoredColumn
-from gformat._store.ids import mean_id_bytes
 from gformat._store.layouts import LayoutStore
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.parts import Parts
 from gformat._store.relations import RelationStore
 from gformat._store.store import Store
+from gformat._tasks.chain import Records, num_rows, read_all, row_bytes, sliced
 from gformat.errors import FormatError, UsageError
 
 _PIECE_BYTES = 1 << 25
 _CACHE_BYTES = 4 << 20
-_EDGE_BYTES = 24  # two endpoints and an id
-_ID_COPIES = 16  # reading a text makes two 8-byte positions for each of its bytes
+_EDGE_BYTES = 12  # beside its columns, while its row is worked out
 
-_ReadRows = Callable[[int, int], Any]  # gives the batch of the rows from a start up to a stop
+_ReadRows = Callable[[int, int], Any]  # gives the rows from a start up to a stop
 
 
 def open_checked(parts: Parts) -> Graph:
@@ -52,8 +50,14 @@ def read_gf(graph: Graph, options: ReadOptions) -> GraphInput:
     options.refuse_columns(store.name, "a gformat file")
     if options.bipartite:
         raise UsageError(f"{store.name} has its node types already, so it cannot be read as bipartite")
-    result = GraphInput([_edge_source(relation, options) for relation in store.relations.values()])
-    result.nodes = {name: _node_input(nodes) for name, nodes in store.node_types.items()}
+    result = GraphInput()
+    for relation in store.relations.values():
+        records = stored_edges(relation, relation.primary.name, options)
+        result.edges.append(edge_source(relation, records, stored_meanings(relation.primary.data)))
+    for name, nodes in store.node_types.items():
+        read_ids = None if nodes.ids.kind == "kept" else partial(stored_ids, nodes.ids)
+        given = node_input(nodes, nodes.num_nodes, read_ids, stored_node_data(nodes), stored_meanings(nodes.data))
+        result.nodes[name] = replace(given, bounds=nodes.bounds.tolist(), retired=nodes.retired)
     carry_over(store, result)
     return result
 
@@ -98,76 +102,58 @@ def _is_wider_than_needed(layout: LayoutStore) -> bool:
     return layout.header.indices.dtype == dtypes.CODES["int64"] and most_nodes < 2**31
 
 
+def edge_source(relation: RelationStore, records: Records, meanings: Mapping[str, Meaning]) -> EdgeSource:
+    """`records` are those that `stored_edges` gives, or some of them."""
+    read = partial(_edge_batch, records)
+    fields = _source_fields(relation.parts, read, num_rows(records), row_bytes(records) + _EDGE_BYTES, meanings)
+    num_records = relation.header.num_records if "ids" in records else None
+    return EdgeSource(**fields, relation=relation.key, num_records=num_records, mirrored=relation.header.mirrored)
+
+
+def node_input(
+    nodes: NodeTypeStore, count: int, read_ids: _ReadRows | None, data: Records, meanings: Mapping[str, Meaning]
+) -> NodeInput:
+    """For a file's nodes, or some of them. Without `read_ids`, their ids are their numbers."""
+    given = NodeInput(count, numbered=True)
+    if read_ids is not None:
+        fields = _source_fields(nodes.parts, partial(_id_batch, read_ids), count, id_reading_bytes(nodes.ids), {})
+        given.ids = Table(**fields, text_ids=nodes.ids.kind == "text")
+    if data:
+        fields = _source_fields(nodes.parts, partial(_row_batch, data), count, row_bytes(data), meanings)
+        given.tables.append(Table(**fields))
+    return given
+
+
 def _source_fields(
-    parts: Parts, data: Mapping[str, StoredColumn], read: _ReadRows, count: int, row_bytes: int
+    parts: Parts, read: _ReadRows, count: int, row_size: int, meanings: Mapping[str, Meaning]
 ) -> dict[str, Any]:
-    """`row_bytes` is what a row takes beside its data."""
-    row_bytes += sum(column.row_bytes for column in data.values())
-    step = max(1, _PIECE_BYTES // max(row_bytes, 8))
+    step = max(1, _PIECE_BYTES // max(row_size, 8))
     starts = range(0, max(count, 1), step)  # without rows, one empty batch tells the dtypes
     return {
         "name": parts.name,
-        "pieces": [partial(_batches, read, start, min(start + step, count), row_bytes) for start in starts],
+        "pieces": [partial(_batches, read, start, min(start + step, count), row_size) for start in starts],
         "files": [container.location for container in parts.containers],
-        "size": count * row_bytes,
-        "time_units": {name: column.time_unit for name, column in data.items() if column.time_unit},
-        "labels": {name: column.labels for name, column in data.items() if column.labels is not None},
-        "quantizations": {name: each.header.quantization for name, each in data.items() if each.header.quantization},
+        "size": count * row_size,
+        "time_units": {name.removeprefix(DATA): each.time_unit for name, each in meanings.items() if each.time_unit},
+        "meanings": meanings,
     }
 
 
-def _batches(read: _ReadRows, start: int, stop: int, row_bytes: int, size: int) -> Iterator[Any]:
-    step = max(1, size // max(2 * row_bytes, 8))
+def _batches(read: _ReadRows, start: int, stop: int, row_size: int, size: int) -> Iterator[Any]:
+    step = max(1, size // max(2 * row_size, 8))
     for first in range(start, max(stop, 1), step):
         yield read(first, min(first + step, stop))
 
 
-def _edge_source(relation: RelationStore, options: ReadOptions) -> EdgeSource:
-    layout = relation.primary
-    read = partial(_edges, relation, options.weight != "none", options.weight_dtype)
-    fields = _source_fields(relation.parts, layout.data, read, relation.num_edges, _EDGE_BYTES)
-    num_records = None if layout.edge_ids is None else layout.num_records
-    return EdgeSource(**fields, relation=relation.key, num_records=num_records, mirrored=layout.mirrored)
+def _edge_batch(records: Records, start: int, stop: int) -> EdgeBatch:
+    columns = read_all(sliced(records, start, stop))
+    data = {name.removeprefix(DATA): column for name, column in columns.items() if name.startswith(DATA)}
+    return EdgeBatch(columns["src"], columns["dst"], columns.get("weights"), data, edge_ids=columns.get("ids"))
 
 
-def _edges(relation: RelationStore, weighted: bool, dtype: DType | None, start: int, stop: int) -> EdgeBatch:
-    layout = relation.primary
-    weights = None
-    if weighted and layout.weights is not None:
-        weights = cast_weights(layout.weights.read(start, stop), dtype, relation.parts.name)
-    edge_ids = None
-    if layout.edge_ids is not None:
-        edge_ids = layout.edge_ids.read(start, stop)
-    data = {name: column.read(start, stop) for name, column in layout.data.items()}
-    src, dst = layout.coo(start, stop)
-    return EdgeBatch(src, dst, weights, data, edge_ids=edge_ids)
+def _row_batch(data: Records, start: int, stop: int) -> RowBatch:
+    return RowBatch({name.removeprefix(DATA): column[start:stop].read() for name, column in data.items()})
 
 
-def _node_input(nodes: NodeTypeStore) -> NodeInput:
-    given = NodeInput(nodes.num_nodes, numbered=True, ids=_id_table(nodes), bounds=nodes.bounds.tolist())
-    given.retired = nodes.retired
-    if nodes.data:
-        given.tables.append(
-            Table(**_source_fields(nodes.parts, nodes.data, partial(_node_rows, nodes), nodes.num_nodes, 0))
-        )
-    return given
-
-
-def _id_table(nodes: NodeTypeStore) -> Table | None:
-    """The original ids in node order. None where they are the numbers."""
-    if nodes.ids.kind == "kept":
-        return None
-    fields = _source_fields(
-        nodes.parts, {}, partial(_node_ids, nodes), nodes.num_nodes, _ID_COPIES * mean_id_bytes(nodes.ids)
-    )
-    return Table(**fields, text_ids=nodes.ids.kind == "text")
-
-
-def _node_rows(nodes: NodeTypeStore, start: int, stop: int) -> RowBatch:
-    return RowBatch({name: column.read(start, stop) for name, column in nodes.data.items()})
-
-
-def _node_ids(nodes: NodeTypeStore, start: int, stop: int) -> RowBatch:
-    if nodes.ids.kind == "integer":
-        return RowBatch({}, nodes.ids.values.read(start, stop))
-    return RowBatch({}, nodes.ids.take(np.arange(start, stop)))
+def _id_batch(read_ids: _ReadRows, start: int, stop: int) -> RowBatch:
+    return RowBatch({}, read_ids(start, stop))

@@ -19,6 +19,7 @@ from gformat._container.header import Quantization
 from gformat._runtime.arrays import Array
 from gformat._store.store import Store
 from gformat._store.strings import Strings
+from gformat._tasks.chain import Chain
 from gformat._tasks.file_array import FileArray
 from gformat.errors import InputError, UsageError
 
@@ -26,6 +27,7 @@ DEFAULT_NODE_TYPE = "node"
 DEFAULT_RELATION = "edge"
 HOMOGENEOUS = (DEFAULT_NODE_TYPE, DEFAULT_RELATION, DEFAULT_NODE_TYPE)
 BIPARTITE = ("src", DEFAULT_RELATION, "dst")
+ENDPOINTS = {"csc": ("dst", "src"), "csr": ("src", "dst")}  # in each layout, the one that is the row, and the other
 DATA = "data/"  # before the name of a data column, among the other columns of some records
 # A declared node count costs disk for `indptr` whatever the edges, so one that no real file has is taken for damage.
 MAX_DECLARED_NODES = 1 << 36
@@ -55,6 +57,15 @@ def forward_keys(keys: Collection[RelationKey]) -> list[RelationKey]:
     """The relations that are not the reverse of another."""
     reverses = {reverse_key(key) for key in keys if is_bipartite(key)}
     return [key for key in keys if key not in reverses]
+
+
+@dataclass
+class Meaning:
+    """What a header says of a data column, beyond its dtype."""
+
+    categories: Chain | None = None  # their bytes, each ended by a zero byte
+    time_unit: str = ""
+    quantization: Quantization | None = None  # that of the .gf file from which the values come
 
 
 class NotSplittableError(Exception):
@@ -120,13 +131,12 @@ class Source:
     # Called with the number of records read. It raises InputError where the file declares another number.
     check_count: Callable[[int], None] | None = None
     time_units: Mapping[str, str] = field(default_factory=dict)  # data name to s, ms, us or ns, for dates
-    labels: Mapping[str, Sequence[str]] = field(default_factory=dict)  # data name to categories, for ready-made codes
     files: Sequence[str] = ()  # the local files or URLs read, so that a resumed build notices changes
     size: int | None = None  # a rough count of the bytes in all batches, where that is cheap to tell
     local_only: bool = False  # the pieces cannot leave this process, as with standard input or a Python object
     batch_memory: int = 0  # bytes that a piece holds however small its batches are, such as a decoder's window
     text_ids: bool = False  # texts among the ids stay texts, even where all are plain decimals
-    quantizations: Mapping[str, Quantization] = field(default_factory=dict)  # by data name, of a .gf input
+    meanings: Mapping[str, Meaning] = field(default_factory=dict)  # of the columns of a .gf input, by `DATA + name`
     string_ids: bool = False  # the ids have the type string, so digits stay text unless they are kept as node numbers
     reading: Reading = field(default_factory=Reading)
 

@@ -120,27 +120,6 @@ class Chain:
 
 
 @dataclass(frozen=True)
-class Counter:
-    """The integers from `start` up to `stop`."""
-
-    start: int
-    stop: int
-
-    def __len__(self) -> int:
-        return self.stop - self.start
-
-    def __getitem__(self, rows: slice) -> Counter:
-        numbers = range(self.start, self.stop)[rows]
-        return Counter(numbers.start, numbers.start + len(numbers))
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.arange(self.start, self.stop, dtype=dtype or np.int64)
-
-    def take(self, rows: Array) -> Array:
-        return rows + self.start
-
-
-@dataclass(frozen=True)
 class Lazy:
     """The rows of a chain after a function that treats each row alone."""
 
@@ -165,32 +144,32 @@ class Lazy:
 class OnDemand:
     """Some of the rows that a function gives, when it is called with a start and a stop."""
 
-    read: Callable[[int, int], Array]
+    read: Callable[..., Any]
     rows: range
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def __getitem__(self, rows: slice) -> OnDemand:
-        return OnDemand(self.read, self.rows[rows])
+        return type(self)(self.read, self.rows[rows])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         result = self.read(self.rows.start, self.rows.stop)
         return result.astype(dtype or result.dtype, copy=False)
 
 
-@dataclass(frozen=True)
-class RunsOnDemand:
-    """Like `OnDemand`, for ascending integers that the function gives as distinct values and their counts."""
+class Counter(OnDemand):
+    """The row numbers themselves."""
 
-    read: Callable[[int, int], tuple[Array, Array]]
-    rows: range
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return self.read(self.rows.start, self.rows.stop, dtype=dtype or np.int64)
 
-    def __len__(self) -> int:
-        return len(self.rows)
+    def take(self, rows: Array) -> Array:
+        return rows + self.rows.start
 
-    def __getitem__(self, rows: slice) -> RunsOnDemand:
-        return RunsOnDemand(self.read, self.rows[rows])
+
+class RunsOnDemand(OnDemand):
+    """Ascending integers, which the function gives as distinct values and their counts."""
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         values, counts = self.read(self.rows.start, self.rows.stop)
@@ -206,7 +185,7 @@ def index_dtype(count: int) -> DType:
 
 
 def counter(count: int) -> Chain:
-    return Chain([Counter(0, count)], index_dtype(count))
+    return Chain([Counter(np.arange, range(count))], index_dtype(count))
 
 
 def on_demand(read: Callable[[int, int], Array], count: int, dtype: Any, row_shape: tuple[int, ...] = ()) -> Chain:

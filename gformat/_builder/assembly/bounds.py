@@ -8,7 +8,8 @@ import numpy as np
 
 from gformat._builder.records.owners import Nodes, roles_of
 from gformat._builder.records.plan import Partitioning
-from gformat._builder.records.relations import ENDPOINTS, SortedLayout, SortedRelation
+from gformat._builder.records.relations import SortedLayout, SortedRelation
+from gformat._formats.model import ENDPOINTS
 from gformat._runtime.arrays import Array
 from gformat.errors import UsageError
 

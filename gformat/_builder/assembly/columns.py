@@ -11,9 +11,9 @@ import numpy as np
 
 from gformat._builder.assembly.plan import ColumnPlan, FilePlan, PlannedArray, Windows, enter_field
 from gformat._builder.options import QUANTIZED_BITS
-from gformat._builder.records.owners import Meaning, no_numbers
+from gformat._builder.records.owners import no_numbers
 from gformat._container.header import Column, Listing
-from gformat._formats.model import DATA
+from gformat._formats.model import DATA, Meaning
 from gformat._runtime.arrays import Array, DType, is_float
 from gformat._tasks.chain import Chain, Records
 

@@ -13,10 +13,10 @@ from gformat._builder.assembly.plan import PlannedArray, Windows, edge_prefix, e
 from gformat._builder.ids.batches import Ids
 from gformat._builder.options import BuildOptions
 from gformat._builder.records.owners import Nodes
-from gformat._builder.records.relations import ENDPOINTS, SortedRelation
+from gformat._builder.records.relations import SortedRelation
 from gformat._container import header
 from gformat._container.header import Column, Listing
-from gformat._formats.model import DATA
+from gformat._formats.model import DATA, ENDPOINTS
 from gformat._runtime.arrays import Array, ArrayLike, DType
 from gformat._tasks.chain import Chain, index_dtype
 from gformat.errors import UsageError

@@ -91,17 +91,20 @@ def _with_deleted_codes(categories: Chain, spill: Spill) -> tuple[list[Strings],
 
 
 def _blank_unused(categories: Chain, columns: Sequence[Chain], spill: Spill) -> list[Any]:
+    return [spill(part) for part in without_unused(categories, columns)]
+
+
+def without_unused(categories: Chain, columns: Sequence[Chain]) -> Iterator[Array]:
+    """The parts of what `blank_unused` gives."""
     count = sum(map(len, _texts(categories)))
     used = np.zeros(count, bool)
     for column in columns:
         for codes in column.windows():
             used[codes[(codes >= 0) & (codes < count)]] = True
-    parts = []
     start = 0
     for texts in _texts(categories):
         stays = used[start : start + len(texts)]
         sizes = np.diff(texts.offsets)
         kept = Strings(starts_of(np.where(stays, sizes, 0)), texts.data[np.repeat(stays, sizes)])
-        parts.append(spill(_with_zero_bytes(kept)))
+        yield _with_zero_bytes(kept)
         start += len(texts)
-    return parts

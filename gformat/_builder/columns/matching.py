@@ -8,9 +8,8 @@ from functools import partial
 
 from gformat._builder.columns.categories import continue_categories
 from gformat._builder.columns.values import TIME, cast_floats, common_dtype, finest_unit, in_unit, widened
-from gformat._builder.records.owners import Meaning
 from gformat._formats.dates import NO_DATE
-from gformat._formats.model import DATA
+from gformat._formats.model import DATA, Meaning
 from gformat._runtime.arrays import is_float
 from gformat._tasks.chain import Chain, Records, filled
 from gformat._tasks.workspace import Workspace

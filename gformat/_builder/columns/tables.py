@@ -14,8 +14,8 @@ from gformat._builder.columns.uses import numbers_of, shown_id
 from gformat._builder.columns.values import table_columns
 from gformat._builder.options import BuildOptions
 from gformat._builder.records.loaded import Loaded
-from gformat._builder.records.owners import DataOwner, Meaning
-from gformat._formats.model import DATA
+from gformat._builder.records.owners import DataOwner
+from gformat._formats.model import DATA, Meaning
 from gformat._runtime.arrays import Array
 from gformat._tasks.chain import Chain, Records, counter, first_repeat, num_rows, sliced
 from gformat._tasks.journal import task_result

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,11 +13,10 @@ from gformat._builder.columns.categories import encode_categories
 from gformat._builder.ids.batches import TextIds
 from gformat._builder.options import QUANTIZED_BITS
 from gformat._builder.records.loaded import Loaded
-from gformat._builder.records.owners import Meaning
 from gformat._container.dtypes import dtype_named
 from gformat._container.header import TIME_UNITS
 from gformat._formats.dates import NO_DATE
-from gformat._formats.model import DATA
+from gformat._formats.model import DATA, Meaning
 from gformat._runtime.arrays import Array, DType, checked_cast, is_float
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, Records
@@ -75,22 +74,24 @@ def _column(workspace: Workspace, sources: Sequence[Loaded], name: str, code_dty
         parts = list(map(_booleans_as_texts, parts))
     short = name.removeprefix(DATA) if name.startswith(DATA) else None
     units = [loaded.source.time_units.get(short, "") for loaded in sources]
-    given_categories = {tuple(loaded.source.labels.get(short, ())) for loaded in sources}
+    stored = [loaded.source.meanings.get(name, Meaning()) for loaded in sources]
     are_texts = {isinstance(part, TextIds) for part in parts}
-    if any(units) != all(units) or len(given_categories) > 1 or len(are_texts) > 1:
+    if any(units) != all(units) or len(are_texts) > 1 or not all(_same_codes(stored[0], each) for each in stored[1:]):
         raise InputError(f"{what} holds different things in different inputs: numbers, dates or text")
-    source = sources[0].source
-    meaning = Meaning(time_unit=finest_unit(units), quantization=source.quantizations.get(short))
+    meaning = replace(stored[0], time_unit=finest_unit(units))
     if are_texts.pop():
         codes, meaning.categories = encode_categories(workspace, parts, code_dtype)
         return codes, meaning
-    if short in source.labels:
-        texts = "".join(f"{text}\0" for text in source.labels[short]).encode()
-        meaning.categories = Chain([np.frombuffer(texts, np.uint8)], np.uint8)
     if len(set(units)) > 1:
         parts = [in_unit(join_numbers(own, what), unit, meaning.time_unit, what) for own, unit in zip(batches, units)]
         return parts[0].like(parts).astype(np.int64), meaning
     return join_numbers(parts, what), meaning
+
+
+def _same_codes(first: Meaning, second: Meaning) -> bool:
+    if first.categories is None or second.categories is None:
+        return first.categories is second.categories
+    return np.array_equal(first.categories, second.categories)
 
 
 def _booleans_as_texts(part: Any) -> Any:

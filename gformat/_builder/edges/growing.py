@@ -16,9 +16,8 @@ from gformat._builder.columns.values import cast_features
 from gformat._builder.edges.merging import count_unweighted, merge_parallel
 from gformat._builder.edges.mirroring import filter_and_mirror
 from gformat._builder.options import BuildOptions
-from gformat._builder.records.owners import Meaning
 from gformat._builder.records.relations import EdgeList
-from gformat._formats.model import DATA, RelationKey
+from gformat._formats.model import DATA, Meaning, RelationKey
 from gformat._runtime.arrays import Array
 from gformat._tasks.chain import index_dtype, joined, num_rows
 from gformat._tasks.workspace import Workspace

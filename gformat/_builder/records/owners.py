@@ -8,23 +8,13 @@ from typing import ClassVar
 import numpy as np
 
 from gformat._builder.ids.batches import Ids, show_id
-from gformat._container.header import Quantization
-from gformat._formats.model import DEFAULT_NODE_TYPE
+from gformat._formats.model import DEFAULT_NODE_TYPE, Meaning
 from gformat._runtime.arrays import Array
 from gformat._tasks.chain import Chain, Records
 
 
 def no_numbers() -> Array:
     return np.zeros(0, np.int64)
-
-
-@dataclass
-class Meaning:
-    """What a header says of a data column, beyond its dtype."""
-
-    categories: Chain | None = None  # their bytes, each ended by a zero byte
-    time_unit: str = ""
-    quantization: Quantization | None = None  # that of the .gf file from which the values come
 
 
 @dataclass(kw_only=True)

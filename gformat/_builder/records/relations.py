@@ -7,12 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gformat._builder.records.owners import Meaning, Nodes
-from gformat._formats.model import RelationKey
+from gformat._builder.records.owners import Nodes
+from gformat._formats.model import Meaning, RelationKey
 from gformat._runtime.arrays import Array, groups
 from gformat._tasks.chain import Chain, Records, num_rows, without_rows
-
-ENDPOINTS = {"csc": ("dst", "src"), "csr": ("src", "dst")}  # in each layout, the one that is the row, and the other
 
 
 class Mirror(NamedTuple):
