@@ -26,7 +26,7 @@ from gformat._files.output import Output, check_output, new_files
 from gformat._formats.find.locations import as_paths, expand
 from gformat._formats.find.streams import Spool, Stream
 from gformat._runtime.arguments import PathLike, Size, as_path, whole_number
-from gformat._runtime.arrays import Array, ceil_div
+from gformat._runtime.arrays import Array, ceil_div, starts_of
 from gformat._runtime.messages import format_size
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain
@@ -36,7 +36,7 @@ from gformat._tasks.job import start_job
 from gformat._tasks.journal import task_result
 from gformat._tasks.options import JobOptions
 from gformat._tasks.progress import Progress
-from gformat._tasks.scattering import Bucket, GroupedChunk, scatter
+from gformat._tasks.scattering import Bucket, GroupedChunk, buckets_of
 from gformat._tasks.workspace import Spill, Workspace
 from gformat.errors import InputError
 
@@ -117,8 +117,7 @@ def shuffle(
             with start_job(started, output, job) as workspace:
                 head, text = _join([spool.unpacked(spool.stream(name)) for name in names], header)
                 clock.append(time.perf_counter())
-                buckets = _scatter(workspace, text, seed)
-                num_lines = sum(map(len, buckets))
+                num_lines, buckets = _scatter(workspace, text, seed)
                 clock.append(time.perf_counter())
                 sort = partial(_sort_bucket, seed, len(buckets))
                 with contextlib.closing(workspace.stream("sort", sort, buckets, keep=False)) as in_order:
@@ -199,11 +198,12 @@ def _lines_per_byte(text: Chain) -> float:
     return num_lines / max(sum(map(len, probes)), 1)
 
 
-def _scatter(workspace: Workspace, text: Chain, seed: int) -> list[Bucket]:
+def _scatter(workspace: Workspace, text: Chain, seed: int) -> tuple[int, list[Bucket]]:
+    """The number of lines, and the buckets."""
     if len(text) > MAX_BYTES:
         raise InputError(f"the inputs have {len(text)} bytes, and a shuffle takes at most 2^48")
     if not len(text):
-        return []
+        return 0, []
     room = workspace.task_bytes
     enough = max(_ENOUGH_BYTES, len(text) // 256)
     density = _lines_per_byte(text)
@@ -212,11 +212,14 @@ def _scatter(workspace: Workspace, text: Chain, seed: int) -> list[Bucket]:
     num_buckets = ceil_div(len(text), bucket_bytes)
     workspace.expect(int(len(text) * (1 + 8 * density)))
     ranges = [range(start, min(start + chunk_bytes, len(text))) for start in range(0, len(text), chunk_bytes)]
-    return scatter(workspace, partial(_group_lines, text, seed, num_buckets, bucket_bytes // 4), ranges)
+    results = workspace.map("scatter", partial(_group_lines, text, seed, num_buckets, bucket_bytes // 4), ranges)
+    return sum(num_lines for num_lines, _ in results), buckets_of([chunk for _, chunk in results])
 
 
-def _group_lines(text: Chain, seed: int, num_buckets: int, longest: int, span: range) -> GroupedChunk:
-    """Takes the lines that start in a range. Of one that is longer than `longest`, only its start travels."""
+def _group_lines(
+    text: Chain, seed: int, num_buckets: int, longest: int, span: range, spill: Spill
+) -> tuple[int, GroupedChunk]:
+    """Counts and groups the lines that start in a range. Of one that is longer than `longest`, only the start goes."""
     from gformat._commands import shuffle_kernels as kernels
 
     longest = min(longest, kernels.LONGEST)
@@ -226,13 +229,11 @@ def _group_lines(text: Chain, seed: int, num_buckets: int, longest: int, span: r
     bounds = _line_bounds(data[: span.stop - 1 - base], end - base, starts_text=span.start == 0)
 
     sizes = np.full(num_buckets, kernels.SLACK)
-    counts = np.zeros(num_buckets, np.int64)
-    kernels.measure_buckets(seed, base, bounds, longest, sizes, counts)
-    starts = sizes.cumsum() - sizes
-    stops = starts.copy()
-    records = np.zeros(sizes.sum(), _BYTE)
-    kernels.scatter_lines(seed, base, bounds, longest, data, stops, records)
-    return GroupedChunk([{"records": records}], starts, stops, counts)
+    kernels.measure_buckets(seed, base, bounds, longest, sizes)
+    cuts = starts_of(sizes)
+    records = np.zeros(cuts[-1], _BYTE)
+    kernels.scatter_lines(seed, base, bounds, longest, data, cuts[:-1].copy(), records)
+    return len(bounds) - 1, GroupedChunk([{"records": spill(records)}], cuts)
 
 
 def _line_bounds(data: Array, end: int, starts_text: bool) -> Array:
@@ -254,10 +255,11 @@ def _with_slack(data: Chain, slack: int) -> Array:
 def _sort_bucket(seed: int, num_buckets: int, bucket: Bucket, spill: Spill) -> ShuffledLines:
     from gformat._commands import shuffle_kernels as kernels
 
-    records = _with_slack(Chain(bucket.parts("records"), _BYTE), kernels.SLACK)
+    parts = (part[: -kernels.SLACK] for part in bucket.parts("records"))
+    records = _with_slack(Chain(parts, _BYTE), kernels.SLACK)
     mask = _position_mask(len(records))
-    ranks = np.empty(len(bucket), np.int64)
-    kernels.rank_records(seed, num_buckets, records, mask, ranks)
+    ranks = np.empty(len(records) // kernels.WORD, np.int64)
+    ranks = ranks[: kernels.rank_records(seed, num_buckets, records, mask, ranks)]
     ranks.sort()
 
     offsets = np.empty(len(ranks) + 1, np.int64)

@@ -44,12 +44,11 @@ def _held_size(size: int, longest: int) -> int:
 
 
 @kernel
-def measure_buckets(seed: int, base: int, bounds: Array, longest: int, sizes: Array, counts: Array) -> None:
-    """Adds each record, and its bytes, to its bucket. Line i runs from `base + bounds[i]` to the next."""
+def measure_buckets(seed: int, base: int, bounds: Array, longest: int, sizes: Array) -> None:
+    """Adds each record's bytes to its bucket. Line i runs from `base + bounds[i]` to the next."""
     for i in range(len(bounds) - 1):
-        bucket = _bucket(seed, base + bounds[i], len(sizes))
-        sizes[bucket] += WORD + _held_size(bounds[i + 1] - bounds[i], longest)
-        counts[bucket] += 1
+        size = _held_size(bounds[i + 1] - bounds[i], longest)
+        sizes[_bucket(seed, base + bounds[i], len(sizes))] += WORD + size
 
 
 @kernel
@@ -71,14 +70,17 @@ def _offset(record: int) -> int:
 
 
 @kernel
-def rank_records(seed: int, num_buckets: int, records: Array, mask: int, ranks: Array) -> None:
-    """Gives each record a word: the leading bits of its key within the bucket, above its position."""
+def rank_records(seed: int, num_buckets: int, records: Array, mask: int, ranks: Array) -> int:
+    """Gives each record a word: the leading bits of its key in the bucket, above its position. Returns their count."""
     position = 0
-    for i in range(len(ranks)):
+    count = 0
+    while position < len(records) - SLACK:
         record = address_of(records) + position
         within = _key(seed, _offset(record)) * np.uint64(num_buckets)
-        ranks[i] = np.int64(within >> np.uint64(1)) & ~mask | position
+        ranks[np.uint64(count)] = np.int64(within >> np.uint64(1)) & ~mask | position
         position += WORD + (load(record, np.int64) & LONGEST)
+        count += 1
+    return count
 
 
 @inline

@@ -7,9 +7,8 @@ bucket is ordered once it is in memory. Scratch files are cut up and collected a
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from gformat._runtime.arrays import Array, ceil_div, starts_of
 from gformat._store.ragged import Ragged, concatenate
 from gformat._tasks.chain import Chain
 from gformat._tasks.journal import task_result
-from gformat._tasks.workspace import Spill, Workspace
+from gformat._tasks.workspace import Spill
 
 Columns = dict[str, Any]  # arrays or `Ragged`, of equal length
 
@@ -33,28 +32,32 @@ class GroupedChunk:
     """A chunk's rows in the order of their buckets. Those of one bucket keep their order."""
 
     bands: list[Columns]  # each has equally many buckets, but for the last
-    starts: Array  # of each bucket, in the arrays of its band
-    stops: Array
-    counts: Array  # the rows of each bucket: `stops - starts`, unless rows of several items are packed in one array
+    cuts: Array  # where each bucket starts in the bands' rows, taken in turn, and then where the last one ends
 
 
 @dataclass(frozen=True)
 class Bucket:
     """One bucket's share of every chunk. It is cut out only when its task runs."""
 
-    first_row: int  # among the rows of all buckets in turn
-    counts: Array  # its rows from each chunk
     chunks: list[Columns]  # the bucket's band, in each chunk
+    band_starts: Array  # these three are among each chunk's `cuts`
     starts: Array
     stops: Array
 
-    def __len__(self) -> int:
-        return int(self.counts.sum())
+    @property
+    def counts(self) -> Array:
+        """Its rows from each chunk."""
+        return self.stops - self.starts
+
+    @property
+    def first_row(self) -> int:
+        """Among the rows of all buckets in turn."""
+        return int(self.starts.sum())
 
     def parts(self, name: str) -> list[Any]:
         """A column's rows from each chunk."""
-        shares = zip(self.chunks, self.starts.tolist(), self.stops.tolist())
-        return [chunk[name][start:stop] for chunk, start, stop in shares if start < stop]
+        shares = zip(self.chunks, (self.starts - self.band_starts).tolist(), self.counts.tolist())
+        return [chunk[name][start : start + count] for chunk, start, count in shares if count]
 
     def read(self) -> Columns:
         """The rows in the order in which they came."""
@@ -67,25 +70,16 @@ class Bucket:
         return columns
 
 
-def scatter(workspace: Workspace, group: Callable[[Any], GroupedChunk], chunks: list[Any]) -> list[Bucket]:
-    """All buckets, empty ones too. `group` reads a chunk and must pickle. It empties `chunks`."""
-    grouped = workspace.map("scatter", partial(_group_and_spill, group), chunks)
-    if not grouped:
+def buckets_of(chunks: Sequence[GroupedChunk]) -> list[Bucket]:
+    """All buckets, empty ones too, from the results of the tasks that grouped the chunks."""
+    if not chunks:
         return []
-    starts = np.stack([chunk.starts for chunk in grouped], axis=1)  # by bucket, and then by chunk
-    stops = np.stack([chunk.stops for chunk in grouped], axis=1)
-    counts = np.stack([chunk.counts for chunk in grouped], axis=1)
-    first_rows = starts_of(counts.sum(axis=1)).tolist()
+    cuts = np.stack([chunk.cuts for chunk in chunks], axis=1)  # by bucket, and then by chunk
     buckets = []
-    for number, band in enumerate(_bands(len(counts), len(grouped[0].bands))):
-        columns = [chunk.bands[number] for chunk in grouped]
-        buckets += [Bucket(first_rows[each], counts[each], columns, starts[each], stops[each]) for each in band]
+    for number, band in enumerate(_bands(len(cuts) - 1, len(chunks[0].bands))):
+        columns = [chunk.bands[number] for chunk in chunks]
+        buckets += [Bucket(columns, cuts[band.start], cuts[bucket], cuts[bucket + 1]) for bucket in band]
     return buckets
-
-
-def _group_and_spill(group: Callable[[Any], GroupedChunk], chunk: Any, spill: Spill) -> GroupedChunk:
-    grouped = group(chunk)
-    return replace(grouped, bands=[{name: spill(column) for name, column in band.items()} for band in grouped.bands])
 
 
 def _bands(num_buckets: int, most: int) -> list[range]:
@@ -93,7 +87,7 @@ def _bands(num_buckets: int, most: int) -> list[range]:
     return [range(first, min(first + step, num_buckets)) for first in range(0, num_buckets, step)]
 
 
-def group_rows(columns: Columns, buckets: Array, counts: Array) -> GroupedChunk:
+def group_rows(columns: Columns, buckets: Array, counts: Array, spill: Spill) -> GroupedChunk:
     """`buckets` has each row's bucket as uint32, and `counts` the rows of each bucket. It empties `columns`."""
     bands = _bands(len(counts), _BANDS)
     cuts = [starts_of(counts[band.start : band.stop]) for band in bands]
@@ -105,9 +99,8 @@ def group_rows(columns: Columns, buckets: Array, counts: Array) -> GroupedChunk:
         else:
             by_band = _by_band(column, buckets, cuts)
         for band, rows in zip(grouped, by_band):
-            band[name] = rows
-    starts = np.concatenate([own[:-1] for own in cuts])
-    return GroupedChunk(grouped, starts, starts + counts, counts)
+            band[name] = spill(rows)
+    return GroupedChunk(grouped, starts_of(counts))
 
 
 def _by_band(column: Array, buckets: Array, cuts: list[Array]) -> list[Any]:

@@ -18,7 +18,7 @@ import numpy as np
 from gformat._runtime.arrays import Array, ceil_div
 from gformat._tasks.chain import Chain, Records, joined, num_rows, read_all, row_bytes, sliced, without_rows
 from gformat._tasks.ordering import runs_of, sort_columns
-from gformat._tasks.scattering import Bucket, Columns, GroupedChunk, group_rows, scatter
+from gformat._tasks.scattering import Bucket, Columns, GroupedChunk, buckets_of, group_rows
 from gformat._tasks.workspace import Spill, Workspace
 
 ONE_BUCKET = 1 << 20  # rows that are sorted at once, which spares small jobs the loading of Numba
@@ -46,7 +46,7 @@ def sort_records(workspace: Workspace, records: Records, keys: Sequence[str], ru
         model["ends"] = Chain([], np.int64)
         size -= model[keys[0]].row_bytes
     if count > min(ONE_BUCKET, limit):
-        buckets = [(bucket.first_row, bucket.read) for bucket in _scatter(workspace, records, keys, limit) if bucket]
+        buckets = [(bucket.first_row, bucket.read) for bucket in _scatter(workspace, records, keys, limit)]
         workspace.expect(count * size)
     else:
         buckets = [(0, partial(read_all, dict(records)))] if count else []
@@ -72,7 +72,8 @@ def _scatter(workspace: Workspace, records: Records, keys: Sequence[str], limit:
     step = min(_SCATTER_ROOM * limit, max(count // (_CHUNKS * workspace.workers), ONE_BUCKET))
     chunks = [(start, sliced(records, start, start + step)) for start in range(0, count, step)]
     records.clear()
-    return scatter(workspace, partial(_group_chunk, keys, splitters), chunks)
+    buckets = buckets_of(workspace.map("scatter", partial(_group_chunk, keys, splitters), chunks))
+    return [bucket for bucket in buckets if bucket.counts.any()]
 
 
 def _choose_splitters(num_buckets: int, keys: list[Chain], spill: Spill) -> Array:
@@ -86,10 +87,11 @@ def _choose_splitters(num_buckets: int, keys: list[Chain], spill: Spill) -> Arra
     return np.stack(columns, axis=1)[order[ranks]]
 
 
-def _group_chunk(keys: Sequence[str], splitters: Array, chunk: tuple[int, Records]) -> GroupedChunk:
+def _group_chunk(keys: Sequence[str], splitters: Array, chunk: tuple[int, Records], spill: Spill) -> GroupedChunk:
     first_row, records = chunk
     columns = read_all(records)
-    return group_rows(columns, *_assign_buckets([columns[key] for key in keys], first_row, splitters))
+    buckets, counts = _assign_buckets([columns[key] for key in keys], first_row, splitters)
+    return group_rows(columns, buckets, counts, spill)
 
 
 def _assign_buckets(keys: list[Array], first_row: int, splitters: Array) -> tuple[Array, Array]:

@@ -1,23 +1,22 @@
 """Numbers distinct ids in ascending order, in bounded memory and without a Python object per id.
 
 Each batch is cut down to its distinct ids, and those are scattered to ranges. A range is made distinct and sorted
-alone, which ranks its ids. The ranks are then scattered back to their batches.
+alone, which ranks its ids. The ranks then go back to their batches.
 """
 
 from __future__ import annotations
 
 from functools import partial
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from gformat._builder.ids.batches import BYTES_PER_ID, IdBatch, Ids, IntegerIds, TextIds
 from gformat._builder.ids.keys import distinct, find_ranges, from_keys, key_order, to_keys
-from gformat._runtime.arrays import DType, ceil_div, starts_of
+from gformat._runtime.arrays import Array, ceil_div, starts_of
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, index_dtype
-from gformat._tasks.scattering import Bucket, GroupedChunk, group_rows, scatter
+from gformat._tasks.scattering import Bucket, GroupedChunk, buckets_of, group_rows
 from gformat._tasks.workspace import Spill, Workspace
 
 _RANGES = 32  # where memory allows, so that a range fits the cache
@@ -37,16 +36,16 @@ def rank_ids(
     size = sum(map(_cost, keys))
     range_bytes = min(workspace.task_bytes, max(size // _RANGES, _SMALL_RANGE))
     choose = partial(_choose_splitters, ceil_div(size, range_bytes), workspace.task_bytes)
-    ranges = scatter(workspace, partial(_group_by_range, workspace.run("plan", choose, keys)), keys)
+    group = partial(_group_by_range, workspace.run("plan", choose, keys))
+    ranges = buckets_of(workspace.map("scatter ids", group, keys))
     ranked = workspace.map("sort ids", partial(_rank_range, kind, num_defining), ranges)
 
-    ids = Ids.join(kind, [each.pop("ids") for each in ranked])
-    dtype = index_dtype(len(ids))
-    work = list(zip(accumulate((each["count"] for each in ranked), initial=0), ranked))
-    del ranked
-    by_batch = list(zip(scatter(workspace, partial(_group_by_batch, dtype), work), codes))
-    del codes
-    return ids, Chain(workspace.map("number ids", _ranks_of_batch, by_batch), dtype)
+    ids = Ids.join(kind, [ascending for ascending, _ in ranked])
+    first_ranks = starts_of(np.array([len(ascending) for ascending, _ in ranked], np.int64))
+    by_batch = list(zip(buckets_of([ranks for _, ranks in ranked]), codes))
+    del ranked, codes
+    ranks = workspace.map("number ids", partial(_ranks_of_batch, first_ranks), by_batch)
+    return ids, Chain(ranks, index_dtype(len(ids)))
 
 
 def _cost(keys: Strings) -> int:
@@ -107,14 +106,14 @@ def _separator(lower: bytes, upper: bytes) -> bytes:
     return upper[: differing.min(initial=size) + 1]
 
 
-def _group_by_range(splitters: Strings, keys: Strings) -> GroupedChunk:
+def _group_by_range(splitters: Strings, keys: Strings, spill: Spill) -> GroupedChunk:
     keys = keys.read()
     ranges = find_ranges(keys, splitters)
     columns = {"key": keys, "index": np.arange(len(keys), dtype=np.int32)}
-    return group_rows(columns, ranges, np.bincount(ranges, minlength=len(splitters) + 1))
+    return group_rows(columns, ranges, np.bincount(ranges, minlength=len(splitters) + 1), spill)
 
 
-def _rank_range(kind: str, num_defining: int | None, bucket: Bucket, spill: Spill) -> dict[str, Any]:
+def _rank_range(kind: str, num_defining: int | None, bucket: Bucket, spill: Spill) -> tuple[Any, GroupedChunk]:
     """The range's ids in order, and the rank among them of each key that came, with its index in its batch."""
     rows = bucket.read()
     keys, codes = distinct(rows.pop("key"))
@@ -126,28 +125,17 @@ def _rank_range(kind: str, num_defining: int | None, bucket: Bucket, spill: Spil
         order = order[is_defined[order]]
     ranks = np.full(len(keys), -1, np.int32)
     ranks[order] = np.arange(len(order))
-    return {
-        "ids": spill(from_keys(keys.take(order), kind)),
-        "count": len(order),
-        "rank": spill(ranks.take(codes)),
-        "index": spill(rows["index"]),
-        "from each batch": bucket.counts,
-    }
+    # The keys came batch by batch, so they are grouped for the way back already.
+    by_batch = GroupedChunk(
+        [{"rank": spill(ranks.take(codes)), "index": spill(rows["index"])}], starts_of(bucket.counts)
+    )
+    return spill(from_keys(keys.take(order), kind)), by_batch
 
 
-def _group_by_batch(dtype: DType, work: tuple[int, dict[str, Any]]) -> GroupedChunk:
-    """A range's keys came batch by batch, so they are grouped already."""
-    first_rank, ranked = work
-    ranks = np.array(ranked["rank"], dtype)
-    np.add(ranks, first_rank, out=ranks, where=ranks >= 0)
-    counts = ranked["from each batch"]
-    cuts = starts_of(counts)
-    return GroupedChunk([{"rank": ranks, "index": np.array(ranked["index"])}], cuts[:-1], cuts[1:], counts)
-
-
-def _ranks_of_batch(work: tuple[Bucket, Any], spill: Spill) -> Any:
+def _ranks_of_batch(first_ranks: Array, work: tuple[Bucket, Any], spill: Spill) -> Any:
     bucket, codes = work
     rows = bucket.read()
-    by_key = np.empty_like(rows["rank"])
-    by_key[rows["index"]] = rows["rank"]
+    overall = rows["rank"] + np.repeat(first_ranks[:-1], bucket.counts)
+    by_key = np.empty(len(overall), index_dtype(int(first_ranks[-1])))
+    by_key[rows["index"]] = np.where(rows["rank"] < 0, -1, overall)
     return spill(by_key.take(np.asarray(codes)))
