@@ -76,7 +76,7 @@ class StoredArray:
     def verify(self, start: int = 0, stop: int | None = None, threads: int | None = None) -> None:
         """Verifies the blocks that some bytes of a raw local array lie in, or all. Other arrays are as they decode."""
         segment = self.segment
-        if segment is None or not self.raw or not self.container.verifies:
+        if segment is None or not self.raw:
             return
         if stop is None:
             stop = segment.size

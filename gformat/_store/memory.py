@@ -17,6 +17,7 @@ from gformat._store.parts import OpenOptions, Parts
 from gformat._store.relations import RelationKey
 
 _ALIGNMENT = 64
+_BLOCK_SIZE = 1 << 20  # any will do, since no block is verified
 _OPTIONS = OpenOptions("mmap", cache=0, verify=False)
 
 
@@ -129,6 +130,7 @@ class _Packer:
         described.segments["offset"] = offsets[:-1]
         described.segments["size"] = sizes
         described.segments["plain_size"] = sizes
+        described.segments["block_size"] = _BLOCK_SIZE
         described.names = np.zeros(len(sizes), header.NAME)
         described.names["segment"] = np.arange(len(sizes))
         described.names["dtype"] = [dtypes.CODES[array.dtype.name] for array in self._arrays]

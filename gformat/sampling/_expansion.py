@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from gformat._draws.edges import ALL, EVERY_EDGE
 from gformat._draws.filters import Limits, NodeLists
 from gformat._draws.streams import Stream, substream
-from gformat._runtime.allocation import join_int64, new_int64, take_int64
+from gformat._runtime.allocation import Recycler, join_int64, new_int64, take_int64
 from gformat._runtime.arrays import Array, starts_of
 from gformat.sampling._bundles import Bundle
 from gformat.sampling._frontier import Reached
@@ -258,11 +259,20 @@ def _edge_list(plan: HopPlan, numbered: list[_Numbered], depths: int) -> EdgeLis
     ids = None
     if plan.relations.with_ids:  # the neighbours fill in for a relation without ids, and `EdgeList` never shows them
         ids = join_int64([hop.neighbors if hop.edge_ids is None else hop.edge_ids for hop in hops])
-    positions = None
+    order = None
+    if plan.bundles:
+        order = join_int64([hop.route_numbers() for hop in hops]).argsort(kind="stable")
+        edge_index = edge_index.take(order, axis=1)
+        ids = None if ids is None else ids[order]
+    find_positions = None
     if plan.keeps_positions:
-        positions = join_int64([hop.positions for hop in hops if hop.positions is not None])
-    if not plan.bundles:
-        return EdgeList(plan.relations, edge_index, ids, positions, counts)
-    order = join_int64([hop.route_numbers() for hop in hops]).argsort(kind="stable")
-    ids, positions = (None if values is None else values[order] for values in (ids, positions))
-    return EdgeList(plan.relations, edge_index.take(order, axis=1), ids, positions, counts)
+        find_positions = partial(_positions, hops, order, plan.recycler)
+    return EdgeList(plan.relations, edge_index, ids, find_positions, counts)
+
+
+def _positions(hops: list[Hop], order: Array | None, recycler: Recycler) -> Array:
+    with recycler.in_use():
+        positions = join_int64([hop.arrays()["positions"] for hop in hops])
+    if order is None:
+        return positions
+    return positions[order]

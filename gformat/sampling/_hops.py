@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
 
@@ -50,11 +51,13 @@ class Hop:
     parents: Array  # each edge's index among those nodes
     neighbors: Array
     edge_ids: Array | None = None
-    positions: Array | None = None  # each edge's in its layout
+    positions: Array | Callable[[], Array] | None = None  # each edge's in its layout, or what works them out
     scores: Array | None = None  # what a joint fanout chooses by; see `_joint`
 
     def arrays(self) -> dict[str, Array]:
         """Those with an entry for each edge, by name."""
+        if callable(self.positions):
+            self.positions = self.positions()
         return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
 
     def route_numbers(self) -> Array:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from gformat._runtime.arrays import Array, groups, starts_of
+from gformat._runtime.arrays import Array, expand_ranges, groups, starts_of
 from gformat._store.columns import StoredColumn
 from gformat._store.relations import RelationKey
 from gformat.sampling._reader import Allocate, Reader
@@ -40,19 +40,22 @@ def merge(sample: Sample, relations: Relations, first_type: int = 0) -> Sample:
 
 def _merged_edges(edges: EdgeList, offsets: Array) -> SampledEdges:
     relations = edges.relations
-    rows, depths = edges.counts.nonzero()
+    # A run is the edges of one relation in one hop.
+    depths, rows = edges.counts.T.nonzero()
     sizes = edges.counts[rows, depths]
-    order = np.repeat(depths, sizes).argsort(kind="stable")
-    rows = np.repeat(rows, sizes)[order]
+    starts = starts_of(edges.counts.ravel())[:-1].reshape(edges.counts.shape)
+    order = expand_ranges(starts[rows, depths], sizes)
     edge_index = edges.edge_index.take(order, axis=1)
-    edge_index += offsets[relations.endpoint_types[:, rows]]
+    if len(offsets) > 1:
+        edge_index += offsets[relations.endpoint_types[:, rows]].repeat(sizes, axis=1)
     ids = None
     if edges.ids is not None and len(relations.with_ids) == len(relations.layouts):
         ids = edges.ids[order]
     positions = None
     if edges.positions is not None:
         positions = edges.positions[order]
-    return SampledEdges(edge_index, ids, positions, edges.counts.sum(axis=0).tolist(), relations.numbers[rows])
+    numbers = relations.numbers[rows].repeat(sizes)
+    return SampledEdges(edge_index, ids, positions, edges.counts.sum(axis=0).tolist(), numbers)
 
 
 def _as_list(edges: Mapping[RelationKey, SampledEdges], relations: Relations) -> EdgeList:
@@ -62,7 +65,8 @@ def _as_list(edges: Mapping[RelationKey, SampledEdges], relations: Relations) ->
     edge_index = np.concatenate([np.zeros((2, 0), np.int64), *(one.edge_index for one in each)], axis=1)
     counts = np.array([one.counts or [one.edge_index.shape[1]] for one in each], np.int64, ndmin=2)
     ids = _joined([one.ids for one in each])
-    return EdgeList(relations, edge_index, ids, _joined([one.positions for one in each]), counts)
+    positions = _joined([one.positions for one in each])
+    return EdgeList(relations, edge_index, ids, None if positions is None else lambda: positions, counts)
 
 
 def _joined(pieces: Sequence[Array | None]) -> Array | None:
@@ -84,6 +88,8 @@ def take_merged(
         shares = {number: shares.get(number, slice(0)) for number in columns}
     results = [allocate((len(rows), *like.row_shape), like.dtype) for like in next(iter(columns.values()))]
     for number, chosen in shares.items():
+        if not isinstance(chosen, slice) and chosen[-1] - chosen[0] + 1 == len(chosen):
+            chosen = slice(chosen[0], chosen[-1] + 1)  # as a node type's are. Rows are copied much faster so.
         for result, values in zip(results, reader.take(columns[number], rows[chosen], allocate)):
             result[chosen] = values
     return results

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -80,7 +80,7 @@ class EdgeList(Mapping[RelationKey, SampledEdges]):
     relations: Relations
     edge_index: Array
     ids: Array | None
-    positions: Array | None
+    find_positions: Callable[[], Array] | None  # it is called only if they are needed
     counts: Array  # a row for each relation, and a column for each hop
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -91,6 +91,12 @@ class EdgeList(Mapping[RelationKey, SampledEdges]):
 
     def __iter__(self) -> Iterator[RelationKey]:
         return iter(self.relations.indices)
+
+    @cached_property
+    def positions(self) -> Array | None:
+        if self.find_positions is None:
+            return None
+        return self.find_positions()
 
     @cached_property
     def _starts(self) -> list[int]:

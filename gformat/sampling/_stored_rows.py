@@ -7,6 +7,7 @@ from in chunks, so that the copies stay small. A row's draws do not depend on th
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class StoredRows:
         neighbors = self._rows.neighbors(drawn.rows, drawn.picks)
         hop = Hop(self._route.number, drawn.rows, neighbors, self._rows.edge_ids(drawn.rows, drawn.picks))
         if self._route.keeps_positions:
-            hop.positions = self._rows.positions(drawn.rows, drawn.picks)
+            hop.positions = partial(self._rows.positions, drawn.rows, drawn.picks)
         return hop
 
 
