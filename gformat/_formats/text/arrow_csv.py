@@ -28,7 +28,7 @@ def regular_columns(data: _Bytes, syntax: Syntax) -> tuple[list[Any], int] | Non
         return None
     delimiter = syntax.delimiter
     used = len(data)
-    has_quotes = syntax.quoting and b'"' in data
+    has_quotes = syntax.quoting and b'"' in data and _may_open_a_field(np.frombuffer(data, np.uint8), delimiter)
     if has_quotes:
         used = _size_of_whole_records(np.frombuffer(data, np.uint8), ord(delimiter))
         if not used or (delimiter == " " and b"\t" in data):
@@ -44,7 +44,7 @@ def regular_columns(data: _Bytes, syntax: Syntax) -> tuple[list[Any], int] | Non
     columns = _parse(data, delimiter, has_quotes)
     if len(columns) < syntax.width:
         return None
-    if any(blank != delimiter and blank.encode() in data for blank in " \t"):
+    if delimiter != " " and any(blank != delimiter and blank.encode() in data for blank in " \t"):
         trimmed = [pc.ascii_trim(column, " \t") for column in columns]
         if has_quotes and trimmed != columns:  # only unquoted fields lose their blanks
             return None
@@ -66,6 +66,12 @@ def _has_skipped_text(data: _Bytes, syntax: Syntax) -> bool:
         if marker == b"#" and re.search(rb" #(?<=[-+.,/0-9] #)", data):
             return True
     return any(text and text[:1] in data and text in data for text in (syntax.header, codecs.BOM_UTF8))
+
+
+def _may_open_a_field(text: Array, delimiter: str) -> bool:
+    """A quote mark that follows other text, as in `12" disc`, is plain text."""
+    before = text[np.flatnonzero(text == _QUOTE) - 1]
+    return bool(((before <= _SPACE) | (before == ord(delimiter))).any())
 
 
 def _size_of_whole_records(text: Array, delimiter: int) -> int:

@@ -18,6 +18,7 @@ from gformat._formats.text.records import QUOTING_ADVICE, BadRecordError, Syntax
 
 PIECE_BYTES = 1 << 24
 
+_BLOCK_BYTES = 1 << 22  # larger ones would take fresh memory for each step, which is slower
 _WINDOW_BYTES = 1 << 16  # that one irregular line leaves to the slow reader
 
 
@@ -43,7 +44,7 @@ class TextRange:
     def batches(self, wanted: Sequence[int], size: int) -> Iterator[Batch]:
         """At least one."""
         is_empty = True
-        for block, columns in self._split_blocks(size if size >= PIECE_BYTES else max(size // 2, 64)):
+        for block, columns in self._split_blocks(min(max(size // 2, 64), _BLOCK_BYTES)):
             if len(columns[0]):
                 is_empty = False
                 chosen = {index: columns[index] for index in wanted}
