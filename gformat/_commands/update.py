@@ -128,8 +128,10 @@ def update(
         header.metadata = _untouched(header.metadata, metadata, "metadata") | entries
 
         spool = stack.enter_context(contextlib.closing(Spool(job.spool_folder(container.location), None)))
-        of_nodes = _read_change(spool, node_data, id_column, "node")
-        of_edges = _read_change(spool, edge_data, id_column, "edge")
+        has_text_ids = bool(named_inputs(node_data)) and store.node_type(node_type).ids.kind == "text"
+        reading = ReadOptions(id_column=id_column, ids="text" if has_text_ids else None)
+        of_nodes = _read_change(spool, node_data, reading, "node")
+        of_edges = _read_change(spool, edge_data, reading, "edge")
         tables = of_nodes.tables + of_edges.tables
         watch = InputWatch(tables)
         held = max((table.batch_memory for table in tables), default=0)
@@ -153,7 +155,7 @@ def update(
         _note_dead_bytes(container.name, header, slot)
 
 
-def _read_change(spool: Spool, given: DataChanges | None, id_column: ColumnName, owner: str) -> DataChange:
+def _read_change(spool: Spool, given: DataChanges | None, reading: ReadOptions, owner: str) -> DataChange:
     added: list[tuple[str | None, Any]] = []
     removed = []
     for name, value in named_inputs(given):
@@ -161,7 +163,7 @@ def _read_change(spool: Spool, given: DataChanges | None, id_column: ColumnName,
             removed.append(str(name))
         else:
             added.append((name, value))
-    return DataChange(InputReader(spool).tables(added, ReadOptions(id_column=id_column), owner), removed)
+    return DataChange(InputReader(spool).tables(added, reading, owner), removed)
 
 
 def _untouched(present: Mapping[str, _Value], changes: Mapping[str, object], what: str) -> dict[str, _Value]:

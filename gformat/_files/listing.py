@@ -1,4 +1,8 @@
-"""The files in a folder or like a pattern, local or remote."""
+"""The files in a folder or like a pattern, local or remote.
+
+fsspec lists and globs every store but the local disk. There its `find` and `glob` skip the folders behind links, and
+the standard library's `**` goes round a loop of links; `test_links_are_followed_once` has both cases.
+"""
 
 from __future__ import annotations
 
@@ -149,7 +153,6 @@ def _local_names(folder: str, recursive: bool, visited: set[str]) -> Iterator[st
 
 
 def _local_matches(pattern: Pattern) -> Iterator[str]:
-    """The standard library's `**` would follow a loop of links round and round."""
     top = pattern.folder or os.curdir
     if "**" not in pattern.names:
         for name in glob.glob(os.path.join(*pattern.names), root_dir=top):

@@ -19,7 +19,13 @@ ISO = "iso"
 _DIRECTIVES = ("%Y", "%y", "%m", "%b", "%B", "%d", "%H", "%I", "%p", "%M", "%S", "%f", "%z", "%a", "%A", "%%")
 _CLOCKS = (" %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
 _ZONED = r"[T ]\d\d.*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)\z"
-_FRACTION = r"(?P<before>(?:\d\d?[:.]\d\d?[:.]\d\d?|\d{6}))[.,](?P<digits>\d{1,9})(?P<after>[^\d.,:]|\z)"
+_ANY_FRACTION = r"(?P<before>:\d\d?:\d\d?)[.,](?P<digits>\d{1,9})"
+_PATTERNS = {
+    "%Y": r"\d{4}",
+    "%z": r"(?:Z|[+-][\d:]+)",
+    "%%": "%",
+    **dict.fromkeys(("%b", "%B", "%p", "%a", "%A"), r"\pL+"),
+}
 
 
 def check_time_format(time_format: str) -> None:
@@ -66,16 +72,16 @@ def dates_or_nulls(texts: Any, time_format: str, unit: str) -> Any:
     texts = pc.replace_substring_regex(texts, r"(?i)\b(sep)t\b", r"\1")
     if "%b" in time_format and "%b." not in time_format:
         texts = pc.replace_substring_regex(texts, r"([A-Za-z]{3})\.", r"\1")
-    formats = [re.sub("[.,]%f", "", time_format)]
+    formats = [time_format.replace("%f", "")]
     if not re.search("%[HI]", time_format):
         texts = pc.replace_substring_regex(texts, r",?[T ](\d\d?:)", r" \1")
         formats += [time_format + clock + zone for zone in ("", "%z") for clock in _CLOCKS]
     nanoseconds = None
     if "%f" in time_format or len(formats) > 1:
-        fraction = _FRACTION if "%f" in time_format else _FRACTION.replace("[:.]", ":")
+        fraction = _fraction_pattern(time_format)
         digits = pc.struct_field(pc.extract_regex(texts, fraction), "digits").fill_null("")
         nanoseconds = pc.utf8_rpad(digits, 9, "0").cast(pa.int64())
-        texts = pc.replace_substring_regex(texts, fraction, r"\1\3")
+        texts = pc.replace_substring_regex(texts, fraction, r"\1")
     stamps = pa.nulls(len(texts), pa.timestamp("s"))
     for each in formats:
         if stamps.null_count > texts.null_count:
@@ -84,6 +90,15 @@ def dates_or_nulls(texts: Any, time_format: str, unit: str) -> Any:
     if nanoseconds is None:
         return stamps
     return pc.add(stamps, nanoseconds.cast(pa.duration("ns")).cast(pa.duration(unit)))
+
+
+def _fraction_pattern(time_format: str) -> str:
+    """Its groups are what comes before the fraction of a second, and the fraction's digits."""
+    before, has_fraction, _ = time_format.partition("%f")
+    if not has_fraction:
+        return _ANY_FRACTION
+    parts = [_PATTERNS.get(part, r"\d\d?") if part[0] == "%" else "." for part in re.findall("%?.", before)]
+    return rf"\A(?P<before>{''.join(parts)})(?P<digits>\d{{1,9}})"
 
 
 def _existing_dates(texts: Any, time_format: str) -> Any:

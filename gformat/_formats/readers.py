@@ -14,7 +14,8 @@ from typing import Any, NamedTuple, TypeVar
 from gformat._files.listing import identity
 from gformat._files.urls import is_url
 from gformat._formats import notes
-from gformat._formats.find.locations import Keys, as_paths, find_files, is_paths
+from gformat._formats.find.lakes import Constants
+from gformat._formats.find.locations import as_paths, find_files, is_paths
 from gformat._formats.find.streams import Spool, Stream, unpacking, zip_members
 from gformat._formats.gf import open_checked, read_gf
 from gformat._formats.guess import content
@@ -66,7 +67,7 @@ _TEXT_FORMATS = (None, "toml", *_TEXT_READERS)
 class _File(NamedTuple):
     stream: Stream
     format: str | None  # None stands for text whose lines have to tell
-    keys: Keys  # columns in the names of its folders
+    keys: Constants  # the columns that it has beside those it stores
 
 
 def _function(path: str) -> Any:
@@ -152,7 +153,7 @@ class InputReader:
             raise UsageError(f"an array of {owner} data needs a name, as in {owner}_data={{'x': array}}")
         return [arrays.table(f"the {owner} data {name!r}", {name: arrays.as_column(value)})]
 
-    def _recognise(self, location: str, keys: Keys, forced: str | None = None) -> _File:
+    def _recognise(self, location: str, keys: Constants, forced: str | None = None) -> _File:
         """Tells the binary formats, which are read at random, and so are unpacked first."""
         stream = self.spool.stream(location)
         kind = content.binary_format(stream.name, stream.head(content.START_BYTES))

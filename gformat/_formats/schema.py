@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from gformat._store.columns import StoredColumn
 from gformat._store.store import Store
 
-StoredKind = Literal["number", "bool", "date", "category"]
+StoredKind = Literal["number", "bool", "bool category", "date", "category"]
 
 
 class DatabaseTable(NamedTuple):
@@ -50,7 +50,8 @@ def _kind(column: StoredColumn) -> StoredKind | None:
         return None
     if column.label_array is not None:
         is_short = len(column.label_array) <= len("false true ")
-        return "bool" if is_short and column.labels and {"false", "true"}.issuperset(column.labels) else "category"
+        are_booleans = is_short and column.labels and {"false", "true"}.issuperset(column.labels)
+        return "bool category" if are_booleans else "category"
     if column.time_unit:
         return "date"
     return "bool" if column.dtype == bool else "number"

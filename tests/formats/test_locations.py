@@ -1,5 +1,6 @@
 """Which files a folder, glob or table stands for, on a disk and in a store alike."""
 
+import datetime
 import json
 import os
 import sys
@@ -7,6 +8,7 @@ import traceback
 import zipfile
 
 import fsspec
+import numpy as np
 import pyarrow as pa
 import pytest
 from fsspec.implementations.memory import MemoryFileSystem
@@ -158,6 +160,19 @@ def test_a_delta_table_is_read_by_its_log(delta, edges_of, location, caplog):
 def test_a_partition_of_a_delta_table_is_read_by_the_log_too(delta, edges_of, tmp_path):
     (folder,) = tmp_path.glob("lake/t/kind=a*")
     assert edges_of(f"lake/t/{folder.name}") == [(0, 1)]
+
+
+def test_the_log_types_the_partitions_and_adds_later_columns(tmp_path, path):
+    deltalake = pytest.importorskip("deltalake")
+    rows = {"id": [0], "zip": ["10001"], "ok": [True], "day": [datetime.date(1970, 1, 2)]}
+    for more in ({}, {"id": [1], "ok": [False], "score": [1.5]}):
+        options = {"partition_by": ["zip", "ok", "day"], "mode": "append", "schema_mode": "merge"}
+        deltalake.write_deltalake(tmp_path / "t", pa.table(rows | more), **options)
+    gformat.convert([(0, 1)], path, node_data=tmp_path / "t")
+    data = gformat.open(path).node_data
+    assert data["zip"].labels == ("10001",) and data["ok"][:].tolist() == [True, False]
+    assert data["day"][:].tolist() == [86_400_000] * 2
+    np.testing.assert_array_equal(data["score"][:], [np.nan, 1.5])
 
 
 def test_files_of_a_table_that_are_named_one_by_one_get_a_warning(delta, tmp_path, path, caplog):

@@ -1,11 +1,15 @@
-"""Tables whose log says which of their Parquet files count. The others hold rows that were deleted or replaced."""
+"""Tables whose log says which of their Parquet files count. The others hold rows that were deleted or replaced.
+
+deltalake reads the log: the files, the schema and the partitions' values. The files are then read like any Parquet,
+since deltalake's own scan gives the rows in another order at each run, and equal input has to give equal bytes.
+"""
 
 from __future__ import annotations
 
 import logging
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -24,30 +28,26 @@ _HARMLESS_FEATURES = {"timestampNtz", "v2Checkpoint", "vacuumProtocolCheck", "va
 _ADVICE = "save its rows as plain Parquet with the engine that wrote it, and convert that"
 
 
+Constants = Mapping[str, Any]  # by column, the value that it has in each row of a file that does not store it
+
+
 class _Table(NamedTuple):
     kind: str
     folder: str
 
 
-class _Log(NamedTuple):
-    paths: list[str]
-    partition_columns: list[str]
-
-
-def current_files(files: Sequence[str], storage_options: StorageOptions) -> list[str]:
+def current_files(files: Sequence[str], storage_options: StorageOptions) -> dict[str, Constants]:
     """The files, but for those that a Delta table no longer lists. Other kinds of table are refused."""
-    tables = _tables_of(files, storage_options)
-    dropped = set()
-    for table in tables:
+    in_tables: dict[str, Constants | None] = {}
+    for table in _tables_of(files, storage_options):
         if table.kind != _DELTA:
             name = without_secrets(table.folder)
             raise InputError(f"{name} is an {table.kind} table, whose files may hold deleted rows; {_ADVICE}")
         stored = files_below(table.folder, storage_options)
         listed = _delta_files(table.folder, stored, storage_options)
-        dropped |= {identity(file) for name, file in stored.items() if name not in listed}
-    if not dropped:
-        return list(files)
-    return [file for file in files if identity(file) not in dropped]
+        in_tables |= {identity(file): listed.get(name) for name, file in stored.items()}
+    found = {file: in_tables.get(identity(file), {}) if in_tables else {} for file in files}
+    return {file: constants for file, constants in found.items() if constants is not None}
 
 
 def note_named_files(locations: Sequence[str]) -> None:
@@ -100,8 +100,8 @@ def _kind_of(folder: str, storage_options: StorageOptions) -> str | None:
     return None
 
 
-def _delta_files(folder: str, stored: dict[str, str], storage_options: StorageOptions) -> set[str]:
-    """The paths, within a table's folder, of the files of its latest version."""
+def _delta_files(folder: str, stored: dict[str, str], storage_options: StorageOptions) -> dict[str, Constants]:
+    """The files of a table's latest version, by their paths within its folder."""
     name = without_secrets(folder)
     if is_url(folder):
         # A copy of the log serves every store, with the caller's options and gformat's handling of secrets.
@@ -111,12 +111,9 @@ def _delta_files(folder: str, stored: dict[str, str], storage_options: StorageOp
     else:
         log = _read_log(folder, name)
     # A log has its paths percent-encoded. Some releases of deltalake decode them, and others do not.
-    listed = {path if path in stored else unquote(path) for path in log.paths}
-    if lacking := sorted(listed - set(stored)):
+    listed = {path if path in stored else unquote(path): constants for path, constants in log.items()}
+    if lacking := sorted(listed.keys() - stored.keys()):
         raise InputError(f"the Delta table {name} lists {without_secrets(lacking[0])}, which is not in its folder")
-    for column in log.partition_columns:
-        if any(f"/{column}=" not in "/" + unquote(path) for path in listed):
-            raise InputError(f"the Delta table {name} keeps its column {column!r} in the log alone; {_ADVICE}")
     return listed
 
 
@@ -128,7 +125,9 @@ def _copy_log(stored: dict[str, str], copy: str, storage_options: StorageOptions
             download(file, target, storage_options or {})
 
 
-def _read_log(folder: str, name: str) -> _Log:
+def _read_log(folder: str, name: str) -> dict[str, Constants]:
+    import pyarrow as pa
+
     try:
         deltalake = import_extra("deltalake", "delta")
     except ImportError as error:
@@ -136,10 +135,15 @@ def _read_log(folder: str, name: str) -> _Log:
     try:
         table = deltalake.DeltaTable(folder)
         _refuse_features(table, name)
-        paths = table.get_add_actions().column("path").to_pylist()
+        actions = pa.table(table.get_add_actions(flatten=True))
+        schema = pa.schema(table.schema().to_arrow())
     except (deltalake.exceptions.DeltaError, OSError) as error:
         raise InputError(f"cannot read the log of the Delta table {name}: {error}") from None
-    return _Log(paths, table.metadata().partition_columns)
+    # A column that was added later is null in the files from before.
+    nulls = {field.name: pa.scalar(None, field.type) for field in schema if not pa.types.is_nested(field.type)}
+    keys = {key: actions[f"partition.{key}"] for key in table.metadata().partition_columns if len(actions)}
+    paths = actions["path"].to_pylist()
+    return {path: nulls | {key: values[row] for key, values in keys.items()} for row, path in enumerate(paths)}
 
 
 def _refuse_features(table: Any, name: str) -> None:

@@ -1,4 +1,8 @@
-"""Finds the files that an input names."""
+"""Finds the files that an input names.
+
+The keys of Hive folders are split off by hand: `pyarrow.dataset` reads `day=09` as the number 9, and takes only files
+of one format that it can open. `test_a_key_takes_no_role_from_the_columns` has that case.
+"""
 
 from __future__ import annotations
 
@@ -14,12 +18,10 @@ from urllib.parse import unquote
 
 from gformat._files.listing import Pattern, StorageOptions, as_pattern, files_below, files_like, is_file
 from gformat._files.urls import is_http, is_url, without_secrets
-from gformat._formats.find.lakes import current_files, note_named_files
+from gformat._formats.find.lakes import Constants, current_files, note_named_files
 from gformat._runtime.arguments import as_path
 from gformat._runtime.messages import counted
 from gformat.errors import MissingFileError, UsageError
-
-Keys = Mapping[str, int | str | None]
 
 _log = logging.getLogger("gformat")
 _INTEGER = "0|-?[1-9][0-9]{0,17}"
@@ -30,7 +32,7 @@ _NAMED_FILE = re.compile(r"(?P<name>[^=/\\]+)=(?P<file>.+)")
 
 class Found(NamedTuple):
     name: str
-    keys: Keys  # the columns that it has beside those it stores
+    keys: Constants  # the columns that it has beside those it stores
 
 
 def is_paths(inputs: object) -> bool:
@@ -54,21 +56,25 @@ def _as_list(inputs: object) -> list[Any]:
 
 def expand(location: str, storage_options: StorageOptions) -> list[str]:
     """The files that a path, glob or folder of shards stands for, in the order of their names: 2 comes before 10."""
+    return list(_expand(location, storage_options))
+
+
+def _expand(location: str, storage_options: StorageOptions) -> dict[str, Constants]:
     pattern = _pattern_of(location)
     if pattern:
         found = files_like(pattern, storage_options)
     elif is_http(location) or not (is_url(location) or os.path.isdir(location)):
-        return [location]
+        return {location: {}}
     else:
         found = files_below(location, storage_options)
     if not found and is_url(location) and is_file(location, storage_options):
-        return [location]
+        return {location: {}}
     visible = {name: file for name, file in found.items() if not _is_hidden(name, pattern)}
     _note_hidden(location, found, visible)
     files = current_files(list(visible.values()), storage_options)
     if not files:
         raise MissingFileError(errno.ENOENT, f"there are no files in or like {without_secrets(location)}")
-    return sorted(files, key=_natural)
+    return {name: files[name] for name in sorted(files, key=_natural)}
 
 
 def _pattern_of(location: str) -> Pattern | None:
@@ -111,11 +117,12 @@ def _natural(name: str) -> tuple[list[str | int], str]:
 
 def find_files(locations: Sequence[str], storage_options: StorageOptions) -> list[Found]:
     """The files of some locations in turn."""
-    files = [(location, name) for location in locations for name in expand(location, storage_options)]
-    return [Found(name, keys) for (_, name), keys in zip(files, _folder_keys(files))]
+    found = [(location, *each) for location in locations for each in _expand(location, storage_options).items()]
+    all_keys = _folder_keys([(location, name) for location, name, _ in found])
+    return [Found(name, {**keys, **from_log}) for (_, name, from_log), keys in zip(found, all_keys)]
 
 
-def _folder_keys(files: Sequence[tuple[str, str]]) -> list[Keys]:
+def _folder_keys(files: Sequence[tuple[str, str]]) -> list[Constants]:
     """The columns that Hive keeps in the names of folders, as in `year=2024`, for pairs of a location and its file.
 
     Files that are named one by one, as by a shell's glob, count from the folder that they share.
@@ -155,7 +162,7 @@ def _own_path(location: str) -> str:
     return own
 
 
-def _with_numbers(keys: Mapping[str, str | None], text_keys: set[str]) -> Keys:
+def _with_numbers(keys: Mapping[str, str | None], text_keys: set[str]) -> Constants:
     typed: dict[str, int | str | None] = dict(keys)
     for key, text in keys.items():
         if text and key not in text_keys:

@@ -9,6 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from gformat._formats.arrow_arrays import is_string
 from gformat._formats.batches import Batch, Part
 from gformat._formats.read.arrow import column_kind
 from gformat._formats.read.table import InputTable
@@ -45,7 +46,7 @@ def with_constants(table: InputTable, constants: Mapping[str, Any]) -> InputTabl
 
 def _scalar(value: Any) -> Any:
     if isinstance(value, pa.Scalar):
-        return value
+        return value.cast(pa.large_string()) if is_string(value.type) else value
     return pa.scalar(value, pa.int64() if isinstance(value, int) else pa.large_string())
 
 

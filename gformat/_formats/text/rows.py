@@ -18,7 +18,7 @@ from gformat._formats.text.records import QUOTING_ADVICE, BadRecordError, Syntax
 
 PIECE_BYTES = 1 << 24
 
-_BLOCK_BYTES = 1 << 22  # larger ones would take fresh memory for each step, which is slower
+_BLOCK_BYTES = 1 << 21  # larger ones would take fresh memory for each step, which is slower
 _WINDOW_BYTES = 1 << 16  # that one irregular line leaves to the slow reader
 
 

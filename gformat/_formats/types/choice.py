@@ -122,6 +122,8 @@ def data_column(table: InputTable, index: int, name: str, options: ReadOptions, 
             return _time(table, column, options)
     elif table.is_text or index in table.strings or kind == "empty":
         return _from_cells(table, column, name, options, schema)
+    if kind == "bool" and schema.stored.get(name) == "bool category":
+        return replace(column, kind="bool category")
     if kind == "list":
         return replace(column, kind="vector", row_shape=partial(_row_shape, table.parts, column))
     return replace(column, kind=_OWN_KINDS.get(kind, "number"), time_unit=table.time_units.get(index, ""))
@@ -160,7 +162,9 @@ def _from_cells(table: InputTable, column: Column, name: str, options: ReadOptio
         return _as_dates(column, spelling, cells)
     if stored == "date":
         return _as_dates(column, time_spelling(table.name, cells, options), cells)
-    if stored is not None and (stored == "category" or not present(cells)):
+    if stored == "bool category" and kind != "bool" and present(cells):  # its first values only happened to be those
+        return categories
+    if stored is not None and (stored in ("category", "bool category") or not present(cells)):
         return replace(column, kind=stored)
     if declared == "number" and table.is_text:
         return column

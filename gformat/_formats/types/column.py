@@ -15,7 +15,7 @@ from gformat.errors import InputError
 
 EXACT_IN_FLOAT64 = 2**53
 
-Kind = Literal["id", "key", "number", "bool", "date", "vector", "category"]
+Kind = Literal["id", "key", "number", "bool", "bool category", "date", "vector", "category"]
 
 
 class NumberMarks(NamedTuple):

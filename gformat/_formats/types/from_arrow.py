@@ -50,7 +50,14 @@ def _converted(array: Any, cells: Cells) -> Any:
         array = from_numpy(array).cast(pa.string())
     if column.is_required and array.null_count:
         raise cells.error(int(is_null(array).argmax()), "has no value")
-    converters = {"id": _ids, "key": _keys, "category": _texts, "bool": _booleans, "date": _dates}
+    converters = {
+        "id": _ids,
+        "key": _keys,
+        "category": _texts,
+        "bool": _booleans,
+        "bool category": _booleans,
+        "date": _dates,
+    }
     try:
         if is_bytes(array.type):
             array = binary_as_text(array)
@@ -118,9 +125,10 @@ def _keys(array: Any, cells: Cells) -> KeyBatch:
 
 def _booleans(array: Any, cells: Cells) -> Array | Strings:
     """A batch with a null gives categories, which makes categories of the whole column."""
-    if not array.null_count:
-        return as_numpy(array.cast(pa.bool_()))
-    cells.note("has nulls, so it is stored as categories, with the code -1 for a null")
+    if cells.column.kind == "bool":
+        if not array.null_count:
+            return as_numpy(array.cast(pa.bool_()))
+        cells.note("has nulls, so it is stored as categories, with the code -1 for a null")
     codes = np.where(is_null(array), 2, as_numpy(array.cast(pa.bool_())))
     return take_texts(from_bytes([b"false", b"true", b""]), codes)
 

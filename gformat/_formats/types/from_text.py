@@ -36,7 +36,7 @@ def parse(texts: Any, cells: Cells) -> Any:
         return _ids(texts, cells) if column.written_ids else texts
     if not column.is_required:
         texts = _with_nulls(texts)
-    return {"number": _numbers, "bool": _booleans, "date": _dates, "vector": _vectors}[column.kind](texts, cells)
+    return {"number": _numbers, "date": _dates, "vector": _vectors}.get(column.kind, _booleans)(texts, cells)
 
 
 def _bytes_of(texts: Any) -> Array:
