@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.21)
 # The version is that of gformat.h: the first number rises if it changes, and the second if it grows.
-project(gformat_reader VERSION 1.0.0 LANGUAGES CXX)
+project(gformat_reader VERSION 1.1.0 LANGUAGES CXX)
 
 option(GFORMAT_DUMP "Build gf-dump" ${PROJECT_IS_TOP_LEVEL})
 option(GFORMAT_INSTALL "Build the C library even if nothing links it, and install everything" ${PROJECT_IS_TOP_LEVEL})
@@ -97,7 +97,7 @@ if(GFORMAT_TESTS)
   enable_testing()
   find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
   gformat_program(gf-tests tests/main.cpp tests/api_test.cpp tests/damage_test.cpp tests/serving_test.cpp
-    tests/parts_test.cpp tests/features_test.cpp tests/c_test.cpp)
+    tests/parts_test.cpp tests/features_test.cpp tests/ragged_test.cpp tests/c_test.cpp)
   target_link_libraries(gf-tests PRIVATE gformat::gformat)
   target_compile_definitions(gf-tests PRIVATE GFORMAT_CONFORMANCE="${repository}/conformance")
   # Most of the time for each file goes to the library's headers, so they are compiled as one.

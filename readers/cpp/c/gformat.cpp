@@ -40,6 +40,13 @@ gformat_text text_of(std::string_view text) { return {text.empty() ? "" : text.d
 
 gformat::Row row_of(const gformat_edges& edges, std::uint64_t node) { return edges.file.row(edges.layout, node); }
 
+gformat::Row row_of(const gformat_column& column, std::uint64_t node) {
+    if (column.layout == nullptr) {
+        fail(gformat::Error::Kind::Usage, "the column is node data: use gformat_gather() or gformat_node_value()");
+    }
+    return column.file.row(*column.layout, node);
+}
+
 } // namespace
 
 const char* gformat_error_message() { return last_message.data(); }
@@ -124,13 +131,20 @@ gformat_status gformat_describe_column(const gformat_column* column, gformat_col
     });
 }
 
+gformat_status gformat_column_kind(const gformat_column* column, gformat_kind* kind) {
+    return guarded([&] { given(kind, "kind") = static_cast<gformat_kind>(given(column, "column").column.kind); });
+}
+
 gformat_status gformat_get_nodes(const gformat_graph* graph, const char* name, const gformat_nodes** nodes) {
     return guarded([&] { given(nodes, "nodes") = &nodes_named(given(graph, "graph"), name); });
 }
 
 gformat_status gformat_get_edges(const gformat_graph* graph, const char* src, const char* name, const char* dst,
                                  gformat_direction direction, const gformat_edges** edges) {
-    return guarded([&] { given(edges, "edges") = &edges_named(given(graph, "graph"), src, name, dst, direction); });
+    return guarded([&] {
+        const gformat_graph& own = given(graph, "graph");
+        given(edges, "edges") = &edges_of(own, relation_named(own.file.graph(), src, name, dst), direction);
+    });
 }
 
 gformat_status gformat_get_node_column(const gformat_nodes* nodes, const char* name, const gformat_column** column) {
@@ -144,6 +158,38 @@ gformat_status gformat_get_edge_column(const gformat_edges* edges, const char* n
     return guarded([&] {
         const gformat_edges& own = given(edges, "edges");
         given(column, "column") = &handle_of(own.layout.column(given_text(name, "name")), own.columns);
+    });
+}
+
+gformat_status gformat_get_reverse(const gformat_edges* edges, gformat_direction direction,
+                                   const gformat_edges** reverse) {
+    return guarded([&] { given(reverse, "reverse") = &reverse_of(given(edges, "edges"), direction); });
+}
+
+gformat_status gformat_get_node_time(const gformat_nodes* nodes, const gformat_column** column) {
+    return guarded([&] {
+        const gformat_nodes& own = given(nodes, "nodes");
+        given(column, "column") = &time_among(own.columns, own.type.name);
+    });
+}
+
+gformat_status gformat_get_edge_time(const gformat_edges* edges, const gformat_column** column) {
+    return guarded([&] {
+        const gformat_edges& own = given(edges, "edges");
+        given(column, "column") = &time_among(own.columns, own.relation.name);
+    });
+}
+
+gformat_status gformat_get_graphs(const gformat_graph* graph, const gformat_nodes** graphs) {
+    return guarded([&] { given(graphs, "graphs") = &graphs_of(given(graph, "graph")); });
+}
+
+gformat_status gformat_nodes_of(const gformat_nodes* nodes, uint64_t graph_number, uint64_t* first, uint64_t* end) {
+    return guarded([&] {
+        const gformat_nodes& own = given(nodes, "nodes");
+        const gformat::NodeRange range = own.file.nodes_of(graph_number, index_of(own));
+        given(first, "first") = range.first;
+        given(end, "end") = range.end;
     });
 }
 
@@ -190,10 +236,7 @@ gformat_status gformat_edge_data(const gformat_column* column, uint64_t node, ui
                                  gformat_dtype dtype, void* out, size_t out_size) {
     return guarded([&] {
         const gformat_column& own = given(column, "column");
-        if (own.layout == nullptr) {
-            gformat::detail::fail(gformat::Error::Kind::Usage, "the column is node data: use gformat_gather()");
-        }
-        const gformat::Row row = own.file.row(*own.layout, node).slice(first, count);
+        const gformat::Row row = row_of(own, node).slice(first, count);
         row.data(own.column, typed_output(own.column, dtype, out, out_size));
     });
 }
@@ -202,6 +245,24 @@ gformat_status gformat_id(const gformat_nodes* nodes, uint64_t node, char* out, 
     return guarded([&] {
         const gformat_nodes& own = given(nodes, "nodes");
         SizedOutput(out, out_size, size).put(own.file.id(own.type, node));
+    });
+}
+
+gformat_status gformat_node_value(const gformat_column* column, uint64_t node, gformat_dtype dtype, void* out,
+                                  size_t out_size, size_t* size) {
+    return guarded([&] {
+        const gformat_column& own = given(column, "column");
+        expect_dtype(own.column, dtype);
+        SizedOutput(out, out_size, size).put(own.file.value(own.column, node));
+    });
+}
+
+gformat_status gformat_edge_value(const gformat_column* column, uint64_t node, uint64_t edge, gformat_dtype dtype,
+                                  void* out, size_t out_size, size_t* size) {
+    return guarded([&] {
+        const gformat_column& own = given(column, "column");
+        expect_dtype(own.column, dtype);
+        SizedOutput(out, out_size, size).put(row_of(own, node).value(own.column, edge));
     });
 }
 

@@ -22,6 +22,7 @@ struct gformat_nodes {
 };
 
 struct gformat_edges {
+    const gformat_graph& graph;
     const gformat::File& file;
     const gformat::Relation& relation;
     const gformat::Layout& layout;
@@ -37,10 +38,14 @@ struct gformat_graph {
             nodes_.push_back({file, type, add_columns(type.data, nullptr)});
             node_types.push_back(&nodes_.back());
         }
+        if (const auto& collection = file.graph().collection) {
+            nodes_.push_back({file, collection->graphs, add_columns(collection->graphs.data, nullptr)});
+            graphs = &nodes_.back();
+        }
         for (const auto& [relation, layout] : gformat::detail::layouts_of(file.graph())) {
             const gformat_column* weights = layout.weights ? add_column(*layout.weights, &layout) : nullptr;
-            edges_.push_back({file, relation, layout, nodes_[relation.src_type], nodes_[relation.dst_type], weights,
-                              add_columns(layout.data, &layout)});
+            edges_.push_back({*this, file, relation, layout, nodes_[relation.src_type], nodes_[relation.dst_type],
+                              weights, add_columns(layout.data, &layout)});
             layouts.push_back(&edges_.back());
         }
     }
@@ -50,6 +55,7 @@ struct gformat_graph {
     gformat::File file;
     std::vector<const gformat_nodes*> node_types;
     std::vector<const gformat_edges*> layouts;
+    const gformat_nodes* graphs = nullptr; // of a collection
 
 private:
     const gformat_column* add_column(const gformat::Column& column, const gformat::Layout* layout) {

@@ -29,6 +29,22 @@ inline const gformat_nodes& nodes_named(const gformat_graph& graph, const char* 
     return *graph.node_types.front();
 }
 
+inline const gformat_nodes& graphs_of(const gformat_graph& graph) {
+    if (graph.graphs == nullptr) {
+        fail(Error::Kind::NotFound, "the graph is no collection");
+    }
+    return *graph.graphs;
+}
+
+/// The graphs of a collection get the index after the last node type.
+inline std::size_t index_of(const gformat_nodes& nodes) {
+    const Graph& graph = nodes.file.graph();
+    if (graph.collection && &nodes.type == &graph.collection->graphs) {
+        return graph.node_types.size();
+    }
+    return static_cast<std::size_t>(&nodes.type - graph.node_types.data());
+}
+
 inline const Relation& relation_named(const Graph& graph, const char* src, const char* name, const char* dst) {
     const auto fits = [](const char* wanted, std::string_view own) { return wanted == nullptr || own == wanted; };
     const auto matches = [&](const Relation& relation) {
@@ -46,15 +62,30 @@ inline const Relation& relation_named(const Graph& graph, const char* src, const
     return *std::find_if(graph.relations.begin(), graph.relations.end(), matches);
 }
 
-inline const gformat_edges& edges_named(const gformat_graph& graph, const char* src, const char* name, const char* dst,
-                                        gformat_direction direction) {
+inline const gformat_edges& edges_of(const gformat_graph& graph, const Relation& relation,
+                                     gformat_direction direction) {
     if (direction != GFORMAT_IN && direction != GFORMAT_OUT) {
         fail(Error::Kind::Usage, "the direction ", direction, " is neither GFORMAT_IN nor GFORMAT_OUT");
     }
-    const Relation& relation = relation_named(graph.file.graph(), src, name, dst);
     const Layout& layout = direction == GFORMAT_IN ? relation.in_edges() : relation.out_edges();
     const auto is_it = [&](const gformat_edges* edges) { return &edges->layout == &layout; };
     return **std::find_if(graph.layouts.begin(), graph.layouts.end(), is_it);
+}
+
+inline const gformat_edges& reverse_of(const gformat_edges& edges, gformat_direction direction) {
+    if (!edges.relation.reverse) {
+        fail(Error::Kind::NotFound, "the relation ", Quoted{edges.relation.name}, " declares no reverse");
+    }
+    return edges_of(edges.graph, edges.file.graph().relations[*edges.relation.reverse], direction);
+}
+
+inline const gformat_column& time_among(const std::vector<const gformat_column*>& handles, std::string_view owner) {
+    for (const gformat_column* handle : handles) {
+        if (handle->column.is_time) {
+            return *handle;
+        }
+    }
+    fail(Error::Kind::NotFound, Quoted{owner}, " declares no column as its time");
 }
 
 /// One of the handles has to stand for the column.

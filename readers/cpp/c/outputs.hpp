@@ -13,12 +13,16 @@
 namespace gformat::c {
 
 /// C has no types to check, so the caller says which it expects.
-inline std::span<std::byte> typed_output(const Column& column, gformat_dtype dtype, void* out, std::size_t size) {
+inline void expect_dtype(const Column& column, gformat_dtype dtype) {
     const bool is_known = item_size(column.dtype) != 0; // the read reports one that is not
     if (is_known && dtype != static_cast<gformat_dtype>(column.dtype)) {
         detail::fail(Error::Kind::Usage, "the column holds ", schema::EnumNameDType(column.dtype),
                      ", which is not the dtype asked for");
     }
+}
+
+inline std::span<std::byte> typed_output(const Column& column, gformat_dtype dtype, void* out, std::size_t size) {
+    expect_dtype(column, dtype);
     return given(static_cast<std::byte*>(out), size, "out");
 }
 
@@ -32,6 +36,8 @@ public:
             text.copy(static_cast<char*>(out_), text.size());
         }
     }
+
+    void put(const Value& value) const { put(detail::as_text(value.bytes())); }
 
     void put(const Array& array) const {
         array.read_into(0, std::span<std::byte>()); // throws for an unknown dtype, whose size is not known either

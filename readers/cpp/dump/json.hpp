@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <ostream>
 #include <span>
@@ -27,12 +28,7 @@ public:
         json_.open('{');
         field("generation", file_.generation());
         field("graph_id", graph.graph_id);
-        json_.key("metadata");
-        json_.open('{');
-        for (const auto& [key, value] : graph.metadata) {
-            field(key, value);
-        }
-        json_.close('}');
+        field("metadata", graph.metadata);
         list("present", std::vector<Small>(graph.present.begin(), graph.present.end()));
         list("node_types", graph.node_types);
         list("relations", graph.relations);
@@ -43,6 +39,12 @@ public:
         }
         json_.close('}');
         list("absent_blobs", file_.absent_blobs());
+        if (graph.collection) {
+            field("collection", graph.collection);
+        }
+        if (graph.build) {
+            field("build", graph.build);
+        }
         json_.close('}');
         out_ << '\n';
     }
@@ -82,6 +84,21 @@ private:
     void put(Small number) { json_.value() << number.value; }
     void put(std::uint64_t number) { json_.value() << '"' << number << '"'; }
     void put(std::string_view text) { json_.text(text); }
+
+    void put(const std::map<std::string_view, std::string_view>& entries) {
+        json_.open('{');
+        for (const auto& [key, value] : entries) {
+            field(key, value);
+        }
+        json_.close('}');
+    }
+
+    void put(const Build& build) {
+        json_.open('{');
+        field("options", build.options);
+        field("inputs", build.inputs);
+        json_.close('}');
+    }
 
     void put_hex_digits(std::span<const std::byte> bytes) {
         std::string hex;
@@ -144,6 +161,19 @@ private:
         json_.close('}');
     }
 
+    void put_arrays(std::string_view key, const Column& column) {
+        json_.key(key);
+        json_.open('[');
+        for (const std::size_t p : column.places.listed()) {
+            if (file_.stores(column, p)) {
+                put(file_.stored_array(column, p));
+            } else {
+                put_null();
+            }
+        }
+        json_.close(']');
+    }
+
     void put(const Column& column) {
         json_.open('{');
         if (column.quantization) {
@@ -154,16 +184,18 @@ private:
             field("dtype", Small(column.dtype));
             list("row_shape", column.row_shape);
         }
-        json_.key("arrays");
-        json_.open('[');
-        for (const std::size_t p : column.places.listed()) {
-            if (file_.stores(column, p)) {
-                put(file_.stored_array(column, p));
-            } else {
-                put_null();
-            }
+        put_arrays("arrays", column);
+        if (column.is_ragged()) {
+            json_.key("ragged");
+            json_.open('{');
+            field("kind", Small(column.kind));
+            put_arrays("offsets", column.offsets());
+            json_.close('}');
         }
-        json_.close(']');
+        if (column.is_time) {
+            json_.key("is_time");
+            json_.value() << "true";
+        }
         // By G13, the data columns are those with a name.
         if (!column.name.empty()) {
             field("name", column.name);
@@ -195,6 +227,13 @@ private:
         if (type.num_retired > 0) {
             field("retired", file_.retired(type));
         }
+        json_.close('}');
+    }
+
+    void put(const Collection& collection) {
+        json_.open('{');
+        field("graphs", collection.graphs);
+        list("starts", collection.starts);
         json_.close('}');
     }
 
@@ -234,6 +273,9 @@ private:
         json_.value() << std::boolalpha << relation.mirrored;
         field("csc", relation.csc);
         field("csr", relation.csr);
+        if (relation.reverse) {
+            field("reverse", Small(*relation.reverse));
+        }
         json_.close('}');
     }
 

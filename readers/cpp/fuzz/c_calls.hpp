@@ -24,11 +24,28 @@ inline bool succeeds(gformat_status status) {
     return status == GFORMAT_OK;
 }
 
+inline bool is_ragged(const gformat_column* column) {
+    gformat_kind kind = 0;
+    promise(succeeds(gformat_column_kind(column, &kind)), "a column has a kind");
+    return kind != GFORMAT_FIXED;
+}
+
+/// Calls read(dtype, out, room, size) for the size of a row of a ragged column, and then for its bytes.
+template <class Read> void read_value(const gformat_column* column, Read read) {
+    gformat_column_info info{};
+    promise(succeeds(gformat_describe_column(column, &info)), "a column is described");
+    std::size_t size = 0;
+    if (succeeds(read(info.dtype, nullptr, size, &size))) {
+        std::vector<std::byte> out(size);
+        promise(succeeds(read(info.dtype, out.data(), out.size(), &size)), "a value that has a size is read");
+    }
+}
+
 /// Calls read(dtype, out, size) with room for some rows of a column, unless they are vast.
 template <class Read> void read_rows(const gformat_column* column, std::size_t count, Read read) {
     gformat_column_info info{};
     promise(succeeds(gformat_describe_column(column, &info)), "a column is described");
-    if (info.row_size <= memory_limit / 16) {
+    if (!is_ragged(column) && info.row_size <= memory_limit / 16) {
         std::vector<std::byte> out(count * info.row_size);
         succeeds(read(info.dtype, out.data(), out.size()));
     }
@@ -62,12 +79,21 @@ inline void call_about_nodes(const gformat_nodes* nodes) {
         read_rows(column, ends.size(), [&](gformat_dtype dtype, void* out, std::size_t room) {
             return gformat_gather(column, ends.data(), ends.size(), dtype, out, room);
         });
+        if (is_ragged(column)) {
+            read_value(column, [&](auto... rest) { return gformat_node_value(column, ends[0], rest...); });
+        }
     }
+    const gformat_column* time = nullptr;
+    succeeds(gformat_get_node_time(nodes, &time));
 }
 
 inline void call_about_edges(const gformat_edges* edges) {
     gformat_edges_info info{};
     promise(succeeds(gformat_describe_edges(edges, &info)), "a layout is described");
+    const gformat_edges* reverse = nullptr;
+    const gformat_column* time = nullptr;
+    succeeds(gformat_get_reverse(edges, GFORMAT_IN, &reverse));
+    succeeds(gformat_get_edge_time(edges, &time));
     const std::uint64_t num_nodes = described(info.direction == GFORMAT_IN ? info.dst : info.src).num_nodes;
     const std::uint64_t node = num_nodes - 1;
     std::uint64_t degree = 0;
@@ -89,6 +115,9 @@ inline void call_about_edges(const gformat_edges* edges) {
         read_rows(column, count, [&](gformat_dtype dtype, void* out, std::size_t room) {
             return gformat_edge_data(column, node, first, count, dtype, out, room);
         });
+        if (is_ragged(column) && degree > 0) {
+            read_value(column, [&](auto... rest) { return gformat_edge_value(column, node, degree - 1, rest...); });
+        }
     }
 }
 

@@ -29,6 +29,17 @@ inline void exercise_id(const File& file, const NodeType& type, std::uint64_t no
     promise(!other || file.id(type, *other) == id + "1", "a node that is found has the id");
 }
 
+inline void exercise_value(const File& file, const NodeType& type, const Column& column, std::uint64_t node) {
+    const Value value = file.value(column, node);
+    const std::size_t p = detail::range_of(type.bounds, node);
+    const auto offsets = file.array(column.offsets(), p).read<std::int64_t>(node - type.bounds[p], 2);
+    const std::uint64_t start = static_cast<std::uint64_t>(offsets[0]) * detail::value_size(column);
+    const std::uint64_t end = static_cast<std::uint64_t>(offsets[1]) * detail::value_size(column);
+    promise(std::ranges::equal(value.bytes(), file.array(column, p).read<std::byte>(start, end - start)),
+            "a value is a run of the array");
+    promise(column.kind != ColumnKind::Text || detail::is_utf8(value.text()), "a text is UTF-8");
+}
+
 inline void exercise_gather(const File& file, const NodeType& type, const Column& column, std::uint64_t node) {
     const auto row = file.gather<std::byte>(column, node);
     const std::size_t p = detail::range_of(type.bounds, node);
@@ -65,7 +76,8 @@ inline void exercise_nodes(const File& file, const NodeType& type, bool valid) {
     for (const std::uint64_t node : some_nodes(type.bounds)) {
         attempt(ids_are_valid, [&] { exercise_id(file, type, node, ids_are_valid); });
         for (const Column& column : type.data) {
-            attempt(valid, [&] { exercise_gather(file, type, column, node); });
+            const auto exercise = column.is_ragged() ? exercise_value : exercise_gather;
+            attempt(valid, [&] { exercise(file, type, column, node); });
         }
     }
 }
@@ -85,7 +97,12 @@ inline void exercise_row(const File& file, const Layout& layout, std::uint64_t n
         promise(row.weights<std::byte>().size() == row.size() * item_size(layout.weights->dtype), "edges have weights");
     }
     for (const Column& column : layout.data) {
-        (void)row.data<std::byte>(column);
+        if (!column.is_ragged()) {
+            (void)row.data<std::byte>(column);
+        } else if (row.size() > 0) {
+            (void)row.value(column, 0);
+            (void)row.value(column, row.size() - 1);
+        }
     }
     const Array indptr = file.array(layout.indptr, p);
     if (indptr.size() > 0 && indptr.dtype() == DType::Int32) {
@@ -105,8 +122,16 @@ inline void exercise_row(const File& file, const Layout& layout, std::uint64_t n
 
 inline void exercise_serving(const File& file, bool valid) {
     const Graph& graph = file.graph();
-    for (const NodeType& type : graph.node_types) {
+    for (const NodeType& type : detail::types_of(graph)) {
         exercise_nodes(file, type, valid);
+    }
+    if (graph.collection) {
+        for (const std::uint64_t number : some_nodes(graph.collection->graphs.bounds)) {
+            attempt(valid, [&] {
+                const NodeRange nodes = file.nodes_of(number);
+                promise(nodes.first <= nodes.end && nodes.end <= graph.node_types[0].num_nodes, "a graph has nodes");
+            });
+        }
     }
     for (const detail::LayoutOf& where : detail::layouts_of(graph)) {
         const auto bounds = where.layout.partitions.bounds();

@@ -24,7 +24,7 @@ typedef int32_t gformat_status;
 enum {
     GFORMAT_OK = 0,
     GFORMAT_INVALID = 1,     /* The file breaks a rule. The message starts with its id, such as [G3]. */
-    GFORMAT_UNSUPPORTED = 2, /* A dtype, codec or kind of id that this reader does not know. */
+    GFORMAT_UNSUPPORTED = 2, /* A dtype, codec, or kind of id or column that this reader does not know. */
     GFORMAT_NOT_STORED = 3,  /* The answer lies in a part or side file that is not open. */
     GFORMAT_NOT_FOUND = 4,   /* The graph has nothing of that id or name. */
     GFORMAT_LIMIT = 5,       /* The call needs more memory than the limit, or than there is. */
@@ -93,6 +93,16 @@ enum {
     GFORMAT_FLOAT64 = 12
 };
 
+/* The rows of any kind but the first differ in length: the column is ragged. A kind that is not listed is ragged too,
+ * and reading it gives GFORMAT_UNSUPPORTED. */
+typedef int32_t gformat_kind;
+enum {
+    GFORMAT_FIXED = 0,
+    GFORMAT_TEXT = 1,  /* UTF-8, as GFORMAT_UINT8; it may hold zero bytes */
+    GFORMAT_BYTES = 2, /* as GFORMAT_UINT8 */
+    GFORMAT_LIST = 3   /* any number of values, each of which gformat_column_info describes as if it were a row */
+};
+
 /* UTF-8. A zero byte follows it, which `size` does not count. */
 typedef struct gformat_text {
     const char* data;
@@ -140,6 +150,7 @@ gformat_status gformat_describe_graph(const gformat_graph* graph, gformat_graph_
 gformat_status gformat_describe_nodes(const gformat_nodes* nodes, gformat_nodes_info* info);
 gformat_status gformat_describe_edges(const gformat_edges* edges, gformat_edges_info* info);
 gformat_status gformat_describe_column(const gformat_column* column, gformat_column_info* info);
+gformat_status gformat_column_kind(const gformat_column* column, gformat_kind* kind);
 
 /* In these two a null name matches any, and exactly one has to match. A homogeneous graph needs no names. */
 gformat_status gformat_get_nodes(const gformat_graph* graph, const char* name, const gformat_nodes** nodes);
@@ -149,13 +160,32 @@ gformat_status gformat_get_edges(const gformat_graph* graph, const char* src, co
 gformat_status gformat_get_node_column(const gformat_nodes* nodes, const char* name, const gformat_column** column);
 gformat_status gformat_get_edge_column(const gformat_edges* edges, const char* name, const gformat_column** column);
 
+/* What the writer declared. Where it declared nothing, these give GFORMAT_NOT_FOUND. */
+
+/* The relation that holds the same edges the other way round, in a direction. A symmetric one is its own reverse. */
+gformat_status gformat_get_reverse(const gformat_edges* edges, gformat_direction direction,
+                                   const gformat_edges** reverse);
+
+/* The column that holds the time at which each node or edge came to be. */
+gformat_status gformat_get_node_time(const gformat_nodes* nodes, const gformat_column** column);
+gformat_status gformat_get_edge_time(const gformat_edges* edges, const gformat_column** column);
+
+/* A collection is many small graphs that are stored as one. For any other graph these give GFORMAT_NOT_FOUND. */
+
+/* The small graphs, as if they were the nodes of one more type: it has their number, ids and data. */
+gformat_status gformat_get_graphs(const gformat_graph* graph, const gformat_nodes** graphs);
+
+/* The nodes that one of them has of a type: from *first up to, but without, *end. */
+gformat_status gformat_nodes_of(const gformat_nodes* nodes, uint64_t graph_number, uint64_t* first, uint64_t* end);
+
 /* Nodes, which are numbered from 0 within their type */
 
 /* The node that has an original id. An integer id is spelled in decimal, without leading zeros. */
 gformat_status gformat_find(const gformat_nodes* nodes, const char* id, size_t size, uint64_t* node);
 gformat_status gformat_find_int64(const gformat_nodes* nodes, int64_t id, uint64_t* node);
 
-/* Copies the row of each of `count` nodes to `out`, which has `out_size` bytes. `dtype` has to be the column's. */
+/* Copies the row of each of `count` nodes to `out`, which has `out_size` bytes. `dtype` has to be the column's,
+ * and its kind GFORMAT_FIXED. */
 gformat_status gformat_gather(const gformat_column* column, const uint64_t* nodes, size_t count, gformat_dtype dtype,
                               void* out, size_t out_size);
 
@@ -179,6 +209,15 @@ gformat_status gformat_edge_data(const gformat_column* column, uint64_t node, ui
 
 /* The original id of a node, as gformat_find() takes it. Only a retired node gives GFORMAT_NOT_FOUND. */
 gformat_status gformat_id(const gformat_nodes* nodes, uint64_t node, char* out, size_t out_size, size_t* size);
+
+/* The text, bytes or list that a node has in a ragged column; a missing one is empty. `dtype` has to be the column's.
+ */
+gformat_status gformat_node_value(const gformat_column* column, uint64_t node, gformat_dtype dtype, void* out,
+                                  size_t out_size, size_t* size);
+
+/* The same for one of a node's edges, which are counted from 0 in stored order. */
+gformat_status gformat_edge_value(const gformat_column* column, uint64_t node, uint64_t edge, gformat_dtype dtype,
+                                  void* out, size_t out_size, size_t* size);
 
 /* The texts that a column's values stand for, each ended by a zero byte. The value -1 stands for none. */
 gformat_status gformat_labels(const gformat_column* column, char* out, size_t out_size, size_t* size);

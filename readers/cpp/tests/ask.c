@@ -109,8 +109,7 @@ static void ask_open(void) {
     }
 }
 
-static void ask_nodes(void) {
-    nodes = graph_info().node_types[read_number()];
+static void describe_nodes(void) {
     const gformat_nodes_info info = nodes_info(nodes);
     columns = info.columns;
     succeeded(GFORMAT_OK);
@@ -118,6 +117,29 @@ static void ask_nodes(void) {
     put_number(info.num_nodes);
     put_number(info.num_retired);
     put_number(info.num_columns);
+}
+
+static void ask_nodes(void) {
+    nodes = graph_info().node_types[read_number()];
+    describe_nodes();
+}
+
+static void ask_graphs(void) {
+    const gformat_status status = gformat_get_graphs(graph, &nodes);
+    if (status == GFORMAT_OK) {
+        describe_nodes();
+    } else {
+        succeeded(status);
+    }
+}
+
+static void ask_nodes_of(void) {
+    uint64_t first = 0;
+    uint64_t end = 0;
+    if (succeeded(gformat_nodes_of(nodes, read_number(), &first, &end))) {
+        put_number(first);
+        put_number(end);
+    }
 }
 
 static void ask_edges(void) {
@@ -137,9 +159,11 @@ static void ask_edges(void) {
 
 static void describe_column(void) {
     const gformat_column_info info = column_info();
-    succeeded(GFORMAT_OK);
+    gformat_kind kind = 0;
+    succeeded(gformat_column_kind(column, &kind));
     put_text(info.name);
     put_text(info.time_unit);
+    put_number((uint64_t)kind);
     put_number((uint64_t)info.dtype);
     put_number((uint64_t)info.has_labels);
     put_number(info.row_size);
@@ -156,6 +180,30 @@ static void ask_column(void) {
 static void ask_weights(void) {
     column = edges_info().weights;
     describe_column();
+}
+
+static void ask_node_time(void) {
+    if (succeeded(gformat_get_node_time(nodes, &column))) {
+        put_text(column_info().name);
+    }
+}
+
+static void ask_edge_time(void) {
+    if (succeeded(gformat_get_edge_time(edges, &column))) {
+        put_text(column_info().name);
+    }
+}
+
+/* Gives the number of a layout. */
+static void ask_reverse(void) {
+    const gformat_edges* reverse = NULL;
+    if (succeeded(gformat_get_reverse(edges, (gformat_direction)read_number(), &reverse))) {
+        size_t number = 0;
+        while (graph_info().layouts[number] != reverse) {
+            ++number;
+        }
+        put_number(number);
+    }
 }
 
 static void ask_find(void) {
@@ -241,6 +289,15 @@ static gformat_status call_id(const void* node, char* out, size_t out_size, size
     return gformat_id(nodes, *(const uint64_t*)node, out, out_size, size);
 }
 
+static gformat_status call_node_value(const void* node, char* out, size_t out_size, size_t* size) {
+    return gformat_node_value(column, *(const uint64_t*)node, column_info().dtype, out, out_size, size);
+}
+
+static gformat_status call_edge_value(const void* node_and_edge, char* out, size_t out_size, size_t* size) {
+    const uint64_t* numbers = node_and_edge;
+    return gformat_edge_value(column, numbers[0], numbers[1], column_info().dtype, out, out_size, size);
+}
+
 static gformat_status call_labels(const void* labelled, char* out, size_t out_size, size_t* size) {
     return gformat_labels(labelled, out, out_size, size);
 }
@@ -258,6 +315,18 @@ static void ask_id(void) {
     ask_sized(call_id, &node);
 }
 
+static void ask_node_value(void) {
+    const uint64_t node = read_number();
+    ask_sized(call_node_value, &node);
+}
+
+static void ask_edge_value(void) {
+    uint64_t node_and_edge[2];
+    node_and_edge[0] = read_number();
+    node_and_edge[1] = read_number();
+    ask_sized(call_edge_value, node_and_edge);
+}
+
 static void ask_labels(void) { ask_sized(call_labels, column); }
 static void ask_metadata(void) { ask_sized(call_metadata, read_text().data); }
 static void ask_blob(void) { ask_sized(call_blob, read_text().data); }
@@ -266,21 +335,28 @@ static const struct {
     const char* word;
     void (*answer)(void);
 } questions[] = {
-    {"open", ask_open},           /* PATH */
-    {"nodes", ask_nodes},         /* NUMBER */
-    {"edges", ask_edges},         /* NUMBER */
-    {"column", ask_column},       /* NUMBER */
-    {"weights", ask_weights},     /* no arguments */
-    {"labels", ask_labels},       /* no arguments */
-    {"id", ask_id},               /* NODE */
-    {"find", ask_find},           /* ID */
-    {"gather", ask_gather},       /* COUNT NODE... */
-    {"degree", ask_degree},       /* NODE */
-    {"neighbors", ask_neighbors}, /* NODE FIRST COUNT */
-    {"edge_ids", ask_edge_ids},   /* NODE FIRST COUNT */
-    {"edge_data", ask_edge_data}, /* NODE FIRST COUNT */
-    {"metadata", ask_metadata},   /* KEY */
-    {"blob", ask_blob},           /* NAME */
+    {"open", ask_open},             /* PATH */
+    {"nodes", ask_nodes},           /* NUMBER */
+    {"edges", ask_edges},           /* NUMBER */
+    {"column", ask_column},         /* NUMBER */
+    {"weights", ask_weights},       /* no arguments */
+    {"labels", ask_labels},         /* no arguments */
+    {"id", ask_id},                 /* NODE */
+    {"find", ask_find},             /* ID */
+    {"gather", ask_gather},         /* COUNT NODE... */
+    {"degree", ask_degree},         /* NODE */
+    {"neighbors", ask_neighbors},   /* NODE FIRST COUNT */
+    {"edge_ids", ask_edge_ids},     /* NODE FIRST COUNT */
+    {"edge_data", ask_edge_data},   /* NODE FIRST COUNT */
+    {"node_value", ask_node_value}, /* NODE */
+    {"edge_value", ask_edge_value}, /* NODE EDGE */
+    {"node_time", ask_node_time},   /* no arguments */
+    {"edge_time", ask_edge_time},   /* no arguments */
+    {"reverse", ask_reverse},       /* DIRECTION */
+    {"graphs", ask_graphs},         /* no arguments */
+    {"nodes_of", ask_nodes_of},     /* GRAPH */
+    {"metadata", ask_metadata},     /* KEY */
+    {"blob", ask_blob},             /* NAME */
 };
 
 int main(void) {

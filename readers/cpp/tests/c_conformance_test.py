@@ -17,6 +17,7 @@ OK, INVALID, UNSUPPORTED, NOT_STORED, NOT_FOUND, LIMIT, USAGE = range(7)
 FORMATS = "?bBhHiIqQeHfd"  # the letter of `struct` for each dtype
 INTEGER_IDS = 0
 FLOAT32 = 11
+FIXED, LIST = 0, 3
 MOST_ROWS = 200  # of a partition; some have 2^62, and only their ends are asked for
 
 
@@ -90,6 +91,24 @@ def rows_of(column: dict, partition: int, start: int, stop: int) -> bytes:
     return content_of(column["arrays"][partition])[start * size : stop * size]
 
 
+def kind_of(column: dict) -> int:
+    return column["ragged"]["kind"] if "ragged" in column else FIXED
+
+
+def value_of(column: dict, partition: int, row: int) -> list[bytes]:
+    if kind_of(column) > LIST:
+        raise RefusedError(UNSUPPORTED)
+    offsets = content_of(column["ragged"]["offsets"][partition])
+    return [rows_of(column, partition, *struct.unpack_from("<qq", offsets, 8 * row))]
+
+
+def time_case(question: str, columns: list[dict]) -> Case:
+    for column in columns:
+        if column.get("is_time"):
+            return Case(question, line(OK, column["name"].encode()))
+    return refused(question, NOT_FOUND)
+
+
 @dataclass
 class Place:
     node: int
@@ -114,7 +133,8 @@ def column_cases(question: str, column: dict) -> Iterator[Case]:
     labels = column.get("labels")
     texts = column.get("name", "").encode(), column.get("time_unit", "").encode()
     has_labels = int(labels is not None)
-    yield Case(question, line(OK, *texts, column["dtype"], has_labels, row_size(column), *column["row_shape"]))
+    numbers = kind_of(column), column["dtype"], has_labels, row_size(column), *column["row_shape"]
+    yield Case(question, line(OK, *texts, *numbers))
     if labels is None:
         yield refused("labels", NOT_FOUND)
     else:
@@ -171,15 +191,36 @@ def gathered(column: dict, wanted: list[Place]) -> list[bytes]:
     return [b"".join(rows_of(column, place.partition, place.row, place.row + 1) for place in wanted)]
 
 
-def node_cases(number: int, node_type: dict) -> Iterator[Case]:
+def node_cases(question: str, node_type: dict) -> Iterator[Case]:
     counts = node_type["num_nodes"], len(retired_of(node_type)), len(node_type["data"])
-    yield Case(line("nodes", number), line(OK, node_type["name"].encode(), *counts))
+    yield Case(question, line(OK, node_type["name"].encode(), *counts))
     yield from id_cases(node_type)
+    yield time_case("node_time", node_type["data"])
     every = places(node_type["bounds"])
     for position, column in enumerate(map(as_read, node_type["data"])):
         yield from column_cases(line("column", position), column)
+        if "ragged" in column:
+            for place in every:
+                yield case(line("node_value", place.node), value_of, column, place.partition, place.row)
+            yield refused(line("node_value", node_type["num_nodes"]), USAGE)
+            yield refused("gather 0", UNSUPPORTED if kind_of(column) > LIST else USAGE)
+            continue
         for wanted in ([], every[::-1] + every, *([place] for place in every)):
             yield case(line("gather", len(wanted), *(place.node for place in wanted)), gathered, column, wanted)
+
+
+def nodes_in(starts: dict, bounds: list[str], graph: Place) -> list[int]:
+    local = items_of(starts, graph.partition)[graph.row : graph.row + 2]
+    return [int(bounds[graph.partition]) + start for start in local]
+
+
+def graph_cases(collection: dict | None, number: int, node_type: dict) -> Iterator[Case]:
+    if collection is None:
+        yield refused("nodes_of 0", NOT_FOUND)
+        return
+    for graph in places(collection["graphs"]["bounds"]):
+        yield case(line("nodes_of", graph.node), nodes_in, collection["starts"][number], node_type["bounds"], graph)
+    yield refused(line("nodes_of", collection["graphs"]["num_nodes"]), USAGE)
 
 
 def span_of(layout: dict, place: Place) -> range:
@@ -208,6 +249,7 @@ def data_in(column: dict, partition: int, span: range) -> list[bytes]:
 
 def row_cases(layout: dict, bounds: list[str]) -> Iterator[Case]:
     reads = []
+    spans = []
     for place in places(bounds, layout.get("listed")):
         try:
             span = span_of(layout, place)
@@ -216,6 +258,7 @@ def row_cases(layout: dict, bounds: list[str]) -> Iterator[Case]:
             continue
         yield Case(line("degree", place.node), line(OK, len(span)))
         yield refused(line("neighbors", place.node, 1, len(span)), USAGE)
+        spans.append((place, span))
         reads.append((line(place.node, 0, len(span)), place.partition, span))
         if len(span) > 2:
             reads.append((line(place.node, 1, len(span) - 2), place.partition, span[1:-1]))
@@ -228,12 +271,24 @@ def row_cases(layout: dict, bounds: list[str]) -> Iterator[Case]:
         columns["weights"] = layout["weights"]
     for question, column in columns.items():
         yield from column_cases(question, column)
+        if "ragged" in column:
+            for place, span in spans:
+                for edge, position in enumerate(span):
+                    yield case(line("edge_value", place.node, edge), value_of, column, place.partition, position)
+                yield refused(line("edge_value", place.node, len(span)), USAGE)
+            continue
         for arguments, partition, span in reads:
             yield case(line("edge_data", arguments), data_in, column, partition, span)
 
 
 def layouts_of(content: dict) -> list[tuple[dict, str]]:
     return [(relation, kind) for relation in content["relations"] for kind in ("csc", "csr") if relation[kind]]
+
+
+def reverse_of(content: dict, relation: dict, kind: str) -> list[int]:
+    if "reverse" not in relation or not content["relations"][relation["reverse"]][kind]:
+        raise RefusedError(NOT_FOUND)
+    return [layouts_of(content).index((content["relations"][relation["reverse"]], kind))]
 
 
 def edge_cases(content: dict) -> Iterator[Case]:
@@ -246,6 +301,9 @@ def edge_cases(content: dict) -> Iterator[Case]:
         flags = [int(layout[key] is not None) for key in ("edge_ids", "weights")]
         description = line(OK, *names, relation["num_edges"], direction, *flags, len(layout["data"]))
         yield Case(line("edges", number), description)
+        yield case("reverse 0", reverse_of, content, relation, "csc")
+        yield case("reverse 1", reverse_of, content, relation, "csr")
+        yield time_case("edge_time", layout["data"])
         yield from row_cases(layout, rows["bounds"])
 
 
@@ -272,7 +330,13 @@ def cases_of(file: Path) -> Iterator[Case]:
     content = description["content"]
     yield Case(opening, line(OK, len(content["node_types"]), len(layouts_of(content))))
     for number, node_type in enumerate(content["node_types"]):
-        yield from node_cases(number, node_type)
+        yield from node_cases(line("nodes", number), node_type)
+        yield from graph_cases(content.get("collection"), number, node_type)
+    if "collection" in content:
+        yield from node_cases("graphs", content["collection"]["graphs"])
+        yield refused("nodes_of 0", USAGE)
+    else:
+        yield refused("graphs", NOT_FOUND)
     yield from edge_cases(content)
     yield from named_cases(content)
 

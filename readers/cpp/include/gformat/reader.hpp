@@ -17,6 +17,7 @@
 
 #include <gformat/array.hpp>
 #include <gformat/detail/checksums.hpp>
+#include <gformat/detail/collections.hpp>
 #include <gformat/detail/data_rows.hpp>
 #include <gformat/detail/edges.hpp>
 #include <gformat/detail/expansions.hpp>
@@ -27,11 +28,13 @@
 #include <gformat/detail/layout_invariants.hpp>
 #include <gformat/detail/mapping.hpp>
 #include <gformat/detail/open_graph.hpp>
+#include <gformat/detail/ragged_invariants.hpp>
 #include <gformat/detail/retired.hpp>
 #include <gformat/error.hpp>
 #include <gformat/graph.hpp>
 #include <gformat/options.hpp>
 #include <gformat/row.hpp>
+#include <gformat/value.hpp>
 
 namespace gformat {
 
@@ -110,6 +113,11 @@ public:
         return store().retired(open_->ids_of(type).type());
     }
 
+    /// The nodes that one graph of a collection has, of the node type at an index. Throws NotFound for no collection.
+    [[nodiscard]] NodeRange nodes_of(std::uint64_t graph_number, std::size_t node_type = 0) const {
+        return detail::nodes_of(store(), graph(), graph_number, node_type);
+    }
+
     /// The edges of one node. It checks what it reads against I1 to I3, so it is safe without validate().
     [[nodiscard]] Row row(const Layout& layout, std::uint64_t node) const& { return {store(), layout, node}; }
 
@@ -128,6 +136,16 @@ public:
     /// The row of one node.
     template <class T> [[nodiscard]] std::vector<T> gather(const Column& column, std::uint64_t node) const {
         return gather<T>(column, std::span(&node, 1));
+    }
+
+    /// The text, bytes or list that a node has in a ragged column. It checks I16 and I17 for that row.
+    [[nodiscard]] Value value(const Column& column, std::uint64_t node) const& {
+        store().expect_own(column);
+        detail::expect_node_data(column);
+        const auto bounds = column.places.rows.partitions.bounds();
+        detail::expect_node(node, bounds.back());
+        const std::size_t p = detail::range_of(bounds, node);
+        return {store(), column, p, node - bounds[p]};
     }
 
     /// Whether the file holds an array for this partition of a column. It never does where the column has no rows.
@@ -171,6 +189,7 @@ public:
     // What these give for a temporary File would outlive the map.
     void graph() const&& = delete;
     void row(const Layout& layout, std::uint64_t node) const&& = delete;
+    void value(const Column& column, std::uint64_t node) const&& = delete;
     void blobs() const&& = delete;
     void absent_blobs() const&& = delete;
     void blob(std::string_view name) const&& = delete;
@@ -191,9 +210,11 @@ public:
     /// Checks every rule that opening did not: C, then I.
     void validate() const {
         verify_checksums();
+        detail::check_ragged(store(), graph());
         detail::check_layouts(store(), graph());
         detail::check_layouts_agree(store(), graph());
         detail::check_retired(store(), graph());
+        detail::check_collection(store(), graph());
         detail::check_ids(store(), graph());
         detail::check_labels(store(), graph());
         for (const detail::Part& part : store().parts()) {

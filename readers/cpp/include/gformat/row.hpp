@@ -15,6 +15,7 @@
 #include <gformat/detail/store.hpp>
 #include <gformat/error.hpp>
 #include <gformat/graph.hpp>
+#include <gformat/value.hpp>
 
 namespace gformat {
 
@@ -86,6 +87,15 @@ public:
         return data<T>(layout_->column(name));
     }
 
+    /// The text, bytes or list that one of the edges has in a ragged column of this row's layout.
+    [[nodiscard]] Value value(const Column& column, std::uint64_t edge) const {
+        return {*store_, own_column(column), partition_, slice(edge, 1).first_};
+    }
+
+    [[nodiscard]] Value value(std::string_view name, std::uint64_t edge) const {
+        return value(layout_->column(name), edge);
+    }
+
 private:
     friend class File;
 
@@ -131,20 +141,24 @@ private:
         }
     }
 
-    /// The other layout of the relation has columns of the same names and types, but its edges in another order.
     template <class T> [[nodiscard]] detail::DataRows rows_of(const Column& column) const {
+        return detail::DataRows::of<T>(*store_, own_column(column));
+    }
+
+    /// The other layout of the relation has columns of the same names and types, but its edges in another order.
+    [[nodiscard]] const Column& own_column(const Column& column) const {
         store_->expect_own(column);
         const auto is_it = [&](const Column& own) {
             return own.places.origin == column.places.origin && own.places.arrays.data() == column.places.arrays.data();
         };
         if (layout_->weights && is_it(*layout_->weights)) {
-            return detail::DataRows::of<T>(*store_, *layout_->weights);
+            return *layout_->weights;
         }
         const auto own = std::find_if(layout_->data.begin(), layout_->data.end(), is_it);
         if (own == layout_->data.end()) {
             detail::fail(Error::Kind::Usage, "the column is neither the weights nor edge data of the row's layout");
         }
-        return detail::DataRows::of<T>(*store_, *own);
+        return *own;
     }
 
     const detail::Store* store_;

@@ -32,14 +32,14 @@ inline bool has_right_types(const IdMap& ids) {
 }
 
 inline void check_id_columns(const Graph& graph) {
-    for (const NodeType& type : graph.node_types) {
+    for (const NodeType& type : types_of(graph)) {
         if (type.ids && type.ids->values) {
             const bool needs_offsets = type.ids->kind != IdKind::Integer;
             require(type.ids->offsets.has_value() == needs_offsets, "G8", "the id map of ", Quoted{type.name},
                     needs_offsets ? " lacks its offsets" : " has needless offsets");
         }
     }
-    for (const NodeType& type : graph.node_types) {
+    for (const NodeType& type : types_of(graph)) {
         if (type.ids && type.ids->values) {
             require(has_right_types(*type.ids), "G9", "a column of the id map of ", Quoted{type.name},
                     " has a wrong dtype or row shape");
@@ -81,6 +81,9 @@ inline bool is_rightly_stored(const ArrayOf& array, const Graph& graph) {
 }
 
 inline bool has_right_rows(const ArrayOf& array, std::uint64_t count, const Names& names) {
+    if (array.where.column.is_ragged()) {
+        return true;
+    }
     const RowCounts& rows = array.where.column.places.rows;
     if (rows.per == RowCounts::Per::TextByte || rows.per == RowCounts::Per::SparseRow) {
         return count > 0;
@@ -140,7 +143,7 @@ inline void check_column_names(std::string_view owner, const std::vector<Column>
 }
 
 inline bool same_type(const Column& a, const Column& b) {
-    return a.name == b.name && a.dtype == b.dtype && same_bytes(a.row_shape, b.row_shape);
+    return a.name == b.name && a.dtype == b.dtype && a.kind == b.kind && same_bytes(a.row_shape, b.row_shape);
 }
 
 inline bool same_columns(const Layout& a, const Layout& b) {
@@ -157,6 +160,11 @@ inline void check_columns(const Graph& graph, const Names& names) {
     const auto layouts = layouts_of(graph);
     const auto columns = columns_of(graph);
     check_id_columns(graph);
+    if (graph.collection) {
+        for (const Column& starts : graph.collection->starts) {
+            require(is_flat(starts, {DType::Int64}), "G9", "the starts of the collection are not single Int64");
+        }
+    }
     for (const LayoutOf& where : layouts) {
         check_layout_types(where);
     }
@@ -164,7 +172,7 @@ inline void check_columns(const Graph& graph, const Names& names) {
         require(is_row_shape(where.column.row_shape), "G9", where, " has too large a row shape");
     }
     check_column_arrays(graph, names, columns);
-    for (const NodeType& type : graph.node_types) {
+    for (const NodeType& type : types_of(graph)) {
         check_column_names(type.name, type.data);
     }
     for (const auto& [relation, layout] : layouts) {
@@ -185,7 +193,7 @@ inline void check_columns(const Graph& graph, const Names& names) {
     for (const LayoutOf& where : layouts) {
         if (where.layout.row_order == RowOrder::Time) {
             const Column* time = time_column(where.layout);
-            require(time != nullptr && time->row_shape.empty(), "G16", where,
+            require(time != nullptr && !time->is_ragged() && time->row_shape.empty(), "G16", where,
                     " is in time order, but has no column \"time\" of one item per edge");
         }
     }

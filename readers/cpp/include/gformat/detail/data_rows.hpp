@@ -28,18 +28,38 @@ inline void expect_room(std::uint64_t room, std::uint64_t count, std::uint64_t s
     }
 }
 
-/// Reads the rows of a column, after checking that T suits it.
+inline void expect_known(const Column& column) {
+    if (!has_known_kind(column)) {
+        fail(Error::Kind::Unsupported, "the column has the unknown kind ", static_cast<int>(column.kind));
+    }
+    if (item_size(column.dtype) == 0) {
+        fail(Error::Kind::Unsupported, "the column has the unknown dtype ", static_cast<int>(column.dtype));
+    }
+}
+
+template <class T> void expect_type(DType dtype) {
+    if (!std::is_same_v<T, std::byte> && !stands_for<T>(dtype)) {
+        fail(Error::Kind::Usage, "the column holds ", schema::EnumNameDType(dtype),
+             ", which is not the type asked for");
+    }
+}
+
+inline void expect_node_data(const Column& column) {
+    if (column.name.empty() || column.places.rows.per != RowCounts::Per::Node) {
+        fail(Error::Kind::Usage, "the column is not the data of a node type");
+    }
+}
+
+/// Reads the rows of a column that is not ragged, after checking that T suits it.
 class DataRows {
 public:
     template <class T> static DataRows of(const Store& store, const Column& column) {
         store.expect_own(column);
-        if (item_size(column.dtype) == 0) {
-            fail(Error::Kind::Unsupported, "the column has the unknown dtype ", static_cast<int>(column.dtype));
+        expect_known(column);
+        if (column.is_ragged()) {
+            fail(Error::Kind::Usage, "the column ", Quoted{column.name}, " is ragged: read one value at a time");
         }
-        if (!std::is_same_v<T, std::byte> && !stands_for<T>(column.dtype)) {
-            fail(Error::Kind::Usage, "the column holds ", schema::EnumNameDType(column.dtype),
-                 ", which is not the type asked for");
-        }
+        expect_type<T>(column.dtype);
         return {store, column};
     }
 
@@ -60,9 +80,7 @@ public:
 
     /// Copies the row of each node.
     void gather(std::span<const std::uint64_t> nodes, std::span<std::byte> out) const {
-        if (column_->name.empty() || column_->places.rows.per != RowCounts::Per::Node) {
-            fail(Error::Kind::Usage, "only the data of a node type can be gathered");
-        }
+        expect_node_data(*column_);
         expect_room(out.size(), nodes.size(), row_size_);
         const Shape bounds = column_->places.rows.partitions.bounds();
         std::string scratch;

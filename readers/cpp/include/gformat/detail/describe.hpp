@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <string_view>
 #include <vector>
 
 #include <gformat/detail/header.hpp>
@@ -38,6 +40,18 @@ inline Quantization describe(const schema::Quantization& stored) {
 
 inline bool is_time_unit(std::string_view unit) { return unit == "s" || unit == "ms" || unit == "us" || unit == "ns"; }
 
+inline Column describe_offsets(const schema::Column& stored, const Column& values) {
+    Column offsets;
+    offsets.dtype = DType::Int64;
+    offsets.name = values.name;
+    offsets.tag = values.tag;
+    offsets.places.arrays = items_of(stored.offsets());
+    offsets.places.rows = values.places.rows;
+    offsets.places.rows.per = values.places.rows.per == Per::Node ? Per::NodeBoundary : Per::EdgeBoundary;
+    offsets.places.origin = &stored;
+    return offsets;
+}
+
 inline std::vector<Column> describe_data(const std::vector<const schema::Column*>& list, const RowCounts& rows) {
     std::vector<Column> columns;
     columns.reserve(list.size());
@@ -53,6 +67,12 @@ inline std::vector<Column> describe_data(const std::vector<const schema::Column*
         }
         if (stored->quantization() != nullptr) {
             column.quantization = describe(*stored->quantization());
+        }
+        column.kind = stored->kind();
+        column.is_time = stored->is_time();
+        // The offsets of a fixed column are kept, for G21 to refuse.
+        if (column.is_ragged() || !items_of(stored->offsets()).empty()) {
+            column.offsets_if_any.push_back(describe_offsets(*stored, column));
         }
     }
     return columns;
@@ -73,6 +93,7 @@ inline IdMap describe(const schema::IdMap& stored, const Partitions& partitions)
 inline NodeType describe(const schema::NodeType& stored) {
     NodeType type;
     type.name = text_of(stored.name());
+    type.origin = &stored;
     type.num_nodes = stored.num_nodes();
     type.bounds = items_of(stored.bounds());
     const Partitions partitions(type.bounds, Listing(type.bounds.size() - 1), {});
@@ -84,6 +105,15 @@ inline NodeType describe(const schema::NodeType& stored) {
         type.retired_name = stored.retired();
     }
     return type;
+}
+
+inline Collection describe(const schema::Collection& stored) {
+    Collection collection{.graphs = describe(*stored.graphs()), .starts = {}};
+    const auto bounds = collection.graphs.bounds;
+    for (const schema::Column* starts : *stored.starts()) {
+        collection.starts.push_back(describe(*starts, {Per::NodeBoundary, {bounds, Listing(bounds.size() - 1), {}}}));
+    }
+    return collection;
 }
 
 inline Layout describe(const schema::Layout& stored, LayoutPlace place, const NodeType& row_type,
@@ -120,6 +150,9 @@ inline Relation describe(const schema::Relation& stored, std::size_t number, con
     relation.num_edges = stored.num_edges();
     relation.num_records = stored.num_records();
     relation.mirrored = stored.mirrored();
+    if (stored.reverse() != none) {
+        relation.reverse = stored.reverse();
+    }
     const NodeType& src = types[relation.src_type];
     const NodeType& dst = types[relation.dst_type];
     const std::uint64_t edge_id_limit = relation.mirrored ? 2 * relation.num_records : relation.num_records;
@@ -134,12 +167,21 @@ inline Relation describe(const schema::Relation& stored, std::size_t number, con
     return relation;
 }
 
+inline std::map<std::string_view, std::string_view> describe(const std::vector<const schema::Entry*>& entries) {
+    std::map<std::string_view, std::string_view> values;
+    for (const schema::Entry* entry : entries) {
+        values.emplace(text_of(entry->key()), text_of(entry->value()));
+    }
+    return values;
+}
+
 /// Its columns have the dtypes and shapes that are stored, which the rules speak of.
 inline Graph describe(const schema::Header& header) {
     Graph graph;
     graph.graph_id = text_of(header.graph_id());
-    for (const schema::Entry* entry : tables_of(header.metadata())) {
-        graph.metadata.emplace(text_of(entry->key()), text_of(entry->value()));
+    graph.metadata = describe(tables_of(header.metadata()));
+    if (const schema::Build* build = header.build()) {
+        graph.build = {describe(tables_of(build->options())), describe(tables_of(build->inputs()))};
     }
     graph.num_partitions = header.num_partitions();
     graph.present = items_of(header.present());
@@ -150,6 +192,9 @@ inline Graph describe(const schema::Header& header) {
     graph.relations.reserve(header.relations()->size());
     for (const schema::Relation* relation : *header.relations()) {
         graph.relations.push_back(describe(*relation, graph.relations.size(), graph.node_types));
+    }
+    if (header.collection() != nullptr) {
+        graph.collection = describe(*header.collection());
     }
     return graph;
 }
@@ -170,6 +215,9 @@ inline void describe_for_users(Graph& graph, const Names& names) {
         if (type.retired_name) {
             type.num_retired = names.shape(names.all[*type.retired_name]).front();
         }
+    }
+    if (graph.collection) {
+        describe_as_floats(graph.collection->graphs.data);
     }
     for (Relation& relation : graph.relations) {
         if (relation.csc) {

@@ -1,4 +1,4 @@
-// Quantized data and retired nodes in the header: rules G18 to G20.
+// The optional features in the header: rules G18 to G24.
 #pragma once
 
 #include <algorithm>
@@ -67,8 +67,74 @@ inline void check_retired_name(const NodeType& type, const Names& names) {
     require(!has_known_ids || type.ids->order, "G20", owner, " has retired nodes, but its id map has no order");
 }
 
+inline void check_kind(const ColumnOf& where) {
+    const auto expect = [&](bool condition, const char* fault) { require(condition, "G21", where, " ", fault); };
+    const Column& column = where.column;
+    if (!column.is_ragged()) {
+        expect(column.offsets_if_any.empty(), "is not ragged, but has offsets");
+        return;
+    }
+    const auto values = column.places.arrays;
+    const auto stored_alike = [](std::uint32_t a, std::uint32_t b) { return (a == none) == (b == none); };
+    expect(std::equal(values.begin(), values.end(), column.offsets().places.arrays.begin(), stored_alike),
+           "does not have its values and its offsets for the same partitions");
+    expect(!column.quantization, "is both ragged and quantized");
+    expect(num_items(column.row_shape) > 0, "is ragged, and has values of no items");
+    if (column.kind == ColumnKind::Text || column.kind == ColumnKind::Bytes) {
+        expect(column.dtype == DType::UInt8 && column.row_shape.empty(), "holds texts or bytes, but is not of UInt8");
+    }
+}
+
+inline void check_reverses(const std::vector<Relation>& relations) {
+    for (std::size_t number = 0; number < relations.size(); ++number) {
+        const Relation& own = relations[number];
+        if (!own.reverse) {
+            continue;
+        }
+        require(*own.reverse < relations.size(), "G22", "the reverse of ", Quoted{own.name}, " is no relation");
+        const Relation& other = relations[*own.reverse];
+        require(other.src_type == own.dst_type && other.dst_type == own.src_type && other.reverse == number, "G22",
+                "the reverse of ", Quoted{own.name}, " joins other node types, or does not name it back");
+    }
+}
+
+inline void check_declared_time(std::string_view owner, const std::vector<Column>& data) {
+    const Column* time = declared_time(data);
+    for (const Column& column : data) {
+        require(!column.is_time || &column == time, "G23", Quoted{owner}, " declares two columns as its time");
+    }
+    require(time == nullptr || (!time->is_ragged() && time->row_shape.empty() && !time->places.labels), "G23",
+            "the declared time of ", Quoted{owner}, " does not hold single numbers");
+}
+
+inline void check_declared_times(const Graph& graph) {
+    for (const NodeType& type : types_of(graph)) {
+        check_declared_time(type.name, type.data);
+    }
+    for (const auto& [relation, layout] : layouts_of(graph)) {
+        check_declared_time(relation.name, layout.data);
+        const auto declared_alike = [](const Column& a, const Column& b) { return a.is_time == b.is_time; };
+        require(std::equal(layout.data.begin(), layout.data.end(), relation.layout().data.begin(), declared_alike),
+                "G23", "the layouts of ", Quoted{relation.name}, " declare different times");
+    }
+}
+
+inline void check_collection_outline(const Graph& graph) {
+    const NodeType& graphs = graph.collection->graphs;
+    require(graph.collection->starts.size() == graph.node_types.size(), "G24",
+            "the collection does not have starts for each node type");
+    for (const NodeType& type : types_of(graph)) {
+        require(!type.retired_name, "G24", "a collection has retired nodes or graphs");
+        for (std::size_t p = 0; p < graph.num_partitions; ++p) {
+            require(graphs.bounds[p] < graphs.bounds[p + 1] || type.bounds[p] == type.bounds[p + 1], "G24",
+                    "partition ", p, " has nodes, but no graph");
+        }
+    }
+}
+
 inline void check_features(const Graph& graph, const Names& names) {
-    for (const ColumnOf& where : columns_of(graph)) {
+    const auto columns = columns_of(graph);
+    for (const ColumnOf& where : columns) {
         if (where.column.quantization) {
             check_quantization(where);
         }
@@ -84,6 +150,14 @@ inline void check_features(const Graph& graph, const Names& names) {
         if (type.retired_name) {
             check_retired_name(type, names);
         }
+    }
+    for (const ColumnOf& where : columns) {
+        check_kind(where);
+    }
+    check_reverses(graph.relations);
+    check_declared_times(graph);
+    if (graph.collection) {
+        check_collection_outline(graph);
     }
 }
 

@@ -24,7 +24,11 @@ inline void check_node_types(const schema::Header& header) {
         const bool is_new = seen.insert(name).second;
         require(is_new && !name.empty(), "G2", "the node type name ", Quoted{name}, " is empty or repeated");
     }
-    for (const schema::NodeType* type : *header.node_types()) {
+    auto types = tables_of(header.node_types());
+    if (header.collection() != nullptr) {
+        types.push_back(header.collection()->graphs());
+    }
+    for (const schema::NodeType* type : types) {
         const Quoted name{text_of(type->name())};
         const auto bounds = items_of(type->bounds());
         require(type->num_nodes() <= 1ULL << 62U, "G3", name, " has more than 2^62 nodes");

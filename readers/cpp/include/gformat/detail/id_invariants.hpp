@@ -183,18 +183,18 @@ inline void check_retired_ids(const Store& store, const NodeType& type) {
 }
 
 inline void check_ids(const Store& store, const Graph& graph) {
-    for (const NodeType& type : graph.node_types) {
+    for (const NodeType& type : types_of(graph)) {
         if (type.ids && type.ids->offsets) {
             check_id_offsets(store, *type.ids);
         }
     }
-    for (const NodeType& type : graph.node_types) {
+    for (const NodeType& type : types_of(graph)) {
         if (type.ids && type.ids->offsets) {
             check_id_texts(store, type);
         }
     }
     const bool whole = all_present(graph);
-    for (const NodeType& type : graph.node_types) {
+    for (const NodeType& type : types_of(graph)) {
         if (!type.ids || !type.ids->values) {
             continue;
         }
@@ -205,7 +205,7 @@ inline void check_ids(const Store& store, const Graph& graph) {
             check_id_order(store, type);
         }
     }
-    for (const NodeType& type : graph.node_types) {
+    for (const NodeType& type : types_of(graph)) {
         if (type.num_retired > 0 && type.ids && type.ids->values && Retired::readable(store, type)) {
             check_retired_ids(store, type);
         }

@@ -32,7 +32,7 @@ inline void check_labels(const Store& store, const Graph& graph) {
     std::map<const Segment*, std::int64_t> counts;
     for (const ColumnOf& where : columns_of(graph)) {
         const auto labels = store.labels(where.column);
-        if (!labels || !labels->supported()) {
+        if (!labels || !labels->supported() || !has_known_kind(where.column)) {
             continue;
         }
         const Located located = store.locate(*where.column.places.labels);

@@ -38,14 +38,19 @@ public:
     [[nodiscard]] Quoted key() const { return {located_.part.names.key(located_.name)}; }
     [[nodiscard]] std::uint64_t num_rows() const { return located_.part.names.shape(located_.name).front(); }
 
+    [[nodiscard]] bool is_raw() const { return !raw_.empty(); }
+
+    /// Some bytes of a raw array.
+    [[nodiscard]] Bytes in_place(std::uint64_t offset, std::uint64_t size) const { return raw_.subspan(offset, size); }
+
     void copy(std::uint64_t offset, std::span<std::byte> out) const {
         if (out.empty()) {
             return;
         }
-        if (raw_.empty()) {
+        if (!is_raw()) {
             cache_->copy({located_.part.file, *segment_}, offset, out);
         } else {
-            std::memcpy(out.data(), raw_.subspan(offset, out.size()).data(), out.size());
+            std::memcpy(out.data(), in_place(offset, out.size()).data(), out.size());
         }
     }
 
@@ -88,8 +93,8 @@ public:
 
     /// Some bytes: in place where the array is raw, else in `scratch`.
     [[nodiscard]] Bytes bytes(std::uint64_t offset, std::uint64_t size, std::string& scratch) const {
-        if (!raw_.empty()) {
-            return raw_.subspan(offset, size);
+        if (is_raw()) {
+            return in_place(offset, size);
         }
         scratch.resize(size);
         copy(offset, std::as_writable_bytes(std::span(scratch)));

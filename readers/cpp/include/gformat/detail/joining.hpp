@@ -48,6 +48,7 @@ public:
         for (std::size_t i = 0; i < graph.relations.size(); ++i) {
             join(whole_->relations[i], graph.relations[i]);
         }
+        join(whole_->collection, graph.collection);
     }
 
 private:
@@ -82,6 +83,13 @@ private:
         join(own.ids, other.ids);
     }
 
+    void join(Collection& own, const Collection& other) {
+        join(own.graphs, other.graphs);
+        for (std::size_t type = 0; type < own.starts.size(); ++type) {
+            join(own.starts[type], other.starts[type]);
+        }
+    }
+
     void join(IdMap& own, const IdMap& other) {
         agree(own.kind == other.kind);
         join(own.values, other.values);
@@ -92,6 +100,7 @@ private:
     void join(Relation& own, const Relation& other) {
         agree(own.src_type == other.src_type && own.name == other.name && own.dst_type == other.dst_type);
         agree(own.num_records == other.num_records && own.mirrored == other.mirrored);
+        agree(own.reverse == other.reverse);
         join(own.csc, other.csc);
         join(own.csr, other.csr);
     }
@@ -144,7 +153,11 @@ private:
 
     void join(Column& own, const Column& other) {
         agree(same_type(own, other) && same_quantization(own, other));
-        agree(own.time_unit == other.time_unit);
+        agree(own.time_unit == other.time_unit && own.is_time == other.is_time);
+        // By G21 a part stores a partition's values and offsets together, so both come from the same part.
+        if (own.is_ragged()) {
+            join(own.offsets_if_any.front(), other.offsets());
+        }
         agree(own.places.labels.has_value() == other.places.labels.has_value());
         const std::uint32_t first_name = store_->first_name(part_);
         if (own.places.joined_in == nullptr) {

@@ -4,9 +4,12 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
+#include <deque>
+#include <string_view>
 #include <vector>
 
 #include <gformat/detail/edges.hpp>
+#include <gformat/detail/ragged_invariants.hpp>
 #include <gformat/detail/store.hpp>
 #include <gformat/detail/traverse.hpp>
 #include <gformat/detail/values.hpp>
@@ -37,14 +40,23 @@ inline bool edges_readable(const Store& store, const Layout& layout, const Layou
     if (layout.edge_ids) {
         columns.push_back(&*layout.edge_ids);
     }
-    return std::all_of(columns.begin(), columns.end(), [&](const Column* column) { return store.readable(*column); });
+    return std::all_of(columns.begin(), columns.end(), [&](const Column* column) {
+        return has_known_kind(*column) && store.readable(*column) &&
+               (!column->is_ragged() || store.readable(column->offsets()));
+    });
 }
 
 /// All edges of a layout, in an order that does not depend on the layout. The comparison is exact, not by a hash.
 class SortedEdges {
 public:
     SortedEdges(const Store& store, const Layout& layout, const Layout& other, std::uint64_t count, Budget& budget) {
-        const auto columns = compared_columns(layout, other);
+        auto columns = compared_columns(layout, other);
+        for (const Column* column : columns) {
+            if (column->is_ragged()) {
+                add_ragged(store, *column, count, budget);
+            }
+        }
+        std::erase_if(columns, [](const Column* column) { return column->is_ragged(); });
         if (layout.edge_ids) {
             stride_ = sizeof(std::int64_t);
         }
@@ -72,7 +84,7 @@ private:
     struct Edge {
         std::uint64_t source;
         std::uint64_t destination;
-        std::uint64_t payload; // where its id and its rows start in `payloads_`
+        std::uint64_t number; // in stored order
     };
 
     static std::uint64_t row_size(const Column& column) {
@@ -82,12 +94,26 @@ private:
         return num_items(column.row_shape) * item_size(column.dtype);
     }
 
+    void add_ragged(const Store& store, const Column& column, std::uint64_t count, Budget& budget) {
+        budget.take(count, sizeof(std::string_view));
+        std::vector<std::string_view>& rows = ragged_rows_.emplace_back();
+        rows.reserve(count);
+        for (const std::size_t p : column.places.listed()) {
+            if (store.stores(column, p)) {
+                const RaggedRows& held = ragged_arrays_.emplace_back(store, column, p, budget);
+                for (std::uint64_t row = 0; row < held.size(); ++row) {
+                    rows.push_back(held[row]);
+                }
+            }
+        }
+    }
+
     void add_partition(const Store& store, const Layout& layout, const std::vector<const Column*>& columns,
                        std::size_t p, const Budget& budget) {
         const std::uint64_t count = layout.partitions[p].num_edges();
         std::uint64_t at = edges_.size() * stride_;
         walk_edges(store, layout, p, budget, [&](std::uint64_t source, std::uint64_t destination) {
-            edges_.push_back({source, destination, edges_.size() * stride_});
+            edges_.push_back({source, destination, edges_.size()});
         });
         if (layout.edge_ids) {
             Budget rest = budget;
@@ -117,12 +143,22 @@ private:
         if (own.destination != theirs.destination) {
             return own.destination < theirs.destination ? -1 : 1;
         }
-        return stride_ == 0 ? 0 : std::memcmp(&payloads_[own.payload], &list.payloads_[theirs.payload], stride_);
+        int order = payload(own).compare(list.payload(theirs));
+        for (std::size_t column = 0; order == 0 && column < ragged_rows_.size(); ++column) {
+            order = ragged_rows_[column][own.number].compare(list.ragged_rows_[column][theirs.number]);
+        }
+        return order;
+    }
+
+    [[nodiscard]] std::string_view payload(const Edge& edge) const {
+        return as_text(payloads_).substr(edge.number * stride_, stride_);
     }
 
     std::uint64_t stride_ = 0;
     std::vector<Edge> edges_;
-    std::vector<std::byte> payloads_;
+    std::vector<std::byte> payloads_; // for each edge, its id and its rows of fixed size
+    std::deque<RaggedRows> ragged_arrays_;
+    std::vector<std::vector<std::string_view>> ragged_rows_; // by column and edge; they point into `ragged_arrays_`
 };
 
 inline void check_layouts_agree(const Store& store, const Graph& graph) {

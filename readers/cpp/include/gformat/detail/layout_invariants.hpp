@@ -101,7 +101,7 @@ inline void check_layouts(const Store& store, const Graph& graph) {
     const auto layouts = layouts_of(graph);
     for (const LayoutOf& where : layouts) {
         each_readable(store, where.layout.indptr, store.budget(), [&](const Values& indptr, std::size_t p) {
-            check_indptr(indptr, where.layout.partitions[p].num_edges());
+            check_starts(indptr, where.layout.partitions[p].num_edges(), "I1");
         });
     }
     for (const LayoutOf& where : layouts) {

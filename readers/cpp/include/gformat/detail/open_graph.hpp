@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <map>
 #include <optional>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -26,8 +25,8 @@ public:
                 joining_->add(opened[number].graph, number);
             }
         }
-        for (const NodeType& type : graph_.node_types) {
-            searches_.try_emplace(type.name, store_, type);
+        for (const NodeType& type : types_of(graph_)) {
+            searches_.try_emplace(type.origin, store_, type);
         }
     }
 
@@ -35,8 +34,8 @@ public:
     [[nodiscard]] const Graph& graph() const { return graph_; }
 
     [[nodiscard]] const IdSearch& ids_of(const NodeType& type) const {
-        const auto found = searches_.find(type.name);
-        if (found == searches_.end() || found->second.type().bounds.data() != type.bounds.data()) {
+        const auto found = searches_.find(type.origin);
+        if (found == searches_.end()) {
             fail(Error::Kind::Usage, "the node type belongs to another file");
         }
         return found->second;
@@ -58,7 +57,7 @@ private:
     Store store_;
     Graph graph_;
     std::optional<Joining> joining_;
-    std::map<std::string_view, IdSearch> searches_;
+    std::map<const void*, IdSearch> searches_;
 };
 
 } // namespace gformat::detail

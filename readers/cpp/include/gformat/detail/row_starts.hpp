@@ -16,14 +16,6 @@ inline bool is_sparse(const Store& store, const Layout& layout, std::size_t p) {
     return layout.rows && store.stores(*layout.rows, p);
 }
 
-inline void check_indptr(const Values& indptr, std::uint64_t num_edges) {
-    require(indptr.index(0) == 0 && indptr.index(indptr.size() - 1) == num_edges, "I1", indptr.key(),
-            " does not run from 0 to ", num_edges);
-    for (std::uint64_t i = 1; i < indptr.size(); ++i) {
-        require(indptr.integer(i - 1) <= indptr.integer(i), "I1", indptr.key(), " falls at item ", i);
-    }
-}
-
 inline void check_sparse_rows(const Values& rows, std::uint64_t num_nodes) {
     check_below(rows, num_nodes, "I12");
     check_rising(rows, "I12");
@@ -40,7 +32,7 @@ public:
     RowStarts(const Store& store, const Layout& layout, std::size_t p, Budget& budget)
         : indptr_(store.array(layout.indptr, p), budget) {
         const Partition partition = layout.partitions[p];
-        check_indptr(indptr_, partition.num_edges());
+        check_starts(indptr_, partition.num_edges(), "I1");
         if (is_sparse(store, layout, p)) {
             rows_.emplace(store.array(*layout.rows, p), budget);
             check_sparse_rows(*rows_, partition.num_nodes());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,15 @@
 #include <gformat/graph.hpp>
 
 namespace gformat::detail {
+
+/// The node types, and then the graphs of a collection, for which the same rules on columns and ids hold.
+inline std::vector<std::reference_wrapper<const NodeType>> types_of(const Graph& graph) {
+    std::vector<std::reference_wrapper<const NodeType>> types(graph.node_types.begin(), graph.node_types.end());
+    if (graph.collection) {
+        types.emplace_back(graph.collection->graphs);
+    }
+    return types;
+}
 
 struct LayoutOf {
     const Relation& relation;
@@ -58,14 +68,25 @@ inline std::vector<ColumnOf> columns_of(const Graph& graph) {
             columns.push_back({owner, role, *column});
         }
     };
-    for (const NodeType& type : graph.node_types) {
-        for (const Column& column : type.data) {
-            columns.push_back({type.name, "node column", column});
+    const auto add_data = [&](std::string_view owner, const char* role, const std::vector<Column>& data) {
+        for (const Column& column : data) {
+            columns.push_back({owner, role, column});
+            if (column.is_ragged()) {
+                columns.push_back({owner, "offsets of the column", column.offsets()});
+            }
         }
+    };
+    for (const NodeType& type : types_of(graph)) {
+        add_data(type.name, "node column", type.data);
         if (type.ids) {
             add_optional(type.name, "id values", type.ids->values);
             add_optional(type.name, "id offsets", type.ids->offsets);
             add_optional(type.name, "id order", type.ids->order);
+        }
+    }
+    if (graph.collection) {
+        for (const Column& starts : graph.collection->starts) {
+            columns.push_back({graph.collection->graphs.name, "starts", starts});
         }
     }
     for (const auto& [relation, layout] : layouts_of(graph)) {
@@ -75,9 +96,7 @@ inline std::vector<ColumnOf> columns_of(const Graph& graph) {
         columns.push_back({relation.name, "indices", layout.indices});
         add_optional(relation.name, "weights", layout.weights);
         add_optional(relation.name, "edge ids", layout.edge_ids);
-        for (const Column& column : layout.data) {
-            columns.push_back({relation.name, "edge column", column});
-        }
+        add_data(relation.name, "edge column", layout.data);
     }
     return columns;
 }

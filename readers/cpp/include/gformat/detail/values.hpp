@@ -115,6 +115,15 @@ inline void check_below(const Values& values, std::uint64_t limit, const char* r
     }
 }
 
+/// Where each of some runs starts, and where the last ends.
+inline void check_starts(const Values& starts, std::uint64_t end, const char* rule) {
+    require(starts.index(0) == 0 && starts.index(starts.size() - 1) == end, rule, starts.key(),
+            " does not run from 0 to ", end);
+    for (std::uint64_t i = 1; i < starts.size(); ++i) {
+        require(starts.integer(i - 1) <= starts.integer(i), rule, starts.key(), " falls at item ", i);
+    }
+}
+
 inline void check_rising(const Values& values, const char* rule) {
     for (std::uint64_t i = 1; i < values.size(); ++i) {
         require(values.integer(i - 1) < values.integer(i), rule, values.key(), " does not rise at item ", i);
