@@ -62,6 +62,7 @@ function widenFloat16(bits: number): number {
   return sign * (1024 + fraction) * 2 ** (exponent - 25);
 }
 
+export const INT64 = DTYPES.findIndex(({ name }) => name === "Int64");
 export const FLOAT32 = DTYPES.findIndex(({ name }) => name === "Float32");
 
 /** Zeros in the array type that items of a known dtype are read into. */

@@ -1,6 +1,6 @@
 /**
  * - `invalid`: the file breaks the rule in `rule`.
- * - `unsupported`: the array has a dtype, codec or id kind that this reader does not know.
+ * - `unsupported`: the array has a dtype, codec, or kind of id or column that this reader does not know.
  * - `absent`: the data lies in another part of the graph.
  * - `mismatch`: files that were opened together are not parts of one graph.
  * - `limit`: the call needs a buffer above `maxBytes`.
@@ -22,7 +22,7 @@ export class GformatError extends Error {
   }
 }
 
-/** `feature` is a dtype, codec or id kind with its number, such as `codec 9`. */
+/** `feature` is a dtype, codec or kind with its number, such as `codec 9`. */
 export function unsupported(where: string, feature: string): never {
   throw new GformatError("unsupported", `this reader does not know the ${feature} of ${where}`);
 }

@@ -35,7 +35,6 @@ async function main(): Promise<void> {
   if (positionals.length !== 1) throw new Error(USAGE);
   const file = await Container.open(await fileSource(positionals[0]!), {
     maxBytes: values["max-bytes"] === undefined ? undefined : Number(values["max-bytes"]),
-    verify: true,
   });
   try {
     await validateParts(new Parts([file]), {});

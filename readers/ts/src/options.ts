@@ -2,8 +2,8 @@ import { GformatError } from "./error.js";
 
 export interface Options {
   /**
-   * Verify checksums for slices of uncompressed arrays too, which fetches the blocks around each slice. Whole arrays and
-   * compressed blocks are always verified. The default is false.
+   * Verify each block before its first use, which fetches the whole block. The default is true. With false, a slice of
+   * an uncompressed array is fetched alone and not verified; whole arrays and compressed blocks still are.
    */
   verify?: boolean;
   /** The largest header, block table, array or working table that a call may allocate. The default is 2^30 bytes. */
@@ -12,7 +12,7 @@ export interface Options {
 
 export type Settings = Required<Options>;
 
-export function withDefaults({ verify = false, maxBytes = 2 ** 30 }: Options): Settings {
+export function withDefaults({ verify = true, maxBytes = 2 ** 30 }: Options): Settings {
   if (!(maxBytes > 0)) throw new RangeError(`maxBytes must be above 0, not ${maxBytes}`);
   return { verify, maxBytes };
 }

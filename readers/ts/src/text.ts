@@ -35,6 +35,15 @@ export function isUtf8(bytes: Uint8Array): boolean {
   return true;
 }
 
+/** Drops the first bytes of a character whose others were cut off. */
+export function withoutCutCharacter(bytes: Uint8Array): Uint8Array {
+  for (let back = 1; back <= Math.min(3, bytes.length); back++) {
+    const byte = bytes.at(-back)!;
+    if (byte >= 0xc0) return bytesAfter(byte) >= back ? bytes.subarray(0, -back) : bytes;
+  }
+  return bytes;
+}
+
 /** Decodes bytes that passed `isUtf8`. */
 export function decodeText(bytes: Uint8Array): string {
   if (bytes.length > MAX_STRING) throw new GformatError("limit", `a text of ${bytes.length} bytes is too long`);

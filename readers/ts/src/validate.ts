@@ -1,18 +1,20 @@
 import type { ValidateOptions } from "./graph/types.js";
+import { checkCollection } from "./invariants/collection.js";
 import { checkIds } from "./invariants/ids.js";
 import { checkItems } from "./invariants/items.js";
 import { checkLayoutsAgree } from "./invariants/layout-agreement.js";
 import { checkLayouts } from "./invariants/layouts.js";
+import { checkRagged } from "./invariants/ragged.js";
 import { checkRetired } from "./invariants/retired.js";
 import { inFile, type Parts } from "./parts/parts.js";
 import type { Container } from "./storage/container.js";
 
-const INVARIANTS = [checkLayouts, checkLayoutsAgree, checkRetired, checkIds, checkItems];
+const INVARIANTS = [checkRagged, checkLayouts, checkLayoutsAgree, checkRetired, checkCollection, checkIds, checkItems];
 
 /** Checks the levels that opening does not, in each file alone: checksums, then invariants. */
-export async function validateParts({ files }: Parts, { onProgress }: ValidateOptions): Promise<void> {
+export async function validateParts({ files, names }: Parts, { onProgress }: ValidateOptions): Promise<void> {
   const eachFile = async (work: (file: Container) => Promise<void>) => {
-    for (const [i, file] of files.entries()) await inFile(i, files.length, () => work(file));
+    for (const [i, file] of files.entries()) await inFile(i, files.length, names, () => work(file));
   };
 
   const bytes = files.reduce((sum, file) => sum + file.segments.bytesToCheck(), 0);

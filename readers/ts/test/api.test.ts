@@ -22,13 +22,13 @@ async function assertCases(cases: Case[], opener: (file: Case) => Promise<Graph>
 
 test("a file on disk gives the content of each valid file", () => assertCases(valid, ({ path }) => openFile(path)));
 
-test("so does a Blob, with every slice verified", () =>
-  assertCases(valid, ({ bytes }) => openBlob(new Blob([bytes]), { verify: true })));
+test("so does a Blob, with no slice verified", () =>
+  assertCases(valid, ({ bytes }) => openBlob(new Blob([bytes]), { verify: false })));
 
 test("so do HTTP ranges", async (t) => {
   const served = new RangeFile(new Uint8Array());
   const url = await serve(t, served.handle);
-  const names = ["codec-delta", "heterogeneous", "ids-text", "numbers-2e62", "part-gap", "updated"];
+  const names = ["codec-delta", "heterogeneous", "ids-text", "numbers-2e62", "part-gap", "ragged-edges", "updated"];
   await assertCases(
     names.map((name) => load("valid", name)),
     ({ bytes }) => {
@@ -64,15 +64,62 @@ test("reading without validate refuses what it would misread", async () => {
   const ids = async ({ nodeTypes: [type] }: Graph) => {
     for (let node = 0n; node < type!.numNodes; node++) await type!.find(await type!.id(node));
   };
+  const values = ({ nodeTypes: [type] }: Graph) =>
+    [...type!.data.values()][0]!.gatherValues(Array(Number(type!.numNodes)).keys());
   const edgeFaults = ["I1-fall", "I1-high-bits", "I1-negative", "I1-short", "I1-start", "I2-count", "I2-negative"];
   const idFaults = ["I7-past", "I7-vast", "I8-decimal-plus", "I8-text-long", "I8-text-split", "I9-order-count"];
   for (const [read, names] of [
     [partitions, [...edgeFaults, "C3-indices"]],
     [rows, edgeFaults],
     [ids, idFaults],
+    [values, ["I16-fall", "I16-long", "I16-negative", "I17-bytes", "I17-cut"]],
   ] as const) {
-    for (const name of names) await assert.rejects(read(await open("invalid", name)), { rule: name.slice(0, 2) }, name);
+    for (const name of names)
+      await assert.rejects(read(await open("invalid", name)), { rule: name.split("-")[0] }, name);
   }
+});
+
+test("texts are gathered in the order given, and a preview ends with a whole character", async () => {
+  const text = (await open("valid", "ragged-text")).nodeTypes[0]!.data.get("text")!;
+  assert.deepEqual(await text.gatherValues([4, 1, 0, 4, 2]), ["end", "", "Grüße", "end", "a\0b"]);
+  const previews = await Promise.all([0, 2, 3, 4, 8, 9].map((limit) => text.preview(1, 1, limit)));
+  assert.deepEqual(
+    previews.map(({ start }) => start),
+    ["", "", "日", "日", "日本", "日本語"],
+  );
+  assert.ok(previews.every(({ length }) => length === 9));
+  const x = (await open("valid", "both-layouts")).nodeTypes[0]!.data.get("x")!;
+  await assert.rejects(x.gatherValues([0]), TypeError);
+});
+
+test("a flipped bit in any array of a raw file fails the lookups that use it, unless verifying is off", async () => {
+  const { bytes } = load("valid", "both-layouts");
+  async function lookUpAll(file: Buffer<ArrayBuffer>, options = {}): Promise<void> {
+    const graph = await openBlob(new Blob([file]), options);
+    const { nodeTypes, relations } = graph;
+    for (const key of graph.blobs) await graph.blob(key);
+    const [type] = nodeTypes;
+    for (const { data } of [type!, relations[0]!.csc!, relations[0]!.csr!]) {
+      for (const column of data.values()) await column.labels();
+    }
+    for (let node = 0n; node < type!.numNodes; node++) {
+      await type!.find(await type!.id(node));
+      for (const column of type!.data.values()) await column.gather([node]);
+      for (const layout of [relations[0]!.csc!, relations[0]!.csr!]) await layout.edges(node);
+    }
+  }
+  await lookUpAll(bytes);
+  let unnoticed = 0;
+  for (const { offset } of new Editor(bytes).segments) {
+    const flipped = Buffer.from(bytes);
+    flipped[offset]! ^= 1;
+    await assert.rejects(lookUpAll(flipped), { rule: "C3", message: /of (partition \d of the column|the array)/ });
+    unnoticed += await lookUpAll(flipped, { verify: false }).then(
+      () => 1,
+      () => 0,
+    );
+  }
+  assert.ok(unnoticed > 0);
 });
 
 test("a blob that the file stores is not absent, though a name says so", async () => {

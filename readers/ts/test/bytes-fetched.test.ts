@@ -21,8 +21,8 @@ test("opening fetches the preamble and the header", async (t) => {
   ]);
 });
 
-test("a row fetches two entries of indptr and its neighbours", async (t) => {
-  const { served, layout } = await open(t, "codec-raw");
+test("without verifying, a row fetches two entries of indptr and its neighbours", async (t) => {
+  const { served, layout } = await open(t, "codec-raw", { verify: false });
   const { indptr } = await layout.partition(0);
   const node = indptr!.findIndex((start, i) => indptr![i + 1]! > start);
   served.takeRanges();
@@ -37,12 +37,9 @@ test("a partition fetches its two arrays and their block tables", async (t) => {
   assert.deepEqual(served.takeLengths(), [...withTable(indptr!), ...withTable(indices)]);
 });
 
-for (const [name, options] of [
-  ["codec-raw", { verify: true }],
-  ["codec-delta", {}],
-] as const) {
+for (const name of ["codec-raw", "codec-delta"]) {
   test(`a verified slice of ${name} fetches one table and one block, once`, async (t) => {
-    const { served, layout, editor } = await open(t, name, options);
+    const { served, layout, editor } = await open(t, name);
     await layout.weights!.read(0, 0, 1);
     const [table, block, ...more] = served.takeRanges();
     const { blocks, offset, tableAt } = editor.segments.find(({ tableAt }) => tableAt === table![0])!;
@@ -52,6 +49,14 @@ for (const [name, options] of [
     assert.deepEqual(served.takeRanges(), []);
   });
 }
+
+test("a block that was verified, and is not in the cache, is not fetched whole again", async (t) => {
+  const { served, layout } = await open(t, "codec-raw");
+  await layout.weights!.read(0);
+  served.takeRanges();
+  await layout.weights!.read(0, 1, 2);
+  assert.deepEqual(served.takeLengths(), [2], "one Float16");
+});
 
 test("slices of one block that are read at once share its fetch", async (t) => {
   const { served, layout } = await open(t, "codec-delta");

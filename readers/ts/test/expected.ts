@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import type { Column, Graph, Layout, NodeType, Tensor } from "gformat";
+import type { Column, Graph, Layout, NodeType, Tensor, Value } from "gformat";
 import type { Content, DataColumn, StoredArray, StoredColumn, StoredLayout, StoredType } from "./suite.js";
 
 // Typed without narrowing, which makes the types of variables in loops circular.
@@ -61,6 +61,38 @@ async function assertColumn(column: Column | undefined, stored: StoredColumn | n
   }
 }
 
+/** The rows of one partition of a ragged column, with a list as its dtype, shape and items. */
+function raggedRows(stored: DataColumn, p: number): unknown[] {
+  const { kind, offsets } = stored.ragged!;
+  const ends = offsets[p] ? items(offsets[p]).map(Number) : [];
+  const size = stored.row_shape.reduce((total, dim) => total * Number(dim), DTYPES[stored.dtype]![1]);
+  return ends.slice(1).map((end, i) => {
+    const hex = stored.arrays[p]!.hex!.slice(2 * size * ends[i]!, 2 * size * end);
+    if (kind === 1) return Buffer.from(hex, "hex").toString();
+    if (kind === 2) return new Uint8Array(Buffer.from(hex, "hex"));
+    return [DTYPES[stored.dtype]![0], [`${end - ends[i]!}`, ...stored.row_shape], items({ ...stored.arrays[p]!, hex })];
+  });
+}
+
+function plain(value: Value): unknown {
+  if (typeof value === "string" || value instanceof Uint8Array) return value;
+  return [value.dtype, value.shape.map(String), [...value.values]];
+}
+
+async function assertRagged(column: Column, stored: DataColumn, rows: bigint[]): Promise<void> {
+  for (const [p, count] of rows.entries()) {
+    await assert.rejects(column.read(p), column.kind ? TypeError : { code: "unsupported" });
+    if (!column.kind || !column.has(p)) {
+      await assert.rejects(column.readValues(p), { code: column.kind ? "absent" : "unsupported" });
+      continue;
+    }
+    const expected = raggedRows(stored, p);
+    same((await column.readValues(p)).map(plain), expected);
+    same((await column.readValues(p, count / 2n)).map(plain), expected.slice(Number(count / 2n)));
+    for (const [row, value] of expected.entries()) same(plain((await column.preview(p, row, 2 ** 26)).start), value);
+  }
+}
+
 /** A data column as it reads: where it is quantized, with the values that the suite gives for its codes. */
 function decoded(column: DataColumn): StoredColumn {
   if (!column.quantization) return column;
@@ -91,8 +123,9 @@ function unlisted(stored: StoredLayout | null, { bounds }: StoredType): StoredLa
     indices: column(stored.indices),
     weights: stored.weights && column(stored.weights),
     edge_ids: stored.edge_ids && column(stored.edge_ids),
-    data: stored.data.map(({ quantization, ...c }) => ({
+    data: stored.data.map(({ quantization, ragged, ...c }) => ({
       ...column(c),
+      ragged: ragged && { ...ragged, offsets: spread(ragged.offsets) },
       quantization: quantization && { ...quantization, values: spread(quantization.values) },
     })),
   };
@@ -107,12 +140,14 @@ async function assertEdges(layout: Layout, node: bigint): Promise<void> {
   const edgeIds = await read(layout.edgeIds);
   if (weights === null || edgeIds === null) return;
   const data = new Map<string, Tensor>();
+  const values = new Map<string, Value[]>();
   for (const [name, column] of layout.data) {
+    if (column.kind !== "Fixed") values.set(name, await column.readValues(partition, start, end));
     const rows = await read(column);
     if (rows) data.set(name, rows);
   }
-  const edges = await layout.edges(node, { data: [...data.keys()] });
-  same(edges, { degree: end - start, neighbors, weights, edgeIds: edgeIds?.values, data });
+  const edges = await layout.edges(node, { data: [...data.keys(), ...values.keys()] });
+  same(edges, { degree: end - start, neighbors, weights, edgeIds: edgeIds?.values, data, values });
 }
 
 async function assertSparse(layout: Layout, p: number, rows: StoredArray, indptr: StoredArray, indices: StoredArray) {
@@ -146,7 +181,10 @@ async function assertData(data: ReadonlyMap<string, Column>, stored: DataColumn[
   for (const expected of stored) {
     const column = data.get(expected.name)!;
     same(column.quantizedBits, expected.quantization?.bits);
-    await assertColumn(column, decoded(expected), rows);
+    same([column.isTime, column.hasLabels], [expected.is_time ?? false, expected.labels !== null]);
+    same(column.kind, ["Fixed", "Text", "Bytes", "List"][expected.ragged?.kind ?? 0]);
+    if (expected.ragged) await assertRagged(column, expected, rows);
+    else await assertColumn(column, decoded(expected), rows);
     if (expected.labels?.hex === null) await assert.rejects(column.labels(), { code: "unsupported" });
     else {
       const joined = (await column.labels())?.map((label) => `${label}\0`).join("");
@@ -238,6 +276,30 @@ async function assertIds(type: NodeType, stored: StoredType, complete: boolean):
   }
 }
 
+async function assertCollection({ collection, nodeTypes }: Graph, content: Content): Promise<void> {
+  same(!collection, !content.collection);
+  if (!collection || !content.collection) return;
+  const { graphs } = collection;
+  same(graphs.bounds.map(String), content.collection.graphs.bounds);
+  const rows = graphs.bounds.slice(1).map((bound, p) => bound - graphs.bounds[p]!);
+  await assertData(graphs.data, content.collection.graphs.data, rows);
+  await assertIds(graphs, content.collection.graphs, !content.present.includes(0));
+  for (const [t, type] of nodeTypes.entries()) {
+    for (let graph = 0n; graph < graphs.numNodes; graph++) {
+      const { partition, row } = graphs.locate(graph);
+      const starts = content.collection.starts[t]!.arrays[partition];
+      if (!starts) {
+        await assert.rejects(collection.nodesOf(graph, type), { code: "absent" });
+        continue;
+      }
+      const [start, end] = items(starts)
+        .slice(Number(row))
+        .map((local) => type.bounds[partition]! + BigInt(local));
+      same(await collection.nodesOf(graph, type), { start, end });
+    }
+  }
+}
+
 /** Asserts that the public interface gives the content that the suite describes. */
 export async function assertContent(graph: Graph, content: Content): Promise<void> {
   same(
@@ -250,6 +312,11 @@ export async function assertContent(graph: Graph, content: Content): Promise<voi
       new Set(Object.keys(content.blobs)),
       content.absent_blobs,
     ],
+  );
+  const { build } = graph;
+  same(
+    build && { options: Object.fromEntries(build.options), inputs: Object.fromEntries(build.inputs) },
+    content.build,
   );
   for (const [key, array] of Object.entries(content.blobs)) await assertArray(graph.blob(key), array);
   for (const key of content.absent_blobs) await assert.rejects(graph.blob(key), { code: "absent" });
@@ -264,6 +331,8 @@ export async function assertContent(graph: Graph, content: Content): Promise<voi
     await assertIds(type, content.node_types[t]!, !content.present.includes(0));
   }
 
+  await assertCollection(graph, content);
+
   const typeName = (t: number) => content.node_types[t]!.name;
   same(
     graph.relations.map((r) => [r.src.name, r.name, r.dst.name, `${r.numEdges}`, `${r.numRecords}`, r.mirrored]),
@@ -277,7 +346,8 @@ export async function assertContent(graph: Graph, content: Content): Promise<voi
     ]),
   );
   for (const [r, relation] of graph.relations.entries()) {
-    const { csc, csr, src_type, dst_type } = content.relations[r]!;
+    const { csc, csr, src_type, dst_type, reverse } = content.relations[r]!;
+    assert.equal(relation.reverse, graph.relations[reverse ?? -1]);
     await assertLayout(relation.csc, unlisted(csc, content.node_types[dst_type]!));
     await assertLayout(relation.csr, unlisted(csr, content.node_types[src_type]!));
   }

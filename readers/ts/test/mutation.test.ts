@@ -19,6 +19,15 @@ const FILES = [
   ...["blobs", "both-layouts", "codec-delta", "codec-frames", "heterogeneous", "ids-decimal", "ids-text"],
   ...["labels", "numbers-2e62", "order-time", "part-side", "row-shapes"],
   ...["features-all", "quantized-literals", "retired-text", "sparse-mixed"],
+  ...[
+    "collection-named",
+    "declared",
+    "ragged-compressed",
+    "ragged-edges",
+    "ragged-lists",
+    "ragged-sparse",
+    "ragged-text",
+  ],
 ].map((name) => load("valid", name));
 
 /** Changes the header, an array or a block table. */
@@ -46,7 +55,11 @@ async function readAll(graph: Graph): Promise<string[]> {
   const results = await Promise.allSettled([
     ...graph.blobs.map((key) => graph.blob(key)),
     ...graph.nodeTypes.map(findLastNode),
-    ...columns.flatMap((column) => [column.labels(), ...graph.present.map((_, p) => column.read(p))]),
+    ...(graph.collection?.graphs.numNodes ? [graph.collection.nodesOf(0), findLastNode(graph.collection.graphs)] : []),
+    ...columns.flatMap((column) => [
+      column.labels(),
+      ...graph.present.map((_, p) => (column.kind === "Fixed" ? column.read(p) : column.readValues(p))),
+    ]),
     ...layouts.flatMap((layout) =>
       layout.partitions.flatMap(({ offset, numNodes }, p) =>
         numNodes ? [layout.partition(p), layout.edges(offset), layout.degrees(offset, offset + 1n)] : [],

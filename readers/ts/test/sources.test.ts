@@ -33,6 +33,8 @@ test("a server that answers wrongly gives a clear error", async (t) => {
   const cases: [RegExp, Handler][] = [
     [/ignores Range/, (_, r) => r.end(bytes)],
     [/ignores Range/, (_, r) => r.write(bytes)], // and never ends
+    [/a web page/, (_, r) => r.setHeader("content-type", "text/html").end("<h1>Sign in</h1>")],
+    [/status 401; the link may have expired/, (_, r) => r.writeHead(401).end()],
     [/status 404/, (_, r) => r.writeHead(404).end()],
     [/status 416/, (_, r) => r.writeHead(416).end()],
     [/no Content-Range/, (_, r) => r.writeHead(206).end(preamble)],
@@ -45,6 +47,16 @@ test("a server that answers wrongly gives a clear error", async (t) => {
   ];
   for (const [message, handler] of cases) {
     await assert.rejects(openUrl(await serve(t, handler)), { code: "source", message });
+  }
+});
+
+test("a server that falls silent, before or in its answer, is given up", async (t) => {
+  const range = { "content-range": `bytes 0-4159/${bytes.length}` };
+  for (const handler of [() => undefined, (_, r) => r.writeHead(206, range).write("x")] satisfies Handler[]) {
+    await assert.rejects(openUrl(await serve(t, handler), { timeoutMs: 100 }), {
+      code: "source",
+      message: /sent nothing/,
+    });
   }
 });
 
@@ -61,7 +73,7 @@ test("the request's headers and signal reach every fetch", async (t) => {
   const graph = await openUrl(url, { request: { headers: { "x-key": "k" }, signal: control.signal } });
   await slice(graph);
   control.abort();
-  await assert.rejects(slice(graph), { code: "source", message: /abort/ });
+  await assert.rejects(graph.validate(), { code: "source", message: /abort/ });
 });
 
 for (const [before, after, error] of [

@@ -19,6 +19,8 @@ export interface DataColumn extends StoredColumn {
   tag: string;
   time_unit: string;
   labels: StoredArray | null;
+  is_time?: true;
+  ragged?: { kind: number; offsets: (StoredArray | null)[] };
   quantization?: { bits: number; row_shape: string[]; values: (string | null)[] };
 }
 
@@ -57,11 +59,14 @@ export interface Content {
     num_edges: string;
     num_records: string;
     mirrored: boolean;
+    reverse?: number;
     csc: StoredLayout | null;
     csr: StoredLayout | null;
   }[];
   blobs: Record<string, StoredArray>;
   absent_blobs: string[];
+  collection?: { graphs: StoredType; starts: StoredColumn[] };
+  build?: Record<"options" | "inputs", Record<string, string>>;
 }
 
 /** A file of the conformance suite. A valid one has `edges` and `content`, and an invalid one a `rule`. */

@@ -1,16 +1,32 @@
 import assert from "node:assert/strict";
-import { mkdtemp, open, readdir, readFile, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { open, readdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { after, test, type TestContext } from "node:test";
-import type { Locator } from "playwright-core";
-import { launchChromium } from "./chromium.js";
+import { test } from "node:test";
 import { Editor } from "./editor.js";
 import { items } from "./expected.js";
-import { RangeFile, serve, type Handler } from "./server.js";
+import { RangeFile, serve } from "./server.js";
 import { load, written } from "./suite.js";
+import {
+  acrossOrigins,
+  bars,
+  choose,
+  drawn,
+  explorer,
+  heading,
+  neighborhood,
+  onDisk,
+  page,
+  panel,
+  press,
+  requests,
+  search,
+  settle,
+  submit,
+  text,
+  verdict,
+  VIEWER,
+} from "./viewer-page.js";
 
-const VIEWER = new URL("../dist/viewer.html", import.meta.url).href;
 const MARKUP = '<img src=x onerror="document.title=1">';
 const SHOP = written("shop.gf");
 const ODD_FILES = [
@@ -19,6 +35,12 @@ const ODD_FILES = [
   "numbers-2e62",
   "ids-unknown-kind",
   "part-side",
+  "collection-named",
+  "declared-all",
+  "ragged-edges",
+  "ragged-lists",
+  "ragged-part",
+  "ragged-unknown-kind",
   "row-shapes",
   "features-all",
   "retired-all",
@@ -26,61 +48,16 @@ const ODD_FILES = [
   "sparse-vast",
 ];
 
-// One page serves all tests, as it would a user who opens file after file.
-const browser = await launchChromium();
-after(() => browser.close());
-const page = await browser.newPage({ viewport: { width: 1100, height: 700 } });
-const requests: string[] = [];
-const faults: string[] = [];
-page.on("request", (request) => requests.push(request.url()));
-page.on("pageerror", (error) => faults.push(error.message));
-page.on("console", (message) => message.text().includes("Content Security Policy") && faults.push(message.text()));
-await page.goto(VIEWER);
-
-const panel = (name: string) => page.locator(`section[aria-label="${name}"]`);
-const explorer = panel("Neighbourhood");
-const press = (name: string) => page.locator("button", { hasText: name }).first().press("Enter");
-const heading = () => page.locator("h3").textContent();
-const text = async (locator: Locator) => (await locator.innerText()).replace(/\s+/g, " ");
-const bars = (name: string) => panel(name).locator("rect title").allTextContents();
-const drawn = () => explorer.locator(".node[role=button] title").allTextContents();
-
-async function settle(): Promise<void> {
-  await page.locator("[aria-busy=true]").first().waitFor({ state: "detached" });
-  assert.deepEqual(faults.splice(0), []);
+async function edgeRows(): Promise<string[]> {
+  const rows = await page.locator(".edges").first().locator("tbody tr").allInnerTexts();
+  return rows.map((row) => row.trim().replace(/\s+/g, " "));
 }
 
-async function choose(...paths: string[]): Promise<void> {
-  await page.setInputFiles("#files", paths);
-  await settle();
-}
-
-async function submit(selector: string, value: string): Promise<void> {
-  await page.fill(selector, value);
-  await page.keyboard.press("Enter");
-  await settle();
-}
-
-const search = (id: string) => submit("input[type=search]", id);
-
-async function verdict(): Promise<string> {
-  const status = panel("Summary").locator("[role=status]:not(:empty)");
-  return (await status.textContent())!;
-}
-
-function acrossOrigins(handle: Handler): Handler {
-  return (request, response) => {
-    response.setHeader("access-control-allow-origin", "*");
-    response.setHeader("access-control-expose-headers", "Content-Range, ETag");
-    handle(request, response);
-  };
-}
-
-async function onDisk(t: TestContext, bytes: Uint8Array | string): Promise<string> {
-  const folder = await mkdtemp(join(tmpdir(), "gformat-"));
-  t.after(() => rm(folder, { recursive: true }));
-  await writeFile(join(folder, "graph.gf"), bytes);
-  return join(folder, "graph.gf");
+function isFocusOnScreen(): Promise<boolean> {
+  return page.evaluate(() => {
+    const { top, bottom } = document.activeElement!.getBoundingClientRect();
+    return top >= 0 && bottom <= innerHeight;
+  });
 }
 
 test("a dropped file shows its types, relations, segments, partitions and degrees", async () => {
@@ -120,14 +97,15 @@ test("a hub shows a sample, a click moves to a neighbour, and Back returns", asy
   await settle();
   assert.equal(await heading(), "c99");
   assert.deepEqual((await drawn()).sort(), ["customer c100", "customer c98", "item 1000", "item 1014"]);
-  const details = await text(page.locator(".details"));
+  const details = await text(neighborhood);
   assert.match(details, /number 100, in partition 1/);
-  assert.match(details, /x \[2000, 2001, .*, 2011, …] \(20 values\)/);
+  assert.match(details, /x \[2000, 2001, .*, 2011, … 20 in all]/);
   assert.match(details, /1014 10 1970-04-10T23:59:59.500Z 300/);
   // Two spokes to items, two along `follows`, and an edge from each of those two customers to item 1000.
   assert.equal(await explorer.locator("line").count(), 6);
 
   await press("Back");
+  await page.locator("h3", { hasText: "1000" }).waitFor();
   await settle();
   assert.equal(await heading(), "1000");
 });
@@ -135,18 +113,18 @@ test("a hub shows a sample, a click moves to a neighbour, and Back returns", asy
 test("a search finds an id in every type, and says so where there is none", async () => {
   await choose(SHOP);
   await search(" c199 ");
-  assert.match(await text(page.locator(".details")), /^c199 .* 1000 0 1969-12-31T23:59:59.500Z 0 /);
+  assert.match(await text(neighborhood), /^c199 .* 1000 0 1969-12-31T23:59:59.500Z 0 /);
   await search("1007");
   assert.match(await text(explorer), /Found in customer. Also in: item/);
   await search("c200");
   assert.match(await text(explorer), /No node has this id/);
   await search("#3");
-  assert.match(await text(page.locator(".details")), /^c196 .* 1028 0.3 /);
+  assert.match(await text(neighborhood), /^c196 .* 1028 0.3 /);
 });
 
 test("ids, names, labels and metadata stay text", async () => {
   await choose(SHOP);
-  assert.ok((await text(page.locator(".details"))).includes(`${MARKUP} <b>tea</b> sold false`));
+  assert.ok((await text(neighborhood)).includes(`${MARKUP} <b>tea</b> sold False`));
   assert.ok((await text(panel("Metadata"))).includes(`${MARKUP} </script><script>document.title=1</script>`));
   await search(MARKUP);
   assert.equal(await heading(), MARKUP);
@@ -159,8 +137,8 @@ test("the keyboard goes from the search to the drawing, round it, and on to a ne
   await choose(SHOP);
   await search("c99");
   const focused = () => page.evaluate(() => document.activeElement!.querySelector("title")?.textContent);
-  // Past Find, Back and the choice of a relation.
-  for (let i = 0; i < 4; i++) await page.keyboard.press("Tab");
+  // Past Find, Back, the choice of a relation, and the links to three tables of edges.
+  for (let i = 0; i < 7; i++) await page.keyboard.press("Tab");
   const seen = [];
   for (let i = 0; i < 4; i++) {
     await page.keyboard.press("ArrowLeft");
@@ -205,11 +183,11 @@ test("parts open together, and one alone says what it lacks", async () => {
   const parts = (await readdir(written("shop"))).sort().map((name) => join(written("shop"), name));
   await choose(...parts);
   await search("c0");
-  assert.match(await text(page.locator(".details")), /x \[3980, /);
+  assert.match(await text(neighborhood), /x \[3980, /);
   await choose(parts[1]!);
   assert.match(await text(panel("Summary")), /with 1 of 3 partitions/);
   await search("c99");
-  assert.match(await text(page.locator(".details")), /x \(in another part\)/);
+  assert.match(await text(neighborhood), /x \(in a side file\)/);
   assert.ok((await drawn()).includes("item #0"));
   await search("c0");
   assert.match(await text(explorer), /Another part of the graph may have it/);
@@ -227,21 +205,21 @@ test("the degrees of many nodes are sampled, and counted on request", async () =
 test("a scan finds the edges that no row lists: at once in a small file, on request in a large one", async () => {
   await choose(written("fan.gf"));
   await search("7");
-  const details = await text(page.locator(".details"));
-  assert.match(details, /outgoing: 1,500 edges A sample of 36/);
-  const rows = await page.locator(".edges tbody tr").allInnerTexts();
-  const edges = rows.map((row) => row.split(/\s+/).map(Number));
-  assert.equal(edges.length, 36);
-  for (const [i, [to, weight, edgeId]] of edges.entries()) {
-    assert.deepEqual([to, weight], [2 * edgeId!, edgeId! / 4]);
-    assert.ok(Math.abs(edgeId! - (i * 1500) / 36) < 8, `edge ${i} of the sample is ${edgeId}`);
-  }
+  assert.match(await text(neighborhood), /outgoing: 1,500 edges/);
+  const sample = (await drawn()).map((title) => Number(title.split(" ")[1]) / 2).sort((a, b) => a - b);
+  assert.equal(sample.length, 36);
+  for (const [i, edge] of sample.entries()) assert.ok(Math.abs(edge - (i * 1500) / 36) < 8, `edge ${i} is ${edge}`);
+  await submit("input[type=number]", "75");
+  assert.deepEqual(
+    await edgeRows(),
+    Array.from({ length: 20 }, (_, i) => `${2 * (1480 + i)} ${(1480 + i) / 4} ${1480 + i}`),
+  );
 
   await choose(written("ring.gf"));
   await search("49");
   assert.deepEqual(await drawn(), ["node 48"]);
   assert.match(await text(explorer), /Some outgoing edges may be left out.* reads all 200,050 edges/);
-  await page.locator("input[type=checkbox]").press("Space");
+  await explorer.locator("input[type=checkbox]").press("Space");
   await settle();
   assert.deepEqual((await drawn()).sort(), ["node 48", "node 50", "node 70000"]);
 });
@@ -251,7 +229,7 @@ test("sparse rows, quantized data and retired nodes show as what they stand for"
   assert.match(await text(panel("Segments")), /CSC rows/);
   assert.match(await text(panel("Node types")), /x float32\[2], in 4 bits/);
   await search("10");
-  assert.match(await text(page.locator(".details")), /x \[10, -10] .* From weight Edge id 7 1.25 5$/);
+  assert.match(await text(neighborhood), /x \[10, -10] .* From weight Edge id 7 1.25 5$/);
 
   const { path, content } = load("valid", "retired-text");
   const retired = items(content.node_types[0]!.retired!);
@@ -259,7 +237,7 @@ test("sparse rows, quantized data and retired nodes show as what they stand for"
   assert.ok((await text(panel("Node types"))).includes(`of which ${retired.length} retired`));
   await search(`#${retired[0]}`);
   assert.equal(await heading(), `#${retired[0]}, retired`);
-  assert.match(await text(page.locator(".details")), /It has no id, edges or data.$/);
+  assert.match(await text(neighborhood), /It has no id, edges or data.$/);
 });
 
 test("a file of 5 GiB opens after a few small reads, and validates", async (t) => {
@@ -301,6 +279,149 @@ test("odd but valid files show without a failure", async () => {
   }
 });
 
+test("the pages of a table list every edge of a hub", async () => {
+  await choose(SHOP);
+  const edgeIds = [];
+  for (let turn = 0; turn < 10; turn++) {
+    edgeIds.push(...(await edgeRows()).map((row) => Number(row.split(" ").at(-1))));
+    await press("Next");
+    await settle();
+  }
+  assert.deepEqual(edgeIds, [...Array(200).keys()]);
+  assert.equal(await page.inputValue("input[type=number]"), "10");
+  await press("Previous");
+  await settle();
+  assert.match((await edgeRows())[0]!, /^c39 16 /);
+});
+
+test("texts, bytes and lists are cut short, and can be seen further and saved whole", async () => {
+  await choose(written("notes.gf"));
+  assert.match(
+    await text(panel("Node types")),
+    /body text picture bytes tokens list of int32 genre categories since int64, time in s/,
+  );
+  await search("0");
+  const row = (name: string) => page.locator(".data tr", { hasText: name }).first();
+  const body = `${MARKUP}\n${"é".repeat(3000)}END`;
+  assert.equal(await text(row("body")), `body ${MARKUP} ${"é".repeat(80)}… (5.9 KiB) More Save`);
+  assert.match(await text(row("picture")), /^picture 300 B: 00 01 02 .* 0f … More Save$/);
+  assert.match(await text(row("tokens")), /^tokens \[0, 1, .*, 11, … 100 in all] More/);
+  assert.equal(await text(row("since")), "since None");
+  for (let i = 0; i < 2; i++) {
+    await row("body").getByText("More").press("Enter");
+    await settle();
+  }
+  assert.equal(await row("body").locator(".value").textContent(), body);
+  assert.equal(await page.locator("main img").count(), 0);
+
+  const downloading = page.waitForEvent("download");
+  await row("picture").getByText("Save").press("Enter");
+  const saved = await readFile(await (await downloading).path());
+  assert.deepEqual(saved, Buffer.from(Array.from({ length: 300 }, (_, i) => i % 256)));
+});
+
+test("declarations and the build record are shown", async () => {
+  const { path, content } = load("valid", "declared-all");
+  await choose(path);
+  const relations = await text(panel("Relations"));
+  for (const [r, { name, reverse }] of content.relations.entries()) {
+    if (reverse === undefined) continue;
+    assert.ok(
+      relations.includes(`${name} ${reverse === r ? "symmetric" : `reverse of ${content.relations[reverse]!.name}`}`),
+    );
+  }
+  assert.match(relations, /reverse of .* declared as the time/);
+  const [option] = Object.entries(content.build!.options);
+  assert.ok((await text(panel("Metadata"))).includes(option!.join(" ")));
+});
+
+test("a relation in which the node has no edges says that a filter is on", async () => {
+  await choose(SHOP);
+  await explorer.locator("select").selectOption("follows");
+  await settle();
+  assert.match(await text(explorer), /It has no edges in this relation. A filter is on/);
+});
+
+test("what lies in a side file or another part is named, and a degree is not given as whole", async () => {
+  const parts = (await readdir(written("shop"))).sort().map((name) => join(written("shop"), name));
+  await choose(...parts);
+  assert.doesNotMatch(await text(panel("Summary")), /not open/);
+  await choose(...parts.slice(0, 3));
+  assert.match(await text(panel("Summary")), /tag “side” is not open. It holds customer: x. These blobs .*: note.$/);
+  await choose(written("notes-part.gf"));
+  assert.match(await text(panel("Summary")), /the parts that hold partitions 1 and 2 /);
+  await search("0");
+  assert.match(
+    await text(neighborhood),
+    /outgoing: at least 9 edges More may lie in partitions 1 and 2, which no open/,
+  );
+  await search("#39");
+  assert.match(await text(neighborhood), /incoming: not in the open files Any that it has lie in partition 2,/);
+});
+
+test("a flipped bit is an error that names its array, its partition and its file", async (t) => {
+  const side = await readFile(written("shop/side.gf"));
+  side[side.indexOf(Buffer.from(Int16Array.of(2000, 2001, 2002).buffer))]! ^= 1;
+  const damaged = await onDisk(t, side);
+  await choose(written("shop/part-00001.gf"), damaged);
+  await search("c99");
+  const fault = 'block 0 of partition 1 of the column "x" in the node type "customer" has a wrong checksum';
+  assert.ok((await text(neighborhood)).includes(`x The file is damaged. Details: [C3] ${fault}.`));
+  await press("Validate");
+  assert.equal(await verdict(), `Invalid. The file is damaged. Details: [C3] ${fault} (in "graph.gf").`);
+
+  t.after(() => page.check("#verify"));
+  await page.uncheck("#verify");
+  await settle();
+  await search("c99");
+  assert.match(await text(neighborhood), /x \[2001, 2001, /);
+});
+
+test("a file on disk that is rewritten while it is open is reported as changed", async (t) => {
+  const path = await onDisk(t, await readFile(SHOP));
+  await choose(path);
+  await writeFile(path, await readFile(written("fan.gf")));
+  await search("c99");
+  assert.match(await text(explorer), /the file changed while it was open/);
+  await press("Validate");
+  assert.match(await verdict(), /^The validation did not finish.* the file changed while it was open/);
+});
+
+test("the keyboard reads the values of a chart", async () => {
+  await choose(SHOP);
+  await panel("Partitions").locator("select").focus();
+  for (const key of ["Tab", "ArrowRight"]) await page.keyboard.press(key);
+  assert.equal(await text(panel("Partitions").locator(".readout")), "Partition 1: 140 edges");
+});
+
+test("the browser's Back and Forward move along the nodes that were visited", async () => {
+  await choose(SHOP);
+  await search("c99");
+  await search("c5");
+  for (const [move, id] of [
+    [-1, "c99"],
+    [-1, "1000"],
+    [1, "c99"],
+  ] as const) {
+    await page.evaluate((steps) => history.go(steps), move);
+    await page.locator("h3", { hasText: id }).waitFor();
+  }
+  await settle();
+});
+
+test("in a narrow window the focus stays on screen, and a link above the data leads to the edges", async (t) => {
+  t.after(() => page.setViewportSize({ width: 1100, height: 700 }));
+  await page.setViewportSize({ width: 320, height: 600 });
+  await choose(SHOP);
+  await page.locator(".edges tbody button").nth(19).press("Enter");
+  await settle();
+  assert.ok(await isFocusOnScreen());
+  for (const key of ["Tab", "Enter"]) await page.keyboard.press(key);
+  assert.equal(await page.evaluate(() => document.activeElement!.textContent), "buys, outgoing: 2 edges");
+  assert.ok(await isFocusOnScreen());
+  assert.equal(await page.evaluate(() => document.activeElement!.tagName), "SUMMARY");
+});
+
 test("so far the page has asked for nothing but itself", () => {
   assert.deepEqual(
     requests.filter((url) => !/^(data|blob):/.test(url)),
@@ -338,4 +459,52 @@ test("a URL is read in ranges, validation shows progress and stops, and no secre
   );
   await submit("#url", "graph.gf");
   assert.match(await text(page.locator("main")), /^Give a URL that starts with http/);
+});
+
+test("categories that could not be fetched are asked for again at the next node", async (t) => {
+  const bytes = await readFile(written("notes.gf"));
+  const categories = bytes.indexOf("drama\0");
+  const served = new RangeFile(bytes);
+  let isDown = true;
+  const origin = await serve(
+    t,
+    acrossOrigins((request, response) => {
+      const [first, last] = request.headers.range!.match(/\d+/g)!.map(Number);
+      if (isDown && first! <= categories && categories <= last!) response.writeHead(503).end();
+      else served.handle(request, response);
+    }),
+  );
+  await submit("#url", `${origin}/notes.gf`);
+  assert.match(await text(page.locator(".data")), /genre The file cannot be read. .* status 503/);
+  isDown = false;
+  await search("2");
+  assert.match(await text(page.locator(".data")), /genre drama/);
+});
+
+test("a login page, and a file that is replaced on its server, are reported as that", async (t) => {
+  const served = new RangeFile(await readFile(SHOP));
+  const origin = await serve(
+    t,
+    acrossOrigins((request, response) => {
+      if (request.url === "/shop.gf") served.handle(request, response);
+      else response.writeHead(200, { "content-type": "text/html" }).end("<h1>Sign in</h1>".repeat(999));
+    }),
+  );
+  await submit("#url", `${origin}/private.gf`);
+  assert.match(await text(page.locator("main")), /a web page in place of the file; it may ask for a login/);
+  await submit("#url", `${origin}/shop.gf`);
+  Object.assign(served, { bytes: await readFile(written("fan.gf")), etag: '"2"' });
+  await press("Validate");
+  assert.match(await verdict(), /^The validation did not finish.* the file changed while it was open/);
+});
+
+// This comes last, since the page keeps the false clock.
+test("a server that never answers is given up", async (t) => {
+  const origin = await serve(t, () => undefined);
+  await page.clock.install();
+  await page.fill("#url", `${origin}/graph.gf`);
+  await Promise.all([page.waitForRequest(`${origin}/graph.gf`), page.keyboard.press("Enter")]);
+  await page.clock.fastForward(30_000);
+  await settle();
+  assert.match(await text(page.locator("main")), /the server sent nothing for 30 seconds/);
 });

@@ -2,6 +2,8 @@ import type { Relation } from "../src/index.js";
 import { escapeControls } from "../src/quote.js";
 
 const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"];
+const MAX_PARTITIONS_NAMED = 12;
+const LIST = new Intl.ListFormat("en-GB");
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact" });
 
 /** Text from a file, cut to a length, and with escapes for what a browser would hide or obey. */
@@ -22,6 +24,13 @@ export function compact(value: number): string {
 
 export function counted(value: number | bigint, noun: string): string {
   return Number(value) === 1 ? `1 ${noun}` : `${count(value)} ${noun}s`;
+}
+
+/** Such as `partitions 0, 2 and 5`. Of many it names the first. */
+export function partitionList(partitions: readonly number[]): string {
+  const shown = partitions.slice(0, MAX_PARTITIONS_NAMED).map(String);
+  if (partitions.length > shown.length) shown.push(`${count(partitions.length - shown.length)} more`);
+  return `${partitions.length === 1 ? "partition" : "partitions"} ${LIST.format(shown)}`;
 }
 
 export function byteSize(bytes: number): string {

@@ -47,7 +47,12 @@ function absoluteUrl(text: string): string {
 export function nameOf(file: File | string): string {
   if (typeof file !== "string") return file.name;
   const { pathname, host } = new URL(file);
-  return pathname.split("/").at(-1) || host;
+  const name = pathname.split("/").at(-1) || host;
+  try {
+    return decodeURIComponent(name);
+  } catch {
+    return name;
+  }
 }
 
 export function sourceOf(file: File | string, signal?: AbortSignal): Source {
@@ -83,10 +88,10 @@ function paged(source: Source, meter: Meter, signal: AbortSignal): Source {
 }
 
 /** Reads the preambles and headers. Once `signal` fires, every read fails, which ends all work on the graph. */
-export async function open(given: Origin, signal: AbortSignal): Promise<Opened> {
+export async function open(given: Origin, verify: boolean, signal: AbortSignal): Promise<Opened> {
   const origin = given.map((file) => (typeof file === "string" ? absoluteUrl(file) : file));
   const meter = new Meter();
   const openers = origin.map((file) => () => paged(sourceOf(file, signal), meter, signal));
-  const parts = await Parts.open(openers, { maxBytes: MAX_BYTES });
+  const parts = await Parts.open(openers, { maxBytes: MAX_BYTES, verify }, origin.map(nameOf));
   return { origin, graph: graphOf(parts), parts, meter, signal };
 }

@@ -15,7 +15,7 @@ function find<T extends HTMLElement>(selector: string): T {
 
 function panels(opened: Opened): HTMLElement {
   const { graph } = opened;
-  const explorer = new Explorer(graph);
+  const explorer = new Explorer(graph, opened.signal);
   return h(
     "div",
     { class: "panels" },
@@ -37,16 +37,31 @@ function droppedFiles(transfer: DataTransfer): File[] {
   return [...transfer.files];
 }
 
-/** Wires up the three ways to open a graph. */
+/** The files that `gformat view` serves beside the page. */
+async function servedFiles(): Promise<Origin> {
+  const response = await fetch("files.json").catch(() => undefined);
+  if (!response?.ok) throw new Notice("The command “gformat view” has stopped. Run it again.");
+  return (await response.json()) as string[];
+}
+
+/** Wires up the ways to open a graph. */
 export function startPage(): void {
   const view = new Slot();
   view.element.append(find("#welcome"));
   find("main").append(view.element);
 
-  function show(choose: () => Origin): void {
+  const verify = find<HTMLInputElement>("#verify");
+
+  function show(choose: () => Origin | Promise<Origin>): void {
     view.element.replaceChildren(h("p", { role: "status" }, "Opening…"));
-    view.show(async (signal) => panels(await open(choose(), signal)));
+    view.show(async (signal) => {
+      const origin = await choose();
+      verify.onchange = () => show(() => origin);
+      return panels(await open(origin, verify.checked, signal));
+    });
   }
+
+  if (location.hash === "#served") show(servedFiles);
 
   const picker = find<HTMLInputElement>("#files");
   find("#choose").addEventListener("click", () => picker.click());

@@ -1,8 +1,7 @@
 import { h, type Child } from "./dom.js";
-import { count, visible } from "./format.js";
+import { visible } from "./format.js";
 import { explain } from "./messages.js";
 
-const PAGE_ROWS = 50;
 const COLORS = 6;
 
 /** The class that gives an element one of the colours of the style sheet. */
@@ -37,31 +36,30 @@ export function chooser(label: string, names: string[], onChoose: (index: number
   return select;
 }
 
-export interface TableColumn<T> {
-  title: Child;
-  cell: (item: T) => Child;
-  numeric?: boolean;
-}
-
-/** A table that makes its rows a page at a time. */
-export function table<T>(items: readonly T[], columns: TableColumn<T>[], firstRows = PAGE_ROWS): HTMLElement {
-  const align = (column: TableColumn<T>) => ({ class: column.numeric ? "number" : "" });
-  const titles = columns.map((column) => h("th", { scope: "col", ...align(column) }, column.title));
-  const body = h("tbody", {});
-  const more = button("", () => addRows(PAGE_ROWS));
-
-  function addRows(rows: number): void {
-    const shown = body.rows.length;
-    for (const item of items.slice(shown, shown + rows)) {
-      body.append(h("tr", {}, ...columns.map((column) => h("td", align(column), column.cell(item)))));
-    }
-    const left = items.length - body.rows.length;
-    more.textContent = `Show more (${count(left)} left)`;
-    more.hidden = left === 0;
+/** Makes some marks one stop of the Tab key. The arrow keys, Home and End move among them. */
+export function moveByArrows(marks: SVGElement[]): void {
+  for (const [i, mark] of marks.entries()) {
+    mark.tabIndex = i === 0 ? 0 : -1;
+    mark.addEventListener("keydown", (event) => {
+      // With Alt, the arrows go back and forward in the browser.
+      if (event.altKey || event.metaKey) return;
+      const targets: Record<string, number> = {
+        ArrowRight: i + 1,
+        ArrowDown: i + 1,
+        ArrowLeft: i - 1,
+        ArrowUp: i - 1,
+        Home: 0,
+        End: -1,
+      };
+      const target = targets[event.key];
+      if (target === undefined) return;
+      event.preventDefault();
+      const next = marks.at(target % marks.length)!;
+      mark.tabIndex = -1;
+      next.tabIndex = 0;
+      next.focus();
+    });
   }
-
-  addRows(firstRows);
-  return h("div", { class: "scroll" }, h("table", {}, h("thead", {}, h("tr", {}, ...titles)), body), more);
 }
 
 /** Draws when the element gets its width, and again when that changes, so that text keeps its size. */

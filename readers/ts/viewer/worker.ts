@@ -1,7 +1,17 @@
-import { openGraph } from "../src/graph/graph.js";
 import { GformatError, type Progress } from "../src/index.js";
+import { inFile, Parts } from "../src/parts/parts.js";
+import { changed, type Source } from "../src/source/source.js";
+import { mapConcurrently } from "../src/storage/concurrency.js";
+import { Container } from "../src/storage/container.js";
+import { validateParts } from "../src/validate.js";
 import { explain } from "./messages.js";
-import { sourceOf, type Origin } from "./opening.js";
+import { nameOf, sourceOf, type Origin } from "./opening.js";
+
+/** The files to validate, and the checksums of the headers that the page shows. */
+export interface Job {
+  origin: Origin;
+  headerChecksums: bigint[];
+}
 
 /** What the worker tells the page. `undecided` is a failure that says nothing about the file. */
 export type Report =
@@ -13,11 +23,24 @@ function report(message: Report): void {
   postMessage(message);
 }
 
-async function validate(origin: Origin): Promise<void> {
-  const openers = origin.map((file) => () => sourceOf(file));
-  const graph = await openGraph(openers, {});
+/** Opens a file that the page has opened. A verdict on any other content would not be one on what the page shows. */
+async function reopen(source: Source, headerChecksum: bigint): Promise<Container> {
+  const file = await Container.open(source, {}).catch((error: unknown) => {
+    const hasChanged =
+      error instanceof GformatError && (error.code === "invalid" || error.cause instanceof DOMException);
+    throw hasChanged ? changed(error) : error;
+  });
+  if (file.headerChecksum !== headerChecksum) throw changed();
+  return file;
+}
+
+async function validate({ origin, headerChecksums }: Job): Promise<void> {
+  const names = origin.map(nameOf);
+  const files = await mapConcurrently(origin, (file, i) =>
+    inFile(i, origin.length, names, () => reopen(sourceOf(file), headerChecksums[i]!)),
+  );
   let reportedAt = -Infinity;
-  await graph.validate({
+  await validateParts(new Parts(files, names), {
     onProgress(progress) {
       const isTooSoon = performance.now() - reportedAt < REPORT_EVERY_MS;
       if (isTooSoon && progress.stage === "checksums") return;
@@ -27,9 +50,9 @@ async function validate(origin: Origin): Promise<void> {
   });
 }
 
-/** Validates the origin that the page sends. This runs in a worker, since one rule can compute for minutes. */
+/** Validates the files that the page sends. This runs in a worker, since one rule can compute for minutes. */
 export function serveValidation(): void {
-  addEventListener("message", ({ data }: MessageEvent<Origin>) => {
+  addEventListener("message", ({ data }: MessageEvent<Job>) => {
     validate(data).then(
       () => report({ kind: "valid" }),
       (error: unknown) => {

@@ -47,6 +47,8 @@ function dataColumn(file: Container, stored: Column): Json {
     time_unit: timeUnit ?? "",
     labels: array(file, labels),
   };
+  if (stored.isTime) result.is_time = true;
+  if (stored.offsets) result.ragged = { kind: stored.kind, offsets: column(file, stored.offsets)!.arrays };
   if (quantization) {
     const values = Array.from(stored.arrays, (index) => {
       return file.canRead(index) ? new Hex(() => decodedPieces(file, index, quantization)) : undefined;
@@ -114,8 +116,16 @@ export function content(file: Container): Json {
       mirrored: relation.mirrored,
       csc: layout(file, relation.csc),
       csr: layout(file, relation.csr),
+      ...(relation.reverse !== NONE && { reverse: relation.reverse }),
     })),
     blobs: new Map([...storedBlobs(header)].map(([key, index]) => [key, array(file, index)])),
     absent_blobs: absentBlobs(header),
+    ...(header.collection && {
+      collection: {
+        graphs: nodeType(file, header.collection.graphs),
+        starts: header.collection.starts.map((each) => column(file, each)),
+      },
+    }),
+    ...(header.build && { build: { options: new Map(header.build.options), inputs: new Map(header.build.inputs) } }),
   };
 }

@@ -6,9 +6,10 @@ import { Parts, type Opener } from "../parts/parts.js";
 import { quote } from "../quote.js";
 import type { Container } from "../storage/container.js";
 import { validateParts } from "../validate.js";
+import { collectionOf } from "./collection.js";
 import { layoutOf } from "./layout.js";
 import { nodeTypeOf } from "./node-type.js";
-import type { Graph } from "./types.js";
+import type { Graph, Relation } from "./types.js";
 
 type Blobs = Map<string, { file: Container; index: number }>;
 
@@ -26,6 +27,19 @@ function findBlobs(parts: Parts): Blobs {
 export function graphOf(parts: Parts): Graph {
   const { header } = parts;
   const nodeTypes = header.nodeTypes.map((_, t) => nodeTypeOf(parts, t));
+  const relations: Relation[] = header.relations.map((relation, r) => ({
+    src: nodeTypes[relation.srcType]!,
+    name: relation.name,
+    dst: nodeTypes[relation.dstType]!,
+    numEdges: relation.numEdges,
+    numRecords: relation.numRecords,
+    mirrored: relation.mirrored,
+    csc: relation.csc && layoutOf(parts, r, "csc"),
+    csr: relation.csr && layoutOf(parts, r, "csr"),
+    get reverse() {
+      return relations[relation.reverse];
+    },
+  }));
   // Keys may overlap in the header, so their strings can be far larger than it. They are made only when asked for.
   let blobs: Blobs | undefined;
   const stored = () => {
@@ -43,16 +57,9 @@ export function graphOf(parts: Parts): Graph {
     metadata: header.metadata,
     present: parts.present,
     nodeTypes,
-    relations: header.relations.map((relation, r) => ({
-      src: nodeTypes[relation.srcType]!,
-      name: relation.name,
-      dst: nodeTypes[relation.dstType]!,
-      numEdges: relation.numEdges,
-      numRecords: relation.numRecords,
-      mirrored: relation.mirrored,
-      csc: relation.csc && layoutOf(parts, r, "csc"),
-      csr: relation.csr && layoutOf(parts, r, "csr"),
-    })),
+    relations,
+    build: header.build,
+    collection: header.collection && collectionOf(parts, nodeTypes),
     get blobs() {
       return [...stored().keys()];
     },

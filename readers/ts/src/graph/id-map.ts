@@ -1,7 +1,7 @@
 import { GformatError, refuse, unsupported } from "../error.js";
 import { locate, nodesIn } from "../header/bounds.js";
 import { hasKnownKind, IdKind, type IdMap, type NodeType } from "../header/model.js";
-import { describeIds } from "../header/traverse.js";
+import { describeIds, typeAt } from "../header/traverse.js";
 import { checkIdSize, checkOrderEntry, checkTextId, compareIds, isFiller, type StoredId } from "../id.js";
 import { joinColumn, type JoinedColumn } from "../parts/joined-column.js";
 import type { Parts } from "../parts/parts.js";
@@ -32,11 +32,11 @@ export class IdLookup {
     private readonly number: number,
     private readonly retired: RetiredNodes,
   ) {
-    this.type = parts.header.nodeTypes[number]!;
+    this.type = typeAt(parts.header, number);
     this.ids = this.type.ids!;
     this.where = describeIds(this.type);
     const join = (name: "values" | "offsets" | "order") =>
-      joinColumn(parts, (header) => header.nodeTypes[number]!.ids![name], this.where);
+      joinColumn(parts, (header) => typeAt(header, number).ids![name], this.where);
     this.values = join("values")!;
     this.offsets = join("offsets");
     this.order = join("order");

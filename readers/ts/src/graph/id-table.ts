@@ -1,7 +1,7 @@
 import { mixWord, randomSeed } from "../hash.js";
 import { nodesIn } from "../header/bounds.js";
 import type { NodeType } from "../header/model.js";
-import { describeIds } from "../header/traverse.js";
+import { describeIds, typeAt } from "../header/traverse.js";
 import { compareIds, isFiller, type StoredId } from "../id.js";
 import { checkOffsets, loadIds, type Ids } from "../invariants/ids.js";
 import { loadRetired, type RetiredSet } from "../invariants/retired.js";
@@ -29,7 +29,7 @@ export class IdTable {
 
   /** Takes the number of a node type whose id map is of a known kind. */
   static async load(parts: Parts, number: number): Promise<IdTable> {
-    const type = parts.header.nodeTypes[number]!;
+    const type = typeAt(parts.header, number);
     const where = describeIds(type);
     const stored = [];
     let count = 0n;
@@ -37,7 +37,7 @@ export class IdTable {
     for (const p of parts.present.keys()) {
       const file = parts.holding(p);
       if (!file || nodesIn(type, p) === 0n) continue;
-      const ids = file.header.nodeTypes[number]!.ids!;
+      const ids = typeAt(file.header, number).ids!;
       stored.push({ p, file, map: { ids, type, where } });
       count += nodesIn(type, p);
       size += file.plainSize(ids.values.arrays[p]!);

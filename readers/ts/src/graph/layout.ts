@@ -13,6 +13,7 @@ import { mapConcurrently } from "../storage/concurrency.js";
 import { checkPartition, integerIn } from "./arguments.js";
 import { columnOf, gatherTensor, sliceTensor } from "./column.js";
 import type { Place } from "./gather.js";
+import { gatherValues, sliceValues } from "./ragged.js";
 import { RowPointers } from "./row-pointers.js";
 import type { Integer, Layout } from "./types.js";
 
@@ -71,32 +72,39 @@ export function layoutOf(parts: Parts, number: number, kind: "csc" | "csr"): Lay
     edgeIds: edgeIds && columnOf(edgeIds, edgesIn),
     data: new Map(Array.from(data, ([name, column]) => [name, columnOf(column, edgesIn)])),
 
-    async row(node) {
-      const { partition, start, end } = await span(node);
+    async row(node, first = 0n, count = 2n ** 62n) {
+      const { partition, ...whole } = await span(node);
+      const start = whole.start + integerIn(first, 0n, whole.end - whole.start + 1n, "the first edge");
+      const end = smaller(start + integerIn(count, 0n, 2n ** 63n, "the count"), whole.end);
       const neighbors = await checkedNeighbors(partition, sliceTensor(indices, partition, start, end));
       return { partition, start, end, neighbors };
     },
 
     async edges(node, { data: names = [...data.keys()], limit } = {}) {
-      const columns = names.map(dataColumn);
+      const fixed = names.filter((name) => !dataColumn(name).offsets);
+      const ragged = names.filter((name) => dataColumn(name).offsets);
       const most = integerIn(limit ?? 2n ** 62n, 0n, 2n ** 63n, "the limit");
       const { partition, start, end } = await span(node);
       const degree = end - start;
       const places = degree > most ? spread(partition, start, end, most) : undefined;
       const read = (column: JoinedColumn) =>
         places ? gatherTensor(column, places) : sliceTensor(column, partition, start, end);
-      const [neighbors, rowWeights, rowIds, rowData] = await Promise.all([
+      const readValues = (column: JoinedColumn) =>
+        places ? gatherValues(column, places) : sliceValues(column, partition, start, end);
+      const [neighbors, rowWeights, rowIds, rowData, rowValues] = await Promise.all([
         checkedNeighbors(partition, read(indices)),
         weights && read(weights),
         edgeIds && read(edgeIds),
-        mapConcurrently(columns, read),
+        mapConcurrently(fixed.map(dataColumn), read),
+        mapConcurrently(ragged.map(dataColumn), readValues),
       ]);
       return {
         degree,
         neighbors,
         weights: rowWeights,
         edgeIds: rowIds?.values as Indexes | undefined,
-        data: new Map(names.map((name, i) => [name, rowData[i]!])),
+        data: new Map(fixed.map((name, i) => [name, rowData[i]!])),
+        values: new Map(ragged.map((name, i) => [name, rowValues[i]!])),
       };
     },
 

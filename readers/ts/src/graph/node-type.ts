@@ -1,17 +1,18 @@
 import { locate, nodesIn } from "../header/bounds.js";
-import { describeIds, describeType } from "../header/traverse.js";
+import { describeIds, describeType, typeAt } from "../header/traverse.js";
 import { joinData } from "../parts/joined-column.js";
 import type { Parts } from "../parts/parts.js";
 import { exactInteger, integerIn } from "./arguments.js";
 import { columnOf, gatherTensor } from "./column.js";
 import { IdLookup } from "./id-map.js";
+import { gatherValues } from "./ragged.js";
 import { RetiredNodes } from "./retired-nodes.js";
 import type { Integer, NodeColumn, NodeType } from "./types.js";
 
 const ID_KINDS = ["Integer", "Text", "Decimal"] as const;
 
 export function nodeTypeOf(parts: Parts, number: number): NodeType {
-  const type = parts.header.nodeTypes[number]!;
+  const type = typeAt(parts.header, number);
   const retired = new RetiredNodes(parts.files[0]!, type);
   const lookup = type.ids && new IdLookup(parts, number, retired);
   const checked = (node: Integer) => integerIn(node, 0n, type.numNodes, "the node");
@@ -20,10 +21,11 @@ export function nodeTypeOf(parts: Parts, number: number): NodeType {
     return { partition, row };
   };
   const data = new Map<string, NodeColumn>();
-  for (const [name, column] of joinData(parts, (header) => header.nodeTypes[number]!.data, describeType(type))) {
+  for (const [name, column] of joinData(parts, (header) => typeAt(header, number).data, describeType(type))) {
     data.set(name, {
       ...columnOf(column, (p) => nodesIn(type, p)),
       gather: async (nodes) => gatherTensor(column, Array.from(nodes, place)),
+      gatherValues: async (nodes) => gatherValues(column, Array.from(nodes, place)),
     });
   }
   let bounds: bigint[] | undefined;

@@ -1,5 +1,5 @@
 import type { DType, Indexes, Tensor } from "../dtype.js";
-import type { Partition } from "../header/model.js";
+import type { Build, Partition } from "../header/model.js";
 
 /** A node number or a position. A `number` has to be a safe integer. */
 export type Integer = number | bigint;
@@ -15,6 +15,10 @@ export interface Graph {
   readonly present: readonly boolean[];
   readonly nodeTypes: readonly NodeType[];
   readonly relations: readonly Relation[];
+  /** How the graph was built, where the file says. */
+  readonly build: Build | undefined;
+  /** Set where the graph is the union of many small ones. */
+  readonly collection: Collection | undefined;
   /** The keys of the blobs in the open files. */
   readonly blobs: readonly string[];
   /** The keys of the blobs that lie in another part. */
@@ -60,6 +64,13 @@ export interface NodeType {
   find(id: Integer | string): Promise<bigint | undefined>;
 }
 
+export interface Collection {
+  /** The small graphs, with their ids and data, as if they were nodes. Its name means nothing. */
+  readonly graphs: NodeType;
+  /** The nodes that one of them has of a type, by default the first: from `start` up to, but without, `end`. */
+  nodesOf(graph: Integer, type?: NodeType): Promise<{ start: bigint; end: bigint }>;
+}
+
 export interface Relation {
   readonly src: NodeType;
   readonly name: string;
@@ -67,6 +78,8 @@ export interface Relation {
   readonly numEdges: bigint;
   readonly numRecords: bigint;
   readonly mirrored: boolean;
+  /** The relation that is declared to hold the same edges the other way round. It may be this one. */
+  readonly reverse: Relation | undefined;
   /** A row per destination, which lists its sources. */
   readonly csc: Layout | undefined;
   /** A row per source, which lists its destinations. */
@@ -79,8 +92,15 @@ export interface Layout {
   readonly weights: Column | undefined;
   readonly edgeIds: Column | undefined;
   readonly data: ReadonlyMap<string, Column>;
-  /** The neighbours of a node. `column.read(partition, start, end)` gives the same edges of any column. */
-  row(node: Integer): Promise<{ partition: number; start: bigint; end: bigint; neighbors: Indexes }>;
+  /**
+   * The neighbours of a node. `column.read(partition, start, end)` gives the same edges of any column.
+   * With `first` and `count`, it gives at most that many from that edge on, and `start` and `end` are theirs.
+   */
+  row(
+    node: Integer,
+    first?: Integer,
+    count?: Integer,
+  ): Promise<{ partition: number; start: bigint; end: bigint; neighbors: Indexes }>;
   /** The edges of a node's row, with their weights, edge ids and data. */
   edges(node: Integer, options?: EdgeOptions): Promise<Edges>;
   /** The length of the row of each node from `start` up to, but without, `end`. */
@@ -106,11 +126,33 @@ export interface Edges {
   neighbors: Indexes;
   weights: Tensor | undefined;
   edgeIds: Indexes | undefined;
+  /** The data columns of the kind `Fixed`. */
   data: Map<string, Tensor>;
+  /** The ragged ones. */
+  values: Map<string, Value[]>;
+}
+
+/** A row of a ragged column: a string for `Text`, bytes for `Bytes`, a tensor for `List`. A missing one is empty. */
+export type Value = string | Uint8Array | Tensor;
+
+export interface Preview {
+  /** Of the whole row: its bytes, or the values of a list. */
+  length: number;
+  /** The row, or as much as the limit allows. A text ends with a whole character. */
+  start: Value;
 }
 
 /** An array for each partition, with a row per node or per edge. */
 export interface Column {
+  /**
+   * Any kind but `Fixed` is ragged: its rows differ in length, and `dtype` and `rowShape` describe one value of a row.
+   * Undefined where this reader does not know the kind.
+   */
+  readonly kind: "Fixed" | "Text" | "Bytes" | "List" | undefined;
+  /** Whether it is declared to hold the time at which each node or edge came to be. */
+  readonly isTime: boolean;
+  /** Whether the values are the codes of categories. */
+  readonly hasLabels: boolean;
   /** Undefined where this reader does not know the dtype. */
   readonly dtype: DType | undefined;
   readonly rowShape: readonly bigint[];
@@ -124,6 +166,10 @@ export interface Column {
   has(partition: number): boolean;
   /** The rows of a partition from `start` up to, but without, `end`. By default, all. */
   read(partition: number, start?: Integer, end?: Integer): Promise<Tensor>;
+  /** The same for a ragged column. Each of the two is a `TypeError` for the other's columns. */
+  readValues(partition: number, start?: Integer, end?: Integer): Promise<Value[]>;
+  /** Reads at most `limit` bytes, or values of a list, of one row of a ragged column. */
+  preview(partition: number, row: Integer, limit: Integer): Promise<Preview>;
   /** The text that each value stands for, if the column has labels. The value -1 stands for none. */
   labels(): Promise<string[] | undefined>;
 }
@@ -132,4 +178,6 @@ export interface Column {
 export interface NodeColumn extends Column {
   /** The rows of some nodes, in the order given. Rows that lie close together share a read. */
   gather(nodes: Iterable<Integer>): Promise<Tensor>;
+  /** The same for a ragged column. */
+  gatherValues(nodes: Iterable<Integer>): Promise<Value[]>;
 }

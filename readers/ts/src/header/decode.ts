@@ -1,10 +1,13 @@
+import { INT64 } from "../dtype.js";
 import { refuse } from "../error.js";
 import { quote } from "../quote.js";
 import type { Bytes } from "../source/source.js";
 import { compareBytes } from "../text.js";
 import { checkFeaturesListed, knownFeatures } from "./features.js";
-import { NONE, RowOrder, TIME_UNITS } from "./model.js";
+import { ColumnKind, NONE, RowOrder, TIME_UNITS } from "./model.js";
 import type {
+  Build,
+  Collection,
   Column,
   Header,
   IdMap,
@@ -54,7 +57,7 @@ function partition(view: DataView, at: number): Partition {
   };
 }
 
-/** A column that is no data column, whose name, labels, time unit, tag and quantization are therefore ignored. */
+/** A column that is no data column, so that the fields which only those use are ignored. */
 function column(table: Table<"Column">, listed?: Listed): Column {
   return {
     name: "",
@@ -66,6 +69,9 @@ function column(table: Table<"Column">, listed?: Listed): Column {
     timeUnit: undefined,
     tag: "",
     quantization: undefined,
+    kind: ColumnKind.Fixed,
+    offsets: undefined,
+    isTime: false,
   };
 }
 
@@ -87,13 +93,18 @@ function quantization(table: Table<"Quantization">): Quantization {
 function dataColumn(table: Table<"Column">, listed?: Listed): Column {
   const unit = table.string("time_unit");
   const quantized = table.table("quantization", "Quantization");
+  const kind = table.u8("kind");
+  const shared = { ...column(table, listed), name: table.string("name"), tag: table.string("tag") };
+  const offsets = { ...shared, dtype: INT64, rowShape: new BigUint64Array(0), arrays: table.u32s("offsets") };
   return {
-    ...column(table, listed),
-    name: table.string("name"),
+    ...shared,
     labels: table.u32("labels", NONE),
     timeUnit: TIME_UNITS.find((known) => known === unit),
-    tag: table.string("tag"),
     quantization: quantized && quantization(quantized),
+    kind,
+    // The offsets of a fixed column are kept, for G21 to refuse.
+    offsets: kind !== ColumnKind.Fixed || offsets.arrays.length > 0 ? offsets : undefined,
+    isTime: table.u8("is_time") !== 0,
   };
 }
 
@@ -115,6 +126,13 @@ function nodeType(table: Table<"NodeType">): NodeType {
     data: table.tables("data", "Column").map((each) => dataColumn(each)),
     ids: ids && idMap(ids),
     retired: table.u32("retired", NONE),
+  };
+}
+
+function collection(table: Table<"Collection">): Collection {
+  return {
+    graphs: { ...nodeType(table.table("graphs", "NodeType")!), isGraphs: true },
+    starts: table.tables("starts", "Column").map((each) => column(each)),
   };
 }
 
@@ -150,26 +168,37 @@ function relation(table: Table<"Relation">): Relation {
     mirrored: table.u8("mirrored") !== 0,
     csc: layout(table, "csc"),
     csr: layout(table, "csr"),
+    reverse: table.u32("reverse", NONE),
   };
 }
 
 /** Checks H6. */
-function metadata(entries: Table<"Entry">[]): Map<string, string> {
+function entryMap(entries: Table<"Entry">[], what: string): Map<string, string> {
   for (let i = 1; i < entries.length; i++) {
     if (compareBytes(entries[i - 1]!.bytes("key"), entries[i]!.bytes("key")) >= 0) {
-      refuse("H6", `the metadata key ${quote(entries[i]!.string("key"))} is repeated or out of order`);
+      refuse("H6", `the ${what} ${quote(entries[i]!.string("key"))} is repeated or out of order`);
     }
   }
   return new Map(entries.map((entry) => [entry.string("key"), entry.string("value")]));
 }
 
-/** Checks H2 to H7, and decodes the header. */
+function build(table: Table<"Build">): Build {
+  return {
+    options: entryMap(table.tables("options", "Entry"), "build option"),
+    inputs: entryMap(table.tables("inputs", "Entry"), "build input"),
+  };
+}
+
+/** Checks H2 to H8, and decodes the header. */
 export function decodeHeader(bytes: Bytes): Header {
   verifyHeader(bytes);
   const root = Table.root(bytes);
   const features = knownFeatures(root.strings("required_to_read"));
+  const record = root.table("build", "Build");
+  const graphs = root.table("collection", "Collection");
   const header = {
-    metadata: metadata(root.tables("metadata", "Entry")),
+    metadata: entryMap(root.tables("metadata", "Entry"), "metadata key"),
+    build: record && build(record),
     segmentAlignment: root.u64("segment_alignment"),
     segments: root.structs("segments", SEGMENT_SIZE, segment),
     names: root.structs("names", NAME_SIZE, name),
@@ -180,7 +209,8 @@ export function decodeHeader(bytes: Bytes): Header {
     nodeTypes: root.tables("node_types", "NodeType").map(nodeType),
     relations: root.tables("relations", "Relation").map(relation),
     graphId: root.string("graph_id"),
+    collection: graphs && collection(graphs),
   };
-  checkFeaturesListed(header, features);
+  checkFeaturesListed(header, features, new Set(root.strings("required_to_update")));
   return header;
 }

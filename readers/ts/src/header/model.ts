@@ -4,6 +4,7 @@ export const NONE = 0xffffffff;
 export const Codec = { Raw: 0, Zstd: 1, ShuffleZstd: 2, DeltaShuffleZstd: 3 } as const;
 export const RowOrder = { Unspecified: 0, Neighbor: 1, Time: 2 } as const;
 export const IdKind = { Integer: 0, Text: 1, Decimal: 2 } as const;
+export const ColumnKind = { Fixed: 0, Text: 1, Bytes: 2, List: 3 } as const;
 export const TIME_UNITS = ["s", "ms", "us", "ns"] as const;
 
 export interface Segment {
@@ -59,6 +60,18 @@ export interface Column {
   timeUnit: (typeof TIME_UNITS)[number] | undefined;
   tag: string;
   quantization: Quantization | undefined;
+  kind: number;
+  /** Where each row starts among the values in `arrays`. Once G21 holds, a column has these exactly if it is ragged. */
+  offsets: Column | undefined;
+  isTime: boolean;
+}
+
+export function isRagged({ kind }: Column): boolean {
+  return kind !== ColumnKind.Fixed;
+}
+
+export function isOfKnownKind({ kind }: Column): boolean {
+  return kind <= ColumnKind.List;
 }
 
 export interface IdMap {
@@ -73,6 +86,8 @@ export function hasKnownKind({ kind }: IdMap): boolean {
 }
 
 export interface NodeType {
+  /** Set where it describes the graphs of a collection. Its name then means nothing. */
+  isGraphs?: true;
   name: string;
   numNodes: bigint;
   bounds: BigUint64Array;
@@ -106,6 +121,22 @@ export interface Relation {
   mirrored: boolean;
   csc: Layout | undefined;
   csr: Layout | undefined;
+  /** The index of a relation, or NONE. */
+  reverse: number;
+}
+
+/** How the graph was built. */
+export interface Build {
+  /** By name, each as JSON. */
+  options: ReadonlyMap<string, string>;
+  /** What each input gave, by the digest of its content. */
+  inputs: ReadonlyMap<string, string>;
+}
+
+export interface Collection {
+  graphs: NodeType;
+  /** For each node type, each graph's first node within its partition. */
+  starts: Column[];
 }
 
 export interface Header {
@@ -120,4 +151,6 @@ export interface Header {
   relations: Relation[];
   metadata: Map<string, string>;
   graphId: string;
+  build: Build | undefined;
+  collection: Collection | undefined;
 }

@@ -40,6 +40,9 @@ export const TABLES = {
     tag: string,
     ...skipped,
     quantization: table("Quantization"),
+    kind: scalar(1),
+    offsets: vector(4),
+    is_time: scalar(1),
   },
   IdMap: {
     kind: scalar(1),
@@ -77,10 +80,20 @@ export const TABLES = {
     mirrored: scalar(1),
     csc: table("Layout"),
     csr: table("Layout"),
+    ...skipped,
+    reverse: scalar(4),
   },
   Entry: {
     key: required(string),
     value: required(string),
+  },
+  Build: {
+    options: tables("Entry"),
+    inputs: tables("Entry"),
+  },
+  Collection: {
+    graphs: required(table("NodeType")),
+    starts: required(tables("Column")),
   },
   Header: {
     required_to_read: strings,
@@ -96,6 +109,9 @@ export const TABLES = {
     relations: required(tables("Relation")),
     metadata: tables("Entry"),
     graph_id: string,
+    ...skipped,
+    build: table("Build"),
+    collection: table("Collection"),
   },
 };
 

@@ -27,8 +27,18 @@ export interface PlacedIdMap {
   where: string;
 }
 
+/** The node types, and then the graphs of a collection, for which the same rules on columns and ids hold. */
+export function allTypes({ nodeTypes, collection }: Header): NodeType[] {
+  return collection ? [...nodeTypes, collection.graphs] : nodeTypes;
+}
+
+/** One of `allTypes`, without making that list. */
+export function typeAt({ nodeTypes, collection }: Header, number: number): NodeType {
+  return nodeTypes[number] ?? collection!.graphs;
+}
+
 export function describeType(type: NodeType): string {
-  return `the node type ${quote(type.name)}`;
+  return type.isGraphs ? "the collection's graphs" : `the node type ${quote(type.name)}`;
 }
 
 export function describeIds(type: NodeType): string {
@@ -61,7 +71,7 @@ export function allLayouts(header: Header): PlacedLayout[] {
 
 export function knownIdMaps(header: Header): PlacedIdMap[] {
   const maps: PlacedIdMap[] = [];
-  for (const type of header.nodeTypes) {
+  for (const type of allTypes(header)) {
     if (type.ids && hasKnownKind(type.ids)) maps.push({ ids: type.ids, type, where: describeIds(type) });
   }
   return maps;
@@ -70,7 +80,7 @@ export function knownIdMaps(header: Header): PlacedIdMap[] {
 /** The data columns of each node type and each layout. */
 export function dataGroups(header: Header): { data: Column[]; where: string }[] {
   return [
-    ...header.nodeTypes.map((type) => ({ data: type.data, where: describeType(type) })),
+    ...allTypes(header).map((type) => ({ data: type.data, where: describeType(type) })),
     ...allLayouts(header).map(({ layout, where }) => ({ data: layout.data, where })),
   ];
 }

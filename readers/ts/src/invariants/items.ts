@@ -1,5 +1,6 @@
 import { isOneOf, toValues } from "../dtype.js";
 import { refuse } from "../error.js";
+import { isOfKnownKind } from "../header/model.js";
 import { describeArray } from "../header/names.js";
 import { dataGroups } from "../header/traverse.js";
 import type { Container } from "../storage/container.js";
@@ -37,7 +38,7 @@ async function checkRange(file: Container, rule: string, index: number, low: num
 /** Checks I10 and I11. */
 export async function checkItems(file: Container): Promise<void> {
   for (const column of dataGroups(file.header).flatMap(({ data }) => data)) {
-    if (!file.canRead(column.labels)) continue;
+    if (!file.canRead(column.labels) || !isOfKnownKind(column)) continue;
     const count = countLabels(await readLabels(file, column.labels));
     for (const index of column.arrays) {
       if (file.canRead(index)) await checkRange(file, "I10", index, -1, count);

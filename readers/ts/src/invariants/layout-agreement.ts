@@ -1,16 +1,19 @@
-import { itemSize, type Indexes } from "../dtype.js";
+import type { Indexes } from "../dtype.js";
 import { refuse } from "../error.js";
 import { arrayOf, listedPartitions } from "../header/listing.js";
-import type { Column, Layout, Relation } from "../header/model.js";
-import { product } from "../header/names.js";
+import { isRagged, NONE, type Column, type Layout, type Relation } from "../header/model.js";
 import { describeRelation } from "../header/traverse.js";
 import { checkLimit } from "../options.js";
 import type { Container } from "../storage/container.js";
 import { loadRows } from "../storage/filled-rows.js";
 import { Multiset } from "./multiset.js";
+import { loadRagged, storedValueSize } from "./ragged.js";
+import { RowCodes } from "./row-codes.js";
 
 /** A record starts with the source, the destination and the edge id. The bytes of the compared columns follow. */
 const HEAD_SIZE = 24;
+/** A row of a ragged column is there as its code. */
+const CODE_SIZE = 4n;
 const EDGE_ID_AT = 2;
 const PLACES_IN_HEAD = { csr: { rowAt: 0, neighborAt: 1 }, csc: { rowAt: 1, neighborAt: 0 } };
 
@@ -20,11 +23,19 @@ function comparedColumns(layout: Layout, other: Layout): Column[] {
   return layout.weights ? [layout.weights, ...data] : data;
 }
 
+/** The bytes that the edges of a partition have in a column. The codes are those of the rows in CSC. */
+async function bytesOf(file: Container, layout: Layout, column: Column, p: number, codes: RowCodes | undefined) {
+  if (!codes) return file.bytes(arrayOf(column, p));
+  const { numRows, row } = await loadRagged(file, column, p);
+  return new Uint8Array((layout.kind === "csc" ? codes.add(row, numRows) : codes.find(row, numRows)).buffer);
+}
+
 /** Calls `visit` for each edge, with one record that it overwrites. */
 async function eachRecord(
   file: Container,
   layout: Layout,
   columns: Column[],
+  codes: (RowCodes | undefined)[],
   words: number,
   visit: (record: Int32Array, head: BigInt64Array) => void,
 ): Promise<void> {
@@ -38,7 +49,7 @@ async function eachRecord(
     const indices = (await file.values(arrayOf(layout.indices, p))) as Indexes;
     const ids = layout.edgeIds && ((await file.values(arrayOf(layout.edgeIds, p))) as Indexes);
     const arrays: Uint8Array[] = [];
-    for (const column of columns) arrays.push(await file.bytes(arrayOf(column, p)));
+    for (const [i, column] of columns.entries()) arrays.push(await bytesOf(file, layout, column, p, codes[i]));
     for (const { row, start, end } of rows) {
       head[rowAt] = offset + row;
       for (let e = start; e < end; e++) {
@@ -63,14 +74,20 @@ async function compare(file: Container, relation: Relation, csc: Layout, csr: La
   if (![...cscColumns, ...csrColumns, ...topology].every((column) => file.canReadColumn(column))) return;
 
   let size = BigInt(HEAD_SIZE);
-  for (const { rowShape, dtype } of cscColumns) size += product(rowShape) * BigInt(itemSize(dtype)!);
+  for (const column of cscColumns) size += isRagged(column) ? CODE_SIZE : storedValueSize(column);
   const words = (size + 3n) / 4n;
   const where = describeRelation(relation);
-  checkLimit(file.settings, Multiset.bytesFor(relation.numEdges, words), `comparing the layouts of ${where}`);
+  let memory = Multiset.bytesFor(relation.numEdges, words);
+  for (const { arrays, offsets } of cscColumns.filter(isRagged)) {
+    memory += RowCodes.bytesFor(relation.numEdges);
+    for (const array of [...arrays, ...offsets!.arrays]) memory += array === NONE ? 0n : file.plainSize(array);
+  }
+  checkLimit(file.settings, memory, `comparing the layouts of ${where}`);
+  const codes = cscColumns.map((column) => (isRagged(column) ? new RowCodes(Number(relation.numEdges)) : undefined));
   const edges = new Multiset(Number(relation.numEdges), Number(words));
-  await eachRecord(file, csc, cscColumns, Number(words), (record) => edges.add(record));
+  await eachRecord(file, csc, cscColumns, codes, Number(words), (record) => edges.add(record));
   // By G7 both layouts have as many edges, so none is left over where each one is found.
-  await eachRecord(file, csr, csrColumns, Number(words), (record, head) => {
+  await eachRecord(file, csr, csrColumns, codes, Number(words), (record, head) => {
     if (edges.remove(record)) return;
     const [src, dst] = head;
     refuse("I6", `the edge from ${src} to ${dst} in the csr layout of ${where} has no equal in the csc layout`);

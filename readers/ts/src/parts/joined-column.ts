@@ -28,16 +28,18 @@ function readType({ dtype, rowShape, quantization }: Column): { dtype: number; r
 
 function signature(column: Column): string {
   const { dtype, rowShape } = readType(column);
-  return `${dtype} ${rowShape.join()} ${column.timeUnit} ${column.labels === NONE}`;
+  return `${dtype} ${rowShape.join()} ${column.timeUnit} ${column.labels === NONE} ${column.kind} ${column.isTime}`;
 }
 
 /** One column across the parts. Each partition comes from the first file that stores it. */
 export class JoinedColumn {
-  /** The first listing. All agree with it on the time unit, and on whether there are labels. */
+  /** The first listing. All agree with it on the kind, the time unit, and whether there are labels. */
   readonly described: Column;
   /** These two are of the values that `values` gives, which differ from the stored ones under quantization. */
   readonly dtype: number;
   readonly rowShape: BigUint64Array;
+  /** Set in a ragged column. By G21 a file stores a partition's offsets and values together. */
+  readonly offsets: JoinedColumn | undefined;
 
   constructor(
     readonly listings: readonly Listing[],
@@ -51,6 +53,10 @@ export class JoinedColumn {
     const expected = signature(this.described);
     if (listings.some(({ column }) => signature(column) !== expected)) {
       throw new GformatError("mismatch", `the parts disagree on the type or shape of ${where}`);
+    }
+    if (this.described.offsets) {
+      const offsets = listings.map(({ file, column }) => ({ file, column: column.offsets! }));
+      this.offsets = new JoinedColumn(offsets, where);
     }
   }
 

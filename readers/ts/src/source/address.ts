@@ -41,5 +41,5 @@ export function describeFailure(error: unknown, signal: AbortSignal | null | und
   }
   const code = (error as { cause?: { code?: unknown } } | undefined)?.cause?.code;
   if (typeof code === "string" && /^[A-Z0-9_]+$/.test(code)) return `the request failed with ${code}`;
-  return "the request failed; check the URL, the network and, in a browser, that the server allows this origin (CORS)";
+  return "the request failed; check the URL, the network and, in a browser, that the server allows this origin (CORS) without a login";
 }

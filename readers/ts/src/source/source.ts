@@ -13,7 +13,7 @@ export interface Source {
   close(): Promise<void>;
 }
 
-function changed(cause?: unknown): GformatError {
+export function changed(cause?: unknown): GformatError {
   return new GformatError("source", "the file changed while it was open; open it again", { cause });
 }
 

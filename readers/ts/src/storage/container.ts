@@ -2,18 +2,22 @@ import { loadChecksum } from "../checksum.js";
 import { isOneOf, itemSize, toValues, type Values } from "../dtype.js";
 import { GformatError, refuse, unsupported } from "../error.js";
 import { decodeHeader } from "../header/decode.js";
-import { NONE, type Column, type Header } from "../header/model.js";
+import { isOfKnownKind, NONE, type Column, type Header } from "../header/model.js";
 import { describeArray, product, shapeOf } from "../header/names.js";
 import { currentSlot, PREAMBLE_SIZE } from "../header/preamble.js";
 import { checkLimit, withDefaults, type Options, type Settings } from "../options.js";
 import { smaller } from "../sorted.js";
 import { blameChange, readExactly, type Bytes, type Source } from "../source/source.js";
+import { checkCollectionOutline } from "../structure/collection.js";
 import { checkColumns } from "../structure/columns.js";
+import { checkDeclarations } from "../structure/declarations.js";
 import { checkGraph } from "../structure/graph.js";
 import { checkNames } from "../structure/names.js";
 import { checkQuantizations } from "../structure/quantization.js";
+import { checkColumnKinds } from "../structure/ragged.js";
 import { checkRetiredArrays } from "../structure/retired.js";
 import { checkSegments } from "../structure/segments.js";
+import { describeSegment } from "./describe-segment.js";
 import { hasKnownCodec } from "./geometry.js";
 import { SegmentReader } from "./segments.js";
 
@@ -26,6 +30,8 @@ export class Container {
     readonly source: Source,
     readonly settings: Settings,
     readonly generation: bigint,
+    /** It covers the checksums of all arrays, so it differs where any content does. */
+    readonly headerChecksum: bigint,
     readonly header: Header,
     readonly segments: SegmentReader,
   ) {}
@@ -53,8 +59,12 @@ export class Container {
       checkColumns(header);
       checkQuantizations(header);
       checkRetiredArrays(header);
-      const segments = new SegmentReader(source, header.segments, checksum, settings);
-      return new Container(source, settings, slot.generation, header, segments);
+      checkColumnKinds(header);
+      checkDeclarations(header);
+      checkCollectionOutline(header);
+      const describe = (segment: number) => describeSegment(header, segment);
+      const segments = new SegmentReader(source, header.segments, checksum, settings, describe);
+      return new Container(source, settings, slot.generation, slot.headerChecksum, header, segments);
     } catch (error) {
       await source.close();
       throw error;
@@ -68,7 +78,9 @@ export class Container {
 
   /** Whether every array that a column stores can be read. So it is for a column that is not there. */
   canReadColumn(column: Column | undefined): boolean {
-    return !column || column.arrays.every((index) => index === NONE || this.canRead(index));
+    if (!column) return true;
+    if (!isOfKnownKind(column) || !this.canReadColumn(column.offsets)) return false;
+    return column.arrays.every((index) => index === NONE || this.canRead(index));
   }
 
   shape(index: number): BigUint64Array {

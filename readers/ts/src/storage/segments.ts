@@ -20,22 +20,32 @@ export class SegmentReader {
   private readonly tables = new Cache<BlockTable>(CACHE_SIZE);
   /** Checked plain blocks from which a slice was read. */
   private readonly blocks = new Cache<Uint8Array>(CACHE_SIZE);
+  /** For each segment that was read, 1 for each block that passed C3. It outlasts the blocks in the cache. */
+  private readonly verified = new Map<number, Uint8Array>();
 
   constructor(
     private readonly source: Source,
     private readonly segments: Structs<Segment>,
     private readonly checksum: Checksum,
     private readonly settings: Settings,
+    /** Names a segment in a message. It may be slow. */
+    private readonly describe: (index: number) => string,
   ) {}
 
   /** Gives the plain bytes from `start` up to `end` > `start` of a segment whose codec is known. */
   async read(index: number, start: bigint, end: bigint): Promise<Bytes> {
     const segment = this.segments.get(index);
-    if (end > Number.MAX_SAFE_INTEGER) throw new GformatError("limit", `segment ${index} is read beyond 2^53 bytes`);
+    if (end > Number.MAX_SAFE_INTEGER)
+      throw new GformatError("limit", `${this.describe(index)} is read beyond 2^53 bytes`);
     const from = Number(start);
     const length = Number(end - start);
     const whole = end - start === segment.plainSize;
-    if (segment.codec === Codec.Raw && !whole && !this.settings.verify && this.source.version === "same") {
+    if (
+      segment.codec === Codec.Raw &&
+      !whole &&
+      this.source.version === "same" &&
+      this.mayReadAlone(index, from, length)
+    ) {
       const bytes = await readExactly(this.source, Number(segment.offset) + from, length);
       // This very read may have shown that the file changed. Then only the checksums can vouch for the bytes.
       if (this.source.version === "same") return bytes;
@@ -43,6 +53,16 @@ export class SegmentReader {
     const isInOneBlock = (from % segment.blockSize) + length <= segment.blockSize;
     if (isInOneBlock && !whole) return blameChange(this.source, () => this.readInBlock(index, from, length));
     return blameChange(this.source, () => this.readBlocks(index, from, length, whole));
+  }
+
+  /** Whether a slice of a raw segment needs no verifying, and is not at hand in the cache either. */
+  private mayReadAlone(index: number, start: number, length: number): boolean {
+    if (!this.settings.verify) return true;
+    const { blockSize } = this.segments.get(index);
+    const first = Math.floor(start / blockSize);
+    const stop = Math.ceil((start + length) / blockSize);
+    if (stop === first + 1 && this.blocks.get(`${index} ${first}`)) return false;
+    return this.verified.get(index)?.subarray(first, stop).includes(0) === false;
   }
 
   /** The sum of the sizes that `checkAll` reports. It reads compressed blocks twice, for C3 and for C4. */
@@ -82,7 +102,7 @@ export class SegmentReader {
       if (table.endsFit(segment)) this.tables.set(`${index}`, table);
       else firstWithBadEnds ??= index;
     }
-    if (firstWithBadEnds !== undefined) refuseEnds(firstWithBadEnds);
+    if (firstWithBadEnds !== undefined) this.refuseEnds(firstWithBadEnds);
   }
 
   /** Small reads come in crowds, such as the ids of a node's neighbours. Those in one block share its fetch. */
@@ -136,7 +156,7 @@ export class SegmentReader {
     const size = checkLimit(this.settings, tableSize(segment), `the block table of segment ${index}`);
     const bytes = await readExactly(this.source, Number(segment.tableOffset), size);
     if (this.checksum(bytes) !== segment.checksum) {
-      refuse("C1", `the block table of segment ${index} has a wrong checksum`);
+      refuse("C1", `the block table of ${this.describe(index)} has a wrong checksum`);
     }
     return new BlockTable(bytes);
   }
@@ -144,7 +164,7 @@ export class SegmentReader {
   private table(index: number): Promise<BlockTable> {
     return this.tables.load(`${index}`, async () => {
       const table = await this.fetchTable(index);
-      if (!table.endsFit(this.segments.get(index))) refuseEnds(index);
+      if (!table.endsFit(this.segments.get(index))) this.refuseEnds(index);
       return table;
     });
   }
@@ -154,6 +174,8 @@ export class SegmentReader {
     const table = await this.table(index);
     const offset = Number(this.segments.get(index).offset);
     const last = Math.min(stop, table.numBlocks) - 1;
+    const verified = this.verified.get(index) ?? new Uint8Array(table.numBlocks);
+    this.verified.set(index, verified);
     let block = first;
     while (block <= last) {
       const batchStart = table.start(block);
@@ -163,8 +185,9 @@ export class SegmentReader {
       for (; block <= batchLast; block++) {
         const stored = batch.subarray(table.start(block) - batchStart, table.end(block) - batchStart);
         if (this.checksum(stored) !== table.checksum(block)) {
-          refuse("C3", `block ${block} of segment ${index} has a wrong checksum`);
+          refuse("C3", `block ${block} of ${this.describe(index)} has a wrong checksum`);
         }
+        verified[block] = 1;
         visit(stored, block);
       }
     }
@@ -176,7 +199,8 @@ export class SegmentReader {
     if (segment.codec === Codec.Raw) return (stored) => stored;
     const decompress = await loadDecompress();
     return (stored, block) => {
-      const filtered = decompress(stored, plainBlockSize(segment, block), `block ${block} of segment ${index}`);
+      const where = () => `block ${block} of ${this.describe(index)}`;
+      const filtered = decompress(stored, plainBlockSize(segment, block), where);
       return undoFilters(filtered, segment);
     };
   }
@@ -186,14 +210,14 @@ export class SegmentReader {
     for (let at = Number(segment.offset + segment.size); at < end; at += BATCH_SIZE) {
       const padding = await readExactly(this.source, at, Math.min(BATCH_SIZE, end - at));
       for (let i = 0; i < padding.length; i++) {
-        if (padding[i] !== 0) refuse("C5", `the padding of segment ${index} is not zero at byte ${at + i}`);
+        if (padding[i] !== 0) refuse("C5", `the padding of ${this.describe(index)} is not zero at byte ${at + i}`);
       }
     }
+  }
+
+  private refuseEnds(index: number): never {
+    refuse("C2", `the ends in the block table of ${this.describe(index)} do not fit its blocks`);
   }
 }
 
 type Visit = (bytes: Uint8Array, block: number) => void;
-
-function refuseEnds(index: number): never {
-  refuse("C2", `the ends in the block table of segment ${index} do not fit its blocks`);
-}

@@ -1,7 +1,7 @@
 import { isOneOf } from "../dtype.js";
 import { refuse } from "../error.js";
 import { listedArrays } from "../header/listing.js";
-import { IdKind, NONE, RowOrder, type Column, type Header, type Layout } from "../header/model.js";
+import { IdKind, isRagged, NONE, RowOrder, type Column, type Header, type Layout } from "../header/model.js";
 import { describeArray, isTooLarge, isVectorOf, sameDims, shapeOf } from "../header/names.js";
 import { allLayouts, dataGroups, describeRelation, knownIdMaps } from "../header/traverse.js";
 import { quote } from "../quote.js";
@@ -21,6 +21,7 @@ function fitsColumn(header: Header, { column, rows }: Role, p: number, array: nu
   const shape = shapeOf(header, name);
   if (name.dtype !== column.dtype || shape.length === 0 || !sameDims(shape.subarray(1), column.rowShape)) return false;
   const expected = rows(p);
+  if (expected === "any") return true;
   return expected === "some" ? shape[0]! > 0n : shape[0] === expected;
 }
 
@@ -81,7 +82,8 @@ function checkData(header: Header): void {
 }
 
 function sameColumns(a: Layout, b: Layout): boolean {
-  const same = (x: Column, y: Column) => x.name === y.name && x.dtype === y.dtype && sameDims(x.rowShape, y.rowShape);
+  const same = (x: Column, y: Column) =>
+    x.name === y.name && x.dtype === y.dtype && x.kind === y.kind && sameDims(x.rowShape, y.rowShape);
   return (
     a.weights?.dtype === b.weights?.dtype &&
     Boolean(a.edgeIds) === Boolean(b.edgeIds) &&
@@ -105,7 +107,8 @@ export function checkColumns(header: Header): void {
     }
   }
   for (const { layout, where } of allLayouts(header)) {
-    if (layout.rowOrder === RowOrder.Time && !layout.data.some((c) => c.name === "time" && c.rowShape.length === 0)) {
+    const time = layout.data.find(({ name }) => name === "time");
+    if (layout.rowOrder === RowOrder.Time && (!time || isRagged(time) || time.rowShape.length > 0)) {
       refuse("G16", `${where} is ordered by time, but has no column "time" of single values`);
     }
   }

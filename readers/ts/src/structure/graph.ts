@@ -2,17 +2,18 @@ import { refuse } from "../error.js";
 import { nodesIn } from "../header/bounds.js";
 import { listedPartitions } from "../header/listing.js";
 import type { Header } from "../header/model.js";
-import { allLayouts, describeRelation, describeType } from "../header/traverse.js";
+import { allLayouts, allTypes, describeRelation, describeType } from "../header/traverse.js";
 import { neverFalls, risesWithin } from "../sorted.js";
 
-function checkNodeTypes({ nodeTypes, present }: Header): void {
+function checkNodeTypes(header: Header): void {
+  const { nodeTypes, present } = header;
   if (nodeTypes.length === 0) refuse("G2", "the file has no node type");
   const seen = new Set([""]);
   for (const type of nodeTypes) {
     if (seen.has(type.name)) refuse("G2", `${describeType(type)} has an empty or repeated name`);
     seen.add(type.name);
   }
-  for (const type of nodeTypes) {
+  for (const type of allTypes(header)) {
     const { bounds, numNodes } = type;
     if (numNodes > 2n ** 62n) refuse("G3", `${describeType(type)} has more than 2^62 nodes`);
     const spansNodes = bounds[0] === 0n && bounds.at(-1) === numNodes;

@@ -1,17 +1,24 @@
 import { dtypeName, isOneOf, type DType } from "../dtype.js";
 import { nodesIn } from "../header/bounds.js";
 import { arrayOf, numEdgesIn } from "../header/listing.js";
-import { IdKind, NONE, type Column, type Header } from "../header/model.js";
+import { IdKind, isRagged, NONE, type Column, type Header } from "../header/model.js";
 import { shapeOf } from "../header/names.js";
-import { allLayouts, describeType, knownIdMaps, type PlacedIdMap, type PlacedLayout } from "../header/traverse.js";
+import {
+  allLayouts,
+  allTypes,
+  describeType,
+  knownIdMaps,
+  type PlacedIdMap,
+  type PlacedLayout,
+} from "../header/traverse.js";
 import { quote } from "../quote.js";
 
 /** A column, with what the table of columns in the spec asks of it. */
 export interface Role {
   column: Column;
   where: string;
-  /** `some` stands for any number above 0. */
-  rows: (partition: number) => bigint | "some";
+  /** `some` stands for any number above 0, and `any` for an array of any length. Where it is 0 there is no array. */
+  rows: (partition: number) => bigint | "some" | "any";
   /** Left out where any will do. */
   dtypes?: DType[];
   anyRowShape?: true;
@@ -21,8 +28,15 @@ export interface Role {
 
 const INDEXES: DType[] = ["Int32", "Int64"];
 
-function dataRoles(data: Column[], owner: string, rows: Role["rows"]): Role[] {
-  return data.map((column) => ({ column, where: `${quote(column.name)} in ${owner}`, rows, anyRowShape: true }));
+function dataRoles(data: Column[], owner: string, rows: (partition: number) => bigint): Role[] {
+  return data.flatMap((column): Role[] => {
+    const where = `${quote(column.name)} in ${owner}`;
+    if (!isRagged(column)) return [{ column, where, rows, anyRowShape: true }];
+    return [
+      { column, where, rows: (p) => (rows(p) === 0n ? 0n : "any"), anyRowShape: true },
+      { column: column.offsets!, where: `offsets of ${where}`, rows: (p) => (rows(p) === 0n ? 0n : rows(p) + 1n) },
+    ];
+  });
 }
 
 function idRoles({ ids, type, where }: PlacedIdMap): Role[] {
@@ -36,6 +50,12 @@ function idRoles({ ids, type, where }: PlacedIdMap): Role[] {
   if (ids.offsets) roles.push({ column: ids.offsets, where: `offsets in ${where}`, rows: offsets, dtypes: ["Int64"] });
   if (ids.order) roles.push({ column: ids.order, where: `order in ${where}`, rows: nodes, dtypes: ["Int64"] });
   return roles;
+}
+
+function startRoles({ collection }: Header): Role[] {
+  if (!collection) return [];
+  const rows = (p: number) => (nodesIn(collection.graphs, p) === 0n ? 0n : nodesIn(collection.graphs, p) + 1n);
+  return collection.starts.map((column, t) => ({ column, where: `starts of node type ${t}`, rows, dtypes: ["Int64"] }));
 }
 
 function layoutRoles(header: Header, { layout, rowType, where }: PlacedLayout): Role[] {
@@ -66,7 +86,8 @@ function layoutRoles(header: Header, { layout, rowType, where }: PlacedLayout): 
 
 export function listRoles(header: Header): Role[] {
   return [
-    ...header.nodeTypes.flatMap((type) => dataRoles(type.data, describeType(type), (p) => nodesIn(type, p))),
+    ...allTypes(header).flatMap((type) => dataRoles(type.data, describeType(type), (p) => nodesIn(type, p))),
+    ...startRoles(header),
     ...knownIdMaps(header).flatMap(idRoles),
     ...allLayouts(header).flatMap((placed) => layoutRoles(header, placed)),
   ];

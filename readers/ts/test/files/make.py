@@ -1,4 +1,7 @@
-"""Writes the files beside this script, for the tests of parts and of the viewer. All their content is invented."""
+"""Writes the files beside this script, for the tests of parts and of the viewer. All their content is invented.
+
+Run it from the root of the repository: python -m readers.ts.test.files.make
+"""
 
 import shutil
 from pathlib import Path
@@ -7,6 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 import gformat
+from tools.conformance import building
+from tools.conformance import model as m
+from tools.conformance.packing import Image
 
 FOLDER = Path(__file__).parent
 MARKUP = '<img src=x onerror="document.title=1">'
@@ -71,6 +77,23 @@ def write_fan(path: Path) -> None:
     )
 
 
+def write_notes(path: Path, first_part: Path) -> None:
+    """Node 0 points at the 39 others, and has a long text, picture and list. Each array has its own page of 4 KiB."""
+    body = [MARKUP + "\n" + "é" * 3000 + "END", *(f"note {node}" for node in range(1, 40))]
+    data = {
+        "body": building.texts(body),
+        "picture": building.texts([(bytes(range(256)) * 2)[:300], *[b""] * 39], m.BYTES),
+        "tokens": building.RaggedValues([list(range(100)), *([node] for node in range(1, 40))], m.INT32),
+        "genre": building.Values([0, 1] * 20, m.INT8, {"labels": building.labels("drama", "comedy")}),
+        "since": building.Values([-(2**63), *[0] * 39], m.INT64, {"time_unit": "s"}),
+    }
+    edges = building.Edges([(0, node) for node in range(1, 40)])
+    whole = building.graph(building.node_type([0, 10, 20, 40], data=data), edges, required_to_read=["ragged-data"])
+    Image().commit(building.part(whole, [1, 0, 0])).save(first_part)
+    whole.segment_alignment = 4096
+    Image().commit(whole).save(path)
+
+
 if __name__ == "__main__":
     for old in FOLDER.glob("*.gf"):
         old.unlink()
@@ -79,3 +102,4 @@ if __name__ == "__main__":
     gformat.split(FOLDER / "shop.gf", FOLDER / "shop", tags={"side": ["x", "note"]})
     write_ring(FOLDER / "ring.gf")
     write_fan(FOLDER / "fan.gf")
+    write_notes(FOLDER / "notes.gf", FOLDER / "notes-part.gf")

@@ -2,7 +2,7 @@ import { forceCollide, forceLink, forceManyBody, forceSimulation, type Simulatio
 import type { Graph } from "../../src/index.js";
 import { svg } from "../dom.js";
 import { visible } from "../format.js";
-import { colorClass } from "../widgets.js";
+import { colorClass, moveByArrows } from "../widgets.js";
 import type { LabeledNode, Link, Neighborhood } from "./neighborhood.js";
 
 interface Point extends SimulationNodeDatum {
@@ -16,7 +16,6 @@ const CENTER_RADIUS = 11;
 const CLEARANCE = 34;
 const LABEL_LENGTH = 12;
 const STEPS = 250;
-const ARROW_KEYS: Record<string, number> = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
 
 function clamp(value: number, limit: number): number {
   return Math.max(-limit, Math.min(limit, value));
@@ -82,16 +81,14 @@ function drawNode(graph: Graph, node: LabeledNode, { x, y }: Point, radius: numb
 
 /** Makes the neighbours one stop of the Tab key. The arrow keys go round them, and Enter or Space chooses. */
 function makeOperable(marks: SVGGElement[], choose: (index: number) => void): void {
+  moveByArrows(marks);
   for (const [i, mark] of marks.entries()) {
     mark.setAttribute("role", "button");
-    mark.tabIndex = i === 0 ? 0 : -1;
     mark.addEventListener("click", () => choose(i));
     mark.addEventListener("keydown", (event) => {
-      const step = ARROW_KEYS[event.key];
-      if (step) marks.at((i + step) % marks.length)!.focus();
-      else if (event.key === "Enter" || event.key === " ") choose(i);
-      else return;
+      if (event.key !== "Enter" && event.key !== " ") return;
       event.preventDefault();
+      choose(i);
     });
   }
 }

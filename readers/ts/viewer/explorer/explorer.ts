@@ -4,11 +4,12 @@ import { h } from "../dom.js";
 import { count, counted, relationNames } from "../format.js";
 import { typeName } from "../panels/schema.js";
 import { button, chooser, fileText, note, panel, responsive, Slot } from "../widgets.js";
-import { edgeList, nodeData } from "./details.js";
+import { edgeLists, nodeData } from "./details.js";
 import { draw } from "./drawing.js";
 import { readNeighborhood, type Neighborhood } from "./neighborhood.js";
 import { scanCost } from "./rows.js";
 import { firstNode, search } from "./search.js";
+import { Trail } from "./trail.js";
 
 /** Scans are on from the start where all of them together read no more indexes than this. */
 const CHEAP_SCAN = 2n ** 18n;
@@ -21,13 +22,17 @@ export class Explorer {
   private readonly scan = h("input", { type: "checkbox" });
   /** The relations to draw: all, or the one that was chosen. */
   private relations: readonly Relation[];
-  /** The nodes that were visited, the current one last. */
-  private readonly trail: GraphNode[] = [];
-  private readonly back = button("Back", () => this.goBack());
+  private readonly trail: Trail;
+  private readonly back = button("Back", () => history.back());
   private readonly answer = new Slot("span");
   private readonly view = new Slot();
 
-  constructor(private readonly graph: Graph) {
+  /** `closing` fires when the page turns to another graph. */
+  constructor(
+    private readonly graph: Graph,
+    closing: AbortSignal,
+  ) {
+    this.trail = new Trail(closing, () => this.showMoved());
     this.relations = graph.relations;
     // The second layout of an undirected relation would only list each edge again.
     this.stored = directionsOf(graph).filter(
@@ -46,30 +51,31 @@ export class Explorer {
       const node = await firstNode(graph, this.stored);
       if (!node) return note("The graph has no nodes.");
       signal.throwIfAborted();
-      this.trail.push(node);
+      closing.throwIfAborted();
+      this.trail.add(node);
       return this.render(node, signal);
     });
   }
 
-  /** Moves to a node. The focus goes to its heading, since what had the focus is usually gone. */
   visit(node: GraphNode): void {
+    this.trail.add(node);
+    this.showMoved();
+  }
+
+  /** The focus goes to the node's heading, since what had the focus is usually gone. */
+  private showMoved(): void {
     this.answer.show(() => Promise.resolve(""));
-    this.trail.push(node);
-    this.showCurrent(() => this.focusHeading());
-  }
-
-  private goBack(): void {
-    this.trail.pop();
-    this.visit(this.trail.pop()!);
-  }
-
-  private focusHeading(): void {
-    this.view.element.querySelector("h3")?.focus();
+    this.showCurrent(() => {
+      const heading = this.view.element.querySelector("h3");
+      heading?.focus({ preventScroll: true });
+      const { top } = this.view.element.getBoundingClientRect();
+      if (top < 0 || top > innerHeight / 2) this.element.scrollIntoView({ block: "start" });
+    });
   }
 
   private showCurrent(onShown?: () => void): void {
-    const node = this.trail.at(-1);
-    this.back.disabled = this.trail.length < 2;
+    const node = this.trail.current;
+    this.back.disabled = !this.trail.canGoBack;
     if (node) this.view.show((signal) => this.render(node, signal), onShown);
   }
 
@@ -91,7 +97,7 @@ export class Explorer {
     const [first, ...others] = nodes;
     if (!first && mayBeElsewhere) return "No open file has this id. Another part of the graph may have it.";
     if (!first) return "No node has this id.";
-    this.trail.push(first);
+    this.trail.add(first);
     this.showCurrent();
     const answer = h("span", {}, "Found in ", fileText(first.type.name), others.length > 0 ? ". Also in:" : ".");
     for (const node of others) {
@@ -126,7 +132,8 @@ export class Explorer {
     if (this.scan.checked) directions.push(...unstored);
     else if (unstored.length > 0) remarks.push(remarkOnUnstored(unstored));
     const neighborhood = await readNeighborhood(graph, node, directions, signal);
-    remarks.unshift(...remarksOn(neighborhood));
+    const isFiltered = this.relations.length < graph.relations.length;
+    remarks.unshift(...remarksOn(neighborhood, isFiltered));
 
     const visit = (next: GraphNode) => this.visit(next);
     const drawing = responsive((width) => draw(graph, neighborhood, width, visit));
@@ -138,15 +145,17 @@ export class Explorer {
     picture.append(note(remarks.join(" ")));
 
     const { partition } = node.type.locate(node.number);
-    const details = h(
+    const { links, lists } = edgeLists(graph, neighborhood.rows, visit);
+    const data = neighborhood.isRetired ? note("This node was deleted. It has no id, edges or data.") : nodeData(node);
+    return h(
       "div",
-      { class: "details" },
+      { class: "neighborhood" },
       h("h3", { tabindex: -1 }, fileText(neighborhood.center.label)),
       note(typeName(graph, node.type), `, number ${count(node.number)}, in partition ${count(partition)}`),
-      neighborhood.isRetired ? note("This node was deleted. It has no id, edges or data.") : nodeData(node),
-      ...neighborhood.rows.map((row) => edgeList(row, visit)),
+      links,
+      h("div", { class: "beside" }, picture, data && h("div", { class: "data" }, data)),
+      h("div", { class: "beside" }, ...lists),
     );
-    return h("div", { class: "neighborhood" }, picture, details);
   }
 }
 
@@ -157,13 +166,16 @@ function remarkOnUnstored(directions: Direction[]): string {
 }
 
 /** Says what the drawing leaves out. */
-function remarksOn({ rows, linksAreComplete, hasAbsentRows, skippedRows }: Neighborhood): string[] {
+function remarksOn({ rows, linksAreComplete, skippedRows }: Neighborhood, isFiltered: boolean): string[] {
   const degree = rows.reduce((sum, row) => sum + row.degree, 0n);
-  const drawn = rows.reduce((sum, { ends }) => sum + ends.length, 0);
+  const drawn = rows.reduce((sum, row) => sum + row.drawn.length, 0);
+  const hasAbsentRows = rows.some(({ absentPartitions }) => absentPartitions.length > 0);
   const remarks = [];
-  if (drawn < degree) remarks.push(`Drawn is a sample of ${drawn} of its ${counted(degree, "edge")}.`);
+  const scope = hasAbsentRows ? " in the open files" : "";
+  if (drawn < degree) remarks.push(`Drawn is a sample of ${drawn} of its ${counted(degree, "edge")}${scope}.`);
   if (hasAbsentRows) remarks.push("A part that is not open may hold more of its edges.");
-  else if (degree === 0n) remarks.push("No edges were found.");
+  else if (degree === 0n) remarks.push(isFiltered ? "It has no edges in this relation." : "No edges were found.");
+  if (isFiltered) remarks.push("A filter is on: choose “All relations” to see the others.");
   if (skippedRows > 0) remarks.push("Too many relations to read at once: choose one to see the others.");
   if (!linksAreComplete) remarks.push("Some edges between the neighbours may be left out.");
   return remarks;

@@ -1,18 +1,15 @@
 import type { Graph, NodeType } from "../../src/index.js";
 import { mapConcurrently } from "../../src/storage/concurrency.js";
 import { isUndirected, labelOf, type Direction, type GraphNode } from "../directions.js";
-import { MAX_EDGES, scannedRow, storedRow, type Sample } from "./rows.js";
+import { MAX_EDGES, scannedRow, storedRow, type RowReader } from "./rows.js";
 
 export interface LabeledNode extends GraphNode {
   label: string;
 }
 
-/** A row of the central node: all its edges, or a sample. `ends` has the neighbour of each. */
-export interface Row {
-  direction: Direction;
-  degree: bigint;
-  ends: LabeledNode[];
-  text: Sample["text"];
+/** A row of the central node. `drawn` has the neighbours of all its edges, or of a sample. */
+export interface Row extends RowReader {
+  drawn: LabeledNode[];
 }
 
 export interface Link {
@@ -25,13 +22,11 @@ export interface Neighborhood {
   center: LabeledNode;
   /** Each node once, the centre first. */
   nodes: LabeledNode[];
-  /** Those that have edges. */
+  /** Those that have edges, or may have some in a part that is not open. */
   rows: Row[];
   links: Link[];
   /** Whether `links` has every edge between two of the neighbours, within the relations that were asked for. */
   linksAreComplete: boolean;
-  /** Whether some of the centre's edges may lie in a part that is not open. */
-  hasAbsentRows: boolean;
   isRetired: boolean;
   /** The number of rows that were not looked at, since there are too many. */
   skippedRows: number;
@@ -98,8 +93,8 @@ async function linksAmongNeighbors(nodes: NodeSet, directions: Direction[]) {
 
   let complete = true;
   const links = await mapConcurrently(wanted, async ({ direction, node }) => {
-    const { degree, isIncomplete } = await storedRow(direction, node.number);
-    if (isIncomplete || degree > MAX_NEIGHBOR_DEGREE) {
+    const { degree, absentPartitions } = await storedRow(direction, node.number);
+    if (absentPartitions.length > 0 || degree > MAX_NEIGHBOR_DEGREE) {
       complete = false;
       return [];
     }
@@ -128,20 +123,18 @@ export async function readNeighborhood(
     if (direction.isStored) return storedRow(direction, node.number);
     return scannedRow(graph, direction, node.number, signal);
   });
-  const filled = readers.filter(({ degree }) => degree > 0n);
+  const filled = readers.filter(({ degree, absentPartitions }) => degree > 0n || absentPartitions.length > 0);
   const limits = shares(filled.map(({ degree }) => degree));
   const samples = await mapConcurrently(filled, (reader, i) => reader.sample(limits[i]!));
-  const rows = filled.map(({ direction, degree }, i) => {
-    const { neighbors, text } = samples[i]!;
-    const ends = neighbors.map((number) => nodes.add(direction.neighborType, number));
-    return { direction, degree, ends, text };
+  const rows = filled.map((reader, i) => {
+    return { ...reader, drawn: samples[i]!.map((number) => nodes.add(reader.direction.neighborType, number)) };
   });
 
   await mapConcurrently(nodes.list, async (each) => {
     each.label = await labelOf(each, graph);
   });
   const among = await linksAmongNeighbors(nodes, directions);
-  const spokes = rows.flatMap(({ direction, ends }) => ends.map((end) => linkOf(direction, center, end)));
+  const spokes = rows.flatMap(({ direction, drawn }) => drawn.map((other) => linkOf(direction, center, other)));
   return {
     center,
     nodes: nodes.list,
@@ -149,7 +142,6 @@ export async function readNeighborhood(
     links: [...among.links, ...spokes],
     linksAreComplete: among.complete,
     isRetired: await node.type.isRetired(node.number),
-    hasAbsentRows: readers.some(({ isIncomplete }) => isIncomplete),
     skippedRows: own.length - examined.length,
   };
 }

@@ -1,64 +1,123 @@
-import { product } from "../../src/header/names.js";
-import type { Column, Tensor } from "../../src/index.js";
-import { count } from "../format.js";
+// Values as text, spelled as `gformat show` spells them. tests/conformance/test_other_readers.py compares the two.
+import type { Column, Tensor, Value } from "../../src/index.js";
+import { byteSize, count } from "../format.js";
+import { timeText } from "./times.js";
 
-const MAX_SHOWN = 12;
-/** A row is read whole, so one with more items than this is left alone. */
+/** What a row of a column holds. */
+export interface Shown {
+  text: string;
+  /** Whether a higher limit shows more. */
+  isCut: boolean;
+}
+
+/** How much of a row is shown: the bytes of a text, those of bytes, and the items of a list. */
+export interface Limits {
+  text: number;
+  bytes: number;
+  items: number;
+}
+
+export const FIRST_LIMITS: Limits = { text: 200, bytes: 16, items: 12 };
+export const MISSING = "None";
+const MISSING_TIME = -(2n ** 63n);
+/** A row of fixed size, or one value of a list, is read whole. So one with more items than this is left alone. */
 const MAX_ROW_ITEMS = 2 ** 16;
-const FRACTION_DIGITS = { s: 0, ms: 3, us: 6, ns: 9 };
 
-const labelsOf = new WeakMap<Column, Promise<string[] | undefined>>();
+const knownLabels = new WeakMap<Column, Promise<string[] | undefined>>();
 
-function itemsPerRow(column: Column): number {
-  return Number(product(BigUint64Array.from(column.rowShape)));
+/** The categories are read once, unless that fails. */
+function labelsOf(column: Column): Promise<string[] | undefined> {
+  let labels = knownLabels.get(column);
+  if (!labels) {
+    labels = column.labels();
+    knownLabels.set(column, labels);
+    labels.catch(() => knownLabels.delete(column));
+  }
+  return labels;
+}
+
+function numItems(shape: readonly bigint[]): number {
+  return shape.reduce((total, dim) => total * Number(dim), 1);
 }
 
 /** Says why a column's rows in a partition are not shown, if they are not. */
 export function reasonToSkip(column: Column, partition: number): string | undefined {
-  if (!column.dtype) return "(of an unknown type)";
-  if (!column.has(partition)) return "(in another part)";
-  if (itemsPerRow(column) > MAX_ROW_ITEMS) return `(${count(itemsPerRow(column))} values, too many to show)`;
+  if (!column.dtype || !column.kind) return "(of an unknown type)";
+  if (!column.has(partition)) return column.tag ? "(in a side file)" : "(in another part)";
+  const items = numItems(column.rowShape);
+  if (items > MAX_ROW_ITEMS) return `(${count(items)} values, too many to show)`;
   return undefined;
 }
 
-/** The shortest decimal that stands for a 32-bit float: 0.1, and not 0.10000000149011612. */
-function float32Text(value: number): string {
-  for (let digits = 1; digits <= 9; digits++) {
+/** The shortest decimal that stands for the float: 0.1 for one of 32 bits, and not 0.10000000149011612. */
+function floatText(value: number, isDouble: boolean): string {
+  if (Number.isNaN(value)) return "nan";
+  if (!Number.isFinite(value)) return value > 0 ? "inf" : "-inf";
+  if (Object.is(value, -0)) return "-0";
+  for (let digits = 1; !isDouble && digits <= 9; digits++) {
     const rounded = Number(value.toPrecision(digits));
     if (Math.fround(rounded) === value) return String(rounded);
   }
   return String(value);
 }
 
-/** A time in ISO 8601, with all digits of its unit. One that no date can stand for stays a number. */
-function timeText(value: number | bigint, unit: keyof typeof FRACTION_DIGITS): string {
-  if (typeof value === "number" && !Number.isInteger(value)) return `${value} ${unit}`;
-  const digits = FRACTION_DIGITS[unit];
-  const perSecond = 10n ** BigInt(digits);
-  const fraction = ((BigInt(value) % perSecond) + perSecond) % perSecond;
-  const date = new Date(Number((BigInt(value) - fraction) / perSecond) * 1000);
-  if (Number.isNaN(date.getTime())) return `${value} ${unit}`;
-  const decimals = fraction === 0n ? "" : `.${String(fraction).padStart(digits, "0")}`;
-  return date.toISOString().replace(".000Z", `${decimals}Z`);
-}
-
 function itemText(value: number | bigint, { dtype, timeUnit }: Column, labels: string[] | undefined): string {
-  if (labels && Number(value) === -1) return "(none)";
-  if (labels) return labels[Number(value)] ?? `(no label ${value})`;
-  if (timeUnit) return timeText(value, timeUnit);
-  if (dtype === "Bool") return String(value !== 0);
-  if (typeof value === "number" && dtype !== "Float64" && dtype?.includes("Float")) return float32Text(value);
+  if (labels) return Number(value) === -1 ? MISSING : (labels[Number(value)] ?? `(no category ${value})`);
+  if (timeUnit && dtype!.startsWith("Int")) return value === MISSING_TIME ? MISSING : timeText(BigInt(value), timeUnit);
+  if (dtype === "Bool") return value === 0 ? "False" : "True";
+  if (dtype!.includes("Float")) return floatText(Number(value), dtype === "Float64");
   return String(value);
 }
 
-/** One row of values that were read from the column, with its labels or times, and cut short where it is long. */
-export async function rowText(column: Column, values: Tensor["values"], row: number): Promise<string> {
-  if (!labelsOf.has(column)) labelsOf.set(column, column.labels());
-  const labels = await labelsOf.get(column);
-  const length = itemsPerRow(column);
-  const shown: Iterable<number | bigint> = values.subarray(row * length, row * length + Math.min(length, MAX_SHOWN));
-  const texts = Array.from(shown, (value) => itemText(value, column, labels));
-  if (column.rowShape.length === 0) return texts[0]!;
-  if (length <= MAX_SHOWN) return `[${texts.join(", ")}]`;
-  return `[${texts.join(", ")}, …] (${count(length)} values)`;
+/** Nested lists of the first `limit` items. `values` holds at least those, of an array of this shape. */
+async function arrayText(column: Column, shape: readonly bigint[], values: Tensor["values"], limit: number) {
+  const labels = await labelsOf(column);
+  let next = 0;
+  let left = limit;
+  let isCut = false;
+  function nested(depth: number): string {
+    if (depth === shape.length) {
+      left--;
+      return itemText(values[next++]!, column, labels);
+    }
+    const length = Number(shape[depth]);
+    // An empty list counts as an item, since a shape with a 0 in it can hold any number of them.
+    if (length === 0) left--;
+    const texts = [];
+    while (texts.length < length && left > 0) texts.push(nested(depth + 1));
+    if (texts.length < length) {
+      texts.push(`… ${count(length)} in all`);
+      isCut = true;
+    }
+    return `[${texts.join(", ")}]`;
+  }
+  return { text: nested(0), isCut };
+}
+
+function bytesText(start: Uint8Array, length: number): Shown {
+  const hex = Array.from(start, (byte) => byte.toString(16).padStart(2, "0")).join(" ");
+  const isCut = start.length < length;
+  if (length === 0) return { text: byteSize(0), isCut };
+  return { text: `${byteSize(length)}: ${hex}${isCut ? " …" : ""}`, isCut };
+}
+
+/** Reads one row of a column, for which there is no `reasonToSkip`. */
+export async function readShown(column: Column, partition: number, row: bigint, limits: Limits): Promise<Shown> {
+  const preview = <V extends Value>(limit: number) =>
+    column.preview(partition, row, limit) as Promise<{ length: number; start: V }>;
+  if (column.kind === "Text") {
+    const { length, start } = await preview<string>(limits.text);
+    const isCut = length > limits.text;
+    return { text: isCut ? `${start}… (${byteSize(length)})` : start, isCut };
+  }
+  if (column.kind === "Bytes") {
+    const { length, start } = await preview<Uint8Array>(limits.bytes);
+    return bytesText(start, length);
+  }
+  if (column.kind === "List") {
+    const { length, start } = await preview<Tensor>(Math.ceil(limits.items / numItems(column.rowShape)));
+    return arrayText(column, [BigInt(length), ...column.rowShape], start.values, limits.items);
+  }
+  const { values } = await column.read(partition, row, row + 1n);
+  return arrayText(column, column.rowShape, values, limits.items);
 }

@@ -1,13 +1,13 @@
 import { scaleBand, scaleLinear, scaleSymlog } from "d3-scale";
-import { svg } from "../dom.js";
+import { h, svg } from "../dom.js";
 import { compact } from "../format.js";
-import { responsive } from "../widgets.js";
+import { moveByArrows, responsive } from "../widgets.js";
 
 export interface Bar {
   /** Under the bar, where there is room. */
   label: string;
   value: number;
-  /** Shown on pointing at the bar, and read out by screen readers. */
+  /** Shown under the chart when the bar is pointed at or has the focus. */
   description: string;
   faint?: boolean;
 }
@@ -30,7 +30,8 @@ function axisScale(highest: number, kind: "linear" | "log") {
 }
 
 export function barChart(title: string, bars: Bar[], kind: "linear" | "log"): HTMLElement {
-  return responsive((width) => {
+  const readout = h("p", { class: "readout", "aria-hidden": "true" });
+  const figure = responsive((width) => {
     const chart = svg("svg", { width, height: HEIGHT, role: "group", "aria-label": title, class: "chart" });
     const { scale: y, ticks } = axisScale(Math.max(1, ...bars.map((bar) => bar.value)), kind);
     for (const tick of ticks) {
@@ -43,12 +44,22 @@ export function barChart(title: string, bars: Bar[], kind: "linear" | "log"): HT
     const right = Math.min(width - MARGIN.right, MARGIN.left + bars.length * MAX_BAR_STEP);
     const x = scaleBand(bars.keys(), [MARGIN.left, right]).padding(0.15);
     const labelEvery = Math.ceil(LABEL_WIDTH / x.step());
+    const marks: SVGElement[] = [];
     for (const [i, { label, value, description, faint }] of bars.entries()) {
       const box = { x: x(i)!, y: y(value), width: x.bandwidth(), height: y(0) - y(value) };
-      chart.append(svg("rect", { ...box, role: "img", class: faint ? "faint" : "" }, svg("title", {}, description)));
+      // The frame has the chart's height, so that a low bar can be pointed at and can show the focus.
+      const frame = svg("rect", { ...box, y: MARGIN.top, height: y(0) - MARGIN.top, class: "frame" });
+      const bar = svg("rect", { ...box, class: faint ? "faint" : "" });
+      const mark = svg("g", { role: "img", class: "bar" }, svg("title", {}, description), bar, frame);
+      for (const event of ["focus", "pointerenter"])
+        mark.addEventListener(event, () => readout.replaceChildren(description));
+      marks.push(mark);
+      chart.append(mark);
       if (i % labelEvery !== 0) continue;
       chart.append(svg("text", { x: box.x + box.width / 2, y: HEIGHT - 6, "text-anchor": "middle" }, label));
     }
+    moveByArrows(marks);
     return chart;
   });
+  return h("div", {}, figure, readout);
 }

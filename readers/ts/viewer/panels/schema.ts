@@ -1,16 +1,28 @@
 import type { Column, Graph, NodeType, Relation } from "../../src/index.js";
 import { h } from "../dom.js";
 import { count, visible } from "../format.js";
-import { colorClass, fileText, note, panel, table } from "../widgets.js";
+import { table } from "../tables.js";
+import { colorClass, fileText, note, panel } from "../widgets.js";
 
 const MAX_LISTED = 30;
 const ID_KINDS = { Kept: "the node numbers", Integer: "integers", Text: "text", Decimal: "long integers" };
 
-function columnType({ dtype, rowShape, timeUnit, quantizedBits }: Column): string {
-  let text = dtype?.toLowerCase() ?? "unknown type";
-  if (rowShape.length > 0) text += `[${rowShape.join(", ")}]`;
+/** What one value of a column stands for. */
+function valueType({ dtype, rowShape, timeUnit, hasLabels }: Column): string {
+  const shape = rowShape.length > 0 ? `[${rowShape.join(", ")}]` : "";
+  if (hasLabels) return `categories${shape}`;
+  const stored = `${dtype?.toLowerCase() ?? "unknown type"}${shape}`;
+  return timeUnit ? `${stored}, time in ${timeUnit}` : stored;
+}
+
+function columnType(column: Column): string {
+  const { kind, quantizedBits, isTime } = column;
+  if (kind === undefined) return "unknown kind";
+  if (kind === "Text" || kind === "Bytes") return kind.toLowerCase();
+  if (kind === "List") return `list of ${valueType(column)}`;
+  let text = valueType(column);
   if (quantizedBits) text += `, in ${quantizedBits} bits`;
-  if (timeUnit) text += `, time in ${timeUnit}`;
+  if (isTime) text += ", declared as the time";
   return text;
 }
 
@@ -34,8 +46,9 @@ function nodeCount({ numNodes, numRetired }: NodeType): string {
 }
 
 export function nodeTypesPanel(graph: Graph): HTMLElement {
-  const types = table(graph.nodeTypes, [
-    { title: "Type", cell: (type) => typeName(graph, type) },
+  const graphs = graph.collection?.graphs;
+  const types = table(graphs ? [...graph.nodeTypes, graphs] : graph.nodeTypes, [
+    { title: "Type", cell: (type) => (type === graphs ? "(the graphs)" : typeName(graph, type)) },
     { title: "Nodes", cell: nodeCount, numeric: true },
     { title: "Ids", cell: (type) => (type.idKind ? ID_KINDS[type.idKind] : "of an unknown kind") },
     { title: "Data", cell: (type) => columnList([...type.data]) },
@@ -51,6 +64,14 @@ function storedAs({ csc, csr, mirrored }: Relation): string {
   return facts.join(", ");
 }
 
+function relationName(relation: Relation): HTMLElement {
+  const { name, reverse } = relation;
+  const title = h("span", {}, fileText(name));
+  if (reverse === relation) title.append(note("symmetric"));
+  else if (reverse) title.append(note("reverse of ", fileText(reverse.name)));
+  return title;
+}
+
 function edgeColumns({ csc, csr }: Relation): [string, Column][] {
   const { weights, data } = (csc ?? csr)!;
   return weights ? [["weight", weights], ...data] : [...data];
@@ -60,7 +81,7 @@ export function relationsPanel(graph: Graph): HTMLElement {
   if (graph.relations.length === 0) return panel("Relations", note("The graph has none."));
   const relations = table(graph.relations, [
     { title: "From", cell: ({ src }) => typeName(graph, src) },
-    { title: "Relation", cell: ({ name }) => fileText(name) },
+    { title: "Relation", cell: relationName },
     { title: "To", cell: ({ dst }) => typeName(graph, dst) },
     { title: "Edges", cell: ({ numEdges }) => count(numEdges), numeric: true },
     { title: "Stored", cell: storedAs },
@@ -69,19 +90,25 @@ export function relationsPanel(graph: Graph): HTMLElement {
   return panel("Relations", relations);
 }
 
+function entryTable(entries: ReadonlyMap<string, string> | undefined, keyTitle: string, valueTitle: string) {
+  if (!entries?.size) return [];
+  const entryList = table(
+    [...entries],
+    [
+      { title: keyTitle, cell: ([key]) => fileText(key) },
+      { title: valueTitle, cell: ([, value]) => fileText(value) },
+    ],
+  );
+  return [entryList];
+}
+
 export function metadataPanel(graph: Graph): HTMLElement {
-  const section = panel("Metadata");
-  if (graph.metadata.size > 0) {
-    section.append(
-      table(
-        [...graph.metadata],
-        [
-          { title: "Key", cell: ([key]) => fileText(key) },
-          { title: "Value", cell: ([, value]) => fileText(value) },
-        ],
-      ),
-    );
-  }
+  const section = panel(
+    "Metadata",
+    ...entryTable(graph.metadata, "Key", "Value"),
+    ...entryTable(graph.build?.options, "Built with the option", "Value"),
+    ...entryTable(graph.build?.inputs, "Digest of an input", "It gave"),
+  );
   section.append(note(`Generation ${count(graph.generation)}.`));
   if (graph.graphId) section.append(note(`Graph id: ${visible(graph.graphId)}`));
   return section;

@@ -1,5 +1,6 @@
 import { storedBlobs } from "../../src/header/blobs.js";
 import { Codec, NONE, type Column, type Header } from "../../src/header/model.js";
+import { allTypes } from "../../src/header/traverse.js";
 import type { Parts } from "../../src/parts/parts.js";
 
 /** The segments that one column or blob takes, in all open files. */
@@ -22,12 +23,15 @@ function* columnArrays(owner: string, fixed: Record<string, Column | undefined>,
   }
   for (const column of data) {
     yield [owner, column.name, column.arrays];
-    yield [owner, `labels of ${column.name}`, [column.labels]];
+    if (column.offsets) yield [owner, `offsets of ${column.name}`, column.offsets.arrays];
+    yield [owner, `categories of ${column.name}`, [column.labels]];
   }
 }
 
 function* arraysOf(header: Header, relationNames: string[]): Generator<Arrays> {
-  for (const { name, ids, data, retired } of header.nodeTypes) {
+  for (const { arrays } of header.collection?.starts ?? []) yield ["graphs", "starts", arrays];
+  for (const { isGraphs, ids, data, retired, ...type } of allTypes(header)) {
+    const name = isGraphs ? "graphs" : type.name;
     yield [name, "retired nodes", [retired]];
     yield* columnArrays(name, { ids: ids?.values, "id offsets": ids?.offsets, "id order": ids?.order }, data);
   }

@@ -2,7 +2,8 @@ import { hierarchy, treemap, type HierarchyRectangularNode } from "d3-hierarchy"
 import { h } from "../dom.js";
 import { byteSize, count, relationNames, visible } from "../format.js";
 import type { Opened } from "../opening.js";
-import { colorClass, fileText, panel, responsive, table, type TableColumn } from "../widgets.js";
+import { table, type TableColumn } from "../tables.js";
+import { colorClass, fileText, panel, responsive } from "../widgets.js";
 import { usageOf, type Usage } from "./segment-usage.js";
 
 /** The whole map, a column, or one of its segments. */

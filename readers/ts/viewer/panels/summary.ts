@@ -1,7 +1,8 @@
 import { h } from "../dom.js";
 import { byteSize, count, counted } from "../format.js";
 import { nameOf, type Opened } from "../opening.js";
-import { fileText, note } from "../widgets.js";
+import { fileText } from "../widgets.js";
+import { notesOnMissing } from "./missing.js";
 import { validationControls } from "./validation.js";
 
 function sum(values: bigint[]): bigint {
@@ -17,6 +18,7 @@ export function summaryPanel(opened: Opened): HTMLElement {
   const bytesRead = h("span", {}, byteSize(meter.bytes));
   meter.addEventListener("change", () => bytesRead.replaceChildren(byteSize(meter.bytes)));
   const figures = {
+    ...(graph.collection && { Graphs: count(graph.collection.graphs.numNodes) }),
     Nodes: count(sum(graph.nodeTypes.map((type) => type.numNodes))),
     Edges: count(sum(graph.relations.map((relation) => relation.numEdges))),
     Partitions: count(graph.present.length),
@@ -27,11 +29,6 @@ export function summaryPanel(opened: Opened): HTMLElement {
   for (const [name, value] of Object.entries(figures)) list.append(h("div", {}, h("dt", {}, name), h("dd", {}, value)));
 
   const section = h("section", { class: "wide summary", "aria-label": "Summary" }, title, list);
-  section.append(validationControls(opened));
-  const held = graph.present.filter(Boolean).length;
-  if (held < graph.present.length) {
-    const share = `${count(held)} of ${counted(graph.present.length, "partition")}`;
-    section.append(note(`This is a part of the graph, with ${share}. Open it together with the others to see all.`));
-  }
+  section.append(validationControls(opened), ...notesOnMissing(graph));
   return section;
 }

@@ -3,7 +3,7 @@ import { h } from "../dom.js";
 import { byteSize } from "../format.js";
 import type { Opened } from "../opening.js";
 import { button } from "../widgets.js";
-import type { Report } from "../worker.js";
+import type { Job, Report } from "../worker.js";
 
 let scriptUrl: string | undefined;
 
@@ -18,7 +18,7 @@ function describeProgress({ stage, done, total }: Progress): string {
 }
 
 /** A button that starts and stops validation, with its progress and its verdict. */
-export function validationControls({ origin, signal }: Opened): HTMLElement {
+export function validationControls({ origin, parts, signal }: Opened): HTMLElement {
   const bar = h("progress", { "aria-label": "Validation", hidden: "" });
   const stage = h("span", { class: "note" });
   const verdict = h("span", { role: "status" });
@@ -31,7 +31,7 @@ export function validationControls({ origin, signal }: Opened): HTMLElement {
     worker = startWorker();
     worker.onmessage = ({ data }: MessageEvent<Report>) => receive(data);
     worker.onerror = () => finish("The validation did not finish: the browser stopped it.", "failure");
-    worker.postMessage(origin);
+    worker.postMessage({ origin, headerChecksums: parts.files.map((file) => file.headerChecksum) } satisfies Job);
     toggle.textContent = "Stop";
     verdict.textContent = "";
     bar.removeAttribute("value");
