@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gformat.errors import InputError
 
 
 class Batch(NamedTuple):
-    # By their index in the table. The integer tokenizer gives NumPy arrays, so that its files never load pyarrow.
+    # By their index in the table. The tokenizer gives NumPy arrays, so that its files never load pyarrow.
     columns: Mapping[int, Any]
     num_rows: int
     file: str
@@ -20,5 +20,12 @@ class Batch(NamedTuple):
         return InputError(f"{self.file}, {self.locate(row)}: {message}" + (f"; {self.advice}" if self.advice else ""))
 
 
-# Rows that can be read on their own. Given some columns and a size in bytes, it yields batches of about that size.
-Part = Callable[[Sequence[int], int], Iterator[Batch]]
+class Wanted(NamedTuple):
+    """The columns that are to be read."""
+
+    indexes: Sequence[int]
+    decimals: Collection[int] = ()  # those that are stored as numbers, so a reader of text may parse `1.5` at once
+
+
+# Rows that can be read on their own. Given a size in bytes, it yields batches of about that size.
+Part = Callable[[Wanted, int], Iterator[Batch]]

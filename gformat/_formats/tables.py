@@ -31,7 +31,7 @@ from gformat._formats.roles.lookalikes import advise_on_columns
 from gformat._formats.roles.shards import EdgeShards
 from gformat._formats.schema import Schema
 from gformat._formats.types import choice
-from gformat._formats.types.column import Column
+from gformat._formats.types.column import Column, wanted
 from gformat._formats.types.values import values_of
 from gformat.errors import InputError
 
@@ -147,8 +147,7 @@ def _piece(part: Part, columns: Mapping[str, Column], make: Callable[..., Any], 
     def converted(batch: Batch) -> Any:
         return make({key: values_of(column, batch) for key, column in columns.items()})
 
-    indexes = list(dict.fromkeys(index for column in columns.values() for index in column.indexes))
-    return map(converted, part(indexes, size))
+    return map(converted, part(wanted(list(columns.values())), size))
 
 
 def _under(prefix: str, columns: Mapping[str, Any]) -> dict[str, Any]:

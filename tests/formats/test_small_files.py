@@ -1,5 +1,6 @@
 """Small files of integers are read without Numba, and exactly as the kernel reads them."""
 
+import random
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import gformat
-from gformat._formats.text.integers import by_kernel, by_numpy
+from gformat._formats.text.tokenizer import by_kernel, by_numpy
 
 NUMBERS = st.integers(0, 10**9 - 1).map(str)
 FIELDS = st.one_of(*[NUMBERS] * 5, st.sampled_from(["", "007", "-1", "1.5", "2147483648", "3 ", "\r", "4,5", "x"]))
@@ -24,6 +25,22 @@ FIELDS = st.one_of(*[NUMBERS] * 5, st.sampled_from(["", "007", "-1", "1.5", "214
 def test_numpy_reads_what_the_kernel_reads(rows, delimiter, newline):
     text = bytearray("".join(delimiter.join(row) + newline for row in rows).encode())
     np.testing.assert_equal(by_numpy(text, 2, delimiter), by_kernel(text, 2, delimiter))
+
+
+def test_the_kernel_rounds_decimals_as_python_does_or_declines_them():
+    rng = random.Random(0)
+    texts = [f"{rng.uniform(-1, 1) * 10 ** rng.randint(0, 7):.{rng.randint(1, 8)}f}" for _ in range(5000)]
+    lines = bytearray("".join(f"{n},{text},{-n}\n" for n, text in enumerate(texts)).encode())
+    ids, floats, whole = by_kernel(lines, 3, ",", {1, 2})
+    assert floats.tolist() == list(map(float, texts))
+    assert (whole.dtype, (whole + ids).any()) == (np.int64, False)
+    for text in ("1.", ".5", "-", "1e5", "1.2.3", "--1", "9007199254740993", "0.1234567890123456", "1" * 40):
+        assert by_kernel(bytearray(f"1,{text}\n".encode()), 2, ",", {1}) is None
+
+
+def test_decimals_keep_their_spelling_where_they_are_no_numbers(read, save):
+    graph = read("1.50 1.5", node_data=save(":ID,size:string / 1.50,2.10 / 1.5,2.1", "nodes.csv"))
+    assert graph.num_nodes == 2 and graph.node_data["size"].labels == ("2.1", "2.10")
 
 
 def test_a_small_edge_list_needs_neither_numba_nor_pyarrow(save, path, tmp_path):

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from gformat._formats import notes
-from gformat._formats.batches import Batch, Part
+from gformat._formats.batches import Batch, Part, Wanted
 from gformat._formats.graph_texts.declarations import first_line, numbered_edges, sizes
 from gformat._formats.model import EdgeBatch, GraphInput, expect_count, matrix_input, with_batches
 from gformat._formats.options import ReadOptions
@@ -44,9 +44,9 @@ def read_dimacs(head: Head, options: ReadOptions) -> GraphInput:
     return matrix_input(source, nodes, nodes, bipartite=False)
 
 
-def _with_letter(column: Column, letter: str, part: Part, wanted: Sequence[int], size: int) -> Iterator[Batch]:
+def _with_letter(column: Column, letter: str, part: Part, wanted: Wanted, size: int) -> Iterator[Batch]:
     """Checks the letter that starts each line."""
-    for batch in part([0, *wanted], size):
+    for batch in part(Wanted([0, *wanted.indexes]), size):
         letters = values_of(column, batch)
         if letters.data.tobytes() != letter.encode() * batch.num_rows or not np.diff(letters.offsets).all():
             row = int(letters.matching(letter).argmin())

@@ -30,7 +30,7 @@ from gformat._formats.options import ReadOptions
 from gformat._formats.read.delimited import text_table
 from gformat._formats.text.files import Head
 from gformat._formats.types import choice
-from gformat._formats.types.column import Column
+from gformat._formats.types.column import Column, wanted
 from gformat._formats.types.values import values_of
 from gformat._runtime.arrays import Array
 from gformat._store.strings import Strings
@@ -95,7 +95,9 @@ class _Reader:
         """Each block with the ids of its rows."""
         layout = self.layout
         done = 0
-        for rows in layout.rows.batches(range(layout.rows.syntax.width), size // 16):
+        for rows in layout.rows.batches(
+            wanted([self.entries, self.row_names] if layout.has_row_names else [self.entries]), size // 16
+        ):
             numbers = np.arange(done, done + rows.num_rows)
             done += rows.num_rows
             if self.is_bipartite:

@@ -15,7 +15,7 @@ from gformat._formats.roles.edges import Roles
 from gformat._formats.text.files import Head, Line
 from gformat._formats.text.records import Syntax
 from gformat._formats.text.rows import TextRange
-from gformat._formats.types.column import Column
+from gformat._formats.types.column import Column, wanted
 from gformat._formats.types.values import values_of
 from gformat._runtime.arrays import Array
 
@@ -90,7 +90,7 @@ class _Dense:
         """The entries that are not zero."""
         done = 0
         column = Column(self.text.file.name, [0], ["entry"], "number", subject="an entry", way_out="", is_required=True)
-        for batch in self.text.batches([0], size // 8):
+        for batch in self.text.batches(wanted([column]), size // 8):
             entries = values_of(column, batch)
             found = np.flatnonzero(entries)  # before the dtype may round a tiny entry to zero
             if done + batch.num_rows > self.num_entries:

@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from gformat._formats.arrow_arrays import from_numpy, is_bytes, is_list, is_string, plain, plain_type
-from gformat._formats.batches import Batch, Part
+from gformat._formats.batches import Batch, Part, Wanted
 from gformat._formats.guess.cells import ColumnKind
 from gformat._formats.read.table import EXPORT_KEY, Frame, InputTable
 from gformat.errors import InputError
@@ -132,8 +132,8 @@ class _Part:
     rows: Rows
     locate: Callable[[int], str]
 
-    def __call__(self, wanted: Sequence[int], size: int) -> Iterator[Batch]:
-        leaves = {index: self.leaves[index] for index in wanted}
+    def __call__(self, wanted: Wanted, size: int) -> Iterator[Batch]:
+        leaves = {index: self.leaves[index] for index in wanted.indexes}
         names = list(dict.fromkeys(leaf.column for leaf in leaves.values() if leaf.column is not None))
         counts = Counter(self.stored)
         for name in names:
@@ -155,7 +155,7 @@ class _Part:
 
 
 def _first_cells(part: Part, kinds: Sequence[ColumnKind], column: int) -> list[str]:
-    batch = None if kinds[column] in ("list", "empty", "other") else next(part([column], _SAMPLE_BYTES), None)
+    batch = None if kinds[column] in ("list", "empty", "other") else next(part(Wanted([column]), _SAMPLE_BYTES), None)
     if batch is None:
         return []
     array = batch.columns[column][:_SAMPLE_ROWS]

@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from gformat._formats.arrow_arrays import is_string
-from gformat._formats.batches import Batch, Part
+from gformat._formats.batches import Batch, Part, Wanted
 from gformat._formats.read.arrow import column_kind
 from gformat._formats.read.table import InputTable
 
@@ -50,8 +50,9 @@ def _scalar(value: Any) -> Any:
     return pa.scalar(value, pa.int64() if isinstance(value, int) else pa.large_string())
 
 
-def _batches(part: Part, added: Mapping[int, Any], wanted: Sequence[int], size: int) -> Iterator[Batch]:
-    constants = {index: added[index] for index in wanted if index in added}
-    for batch in part([index for index in wanted if index not in added], size // (1 + len(constants))):
+def _batches(part: Part, added: Mapping[int, Any], wanted: Wanted, size: int) -> Iterator[Batch]:
+    constants = {index: added[index] for index in wanted.indexes if index in added}
+    stored = wanted._replace(indexes=[index for index in wanted.indexes if index not in added])
+    for batch in part(stored, size // (1 + len(constants))):
         repeated = {index: pa.repeat(value, batch.num_rows) for index, value in constants.items()}
         yield batch._replace(columns={**batch.columns, **repeated})

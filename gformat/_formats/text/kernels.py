@@ -1,4 +1,4 @@
-"""The integer tokenizer. It takes the address of some text that ends with a newline and has 16 spare bytes after it."""
+"""The tokenizer. It takes the address of some text that ends with a newline and has 16 spare bytes after it."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ from gformat._runtime.arrays import Array
 from gformat._runtime.compiler import inline, kernel
 from gformat._runtime.intrinsics import load, trailing_zeros
 
-NEWLINE, RETURN, ZERO = b"\n\r0"
+NEWLINE, RETURN, ZERO, MINUS, POINT = b"\n\r0-."
 
-_SCALES = np.array([10**i for i in range(9)], np.uint64)
+_EXACT_DIGITS = 15  # float64 holds any such integer, so one division rounds a decimal rightly
+_SCALES = np.array([10**i for i in range(_EXACT_DIGITS + 1)], np.uint64)
 
 
 @inline
@@ -43,19 +44,53 @@ def _integer(address: int) -> tuple[np.uint64, int]:
     return value, count
 
 
+@inline
+def _decimal(address: int) -> tuple[float, int, bool]:
+    """The value of text such as `-1.25`, its size, and whether it has a fraction. The size is 0 for any other text."""
+    is_negative = _at(address) == MINUS
+    at = address + 1 if is_negative else address
+    value, count = _integer(at)
+    at += count
+    fraction_digits = 0
+    if _at(at) == POINT:
+        fraction, fraction_digits = _integer(at + 1)
+        if not fraction_digits or count + fraction_digits > _EXACT_DIGITS:
+            return 0.0, 0, False
+        value = value * _SCALES[fraction_digits] + fraction
+        at += fraction_digits + 1
+    if not count or count > _EXACT_DIGITS:
+        return 0.0, 0, False
+    number = np.float64(np.int64(value)) / np.float64(np.int64(_SCALES[fraction_digits]))
+    return -number if is_negative else number, at - address, fraction_digits > 0
+
+
 @kernel
-def parse_plain(text: int, size: int, delimiter: int, other: int, out: Array) -> int:
-    """The count of lines of nothing but plain integers below 2^31, one delimiter apart. -1 for anything else."""
+def parse_plain(
+    text: int, size: int, delimiter: int, other: int, slots: Array, integers: Array, floats: Array, fractions: Array
+) -> int:
+    """The count of lines, whose fields are one delimiter apart. -1 unless each field is what its column takes.
+
+    A column whose slot s is not negative takes decimals, into `floats[s]`, and sets `fractions[s]` if one has a point.
+    Any other takes plain integers below 2^31, into `integers[~s]`.
+    """
     at = text
     end = text + size
     row = 0
-    last = len(out) - 1
+    last = len(slots) - 1
     while at < end:
         for column in range(last + 1):
-            value, count = _integer(at)
-            if count == 0 or value >> np.uint64(31) or (count > 1 and _at(at) == ZERO):
+            slot = slots[np.uint64(column)]
+            if slot < 0:
+                value, count = _integer(at)
+                if value >> np.uint64(31) or (count > 1 and _at(at) == ZERO):
+                    return -1
+                integers[np.uint64(~slot), np.uint64(row)] = value
+            else:
+                number, count, has_fraction = _decimal(at)
+                floats[np.uint64(slot), np.uint64(row)] = number
+                fractions[np.uint64(slot)] |= has_fraction
+            if count == 0:
                 return -1
-            out[np.uint64(column), np.uint64(row)] = value
             byte = _at(at + count)
             at += count + 1
             if column < last:
@@ -66,6 +101,6 @@ def parse_plain(text: int, size: int, delimiter: int, other: int, out: Array) ->
                     return -1
                 at += 1
         row += 1
-        if row == out.shape[1] and at < end:
+        if row == integers.shape[1] and at < end:
             return -1
     return row

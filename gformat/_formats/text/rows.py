@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from gformat._formats.batches import Batch
+from gformat._formats.batches import Batch, Wanted
 from gformat._formats.model import NotSplittableError
 from gformat._formats.text.files import MAX_LINE_BYTES, Block, TextFile
-from gformat._formats.text.integers import plain_integers
 from gformat._formats.text.records import QUOTING_ADVICE, BadRecordError, Syntax, records
+from gformat._formats.text.tokenizer import plain_numbers
 
 PIECE_BYTES = 1 << 24
 
@@ -41,16 +41,16 @@ class TextRange:
         parts[-1] = replace(parts[-1], stop=None)
         return parts
 
-    def batches(self, wanted: Sequence[int], size: int) -> Iterator[Batch]:
+    def batches(self, wanted: Wanted, size: int) -> Iterator[Batch]:
         """At least one."""
         is_empty = True
-        for block, columns in self._split_blocks(min(max(size // 2, 64), _BLOCK_BYTES)):
+        for block, columns in self._split_blocks(min(max(size // 2, 64), _BLOCK_BYTES), wanted.decimals):
             if len(columns[0]):
                 is_empty = False
-                chosen = {index: columns[index] for index in wanted}
+                chosen = {index: columns[index] for index in wanted.indexes}
                 yield Batch(chosen, len(columns[0]), self.file.name, partial(self._line, block), self.syntax.advice)
         if is_empty:
-            yield Batch(dict.fromkeys(wanted, np.zeros(0, np.int32)), 0, self.file.name, self.locate)
+            yield Batch(dict.fromkeys(wanted.indexes, np.zeros(0, np.int32)), 0, self.file.name, self.locate)
 
     def locate(self, row: int) -> str:
         for block, columns in self._split_blocks(1 << 20):
@@ -69,12 +69,12 @@ class TextRange:
         with self.file.open(self.start - 1) as file:
             return self.start - 1 + len(file.readline(MAX_LINE_BYTES + 1))  # an earlier part refuses a longer line
 
-    def _split_blocks(self, size: int) -> Iterator[tuple[Block, Any]]:
+    def _split_blocks(self, size: int, decimals: Collection[int] = ()) -> Iterator[tuple[Block, Any]]:
         rest = Block(0, bytearray())  # a record whose quote was open at the end of the block before
         for block in self.file.blocks(self._first_line_start(), size, self.stop):
             if rest.data:
                 block = Block(rest.offset, rest.data + block.data)
-            columns, used = self._split(block)
+            columns, used = self._split(block, decimals)
             yield block, columns
             rest = Block(block.offset + used, block.data[used:])
             if len(rest.data) > MAX_LINE_BYTES:
@@ -85,11 +85,11 @@ class TextRange:
             message = f"a quote opens here, and is never closed; {QUOTING_ADVICE}"
             raise self.file.error(self.file.line_at(rest.offset), message)
 
-    def _split(self, block: Block) -> tuple[Any, int]:
+    def _split(self, block: Block, decimals: Collection[int]) -> tuple[Any, int]:
         """The columns of a block's whole records, and the bytes that those take."""
-        integers = plain_integers(block.data, self.syntax)
-        if integers is not None:
-            return integers, len(block.data)
+        numbers = plain_numbers(block.data, self.syntax, decimals, self.file.stream.size)
+        if numbers is not None:
+            return numbers, len(block.data)
         from gformat._formats.text.arrow_csv import regular_columns
 
         return regular_columns(block.data, self.syntax) or self._split_in_windows(block)

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from gformat._formats import notes
-from gformat._formats.batches import Part
+from gformat._formats.batches import Part, Wanted
 from gformat._formats.dates import ISO
 from gformat._formats.guess.cells import (
     THOUSANDS_SPACE,
@@ -133,7 +133,7 @@ def _row_shape(parts: Sequence[Part], column: Column) -> Sequence[int]:
     """That of the first list in a column that is not null."""
     (index,) = column.indexes
     for part in parts:
-        for batch in part([index], 1 << 16):
+        for batch in part(Wanted([index]), 1 << 16):
             if batch.columns[index].null_count < batch.num_rows:
                 return values_of(replace(column, kind="vector"), batch).shape[1:]
     return ()

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from gformat._formats import notes
-from gformat._formats.batches import Batch
+from gformat._formats.batches import Batch, Wanted
 from gformat._formats.dates import ISO
 from gformat._runtime.arrays import DType
 from gformat.errors import InputError
@@ -84,6 +84,16 @@ class Cells(NamedTuple):
 
     def _position(self, item: int) -> tuple[int, int]:
         return divmod(self.first_item + item, max(self.batch.num_rows, 1))
+
+
+def wanted(columns: Sequence[Column]) -> Wanted:
+    """What a reader has to give for some columns. One that also serves as text, such as an id, is no decimal."""
+    indexes = list(dict.fromkeys(index for column in columns for index in column.indexes))
+    decimals = set(indexes)
+    for column in columns:
+        if column.kind != "number" or column.node_numbers is not None or "." not in column.marks.decimal:
+            decimals.difference_update(column.indexes)
+    return Wanted(indexes, decimals)
 
 
 def excluding(name: str) -> str:

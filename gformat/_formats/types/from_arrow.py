@@ -36,6 +36,8 @@ _SPANNING_ID = "an id spans lines"  # the topic of a warning
 
 def converted(arrays: Sequence[Any], cells: Cells) -> Any:
     """The values of one column, or the items of a matrix."""
+    # The tokenizer's numbers come here where a column is stored as something else.
+    arrays = [from_numpy(array).cast(pa.string()) if isinstance(array, np.ndarray) else array for array in arrays]
     if len(arrays) == 1:
         return _converted(arrays[0], cells)
     if cells.column.dtype is not None and len({array.type for array in arrays}) == 1:  # one call is faster than many
@@ -46,8 +48,6 @@ def converted(arrays: Sequence[Any], cells: Cells) -> Any:
 
 def _converted(array: Any, cells: Cells) -> Any:
     column = cells.column
-    if isinstance(array, np.ndarray):  # the tokenizer's integers, in a column that is stored as something else
-        array = from_numpy(array).cast(pa.string())
     if column.is_required and array.null_count:
         raise cells.error(int(is_null(array).argmax()), "has no value")
     converters = {

@@ -22,14 +22,14 @@ def values_of(column: Column, batch: Batch) -> Any:
     """`Ids` for ids, a `KeyBatch` for a foreign key, and else `Values`."""
     cells = Cells(column, batch)
     arrays = [batch.columns[index] for index in column.indexes]
-    if not isinstance(arrays[0], np.ndarray) or column.kind not in ("id", "number"):
+    if not all(isinstance(array, np.ndarray) for array in arrays) or column.kind not in ("id", "number"):
         from gformat._formats.types.from_arrow import converted
 
         values = converted(arrays, cells)
     elif column.kind == "id" or column.node_numbers is not None:
         (values,) = arrays
     else:
-        values = np.concatenate(arrays, dtype=np.int64)
+        values = np.concatenate(arrays, dtype=np.result_type(np.int64, *{array.dtype for array in arrays}))
     if isinstance(values, Strings):
         return values
     if isinstance(values, KeyBatch):
