@@ -7,5 +7,6 @@ of `_nodes` and `_links` share a `HopPlan`, which decides once how each relation
 from gformat.sampling._batch import Batch, MergedBatch
 from gformat.sampling._neighbors import NeighborSampler, induced_subgraph
 from gformat.sampling._padding import padded_neighbors
+from gformat.sampling._walks import random_walks
 
-__all__ = ["Batch", "MergedBatch", "NeighborSampler", "induced_subgraph", "padded_neighbors"]
+__all__ = ["Batch", "MergedBatch", "NeighborSampler", "induced_subgraph", "padded_neighbors", "random_walks"]

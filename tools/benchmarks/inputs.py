@@ -14,6 +14,7 @@ import gformat
 REAL_GRAPHS = {"GitHub": "git_edges.csv", "ogbl-ddi": "ogbl_ddi/raw/edge.csv.gz", "wiki-Vote": "wiki-Vote.txt"}
 _PEERS = {
     "pyglib": ["python=3.11", "pyg-lib", "pytorch=2.7.1=cpu*", "pytorch_sparse", "pytorch_geometric"],
+    "cluster": ["python=3.11", "pytorch_cluster", "pytorch=*=cpu*"],
     "dgl": ["dgl=2.3.0=py311h1772aec_0", "pytorch=2.3.1=cpu_mkl*", "torchdata<0.10", "numpy<2"],
 }
 

@@ -27,6 +27,7 @@ import bench_serving
 import bench_storage
 import bench_temporal
 import bench_training
+import bench_walks
 import report
 from inputs import Inputs
 
@@ -38,6 +39,7 @@ GROUPS = {
     "sampling": bench_sampling.samplers,
     "temporal": bench_temporal.run,
     "relations": bench_relations.run,
+    "walks": bench_walks.run,
     "loaders": bench_sampling.loaders,
     "gpu": bench_gpu.run,
     "beyond-memory": bench_beyond_memory.run,

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch_geometric.data import HeteroData
 
+from gformat._draws.compressing import compress_rows
 from gformat._runtime.arrays import Array, as_array, as_int64, as_numbers, as_selection
 from gformat._store.memory import EdgeArrays, MemoryParts, NodeArrays
 from gformat._store.relations import RelationKey
@@ -20,7 +21,6 @@ from gformat.torch._loaders.options import Options
 from gformat.torch._loaders.source import PerLink, Source, Values
 from gformat.torch._pyg.adjacency import MATRICES, endpoints_of, sampled_matrix
 from gformat.torch._pyg.rows import select_rows
-from gformat.torch._pyg.sort_kernels import sort_into_rows
 
 _NODE_TYPE = "node"  # a `Data` has no names of its own
 _RELATION = (_NODE_TYPE, "edge", _NODE_TYPE)
@@ -242,14 +242,10 @@ def _sort(src: Array, dst: Array, num_src: int, num_dst: int, times: Array | Non
         by_time = _stable_order(times)
         src = src[by_time]
         dst = dst[by_time]
-    dtype = np.int32 if max(num_src, len(src)) < 2**31 else np.int64
-    indptr = np.zeros(num_dst + 2, dtype)
-    indices = np.empty(len(src), dtype)
-    order: Array = np.empty(len(src), dtype)
-    sort_into_rows(as_int64(dst), as_int64(src), indptr, indices, order)
+    indptr, indices, order = compress_rows(dst, src, num_dst, num_src)
     if by_time is not None:
-        order = by_time[order].astype(dtype)
-    return indptr[:-1], indices, order
+        order = by_time[order].astype(order.dtype)
+    return indptr, indices, order
 
 
 def _stable_order(times: Array) -> Array:
