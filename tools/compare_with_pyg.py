@@ -167,9 +167,9 @@ def agree(name, data, options, source):
 
 
 def as_a_file_holds(data, time_attr):
-    """Without texts, with counts of nodes, and with each node's edges in one order for the file and for PyG.
+    """Without texts, with counts of nodes and an `edge_index`, and with a node's edges in one order.
 
-    That is the order of the neighbours' numbers. PyG sorts by time where it has one, so those times ascend too.
+    That is the file's, by the neighbours' numbers. PyG sorts by time where it has one, so those times ascend too.
     """
     data = copy.copy(data)
     del data.title, data.tags
@@ -179,7 +179,7 @@ def as_a_file_holds(data, time_attr):
             store.time = store.time.sort().values
     for store in data.edge_stores:
         if "edge_index" not in store:
-            continue
+            store.edge_index = torch.zeros(2, 0, dtype=torch.int64)
         src, dst = store.edge_index
         order = (dst * 100 + src).argsort(stable=True)
         for name in store.edge_attrs():

@@ -157,6 +157,8 @@ def test_a_loader_keeps_its_file_and_leaves_it_as_it_is(graph, model):
     check_batch(first(NeighborLoader(graph, [1])), model)
     with pytest.raises(AttributeError, match="a row for each of the 60 nodes"):
         loader.data.x = torch.zeros(59, 1)
+    with pytest.raises(AttributeError, match="cannot be set on a file"):
+        loader.data[graph.relations[0]].attr = torch.zeros(graph.num_edges)
     loader.data = ring()
     with pytest.raises(gformat.UsageError, match="make a new one"):
         iter(loader)

@@ -6,6 +6,7 @@ from typing import Any
 
 from gformat._graph.graph import Graph
 from gformat._graph.nodes import NodeType
+from gformat._graph.relations import Relation
 from gformat._graph.views import store_of
 from gformat.torch._tensors import as_tensor
 
@@ -45,6 +46,19 @@ class LoaderNodes(NodeType):
         self._edits[name] = None
 
 
+class LoaderRelation(Relation):
+    """One relation. It refuses new attributes, which batches would not have."""
+
+    def __init__(self, relation: Relation) -> None:
+        vars(self).update(vars(relation))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Relation, (store_of(self),)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"edge data such as {name!r} cannot be set on a file; use `transform`, or gformat.update")
+
+
 class LoaderGraph(Graph):
     """With one node type, it has that type's data as attributes too."""
 
@@ -66,7 +80,7 @@ class LoaderGraph(Graph):
         found = super().__getitem__(key)
         if isinstance(found, NodeType):
             return LoaderNodes(found, self.edits[found.name])
-        return found
+        return LoaderRelation(found)
 
     def _only_type(self, name: str) -> Any:
         if name.startswith("_") or len(self.node_types) > 1:
