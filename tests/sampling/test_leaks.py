@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import gformat
+from gformat._graph.views import store_of
 from gformat.sampling import NeighborSampler, _bundles, _stored_rows
 
 COUNTS = {"user": 9, "item": 14}
@@ -241,3 +242,13 @@ def test_a_reverse_with_fanouts_of_zero_needs_no_mask(path):
     assert batch.edge_ids[BUYS].tolist() == [0] and not len(batch.edge_ids[BOUGHT])
     with pytest.raises(gformat.UsageError, match="lacks its edge_mask"):
         NeighborSampler(path, {BUYS: [1], BOUGHT: [0]}, edge_mask="train", induced=True)
+
+
+def test_the_reverse_that_the_header_names_outranks_the_rules(path):
+    """No writer lets its caller name one, so the test does, in the open header."""
+    named = ("item", "rev_buys", "user")
+    gformat.write_hetero(path, {BUYS: ([0], [0]), named: ([0], [0]), BOUGHT: ([0], [0])})
+    graph = gformat.open(path)
+    store_of(graph[BUYS]).header.reverse = graph.relations.index(BOUGHT)
+    ids = NeighborSampler(graph, [-1]).sample_links([0], [0], relation=BUYS, exclude=True).edge_ids
+    assert {key[1]: len(each) for key, each in ids.items()} == {"buys": 0, "rev_buys": 1, "bought_by": 0}
