@@ -158,7 +158,7 @@ def torch_keywords_module() -> Iterator[str]:
     yield head
     for name, kind in (("Sampler", SamplerOptions), ("Link", LinkOptions), ("Loader", Options)):
         yield f"\n\nclass {name}Keywords(TypedDict, total=False):"
-        yield from (f"    {field.name}: {field.type}" for field in dataclasses.fields(kind))
+        yield from (f"    {field.name}: {field.type}".replace("'", '"') for field in dataclasses.fields(kind))
 
 
 def pages() -> dict[str, str]:
