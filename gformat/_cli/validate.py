@@ -15,7 +15,7 @@ from gformat._cli.terminal import say
 @shared.threads
 @shared.storage_options
 def command(files: tuple[str, ...], **options: Any) -> None:
-    """Check the structure, checksums and invariants of each FILE, and list each fault with its rule and place."""
+    """Check the structure, checksums and invariants of each FILE, and list each fault with its rule and position."""
     failed = False
     for file in files:
         try:

@@ -61,7 +61,7 @@ def _damaged_block(size: int, offset: int) -> BrokenRuleError:
 
 
 class Container:
-    """One generation of a file: the current one, or that of `slot`.
+    """One generation of a file: the current one, or that of `slot`. `location` is a path, a URL or an open source.
 
     Compressed and remote blocks are verified whenever they are decoded. With `verify`, raw ones of a local file are
     verified once each, by whoever reads them first.
@@ -78,6 +78,8 @@ class Container:
     ) -> None:
         self._source: ByteSource | None = open_source(location, access, storage_options)
         self.location = self._source.location
+        if isinstance(location, LocalSource):
+            location = location.location
         self.name = as_path(location)
         if is_url(location):
             self.name = without_secrets(location)

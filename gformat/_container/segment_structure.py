@@ -53,7 +53,7 @@ def _check(segments: Array, unit: int, slot: preamble.Slot) -> tuple[Array, Arra
     starts = _interleaved(slot.header_offset, segments["offset"], segments["table_offset"])
     ends = _interleaved(slot.header_size, extents, tables)
     ends += starts
-    _check_places(starts, ends, slot.length)
+    _check_ranges(starts, ends, slot.length)
     return starts[1:], ends[1:]
 
 
@@ -116,15 +116,15 @@ def _interleaved(of_header: int, of_extents: Array, of_tables: Array) -> Array:
     return values
 
 
-def _check_places(starts: Array, ends: Array, length: int) -> None:
-    """The places are the header, and then each segment's extent and table in turn."""
+def _check_ranges(starts: Array, ends: Array, length: int) -> None:
+    """The ranges are the header, and then each segment's extent and table in turn."""
 
-    def describe(place: int) -> str:
-        if place == 0:
+    def describe(index: int) -> str:
+        if index == 0:
             return "the header"
-        number, is_table = divmod(place - 1, 2)
-        size = (int(ends[place]) - int(starts[place])) % 2**64  # the end of a place far outside the file wraps
-        segment = f"segment {number} ({size} bytes at {starts[place]})"
+        number, is_table = divmod(index - 1, 2)
+        size = (int(ends[index]) - int(starts[index])) % 2**64  # the end of a range far outside the file wraps
+        segment = f"segment {number} ({size} bytes at {starts[index]})"
         if is_table:
             return f"the table of {segment}"
         return segment

@@ -22,6 +22,7 @@ from gformat._runtime.messages import file_errors
 from gformat.errors import FileError
 
 ACCESS_MODES = ("auto", "mmap", "read", "direct")
+_MAPPING_MODES = ("auto", "mmap")
 _ADVICE = {"normal": "NORMAL", "random": "RANDOM", "sequential": "SEQUENTIAL", "prefetch": "WILLNEED"}
 _READAHEAD = 1 << 17  # Linux cuts a longer request for prefetching down to the device's readahead size
 _WARM_BYTES = 1 << 24
@@ -50,11 +51,13 @@ class ByteSource(Protocol):
 
 def open_source(location: Any, access: str = "mmap", storage_options: dict[str, Any] | None = None) -> ByteSource:
     one_of("access", access, ACCESS_MODES)
+    if isinstance(location, LocalSource):
+        return location.again(access)
     if is_url(location):
         from gformat._files.remote import RemoteSource
 
         return RemoteSource(location, storage_options or {})
-    return LocalSource(as_path(location), mapped=access in ("auto", "mmap"))
+    return LocalSource(as_path(location), mapped=access in _MAPPING_MODES)
 
 
 class Descriptor:
@@ -77,11 +80,12 @@ class LocalSource:
 
     remote = False
 
-    def __init__(self, path: str, mapped: bool) -> None:
+    def __init__(self, path: str, mapped: bool, held: Descriptor | None = None) -> None:
+        """`held` is a descriptor of the file, where the path may by now name another."""
         self.location = os.path.abspath(path)
         self.map: Array | None = None
         with file_errors("open", path):
-            held = Descriptor(path)
+            held = held or Descriptor(path)
             self._status = os.fstat(held.number)
             if not stat.S_ISREG(self._status.st_mode):
                 raise OSError(errno.EINVAL, "it is a folder, pipe or device, not a file")
@@ -93,6 +97,16 @@ class LocalSource:
                 self.map = map_file(held.number, 0, self.size)
             except OSError as error:
                 raise FileError(error.errno, f"cannot map {path}: {error.strerror}; try access='read'") from error
+
+    def again(self, access: str) -> LocalSource:
+        """A source of its own for the same file, even if that has been replaced or removed."""
+        with file_errors("open", self.location):
+            return LocalSource(self.location, access in _MAPPING_MODES, self._held or self._open_again())
+
+    def require_its_name(self) -> None:
+        """Raises unless another process would find this file by its path."""
+        with file_errors("open", self.location):
+            self._open_again()
 
     def release_descriptor(self) -> None:
         """From now on, each read opens the file by its path."""

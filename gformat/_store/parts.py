@@ -78,6 +78,9 @@ class Parts:
 
     def reduce_for_worker(self) -> tuple[Any, ...]:
         """A pickle that goes straight to another process: with the secrets, and with what is verified already."""
+        for container in self.containers:
+            if isinstance(container.source, LocalSource):
+                container.source.require_its_name()  # a worker that fails while it starts cannot say why
         state = {
             "plan": self._kept.get("plan"),
             "verified": [dict(container.verified) for container in self.containers],
@@ -105,8 +108,12 @@ class Parts:
         return shared_plan(identity, self.name, self.options.access)
 
     def reopen(self, access: str) -> Parts:
-        """The same generation through another kind of access."""
-        return _reopen(self._locations(), self._opened_ranges(), self.options._replace(access=access))
+        """The same generation through another kind of access, even if its local files have been replaced."""
+        located: list[tuple[Any, Slot]] = []
+        for container in self.containers:
+            is_local = isinstance(container.source, LocalSource)
+            located.append((container.source if is_local else container.location, container.slot))
+        return _reopen(located, self._opened_ranges(), self.options._replace(access=access))
 
     def _locations(self) -> list[tuple[str, Slot]]:
         return [(container.location, container.slot) for container in self.containers]

@@ -24,7 +24,7 @@ def degree_histogram(layout: LayoutStore) -> list[dict[str, int]]:
 
 
 def crossing_share(store: Store) -> float | None:
-    """The share of the edges whose ends lie in different partitions. None where there are no edges."""
+    """The share of the edges whose endpoints lie in different partitions. None where there are no edges."""
     crossing = 0
     total = 0
     for relation in store.relations.values():

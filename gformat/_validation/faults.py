@@ -1,4 +1,4 @@
-"""What the checks share: which arrays they may read, and how a fault gets its place."""
+"""What the checks share: which arrays they may read, and how a fault gets its position."""
 
 from __future__ import annotations
 

@@ -39,7 +39,7 @@ class _Stretch(NamedTuple):
             return self.last - self.first + 1
         return len(self.ranked)
 
-    def places(self, numbers: Array) -> Array:
+    def indexes(self, numbers: Array) -> Array:
         if self.ranked is None:
             return numbers - self.first
         return self.ranked.searchsorted(numbers)
@@ -70,13 +70,13 @@ def _repeats_within(
         following = int(values[values > stretch.last].min(initial=following))
         items = np.flatnonzero((values >= stretch.first) & (values <= stretch.last))
         # One sort brings equal numbers together, each group in the order of its items.
-        keys = stretch.places(values[items]) * WINDOW + items
+        keys = stretch.indexes(values[items]) * WINDOW + items
         keys.sort()
-        places, items = np.divmod(keys, WINDOW)
-        bits = np.left_shift(np.uint8(1), (places & 7).astype(np.uint8))
-        repeated = seen[places >> 3] & bits != 0
-        repeated[1:] |= places[1:] == places[:-1]
-        np.add.at(seen, places >> 3, np.where(repeated, np.uint8(0), bits))
+        indexes, items = np.divmod(keys, WINDOW)
+        bits = np.left_shift(np.uint8(1), (indexes & 7).astype(np.uint8))
+        repeated = seen[indexes >> 3] & bits != 0
+        repeated[1:] |= indexes[1:] == indexes[:-1]
+        np.add.at(seen, indexes >> 3, np.where(repeated, np.uint8(0), bits))
         for item in np.sort(items[repeated]).tolist():
             yield window, item
     return following

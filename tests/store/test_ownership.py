@@ -90,3 +90,23 @@ def test_sampling_leaves_the_allocator_alone(model, path):
     NeighborSampler(model.open(path), [2]).sample([0], 0)  # compiling could free a large block too
     comes_from_heap = subprocess.check_output([sys.executable, "-c", _ALLOCATING, path], text=True)
     assert comes_from_heap.strip() == "False"
+
+
+def test_an_open_graph_answers_from_what_it_opened_after_the_file_grew(path, tmp_path, save):
+    gformat.convert(save("ann bo"), path)
+    before = gformat.open(path)
+    gformat.convert([path, save("bo cy", "more.txt")], path, force=True)
+    gformat.export(before, tmp_path / "before.csv")
+    assert (tmp_path / "before.csv").read_text().split() == ["src,dst", "ann,bo"]
+    assert gformat.show(before, "bo") != gformat.show(path, "bo")
+    assert gformat.diff(before, path) != gformat.diff(before, before)
+
+
+def test_a_spawned_worker_of_a_replaced_file_is_refused_with_the_cause(path):
+    from gformat.torch import NeighborLoader
+
+    gformat.write(path, [0], [1])
+    loader = NeighborLoader(path, [1], num_workers=1, multiprocessing_context="spawn")
+    gformat.write(path, [0, 1], [1, 2], force=True)
+    with pytest.raises(gformat.FileError, match="was replaced"):
+        next(iter(loader))

@@ -37,10 +37,10 @@ def read_ranges(source: LocalSource, wanted: Ranges, direct: bool) -> Iterator[A
     """Reads ranges of a local file. `direct` reads them past the page cache, where the file system allows it."""
     descriptor = source.scattered_descriptor(direct)
     for chunk in chunks(wanted, descriptor.sector, _MAX_GAP, _LONGEST, _CHUNK_BYTES):
-        places = starts_of(chunk.requests.sizes)
-        size = int(places[-1])
+        offsets = starts_of(chunk.requests.sizes)
+        size = int(offsets[-1])
         with _buffer(size) as buffer:
-            targets = buffer.ctypes.data + places[:-1]
+            targets = buffer.ctypes.data + offsets[:-1]
             _read(source, descriptor, chunk.requests, targets)
             yield Arrived(chunk.ranges, targets[chunk.request_numbers] + chunk.skipped, size, len(targets))
 
