@@ -1,7 +1,7 @@
 """What the frames of a zstd file declare (RFC 8878), without decoding them.
 
 zstandard's reader takes a frame that is cut off for the end of the stream, and cannot tell beforehand how much memory
-the frames need.
+the frames need, which `--memory` has to count. `test_streams.py` shows both.
 """
 
 from __future__ import annotations

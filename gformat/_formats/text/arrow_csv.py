@@ -70,8 +70,11 @@ def _has_skipped_text(data: _Bytes, syntax: Syntax) -> bool:
 
 def _may_open_a_field(text: Array, delimiter: str) -> bool:
     """A quote mark that follows other text, as in `12" disc`, is plain text."""
-    before = text[np.flatnonzero(text == _QUOTE) - 1]
-    return bool(((before <= _SPACE) | (before == ord(delimiter))).any())
+    for part in (text[: 1 << 12], text):  # in a file that quotes its fields, the start tells
+        before = text[np.flatnonzero(part == _QUOTE) - 1]
+        if ((before <= _SPACE) | (before == ord(delimiter))).any():
+            return True
+    return False
 
 
 def _size_of_whole_records(text: Array, delimiter: int) -> int:
