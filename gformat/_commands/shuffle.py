@@ -1,6 +1,7 @@
 """`shuffle`: an external sort of lines, by a seeded random key for each.
 
-A line travels as one packed record, and its key is worked out from that. See `shuffle_kernels`.
+It shares the buckets of every other sort, but groups and orders them with its own kernels. There a line travels as one
+packed record; as a column of keys and one of ragged rows, it took 1.5 times as long.
 """
 
 from __future__ import annotations

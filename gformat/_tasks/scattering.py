@@ -23,7 +23,6 @@ Columns = dict[str, Any]  # arrays or `Ragged`, of equal length
 
 # A chunk has its own arrays for each band of buckets, so that the memory of a band is free once its buckets are done.
 _BANDS = 4
-_KERNEL_FROM = 1 << 17  # rows of a chunk; NumPy groups fewer in far less time than Numba takes to load
 
 
 @task_result
@@ -89,6 +88,8 @@ def _bands(num_buckets: int, most: int) -> list[range]:
 
 def group_rows(columns: Columns, buckets: Array, counts: Array, spill: Spill) -> GroupedChunk:
     """`buckets` has each row's bucket as uint32, and `counts` the rows of each bucket. It empties `columns`."""
+    if len(counts) == 1:  # so a small job does not load Numba
+        return GroupedChunk([{name: spill(columns.pop(name)) for name in list(columns)}], starts_of(counts))
     bands = _bands(len(counts), _BANDS)
     cuts = [starts_of(counts[band.start : band.stop]) for band in bands]
     grouped: list[Columns] = [{} for _ in bands]
@@ -105,9 +106,6 @@ def group_rows(columns: Columns, buckets: Array, counts: Array, spill: Spill) ->
 
 def _by_band(column: Array, buckets: Array, cuts: list[Array]) -> list[Any]:
     """`cuts` has, for each band, where its buckets start and where the last one ends."""
-    if len(column) < _KERNEL_FROM:
-        ends = np.cumsum([own[-1] for own in cuts])
-        return [column.take(rows, axis=0) for rows in np.split(buckets.argsort(kind="stable"), ends[:-1])]
     from gformat._tasks.sort_kernels import place_rows
 
     row_bytes = math.prod(column.shape[1:]) * column.itemsize

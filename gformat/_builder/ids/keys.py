@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import contextlib
 import secrets
+import sys
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ _ZERO_LENGTH = 0x8000  # the prefix of a decimal is this, plus or minus its leng
 
 def distinct(strings: Strings) -> tuple[Strings, Array]:
     """The distinct strings, and the number of each string among them."""
-    if len(strings) < _KERNEL_FROM:
+    if len(strings) < _KERNEL_FROM and "numba" not in sys.modules:
         import pyarrow as pa
 
         encoded = strings.to_arrow().view(pa.large_binary()).dictionary_encode()

@@ -37,13 +37,17 @@ def rank_ids(
     range_bytes = min(workspace.task_bytes, max(size // _RANGES, _SMALL_RANGE))
     choose = partial(_choose_splitters, ceil_div(size, range_bytes), workspace.task_bytes)
     group = partial(_group_by_range, workspace.run("plan", choose, keys))
-    ranges = buckets_of(workspace.map("scatter ids", group, keys))
+    grouped = workspace.map("scatter ids", group, keys)
+    # Where each key was in its batch is needed only on the way back.
+    indices = [Chain([band.pop("index") for band in chunk.bands], np.int32) for chunk in grouped]
+    ranges = buckets_of(grouped)
+    del grouped
     ranked = workspace.map("sort ids", partial(_rank_range, kind, num_defining), ranges)
 
     ids = Ids.join(kind, [ascending for ascending, _ in ranked])
     first_ranks = starts_of(np.array([len(ascending) for ascending, _ in ranked], np.int64))
-    by_batch = list(zip(buckets_of([ranks for _, ranks in ranked]), codes))
-    del ranked, codes
+    by_batch = list(zip(buckets_of([ranks for _, ranks in ranked]), indices, codes))
+    del ranked, indices, codes
     ranks = workspace.map("number ids", partial(_ranks_of_batch, first_ranks), by_batch)
     return ids, Chain(ranks, index_dtype(len(ids)))
 
@@ -114,9 +118,8 @@ def _group_by_range(splitters: Strings, keys: Strings, spill: Spill) -> GroupedC
 
 
 def _rank_range(kind: str, num_defining: int | None, bucket: Bucket, spill: Spill) -> tuple[Any, GroupedChunk]:
-    """The range's ids in order, and the rank among them of each key that came, with its index in its batch."""
-    rows = bucket.read()
-    keys, codes = distinct(rows.pop("key"))
+    """The range's ids in order, and the rank among them of each key that came."""
+    keys, codes = distinct(bucket.read().pop("key"))
     order = key_order(keys, kind)
     defining_codes = codes[: bucket.counts[:num_defining].sum()]
     if len(defining_codes) < len(codes):
@@ -126,16 +129,14 @@ def _rank_range(kind: str, num_defining: int | None, bucket: Bucket, spill: Spil
     ranks = np.full(len(keys), -1, np.int32)
     ranks[order] = np.arange(len(order))
     # The keys came batch by batch, so they are grouped for the way back already.
-    by_batch = GroupedChunk(
-        [{"rank": spill(ranks.take(codes)), "index": spill(rows["index"])}], starts_of(bucket.counts)
-    )
+    by_batch = GroupedChunk([{"rank": spill(ranks.take(codes))}], starts_of(bucket.counts))
     return spill(from_keys(keys.take(order), kind)), by_batch
 
 
-def _ranks_of_batch(first_ranks: Array, work: tuple[Bucket, Any], spill: Spill) -> Any:
-    bucket, codes = work
-    rows = bucket.read()
-    overall = rows["rank"] + np.repeat(first_ranks[:-1], bucket.counts)
+def _ranks_of_batch(first_ranks: Array, work: tuple[Bucket, Chain, Any], spill: Spill) -> Any:
+    bucket, indices, codes = work
+    in_range = bucket.read()["rank"]
+    overall = in_range + np.repeat(first_ranks[:-1], bucket.counts)
     by_key = np.empty(len(overall), index_dtype(int(first_ranks[-1])))
-    by_key[rows["index"]] = np.where(rows["rank"] < 0, -1, overall)
+    by_key[indices.read()] = np.where(in_range < 0, -1, overall)
     return spill(by_key.take(np.asarray(codes)))
