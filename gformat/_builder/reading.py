@@ -102,22 +102,66 @@ def _run_pieces(workspace: Workspace, group: list[Loaded], split: bool, local: b
 
 def _read_piece(size: int, work: tuple[_Piece, bool], spill: Spill) -> list[StoredBatch | BadRecord]:
     piece, text_ids = work
-    batches: list[StoredBatch | BadRecord] = []
-    for batch in piece(size):
-        ids, values = _columns(batch)
+    stored: list[StoredBatch | BadRecord] = []
+    waiting: list[_Batch] = []
+    id_bytes = 0  # of those that wait
+
+    def store_waiting() -> None:
+        if waiting:
+            stored.append(_joined(waiting, text_ids, spill))
+            waiting.clear()
+
+    for ids, values in map(_columns, piece(size)):
         bad_record = next(_bad_records(ids, values), None)
         if bad_record:
-            return [*batches, bad_record]
+            store_waiting()
+            return [*stored, bad_record]
         count = len(next(iter({**ids, **values}.values())))
-        for role, column in ids.items():
-            ids[role] = as_batch(column, spill, keep_text=text_ids or role == "relation")
         for name, column in values.items():
-            if isinstance(column, Strings):
-                values[name] = as_batch(column, spill, keep_text=True)
-            else:
-                values[name] = spill(column)
-        batches.append(StoredBatch(count, ids, values))
-    return batches
+            values[name] = as_batch(column, spill, keep_text=True) if isinstance(column, Strings) else spill(column)
+        batch = _Batch(count, ids, values)
+        id_bytes += batch.id_bytes()
+        if not waiting or id_bytes > size or waiting[0].form() != batch.form():
+            store_waiting()
+            id_bytes = batch.id_bytes()
+        waiting.append(batch)
+        if not batch.has_wide_ids():
+            store_waiting()
+    store_waiting()
+    return stored
+
+
+@dataclass(frozen=True)
+class _Batch:
+    """Ranking takes each distinct id once for every batch that has it, so small batches of ids are joined first."""
+
+    count: int
+    ids: dict[str, Any]
+    values: dict[str, Any]
+
+    def form(self) -> object:
+        """What batches must agree in to be joined."""
+        kinds = {role: "text" if isinstance(ids, Strings) else ids.dtype.name for role, ids in self.ids.items()}
+        return kinds, list(self.values), self.count == 0
+
+    def id_bytes(self) -> int:
+        return sum(ids.nbytes for ids in self.ids.values())
+
+    def has_wide_ids(self) -> bool:
+        """Narrow integers are mostly kept as numbers, and joining them would only cost a copy."""
+        return any(isinstance(ids, Strings) or ids.itemsize == 8 for ids in self.ids.values())
+
+
+def _joined(batches: list[_Batch], text_ids: bool, spill: Spill) -> StoredBatch:
+    first = batches[0]
+    ids = {}
+    for role, column in first.ids.items():
+        if len(batches) > 1:
+            parts = [batch.ids[role] for batch in batches]
+            column = Strings.concatenate(parts) if isinstance(column, Strings) else np.concatenate(parts)
+        ids[role] = as_batch(column, spill, keep_text=text_ids or role == "relation")
+    values = {name: [batch.values[name] for batch in batches] for name in first.values}
+    return StoredBatch(sum(batch.count for batch in batches), ids, values)
 
 
 def _columns(batch: EdgeBatch | RowBatch) -> tuple[dict[str, Any], dict[str, Any]]:

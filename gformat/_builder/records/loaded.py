@@ -17,7 +17,7 @@ from gformat.errors import InputError
 class StoredBatch:
     count: int
     ids: dict[str, IdBatch]  # by role: "src", "dst" and "relation" for edges, and "ids" for a table
-    values: dict[str, Any]  # by column: "weights", "ids", and data. Texts are `TextIds`
+    values: dict[str, list[Any]]  # the parts of each column: "weights", "ids", and data. Texts are `TextIds`
 
 
 @dataclass(eq=False)
@@ -52,7 +52,7 @@ class Loaded:
         for role, ids in batch.ids.items():
             self.id_batches[role].append(ids)
         for name, values in batch.values.items():
-            self.values[name].append(values)
+            self.values[name] += values
 
     def _require_same_columns(self, batch: StoredBatch) -> None:
         """The batches of one source can differ where it is a table in shards."""
