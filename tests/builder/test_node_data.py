@@ -96,3 +96,12 @@ def test_rows_without_ids_beside_a_file_with_its_own(path, tmp_path, caplog):
     assert "node order" not in caplog.text
     gformat.convert(path, tmp_path / "more.gf", node_data={"y": [0, 10, 20]})
     assert "in the file's node order" in caplog.text
+
+
+def test_a_text_that_only_a_table_has_leaves_integer_ids_in_numeric_order(read, save):
+    table = save("id,age / 10,1 / total,6 / -1,3 / 9,2", "nodes.csv")
+    with pytest.raises(gformat.InputError, match=r"line 3.*'total' is unknown"):
+        read("10 9 / 9 -1", node_data=table, id_column="id")
+    graph = read("10 9 / 9 -1", node_data=table, id_column="id", unknown_ids="drop")
+    assert graph.ids.to_original([0, 1, 2]).tolist() == [-1, 9, 10]
+    assert graph.node_data["age"][:].tolist() == [3, 2, 1]
