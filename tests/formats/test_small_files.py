@@ -12,7 +12,9 @@ import gformat
 from gformat._formats.text.tokenizer import by_kernel, by_numpy
 
 NUMBERS = st.integers(0, 10**9 - 1).map(str)
-FIELDS = st.one_of(*[NUMBERS] * 5, st.sampled_from(["", "007", "-1", "1.5", "2147483648", "3 ", "\r", "4,5", "x"]))
+FIELDS = st.one_of(
+    *[NUMBERS] * 5, st.sampled_from(["", "007", "-1", "1.5", "2147483648", "9" * 16, "1" * 17, "3 ", "\r", "4,5", "x"])
+)
 
 
 @settings(max_examples=200)

@@ -10,6 +10,8 @@ from gformat._runtime.intrinsics import load, trailing_zeros
 
 NEWLINE, RETURN, ZERO, MINUS, POINT = b"\n\r0-."
 
+TOO_WIDE = -2
+
 _EXACT_DIGITS = 15  # float64 holds any such integer, so one division rounds a decimal rightly
 _SCALES = np.array([10**i for i in range(_EXACT_DIGITS + 1)], np.uint64)
 
@@ -71,7 +73,7 @@ def parse_plain(
     """The count of lines, whose fields are one delimiter apart. -1 unless each field is what its column takes.
 
     A column whose slot s is not negative takes decimals, into `floats[s]`, and sets `fractions[s]` if one has a point.
-    Any other takes plain integers below 2^31, into `integers[~s]`.
+    Any other takes plain integers of up to 16 digits, into `integers[~s]`. `TOO_WIDE` says that one does not fit there.
     """
     at = text
     end = text + size
@@ -82,8 +84,10 @@ def parse_plain(
             slot = slots[np.uint64(column)]
             if slot < 0:
                 value, count = _integer(at)
-                if value >> np.uint64(31) or (count > 1 and _at(at) == ZERO):
+                if count > 1 and _at(at) == ZERO:
                     return -1
+                if value >> np.uint64(8 * integers.itemsize - 1):
+                    return TOO_WIDE
                 integers[np.uint64(~slot), np.uint64(row)] = value
             else:
                 number, count, has_fraction = _decimal(at)

@@ -18,7 +18,7 @@ from gformat._formats.text.files import NEWLINE
 from gformat._formats.text.records import Syntax
 from gformat._runtime.arrays import Array
 
-_MAX_DIGITS = 9  # so that every value fits int32
+_MAX_DIGITS = 16  # as in the kernel
 _ZERO = ord("0")
 _NUMBER_CHARACTERS = "-.0123456789"
 _SPARE = 32  # bytes that the kernel may read past the text
@@ -60,13 +60,15 @@ def by_numpy(text: bytearray, width: int, delimiter: str) -> list[Array] | None:
     has_leading_zero = (data[stops - sizes] == _ZERO) & (sizes > 1)
     if has_leading_zero.any():
         return None
-    values = np.fromstring(bytes(text).replace(delimiter.encode(), b" "), np.int32, sep=" ")
+    values = np.fromstring(bytes(text).replace(delimiter.encode(), b" "), np.int64, sep=" ")
+    if values.max() < 2**31:
+        values = values.astype(np.int32)
     return list(np.ascontiguousarray(values.reshape(-1, width).T))
 
 
 def by_kernel(text: bytearray, width: int, delimiter: str, decimals: Collection[int] = ()) -> list[Array] | None:
     """A column of `decimals` is int64 where none has a fraction, and else float64, just as if Arrow had parsed it."""
-    from gformat._formats.text.kernels import parse_plain
+    from gformat._formats.text.kernels import TOO_WIDE, parse_plain
 
     is_decimal = np.isin(np.arange(width), list(decimals))
     slots = np.where(is_decimal, is_decimal.cumsum() - 1, -(~is_decimal).cumsum())
@@ -75,10 +77,13 @@ def by_kernel(text: bytearray, width: int, delimiter: str, decimals: Collection[
     data = np.frombuffer(text, np.uint8)
     capacity = min(_count_lines(data), size // width) + 1
     floats = np.empty((is_decimal.sum(), capacity))
-    integers = np.empty((width - len(floats), capacity), np.int32)
     fractions = np.zeros(len(floats), bool)
     other = "\t" if delimiter == " " else delimiter
-    count = parse_plain(data.ctypes.data, size, ord(delimiter), ord(other), slots, integers, floats, fractions)
+    for dtype in (np.int32, np.int64):
+        integers = np.empty((width - len(floats), capacity), dtype)
+        count = parse_plain(data.ctypes.data, size, ord(delimiter), ord(other), slots, integers, floats, fractions)
+        if count != TOO_WIDE:
+            break
     del data  # a bytearray cannot shrink while an array shares its memory
     del text[size:]
     if count < 0:
