@@ -84,8 +84,8 @@ def fetch(
 def _has_all_data(header: Header) -> bool:
     """Whether no side file is missing."""
     columns = []  # each with the number of rows of each of its entries
-    for node_type in header.node_types:
-        columns += [(column, np.diff(node_type.bounds)) for column in node_type.data]
+    for table in header.tables:
+        columns += [(column, np.diff(table.bounds)) for column in table.data]
     for relation in header.relations:
         for layout in relation.layouts.values():
             columns += [(column, layout.entries["num_edges"]) for column in layout.data]

@@ -68,6 +68,8 @@ def carry_over(store: Store, result: GraphInput) -> None:
         raise FormatError(
             f"{store.name} has features that a copy would lose: {store.header.unknown_update_features}; upgrade gformat"
         )
+    if store.graphs is not None:
+        raise UsageError(f"{store.name} is a collection, and this would join its graphs into one")
     result.metadata = store.header.metadata | result.metadata
     result.blobs += [(key, _blob(store.blob(key))) for key in store.blobs]
     result.defaults |= _settings(store)
