@@ -54,7 +54,7 @@ def in_turns(sides: Sequence[Callable[[], Result]], rounds: int = 5, warm_up: in
 
 @contextmanager
 def worker(
-    python: object, name: str, threads: int, env: dict[str, str] | None = None, **arguments: object
+    python: object, name: str, threads: int, env: dict[str, str] | None = None, pause: float = 0.25, **arguments: object
 ) -> Iterator[Callable[[], Result]]:
     """Starts `module.function` on as many cores as threads. Each call of what it yields runs one round."""
     command = [str(python), str(HERE / "worker.py"), name, json.dumps({"threads": threads, **arguments}, default=str)]
@@ -62,7 +62,7 @@ def worker(
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=env) as child:
 
         def one_round() -> Result:
-            time.sleep(0.25)  # the last side's OpenMP threads spin for up to 0.2 s after their work
+            time.sleep(pause)  # the last side's OpenMP threads spin for up to 0.2 s after their work
             print(file=child.stdin, flush=True)
             return json.loads(child.stdout.readline() or sys.exit(f"{name} stopped"))
 

@@ -24,6 +24,7 @@ import bench_relations
 import bench_row_encodings
 import bench_sampling
 import bench_serving
+import bench_shapes
 import bench_storage
 import bench_temporal
 import bench_training
@@ -41,6 +42,7 @@ GROUPS = {
     "relations": bench_relations.run,
     "walks": bench_walks.run,
     "loaders": bench_sampling.loaders,
+    "shapes": bench_shapes.run,
     "gpu": bench_gpu.run,
     "beyond-memory": bench_beyond_memory.run,
     "in-memory": bench_training.in_memory,
