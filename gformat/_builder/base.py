@@ -19,7 +19,13 @@ from gformat._builder.records.plan import BuildPlan
 from gformat._builder.records.relations import Base, EdgeList
 from gformat._formats.model import RelationKey, is_bipartite, reverse_key
 from gformat._formats.options import ReadOptions
-from gformat._formats.stored import id_reading_bytes, stored_edges, stored_ids, stored_meanings, stored_node_data
+from gformat._formats.stored import (
+    id_reading_bytes,
+    stored_edges,
+    stored_ids,
+    stored_meanings,
+    stored_node_data,
+)
 from gformat._store.ids import IdStore
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationStore
@@ -50,6 +56,7 @@ def read_base(workspace: Workspace, plan: BuildPlan, reading: ReadOptions) -> Ba
             continue
         edges.num_records = relation.header.num_records
         edges.mirrored = relation.header.mirrored
+        edges.reverse = relation.reverse
         gains_reverses = plan.options.undirected and key not in base.two_way
         if not gains_reverses and _stays_sorted(relation, plan.options):
             edges.presorted = {name: layouts[name] for name in plan.options.layouts}

@@ -21,9 +21,11 @@ from gformat._builder.options import BuildOptions
 from gformat._builder.reading import load_sources
 from gformat._builder.records.owners import DataOwner, Nodes
 from gformat._container import header as model
-from gformat._container.header import ROW_ORDERS, Column, Header
+from gformat._container.header import NONE, ROW_ORDERS, Column, Header
 from gformat._formats.model import DATA, Table, is_bipartite, reverse_key
 from gformat._runtime.arrays import starts_of
+from gformat._store.columns import StoredColumn
+from gformat._store.data_columns import declared_time
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationStore
 from gformat._store.store import Store
@@ -67,6 +69,7 @@ class DataEditor:
         if change.tables:
             new = self._node_data(node_type, change.tables, keep_unlisted)
             cuts = Cuts(node_prefix(node_type.number), node_type.bounds)
+            _keep_time(node_type.data, new)
             columns = self.planner.data(cuts, cuts.prefix, new.data, new.meanings, new.retired)
         _swap(self._header.node_types[node_type.number], change.removed, columns)
 
@@ -74,10 +77,18 @@ class DataEditor:
         """The reverse of an undirected relation changes with it."""
         require_names(change.removed, relation.primary.data, "data")
         new = self._edge_data(relation, change.tables)
+        _keep_time(relation.primary.data, new)
         names = [*change.removed, *(key.removeprefix(DATA) for key in new.data)]
         self._change_layouts(relation, new, names)
-        if is_bipartite(relation.key) and (reverse := self._store.relations.get(reverse_key(relation.key))):
-            self._change_layouts(reverse, new, _shared_names(relation, reverse, names))
+        reverse = self._store.declared_reverse(relation)
+        if reverse is None:
+            if is_bipartite(relation.key) and (reverse := self._store.relations.get(reverse_key(relation.key))):
+                self._change_layouts(reverse, new, _shared_names(relation, reverse, names))
+        elif relation.key == reverse_key(reverse.key):  # `rev_NAME` changes alone, so the two may differ from now on
+            for each in (relation, reverse):
+                self._header.relations[each.number].reverse = NONE
+        elif reverse is not relation:
+            self._change_layouts(reverse, new, names)
 
     def _node_data(self, node_type: NodeTypeStore, tables: list[Table], keep_unlisted: bool) -> Nodes:
         loaded = load_sources(self._workspace, tables)
@@ -136,6 +147,13 @@ class DataEditor:
             _swap(described, names, columns)
 
 
+def _keep_time(old: dict[str, StoredColumn], new: DataOwner) -> None:
+    """New values of the declared time are still that."""
+    name = declared_time(old)
+    if name is not None and DATA + name in new.meanings:
+        new.meanings[DATA + name].is_time = True
+
+
 def _swap(owner: model.NodeType | model.Layout, removed: Sequence[str], columns: list[Column]) -> None:
     leaving = {*removed, *(column.name for column in columns)}
     owner.data = [column for column in owner.data if column.name not in leaving] + columns
@@ -144,7 +162,8 @@ def _swap(owner: model.NodeType | model.Layout, removed: Sequence[str], columns:
 def _shared_names(relation: RelationStore, reverse: RelationStore, names: Sequence[str]) -> list[str]:
     """The names under which both relations hold the same so far, or both hold nothing.
 
-    A file does not say whether `undirected` made the reverse, or a caller who gave it edges or data of its own.
+    This is for a file that declares no reverse, so `undirected` may have made it, or a caller who gave it edges or
+    data of its own.
     """
     forward = relation.primary
     backward = reverse.primary

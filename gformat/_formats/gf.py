@@ -17,7 +17,13 @@ from gformat._container.storage import StoredAlignments
 from gformat._container.stored_array import StoredArray
 from gformat._formats.model import DATA, EdgeBatch, EdgeSource, GraphInput, Meaning, NodeInput, RowBatch, Table
 from gformat._formats.options import ReadOptions
-from gformat._formats.stored import id_reading_bytes, stored_edges, stored_ids, stored_meanings, stored_node_data
+from gformat._formats.stored import (
+    id_reading_bytes,
+    stored_edges,
+    stored_ids,
+    stored_meanings,
+    stored_node_data,
+)
 from gformat._graph.graph import Graph
 from gformat._graph.views import store_of
 from gformat._store.layouts import LayoutStore
@@ -109,7 +115,13 @@ def edge_source(relation: RelationStore, records: Records, meanings: Mapping[str
     read = partial(_edge_batch, records)
     fields = _source_fields(relation.parts, read, num_rows(records), row_bytes(records) + _EDGE_BYTES, meanings)
     num_records = relation.header.num_records if "ids" in records else None
-    return EdgeSource(**fields, relation=relation.key, num_records=num_records, mirrored=relation.header.mirrored)
+    return EdgeSource(
+        **fields,
+        relation=relation.key,
+        num_records=num_records,
+        mirrored=relation.header.mirrored,
+        reverse=relation.reverse,
+    )
 
 
 def node_input(

@@ -66,6 +66,7 @@ class Meaning:
     categories: Chain | None = None  # their bytes, each ended by a zero byte
     time_unit: str = ""
     quantization: Quantization | None = None  # that of the .gf file from which the values come
+    is_time: bool = False  # its owner declared it as the time of the nodes or edges
 
 
 class NotSplittableError(Exception):
@@ -161,6 +162,7 @@ class EdgeSource(Source):
     negate_mirror: bool = False  # the reverse has the negated weight
     num_records: int | None = None  # with `edge_ids`: the records that those ids number
     mirrored: bool = False  # reverses are among the records; any `edge_ids` of theirs start at `num_records`
+    reverse: RelationKey | None = None  # the relation that is known to hold these records the other way round
 
 
 _Source = TypeVar("_Source", bound=Source)

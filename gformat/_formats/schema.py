@@ -28,6 +28,7 @@ class Schema:
     endpoint_types: tuple[str, ...] = ()  # the node types of the source and the target
     node_numbers: tuple[range, range] | None = None  # the ids that they may have; the first of each range is node 0
     database: DatabaseTable | None = None
+    declares_time: bool = False  # a manifest names the column of times
     keeps_integers: bool = False  # a matrix of integers in text is int64, and not float32
     stored: Mapping[str, StoredKind] = field(default_factory=dict)  # the data of the file that grows, by name
 

@@ -35,7 +35,9 @@ def id_reading_bytes(ids: IdStore) -> int:
 def stored_meanings(data: Mapping[str, StoredColumn]) -> dict[str, Meaning]:
     meanings = {}
     for name, column in data.items():
-        meaning = Meaning(time_unit=column.time_unit or "", quantization=column.header.quantization)
+        meaning = Meaning(
+            time_unit=column.time_unit or "", quantization=column.header.quantization, is_time=column.header.is_time
+        )
         if column.label_array is not None:
             meaning.categories = Chain([column.label_array.whole()], np.uint8)
         meanings[DATA + name] = meaning

@@ -17,6 +17,7 @@ from gformat._formats.model import (
     EdgeBatch,
     EdgeSource,
     GraphInput,
+    Meaning,
     NodeInput,
     Reading,
     RowBatch,
@@ -80,7 +81,7 @@ def edge_source(table: InputTable, roles: Roles, options: ReadOptions, schema: S
     if not schema.node_numbers:
         reading = Reading(table.format, table.uses(roles.by_column()), [*table.settings, *roles.settings(table)])
     return EdgeSource(
-        **_source_fields(table, {"src": src, "dst": dst, **columns}, _edge_batch),
+        **_source_fields(table, {"src": src, "dst": dst, **columns}, _edge_batch, schema),
         relation=options.relation_key,
         string_ids=table.has_string_ids and all(index in table.strings for index in endpoints),
         reading=reading,
@@ -109,7 +110,7 @@ def data_table(
             else:
                 columns[DATA + key] = choice.data_column(table, indexes[0], key, options, schema)
         columns = choice.with_number_marks(table, columns, options)
-        slabs.append(Table(**_source_fields(table, columns if slabs else first | columns, _row_batch)))
+        slabs.append(Table(**_source_fields(table, columns if slabs else first | columns, _row_batch, schema)))
     main, *beside = slabs
     if table.is_text and not table.sample(0):  # without rows, it cannot say which columns are dates
         main = replace(main, time_units={})
@@ -132,13 +133,16 @@ def _slabs(groups: Mapping[str, list[int]], width: int) -> Iterator[dict[str, li
         yield slab
 
 
-def _source_fields(table: InputTable, columns: Mapping[str, Column], make: Callable[..., Any]) -> dict[str, Any]:
+def _source_fields(
+    table: InputTable, columns: Mapping[str, Column], make: Callable[..., Any], schema: Schema
+) -> dict[str, Any]:
     return {
         "name": table.name,
         "pieces": [partial(_piece, part, columns, make) for part in table.parts],
         "unsplit": table.unsplit and partial(_piece, table.unsplit, columns, make),
         "locate": table.locate,
         "time_units": {name: column.time_unit for name, column in _under(DATA, columns).items()},
+        "meanings": {DATA + "time": Meaning(is_time=schema.declares_time)},
         **table.source_fields,
     }
 

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gformat._container.header import NONE
 from gformat._graph.descriptions import describe_relation
 from gformat._graph.layouts import Layout
 from gformat._graph.ragged_values import public_rows
@@ -112,11 +111,7 @@ class Relation(View[RelationStore]):
     @property
     def reverse(self) -> RelationKey | None:
         """The relation that the file names as holding these edges the other way round: this one, if it is symmetric."""
-        header = self._store.parts.header
-        if self._store.header.reverse == NONE:
-            return None
-        src, _, dst = self.key
-        return dst, header.relations[self._store.header.reverse].name, src
+        return self._store.reverse
 
     def in_neighbors(self, node: int) -> Array:
         """The source of each edge into a node, read-only. It needs CSC."""

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gformat._container.header import NONE
 from gformat._container.stored_array import WINDOW
 from gformat._runtime.arrays import Array, read_only
 from gformat._store.columns import StoredColumn, Take
@@ -33,6 +34,13 @@ class RelationStore:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RelationStore, (self.parts, self.number, self.src, self.dst)
+
+    @property
+    def reverse(self) -> RelationKey | None:
+        """The relation that the header declares as this one's reverse."""
+        if self.header.reverse == NONE:
+            return None
+        return self.dst.name, self.parts.header.relations[self.header.reverse].name, self.src.name
 
     def layout(self, name: str, need: str = "this") -> LayoutStore:
         """The "csc" or "csr" layout. `need` says in an error what asked for it."""

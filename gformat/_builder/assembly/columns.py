@@ -66,6 +66,7 @@ class ColumnPlanner:
             else:
                 column = self.plain(cuts, role, chain)
             column.time_unit = meaning.time_unit
+            column.is_time = meaning.is_time and not column.row_shape and meaning.categories is None
             if meaning.categories is not None:
                 self._share_categories(f"{owner}/labels/{column.name}", column, meaning.categories)
             columns.append(column)

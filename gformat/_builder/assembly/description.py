@@ -13,7 +13,7 @@ from gformat._builder.assembly.plan import PlannedArray, Windows, edge_prefix, e
 from gformat._builder.ids.batches import Ids
 from gformat._builder.options import BuildOptions
 from gformat._builder.records.owners import Nodes
-from gformat._builder.records.relations import SortedRelation
+from gformat._builder.records.relations import EdgeList, SortedRelation
 from gformat._container import header
 from gformat._container.header import Column, Listing
 from gformat._formats.model import DATA, ENDPOINTS
@@ -90,7 +90,15 @@ def describe_relations(
             row_order = options.row_order or "neighbor"
             relation.layouts[name] = layout_of(row_order, rows.bounds, np.diff(cuts.starts), columns, cuts.listing)
         described.append(relation)
+    _declare_reverses(described, [edges for edges, _ in relations])
     return described
+
+
+def _declare_reverses(described: Sequence[header.Relation], relations: Sequence[EdgeList]) -> None:
+    """A relation whose reverse has since gone its own way names none."""
+    numbers = {(edges.key, edges.reverse): number for number, edges in enumerate(relations) if edges.reverse}
+    for (key, reverse), number in numbers.items():
+        described[number].reverse = numbers.get((reverse, key), header.NONE)
 
 
 def _plan_rows(

@@ -61,7 +61,7 @@ def match_column(
     dtype = common_dtype([dtype, new[name].dtype])
     for records in (*old, new):
         records[name] = widened(records[name], dtype, what)
-    return Meaning(meaning.categories, unit, old_meaning.quantization)
+    return Meaning(meaning.categories, unit, old_meaning.quantization, old_meaning.is_time or meaning.is_time)
 
 
 def _shown(name: str) -> str:

@@ -37,6 +37,7 @@ def _dropped_pairs(
     opposites = {key: reverse_key(key) for key in by_key if reverse_key(key) in by_key}
     opposites |= {reverse: key for key, reverse in opposites.items()}
     opposites |= {key: key for key, edges in by_key.items() if edges.mirrored}
+    opposites |= {key: edges.reverse for key, edges in by_key.items() if edges.reverse in by_key}
     found: dict[RelationKey, list[_Endpoints]] = {}
     for name, loaded in lists:
         for key, (src, dst) in _listed_pairs(workspace, name, loaded, list(by_key), nodes):

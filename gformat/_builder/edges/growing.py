@@ -33,6 +33,8 @@ def grow_relation(workspace: Workspace, old: EdgeList, new: EdgeList, undirected
     _follow_ids(old, new)
     for edges in (new, old):
         filter_and_mirror(workspace, edges, undirected, options.drop_self_loops)
+    if old.num_edges and old.reverse != new.reverse:
+        new.reverse = None
     new.presorted = old.presorted
     if num_rows(old.records):
         new.records = joined(new.records, [old.records, new.records])

@@ -68,6 +68,8 @@ def _add_edge_table(workspace: Workspace, owner: DataOwner, table: Loaded, optio
 def _one_relation(sources: Sequence[Loaded], owner: DataOwner) -> EdgeList:
     first = sources[0].source
     edges = EdgeList(first.relation, owner.data, owner.count, owner.meanings, first.mirrored)
+    if len(sources) == 1:
+        edges.reverse = first.reverse
     if first.num_records is not None:
         edges.num_records = first.num_records
     if "ids" in edges.records:

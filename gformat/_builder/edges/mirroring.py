@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from gformat._builder.records.relations import EdgeList, Mirror
-from gformat._formats.model import is_bipartite, reverse_key
+from gformat._formats.model import RelationKey, is_bipartite, reverse_key
 from gformat._runtime.arrays import Array
 from gformat._tasks.chain import Records, index_dtype, joined, num_rows, sliced
 from gformat._tasks.filtering import keep_rows
@@ -17,8 +17,11 @@ from gformat._tasks.workspace import Workspace
 from gformat.errors import UsageError
 
 
-def reverse_of(edges: EdgeList) -> EdgeList:
-    return replace(edges, key=reverse_key(edges.key), records=_swapped(edges.records), meanings=dict(edges.meanings))
+def reverse_of(edges: EdgeList, key: RelationKey | None = None) -> EdgeList:
+    """The same records the other way round. From here on, the two name each other."""
+    edges.reverse = key or reverse_key(edges.key)
+    records = _swapped(edges.records)
+    return replace(edges, key=edges.reverse, reverse=edges.key, records=records, meanings=dict(edges.meanings))
 
 
 def _swapped(records: Records) -> Records:
@@ -34,6 +37,9 @@ def filter_and_mirror(workspace: Workspace, edges: EdgeList, undirected: bool, d
     if undirected and not edges.mirrored:
         mirrors = _covering(mirrors, num_rows(records))
     if mirrors or undirected:
+        if not edges.mirrored:
+            are_all_mirrored = sum(mirror.stop - mirror.start for mirror in mirrors) == num_rows(records)
+            edges.reverse = edges.key if are_all_mirrored else None
         edges.mirrored = True
     records["ids"] = records["ids"].astype(index_dtype(edges.num_ids))
     reverses = [_reverses(workspace, edges, mirror) for mirror in mirrors]

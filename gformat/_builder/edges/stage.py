@@ -53,8 +53,10 @@ def _grow_all(
     workspace: Workspace, base: Base, given: dict[RelationKey, EdgeList], options: BuildOptions
 ) -> dict[RelationKey, EdgeList]:
     """It empties `given`, so that merging one relation frees its records."""
-    for key in [key for key in given if key in base.two_way and reverse_key(key) in base.two_way]:
-        given.setdefault(reverse_key(key), reverse_of(given[key]))
+    for key in list(given):
+        reverse = _old_reverse(base, key)
+        if reverse is not None and reverse not in given:
+            given[reverse] = reverse_of(given[key], reverse)
     undirected = options.undirected or (bool(base.two_way) and base.two_way == base.relations.keys())
     keys = list(base.relations | given)
     gaining = set()  # the relations between two node types that get their reverse now
@@ -78,6 +80,15 @@ def _grow_all(
             relations[reverse_key(key)] = reverse_of(new)
     base.relations.clear()
     return relations
+
+
+def _old_reverse(base: Base, key: RelationKey) -> RelationKey | None:
+    """The relation that has to get the reverses of this one's new records."""
+    if key in base.relations and base.relations[key].reverse is not None:
+        return base.relations[key].reverse
+    if key in base.two_way and reverse_key(key) in base.two_way:
+        return reverse_key(key)
+    return None
 
 
 def _sides(workspace: Workspace, base: Base, key: RelationKey, new: EdgeList | None) -> tuple[EdgeList, EdgeList]:

@@ -33,10 +33,11 @@ class EdgeList:
     in_id_order: bool = True  # so a stable sort breaks ties by edge id
     to_mirror: list[Mirror] = field(default_factory=list)
     presorted: dict[str, Records] = field(default_factory=dict)  # more records, in the order of each layout
+    reverse: RelationKey | None = None  # the relation that holds the same records the other way round; maybe this one
 
     def emptied(self) -> EdgeList:
         """The same columns, without records."""
-        return EdgeList(self.key, without_rows(self.records), 0, dict(self.meanings))
+        return EdgeList(self.key, without_rows(self.records), 0, dict(self.meanings), reverse=self.reverse)
 
     @property
     def all_records(self) -> list[Records]:

@@ -81,7 +81,8 @@ def _relation(value: Any, stream: Stream, given: ReadOptions) -> EdgeSection:
             raise UsageError('each [[edges]] needs files, and a relation such as ["author", "writes", "paper"]')
     options = _options(entry, _EDGE_OPTIONS, given)
     options = replace(options, bipartite=is_bipartite(relation) and options.format in ("matrix", "adjlist"))
-    edges = Entry(_paths(files, stream), options, schema=Schema(endpoint_types=(src_type, dst_type)))
+    schema = Schema(endpoint_types=(src_type, dst_type), declares_time=entry.get("time", "none") != "none")
+    edges = Entry(_paths(files, stream), options, schema=schema)
     data_options = replace(options.for_tables(), id_column=None, delimiter=options.delimiter, decimal=options.decimal)
     return EdgeSection(relation, edges, _data(entry, stream, data_options))
 
@@ -105,7 +106,11 @@ def _add_tables(
         # A database writes a header and no comments, so a line that starts with `#` is a row.
         options = replace(options, header=options.header is not False, comment=options.comment or "none")
         options = replace(options, id_column=table.primary_key or "none")
-        rows = Entry(_paths(sections[name]["files"], stream), options, schema=Schema(database=table))
+        rows = Entry(
+            _paths(sections[name]["files"], stream),
+            options,
+            schema=Schema(database=table, declares_time=table.time is not None),
+        )
         manifest.nodes[name] = NodeSection(rows=rows)
     return keys
 

@@ -4,25 +4,36 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gformat._container.header import MAX_EDGES
-from gformat._formats.model import EdgeSource, GraphInput, NodeInput, RelationKey
+from gformat._formats.model import EdgeSource, GraphInput, NodeInput, RelationKey, reverse_key
 from gformat._formats.numpy.arrays import Column, as_column, edge_source, table
 from gformat._graph.relations import Edges
 from gformat._runtime.arrays import Array
 from gformat.errors import InputError, UsageError
+
+_COMPARED_ROWS = 1 << 14
 
 
 def graph_from_arrays(
     edges: Mapping[Any, Any], node_data: Mapping[str, Any], original_ids: Mapping[str, Any], node_types: Iterable[str]
 ) -> GraphInput:
     graph = GraphInput()
-    for key, value in edges.items():
+    relations = {key: _as_edges(key, value) for key, value in edges.items()}
+    sources = {}
+    for key, own in relations.items():
         name = "the edges" if len(edges) == 1 else f"the edges of {key}"
-        graph.edges.append(_edge_source(name, key, _as_edges(key, value)))
+        sources[key] = _edge_source(name, key, own)
+    for key in relations:
+        reverse = reverse_key(key)
+        if reverse in relations and _are_reverses(relations[key], relations[reverse]):
+            sources[key] = replace(sources[key], reverse=reverse)
+            sources[reverse] = replace(sources[reverse], reverse=key)
+    graph.edges = list(sources.values())
     end_types = [name for src_type, _, dst_type in edges for name in (src_type, dst_type)]
     for name in (*node_types, *node_data, *original_ids, *end_types):
         graph.nodes.setdefault(name, NodeInput(numbered=True))
@@ -41,6 +52,27 @@ def _as_edges(key: Any, value: Any) -> Edges:
     if is_key and len(value) == 2:
         return Edges(value[0], value[1])
     raise UsageError(f"edges must map (source type, name, destination type) to (src, dst) or Edges, not {key!r}")
+
+
+def _are_reverses(forward: Edges, backward: Edges) -> bool:
+    """Whether they hold the same records in the same order, as after PyG's `ToUndirected`."""
+    if forward.edge_data.keys() != backward.edge_data.keys():
+        return False
+    pairs = [(forward.src, backward.dst), (forward.dst, backward.src)]
+    pairs += [(forward.edge_ids, backward.edge_ids), (forward.weights, backward.weights)]
+    pairs += [(values, backward.edge_data[name]) for name, values in forward.edge_data.items()]
+    return all(_are_equal(*pair) for pair in pairs)
+
+
+def _are_equal(first: Any, second: Any) -> bool:
+    if first is None or second is None or first is second:
+        return first is second
+    left = as_column(first)
+    right = as_column(second)
+    if (left.shape, left.dtype) != (right.shape, right.dtype):
+        return False
+    windows = (slice(start, start + _COMPARED_ROWS) for start in range(0, left.shape[0], _COMPARED_ROWS))
+    return all(np.array_equal(left[rows], right[rows], equal_nan=left.dtype.kind == "f") for rows in windows)
 
 
 def _edge_source(name: str, key: RelationKey, edges: Edges) -> EdgeSource:
