@@ -76,6 +76,10 @@ gformat_status gformat_open_bytes(const void* bytes, size_t size, const gformat_
     });
 }
 
+gformat_status gformat_set_verify(gformat_graph* graph, int32_t verify) {
+    return guarded([&] { given(graph, "graph").set_verify(verify != 0); });
+}
+
 gformat_status gformat_validate(const gformat_graph* graph) {
     return guarded([&] { given(graph, "graph").file.validate(); });
 }

@@ -52,6 +52,8 @@ struct gformat_graph {
     gformat_graph(const gformat_graph&) = delete;
     gformat_graph& operator=(const gformat_graph&) = delete;
 
+    void set_verify(bool verify) const { file.store().set_verify(verify); }
+
     gformat::File file;
     std::vector<const gformat_nodes*> node_types;
     std::vector<const gformat_edges*> layouts;

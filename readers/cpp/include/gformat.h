@@ -5,8 +5,8 @@
  *             used. A null pointer is such a failure, except where a comment allows it or a size of 0 goes with it.
  * Handles     Every handle and gformat_text belongs to a graph, and lasts until gformat_close().
  * Threads     Any threads may use one graph at the same time, but for gformat_close().
- * Trust       No call leaves its bounds, whatever the file holds. Only gformat_validate() verifies the checksums of
- *             arrays that are not compressed.
+ * Trust       No call leaves its bounds, whatever the file holds. Each block of the file is verified before its first
+ *             use, so damage gives GFORMAT_INVALID and never a wrong value.
  */
 #ifndef GFORMAT_H
 #define GFORMAT_H
@@ -43,7 +43,7 @@ typedef struct gformat_graph gformat_graph;
 /* 0 stands for the default. */
 typedef struct gformat_options {
     uint64_t memory_limit; /* the bytes that one call may allocate: 1 GiB or 32 times the files, whichever is more */
-    uint64_t cache_size;   /* the bytes of decoded blocks to keep between calls: 256 MiB */
+    uint64_t cache_size;   /* the bytes to keep of decoded blocks, and again of indexes of ids: 256 MiB */
 } gformat_options;
 
 /* Maps a file, or the parts in a folder, and checks the structure. On failure, *graph is null. */
@@ -56,6 +56,9 @@ gformat_status gformat_open_parts(const char* const* paths, size_t count, const 
 /* The same for a file in memory, which starts at a multiple of 8, stays unchanged and outlasts the graph. */
 gformat_status gformat_open_bytes(const void* bytes, size_t size, const gformat_options* options,
                                   gformat_graph** graph);
+
+/* With 0, lookups no longer verify the blocks of arrays that are not compressed. */
+gformat_status gformat_set_verify(gformat_graph* graph, int32_t verify);
 
 /* Checks every checksum and invariant. It reads the whole graph. */
 gformat_status gformat_validate(const gformat_graph* graph);

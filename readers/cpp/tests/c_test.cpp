@@ -71,6 +71,9 @@ TEST(a_null_pointer_is_a_usage_error) {
         gformat_open(nullptr, &graph),
         gformat_open_parts(nullptr, 1, nullptr, &graph),
         gformat_open_bytes(nullptr, 8, nullptr, &graph),
+        gformat_set_verify(nullptr, 0),
+        gformat_get_graphs(nullptr, &nodes),
+        gformat_nodes_of(nullptr, 0, &number, &number),
         gformat_validate(nullptr),
         gformat_describe_graph(nullptr, &info),
         gformat_describe_graph(h.graph.get(), nullptr),
@@ -146,6 +149,25 @@ TEST(integer_ids_parts_bytes_and_options_reach_the_reader) {
     const Handle integers = open_in_c("ids-int64");
     CHECK(gformat_get_nodes(integers.get(), "rising", &nodes) == GFORMAT_OK);
     CHECK(gformat_find_int64(nodes, INT64_MIN, &node) == GFORMAT_OK && node == 0);
+}
+
+TEST(a_flipped_bit_is_an_error_until_verifying_is_turned_off) {
+    Content bytes = sample("valid/ragged-text.gf");
+    bytes[gformat::detail::as_text(bytes).find("Gr\xC3\xBC")] ^= std::byte{1};
+    gformat_graph* graph = nullptr;
+    CHECK(gformat_open_bytes(bytes.data(), bytes.size(), nullptr, &graph) == GFORMAT_OK);
+    const Handle owner(graph, gformat_close);
+    const gformat_nodes* nodes = nullptr;
+    const gformat_column* column = nullptr;
+    CHECK(gformat_get_nodes(graph, nullptr, &nodes) == GFORMAT_OK);
+    CHECK(gformat_get_node_column(nodes, "text", &column) == GFORMAT_OK);
+    std::array<char, 8> text{};
+    std::size_t size = 0;
+    CHECK(gformat_node_value(column, 0, GFORMAT_UINT8, text.data(), text.size(), &size) == GFORMAT_INVALID);
+    CHECK(std::string(gformat_error_message()).starts_with("[C3]"));
+    CHECK(gformat_set_verify(graph, 0) == GFORMAT_OK);
+    CHECK(gformat_node_value(column, 0, GFORMAT_UINT8, text.data(), text.size(), &size) == GFORMAT_OK &&
+          text[0] == 'F');
 }
 
 TEST(each_thread_has_its_own_message) {

@@ -124,6 +124,74 @@ TEST(a_block_is_verified_when_it_is_decoded_and_is_decoded_once) {
     CHECK(features(uncached, 4) == features(cached, 4)); // which lies in the next block
 }
 
+/// Looks up all that both-layouts.gf has for each node.
+static void look_up_all(const File& file) {
+    const NodeType& type = first_type(file);
+    for (std::uint64_t node = 0; node < type.num_nodes; ++node) {
+        (void)file.find(type, file.id(type, node));
+        for (const Column& column : type.data) {
+            (void)file.gather<std::byte>(column, node);
+        }
+        for (const auto& [relation, layout] : detail::layouts_of(file.graph())) {
+            const Row row = file.row(layout, node);
+            (void)row.neighbors();
+            (void)row.edge_ids();
+            (void)row.weights<float>();
+            for (const Column& column : layout.data) {
+                (void)row.data<std::byte>(column);
+            }
+        }
+    }
+}
+
+TEST(a_flipped_bit_in_any_raw_column_fails_the_lookups) {
+    Content bytes = sample("valid/both-layouts.gf");
+    const auto whole = File::from_bytes(bytes);
+    look_up_all(whole);
+    for (const detail::ColumnOf& where : detail::columns_of(whole.graph())) {
+        for (const std::size_t p : where.column.places.listed()) {
+            std::byte& flipped = bytes[fuzz::offset_of(bytes, whole.array(where.column, p).view<std::byte>().back())];
+            flipped ^= std::byte{1};
+            // Without a cache there is no index of ids, which would spare the searches through `order`.
+            const auto file = File::from_bytes(bytes, {.cache_size = 0});
+            CHECK(ERROR_OF(look_up_all(file)).rule() == "C3");
+            CHECK(ERROR_OF(look_up_all(file)).rule() == "C3");
+            flipped ^= std::byte{1};
+        }
+    }
+}
+
+TEST(a_raw_block_is_verified_once_unless_that_is_turned_off) {
+    Content bytes = sample("valid/codec-raw.gf");
+    const auto features = [](const File& file, std::uint64_t node) {
+        return file.gather<std::int64_t>(first_type(file).column("x"), node);
+    };
+    const auto used = File::from_bytes(bytes);
+    const auto before = features(used, 0);
+    spoil_first_features(bytes, used);
+    const auto fresh = File::from_bytes(bytes);
+    CHECK(ERROR_OF(features(fresh, 0)).rule() == "C3");
+    CHECK(features(fresh, 4) == features(used, 4)); // which lies in the next block
+    CHECK(features(used, 0) != before);
+    CHECK(features(File::from_bytes(bytes, {.verify = false}), 0) == features(used, 0));
+}
+
+TEST(ids_are_found_alike_while_their_index_grows) {
+    for (const char* name : {"codec-raw", "codec-delta", "ids-text", "ids-decimal", "ids-uint64", "retired-text"}) {
+        const File indexed = open_valid(name);
+        const File searched = open_valid(name, {.cache_size = 0});
+        for (int round = 0; round < 2; ++round) {
+            for (std::uint64_t node = 0; node < first_type(indexed).num_nodes; ++node) {
+                const bool is_retired = indexed.is_retired(first_type(indexed), node);
+                const std::string id = is_retired ? "0" : indexed.id(first_type(indexed), node);
+                for (const std::string& wanted : {id, id + "7"}) {
+                    CHECK(indexed.find(first_type(indexed), wanted) == searched.find(first_type(searched), wanted));
+                }
+            }
+        }
+    }
+}
+
 /// All that a server might ask about each node, as one list.
 static Numbers serve_all(const File& file) {
     const NodeType& type = first_type(file);

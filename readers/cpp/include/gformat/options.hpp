@@ -1,4 +1,4 @@
-// The limits on memory of an open File.
+// How a File is opened.
 #pragma once
 
 #include <cstdint>
@@ -12,8 +12,12 @@ struct Options {
     std::optional<std::uint64_t> memory_limit = std::nullopt;
 
     /// The most bytes of decoded blocks that lookups, rows and gathers keep for later calls. Only compressed arrays
-    /// use any.
+    /// use any. The indexes of ids that are searched often may take as much again.
     std::uint64_t cache_size = 256U << 20U;
+
+    /// Whether lookups, rows, gathers and values verify each raw block before its first use. Compressed blocks and
+    /// Array::read() are verified either way, and Array::view() is not.
+    bool verify = true;
 };
 
 } // namespace gformat

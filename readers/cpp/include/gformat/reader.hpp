@@ -36,6 +36,8 @@
 #include <gformat/row.hpp>
 #include <gformat/value.hpp>
 
+struct gformat_graph;
+
 namespace gformat {
 
 /// One generation of a file, or several parts of one graph as if they were one file. What it gives never changes, and
@@ -223,6 +225,8 @@ public:
     }
 
 private:
+    friend struct ::gformat_graph; // the options of the C interface cannot grow, so it sets Options::verify later
+
     File(std::vector<detail::OpenedPart> parts, const Options& options)
         : open_(std::make_shared<const detail::OpenGraph>(std::move(parts), options)) {}
 

@@ -41,6 +41,7 @@ public:
 
     /// The node at the other end of each edge.
     void neighbors(std::span<std::uint64_t> out) const {
+        prefetch_weights();
         read_below(layout_->indices, layout_->index_limit, "I2", out);
     }
 
@@ -121,6 +122,13 @@ private:
         detail::require(first_ <= end && end <= num_edges, "I1", indptr.key(),
                         " falls or leaves the partition's edges at item ", *stored);
         size_ = end - first_;
+    }
+
+    /// Who reads the neighbours tends to read the weights next.
+    void prefetch_weights() const {
+        if (size_ > 0 && layout_->weights) {
+            store_->prefetch(*layout_->weights, partition_, first_ * item_size(layout_->weights->dtype));
+        }
     }
 
     [[nodiscard]] std::vector<std::uint64_t> allocate_numbers() const {

@@ -9,7 +9,6 @@
 #include <list>
 #include <map>
 #include <mutex>
-#include <set>
 #include <span>
 #include <utility>
 #include <vector>
@@ -25,7 +24,7 @@ class BlockCache {
 public:
     explicit BlockCache(std::uint64_t capacity) : shard_capacity_(capacity / num_shards) {}
 
-    /// Fills `out` with the plain bytes from `offset` on. What it gives has passed C1 to C4.
+    /// Fills `out` with the plain bytes from `offset` on. It takes C1 for granted, and checks C2 to C4.
     void copy(const Blocks& blocks, std::uint64_t offset, std::span<std::byte> out) {
         const std::uint64_t block_size = blocks.segment().block_size();
         while (!out.empty()) {
@@ -68,7 +67,6 @@ private:
                 return;
             }
         }
-        check_table_once(blocks);
         Decoder decoder;
         const Bytes plain = decoder.plain(blocks, block);
         std::memcpy(out.data(), plain.subspan(start, out.size()).data(), out.size());
@@ -93,19 +91,8 @@ private:
         }
     }
 
-    /// A table grows with its array, so checking it for each block would make a small read slow in a large file.
-    void check_table_once(const Blocks& blocks) {
-        const std::lock_guard lock(tables_mutex_);
-        if (!checked_tables_.contains(&blocks.segment())) {
-            blocks.check_table();
-            checked_tables_.insert(&blocks.segment());
-        }
-    }
-
     std::uint64_t shard_capacity_;
     std::array<Shard, num_shards> shards_;
-    std::mutex tables_mutex_;
-    std::set<const Segment*> checked_tables_;
 };
 
 } // namespace gformat::detail

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include <gformat/detail/data_rows.hpp>
+#include <gformat/detail/id_index.hpp>
 #include <gformat/detail/id_invariants.hpp>
 #include <gformat/detail/id_sorting.hpp>
 #include <gformat/detail/items.hpp>
@@ -32,7 +33,7 @@ template <class T> std::optional<T> parse_decimal(std::string_view text) {
 /// The ids of one node type. Threads may share it.
 class IdSearch {
 public:
-    IdSearch(const Store& store, const NodeType& type) : store_(&store), type_(&type) {
+    IdSearch(const Store& store, const NodeType& type) : store_(&store), type_(&type), index_(store, type.num_nodes) {
         if (!type.ids || !type.ids->values) {
             return;
         }
@@ -79,13 +80,14 @@ public:
         const IdKind kind = known_kind();
         std::string scratch;
         if (kind == IdKind::Text) {
-            return search([&](std::uint64_t node) { return text_of(node, scratch) <=> id; });
+            return look_up(hash_of(id), [&](std::uint64_t node) { return text_of(node, scratch) <=> id; });
         }
         if (!is_decimal(id)) {
             return std::nullopt;
         }
         if (kind == IdKind::Decimal) {
-            return search([&](std::uint64_t node) { return compare_decimals(text_of(node, scratch), id); });
+            return look_up(hash_of(id),
+                           [&](std::uint64_t node) { return compare_decimals(text_of(node, scratch), id); });
         }
         if (type_->ids->values->dtype == DType::Int64) {
             return find_integer<std::int64_t>(id);
@@ -121,6 +123,10 @@ private:
         const std::uint64_t row = node - type_->bounds[p];
         const Items offsets(*store_, *type_->ids->offsets, p);
         const Items values(*store_, *type_->ids->values, p);
+        // Where the id would lie if all had one length. Often they have, and else it tends to be on the same page.
+        const auto share = static_cast<double>(row) / static_cast<double>(offsets.num_rows() - 1);
+        store_->prefetch(*type_->ids->values, p,
+                         static_cast<std::uint64_t>(share * static_cast<double>(values.num_rows())));
         const auto start = offsets.item<std::uint64_t>(row);
         const auto end = offsets.item<std::uint64_t>(row + 1);
         if (start >= end || end > values.num_rows()) {
@@ -135,10 +141,40 @@ private:
         if (!wanted) {
             return std::nullopt;
         }
-        return search([&](std::uint64_t node) { return integer_of<T>(node) <=> *wanted; });
+        return look_up(hash_of(static_cast<std::uint64_t>(*wanted)),
+                       [&](std::uint64_t node) { return integer_of<T>(node) <=> *wanted; });
+    }
+
+    static std::uint64_t hash_of(std::string_view id) { return checksum(std::as_bytes(std::span(id))); }
+    static std::uint64_t hash_of(std::uint64_t id) { return checksum(std::as_bytes(std::span(&id, 1))); }
+
+    /// Nothing for a node that is not stored, nor for the id 0, which retired nodes have too.
+    [[nodiscard]] std::optional<std::uint64_t> hash_to_index(std::uint64_t node) const {
+        if (!store_->stores(*type_->ids->values, range_of(type_->bounds, node))) {
+            return std::nullopt;
+        }
+        if (type_->ids->kind == IdKind::Integer) {
+            const auto id = integer_of<std::uint64_t>(node);
+            return id == 0 ? std::nullopt : std::optional(hash_of(id));
+        }
+        std::string scratch;
+        const std::string_view id = text_of(node, scratch);
+        return id == "0" ? std::nullopt : std::optional(hash_of(id));
     }
 
     /// compare(node) tells how the node's id stands to the wanted one.
+    template <class Compare> [[nodiscard]] Found look_up(std::uint64_t hash, Compare compare) const {
+        if (const Found found = index_.find(hash, [&](std::uint64_t node) { return std::is_eq(compare(node)); })) {
+            return found;
+        }
+        try {
+            index_.grow([&](std::uint64_t node) { return hash_to_index(node); });
+        } catch (const Error&) {
+            // Those nodes stay out of the index. Their damage is reported to a lookup that needs them.
+        }
+        return search(compare);
+    }
+
     template <class Compare> [[nodiscard]] Found search(Compare compare) const {
         if (!type_->ids->order) {
             return search_in_node_order(compare);
@@ -214,6 +250,7 @@ private:
     const NodeType* type_;
     std::vector<std::size_t> stored_partitions_;
     std::uint64_t num_stored_ = 0;
+    mutable IdIndex index_;
     mutable std::mutex sorting_;
     mutable std::optional<std::vector<std::uint64_t>> sorted_nodes_;
 };

@@ -16,14 +16,14 @@
 
 namespace gformat::detail {
 
-/// One partition of a column. Raw bytes are taken from the map unverified, and compressed ones from the store's cache.
-/// The caller keeps each read inside the array.
+/// One partition of a column. Raw bytes are taken from the map, and compressed ones from the store's cache. Each
+/// block is verified before its first use. The caller keeps each read inside the array.
 class Items {
 public:
     Items(const Store& store, const Column& column, std::size_t p) : Items(store, store.locate(column, p)) {}
 
     Items(const Store& store, const Located& located)
-        : cache_(&store.cache()), located_(located), segment_(located.part.names.segment(located.name)) {
+        : store_(&store), located_(located), segment_(located.part.names.segment(located.name)) {
         if (segment_ == nullptr) {
             return;
         }
@@ -41,20 +41,29 @@ public:
     [[nodiscard]] bool is_raw() const { return !raw_.empty(); }
 
     /// Some bytes of a raw array.
-    [[nodiscard]] Bytes in_place(std::uint64_t offset, std::uint64_t size) const { return raw_.subspan(offset, size); }
+    [[nodiscard]] Bytes in_place(std::uint64_t offset, std::uint64_t size) const {
+        if (size > 0 && store_->verifies()) {
+            located_.part.verified->verify(*segment_, offset, size);
+        }
+        return raw_.subspan(offset, size);
+    }
 
     void copy(std::uint64_t offset, std::span<std::byte> out) const {
         if (out.empty()) {
             return;
         }
         if (!is_raw()) {
-            cache_->copy({located_.part.file, *segment_}, offset, out);
+            located_.part.verified->verify_table(*segment_);
+            store_->cache().copy({located_.part.file, *segment_}, offset, out);
         } else {
             std::memcpy(out.data(), in_place(offset, out.size()).data(), out.size());
         }
     }
 
     template <class T> [[nodiscard]] T item(std::uint64_t i) const {
+        if (is_raw()) {
+            return load<T>(in_place(i * sizeof(T), sizeof(T)), 0);
+        }
         T value{};
         copy(i * sizeof(T), std::as_writable_bytes(std::span(&value, 1)));
         return value;
@@ -102,7 +111,7 @@ public:
     }
 
 private:
-    BlockCache* cache_;
+    const Store* store_;
     Located located_;
     const Segment* segment_; // null for rows of no items
     Bytes raw_;              // empty unless the segment is raw

@@ -12,6 +12,7 @@
 #include <gformat/detail/graph_rules.hpp>
 #include <gformat/detail/names.hpp>
 #include <gformat/detail/partition_rules.hpp>
+#include <gformat/detail/verified_blocks.hpp>
 #include <gformat/error.hpp>
 #include <gformat/graph.hpp>
 
@@ -24,6 +25,7 @@ struct Part {
     Bytes file;
     Names names;
     Slot slot{};
+    std::unique_ptr<VerifiedBlocks> verified;
 };
 
 struct OpenedPart {
@@ -39,6 +41,7 @@ inline OpenedPart open_part(Bytes preamble, Bytes file) {
     const schema::Header& header = read_header(file, part.slot);
     check_segments(header, part.slot);
     part.names = read_names(header);
+    part.verified = std::make_unique<VerifiedBlocks>(file, part.names.segments);
     check_graph(header);
     opened.graph = describe(header);
     check_partitions(opened.graph);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -29,7 +30,9 @@ struct Located {
 /// So whatever reads a column works alike on one file and on many.
 class Store {
 public:
-    Store(std::vector<Part> parts, const Options& options) : parts_(std::move(parts)), cache_(options.cache_size) {
+    Store(std::vector<Part> parts, const Options& options)
+        : parts_(std::move(parts)), cache_(options.cache_size), index_room_(options.cache_size),
+          verifies_(options.verify) {
         std::uint64_t num_names = 0;
         std::uint64_t size = 0;
         for (const Part& part : parts_) {
@@ -51,8 +54,19 @@ public:
     [[nodiscard]] Budget budget() const { return Budget(memory_limit_); }
     [[nodiscard]] BlockCache& cache() const { return cache_; }
 
+    [[nodiscard]] bool verifies() const { return verifies_.load(std::memory_order_relaxed); }
+    void set_verify(bool verify) const { verifies_ = verify; }
+
+    /// Takes some of the bytes that indexes of ids may have, if so many are left.
+    [[nodiscard]] bool reserve_for_index(std::uint64_t size) const {
+        std::uint64_t room = index_room_;
+        while (room >= size && !index_room_.compare_exchange_weak(room, room - size)) {
+        }
+        return room >= size;
+    }
+
     [[nodiscard]] Located locate(std::uint32_t number) const {
-        const std::size_t part = range_of(first_names_, number);
+        const std::size_t part = parts_.size() == 1 ? 0 : range_of(first_names_, number);
         return {parts_[part], parts_[part].names.all[number - first_names_[part]]};
     }
 
@@ -67,6 +81,15 @@ public:
         }
         fail(Error::Kind::NotStored, "partition ", p, " of the column ", Quoted{column.name},
              " is not stored here; open the part or side file that holds it too");
+    }
+
+    /// Starts to load a byte of a raw array into the processor's cache, so that the wait overlaps with another read.
+    void prefetch(const Column& column, std::size_t p, std::uint64_t offset) const {
+        const auto& [part, name] = locate(column, p);
+        const Segment* segment = part.names.segment(name);
+        if (segment != nullptr && segment->codec() == Codec::Raw && offset < segment->size()) {
+            __builtin_prefetch(&part.file[segment->offset() + offset]);
+        }
     }
 
     [[nodiscard]] Array array(const Located& located) const {
@@ -171,6 +194,8 @@ private:
     std::vector<std::uint64_t> first_names_;
     std::uint64_t memory_limit_ = 0;
     mutable BlockCache cache_;
+    mutable std::atomic<std::uint64_t> index_room_;
+    mutable std::atomic<bool> verifies_;
 };
 
 } // namespace gformat::detail
