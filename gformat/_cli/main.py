@@ -23,6 +23,7 @@ COMMANDS = (
     "inspect",
     "validate",
     "show",
+    "view",
     "diff",
     "export",
     "extract",

@@ -74,8 +74,9 @@ test("reading without validate refuses what it would misread", async () => {
     [ids, idFaults],
     [values, ["I16-fall", "I16-long", "I16-negative", "I17-bytes", "I17-cut"]],
   ] as const) {
-    for (const name of names)
+    for (const name of names) {
       await assert.rejects(read(await open("invalid", name)), { rule: name.split("-")[0] }, name);
+    }
   }
 });
 

@@ -59,6 +59,17 @@ test("so do parts on a server", async (t) => {
   await assertShop(await openUrl(await Promise.all(urls)));
 });
 
+test("texts and lists are gathered across parts, and are absent without theirs", async () => {
+  const [rest, start] = await blobs([written("notes-rest.gf"), written("notes-part.gf")]);
+  const { data } = (await openBlob([rest!, start!])).nodeTypes[0]!;
+  assert.deepEqual(await data.get("body")!.gatherValues([39, 1, 10]), ["note 39", "note 1", "note 10"]);
+  assert.deepEqual(await data.get("tokens")!.gatherValues([20]), [
+    { dtype: "Int32", shape: [1n], values: Int32Array.of(20) },
+  ]);
+  const alone = (await openBlob(rest!)).nodeTypes[0]!.data.get("body")!;
+  await assert.rejects(alone.gatherValues([39, 1]), { code: "absent" });
+});
+
 test("what lies in a part that is not open is absent, never empty", async () => {
   const graph = await openBlob(await blobs([second]));
   const [customers, items] = graph.nodeTypes;

@@ -45,7 +45,8 @@ export function table<T>(items: readonly T[], columns: TableColumn<T>[], firstRo
     return rows[0];
   }
 
-  addRows(firstRows);
+  // The button takes as much room as two rows.
+  addRows(items.length <= firstRows + 2 ? items.length : firstRows);
   return h("div", { class: "scroll" }, h("table", {}, head(columns), body), more);
 }
 

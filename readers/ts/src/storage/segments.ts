@@ -35,8 +35,9 @@ export class SegmentReader {
   /** Gives the plain bytes from `start` up to `end` > `start` of a segment whose codec is known. */
   async read(index: number, start: bigint, end: bigint): Promise<Bytes> {
     const segment = this.segments.get(index);
-    if (end > Number.MAX_SAFE_INTEGER)
+    if (end > Number.MAX_SAFE_INTEGER) {
       throw new GformatError("limit", `${this.describe(index)} is read beyond 2^53 bytes`);
+    }
     const from = Number(start);
     const length = Number(end - start);
     const whole = end - start === segment.plainSize;

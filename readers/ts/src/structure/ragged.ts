@@ -14,8 +14,9 @@ function faultOf(column: Column): string | undefined {
   if (quantization) return "is both ragged and quantized";
   if (rowShape.includes(0n)) return "is ragged, and has values of no items";
   const holdsBytes = kind === ColumnKind.Text || kind === ColumnKind.Bytes;
-  if (holdsBytes && (!isOneOf(dtype, "UInt8") || rowShape.length > 0))
+  if (holdsBytes && (!isOneOf(dtype, "UInt8") || rowShape.length > 0)) {
     return "holds texts or bytes, but is not of UInt8";
+  }
   return undefined;
 }
 

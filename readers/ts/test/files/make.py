@@ -77,7 +77,7 @@ def write_fan(path: Path) -> None:
     )
 
 
-def write_notes(path: Path, first_part: Path) -> None:
+def write_notes(path: Path, first_part: Path, other_parts: Path) -> None:
     """Node 0 points at the 39 others, and has a long text, picture and list. Each array has its own page of 4 KiB."""
     body = [MARKUP + "\n" + "é" * 3000 + "END", *(f"note {node}" for node in range(1, 40))]
     data = {
@@ -89,7 +89,9 @@ def write_notes(path: Path, first_part: Path) -> None:
     }
     edges = building.Edges([(0, node) for node in range(1, 40)])
     whole = building.graph(building.node_type([0, 10, 20, 40], data=data), edges, required_to_read=["ragged-data"])
+    whole.graph_id = "notes"
     Image().commit(building.part(whole, [1, 0, 0])).save(first_part)
+    Image().commit(building.part(whole, [0, 1, 1])).save(other_parts)
     whole.segment_alignment = 4096
     Image().commit(whole).save(path)
 
@@ -102,4 +104,4 @@ if __name__ == "__main__":
     gformat.split(FOLDER / "shop.gf", FOLDER / "shop", tags={"side": ["x", "note"]})
     write_ring(FOLDER / "ring.gf")
     write_fan(FOLDER / "fan.gf")
-    write_notes(FOLDER / "notes.gf", FOLDER / "notes-part.gf")
+    write_notes(FOLDER / "notes.gf", FOLDER / "notes-part.gf", FOLDER / "notes-rest.gf")

@@ -51,8 +51,11 @@ export function barChart(title: string, bars: Bar[], kind: "linear" | "log"): HT
       const frame = svg("rect", { ...box, y: MARGIN.top, height: y(0) - MARGIN.top, class: "frame" });
       const bar = svg("rect", { ...box, class: faint ? "faint" : "" });
       const mark = svg("g", { role: "img", class: "bar" }, svg("title", {}, description), bar, frame);
-      for (const event of ["focus", "pointerenter"])
-        mark.addEventListener(event, () => readout.replaceChildren(description));
+      const readOut = () => {
+        for (const other of marks) other.classList.toggle("current", other === mark);
+        readout.replaceChildren(description);
+      };
+      for (const event of ["focus", "pointermove"]) mark.addEventListener(event, readOut);
       marks.push(mark);
       chart.append(mark);
       if (i % labelEvery !== 0) continue;
