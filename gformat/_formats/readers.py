@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, TypeVar
 from gformat._files.listing import identity
 from gformat._files.urls import is_url
 from gformat._formats import notes
-from gformat._formats.find.lakes import Constants
-from gformat._formats.find.locations import as_paths, find_files, is_paths
+from gformat._formats.find.lakes import Constants, Logged
+from gformat._formats.find.locations import Found, as_paths, find_files, is_paths
 from gformat._formats.find.streams import Spool, Stream, unpacking, zip_members
 from gformat._formats.gf import open_checked, read_gf
 from gformat._formats.guess import content
@@ -68,6 +68,7 @@ class _File(NamedTuple):
     stream: Stream
     format: str | None  # None stands for text whose lines have to tell
     keys: Constants  # the columns that it has beside those it stores
+    logged: Logged | None = None
 
 
 def _function(path: str) -> Any:
@@ -94,7 +95,7 @@ class InputReader:
             raise UsageError("all the input's files are given as node or edge data, so none is left for the edges")
         # A remote .gf file is read in place, and not downloaded.
         parts = [each.name for each in names if is_url(each.name) and _is_named_gf(each.name, options)]
-        files = [self._recognise(name, keys, options.format) for name, keys in names if name not in parts]
+        files = [self._recognise(each, options.format) for each in names if each.name not in parts]
         parts += [_gf_location(file.stream) for file in files if file.format == "gf"]
         if not parts:
             return [*filter(None, manifests.values()), *_open_shards(partial(self._open_edges, options), files)]
@@ -128,7 +129,10 @@ class InputReader:
                 shards = []
                 for each in opened:
                     if isinstance(each, InputTable):
+                        has_order = each.has_order or (options.id_column == "none" and len(opened) == 1)
                         each = data_table(each, options, schema, name, owner, 0 if each.is_text else width)
+                        if not (has_order or schema.database):
+                            _require_ids(each, owner)
                     elif schema.database:
                         raise InputError(
                             f"{each.name} holds arrays, but a database's table must be Parquet, Arrow or text"
@@ -143,7 +147,7 @@ class InputReader:
             return [value]
         if isinstance(value, (str, os.PathLike)):
             found = find_files([as_path(value)], options.storage_options)
-            files = [self._recognise(each.name, {} if name else each.keys) for each in found]
+            files = [self._recognise(each._replace(keys={}) if name else each) for each in found]
             return _open_shards(partial(self._open_data, options, name, owner), files)
         if owner == "node":
             value = as_frame(value, name)
@@ -153,20 +157,20 @@ class InputReader:
             raise UsageError(f"an array of {owner} data needs a name, as in {owner}_data={{'x': array}}")
         return [arrays.table(f"the {owner} data {name!r}", {name: arrays.as_column(value)})]
 
-    def _recognise(self, location: str, keys: Constants, forced: str | None = None) -> _File:
+    def _recognise(self, found: Found, forced: str | None = None) -> _File:
         """Tells the binary formats, which are read at random, and so are unpacked first."""
-        stream = self.spool.stream(location)
+        stream = self.spool.stream(found.name)
         kind = content.binary_format(stream.name, stream.head(content.START_BYTES))
         if kind == "npz":
             stream = self.spool.unpacked(stream)
             if _is_zipped_file(stream):
-                return _File(replace(stream, compression="zip"), forced, keys)
+                return _File(replace(stream, compression="zip"), forced, found.keys)
         if (kind, forced) != ("npy", "matrix"):  # a matrix is text or an array
             kind = forced or kind
-        return _File(stream if kind in _TEXT_FORMATS else self.spool.unpacked(stream), kind, keys)
+        return _File(stream if kind in _TEXT_FORMATS else self.spool.unpacked(stream), kind, found.keys, found.logged)
 
     def _open_edges(self, options: ReadOptions, file: _File, headers: ShardHeaders) -> Opened:
-        stream, kind, _ = file
+        stream, kind = file.stream, file.format
         if kind == "npy":
             return open_object(NpyArray.open(stream), options, stream.name)
         if kind == "npz":
@@ -174,7 +178,7 @@ class InputReader:
         if kind == "mat":
             return _function("numpy.matlab.read_matlab")(stream, options)
         if kind not in _TEXT_FORMATS:
-            return _function("read.arrow_files.open_arrow")(stream, kind)
+            return _function("read.arrow_files.open_arrow")(stream, kind, file.logged)
         head = _head(stream, options, headers)
         kind = kind or content.text_format(head)
         return parse_manifest(stream, options) if kind == "toml" else _function(_TEXT_READERS[kind])(head, options)
@@ -182,7 +186,7 @@ class InputReader:
     def _open_data(
         self, options: ReadOptions, name: str | None, owner: str, file: _File, headers: ShardHeaders
     ) -> InputTable | Table:
-        stream, kind, _ = file
+        stream, kind = file.stream, file.format
         if kind == "npy":
             stem, *_ = Path(stream.name).name.split(".")
             return arrays.table(stream.name, {name or stem: NpyArray.open(stream)})
@@ -191,7 +195,7 @@ class InputReader:
             ids = columns.pop(str(options.id_column or f"{owner}_ids"), None)
             return arrays.chosen_table(stream.name, columns, ids, options)
         if kind in ("parquet", "arrow"):
-            return _function("read.arrow_files.open_arrow")(stream, kind)
+            return _function("read.arrow_files.open_arrow")(stream, kind, file.logged)
         if kind is not None:
             raise InputError(f"{stream.name} is a .{kind} file, which cannot be read as a table of {owner} data")
         head = _head(stream, options, headers)
@@ -229,6 +233,12 @@ def _with_keys(opened: Any, file: _File) -> Any:
         raise InputError(f"{file.stream.name} would lack {list(file.keys)}: {cause}")
     notes.warn(file.stream.name, f"left out {list(file.keys)}: {cause}")
     return opened
+
+
+def _require_ids(table: Table, owner: str) -> None:
+    if not any(column.role == "id" for column in table.reading.columns):
+        advice = "name its ids with --id-column" if owner == "node" else "it needs a column `edge_id`"
+        raise InputError(f"{table.name} is of a Delta table, whose rows have no order; {advice}")
 
 
 def _head(stream: Stream, options: ReadOptions, headers: ShardHeaders) -> Head:

@@ -46,7 +46,7 @@ def test_json_lines_as_python_writes_them(read):
     np.testing.assert_array_equal(graph.to_arrow()["km"], [np.nan, 3])
 
 
-def test_json_lines_whose_later_blocks_differ(read, monkeypatch, caplog):
+def test_json_lines_whose_later_blocks_differ(read, monkeypatch):
     monkeypatch.setattr(json_lines, "_SCHEMA_BYTES", 200)
     rows = [{"src": "2024-01-01", "dst": "b", "weight": 1, "time": "2024-01-05", "n": 1}] * 50
     rows += [{"src": "a", "dst": "b", "weight": 0.5, "time": "2024-01-06T10:00:00", "late": 1}]
@@ -54,7 +54,26 @@ def test_json_lines_whose_later_blocks_differ(read, monkeypatch, caplog):
     assert edge_list(graph)[-2:] == [("2024-01-01", "b", 1), ("a", "b", 0.5)]
     last = graph.to_arrow().to_pylist()[-1]
     assert (str(last["time"]), np.isnan(last["n"])) == ("2024-01-06 10:00:00", True)
-    assert "'late'" in caplog.text
+    assert last["late"] == 1
+
+
+@pytest.mark.parametrize(
+    "late", ['"km": 3', '"km" : 3', '"at": {"x": 1, "km": 3}', '"none": 3', '"url": "a:b", "km": 3']
+)
+@pytest.mark.parametrize("early", ["", ', "at": {"x": 1}, "none": null'])
+def test_late_keys_of_json_lines_are_kept(read, monkeypatch, early, late):
+    monkeypatch.setattr(json_lines, "_SCHEMA_BYTES", 200)
+    lines = [f'{{"src": 0, "dst": 1{early}}}'] * 300 + [f'{{"src": 1, "dst": 2, {late}}}']
+    rows = read("\n".join(lines), keep_columns=True).to_arrow()
+    name = {'"at"': "at.km", '"non': "none"}.get(late[:4], "km")
+    np.testing.assert_array_equal(rows[name], [np.nan] * 300 + [3])
+
+
+@pytest.mark.parametrize("line", [1, 2, 3])
+def test_a_word_among_numbers_in_json_lines_is_blamed_on_its_line(read, line):
+    rows = [{"src": 0, "dst": 1, "km": "n/a" if number == line else 2.5} for number in (1, 2, 3)]
+    with pytest.raises(gformat.InputError, match=f"line {line}: 'km' is 'n/a'"):
+        read("\n".join(map(json.dumps, rows)))
 
 
 @pytest.mark.parametrize(

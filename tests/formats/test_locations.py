@@ -3,13 +3,17 @@
 import datetime
 import json
 import os
+import struct
 import sys
 import traceback
+import uuid
 import zipfile
+import zlib
 
 import fsspec
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from fsspec.implementations.memory import MemoryFileSystem
 
@@ -175,9 +179,25 @@ def test_the_log_types_the_partitions_and_adds_later_columns(tmp_path, path):
     np.testing.assert_array_equal(data["score"][:], [np.nan, 1.5])
 
 
-def test_files_of_a_table_that_are_named_one_by_one_get_a_warning(delta, tmp_path, path, caplog):
-    gformat.convert(sorted(tmp_path.glob("lake/t/*/*.parquet")), path)
-    assert caplog.text.count("rows that its log has deleted") == 1
+def test_a_replaced_file_that_is_named_is_refused(delta, edges_of, tmp_path, path):
+    files = sorted(tmp_path.glob("lake/t/*/*.parquet"))
+    with pytest.raises(gformat.InputError, match=r"does not list it.*name the table's folder"):
+        gformat.convert(files, path)
+    (replaced,) = [file for file in files if 2 in pq.ParquetFile(file).read()["src"].to_pylist()]
+    with pytest.raises(gformat.InputError, match="does not list it"):
+        edges_of(replaced.relative_to(tmp_path))
+    assert edges_of(files[-1].relative_to(tmp_path)) == [(4, 5)]
+
+
+@pytest.mark.parametrize("options", [{}, {"id_column": "none"}])
+def test_a_delta_table_of_node_data_needs_ids(tmp_path, path, options):
+    deltalake = pytest.importorskip("deltalake")
+    for rank in (1, 0):
+        deltalake.write_deltalake(tmp_path / "t", pa.table({"size": [rank + 0.5], "rank": [rank]}), mode="append")
+    with pytest.raises(gformat.InputError, match="--id-column"):
+        gformat.convert([(0, 1)], path, node_data=tmp_path / "t", **options)
+    gformat.convert([(0, 1)], path, node_data=tmp_path / "t", id_column="rank")
+    assert gformat.open(path).node_data["size"][:].tolist() == [0.5, 1.5]
 
 
 def test_a_delta_table_that_lacks_a_file_is_refused(delta, edges_of, tmp_path):
@@ -186,11 +206,37 @@ def test_a_delta_table_that_lacks_a_file_is_refused(delta, edges_of, tmp_path):
         edges_of("lake/t")
 
 
-def test_a_delta_table_with_deletion_vectors_is_refused(delta, edges_of, save):
+def commit(save, version, *actions):
+    save("\n".join(map(json.dumps, actions)), f"lake/t/_delta_log/{version:020}.json")
+
+
+@pytest.mark.parametrize("rows", [[], [0], [1, 3], [0, 1, 2, 3, 4]])
+def test_deletion_vectors(edges_of, save, tmp_path, rows):
+    """deltalake writes none, so this one is laid out by hand, as Delta's protocol describes it."""
+    deltalake = pytest.importorskip("deltalake")
+    table = pa.table({"src": range(6), "dst": range(1, 7), "kind": ["a b:%"] * 5 + ["c"]})
+    deltalake.write_deltalake(tmp_path / "lake/t", table, partition_by=["kind"])
     features = ["deletionVectors"]
     protocol = {"minReaderVersion": 3, "minWriterVersion": 7, "readerFeatures": features, "writerFeatures": features}
-    save(json.dumps({"protocol": protocol}), f"lake/t/_delta_log/{2:020}.json")
-    with pytest.raises(gformat.InputError, match=r"[dD]eletionVectors"):
+    commit(save, 1, {"protocol": protocol})
+    if rows:
+        bitmap = struct.pack(f"<IQIIIHHI{len(rows)}H", 1681511377, 1, 0, 12346, 1, 0, len(rows) - 1, 16, *rows)
+        stored = b"\1" + struct.pack(">I", len(bitmap)) + bitmap + struct.pack(">I", zlib.crc32(bitmap))
+        save(stored, f"lake/t/deletion_vector_{uuid.UUID(int=0)}.bin")
+        vector = {"storageType": "u", "pathOrInlineDv": "0" * 20, "offset": 1}
+        vector |= {"sizeInBytes": len(bitmap), "cardinality": len(rows)}
+        actions = map(json.loads, (tmp_path / f"lake/t/_delta_log/{0:020}.json").read_text().splitlines())
+        (add,) = [each["add"] for each in actions if "kind=a" in each.get("add", {}).get("path", "")]
+        remove = {"path": add["path"], "dataChange": True}
+        commit(save, 2, {"remove": remove}, {"add": add | {"deletionVector": vector}})
+    assert edges_of("lake/t") == [(row, row + 1) for row in range(6) if row not in rows]
+
+
+def test_a_delta_table_with_an_unknown_feature_is_refused(delta, edges_of, save):
+    features = ["typeWidening"]
+    protocol = {"minReaderVersion": 3, "minWriterVersion": 7, "readerFeatures": features, "writerFeatures": features}
+    commit(save, 2, {"protocol": protocol})
+    with pytest.raises(gformat.InputError, match=r"[tT]ypeWidening"):
         edges_of("lake/t")
 
 
@@ -206,9 +252,9 @@ def test_a_delta_table_names_its_extra(save, tmp_path, path, monkeypatch):
     ("log", "kind"),
     [("metadata/v1.metadata.json", "Iceberg"), (".hoodie/hoodie.properties", "Hudi"), ("_delta_log/1.json", "Delta")],
 )
-@pytest.mark.parametrize("location", ["t", "t/data", "t/data/day=1/*.parquet"])
+@pytest.mark.parametrize("location", ["t", "t/2024", "t/2024/01/02/*.parquet", "t/2024/01/02/a.parquet"])
 def test_a_table_whose_log_cannot_be_read_is_refused(edges_of, save, location, log, kind):
-    save("", "t/data/day=1/a.parquet")
+    save("", "t/2024/01/02/a.parquet")
     save("{}", f"t/{log}")
     with pytest.raises(gformat.GFormatError, match=f"{kind} table"):
         edges_of(location)

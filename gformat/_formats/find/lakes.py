@@ -1,34 +1,46 @@
 """Tables whose log says which of their Parquet files count. The others hold rows that were deleted or replaced.
 
-deltalake reads the log: the files, the schema and the partitions' values. The files are then read like any Parquet,
-since deltalake's own scan gives the rows in another order at each run, and equal input has to give equal bytes.
+deltalake reads the log: the files, their deleted rows, the schema and the partitions' values. The files are then read
+like any Parquet, since deltalake's own scan gives the rows in another order at each run, and equal input has to give
+equal bytes.
 """
 
 from __future__ import annotations
 
-import logging
+import contextlib
 import os
+import re
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, partial
+from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+import numpy as np
+
 from gformat._files.listing import StorageOptions, below, files_below, identity, is_folder, parent_and_name
 from gformat._files.remote import download
-from gformat._files.urls import is_url, without_secrets
+from gformat._files.urls import is_http, is_url, without_secrets
 from gformat._runtime.arguments import import_extra
-from gformat.errors import InputError
+from gformat._runtime.arrays import Array
+from gformat.errors import FileError, InputError
 
-_log = logging.getLogger("gformat")
 _DELTA = "Delta"
 _DELTA_LOG = "_delta_log"
-# These change neither the rows nor the columns of a data file.
-_HARMLESS_FEATURES = {"timestampNtz", "v2Checkpoint", "vacuumProtocolCheck", "variantType", "columnMapping"}
+_READ_FEATURES = {"deletionVectors", "timestampNtz", "v2Checkpoint", "vacuumProtocolCheck", "variantType"}
+_ICEBERG_VERSION = re.compile(r"(?:v\d+|\d+-[\w-]+)(?:\.gz)?\.metadata\.json(?:\.gz)?")
+_DELETION_VECTORS = re.compile(r"(?:.*/)?deletion_vector_[^/]*\.bin")
 _ADVICE = "save its rows as plain Parquet with the engine that wrote it, and convert that"
 
 
 Constants = Mapping[str, Any]  # by column, the value that it has in each row of a file that does not store it
+
+
+class Logged(NamedTuple):
+    """What a table's log says of one of its files."""
+
+    constants: Constants
+    deleted: Array | None  # the numbers of its rows that no longer count, ascending
 
 
 class _Table(NamedTuple):
@@ -36,55 +48,35 @@ class _Table(NamedTuple):
     folder: str
 
 
-def current_files(files: Sequence[str], storage_options: StorageOptions) -> dict[str, Constants]:
+def current_files(files: Sequence[str], storage_options: StorageOptions) -> dict[str, Logged | None]:
     """The files, but for those that a Delta table no longer lists. Other kinds of table are refused."""
-    in_tables: dict[str, Constants | None] = {}
+    stored: set[str] = set()
+    listed: dict[str, Logged] = {}
     for table in _tables_of(files, storage_options):
         if table.kind != _DELTA:
             name = without_secrets(table.folder)
             raise InputError(f"{name} is an {table.kind} table, whose files may hold deleted rows; {_ADVICE}")
-        stored = files_below(table.folder, storage_options)
-        listed = _delta_files(table.folder, stored, storage_options)
-        in_tables |= {identity(file): listed.get(name) for name, file in stored.items()}
-    found = {file: in_tables.get(identity(file), {}) if in_tables else {} for file in files}
-    return {file: constants for file, constants in found.items() if constants is not None}
-
-
-def note_named_files(locations: Sequence[str]) -> None:
-    """Local files that are named one by one, as by a shell's glob, are read whatever a log says."""
-    files = [location for location in locations if os.path.isfile(location)]
-    for table in _tables_of(files, None):
-        _log.warning(
-            "the files named in the %s table %s are read whole, with any rows that its log has deleted; "
-            "to heed the log, name the table's folder",
-            table.kind,
-            table.folder,
-        )
+        own = files_below(table.folder, storage_options)
+        stored.update(map(identity, own.values()))
+        listed |= {identity(own[name]): log for name, log in _delta_files(table.folder, own, storage_options).items()}
+    if not stored:
+        return dict.fromkeys(files)
+    replaced = stored - listed.keys()
+    return {file: listed.get(identity(file)) for file in files if identity(file) not in replaced}
 
 
 def _tables_of(files: Sequence[str], storage_options: StorageOptions) -> list[_Table]:
-    folders = {parent_and_name(file)[0] for file in files if ".parquet" in file}
-    kind_of = cache(partial(_kind_of, storage_options=storage_options))
-    tables = set()
-    for folder in folders:
-        for candidate in _possible_tops(folder):
-            if kind := kind_of(candidate):
-                tables.add(_Table(kind, candidate))
-                break
-    return sorted(tables)
+    """A table's files may lie at any depth below its top."""
 
-
-def _possible_tops(folder: str) -> Iterator[str]:
-    """Between a table's top and its files lie the folders of its partitions, and maybe one more, such as `data`."""
-    parent, name = parent_and_name(folder)
-    while "=" in name:
-        if "=" not in parent_and_name(parent)[1]:
-            yield folder  # the table's own name may look like a partition's
-        folder = parent
+    @cache
+    def nearest(folder: str) -> _Table | None:
+        if kind := _kind_of(folder, storage_options):
+            return _Table(kind, folder)
         parent, name = parent_and_name(folder)
-    yield folder
-    if name:
-        yield parent
+        return nearest(parent) if name else None
+
+    folders = {parent_and_name(file)[0] for file in files if ".parquet" in file and not is_http(file)}
+    return sorted({table for table in map(nearest, folders) if table})
 
 
 def _kind_of(folder: str, storage_options: StorageOptions) -> str | None:
@@ -94,13 +86,13 @@ def _kind_of(folder: str, storage_options: StorageOptions) -> str | None:
         return "Apache Hudi"
     metadata = below(folder, "metadata")
     if is_folder(metadata, storage_options):
-        names = files_below(metadata, storage_options, recursive=False)
-        if any(".metadata.json" in name for name in names):
-            return "Apache Iceberg"
+        with contextlib.suppress(FileError):  # far above the input, it may be someone else's
+            if any(map(_ICEBERG_VERSION.fullmatch, files_below(metadata, storage_options, recursive=False))):
+                return "Apache Iceberg"
     return None
 
 
-def _delta_files(folder: str, stored: dict[str, str], storage_options: StorageOptions) -> dict[str, Constants]:
+def _delta_files(folder: str, stored: dict[str, str], storage_options: StorageOptions) -> dict[str, Logged]:
     """The files of a table's latest version, by their paths within its folder."""
     name = without_secrets(folder)
     if is_url(folder):
@@ -111,7 +103,7 @@ def _delta_files(folder: str, stored: dict[str, str], storage_options: StorageOp
     else:
         log = _read_log(folder, name)
     # A log has its paths percent-encoded. Some releases of deltalake decode them, and others do not.
-    listed = {path if path in stored else unquote(path): constants for path, constants in log.items()}
+    listed = {path if path in stored else unquote(path): logged for path, logged in log.items()}
     if lacking := sorted(listed.keys() - stored.keys()):
         raise InputError(f"the Delta table {name} lists {without_secrets(lacking[0])}, which is not in its folder")
     return listed
@@ -119,13 +111,14 @@ def _delta_files(folder: str, stored: dict[str, str], storage_options: StorageOp
 
 def _copy_log(stored: dict[str, str], copy: str, storage_options: StorageOptions) -> None:
     for name, file in stored.items():
-        if name.startswith(f"{_DELTA_LOG}/") and os.pardir not in name.split("/"):
+        is_of_log = name.startswith(f"{_DELTA_LOG}/") or _DELETION_VECTORS.fullmatch(name)
+        if is_of_log and os.pardir not in name.split("/"):
             target = below(copy, name)
             os.makedirs(os.path.dirname(target), exist_ok=True)
             download(file, target, storage_options or {})
 
 
-def _read_log(folder: str, name: str) -> dict[str, Constants]:
+def _read_log(folder: str, name: str) -> dict[str, Logged]:
     import pyarrow as pa
 
     try:
@@ -137,17 +130,37 @@ def _read_log(folder: str, name: str) -> dict[str, Constants]:
         _refuse_features(table, name)
         actions = pa.table(table.get_add_actions(flatten=True))
         schema = pa.schema(table.schema().to_arrow())
-    except (deltalake.exceptions.DeltaError, OSError) as error:
+        deleted = _deleted_rows(table)
+    except (deltalake.exceptions.DeltaError, pa.ArrowException, OSError) as error:
         raise InputError(f"cannot read the log of the Delta table {name}: {error}") from None
     # A column that was added later is null in the files from before.
     nulls = {field.name: pa.scalar(None, field.type) for field in schema if not pa.types.is_nested(field.type)}
     keys = {key: actions[f"partition.{key}"] for key in table.metadata().partition_columns if len(actions)}
-    paths = actions["path"].to_pylist()
-    return {path: nulls | {key: values[row] for key, values in keys.items()} for row, path in enumerate(paths)}
+    files = {}
+    for row, path in enumerate(actions["path"].to_pylist()):
+        partition = {key: values[row] for key, values in keys.items()}
+        files[path] = Logged(nulls | partition, deleted.pop(path if path in deleted else unquote(path), None))
+    if deleted:
+        raise InputError(f"the Delta table {name} deletes rows of {min(deleted)}, which it does not list; {_ADVICE}")
+    return files
+
+
+def _deleted_rows(table: Any) -> dict[str, Array]:
+    """By the decoded path of each file within the table."""
+    import pyarrow as pa
+
+    if "deletionVectors" not in (table.protocol().reader_features or ()):
+        return {}
+    top = unquote(table.table_uri).rstrip("/") + "/"
+    deleted = {}
+    for batch in pa.RecordBatchReader.from_stream(table.deletion_vectors()):
+        for uri, is_kept in zip(batch["filepath"].to_pylist(), batch["selection_vector"]):
+            deleted[unquote(uri).removeprefix(top)] = np.flatnonzero(~np.asarray(is_kept.values))
+    return deleted
 
 
 def _refuse_features(table: Any, name: str) -> None:
-    features = set(table.protocol().reader_features or ()) - _HARMLESS_FEATURES
+    features = set(table.protocol().reader_features or ()) - _READ_FEATURES - {"columnMapping"}
     if table.metadata().configuration.get("delta.columnMapping.mode", "none") != "none":
         features.add("columnMapping")
     if features:

@@ -18,10 +18,10 @@ from urllib.parse import unquote
 
 from gformat._files.listing import Pattern, StorageOptions, as_pattern, files_below, files_like, is_file
 from gformat._files.urls import is_http, is_url, without_secrets
-from gformat._formats.find.lakes import Constants, current_files, note_named_files
+from gformat._formats.find.lakes import Constants, Logged, current_files
 from gformat._runtime.arguments import as_path
 from gformat._runtime.messages import counted
-from gformat.errors import MissingFileError, UsageError
+from gformat.errors import InputError, MissingFileError, UsageError
 
 _log = logging.getLogger("gformat")
 _INTEGER = "0|-?[1-9][0-9]{0,17}"
@@ -33,6 +33,7 @@ _NAMED_FILE = re.compile(r"(?P<name>[^=/\\]+)=(?P<file>.+)")
 class Found(NamedTuple):
     name: str
     keys: Constants  # the columns that it has beside those it stores
+    logged: Logged | None  # for a file of a Delta table
 
 
 def is_paths(inputs: object) -> bool:
@@ -44,7 +45,6 @@ def as_paths(inputs: object) -> list[str]:
     paths = [as_path(item) for item in _as_list(inputs)]
     if not paths or paths.count("-") > 1:
         raise UsageError("name at least one input, and standard input at most once")
-    note_named_files(paths)
     return paths
 
 
@@ -56,19 +56,20 @@ def _as_list(inputs: object) -> list[Any]:
 
 def expand(location: str, storage_options: StorageOptions) -> list[str]:
     """The files that a path, glob or folder of shards stands for, in the order of their names: 2 comes before 10."""
-    return list(_expand(location, storage_options))
+    return list(_expand(location, storage_options) or [location])
 
 
-def _expand(location: str, storage_options: StorageOptions) -> dict[str, Constants]:
+def _expand(location: str, storage_options: StorageOptions) -> dict[str, Logged | None]:
+    """Empty for a location that names one file."""
     pattern = _pattern_of(location)
     if pattern:
         found = files_like(pattern, storage_options)
     elif is_http(location) or not (is_url(location) or os.path.isdir(location)):
-        return {location: {}}
+        return {}
     else:
         found = files_below(location, storage_options)
     if not found and is_url(location) and is_file(location, storage_options):
-        return {location: {}}
+        return {}
     visible = {name: file for name, file in found.items() if not _is_hidden(name, pattern)}
     _note_hidden(location, found, visible)
     files = current_files(list(visible.values()), storage_options)
@@ -117,9 +118,20 @@ def _natural(name: str) -> tuple[list[str | int], str]:
 
 def find_files(locations: Sequence[str], storage_options: StorageOptions) -> list[Found]:
     """The files of some locations in turn."""
-    found = [(location, *each) for location in locations for each in _expand(location, storage_options).items()]
+    expanded = {location: _expand(location, storage_options) for location in locations}
+    named = [location for location, files in expanded.items() if not files]
+    current = current_files(named, storage_options)
+    for name in named:
+        if name not in current:
+            cause = "is in a Delta table whose log does not list it, so its rows may have been deleted or replaced"
+            raise InputError(f"{without_secrets(name)} {cause}; name the table's folder")
+        expanded[name] = {name: current[name]}
+    found = [(location, *each) for location in locations for each in expanded[location].items()]
     all_keys = _folder_keys([(location, name) for location, name, _ in found])
-    return [Found(name, {**keys, **from_log}) for (_, name, from_log), keys in zip(found, all_keys)]
+    return [
+        Found(name, {**keys, **(logged.constants if logged else {})}, logged)
+        for (_, name, logged), keys in zip(found, all_keys)
+    ]
 
 
 def _folder_keys(files: Sequence[tuple[str, str]]) -> list[Constants]:

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from gformat._formats.find.lakes import Logged
 from gformat._formats.find.streams import Stream
 from gformat._formats.read.arrow import PIECE_ROWS, Rows, arrow_table, rows_within, size_of, table_batches
 from gformat._formats.read.table import InputTable
+from gformat._runtime.arrays import Array
 from gformat.errors import InputError
 
 _BUFFER_BYTES = 1 << 20
@@ -22,10 +24,11 @@ _TRIAL_ROWS = 256
 _LATEST_MILLISECOND = np.iinfo(np.int64).max // 10**6  # that a count of nanoseconds holds
 
 
-def open_arrow(stream: Stream, kind: str) -> InputTable:
-    opener = _open_parquet if kind == "parquet" else _open_ipc
+def open_arrow(stream: Stream, kind: str, logged: Logged | None) -> InputTable:
     try:
-        return opener(stream)
+        if logged:
+            return replace(_open_parquet(stream, logged.deleted), has_order=False)
+        return _open_parquet(stream) if kind == "parquet" else _open_ipc(stream)
     except pa.ArrowNotImplementedError as error:
         raise InputError(f"{stream.name} has something that pyarrow cannot read: {error}") from None
     except (pa.ArrowException, OSError, UnicodeError) as error:
@@ -38,7 +41,7 @@ def _parquet_file(path: str, **options: Any) -> Any:
     return pq.ParquetFile(path, pre_buffer=False, buffer_size=_BUFFER_BYTES, page_checksum_verification=True, **options)
 
 
-def _open_parquet(stream: Stream) -> InputTable:
+def _open_parquet(stream: Stream, deleted: Array | None = None) -> InputTable:
     with _parquet_file(stream.path) as file:
         metadata = file.metadata
         schema = file.schema_arrow
@@ -54,9 +57,22 @@ def _open_parquet(stream: Stream) -> InputTable:
         largest = max(largest, group.total_byte_size)
         row += group.num_rows
     parts = [Rows(start, _RowGroups(stream, groups, int96).batches) for start, groups in pieces if row]
+    if deleted is not None and len(deleted):
+        parts = [Rows(rows.first, partial(_without_deleted, rows, deleted)) for rows in parts]
     fields = {"files": stream.files, "size": 8 * row, "batch_memory": min(len(schema), 8) << 21}
     column_memory = min(3 * largest // max(len(schema), 1), _COLUMN_BYTES)
     return arrow_table(stream.name, schema, parts, format="Parquet", source_fields=fields, column_memory=column_memory)
+
+
+def _without_deleted(rows: Rows, deleted: Array, names: Sequence[str], size: int) -> Iterator[Any]:
+    start = rows.first
+    for batch in rows.read(names, size):
+        low, high = deleted.searchsorted([start, start + len(batch)])
+        is_kept = np.ones(len(batch), bool)
+        is_kept[deleted[low:high] - start] = False
+        start += len(batch)
+        if is_kept.any() or start > deleted[-1]:  # the first batch is the sample, so it should have rows
+            yield batch.filter(pa.array(is_kept))
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
-"""JSON Lines: an object on each line. The keys of the first lines are the columns."""
+"""JSON Lines: an object on each line. The keys of all lines are the columns, so a first pass finds them."""
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +14,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
-from gformat._formats import notes
 from gformat._formats.guess.cells import NUMERIC
 from gformat._formats.guess.content import JSON_COMMENTS
 from gformat._formats.options import ReadOptions
@@ -24,6 +25,7 @@ from gformat.errors import InputError
 MAX_CONTAINERS = 1000  # arrays and objects in one line; Arrow's stack would overflow if far more were nested
 _SCHEMA_BYTES = 1 << 20
 _MAX_KEYS = 10_000
+_MAX_COUNTED_KEYS = 8
 
 
 def open_json_lines(head: Head, options: ReadOptions) -> InputTable:
@@ -32,10 +34,34 @@ def open_json_lines(head: Head, options: ReadOptions) -> InputTable:
     first = next(head.filled(JSON_COMMENTS), None)
     if first is None:
         return arrow_table(file.name, pa.schema({"src": pa.int64(), "dst": pa.int64()}), [], **fields)
-    inferred = _parse(file, next(file.blocks(first.start, _SCHEMA_BYTES)), None, "infer").schema
-    schema = pa.schema([field.with_type(_without_timestamps(field.type)) for field in inferred])
-    lines = _Lines(file, first.start, schema, notes.current())
+    schema = _schema(file, first.start, whole=not options.dry_run)
+    lines = _Lines(file, first.start, schema)
     return arrow_table(file.name, schema, [Rows(0, lines.batches)], lines.locate, **fields)
+
+
+def _schema(file: TextFile, start: int, whole: bool) -> Any:
+    fields: dict[str, Any] = {}
+    for block in file.blocks(start, _SCHEMA_BYTES):
+        if not _has_only(fields, block.data):
+            for field in _parse(file, block, None, "infer").schema:
+                field = field.with_type(_without_timestamps(field.type))
+                both = [pa.schema([each]) for each in (fields.get(field.name, field), field)]
+                with contextlib.suppress(pa.ArrowTypeError, pa.ArrowInvalid):  # reading it will name the line
+                    (fields[field.name],) = pa.unify_schemas(both, promote_options="permissive")
+        if len(fields) > _MAX_KEYS:
+            raise InputError(f"{file.name} has more than the limit of {_MAX_KEYS} different keys")
+        if not whole:
+            break
+    return pa.schema(fields.values())
+
+
+def _has_only(fields: dict[str, Any], data: bytearray) -> bool:
+    """Whether counting shows that each key is one of these, whose types are settled. That is faster than parsing."""
+    if not 0 < len(fields) <= _MAX_COUNTED_KEYS or b" :" in data or b"\t:" in data:
+        return False
+    if any(pa.types.is_nested(field.type) or pa.types.is_null(field.type) for field in fields.values()):
+        return False
+    return data.count(b'":') == sum(data.count(f'"{name}":'.encode()) for name in fields)
 
 
 def _without_timestamps(kind: Any) -> Any:
@@ -56,8 +82,6 @@ def _parse(file: TextFile, block: Block, schema: Any, other_keys: str) -> Any:
         table.validate(full=True)
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
         raise _error(file, block, str(error)) from None
-    if table.num_columns > _MAX_KEYS:
-        raise InputError(f"{file.name} has more than the limit of {_MAX_KEYS} different keys")
     return table
 
 
@@ -77,6 +101,9 @@ def _error(file: TextFile, block: Block, message: str) -> InputError:
     """Arrow names the row of most errors. For the others, the lines are parsed one by one."""
     file.decoded(block.data, block.offset)
     cause, _, row = message.rpartition(" in row ")
+    changed = re.search(r"Column\(/([^/]*)\) changed from", cause)
+    if changed and (odd := _odd_value(file, block, changed[1])):
+        return odd
     if row.isdecimal():
         return file.error(_line_of(file, block, int(row)), cause)
     for number, line in enumerate(block.data.split(b"\n"), file.line_at(block.offset)):
@@ -85,6 +112,22 @@ def _error(file: TextFile, block: Block, message: str) -> InputError:
         except (ValueError, RecursionError) as error:
             return file.error(number, f"the line is cut off, or is no JSON: {getattr(error, 'msg', error)}")
     return InputError(f"{file.name} is not valid JSON Lines, from line {file.line_at(block.offset)} on: {message}")
+
+
+def _odd_value(file: TextFile, block: Block, key: str) -> InputError | None:
+    """Arrow blames the line where a key's type changes. The wrong one is that of the rarer type, or else the text."""
+    found = defaultdict(list)
+    for number, line in enumerate(block.data.split(b"\n"), file.line_at(block.offset)):
+        with contextlib.suppress(ValueError, RecursionError, LookupError, TypeError):
+            value = json.loads(line, parse_int=float)[key]
+            found[type(value)].append((number, value))
+    found.pop(type(None), None)
+    if len(found) < 2:
+        return None
+    rare, *_, usual = sorted(found, key=lambda kind: (len(found[kind]), kind is not str))
+    (number, value), (other_number, other) = found[rare][0], found[usual][0]
+    message = f"{key!r} is {value!r:.60}, but on line {other_number} it is {other!r:.60}, of another type"
+    return file.error(number, f"{message}; a missing value is written null")
 
 
 def _check_size(file: TextFile, block: Block) -> None:
@@ -109,7 +152,6 @@ class _Lines:
     file: TextFile
     start: int
     schema: Any
-    notes: notes.Notes
 
     def batches(self, names: Sequence[str], size: int) -> Iterator[Any]:
         """Each block finds its own types of numbers, since integers may be followed by fractions."""
@@ -120,7 +162,7 @@ class _Lines:
 
     def _columns(self, table: Any, block: Block, names: Sequence[str]) -> Any:
         for name in set(table.schema.names).difference(self.schema.names):
-            self.notes.warn(self.file.name, f"left out the key {name!r}, which the first lines lack", "late keys")
+            raise InputError(f"{self.file.name} got the key {name!r} while it was read; convert it again")
         columns = {}
         for name in names:
             expected = self.schema.field(name).type

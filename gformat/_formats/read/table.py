@@ -54,6 +54,7 @@ class InputTable:
     levels: Sequence[int] = ()  # the column of a data frame's index, if that has a name
     frame: Frame = Frame()  # noqa: RUF009 (it is immutable)
     export_note: bytes | None = None
+    has_order: bool = True  # its rows do, unlike those of a Delta table, whose files have random names
 
     # How delimited text was written.
     delimiter: str = ""
