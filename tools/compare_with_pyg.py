@@ -150,13 +150,23 @@ def assert_equal(found, expected, ignored, in_order):
                 assert mine[name] == theirs[name], (name, mine[name], theirs[name])
 
 
+def unsafe(name, options, source):
+    """What lets a file's own links see themselves, as they do in PyG."""
+    links = options.get("edge_label_index")
+    is_listed = torch.is_tensor(links) or (links is not None and torch.is_tensor(links[-1]))
+    if name == "LinkNeighborLoader" and isinstance(source, gformat.Graph) and not is_listed:
+        return {"exclude": False, "strict_time": False}
+    return {}
+
+
 def agree(name, data, options, source):
     """`source` is what our loader is given for the data."""
     # Of parallel edges, PyG's bidirectional batches keep any one.
     ignored = ()
     if options.get("subgraph_type") == "bidirectional":
         ignored = ("e_id", "edge_attr", "edge_time")
-    loaders = [getattr(module, name)(each, batch_size=4, **options) for module, each in ((ours, source), (pyg, data))]
+    loaders = [getattr(ours, name)(source, batch_size=4, **options, **unsafe(name, options, source))]
+    loaders.append(getattr(pyg, name)(data, batch_size=4, **options))
     try:
         for found, expected in zip(*loaders, strict=True):
             assert_equal(found, expected, ignored, in_order=source is data)

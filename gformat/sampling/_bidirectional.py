@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from gformat._rows.reverses import opposites_of, reverses_of
 from gformat._runtime.arrays import Array
 from gformat._store.relations import RelationKey
 from gformat._store.store import Store
-from gformat.sampling._reverses import opposites_of, reverses_of
 from gformat.sampling._sample import Sample, SampledEdges
 
 

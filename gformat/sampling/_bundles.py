@@ -106,15 +106,16 @@ class BundledRows:
         positions = copied - self.copy.offsets[self.relations[drawn.rows]]
         return Hop(self.routes[drawn.rows], self.parents[drawn.rows], neighbors, edge_ids, positions)
 
-    def join_lists(self, by_route: Mapping[int, NodeLists]) -> NodeLists | None:
-        """A list for each run, from a list for each parent in some routes."""
+    def lists_of(self, by_route: Mapping[int, tuple[Array, Array]], run_nodes: Array) -> NodeLists | None:
+        """A list for each run, from sorted pairs of a row's node and a neighbour in some routes."""
         starts, stops = np.zeros((2, len(self.routes)), np.int64)
         nodes = []
         offset = 0
-        for number, lists in by_route.items():
+        for number, pairs in by_route.items():
             runs = slice(*self.routes.searchsorted([number, number + 1]))
-            starts[runs] = lists.starts[self.parents[runs]] + offset
-            stops[runs] = lists.stops[self.parents[runs]] + offset
+            lists = NodeLists.by_owner(*pairs, run_nodes[runs])
+            starts[runs] = lists.starts + offset
+            stops[runs] = lists.stops + offset
             nodes.append(lists.nodes)
             offset += len(lists.nodes)
         if not nodes:

@@ -84,7 +84,8 @@ class _SamplerState:
         self._limits: dict[Scale, Limits] = {}
         self._number_limits: dict[str, Limits] = {}  # the same limits, on the nodes of a type that is numbered by time
         if seeds.times is not None:
-            self._limits = {scale: time_limits(scale, seeds.times, plan.window) for scale in plan.scales}
+            strict = plan.options.strict_time
+            self._limits = {scale: time_limits(scale, seeds.times, plan.window, strict) for scale in plan.scales}
         self._banned = {number: _by_row(pairs, plan.inward) for number, pairs in seeds.banned.items()}
 
     def run(self) -> Sample:
@@ -155,8 +156,7 @@ class _SamplerState:
             counters = request.counters + (rows.routes << _INDEX_BITS)
             request = request._replace(counters=counters, fanouts=bundle.fanouts[rows.relations, depth])
         if self._banned:
-            lists = {number: NodeLists.by_owner(*pairs, frontier.nodes) for number, pairs in self._banned.items()}
-            request = request._replace(banned=rows.join_lists(lists))
+            request = request._replace(banned=rows.lists_of(self._banned, request.nodes))
         return draw_hop(route, rows, request)
 
     def _request(self, route: Route, frontier: _Frontier, depth: int | None, first_counter: int) -> Request:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gformat._runtime.arrays import Array, as_numbers
+from gformat._rows.reverses import reverses_of
+from gformat._runtime.arrays import Array, as_numbers, groups
 from gformat._store.relations import RelationKey
 from gformat._store.store import Store
 from gformat.errors import UsageError
@@ -17,7 +18,6 @@ from gformat.sampling._negatives import Negatives
 from gformat.sampling._nodes import Change, HopSampler
 from gformat.sampling._options import Exclude, LinkOptions
 from gformat.sampling._plan import HopPlan
-from gformat.sampling._reverses import reverses_of
 from gformat.sampling._sample import Fields, Sample, SampledLinks
 
 
@@ -30,6 +30,7 @@ class LinkSeeds(NamedTuple):
     labels: Array | None = None
     times: Array | None = None  # from `as_times`
     hard_negatives: Array | None = None
+    relations: Array | None = None  # each link's index among the sampler's keys, if it has several
 
 
 def link_key(store: Store, relation: RelationKey | str | None) -> RelationKey:
@@ -41,47 +42,65 @@ def link_key(store: Store, relation: RelationKey | str | None) -> RelationKey:
 
 
 class LinkSampler(HopSampler[LinkSeeds]):
-    """As in PyG, the seeds are the distinct endpoints in ascending order; or if disjoint, each starts its own tree."""
+    """As in PyG, the seeds are the distinct endpoints in ascending order; or if disjoint, each starts its own tree.
 
-    def __init__(self, plan: HopPlan, key: RelationKey, options: LinkOptions, changes: Sequence[Change] = ()) -> None:
+    keys: the relations of the links. Several need `changes` that merge the sample.
+    tells_relations: whether batches have `edge_label_type`.
+    """
+
+    def __init__(
+        self,
+        plan: HopPlan,
+        keys: Sequence[RelationKey],
+        options: LinkOptions,
+        changes: Sequence[Change] = (),
+        tells_relations: bool = False,
+    ) -> None:
         super().__init__(plan, changes)
         if options.check_negatives and plan.reader.is_collective:
             raise UsageError("check_negatives needs all partitions in one process")
-        self._key = key
-        self._src_type, _, self._dst_type = key
+        store = plan.store
+        self._keys = keys
         self._options = options
+        self._node_types = list(store.node_types.values())
+        self._types = np.array([[store.node_types[key[side]].number for key in keys] for side in (0, 2)])
+        self._numbers = None
+        if tells_relations:
+            self._numbers = np.array([store.relations[key].number for key in keys])
         self._negatives = None
         if options.negatives:
-            self._negatives = Negatives(plan, key, options)
-        self._excluded = _excluded_routes(plan, key, options.exclude)
+            self._negatives = Negatives(plan, keys, options)
+        self._excluded = [_excluded_routes(plan, key, options.exclude) for key in keys]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return LinkSampler, (self.plan, self._key, self._options, self.changes)
+        return LinkSampler, (self.plan, self._keys, self._options, self.changes, self._numbers is not None)
 
     def around(self, links: LinkSeeds, rng_seed: int) -> Sample:
         """The sample, before any changes and without metadata."""
         self.plan.check_times(links.times)
         count = len(links.src)
-        src, dst = self._with_negatives(links, rng_seed)
-        times = None
+        relations = _relations_of(links)
+        src, dst = self._with_negatives(links, relations, rng_seed)
+        owners = np.resize(np.arange(count), len(dst))  # negative i is one of link i modulo their number
+        types = self._types.take(relations[owners], axis=1)
+        sources = count if self._options.triplets else len(src)  # the negatives of a triplet share its source
+        endpoints = np.concatenate([src[:sources], dst])
+        by_type, indices, order = self._seeds(endpoints, np.concatenate([types[0, :sources], types[1]]))
+
+        seeds = Seeds(by_type, banned=self._banned(links, relations))
+        link_of_tree = np.concatenate([owners[:sources], owners])[order]
         if links.times is not None:
-            times = np.resize(links.times, len(dst))  # negative i is one of link i modulo their number
-        if self.plan.disjoint:
-            seeds, indices = self._seed_per_endpoint(src, dst, times, count)
-        else:
-            seeds, indices = self._distinct_endpoints(src, dst)
-        banned = {number: _banned_pairs(links, *ways) for number, ways in self._excluded.items()}
-        sample = expand(self.plan, seeds._replace(banned=banned), rng_seed)
-        sample.links = SampledLinks(self._key, *indices, count)
-        sample.times = times
-        if self.plan.disjoint and count:  # the trees of a link's endpoints and of its negatives count as its subgraph
-            link_of_tree = np.arange(len(dst)) % count
-            link_of_tree = np.concatenate([link_of_tree[: self._num_sources(src, count)], link_of_tree])
+            seeds = seeds._replace(times=links.times[link_of_tree])
+        sample = expand(self.plan, seeds, rng_seed)
+        sample.links = SampledLinks(types, np.resize(indices[:sources], len(src)), indices[sources:], count)
+        if links.times is not None:
+            sample.times = links.times[owners]
+        if self.plan.disjoint:  # the trees of a link's endpoints and of its negatives count as its subgraph
             for name, nodes in sample.nodes.items():
                 sample.nodes[name] = nodes._replace(subgraphs=link_of_tree[nodes.subgraphs])
         return sample
 
-    def _with_negatives(self, links: LinkSeeds, rng_seed: int) -> Pairs:
+    def _with_negatives(self, links: LinkSeeds, relations: Array, rng_seed: int) -> Pairs:
         """The links, the negatives that are given, and then the random ones."""
         sources = [links.src]
         destinations = [links.dst]
@@ -92,38 +111,43 @@ class LinkSampler(HopSampler[LinkSeeds]):
                     f"hard_negatives needs a node, or a row of nodes, for each of the {len(links.src)} links, "
                     f"but has the shape {hard.shape}"
                 )
+            checked = np.empty(hard.shape, np.int64)
+            for number, own in groups(self._types[1, relations]):
+                checked[own] = as_numbers(hard[own], self._node_types[number].num_nodes)
             sources.append(np.resize(links.src, hard.size))
-            destinations.append(as_numbers(hard, self.plan.store.node_types[self._dst_type].num_nodes).T.ravel())
+            destinations.append(checked.T.ravel())
         count = math.ceil(self._options.negatives * len(links.src))
         if self._negatives is not None and count:
-            random_src, random_dst = self._negatives.draw(links.src, links.times, count, rng_seed)
+            random_src, random_dst = self._negatives.draw(links.src, relations, links.times, count, rng_seed)
             sources.append(random_src)
             destinations.append(random_dst)
         return np.concatenate(sources), np.concatenate(destinations)
 
-    def _distinct_endpoints(self, src: Array, dst: Array) -> tuple[Seeds, Pairs]:
-        if self._src_type == self._dst_type:
-            nodes, indices = np.unique(np.concatenate([src, dst]), return_inverse=True)
-            return Seeds({self._src_type: nodes}), (indices[: len(src)], indices[len(src) :])
-        sources, src_indices = np.unique(src, return_inverse=True)
-        destinations, dst_indices = np.unique(dst, return_inverse=True)
-        return Seeds({self._src_type: sources, self._dst_type: destinations}), (src_indices, dst_indices)
+    def _seeds(self, endpoints: Array, types: Array) -> tuple[dict[str, Array], Array, Array]:
+        """The seeds by type, each endpoint's index among those of its type, and the endpoint that starts each tree."""
+        by_type = {}
+        indices = np.empty(len(endpoints), np.int64)
+        order = [np.zeros(0, np.int64)]
+        for number, own in sorted(groups(types), key=lambda group: group[0] != types[0]):  # the sources' type first
+            name = self._node_types[number].name
+            if self.plan.disjoint:
+                by_type[name] = endpoints[own]
+                indices[own] = np.arange(len(by_type[name]))
+                order.append(np.arange(len(endpoints))[own])
+            else:
+                by_type[name], indices[own] = np.unique(endpoints[own], return_inverse=True)
+        return by_type, indices, np.concatenate(order)
 
-    def _num_sources(self, src: Array, count: int) -> int:
-        """Those that start a tree. The negatives of a triplet share the source of its link."""
-        return count if self._options.triplets else len(src)
-
-    def _seed_per_endpoint(self, src: Array, dst: Array, times: Array | None, count: int) -> tuple[Seeds, Pairs]:
-        """The sources, and then the destinations."""
-        sources = src[: self._num_sources(src, count)]
-        if times is not None:
-            times = np.concatenate([times[: len(sources)], times])
-        src_indices = np.resize(np.arange(len(sources)), len(src))
-        dst_indices = np.arange(len(dst))
-        if self._src_type == self._dst_type:
-            seeds = Seeds({self._src_type: np.concatenate([sources, dst])}, times)
-            return seeds, (src_indices, dst_indices + len(sources))
-        return Seeds({self._src_type: sources, self._dst_type: dst}, times), (src_indices, dst_indices)
+    def _banned(self, links: LinkSeeds, relations: Array) -> dict[int, Pairs]:
+        """By route, the pairs between which it must give no edge."""
+        pairs: dict[int, list[Pairs]] = {}
+        for relation, own in groups(relations):
+            for number, (forward, backward) in self._excluded[relation].items():
+                if forward:
+                    pairs.setdefault(number, []).append((links.src[own], links.dst[own]))
+                if backward:
+                    pairs.setdefault(number, []).append((links.dst[own], links.src[own]))
+        return {number: tuple(np.concatenate(each, axis=1)) for number, each in pairs.items()}
 
     def sample(self, seeds: LinkSeeds, rng_seed: int) -> Sample:
         sample = self.changed(self.around(seeds, rng_seed))
@@ -134,23 +158,36 @@ class LinkSampler(HopSampler[LinkSeeds]):
             negatives = dst[count:].reshape(per_link, count).T.copy()  # negative `j * count + i` belongs to link i
             if per_link == 1:
                 negatives = negatives[:, 0]
-            sample.metadata = seeds.input_id, src[:count], dst[:count], negatives, self.counted(seeds.times)
+            times = self.counted(seeds.times)
+            sample.metadata = seeds.input_id, src[:count], dst[:count], negatives, times, seeds.labels
         else:
             labels = _labels_with(seeds, len(src) - count)
             sample.metadata = seeds.input_id, np.stack([src, dst]), labels, self.counted(sample.times)
+        if self._numbers is not None:
+            labelled = count if self._options.triplets else len(src)
+            sample.metadata += (np.resize(self._numbers[_relations_of(seeds)], labelled),)
         return sample
 
     def describe(self, metadata: tuple[Any, ...]) -> Fields:
+        src_type, _, dst_type = key = self._keys[0]
         if not self._options.triplets:
-            return {self._key: dict(zip(("input_id", "edge_label_index", "edge_label", "edge_label_time"), metadata))}
-        input_id, src, positives, negatives, times = metadata[:5]
+            names = "input_id", "edge_label_index", "edge_label", "edge_label_time", "edge_label_type"
+            return {key: dict(zip(names, metadata))}
+        input_id, src, positives, negatives, times, *more = metadata
         # The links that a `Data` brings along are removed, since their node numbers are not the batch's.
-        fields: Fields = {self._key: {"input_id": input_id, "edge_label_index": None, "edge_label_time": None}}
-        fields[self._src_type] = {"src_index": src}
-        fields.setdefault(self._dst_type, {}).update(dst_pos_index=positives, dst_neg_index=negatives)
-        fields[self._src_type]["seed_time"] = times
-        fields[self._dst_type]["seed_time"] = times
+        fields: Fields = {key: {"input_id": input_id, "edge_label_index": None, "edge_label_time": None}}
+        fields[key] |= {name: each for name, each in zip(("edge_label", "edge_label_type"), more) if each is not None}
+        fields[src_type] = {"src_index": src}
+        fields.setdefault(dst_type, {}).update(dst_pos_index=positives, dst_neg_index=negatives)
+        fields[src_type]["seed_time"] = times
+        fields[dst_type]["seed_time"] = times
         return fields
+
+
+def _relations_of(links: LinkSeeds) -> Array:
+    if links.relations is None:
+        return np.zeros(len(links.src), np.int64)
+    return links.relations
 
 
 def _labels_with(links: LinkSeeds, negatives: int) -> Array | None:
@@ -184,11 +221,3 @@ def _excluded_routes(plan: HopPlan, key: RelationKey, exclude: Exclude) -> dict[
         if other in plan.relations.indices:
             routes[plan.relations.indices[other]] = forward, backward
     return routes
-
-
-def _banned_pairs(links: LinkSeeds, forward: bool, backward: bool) -> Pairs:
-    if forward and backward:
-        return np.concatenate([links.src, links.dst]), np.concatenate([links.dst, links.src])
-    if forward:
-        return links.src, links.dst
-    return links.dst, links.src

@@ -32,8 +32,8 @@ def merge(sample: Sample, relations: Relations, first_type: int = 0) -> Sample:
     )
     links = sample.links
     if links is not None:
-        offset_of = dict(zip(sample.nodes, offsets.tolist()))
-        links = links._replace(src=links.src + offset_of[links.key[0]], dst=links.dst + offset_of[links.key[2]])
+        src_offsets, dst_offsets = offsets[links.types]
+        links = links._replace(src=links.src + src_offsets, dst=links.dst + dst_offsets)
     edges = _merged_edges(_as_list(sample.edges, relations), offsets)
     return Sample({ALL_NODES: nodes}, {ALL_EDGES: edges}, sample.by_hop, sample.times, links, sample.metadata)
 

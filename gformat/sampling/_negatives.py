@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from gformat._draws.edges import draw_edges
 from gformat._draws.streams import Stream, substream
 from gformat._rows.rows import has_edges
-from gformat._runtime.arrays import Array, ArrayLike, as_array, is_float
+from gformat._runtime.arrays import Array, ArrayLike, as_array, groups, is_float
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationKey
 from gformat.errors import InputError, NotFoundError, UsageError
@@ -26,37 +27,56 @@ _FRACTION_BITS = 53  # of a float64
 class Negatives:
     """Random pairs, or for triplets random destinations. With `check_negatives`, real edges are drawn again."""
 
-    def __init__(self, plan: HopPlan, key: RelationKey, options: LinkOptions) -> None:
-        src_type, _, dst_type = key
+    def __init__(self, plan: HopPlan, keys: Sequence[RelationKey], options: LinkOptions) -> None:
         self._sources = None
         if not options.triplets:
-            self._sources = _Pool(plan, plan.store.node_types[src_type], options.src_weights)
-        self._destinations = _Pool(plan, plan.store.node_types[dst_type], options.dst_weights)
+            self._sources = _Pools(plan, [key[0] for key in keys], options.src_weights)
+        self._destinations = _Pools(plan, [key[2] for key in keys], options.dst_weights)
         self._real = None
         if options.check_negatives:
-            self._real = plan.store.relation(key)
+            self._real = [plan.store.relation(key) for key in keys]
 
-    def draw(self, link_src: Array, link_times: Array | None, count: int, rng_seed: int) -> Pairs:
-        """Negative i belongs to link i modulo their number."""
+    def draw(self, link_src: Array, relations: Array, link_times: Array | None, count: int, rng_seed: int) -> Pairs:
+        """Negative i belongs to link i modulo their number, and has its relation: an index among the keys."""
         src = np.resize(link_src, count)
         dst = np.empty(count, np.int64)
         pending = np.arange(count)
         for attempt in range(_ROUNDS):
+            links = pending % len(link_src)
             times = None
             if link_times is not None:
-                times = link_times[pending % len(link_times)]
-            if self._sources is not None:
-                src[pending] = self._sources.draw(substream(rng_seed, Stream.NEGATIVES, attempt, 0), pending, times)
-            dst[pending] = self._destinations.draw(substream(rng_seed, Stream.NEGATIVES, attempt, 1), pending, times)
+                times = link_times[links]
+            for side, (pools, nodes) in enumerate(((self._sources, src), (self._destinations, dst))):
+                if pools is not None:
+                    stream = substream(rng_seed, Stream.NEGATIVES, attempt, side)
+                    nodes[pending] = pools.draw(stream, pending, relations[links], times)
             if self._real is None:
                 return src, dst
-            pending = pending[has_edges(self._real, src[pending], dst[pending])]
+            is_real = np.empty(len(pending), bool)
+            for relation, own in groups(relations[links]):
+                is_real[own] = has_edges(self._real[relation], src[pending[own]], dst[pending[own]])
+            pending = pending[is_real]
             if not len(pending):
                 return src, dst
         whose = f"node {src[pending[0]]} is" if self._sources is None else "the graph is"
         raise InputError(
             f"{_ROUNDS} draws found no negative, so {whose} linked to nearly all nodes; leave out check_negatives"
         )
+
+
+class _Pools:
+    """For one endpoint, whose node type in each relation is given."""
+
+    def __init__(self, plan: HopPlan, types: list[str], weights: ArrayLike | str | None) -> None:
+        node_types = [plan.store.node_types[name] for name in types]
+        self._types = np.array([node_type.number for node_type in node_types])
+        self._pools = {node_type.number: _Pool(plan, node_type, weights) for node_type in dict.fromkeys(node_types)}
+
+    def draw(self, stream: int, counters: Array, relations: Array, times: Array | None) -> Array:
+        nodes = np.empty(len(counters), np.int64)
+        for number, own in groups(self._types[relations]):
+            nodes[own] = self._pools[number].draw(stream, counters[own], None if times is None else times[own])
+        return nodes
 
 
 class _Pool:

@@ -40,6 +40,7 @@ class NeighborSampler:
             its seed's time. Subgraphs are then disjoint.
         window: nor is any earlier than so long before it: a timedelta, or a number in the unit of the times.
         latest: take the latest edges in place of random ones, and give the oldest of each node first.
+        strict_time: leave out what has exactly the seed's time, too.
         edge_mask: the name of edge data that is true for the edges that may be sampled. Fanouts count only those.
         joint_fanout: a fanout counts a node's edges in all relations together, and not in each.
 
@@ -67,6 +68,7 @@ class NeighborSampler:
         time: str | None = None,
         window: Window | None = None,
         latest: bool = False,
+        strict_time: bool = False,
         edge_mask: str | None = None,
         joint_fanout: bool = False,
     ) -> None:
@@ -180,7 +182,7 @@ class NeighborSampler:
             links = links._replace(times=_per_seed(times, len(sources)))
         if hard_negatives is not None:
             links = links._replace(hard_negatives=as_array(hard_negatives))
-        return self._batch(LinkSampler(self._plan, key, options).around(links, as_seed(rng_seed)))
+        return self._batch(LinkSampler(self._plan, [key], options).around(links, as_seed(rng_seed)))
 
 
 def plan_of(sampler: NeighborSampler) -> HopPlan:

@@ -27,7 +27,6 @@ class SharedOptions:
     replace: bool = False
     disjoint: bool = False
     window: Window | None = None
-    edge_mask: str | None = None
     joint_fanout: bool = False
 
 
@@ -37,11 +36,13 @@ class SamplerOptions(SharedOptions):
     induced: bool = False
     time: str | None = None
     latest: bool = False
+    strict_time: bool = False
+    edge_mask: str | None = None
 
     def __post_init__(self) -> None:
         one_of("direction", self.direction, ("in", "out"))
-        if self.time is None and (self.latest or self.window is not None):
-            raise UsageError("`latest` and `window` need `time`, the name of the edges' or nodes' times")
+        if self.time is None and (self.latest or self.strict_time or self.window is not None):
+            raise UsageError("`latest`, `strict_time` and `window` need `time`, the name of the edges' or nodes' times")
         if self.latest and (self.weighted or self.replace):
             raise UsageError("`latest` draws nothing at random, so it goes with neither `weighted` nor `replace`")
         for name, value in (("time", self.time), ("edge_mask", self.edge_mask)):

@@ -112,6 +112,12 @@ class HopPlan:
         columns = {key: owner.data[name] for key, owner in owners.items() if name in owner.data}
         if not columns:
             raise UsageError(f"no relation or node type has data named {name!r}; `convert --time` stores times")
+        for key in owners.keys() - columns.keys():
+            if name == "time" and "time_" in owners[key].data:  # as `convert` stores it, where it is not declared
+                raise UsageError(
+                    f"the table {key!r} has a column `time` that its manifest does not declare, so its later rows "
+                    'would be sampled; give the table `time = "time"`, or put that column in its `exclude_columns`'
+                )
         for owner, column in columns.items():
             if column.label_array is not None:
                 raise UsageError(f"{name!r} of {owner!r} holds categories, and no times")
@@ -128,7 +134,7 @@ class HopPlan:
         if options.edge_mask is not None and not any("mask" in route.columns for route in self.routes):
             raise UsageError(f"no relation has edge data named {options.edge_mask!r}, which edge_mask names")
         if len({scale.unit is None for scale in self.scales}) > 1:
-            _log.warning("only some times are dates, so the others are taken to count alike: %s", self._units())
+            raise UsageError(f"only some times are dates, so they cannot be compared: {self._units()}; store all alike")
         if self.window is not None and self.window.dtype.kind != "m":
             self._require_one_unit("window", "a timedelta")
         if options.joint_fanout:

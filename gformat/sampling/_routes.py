@@ -94,17 +94,19 @@ def _columns(relation: RelationStore, layout: LayoutStore, options: SamplerOptio
     if any(column.row_shape for column in columns.values()):
         raise UsageError(f"weights, times and masks must be one number per edge, but those of {relation.key} are rows")
     mask = columns.get("mask")
-    if mask is not None and not mask.parts.kept((mask.key, "is a mask"), partial(_is_mask, mask)):
+    if mask is not None and not is_mask(mask):
         raise UsageError(f"edge_mask names {mask.name!r} of {relation.key}, which must hold bool, or 0 and 1")
     return columns
 
 
-def _is_mask(column: StoredColumn) -> bool:
+def is_mask(column: StoredColumn) -> bool:
     """Tables often give a mask as 0 and 1, and an edge that they lack gets -1."""
-    if column.dtype == bool:
-        return True
-    if column.dtype.kind not in "iu" or column.labels is not None:
+    if column.row_shape or column.dtype.kind not in "biu" or column.labels is not None or column.kind != "fixed":
         return False
+    return column.dtype == bool or column.parts.kept((column.key, "is a mask"), partial(_has_only_flags, column))
+
+
+def _has_only_flags(column: StoredColumn) -> bool:
     for array in column.arrays().values():
         for start in range(0, len(array), WINDOW):
             values = array.read(start, min(start + WINDOW, len(array)))

@@ -42,7 +42,7 @@ class SampledEdges(NamedTuple):
 class SampledLinks(NamedTuple):
     """The given links, and then their negatives, as indices into the sampled nodes."""
 
-    key: RelationKey
+    types: Array  # a row with the number of each source's node type, and one for the destinations
     src: Array
     dst: Array
     num_given: int

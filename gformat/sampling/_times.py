@@ -160,9 +160,16 @@ def _unit_of(array: Array) -> str:
     return np.datetime_data(array.dtype)[0]
 
 
-def time_limits(scale: Scale, times: Array, window: Array | None) -> Limits:
-    """What each of some seeds' times allows in a column. They come from `as_times`, and the window from `as_window`."""
+def time_limits(scale: Scale, times: Array, window: Array | None, strict: bool = False) -> Limits:
+    """What each of some seeds' times allows in a column. They come from `as_times`, and the window from `as_window`.
+
+    strict: the seed's own time is not allowed.
+    """
     has_dates = times.dtype.kind == "M"
+    if strict:  # an empty window starts at the first key that is not earlier than the seed
+        first_barred, _ = time_limits(scale, times, np.zeros((), "m8[s]" if has_dates else np.int64))
+        assert first_barred is not None
+        return time_limits(scale, times, window)._replace(latest=first_barred - 1)
     has_duration = window is not None and window.dtype.kind == "m"
     if not has_dates and not has_duration:
         return _number_limits(scale, times, window)

@@ -25,12 +25,13 @@ class SamplerKeywords(TypedDict, total=False):
     replace: bool
     disjoint: bool
     window: Window | None
-    edge_mask: str | None
     joint_fanout: bool
     weighted: bool | str
     induced: bool
     time: str | None
     latest: bool
+    strict_time: bool
+    edge_mask: str | None
 
 
 class LinkKeywords(TypedDict, total=False):
@@ -47,7 +48,6 @@ class LoaderKeywords(TypedDict, total=False):
     replace: bool
     disjoint: bool
     window: Window | None
-    edge_mask: str | None
     joint_fanout: bool
     batch_size: int | None
     shuffle: bool | None
@@ -62,7 +62,9 @@ class LoaderKeywords(TypedDict, total=False):
     directed: bool | None
     subgraph_type: Literal["directional", "bidirectional", "induced"] | Enum
     weight_attr: str | None
-    time_attr: str | None
+    edge_mask: str | Literal[False] | None
+    time_attr: str | Literal[False] | None
+    strict_time: bool | None
     temporal_strategy: Literal["uniform", "last"]
     merge_relations: bool
     node_data: Names | None

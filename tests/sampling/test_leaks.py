@@ -206,14 +206,14 @@ def test_mirrored_edges_follow_their_mask(path):
         NeighborSampler(path, [1], edge_mask="test")
 
 
-def test_a_reverse_that_lacks_the_mask_or_times_is_named(path, caplog):
+def test_a_reverse_that_lacks_the_mask_or_times_is_named(path):
     data = {"train": np.array([1, -1], np.int16), "time": [1, 2]}
     gformat.write_hetero(path, {BUYS: gformat.Edges([0, 1], [1, 0], edge_data=data), BOUGHT: ([1, 0], [0, 1])})
     with pytest.raises(gformat.UsageError, match=r"bought_by.*lacks its edge_mask"):
         NeighborSampler(path, [1], edge_mask="train")
     assert NeighborSampler(path, {BUYS: [1]}, edge_mask="train").sample({"item": [0, 1]}).edge_ids[BUYS] == [0]
-    NeighborSampler(path, [1], time="time")
-    assert "bought_by" in caplog.text and "has no times" in caplog.text
+    with pytest.raises(gformat.UsageError, match=r"bought_by.*has no times"):
+        NeighborSampler(path, [1], time="time")
 
 
 def test_exclude_finds_a_reverse_by_its_edges_or_warns(path, caplog):

@@ -176,7 +176,7 @@ def test_stored_ids_and_labels(given):
     batch = first(NeighborLoader(given(ring(n_id=torch.arange(8) + 100)), [1], [3]))
     assert batch.n_id.tolist() == [103, 102] and batch.x.tolist() == [[3], [2]]
     data = ring(num_nodes=9, x=None, e_id=torch.arange(8) + 100, edge_label=torch.arange(8) + 10)
-    batch = first(LinkNeighborLoader(given(data), [1], edge_label=torch.arange(8), batch_size=2))
+    batch = first(LinkNeighborLoader(given(data), [1], edge_label=torch.arange(8), batch_size=2, exclude=False))
     assert batch.edge_label.tolist() == [0, 1] and sorted(batch.e_id.tolist()) == [100, 101, 107]
 
 
@@ -344,13 +344,15 @@ def test_the_transform_runs_where_the_batch_is_made(given, filter_per_worker):
     ("make", "words"),
     [
         (lambda: NeighborLoader(ring(), [1], [0], [1]), "conflicting 'input_time'"),
-        (lambda: LinkNeighborLoader(ring(), [1], time_attr="x"), "conflicting 'edge_label_time'"),
+        (
+            lambda: LinkNeighborLoader(ring(num_nodes=9, x=torch.arange(9)), [1], time_attr="x"),
+            "conflicting 'edge_label_time'",
+        ),
         (lambda: NeighborLoader(ring(), [1], time_attr="time"), "neither a node-level or edge-level"),
         (lambda: NeighborLoader(ring(), [1], time_attr="x"), "one number for each"),
         (lambda: NeighborLoader(ring(), [1], weight_attr="w"), "named 'w'"),
         (lambda: NeighborLoader(shop(), {RATES: [1]}, "user"), "Missing number of neighbors"),
         (lambda: NeighborLoader(shop(), {RATES: [1], RATED_BY: [1, 1]}, "user"), "hops must be the same"),
-        (lambda: LinkNeighborLoader(ring(), [1], edge_label=range(8), neg_sampling="triplet"), "needs to be undefined"),
         (lambda: NeighborLoader(ring(), [1], sampler=[0], shuffle=True), "mutually exclusive"),
         (lambda: NeighborLoader(ring(), [1], node_data=["x"]), "for a graph in a file"),
         (lambda: NeighborLoader(ring(), [1], neighbor_sampler=object()), "use its loaders"),

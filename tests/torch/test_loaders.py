@@ -222,7 +222,7 @@ def test_bidirectional_batches_of_relations_with_reverses_are_pygs(path):
         NeighborLoader(path, {WRITES: [1]}, "paper", subgraph_type="bidirectional")
 
 
-@pytest.mark.parametrize(("exclude", "edges"), [(None, 1), (np.True_, 0), ("edge", 0)])
+@pytest.mark.parametrize(("exclude", "edges"), [(False, 1), (None, 0), (np.True_, 0), ("edge", 0)])
 def test_the_forms_of_exclude(path, exclude, edges):
     gformat.write(path, [0], [1])
     assert [batch.num_edges for batch in LinkNeighborLoader(path, [1], exclude=exclude)] == [edges]

@@ -27,6 +27,7 @@ from gformat.torch._tensors import as_tensor
 
 _OF_NODES = {"batch", "batch_size", "seed_time", "src_index", "dst_pos_index", "dst_neg_index"}
 _COUNTS = {"num_nodes", "num_sampled_nodes", "num_sampled_edges"}
+_OF_MERGED = {"node_type", "edge_type", "edge_label_type"}
 _RESERVED = {"input_id", "edge_index", "edge_label_index", *_OF_NODES, *_COUNTS}
 
 
@@ -43,6 +44,7 @@ class FileSource(Source):
     """It pickles by path."""
 
     data: LoaderGraph
+    is_file = True
 
     def __init__(self, data: LoaderGraph, reader: Reader, wanted: Wanted) -> None:
         self.data = data
@@ -145,7 +147,7 @@ class MergedSource(FileSource):
         self._of_edges = {number: list(each.values()) for number, each in enumerate(selection.edges.values())}
         self._like_nodes = next(iter(selection.nodes.values()))
         self._like_edges = next(iter(selection.edges.values()), {})
-        refuse_clashes([*self._like_nodes, *self._like_edges], {*_RESERVED, "n_id", "e_id", "node_type", "edge_type"})
+        refuse_clashes([*self._like_nodes, *self._like_edges], {*_RESERVED, "n_id", "e_id", *_OF_MERGED})
 
     def follow(self, data: Any) -> None:
         super().follow(data)

@@ -3,29 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gformat._container.dtypes import as_storable
 from gformat._rows.rows import edges_at, take
 from gformat._runtime.arguments import one_of
-from gformat._runtime.arrays import Array, as_array, as_numbers
+from gformat._runtime.arrays import Array, as_array, as_numbers, groups, partition_of, starts_of
 from gformat._store.columns import StoredColumn
 from gformat._store.relations import RelationKey, RelationStore
 from gformat._store.store import Store
 from gformat.errors import NotFoundError, UsageError
 from gformat.sampling._links import LinkSeeds
+from gformat.sampling._merged import are_alike
 from gformat.sampling._options import LinkOptions
-from gformat.sampling._reader import Reader
-from gformat.sampling._times import as_times
+from gformat.sampling._plan import HopPlan
+from gformat.sampling._times import as_times, join_times
 from gformat.torch._loaders.selection import edge_columns
 from gformat.torch._loaders.source import PerLink
-from gformat.torch._loaders.stored import marked_rows, named_column, per_input, require_whole, starts_at_zero, times_at
+from gformat.torch._loaders.stored import (
+    lowest_known,
+    lowest_label,
+    marked_rows,
+    named_column,
+    per_input,
+    require_whole,
+    times_at,
+)
 
 # The arguments that have an entry for each link, by their fields in `LinkSeeds`.
 _OPTIONS = {"labels": "edge_label", "times": "edge_label_time", "hard_negatives": "hard_negatives"}
 _NEGATIVE_FIELDS = ("mode", "amount", "src_weight", "dst_weight")
+_MOST_HELD = 1 << 18  # edges of a relation whose links are read once, when those of all relations are mixed
 
 
 def negative_options(neg_sampling: Any, ratio: float | None) -> LinkOptions:
@@ -78,7 +89,32 @@ def _relation_between(store: Store, src_type: str, dst_type: str) -> RelationKey
     return src_type, "to", dst_type  # PyG's name for a relation that has none
 
 
-def split_links(store: Store, given: Any) -> tuple[RelationKey, Any]:
+class Links(NamedTuple):
+    """The links of one relation, as a loader's arguments give them."""
+
+    key: RelationKey
+    chosen: Any  # 2 x links, the name of a mask, or None for all edges
+    per_link: PerLink
+
+    @property
+    def are_stored(self) -> bool:
+        return self.chosen is None or isinstance(self.chosen, str)
+
+
+def links_of(store: Store, given: Any, per_link: PerLink, merged: bool) -> list[Links]:
+    """What `edge_label_index` names. Merged batches have the links of all relations, unless it names one."""
+    is_mask = isinstance(given, str) and not any(_spells(given, key) for key in store.relations)
+    if not (merged and len(store.relations) > 1 and (given is None or is_mask)):
+        return [Links(*_split_links(store, given), per_link)]
+    if not all(isinstance(each, str | None) for each in per_link):
+        raise UsageError("the links of several relations have no one order, so name their labels and times")
+    keys = [key for key, relation in store.relations.items() if given is None or given in relation.primary.data]
+    if not keys:
+        raise NotFoundError(f"edge_label_index names {given!r}, which is no relation and no relation's edge data")
+    return [Links(key, given, per_link) for key in keys]
+
+
+def _split_links(store: Store, given: Any) -> tuple[RelationKey, Any]:
     """The relation that `edge_label_index` names, and the rest: links, the name of a mask, or None."""
     if isinstance(given, str):
         names_no_relation = not store.by_type and not _spells(given, store.relation().key)
@@ -110,23 +146,26 @@ class LinkInputs:
     """Links that are given, or else the file's own: all, or those that a mask marks.
 
     The file's are read batch by batch, with their edge ids as input ids. Arrays for them are in the order of the ids.
+    With times on nodes alone, a link is as old as the later of its endpoints.
     """
 
-    def __init__(self, store: Store, key: RelationKey, links: Any, per_link: PerLink, reader: Reader) -> None:
-        self._store = store
-        self._key = key
-        self._reader = reader
+    def __init__(self, plan: HopPlan, links: Links) -> None:
+        self._store = plan.store
+        self._key = links.key
+        self._reader = plan.reader
+        self._node_times = plan.node_times
+        per_link = links.per_link
+        self._all_labels = per_link.all_labels
         self._listed: tuple[Array, Array] | None = None
         self._positions: range | Array = range(0)  # of the stored links
-        self._mask: str | None = None
-        self._shifts_labels = False
+        self.shifts_labels = False  # to keep 0 for the negatives
         given = {field: getattr(per_link, field) for field in _OPTIONS}
         self._names = {field: value for field, value in given.items() if isinstance(value, str)}
         self._arrays = _as_arrays(per_link)
-        if links is None or isinstance(links, str):
-            self._use_stored(links)
+        if links.are_stored:
+            self._use_stored(links.chosen)
         else:
-            self._use_given(links)
+            self._use_given(links.chosen)
         for field, values in self._arrays.items():
             per_input(_OPTIONS.get(field, field), values, self.count)
 
@@ -150,7 +189,6 @@ class LinkInputs:
             raise NotFoundError(f"the graph has no relation {self._key}, so its links must be listed")
         relation = self._store.relation(self._key)
         require_whole(self._reader, self._store.parts, "the file's edges cannot be the links", "list the links")
-        self._mask = mask
         if mask is None:
             self._positions = self._reader.share_of(relation.num_edges)
         else:
@@ -178,16 +216,15 @@ class LinkInputs:
     def _column(self, option: str, name: str) -> StoredColumn:
         return named_column(option, name, edge_columns(self._store.relation(self._key).primary))
 
-    def keep_zero_for_negatives(self) -> None:
-        """As in PyG, labels that start at 0 move up by one."""
-        if "labels" in self._arrays and self.count:
-            self._shifts_labels = bool(self._arrays["labels"].min() == 0)
+    def lowest_label(self) -> float:
+        """Labels that are named count as a whole, whichever of them a mask marks."""
         if "labels" in self._names:
-            mask = None
-            if self._mask is not None:
-                mask = self._column("edge_label_index", self._mask)
-            labels = self._column("edge_label", self._names["labels"])
-            self._shifts_labels = starts_at_zero(self._reader, labels, mask)
+            return lowest_label(self._reader, self._column("edge_label", self._names["labels"]))
+        if self._all_labels is not None:
+            return lowest_known(self._all_labels)
+        if "labels" in self._arrays and self.count:
+            return float(self._arrays["labels"].min())
+        return np.inf
 
     def first(self, count: int) -> Array:
         """Enough to tell these inputs from another rank's."""
@@ -205,8 +242,14 @@ class LinkInputs:
             dst = self._listed[1][indices]
             per_link = {"input_id": indices}
         per_link |= {field: array[indices] for field, array in self._arrays.items()}
-        if self._shifts_labels:
+        if self.shifts_labels:
             per_link["labels"] = _moved_up(per_link["labels"])
+        if "times" in self._names:
+            per_link["times"] = as_times(per_link["times"], "the stored times of the links")
+        elif "times" not in per_link and self._node_times:
+            endpoints = zip(self._key[::2], (src, dst))
+            times = [self._node_times[name].of(nodes) for name, nodes in endpoints if name in self._node_times]
+            per_link["times"] = join_times(times).reshape(len(times), len(src)).max(axis=0)
         return LinkSeeds(src, dst, **per_link)
 
     def _read(self, positions: Array) -> list[Array]:
@@ -220,6 +263,70 @@ class LinkInputs:
             read = times_at if field == "times" else take
             values.append(read(self._column(_OPTIONS[field], name), positions))
         return [*edges_at(layout, positions), ids, *values]
+
+
+class MixedLinks:
+    """The stored links of several relations, one after another. A batch would otherwise read from hundreds, so those of
+    each run of small relations are read once, and held.
+    """
+
+    def __init__(self, inputs: list[LinkInputs], sizes: list[int]) -> None:
+        self._pieces: list[LinkSeeds | tuple[int, LinkInputs]] = []
+        counts = []
+        for is_small, run in groupby(enumerate(inputs), lambda each: sizes[each[0]] <= _MOST_HELD):
+            if is_small:
+                held = _joined([_of_relation(number, each, np.arange(each.count)) for number, each in run])
+                self._pieces.append(held)
+                counts.append(len(held.src))
+                continue
+            for number, each in run:
+                self._pieces.append((number, each))
+                counts.append(each.count)
+        self._inputs = inputs
+        self._starts = starts_of(np.array(counts))
+        self.count = int(self._starts[-1])
+
+    def first(self, count: int) -> Array:
+        """Enough to tell these inputs from another rank's."""
+        return np.concatenate([each.first(count) for each in self._inputs])[:count]
+
+    def take(self, indices: Array) -> LinkSeeds:
+        shares = dict(groups(partition_of(self._starts, indices)))
+        taken = []
+        order = []
+        for index, piece in enumerate(self._pieces):  # even those without a share, since other ranks may have one
+            own = shares.get(index, slice(0))
+            order.append(np.arange(len(indices))[own])
+            rows = indices[own] - self._starts[index]
+            taken.append(_rows(piece, rows) if isinstance(piece, LinkSeeds) else _of_relation(*piece, rows))
+        return _rows(_joined(taken), np.concatenate(order).argsort())
+
+
+def _of_relation(number: int, inputs: LinkInputs, indices: Array) -> LinkSeeds:
+    return inputs.take(indices)._replace(relations=np.full(len(indices), number))
+
+
+def _rows(links: LinkSeeds, indices: Array) -> LinkSeeds:
+    return LinkSeeds._make(None if values is None else values[indices] for values in links)
+
+
+def _joined(pieces: list[LinkSeeds]) -> LinkSeeds:
+    return LinkSeeds._make(None if values[0] is None else np.concatenate(values) for values in zip(*pieces))
+
+
+def link_inputs(plan: HopPlan, links: list[Links], keeps_zero: bool) -> LinkInputs | MixedLinks:
+    """keeps_zero: negatives have the label 0, so as in PyG, labels that start at 0 move up by one."""
+    inputs = [LinkInputs(plan, each) for each in links]
+    if keeps_zero and min(each.lowest_label() for each in inputs) == 0:
+        for each in inputs:
+            each.shifts_labels = True
+    if len(inputs) == 1:
+        return inputs[0]
+    relations = [plan.store.relations[each.key] for each in links]
+    labels = links[0].per_link.labels
+    if labels is not None and not are_alike([edge_columns(relation.primary)[labels] for relation in relations]):
+        raise UsageError(f"edge_label names {labels!r}, whose dtype, shape or categories differ between the relations")
+    return MixedLinks(inputs, [relation.num_edges for relation in relations])
 
 
 def _moved_up(labels: Array) -> Array:

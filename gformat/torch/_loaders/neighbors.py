@@ -21,15 +21,16 @@ from gformat.sampling._links import LinkSampler
 from gformat.sampling._merged import merge
 from gformat.sampling._neighbors import sampler_of
 from gformat.sampling._nodes import Change, HopSampler, NodeSampler
-from gformat.sampling._options import Fanouts, LinkOptions, SamplerOptions, SharedOptions, values_for
+from gformat.sampling._options import Fanouts, SamplerOptions, SharedOptions, values_for
 from gformat.sampling._plan import HopPlan
 from gformat.torch._keywords import LoaderKeywords
 from gformat.torch._loaders.containers import has_pyg
-from gformat.torch._loaders.link_inputs import LinkInputs, negative_options, relation_key, split_links
+from gformat.torch._loaders.link_inputs import Links, link_inputs, links_of, negative_options, relation_key
 from gformat.torch._loaders.loader import Loader
 from gformat.torch._loaders.node_inputs import NodeInputs, split_input_nodes
 from gformat.torch._loaders.options import Options
-from gformat.torch._loaders.plan import Plan
+from gformat.torch._loaders.plan import Inputs, Plan
+from gformat.torch._loaders.safety import safe_for_links, safe_for_nodes
 from gformat.torch._loaders.selection import WEIGHTS
 from gformat.torch._loaders.source import PerLink, Source
 
@@ -49,7 +50,7 @@ else:
 
 RelationName = RelationKey | tuple[str, str] | str
 Nodes = ArrayLike | NodeData | str | None
-Links = ArrayLike | str | None
+GivenLinks = ArrayLike | str | None
 
 
 class NeighborLoader(Loader, _NodeBase):
@@ -91,11 +92,13 @@ class NeighborLoader(Loader, _NodeBase):
         **options: Unpack[LoaderKeywords],
     ) -> None:
         def setup(source: Source, options: Options) -> tuple[NodeInputs, NodeSampler]:
-            plan = hop_plan(source, num_neighbors, options)
             node_type, nodes = split_input_nodes(source.store, input_nodes)
+            if source.is_file:
+                options = safe_for_nodes(source.store, options, node_type.name, input_time is not None)
+            plan = hop_plan(source, num_neighbors, options)
             nodes, times = source.input_nodes(node_type.name, nodes, input_time)
             inputs = NodeInputs(node_type, nodes, times, input_id, source.reader)
-            if times is not None and options.time_attr is None:
+            if times is not None and not options.time_attr:
                 raise UsageError("conflicting 'input_time' and 'time_attr' arguments: 'time_attr' is not set")
             return inputs, NodeSampler(plan, node_type.name, _changes(source, plan, node_type.name, options))
 
@@ -113,16 +116,21 @@ class NeighborLoader(Loader, _NodeBase):
 class LinkNeighborLoader(Loader, _LinkBase):
     """Yields the neighbourhoods of batches of links and of their negatives, as PyG's loader of this name does.
 
+    Where the links are a file's own, it is safe unless told otherwise: batches have no held-out edge, none of their own
+    links, and with times nothing that is not earlier than a link. A `Data` and listed links keep PyG's meaning.
+
     Args:
         data, num_neighbors, input_id, transform, options: as in `NeighborLoader`.
-        edge_label_index: 2 x links, the name of a stored mask of edges, or None for all edges. With several relations,
-            a relation or (relation, links).
+        edge_label_index: 2 x links, the name of a stored mask of edges, or None for all edges, which in a file with
+            `train_mask` are those that it marks. With several relations, a relation or (relation, links); or with
+            `merge_relations`, a mask or None for the links of all.
         edge_label, edge_label_time: an entry for each link, or the name of edge data.
         neg_sampling: PyG's `NegativeSampling`, or its mode or a dict of its arguments.
         neg_sampling_ratio: short for that many binary negatives per link.
         hard_negatives: for each link, one or more destinations to use as negatives before the random ones; or the name
             of edge data that holds them.
-        check_negatives, exclude: as in `NeighborSampler.sample_links`.
+        check_negatives, exclude: as in `NeighborSampler.sample_links`. `exclude` defaults to True for a file's own
+            links, unless their own times hide them.
 
     Yields:
         A batch with its links as `edge_label_index`, or for triplets as `src_index`, `dst_pos_index` and
@@ -144,7 +152,7 @@ class LinkNeighborLoader(Loader, _LinkBase):
         self,
         data: Graph | PathLike | Sequence[PathLike] | Data | HeteroData,
         num_neighbors: Fanouts | NumNeighbors,
-        edge_label_index: Links | RelationName | tuple[RelationName | None, Links] = None,
+        edge_label_index: GivenLinks | RelationName | tuple[RelationName | None, GivenLinks] = None,
         edge_label: ArrayLike | str | None = None,
         edge_label_time: ArrayLike | str | None = None,
         *,
@@ -152,26 +160,36 @@ class LinkNeighborLoader(Loader, _LinkBase):
         neg_sampling_ratio: float | None = None,
         hard_negatives: ArrayLike | str | None = None,
         check_negatives: bool = False,
-        exclude: bool | RelationName | Sequence[RelationName] = False,
+        exclude: bool | RelationName | Sequence[RelationName] | None = None,
         input_id: ArrayLike | None = None,
         transform: Callable[[Any], object] | None = None,
         **options: Unpack[LoaderKeywords],
     ) -> None:
         per_link = PerLink(edge_label, edge_label_time, hard_negatives, input_id)
         of_links = negative_options(neg_sampling, neg_sampling_ratio)
-        of_links = replace(of_links, check_negatives=check_negatives, exclude=exclude)  # type: ignore[arg-type]
-        _check_link_arguments(per_link, of_links, options.get("time_attr"))
 
-        def setup(source: Source, options: Options) -> tuple[LinkInputs, LinkSampler]:
+        def setup(source: Source, options: Options) -> tuple[Inputs, LinkSampler]:
+            store = source.store
+            links = links_of(store, edge_label_index, per_link, options.merge_relations)
+            excluded: Any = exclude
+            if source.is_file:
+                options, links, excluded = safe_for_links(store, options, links, excluded)
+            _check_times(links[0], source, options)
             plan = hop_plan(source, num_neighbors, options)
-            key, links = split_links(source.store, edge_label_index)
-            inputs = LinkInputs(source.store, key, *source.input_links(key, links, per_link), source.reader)
-            if of_links.negatives or hard_negatives is not None:
-                inputs.keep_zero_for_negatives()
-            src_type, _, dst_type = key
-            of_links.src_weights = source.node_weights(src_type, of_links.src_weights)
-            of_links.dst_weights = source.node_weights(dst_type, of_links.dst_weights)
-            return inputs, LinkSampler(plan, key, of_links, _changes(source, plan, src_type, options))
+            links = [Links(key, *source.input_links(key, *given)) for key, *given in links]
+            has_negatives = bool(of_links.negatives) or hard_negatives is not None
+            inputs = link_inputs(plan, links, keeps_zero=has_negatives and not of_links.triplets)
+            keys = [each.key for each in links]
+            src_type, _, dst_type = keys[0]
+            sampling = replace(
+                of_links,
+                check_negatives=check_negatives,
+                exclude=excluded,
+                src_weights=source.node_weights(src_type, of_links.src_weights),
+                dst_weights=source.node_weights(dst_type, of_links.dst_weights),
+            )
+            tells_relations = options.merge_relations and keys[0] in store.relations
+            return inputs, LinkSampler(plan, keys, sampling, _changes(source, plan, src_type, options), tells_relations)
 
         self.num_neighbors = num_neighbors
         self.edge_label_index = edge_label_index
@@ -184,14 +202,13 @@ class LinkNeighborLoader(Loader, _LinkBase):
         return _as_pyg_sampler(self._plan)
 
 
-def _check_link_arguments(per_link: PerLink, of_links: LinkOptions, time_attr: str | None) -> None:
+def _check_times(links: Links, source: Source, options: Options) -> None:
     conflict = "conflicting 'edge_label_time' and 'time_attr' arguments: temporal sampling needs both"
-    if per_link.times is None and time_attr is not None:
+    has_times = links.per_link.times is not None
+    if options.time_attr and not has_times and not (source.is_file and links.are_stored):
         raise UsageError(f"{conflict}, but 'edge_label_time' is not set")
-    if per_link.times is not None and time_attr is None:
+    if has_times and not options.time_attr:
         raise UsageError(f"{conflict}, but 'time_attr' is not set")
-    if per_link.labels is not None and of_links.triplets:
-        raise UsageError("'edge_label' needs to be undefined for triplets; use input_id to look up what you need")
 
 
 def hop_plan(source: Source, num_neighbors: Any, options: Options) -> HopPlan:
@@ -205,8 +222,10 @@ def hop_plan(source: Source, num_neighbors: Any, options: Options) -> HopPlan:
         **values_for(SharedOptions, vars(options)),
         weighted=weighted,
         induced=options.subgraph_type == "induced",
-        time=options.time_attr,
-        latest=options.temporal_strategy == "last" and options.time_attr is not None,
+        time=options.time_attr or None,
+        latest=options.temporal_strategy == "last" and bool(options.time_attr),
+        strict_time=bool(options.strict_time and options.time_attr),
+        edge_mask=options.edge_mask or None,
     )
     fanouts = _fanouts(store, num_neighbors)
     return HopPlan(store, fanouts, sampling, source.reader, source.sorted_by_time, source.reads_by_position)

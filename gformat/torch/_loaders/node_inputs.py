@@ -17,8 +17,6 @@ from gformat.sampling._reader import Reader
 from gformat.sampling._times import as_times
 from gformat.torch._loaders.stored import marked_rows, named_column, per_input, require_whole, times_at
 
-_SURELY_A_MASK = 16  # with more nodes than this, nobody lists just the nodes 0 and 1, as often as there are nodes
-
 
 def split_input_nodes(store: Store, given: Any) -> tuple[NodeTypeStore, Any]:
     """The node type that `input_nodes` names, and the rest: nodes, a mask, the name of a mask, or None."""
@@ -76,8 +74,11 @@ class NodeInputs:
     def _take_given(self, given: Array) -> None:
         num_nodes = self._node_type.num_nodes
         self._ids_are_nodes = given.dtype == bool
-        if given.dtype.kind in "iuf" and given.size == num_nodes > _SURELY_A_MASK and given.max() <= 1:
-            raise UsageError("input_nodes has a 0 or 1 for each node; make it bool, or it would list nodes 0 and 1")
+        if given.dtype.kind in "iuf" and given.size == num_nodes > 2 and given.max() <= 1:
+            raise UsageError(
+                "input_nodes has a 0 or 1 for each node, which would list the nodes 0 and 1 over and over; "
+                "make it bool, by .bool() or .astype(bool)"
+            )
         self._nodes = as_selection(given, num_nodes).ravel()
 
     def first(self, count: int) -> Array:

@@ -46,7 +46,9 @@ class Options(SharedOptions):
     directed: bool | None = True
     subgraph_type: Literal["directional", "bidirectional", "induced"] | Enum = "directional"
     weight_attr: str | None = None
-    time_attr: str | None = None
+    edge_mask: str | Literal[False] | None = None
+    time_attr: str | Literal[False] | None = None
+    strict_time: bool | None = None
     temporal_strategy: Literal["uniform", "last"] = "uniform"
     merge_relations: bool = False
     node_data: Names | None = None
@@ -74,6 +76,9 @@ class Options(SharedOptions):
             self.subgraph_type = "induced"
         one_of("temporal_strategy", self.temporal_strategy, ("uniform", "last"))
         one_of("direction", self.direction, ("in", "out"))
+        for name, value in (("edge_mask", self.edge_mask), ("time_attr", self.time_attr)):
+            if not isinstance(value, str | None) and value is not False:
+                raise UsageError(f"{name} must be the name of stored data, or False, but is a {type(value).__name__}")
         if self.merge_relations and self.transform_sampler_output is not None:
             raise UsageError("merge_relations does not go with transform_sampler_output; see transform")
         self._check_schedule()

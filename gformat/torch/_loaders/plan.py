@@ -24,6 +24,7 @@ from gformat.torch._loaders.device import Transfer
 from gformat.torch._loaders.file_source import FileSource, MergedSource, Wanted
 from gformat.torch._loaders.loader_graph import LoaderGraph
 from gformat.torch._loaders.options import Options
+from gformat.torch._loaders.safety import time_name
 from gformat.torch._loaders.source import Source
 
 _Result = TypeVar("_Result")
@@ -135,6 +136,6 @@ def make_plan(data: Any, options: Options, setup: Setup) -> Plan:
         lockstep.settle()
         reader = Owners(Exchange(lockstep.group), store_of(graph).parts.present, shares_inputs=options.world_size == 1)
     with reader.together():
-        wanted = Wanted(options.direction, options.node_data, options.edge_data, options.time_attr)
+        wanted = Wanted(options.direction, options.node_data, options.edge_data, time_name(store_of(graph), options))
         source = (MergedSource if options.merge_relations else FileSource)(graph, reader, wanted)
         return Plan(source, *setup(source, options), options)

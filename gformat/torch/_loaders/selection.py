@@ -17,6 +17,7 @@ Names = str | Sequence[str] | Mapping[str, Sequence[str]] | Mapping[RelationKey,
 Columns = dict[str, StoredColumn]
 
 WEIGHTS = "edge_weight"
+_MASKS = {"train_mask", "val_mask", "test_mask"}
 
 
 def dense_columns(columns: Columns) -> Columns:
@@ -41,6 +42,10 @@ class Selection:
         of_nodes = {name: dense_columns(node_type.data) for name, node_type in store.node_types.items()}
         of_edges = {key: edge_columns(layout) for key, layout in layouts.items()}
         self.nodes: dict[str, Columns] = _chosen("node_data", node_data, of_nodes)
+        if edge_data is None and not store.by_type:  # with nodes and edges both split, the nodes' masks keep the names
+            (of_type,) = self.nodes.values()
+            for name in of_type.keys() & _MASKS:
+                of_edges[store.relation().key].pop(name, None)
         self.edges: dict[RelationKey, Columns] = _chosen("edge_data", edge_data, of_edges)
 
     def refuse_clashes(self, by_type: bool, reserved: Container[str]) -> None:

@@ -21,6 +21,7 @@ class PerLink(NamedTuple):
     times: Any
     hard_negatives: Any
     input_id: Any
+    all_labels: Any = None  # the whole attribute of a `Data`, where `labels` are those that a mask marks
 
 
 class Source(ABC):
@@ -30,6 +31,7 @@ class Source(ABC):
     store: Store  # what is sampled
     reader: Reader
     by_type: bool  # whether batches are `HeteroData`
+    is_file = False  # whether the defaults are those of `safety.py`, and not PyG's
     sorted_by_time = False  # see `Route`
     reads_by_position = False  # whether `edge_values` needs the edges' positions, and not only their ids
 

@@ -60,12 +60,13 @@ def marked_rows(reader: Reader, column: StoredColumn, option: str) -> Array:
     return reader.share_out(np.concatenate(found))
 
 
-def starts_at_zero(reader: Reader, column: StoredColumn, mask: StoredColumn | None) -> bool:
-    """Whether the lowest value of the rows that a mask marks, or of all rows, is 0."""
-    lowest = [np.inf]
-    for start, values in _windows(reader, column):
-        if mask is not None:
-            values = values[mask.read(start, start + len(values)).ravel() == 1]
-        if values.size:
-            lowest.append(float(values.min()))
-    return min(np.concatenate(reader.from_all_ranks(np.array(lowest))).tolist()) == 0
+def lowest_label(reader: Reader, column: StoredColumn) -> float:
+    """Of the whole column, so that a class has one number in every split."""
+    lowest = [lowest_known(values) for _, values in _windows(reader, column)]
+    return min(np.concatenate(reader.from_all_ranks(np.array([np.inf, *lowest]))).tolist())
+
+
+def lowest_known(labels: Array) -> float:
+    """A row without a label has -1 or NaN, as those of a test set may."""
+    known = labels[(labels != -1) & ~np.isnan(labels)]
+    return float(known.min()) if known.size else np.inf

@@ -72,7 +72,7 @@ class PygSampler(BaseSampler):
         options = negative_options(neg_sampling, None)
         options = replace(options, check_negatives=self._check_negatives, exclude=self._exclude)
         seeds = LinkSeeds(src, dst, index.input_id, labels, _times(index.time))
-        return self._output(LinkSampler(self._plan, relation.key, options), seeds)
+        return self._output(LinkSampler(self._plan, [relation.key], options), seeds)
 
     def _output(self, sampler: Sampler[Any], seeds: Any) -> SamplerOutput | HeteroSamplerOutput:
         with self._plan.reader.together():

@@ -41,7 +41,7 @@ class DataSource(Source):
         self.reader = Reader()
         self.follow(data)
         self.store = _Sorter(data, self._stores, options).store()
-        self.sorted_by_time = options.time_attr is not None
+        self.sorted_by_time = bool(options.time_attr)
 
     def follow(self, data: Any) -> None:
         if isinstance(data, HeteroData) != self.by_type or not hasattr(data, "stores"):
@@ -120,6 +120,8 @@ class DataSource(Source):
             links = [as_array(each)[chosen] for each in endpoints_of(store)]
         named = {field: name for field, name in per_link._asdict().items() if isinstance(name, str)}
         arrays = {field: _attribute("the loader", name, store)[chosen] for field, name in named.items()}
+        if "labels" in named:
+            arrays["all_labels"] = as_array(store[named["labels"]])
         return links, per_link._replace(**arrays)
 
     def node_weights(self, node_type: str, weights: Any) -> Any:
@@ -138,7 +140,7 @@ class _Sorter:
         self._edge_stores = {key: store for key, store in stores.items() if not isinstance(key, str)}
         if not isinstance(data, HeteroData):
             self._node_stores = {_NODE_TYPE: data}  # a subclass may count its nodes in its own way
-        self._node_times, self._edge_times = self._find_times(options.time_attr)
+        self._node_times, self._edge_times = self._find_times(options.time_attr or None)
         self._endpoints = {key: list(map(as_array, endpoints_of(store))) for key, store in self._edge_stores.items()}
         self._counts = self._count_nodes(self._endpoints)
 
@@ -178,7 +180,7 @@ class _Sorter:
 
     def _node_columns(self, node_type: str) -> dict[str, Array]:
         name = self._options.time_attr
-        if name is None or node_type not in self._node_times:
+        if not name or node_type not in self._node_times:
             return {}
         return {name: _one_number_each(name, self._node_times[node_type], self._counts[node_type], "node")}
 
@@ -187,9 +189,9 @@ class _Sorter:
         src = as_numbers(src, self._counts[key[0]])
         dst = as_numbers(dst, self._counts[key[2]])
         store = self._edge_stores[key]
-        names = [self._options.weight_attr, self._options.edge_mask]
+        names = [self._options.weight_attr, self._options.edge_mask or None]
         if key in self._edge_times:
-            names.append(self._options.time_attr)
+            names.append(str(self._options.time_attr))
         columns = {}
         for name in names:
             if name is not None and name in store:
