@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -22,14 +22,15 @@ from gformat._builder.reading import load_sources
 from gformat._builder.records.owners import DataOwner, Nodes
 from gformat._container import header as model
 from gformat._container.header import NONE, ROW_ORDERS, Column, Header
-from gformat._formats.model import DATA, Table, is_bipartite, reverse_key
+from gformat._formats.model import DATA, Meaning, Table, is_bipartite, reverse_key
 from gformat._runtime.arrays import starts_of
 from gformat._store.columns import StoredColumn
 from gformat._store.data_columns import declared_time
+from gformat._store.layouts import LayoutStore
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationStore
 from gformat._store.store import Store
-from gformat._tasks.chain import on_demand
+from gformat._tasks.chain import Chain, on_demand
 from gformat._tasks.gathering import gather
 from gformat._tasks.workspace import Workspace
 from gformat._validation.digests import edge_digest
@@ -89,6 +90,19 @@ class DataEditor:
                 self._header.relations[each.number].reverse = NONE
         elif reverse is not relation:
             self._change_layouts(reverse, new, names)
+
+    def put_columns(self, owner: NodeTypeStore | LayoutStore, data: Mapping[str, Chain]) -> None:
+        """Adds or replaces plain columns, whose rows are in the order in which they are stored."""
+        records = {DATA + name: chain for name, chain in data.items()}
+        described: model.NodeType | model.Layout
+        if isinstance(owner, NodeTypeStore):
+            described = self._header.tables[owner.number]
+            cuts = Cuts(node_prefix(owner.number), owner.bounds)
+        else:
+            described = self._header.relations[owner.key.number].layouts[owner.name]
+            starts = starts_of(described.entries["num_edges"].astype(np.int64))
+            cuts = Cuts(f"{edge_prefix(owner.key.number)}/{owner.name}", starts, described.listing)
+        _swap(described, [], self.planner.data(cuts, cuts.prefix, records, dict.fromkeys(records, Meaning())))
 
     def _node_data(self, node_type: NodeTypeStore, tables: list[Table], keep_unlisted: bool) -> Nodes:
         loaded = load_sources(self._workspace, tables)

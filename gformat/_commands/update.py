@@ -39,6 +39,7 @@ from gformat._tasks.engines import Engine
 from gformat._tasks.job import start_job
 from gformat._tasks.options import JobOptions
 from gformat._tasks.progress import Progress
+from gformat._tasks.workspace import Workspace
 from gformat.errors import FileError, UsageError
 
 _Value = TypeVar("_Value")
@@ -115,19 +116,13 @@ def update(
     entries = check_metadata({key: value for key, value in metadata.items() if value is not None})
     contents = collect_blobs({key: blob for key, blob in blobs.items() if blob is not None})
     with contextlib.ExitStack() as stack:
-        output = stack.enter_context(_locked(path, wait))
-        store = stack.enter_context(open_store(path))
-        (container,) = store.parts.containers
-        original = Original([container])
-        header = original.header()
-        if header.graph_id or not header.present.all():
-            raise UsageError(f"{container.name} is a part; {_JOIN_FIRST}")
-        storage = Storage.parse(original.segment_alignment, align, compress)
-        storage = replace(storage, earlier_alignment=StoredAlignments([container.header]))
-        kept_blobs = _untouched(original.blobs, blobs, "blob")
+        file = FileUpdate(stack, path, wait, align, compress)
+        store = file.store
+        header = file.header
+        file.blobs = _untouched(file.blobs, blobs, "blob")
         header.metadata = _untouched(header.metadata, metadata, "metadata") | entries
 
-        spool = stack.enter_context(contextlib.closing(Spool(job.spool_folder(container.location), None)))
+        spool = stack.enter_context(contextlib.closing(Spool(job.spool_folder(file.container.location), None)))
         has_text_ids = bool(named_inputs(node_data)) and store.node_type(node_type).ids.kind == "text"
         reading = ReadOptions(id_column=id_column, ids="text" if has_text_ids else None)
         of_nodes = _read_change(spool, node_data, reading, "node")
@@ -142,17 +137,46 @@ def update(
         if of_edges.tables or of_edges.removed:
             editor.change_edges(store.relation(relation), of_edges)
         watch.check_read()
+        file.commit(workspace, editor, contents, watch)
 
-        writer = ContainerWriter(output, storage, container.slot.length, workspace.budget.workers)
-        original.carry(writer, header, kept_blobs, lambda container, segment, key: writer.keep(segment))
-        output.resize(container.slot.length)  # drops any tail that a crash left, so that padding is zeros
-        with appending(output, container):
+
+class FileUpdate:
+    """A locked file, and the header and blobs of its next generation. `stack` closes it."""
+
+    def __init__(
+        self,
+        stack: contextlib.ExitStack,
+        path: PathLike,
+        wait: bool,
+        align: AlignOption | None = None,
+        compress: CompressOption | None = None,
+    ) -> None:
+        self._output = stack.enter_context(_locked(path, wait))
+        self.store = stack.enter_context(open_store(path))
+        (self.container,) = self.store.parts.containers
+        self._original = Original([self.container])
+        self.header = self._original.header()
+        self.blobs = self._original.blobs
+        if self.header.graph_id or not self.header.present.all():
+            raise UsageError(f"{self.container.name} is a part; {_JOIN_FIRST}")
+        storage = Storage.parse(self._original.segment_alignment, align, compress)
+        self._storage = replace(storage, earlier_alignment=StoredAlignments([self.container.header]))
+
+    def commit(
+        self, workspace: Workspace, editor: DataEditor, new_blobs: Any = None, watch: InputWatch | None = None
+    ) -> None:
+        container = self.container
+        writer = ContainerWriter(self._output, self._storage, container.slot.length, workspace.budget.workers)
+        self._original.carry(writer, self.header, self.blobs, lambda container, segment, key: writer.keep(segment))
+        self._output.resize(container.slot.length)  # drops any tail that a crash left, so that padding is zeros
+        with appending(self._output, container):
             write_plan(writer, editor.planner.plan, workspace.progress)
-            write_blobs(writer, contents)
-            watch.check_copied()
-        slot = writer.finish(header, container)
+            write_blobs(writer, new_blobs or {})
+            if watch is not None:
+                watch.check_copied()
+        slot = writer.finish(self.header, container)
         editor.planner.report_quantizing()
-        _note_dead_bytes(container.name, header, slot)
+        _note_dead_bytes(container.name, self.header, slot)
 
 
 def _read_change(spool: Spool, given: DataChanges | None, reading: ReadOptions, owner: str) -> DataChange:
