@@ -47,6 +47,7 @@ if TYPE_CHECKING:
     from gformat._commands.shuffle import shuffle
     from gformat._commands.split import split
     from gformat._commands.update import update
+    from gformat._commands.write_graphs import write_graphs
     from gformat._validation.validate import validate
 
 __all__ = [
@@ -86,6 +87,7 @@ __all__ = [
     "update",
     "validate",
     "write",
+    "write_graphs",
     "write_hetero",
 ]
 
@@ -103,6 +105,7 @@ _LATER = {
     "split": "_commands.split",
     "update": "_commands.update",
     "validate": "_validation.validate",
+    "write_graphs": "_commands.write_graphs",
 }
 
 if not TYPE_CHECKING:

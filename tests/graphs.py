@@ -142,3 +142,29 @@ def edges_by_relation(graph):
         targets = graph[dst_type].ids.to_original(edges.dst).tolist()
         found[name] = sorted(zip(sources, targets))
     return found
+
+
+def small_graphs(count, seed=0):
+    """Mappings for `write_graphs`. Some have no edges, and some no nodes."""
+    rng = np.random.default_rng(seed)
+    graphs = []
+    for _ in range(count):
+        num_nodes = int(rng.integers(7))
+        num_edges = int(rng.integers(9)) if num_nodes else 0
+        graphs.append(
+            {
+                "x": rng.integers(9, size=(num_nodes, 3)),
+                "edge_index": rng.integers(max(num_nodes, 1), size=(2, num_edges)),
+                "edge_attr": rng.random((num_edges, 2), np.float32),
+                "y": rng.random(2),
+            }
+        )
+    return graphs
+
+
+def as_sets(graph):
+    """One small graph in plain values, with its edges in an order of their own."""
+    values = {name: np.asarray(value).tolist() for name, value in graph.items() if value is not None}
+    values.pop("num_nodes", None)
+    of_edges = [values.pop(name) for name in sorted(values) if name.startswith("edge_") and name != "edge_index"]
+    return values | {"edges": sorted(zip(*values.pop("edge_index", ()), *of_edges))}

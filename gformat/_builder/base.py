@@ -17,6 +17,7 @@ from gformat._builder.options import BuildOptions
 from gformat._builder.records.owners import Nodes
 from gformat._builder.records.plan import BuildPlan
 from gformat._builder.records.relations import Base, EdgeList
+from gformat._formats.gf import tables_by_name
 from gformat._formats.model import RelationKey, is_bipartite, reverse_key
 from gformat._formats.options import ReadOptions
 from gformat._formats.stored import (
@@ -42,9 +43,10 @@ def read_base(workspace: Workspace, plan: BuildPlan, reading: ReadOptions) -> Ba
     base = Base(grows=plan.graph.grows)
     if store is None:
         return base
-    for name, node_type in store.node_types.items():
+    for name, node_type in tables_by_name(store).items():
         base.nodes[name] = stored_nodes(node_type, with_data=base.grows)
-        base.nodes[name].ids = read_ids(workspace, node_type.ids)
+        if not plan.graph.starts:  # a collection's input lists the old ids with the new
+            base.nodes[name].ids = read_ids(workspace, node_type.ids)
     if base.grows:
         base.two_way = _two_way_keys(store)
     for key, relation in store.relations.items():

@@ -28,6 +28,8 @@ def plan_build(graph: GraphInput, options: BuildOptions, reading: ReadOptions | 
     options = options.with_defaults(graph.defaults)
     if graph.base is not None and options.renumbers:
         raise UsageError(f"the nodes of {graph.base.name} keep their numbers, so reorder them in a step of its own")
+    if graph.starts:
+        require_whole_graphs(options, drops_nodes=any(nodes.dropped for nodes in graph.nodes.values()))
     _declare_node_types(graph, options)
     partitioning = _plan_partitions(graph, options)
     metadata = check_metadata(graph.metadata) | check_metadata(options.metadata)
@@ -36,6 +38,22 @@ def plan_build(graph: GraphInput, options: BuildOptions, reading: ReadOptions | 
     if resume and fingerprint is None:
         raise UsageError("only a build from files can be resumed, not one from a stream or from Python objects")
     return BuildPlan(graph, options, partitioning, metadata, blobs, fingerprint, InputWatch(graph.sources()))
+
+
+def require_whole_graphs(options: BuildOptions, drops_nodes: bool = False) -> None:
+    """The graphs of a collection are runs of nodes, which no option may change or cut."""
+    given = {
+        "--reorder": options.reorder is not None,
+        "--partition-by": options.partition_by is not None,
+        "--bounds": options.bounds is not None,
+        "--num-nodes": options.num_nodes is not None,
+        f"--ids {options.ids}": options.ids in ("map", "text"),
+        "--unknown-ids add": options.unknown_ids == "add",
+        "--drop-nodes": drops_nodes,
+    }
+    for flag, is_given in given.items():
+        if is_given:
+            raise UsageError(f"{flag} would not keep the graphs of a collection whole; leave it out")
 
 
 def _declare_node_types(graph: GraphInput, options: BuildOptions) -> None:
@@ -105,5 +123,6 @@ def _fingerprint(
         "dropped": [[table.name for table in nodes.dropped] for nodes in graph.nodes.values()],
         "dropped edges": [name for name, _ in graph.dropped_edges],
         "stamp": graph.stamp,
+        "starts": [xxhash.xxh3_128_hexdigest(starts.data) for starts in graph.starts.values()],
     }
     return xxhash.xxh3_128_hexdigest(json.dumps(facts, default=repr).encode())

@@ -84,6 +84,7 @@ _REPEATED: dict[str, Callable[[Sequence[str]], Any]] = {
     "drop_edges": _files_by_name,
     "drop_nodes": _files_by_name,
     "edge_data": tuple,
+    "graph_data": tuple,
     "exclude_columns": _names,
     "metadata": _mapping,
     "node_data": tuple,

@@ -12,12 +12,13 @@ from gformat._cli.terminal import progress_bar, say
 from gformat._formats.find.locations import named_inputs
 from gformat._formats.options import ReadOptions
 
-_KINDS = {"node_data": "node-data", "edge_data": "edge-data", "blobs": "blob", "metadata": "metadata"}
+_DATA = ("node_data", "edge_data", "graph_data")
+_KINDS = {name: name.replace("_", "-") for name in _DATA} | {"blobs": "blob", "metadata": "metadata"}
 
 
 @click.command(short_help="Add, replace or remove data in place.")
 @click.argument("file")
-@flags(ReadOptions, "node_data", "edge_data", "id_column")
+@flags(ReadOptions, *_DATA, "id_column")
 @flags(BuildOptions, "unknown_ids")
 @click.option(
     "--missing-ids",
@@ -43,7 +44,7 @@ def command(file: str, **options: Any) -> None:
     Only the new bytes are written, and open readers are not disturbed.
     """
     join_compression(options)
-    for name in ("node_data", "edge_data"):
+    for name in _DATA:
         options[name] = [*named_inputs(options[name] or ()), *_removals(options, name)]
     for name in ("blobs", "metadata"):
         options[name] = dict(options[name] or ()) | dict(_removals(options, name))

@@ -22,7 +22,7 @@ from gformat._builder.reading import load_sources
 from gformat._builder.records.owners import DataOwner, Nodes
 from gformat._container import header as model
 from gformat._container.header import NONE, ROW_ORDERS, Column, Header
-from gformat._formats.model import DATA, Meaning, Table, is_bipartite, reverse_key
+from gformat._formats.model import DATA, GRAPHS, Meaning, Table, is_bipartite, reverse_key
 from gformat._runtime.arrays import starts_of
 from gformat._store.columns import StoredColumn
 from gformat._store.data_columns import declared_time
@@ -72,7 +72,7 @@ class DataEditor:
             cuts = Cuts(node_prefix(node_type.number), node_type.bounds)
             _keep_time(node_type.data, new)
             columns = self.planner.data(cuts, cuts.prefix, new.data, new.meanings, new.retired)
-        _swap(self._header.node_types[node_type.number], change.removed, columns)
+        _swap(self._header.tables[node_type.number], change.removed, columns)
 
     def change_edges(self, relation: RelationStore, change: DataChange) -> None:
         """The reverse of an undirected relation changes with it."""
@@ -106,7 +106,8 @@ class DataEditor:
 
     def _node_data(self, node_type: NodeTypeStore, tables: list[Table], keep_unlisted: bool) -> Nodes:
         loaded = load_sources(self._workspace, tables)
-        nodes = Nodes(node_type.name, count=node_type.num_nodes, retired=node_type.retired)
+        name = GRAPHS if node_type is self._store.graphs else node_type.name
+        nodes = Nodes(name, count=node_type.num_nodes, retired=node_type.retired)
         uses = [Use(table, "ids") for table in loaded if table.ids("ids")]
         if uses:
             nodes.ids = read_ids(self._workspace, node_type.ids)

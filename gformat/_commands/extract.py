@@ -93,6 +93,8 @@ def extract(
     ids = _as_ids(around)
     check_output(output, force)
     with open_own(path, "auto", storage_options) as store:
+        if store.graphs is not None:
+            raise UsageError(f"{store.name} is a collection, whose graphs this would cut; see `show --graph` for one")
         seed_type, seeds = named_nodes(store, ids, node_type)
         sides = [Side(relation, each) for relation in store.relations.values() for each in directions]
         nodes = _reach(store, {seed_type.name: np.unique(seeds)}, sides, hops, limit)

@@ -80,6 +80,7 @@ class ConvertKeywords(WriteKeywords, total=False):
     edge_axis: Literal[0, 1] | None
     variable: str | None
     edge_data: DataInputs | None
+    graph_data: DataInputs | None
     id_column: ColumnName
     ids_from: PathLike | Sequence[PathLike] | Graph | None
     drop_nodes: DataInput | Mapping[str, DataInput] | None

@@ -55,6 +55,7 @@ def update(
     *,
     node_data: DataChanges | None = None,
     edge_data: DataChanges | None = None,
+    graph_data: DataChanges | None = None,
     blobs: Mapping[str, BlobLike | None] | None = None,
     metadata: Mapping[str, str | None] | None = None,
     node_type: str | None = None,
@@ -80,6 +81,7 @@ def update(
         node_data: As for `convert`: arrays in node order, files, or tables with ids.
         edge_data: Likewise, with a row per input record, in edge-id order. The reverse relation that `undirected` made
             changes too.
+        graph_data: For a collection: like node data, with a row per graph.
         blobs: Bytes or arrays, by key.
         metadata: Texts, by key.
         node_type: Whose node data it is, where there are several types.
@@ -127,7 +129,10 @@ def update(
         reading = ReadOptions(id_column=id_column, ids="text" if has_text_ids else None)
         of_nodes = _read_change(spool, node_data, reading, "node")
         of_edges = _read_change(spool, edge_data, reading, "edge")
-        tables = of_nodes.tables + of_edges.tables
+        if named_inputs(graph_data):
+            reading = replace(reading, ids="text" if store.graph_table().ids.kind == "text" else None)
+        of_graphs = _read_change(spool, graph_data, reading, "node")
+        tables = of_nodes.tables + of_edges.tables + of_graphs.tables
         watch = InputWatch(tables)
         held = max((table.batch_memory for table in tables), default=0)
         workspace = stack.enter_context(start_job(Engine(thread_count(threads)), path, job, batch_memory=held))
@@ -136,6 +141,8 @@ def update(
             editor.change_nodes(store.node_type(node_type), of_nodes, keep_unlisted)
         if of_edges.tables or of_edges.removed:
             editor.change_edges(store.relation(relation), of_edges)
+        if of_graphs.tables or of_graphs.removed:
+            editor.change_nodes(store.graph_table(), of_graphs, keep_unlisted)
         watch.check_read()
         file.commit(workspace, editor, contents, watch)
 

@@ -14,8 +14,9 @@ from gformat._container import codecs
 from gformat._container.header import NONE
 from gformat._container.preamble import MAGIC
 from gformat._files.urls import is_url
+from gformat._formats.concatenation import concatenate
 from gformat._formats.find.locations import expand, is_paths
-from gformat._formats.gf import carry_over, open_checked
+from gformat._formats.gf import carry_over, is_whole_collection, open_checked, read_gf, tables_by_name
 from gformat._formats.model import (
     BIPARTITE,
     DEFAULT_RELATION,
@@ -47,6 +48,8 @@ def split_inputs(inputs: Any, options: ReadOptions) -> tuple[Any, Any]:
     if len(items) > 1 or deletes:
         while count < len(items) and _is_graph(items[count], options):
             count += 1
+    if count > 1 and not glob.has_magic(str(items[0])) and is_whole_collection(items[0], options):
+        count = 1  # the others are no parts of it
     old = items[:count]
     new = items[count:]
     if not old or not (new or deletes):
@@ -102,6 +105,22 @@ def continued_reading(old: Graph, options: ReadOptions) -> ReadOptions:
     return replace(options, weight_dtype=dtypes.pop())
 
 
+def after_collection(graph: GraphInput, old: Graph, options: ReadOptions) -> GraphInput:
+    """The new graphs of a collection follow the old ones, whose edges and data come with the base."""
+    if options.ids_from is not None:
+        if graph.starts:
+            raise UsageError("the nodes of a collection are numbered graph by graph, so leave out --ids-from")
+        return graph
+    if store_of(old).graphs is None:
+        if graph.starts:
+            raise UsageError(f"{store_of(old).name} is one graph, so a collection cannot be added to it")
+        return graph
+    whole = read_gf(old, ReadOptions())
+    outline = GraphInput(nodes={name: replace(nodes, tables=[]) for name, nodes in whole.nodes.items()})
+    outline.starts = whole.starts
+    return concatenate([outline, graph]) if graph.edges or graph.nodes else outline
+
+
 def attach_earlier(graph: GraphInput, old: Graph, options: ReadOptions) -> None:
     """Makes an input continue a file, whose node types come first."""
     store = store_of(old)
@@ -117,8 +136,8 @@ def attach_earlier(graph: GraphInput, old: Graph, options: ReadOptions) -> None:
     graph.nodes = {name: graph.nodes.get(name, NodeInput()) for name in store.node_types} | graph.nodes
     for name, nodes in graph.nodes.items():
         nodes.bounds = None
-        if grows and name in store.node_types:
-            nodes.bounds = store.node_types[name].bounds.tolist()
+        if grows and name in (tables := tables_by_name(store)):
+            nodes.bounds = tables[name].bounds.tolist()
     if grows:
         carry_over(store, graph)
         graph.defaults["compress"] = _compression(store)

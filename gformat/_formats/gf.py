@@ -15,7 +15,7 @@ from gformat._container.blobs import Blob
 from gformat._container.checksums import verify_segments
 from gformat._container.storage import StoredAlignments
 from gformat._container.stored_array import StoredArray
-from gformat._formats.model import DATA, EdgeBatch, EdgeSource, GraphInput, Meaning, NodeInput, RowBatch, Table
+from gformat._formats.model import DATA, GRAPHS, EdgeBatch, EdgeSource, GraphInput, Meaning, NodeInput, RowBatch, Table
 from gformat._formats.options import ReadOptions
 from gformat._formats.stored import (
     id_reading_bytes,
@@ -24,7 +24,7 @@ from gformat._formats.stored import (
     stored_meanings,
     stored_node_data,
 )
-from gformat._graph.graph import Graph
+from gformat._graph.graph import Graph, open_own
 from gformat._graph.views import store_of
 from gformat._store.layouts import LayoutStore
 from gformat._store.nodes import NodeTypeStore
@@ -51,6 +51,11 @@ def open_checked(parts: Parts) -> Graph:
     return Graph(Store(parts))
 
 
+def is_whole_collection(given: Any, options: ReadOptions) -> bool:
+    with open_own(given, "read", options.storage_options) as store:
+        return store.graphs is not None and not store.header.graph_id
+
+
 def read_gf(graph: Graph, options: ReadOptions) -> GraphInput:
     store = store_of(graph)
     options.refuse_columns(store.name, "a gformat file")
@@ -60,12 +65,19 @@ def read_gf(graph: Graph, options: ReadOptions) -> GraphInput:
     for relation in store.relations.values():
         records = stored_edges(relation, relation.primary.name, options)
         result.edges.append(edge_source(relation, records, stored_meanings(relation.primary.data)))
-    for name, nodes in store.node_types.items():
+    for name, nodes in tables_by_name(store).items():
         read_ids = None if nodes.ids.kind == "kept" else partial(stored_ids, nodes.ids)
         given = node_input(nodes, nodes.num_nodes, read_ids, stored_node_data(nodes), stored_meanings(nodes.data))
         result.nodes[name] = replace(given, bounds=nodes.bounds.tolist(), retired=nodes.retired)
+    if store.graphs is not None:
+        result.make_collection({name: store.graphs.all_starts(nodes) for name, nodes in store.node_types.items()})
     carry_over(store, result)
     return result
+
+
+def tables_by_name(store: Store) -> dict[str, NodeTypeStore]:
+    """The node types and then, in a collection, the graphs."""
+    return dict(zip([*store.node_types, GRAPHS], store.tables))
 
 
 def carry_over(store: Store, result: GraphInput) -> None:
@@ -74,8 +86,6 @@ def carry_over(store: Store, result: GraphInput) -> None:
         raise FormatError(
             f"{store.name} has features that a copy would lose: {store.header.unknown_update_features}; upgrade gformat"
         )
-    if store.graphs is not None:
-        raise UsageError(f"{store.name} is a collection, and this would join its graphs into one")
     result.metadata = store.header.metadata | result.metadata
     result.blobs += [(key, _blob(store.blob(key))) for key in store.blobs]
     result.defaults |= _settings(store)

@@ -16,7 +16,7 @@ from gformat._formats.find.streams import Spool
 from gformat._formats.joining import read_manifest
 from gformat._formats.layouts.headers import declared_manifest
 from gformat._formats.manifest.sections import Manifest
-from gformat._formats.model import GraphInput, NodeInput
+from gformat._formats.model import GRAPHS, GraphInput, NodeInput
 from gformat._formats.options import ReadOptions
 from gformat._formats.read.starts import StartSpool
 from gformat._formats.read.table import InputTable, require_columns
@@ -42,6 +42,7 @@ def read_input(inputs: Any, options: ReadOptions, temp_dir: str) -> Iterator[Gra
                 reader = InputReader(spool, stored_kinds(store_of(old)))
                 as_before = earlier.continued_reading(old, options)
                 graph = GraphInput() if inputs is earlier.NOTHING_NEW else _read_edges(reader, inputs, as_before)
+                graph = earlier.after_collection(graph, old, options)
                 earlier.attach_earlier(graph, old, options)
                 options = replace(options, ids=as_before.ids)
             _add_data(graph, reader, options)
@@ -64,7 +65,7 @@ def _read_edges(reader: InputReader, inputs: Any, options: ReadOptions) -> Graph
 
 def _data_files(options: ReadOptions) -> set[str]:
     """A folder or glob of edges may hold the node and edge data too."""
-    given = [*named_inputs(options.node_data), *named_inputs(options.edge_data)]
+    given = [*named_inputs(options.node_data), *named_inputs(options.edge_data), *named_inputs(options.graph_data)]
     locations = [as_path(value) for _, value in given if isinstance(value, (str, os.PathLike))]
     return {identity(name) for location in locations for name in expand(location, options.storage_options)}
 
@@ -82,6 +83,10 @@ def _add_data(graph: GraphInput, reader: InputReader, options: ReadOptions) -> N
             example = f"{types[0]}:x=FILE"
             raise UsageError(f"the graph has the node types {types}; say whose data this is, as in {example}")
         graph.nodes.setdefault(node_type or types[0], NodeInput()).tables.append(table)
+    if given := named_inputs(options.graph_data):
+        if not graph.starts:
+            raise UsageError("--graph-data is for a collection, but the input is one graph; see --graph")
+        graph.nodes[GRAPHS].tables += reader.tables(given, plain, "node")
     given = named_inputs(options.edge_data)
     if given:
         relations = {source.relation for source in graph.edges}

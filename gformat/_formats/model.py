@@ -27,6 +27,7 @@ DEFAULT_NODE_TYPE = "node"
 DEFAULT_RELATION = "edge"
 HOMOGENEOUS = (DEFAULT_NODE_TYPE, DEFAULT_RELATION, DEFAULT_NODE_TYPE)
 BIPARTITE = ("src", DEFAULT_RELATION, "dst")
+GRAPHS = "(graphs)"  # among the node types of a collection, its graphs, which have ids and data in the same way
 ENDPOINTS = {"csc": ("dst", "src"), "csr": ("src", "dst")}  # in each layout, the one that is the row, and the other
 DATA = "data/"  # before the name of a data column, among the other columns of some records
 # A declared node count costs disk for `indptr` whatever the edges, so one that no real file has is taken for damage.
@@ -257,10 +258,19 @@ class GraphInput:
     base: Store | None = None  # the file whose node numbers and category codes stay
     grows: bool = False  # its edges and data stay too
     dropped_edges: list[tuple[str | None, EdgeSource]] = field(default_factory=list)  # each with its relation's name
+    # Of a collection: for each node type, the first node of each graph, and then the count. Its `nodes` are numbered
+    # and counted, and the last is `GRAPHS`. The reader has checked that no edge joins two graphs.
+    starts: dict[str, Array] = field(default_factory=dict)
 
     def node_types(self) -> list[str]:
         named = [name for source in self.edges for name in end_types(source.relation)]
-        return list(dict.fromkeys([*self.nodes, *named])) or [DEFAULT_NODE_TYPE]
+        return list(self.starts or dict.fromkeys([*self.nodes, *named])) or [DEFAULT_NODE_TYPE]
+
+    def make_collection(self, starts: Mapping[str, Array]) -> None:
+        self.starts = dict(starts)
+        counts = {name: int(own[-1]) for name, own in starts.items()} | {GRAPHS: len(next(iter(starts.values()))) - 1}
+        given = {name: self.nodes.get(name, NodeInput()) for name in counts}
+        self.nodes = {name: replace(given[name], num_nodes=count, numbered=True) for name, count in counts.items()}
 
     def tables(self) -> list[Table]:
         """All node and edge data."""

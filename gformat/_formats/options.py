@@ -72,6 +72,9 @@ class ReadOptions(RemoteOptions):
     variable: str | None = option(Section.READING, "The adjacency matrix in a .mat file.", "NAME")
 
     edge_data: DataInputs | None = option(Section.DATA, "Edge data, with a row per input record.", "[NAME=]FILE")
+    graph_data: DataInputs | None = option(
+        Section.DATA, "For a collection: like node data, with a row per graph.", "[NAME=]FILE"
+    )
     id_column: ColumnName = option(
         Section.DATA, "The id column of node tables, or `none` for rows in node order.", "COL"
     )

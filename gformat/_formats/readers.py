@@ -14,10 +14,11 @@ from typing import Any, NamedTuple, TypeVar
 from gformat._files.listing import identity
 from gformat._files.urls import is_url
 from gformat._formats import notes
+from gformat._formats.concatenation import concatenate
 from gformat._formats.find.lakes import Constants, Logged
 from gformat._formats.find.locations import Found, as_paths, find_files, is_paths
 from gformat._formats.find.streams import Spool, Stream, unpacking, zip_members
-from gformat._formats.gf import open_checked, read_gf
+from gformat._formats.gf import is_whole_collection, open_checked, read_gf
 from gformat._formats.guess import content
 from gformat._formats.layouts.folders import folder_manifest
 from gformat._formats.manifest.parsing import parse_manifest
@@ -37,7 +38,7 @@ from gformat._formats.shards import join_graphs, join_tables
 from gformat._formats.tables import data_table, edge_graph, slab_width
 from gformat._formats.text.files import Head, ShardHeaders, read_head
 from gformat._runtime.arguments import as_path
-from gformat._store.store import open_store
+from gformat._store.store import Store, open_store
 from gformat.errors import InputError, UsageError
 
 Opened = InputTable | GraphInput | Manifest  # what a reader of edges returns
@@ -103,7 +104,7 @@ class InputReader:
             raise UsageError(
                 "a .gf file cannot be converted together with other inputs, unless it comes first and grows"
             )
-        return [read_gf(open_checked(open_store(parts, storage_options=options.storage_options).parts), options)]
+        return [read_gf(open_checked(store.parts), options) for store in _open_stores(parts, options)]
 
     def edges(self, opened: Sequence[Opened], options: ReadOptions, schema: Schema | None = None) -> GraphInput:
         """The shards of one list of edges."""
@@ -114,6 +115,8 @@ class InputReader:
             if isinstance(each, Manifest):
                 raise InputError(f"{each.name} is a manifest, which another manifest cannot name")
             graphs.append(edge_graph(each, options, schema, shards) if isinstance(each, InputTable) else each)
+        if len(graphs) > 1 and any(graph.starts for graph in graphs):
+            return concatenate(graphs)
         return join_graphs(graphs)
 
     def tables(
@@ -209,6 +212,13 @@ class InputReader:
                 f"{stream.name} has no header to put {list(file.keys)} of its folders in; name it as NAME=FILE"
             )
         return table
+
+
+def _open_stores(files: Sequence[str], options: ReadOptions) -> list[Store]:
+    """Several files are whole collections, or else the parts of one graph."""
+    if len(files) > 1 and is_whole_collection(files[0], options):
+        return [open_store(file, storage_options=options.storage_options) for file in files]
+    return [open_store(files, storage_options=options.storage_options)]
 
 
 def _open_shards(open_file: Callable[[_File, ShardHeaders], _Result], files: Sequence[_File]) -> list[_Result]:

@@ -92,9 +92,10 @@ class Graphs(View[Store]):
         for key, relation in self._store.relations.items():
             owners[key] = self._edges(relation, nodes)
         arrays: dict[Any, Any] = owners
-        if not self._store.by_type:
-            arrays, edges = owners.values()
-            _add(arrays, edges, "edge_")
+        if len(nodes) == 1 and len(owners) <= 2:
+            arrays, *relations = owners.values()
+            for edges in relations:
+                _add(arrays, edges, "edge_")
         own = _rows(self._table.data, int(wanted[0]), int(wanted[0]) + 1)
         _add(arrays, {name: rows[0] for name, rows in own.items()}, "graph_")
         return arrays

@@ -50,6 +50,18 @@ class GraphTable(NodeTypeStore):
             raise self.damaged("I18", f"the graphs' starts do not rise within the nodes of {node_type.name!r}")
         return firsts + offsets, ends + offsets
 
+    def all_starts(self, node_type: NodeTypeStore) -> Array:
+        """The first node of every graph, and then the number of nodes."""
+        column = self.starts[node_type.number]
+        starts = np.zeros(self.num_nodes + 1, np.int64)
+        for partition in np.flatnonzero(np.diff(self.bounds)).tolist():
+            first, end = node_type.bounds[partition : partition + 2]
+            own = starts[self.bounds[partition] : self.bounds[partition + 1] + 1]
+            np.add(column.read(*column.starts[partition : partition + 2].tolist()), first, out=own)
+            if own[0] != first or own[-1] != end or (own[1:] < own[:-1]).any():
+                raise self.damaged("I18", f"the graphs' starts do not rise within the nodes of {node_type.name!r}")
+        return starts
+
     def graphs_of(self, node_type: NodeTypeStore, nodes: Array, take: Take = StoredColumn.take) -> Array:
         """The graph of each of a flat list of checked nodes, by one bisection for all."""
         partitions = partition_of(node_type.bounds, nodes)

@@ -77,6 +77,11 @@ class Store:
             raise NotFoundError(f"{self.name} has no node type {name!r}; it has {nearest(name, self.node_types)}")
         return self.node_types[name]
 
+    def graph_table(self) -> GraphTable:
+        if self.graphs is None:
+            raise UsageError(f"{self.name} is one graph, and no collection; `write_graphs` makes those")
+        return self.graphs
+
     def relation(self, name: RelationKey | str | None = None) -> RelationStore:
         """The only relation, or the one with a key, a name, or a key written as `author:writes:paper`."""
         if name is None:

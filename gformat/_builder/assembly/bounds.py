@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -29,7 +30,8 @@ def choose_bounds(
     if nodes.bounds is not None:
         return nodes.bounds
     if balance == "edges":
-        return balanced_bounds(nodes.count, partitioning.count or 1, _with_rows_of(nodes.name, relations))
+        edges_before = partial(_edges_before, _with_rows_of(nodes.name, relations))
+        return balanced_bounds(nodes.count, partitioning.count or 1, edges_before)
     return equal_bounds(nodes.count, partitioning.count or 1)
 
 
@@ -48,25 +50,22 @@ def equal_bounds(count: int, num_partitions: int) -> Array:
     return numbers * size + np.minimum(numbers, remainder)
 
 
-def balanced_bounds(count: int, num_partitions: int, layouts: Sequence[SortedLayout]) -> Array:
-    """Puts each bound where the edges before it, over all the layouts, come closest to their share."""
-    total = sum(len(layout.columns["indices"]) for layout in layouts)
+def _edges_before(layouts: Sequence[SortedLayout], nodes: Array) -> Array:
+    return sum((layout.edges_before(nodes) for layout in layouts), np.zeros(len(nodes), np.int64))
+
+
+def balanced_bounds(count: int, num_partitions: int, weight_before: Callable[[Array], Array]) -> Array:
+    """Puts each bound where the weight before it, such as a number of edges, comes closest to its share."""
+    total = int(weight_before(np.array([count]))[0])
     if not total:
         return equal_bounds(count, num_partitions)
-
-    def edges_before(nodes: Array) -> Array:
-        edges = np.zeros(len(nodes), np.int64)
-        for layout in layouts:
-            edges += layout.edges_before(nodes)
-        return edges
-
     shares = equal_bounds(total, num_partitions)[1:-1]
     low = np.zeros(len(shares), np.int64)
     high = np.full(len(shares), count)
     while (high - low > 1).any():  # one binary search for all bounds
         middle = (low + high) // 2
-        reached = edges_before(middle) >= shares
+        reached = weight_before(middle) >= shares
         low = np.where(reached, low, middle)
         high = np.where(reached, middle, high)
-    closest = np.where(shares - edges_before(low) < edges_before(high) - shares, low, high)
+    closest = np.where(shares - weight_before(low) < weight_before(high) - shares, low, high)
     return np.concatenate([[0], closest, [count]]).astype(np.int64)

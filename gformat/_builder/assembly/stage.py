@@ -11,6 +11,7 @@ from itertools import chain
 import numpy as np
 
 from gformat._builder.assembly.bounds import choose_bounds
+from gformat._builder.assembly.collection import collection_bounds, describe_starts
 from gformat._builder.assembly.columns import ColumnPlanner
 from gformat._builder.assembly.description import describe_node_type, describe_relations
 from gformat._builder.assembly.plan import FilePlan
@@ -24,6 +25,7 @@ from gformat._container.header import Header
 from gformat._container.storage import Storage
 from gformat._container.writer import ContainerWriter, header_space
 from gformat._files.output import check_output, new_file
+from gformat._formats.model import GRAPHS
 from gformat._runtime.arguments import PathLike, as_path
 from gformat._tasks.workspace import Workspace
 
@@ -65,13 +67,22 @@ def _plan_file(
     workspace: Workspace, plan: BuildPlan, nodes: Mapping[str, Nodes], relations: Sequence[SortedRelation]
 ) -> ColumnPlanner:
     options = plan.options
-    bounds = {name: choose_bounds(each, plan.partitioning, relations, options.balance) for name, each in nodes.items()}
+    starts = plan.graph.starts
+    if starts:
+        bounds = collection_bounds(starts, plan.partitioning, relations, options.balance)
+    else:
+        bounds = {
+            name: choose_bounds(own, plan.partitioning, relations, options.balance) for name, own in nodes.items()
+        }
     num_partitions = len(next(iter(bounds.values()))) - 1
     header = Header(np.ones(num_partitions, bool), [], [], plan.metadata)
     planner = ColumnPlanner(FilePlan(header), options.feature_dtype, workspace.budget.workers)
     header.relations = describe_relations(planner, bounds, relations, options)
     for number, (name, each) in enumerate(nodes.items()):
         header.node_types.append(describe_node_type(planner, number, each, bounds[name]))
+    if starts:
+        header.graphs = header.node_types.pop()
+        header.graphs.starts = describe_starts(planner, list(starts.values()), bounds[GRAPHS])
     return planner
 
 

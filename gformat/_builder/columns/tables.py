@@ -60,7 +60,7 @@ def add_table(workspace: Workspace, owner: DataOwner, table: Loaded, options: Bu
             columns = replace_rows(workspace, unlisted, numbers, columns)
     elif table.count != owner.count:
         message = f"{table.source.name} has {table.count} rows, but there are {owner.count} {owner.noun}s"
-        if table.count > owner.count and owner.ids is None:
+        if table.count > owner.count and owner.ids is None and owner.noun != "graph":
             message += "; if the last nodes have no edges, pass --num-nodes"
         raise InputError(message)
     owner.data |= columns

@@ -41,16 +41,17 @@ def build_node_types(workspace: Workspace, plan: BuildPlan, base: Base, loaded: 
     options = plan.options
     result = {}
     for name, given in plan.graph.nodes.items():
-        old = base.nodes.pop(name, None) or Nodes(name, count=0)
+        old = replace(base.nodes.pop(name, Nodes(name, count=0)), name=name)
         tables = [loaded.of(table) for table in given.tables]
         in_order = [table for table in tables if not table.ids("ids")]
-        if (old.ids is not None or given.ids is not None) and any(table.source.added for table in in_order):
+        has_ids = old.ids is not None or given.ids is not None
+        if has_ids and not plan.graph.starts and any(table.source.added for table in in_order):
             warn_of_node_order()
         uses = _uses_of(plan, base, name, loaded)
         own = None if given.ids is None else loaded.of(given.ids)
         if given.rows is not None:
             nodes = _number_rows(workspace, old, given, loaded.of(given.rows), uses, options)
-        elif old.count:
+        elif old.count and not plan.graph.starts:
             nodes = _number_after(workspace, old, given, own, in_order, uses, options)
         elif own is not None:
             nodes = _number_as_listed(workspace, name, given, own, uses, options)
@@ -59,6 +60,8 @@ def build_node_types(workspace: Workspace, plan: BuildPlan, base: Base, loaded: 
             nodes = number_nodes(workspace, old, replace(given, num_nodes=declared), uses, options)
         _retire(workspace, nodes, [loaded.of(table) for table in given.dropped])
         for table in tables:
+            if plan.graph.starts and old.count and table in in_order and table.count == nodes.count - old.count:
+                table.numbers["ids"] = counter(nodes.count)[old.count :]  # the rows of a collection's new graphs
             add_table(workspace, nodes, table, options, old)
         carry_base_data(workspace, nodes, old, options)
         cast_features(nodes.data, options.feature_dtype)
@@ -72,7 +75,8 @@ def _uses_of(plan: BuildPlan, base: Base, name: str, loaded: LoadedInput) -> Typ
     listed = [Use(loaded.of(given.listed), "ids")] if given.listed else []
     tables = [Use(table, "ids") for table in map(loaded.of, given.tables) if table.ids("ids")]
     has_edges = bool(endpoints or listed) or (base.grows and any(roles_of(key, name) for key in base.relations))
-    return TypeUses(endpoints, listed, tables, tables_define=plan.options.unknown_ids == "add" or not has_edges)
+    tables_define = plan.options.unknown_ids == "add" or not (has_edges or plan.graph.starts)
+    return TypeUses(endpoints, listed, tables, tables_define)
 
 
 def _number_rows(
@@ -107,7 +111,7 @@ def _number_as_listed(
     try:
         nodes = map_ids(workspace, listed, TypeUses([], [], uses.tables, tables_define=False))
     except RepeatedIdError as error:
-        raise own.error(error.node, f"the id {listed.describe(error.node)} is given for two nodes") from None
+        raise own.error(error.node, f"the id {listed.describe(error.node)} is given for two {listed.noun}s") from None
     keep_as_numbers(uses.edges, own.count)
     release_ids(uses.edges)
     return nodes

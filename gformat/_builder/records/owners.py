@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from gformat._builder.ids.batches import Ids, show_id
-from gformat._formats.model import DEFAULT_NODE_TYPE, Meaning
+from gformat._formats.model import DEFAULT_NODE_TYPE, GRAPHS, Meaning
 from gformat._runtime.arrays import Array
 from gformat._tasks.chain import Chain, Records
 
@@ -21,13 +21,16 @@ def no_numbers() -> Array:
 class DataOwner:
     """The records of a relation, or as `Nodes` the nodes of a type."""
 
-    noun: ClassVar[str] = "edge"
     code_dtype: ClassVar[str] = "int32"  # of columns of categories
     count: int
     ids: Ids | None = None  # in node order
     retired: Array = field(default_factory=no_numbers)  # ascending; these need no rows in a table
     data: Records = field(default_factory=dict)
     meanings: dict[str, Meaning] = field(default_factory=dict)
+
+    @property
+    def noun(self) -> str:
+        return "edge"
 
     def describe(self, number: int) -> str:
         """An id, for a message."""
@@ -40,12 +43,15 @@ class DataOwner:
 class Nodes(DataOwner):
     """One node type, as it will be stored."""
 
-    noun: ClassVar[str] = "node"
     code_dtype: ClassVar[str] = "int64"  # which is what a loss function takes
     name: str
     order: Chain | None = None  # the nodes by ascending id, where that is not their own order
     bounds: Array | None = None  # where the numbering was made for some partitions
     of_rows: Chain | None = None  # the node of each row, where a database's table defines the nodes
+
+    @property
+    def noun(self) -> str:
+        return "graph" if self.name == GRAPHS else "node"
 
 
 def of_type(name: str) -> str:

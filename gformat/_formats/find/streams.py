@@ -142,6 +142,11 @@ class Spool:
             self._copies.append(file.name)
             yield file
 
+    def new_path(self) -> str:
+        """That of an empty temporary file."""
+        with self._new() as file:
+            return file.name
+
     def copy(self, file: IO[bytes]) -> str:
         with self._new() as target:
             while data := _read(file):
@@ -180,14 +185,13 @@ class Spool:
         return Stream(location, path, path)
 
     def _download(self, url: str) -> Stream:
-        with self._new() as target:
-            pass
-        download(url, target.name, self.storage_options or {})
+        path = self.new_path()
+        download(url, path, self.storage_options or {})
         hasher = xxhash.xxh3_128()
-        with file_errors("read", target.name), open(target.name, "rb") as file:
+        with file_errors("read", path), open(path, "rb") as file:
             while data := file.read(_COPY_BYTES):
                 hasher.update(data)
-        return Stream(without_secrets(url), target.name, url, digest=Digest(hasher.hexdigest()))
+        return Stream(without_secrets(url), path, url, digest=Digest(hasher.hexdigest()))
 
 
 def compression_of(start: bytes) -> str | None:

@@ -11,6 +11,7 @@ import torch
 
 from gformat._commands.convert import write, write_hetero
 from gformat._commands.keywords import WriteKeywords
+from gformat._commands.write_graphs import write_graphs
 from gformat._graph.graph import Graph, as_graph
 from gformat._graph.relations import Edges
 from gformat._graph.views import store_of
@@ -92,7 +93,7 @@ class FromPygKeywords(WriteKeywords, total=False):
 
 
 def from_pyg(data: Data | HeteroData, path: PathLike, **options: Unpack[FromPygKeywords]) -> None:
-    """Writes a `Data` or `HeteroData`. Edge ids are the columns of `edge_index`.
+    """Writes a `Data` or `HeteroData`. Edge ids are the columns of `edge_index`. A `Batch` becomes a collection.
 
     Args:
         data: its tensors, numbers and `TensorFrame`s are kept, and a logged warning names the rest.
@@ -113,6 +114,9 @@ def from_pyg(data: Data | HeteroData, path: PathLike, **options: Unpack[FromPygK
     if not isinstance(data, (pyg.Data, pyg.HeteroData)):
         raise UsageError(f"expected PyG's Data or HeteroData, but got a {type(data).__name__}")
     given: dict[str, Any] = dict(options)
+    if isinstance(data, pyg.Batch):
+        write_graphs(path, data, **given)
+        return
     for name in ("blobs", "metadata"):
         given[name] = given.get(name) or {}
     reader = _Reader(data)
