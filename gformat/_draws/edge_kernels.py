@@ -1,27 +1,19 @@
 """The kernels that draw edges from filtered rows: uniformly, by weight, or the latest.
 
-Each starts at a row and appends to the output. It returns the row at which it stopped, and the edges in the output by
+Each starts at the row `start`, with `done` edges in the output. For each edge it appends the number of its row to
+`parents`, and its offset in that row to `picks`. It returns the row at which it stopped, and the edges in the output by
 then. It stops early where the output is full, so that memory follows the result and not the length of the rows.
+`edges` is scratch space for the longest row, and SCRATCH_MARGIN.
 """
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
-from gformat._draws.filter_kernels import (
-    Clock,
-    Column,
-    Filter,
-    bars_any,
-    entry,
-    keep_allowed,
-    list_allowed,
-    time_at,
-)
+from gformat._draws.filter_kernels import bars_any, keep_allowed, list_allowed, neighbor_at, prefetch_time, time_at
 from gformat._draws.heap_kernels import KEY, offer, pop
-from gformat._draws.uniform_kernels import Draws, append_uniform, draw_size, holds, of_row
+from gformat._draws.records import NODE_TIMES, Record
+from gformat._draws.uniform_kernels import append_uniform, draw_size, holds
 from gformat._draws.weighted_kernels import BAD_WEIGHT, Weights, append_weighted
 from gformat._rows.number_kernels import FLOAT64, load_index, load_number
 from gformat._runtime.arrays import Array
@@ -31,163 +23,149 @@ from gformat._runtime.random import below, bits
 
 _MOST_TRIED = 256  # each trial is compared with all draws before it, so larger fanouts scan
 SCRATCH_MARGIN = 2 * _MOST_TRIED + 8  # the most trials in one round
-_FULL = -1
-_ROWS_AHEAD = 16
+_ROWS_AHEAD = 8
 _STRETCH = 256  # edges that `draw_latest` filters at once
 
 
-class Output(NamedTuple):
-    rows: Array
-    picks: Array
-    allowed: Array  # per row, how many edges the filter allows; `draw_filtered` sets it where it scans
-    edges: Array  # scratch space for the longest row, and SCRATCH_MARGIN
-
-
 @inline
-def _try_edges(key: int, rule: Filter, row: int, count: int, k: int, replace: bool, out: Output, done: int) -> bool:
-    """Draws k allowed edges by trying random ones, and says whether it found them before a scan would be quicker.
+def _try_edges(key: int, rule: Record, row: Record, edges: Array, picks: Array, done: int) -> bool:
+    """Draws allowed edges by trying random ones, and says whether it found enough before a scan would be quicker.
 
-    It treats all allowed edges alike, so each set of k is as likely as any other.
+    It treats all allowed edges alike, so each set of k is as likely as any other. `edges` comes with the draws of an
+    unfiltered row, which are tried first, so that a filter which bars none of them changes nothing.
     """
-    first = entry(rule.firsts, row)
-    stop = done + k
+    stop = done + row.fanout
     found = done
+    size = row.fanout
     trials = 0
-    while found < stop:
-        if 2 * trials > count:
-            return False
-        if trials == 0:  # the draws of an unfiltered row, so that a filter which bars none of them changes nothing
-            size = append_uniform(key, count, k, replace, out.edges, 0)
-        else:
-            size = 2 * (stop - found) + 8
-            for i in range(size):
-                out.edges[i] = below(key, trials + i + count, count)
-        trials += size
+    while True:
         for i in range(size):
-            out.edges[i] += first
-        for i in range(keep_allowed(rule, row, out.edges, size)):
-            edge = out.edges[i]
-            if found < stop and (replace or not holds(out.picks, done, found, edge)):
-                out.picks[found] = edge
+            edges[np.uint64(i)] += row.first
+        for i in range(keep_allowed(rule, row, edges, size)):
+            edge = edges[np.uint64(i)]
+            if found < stop and (rule.replace or trials == 0 or not holds(picks, done, found, edge)):
+                picks[np.uint64(found)] = edge
                 found += 1
-    return True
+        trials += size
+        if found == stop or 2 * trials > row.count:
+            return found == stop
+        size = 2 * (stop - found) + 2
+        for i in range(size):
+            edges[np.uint64(i)] = below(key, trials + i + row.count, row.count)
 
 
 @inline
-def _draw_by_scan(key: int, rule: Filter, row: int, count: int, k: int, replace: bool, out: Output, done: int) -> int:
-    """Lists the allowed edges, and draws from that list. Returns where the draws end, or _FULL."""
-    listed = bars_any(rule, row)
-    if listed:
-        count = list_allowed(rule, row, count, out.edges)
-    if done + draw_size(count, k, replace) > len(out.picks):
-        return _FULL
-    out.allowed[row] = count
-    stop = append_uniform(key, count, k, replace, out.picks, done)
-    for i in range(done, stop):
-        if listed:
-            out.picks[i] = out.edges[out.picks[i]]
-        else:
-            out.picks[i] += entry(rule.firsts, row)
-    return stop
+def _prefetch_filters(rule: Record, row: Record) -> None:
+    """Asks for the start of the columns that the filters read, which is all of most rows."""
+    if rule.mask_width:
+        prefetch(row.mask + rule.mask_width * row.first)
+    if rule.scanned_for_edges:
+        prefetch(row.times + rule.times_width * row.first)
+    if rule.scanned_for_nodes | row.num_banned:
+        prefetch(row.neighbors + rule.neighbors_width * row.first)
+        prefetch(row.neighbors + rule.neighbors_width * (row.first + row.count) - 1)
 
 
 @borrowing_kernel
-def draw_filtered(draws: Draws, rule: Filter, counting: bool, out: Output, start: int, done: int) -> tuple[int, int]:
-    """Draws uniformly among the allowed edges. A long row is scanned only for `counting`, or if trying fails."""
-    for row in range(start, len(draws.counts)):
-        key = bits(draws.stream, draws.counters[row])
-        k = of_row(draws.fanouts, row)
-        count = draws.counts[row]
+def draw_filtered(
+    rules: Array, rows: Array, parents: Array, picks: Array, start: int, done: int, edges: Array
+) -> tuple[int, int]:
+    """Draws uniformly among the allowed edges. A long row is scanned only for `counts_allowed`, or if trying fails."""
+    rule = rules[0]
+    replace = rule.replace != 0
+    for number in range(start, len(rows)):
+        _prefetch_filters(rule, rows[np.uint64(min(number + _ROWS_AHEAD, len(rows) - 1))])
+        row = rows[np.uint64(number)]
+        key = bits(row.key, row.route)
+        k = row.fanout
+        listed = bars_any(rule, row)
         found = False
-        if not counting and bars_any(rule, row) and 0 < k <= _MOST_TRIED and count >= 4 * k:
-            if done + k > len(out.picks):
-                return row, done
-            found = _try_edges(key, rule, row, count, k, draws.replace, out, done)
-            key = bits(key, -3)  # a scan must not repeat the numbers that failed
         stop = done + k
+        if listed and not rule.counts_allowed and 0 < k <= _MOST_TRIED and row.count >= 4 * k:
+            if stop > len(picks):
+                return number, done
+            append_uniform(key, row.count, k, replace, edges, 0)
+            found = _try_edges(key, rule, row, edges, picks, done)
+            key = bits(key, -3)  # a scan must not repeat the numbers that failed
         if not found:
-            stop = _draw_by_scan(key, rule, row, count, k, draws.replace, out, done)
-        if stop == _FULL:
-            return row, done
+            row.allowed = list_allowed(rule, row, edges) if listed else row.count
+            if done + draw_size(row.allowed, k, replace) > len(picks):
+                return number, done
+            stop = append_uniform(key, row.allowed, k, replace, picks, done)
+            for i in range(done, stop):
+                pick = picks[np.uint64(i)]
+                picks[np.uint64(i)] = edges[np.uint64(pick)] if listed else row.first + pick
         for i in range(done, stop):
-            out.rows[i] = row
+            parents[np.uint64(i)] = number
         done = stop
-    return len(draws.counts), done
-
-
-class WeightScratch(NamedTuple):
-    listed: Array  # the weights of a row's allowed edges
-    sums: Array
-    heap: Array
+    return len(rows), done
 
 
 @borrowing_kernel
 def draw_weighted(
-    draws: Draws, rule: Filter, column: Column, scratch: WeightScratch, out: Output, start: int, done: int
+    rules: Array,
+    rows: Array,
+    parents: Array,
+    picks: Array,
+    start: int,
+    done: int,
+    edges: Array,
+    heap: Array,
+    listed_weights: Array,
+    sums: Array,
 ) -> tuple[int, int]:
-    """At a row with a bad weight, it stops and gives BAD_WEIGHT for the count."""
-    last = len(draws.counts) - 1
-    for row in range(start, last + 1):
-        coming = entry(column.starts, min(row + 2, last))
+    """At a row with a bad weight, it stops and gives BAD_WEIGHT for the count. The last three are scratch space too."""
+    rule = rules[0]
+    replace = rule.replace != 0
+    for number in range(start, len(rows)):
+        coming = rows[np.uint64(min(number + 2, len(rows) - 1))].weights
         for line in range(0, 256, 64):
             prefetch(coming + line)
-        k = of_row(draws.fanouts, row)
-        address = entry(column.starts, row)
-        weights = Weights(address, column.code, draws.counts[row])
-        listed = bars_any(rule, row) or entry(rule.firsts, row) > 0
+        row = rows[np.uint64(number)]
+        weights = Weights(row.weights, rule.weights_code, row.count)
+        listed = bars_any(rule, row) or row.first > 0
         if listed:
-            count = list_allowed(rule, row, weights.size, out.edges)
+            count = list_allowed(rule, row, edges)
             for i in range(count):
-                scratch.listed[i] = load_number(address, column.code, out.edges[i])
-            weights = Weights(address_of(scratch.listed), FLOAT64, count)
-        if done + draw_size(weights.size, k, draws.replace) > len(out.picks):
-            return row, done
-        key = bits(draws.stream, draws.counters[row])
-        stop = append_weighted(key, weights, k, draws.replace, scratch.sums, scratch.heap, out.picks, done)
+                listed_weights[i] = load_number(row.weights, rule.weights_code, edges[i])
+            weights = Weights(address_of(listed_weights), FLOAT64, count)
+        if done + draw_size(weights.size, row.fanout, replace) > len(picks):
+            return number, done
+        stop = append_weighted(bits(row.key, row.route), weights, row.fanout, replace, sums, heap, picks, done)
         if stop == BAD_WEIGHT:
-            return row, BAD_WEIGHT
+            return number, BAD_WEIGHT
         for i in range(done, stop):
-            out.rows[i] = row
+            parents[i] = number
             if listed:
-                out.picks[i] = out.edges[out.picks[i]]
+                picks[i] = edges[picks[i]]
         done = stop
-    return last + 1, done
-
-
-class Ranking(NamedTuple):
-    """What makes an edge later than another: its time, and then its id, or without ids its offset in the row."""
-
-    clock: Clock
-    edge_ids: Column
-    times_ascend: bool  # within each row
-    ties_ascend: bool  # and so do the ids, among equal times
-    longest_tie: int  # where only the times ascend, they are the neighbours'; at most so many nodes have one time
+    return len(rows), done
 
 
 @inline
-def _far_apart(start: int, width: int, first: int, stop: int, distance: int) -> bool:
-    """Whether some ascending neighbours all differ by at least a distance. It has no branch on their values."""
-    least = distance
+def _far_apart(rule: Record, row: Record, first: int, stop: int) -> bool:
+    """Whether some ascending neighbours are too far apart to have one time. It has no branch on their values."""
+    least = rule.longest_tie
     for edge in range(first + 1, stop):
-        least = min(least, load_index(start + width * edge, width) - load_index(start + width * (edge - 1), width))
-    return least == distance
+        least = min(least, neighbor_at(rule, row, edge) - neighbor_at(rule, row, edge - 1))
+    return least == rule.longest_tie
 
 
 @inline
-def _tail_in_order(ranking: Ranking, start: int, first: int, stop: int, k: int) -> bool:
+def _tail_in_order(rule: Record, row: Record, k: int) -> bool:
     """Whether the last k edges of a row are its latest, in their order, where the neighbours are numbered by time.
 
     Edges to one neighbour lie in the order of their ids. So only two neighbours of one time can spoil it.
     """
-    width = ranking.clock.column.width
-    if _far_apart(start, width, max(stop - k - 1, first), stop, ranking.longest_tie):
+    stop = row.first + row.count
+    if _far_apart(rule, row, max(stop - k - 1, row.first), stop):
         return True
-    later = load_index(start + width * (stop - 1), width)
-    for edge in range(stop - 2, first - 1, -1):
-        neighbor = load_index(start + width * edge, width)
+    later = neighbor_at(rule, row, stop - 1)
+    for edge in range(stop - 2, row.first - 1, -1):
+        neighbor = neighbor_at(rule, row, edge)
         differs = neighbor != later
-        may_tie = differs & (later - neighbor < ranking.longest_tie)
-        if may_tie and time_at(ranking.clock, start, edge) == time_at(ranking.clock, start, edge + 1):
+        may_tie = differs & (later - neighbor < rule.longest_tie)
+        if may_tie and time_at(rule, NODE_TIMES, row, edge) == time_at(rule, NODE_TIMES, row, edge + 1):
             return False
         if differs & (edge < stop - k):
             break
@@ -196,30 +174,27 @@ def _tail_in_order(ranking: Ranking, start: int, first: int, stop: int, k: int) 
 
 
 @inline
-def _rank_latest(rule: Filter, ranking: Ranking, row: int, count: int, k: int, edges: Array, heap: Array) -> int:
+def _rank_latest(rule: Record, row: Record, k: int, edges: Array, heap: Array) -> int:
     """Puts the k latest allowed edges of a row in the heap, going backwards through the row. Returns the heap's size.
 
     The heap keeps the smallest keys, so times and ids go in with their bits flipped, which reverses their order.
     """
-    first = entry(rule.firsts, row)
-    times = entry(ranking.clock.column.starts, row)
-    ids = ranking.edge_ids
-    stop = first + count
+    stop = row.first + row.count
     stretch = min(k + 1, _STRETCH)
     size = 0
-    while stop > first:
-        start = max(stop - stretch, first)
+    while stop > row.first:
+        start = max(stop - stretch, row.first)
         for i in range(stop - start):
             edges[i] = stop - 1 - i
         for i in range(keep_allowed(rule, row, edges, stop - start)):
             edge = edges[i]
             tie = edge
-            if ids.starts:
-                tie = load_index(entry(ids.starts, row) + ids.width * edge, ids.width)
-            size = offer(heap, size, k, ~time_at(ranking.clock, times, edge), ~tie, edge)
-        if size == k and ranking.times_ascend:
+            if rule.edge_ids_width and not rule.ties_ascend:
+                tie = load_index(row.edge_ids + rule.edge_ids_width * edge, rule.edge_ids_width)
+            size = offer(heap, size, k, ~time_at(rule, rule.ranked_by, row, edge), ~tie, edge)
+        if size == k and rule.times_ascend:
             oldest_kept = ~heap[0, KEY]
-            if ranking.ties_ascend or time_at(ranking.clock, times, start) < oldest_kept:
+            if rule.ties_ascend or time_at(rule, rule.ranked_by, row, start) < oldest_kept:
                 break
         stop = start
         stretch = min(2 * stretch, _STRETCH)
@@ -228,35 +203,32 @@ def _rank_latest(rule: Filter, ranking: Ranking, row: int, count: int, k: int, e
 
 @borrowing_kernel
 def draw_latest(
-    draws: Draws, rule: Filter, ranking: Ranking, heap: Array, out: Output, start: int, done: int
+    rules: Array, rows: Array, parents: Array, picks: Array, start: int, done: int, edges: Array, heap: Array
 ) -> tuple[int, int]:
     """Takes each row's latest allowed edges, and gives the oldest of them first."""
-    column = ranking.clock.column
-    last = len(draws.counts) - 1
-    for row in range(start, last + 1):
-        coming = min(row + _ROWS_AHEAD, last)
-        coming_end = entry(column.starts, coming) + column.width * (entry(rule.firsts, coming) + draws.counts[coming])
-        prefetch(coming_end - 1)
-        prefetch(coming_end - 32)
-        count = draws.counts[row]
-        k = draw_size(count, of_row(draws.fanouts, row), False)
+    rule = rules[0]
+    for number in range(start, len(rows)):
+        coming = rows[np.uint64(min(number + _ROWS_AHEAD, len(rows) - 1))]
+        prefetch_time(rule, rule.ranked_by, coming, coming.first + coming.count - 1)
+        prefetch_time(rule, rule.ranked_by, coming, coming.first + coming.count - 8)
+        row = rows[np.uint64(number)]
+        k = draw_size(row.count, row.fanout, False)
         if k == 0:
             continue
-        first = entry(rule.firsts, row)
-        stop = first + count
-        as_stored = ranking.times_ascend and not bars_any(rule, row)
-        if as_stored and not ranking.ties_ascend:
-            as_stored = _tail_in_order(ranking, entry(column.starts, row), first, stop, k)
+        as_stored = rule.times_ascend != 0 and not bars_any(rule, row)
+        if as_stored and not rule.ties_ascend:
+            as_stored = _tail_in_order(rule, row, k)
         size = k
         if not as_stored:
-            size = _rank_latest(rule, ranking, row, count, k, out.edges, heap)
-        if done + size > len(out.picks):
-            return row, done
+            size = _rank_latest(rule, row, k, edges, heap)
+        if done + size > len(picks):
+            return number, done
+        oldest = row.first + row.count - k
         for i in range(size):
-            out.rows[np.uint64(done + i)] = row
-            out.picks[np.uint64(done + i)] = stop - k + i
+            parents[np.uint64(done + i)] = number
+            picks[np.uint64(done + i)] = oldest + i
         if not as_stored:
             for i in range(size):
-                out.picks[done + i] = pop(heap, size - i)
+                picks[done + i] = pop(heap, size - i)
         done += size
-    return last + 1, done
+    return len(rows), done

@@ -1,50 +1,31 @@
 """Random draws from rows of edges, for the samplers and the subgraph filters alike.
 
-A row's draws depend on its stream, its counter and its content alone.
+A row's draws depend on its record and its content alone.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace as changed
-from functools import partial
-from typing import NamedTuple
+from typing import Literal
 
 import numpy as np
 
-from gformat._container.dtypes import as_storable
+from gformat._container.dtypes import CODES, as_storable
 from gformat._draws import edge_kernels as kernels
-from gformat._draws.filters import Filters, Times, as_column
+from gformat._draws.filter_kernels import narrow_by_time
+from gformat._draws.records import ALL as ALL
+from gformat._draws.records import ROW, RULE, UNLISTED
 from gformat._draws.streams import substream
-from gformat._draws.uniform_kernels import Draws, draw_uniform, total_size
+from gformat._draws.uniform_kernels import draw_numbers, draw_uniform
 from gformat._draws.weighted_kernels import BAD_WEIGHT, BLOCK
 from gformat._rows.source import RowPointers
-from gformat._runtime.allocation import new_int64, take_int64
-from gformat._runtime.arrays import Array, ArrayLike, starts_of
+from gformat._runtime.allocation import new_int64
+from gformat._runtime.arrays import Array, ArrayLike, as_int64, starts_of
 from gformat.errors import InputError, UsageError
 
+Method = Literal["uniform", "weighted", "latest"]
+
 MAX_FANOUT = 2**31 - 1
-ALL = -1  # the fanout that takes every edge
-EVERY_EDGE = np.array([ALL])  # as the fanouts of `Draws`
-NO_FILTERS = Filters()
-_FIRST_ROOM = 1 << 16
-
-
-class Drawn(NamedTuple):
-    """Edge i is the one at `picks[i]` in row `rows[i]`. Rows come in their order."""
-
-    rows: Array
-    picks: Array
-    allowed: Array  # per row, how many edges there were to draw from; see `uniformly`
-
-
-class Latest(NamedTuple):
-    """What ranks the edges of a row: their times, and among equal times their ids."""
-
-    times: Times
-    ties_ascend: bool  # a row whose times ascend has its ties in that order too
-    edge_ids: RowPointers | None
-    longest_tie: int = 0  # see `edge_kernels.Ranking`
+_ROWS_AT_ONCE = 128  # that a search takes each step for
 
 
 class BadWeightError(InputError):
@@ -58,16 +39,116 @@ class BadWeightError(InputError):
         return BadWeightError, (self.row,)
 
 
+class Drawn:
+    """A list of edges that grows. Edge i is the one at `picks[i]` in the row `parents[i]`.
+
+    The two are the first rows of `table`. Any further ones are the caller's.
+    """
+
+    def __init__(self, room: int, columns: int = 2) -> None:
+        self.count = 0
+        self._use(new_int64(columns, max(room, 1)))
+
+    def _use(self, table: Array) -> None:
+        self.table = table
+        self.parents = table[0]
+        self.picks = table[1]
+
+    def reserve(self, room: int) -> None:
+        if room > len(self.picks):
+            larger = new_int64(len(self.table), max(room, 2 * len(self.picks)))
+            larger[:, : self.count] = self.table[:, : self.count]
+            self._use(larger)
+
+    def filled(self) -> Array:
+        return self.table[:, : self.count]
+
+
+class Rule:
+    """How to draw from some rows. The keywords are the fields of `RULE`, and the others are 0."""
+
+    def __init__(self, method: Method, **fields: int) -> None:
+        self.method = method
+        self.fields = dict.fromkeys(RULE.names or (), 0) | fields
+        self.records = np.array([tuple(self.fields.values())], RULE)
+        self._searches: list[bool] = []  # whether each is for the lower limit
+        if self.fields["searched"]:
+            self._searches = [False, True] if self.fields["searches_earliest"] else [False]
+        scans = ("scanned_for_edges", "scanned_for_nodes", "mask_width", "counts_allowed")
+        self._scans = any(self.fields[name] for name in scans)
+
+    def draw(self, rows: Array, longest: int, has_lists: bool, out: Drawn) -> None:
+        """Appends the draws of some `ROW`s, which it changes. None has more edges than `longest`."""
+        for is_lower in self._searches:
+            narrow_by_time(self.records, rows, is_lower, np.empty(_ROWS_AT_ONCE, np.int64))
+        scratch: tuple[Array, ...] = ()
+        if self.method == "latest":
+            kernel = kernels.draw_latest
+            scratch = _listed_edges(0), _heap(rows, longest)
+        elif self.method == "weighted":
+            kernel = kernels.draw_weighted
+            most_listed = longest if self._scans or self._searches or has_lists else 0
+            sums = np.empty(longest // BLOCK + 2)
+            scratch = _listed_edges(most_listed), _heap(rows, longest), np.empty(most_listed), sums
+        elif self._scans or has_lists:
+            kernel = kernels.draw_filtered
+            scratch = (_listed_edges(longest),)
+        else:
+            kernel = draw_uniform
+        row = 0
+        while True:
+            row, done = kernel(self.records, rows, out.parents, out.picks, row, out.count, *scratch)
+            if done == BAD_WEIGHT:
+                raise BadWeightError(row)
+            out.count = done
+            if row == len(rows):
+                return
+            out.reserve(len(out.picks) + 1)
+
+
+def _listed_edges(longest: int) -> Array:
+    return np.empty(longest + kernels.SCRATCH_MARGIN, np.int64)
+
+
+def _heap(rows: Array, longest: int) -> Array:
+    """Room for the most edges that a row gives. Looking for a tighter bound pays only where a row is long."""
+    if longest > kernels.SCRATCH_MARGIN and rows["fanout"].min() != ALL:
+        longest = min(longest, int(rows["fanout"].max()))
+    return np.empty((longest, 3), np.int64)
+
+
+def unfiltered_rows(degrees: Array, fanout: int) -> Array:
+    """`ROW`s with no limits or lists, whose other fields are still to be set."""
+    rows = np.zeros(len(degrees), ROW)
+    rows["count"] = degrees
+    rows["fanout"] = fanout
+    rows["num_members"] = UNLISTED
+    return rows
+
+
 def draw_edges(
-    stream: int, counters: Array, degrees: Array, k: int, replace: bool, weights: RowPointers | None = None
+    stream: int, counters: Array, degrees: Array, k: int | Array, replace: bool, weights: RowPointers | None = None
 ) -> tuple[Array, Array]:
-    """Draws k edges from each row. Gives the row of each edge, and its offset in that row."""
-    draws = Draws(stream, counters, degrees, np.array([k]), bool(replace))
+    """Draws k edges from each row. Gives the row of each edge, and its offset in that row.
+
+    With the stream, a row's counter gives its random numbers. Without weights, k may have a number for each row.
+    """
+    fanouts = np.array(k, np.int64, ndmin=1)
+    sizes = np.where(degrees, fanouts, 0) if replace else np.minimum(degrees, fanouts)
+    most = int(np.where(fanouts == ALL, degrees, sizes).sum())
     if weights is None:
-        drawn = uniformly(draws)
-    else:
-        drawn = by_weight(draws, weights)
-    return drawn.rows, drawn.picks
+        parents, picks = new_int64(2, most)
+        draw_numbers(stream, as_int64(counters), as_int64(degrees), fanouts, bool(replace), parents, picks)
+        return parents, picks
+    rows = unfiltered_rows(degrees, int(k))
+    rows["key"] = stream
+    rows["route"] = counters
+    rows["weights"] = weights.addresses
+    drawn = Drawn(most)
+    rule = Rule("weighted", replace=replace, weights_code=CODES[weights.dtype.name])
+    rule.draw(rows, int(degrees.max(initial=0)), False, drawn)
+    parents, picks = drawn.filled()
+    return parents, picks
 
 
 def draw_from_groups(seed: int, sizes: Array, k: int, replace: bool, bias: ArrayLike | None) -> Array:
@@ -86,111 +167,3 @@ def draw_from_groups(seed: int, sizes: Array, k: int, replace: bool, bias: Array
 def point_into(values: Array, starts: Array) -> RowPointers:
     """The rows that start at some positions in a contiguous array."""
     return RowPointers(values.ctypes.data + starts * values.itemsize, values.dtype, values)
-
-
-def uniformly(draws: Draws, filters: Filters = NO_FILTERS, counting: bool = False) -> Drawn:
-    """Draws among the edges that the filters allow. With `counting`, the result says how many those are."""
-    draws, filters, firsts = _search(draws, filters)
-    if not filters.bars_any():
-        return _unfiltered(draws, firsts)
-    firsts = _or_zeros(firsts, draws)
-    return _fill(partial(kernels.draw_filtered, draws, filters.rule(firsts), bool(counting)), draws, _longest(draws))
-
-
-def by_weight(draws: Draws, weights: RowPointers, filters: Filters = NO_FILTERS) -> Drawn:
-    """Draws among the edges that the filters allow, and never one of weight 0."""
-    draws, filters, firsts = _search(draws, filters)
-    longest = _longest(draws)
-    most_listed = 0
-    if filters.bars_any() or firsts is not None:
-        most_listed = longest
-    scratch = kernels.WeightScratch(
-        listed=np.empty(most_listed),
-        sums=np.empty(longest // BLOCK + 2),
-        heap=_heap(min(longest, max(int(draws.fanouts.max(initial=0)), 0))),
-    )
-    firsts = _or_zeros(firsts, draws)
-    kernel = partial(kernels.draw_weighted, draws, filters.rule(firsts), as_column(weights), scratch)
-    return _fill(kernel, draws, most_listed)
-
-
-def latest(draws: Draws, ranking: Latest, filters: Filters) -> Drawn:
-    """Takes the latest edges that the filters allow, and gives the oldest of each row first."""
-    draws, filters, firsts = _search(draws, filters)
-    sizes = np.where(draws.fanouts == ALL, draws.counts, np.minimum(draws.counts, draws.fanouts))
-    firsts = _or_zeros(firsts, draws)
-    if ranking.times.ascending and ranking.ties_ascend and not filters.bars_any():
-        tails = draws._replace(counts=sizes, fanouts=EVERY_EDGE)
-        return _unfiltered(tails, firsts + draws.counts - sizes)
-    order = kernels.Ranking(
-        ranking.times.clock(),
-        as_column(ranking.edge_ids),
-        ranking.times.ascending,
-        ranking.ties_ascend,
-        ranking.longest_tie,
-    )
-    kernel = partial(kernels.draw_latest, draws, filters.rule(firsts), order, _heap(int(sizes.max(initial=0))))
-    return _fill(kernel, draws, 0)
-
-
-def _search(draws: Draws, filters: Filters) -> tuple[Draws, Filters, Array | None]:
-    """Narrows the rows by times that ascend. Gives what is left of the rows and filters, and where each row starts."""
-    if filters.edge_times is not None and filters.edge_times.ascending:
-        firsts, counts = filters.edge_times.search(draws.counts)
-        return draws._replace(counts=counts), changed(filters, edge_times=None), firsts
-    if filters.node_times is not None and filters.node_times.ascending:
-        firsts, counts = filters.node_times.search(draws.counts)
-        return draws._replace(counts=counts), changed(filters, node_times=None), firsts
-    return draws, filters, None
-
-
-def _longest(draws: Draws) -> int:
-    return int(draws.counts.max(initial=0))
-
-
-def _or_zeros(firsts: Array | None, draws: Draws) -> Array:
-    if firsts is None:
-        return _zero_per_row(draws)
-    return firsts
-
-
-def _zero_per_row(draws: Draws) -> Array:
-    zeros = new_int64(len(draws.counts))
-    zeros.fill(0)
-    return zeros
-
-
-def _heap(size: int) -> Array:
-    return np.empty((size, 3), np.int64)
-
-
-def _unfiltered(draws: Draws, firsts: Array | None) -> Drawn:
-    rows, picks = new_int64(2, total_size(draws.counts, draws.fanouts, draws.replace))
-    draw_uniform(draws, rows, picks)
-    if firsts is not None:
-        picks += take_int64(firsts, rows)
-    return Drawn(rows, picks, draws.counts)
-
-
-def _fill(kernel: Callable[[kernels.Output, int, int], tuple[int, int]], draws: Draws, most_listed: int) -> Drawn:
-    """Runs one of the kernels that stop where their output is full, with more room each time."""
-    most = total_size(draws.counts, draws.fanouts, draws.replace)
-    room = most
-    if (draws.fanouts == ALL).any():  # filters may then leave very few of very many edges
-        room = min(most, _FIRST_ROOM)
-    edges = new_int64(most_listed + kernels.SCRATCH_MARGIN)
-    allowed = _zero_per_row(draws)
-    found = new_int64(2, room)
-    row = 0
-    done = 0
-    while True:
-        rows, picks = found
-        row, done = kernel(kernels.Output(rows, picks, allowed, edges), row, done)
-        if done == BAD_WEIGHT:
-            raise BadWeightError(row)
-        if row == len(draws.counts):
-            return Drawn(rows[:done], picks[:done], allowed)
-        room = min(most, 4 * room)
-        larger = new_int64(2, room)
-        larger[:, :done] = found[:, :done]
-        found = larger

@@ -1,16 +1,11 @@
-"""Which edges of a row may be drawn: by their times, their neighbours' times, a mask, or lists of neighbours.
-
-The records here hold numbers alone, since Numba counts references whenever it passes an array along. So an array is
-given by its address, with 0 for one that is absent. A *table* is an int64 array with an entry per row.
-"""
+"""Which edges of a row may be drawn: by their times, their neighbours' times, a mask, or lists of neighbours."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
-from gformat._rows.number_kernels import INT32, INT64, LATEST, NONE, load_index, load_time
+from gformat._draws.records import EDGE_TIMES, NODE_NUMBERS, UNLISTED, Record
+from gformat._rows.number_kernels import LATEST, load_index, load_time
 from gformat._runtime.arrays import Array
 from gformat._runtime.compiler import borrowing_kernel, inline
 from gformat._runtime.intrinsics import either, load, prefetch
@@ -19,92 +14,71 @@ EARLIEST = -LATEST  # the one int64 below it stands for NaT, which no limit allo
 _SEARCH_COST = 16  # a bisection takes about as long as a scan of so many edges
 
 
-class Column(NamedTuple):
-    """A value per edge."""
-
-    starts: int = 0  # the table of the addresses of each row's first value
-    code: int = NONE
-    width: int = 0
-
-
-class Clock(NamedTuple):
-    """Each edge's time, and the times that each row allows."""
-
-    column: Column = Column()  # the times; or with `node_times`, the neighbours
-    earliest: int = 0  # a table, or absent
-    latest: int = 0  # a table
-    node_times: int = 0  # int64 per node, as `load_time` gives them
-    num_nodes: int = 0
-
-
-class Lists(NamedTuple):
-    """Some nodes for each row: a range of `nodes`, which ascends."""
-
-    starts: int = 0  # a table
-    stops: int = 0  # a table
-    nodes: int = 0
-
-
-class Filter(NamedTuple):
-    edge_clock: Clock
-    node_clock: Clock
-    mask: Column
-    neighbors: Column
-    neighbors_ascend: bool
-    banned: Lists  # the neighbours that a row must not give
-    members: Lists  # the only neighbours that it may give
-    firsts: int  # the table of the first edge to consider in each row
+@inline
+def neighbor_at(rule: Record, row: Record, edge: int) -> int:
+    return load_index(row.neighbors + rule.neighbors_width * edge, rule.neighbors_width)
 
 
 @inline
-def entry(table: int, row: int) -> int:
-    return load(table + 8 * row, np.int64)
-
-
-@inline
-def time_at(clock: Clock, start: int, edge: int) -> int:
-    """The time of an edge of the row whose values lie at `start`."""
-    column = clock.column
-    if column.code != INT64 and column.code != INT32:
-        return load_time(start, column.code, edge)
-    value = load_index(start + column.width * edge, column.width)
-    if not clock.node_times:
-        return value
-    if np.uint64(value) >= np.uint64(clock.num_nodes):
+def time_at(rule: Record, clock: int, row: Record, edge: int) -> int:
+    if clock == EDGE_TIMES:
+        return load_time(row.times, rule.times_code, edge)
+    neighbor = neighbor_at(rule, row, edge)
+    if clock == NODE_NUMBERS:
+        return neighbor
+    if np.uint64(neighbor) >= np.uint64(rule.num_neighbors):
         return EARLIEST  # so that the edge can be drawn, and whoever reads its neighbour reports the damage
-    return entry(clock.node_times, value)
+    return load(rule.node_times + 8 * neighbor, np.int64)
+
+
+@inline
+def prefetch_time(rule: Record, clock: int, row: Record, edge: int) -> None:
+    if clock == EDGE_TIMES:
+        prefetch(row.times + rule.times_width * edge)
+    else:
+        prefetch(row.neighbors + rule.neighbors_width * edge)
 
 
 @borrowing_kernel
-def count_until(clock: Clock, limits: Array, spans: Array, counts: Array, active: Array) -> None:
-    """For rows whose times ascend, counts the edges up to each row's limit. `spans` has the degrees, and is used up.
+def narrow_by_time(rules: Array, rows: Array, is_lower: bool, active: Array) -> None:
+    """Cuts from each row the edges after its latest time; or in a second call, those before its earliest.
 
     Every step of a bisection misses the cache. So as many rows as `active` holds take each step together, and their
-    misses overlap. A row's answer lies from `counts[row]` to `counts[row] + spans[row]`.
+    misses overlap. Meanwhile a row's answer lies from its `first` to its `first + allowed`.
     """
-    width = clock.column.width
-    for first in range(0, len(spans), len(active)):
+    rule = rules[0]
+    clock = rule.searched
+    for start in range(0, len(rows), len(active)):
+        stop = min(start + len(active), len(rows))
         num_active = 0
-        for row in range(first, min(first + len(active), len(spans))):
-            counts[row] = 0
-            prefetch(entry(clock.column.starts, row) + width * (spans[row] >> 1))
-            active[np.uint64(num_active)] = row
-            num_active += np.int64(spans[row] > 0)
+        for number in range(start, stop):
+            row = rows[np.uint64(number)]
+            row.allowed = row.count
+            prefetch_time(rule, clock, row, either(is_lower, 0, row.count >> 1))
+            active[np.uint64(num_active)] = number
+            num_active += np.int64(row.count > 0)
+        shift = either(is_lower, 63, 1)  # most rows have no edge that is too early, so their first is tried first
         while num_active:
             unfinished = 0
             for i in range(num_active):
-                row = active[i]
-                at = np.uint64(row)
-                start = entry(clock.column.starts, row)
-                half = spans[at] >> 1
-                middle = counts[at] + half
-                is_allowed = time_at(clock, start, middle) <= limits[at]
-                counts[at] = either(is_allowed, middle + 1, counts[at])
-                spans[at] = either(is_allowed, spans[at] - half - 1, half)
-                prefetch(start + width * (counts[at] + (spans[at] >> 1)))
-                active[np.uint64(unfinished)] = row
-                unfinished += np.int64(spans[at] > 0)
+                number = active[np.uint64(i)]
+                row = rows[np.uint64(number)]
+                limit = either(clock == EDGE_TIMES, row.edge_latest, row.node_latest)
+                if is_lower:
+                    limit = either(clock == EDGE_TIMES, row.edge_earliest, row.node_earliest) - 1
+                half = row.allowed >> shift
+                is_before = time_at(rule, clock, row, row.first + half) <= limit
+                row.first = either(is_before, row.first + half + 1, row.first)
+                row.allowed = either(is_before, row.allowed - half - 1, half)
+                prefetch_time(rule, clock, row, row.first + (row.allowed >> 1))
+                active[np.uint64(unfinished)] = number
+                unfinished += np.int64(row.allowed > 0)
             num_active = unfinished
+            shift = 1
+        for number in range(start, stop):
+            row = rows[np.uint64(number)]
+            row.count = either(is_lower, row.count - row.first, row.first)
+            row.first = either(is_lower, row.first, 0)
 
 
 @inline
@@ -122,101 +96,88 @@ def _count_below(address: int, width: int, count: int, value: int) -> int:
 
 
 @inline
-def list_size(lists: Lists, row: int) -> int:
-    if not lists.starts:
-        return 0
-    return entry(lists.stops, row) - entry(lists.starts, row)
+def bars_any(rule: Record, row: Record) -> bool:
+    """Whether some edge of a row may be barred, once the row has been narrowed."""
+    filters = rule.scanned_for_edges | rule.scanned_for_nodes | rule.mask_width | row.num_banned
+    return (filters != 0) | (row.num_members != UNLISTED)
 
 
 @inline
-def bars_any(rule: Filter, row: int) -> bool:
-    """Whether the filter may bar some edge of a row."""
-    in_all_rows = rule.edge_clock.latest | rule.node_clock.latest | rule.mask.starts | rule.members.starts
-    return in_all_rows != 0 or list_size(rule.banned, row) > 0
-
-
-@inline
-def _keep_timely(clock: Clock, row: int, edges: Array, count: int) -> int:
-    start = entry(clock.column.starts, row)
-    earliest = entry(clock.earliest, row) if clock.earliest else EARLIEST
-    latest = entry(clock.latest, row)
+def _keep_timely(rule: Record, clock: int, row: Record, edges: Array, count: int) -> int:
+    earliest = either(clock == EDGE_TIMES, row.edge_earliest, row.node_earliest)
+    latest = either(clock == EDGE_TIMES, row.edge_latest, row.node_latest)
     kept = 0
     for i in range(count):
         edge = edges[np.uint64(i)]
-        time = time_at(clock, start, edge)
+        time = time_at(rule, clock, row, edge)
         edges[np.uint64(kept)] = edge
         kept += np.int64((earliest <= time) & (time <= latest))  # no branch, so that the loads overlap
     return kept
 
 
 @inline
-def _keep_masked(mask: Column, row: int, edges: Array, count: int) -> int:
-    start = entry(mask.starts, row)
+def _keep_masked(rule: Record, row: Record, edges: Array, count: int) -> int:
     kept = 0
     for i in range(count):
         edge = edges[np.uint64(i)]
         edges[np.uint64(kept)] = edge
-        kept += np.int64(load(start + mask.width * edge, np.int8) == 1)  # an integer's lowest byte comes first
+        kept += np.int64(load(row.mask + rule.mask_width * edge, np.int8) == 1)  # an integer's lowest byte comes first
     return kept
 
 
 @inline
-def _keep_by_list(neighbors: Column, lists: Lists, wanted: bool, row: int, edges: Array, count: int) -> int:
-    """Keeps the edges whose neighbours are in the row's list, or those that are not."""
-    start = entry(neighbors.starts, row)
-    nodes = lists.nodes + 8 * entry(lists.starts, row)
-    size = list_size(lists, row)
+def _keep_by_list(rule: Record, row: Record, nodes: int, size: int, wanted: bool, edges: Array, count: int) -> int:
+    """Keeps the edges whose neighbours are in a list, or those that are not."""
     kept = 0
     for i in range(count):
-        edge = edges[i]
-        neighbor = load_index(start + neighbors.width * edge, neighbors.width)
+        edge = edges[np.uint64(i)]
+        neighbor = neighbor_at(rule, row, edge)
         index = _count_below(nodes, 8, size, neighbor)
-        listed = index < size and entry(nodes, index) == neighbor
-        if listed == wanted:
-            edges[kept] = edge
-            kept += 1
+        listed = index < size and load(nodes + 8 * index, np.int64) == neighbor
+        edges[np.uint64(kept)] = edge
+        kept += np.int64(listed == wanted)
     return kept
 
 
 @borrowing_kernel
-def keep_allowed(rule: Filter, row: int, edges: Array, count: int) -> int:
+def keep_allowed(rule: Record, row: Record, edges: Array, count: int) -> int:
     """Moves those of the first `count` edges that are allowed to the front, in their order. Returns their count."""
-    if rule.mask.starts:
-        count = _keep_masked(rule.mask, row, edges, count)
-    for clock in (rule.edge_clock, rule.node_clock):
-        if clock.latest:
-            count = _keep_timely(clock, row, edges, count)
-    if list_size(rule.banned, row):
-        count = _keep_by_list(rule.neighbors, rule.banned, False, row, edges, count)
-    if rule.members.starts:
-        count = _keep_by_list(rule.neighbors, rule.members, True, row, edges, count)
+    if rule.mask_width:
+        count = _keep_masked(rule, row, edges, count)
+    for clock in (rule.scanned_for_edges, rule.scanned_for_nodes):
+        if clock:
+            count = _keep_timely(rule, clock, row, edges, count)
+    if row.num_banned:
+        count = _keep_by_list(rule, row, row.banned, row.num_banned, False, edges, count)
+    if row.num_members != UNLISTED:
+        count = _keep_by_list(rule, row, row.members, row.num_members, True, edges, count)
     return count
 
 
 @inline
-def _find_members(rule: Filter, row: int, first: int, stop: int, edges: Array) -> int:
+def _find_members(rule: Record, row: Record, edges: Array) -> int:
     """Lists the edges to a row's members, by a search for each."""
-    width = rule.neighbors.width
-    start = entry(rule.neighbors.starts, row)
-    edge = first
+    width = rule.neighbors_width
+    edge = row.first
+    stop = edge + row.count
     count = 0
-    for index in range(entry(rule.members.starts, row), entry(rule.members.stops, row)):
-        member = entry(rule.members.nodes, index)
-        edge += _count_below(start + width * edge, width, stop - edge, member)
-        while edge < stop and load_index(start + width * edge, width) == member:
-            edges[count] = edge
+    for index in range(row.num_members):
+        member = load(row.members + 8 * index, np.int64)
+        edge += _count_below(row.neighbors + width * edge, width, stop - edge, member)
+        while edge < stop and neighbor_at(rule, row, edge) == member:
+            edges[np.uint64(count)] = edge
             count += 1
             edge += 1
     return count
 
 
 @inline
-def list_allowed(rule: Filter, row: int, count: int, edges: Array) -> int:
-    """Fills `edges` with the allowed ones among a row's `count` edges from its first. Returns how many they are."""
-    first = entry(rule.firsts, row)
-    if rule.members.starts and rule.neighbors_ascend and _SEARCH_COST * list_size(rule.members, row) < count:
-        count = _find_members(rule, row, first, first + count, edges)
+def list_allowed(rule: Record, row: Record, edges: Array) -> int:
+    """Fills `edges` with a row's allowed ones. Returns how many they are."""
+    count = row.count
+    if row.num_members != UNLISTED and rule.neighbors_ascend and _SEARCH_COST * row.num_members < count:
+        count = _find_members(rule, row, edges)
     else:
         for i in range(count):
-            edges[np.uint64(i)] = first + i
+            edges[np.uint64(i)] = row.first + i
     return keep_allowed(rule, row, edges, count)

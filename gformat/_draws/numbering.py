@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._draws.table_kernels import LINE_BYTES, LINE_WORDS, look_up, probe
+from gformat._draws.table_kernels import APPEND, FIND, INSERT, LINE_BYTES, LINE_WORDS, look_up, probe
 from gformat._runtime.allocation import new_int64
 from gformat._runtime.arrays import Array, ceil_div
 from gformat.errors import UsageError
 
 _MAX_KEYS = 2**32 - 2
 _STEP = 1 << 20  # keys inserted at once, so that many repeats do not make a large table
-_SPARE_SHARE = 16  # room for a sixteenth more keys than expected, since like jobs differ a little
+_SPARE_SHARE = 16  # room for a sixteenth more keys than are needed, since like jobs differ a little
 _DIRECT_WORDS = 32  # per key: up to here, clearing a word for each possible key takes less time than hashing
 
 
@@ -19,18 +19,17 @@ class Numbering:
     """Keys are flat, contiguous and writable int64. Set `wide` before giving one that is not from 0 to 2^32 - 1.
 
     limit: promises that all keys are from 0 to `limit - 1`. Where that is not many, they are their own slots.
-    expected: the `peak` of an earlier table that had a like job. With room for that, the keys need not be moved.
+    expected: with room for so many keys from the start, they need not be moved.
     """
 
     def __init__(self, limit: int | None = None, expected: int = 0) -> None:
-        self.peak = 0  # the most keys that it needed room for
-        self._least_room = min(expected + expected // _SPARE_SHARE, _MAX_KEYS)
+        self._least_room = expected + 1
         self.wide = limit is not None and limit > 2**32
         self._limit = limit
         self._direct = False
-        self._keys = np.empty(1, np.int64)
+        self.all_keys = np.empty(1, np.int64)  # with the room for more
         self._slots = _NO_SLOTS
-        self._count = 0
+        self.count = 0
 
     @staticmethod
     def with_room_for(*lists: Array) -> Numbering:
@@ -47,52 +46,68 @@ class Numbering:
         return numbering
 
     def __len__(self) -> int:
-        return self._count
+        return self.count
 
     @property
     def keys(self) -> Array:
         """A view of the keys, in the order of their numbers."""
-        return self._keys[: self._count]
+        return self.all_keys[: self.count]
+
+    def clear(self) -> None:
+        """Forgets the keys, and keeps the memory."""
+        if not self.count:
+            return
+        if self._direct and _DIRECT_WORDS * self.count < len(self._slots):
+            self._slots[self.keys] = 0
+        else:
+            self._slots.view(np.uint8).fill(0)
+        self.count = 0
 
     def insert(self, keys: Array, numbers: Array | None = None) -> Array:
-        """Adds those that are new, and returns the number of each: in `numbers`, if that is given."""
+        """Adds those that are new, and returns the number of each: in `numbers`, which may be `keys`, if given."""
         if numbers is None:
             numbers = new_int64(len(keys))
-        for start in range(0, len(keys), _STEP):
-            given = keys[start : start + _STEP]
-            self._reserve(self._count + len(given))
-            self._count = self._search(self._count, given, numbers[start:], insert=True)
+        if len(keys) > _STEP:
+            for start in range(0, len(keys), _STEP):
+                self.insert(keys[start : start + _STEP], numbers[start:])
+            return numbers
+        self._reserve(self.count + len(keys))
+        self.count = self._search(self.count, keys, numbers, INSERT)
         return numbers
+
+    def append(self, keys: Array) -> None:
+        """Gives each key the next number, even a known one, which is still found under its first."""
+        self._reserve(self.count + len(keys))
+        self.count = self._search(self.count, keys, np.empty(len(keys), np.int64), APPEND)
 
     def find(self, keys: Array, wide: bool = False) -> Array:
         """The number of each key, or -1. `wide` says that some of these keys are."""
         numbers = new_int64(len(keys))
-        self._search(self._count, keys, numbers, insert=False, wide=wide)
+        self._search(self.count, keys, numbers, FIND, wide)
         return numbers
 
-    def _search(self, count: int, given: Array, numbers: Array, insert: bool, wide: bool = False) -> int:
+    def _search(self, count: int, given: Array, numbers: Array, mode: int, wide: bool = False) -> int:
         if self._direct:
-            return look_up(self._slots, self._keys, count, given, insert, numbers)
-        return probe(self._slots, self._keys, count, self.wide or wide, given, insert, numbers)
+            return look_up(self._slots, self.all_keys, count, given, mode, numbers)
+        return probe(self._slots, self.all_keys, count, self.wide or wide, given, mode, numbers)
 
     def _reserve(self, count: int) -> None:
-        self.peak = max(self.peak, count)
-        if count < len(self._keys):  # the kernel writes one key past the last
+        if count < len(self.all_keys):  # the kernel writes one key past the last
             return
         if count > _MAX_KEYS:
             raise UsageError(f"a set or table holds at most {_MAX_KEYS} keys")
         old = self.keys
-        room = max(count + 1, 2 * self._count, self._least_room)
-        self._keys = new_int64(room)
+        room = max(count + count // _SPARE_SHARE + 1, 2 * self.count, self._least_room)
+        self.all_keys = new_int64(room)
         if self._direct:
-            self._keys[: len(old)] = old
+            self.all_keys[: len(old)] = old
             return
         if self._limit is not None and self._limit <= _DIRECT_WORDS * room:
             self._direct = True
             self._slots = _zero_words(self._limit)
         else:
             self._slots = _free_slots(room)
-        self._search(0, old, new_int64(len(old)), insert=True)
+        self._search(0, old, new_int64(len(old)), APPEND)
 
 
 def _free_slots(room: int) -> Array:

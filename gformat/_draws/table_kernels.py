@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from gformat._runtime.arrays import Array
-from gformat._runtime.compiler import inline, kernel
+from gformat._runtime.compiler import borrowing_kernel, inline
 from gformat._runtime.intrinsics import (
     address_of,
     either,
@@ -22,6 +22,7 @@ from gformat._runtime.intrinsics import (
     trailing_zeros,
 )
 
+FIND, INSERT, APPEND = range(3)  # what a search does with a key: nothing, add it if it is new, or add it in any case
 LINE_BYTES = 64
 LINE_WORDS = 16
 _SLOTS = 8  # in a line
@@ -45,16 +46,16 @@ def _matching_or_free(line: int, key: int) -> int:
     return (matching | free) & 0xFF
 
 
-@kernel
-def probe(slots: Array, keys: Array, count: int, wide: bool, given: Array, insert: bool, numbers: Array) -> int:
-    """Finds the number of each given key, or -1. With `insert`, a new key gets the next one. Returns the new count."""
+@borrowing_kernel
+def probe(slots: Array, keys: Array, count: int, wide: bool, given: Array, mode: int, numbers: Array) -> int:
+    """Finds the number of each given key, or -1. A key that is added gets the next one. Returns the new count."""
     last = len(given) - 1
     lines = len(slots) // LINE_WORDS
     base = address_of(slots)
     for i in range(len(given)):
         coming = given[np.uint64(min(i + _KEYS_AHEAD, last))]
         prefetch(base + LINE_BYTES * _home(coming, lines))
-        key = given[i]
+        key = given[np.uint64(i)]
         line = _home(key, lines)
         others = 0  # the slots of this line whose keys differ from this one in their upper bits alone
         while True:
@@ -69,31 +70,31 @@ def probe(slots: Array, keys: Array, count: int, wide: bool, given: Array, inser
             if not wide or number < 0 or keys[np.uint64(number)] == key:
                 break
             others |= found & -found  # the lowest bit
-        if insert:  # without a branch, since new and known keys come in no pattern
+        if mode != FIND:  # without a branch, since new and known keys come in no pattern
             new = number < 0
             number = either(new, count, number)
             store(slot, np.uint32(key))
             store(slot + _NUMBER_OFFSET, np.uint32(number + 1))
             keys[np.uint64(count)] = key  # the next new key overwrites a known one
-            count += np.int64(new)
-        numbers[i] = number
+            count += np.int64(new | (mode == APPEND))
+        numbers[np.uint64(i)] = number
     return count
 
 
-@kernel
-def look_up(table: Array, keys: Array, count: int, given: Array, insert: bool, numbers: Array) -> int:
+@borrowing_kernel
+def look_up(table: Array, keys: Array, count: int, given: Array, mode: int, numbers: Array) -> int:
     """Like `probe`, for keys so small that `table[key]` can hold each one's number plus one, or 0."""
     last = len(given) - 1
     base = address_of(table)
     for i in range(len(given)):
         prefetch(base + 4 * given[np.uint64(min(i + _KEYS_AHEAD, last))])
-        key = given[i]
+        key = given[np.uint64(i)]
         number = np.int64(table[np.uint64(key)]) - 1
-        if insert:
+        if mode != FIND:
             new = number < 0
             number = either(new, count, number)
             table[np.uint64(key)] = number + 1
             keys[np.uint64(count)] = key
-            count += np.int64(new)
-        numbers[i] = number
+            count += np.int64(new | (mode == APPEND))
+        numbers[np.uint64(i)] = number
     return count

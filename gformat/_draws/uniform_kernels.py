@@ -1,8 +1,6 @@
-"""Uniform draws from rows, and what all draw kernels are given."""
+"""Uniform draws from rows."""
 
 from __future__ import annotations
-
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,22 +8,6 @@ from gformat._runtime.arrays import Array
 from gformat._runtime.compiler import borrowing_kernel, inline
 from gformat._runtime.intrinsics import either
 from gformat._runtime.random import below, bits
-
-
-class Draws(NamedTuple):
-    """How much to draw from each row. `fanouts` has an entry per row, or one for all."""
-
-    stream: int
-    counters: Array  # with the stream, a row's counter gives the key of its random numbers
-    counts: Array  # of the edges to draw from
-    fanouts: Array  # -1 takes all
-    replace: bool
-
-
-@inline
-def of_row(values: Array, row: int) -> int:
-    """A row's entry, where the last entry serves all later rows."""
-    return values[np.uint64(min(row, len(values) - 1))]
 
 
 @inline
@@ -89,21 +71,31 @@ def append_uniform(key: int, count: int, k: int, replace: bool, picks: Array, do
 
 
 @borrowing_kernel
-def total_size(counts: Array, fanouts: Array, replace: bool) -> int:
-    """The edges drawn from all rows, if no filter bars any."""
-    total = 0
-    for row in range(len(counts)):
-        total += draw_size(counts[row], of_row(fanouts, row), replace)
-    return total
+def draw_uniform(rules: Array, rows: Array, parents: Array, picks: Array, start: int, done: int) -> tuple[int, int]:
+    """For rows that no filter applies to. See `edge_kernels` for the arguments."""
+    replace = rules[0].replace != 0
+    for number in range(start, len(rows)):
+        row = rows[np.uint64(number)]
+        if done + draw_size(row.count, row.fanout, replace) > len(picks):
+            return number, done
+        stop = append_uniform(bits(row.key, row.route), row.count, row.fanout, replace, picks, done)
+        first = row.first
+        for i in range(done, stop):
+            parents[np.uint64(i)] = number
+            picks[np.uint64(i)] += first
+        done = stop
+    return len(rows), done
 
 
 @borrowing_kernel
-def draw_uniform(draws: Draws, rows: Array, picks: Array) -> None:
-    """Fills `rows` and `picks`, which have the `total_size`."""
+def draw_numbers(
+    stream: int, counters: Array, counts: Array, fanouts: Array, replace: bool, parents: Array, picks: Array
+) -> None:
+    """Draws from the numbers below each count, into arrays of just the size. The last fanout serves all later rows."""
     done = 0
-    for row in range(len(draws.counts)):
-        key = bits(draws.stream, draws.counters[row])
-        stop = append_uniform(key, draws.counts[row], of_row(draws.fanouts, row), draws.replace, picks, done)
+    for row in range(len(counts)):
+        k = fanouts[np.uint64(min(row, len(fanouts) - 1))]
+        stop = append_uniform(bits(stream, counters[row]), counts[row], k, replace, picks, done)
         for i in range(done, stop):
-            rows[np.uint64(i)] = row
+            parents[np.uint64(i)] = row
         done = stop

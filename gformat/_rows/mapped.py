@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from functools import partial
 from typing import NamedTuple
 
@@ -9,11 +10,15 @@ import numpy as np
 
 from gformat._rows import mapped_kernels as kernels
 from gformat._rows.source import Picks, RowPointers
-from gformat._rows.sparse_kernels import SparseLayout, locate_sparse_rows
 from gformat._runtime.allocation import new_int64
 from gformat._runtime.arrays import Array, as_int64, groups, partition_of, starts_of
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import Extents, LayoutStore
+from gformat._store.parts import Parts
+
+# Where the rows of one partition are found. `indptr` and `sparse_rows` are addresses, of items of `width` bytes.
+_FIELDS = ("first_node", "first_edge", "num_edges", "indptr", "sparse_rows", "num_sparse_rows", "width")
+PARTITION = np.dtype([(name, np.int64) for name in _FIELDS], align=True)
 
 
 class AddressTable(NamedTuple):
@@ -24,9 +29,45 @@ class AddressTable(NamedTuple):
     views: dict[int, Array]
 
 
+class LayoutTable(NamedTuple):
+    """A layout as kernels take it. The addresses are valid while the graph's `address_tables` are held."""
+
+    bounds: Array
+    partitions: Array
+
+
+def address_tables(parts: Parts) -> dict[Hashable, AddressTable]:
+    """Those of an open graph's columns. Closing the graph drops them."""
+    return parts.kept("address tables", dict)
+
+
 def address_table(column: StoredColumn) -> AddressTable:
     """The table of a mappable column."""
-    return column.parts.kept((column.key, "addresses"), partial(_make_table, column))
+    tables = address_tables(column.parts)
+    return tables.get(column.key) or tables.setdefault(column.key, _make_table(column))
+
+
+def layout_table(layout: LayoutStore) -> LayoutTable:
+    return layout.parts.kept((layout.key, "table"), partial(_make_layout_table, layout))
+
+
+def _make_layout_table(layout: LayoutStore) -> LayoutTable:
+    partitions = np.zeros(len(layout.partition_edges), PARTITION)
+    partitions["first_node"] = layout.rows.bounds[:-1]
+    partitions["first_edge"] = layout.starts[:-1]
+    partitions["num_edges"] = layout.partition_edges
+    partitions["indptr"] = address_table(layout.indptr).addresses
+    partitions["width"] = layout.indptr.dtype.itemsize
+    if layout.sparse_rows is not None:
+        partitions["sparse_rows"] = address_table(layout.sparse_rows).addresses
+        partitions["num_sparse_rows"] = np.diff(layout.sparse_rows.starts)
+    return LayoutTable(layout.rows.bounds.astype(np.int64), partitions)
+
+
+def table_of_indptr(indptr: Array) -> LayoutTable:
+    """For a layout in memory, which the caller keeps alive."""
+    partition = (0, 0, indptr[-1], indptr.ctypes.data, 0, 0, indptr.itemsize)
+    return LayoutTable(np.array([0, len(indptr) - 1]), np.array([partition], PARTITION))
 
 
 def _make_table(column: StoredColumn) -> AddressTable:
@@ -41,17 +82,9 @@ class MappedSource:
     """See `RowSource`."""
 
     def locate(self, layout: LayoutStore, nodes: Array) -> Extents:
-        table = address_table(layout.indptr)
-        bounds = layout.parts.kept((layout.key, "bounds"), layout.rows.bounds.copy)
-        width = layout.indptr.dtype.itemsize
+        _held_maps = address_tables(layout.parts)
         out = new_int64(3, len(nodes))
-        if layout.sparse_rows is None:
-            faults = kernels.locate_rows(bounds, table.addresses, layout.partition_edges, width, nodes, out)
-        else:
-            rows = address_table(layout.sparse_rows)
-            num_rows = np.diff(rows.starts)
-            sparse = SparseLayout(bounds, layout.partition_edges, table.addresses, rows.addresses, num_rows, width)
-            faults = locate_sparse_rows(sparse, nodes, out)
+        faults = kernels.locate_rows(*layout_table(layout), nodes, out)
         extents = Extents(out[0], out[1], out[2])
         if faults:
             first = int((extents.degrees < 0).argmax())

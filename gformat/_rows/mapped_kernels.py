@@ -5,11 +5,13 @@ Most of their time is spent waiting for memory, so each asks for what it will ne
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from gformat._rows.number_kernels import load_index
 from gformat._runtime.arrays import Array
-from gformat._runtime.compiler import inline, kernel
+from gformat._runtime.compiler import borrowing_kernel, inline, kernel
 from gformat._runtime.intrinsics import copy_bytes, either, fence, load, prefetch, store, stream_line
 
 ABSENT = -1  # in place of the address of a partition's array, or of a degree
@@ -32,34 +34,43 @@ def find_partition(bounds: Array, row: int) -> int:
     return low
 
 
-@kernel
-def locate_rows(bounds: Array, indptrs: Array, edges: Array, width: int, nodes: Array, out: Array) -> int:
+@inline
+def row_extent(partition: Any, node: int) -> tuple[int, int]:
+    """Where a node's row starts in its partition, which is a `mapped.PARTITION`; and its degree, ABSENT or DAMAGED."""
+    if partition.indptr == ABSENT:
+        return 0, ABSENT
+    width = partition.width
+    entry = node - partition.first_node
+    size = partition.num_sparse_rows
+    if size:
+        wanted = entry
+        entry = 0
+        while size > 1:
+            half = size >> 1
+            is_before = load_index(partition.sparse_rows + width * (entry + half), width) <= wanted
+            entry = either(is_before, entry + half, entry)
+            size -= half
+        if load_index(partition.sparse_rows + width * entry, width) != wanted:
+            return 0, 0
+    if not partition.num_edges:
+        return 0, 0
+    start = load_index(partition.indptr + width * entry, width)
+    stop = load_index(partition.indptr + width * (entry + 1), width)
+    return start, either((start >= 0) & (start <= stop) & (stop <= partition.num_edges), stop - start, DAMAGED)
+
+
+@borrowing_kernel
+def locate_rows(bounds: Array, partitions: Array, nodes: Array, out: Array) -> int:
     """Fills `out` with each node's partition, its row's first edge there, and its degree. Returns the faults' count."""
-    partitions = out[0]
-    starts = out[1]  # at first, the address of each node's entry in its `indptr`
-    degrees = out[2]
     for i in range(len(nodes)):
-        partition = find_partition(bounds, nodes[i])
-        partitions[i] = partition
-        starts[i] = indptrs[partition] + width * (nodes[i] - bounds[partition])
+        out[0, i] = find_partition(bounds, nodes[i])
     faults = 0
     for i in range(len(nodes)):
-        prefetch(starts[min(i + 192, len(nodes) - 1)])
-        partition = partitions[i]
-        start = 0
-        degree = 0
-        if indptrs[partition] == ABSENT:
-            degree = ABSENT
-        elif edges[partition]:
-            start = load_index(starts[i], width)
-            stop = load_index(starts[i] + width, width)
-            degree = stop - start
-            if not 0 <= start <= stop <= edges[partition]:
-                degree = DAMAGED
-        starts[i] = start
-        degrees[i] = degree
-        if degree < 0:
-            faults += 1
+        ahead = min(i + 192, len(nodes) - 1)
+        coming = partitions[out[0, ahead]]
+        prefetch(coming.indptr + coming.width * (nodes[ahead] - coming.first_node))
+        out[1, i], out[2, i] = row_extent(partitions[out[0, i]], nodes[i])
+        faults += np.int64(out[2, i] < 0)
     return faults
 
 

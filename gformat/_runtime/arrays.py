@@ -53,6 +53,8 @@ def as_bytes(array: Array) -> Array:
 
 def as_int64(values: Array) -> Array:
     """Contiguous, writable int64. Numba would compile a kernel again for a read-only or strided array."""
+    if type(values) is np.ndarray and values.dtype == np.int64 and values.flags.carray:  # `require` takes 2 µs
+        return values
     return np.require(values, np.int64, ["C", "W"])
 
 

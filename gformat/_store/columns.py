@@ -151,6 +151,11 @@ class StoredColumn:
             return stored
         return stored & self.parts.opened
 
+    @property
+    def is_at_hand(self) -> bool:
+        """Whether all partitions that are at hand have their rows. Only a tagged column can lie in a side file."""
+        return not self.header.tag or bool(self.available[(np.diff(self.starts) > 0) & self.parts.present].all())
+
     def lengths(self) -> Array:
         """For each partition, the rows that the header gives its array, or 0 where none is stored."""
         lengths = np.zeros(len(self._holder_numbers), np.int64)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -17,7 +16,7 @@ from gformat._store.relations import RelationKey
 from gformat.errors import UsageError
 from gformat.sampling._merged import ALL_EDGES, ALL_NODES, are_alike, merge, take_merged
 from gformat.sampling._reader import Reader
-from gformat.sampling._sample import EdgeList, Relations, Sample, SampledEdges, SampledNodes
+from gformat.sampling._sample import Relations, Sample, SampledEdges, SampledNodes
 
 
 def _links_of(sample: Sample) -> tuple[Array | None, Array | None, Array | None]:
@@ -52,11 +51,7 @@ class Batch:
 
     @cached_property
     def _edges(self) -> dict[RelationKey, SampledEdges]:
-        """Without their positions, which are worked out only for edge data."""
-        edges = self._sample.edges
-        if isinstance(edges, EdgeList):
-            edges = replace(edges, find_positions=None)
-        return dict(edges)
+        return dict(self._sample.edges)
 
     def _of_nodes(self, value: Callable[[SampledNodes], object]) -> Any:
         return self._unwrapped({name: value(nodes) for name, nodes in self._sample.nodes.items()})

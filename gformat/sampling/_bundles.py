@@ -14,12 +14,10 @@ from functools import partial
 import numpy as np
 import xxhash
 
-from gformat._draws.edges import Drawn, point_into
-from gformat._draws.filters import NodeLists
-from gformat._rows.source import RowPointers
+from gformat._draws.edges import point_into
+from gformat._rows.source import Picks, RowPointers
 from gformat._runtime.arrays import Array, expand_ranges, starts_of
 from gformat._runtime.limits import free_bytes
-from gformat._store.columns import StoredColumn
 from gformat._tasks.ordering import stable_order
 from gformat.sampling._hops import Hop
 from gformat.sampling._routes import Role, Route
@@ -61,8 +59,9 @@ class Bundle:
         columns = [column.key for route in routes for column in route.columns.values()]
         self._key = ("bundle", _kind(routes[0]), xxhash.xxh3_128_digest(repr(columns).encode()))
 
-    def rows(self, nodes: Array, depth: int | None) -> BundledRows:
-        """The runs of some nodes, but for those whose fanout at that depth is 0."""
+    def rows(self, of_nodes: Array, depth: int | None) -> tuple[BundledRows, Array]:
+        """From a `ROW` for each node: its runs, but for those whose fanout at that depth is 0, and a `ROW` for each."""
+        nodes = of_nodes["node"]
         copy = self.routes[0].layout.parts.kept(self._key, partial(_copy, self.routes))
         firsts, stops = copy.runs_of(nodes)
         counts = stops - firsts
@@ -74,9 +73,13 @@ class Bundle:
             order = order[self.fanouts[relations[order], depth] != 0]
         runs = runs[order]
         relations = relations[order]
-        return BundledRows(
-            copy, parents[order], relations, self.numbers[relations], copy.starts[runs], copy.degrees[runs]
-        )
+        parents = parents[order]
+        routes = self.numbers[relations]
+        rows = of_nodes.take(parents)
+        rows["route"] = routes
+        if depth is not None:
+            rows["fanout"] = self.fanouts[relations, depth]
+        return BundledRows(copy, parents, relations, routes, copy.starts[runs], copy.degrees[runs]), rows
 
 
 @dataclass(frozen=True)
@@ -93,34 +96,18 @@ class BundledRows:
     def pointers(self, role: Role) -> RowPointers:
         return point_into(self.copy.columns[role], self.starts)
 
-    def values(self, role: Role, drawn: Drawn) -> Array:
-        return self.copy.columns[role][self.starts[drawn.rows] + drawn.picks]
+    def values(self, role: Role, picks: Picks) -> Array:
+        return self.copy.columns[role][self.starts[picks.rows] + picks.offsets]
 
-    def hop(self, drawn: Drawn) -> Hop:
+    def hop(self, picks: Picks) -> Hop:
         columns = self.copy.columns
-        copied = self.starts[drawn.rows] + drawn.picks
+        copied = self.starts[picks.rows] + picks.offsets
         neighbors = columns["neighbors"][copied].astype(np.int64, copy=False)
         edge_ids = None
         if "edge_ids" in columns:
             edge_ids = columns["edge_ids"][copied].astype(np.int64, copy=False)
-        positions = copied - self.copy.offsets[self.relations[drawn.rows]]
-        return Hop(self.routes[drawn.rows], self.parents[drawn.rows], neighbors, edge_ids, positions)
-
-    def lists_of(self, by_route: Mapping[int, tuple[Array, Array]], run_nodes: Array) -> NodeLists | None:
-        """A list for each run, from sorted pairs of a row's node and a neighbour in some routes."""
-        starts, stops = np.zeros((2, len(self.routes)), np.int64)
-        nodes = []
-        offset = 0
-        for number, pairs in by_route.items():
-            runs = slice(*self.routes.searchsorted([number, number + 1]))
-            lists = NodeLists.by_owner(*pairs, run_nodes[runs])
-            starts[runs] = lists.starts + offset
-            stops[runs] = lists.stops + offset
-            nodes.append(lists.nodes)
-            offset += len(lists.nodes)
-        if not nodes:
-            return None
-        return NodeLists(starts, stops, np.concatenate(nodes))
+        positions = copied - self.copy.offsets[self.relations[picks.rows]]
+        return Hop(self.routes[picks.rows], self.parents[picks.rows], neighbors, edge_ids, positions)
 
 
 def make_bundles(routes: Iterable[Route]) -> list[Bundle]:
@@ -138,15 +125,10 @@ def make_bundles(routes: Iterable[Route]) -> list[Bundle]:
         room -= route.layout.num_edges * (_RUN_BYTES + sum(column.row_bytes for column in columns))
         if room < 0:
             break
-        if all(map(_is_at_hand, columns)):
+        if all(column.is_at_hand for column in columns):
             groups.setdefault(_kind(route), []).append(route)
     large_enough = [group for group in groups.values() if len(group) >= _FEWEST_RELATIONS]
     return [Bundle(sorted(group, key=lambda route: route.number)) for group in large_enough]
-
-
-def _is_at_hand(column: StoredColumn) -> bool:
-    """Whether it can be read whole. Only a tagged column can lie in a side file that is not open."""
-    return not column.header.tag or bool(column.available[np.diff(column.starts) > 0].all())
 
 
 def _kind(route: Route) -> Hashable:

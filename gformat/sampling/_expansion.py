@@ -3,30 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from gformat._draws.edges import ALL, EVERY_EDGE
-from gformat._draws.filters import Limits, NodeLists
+from gformat._draws.edges import ALL
+from gformat._draws.filter_kernels import EARLIEST
 from gformat._draws.streams import Stream, substream
-from gformat._runtime.allocation import Recycler, join_int64, new_int64, take_int64
+from gformat._rows.mapped import address_tables
+from gformat._runtime.allocation import new_int64
 from gformat._runtime.arrays import Array, starts_of
+from gformat.sampling import _hop_kernels as kernels
 from gformat.sampling._bundles import Bundle
-from gformat.sampling._frontier import Reached
+from gformat.sampling._hop_kernels import EDGE_IDS, NEIGHBORS, PARENTS, POSITIONS
 from gformat.sampling._hops import Hop, Request, draw_hop
 from gformat.sampling._joint import keep_jointly
 from gformat.sampling._plan import HopPlan, Sources
 from gformat.sampling._routes import Route
 from gformat.sampling._sample import EdgeList, Sample
-from gformat.sampling._times import Scale, time_limits
+from gformat.sampling._times import time_limits
+from gformat.sampling._workspace import Workspace
 
 Pairs = tuple[Array, Array]  # sources and destinations
 
-# The counter of a row's random numbers is the node's index in the sample, with the route's number above these bits.
-_INDEX_BITS = 40
-_NO_NODES = np.zeros(0, np.int64)
+_INT64 = np.dtype(np.int64)
+_ROUTES = 4  # the row that edges have beyond those of the sample's table, while they wait for their turn
+_ROWS_AT_ONCE = 8192  # of a mapped route, so that they stay in the processor's cache from one kernel to the next
+_COUNTED_BATCHES = 2**62
 
 
 class Seeds(NamedTuple):
@@ -38,241 +41,213 @@ class Seeds(NamedTuple):
 
 
 def expand(plan: HopPlan, seeds: Seeds, rng_seed: int) -> Sample:
-    with plan.recycler.in_use():
-        return _SamplerState(plan, seeds, rng_seed).run()
-
-
-class _Frontier(NamedTuple):
-    """The nodes of one type that a hop expands."""
-
-    first: int  # the index of the first among the sampled nodes of that type
-    nodes: Array
-    subgraphs: Array | None
-
-
-class _Found(NamedTuple):
-    """A hop's edges, before their neighbours are numbered."""
-
-    frontier: _Frontier
-    hop: Hop
-
-    def subgraphs(self) -> Array | None:
-        """Those of the edges."""
-        if self.frontier.subgraphs is None:
-            return None
-        return take_int64(self.frontier.subgraphs, self.hop.parents)
-
-
-class _Numbered(NamedTuple):
-    """A hop's edges, with the indices of their endpoints among the sampled nodes."""
-
-    depth: int
-    hop: Hop
-    first: int  # the index from which the hop counts its parents
-    far: Array  # the neighbours' indices
+    workspace = plan.workspaces.take()
+    sample = _SamplerState(plan, workspace, seeds, rng_seed).run()
+    plan.workspaces.give_back(workspace)
+    return sample
 
 
 class _SamplerState:
-    """What one sample has reached so far."""
+    """What one sample has reached so far. A `depth` of None stands for the pass that finds the induced edges."""
 
-    def __init__(self, plan: HopPlan, seeds: Seeds, rng_seed: int) -> None:
+    def __init__(self, plan: HopPlan, workspace: Workspace, seeds: Seeds, rng_seed: int) -> None:
         self._plan = plan
-        self._times = seeds.times
+        self._held_maps = address_tables(plan.store.parts)  # in case another thread closes the graph
+        self._mapped = plan.mapped_routes()
+        self._workspace = workspace
+        self._reached = workspace.reached
+        self._edges = workspace.edges
+        self._seeds = seeds
         self._rng_seed = rng_seed
         self._stream = substream(rng_seed, Stream.HOPS)
-        self._reached = _seeded(plan, seeds.nodes)
-        self._limits: dict[Scale, Limits] = {}
-        self._number_limits: dict[str, Limits] = {}  # the same limits, on the nodes of a type that is numbered by time
-        if seeds.times is not None:
-            strict = plan.options.strict_time
-            self._limits = {scale: time_limits(scale, seeds.times, plan.window, strict) for scale in plan.scales}
-        self._banned = {number: _by_row(pairs, plan.inward) for number, pairs in seeds.banned.items()}
+        self._limits: dict[object, Array] = {}
+        self._bans = _sorted_bans(seeds.banned, plan.inward) if seeds.banned else None
+        self._runs = np.zeros((2, len(plan.routes), plan.depth), np.int64)  # see `group_by_route`
+        workspace.start(seeds.nodes, plan.disjoint)
 
     def run(self) -> Sample:
         plan = self._plan
-        numbered = []
         for depth, sources in enumerate(plan.hops):
-            for far_type, found in self._draw_all(sources, depth).items():
-                for each, far in zip(found, _add_in_order(self._reached[far_type], found)):
-                    numbered.append(_Numbered(depth, each.hop, each.frontier.first, far))
+            self._hop(sources, depth)
             for reached in self._reached.values():
                 reached.end_hop()
         if plan.options.induced:
-            edges = _edge_list(plan, self._induce(), 1)
-        else:
-            edges = _edge_list(plan, numbered, plan.depth)
-        plan.huge_pages.count_reads(edges.edge_index.shape[1])
-        plan.peaks = {name: reached.peak for name, reached in self._reached.items()}
-        nodes = {name: reached.result() for name, reached in self._reached.items()}
-        return Sample(nodes, edges, by_hop=not plan.options.induced, times=self._times)
+            self._edges.count = 0
+            self._runs = np.zeros((2, len(plan.routes), 1), np.int64)
+            for reached in self._reached.values():
+                reached.last_hop = range(reached.numbering.count)
+            self._hop(plan.all_sources, None)
+        plan.huge_pages.count_reads(self._edges.count)
+        nodes = {name: reached.result(plan.disjoint, plan.recycler) for name, reached in self._reached.items()}
+        return Sample(nodes, self._edge_list(), not plan.options.induced, self._seeds.times)
 
-    def _induce(self) -> list[_Numbered]:
-        numbered = []
-        for far_type, found in self._draw_all(self._plan.all_sources, None).items():
-            for each in found:
-                far = self._reached[far_type].find(each.hop.neighbors, each.subgraphs())
-                kept = np.flatnonzero(far >= 0)
-                numbered.append(_Numbered(0, each.hop.take(kept), 0, far[kept]))
-        return numbered
-
-    def _draw_all(self, sources: Sources, depth: int | None) -> dict[str, list[_Found]]:
-        """Edges by the type of their neighbours: those of a hop, or without a depth all that the sampled nodes have."""
-        found: dict[str, list[_Found]] = {}
-        for near_type, of_type in sources.items():
-            reached = self._reached[near_type]
-            indices = reached.last_hop
-            if depth is None:
-                indices = range(len(reached))
-            if not indices and not self._plan.reader.is_collective:
+    def _hop(self, sources: Sources, depth: int | None) -> None:
+        """New nodes are numbered route by route, however the routes are read."""
+        waiting = self._draw_together(sources.together, depth) if sources.together else {}
+        for route in sources.alone:
+            if not self._reached[route.near_type].last_hop and not self._plan.reader.is_collective:
                 continue
-            frontier = _Frontier(indices.start, *reached.at(indices))
-            hops = [self._draw(source, frontier, depth) for source in of_type]
-            if self._plan.options.joint_fanout and depth is not None:
-                hops = self._keep_jointly(hops, near_type, depth)
-            for source, hop in zip(of_type, hops):
-                found.setdefault(source.far_type, []).append(_Found(frontier, hop))
-        return found
+            if route.far_type in waiting:
+                edges = waiting[route.far_type]
+                earlier = edges[_ROUTES].searchsorted(route.number)
+                self._add_waiting(edges[:, :earlier], route.far_type, depth)
+                waiting[route.far_type] = edges[:, earlier:]
+            self._follow(route, depth)
+        for far_type, edges in waiting.items():
+            self._add_waiting(edges, far_type, depth)
 
-    def _keep_jointly(self, hops: list[Hop], near_type: str, depth: int) -> list[Hop]:
-        k = self._plan.joint_fanouts[depth]
-        if k in (0, ALL):
-            return hops
-        stream = substream(self._rng_seed, Stream.JOINT_FANOUTS, depth, self._plan.store.node_types[near_type].number)
-        return keep_jointly(hops, k, self._plan.options, stream)
+    def _follow(self, route: Route, depth: int | None) -> None:
+        frontier = self._reached[route.near_type].last_hop
+        node_bits = self._reached[route.far_type].node_bits
+        edges = self._edges
+        run_start = edges.count
+        mapped = self._mapped[route, depth is None]
+        step = len(frontier) + 1 if mapped is None else _ROWS_AT_ONCE
+        for first in range(frontier.start, max(frontier.stop, frontier.start + 1), step):
+            request = self._request(route, depth, first, min(step, frontier.stop - first))
+            if route.number in self._seeds.banned:
+                request = self._with_bans(request)
+            start = edges.count
+            if mapped is None or not mapped.draw(request, first, node_bits, edges):
+                with self._plan.recycler.in_use():
+                    self._append(_as_table(self._plan.reader.draw(route, request), request, first, node_bits))
+            self._number(route.far_type, start, depth)
+        self._runs[0, route.number, depth or 0] = run_start
+        self._runs[1, route.number, depth or 0] = edges.count - run_start
 
-    def _draw(self, source: Route | Bundle, frontier: _Frontier, depth: int | None) -> Hop:
-        if isinstance(source, Bundle):
-            return self._draw_from_bundle(source, frontier, depth)
-        request = self._request(source, frontier, depth, source.number << _INDEX_BITS)
-        if source.number in self._banned:
-            request = request._replace(banned=NodeLists.by_owner(*self._banned[source.number], frontier.nodes))
-        return self._plan.reader.draw(source, request)
+    def _request(self, route: Route, depth: int | None, first: int, count: int) -> Request:
+        """For some of the nodes that a route expands. It is good until the next is made."""
+        near = self._reached[route.near_type]
+        rows = self._workspace.rows(count)
+        fanout = ALL if depth is None else route.fanouts[depth]
+        # Seeds draw afresh: they may be given twice, and each time must have draws of its own.
+        reuse = self._plan.reuse_draws if depth else 1
+        stream = self._stream if reuse == 1 else self._rng_seed % _COUNTED_BATCHES
+        kernels.make_rows(near.numbering.all_keys, first, near.node_bits, stream, reuse, route.number, fanout, rows)
+        if route.ranking_scale is not None:
+            kernels.limit_rows(self._limits_of(route), rows)
+        if depth is not None or not self._plan.disjoint:
+            return Request(rows, depth is None)
+        # A hub may be in every subgraph, so its row must not be read out whole for each.
+        nodes, subgraphs = self._reached[route.far_type].by_subgraph()
+        starts = subgraphs.searchsorted(rows["subgraph"], "left")
+        rows["members"] = nodes.ctypes.data + nodes.itemsize * starts
+        rows["num_members"] = subgraphs.searchsorted(rows["subgraph"], "right") - starts
+        return Request(rows, True, members=nodes)
 
-    def _draw_from_bundle(self, bundle: Bundle, frontier: _Frontier, depth: int | None) -> Hop:
-        route = bundle.routes[0]
-        rows = bundle.rows(frontier.nodes, depth)
-        request = self._request(route, frontier, depth, 0).take(rows.parents)
-        if depth is not None:
-            counters = request.counters + (rows.routes << _INDEX_BITS)
-            request = request._replace(counters=counters, fanouts=bundle.fanouts[rows.relations, depth])
-        if self._banned:
-            request = request._replace(banned=rows.lists_of(self._banned, request.nodes))
-        return draw_hop(route, rows, request)
+    def _with_bans(self, request: Request) -> Request:
+        if self._bans is not None and kernels.ban_rows(self._bans, request.rows):
+            return request._replace(banned=self._bans)
+        return request
 
-    def _request(self, route: Route, frontier: _Frontier, depth: int | None, first_counter: int) -> Request:
-        """For the edges that the seeds' times allow."""
-        first_counter += frontier.first
-        counters = np.arange(first_counter, first_counter + len(frontier.nodes))
-        if depth is None:
-            request = Request(frontier.nodes, counters, None, EVERY_EDGE)
-        else:
-            request = Request(frontier.nodes, counters, self._stream, np.array([route.fanouts[depth]]))
-        if frontier.subgraphs is None:
-            return request
-        edge_limits = None
+    def _limits_of(self, route: Route) -> Array:
+        """What each subgraph's time allows, as `limit_rows` takes it."""
+        key = route.edge_scale, route.node_times, route.limits_are_numbers
+        if key in self._limits:
+            return self._limits[key]
+        times = self._seeds.times
+        assert times is not None
+        options = self._plan.window, self._plan.options.strict_time
+        table = self._limits[key] = np.empty((4, len(times)), np.int64)
         if route.edge_scale is not None:
-            edge_limits = self._limits[route.edge_scale].take(frontier.subgraphs)
-        node_limits = None
+            earliest, table[1] = time_limits(route.edge_scale, times, *options)
+            table[0] = EARLIEST if earliest is None else earliest
         if route.node_times is not None:
-            node_limits = self._limits[route.node_times.scale]
+            limits = time_limits(route.node_times.scale, times, *options)
             if route.limits_are_numbers:
-                if route.far_type not in self._number_limits:
-                    self._number_limits[route.far_type] = route.node_times.as_node_numbers(node_limits)
-                node_limits = self._number_limits[route.far_type]
-            node_limits = node_limits.take(frontier.subgraphs)
-        members = None
-        if depth is None:  # a hub may be in every subgraph, so its row must not be read out whole for each
-            nodes, subgraphs = self._reached[route.far_type].by_subgraph()
-            assert subgraphs is not None
-            members = NodeLists.by_owner(subgraphs, nodes, frontier.subgraphs)
-        return request._replace(edge_limits=edge_limits, node_limits=node_limits, members=members)
+                limits = route.node_times.as_node_numbers(limits)
+            table[2] = EARLIEST if limits.earliest is None else limits.earliest
+            table[3] = limits.latest
+        return table
+
+    def _append(self, table: Array) -> None:
+        edges = self._edges
+        stop = edges.count + table.shape[1]
+        edges.reserve(stop)
+        edges.table[:, edges.count : stop] = table[:_ROUTES]
+        edges.count = stop
+
+    def _number(self, far_type: str, start: int, depth: int | None) -> Array | slice:
+        """Turns the keys of the neighbours from the edge `start` on into indices. Returns which of those edges stay."""
+        edges = self._edges
+        keys = edges.table[NEIGHBORS, start : edges.count]
+        numbering = self._reached[far_type].numbering
+        if depth is not None:
+            numbering.insert(keys, keys)
+            return slice(None)
+        keys[:] = numbering.find(keys)
+        kept = np.flatnonzero(keys >= 0)
+        edges.count = start + len(kept)
+        edges.table[:, start : edges.count] = edges.table.take(start + kept, axis=1)
+        return kept
+
+    def _draw_together(self, sources: Mapping[str, list[Route | Bundle]], depth: int | None) -> dict[str, Array]:
+        """The edges of bundles, and of routes with a joint fanout: by the neighbours' type, in the order of routes."""
+        plan = self._plan
+        found: dict[str, list[Array]] = {}
+        for near_type, of_type in sources.items():
+            frontier = self._reached[near_type].last_hop
+            if not frontier and not plan.reader.is_collective:
+                continue
+            hops = []
+            for source in of_type:
+                route = source.routes[0] if isinstance(source, Bundle) else source
+                request = self._request(route, depth, frontier.start, len(frontier))
+                if isinstance(source, Bundle):
+                    runs, rows = source.rows(request.rows, depth)
+                    hops.append(draw_hop(route, runs, self._with_bans(request._replace(rows=rows))))
+                else:
+                    hops.append(plan.reader.draw(route, self._with_bans(request)))
+            if plan.options.joint_fanout and depth is not None and plan.joint_fanouts[depth] not in (0, ALL):
+                stream = substream(self._rng_seed, Stream.JOINT_FANOUTS, depth, plan.store.node_types[near_type].number)
+                hops = keep_jointly(hops, plan.joint_fanouts[depth], plan.options, stream)
+            for source, hop in zip(of_type, hops):
+                table = _as_table(hop, request, frontier.start, self._reached[source.far_type].node_bits)
+                found.setdefault(source.far_type, []).append(table)
+        return {far_type: _joined_by_route(tables) for far_type, tables in found.items()}
+
+    def _add_waiting(self, table: Array, far_type: str, depth: int | None) -> None:
+        start = self._edges.count
+        self._append(table)
+        routes = table[_ROUTES][self._number(far_type, start, depth)]
+        if len(routes):
+            counts = np.bincount(routes)
+            present = np.flatnonzero(counts)
+            self._runs[0, present, depth or 0] = start + starts_of(counts[present])[:-1]
+            self._runs[1, present, depth or 0] = counts[present]
+
+    def _edge_list(self) -> EdgeList:
+        plan = self._plan
+        count = self._edges.count
+        bounds = np.empty(len(plan.routes) + 1, np.int64)
+        out = plan.recycler.empty((len(plan.edge_fields) * count,), _INT64)
+        kernels.group_by_route(self._edges.table, self._runs, plan.edge_fields, bounds, out)
+        ids = out[2 * count : 3 * count] if plan.relations.with_ids else None
+        positions = out[len(out) - count :] if plan.keeps_positions else None
+        return EdgeList(plan.relations, bounds, out[: 2 * count], ids, positions, self._runs[1])
 
 
-def _seeded(plan: HopPlan, seeds: Mapping[str, Array]) -> dict[str, Reached]:
-    subgraphs = {}
-    count = 0
-    for name, nodes in seeds.items():
-        subgraphs[name] = np.arange(count, count + len(nodes))
-        count += len(nodes)
-    reached = {}
-    for name, node_type in plan.store.node_types.items():
-        nodes = seeds.get(name, _NO_NODES)
-        expected = plan.peaks.get(name, 0)
-        if plan.disjoint:
-            reached[name] = Reached(node_type.num_nodes, nodes, subgraphs.get(name, _NO_NODES), count, expected)
-        else:
-            reached[name] = Reached(node_type.num_nodes, nodes, None, 1, expected)
-    return reached
+def _sorted_bans(banned: Mapping[int, Pairs], inward: bool) -> Array:
+    """As `ban_rows` takes them."""
+    sources, destinations = (np.concatenate(each) for each in zip(*banned.values()))
+    routes = np.array(list(banned)).repeat([len(pairs[0]) for pairs in banned.values()])
+    bans = np.array([routes, destinations, sources] if inward else [routes, sources, destinations], np.int64)
+    return bans.take(np.lexsort(bans[::-1]), axis=1)
 
 
-def _by_row(pairs: Pairs, inward: bool) -> Pairs:
-    """As rows and neighbours, in that order."""
-    rows, neighbors = pairs
-    if inward:
-        neighbors, rows = pairs
-    order = np.lexsort((neighbors, rows))
-    return rows[order], neighbors[order]
+def _as_table(hop: Hop, request: Request, first: int, node_bits: int) -> Array:
+    """As `read_edges` leaves them, and with their routes."""
+    table = new_int64(_ROUTES + 1, len(hop.parents))
+    np.add(hop.parents, first, out=table[PARENTS])
+    np.bitwise_or((request.rows["subgraph"] << node_bits).take(hop.parents), hop.neighbors, out=table[NEIGHBORS])
+    for row, values in ((POSITIONS, hop.positions), (EDGE_IDS, hop.edge_ids), (_ROUTES, hop.routes)):
+        if values is not None:
+            table[row] = values
+    return table
 
 
-def _add_in_order(reached: Reached, found: list[_Found]) -> list[Array]:
-    """The indices of each hop's neighbours. New nodes are numbered route by route, however the routes are bundled."""
-    if len(found) == 1:
-        return [reached.add(found[0].hop.neighbors, found[0].subgraphs())]
-    numbers = [each.hop.routes for each in found if isinstance(each.hop.routes, int)]
-    if len(numbers) == len(found):
-        indices = {}
-        for at in sorted(range(len(found)), key=numbers.__getitem__):
-            indices[at] = reached.add(found[at].hop.neighbors, found[at].subgraphs())
-        return [indices[at] for at in range(len(found))]
-
-    order = np.concatenate([each.hop.route_numbers() for each in found]).argsort(kind="stable")
-    neighbors = np.concatenate([each.hop.neighbors for each in found])[order]
-    subgraphs = None
-    if found[0].frontier.subgraphs is not None:
-        subgraphs = np.concatenate([each.subgraphs() for each in found])[order]
-    all_indices = np.empty_like(neighbors)
-    all_indices[order] = reached.add(neighbors, subgraphs)
-    return np.split(all_indices, starts_of(np.array([len(each.hop.parents) for each in found]))[1:-1])
-
-
-def _edge_list(plan: HopPlan, numbered: list[_Numbered], depths: int) -> EdgeList:
-    """Joins edges that come in the order of their hops."""
-    if not plan.bundles:
-        numbered.sort(key=lambda each: each.hop.routes)
-    counts = np.zeros((len(plan.routes), depths), np.int64)
-    edge_index = new_int64(2, sum([len(each.far) for each in numbered]))
-    near, far = edge_index
-    if plan.inward:
-        far, near = edge_index
-    done = 0
-    for depth, hop, first, indices in numbered:
-        own = slice(done, done + len(indices))
-        np.add(hop.parents, first, out=near[own])
-        far[own] = indices
-        done = own.stop
-        if isinstance(hop.routes, int):
-            counts[hop.routes, depth] = len(indices)
-        else:
-            counts[:, depth] += np.bincount(hop.routes, minlength=len(counts))
-
-    hops = [each.hop for each in numbered]
-    ids = None
-    if plan.relations.with_ids:  # the neighbours fill in for a relation without ids, and `EdgeList` never shows them
-        ids = join_int64([hop.neighbors if hop.edge_ids is None else hop.edge_ids for hop in hops])
-    order = None
-    if plan.bundles:
-        order = join_int64([hop.route_numbers() for hop in hops]).argsort(kind="stable")
-        edge_index = edge_index.take(order, axis=1)
-        ids = None if ids is None else ids[order]
-    find_positions = None
-    if plan.keeps_positions:
-        find_positions = partial(_positions, hops, order, plan.recycler)
-    return EdgeList(plan.relations, edge_index, ids, find_positions, counts)
-
-
-def _positions(hops: list[Hop], order: Array | None, recycler: Recycler) -> Array:
-    with recycler.in_use():
-        positions = join_int64([hop.arrays()["positions"] for hop in hops])
-    if order is None:
-        return positions
-    return positions[order]
+def _joined_by_route(tables: list[Array]) -> Array:
+    if len(tables) == 1:
+        return tables[0]
+    joined = np.concatenate(tables, axis=1)
+    return joined.take(joined[_ROUTES].argsort(kind="stable"), axis=1)

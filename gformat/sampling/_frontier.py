@@ -5,92 +5,61 @@ from __future__ import annotations
 import numpy as np
 
 from gformat._draws.numbering import Numbering
-from gformat._runtime.allocation import join_int64, new_int64
+from gformat._runtime.allocation import Recycler
 from gformat._runtime.arrays import Array, as_int64
 from gformat.errors import UsageError
 from gformat.sampling._sample import SampledNodes
 
+_LEAST_ROOM = 4096
+_INT64 = np.dtype(np.int64)
+
 
 class Reached:
-    """With disjoint subgraphs, a node is keyed by its subgraph too.
+    """It serves one sample after another. `_hop_kernels` explains the keys. A seed given twice keeps both indices."""
 
-    A seed that is given twice keeps both *indices* in the sample, but has one *number* in the table. So the index of
-    a later node is its number plus the repeats. `expected` is the `peak` of an earlier sample.
-    """
+    def __init__(self, num_nodes: int) -> None:
+        self._num_nodes = num_nodes
+        self.node_bits = max(num_nodes - 1, 0).bit_length()
+        self._most_subgraphs = 1
+        self.numbering = Numbering(num_nodes, min(num_nodes, _LEAST_ROOM))
+        self._counts: list[int] = []
+        self.last_hop = range(0)  # the indices of the nodes that the last hop found
 
-    def __init__(
-        self, num_nodes: int, seeds: Array, subgraphs: Array | None, num_subgraphs: int, expected: int = 0
-    ) -> None:
-        if num_nodes * num_subgraphs >= 2**63:
-            raise UsageError(
-                f"{num_subgraphs} disjoint subgraphs of {num_nodes} nodes need more than 63 bits; use smaller batches"
-            )
-        self._base = max(num_nodes, 1)
-        self._disjoint = subgraphs is not None
-        self._numbering = Numbering(num_nodes * num_subgraphs, expected)
-        self._seeds = self._keys(seeds, subgraphs)
-        numbers = self._numbering.insert(self._seeds)
-        self._repeats = len(seeds) - len(self._numbering)
-        self._seed_indices = numbers  # of each distinct seed, where it first comes
-        if self._repeats:
-            self._seed_indices = np.unique(numbers, return_index=True)[1]
-        self._counts = [len(seeds)]
-        self.last_hop = range(len(seeds))  # the indices of the nodes that the last hop found
-
-    def __len__(self) -> int:
-        return len(self._numbering) + self._repeats
-
-    @property
-    def peak(self) -> int:
-        """The most nodes that it needed room for."""
-        return self._numbering.peak
-
-    def _keys(self, nodes: Array, subgraphs: Array | None) -> Array:
-        if subgraphs is None:
-            return as_int64(nodes)
-        keys = np.multiply(subgraphs, self._base, out=new_int64(len(nodes)))
-        keys += nodes
-        return keys
-
-    def _indices(self, numbers: Array) -> Array:
-        if not self._repeats:
-            return numbers
-        seed_indices = np.append(self._seed_indices, -1)  # so that the number -1 gives the index -1
-        is_later = numbers >= len(self._seed_indices)
-        return np.where(is_later, numbers + self._repeats, seed_indices[np.where(is_later, -1, numbers)])
-
-    def add(self, nodes: Array, subgraphs: Array | None) -> Array:
-        """The index of each node."""
-        return self._indices(self._numbering.insert(self._keys(nodes, subgraphs)))
-
-    def find(self, nodes: Array, subgraphs: Array | None) -> Array:
-        """The index of each node, or -1."""
-        return self._indices(self._numbering.find(self._keys(nodes, subgraphs)))
-
-    def at(self, indices: range) -> tuple[Array, Array | None]:
-        """The nodes at some indices, and their subgraphs."""
-        first_later = max(indices.start, len(self._seeds))
-        stop_later = max(indices.stop, len(self._seeds))
-        later = self._numbering.keys[first_later - self._repeats : stop_later - self._repeats]
-        keys = join_int64([self._seeds[indices.start : indices.stop], later])
-        return self._split(keys)
-
-    def by_subgraph(self) -> tuple[Array, Array | None]:
-        """The distinct nodes and their subgraphs, in the order of subgraph and node."""
-        return self._split(np.sort(self._numbering.keys))
-
-    def _split(self, keys: Array) -> tuple[Array, Array | None]:
-        """It overwrites the keys."""
-        if not self._disjoint:
-            return keys, None
-        subgraphs = np.floor_divide(keys, self._base, out=new_int64(len(keys)))
-        keys -= np.multiply(subgraphs, self._base, out=new_int64(len(keys)))  # NumPy's remainder is far slower
-        return keys, subgraphs
+    def start(self, seeds: Array | None, first_subgraph: int | None, num_subgraphs: int) -> None:
+        """With a `first_subgraph`, each seed starts its own."""
+        if num_subgraphs > self._most_subgraphs:
+            if num_subgraphs << self.node_bits > 2**63:
+                raise UsageError(
+                    f"{num_subgraphs} disjoint subgraphs of {self._num_nodes} nodes need more than 63 bits; "
+                    "use smaller batches"
+                )
+            self._most_subgraphs = num_subgraphs
+            self.numbering = Numbering(num_subgraphs << self.node_bits, _LEAST_ROOM)
+        self.numbering.clear()
+        count = 0
+        if seeds is not None:
+            count = len(seeds)
+            if first_subgraph is not None:
+                seeds = np.arange(first_subgraph, first_subgraph + count) << self.node_bits | seeds
+            self.numbering.append(as_int64(seeds))
+        self._counts = [count]
+        self.last_hop = range(count)
 
     def end_hop(self) -> None:
-        self.last_hop = range(self.last_hop.stop, len(self))
+        self.last_hop = range(self.last_hop.stop, self.numbering.count)
         self._counts.append(len(self.last_hop))
 
-    def result(self) -> SampledNodes:
-        nodes, subgraphs = self.at(range(len(self)))
+    def by_subgraph(self) -> tuple[Array, Array]:
+        """The nodes and their subgraphs, in the order of subgraph and node."""
+        keys = np.sort(self.numbering.keys)
+        return keys & ((1 << self.node_bits) - 1), keys >> self.node_bits
+
+    def result(self, disjoint: bool, recycler: Recycler) -> SampledNodes:
+        keys = self.numbering.keys
+        nodes = recycler.empty(keys.shape, _INT64)
+        if not disjoint:
+            nodes[...] = keys
+            return SampledNodes(nodes, self._counts)
+        np.bitwise_and(keys, (1 << self.node_bits) - 1, nodes)
+        subgraphs = np.right_shift(keys, self.node_bits, recycler.empty(keys.shape, _INT64))
         return SampledNodes(nodes, self._counts, subgraphs)

@@ -13,9 +13,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from gformat._draws.edges import draw_edges, point_into, uniformly
+from gformat._draws.edges import draw_edges, point_into
 from gformat._draws.streams import substream
-from gformat._draws.uniform_kernels import Draws
 from gformat._runtime.arrays import Array, starts_of
 from gformat.sampling._hops import Hop
 from gformat.sampling._options import SamplerOptions
@@ -68,5 +67,5 @@ def _keep_uniformly(parents: Array, routes: Array, allowed: Array, k: int, repla
     rows = row_edges.searchsorted(node_edges[nodes] + picks, "right") - 1
     shares = np.bincount(rows, minlength=len(row_parents))
     counters = np.arange(len(shares))
-    drawn = uniformly(Draws(substream(stream), counters, np.diff(offers), shares, False))
-    return offers[drawn.rows] + drawn.picks
+    rows, picks = draw_edges(substream(stream), counters, np.diff(offers), shares, False)
+    return offers[rows] + picks

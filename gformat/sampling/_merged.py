@@ -45,7 +45,7 @@ def _merged_edges(edges: EdgeList, offsets: Array) -> SampledEdges:
     sizes = edges.counts[rows, depths]
     starts = starts_of(edges.counts.ravel())[:-1].reshape(edges.counts.shape)
     order = expand_ranges(starts[rows, depths], sizes)
-    edge_index = edges.edge_index.take(order, axis=1)
+    edge_index = edges.endpoints.take(order + edges.bounds.take([rows, rows + 1]).repeat(sizes, axis=1))
     if len(offsets) > 1:
         edge_index += offsets[relations.endpoint_types[:, rows]].repeat(sizes, axis=1)
     ids = None
@@ -62,11 +62,11 @@ def _as_list(edges: Mapping[RelationKey, SampledEdges], relations: Relations) ->
     if isinstance(edges, EdgeList):
         return edges
     each = [edges[key] for key in relations.layouts]
-    edge_index = np.concatenate([np.zeros((2, 0), np.int64), *(one.edge_index for one in each)], axis=1)
+    endpoints = np.concatenate([np.zeros(0, np.int64), *(one.edge_index.ravel() for one in each)])
     counts = np.array([one.counts or [one.edge_index.shape[1]] for one in each], np.int64, ndmin=2)
     ids = _joined([one.ids for one in each])
     positions = _joined([one.positions for one in each])
-    return EdgeList(relations, edge_index, ids, None if positions is None else lambda: positions, counts)
+    return EdgeList(relations, starts_of(counts.sum(axis=1)), endpoints, ids, positions, counts)
 
 
 def _joined(pieces: Sequence[Array | None]) -> Array | None:

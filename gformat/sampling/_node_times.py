@@ -6,8 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from gformat._draws.edges import point_into
-from gformat._draws.filters import Limits, Times
+from gformat._draws.filters import Limits
 from gformat._rows.number_kernels import LATEST
 from gformat._runtime.arrays import Array
 from gformat.errors import InputError
@@ -39,9 +38,7 @@ class NodeTimes:
 
     def as_node_numbers(self, limits: Limits) -> Limits:
         """For ascending times: the first and last node that each pair of limits allows."""
-        count = len(limits.latest)
-        all_nodes = point_into(self.keys, np.zeros(count, np.int64))
-        firsts, counts = Times(all_nodes, limits, ascending=True).search(np.full(count, len(self.keys)))
-        if firsts is None:
-            return Limits(None, counts - 1)
-        return Limits(firsts, firsts + counts - 1)
+        lasts = self.keys.searchsorted(limits.latest, "right") - 1
+        if limits.earliest is None:
+            return Limits(None, lasts)
+        return Limits(self.keys.searchsorted(limits.earliest, "left"), lasts)

@@ -5,7 +5,9 @@ from __future__ import annotations
 import logging
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from gformat._rows.huge_pages import HugePages
 from gformat._rows.planning import plan_reads
@@ -16,18 +18,27 @@ from gformat._store.relations import RelationKey
 from gformat._store.store import Store
 from gformat.errors import UsageError
 from gformat.sampling._bundles import Bundle, make_bundles
+from gformat.sampling._hop_kernels import EDGE_IDS, NEIGHBORS, PARENTS, POSITIONS
+from gformat.sampling._mapped_hops import MappedRoutes
 from gformat.sampling._node_times import NodeTimes
 from gformat.sampling._options import Fanouts, SamplerOptions
 from gformat.sampling._reader import Reader
 from gformat.sampling._reverses import check_masks_and_times, leaking_links
 from gformat.sampling._routes import Route, fanouts_by_relation, layout_for
 from gformat.sampling._sample import Relations
+from gformat.sampling._time_order import routes_to_copy
 from gformat.sampling._times import Scale, as_window, finest_unit
+from gformat.sampling._workspace import Workspaces
 
 _log = logging.getLogger("gformat")
 _SLOW_SCAN_EDGES = 1 << 22
 
-Sources = dict[str, list[Route | Bundle]]  # what a hop draws from, by the type of the nodes that it expands
+
+class Sources(NamedTuple):
+    """What a hop draws from."""
+
+    alone: list[Route]
+    together: dict[str, list[Route | Bundle]]  # bundles, and routes with a joint fanout, by the type that they expand
 
 
 class HopPlan:
@@ -35,6 +46,7 @@ class HopPlan:
 
     sorted_by_time: see `Route`.
     reads_edge_data: whether anyone will read edge data for the samples, if the graph has some.
+    reuse_draws: the samples for which a node keeps its draws. Their random seeds must then count up by one.
     """
 
     def __init__(
@@ -45,12 +57,14 @@ class HopPlan:
         reader: Reader,
         sorted_by_time: bool = False,
         reads_edge_data: bool = True,
+        reuse_draws: int = 1,
     ) -> None:
         self.store = store
         self.fanouts = fanouts_by_relation(store, fanouts)
         self.options = options
         self.reader = reader
-        self._arguments = store, self.fanouts, options, reader, sorted_by_time, reads_edge_data
+        self._arguments = store, self.fanouts, options, reader, sorted_by_time, reads_edge_data, reuse_draws
+        self.reuse_draws = reuse_draws
         self.inward = options.direction == "in"
         self.disjoint = bool(options.disjoint) or options.time is not None
         self.window = as_window(options.window)
@@ -79,22 +93,37 @@ class HopPlan:
         self.columns = self._columns()
         plan_reads(self.columns)
         check_masks_and_times(store, self.routes)
-        self._warn_of_scans()
 
         self.bundles: list[Bundle] = []
-        if not reader.is_collective and store.parts.present.all():
+        has_all_rows = not reader.is_collective and store.parts.present.all()
+        if has_all_rows:
             self.bundles = make_bundles(self.routes)
+        bundled = {route.number for bundle in self.bundles for route in bundle.routes}
+        self._unbundled = [route for route in self.routes if route.number not in bundled]
+        self._copied = routes_to_copy(self._unbundled) if has_all_rows and not options.joint_fanout else set()
+        self._warn_of_scans()
+        self._mapped = MappedRoutes(self._copied, reader.is_collective, -1)
         self.hops = [self._sources(depth) for depth in range(self.depth)]
         self.all_sources = self._sources(None)
         self.joint_fanouts = next(filter(any, self.fanouts.values()), [0] * self.depth)
 
         self.huge_pages = HugePages(self.columns)
         self.recycler = Recycler()
-        self.peaks: dict[str, int] = {}  # of the latest sample, by node type. They size tables, and change no result.
+        self.workspaces = Workspaces({name: node_type.num_nodes for name, node_type in store.node_types.items()})
+        fields = [NEIGHBORS, PARENTS] if self.inward else [PARENTS, NEIGHBORS]
+        fields += [EDGE_IDS] * bool(self.relations.with_ids) + [POSITIONS] * self.keeps_positions
+        self.edge_fields = np.array(fields)  # the rows of a workspace's table of edges that a sample keeps
         self._leaking: dict[RelationKey, list[RelationKey]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return HopPlan, self._arguments
+
+    def mapped_routes(self) -> MappedRoutes:
+        """They stand until the graph's plan of what is mapped changes, as it may when another loader is made."""
+        revision = self.store.parts.plan.revision
+        if self._mapped.revision != revision:
+            self._mapped = MappedRoutes(self._copied, self.reader.is_collective, revision)
+        return self._mapped
 
     def _outline(self) -> list[object]:
         """What ranks must have alike to sample together."""
@@ -173,7 +202,7 @@ class HopPlan:
         """In a graph with hubs, a scan of each row takes a hundred times as long as a search."""
         for route in self.routes:
             option = _order_to_search(route)
-            if option is not None and route.layout.num_edges >= _SLOW_SCAN_EDGES:
+            if option is not None and route.number not in self._copied and route.layout.num_edges >= _SLOW_SCAN_EDGES:
                 _log.warning(
                     "sampling %s by %r scans whole rows; times named 'time' are searched in a file written with %s",
                     route.relation.key,
@@ -184,13 +213,16 @@ class HopPlan:
 
     def _sources(self, depth: int | None) -> Sources:
         """Those of one hop, or without a depth all."""
-        bundled = {route.number for bundle in self.bundles for route in bundle.routes}
-        sources: Sources = {}
-        for route in self.routes:
-            if route.number not in bundled and (depth is None or route.fanouts[depth]):
-                sources.setdefault(route.near_type, []).append(route)
+        sources = Sources([], {})
+        for route in self._unbundled:
+            if depth is not None and not route.fanouts[depth]:
+                continue
+            if self.options.joint_fanout and depth is not None:
+                sources.together.setdefault(route.near_type, []).append(route)
+            else:
+                sources.alone.append(route)
         for bundle in self.bundles:
-            sources.setdefault(bundle.routes[0].near_type, []).append(bundle)
+            sources.together.setdefault(bundle.routes[0].near_type, []).append(bundle)
         return sources
 
     def leaking_links(self, key: RelationKey) -> list[RelationKey]:

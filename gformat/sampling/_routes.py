@@ -8,9 +8,11 @@ from typing import Literal
 
 import numpy as np
 
+from gformat._container.dtypes import CODES
 from gformat._container.header import LAYOUTS
 from gformat._container.stored_array import WINDOW
-from gformat._draws.edges import MAX_FANOUT
+from gformat._draws.edges import MAX_FANOUT, Method, Rule
+from gformat._draws.records import EDGE_TIMES, NO_CLOCK, NODE_NUMBERS, NODE_TIMES
 from gformat._runtime.arguments import whole_number
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import LayoutStore
@@ -68,11 +70,61 @@ class Route:
         self.ranking_scale = self.edge_scale  # of the times that `latest` goes by
         if self.edge_scale is None and self.node_times is not None:
             self.ranking_scale = self.node_times.scale
-        self.method: Literal["uniform", "weighted", "latest"] = "uniform"
+        self.method: Method = "uniform"
         if options.latest and self.ranking_scale is not None:
             self.method = "latest"
         elif "weights" in self.columns:
             self.method = "weighted"
+        self.ranks_ascend = self.edge_times_ascend  # the times that `latest` goes by, within each row
+        if self.edge_scale is None:
+            self.ranks_ascend = self.limits_are_numbers or sorted_by_time
+        self._rules: dict[tuple[bool, bool], Rule] = {}
+
+    def rule(self, takes_all: bool, is_copy: bool = False) -> Rule:
+        """How to draw, or to take all edges that are allowed: from the file, or from its copy in time order."""
+        if (takes_all, is_copy) not in self._rules:
+            fields = self._column_fields() | self._time_fields(is_copy)
+            self._rules[takes_all, is_copy] = Rule(
+                "uniform" if takes_all else self.method,
+                replace=bool(self.options.replace),
+                counts_allowed=bool(self.options.joint_fanout) and not takes_all,
+                neighbors_ascend=self.neighbors_ascend and not is_copy,
+                **fields,
+            )
+        return self._rules[takes_all, is_copy]
+
+    def _column_fields(self) -> dict[str, int]:
+        fields = {"num_neighbors": self.layout.neighbors.num_nodes, "num_edge_ids": self.layout.num_edge_ids}
+        for role, column in self.columns.items():
+            if role != "weights":
+                fields[f"{role}_width"] = column.dtype.itemsize
+            if role in ("times", "weights"):
+                fields[f"{role}_code"] = CODES[column.dtype.name]
+        return fields
+
+    def _time_fields(self, is_copy: bool) -> dict[str, int]:
+        fields = {"searches_earliest": int(self.options.window is not None)}
+        clocks = {"scanned_for_edges": NO_CLOCK, "scanned_for_nodes": NO_CLOCK}
+        if self.node_times is not None:
+            fields["node_times"] = self.node_times.keys.ctypes.data
+            clocks["scanned_for_nodes"] = NODE_NUMBERS if self.limits_are_numbers else NODE_TIMES
+        is_sorted = self.sorted_by_time or is_copy  # by time, and then by id
+        if self.edge_scale is not None:
+            clocks["scanned_for_edges"] = fields["ranked_by"] = EDGE_TIMES
+            fields["times_ascend"] = fields["ties_ascend"] = is_sorted or self.edge_times_ascend
+            if fields["times_ascend"]:
+                fields["searched"] = clocks.pop("scanned_for_edges")
+                fields["searches_earliest"] |= self.columns["times"].dtype == np.int64  # a missing date comes first
+            elif self.limits_are_numbers:
+                fields["searched"] = clocks.pop("scanned_for_nodes")
+        elif self.node_times is not None:
+            fields["ranked_by"] = NODE_TIMES
+            fields["times_ascend"] = is_sorted or self.limits_are_numbers
+            if fields["times_ascend"]:
+                fields["searched"] = clocks.pop("scanned_for_nodes")
+                fields["longest_tie"] = self.node_times.longest_tie
+                fields["ties_ascend"] = is_sorted or fields["longest_tie"] == 1 or "edge_ids" not in self.columns
+        return fields | clocks
 
 
 def layout_for(relation: RelationStore, direction: Direction) -> LayoutStore:

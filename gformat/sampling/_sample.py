@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from gformat._runtime.arrays import Array, starts_of
+from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import LayoutStore
 from gformat._store.relations import RelationKey
@@ -78,9 +77,10 @@ class EdgeList(Mapping[RelationKey, SampledEdges]):
     """The edges of all relations in one set of arrays, in the order of relation and hop. It pickles as a dict."""
 
     relations: Relations
-    edge_index: Array
+    bounds: Array  # where the edges of each relation start, and then where the last end
+    endpoints: Array  # relation by relation, all its sources and then all its destinations
     ids: Array | None
-    find_positions: Callable[[], Array] | None  # it is called only if they are needed
+    positions: Array | None
     counts: Array  # a row for each relation, and a column for each hop
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -92,26 +92,17 @@ class EdgeList(Mapping[RelationKey, SampledEdges]):
     def __iter__(self) -> Iterator[RelationKey]:
         return iter(self.relations.indices)
 
-    @cached_property
-    def positions(self) -> Array | None:
-        if self.find_positions is None:
-            return None
-        return self.find_positions()
-
-    @cached_property
-    def _starts(self) -> list[int]:
-        return starts_of(self.counts.sum(axis=1)).tolist()
-
     def __getitem__(self, key: RelationKey) -> SampledEdges:
         index = self.relations.indices[key]
-        own = slice(*self._starts[index : index + 2])
+        start, stop = self.bounds[index : index + 2].tolist()
         ids = None
         if self.ids is not None and key in self.relations.with_ids:
-            ids = self.ids[own]
+            ids = self.ids[start:stop]
         positions = None
         if self.positions is not None:
-            positions = self.positions[own]
-        return SampledEdges(self.edge_index[:, own], ids, positions, self.counts[index].tolist())
+            positions = self.positions[start:stop]
+        edge_index = self.endpoints[2 * start : 2 * stop].reshape(2, stop - start)
+        return SampledEdges(edge_index, ids, positions, self.counts[index].tolist())
 
 
 class Sampler(ABC, Generic[_Seeds]):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import gformat
-from gformat._draws import edge_kernels
+from gformat._draws import edges
 from gformat._files import maps, sources
 from gformat._rows import huge_pages
 from gformat.sampling import NeighborSampler, _stored_rows
@@ -40,13 +40,12 @@ def test_excluding_links_does_not_scan_a_hub(path, monkeypatch, latest):
     """The kernels' scratch space shows how many edges they listed."""
     listed = []
 
-    def output(rows, picks, allowed, edges, make=edge_kernels.Output):
-        edges[:] = -1
-        listed.append(edges)
-        return make(rows, picks, allowed, edges)
+    def scratch(longest, make=edges._listed_edges):
+        listed.append(np.full_like(make(longest), -1))
+        return listed[-1]
 
     write_star(path, row_order="time")
-    monkeypatch.setattr(edge_kernels, "Output", output)
+    monkeypatch.setattr(edges, "_listed_edges", scratch)
     linked = range(HUB - 99, HUB + 1)
     batch = NeighborSampler(path, [5], time="time", latest=latest).sample_links(
         linked, [0] * 100, 0, times=HUB, exclude=True

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import gformat
-from gformat.sampling import NeighborSampler, _plan
+from gformat.sampling import NeighborSampler, _plan, _time_order
 
 P, Q = ("a", "p", "u"), ("b", "q", "u")
 MISSING = np.iinfo(np.int64).min  # as a file stores a missing date
@@ -148,10 +148,28 @@ def test_an_edge_without_a_date_is_never_drawn(path, row_order, latest):
 
 @pytest.mark.parametrize(("data", "option"), [("edge_data", "row_order"), ("node_data", "reorder")])
 def test_a_scan_of_a_large_relation_names_its_cure_once(path, monkeypatch, caplog, data, option):
+    """It takes a file in another order, and no room for a copy in this one."""
     monkeypatch.setattr(_plan, "_SLOW_SCAN_EDGES", 2)
-    for order in ({}, {option: "time"}):
+    for order, cache in (({}, 0), ({}, None), ({option: "time"}, 0)):
         gformat.write(path, [0, 1], [0, 0], force=True, **{data: {"time": [2, 1]}}, **order)
-        sampler = NeighborSampler(path, [1], time="time", latest=True)
+        sampler = NeighborSampler(gformat.open(path, cache=cache), [1], time="time", latest=True)
         for _ in range(2):
             sampler.sample([0], times=5)
     assert [message.split()[-2] for message in caplog.messages] == ["--" + option.replace("_", "-")]
+
+
+@pytest.mark.parametrize("data", ["edge_data", "node_data"])
+@pytest.mark.parametrize("spread", [4, 2**62, 1e300])
+def test_a_copy_in_time_order_gives_what_a_scan_gives(path, monkeypatch, data, spread):
+    """Small times tie, and large ones take several passes of the sort."""
+    monkeypatch.setattr(_time_order, "_STEP_EDGES", 64)
+    random = np.random.default_rng(0)
+    src, dst = (300 * random.random((2, 300)) ** 3).astype(int)
+    times = (random.uniform(-1, 1, 300) * spread).astype(type(spread))
+    gformat.write(path, src, dst, num_nodes=300, weights=np.arange(300.0), num_partitions=3, **{data: {"time": times}})
+    results = []
+    for cache in (0, None):
+        sampler = NeighborSampler(gformat.open(path, cache=cache), [3, 2], time="time", latest=True)
+        batch = sampler.sample(np.arange(20), times=times[:20])
+        results.append([each.tolist() for each in (batch.nodes, batch.src, batch.edge_ids, batch.weights)])
+    assert results[0] == results[1] and results[0][2] == results[0][3] != []

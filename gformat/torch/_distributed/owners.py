@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gformat._draws.filters import Limits, NodeLists
+from gformat._draws.records import ROW
 from gformat._runtime.arrays import Array, partition_of, starts_of
 from gformat._store.columns import StoredColumn
 from gformat.errors import MissingPartitionError, UsageError
@@ -126,7 +126,7 @@ class Owners(Reader):
             names[:] = hop.arrays()
             return list(hop.arrays().values())
 
-        _, arrays = self._ask_owners(route.layout.rows.bounds, request.nodes, question, serve)
+        _, arrays = self._ask_owners(route.layout.rows.bounds, request.rows["node"], question, serve)
         hop = Hop(route.number, **dict(zip(names, arrays)))
         return hop.take(hop.parents.argsort(kind="stable"))
 
@@ -160,22 +160,18 @@ def _join(pieces: Sequence[Array], like: Array) -> Array:
 
 
 def _to_arrays(request: Request) -> list[Array]:
-    """The first array tells which of the request's are there, and the others are those."""
-    arrays = [request.nodes, request.counters, request.fanouts]
-    optional = [None if request.stream is None else np.array([request.stream])]
-    for limits in (request.edge_limits, request.node_limits):
-        optional += limits or [None, None]
-    for lists in (request.banned, request.members):
-        optional += lists or [None, None, None]
-    is_there = np.array([each is not None for each in optional], np.int64)
-    return [is_there, *arrays, *(each for each in optional if each is not None)]
+    """The first array has the address of each of the request's lists, or 0 for one that it lacks."""
+    lists = [request.banned, request.members]
+    header = np.array([request.takes_all, *(0 if each is None else each.ctypes.data for each in lists)], np.int64)
+    return [header, request.rows.view(np.int64), *(each.ravel() for each in lists if each is not None)]
 
 
 def _from_arrays(arrays: list[Array]) -> Request:
-    is_there, nodes, counters, fanouts, *sent = arrays
-    optional: list[Any] = [sent.pop(0) if flag else None for flag in is_there]
-    stream = None if optional[0] is None else int(optional[0][0])
-    limits = [Limits(*optional[at : at + 2]) for at in (1, 3)]
-    lists = [NodeLists(*optional[at : at + 3]) for at in (5, 8)]
-    filters: list[Any] = [None if each[-1] is None else each for each in (*limits, *lists)]
-    return Request(nodes, counters, stream, fanouts, *filters)
+    (takes_all, *addresses), words, *sent = arrays
+    rows = words.view(ROW).copy()
+    lists = {}
+    for name, address in zip(("banned", "members"), addresses):
+        if address:
+            lists[name] = sent.pop(0)
+            rows[name] += lists[name].ctypes.data - address
+    return Request(rows, bool(takes_all), **lists)

@@ -1,0 +1,167 @@
+"""The kernels around a draw: they make its `ROW`s, and turn its picks into edges. They trust nothing in a file.
+
+A sample lists its nodes as *keys*: the node's number, with that of its subgraph above the lowest `node_bits`.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gformat._draws.records import UNLISTED
+from gformat._rows.mapped_kernels import find_partition, row_extent
+from gformat._rows.number_kernels import load_index
+from gformat._runtime.arrays import Array
+from gformat._runtime.compiler import borrowing_kernel, inline
+from gformat._runtime.intrinsics import address_of, copy_bytes, either, prefetch
+from gformat._runtime.random import below, bits
+
+FAULT = -1
+PARENTS, POSITIONS, NEIGHBORS, EDGE_IDS = range(4)  # the rows of a sample's table of edges
+ROLES = ("neighbors", "edge_ids", "times", "mask", "weights")  # the columns of a table of addresses
+_EDGES_AHEAD = 96
+
+
+@borrowing_kernel
+def make_rows(
+    keys: Array, first: int, node_bits: int, stream: int, reuse: int, route: int, fanout: int, rows: Array
+) -> None:
+    """Starts a row for each node from the index `first` on. Its random numbers come from the stream and that index.
+
+    With `reuse` above 1, the stream counts batches. A node then keeps its numbers for so many, out of step with others.
+    """
+    for i in range(len(rows)):
+        row = rows[np.uint64(i)]
+        key = keys[np.uint64(first + i)]
+        row.node = key & ((1 << node_bits) - 1)
+        row.subgraph = key >> node_bits
+        row.key = bits(stream, first + i)
+        if reuse > 1:
+            row.key = bits(bits(reuse, key), (stream + below(reuse, ~key, reuse)) // reuse)
+        row.route = route
+        row.fanout = fanout
+        row.first = 0
+        row.num_banned = 0
+        row.num_members = UNLISTED
+
+
+@borrowing_kernel
+def limit_rows(limits: Array, rows: Array) -> None:
+    """`limits` has a column for each subgraph."""
+    for row in rows:
+        row.edge_earliest = limits[0, row.subgraph]
+        row.edge_latest = limits[1, row.subgraph]
+        row.node_earliest = limits[2, row.subgraph]
+        row.node_latest = limits[3, row.subgraph]
+
+
+@inline
+def _count_before(bans: Array, route: int, node: int) -> int:
+    low = 0
+    size = bans.shape[1] + 1
+    while size > 1:
+        half = size >> 1
+        last = np.uint64(low + half - 1)
+        is_before = (bans[0, last] < route) | ((bans[0, last] == route) & (bans[1, last] < node))
+        low = either(is_before, low + half, low)
+        size -= half
+    return low
+
+
+@borrowing_kernel
+def ban_rows(bans: Array, rows: Array) -> bool:
+    """Gives rows their lists, and says whether any has one. `bans` is sorted, and has routes, nodes and neighbours."""
+    found = False
+    for row in rows:
+        first = _count_before(bans, row.route, row.node)
+        if first < bans.shape[1] and bans[1, first] == row.node and bans[0, first] == row.route:
+            row.banned = address_of(bans) + 8 * (2 * bans.shape[1] + first)
+            row.num_banned = _count_before(bans, row.route, row.node + 1) - first
+            found = True
+    return found
+
+
+@borrowing_kernel
+def point_rows(bounds: Array, partitions: Array, addresses: Array, widths: Array, rows: Array) -> int:
+    """Finds rows in a mapped layout, and in the columns of `ROLES`. Returns the longest one's length, or FAULT."""
+    for i in range(len(rows)):
+        row = rows[np.uint64(i)]
+        row.position = find_partition(bounds, row.node)
+        partition = partitions[np.uint64(row.position)]
+        prefetch(partition.indptr + partition.width * (row.node - partition.first_node))
+    longest = 0
+    has_filters = widths[2] | widths[3] | widths[4]
+    for i in range(len(rows)):
+        row = rows[np.uint64(i)]
+        number = np.uint64(row.position)
+        start, degree = row_extent(partitions[number], row.node)
+        if degree < 0:
+            return FAULT
+        longest = max(longest, degree)
+        row.count = degree
+        row.position = partitions[number].first_edge + start
+        row.neighbors = addresses[number, 0] + widths[0] * start
+        row.edge_ids = addresses[number, 1] + widths[1] * start
+        if has_filters:
+            row.times = addresses[number, 2] + widths[2] * start
+            row.mask = addresses[number, 3] + widths[3] * start
+            row.weights = addresses[number, 4] + widths[4] * start
+    return longest
+
+
+@borrowing_kernel
+def read_edges(rules: Array, rows: Array, first: int, node_bits: int, edges: Array, start: int, stop: int) -> bool:
+    """Completes some drawn edges in a sample's table, and says whether all numbers in the file were in range.
+
+    Their parents become indices among the sampled nodes, their picks positions, and their neighbours keys.
+    """
+    width = rules[0].neighbors_width
+    id_width = rules[0].edge_ids_width
+    num_neighbors = np.uint64(rules[0].num_neighbors)  # unsigned, so that a negative number counts as a high one
+    num_edge_ids = np.uint64(rules[0].num_edge_ids)
+    in_range = True
+    lead = min(_EDGES_AHEAD, stop - start)
+    for step in range(start - lead, stop):
+        ahead = step + lead
+        if ahead < stop:
+            row = rows[np.uint64(edges[PARENTS, np.uint64(ahead)])]
+            pick = edges[POSITIONS, np.uint64(ahead)]
+            prefetch(row.neighbors + width * pick)
+            prefetch(row.edge_ids + id_width * pick)
+        if step < start:
+            continue
+        i = np.uint64(step)
+        row = rows[np.uint64(edges[PARENTS, i])]
+        pick = edges[POSITIONS, i]
+        neighbor = load_index(row.neighbors + width * pick, width)
+        in_range &= np.uint64(neighbor) < num_neighbors
+        if id_width:
+            edge_id = load_index(row.edge_ids + id_width * pick, id_width)
+            in_range &= np.uint64(edge_id) < num_edge_ids
+            edges[EDGE_IDS, i] = edge_id
+        edges[NEIGHBORS, i] = row.subgraph << node_bits | neighbor
+        edges[POSITIONS, i] = row.position + pick
+        edges[PARENTS, i] += first
+    return in_range
+
+
+@borrowing_kernel
+def group_by_route(edges: Array, runs: Array, order: Array, bounds: Array, out: Array) -> None:
+    """Copies a sample's edges into the form of `EdgeList`, and sets where each route's begin in `bounds`.
+
+    runs: for each route and hop, where its edges start in the table; and then likewise how many they are.
+    order: the table's rows of the sources, the destinations, and whatever else is wanted.
+    """
+    bounds[0] = 0
+    for route in range(runs.shape[1]):
+        size = 0
+        for depth in range(runs.shape[2]):
+            size += runs[1, route, depth]
+        bounds[route + 1] = bounds[route] + size
+    total = bounds[runs.shape[1]]
+    for route in range(runs.shape[1]):
+        for part in range(len(order)):
+            target = bounds[route] + (bounds[route + part] if part < 2 else part * total)
+            for depth in range(runs.shape[2]):
+                source = address_of(edges) + 8 * (order[part] * edges.shape[1] + runs[0, route, depth])
+                copy_bytes(address_of(out) + 8 * target, source, 8 * runs[1, route, depth])
+                target += runs[1, route, depth]
