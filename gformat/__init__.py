@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from gformat._commands.export import export
     from gformat._commands.extract import extract
     from gformat._commands.fetch import fetch
+    from gformat._commands.hold_out import hold_out
     from gformat._commands.inspect import inspect
     from gformat._commands.partition_writer import PartitionWriter
     from gformat._commands.show import show
@@ -79,6 +80,7 @@ __all__ = [
     "export",
     "extract",
     "fetch",
+    "hold_out",
     "inspect",
     "open",
     "show",
@@ -99,6 +101,7 @@ _LATER = {
     "export": "_commands.export",
     "extract": "_commands.extract",
     "fetch": "_commands.fetch",
+    "hold_out": "_commands.hold_out",
     "inspect": "_commands.inspect",
     "show": "_commands.show",
     "shuffle": "_commands.shuffle",

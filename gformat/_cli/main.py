@@ -28,6 +28,7 @@ COMMANDS = (
     "export",
     "extract",
     "update",
+    "hold-out",
     "split",
     "fetch",
     "shuffle",
@@ -44,7 +45,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        return importlib.import_module(f"gformat._cli.{cmd_name}").command
+        return importlib.import_module(f"gformat._cli.{cmd_name.replace('-', '_')}").command
 
     def invoke(self, ctx: click.Context) -> Any:
         log = logging.getLogger("gformat")

@@ -16,7 +16,7 @@ from gformat._builder.assembly.writing import write_plan
 from gformat._builder.options import BuildOptions, check_metadata
 from gformat._commands.copying import Original
 from gformat._commands.data_changes import DataChange, DataEditor, require_names
-from gformat._container.blobs import BlobLike, collect_blobs, write_blobs
+from gformat._container.blobs import BlobContent, BlobLike, collect_blobs, write_blobs
 from gformat._container.commit import appending, dead_bytes
 from gformat._container.header import Header
 from gformat._container.preamble import Slot
@@ -170,7 +170,11 @@ class FileUpdate:
         self._storage = replace(storage, earlier_alignment=StoredAlignments([self.container.header]))
 
     def commit(
-        self, workspace: Workspace, editor: DataEditor, new_blobs: Any = None, watch: InputWatch | None = None
+        self,
+        workspace: Workspace,
+        editor: DataEditor,
+        new_blobs: Mapping[str, BlobContent] | None = None,
+        watch: InputWatch | None = None,
     ) -> None:
         container = self.container
         writer = ContainerWriter(self._output, self._storage, container.slot.length, workspace.budget.workers)
