@@ -32,7 +32,7 @@ def as_adjacency(graph: object) -> Adjacency:
     """The adjacency of what a caller gave."""
     if isinstance(graph, Block):
         src, dst = graph.edge_index
-        return _Listed(graph, src, dst, *graph.size)
+        return Listed(graph, src, dst, *graph.size)
     if isinstance(graph, Subgraph):
         return _of_subgraph(graph)
     if isinstance(graph, Partition):
@@ -47,7 +47,7 @@ def _of_subgraph(graph: Subgraph) -> Adjacency:
     num_src = count
     if num_src is None:
         num_src = int(graph.src.max(initial=-1)) + 1
-    adjacency = _Listed(graph, graph.src, OrderedSet().insert(graph.dst), num_src, graph.num_dst_nodes)
+    adjacency = Listed(graph, graph.src, OrderedSet().insert(graph.dst), num_src, graph.num_dst_nodes)
     adjacency.exact_src = count is not None
     return adjacency
 
@@ -100,10 +100,10 @@ class Adjacency(ABC):
         return values
 
 
-class _Listed(Adjacency):
+class Listed(Adjacency):
     """Edges in memory, which it sorts by destination."""
 
-    def __init__(self, owner: Block | Subgraph, src: Array, dst: Array, num_src: int, num_dst: int) -> None:
+    def __init__(self, owner: Block | Subgraph | None, src: Array, dst: Array, num_src: int, num_dst: int) -> None:
         self.num_src = num_src
         self.num_dst = num_dst
         self.num_edges = len(src)
@@ -118,7 +118,7 @@ class _Listed(Adjacency):
         return [self._piece]
 
     def stored_weights(self, piece: Piece) -> Array:
-        if self._owner.weights is None:
+        if self._owner is None or self._owner.weights is None:
             raise UsageError(_NO_WEIGHTS)
         return self._owner.weights[self._order]
 

@@ -10,14 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gformat._container.dtypes import CODES, as_storable
+from gformat._container.stored_array import WINDOW_BYTES
 from gformat._graph.nodes import NodeData
 from gformat._graph.views import store_of
 from gformat._rows.mapped import address_table
 from gformat._rows.number_kernels import NONE
+from gformat._rows.planning import choice_of
 from gformat._runtime.arguments import one_of
 from gformat._runtime.arrays import Array, ArrayLike, as_array
 from gformat._runtime.threads import thread_each
 from gformat._runtime.vectors import lanes
+from gformat._store.columns import StoredColumn
 from gformat.errors import UsageError
 from gformat.ops._adjacency import Adjacency
 from gformat.ops._job_kernels import Job
@@ -31,9 +34,19 @@ Call = Callable[[], int]  # of a kernel, which returns 0 or the number of a brok
 class Features:
     """Rows of float32 or float64 in one array, or in the partitions of some node data."""
 
-    def __init__(self, values: Any, name: str, rows: int, exact: bool = True, split: bool = True) -> None:
-        """Without `exact` there may be more than `rows` rows. Without `split`, node data is joined into one array."""
-        if split and isinstance(values, NodeData) and store_of(values).mappable:
+    def __init__(
+        self, values: Any, name: str, rows: int, exact: bool = True, split: bool = True, may_request: bool = False
+    ) -> None:
+        """Without `exact` there may be more than `rows` rows. Without `split`, node data is joined into one array.
+
+        With `may_request`, node data that is not mapped and outgrows its cache has no addresses, but is `requested`.
+        """
+        self.requested: StoredColumn | None = None
+        if may_request and isinstance(values, NodeData) and _outgrows_cache(store_of(values)):
+            self.requested = store_of(values)
+            self.bounds = np.array([0, len(values)])
+            addresses = np.zeros(1, np.int64)
+        elif split and isinstance(values, NodeData) and store_of(values).mappable:
             column = store_of(values)
             for partition in np.flatnonzero(~column.available).tolist():
                 column.array(partition)  # raises, unless it has no rows
@@ -55,6 +68,12 @@ class Features:
         self.stride = math.prod(self.row_shape) * self.dtype.itemsize
         self.bases = addresses - self.bounds[:-1] * self.stride  # where row 0 would lie, by each partition
 
+    def held(self) -> Features:
+        """With addresses, which takes a copy of those that are `requested`."""
+        if self.requested is None:
+            return self
+        return Features(self.values, "x", 0, exact=False)
+
     def tiles(self, heads: int) -> list[Tile]:
         """Cuts a row into equal heads, and each head into tiles."""
         head_bytes = self.stride // max(heads, 1)
@@ -68,6 +87,11 @@ class Features:
     def address(self, row: int) -> int:
         """Where a row lies, for features in one array."""
         return int(self.bases[0]) + row * self.stride
+
+
+def _outgrows_cache(column: StoredColumn) -> bool:
+    size = len(column) * column.row_bytes
+    return not column.mappable and size > WINDOW_BYTES and size > choice_of(column).cache_bytes
 
 
 class Tile(NamedTuple):

@@ -10,15 +10,18 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from gformat._container.stored_array import WINDOW_BYTES
+from gformat._rows.rows import take
 from gformat._runtime.arguments import one_of
-from gformat._runtime.arrays import Array, ArrayLike, DType
+from gformat._runtime.arrays import Array, ArrayLike, DType, partition_of
 from gformat._runtime.threads import thread_count
+from gformat._store.columns import StoredColumn
 from gformat.errors import UsageError
 from gformat.ops import _aggregation_kernels as kernels
-from gformat.ops._adjacency import Adjacency, Edges, as_adjacency
-from gformat.ops._job_kernels import BAD_INDPTR
+from gformat.ops._adjacency import Adjacency, Edges, Listed, as_adjacency
+from gformat.ops._job_kernels import BAD_INDEX, BAD_INDPTR
 from gformat.ops._jobs import Call, Features, Jobs, Scaling, Task, address_or_zero, run_tasks
-from gformat.ops._pieces import HUB_EDGES, TASK_EDGES
+from gformat.ops._pieces import HUB_EDGES, TASK_EDGES, Piece
 from gformat.ops._scalar_kernels import Extremes, route_extremes
 
 Reduction = Literal["sum", "mean", "min", "max"]
@@ -29,6 +32,7 @@ REDUCTIONS = tuple(_MODES)
 _JOINS = {"sum": np.add, "mean": np.add, "min": np.minimum, "max": np.maximum}
 _NEUTRALS = {"sum": 0.0, "mean": 0.0, "min": np.inf, "max": -np.inf}
 _STRETCHES_PER_TASK = 4
+_BYTES_PER_EDGE = 64  # of the indices that `_by_request` makes
 
 
 def spmm(
@@ -46,7 +50,8 @@ def spmm(
     Args:
         graph: a graph, relation, partition, Subgraph or Block. A CSC partition gives its own rows; a Subgraph a row for
             each of `dst_nodes`; a Block takes a row for each of `src_nodes`. Otherwise rows are by global node number.
-        x: float32 or float64, as an array, a memory map or node data.
+        x: float32 or float64, as an array, a memory map or node data. Node data that is read by request stays within
+            its cache.
         reduce: how to join the messages `x[u]` of the edges u -> v.
         weights: True for the stored ones, or one per edge in the order of `to_coo`,
             or (edges, heads) for x of (nodes, heads, ...).
@@ -72,7 +77,7 @@ def spmm(
 
 
 def source_features(adjacency: Adjacency, x: ArrayLike) -> Features:
-    return Features(x, "x", adjacency.num_src, adjacency.exact_src, split=adjacency.rows_are_dst)
+    return Features(x, "x", adjacency.num_src, adjacency.exact_src, split=adjacency.rows_are_dst, may_request=True)
 
 
 def aggregate(
@@ -95,7 +100,9 @@ def aggregate(
     elif isinstance(x.values, np.ndarray) and np.may_share_memory(out, x.values):
         raise UsageError("out must not overlap x")
     rows_receive = adjacency.rows_are_dst != backward
-    if rows_receive:
+    if x.requested is not None:
+        _by_request(adjacency, x.requested, reduce, scaling, out, threads)
+    elif rows_receive:
         _Pull(adjacency, x, reduce, scaling, out).run(thread_count(threads))
     else:
         _push(adjacency, x, reduce, scaling, out, thread_count(threads))
@@ -206,8 +213,7 @@ def _push(adjacency: Adjacency, x: Features, reduce: str, scaling: Scaling, out:
     if reached is not None:
         out[~reached] = 0
     if reduce == "mean":
-        degrees = np.maximum(adjacency.degrees("dst"), 1).astype(x.dtype)
-        out /= np.expand_dims(degrees, tuple(range(1, out.ndim)))
+        _divide_by_degrees(adjacency, out)
 
 
 def _push_task(jobs: Jobs, x: Features, reduce: str, heads: int, out: Array, owned: range) -> Task:
@@ -225,6 +231,56 @@ def _push_task(jobs: Jobs, x: Features, reduce: str, heads: int, out: Array, own
         )
         calls.append(partial(kernels.push, job, x.like, tile.width))
     return Task(jobs, calls)
+
+
+def _by_request(
+    adjacency: Adjacency, x: StoredColumn, reduce: str, scaling: Scaling, out: Array, threads: int | None
+) -> None:
+    """Takes a window of edges at a time, as a small graph with a copy of only its sources' rows."""
+    out[...] = 0
+    reached = np.zeros(len(out), bool)
+    step = max(WINDOW_BYTES // max(x.row_bytes, _BYTES_PER_EDGE), 1)
+    for piece in adjacency.pieces():
+        weights = None
+        if scaling.stored_weights:
+            weights = adjacency.stored_weights(piece)[:, None]
+        elif scaling.weights is not None:
+            weights = scaling.weights[piece.base :]
+        for start, src, dst in _windows(adjacency, piece, step):
+            sources, src = np.unique(src, return_inverse=True)
+            receivers, dst = np.unique(dst, return_inverse=True)
+            window = Listed(None, src, dst, len(sources), len(receivers))
+            own = Scaling(
+                weights=None if weights is None else window.sorted(weights[start : start + step]),
+                src=None if scaling.src is None else scaling.src[sources],
+                dst=None if scaling.dst is None else scaling.dst[receivers],
+            )
+            rows = Features(take(x, sources), "x", len(sources))
+            result = aggregate(window, rows, "sum" if reduce == "mean" else reduce, own, threads=threads)
+            again = reached[receivers]
+            result[again] = _JOINS[reduce](out[receivers[again]], result[again])
+            out[receivers] = result
+            reached[receivers] = True
+    if reduce == "mean":
+        _divide_by_degrees(adjacency, out)
+
+
+def _windows(adjacency: Adjacency, piece: Piece, step: int) -> Iterator[tuple[int, Array, Array]]:
+    """The index of each window's first edge, and its checked sources and destinations."""
+    if (piece.indptr[1:] < piece.indptr[:-1]).any():
+        adjacency.check(BAD_INDPTR, piece)
+    for start in range(0, len(piece.indices), step):
+        neighbors = piece.indices[start : start + step]
+        if neighbors.min() < 0 or neighbors.max() >= adjacency.num_neighbors:
+            adjacency.check(BAD_INDEX, piece)
+        edges = np.arange(start, start + len(neighbors), dtype=piece.indptr.dtype)
+        rows = partition_of(piece.indptr, edges) + piece.offset
+        yield (start, neighbors, rows) if adjacency.rows_are_dst else (start, rows, neighbors)
+
+
+def _divide_by_degrees(adjacency: Adjacency, out: Array) -> None:
+    degrees = np.maximum(adjacency.degrees("dst"), 1).astype(out.dtype)
+    out /= np.expand_dims(degrees, tuple(range(1, out.ndim)))
 
 
 def extreme_gradients(adjacency: Adjacency, x: Array, out: Array, grad: Array, scaling: Scaling) -> tuple[Array, Array]:

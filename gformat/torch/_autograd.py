@@ -5,9 +5,11 @@ Each function takes its tensors, and then one record of everything else. So `bac
 
 from __future__ import annotations
 
+import functools
 import math
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, ParamSpec
 
 import numpy as np
 import torch
@@ -22,9 +24,23 @@ from gformat.ops._sddmm import Operation, combine, pair_up
 from gformat.ops._softmax import destination_sums, softmax
 from gformat.ops._spmm import REDUCTIONS, Norm, Reduction, aggregate, extreme_gradients, source_features
 
+_Arguments = ParamSpec("_Arguments")
 _Gradients = tuple[torch.Tensor | None, ...]
 
 
+def _not_traced(function: Callable[_Arguments, torch.Tensor]) -> Callable[_Arguments, torch.Tensor]:
+    """Has `torch.compile` call it as it is. As a decorator, `torch.compiler.disable` would take seconds to import."""
+
+    @functools.wraps(function)
+    def call(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> torch.Tensor:
+        if torch.compiler.is_compiling():
+            return torch.compiler.disable(function)(*arguments, **keywords)
+        return function(*arguments, **keywords)
+
+    return call
+
+
+@_not_traced
 def spmm(
     graph: Edges,
     x: torch.Tensor | ArrayLike,
@@ -48,6 +64,7 @@ def spmm(
     return _Spmm.apply(x, weights, _Call(as_adjacency(graph), threads, one_of("reduce", reduce, REDUCTIONS), norm))
 
 
+@_not_traced
 def sddmm(
     graph: Edges, x: torch.Tensor, y: torch.Tensor, op: Operation = "dot", *, threads: int | None = None
 ) -> torch.Tensor:
@@ -56,6 +73,7 @@ def sddmm(
     return _Sddmm.apply(_as_tensor(x), _as_tensor(y), _Call(as_adjacency(graph), threads, op))
 
 
+@_not_traced
 def edge_softmax(graph: Edges, scores: torch.Tensor, *, threads: int | None = None) -> torch.Tensor:
     """`gformat.ops.edge_softmax`, with gradients."""
     _check_device(scores)
@@ -132,7 +150,7 @@ class _Spmm(torch.autograd.Function):
             if wants_weights:
                 norms = replace(scaling, weights=None)
                 heads = tuple(weights.shape[1:])
-                of_weights = combine(call.adjacency, ctx.features, incoming, "dot", norms, heads, call.threads)
+                of_weights = combine(call.adjacency, ctx.features.held(), incoming, "dot", norms, heads, call.threads)
         grad_x = None
         grad_weights = None
         if wants_x:

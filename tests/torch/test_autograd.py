@@ -55,3 +55,15 @@ def test_weights_get_gradients_when_x_is_node_data(graph, model):
 def test_other_devices_are_refused(graph):
     with pytest.raises(gformat.UsageError, match="runs on the CPU"):
         spmm(graph, torch.empty(60, device="meta"))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_compiled_function_may_aggregate(graph):
+    def layer(x):
+        attention = gformat.torch.edge_softmax(graph, gformat.torch.sddmm(graph, x, x.cos()))
+        return gformat.torch.spmm(graph, x.sin(), weights=attention).relu().sum()
+
+    x = torch.randn(graph.num_nodes, 3, requires_grad=True)
+    found, expected = torch.compile(layer, backend="aot_eager")(x), layer(x)
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(torch.autograd.grad(found, x), torch.autograd.grad(expected, x))
