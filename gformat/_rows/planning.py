@@ -16,16 +16,16 @@ _LOCAL_RANKS = ("LOCAL_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "SLURM_NTASKS_
 _WARM_FROM = 1 << 20  # a smaller array is read by its first few faults
 
 
-def plan_reads(columns: Iterable[StoredColumn | None], workers: int = 0, ranks: int | None = None) -> None:
+def plan_reads(columns: Iterable[StoredColumn | None], workers: int = 0, ranks: int = 1) -> None:
     """Plans for columns of one graph together, ahead of reading them. Any other column is planned at its first read.
 
     workers: the processes that will read in place of this one.
-    ranks: the ranks on this host that do the same; by default, as their launcher tells.
+    ranks: the ranks on this host that do the same, unless their launcher tells their number.
     """
     listed = _pieces(columns)
     if listed:
         uses: dict[Hashable, Use] = {column.key: _use(column) for column in listed}
-        listed[0].parts.plan.add(uses, workers, ranks or _local_ranks())
+        listed[0].parts.plan.add(uses, workers, _local_ranks() or ranks)
 
 
 def _pieces(columns: Iterable[StoredColumn | None]) -> list[StoredColumn]:
@@ -104,9 +104,9 @@ def _use(column: StoredColumn) -> Use:
     )
 
 
-def _local_ranks() -> int:
+def _local_ranks() -> int | None:
     for name in _LOCAL_RANKS:
         count = os.environ.get(name, "")
         if count.isdecimal():
             return max(int(count), 1)
-    return 1
+    return None

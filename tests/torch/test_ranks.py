@@ -35,7 +35,7 @@ def test_loaders_made_anew_differ_and_still_share_out_all_inputs(graph):
 def test_another_ranks_drawn_order_is_not_resumed_in_silence(graph):
     loaders = [NeighborLoader(graph, [], batch_size=8, shuffle=True, rank=rank, world_size=2) for rank in range(2)]
     first(loaders[0])
-    with pytest.warns(match="rank 0 drew the order"):
+    with pytest.raises(gformat.UsageError, match="rank 0 drew the order"):
         loaders[1].load_state_dict(loaders[0].state_dict())
 
 

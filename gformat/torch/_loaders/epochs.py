@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import torch
 import torch.distributed as dist
-from torch.utils.data import DistributedSampler
 
 from gformat._runtime.arguments import whole_number
 from gformat._runtime.arrays import Array
@@ -54,10 +52,11 @@ class Epochs:
         self.schedule = schedule
         self._given_rank = rank
         self._generator = generator
-        self._seeded = seeded
+        self.seeded = seeded
         self._keeps_seed = keeps_seed
         self._draws = not seeded
         self._last_drawn: int | None = None
+        self._seed_is_own = False  # this rank drew the schedule's seed, so other ranks may have another
         self._counts: Sequence[int] = [schedule.count]
         self._next_pass = Position(0)
         self._next_batch = Position(0)
@@ -76,13 +75,15 @@ class Epochs:
         if self._draws and not self._keeps_seed:
             seed = draw_seed(self._generator) if self._last_drawn is None else self._last_drawn
             self.schedule = replace(self.schedule, seed=seed)
+            self._seed_is_own = True
         self._draws = False
 
     def keep_step_with(self, steps: int, counts: Sequence[int], seed: int) -> None:
         """For ranks that sample together. They share one seed, so any rank's state serves all."""
         self.schedule = replace(self.schedule, steps=steps)
         self._counts = counts
-        if not self._seeded:
+        self._seed_is_own = False
+        if not self.seeded:
             self.schedule = replace(self.schedule, seed=seed)
 
     def inputs(self, position: Position) -> Array:
@@ -124,12 +125,14 @@ class Epochs:
         state = {"epoch": position.epoch, "step": position.step}
         state |= {name: getattr(self.schedule, name) for name in _SAVED}
         if position.drawn_seed is not None:
-            state |= {"drawn_seed": position.drawn_seed, "drawn_by": self.rank}
+            state["drawn_seed"] = position.drawn_seed
+        if position.drawn_seed is not None or self._seed_is_own:
+            state["drawn_by"] = self.rank
         return state
 
     def load_state_dict(self, state: Mapping[str, int], steps: int) -> None:
         schedule = self.schedule
-        if not self._seeded:
+        if not self.seeded:
             schedule = replace(schedule, seed=whole_number("seed", state.get("seed"), 0, MAX_SEED))
         for name in _SAVED:
             own = getattr(schedule, name)
@@ -141,37 +144,13 @@ class Epochs:
         drawn_seed = state.get("drawn_seed")
         if drawn_seed is not None:
             drawn_seed = whole_number("drawn_seed", drawn_seed, 0, MAX_SEED)
-            if state.get("drawn_by") != self.rank and schedule.shuffle and 0 < step < steps:
-                warnings.warn(
-                    f"rank {state.get('drawn_by')} drew the order of the saved epoch, so on this rank the rest of it "
-                    "may repeat some inputs and skip others; give the loader a `seed`, or call `set_epoch`",
-                    stacklevel=3,
-                )
+        if state.get("drawn_by", self.rank) != self.rank and schedule.shuffle and 0 < step < steps:
+            raise UsageError(
+                f"rank {state['drawn_by']} drew the order of the saved epoch, so on this rank the rest of it would "
+                "repeat some inputs and skip others; load each rank's own state, or set the state's 'step' to 0 to "
+                "take that epoch again. With `seed`, one rank's state serves all"
+            )
+        self._seed_is_own = "drawn_by" in state and not self._keeps_seed
         self.schedule = schedule
         self._draws = False
         self._go_to(Position(epoch, step, drawn_seed))
-
-
-class RankSampler(DistributedSampler[int]):
-    """The `sampler` of a loader that shares out its inputs itself. Its class tells Lightning not to do so again."""
-
-    def __init__(self, epochs: Epochs) -> None:
-        schedule = epochs.schedule
-        rank = epochs.rank % schedule.world_size
-        super().__init__(range(schedule.count), schedule.world_size, rank, schedule.shuffle)  # type: ignore[arg-type]
-        self._epochs = epochs
-
-    def _batches(self) -> Iterator[Array]:
-        for step in range(len(self._epochs.schedule)):
-            yield self._epochs.inputs(Position(self.epoch, step))
-
-    def __iter__(self) -> Iterator[int]:
-        for inputs in self._batches():
-            yield from inputs.tolist()
-
-    def __len__(self) -> int:
-        return sum(len(inputs) for inputs in self._batches())
-
-    def set_epoch(self, epoch: int) -> None:
-        super().set_epoch(epoch)
-        self._epochs.set_epoch(epoch)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, DistributedSampler
 
 from gformat._runtime.arrays import Array, ArrayLike, as_numbers
 from gformat._store.io_stats import IoStats
@@ -19,10 +19,11 @@ from gformat.sampling._sample import Sample
 from gformat.torch._loaders.batches import BatchMaker
 from gformat.torch._loaders.containers import has_pyg
 from gformat.torch._loaders.device import map_tensors, pinned
-from gformat.torch._loaders.epochs import Epochs, Position, RankSampler, draw_seed
+from gformat.torch._loaders.epochs import Epochs, Position, draw_seed
 from gformat.torch._loaders.options import Options, parse_options
 from gformat.torch._loaders.plan import Job, Plan, Setup, make_plan
 from gformat.torch._loaders.prefetch import on_threads
+from gformat.torch._loaders.samplers import Index, make_sampler, with_seed
 from gformat.torch._loaders.schedule import Schedule
 from gformat.torch._loaders.source import Source
 from gformat.torch._loaders.workers import Workers
@@ -32,12 +33,6 @@ Transform = Callable[[Any], Any]
 _PREFETCH_FACTOR = 2
 _READING_THREADS = 2  # one samples while the other waits for its rows
 _FINGERPRINT = 1024  # the inputs that ranks compare, to notice that they have the same
-
-
-class _Indices(list[int]):
-    """What a pass gives to a subclass's `collate_fn`: a list as in PyG, which brings along its batch's seed."""
-
-    rng_seed: int
 
 
 class Loader(DataLoader[Any]):
@@ -64,6 +59,7 @@ class Loader(DataLoader[Any]):
         self.data = plan.source.data
         self.transform = transform
         self._epochs = _make_epochs(len(plan), options)
+        self._sampler_epoch = 0
         self._start_data_loader()
         if plan.lockstep is not None:
             plan.run(self._keep_step, plan.inputs.first(_FINGERPRINT))
@@ -84,10 +80,9 @@ class Loader(DataLoader[Any]):
     def _start_data_loader(self) -> None:
         options = self._options
         settings: dict[str, Any] = {"shuffle": options.shuffle, "sampler": options.sampler}
-        if not self._follows_sampler and (options.world_size > 1 or options.process_group is not None):
-            settings = {"sampler": RankSampler(self._epochs)}
-        if not len(self._plan):
-            settings["shuffle"] = False  # torch refuses to shuffle nothing
+        if not self._follows_sampler:
+            shares_out = options.world_size > 1 or options.process_group is not None
+            settings = {"sampler": make_sampler(self._epochs, shares_out, options.generator)}
         settings |= {"batch_sampler": options.batch_sampler, "worker_init_fn": options.worker_init_fn}
         if options.num_workers:
             for name in ("prefetch_factor", "persistent_workers", "multiprocessing_context", "timeout"):
@@ -165,8 +160,9 @@ class Loader(DataLoader[Any]):
         return _transformed(self.transform, self._plan.run(self._plan.maker.make_batch, out))
 
     def _job(self, index: ArrayLike) -> Job:
-        rng_seed = index.rng_seed if isinstance(index, _Indices) else draw_seed(self.generator)
-        return Job(self._checked(index), rng_seed)
+        if isinstance(index, list) and index and isinstance(index[0], Index):
+            return Job(self._checked(index), index[0].rng_seed)
+        return Job(self._checked(index), draw_seed(self.generator))
 
     def _checked(self, index: ArrayLike) -> Array:
         return as_numbers(index, len(self._plan), "input").ravel()
@@ -175,9 +171,13 @@ class Loader(DataLoader[Any]):
         """Each pass is the next epoch, with other draws."""
         self._plan.source.follow(self.data)
         self._plan.begin()
-        return self._pass(self._epochs.begin())
+        return self._pass()
 
-    def _pass(self, first: Position) -> Iterator[Any]:
+    def _pass(self) -> Iterator[Any]:
+        """It begins at its first batch, since Lightning makes the iterator before it names the epoch."""
+        if self._follows_sampler:
+            self._follow_epoch(getattr(self.batch_sampler, "sampler", self.sampler))
+        first = self._epochs.begin()
         if self.num_workers and self._plan.lockstep is None:
             batches = self._made_in_workers(self._jobs(first), self._epochs.rng_seed(first))
         else:
@@ -186,6 +186,12 @@ class Loader(DataLoader[Any]):
             self._epochs.record(first.at(step))
             yield batch
         self._epochs.end()
+
+    def _follow_epoch(self, sampler: object) -> None:
+        """Trainers name the epoch to the sampler alone."""
+        if isinstance(sampler, DistributedSampler) and sampler.epoch != self._sampler_epoch:
+            self._sampler_epoch = sampler.epoch
+            self._epochs.set_epoch(sampler.epoch)
 
     def _jobs(self, first: Position) -> Iterator[Job]:
         if not self._follows_sampler:
@@ -210,9 +216,7 @@ class Loader(DataLoader[Any]):
         return self._after_collating(self._collated(job))
 
     def _collated(self, job: Job) -> Any:
-        indices = _Indices(job.indices.tolist())
-        indices.rng_seed = job.rng_seed
-        return self.collate_fn(indices)
+        return self.collate_fn(with_seed(job.indices.tolist(), job.rng_seed))
 
     def _after_collating(self, collated: Any) -> Any:
         return collated if self.filter_per_worker else self.filter_fn(collated)

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+import torch
+import torch.distributed as dist
 from torch.utils.data import Dataset
 
 from gformat._graph.graph import as_graph
@@ -68,14 +70,14 @@ class Plan(Dataset[int]):
             transfer = Transfer(options.device)
         self.maker = BatchMaker(sampler, source, options.transform_sampler_output, transfer)
         self.lockstep = None
-        workers = options.num_workers
+        self._workers = options.num_workers
         if options.process_group is not None:
             self.lockstep = lockstep_of(options.process_group)
-            workers = 0  # one thread stands in for them
+            self._workers = 0  # one thread stands in for them
         self.io = IoCounter()
         self._columns = [*sampler.columns(), *source.columns()]
         self._has_begun = False
-        plan_reads(self._columns, workers)
+        plan_reads(self._columns, self._workers, _ranks_on_host())
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Plan, (self.source, self.inputs, self.maker.sampler, self.options)
@@ -84,7 +86,8 @@ class Plan(Dataset[int]):
         return self.inputs.count
 
     def __getitem__(self, index: int) -> int:
-        return range(self.inputs.count)[index]
+        checked = range(self.inputs.count)[index]
+        return index if index == checked else checked  # the very object, which may be an `Index`
 
     @property
     def reads_by_request(self) -> bool:
@@ -94,6 +97,7 @@ class Plan(Dataset[int]):
     def begin(self) -> None:
         """Before each pass. Until the first, other loaders of the graph may still change how it is read."""
         if not self._has_begun and isinstance(self.source, FileSource):
+            plan_reads(self._columns, self._workers, _ranks_on_host())  # a trainer may have started ranks since
             announce(self.source.store.parts)
             warm(self._columns)
         self._has_begun = True
@@ -117,6 +121,13 @@ class Plan(Dataset[int]):
             after = counter.of_this_thread()
             if after != before:
                 self.io.add(after - before)
+
+
+def _ranks_on_host() -> int:
+    """For a launcher that does not tell, such as Lightning's: all ranks, but at most one for each GPU."""
+    if not (dist.is_available() and dist.is_initialized()):
+        return 1
+    return min(dist.get_world_size(), torch.cuda.device_count() or dist.get_world_size())
 
 
 def make_plan(data: Any, options: Options, setup: Setup) -> Plan:
