@@ -16,13 +16,21 @@ from gformat.torch._loaders.containers import TensorBatch  # noqa: E402
 from gformat.torch._tensors import PartitionTensors  # noqa: E402
 
 if TYPE_CHECKING:
+    from gformat.torch._graphs.dataset import GraphDataset  # noqa: F401
+    from gformat.torch._graphs.loader import DataLoader  # noqa: F401
     from gformat.torch._loaders.neighbors import LinkNeighborLoader, NeighborLoader
     from gformat.torch._pyg.data import from_pyg, to_pyg
     from gformat.torch._pyg.sampler import PygSampler  # noqa: F401
     from gformat.torch._pyg.stores import FeatureStore, GraphStore  # noqa: F401
 
 # These derive from PyG's classes, so they are imported on first use, and `import *` works without PyG.
-_NEED_PYG = {"FeatureStore": "stores", "GraphStore": "stores", "PygSampler": "sampler"}
+_NEED_PYG = {
+    "DataLoader": "_graphs.loader",
+    "FeatureStore": "_pyg.stores",
+    "GraphDataset": "_graphs.dataset",
+    "GraphStore": "_pyg.stores",
+    "PygSampler": "_pyg.sampler",
+}
 # So do these where PyG is installed. Importing it takes seconds, which workers and users of the rest are spared.
 _LOADERS = ("LinkNeighborLoader", "NeighborLoader")
 # These bring the builder along, which would delay a loader's first batch.
@@ -53,4 +61,4 @@ def __getattr__(name: str) -> Any:
     if name not in _NEED_PYG:
         raise AttributeError(f"module 'gformat.torch' has no attribute {name!r}")
     import_extra("torch_geometric", "pyg")
-    return getattr(importlib.import_module(f"gformat.torch._pyg.{_NEED_PYG[name]}"), name)
+    return getattr(importlib.import_module(f"gformat.torch.{_NEED_PYG[name]}"), name)

@@ -17,7 +17,16 @@ from gformat._formats.find.streams import Spool
 from gformat._formats.model import DEFAULT_NODE_TYPE, GRAPHS, HOMOGENEOUS, GraphInput, NodeInput, RelationKey, end_types
 from gformat._formats.numpy.arrays import Column, edge_source, table
 from gformat._formats.numpy.npy_array import NpyArray
-from gformat._formats.objects.small_graphs import EDGE_INDEX, NUM_NODES, Attribute, Chunk, Key, chunks_of
+from gformat._formats.objects.small_graphs import (
+    CLASS_KEY,
+    EDGE_INDEX,
+    JOINED_KEY,
+    NUM_NODES,
+    Attribute,
+    Chunk,
+    Key,
+    chunks_of,
+)
 from gformat._runtime.arguments import one_of
 from gformat._runtime.arrays import Array, as_bytes, starts_of
 from gformat._runtime.messages import file_errors
@@ -25,9 +34,6 @@ from gformat._store.strings import Strings
 from gformat._tasks.file_array import FileArray
 from gformat.errors import InputError, UsageError
 
-CLASS_KEY = "pyg.class"
-# In the metadata: the row shapes of the graph data that a batch joins along its first axis, and does not stack.
-JOINED_KEY = "pyg.joined"
 _OWNERS = ("node", "edge", "graph")
 _PYG_OWNERS = {"x": "node", "pos": "node", "edge_attr": "edge", "edge_weight": "edge", "edge_type": "edge"}
 _COUNTING = ("x", "feat", "pos", "z", "node_type", "n_id")  # the names that tell how many nodes there are

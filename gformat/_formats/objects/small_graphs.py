@@ -19,8 +19,12 @@ Key = tuple[Any, str]
 
 EDGE_INDEX = "edge_index"
 NUM_NODES = "num_nodes"
+CLASS_KEY = "pyg.class"  # in the metadata
+# In the metadata: the row shapes of the graph data that a batch joins along its first axis, and does not stack.
+JOINED_KEY = "pyg.joined"
 _CHUNK_BYTES = 1 << 21
 _ARRAY_BYTES = 128  # that NumPy takes for each array, beside its items
+_PYG_MODULES = "torch_geometric.data."
 _PYG_WHOLE = "_global_store"
 
 
@@ -64,10 +68,10 @@ def as_indices(indices: Any) -> Array:
 
 def _is_pygs_own(value: Any, *methods: str) -> bool:
     """Whether no subclass has overridden these methods."""
-    return all(getattr(type(value), name).__module__.startswith("torch_geometric.data.") for name in methods)
+    return all(getattr(type(value), name).__module__.startswith(_PYG_MODULES) for name in methods)
 
 
-def _holds_node_numbers(name: str) -> bool:
+def holds_node_numbers(name: str) -> bool:
     """PyG adds to such values when it batches them."""
     return name != EDGE_INDEX and ("index" in name or "batch" in name or name == "face")
 
@@ -95,7 +99,7 @@ def joined_attributes(dataset: Any) -> dict[Key, tuple[Any, Array]] | None:
     data = vars(dataset)["_data"]
     if not _is_pygs_own(dataset, "get", "__getitem__", "len") or not is_pyg(data, "Data", "HeteroData"):
         return None
-    if not _is_pygs_own(data, "__inc__", "__cat_dim__"):
+    if not type(data).__module__.startswith(_PYG_MODULES):  # a subclass
         return None
     joined = {}
     for store in data.stores:
@@ -104,7 +108,7 @@ def joined_attributes(dataset: Any) -> dict[Key, tuple[Any, Array]] | None:
         for name, starts in (dataset.slices if key is None else dataset.slices.get(key, {})).items():
             if name not in store:
                 continue
-            if _holds_node_numbers(name) or not _is_plain(store[name]):
+            if holds_node_numbers(name) or not _is_sliced_by(store[name], name, starts):
                 return None
             joined[owner, name] = store[name], as_array(starts)
         if (counts := vars(store).get("_num_nodes")) is not None:
@@ -112,9 +116,15 @@ def joined_attributes(dataset: Any) -> dict[Key, tuple[Any, Array]] | None:
     return joined
 
 
-def _is_plain(value: Any) -> bool:
+def _is_sliced_by(value: Any, name: str, starts: Any) -> bool:
     if isinstance(value, list):
-        return all(isinstance(each, str) for each in value)
+        return all(isinstance(each, str) for each in value) and len(value) == len(starts) - 1
+    if not is_plain_tensor(value) or not value.ndim or (name == EDGE_INDEX and value.shape[:-1] != (2,)):
+        return False
+    return bool(np.diff(as_array(starts), prepend=0, append=value.shape[-1 if name == EDGE_INDEX else 0]).min() >= 0)
+
+
+def is_plain_tensor(value: Any) -> bool:
     torch = sys.modules["torch"]
     is_dense = type(value) is torch.Tensor and value.layout == torch.strided and not value.is_nested
     return is_dense and value.is_cpu and not value.requires_grad
@@ -234,7 +244,7 @@ def _pyg_values(number: int, graph: Any, left_out: Collection[str]) -> dict[Key,
     for (owner, name), value in values.items():
         if name in left_out or name in (EDGE_INDEX, NUM_NODES):
             continue
-        is_special = _holds_node_numbers(name)
+        is_special = holds_node_numbers(name)
         if not is_plain and hasattr(value, "shape"):
             store = graph.stores[0] if owner in (None, GRAPHS) else graph[owner]
             axis = graph.__cat_dim__(name, value, store)

@@ -10,6 +10,7 @@ from torch.utils.data import get_worker_info
 
 from gformat._runtime.allocation import Recycler
 from gformat._runtime.arrays import Array
+from gformat.sampling._reader import Allocate
 from gformat.sampling._sample import Sample, Sampler
 from gformat.torch._loaders.containers import fill, part_of
 from gformat.torch._loaders.device import Transfer
@@ -41,9 +42,7 @@ class BatchMaker:
         if self._transform_output is not None:
             sample = self.as_sample(self._transform_output(self.as_output(sample)))
         source = self.source
-        allocate = self._recycler.empty
-        if self.transfer is not None and self.transfer.is_cuda and get_worker_info() is None:
-            allocate = self.transfer.pinned_empty
+        allocate = self.allocator()
         batch = source.empty_batch()
 
         of_nodes = []
@@ -74,6 +73,11 @@ class BatchMaker:
         for key, values in self.sampler.describe(tuple(map(tensor_if_array, sample.metadata))).items():
             fill(part_of(batch, key, source.by_type), values)
         return batch
+
+    def allocator(self) -> Allocate:
+        if self.transfer is not None and self.transfer.is_cuda and get_worker_info() is None:
+            return self.transfer.pinned_empty
+        return self._recycler.empty
 
     def _copied(self, array: Array) -> Array:
         copy = self._recycler.empty(array.shape, array.dtype)

@@ -49,6 +49,9 @@ class Loader(DataLoader[Any]):
         else:
             options = parse_options(given)
             plan = make_plan(data, options, setup)
+        self._run(plan, options, transform)
+
+    def _run(self, plan: Plan, options: Options, transform: Transform | None) -> None:
         self._plan = plan
         self._options = options
         self._workers = Workers()
@@ -58,7 +61,7 @@ class Loader(DataLoader[Any]):
         )
         self.data = plan.source.data
         self.transform = transform
-        self._epochs = _make_epochs(len(plan), options)
+        self._epochs = _make_epochs(plan, options)
         self._sampler_epoch = 0
         self._start_data_loader()
         if plan.lockstep is not None:
@@ -299,12 +302,14 @@ class Loader(DataLoader[Any]):
         self._epochs.load_state_dict(state, len(self))
 
 
-def _make_epochs(count: int, options: Options) -> Epochs:
+def _make_epochs(plan: Plan, options: Options) -> Epochs:
     size = options.batch_size or 1
-    schedule = Schedule(count, size, bool(options.shuffle), options.drop_last, options.seed or 0, options.world_size)
+    schedule = Schedule(
+        len(plan), size, bool(options.shuffle), options.drop_last, options.seed or 0, options.world_size
+    )
     # Ranks must agree on their shares, and their generators need not agree. So those that cannot talk keep the seed 0.
     keeps_zero = options.world_size > 1 and options.process_group is None
-    return Epochs(schedule, options.rank, options.generator, options.seed is not None, keeps_zero)
+    return Epochs(plan.schedule(schedule), options.rank, options.generator, options.seed is not None, keeps_zero)
 
 
 def _transformed(transform: Transform | None, batch: Any) -> Any:
@@ -330,6 +335,6 @@ def _batch_of(maker: BatchMaker, transform: Transform | None, task: tuple[Any, i
 
 def _with_reads(source: Source, step: Callable[[Any], Any], task: Any) -> tuple[Any, IoStats]:
     """A step's result, and what it has read, which the parent would not see."""
-    counter = source.store.parts.io
+    counter = source.io
     before = counter.total()
     return step(task), counter.total() - before

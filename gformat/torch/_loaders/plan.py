@@ -27,6 +27,7 @@ from gformat.torch._loaders.file_source import FileSource, MergedSource, Wanted
 from gformat.torch._loaders.loader_graph import LoaderGraph
 from gformat.torch._loaders.options import Options
 from gformat.torch._loaders.safety import time_name
+from gformat.torch._loaders.schedule import Schedule
 from gformat.torch._loaders.source import Source
 
 _Result = TypeVar("_Result")
@@ -61,6 +62,8 @@ class Plan(Dataset[int]):
     all that has no attribute of its own, and spares sorting the edges of a `Data` again.
     """
 
+    maker_class = BatchMaker
+
     def __init__(self, source: Source, inputs: Inputs, sampler: Sampler[Any], options: Options) -> None:
         self.source = source
         self.inputs = inputs
@@ -68,7 +71,7 @@ class Plan(Dataset[int]):
         transfer = None
         if options.device is not None:
             transfer = Transfer(options.device)
-        self.maker = BatchMaker(sampler, source, options.transform_sampler_output, transfer)
+        self.maker = self.maker_class(sampler, source, options.transform_sampler_output, transfer)
         self.lockstep = None
         self._workers = options.num_workers
         if options.process_group is not None:
@@ -89,6 +92,10 @@ class Plan(Dataset[int]):
         checked = range(self.inputs.count)[index]
         return index if index == checked else checked  # the very object, which may be an `Index`
 
+    def schedule(self, by_count: Schedule) -> Schedule:
+        """A subclass may size its batches by something other than the number of their inputs."""
+        return by_count
+
     @property
     def reads_by_request(self) -> bool:
         """Whether a batch waits for a disk or a server."""
@@ -96,7 +103,7 @@ class Plan(Dataset[int]):
 
     def begin(self) -> None:
         """Before each pass. Until the first, other loaders of the graph may still change how it is read."""
-        if not self._has_begun and isinstance(self.source, FileSource):
+        if not self._has_begun and self.source.is_file:
             plan_reads(self._columns, self._workers, _ranks_on_host())  # a trainer may have started ranks since
             announce(self.source.store.parts)
             warm(self._columns)
@@ -112,7 +119,7 @@ class Plan(Dataset[int]):
         """Runs a step that reads the graph, together with any other ranks, and counts what this thread reads for it."""
         if self.lockstep is not None:
             self.lockstep.settle()
-        counter = self.source.store.parts.io
+        counter = self.source.io
         before = counter.of_this_thread()
         try:
             with self.source.reader.together():

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 from gformat._store.columns import StoredColumn
+from gformat._store.io_stats import IoCounter
 from gformat._store.relations import RelationKey
 from gformat._store.store import Store
 from gformat.sampling._reader import Allocate, Reader
@@ -34,6 +35,10 @@ class Source(ABC):
     is_file = False  # whether the defaults are those of `safety.py`, and not PyG's
     sorted_by_time = False  # see `Route`
     reads_by_position = False  # whether `edge_values` needs the edges' positions, and not only their ids
+
+    @property
+    def io(self) -> IoCounter:
+        return self.store.parts.io
 
     @abstractmethod
     def empty_batch(self) -> Any:
