@@ -45,34 +45,6 @@ def ladies(g, seeds, sizes, rng):
     return layers
 
 
-def cluster_gcn(g, count, rng):
-    """The clusters are the partitions, so convert with `--reorder locality` and many of them."""
-    chosen = rng.choice(g.num_partitions, count, replace=False)
-    nodes = np.concatenate([np.arange(g.bounds[p], g.bounds[p + 1]) for p in chosen])
-    return Subgraph(g).select_nodes(src=nodes, dst=nodes).to_block(dst=nodes)
-
-
-def random_walks(g, starts, length, rng, p=1.0, q=1.0):
-    """A row per walk, which ends in -1 after a dead end. `p` and `q` are node2vec's, for an undirected graph."""
-    walks = np.full((len(starts), length + 1), -1)
-    walks[:, 0], alive = starts, np.arange(len(starts))
-    for step in range(length):
-        edges, bias = Subgraph(g).expand(dst=walks[alive, step]), None
-        if step and (p, q) != (1, 1):
-            before = walks[alive[edges.owners], step - 1]
-            bias = np.select([edges.src == before, Subgraph(g).has_edges(edges.src, before)], [1 / p, 1], 1 / q)
-        moves = edges.sample_neighbors(1, bias=bias, rng_seed=next_seed(rng))
-        alive = alive[moves.owners]
-        walks[alive, step + 1] = moves.src
-    return walks
-
-
-def graphsaint(g, num_roots, length, rng):
-    walks = random_walks(g, rng.integers(g.num_nodes, size=num_roots), length, rng)
-    nodes = walks[walks >= 0]
-    return Subgraph(g).select_nodes(src=nodes, dst=nodes).to_block(dst=nodes)
-
-
 def neighborhoods(g, groups, nodes, fanouts, rng):
     """For all groups at once, the subgraph that each one's neighbourhood induces: groups, nodes and `edge_index`."""
     reached, done = OrderedSet(groups * g.num_nodes + nodes), 0
@@ -84,10 +56,6 @@ def neighborhoods(g, groups, nodes, fanouts, rng):
     edges = Subgraph(g).expand(dst=nodes)
     edge_index = np.stack([reached.index(groups[edges.owners] * g.num_nodes + edges.src), edges.owners])
     return groups, nodes, edge_index[:, edge_index[0] >= 0]
-
-
-def shadow(g, seeds, fanouts, rng):
-    return neighborhoods(g, np.arange(len(seeds)), seeds, fanouts, rng)
 
 
 def seal(g, src, dst, hops, rng):

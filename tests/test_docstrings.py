@@ -76,8 +76,8 @@ def test_public_parameters_have_real_types():
     """`Any` stays inside what we hand on to others: fsspec's options, and the batch that a transform takes."""
     types = parameter_types()
     assert [name for name, text in types.items() if text in ("Any", str(inspect.Parameter.empty))] == []
-    holding_any = [name for name, text in types.items() if re.search(r"\bAny\b", text)]
-    assert len(holding_any) <= 15, holding_any
+    holding_any = {name.split()[-1] for name, text in types.items() if re.search(r"\bAny\b", text)}
+    assert holding_any == {"storage_options", "transform", "transform_sampler_output"}
 
 
 @pytest.mark.parametrize("method", ["__init__", "sample_links"])

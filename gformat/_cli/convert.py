@@ -10,12 +10,13 @@ import gformat
 from gformat._builder.options import BuildOptions
 from gformat._cli import options as shared
 from gformat._cli.flags import SectionedCommand, compression_details, flags, join_compression
-from gformat._cli.terminal import progress_bar, say
+from gformat._cli.terminal import say
 from gformat._formats.options import ReadOptions
 from gformat._graph.views import store_of
 from gformat._runtime.messages import counted, format_size, printable
 from gformat._store.store import Store
 from gformat._tasks.options import JobOptions
+from gformat._tasks.progress_bar import progress_bar
 
 _LISTED_NAMES = 8
 

@@ -7,8 +7,9 @@ import click
 
 import gformat
 from gformat._cli import options as shared
-from gformat._cli.terminal import progress_bar, say
+from gformat._cli.terminal import say
 from gformat._runtime.messages import printable
+from gformat._tasks.progress_bar import progress_bar
 
 _MARKS = {"added": "+", "removed": "-", "changed": "~"}
 _TROUBLE = 2  # as for the system's diff, since 1 means that the graphs differ

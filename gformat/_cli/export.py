@@ -6,8 +6,9 @@ import click
 
 import gformat
 from gformat._cli import options as shared
-from gformat._cli.terminal import progress_bar, say
+from gformat._cli.terminal import say
 from gformat._formats.export.choice import EXPORT_FORMATS
+from gformat._tasks.progress_bar import progress_bar
 
 
 @click.command(short_help="Write the edges or nodes as CSV, TSV, Parquet, Matrix Market or .npz.")

@@ -7,9 +7,10 @@ import click
 
 import gformat
 from gformat._cli import options as shared
-from gformat._cli.terminal import progress_bar, say
+from gformat._cli.terminal import say
 from gformat._cli.values import numbers, parsed
 from gformat._runtime.messages import format_size
+from gformat._tasks.progress_bar import progress_bar
 
 
 @click.command(short_help="Copy some partitions of a remote file.")

@@ -6,7 +6,8 @@ import click
 
 import gformat
 from gformat._cli import options as shared
-from gformat._cli.terminal import progress_bar, say
+from gformat._cli.terminal import say
+from gformat._tasks.progress_bar import progress_bar
 
 
 @click.command("hold-out", short_help="Store the masks of a training, validation and test split.")

@@ -8,8 +8,9 @@ import click
 import gformat
 from gformat._cli import options as shared
 from gformat._cli.flags import flags
-from gformat._cli.terminal import progress_bar, say
+from gformat._cli.terminal import say
 from gformat._tasks.options import JobOptions
+from gformat._tasks.progress_bar import progress_bar
 
 
 @click.command(short_help="Shuffle the lines of files of any size.")

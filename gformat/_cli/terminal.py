@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import logging
 import sys
-import threading
-import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import click
 
 from gformat._runtime.messages import printable
 
 _MOST_ALIKE = 12
-_SECONDS_BETWEEN_LINES = 30.0
 
 
 def say(text: str = "", error: bool = False) -> None:
@@ -66,47 +62,3 @@ class NoteHandler(logging.Handler):
         if count == _MOST_ALIKE:
             text += " (more like this are not shown)"
         say(text, error=True)
-
-
-@contextlib.contextmanager
-def _progress_lines() -> Iterator[Callable[[str, int, int], None]]:
-    """For a log file, where a bar would be noise. A thread prints them, since one task may take minutes."""
-    start = time.monotonic()
-    finished = threading.Event()
-    latest = ""
-
-    def update(step: str, done: int, total: int) -> None:
-        nonlocal latest
-        latest = f"{step}, {done / max(total, 1):.0%}"
-
-    def print_lines() -> None:
-        while not finished.wait(_SECONDS_BETWEEN_LINES):
-            if latest:
-                say(f"progress: {latest} after {time.monotonic() - start:,.0f} s", error=True)
-
-    printer = threading.Thread(target=print_lines, daemon=True)
-    printer.start()
-    try:
-        yield update
-    finally:
-        finished.set()
-        printer.join()
-
-
-@contextlib.contextmanager
-def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
-    if not sys.stderr.isatty():
-        with _progress_lines() as update:
-            yield update
-        return
-    from rich import progress
-    from rich.console import Console
-
-    columns = (progress.TextColumn("{task.description:12}"), progress.BarColumn(), progress.TaskProgressColumn())
-    with progress.Progress(
-        *columns, progress.TimeElapsedColumn(), console=Console(stderr=True), transient=True
-    ) as display:
-        task = display.add_task("start", total=None)
-        yield lambda step, done, total: display.update(
-            task, description=step, completed=done, total=max(total, done + 1)
-        )

@@ -8,9 +8,10 @@ import gformat
 from gformat._builder.options import BuildOptions
 from gformat._cli import options as shared
 from gformat._cli.flags import compression_details, flags, join_compression, together
-from gformat._cli.terminal import progress_bar, say
+from gformat._cli.terminal import say
 from gformat._formats.find.locations import named_inputs
 from gformat._formats.options import ReadOptions
+from gformat._tasks.progress_bar import progress_bar
 
 _DATA = ("node_data", "edge_data", "graph_data")
 _KINDS = {name: name.replace("_", "-") for name in _DATA} | {"blobs": "blob", "metadata": "metadata"}

@@ -30,6 +30,7 @@ from gformat._formats.find.watching import InputWatch
 from gformat._formats.options import ColumnName, DataInput, ReadOptions
 from gformat._formats.readers import InputReader
 from gformat._runtime.arguments import PathLike, Size, as_path, one_of
+from gformat._runtime.arrays import ArrayLike
 from gformat._runtime.messages import file_errors, format_size
 from gformat._runtime.options import take_options
 from gformat._runtime.threads import thread_count
@@ -43,7 +44,7 @@ from gformat._tasks.workspace import Workspace
 from gformat.errors import FileError, UsageError
 
 _Value = TypeVar("_Value")
-DataChanges = DataInput | Sequence[DataInput] | Mapping[str, DataInput | None]
+DataChanges = DataInput | Sequence[DataInput] | Mapping[str, DataInput | Iterator[ArrayLike] | None]
 
 _log = logging.getLogger("gformat")
 _NOTABLE_DEAD_BYTES = 1 << 18
@@ -78,7 +79,8 @@ def update(
 
     Args:
         path: A local file that holds a whole graph.
-        node_data: As for `convert`: arrays in node order, files, or tables with ids.
+        node_data: As for `convert`: arrays in node order, files, or tables with ids. Or, by name, an iterator of
+            blocks of rows in node order, which need not fit in memory together.
         edge_data: Likewise, with a row per input record, in edge-id order. The reverse relation that `undirected` made
             changes too.
         graph_data: For a collection: like node data, with a row per graph.
@@ -196,6 +198,8 @@ def _read_change(spool: Spool, given: DataChanges | None, reading: ReadOptions, 
     for name, value in named_inputs(given):
         if value is None:
             removed.append(str(name))
+        elif isinstance(value, Iterator):
+            added.append((name, spool.rows(value, repr(name))))
         else:
             added.append((name, value))
     return DataChange(InputReader(spool).tables(added, reading, owner), removed)

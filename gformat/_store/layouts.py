@@ -109,6 +109,11 @@ class LayoutStore:
     def data(self) -> dict[str, StoredColumn]:
         return data_columns(self.parts, self.key, [layout.data for layout in self._listed], self.starts)
 
+    def topology(self) -> list[StoredColumn]:
+        """The columns that say which edges there are, and their ids."""
+        columns = (self.sparse_rows, self.indptr, self.indices, self.edge_ids)
+        return [column for column in columns if column is not None]
+
     def _column(self, name: str, starts: Array) -> StoredColumn:
         listed = [getattr(layout, name) for layout in self._listed]
         return joined_column(self.parts, ColumnKey(self.key, name), listed, starts)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
 from numbers import Real
 
 import numpy as np
@@ -19,19 +18,15 @@ from gformat._rows.huge_pages import HugePages
 from gformat._rows.planning import plan_reads
 from gformat._runtime.arguments import whole_number
 from gformat._runtime.arrays import Array, ArrayLike, as_array, as_numbers
-from gformat._runtime.limits import free_bytes
-from gformat._runtime.messages import format_size
 from gformat._runtime.threads import thread_each
 from gformat._store.layouts import LayoutStore
-from gformat._store.memory import EdgeArrays, MemoryParts, NodeArrays
 from gformat._store.relations import RelationKey, RelationStore
-from gformat._store.store import Store
 from gformat.errors import UsageError
+from gformat.sampling._out_edges import csr_in_memory, out_edges
 
 _MAX_LENGTH = 1 << 20
 _WALKS_AT_ONCE = 1 << 14
 _BIASES = (1e-100, 1e100)  # the range of p and q, within which their ratios are sound floats
-_TRANSPOSING_BYTES = 48  # for each edge, at the peak
 
 
 def random_walks(
@@ -93,14 +88,18 @@ def random_walks(
     route = [steppers[layout] for layout in layouts]
     out = np.empty((len(given), length + 1), np.int64)
     chunks = range(0, len(given), _WALKS_AT_ONCE)
-    thread_each(partial(_walk, route, seed, first_nodes, out), chunks, threads, most=len(chunks))
+
+    def walk(first: int) -> None:
+        some = slice(first, first + _WALKS_AT_ONCE)
+        out[some] = walk_from(route, seed, first_nodes[some], first, length).T
+
+    thread_each(walk, chunks, threads, most=len(chunks))
     return out
 
 
-def _walk(route: list[Stepper], seed: int, starts: Array, out: Array, first: int) -> None:
-    """Fills the rows of `out` for some walks from `first` on."""
-    nodes = starts[first : first + _WALKS_AT_ONCE]
-    by_step = np.full((out.shape[1], len(nodes)), DEAD_END)
+def walk_from(route: list[Stepper], seed: int, nodes: Array, first: int, length: int) -> Array:
+    """The walks from some nodes, with a row for each step. They are numbered from `first` on."""
+    by_step = np.full((length + 1, len(nodes)), DEAD_END)
     by_step[0] = nodes
     walks = np.arange(first, first + len(nodes))
     previous = None
@@ -116,7 +115,7 @@ def _walk(route: list[Stepper], seed: int, starts: Array, out: Array, first: int
             by_step[step, walks - first] = nodes
         else:
             break
-    out[first : first + _WALKS_AT_ONCE] = by_step.T
+    return by_step
 
 
 def _route(
@@ -133,7 +132,7 @@ def _route(
     for relation in relations:
         if weighted and relation.primary.weights is None:
             raise UsageError(f"{relation.key} has no weights")
-    return [_out_edges(relation) for relation in relations]
+    return [out_edges(relation) for relation in relations]
 
 
 def _relations(graph: object, metapath: Sequence[RelationKey | str] | None, starts: Array) -> list[RelationStore]:
@@ -165,40 +164,4 @@ def _from_edge_index(edge_index: Array, starts: Array) -> RelationStore:
     src, dst = as_numbers(edge_index, MAX_NODES)
     count = int(max(src.max(initial=-1), dst.max(initial=-1), as_numbers(starts, MAX_NODES).max(initial=-1))) + 1
     by_dst = compress_rows(dst, src, count, count).order
-    return _in_memory(("node", "edge", "node"), src[by_dst], dst[by_dst], {"node": count}, None)
-
-
-def _out_edges(relation: RelationStore) -> LayoutStore:
-    if "csr" in relation.layouts:
-        return relation.layout("csr")
-    if relation.header.mirrored and relation.src is relation.dst:
-        return relation.layout("csc")
-    return relation.parts.kept((relation.key, "transposed"), partial(_transposed, relation))
-
-
-def _transposed(relation: RelationStore) -> LayoutStore:
-    needed = _TRANSPOSING_BYTES * relation.num_edges
-    if needed > free_bytes():
-        raise UsageError(
-            f"walks need the csr layout, and making it in memory would take {format_size(needed)}; "
-            "add it with: gformat convert FILE NEW --layout both"
-        )
-    layout = relation.primary
-    weights = None
-    if layout.weights is not None:
-        weights = layout.weights.read(0, layout.num_edges)
-    counts = {relation.src.name: relation.src.num_nodes, relation.dst.name: relation.dst.num_nodes}
-    return _in_memory(relation.key, *layout.coo(0, layout.num_edges), counts, weights).primary
-
-
-def _in_memory(
-    key: RelationKey, src: Array, dst: Array, counts: dict[str, int], weights: Array | None
-) -> RelationStore:
-    """A CSR of edges that come in the order of their destinations, so that its rows are sorted."""
-    src_type, _, dst_type = key
-    indptr, indices, order = compress_rows(src, dst, counts[src_type], counts[dst_type])
-    if weights is not None:
-        weights = weights[order]
-    edges = EdgeArrays(indptr, indices, order, weights, row_order="neighbor", layout="csr")
-    nodes = {name: NodeArrays(count) for name, count in counts.items()}
-    return Store(MemoryParts("the edges in memory", nodes, {key: edges})).relation()
+    return csr_in_memory(("node", "edge", "node"), src[by_dst], dst[by_dst], {"node": count}, None)

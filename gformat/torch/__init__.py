@@ -18,7 +18,14 @@ from gformat.torch._tensors import PartitionTensors  # noqa: E402
 if TYPE_CHECKING:
     from gformat.torch._graphs.dataset import GraphDataset  # noqa: F401
     from gformat.torch._graphs.loader import DataLoader  # noqa: F401
+    from gformat.torch._inference.infer import infer
+    from gformat.torch._loaders.clusters import ClusterData, ClusterLoader
+    from gformat.torch._loaders.events import TemporalDataLoader
+    from gformat.torch._loaders.hgt import HGTLoader
     from gformat.torch._loaders.neighbors import LinkNeighborLoader, NeighborLoader
+    from gformat.torch._loaders.recipes import SubgraphLoader
+    from gformat.torch._loaders.saint import GraphSAINTEdgeSampler, GraphSAINTNodeSampler, GraphSAINTRandomWalkSampler
+    from gformat.torch._loaders.shadow import ShaDowKHopSampler
     from gformat.torch._pyg.data import from_pyg, to_pyg
     from gformat.torch._pyg.sampler import PygSampler  # noqa: F401
     from gformat.torch._pyg.stores import FeatureStore, GraphStore  # noqa: F401
@@ -31,22 +38,42 @@ _NEED_PYG = {
     "GraphStore": "_pyg.stores",
     "PygSampler": "_pyg.sampler",
 }
-# So do these where PyG is installed. Importing it takes seconds, which workers and users of the rest are spared.
-_LOADERS = ("LinkNeighborLoader", "NeighborLoader")
-# These bring the builder along, which would delay a loader's first batch.
-_CONVERTERS = ("from_pyg", "to_pyg")
+# So are these, whose modules bring along PyG where it is installed, or the builder. Importing those takes seconds.
+_LATER = {
+    **dict.fromkeys(("LinkNeighborLoader", "NeighborLoader"), "_loaders.neighbors"),
+    **dict.fromkeys(("ClusterData", "ClusterLoader"), "_loaders.clusters"),
+    **dict.fromkeys(
+        ("GraphSAINTEdgeSampler", "GraphSAINTNodeSampler", "GraphSAINTRandomWalkSampler"), "_loaders.saint"
+    ),
+    **dict.fromkeys(("from_pyg", "to_pyg"), "_pyg.data"),
+    "HGTLoader": "_loaders.hgt",
+    "ShaDowKHopSampler": "_loaders.shadow",
+    "SubgraphLoader": "_loaders.recipes",
+    "TemporalDataLoader": "_loaders.events",
+    "infer": "_inference.infer",
+}
 
 __all__ = [
+    "ClusterData",
+    "ClusterLoader",
     "DistributedNeighborSampler",
     "GltTopology",
+    "GraphSAINTEdgeSampler",
+    "GraphSAINTNodeSampler",
+    "GraphSAINTRandomWalkSampler",
+    "HGTLoader",
     "LinkNeighborLoader",
     "NeighborLoader",
     "PartitionTensors",
+    "ShaDowKHopSampler",
+    "SubgraphLoader",
+    "TemporalDataLoader",
     "TensorBatch",
     "edge_softmax",
     "from_pyg",
     "glt_id_select",
     "glt_ranges",
+    "infer",
     "sddmm",
     "spmm",
     "to_pyg",
@@ -54,10 +81,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name in _LOADERS:
-        return getattr(importlib.import_module("gformat.torch._loaders.neighbors"), name)
-    if name in _CONVERTERS:
-        return getattr(importlib.import_module("gformat.torch._pyg.data"), name)
+    if name in _LATER:
+        return getattr(importlib.import_module(f"gformat.torch.{_LATER[name]}"), name)
     if name not in _NEED_PYG:
         raise AttributeError(f"module 'gformat.torch' has no attribute {name!r}")
     import_extra("torch_geometric", "pyg")

@@ -1,13 +1,9 @@
-from collections import Counter
-
 import networkx as nx
 import numpy as np
 import pytest
 import torch
-from scipy.stats import chisquare
 from torch_geometric.nn import SAGEConv
 
-import gformat
 from examples import recipes
 
 SEEDS = np.array([3, 59, 20, 0])
@@ -56,34 +52,15 @@ def test_ladies_reweights_as_its_matrix_form_does(graph, model, rng):
     assert len(set(model.src[block.edge_ids])) == 6
 
 
-def test_cluster_gcn_and_graphsaint_give_induced_subgraphs(graph, model, rng):
-    clusters, walked = recipes.cluster_gcn(graph, 2, rng), recipes.graphsaint(graph, 4, 3, rng)
-    assert clusters.size == (30, 30) and 4 < walked.size[0] <= 16
-    for block in (clusters, walked):
-        check_block(block, model)
-        assert sorted(block.edge_ids) == model.edges_between(block.dst_nodes, block.dst_nodes)
-
-
-def test_walkers_that_meet_stay_apart_and_follow_node2vec(path, rng):
-    gformat.write(path, [0, 0, 1, 1], [1, 2, 2, 3], undirected=True, num_nodes=5)
-    walks = recipes.random_walks(gformat.open(path), np.array([4] + [0] * 6000), 2, rng, p=0.5, q=4)
-    assert walks[0].tolist() == [4, -1, -1]
-    counts = Counter(walks[walks[:, 1] == 1, 2].tolist())
-    found, law = np.array([counts[0], counts[2], counts[3]]), np.array([2, 1, 0.25])
-    assert 2800 < found.sum() < 3200 and chisquare(found, law / law.sum() * found.sum()).pvalue > 0.001
-
-
 def subgraph_of(group, groups, nodes, edge_index):
     edges = nodes[edge_index[:, groups[edge_index[1]] == group]]
     return set(nodes[groups == group].tolist()), sorted(map(tuple, edges.T.tolist()))
 
 
-def test_shadow_and_seal_equal_networkx(graph, model, rng):
+def test_seal_equals_networkx(graph, model, rng):
     whole = nx.MultiDiGraph(zip(model.src.tolist(), model.dst.tolist()))
-    shadows, enclosing = recipes.shadow(graph, SEEDS, [-1, -1], rng), recipes.seal(graph, SEEDS, SEEDS // 2 + 1, 1, rng)
+    enclosing = recipes.seal(graph, SEEDS, SEEDS // 2 + 1, 1, rng)
     for i, seed in enumerate(SEEDS.tolist()):
-        nodes = set(nx.ego_graph(whole.reverse(), seed, 2))
-        assert subgraph_of(i, *shadows) == (nodes, sorted(whole.subgraph(nodes).edges()))
         ends = {seed, seed // 2 + 1}
         nodes = ends.union(*map(whole.predecessors, ends))
         assert subgraph_of(i, *enclosing) == (nodes, sorted(e for e in whole.subgraph(nodes).edges() if set(e) != ends))

@@ -1,10 +1,10 @@
 """What `convert` shows: a dry run, progress lines and the summary."""
 
 import gzip
-import io
 import os
 import queue
 import sys
+import types
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,8 +12,8 @@ import pytest
 from click.testing import CliRunner
 
 import gformat
-from gformat._cli import terminal
 from gformat._cli.main import cli
+from gformat._tasks import progress_bar
 from tests.graphs import edge_list
 from tests.servers import serve
 
@@ -85,10 +85,10 @@ def test_a_dry_run_keeps_the_files_text_from_the_terminal(run, save):
 
 def test_progress_lines_come_while_one_task_runs(monkeypatch):
     lines = queue.SimpleQueue()
-    monkeypatch.setattr(terminal, "_SECONDS_BETWEEN_LINES", 0.01)
-    monkeypatch.setattr(sys, "stderr", io.StringIO())
-    monkeypatch.setattr(terminal, "say", lambda text, error: lines.put(text))
-    with terminal.progress_bar() as progress:
+    monkeypatch.setattr(progress_bar, "_SECONDS_BETWEEN_LINES", 0.01)
+    log = types.SimpleNamespace(isatty=lambda: False, write=lambda text: text.strip() and lines.put(text))
+    monkeypatch.setattr(sys, "stderr", log)
+    with progress_bar.progress_bar() as progress:
         progress("read", 1, 4)
         for _ in range(2):
             assert lines.get(timeout=30).startswith("progress: read, 25% after")

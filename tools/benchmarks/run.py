@@ -19,6 +19,7 @@ import bench_growing
 import bench_large_graphs
 import bench_limits
 import bench_opening
+import bench_other_loaders
 import bench_quantizing
 import bench_relations
 import bench_row_encodings
@@ -43,6 +44,7 @@ GROUPS = {
     "walks": bench_walks.run,
     "loaders": bench_sampling.loaders,
     "shapes": bench_shapes.run,
+    "other-loaders": bench_other_loaders.run,
     "gpu": bench_gpu.run,
     "beyond-memory": bench_beyond_memory.run,
     "in-memory": bench_training.in_memory,

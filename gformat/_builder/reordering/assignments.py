@@ -23,27 +23,34 @@ METIS_BYTES_PER_EDGE = 160  # METIS holds both directions of each edge at every 
 
 def metis_parts(workspace: Workspace, src: Chain, dst: Chain, weights: Array, num_partitions: int) -> Array:
     """Parts of about equal weight, with few edges between them. `weights` has one for each node."""
-    if num_partitions == 1 or len(weights) <= num_partitions:  # METIS would print complaints about empty parts
-        return np.arange(len(weights)) % num_partitions
     return np.asarray(workspace.run("metis", partial(_run_metis, num_partitions, weights), (src, dst)))
 
 
 def _run_metis(num_partitions: int, weights: Array, endpoints: tuple[Chain, Chain], spill: Spill) -> Any:
+    src, dst = endpoints
+    return spill(metis_clusters(src.read(), dst.read(), weights, num_partitions))
+
+
+def metis_clusters(src: Array, dst: Array, weights: Array, count: int, recursive: bool | None = None) -> Array:
+    """Like `metis_parts`, for edges in memory."""
+    if count == 1 or len(weights) <= count:  # METIS would print complaints about empty parts
+        return np.arange(len(weights)) % count
     pymetis = import_extra("pymetis", "metis")
-    indptr, neighbors, counts = _simple_graph(*endpoints, len(weights))
+    indptr, neighbors, counts = _simple_graph(src, dst, len(weights))
     _, parts = pymetis.part_graph(
-        num_partitions,
+        count,
         pymetis.CSRAdjacency(indptr, neighbors),
         vweights=weights,
         eweights=counts,
+        recursive=recursive,
         options=pymetis.Options(seed=0),
     )
-    return spill(np.array(parts, np.int64))
+    return np.array(parts, np.int64)
 
 
-def _simple_graph(src: Chain, dst: Chain, count: int) -> tuple[Array, Array, Array]:
+def _simple_graph(src: Array, dst: Array, count: int) -> tuple[Array, Array, Array]:
     """The graph as METIS needs it: undirected and without loops, with the number of parallel edges as a weight."""
-    columns = {"row": src.like([src, dst]).read(), "neighbor": src.like([dst, src]).read()}
+    columns = {"row": np.concatenate([src, dst]), "neighbor": np.concatenate([dst, src])}
     between = columns["row"] != columns["neighbor"]
     columns = {name: column[between] for name, column in columns.items()}
     if between.any():

@@ -17,7 +17,7 @@ import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import IO, Any
 
@@ -28,7 +28,9 @@ from gformat._container import preamble
 from gformat._files.remote import RemoteSource, download
 from gformat._files.urls import is_url, without_secrets
 from gformat._formats.find.zstd_frames import largest_window
+from gformat._runtime.arrays import Array, ArrayLike
 from gformat._runtime.messages import file_errors
+from gformat._tasks.spooling import spool_rows
 from gformat.errors import GFormatError, InputError
 
 _MAGICS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\x50\x2a\x4d\x18": "zstd", b"\xfd7zXZ\0": "xz"}
@@ -152,6 +154,11 @@ class Spool:
             while data := _read(file):
                 target.write(data)
         return target.name
+
+    def rows(self, blocks: Iterable[ArrayLike], name: str) -> Array:
+        """Blocks of rows as one array."""
+        with self._new() as file:
+            return spool_rows(blocks, file, name)
 
     def stream(self, location: str) -> Stream:
         if location not in self._fetched:

@@ -23,6 +23,7 @@ from gformat.torch._loaders.containers import batch_class, filled
 from gformat.torch._loaders.selection import WEIGHTS, Names, Selection
 from gformat.torch._pyg import attachments
 from gformat.torch._pyg.adjacency import MATRICES, endpoints_of
+from gformat.torch._pyg.events import as_graph_of_events
 from gformat.torch._tensors import as_tensor
 
 if TYPE_CHECKING:
@@ -111,6 +112,8 @@ def from_pyg(data: Data | HeteroData, path: PathLike, **options: Unpack[FromPygK
     [0, 2]
     """
     pyg = import_extra("torch_geometric.data", "pyg")
+    if isinstance(data, pyg.TemporalData):
+        data = as_graph_of_events(data)
     if not isinstance(data, (pyg.Data, pyg.HeteroData)):
         raise UsageError(f"expected PyG's Data or HeteroData, but got a {type(data).__name__}")
     given: dict[str, Any] = dict(options)
