@@ -205,7 +205,7 @@ class InputReader:
         if content.is_json_lines(head):
             return _function(_TEXT_READERS["jsonl"])(head, options)
         if content.is_json(head):
-            return _function("documents.json_graph.open_json_table")(head)
+            return _function("documents.json_graph.open_json_table")(head, options)
         table = open_data(head, options, has_ids=owner == "node" and options.id_column != "none")
         if table.header is None and file.keys:
             raise InputError(

@@ -61,7 +61,8 @@ def _grow_all(
     keys = list(base.relations | given)
     gaining = set()  # the relations between two node types that get their reverse now
     for key in forward_keys(keys):
-        if not undirected or not is_bipartite(key) or key in base.two_way or not (base.grows or key in given):
+        is_two_way = undirected or (key in given and bool(given[key].to_mirror))
+        if not is_two_way or not is_bipartite(key) or key in base.two_way or not (base.grows or key in given):
             continue
         if reverse_key(key) not in given:
             gaining.add(key)

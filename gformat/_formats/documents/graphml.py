@@ -9,7 +9,8 @@ from __future__ import annotations
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from gformat._formats.documents.document import ID, SOURCE, TARGET, Document, Record, as_graph
+from gformat._formats.documents.document import ID, SOURCE, TARGET, Document, as_graph
+from gformat._formats.documents.records import Record
 from gformat._formats.documents.xml_tree import only_graph, parse_xml, required, typed_value
 from gformat._formats.model import GraphInput
 from gformat._formats.options import ReadOptions
@@ -29,7 +30,7 @@ def read_graphml(head: Head, options: ReadOptions) -> GraphInput:
     if outer.find(".//hyperedge") is not None:
         raise InputError(f"{file} has hyperedges, but an edge can have only two endpoints")
     attributes = _Attributes(file, root)
-    document = Document(head.file, "GraphML")
+    document = Document.of(head, "GraphML")
     document.metadata = {name: str(value) for name, value in attributes.of(outer).items()}
     for graph in outer.iter("graph"):
         by_default = "false" if graph.get("edgedefault") == "undirected" else "true"

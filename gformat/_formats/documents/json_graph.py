@@ -6,17 +6,8 @@ import json
 from typing import Any
 
 from gformat._formats import notes
-from gformat._formats.documents.document import (
-    ID,
-    SOURCE,
-    TARGET,
-    Document,
-    Record,
-    as_graph,
-    as_input,
-    as_table,
-    whole_text,
-)
+from gformat._formats.documents.document import ID, SOURCE, TARGET, Document, as_graph, as_input, whole_text
+from gformat._formats.documents.records import Record, as_table
 from gformat._formats.guess.content import no_edge_list
 from gformat._formats.guess.documents import endpoint_keys, graph_parts, is_neighbor_map, node_key
 from gformat._formats.model import GraphInput
@@ -39,16 +30,16 @@ def read_json(head: Head, options: ReadOptions) -> GraphInput | InputTable:
         else:
             document = _node_link(head, parts.nodes or [], parts.edges, parts.directed, options)
             return as_graph(document, options.without_endpoints())
-    return _table(head, value, "edge")
+    return _table(head, value, "edge", options)
 
 
-def open_json_table(head: Head) -> InputTable:
+def open_json_table(head: Head, options: ReadOptions) -> InputTable:
     """A list of objects, or a map from each id to its object, its value or its vector."""
     value = _parse(head)
     if isinstance(value, dict):
         stem = head.file.name.rpartition("/")[2].partition(".")[0]
         value = [{"id": key} | (item if isinstance(item, dict) else {stem: item}) for key, item in value.items()]
-    return _table(head, value, "item")
+    return _table(head, value, "item", options)
 
 
 def _parse(head: Head) -> Any:
@@ -94,9 +85,10 @@ def _records(head: Head, items: Any, noun: str) -> list[Record]:
     return records
 
 
-def _table(head: Head, items: Any, noun: str) -> InputTable:
+def _table(head: Head, items: Any, noun: str, options: ReadOptions) -> InputTable:
     records = _records(head, items, noun)
-    return as_input(head.file, "JSON", as_table(head.file.name, records, () if records else ("src", "dst")), noun)
+    table = as_table(head.file.name, records, () if records else ("src", "dst"), options)
+    return as_input(Document.of(head, "JSON", has_string_ids=True), table, noun)
 
 
 def _node_link(head: Head, nodes: Any, edges: Any, directed: bool | None, options: ReadOptions) -> Document:
@@ -105,7 +97,7 @@ def _node_link(head: Head, nodes: Any, edges: Any, directed: bool | None, option
         nodes = [{"id": key} | (item if isinstance(item, dict) else {"value": item}) for key, item in nodes.items()]
     if isinstance(nodes, list):
         nodes = [item if isinstance(item, (dict, list)) else {"id": item} for item in nodes]
-    document = Document(head.file, "node-link JSON", _records(head, nodes, "node"), has_string_ids=True)
+    document = Document.of(head, "node-link JSON", nodes=_records(head, nodes, "node"), has_string_ids=True)
     links = _records(head, edges, "edge")
     if links:
         keys = endpoint_keys(list(links[0]), options)
@@ -128,7 +120,7 @@ def _node_link(head: Head, nodes: Any, edges: Any, directed: bool | None, option
 
 
 def _from_neighbors(head: Head, neighbors: dict[str, list[Any]], options: ReadOptions) -> GraphInput:
-    document = Document(head.file, "JSON neighbour lists")
+    document = Document.of(head, "JSON neighbour lists")
     document.directed = [{SOURCE: node, TARGET: other} for node, others in neighbors.items() for other in others]
     ids = dict.fromkeys([*neighbors, *(str(edge[TARGET]) for edge in document.directed)])
     document.nodes = [{ID: node} for node in ids]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from typing import Any
 from xml.etree.ElementTree import Element, TreeBuilder
@@ -81,6 +82,9 @@ def required(file: str, element: Element, attribute: str) -> str:
 
 def typed_value(file: str, name: str, kind: str, text: str) -> Any:
     """For the type names of GraphML and GEXF. A blank is a null, and any other type is text."""
+    if kind.startswith("list") and kind[4:] in (*_READERS, "string"):  # as `[a, b]` or `a|b`
+        items = re.findall(r'"([^"]*)"|([^,;|\s][^,;|]*)', text.strip().removeprefix("[").removesuffix("]"))
+        return [typed_value(file, name, kind[4:], quoted or bare.strip()) for quoted, bare in items]
     if kind not in _READERS:
         return text
     try:
