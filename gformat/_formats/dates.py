@@ -18,7 +18,7 @@ ISO = "iso"
 
 _DIRECTIVES = ("%Y", "%y", "%m", "%b", "%B", "%d", "%H", "%I", "%p", "%M", "%S", "%f", "%z", "%a", "%A", "%%")
 _CLOCKS = (" %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p")
-_ZONED = r"[T ]\d\d.*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)\z"
+ZONED = r"[T ]\d\d.*(?:Z|UTC|[+-]\d\d(?::?\d\d)?)\z"
 _ANY_FRACTION = r"(?P<before>:\d\d?:\d\d?)[.,](?P<digits>\d{1,9})"
 _PATTERNS = {
     "%Y": r"\d{4}",
@@ -56,7 +56,7 @@ def _parse_iso(texts: Any, unit: str) -> Any:
     import pyarrow.compute as pc
 
     texts = pc.replace_substring(texts, "/", "-")
-    has_zone = pc.match_substring_regex(texts, _ZONED)
+    has_zone = pc.match_substring_regex(texts, ZONED)
     nulls = pa.nulls(len(texts), texts.type)
     zoned = pc.replace_substring(pc.if_else(has_zone, texts, nulls), "UTC", "Z")
     zoned = pc.replace_substring_regex(zoned, " ([Z+-])", r"\1").cast(pa.timestamp(unit, "UTC"))

@@ -57,6 +57,10 @@ def _table(entry: Entry, reader: InputReader, owner: str) -> Table:
 def _add_nodes(graph: GraphInput, name: str, section: NodeSection, reader: InputReader) -> None:
     tables = [_table(entry, reader, "node") for entry in section.data]
     nodes = graph.nodes[name] = NodeInput(section.num_nodes, section.numbered, tables=tables)
+    if section.has_ids:
+        entry = section.data[0]
+        only_ids = replace(entry.options, columns=[str(entry.options.id_column)])
+        nodes.ids = _table(replace(entry, options=only_ids), reader, "node")
     if section.stacked:
         nodes.tables.append(stack_tables([_table(entry, reader, "node") for entry in section.stacked]))
     if section.rows and (database := section.rows.schema.database):
@@ -78,7 +82,7 @@ def _add_edges(graph: GraphInput, section: EdgeSection, reader: InputReader) -> 
             raise UsageError(f"{source.name} is symmetric, so it cannot link two node types")
         if section.num_edges is not None:
             source = replace(source, check_count=expect_count(source.name, section.num_edges, "edges"))
-        graph.edges.append(replace(source, relation=relation))
+        graph.edges.append(replace(source, relation=relation, symmetric=source.symmetric or section.symmetric))
         for own_type, node_type in zip(end_types(source.relation), end_types(relation)):
             given = part.nodes.get(own_type, NodeInput())
             if given.ids or given.tables or part.edge_tables or source.num_records is not None:

@@ -293,6 +293,13 @@ class GraphInput:
         return sources + self.drop_lists()
 
 
+def from_dgl_names(names: Sequence[str]) -> list[str]:
+    """DGL has names of its own for the node type and the relation of a graph without types."""
+    return [
+        {"_N": DEFAULT_NODE_TYPE, "_V": DEFAULT_NODE_TYPE, "_E": DEFAULT_RELATION}.get(name, name) for name in names
+    ]
+
+
 def end_types(relation: RelationKey) -> tuple[str, str]:
     src_type, _, dst_type = relation
     return src_type, dst_type

@@ -19,9 +19,9 @@ from gformat.errors import UsageError
 
 FORMATS = (
     *("text", "snap", "konect", "mtx", "metis", "dimacs", "adjlist", "matrix"),
-    *("parquet", "arrow", "jsonl", "npy", "npz", "mat"),
-    *("json", "graphml", "gexf", "gml", "pajek"),
-    *("ogb", "tudataset", "toml", "gf"),
+    *("parquet", "arrow", "jsonl", "xlsx", "npy", "npz", "mat"),
+    *("json", "graphml", "gexf", "gml", "pajek", "ntriples"),
+    *("ogb", "tudataset", "dgl", "graphbolt", "graphar", "hgb", "toml", "gf"),
 )
 ROLES = ("src", "dst", "weight", "time", "relation")
 DOUBLE_COLON = "::"

@@ -21,6 +21,7 @@ from gformat._formats.find.streams import Spool, Stream, unpacking, zip_members
 from gformat._formats.gf import is_whole_collection, open_checked, read_gf
 from gformat._formats.guess import content
 from gformat._formats.layouts.folders import folder_manifest
+from gformat._formats.layouts.headers import refuse_partial_ids
 from gformat._formats.manifest.parsing import parse_manifest
 from gformat._formats.manifest.sections import Manifest
 from gformat._formats.model import GraphInput, Table
@@ -29,8 +30,10 @@ from gformat._formats.numpy.npy_array import NpyArray
 from gformat._formats.numpy.npz import load_arrays, read_npz
 from gformat._formats.objects.kinds import open_object
 from gformat._formats.options import ReadOptions
+from gformat._formats.read import workbooks
 from gformat._formats.read.delimited import open_data
 from gformat._formats.read.frames import as_frame, is_table, open_frame
+from gformat._formats.read.header_files import header_lines, with_header
 from gformat._formats.read.table import InputTable
 from gformat._formats.roles.shards import EdgeShards
 from gformat._formats.schema import Schema, StoredKind
@@ -61,6 +64,7 @@ _TEXT_READERS = {
     "gexf": "documents.gexf.read_gexf",
     "gml": "documents.gml.read_gml",
     "pajek": "documents.pajek.read_pajek",
+    "ntriples": "documents.ntriples.read_ntriples",
 }
 _TEXT_FORMATS = (None, "toml", *_TEXT_READERS)
 
@@ -70,6 +74,7 @@ class _File(NamedTuple):
     format: str | None  # None stands for text whose lines have to tell
     keys: Constants  # the columns that it has beside those it stores
     logged: Logged | None = None
+    header: bytes | None = None  # from a file of its own
 
 
 def _function(path: str) -> Any:
@@ -96,7 +101,7 @@ class InputReader:
             raise UsageError("all the input's files are given as node or edge data, so none is left for the edges")
         # A remote .gf file is read in place, and not downloaded.
         parts = [each.name for each in names if is_url(each.name) and _is_named_gf(each.name, options)]
-        files = [self._recognise(each, options.format) for each in names if each.name not in parts]
+        files = self._files([each for each in names if each.name not in parts], options, options.format)
         parts += [_gf_location(file.stream) for file in files if file.format == "gf"]
         if not parts:
             return [*filter(None, manifests.values()), *_open_shards(partial(self._open_edges, options), files)]
@@ -150,7 +155,7 @@ class InputReader:
             return [value]
         if isinstance(value, (str, os.PathLike)):
             found = find_files([as_path(value)], options.storage_options)
-            files = [self._recognise(each._replace(keys={}) if name else each) for each in found]
+            files = self._files([each._replace(keys={}) if name else each for each in found], options)
             return _open_shards(partial(self._open_data, options, name, owner), files)
         if owner == "node":
             value = as_frame(value, name)
@@ -160,14 +165,23 @@ class InputReader:
             raise UsageError(f"an array of {owner} data needs a name, as in {owner}_data={{'x': array}}")
         return [arrays.table(f"the {owner} data {name!r}", {name: arrays.as_column(value)})]
 
+    def _files(self, found: Sequence[Found], options: ReadOptions, forced: str | None = None) -> list[_File]:
+        headers = header_lines([each.name for each in found], self.spool, options.encoding)
+        with_rows = [each for each in found if each.name not in headers or headers[each.name]]
+        return [self._recognise(each, forced)._replace(header=headers.get(each.name)) for each in with_rows]
+
     def _recognise(self, found: Found, forced: str | None = None) -> _File:
         """Tells the binary formats, which are read at random, and so are unpacked first."""
         stream = self.spool.stream(found.name)
         kind = content.binary_format(stream.name, stream.head(content.START_BYTES))
         if kind == "npz":
             stream = self.spool.unpacked(stream)
-            if _is_zipped_file(stream):
+            if workbooks.is_workbook(stream):
+                kind = "xlsx"
+            elif _is_zipped_file(stream):
                 return _File(replace(stream, compression="zip"), forced, found.keys)
+        if "xlsx" in (kind, forced):
+            return _File(workbooks.sheet_as_text(self.spool.unpacked(stream), self.spool), "xlsx", found.keys)
         if (kind, forced) != ("npy", "matrix"):  # a matrix is text or an array
             kind = forced or kind
         return _File(stream if kind in _TEXT_FORMATS else self.spool.unpacked(stream), kind, found.keys, found.logged)
@@ -180,10 +194,14 @@ class InputReader:
             return read_npz(stream, self.spool, options)
         if kind == "mat":
             return _function("numpy.matlab.read_matlab")(stream, options)
-        if kind not in _TEXT_FORMATS:
+        if kind in ("parquet", "arrow"):
             return _function("read.arrow_files.open_arrow")(stream, kind, file.logged)
-        head = _head(stream, options, headers)
+        head, options = _head(file, options, headers)
+        if kind == "xlsx":  # a sheet may hold a matrix too
+            kind = options.format if options.format in ("matrix", "adjlist") else "text"
         kind = kind or content.text_format(head)
+        if kind == "ntriples" and options.format is None and str(options.relation) == "1":
+            kind = "text"  # whose columns the user has chosen
         return parse_manifest(stream, options) if kind == "toml" else _function(_TEXT_READERS[kind])(head, options)
 
     def _open_data(
@@ -194,14 +212,14 @@ class InputReader:
             stem, *_ = Path(stream.name).name.split(".")
             return arrays.table(stream.name, {name or stem: NpyArray.open(stream)})
         if kind == "npz":
-            columns = load_arrays(stream, self.spool)
+            columns = load_arrays(stream, self.spool, options)
             ids = columns.pop(str(options.id_column or f"{owner}_ids"), None)
             return arrays.chosen_table(stream.name, columns, ids, options)
         if kind in ("parquet", "arrow"):
             return _function("read.arrow_files.open_arrow")(stream, kind, file.logged)
-        if kind is not None:
+        if kind not in (None, "xlsx"):
             raise InputError(f"{stream.name} is a .{kind} file, which cannot be read as a table of {owner} data")
-        head = _head(stream, options, headers)
+        head, options = _head(file, options, headers)
         if content.is_json_lines(head):
             return _function(_TEXT_READERS["jsonl"])(head, options)
         if content.is_json(head):
@@ -230,6 +248,9 @@ def _open_shards(open_file: Callable[[_File, ShardHeaders], _Result], files: Seq
         notes.current().held = earlier_notes
         headers = ShardHeaders(headers.headers)
         opened = [open_file(file, headers) for file in files]
+    for each in opened:
+        if isinstance(each, InputTable):
+            refuse_partial_ids(each)
     return list(map(_with_keys, opened, files))
 
 
@@ -251,10 +272,15 @@ def _require_ids(table: Table, owner: str) -> None:
         raise InputError(f"{table.name} is of a Delta table, whose rows have no order; {advice}")
 
 
-def _head(stream: Stream, options: ReadOptions, headers: ShardHeaders) -> Head:
-    head = read_head(stream, options.encoding, headers, options.skip_rows or 0)
+def _head(file: _File, options: ReadOptions, headers: ShardHeaders) -> tuple[Head, ReadOptions]:
+    """The first lines of a text, and the options that hold for it."""
+    if file.format == "xlsx":
+        options = workbooks.sheet_options(options)
+    head = read_head(file.stream, options.encoding, headers, options.skip_rows or 0)
     content.refuse_code_fence(head)
-    return head
+    if file.header and options.header is not False:
+        return with_header(head, file.header), replace(options, header=True)
+    return head, options
 
 
 def _is_named_gf(url: str, options: ReadOptions) -> bool:
@@ -273,7 +299,6 @@ def _is_zipped_file(stream: Stream) -> bool:
         return False
     if len(members) == 1:
         return True
-    raise InputError(
-        f"{stream.name} is an archive, workbook or pickle of several files, such as {members[0]!r}; "
-        "unpack it, or save it as CSV or .npz"
-    )
+    if any(member.endswith("data.pkl") for member in members):  # as `torch.save` writes
+        raise content.pickle_refusal(stream.name)
+    raise InputError(f"{stream.name} is an archive of several files, such as {members[0]!r}; unpack it")

@@ -2,6 +2,8 @@
 
 import gzip
 import pickle
+import re
+import zipfile
 
 import networkx as nx
 import numpy as np
@@ -101,11 +103,55 @@ def test_npz_with_node_arrays(tmp_path, path, saver):
     np.testing.assert_array_equal(gformat.open(path).node_data["x"][:], x)
 
 
+def csr_arrays(prefix, matrix):
+    return {f"{prefix}{part}": getattr(matrix, part) for part in ("data", "indices", "indptr", "shape")}
+
+
+@pytest.mark.parametrize("prefix", ["adj_", "adj_matrix.", ""])
+def test_csr_arrays_in_npz(tmp_path, path, prefix, caplog):
+    adjacency = scipy.sparse.csr_array(np.float32([[0, 2, 3], [0, 0, 0], [4, 5, 0]]))
+    features = scipy.sparse.csr_array(np.float32([[0, 1], [0, 0], [7, 0]]))
+    arrays = csr_arrays(prefix, adjacency) | csr_arrays("attr_", features)
+    arrays |= {"labels": [1, 0, 1], "node_names": ["a", "b", "c"], "class_names": ["x", "y"], "km": [9, 8, 7, 6]}
+    np.savez(tmp_path / "g.npz", **arrays)
+    gformat.convert(tmp_path / "g.npz", path)
+    graph = gformat.open(path)
+    assert edge_list(graph) == [(0, 1, 2), (0, 2, 3), (2, 0, 4), (2, 1, 5)] and not caplog.text
+    np.testing.assert_array_equal(graph.node_data["attr"][:], features.toarray(), strict=True)
+    assert graph.node_data["labels"][:].tolist() == [1, 0, 1] and graph.node_data["node_names"].labels == (
+        "a",
+        "b",
+        "c",
+    )
+    assert graph.to_arrow()["km"].to_pylist() == [9, 8, 7, 6] and graph.metadata["class_names"] == '["x", "y"]'
+    np.savez(tmp_path / "g.npz", **arrays | {"attr_indices": [1, 2]})
+    with pytest.raises(gformat.InputError, match=r"'attr' in .* not a valid matrix"):
+        gformat.convert(tmp_path / "g.npz", path, force=True)
+
+
+def test_a_pickle_in_npz_can_be_left_out(run):
+    np.savez("g.npz", edge_index=PAIRS, idx_to_node=np.array({0: "a"}))
+    assert "--exclude-columns idx_to_node" in run("g.npz").messages
+    assert run("g.npz --exclude-columns idx_to_node").graph.num_edges == 3
+
+
+@pytest.mark.parametrize("protocol", [0, 2, 5])
+def test_pickles_are_refused_with_the_way_in(run, save, protocol):
+    save(pickle.dumps(np.eye(2), protocol), "cora/ind.cora.allx")
+    save(pickle.dumps({0: [1]}, protocol), "cora/ind.cora.graph")
+    save("1 / 0", "cora/ind.cora.test.index")
+    with zipfile.ZipFile("data.pt", "w") as archive:
+        archive.writestr("data/data.pkl", pickle.dumps({}))
+        archive.writestr("data/version", "3")
+    for name in ("cora", "cora/ind.cora.graph", "data.pt"):
+        assert re.search(r"is a pickle.*from_pyg.*Planetoid", run(name).messages, re.DOTALL)
+
+
 def test_objects_are_never_unpickled(tmp_path, path, monkeypatch):
     np.save(tmp_path / "e.npy", np.array([[0, "a", 1], [1, 2, None]], object))
     (tmp_path / "e.pkl").write_bytes(pickle.dumps(PAIRS))
     monkeypatch.delattr(pickle, "load")
-    for name, message in ("e.npy", "holds pickled"), ("e.pkl", "neither text"):
+    for name, message in ("e.npy", "holds pickled"), ("e.pkl", "is a pickle"):
         with pytest.raises(gformat.InputError, match=message):
             gformat.convert(tmp_path / name, path)
 

@@ -1,10 +1,13 @@
 """Headers that say what their columns are."""
 
+import gzip
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+import gformat
 from tests.graphs import edge_list, edges_by_relation, labels_of
 
 
@@ -137,3 +140,64 @@ def test_ldbc(run, save):
 
 def test_names_that_only_look_declared(read):
     assert edge_list(read("user:id,item:id,rdf:type / 1,2,a / 2,3,b")) == [(1, 2), (2, 3)]
+
+
+@pytest.mark.parametrize("inputs", ["db", "db/knows.csv", "db/knows_header.csv db/knows.csv", "'db/*.csv'"])
+def test_a_header_in_a_file_of_its_own(run, save, inputs):
+    save("1,5,2 / 2,6,3", "db/knows.csv")
+    save(":START_ID,since:int,:END_ID", "db/knows_header.csv")
+    result = run(f"{inputs} --keep-columns")
+    assert edge_list(result.graph) == [(1, 2), (2, 3)] and not result.warnings
+    assert result.graph.to_arrow()["since"].to_pylist() == [5, 6]
+
+
+def test_each_header_goes_to_its_own_parts(run, save):
+    save(":END_ID(Film)\t:START_ID(Actor)", "db/plays-header.csv")
+    save("f1\ta1", "db/plays-part000.csv")
+    save(gzip.compress(b"f1\ta2\n"), "db/plays-part001.csv.gz")
+    save("name\tid:ID(Actor)", "db/header_actors.csv")
+    save("Ann\ta1 / Bo\ta2", "db/actors.csv")
+    graph = run("db").graph
+    assert edges_by_relation(graph) == {"plays": [("a1", "f1"), ("a2", "f1")]}
+    assert labels_of(graph["Actor"].node_data["name"]) == ["Ann", "Bo"]
+    save("f1\ta1 / f2", "db/plays-part000.csv")
+    assert "plays-part000.csv, line 2" in run("db").messages
+
+
+def test_ids_of_several_columns_are_refused(run, save):
+    save(":START_ID,:START_ID,:END_ID,:END_ID / a,1,b,1 / a,2,b,2")
+    assert "several columns" in run("edges.txt").messages
+    save("a,b", "pairs.csv")
+    save("x:ID,y:ID,n:int / a,1,5 / b,1,6", "nodes.csv")
+    assert "several columns" in run("pairs.csv --node-data nodes.csv").messages
+
+
+@pytest.mark.parametrize("name", ["at", "time"])
+def test_a_declared_time_zone(read, name):
+    header = f":START_ID,:END_ID,{name}:datetime{{timezone:Europe/Stockholm}}"
+    times = ["2024-07-01T12:00:00", "2024-01-01T12:00:00", "2024-07-01T12:00:00-01:00", "2024-10-27T02:30:00"]
+    graph = read(header + "".join(f" / 0,1,{time}" for time in times), keep_columns=True)
+    in_utc = ["2024-07-01T10:00", "2024-01-01T11:00", "2024-07-01T13:00", "2024-10-27T00:30"]
+    np.testing.assert_array_equal(graph.to_arrow()[name], np.array(in_utc, "M8[s]"))
+    with pytest.raises(gformat.InputError, match=r"line 2.*Mars/Base"):
+        read(header.replace("Europe/Stockholm", "Mars/Base") + f" / 0,1,{times[0]}", keep_columns=True)
+
+
+def test_ldbc_with_its_tables_of_nodes(run, save):
+    save(
+        "Person.id|Person.id|creationDate / 933|4|2010-03-13T07:37:21.718+0000",
+        "snb/dynamic/person_knows_person_0_0.csv",
+    )
+    save("id|firstName|birthday / 933|Ana|1989-12-03 / 4|Bo|1984-02-18", "snb/dynamic/person_0_0.csv")
+    save("id|firstName|birthday / 77|Cy|1990-01-01", "snb/dynamic/person_1_0.csv")
+    save("Person.id|email / 4|bo@a.example / 4|bo@b.example", "snb/dynamic/person_email_emailaddress_0_0.csv")
+    save("id|name / 4|Thing / 5|Song", "snb/static/tagclass_0_0.csv")
+    save("TagClass.id|TagClass.id / 5|4", "snb/static/tagclass_isSubclassOf_tagclass_0_0.csv")
+    result = run("snb")
+    assert counts(result.graph) == {"Person": 3, "TagClass": 2, "email": 2} and not result.warnings
+    assert edges_by_relation(result.graph) == {
+        "knows": [(933, 4)],
+        "email": [(4, "bo@a.example"), (4, "bo@b.example")],
+        "isSubclassOf": [(5, 4)],
+    }
+    assert labels_of(result.graph["Person"].node_data["firstName"]) == ["Bo", "Cy", "Ana"]

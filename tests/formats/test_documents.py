@@ -1,5 +1,6 @@
 """GraphML, GEXF, GML, Pajek and JSON, against what NetworkX wrote, and as other tools write them."""
 
+import datetime
 import gzip
 import json
 
@@ -183,3 +184,102 @@ def test_node_data_in_json(read, save):
     lines = save('{"id": 0, "at": {"x": 1}} / {"id": 1, "at": {"x": 2}}', "places.jsonl")
     data = read("0 1", node_data=[by_id, listed, lines]).node_data
     assert {name: data[name][:].tolist() for name in data} == {"x": [[2, 3], [0.5, 1]], "age": [31, 45], "at.x": [1, 2]}
+
+
+def test_gml_as_igraph_writes_it(read):
+    graph = read("""graph [ directed 1 name "a &amp; b"  # a comment
+        node [ id 0 score NaN ] node [ id 1 score -Inf ]
+        edge [ source 1 target 0 weight 1e-05 key 7 ] edge [ source 0 target 1 weight 2E+3 key 7 ] ]""")
+    assert edge_list(graph) == [(1, 0, 1e-05), (0, 1, 2000)]
+    assert graph.to_arrow()["key"].to_pylist() == [7, 7] and graph.metadata["name"] == "a & b"
+    np.testing.assert_array_equal(graph.node_data["score"][:], [np.nan, -np.inf])
+
+
+@pytest.mark.filterwarnings("ignore:Edge attribute km")
+@pytest.mark.parametrize("name", [*WRITERS, "the object"])
+def test_attributes_that_some_lack(tmp_path, path, name, caplog):
+    given = nx.DiGraph([("a", "b", {"weight": 2.5, "km": 7}), ("b", "c", {})])
+    given.add_node("a", town="Ely")
+    if name in WRITERS:
+        WRITERS[name](given, tmp_path / "graph")
+    gformat.convert(tmp_path / "graph" if name in WRITERS else given, path)
+    graph = gformat.open(path)
+    assert graph.to_arrow()["weight"].to_pylist() == [2.5, 1] and not caplog.text
+    assert labels_of(graph.node_data["town"]) == ["Ely", None, None]
+    if name != "pajek":  # NetworkX writes only text there
+        np.testing.assert_array_equal(graph.to_arrow()["km"], [7, np.nan])
+
+
+def test_networkx_values_keep_their_types(path):
+    given = nx.DiGraph([(0, 1, {"date": datetime.datetime(2024, 1, 2)}), (1, 2, {})])
+    given.add_node(0, x=np.float32([[1, 2], [3, 4]]), pos=(0.5, 1), f1=np.int8(3), f2=1, ok=True, odd=[1, "a"])
+    given.add_node(1, pos=(2, 3), f1=np.int8(4), f2=2, ok=False, odd="b")
+    given.add_node(2, x=np.zeros((2, 2), np.float32), pos=(4, 5), f1=np.int8(5), f2=3)
+    gformat.convert(given, path)
+    graph = gformat.open(path)
+    data = graph.node_data
+    expected = np.float32([[[1, 2], [3, 4]], np.full((2, 2), np.nan), np.zeros((2, 2))])
+    np.testing.assert_array_equal(data["x"][:], expected, strict=True)
+    np.testing.assert_array_equal(data["f1"][:], np.int8([3, 4, 5]), strict=True)
+    assert data["pos"][:].tolist() == [[0.5, 1], [2, 3], [4, 5]]
+    assert (labels_of(data["ok"]), labels_of(data["odd"])) == (["true", "false", None], ['[1, "a"]', "b", None])
+    assert graph.to_arrow()["date"].to_pylist() == [datetime.datetime(2024, 1, 2), None]
+
+
+def test_an_attribute_that_cannot_be_stored_is_refused(path):
+    given = nx.DiGraph([(0, 1, {"shape": object()})])
+    with pytest.raises(gformat.InputError, match="--exclude-columns shape"):
+        gformat.convert(given, path)
+    gformat.convert(given, path, exclude_columns=["shape"])
+    assert edge_list(path) == [(0, 1)]
+
+
+GEXF = """<gexf version="1.3"><graph defaultedgetype="directed" mode="dynamic">
+    <attributes class="node"><attribute id="0" title="size" type="integer"/></attributes>
+    <nodes>{}</nodes><edges>{}</edges></graph></gexf>"""
+
+
+def test_gexf_with_one_time_each(read):
+    nodes = '<node id="a" timestamps="&lt;[2001.0]&gt;"><viz:position x="1.5" y="2"/></node><node id="b"/>'
+    edges = '<edge source="a" target="b" timestamps="&lt;[2003]&gt;"/><edge source="b" target="a" timestamp="2004"/>'
+    graph = read(GEXF.format(nodes, edges))
+    assert graph.to_arrow()["time"].to_pylist() == [2003, 2004]
+    np.testing.assert_array_equal(graph.node_data["timestamp"][:], [2001, np.nan])
+    np.testing.assert_array_equal(graph.node_data["viz.position.x"][:], [1.5, np.nan])
+
+
+@pytest.mark.parametrize("section", ["*Arcs / 1 3 / 1 5 4 / 2 4", "*Matrix / 1 0 4 / 0 1 0"])
+def test_pajek_with_two_modes(read, section):
+    graph = read(f'*Vertices 5 2 / 1 "ann" / 2 "bo" / 3 "tea" / 4 "jam" / 5 "pie" / {section}')
+    assert edge_list(graph) == [(0, 0, 1), (0, 2, 4), (1, 1, 1)]
+    assert [labels_of(graph[name].node_data["label"]) for name in ("src", "dst")] == [
+        ["ann", "bo"],
+        ["tea", "jam", "pie"],
+    ]
+
+
+def test_pajek_edges_between_two_modes_go_both_ways(read):
+    graph = read("*Vertices 5 2 / *Edges / 1 3 / 5 2")
+    assert (graph["src"].num_nodes, graph["dst"].num_nodes) == (2, 3)
+    assert edges_by_relation(graph) == {"edge": [(0, 0), (1, 2)], "rev_edge": [(0, 0), (2, 1)]}
+    with pytest.raises(gformat.InputError, match="two modes, but links 1 and 2"):
+        read("*Vertices 5 2 / *Arcs / 1 2")
+
+
+def test_pajek_partitions_vectors_and_times(read):
+    text = """*Network n / *Vertices 3 / 1 "a" [1-4] / 2 "[1]" [2-*] / 3 "c" [3] / *Arcs / 1 2 [2-3] / 2 3 5 [3] c Red
+        *Partition team.clu / *Vertices 3 / 7 / 7 / 9 / *Vector height / *Vertices 3 / 1.5 / 2 / 2.5
+        *Cluster top / 2"""
+    graph = read(text)
+    assert labels_of(graph.node_data["label"]) == ["a", "[1]", "c"]
+    assert {name: column[:].tolist() for name, column in graph.node_data.items() if name != "label"} == {
+        "start": [1, 2, 3],
+        "end": [4, np.inf, 3],
+        "team": [7, 7, 9],
+        "height": [1.5, 2, 2.5],
+        "top": [False, True, False],
+    }
+    rows = graph.to_arrow().to_pydict()
+    assert [rows[name] for name in ("weight", "start", "end", "c")] == [[1, 5], [2, 3], [3, 3], [None, "Red"]]
+    with pytest.raises(gformat.InputError, match="partition has 2 values for 3"):
+        read(text.replace("7 / 9", "9"))

@@ -11,7 +11,7 @@ import scipy.sparse
 
 import gformat
 from gformat._formats.read import json_lines
-from tests.graphs import edge_list, edges_by_relation
+from tests.graphs import edge_list, edges_by_relation, labels_of
 
 LISTS = "0 1 2 3\n1 2\n2 0 3\n3\n4\n"
 LISTED = [(0, 1), (0, 2), (0, 3), (1, 2), (2, 0), (2, 3)]
@@ -172,6 +172,21 @@ def test_matlab(tmp_path, path, matrix):
     assert edge_list(path) in (ENTRIES, [ENTRIES[2], *ENTRIES[:2]])
     data = gformat.open(path).node_data
     assert {name: data[name][:].tolist() for name in data} == {"group": group.toarray().tolist(), "label": [7, 8, 9]}
+
+
+def test_matlab_keeps_names_and_what_is_no_node_data(run):
+    cells = np.array(["ann", "", "zoë"], object).reshape(3, 1)
+    variables = {"A": MATRIX, "names": cells, "aux": {"more": {"town": ["Ely ", "Diss", "Eye "]}}, "about": "roads"}
+    scipy.io.savemat("g.mat", variables | {"train": [0, 2], "phase": 1j})
+    assert "--exclude-columns phase" in run("g.mat").messages
+    result = run("g.mat --exclude-columns phase")
+    data = result.graph.node_data
+    assert (labels_of(data["names"]), labels_of(data["aux.more.town"])) == (
+        ["ann", None, "zoë"],
+        ["Ely", "Diss", "Eye"],
+    )
+    assert (result.graph.metadata["about"], result.graph.blobs["train"].tolist()) == ("roads", [[0, 2]])
+    assert not result.warnings
 
 
 def test_matlab_with_several_matrices_or_a_struct(run, tmp_path):

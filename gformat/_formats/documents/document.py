@@ -123,6 +123,7 @@ def as_input(document: Document, table: Any, noun: str) -> InputTable:
         source_fields={"files": document.files, "local_only": True},
         has_dates=document.is_object,
         has_string_ids=document.has_string_ids,
+        has_exact_names=document.is_object,
     )
 
 

@@ -43,7 +43,7 @@ def read_pajek(head: Head, options: ReadOptions) -> GraphInput:
             except ValueError as error:
                 raise head.file.error(number, f"{error}: {line.strip()[:60]!r}") from None
     document = parser.finished()
-    if parser.first_mode and options.bipartite is not False:
+    if parser.first_mode:
         modes = dict(zip(end_types(BIPARTITE), (range(parser.first_mode), range(parser.first_mode, parser.count))))
         graph = GraphInput(_between_modes(document, parser.first_mode, options))
     elif options.bipartite:
@@ -59,7 +59,7 @@ def read_pajek(head: Head, options: ReadOptions) -> GraphInput:
 
 def _between_modes(document: Document, first_mode: int, options: ReadOptions) -> list[EdgeSource]:
     """Each mode counts its nodes from 0. Arcs from the second mode to the first are a relation of their own."""
-    advice = "--no-bipartite reads its vertices as one type"
+    advice = "without the second count of its *Vertices line, it has one"
     if document.directed and document.undirected:
         raise InputError(f"{document.name} has both arcs and edges between its two modes; {advice}")
     forward, backward = [], []
@@ -116,11 +116,11 @@ class _Parser:
         elif self.section in ("arcs", "edges"):
             if len(words) < 2:
                 raise ValueError("an edge needs two vertices")
-            source, target, *rest = words
+            first, second, *rest = words
             weighted = {"weight": float(rest.pop(0))} if rest and _NUMBER.fullmatch(rest[0]) else {}
             if rest and not weighted and re.match(r"[+-]?\d", rest[0]):
                 raise ValueError("the weight is no number")
-            self._add_edge(self._node(source), self._node(target), _attributes(rest) | weighted)
+            self._add_edge(self._node(first), self._node(second), _attributes(rest) | weighted)
         elif self.section in ("arcslist", "edgeslist"):
             source, *targets = map(self._node, words)
             for target in targets:

@@ -12,6 +12,7 @@ import gzip
 import io
 import lzma
 import os
+import re
 import stat
 import sys
 import tempfile
@@ -47,6 +48,7 @@ _UNPACKING_ERRORS = (
     RuntimeError,  # zipfile's, for passwords and for methods that it lacks
 )
 _COPY_BYTES = 1 << 20
+_WITH_SHEET = re.compile(r"(?i)(.+\.(?:xls[xmb]?|ods))#(.+)")
 
 
 class Digest(str):
@@ -63,6 +65,7 @@ class Stream:
     compression: str | None = None
     decoder_memory: int = 0
     digest: Digest | None = None  # of a download
+    sheet: str | None = None  # of a workbook that was named as `book.xlsx#Sheet`
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -161,6 +164,8 @@ class Spool:
             return spool_rows(blocks, file, name)
 
     def stream(self, location: str) -> Stream:
+        if (found := _WITH_SHEET.fullmatch(location)) and not os.path.lexists(location):
+            return replace(self.stream(found[1]), sheet=found[2])
         if location not in self._fetched:
             self._fetched[location] = self._local_bytes(location)
         stream = self._fetched[location]

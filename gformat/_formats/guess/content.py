@@ -22,6 +22,7 @@ _MAGICS = {
     b"\xff\xff\xff\xff": "arrow",
     b"\x93NUMPY": "npy",
     b"PK\3\4": "npz",
+    b"\xd0\xcf\x11\xe0": "xlsx",  # the older .xls
     b"MATLAB 5.0 MAT-file": "mat",
     b"MATLAB 7.3 MAT-file": "mat",
 }
@@ -30,6 +31,9 @@ _MARKUP = re.compile(r"(?i)\s*(?:<\?xml|<!doctype|<html|version https://git-lfs|
 _JSON = re.compile(r'\s*(?:\{\s*(?:"[^"]*"\s*:|$)|\[\s*(?:[\[{]|\]?\s*$))')
 _JSON_PAIR = re.compile(r'\s*\[\s*(?:-?\d+|"[^"]*")\s*,[^][]*\]\s*')
 _GML = re.compile(r'(?i)(?:\s*(?:creator|version|comment)\s+(?:"[^"]*"|\S+))*\s*graph\s*\[')
+_TRIPLE = re.compile(r'\s*(?:<[^<>\s]+>|_:\S+)\s*<[^<>\s]+>\s*(?:<[^<>]+>|_:\S+|".*"\S*)\s*\.\s*(?:#.*)?')
+_PICKLE = re.compile(rb"\x80[\2-\5][^\0]|\(dp\d+\n|c[\w.]+\n_recon\w+\n")
+_DGL_MAGIC = (0xDD2E4FF046B4A13F).to_bytes(8, "little")
 _FIRST_LINES = 50
 
 
@@ -37,12 +41,24 @@ def binary_format(name: str, start: bytes) -> str | None:
     """None stands for text."""
     if start[257:262] == b"ustar":
         raise InputError(f"{name} is a tar archive; unpack it, and convert the file inside")
+    if _PICKLE.match(start):
+        raise pickle_refusal(name)
+    if start.startswith(_DGL_MAGIC):
+        raise InputError(f"{name} is in DGL's own format; pass a graph of dgl.load_graphs to gformat.convert")
     kind = next((kind for magic, kind in _MAGICS.items() if start.startswith(magic)), None)
     if kind == "parquet" and start[4:5] not in (b"\x15", b"") and not name.endswith("parquet"):
         return None  # text that happens to start with PAR1, such as the name of a gene
     if kind is None and name.endswith(".gf") and (len(start) < len(MAGIC) or 0 in start):
         return "gf"  # a damaged one
     return kind
+
+
+def pickle_refusal(name: str) -> InputError:
+    return InputError(
+        f"{name} is a pickle, which gformat never loads, since loading one can run any code. If you trust it, load it "
+        "in Python, and pass the graph, matrix or table to gformat.convert, or PyG's data to gformat.torch.from_pyg. "
+        "Planetoid's ind.* files are loaded by torch_geometric.datasets.Planetoid"
+    )
 
 
 def text_format(head: Head) -> str:
@@ -54,6 +70,7 @@ def text_format(head: Head) -> str:
         "dimacs": _is_dimacs,
         "jsonl": is_json_lines,
         "json": is_json,
+        "ntriples": _is_ntriples,
         "graphml": _is_graphml,
         "gexf": _is_gexf,
         "gml": _is_gml,
@@ -107,6 +124,10 @@ def is_json_lines(head: Head) -> bool:
     text = first.text.strip()
     is_object = text.startswith("{") and text.endswith("}")
     return is_object and (next(lines, None) is not None or _has_suffix(head, "jsonl|ndjson"))
+
+
+def _is_ntriples(head: Head) -> bool:
+    return _has_suffix(head, "nt") or _TRIPLE.fullmatch(head.first_text("#")[:4096]) is not None
 
 
 def _has_root(head: Head, element: str) -> bool:

@@ -29,6 +29,7 @@ class Declared:
     roles: dict[str, int] = field(default_factory=dict)  # src, dst, relation, id or label, to its column
     node_types: dict[str, str] = field(default_factory=dict)  # src, dst or id, to its space of ids
     types: dict[int, str] = field(default_factory=dict)  # a column to a key of _TYPES
+    zones: dict[int, str] = field(default_factory=dict)  # a column of times to the zone of those that name none
 
     @property
     def says_anything(self) -> bool:
@@ -79,6 +80,8 @@ def _read_types(typed: dict[int, re.Match[str]], declared: Declared) -> None:
         name, type_name, is_array = found.groups()
         kind = next(kind for kind, pattern in _TYPES.items() if re.fullmatch(pattern, type_name.lower()))
         declared.types[column] = "other" if is_array else kind
+        if zone := re.search(r"""(?i)\{.*\btimezone\s*:\s*['"]?([^'",}\s]+)""", found[0]):
+            declared.zones[column] = zone[1]
         if name and name not in taken:
             declared.names[column] = name
             taken.add(name)

@@ -14,12 +14,28 @@ from gformat._formats.options import ReadOptions
 from gformat._formats.read.table import InputTable
 from gformat._formats.roles.edges import Roles
 from gformat._formats.roles.shards import EdgeShards
+from gformat.errors import InputError
+
+_NEO4J_ID = re.compile(r"[^:]*:(START_ID|END_ID|ID)(?:\(.*?\))?(?:\{.*\})?")
+_LDBC_ID = re.compile(r"([A-Z]\w*)\.id")
+
+
+def refuse_partial_ids(table: InputTable) -> None:
+    """Where one column alone does not tell a node, reading it as if it did would merge nodes."""
+    header = table.header or ()
+    roles = [found[1] for cell in header if (found := _NEO4J_ID.fullmatch(cell))]
+    if len(set(roles)) < len(roles):
+        advice = "join them into one column, in the tables of nodes too"
+        raise InputError(f"{table.name} has ids that are made of several columns, which gformat lacks; {advice}")
+    if "_graphArSrcIndex" in header:
+        raise InputError(f"{table.name} is a chunk of GraphAr, whose numbers count within a type; name its .graph.yml")
 
 
 def declared_manifest(tables: Sequence[InputTable], options: ReadOptions) -> Manifest | None:
     """None where no header declares either. A plain edge list of one declared type keeps the default names."""
     if options.bipartite or not any(table.declared.node_types or table.declared.lists_nodes for table in tables):
         return None
+    tables = _with_ldbc_tables(tables)
     node_tables = [table for table in tables if table.declared.lists_nodes and table.lookup(options.src) is None]
     edge_tables = [table for table in tables if not any(table is other for other in node_tables)]
     shards = EdgeShards(several=len(tables) > 1)
@@ -47,6 +63,23 @@ def declared_manifest(tables: Sequence[InputTable], options: ReadOptions) -> Man
     return manifest
 
 
+def _with_ldbc_tables(tables: Sequence[InputTable]) -> Sequence[InputTable]:
+    """Beside LDBC's edges, `person_0_0.csv` starts `id|`, and a table such as `Person.id|email` links to values."""
+    types = {found[1] for table in tables for cell in table.header or () if (found := _LDBC_ID.fullmatch(cell))}
+    by_stem = {name.casefold(): name for name in types}
+    completed = []
+    for table in tables:
+        header = list(table.header or ())
+        if types and not table.declared.roles:
+            if "id" in header[:2]:  # later releases start with the date of creation
+                stem = _stem(table)
+                header[header.index("id")] = f"id:ID({by_stem.get(stem.casefold(), stem)})"
+            elif len(header) == 2 and (found := _LDBC_ID.fullmatch(header[0])):
+                header = [f":START_ID({found[1]})", f":END_ID({header[1]})"]
+        completed.append(replace(table, header=header or None))
+    return completed
+
+
 def _relation(table: InputTable, roles: Roles, groups: dict[frozenset[str], str]) -> RelationKey:
     src_type, dst_type = roles.declared_types(table) or (DEFAULT_NODE_TYPE, DEFAULT_NODE_TYPE)
     if roles.relation is None:
@@ -59,14 +92,19 @@ def _relation(table: InputTable, roles: Roles, groups: dict[frozenset[str], str]
     return src_type, name, dst_type
 
 
-def _name_of_file(table: InputTable, src_type: str, dst_type: str) -> str:
-    """`likes` for `person_likes_post_0_0.csv`, and for `person_likes_post/part-00000.csv`."""
+def _stem(table: InputTable) -> str:
+    """Its name without the numbers of shards."""
     path = PurePath(table.name)
     stem, *_ = path.name.split(".")
     if re.fullmatch(r"part[-_]?\d.*|\d+", stem):
         stem = path.parent.name
-    stem = re.sub(r"(?:[-_](?:part)?\d+)+$", "", stem)
-    between = re.fullmatch(rf"{re.escape(src_type)}_(.+)_{re.escape(dst_type)}", stem, re.IGNORECASE)
+    return re.sub(r"(?:[-_](?:part)?\d+)+$", "", stem)
+
+
+def _name_of_file(table: InputTable, src_type: str, dst_type: str) -> str:
+    """`likes` for `person_likes_post_0_0.csv`, and for `person_likes_post/part-00000.csv`."""
+    stem = _stem(table)
+    between = re.fullmatch(rf"{re.escape(src_type)}_(.+)_{re.escape(dst_type)}(?:address)?", stem, re.IGNORECASE)
     if between:
         return between[1]
     return stem if stem and table.source_fields.get("files") else DEFAULT_RELATION

@@ -75,7 +75,7 @@ def _binary_tables(raw: Path, spool: Spool) -> _Tables:
         return {}
     tables: _Tables = defaultdict(dict)
     for path in sorted(raw.glob("*.npz"), key=lambda path: (path.stem != "num_nodes_dict", path)):
-        for key, array in load_arrays(spool.stream(str(path)), spool).items():
+        for key, array in load_arrays(spool.stream(str(path)), spool, ReadOptions()).items():
             owner, name = (key, path.stem) if has_types else ("", key)
             is_one_column = array.shape[1:] == (1,) and not name.startswith("edge_index")
             tables[owner][_CSV_NAMES.get(name, name)] = array.select(1, 0) if is_one_column else array

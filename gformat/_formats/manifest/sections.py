@@ -29,6 +29,7 @@ class NodeSection:
     data: list[Entry] = field(default_factory=list)
     stacked: list[Entry] = field(default_factory=list)  # each has other nodes, and maybe other columns
     rows: Entry | None = None  # a database's table, whose rows are all the nodes
+    has_ids: bool = False  # with `numbered`: the first of `data` lists the nodes in order, with their original ids
 
 
 @dataclass
@@ -37,6 +38,7 @@ class EdgeSection:
     edges: Entry
     data: list[Entry] = field(default_factory=list)
     num_edges: int | None = None  # a declared count
+    symmetric: bool = False  # each edge stands for its reverse too
 
 
 class GraphSizes(NamedTuple):

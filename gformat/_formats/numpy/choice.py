@@ -14,7 +14,7 @@ from gformat.errors import InputError, UsageError
 
 EDGE_KEYS = ("edge_index", "edges", "edge_list", "edgelist")
 MAX_EDGE_COLUMNS = 8
-_NODE_KEY = re.compile(r"node_.*|x|y|feat(?:ure)?s?|labels?|\w+_mask", re.IGNORECASE)
+_NODE_KEY = re.compile(r"node_.*|x|y|attr|feat(?:ure)?s?|labels?|\w+_mask", re.IGNORECASE)
 _ADJACENCY_KEY = re.compile(r"(?:problem\.)?a|w|g|adj.*|net|network|graph", re.IGNORECASE)
 Shapes = Mapping[str, tuple[int, ...]]
 
@@ -54,7 +54,7 @@ def key_of_role(file: str, shapes: Shapes, role: str, options: ReadOptions) -> s
 
 
 def data_owners(file: str, shapes: Shapes, num_nodes: int | None, num_edges: int) -> dict[str, str]:
-    """For each array that is data, "node" or "edge"."""
+    """For each array "node", "edge", or "graph" if it has a row for neither."""
     lengths = {key: shape[0] for key, shape in shapes.items() if shape}
     if num_nodes is None:
         num_nodes = _likely_node_count(lengths, num_edges)
@@ -73,7 +73,7 @@ def data_owners(file: str, shapes: Shapes, num_nodes: int | None, num_edges: int
         elif fits_nodes:
             owners[key] = "node"
         else:
-            notes.warn(file, f"left out {key!r}, whose shape {shape} has neither a row per node nor per edge")
+            owners[key] = "graph"
     return owners
 
 

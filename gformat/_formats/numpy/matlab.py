@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import io
-import math
 import os
 import subprocess
 import sys
@@ -12,27 +11,26 @@ from typing import Any
 
 import numpy as np
 
-from gformat._formats import notes
 from gformat._formats.find.streams import Stream
-from gformat._formats.model import DEFAULT_NODE_TYPE, GraphInput, Reading
+from gformat._formats.model import GraphInput, Reading
 from gformat._formats.numpy import matlab_unpacking
-from gformat._formats.numpy.arrays import choose_arrays, table
+from gformat._formats.numpy.arrays import Column, choose_arrays, table
 from gformat._formats.numpy.choice import adjacency_key
 from gformat._formats.numpy.dense import read_dense
+from gformat._formats.numpy.leftovers import DenseRows, keep_with_graph
 from gformat._formats.numpy.matlab_unpacking import DENSE, OTHER, SPARSE_PARTS
 from gformat._formats.numpy.sparse import from_scipy
 from gformat._formats.options import ReadOptions
 from gformat._runtime.arguments import import_extra
-from gformat._runtime.arrays import Array
 from gformat.errors import InputError
 
-MAX_BYTES = 1 << 30  # of the file, and of a sparse matrix of node data once it is made dense
+MAX_BYTES = 1 << 30
 
 
 def read_matlab(stream: Stream, options: ReadOptions) -> GraphInput:
     name = stream.name
     variables = _load(stream)
-    shapes = {key: value.shape for key, value in variables.items()}
+    shapes = {key: value.shape for key, value in variables.items() if value.dtype.kind in "biuf"}
     sparse = [key for key, value in variables.items() if not isinstance(value, np.ndarray)]
     key = adjacency_key(name, shapes, sparse, options)
     matrix = variables.pop(key)
@@ -43,33 +41,31 @@ def read_matlab(stream: Stream, options: ReadOptions) -> GraphInput:
     variables, reading = choose_arrays(name, variables, options)
     reading = Reading("MATLAB", reading.columns, ["--variable", key])
     graph.edges = [replace(source, files=stream.files, reading=reading) for source in graph.edges]
-    nodes = graph.nodes.get(DEFAULT_NODE_TYPE)
     for other, value in variables.items():
-        rows = _node_rows(value, matrix.shape[0]) if nodes else None
-        if nodes and rows is not None:
+        rows = DenseRows.of(name, other, value) if other in sparse else value
+        owners = [(nodes, own) for nodes in graph.nodes.values() if (own := _rows(rows, nodes.num_nodes)) is not None]
+        if len(owners) == 1:
+            ((nodes, rows),) = owners
             nodes.tables.append(replace(table(f"{other!r} in {name}", {other: rows}), files=stream.files))
         else:
-            notes.warn(name, f"left out {other!r}, of the shape {value.shape}, which is no node data of up to 1 GiB")
+            keep_with_graph(graph, name, other, rows)
     return graph
 
 
 def _load(stream: Stream) -> dict[str, Any]:
-    """The variables that hold real numbers."""
+    """A variable that holds neither real numbers nor texts is an array of None."""
     sparse = import_extra("scipy.sparse", "scipy")
     variables = {}
-    others = []
     with np.load(io.BytesIO(_unpacked(stream))) as members:
         for member in members.files:
             part, _, key = member.partition("/")
             if part == OTHER:
-                others.append(key)
+                variables[key] = np.array(None)
             elif part == DENSE:
                 variables[key] = members[member]
             elif key not in variables:
                 data, indices, indptr, shape = (members[f"{each}/{key}"] for each in SPARSE_PARTS)
                 variables[key] = sparse.csc_matrix((data, indices, indptr), tuple(shape))
-    if others:
-        notes.warn(stream.name, f"left out {others}, which hold no real numbers")
     return variables
 
 
@@ -89,12 +85,9 @@ def _unpacked(stream: Stream) -> bytes:
     return result.stdout
 
 
-def _node_rows(value: Any, num_nodes: int) -> Array | None:
-    """MATLAB has no vectors, so a single row or column is one."""
-    if not isinstance(value, np.ndarray):
-        if value.shape[0] != num_nodes or math.prod(value.shape) * value.dtype.itemsize > MAX_BYTES:
-            return None
-        value = value.toarray()
+def _rows(value: Column, num_nodes: int | None) -> Column:
+    """None unless it has a row per node. MATLAB has no vectors, so a single row or column is one."""
     if value.shape in ((num_nodes, 1), (1, num_nodes)):
-        return value.ravel()
-    return value if value.shape[0] == num_nodes else None
+        return np.asarray(value).ravel()
+    is_table_of_texts = value.dtype.kind == "U" and len(value.shape) > 1
+    return value if value.shape[:1] == (num_nodes,) and not is_table_of_texts else None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import zipfile
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -15,36 +16,56 @@ from gformat._formats.model import (
     MAX_DECLARED_NODES,
     GraphInput,
     NodeInput,
+    Reading,
     RelationKey,
     end_types,
 )
-from gformat._formats.numpy.arrays import choose_arrays, edge_source, table
-from gformat._formats.numpy.choice import EDGE_KEYS, Shapes, data_owners, edge_array_key, key_of_role
+from gformat._formats.numpy.arrays import Column, choose_arrays, edge_source, table
+from gformat._formats.numpy.choice import (
+    EDGE_KEYS,
+    Shapes,
+    adjacency_key,
+    data_owners,
+    edge_array_key,
+    key_of_role,
+    names_table,
+)
+from gformat._formats.numpy.leftovers import DenseRows, keep_with_graph
 from gformat._formats.numpy.npy import edge_columns
 from gformat._formats.numpy.npy_array import NpyArray
-from gformat._formats.numpy.sparse import read_sparse_npz
+from gformat._formats.numpy.sparse import loaded_csr, read_csr, read_sparse_npz, shape_of, take_csr_parts
 from gformat._formats.options import ReadOptions
+from gformat._formats.types.column import excluding
 from gformat.errors import InputError
 
 
-def load_arrays(stream: Stream, spool: Spool) -> dict[str, NpyArray]:
-    """Unpacks each array, which checks its CRC, to a temporary file."""
-    arrays = {}
+def load_arrays(stream: Stream, spool: Spool, options: ReadOptions) -> dict[str, Column]:
+    """Unpacks each array, which checks its CRC, to a temporary file. An excluded one may be a pickle."""
+    arrays: dict[str, Column] = {}
     with unpacking(stream.name), zipfile.ZipFile(stream.path) as archive:
         for member in zip_members(archive):
             key = member.filename.removesuffix(".npy")
             with archive.open(member) as file:
                 path = spool.copy(file)
-            arrays[key] = NpyArray.open(replace(stream, name=f"{key!r} in {stream.name}", path=path))
+            try:
+                arrays[key] = NpyArray.open(replace(stream, name=f"{key!r} in {stream.name}", path=path))
+            except InputError as error:
+                if not names_table(stream.name, [key]).excluded(options):
+                    raise InputError(f"{error}; {excluding(key)}") from None
+                arrays[key] = np.zeros(())
     return arrays
 
 
 def read_npz(stream: Stream, spool: Spool, options: ReadOptions) -> GraphInput:
     """Each step takes the arrays that it uses out of `arrays`, and what is left is data."""
     name = stream.name
-    arrays = load_arrays(stream, spool)
+    arrays = load_arrays(stream, spool, options)
     if {"format", "shape", "data"} <= set(arrays):
         return read_sparse_npz(stream, arrays, options)
+    matrices = take_csr_parts(arrays)
+    has_list = options.src is not None or any(key.lower() in (*EDGE_KEYS, "src") for key in arrays)
+    if matrices and not has_list:
+        return _read_matrices(name, matrices, arrays, options)
     src, dst = _take_endpoints(name, arrays, options)
     columns = {"src": src, "dst": dst, "weights": _take(name, arrays, "weight", options)}
     columns["relation"] = _take(name, arrays, "relation", options)
@@ -59,19 +80,53 @@ def read_npz(stream: Stream, spool: Spool, options: ReadOptions) -> GraphInput:
         graph.defaults["ids"] = "map"
         num_nodes = ids.shape[0]
 
-    arrays, reading = choose_arrays(name, arrays, options)
-    owners = data_owners(name, _shapes(arrays), num_nodes, num_edges=src.shape[0] if src.shape else 0)
-    node_data = {key.removeprefix("node_data/"): arrays[key] for key, owner in owners.items() if owner == "node"}
-    edge_data = {key.removeprefix("edge_data/"): arrays[key] for key, owner in owners.items() if owner == "edge"}
+    arrays, reading = _chosen(name, matrices, arrays, options)
+    edge_data = _add_data(graph, name, arrays, ids, num_nodes, num_edges=src.shape[0] if src.shape else 0)
     if time is not None:
         edge_data = {"time": time, **edge_data}
+    graph.edges.append(edge_source(name, columns, edge_data, options.weight_dtype, relation=relation, reading=reading))
+    return graph
+
+
+def _read_matrices(name: str, matrices: dict[str, Any], arrays: dict[str, Column], options: ReadOptions) -> GraphInput:
+    """One of them is the adjacency matrix. Edge data follows the order of its entries."""
+    key = adjacency_key(name, {key: shape_of(parts) for key, parts in matrices.items()}, list(matrices), options)
+    parts = matrices.pop(key)
+    graph = read_csr(f"{key!r} in {name}", parts, options)
+    (source,) = graph.edges
+    arrays, reading = _chosen(name, matrices, arrays, options)
+    graph.edges = [replace(source, reading=reading._replace(format=source.reading.format))]
+    edge_data = _add_data(graph, name, arrays, None, shape_of(parts)[0], parts["indices"].shape[0])
+    if edge_data:
+        graph.edge_tables[source.relation] = [table(name, edge_data)]
+    return graph
+
+
+def _chosen(
+    name: str, matrices: dict[str, Any], arrays: dict[str, Column], options: ReadOptions
+) -> tuple[dict[str, Column], Reading]:
+    kept, reading = choose_arrays(name, matrices | arrays, options)
+    for key in kept.keys() & matrices.keys():
+        kept[key] = DenseRows.of(name, key, loaded_csr(f"{key!r} in {name}", matrices[key]))
+    return kept, reading
+
+
+def _add_data(
+    graph: GraphInput, name: str, arrays: dict[str, Column], ids: Column, num_nodes: int | None, num_edges: int
+) -> dict[str, Column]:
+    """Gives the graph what belongs to its nodes or to itself, and returns what belongs to its edges."""
+    owners = data_owners(name, _shapes(arrays), num_nodes, num_edges)
+    node_data = {key.removeprefix("node_data/"): arrays[key] for key, owner in owners.items() if owner == "node"}
+    edge_data = {key.removeprefix("edge_data/"): arrays[key] for key, owner in owners.items() if owner == "edge"}
     if node_data and len(graph.nodes) > 1:
         raise InputError(f"{name} has two node types, so it is unclear whose {sorted(node_data)} are; use a manifest")
     if node_data or edge_data:
         notes.note(name, f"node data {sorted(node_data)}, edge data {sorted(edge_data)}")
+    nodes = next(iter(graph.nodes.values()))
     nodes.tables += [table(f"{key!r} in {name}", {key: array}, ids) for key, array in node_data.items()]
-    graph.edges.append(edge_source(name, columns, edge_data, options.weight_dtype, relation=relation, reading=reading))
-    return graph
+    for key in [key for key, owner in owners.items() if owner == "graph"]:
+        keep_with_graph(graph, name, key, arrays[key])
+    return edge_data
 
 
 def _shapes(arrays: Mapping[str, NpyArray]) -> Shapes:

@@ -34,7 +34,6 @@ def from_scipy(matrix: Any, options: ReadOptions, name: str = "the matrix") -> G
 def read_sparse_npz(stream: Stream, arrays: Mapping[str, Any], options: ReadOptions) -> GraphInput:
     name = stream.name
     kind = "".join(np.asarray(arrays["format"]).ravel()[:1].astype(str))
-    shape = np.asarray(arrays["shape"]).ravel()[:3].tolist()
     arrays = dict(arrays)
     if "coords" in arrays and arrays["coords"].shape[:-1] == (2,):
         arrays["row"] = arrays["coords"].select(0, 0)
@@ -43,7 +42,37 @@ def read_sparse_npz(stream: Stream, arrays: Mapping[str, Any], options: ReadOpti
         return from_scipy(_loaded_whole(stream), options)
     if kind not in _ARRAYS or not set(_ARRAYS[kind]) <= set(arrays):
         raise InputError(f"{name} is not a whole sparse matrix: its format is {kind!r}, and it has {sorted(arrays)}")
-    return _read(name, kind, shape, arrays, options)
+    return _read(name, kind, shape_of(arrays), arrays, options)
+
+
+def take_csr_parts(arrays: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Takes out each set of arrays such as `adj_indptr`, `adj_indices`, `adj_data` and `adj_shape`, under its name."""
+    matrices = {}
+    for prefix in [key.removesuffix("indptr") for key in arrays if key.endswith("indptr")]:
+        if f"{prefix}indices" in arrays and f"{prefix}shape" in arrays:
+            keys = {part: prefix + part for part in (*_ARRAYS["csr"], "shape")}
+            matrices[prefix.rstrip("_.")] = {part: arrays.pop(key, None) for part, key in keys.items()}
+    return matrices
+
+
+def shape_of(parts: Mapping[str, Any]) -> tuple[int, ...]:
+    return tuple(np.asarray(parts["shape"]).ravel()[:3].tolist())
+
+
+def read_csr(name: str, parts: Mapping[str, Any], options: ReadOptions) -> GraphInput:
+    return _read(name, "csr", shape_of(parts), parts, options)
+
+
+def loaded_csr(name: str, parts: Mapping[str, Any]) -> Any:
+    sparse = import_extra("scipy.sparse", "scipy")
+    indices = np.asarray(parts["indices"])
+    data = np.ones(indices.shape, np.float32) if parts["data"] is None else np.asarray(parts["data"])
+    try:
+        matrix = sparse.csr_matrix((data, indices, np.asarray(parts["indptr"])), shape_of(parts))
+        matrix.check_format()
+    except (ValueError, TypeError, OverflowError) as error:
+        raise InputError(f"{name} is not a valid matrix in CSR: {error}") from None
+    return matrix
 
 
 def _loaded_whole(stream: Stream) -> Any:

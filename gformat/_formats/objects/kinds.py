@@ -14,6 +14,7 @@ from gformat._formats.numpy.dense import read_dense
 from gformat._formats.numpy.npy import read_edge_array
 from gformat._formats.numpy.npy_array import NpyArray
 from gformat._formats.numpy.sparse import from_scipy
+from gformat._formats.objects.dgl_graph import from_dgl
 from gformat._formats.options import ReadOptions
 from gformat._formats.read.frames import is_table, open_frame
 from gformat._formats.read.table import InputTable
@@ -33,6 +34,8 @@ def open_object(value: Any, options: ReadOptions, name: str = "the array") -> Gr
         from gformat._formats.objects.networkx_graph import from_networkx
 
         return from_networkx(value, options)
+    if "dgl" in packages and hasattr(value, "canonical_etypes"):
+        return from_dgl(value, options)
     if is_table(value) and options.format != "matrix":
         return open_frame(value)
     if options.format == "matrix":

@@ -51,6 +51,7 @@ class InputTable:
     time_units: Mapping[int, str] = field(default_factory=dict)  # of the columns of dates
     has_dates: bool = True  # the format has a type for them
     has_string_ids: bool = True  # ids of the type string are so by their writer's choice
+    has_exact_names: bool = False  # its writer named each column, so `f1` and `f2` make no matrix
     levels: Sequence[int] = ()  # the column of a data frame's index, if that has a name
     frame: Frame = Frame()  # noqa: RUF009 (it is immutable)
     export_note: bytes | None = None

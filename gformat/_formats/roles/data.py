@@ -53,7 +53,7 @@ def data_roles(
     if name is not None and len(rest) == 1:
         return DataRoles(ids, {name: rest}, {})
     groups = _groups(table, rest, name)
-    if table.names and name is None and table.export_note is None:
+    if table.names and name is None and table.export_note is None and not table.has_exact_names:
         _stack_numbered(table, groups)
     return DataRoles(ids, groups, {})
 

@@ -115,7 +115,7 @@ def _matrix_dtype(table: InputTable, indexes: Sequence[int], keeps_integers: boo
 def data_column(table: InputTable, index: int, name: str, options: ReadOptions, schema: Schema) -> Column:
     """`name` is the one that it is stored under. The one named `time` needs a value in each row."""
     kind = table.kinds[index]
-    column = plain_column(table, index, "number")
+    column = plain_column(table, index, "number", time_zone=table.declared.zones.get(index, ""))
     if name == "time":
         column = replace(column, subject="the time" if table.is_text else "", is_required=True)
         if table.is_text or kind == "text":

@@ -40,6 +40,7 @@ class Column:
     marks: NumberMarks = NumberMarks()  # noqa: RUF009 (it is immutable)
     time_unit: str = ""
     time_format: str = ISO
+    time_zone: str = ""  # of the texts that name none, if that is not UTC
     length: int = 0  # of vectors in text
     row_shape: Callable[[], Sequence[int]] = tuple  # of lists; only a batch whose lists are all null asks for it
     written_ids: Literal["", "digits", "floats"] = ""  # how text without types spells integer ids

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gformat._formats.arrow_arrays import as_numpy, first_failing, from_bytes, from_numpy
-from gformat._formats.dates import ISO, parse_dates
+from gformat._formats.dates import ISO, ZONED, parse_dates
 from gformat._formats.guess.cells import (
     BRACKETS,
     NOT_FINITE,
@@ -147,7 +147,13 @@ def _dates(texts: Any, cells: Cells) -> Any:
     if column.time_format == ISO:
         expected = "an ISO date, such as 2024-01-31 or 2024-01-31T09:30:00Z"
     refusal = partial(cells.refusal, expected=f"{expected}, unless --time-format names another spelling")
-    return _converted(partial(parse_dates, time_format=column.time_format, unit=column.time_unit), texts, refusal)
+    stamps = _converted(partial(parse_dates, time_format=column.time_format, unit=column.time_unit), texts, refusal)
+    if not column.time_zone:
+        return stamps
+    refusal = partial(cells.refusal, expected=f"a time that exists in a known zone, here {column.time_zone}")
+    local = pc.if_else(pc.match_substring_regex(texts, ZONED), None, stamps)
+    in_zone = partial(pc.assume_timezone, timezone=column.time_zone, ambiguous="earliest")  # as Neo4j has it
+    return pc.coalesce(_converted(in_zone, local, refusal).cast(stamps.type), stamps)
 
 
 def _vectors(texts: Any, cells: Cells) -> Any:

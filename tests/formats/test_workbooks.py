@@ -1,0 +1,81 @@
+"""Sheets of workbooks, as openpyxl writes them."""
+
+import datetime
+
+import numpy as np
+import openpyxl
+import pytest
+
+import gformat
+from tests.graphs import edge_list, labels_of
+
+EDGES = [["source", "target", "weight"], ["ann", "bo b", 0.1], ["#tag", 'a "b"\tc', 2]]
+
+
+@pytest.fixture
+def book(tmp_path):
+    def book(name="book.xlsx", merged=None, **sheets):
+        workbook = openpyxl.Workbook()  # its first sheet stays empty
+        for title, rows in sheets.items():
+            sheet = workbook.create_sheet(title)
+            for row in rows:
+                sheet.append(row)
+        if merged:
+            sheet.merge_cells(merged)
+        workbook.save(tmp_path / name)
+        return tmp_path / name
+
+    return book
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        EDGES,
+        [["Who knows whom"], [], *EDGES, [], []],
+        [[], *([None, *row] for row in EDGES)],
+        [EDGES[0], EDGES[1], [], EDGES[2]],
+    ],
+    ids=["plain", "title", "margins", "empty row"],
+)
+def test_an_edge_list(book, path, rows, caplog):
+    gformat.convert(book(Edges=rows), path, weight_dtype="float64")
+    assert edge_list(path) == list(map(tuple, EDGES[1:])) and not caplog.text
+
+
+def test_sheets_as_edges_node_data_and_drop_list(book, run):
+    day = datetime.datetime(2024, 3, 1, 9, 30)
+    people = [["id", "zip", "born", "ok", "score"], [1, "02134", day, True, 1.5], [2, "10001", None, False, None]]
+    book(Knows=[["src", "dst"], [1, 2], [2, 3], [3, 1]], People=[*people, [3, "94110", day, True, 2]], Gone=[[3]])
+    assert "'book.xlsx#Knows'" in run("book.xlsx").messages
+    assert "has the sheets" in run("book.xlsx#Other").messages
+    graph = run("book.xlsx#Knows --node-data book.xlsx#people").graph
+    assert edge_list(graph) == [(1, 2), (2, 3), (3, 1)]
+    data = graph.node_data
+    assert labels_of(data["zip"]) == ["02134", "10001", "94110"] and data["ok"][:].tolist() == [True, False, True]
+    np.testing.assert_array_equal(data["score"][:], [1.5, np.nan, 2])
+    assert data["born"][:].view(f"M8[{data['born'].time_unit}]").tolist() == [day, None, day]
+    assert edge_list(run("book.xlsx#Knows --drop-nodes book.xlsx#Gone").graph) == [(1, 2)]
+    book("pairs.xlsx", Pairs=[["src", "dst"], [2, 3]])
+    assert edge_list(run("book.xlsx#Knows --drop-edges pairs.xlsx").graph) == [(1, 2), (3, 1)]
+
+
+def test_a_cell_that_spans_rows(book, path):
+    gformat.convert(book(merged="A2:A3", Edges=[["src", "dst"], ["a", "b"], [None, "c"]]), path)
+    assert edge_list(path) == [("a", "b"), ("a", "c")]
+
+
+def test_a_matrix(book, path):
+    gformat.convert(book(Roads=[[None, "a", "b"], ["a", 0, 3], ["b", 0, 0]]), path, format="matrix")
+    assert edge_list(path) == [("a", "b", 3)]
+
+
+def test_bad_workbooks(book, run, tmp_path):
+    book(Edges=[[], ["src", "dst", "weight"], [0, 1, 2], [1, 2, "#DIV/0!"]])
+    assert "line 4" in run("book.xlsx").messages
+    (tmp_path / "cut.xlsx").write_bytes((tmp_path / "book.xlsx").read_bytes()[:-100])
+    assert "cut off" in run("cut.xlsx").messages
+    workbook = openpyxl.Workbook()
+    workbook.active["A1"] = workbook.active["XFD1048576"] = 1
+    workbook.save("wide.xlsx")
+    assert "limit" in run("wide.xlsx").messages
