@@ -7,6 +7,8 @@ import pyarrow as pa
 from hypothesis import strategies as st
 
 import gformat
+from gformat._commands.copying import open_original, write_part
+from gformat._files.output import new_file
 
 
 @dataclass
@@ -168,3 +170,15 @@ def as_sets(graph):
     values.pop("num_nodes", None)
     of_edges = [values.pop(name) for name in sorted(values) if name.startswith("edge_") and name != "edge_index"]
     return values | {"edges": sorted(zip(*values.pop("edge_index", ()), *of_edges))}
+
+
+def graph_bytes(path):
+    """A file's bytes without its build record, which tells the same graph from other lists or options apart."""
+    copy = path.with_suffix(".plain")
+    with open_original(path, None) as original, new_file(copy, force=False) as output:
+        header = original.header()
+        header.build = None
+        write_part(original, output, header, list(original.blobs), 1, lambda *_: None)
+    content = copy.read_bytes()
+    copy.unlink()
+    return content

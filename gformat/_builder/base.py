@@ -7,6 +7,7 @@ straight from the old file to the new one.
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -43,6 +44,8 @@ def read_base(workspace: Workspace, plan: BuildPlan, reading: ReadOptions) -> Ba
     base = Base(grows=plan.graph.grows)
     if store is None:
         return base
+    if "weight" in reading.inherited or plan.options.merge == "sum":  # any weights are not from a column
+        reading = replace(reading, weight=None)
     for name, node_type in tables_by_name(store).items():
         base.nodes[name] = stored_nodes(node_type, with_data=base.grows)
         if not plan.graph.starts:  # a collection's input lists the old ids with the new
@@ -58,6 +61,8 @@ def read_base(workspace: Workspace, plan: BuildPlan, reading: ReadOptions) -> Ba
             continue
         edges.num_records = relation.header.num_records
         edges.mirrored = relation.header.mirrored
+        if not plan.options.again and relation.primary.edge_ids is not None:
+            edges.undigested = plan.history.runs[key].without_digest()
         edges.reverse = relation.reverse
         gains_reverses = plan.options.undirected and key not in base.two_way
         if not gains_reverses and _stays_sorted(relation, plan.options):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from contextlib import ExitStack
 
 from gformat._builder.assembly.stage import assemble
 from gformat._builder.base import read_base
@@ -32,8 +33,9 @@ def build(
     options: BuildOptions,
     job: JobOptions,
     reading: ReadOptions | None,
+    held: ExitStack,
 ) -> None:
-    """`reading` is None for an input that was not read from files."""
+    """`reading` is None for an input that was not read from files. `held` is what `sole_change` gives."""
     plan = plan_build(graph, options, reading, job.resume)
     sources = graph.sources()
     with start_job(
@@ -56,4 +58,4 @@ def build(
         layouts = sort_relations(workspace, plan, nodes, relations)
         if workspace.skipped:
             _log.info("resumed: %d finished tasks were skipped", workspace.skipped)
-        assemble(workspace, plan, nodes, layouts, output, job.force)
+        assemble(workspace, plan, nodes, layouts, output, job.force, held)

@@ -1,4 +1,4 @@
-"""The stage that erases what deleted nodes and edges leave behind: data, ids and categories."""
+"""The stage that erases what deleted nodes and edges leave behind, and every category that nothing has."""
 
 from __future__ import annotations
 
@@ -8,7 +8,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import xxhash
 
+from gformat._builder.blob_erasing import erase_attached_rows
 from gformat._builder.columns.categories import NO_CATEGORY, blank_unused
 from gformat._builder.ids.batches import Ids
 from gformat._builder.records.owners import Nodes
@@ -31,25 +33,38 @@ def erase_deleted(
 ) -> None:
     for each in nodes.values():
         erase_retired(workspace, each)
+    erase_categories(workspace, [(each.meanings, [each.data]) for each in nodes.values()])
+    erase_categories(workspace, [(edges.meanings, edges.all_records) for edges in relations])
     if plan.graph.drop_lists():
-        _erase_categories(workspace, nodes, relations)
+        erase_attached_rows(workspace, plan.blobs, plan.metadata, nodes)
+        for meanings in [*(each.meanings for each in nodes.values()), *(edges.meanings for edges in relations)]:
+            meanings |= {name: replace(meaning, lost_rows=True) for name, meaning in meanings.items()}
 
 
-def _erase_categories(workspace: Workspace, nodes: Mapping[str, Nodes], relations: Sequence[EdgeList]) -> None:
-    """Takes the text from every category that nothing has any more."""
-    for each in nodes.values():
-        each.meanings = _used_categories(workspace, each.meanings, [each.data])
-    for edges in relations:
-        edges.meanings = _used_categories(workspace, edges.meanings, edges.all_records)
+def erase_categories(workspace: Workspace, owners: Sequence[tuple[dict[str, Meaning], Sequence[Records]]]) -> None:
+    """Takes the text from every category that nothing has. Columns that have the same categories go on sharing them."""
+    digests: dict[Chain, str] = {}
+    sharing: dict[tuple[str, str], list[tuple[dict[str, Meaning], Sequence[Records]]]] = {}
+    for meanings, holders in owners:
+        for name, meaning in meanings.items():
+            if meaning.categories is not None:
+                if meaning.categories not in digests:
+                    digests[meaning.categories] = workspace.run("categories", _digest, meaning.categories)
+                sharing.setdefault((name, digests[meaning.categories]), []).append((meanings, holders))
+    for (name, _), group in sharing.items():
+        columns = [records[name] for _, holders in group for records in holders]
+        old = group[0][0][name].categories
+        assert old is not None
+        categories = blank_unused(workspace, old, columns)
+        for meanings, _ in group:
+            meanings[name] = replace(meanings[name], categories=categories)
 
 
-def _used_categories(workspace: Workspace, meanings: dict[str, Meaning], holders: list[Records]) -> dict[str, Meaning]:
-    result = dict(meanings)
-    for name, meaning in meanings.items():
-        if meaning.categories is not None:
-            categories = blank_unused(workspace, meaning.categories, [records[name] for records in holders])
-            result[name] = replace(meaning, categories=categories)
-    return result
+def _digest(categories: Chain, spill: Spill) -> str:
+    hasher = xxhash.xxh3_128()
+    for window in categories.windows():
+        hasher.update(window.data)
+    return hasher.hexdigest()
 
 
 def erase_retired(workspace: Workspace, nodes: Nodes) -> None:

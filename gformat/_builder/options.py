@@ -28,7 +28,7 @@ class BuildOptions:
     num_partitions: int | None = option(Section.MOST_USED, "Ranges of nodes to cut the graph into.  [default: 1]", "N")
 
     unknown_ids: Literal["error", "add", "drop"] | None = option(
-        Section.DATA, "For a table's id that no edge has.  [default: error]"
+        Section.DATA, "For an id that names no node, in a table or a list of what to delete.  [default: error]"
     )
     missing_ids: Literal["error", "fill"] | None = option(
         Section.DATA, "For a node that a table lacks.  [default: error]"
@@ -42,17 +42,20 @@ class BuildOptions:
     ids: Literal["auto", "keep", "map", "text"] | None = option(
         Section.SHAPING, "Keep the ids as node numbers, map them, or map them as text.  [default: auto]"
     )
-    num_nodes: int | Mapping[str, int] | None = option(Section.SHAPING, "The node count.", "[TYPE=]N")
+    num_nodes: int | Mapping[str, int] | None = option(Section.SHAPING, "The node count.", "[TYPE=]N", stored=False)
     drop_self_loops: bool = option(Section.SHAPING, "Leave out edges from a node to itself.", default=False)
     merge: Literal["first", "sum", "min", "max"] | None = option(
         Section.SHAPING, "Merge parallel edges, with this rule for their weights."
     )
     layout: Literal["csc", "csr", "both"] | None = option(
-        Section.SHAPING, "In-neighbours (csc), out-neighbours (csr), or both.  [default: csc]"
+        Section.SHAPING, "In-neighbours (csc), out-neighbours (csr), or both.  [default: csc]", stored=False
     )
     row_order: Literal["neighbor", "time"] | None = option(
-        Section.SHAPING, "The order within a row.  [default: neighbor]"
+        Section.SHAPING, "The order within a row.  [default: neighbor]", stored=False
     )
+
+    again: bool = option(Section.GROWING, "Add a list of edges although the file has it already.", default=False)
+    keep_blobs: bool | None = option(Section.GROWING, "Whether the input's blobs are copied. A deletion must be told.")
 
     balance: Literal["nodes", "edges"] | None = option(
         Section.PARTITIONS, "What the ranges hold equal shares of.  [default: nodes]"
@@ -71,7 +74,7 @@ class BuildOptions:
 
     edge_ids: bool | None = option(Section.STORAGE, "Store each edge's record number.  [default: yes]")
     indptr: Literal["auto", "dense", "sparse"] | None = option(
-        Section.STORAGE, "Store all rows, or only those that have edges.  [default: auto]"
+        Section.STORAGE, "Store all rows, or only those that have edges.  [default: auto]", stored=True
     )
     index_dtype: Literal["int32", "int64"] | None = option(
         Section.STORAGE, "The dtype of all indexes.  [default: the narrowest that fits]"

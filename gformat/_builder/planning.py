@@ -4,20 +4,25 @@ from __future__ import annotations
 
 import dataclasses
 import json
+from collections.abc import Collection, Sequence
 
 import xxhash
 
+from gformat._builder.blob_erasing import choose_blobs
 from gformat._builder.options import BuildOptions, check_bounds, check_metadata, per_type
+from gformat._builder.records.history import History
 from gformat._builder.records.plan import BuildPlan, Partitioning
 from gformat._container.blobs import collect_blobs
 from gformat._container.header import MAX_NODES
 from gformat._formats.find.streams import file_stamp
 from gformat._formats.find.watching import InputWatch
-from gformat._formats.model import DEFAULT_NODE_TYPE, GraphInput, NodeInput
+from gformat._formats.model import DEFAULT_NODE_TYPE, GraphInput, NodeInput, Source
 from gformat._formats.options import ReadOptions
+from gformat._formats.stored_options import recalled
 from gformat._runtime.arguments import valid_text, whole_number
+from gformat._runtime.options import stored_values
 from gformat._runtime.version import __version__
-from gformat.errors import UsageError
+from gformat.errors import InputError, UsageError
 
 # Options that only the assembly reads, after the last task, so that a resumed build may change them.
 _LATE = {"metadata", "blobs", "align", "compress", "segment_alignment", "balance", "num_partitions", "bounds"}
@@ -25,19 +30,59 @@ _LATE = {"metadata", "blobs", "align", "compress", "segment_alignment", "balance
 
 def plan_build(graph: GraphInput, options: BuildOptions, reading: ReadOptions | None, resume: bool) -> BuildPlan:
     """`reading` has the options that the input was read with, so that a resumed build notices a change."""
+    given = options
     options = options.with_defaults(graph.defaults)
     if graph.base is not None and options.renumbers:
         raise UsageError(f"the nodes of {graph.base.name} keep their numbers, so reorder them in a step of its own")
     if graph.starts:
         require_whole_graphs(options, drops_nodes=any(nodes.dropped for nodes in graph.nodes.values()))
     _declare_node_types(graph, options)
+    if graph.grows and options.missing_ids == "fill":
+        _refuse_filling_over(graph)
     partitioning = _plan_partitions(graph, options)
     metadata = check_metadata(graph.metadata) | check_metadata(options.metadata)
-    blobs = collect_blobs(graph.blobs) | collect_blobs(options.blobs)
+    new_blobs = collect_blobs(options.blobs)
+    old_blobs = {key: blob for key, blob in collect_blobs(graph.blobs).items() if key not in new_blobs}
+    blobs = choose_blobs(old_blobs, metadata, options.keep_blobs, bool(graph.drop_lists())) | new_blobs
     fingerprint = _fingerprint(graph, options, partitioning, reading)
     if resume and fingerprint is None:
         raise UsageError("only a build from files can be resumed, not one from a stream or from Python objects")
-    return BuildPlan(graph, options, partitioning, metadata, blobs, fingerprint, InputWatch(graph.sources()))
+    history = History() if graph.carried is None else History.of(graph.carried.header)
+    stored = _stored_options(graph, given, reading)
+    watch = InputWatch(graph.sources())
+    return BuildPlan(graph, options, partitioning, metadata, blobs, fingerprint, watch, stored, history)
+
+
+def _stored_options(graph: GraphInput, options: BuildOptions, reading: ReadOptions | None) -> dict[str, str]:
+    """Only a build that reads new edges says how those are read."""
+    stored = {}
+    if reading is not None and graph.edges and (graph.grows or graph.carried is None):
+        stored = stored_values(reading)
+    elif reading is not None and graph.carried is not None and graph.carried.header.build:
+        kept = recalled(graph.carried.header.build, reading.forget).keys() - {"indptr"}
+        stored = {name: graph.carried.header.build.options[name] for name in kept}
+    return stored | stored_values(options)
+
+
+def _refuse_filling_over(graph: GraphInput) -> None:
+    """A stored column is not filled where the input has it, but leaves it out or spells it in another way."""
+    assert graph.base is not None
+    groups: list[tuple[Sequence[Source], Collection[str]]] = []
+    for name, nodes in graph.base.node_types.items():
+        groups.append((graph.nodes[name].tables, nodes.data))
+    of_edges = {name for relation in graph.base.relations.values() for name in relation.primary.data}
+    groups.append(([*graph.edges, *(table for tables in graph.edge_tables.values() for table in tables)], of_edges))
+    for sources, stored in groups:
+        columns = [(source, column) for source in sources for column in source.reading.columns]
+        lacking = set(stored) - {column.role.removeprefix("data ") for _, column in columns}
+        by_spelling = {name.casefold().strip(): name for name in lacking}
+        for source, column in columns:
+            name = by_spelling.get(column.name.casefold().strip(), "")
+            if name and (not column.role or column.name != name):
+                raise InputError(
+                    f"{source.name} has the column {column.name!r}, but the stored {name!r} would be filled; "
+                    "give it that name, and keep it with --keep-columns, --columns or --time"
+                )
 
 
 def require_whole_graphs(options: BuildOptions, drops_nodes: bool = False) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from gformat._builder.digests import sum_records
 from gformat._builder.ids.batches import as_batch
 from gformat._builder.options import BuildOptions
 from gformat._builder.records.loaded import KeyColumn, Loaded, LoadedInput, StoredBatch
@@ -161,7 +162,10 @@ def _joined(batches: list[_Batch], text_ids: bool, spill: Spill) -> StoredBatch:
             column = Strings.concatenate(parts) if isinstance(column, Strings) else np.concatenate(parts)
         ids[role] = as_batch(column, spill, keep_text=text_ids or role == "relation")
     values = {name: [batch.values[name] for batch in batches] for name in first.values}
-    return StoredBatch(sum(batch.count for batch in batches), ids, values)
+    count = sum(batch.count for batch in batches)
+    is_list_of_edges = "src" in ids and "ids" not in values  # the edges of a .gf file have ids
+    is_list_of_ids = "ids" in ids and not values
+    return StoredBatch(count, ids, values, sum_records(count, ids, values) if is_list_of_edges or is_list_of_ids else 0)
 
 
 def _columns(batch: EdgeBatch | RowBatch) -> tuple[dict[str, Any], dict[str, Any]]:

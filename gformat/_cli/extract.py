@@ -18,6 +18,7 @@ from gformat._runtime.messages import counted, format_size
 @click.option("--direction", type=click.Choice(["in", "out", "both"]), help="The edges to follow.  [default: both]")
 @click.option("--limit", type=int, metavar="N", help="Follow only a node's first N edges per relation and direction.")
 @click.option("--node-type", metavar="NAME", help="The type of the ids, where several have them.")
+@click.option("--metadata", is_flag=True, help="Copy the metadata too.")
 @shared.storage_options
 @shared.force
 def command(paths: tuple[str, ...], **options: Any) -> None:

@@ -86,6 +86,7 @@ _REPEATED: dict[str, Callable[[Sequence[str]], Any]] = {
     "edge_data": tuple,
     "graph_data": tuple,
     "exclude_columns": _names,
+    "forget": _names,
     "metadata": _mapping,
     "node_data": tuple,
     "num_nodes": _by_type(number),

@@ -42,7 +42,7 @@ _KINDS = {name: name.replace("_", "-") for name in _DATA} | {"blobs": "blob", "m
 def command(file: str, **options: Any) -> None:
     """Change the data, blobs and metadata of FILE.
 
-    Only the new bytes are written, and open readers are not disturbed.
+    Only the new bytes are written, unless something is removed or text is replaced. Open readers are not disturbed.
     """
     join_compression(options)
     for name in _DATA:

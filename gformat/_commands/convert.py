@@ -6,7 +6,7 @@ import contextlib
 import errno
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,17 +14,21 @@ from gformat._builder.build import build
 from gformat._builder.options import BuildOptions
 from gformat._commands.keywords import ConvertKeywords, WriteKeywords
 from gformat._container.preamble import MAGIC
-from gformat._files.output import check_output, open_locked
+from gformat._container.reader import Container
+from gformat._files.output import check_output, sole_change
+from gformat._formats.earlier import growing_record
 from gformat._formats.inputs import read_input
-from gformat._formats.model import DEFAULT_NODE_TYPE, HOMOGENEOUS
+from gformat._formats.model import DEFAULT_NODE_TYPE, HOMOGENEOUS, GraphInput
 from gformat._formats.objects.edge_arrays import graph_from_arrays
 from gformat._formats.options import ReadOptions
 from gformat._formats.preview import describe
+from gformat._formats.stored_options import check_names, naming, recalled
 from gformat._graph.relations import Edges
 from gformat._runtime.arguments import PathLike, as_path
 from gformat._runtime.arrays import ArrayLike
 from gformat._runtime.messages import file_errors, printable
-from gformat._runtime.options import refuse_rest, take_options
+from gformat._runtime.options import refuse_rest, stored_names, take_options
+from gformat._store.store import Store
 from gformat._tasks.engines import start_engine
 from gformat._tasks.options import JobOptions
 from gformat.errors import FileError, UsageError
@@ -62,39 +66,62 @@ def convert(
     with start_engine(job.engine, job.threads) as engine:
         if engine is None:
             return
-        settings = take_options(BuildOptions, given)
-        reading = take_options(ReadOptions, given)
-        reading = replace(reading, ids=settings.ids, undirected=settings.undirected, merge=settings.merge)
-        refuse_rest(given)
+        _, reading = _parse(given)
         if reading.dry_run:
-            _print_reading(inputs, reading, job)
+            _print_reading(inputs, given, job)
             return
         target = check_output(output, job.force)
         _refuse_input_as_output(output, target)
-        with _sole_change(inputs, target), read_input(inputs, reading, job.spool_folder(target)) as graph:
-            build(engine, graph, output, settings, job, reading)
+        with sole_change(target) as held:
+            graph, settings, reading = _read(inputs, given, job.spool_folder(target), held)
+            _refuse_outdated(graph.carried or graph.base, target)
+            build(engine, graph, output, settings, job, reading, held)
 
 
-def _print_reading(inputs: object, reading: ReadOptions, job: JobOptions) -> None:
-    with read_input(inputs, reading, as_path(job.temp_dir or tempfile.gettempdir())) as graph:
+def _parse(given: Mapping[str, Any], inherited: Iterable[str] = ()) -> tuple[BuildOptions, ReadOptions]:
+    rest = dict(given)
+    settings = take_options(BuildOptions, rest)
+    reading = take_options(ReadOptions, rest)
+    refuse_rest(rest)
+    reading = replace(reading, ids=settings.ids, undirected=settings.undirected, merge=settings.merge)
+    return settings, replace(reading, inherited=tuple(inherited))
+
+
+def _read(
+    inputs: object, given: Mapping[str, Any], temp_dir: str, held: contextlib.ExitStack
+) -> tuple[GraphInput, BuildOptions, ReadOptions]:
+    """The input, and the options with those that a growing file has stored. `held` keeps the input open."""
+    _, reading = _parse(given)
+    record, has_new_edges = growing_record(inputs, reading)
+    stored = recalled(record, reading.forget)
+    check_names(stored, reading.forget, [BuildOptions, ReadOptions])
+    if not has_new_edges:  # the old ones are merged already
+        stored = {name: stored[name] for name in stored.keys() - stored_names(BuildOptions)}
+    inherited = {name: value for name, value in stored.items() if given.get(name) is None}
+    with naming(inherited):
+        settings, reading = _parse({**given, **inherited}, inherited)
+        graph = held.enter_context(read_input(inputs, reading, temp_dir))
+    if graph.carried is not None:
+        held.callback(graph.carried.close)
+        indptr = recalled(graph.carried.header.build, reading.forget).get("indptr")
+        settings = settings.with_defaults({"indptr": indptr})
+    return graph, settings, reading
+
+
+def _print_reading(inputs: object, given: Mapping[str, Any], job: JobOptions) -> None:
+    with contextlib.ExitStack() as held:
+        graph, _, _ = _read(inputs, given, as_path(job.temp_dir or tempfile.gettempdir()), held)
         lines = list(describe(graph))
     print("\n".join(map(printable, lines)))
 
 
-@contextlib.contextmanager
-def _sole_change(inputs: object, target: str) -> Iterator[None]:
-    """Takes the lock of a file that is both an input and the output, since a change to it meanwhile would be lost."""
-    items = inputs if isinstance(inputs, (list, tuple)) else [inputs]
-    paths = (os.path.realpath(item) for item in items if isinstance(item, (str, os.PathLike)))
-    if not os.access(target, os.W_OK) or target not in paths:
-        yield
-        return
-    with file_errors("lock", target):
-        lock = open_locked(target)
-    if lock is None:
-        raise FileError(errno.EBUSY, f"another process is changing {target}; try again when it is done")
-    with contextlib.closing(lock):
-        yield
+def _refuse_outdated(old: Store | None, target: str) -> None:
+    """An open graph answers from what it opened, so writing it back would undo any change since."""
+    for container in old.parts.containers if old else ():
+        if os.path.realpath(container.location) == target and os.path.exists(target):
+            with contextlib.closing(Container(target, "read")) as current:
+                if current.slot != container.slot:
+                    raise FileError(errno.EBUSY, f"{target} changed after this graph was opened; open it again")
 
 
 def _refuse_input_as_output(output: PathLike, target: str) -> None:
@@ -175,7 +202,8 @@ def write_hetero(
             return
         settings = take_options(BuildOptions, given)
         refuse_rest(given)
-        check_output(path, job.force)
+        target = check_output(path, job.force)
         declared = settings.num_nodes if isinstance(settings.num_nodes, Mapping) else ()
         graph = graph_from_arrays(edges, node_data or {}, original_ids or {}, declared)
-        build(engine, graph, path, settings, job, None)
+        with sole_change(target) as held:
+            build(engine, graph, path, settings, job, None, held)

@@ -7,7 +7,7 @@ import contextlib
 import copy
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,7 @@ from gformat._container.writer import ContainerWriter, header_space
 from gformat._files.output import Output
 from gformat._runtime.arguments import PathLike
 from gformat._runtime.arrays import Array
+from gformat._runtime.threads import thread_count
 from gformat._store.parts import partition_mask
 from gformat._store.store import open_store
 from gformat.errors import FormatError, MissingPartitionError
@@ -201,11 +202,31 @@ def write_part(
 ) -> None:
     """Writes a file with what an edited header still lists, and some blobs. The last three go to `copy_segments`."""
     absent_keys = [ABSENT_BLOB_PREFIX + key for key in sorted({*original.blobs, *original.absent_blobs} - set(blobs))]
-    arrays = [(key, 1) for key in absent_keys]
+    storage = Storage(original.segment_alignment)
+    more = [(key, 1) for key in absent_keys]
+    writer = copy_arrays(original, output, header, blobs, storage, more, threads, report, read_earlier)
+    for key in absent_keys:
+        writer.add_name(key, dtypes.CODES["uint8"], (0,), NONE)
+    writer.finish(header)
+
+
+def copy_arrays(
+    original: Original,
+    output: Output,
+    header: Header,
+    blobs: Collection[str],
+    storage: Storage,
+    more: Iterable[tuple[str, int]],
+    threads: int | None,
+    report: Callable[[int, int], None],
+    read_earlier: Read | None = None,
+) -> ContainerWriter:
+    """Starts a new file. `more` has the key and the number of dimensions of each array that the caller will add."""
+    arrays = list(more)
     for key, _, shape in map(original.describe, original.used_names(header, blobs)):
         arrays.append((key, len(shape)))
     start = preamble.SIZE + header_space(header, arrays) + _ALIGNMENT_FIELD_ROOM
-    writer = ContainerWriter(output, Storage(original.segment_alignment), start)
+    writer = ContainerWriter(output, storage, start, thread_count(threads))
     moves = []
 
     def move(container: Container, segment: Segment, key: str) -> int:
@@ -216,6 +237,4 @@ def write_part(
 
     original.carry(writer, header, blobs, move)
     copy_segments(moves, output, threads, report, read_earlier)
-    for key in absent_keys:
-        writer.add_name(key, dtypes.CODES["uint8"], (0,), NONE)
-    writer.finish(header)
+    return writer

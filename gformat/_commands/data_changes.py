@@ -6,6 +6,7 @@ import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import zip_longest
 
 import numpy as np
 
@@ -16,9 +17,10 @@ from gformat._builder.columns.tables import add_table, warn_of_node_order
 from gformat._builder.columns.uses import Use, look_up
 from gformat._builder.columns.values import cast_features
 from gformat._builder.edges.merging import record_of
-from gformat._builder.erasing import erase_retired
+from gformat._builder.erasing import erase_categories, erase_retired
 from gformat._builder.options import BuildOptions
 from gformat._builder.reading import load_sources
+from gformat._builder.records.history import History
 from gformat._builder.records.owners import DataOwner, Nodes
 from gformat._container import header as model
 from gformat._container.header import NONE, ROW_ORDERS, Column, Header
@@ -81,6 +83,10 @@ class DataEditor:
         _keep_time(relation.primary.data, new)
         names = [*change.removed, *(key.removeprefix(DATA) for key in new.data)]
         self._change_layouts(relation, new, names)
+        if self._header.build and not relation.primary.data.keys().isdisjoint(names):
+            history = History.of(self._header)
+            history.forget_digests()  # they were taken of the old values too
+            self._header.build = history.record(self._header.build.options)
         reverse = self._store.declared_reverse(relation)
         if reverse is None:
             if is_bipartite(relation.key) and (reverse := self._store.relations.get(reverse_key(relation.key))):
@@ -120,6 +126,7 @@ class DataEditor:
         cast_features(nodes.data, self._options.feature_dtype)
         nodes.ids = None  # they stay as they are
         erase_retired(self._workspace, nodes)
+        erase_categories(self._workspace, [(nodes.meanings, [nodes.data])])
         return nodes
 
     def _edge_data(self, relation: RelationStore, tables: list[Table]) -> DataOwner:
@@ -154,9 +161,11 @@ class DataEditor:
                 assert edge_ids is not None
                 ids = on_demand(edge_ids.read, len(edge_ids), np.int64)
                 in_edge_order[key] = gather(self._workspace, values, ids.apply(partial(record_of, len(values))))
+            meanings = {key: new.meanings[key] for key in by_record}
+            erase_categories(self._workspace, [(meanings, [in_edge_order])])  # the rows of deleted edges are gone
             starts = starts_of(described.entries["num_edges"].astype(np.int64))
             cuts = Cuts(f"{prefix}/{layout_name}", starts, described.listing)
-            columns = self.planner.data(cuts, prefix, in_edge_order, new.meanings)
+            columns = self.planner.data(cuts, prefix, in_edge_order, meanings)
             if "time" in names and described.row_order == ROW_ORDERS.index("time"):
                 described.row_order = ROW_ORDERS.index("unspecified")
             _swap(described, names, columns)
@@ -198,6 +207,7 @@ def _hold_the_same(relation: RelationStore, reverse: RelationStore, name: str) -
     twin = reverse.primary.data.get(name)
     if column is None or twin is None:
         return column is twin
-    if (column.labels, column.time_unit) != (twin.labels, twin.time_unit):
+    same_labels = all(first == second for first, second in zip_longest(column.label_windows(), twin.label_windows()))
+    if not same_labels or column.time_unit != twin.time_unit:
         return False
     return edge_digest(relation.primary, [column]) == edge_digest(reverse.primary, [twin], reverse=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import IO, Any
 
@@ -19,11 +19,12 @@ from gformat._formats.export.text import write_delimited
 from gformat._graph.graph import GraphSource, open_own
 from gformat._graph.tables.edges import EDGE_ID, EdgeTable
 from gformat._graph.tables.nodes import NodeTable
-from gformat._graph.tables.values import Cells
+from gformat._graph.tables.values import Cells, chosen_data
 from gformat._runtime.arguments import PathLike, Size, as_path
 from gformat._runtime.arrays import Array
 from gformat._runtime.messages import file_errors
 from gformat._runtime.threads import thread_count
+from gformat._store.columns import StoredColumn
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationKey, RelationStore
 from gformat._store.store import Store
@@ -95,15 +96,25 @@ def export(
     ):
         if nodes:
             node_table = NodeTable(_chosen_node_type(store, node_type), columns)
+            _reserve_for_categories(workspace, node_table.data.values())
             check_whole(store)
             write = partial(_write_nodes, workspace, node_table)
         else:
             id_room = workspace.budget.working_bytes // 4  # no task runs while ids are read
             edge_table = EdgeTable(_chosen_relations(store, relation, kind), columns, id_room)
+            data = [chosen_data(each.primary.data, columns, "edge data") for each in edge_table.relations]
+            _reserve_for_categories(workspace, [column for each in data for column in each.values()])
             check_whole(store)
             write = partial(_write_edges, _listing(workspace, edge_table))
         with _new_stream(output, force) as stream:
             write(stream, kind, escape)
+
+
+def _reserve_for_categories(workspace: Workspace, columns: Iterable[StoredColumn]) -> None:
+    """Rows need them in any order, so they are held whole, with a size and an offset for each."""
+    sizes = [column.label_sizes for column in columns]
+    held = sum(int(each.sum()) + 2 * each.nbytes for each in sizes)
+    workspace.reserve(held, f"a list of {sum(map(len, sizes)):,} categories, which --columns can leave out,")
 
 
 def _check_choice(kind: str, nodes: bool, node_type: str | None, relation: RelationKey | str | None) -> None:

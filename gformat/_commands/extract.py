@@ -15,7 +15,7 @@ from gformat._builder.options import BuildOptions
 from gformat._commands.incidence import Found, Side
 from gformat._commands.named_nodes import named_nodes
 from gformat._container.header import DIRECTIONS, MAX_EDGES
-from gformat._files.output import check_output
+from gformat._files.output import check_output, sole_change
 from gformat._formats.gf import carry_over, edge_source, node_input
 from gformat._formats.model import (
     DATA,
@@ -56,6 +56,7 @@ def extract(
     direction: Literal["in", "out", "both"] = "both",
     limit: int | None = None,
     node_type: str | None = None,
+    metadata: bool = False,
     force: bool = False,
     storage_options: dict[str, Any] | None = None,
 ) -> None:
@@ -72,6 +73,7 @@ def extract(
             is not stored takes a pass over all edges for each hop.
         limit: Follow at most this many edges of a node, the first ones, in each relation and direction.
         node_type: The type of `around`, where several have those ids.
+        metadata: Copy the metadata too, which may tell of the rest of the graph.
         force: Replace the output if it exists.
         storage_options: Passed to fsspec for a URL.
 
@@ -91,15 +93,23 @@ def extract(
     if limit is not None:
         whole_number("limit", limit, 1, MAX_EDGES)
     ids = _as_ids(around)
-    check_output(output, force)
-    with open_own(path, "auto", storage_options) as store:
+    with sole_change(check_output(output, force)) as held:
+        store = held.enter_context(open_own(path, "auto", storage_options))
         if store.graphs is not None:
             raise UsageError(f"{store.name} is a collection, whose graphs this would cut; see `show --graph` for one")
         seed_type, seeds = named_nodes(store, ids, node_type)
         sides = [Side(relation, each) for relation in store.relations.values() for each in directions]
         nodes = _reach(store, {seed_type.name: np.unique(seeds)}, sides, hops, limit)
         options = BuildOptions(num_partitions=1)
-        build(Engine(thread_count(None)), _as_input(store, nodes), output, options, JobOptions(force=force), None)
+        build(
+            Engine(thread_count(None)),
+            _as_input(store, nodes, metadata),
+            output,
+            options,
+            JobOptions(force=force),
+            None,
+            held,
+        )
 
 
 def _as_ids(around: ArrayLike) -> Array:
@@ -128,7 +138,7 @@ def _reach(store: Store, seeds: _Nodes, sides: list[Side], hops: int, limit: int
     return reached
 
 
-def _as_input(store: Store, nodes: _Nodes) -> GraphInput:
+def _as_input(store: Store, nodes: _Nodes, metadata: bool) -> GraphInput:
     """What a copy of the whole file would be built from, with fewer rows. So its settings carry over."""
     graph = GraphInput([_edge_source(relation, nodes) for relation in store.relations.values()])
     for name, own in nodes.items():
@@ -136,6 +146,9 @@ def _as_input(store: Store, nodes: _Nodes) -> GraphInput:
         read_ids = partial(_ids_at, node_type.ids, own)
         graph.nodes[name] = node_input(node_type, len(own), read_ids, *_data_at(node_type.data, own))
     carry_over(store, graph)
+    graph.carried = None  # its build record is that of the whole graph
+    if not metadata:
+        graph.metadata = {}
     if graph.blobs:
         _log.info("left out the blobs, which belong to the whole graph")
         graph.blobs = []

@@ -16,7 +16,15 @@ import xxhash
 from gformat._commands.copying import Original, keep_partitions, open_original, write_part
 from gformat._container.header import NONE, Header
 from gformat._files.descriptors import read_at
-from gformat._files.output import Output, check_output, lasting_sibling, publish, sole_writer, temporary_file
+from gformat._files.output import (
+    Output,
+    check_output,
+    lasting_sibling,
+    publish,
+    sole_change,
+    sole_writer,
+    temporary_file,
+)
 from gformat._runtime.arguments import PathLike, as_path
 from gformat._runtime.arrays import Array
 from gformat._runtime.messages import file_errors
@@ -63,7 +71,8 @@ def fetch(
         (1,)
     """
     target = check_output(output, force)
-    with open_original(url, storage_options) as original, sole_writer(target):
+    with sole_writer(target), sole_change(target) as held:
+        original = held.enter_context(open_original(url, storage_options))
         header = original.header()
         if partitions is not None:
             keep_partitions(header, original.mask(partitions))
@@ -78,7 +87,7 @@ def fetch(
         with _kept_for_the_next_try(path), temporary_file(path, as_path(output)) as file:
             read_earlier = partial(_read_back, file) if resumed else None
             write_part(original, file, header, blob_keys, threads, report, read_earlier)
-        publish({path: output}, force)
+        publish({path: output}, force, held)
 
 
 def _has_all_data(header: Header) -> bool:

@@ -35,6 +35,8 @@ class WriteKeywords(TypedDict, total=False):
     merge: Literal["first", "sum", "min", "max"] | None
     layout: Literal["csc", "csr", "both"] | None
     row_order: Literal["neighbor", "time"] | None
+    again: bool
+    keep_blobs: bool | None
     balance: Literal["nodes", "edges"] | None
     bounds: ArrayLike | Mapping[str, ArrayLike] | None
     reorder: Literal["degree", "locality", "metis", "time"] | None
@@ -84,4 +86,5 @@ class ConvertKeywords(WriteKeywords, total=False):
     id_column: ColumnName
     ids_from: PathLike | Sequence[PathLike] | Graph | None
     drop_nodes: DataInput | Mapping[str, DataInput] | None
-    drop_edges: DataInput | Mapping[str, DataInput] | None
+    drop_edges: DataInput | Mapping[Any, DataInput] | None
+    forget: Sequence[str] | None

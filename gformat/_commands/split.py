@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import errno
 import logging
 import os
 import re
@@ -16,6 +18,7 @@ from gformat._commands.copying import Original, keep_partitions, open_original, 
 from gformat._container import preamble
 from gformat._container.header import NONE, Column, Header
 from gformat._container.header_encoding import encode_header
+from gformat._container.reader import Container
 from gformat._files.listing import PART_PATTERN
 from gformat._files.output import local_output, new_files
 from gformat._runtime.arguments import PathLike, whole_number
@@ -23,7 +26,7 @@ from gformat._runtime.arrays import Array
 from gformat._runtime.messages import counted, file_errors, format_size
 from gformat._tasks.progress import Progress, unreported
 from gformat._tasks.scratch import require_disk
-from gformat.errors import NotFoundError, UsageError
+from gformat.errors import FormatError, NotFoundError, OutputExistsError, UsageError
 
 _log = logging.getLogger("gformat")
 _TAG = re.compile(r"(?!part-)\w[\w.-]{0,63}", re.IGNORECASE)
@@ -49,7 +52,7 @@ def split(
         groups: The partitions of each part, or the number of parts. By default each partition is a part.
         tags: For each tag, the names of the node data, edge data and blobs that go to the side file `TAG.gf`.
         threads: The number of reads at once.
-        force: Replace parts that exist.
+        force: Replace the parts of an earlier split, and remove those that are left over.
         storage_options: Passed to fsspec.
         progress: Called with a part's name, the work done and the work in all.
 
@@ -74,6 +77,9 @@ def split(
         paths += [Path(folder, f"{tag}.gf") for tag in side_tags]
         with file_errors("create", folder):
             os.makedirs(folder, exist_ok=True)
+        stale = sorted(_earlier_parts(folder) - set(paths))  # they would keep what has been deleted since
+        if stale and not force:
+            raise OutputExistsError(errno.EEXIST, f"{stale[0]} is of an earlier split; pass --force to remove it")
         _weigh_headers(original, len(paths), folder)
         with new_files(paths, force) as create:
             for number, part in enumerate(paths):
@@ -89,9 +95,29 @@ def split(
                 blobs = [key for key in original.blobs if tag_of.get(key) == tag]
                 with create(number) as output:
                     write_part(original, output, header, blobs, threads, partial(progress or unreported, part.name))
-    if stale := sorted(set(Path(folder).glob(PART_PATTERN)) - set(paths)):
-        _log.warning("%s also holds %d of an earlier split's parts, from %s on", folder, len(stale), stale[0].name)
+    for part in stale:
+        with file_errors("remove", part):
+            part.unlink(missing_ok=True)
     return paths
+
+
+def _earlier_parts(folder: str) -> set[Path]:
+    """The parts in a folder, and the side files that belong to them."""
+    parts = set(Path(folder).glob(PART_PATTERN))
+    others = set(Path(folder).glob("*.gf")) - parts
+    if not parts or not others:
+        return parts
+    graph_ids = {header.graph_id for header in map(_header_of, parts) if header}
+    headers = {path: _header_of(path) for path in others}
+    return parts | {
+        path for path, own in headers.items() if own and own.graph_id in graph_ids and not own.present.any()
+    }
+
+
+def _header_of(path: Path) -> Header | None:
+    with contextlib.suppress(FormatError, OSError), contextlib.closing(Container(path, "read")) as container:
+        return container.header
+    return None
 
 
 def _groups(groups: int | Sequence[Iterable[int]] | None, original: Original) -> list[Array]:

@@ -1,4 +1,7 @@
-"""`update`: appends data and a new header to a file, and commits them through its two slots (spec.md, section 9)."""
+"""`update`: appends data and a new header to a file, and commits them through its two slots (spec.md, section 9).
+
+An update that deletes something copies the rest to a new file instead, which takes the name of the old one.
+"""
 
 from __future__ import annotations
 
@@ -6,23 +9,26 @@ import contextlib
 import errno
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal, TypeVar
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from gformat._builder.assembly.writing import write_plan
+from gformat._builder.blob_erasing import detach
 from gformat._builder.options import BuildOptions, check_metadata
-from gformat._commands.copying import Original
+from gformat._commands.copying import Original, copy_arrays
 from gformat._commands.data_changes import DataChange, DataEditor, require_names
 from gformat._container.blobs import BlobContent, BlobLike, collect_blobs, write_blobs
 from gformat._container.commit import appending, dead_bytes
-from gformat._container.header import Header
+from gformat._container.header import BLOB_PREFIX, COLUMN_KINDS, NONE, Header
 from gformat._container.preamble import Slot
 from gformat._container.storage import AlignOption, CompressOption, Storage, StoredAlignments
 from gformat._container.writer import ContainerWriter
-from gformat._files.output import Output, open_locked
+from gformat._files.output import Output, new_file, open_locked
 from gformat._files.urls import is_url
 from gformat._formats.find.locations import named_inputs
 from gformat._formats.find.streams import Spool
@@ -44,7 +50,8 @@ from gformat._tasks.workspace import Workspace
 from gformat.errors import FileError, UsageError
 
 _Value = TypeVar("_Value")
-DataChanges = DataInput | Sequence[DataInput] | Mapping[str, DataInput | Iterator[ArrayLike] | None]
+_Changed = DataInput | Iterator[ArrayLike] | None
+DataChanges = DataInput | Sequence[DataInput] | Mapping[Any, _Changed | Mapping[str, _Changed]]
 
 _log = logging.getLogger("gformat")
 _NOTABLE_DEAD_BYTES = 1 << 18
@@ -73,14 +80,16 @@ def update(
     wait: bool = False,
     progress: Progress | None = None,
 ) -> None:
-    """Adds, replaces or, where a value is None, removes data, blobs and metadata. Only the new arrays are written.
+    """Adds, replaces or, where a value is None, removes data, blobs and metadata.
 
-    A failure leaves the file as it was, and open graphs keep what they opened.
+    Only the new arrays are written, unless something is removed or text is replaced: then the file is written anew,
+    without those bytes. A failure leaves the file as it was, and open graphs keep what they opened.
 
     Args:
         path: A local file that holds a whole graph.
         node_data: As for `convert`: arrays in node order, files, or tables with ids. Or, by name, an iterator of
             blocks of rows in node order, which need not fit in memory together.
+            With several node types, a mapping may give these by type, as in `{"user": {"x": array}}`.
         edge_data: Likewise, with a row per input record, in edge-id order. The reverse relation that `undirected` made
             changes too.
         graph_data: For a collection: like node data, with a row per graph.
@@ -123,30 +132,48 @@ def update(
         file = FileUpdate(stack, path, wait, align, compress)
         store = file.store
         header = file.header
+        spool = stack.enter_context(contextlib.closing(Spool(job.spool_folder(file.container.location), None)))
+        of_nodes = {}
+        for nodes, items in _by_owner(node_data, store.node_type, node_type, store.node_types).items():
+            reading = ReadOptions(id_column=id_column, ids="text" if nodes.ids.kind == "text" else None)
+            of_nodes[nodes] = _read_change(spool, items, reading, "node")
+            blobs = dict.fromkeys(detach(header.metadata, nodes.name, of_nodes[nodes].removed)) | blobs
+        if named_inputs(graph_data):
+            reading = ReadOptions(id_column=id_column, ids="text" if store.graph_table().ids.kind == "text" else None)
+            of_nodes[store.graph_table()] = _read_change(spool, graph_data, reading, "node")
+        of_edges = {
+            edges: _read_change(spool, items, ReadOptions(id_column=id_column), "edge")
+            for edges, items in _by_owner(edge_data, store.relation, relation, store.relations).items()
+        }
         file.blobs = _untouched(file.blobs, blobs, "blob")
         header.metadata = _untouched(header.metadata, metadata, "metadata") | entries
 
-        spool = stack.enter_context(contextlib.closing(Spool(job.spool_folder(file.container.location), None)))
-        has_text_ids = bool(named_inputs(node_data)) and store.node_type(node_type).ids.kind == "text"
-        reading = ReadOptions(id_column=id_column, ids="text" if has_text_ids else None)
-        of_nodes = _read_change(spool, node_data, reading, "node")
-        of_edges = _read_change(spool, edge_data, reading, "edge")
-        if named_inputs(graph_data):
-            reading = replace(reading, ids="text" if store.graph_table().ids.kind == "text" else None)
-        of_graphs = _read_change(spool, graph_data, reading, "node")
-        tables = of_nodes.tables + of_edges.tables + of_graphs.tables
+        tables = [table for change in (*of_nodes.values(), *of_edges.values()) for table in change.tables]
         watch = InputWatch(tables)
         held = max((table.batch_memory for table in tables), default=0)
         workspace = stack.enter_context(start_job(Engine(thread_count(threads)), path, job, batch_memory=held))
         editor = DataEditor(workspace, store, header, options)
-        if of_nodes.tables or of_nodes.removed:
-            editor.change_nodes(store.node_type(node_type), of_nodes, keep_unlisted)
-        if of_edges.tables or of_edges.removed:
-            editor.change_edges(store.relation(relation), of_edges)
-        if of_graphs.tables or of_graphs.removed:
-            editor.change_nodes(store.graph_table(), of_graphs, keep_unlisted)
+        for nodes, change in of_nodes.items():
+            editor.change_nodes(nodes, change, keep_unlisted)
+        for edges, change in of_edges.items():
+            editor.change_edges(edges, change)
         watch.check_read()
         file.commit(workspace, editor, contents, watch)
+
+
+def _by_owner(
+    given: object, find: Callable[[Any], _Value], default: object, keys: Collection[object]
+) -> dict[_Value, list[tuple[str | None, Any]]]:
+    """The changes of each node type or relation. One of several may be the key of its own changes."""
+    changes: dict[_Value, list[tuple[str | None, Any]]] = {}
+    for key, value in named_inputs(given):
+        if isinstance(value, Mapping) or isinstance(key, tuple) or (default is None and len(keys) > 1 and key in keys):
+            if value is None:
+                raise UsageError(f"name the data of {key!r} that is to be removed, as in {{{key!r}: {{'x': None}}}}")
+            changes.setdefault(find(key), []).extend(named_inputs(value))
+        else:
+            changes.setdefault(find(default), []).append((key, value))
+    return changes
 
 
 class FileUpdate:
@@ -160,6 +187,7 @@ class FileUpdate:
         align: AlignOption | None = None,
         compress: CompressOption | None = None,
     ) -> None:
+        self._stack = stack
         self._output = stack.enter_context(_locked(path, wait))
         self.store = stack.enter_context(open_store(path))
         (self.container,) = self.store.parts.containers
@@ -179,20 +207,50 @@ class FileUpdate:
         watch: InputWatch | None = None,
     ) -> None:
         container = self.container
-        writer = ContainerWriter(self._output, self._storage, container.slot.length, workspace.budget.workers)
-        self._original.carry(writer, self.header, self.blobs, lambda container, segment, key: writer.keep(segment))
-        self._output.resize(container.slot.length)  # drops any tail that a crash left, so that padding is zeros
-        with appending(self._output, container):
-            write_plan(writer, editor.planner.plan, workspace.progress)
-            write_blobs(writer, new_blobs or {})
+        plan = editor.planner.plan
+        new_blobs = new_blobs or {}
+
+        def add_arrays(writer: ContainerWriter) -> None:
+            write_plan(writer, plan, workspace.progress)
+            write_blobs(writer, new_blobs)
             if watch is not None:
                 watch.check_copied()
-        slot = writer.finish(self.header, container)
+
+        workers = workspace.budget.workers
+        if self._deletes(new_blobs):
+            more = [(key, num_dims) for key, num_dims, _ in plan.outlines()]
+            more += [(key, len(blob.shape)) for key, blob in new_blobs.items()]
+            report = partial(workspace.progress, "copy")
+            with new_file(container.name, True, self._stack) as output:
+                writer = copy_arrays(
+                    self._original, output, self.header, self.blobs, self._storage, more, workers, report
+                )
+                add_arrays(writer)
+                writer.finish(self.header)
+        else:
+            writer = ContainerWriter(self._output, self._storage, container.slot.length, workers)
+            self._original.carry(writer, self.header, self.blobs, lambda container, segment, key: writer.keep(segment))
+            self._output.resize(container.slot.length)  # drops any tail that a crash left, so that padding is zeros
+            with appending(self._output, container):
+                add_arrays(writer)
+            _note_dead_bytes(container.name, self.header, writer.finish(self.header, container))
         editor.planner.report_quantizing()
-        _note_dead_bytes(container.name, self.header, slot)
+
+    def _deletes(self, new_blobs: Collection[str]) -> bool:
+        """Whether something is removed, or text replaced. Appending would leave its bytes in the file."""
+        old = self._original.header()
+        for before, after in zip(old.owners(), self.header.owners()):
+            columns = {column.name: column for column in after.data}
+            for column in before.data:
+                is_text = column.labels != NONE or COLUMN_KINDS[column.kind] in ("text", "bytes")
+                now = columns.get(column.name)
+                if now is None or (is_text and not np.array_equal(now.entries, column.entries)):
+                    return True
+        blobs = {*self.blobs, *(key.removeprefix(BLOB_PREFIX) for key in new_blobs)}
+        return not (blobs.issuperset(self._original.blobs) and self.header.metadata.keys() >= old.metadata.keys())
 
 
-def _read_change(spool: Spool, given: DataChanges | None, reading: ReadOptions, owner: str) -> DataChange:
+def _read_change(spool: Spool, given: object, reading: ReadOptions, owner: str) -> DataChange:
     added: list[tuple[str | None, Any]] = []
     removed = []
     for name, value in named_inputs(given):

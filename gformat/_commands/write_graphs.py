@@ -10,7 +10,7 @@ from gformat._builder.build import build
 from gformat._builder.options import BuildOptions
 from gformat._builder.planning import require_whole_graphs
 from gformat._commands.keywords import WriteKeywords
-from gformat._files.output import check_output
+from gformat._files.output import check_output, sole_change
 from gformat._formats.find.streams import Spool
 from gformat._formats.objects.collection import collection_from_graphs
 from gformat._runtime.arguments import PathLike
@@ -63,5 +63,5 @@ def write_graphs(
         # The build checks these too, but only after a pass that may take hours.
         require_whole_graphs(settings)
         plan_memory(job.memory, workers=1)
-        with contextlib.closing(Spool(job.spool_folder(target), None)) as spool:
-            build(engine, collection_from_graphs(graphs, belongs_to or {}, spool), path, settings, job, None)
+        with sole_change(target) as held, contextlib.closing(Spool(job.spool_folder(target), None)) as spool:
+            build(engine, collection_from_graphs(graphs, belongs_to or {}, spool), path, settings, job, None, held)

@@ -21,6 +21,9 @@ from gformat.errors import InputError
 if TYPE_CHECKING:
     from gformat._container.writer import ContainerWriter
 
+ATTACHMENTS_KEY = "pyg.attachments"  # of the metadata that says what the blobs of `from_pyg` are
+ROW_SUFFIX = ".row"  # of the column that gives each node its row in such a blob
+
 
 @dataclass(frozen=True)
 class Blob:

@@ -35,9 +35,9 @@ class LockableFile:
     A forked child would share the lock, and keep it after its parent is gone. So a child closes all of these at once.
     """
 
-    def __init__(self, path: str, flags: int = 0, mode: int = 0o666) -> None:
+    def __init__(self, path: str, flags: int = 0, mode: int = 0o666, access: int = os.O_RDWR) -> None:
         self.path = path
-        self.descriptor = os.open(path, os.O_RDWR | BINARY | flags, mode)
+        self.descriptor = os.open(path, access | BINARY | flags, mode)
         _lockable_files.add(self)
 
     def lock(self, wait: bool = False) -> bool:

@@ -89,12 +89,12 @@ def lasting_sibling(target: str, suffix: str) -> str:
 
 
 @contextlib.contextmanager
-def new_file(path: PathLike, force: bool) -> Iterator[Output]:
-    """A file that takes its name, durably, when the block ends without an error."""
+def new_file(path: PathLike, force: bool, held: contextlib.ExitStack | None = None) -> Iterator[Output]:
+    """A file that takes its name, durably, when the block ends without an error. `held` is as for `publish`."""
     target = check_output(path, force)
     descriptor = _open_unnamed(os.path.dirname(target))
     if descriptor is None:
-        with new_files([path], force) as create, create(0) as output:
+        with new_files([path], force, held) as create, create(0) as output:
             yield output
         return
     temporary = sibling(target, f"{secrets.token_hex(6)}.tmp")  # a link cannot replace a file, but a rename can
@@ -105,14 +105,14 @@ def new_file(path: PathLike, force: bool) -> Iterator[Output]:
             with file_errors("write", output.name):
                 # Only with a `src_dir_fd`, which an absolute path ignores, does Python follow the link in /proc.
                 os.link(output.path, temporary, src_dir_fd=descriptor, follow_symlinks=True)
-        publish({temporary: path}, force)
+        publish({temporary: path}, force, held)
     finally:
         _remove(temporary)
 
 
 @contextlib.contextmanager
 def new_files(
-    paths: Sequence[PathLike], force: bool
+    paths: Sequence[PathLike], force: bool, held: contextlib.ExitStack | None = None
 ) -> Iterator[Callable[[int], contextlib.AbstractContextManager[Output]]]:
     """Gives a function that opens the i-th of several new files. None takes its name before all are whole."""
     targets = [check_output(path, force) for path in paths]
@@ -125,26 +125,54 @@ def new_files(
                 staging_folders[folder] = stack.enter_context(_staging_folder(target))
             temporaries.append(os.path.join(staging_folders[folder], f"{number}.tmp"))
         yield lambda number: temporary_file(temporaries[number], as_path(paths[number]))
-        publish(dict(zip(temporaries, paths)), force)
+        publish(dict(zip(temporaries, paths)), force, held)
 
 
-def publish(paths: Mapping[str, PathLike], force: bool) -> None:
-    """Gives synced and closed files their final names. A file that one replaces passes on its permissions."""
+def publish(paths: Mapping[str, PathLike], force: bool, held: contextlib.ExitStack | None = None) -> None:
+    """Gives synced and closed files their final names. A file that one replaces passes on its permissions.
+
+    `held` has what keeps the old file open, such as its lock. It is closed only where the system replaces no open file.
+    """
     targets = {temporary: check_output(path, force) for temporary, path in paths.items()}
     for temporary, target in targets.items():
         with file_errors("write", as_path(paths[temporary])):
             with contextlib.suppress(FileNotFoundError):
                 os.chmod(temporary, stat.S_IMODE(os.stat(target).st_mode))
-            os.replace(temporary, target)
+            _replace(temporary, target, held)
     for folder in {os.path.dirname(target) for target in targets.values()}:
         with file_errors("write", folder):
             sync_folder(folder)
 
 
-def open_locked(path: str, flags: int = 0, wait: bool = False) -> LockableFile | None:
+def _replace(temporary: str, target: str, held: contextlib.ExitStack | None) -> None:
+    try:
+        os.replace(temporary, target)
+    except PermissionError:
+        if held is not None:
+            held.close()  # a writer that takes the lock now has the file open, and so makes this one fail
+        try:
+            os.replace(temporary, target)
+        except PermissionError as error:
+            raise OSError(error.errno, f"{error.strerror}; on Windows, close every graph that has it open") from None
+
+
+@contextlib.contextmanager
+def sole_change(target: str) -> Iterator[contextlib.ExitStack]:
+    """Holds the lock of any file that an output will replace, since a change to that meanwhile would be lost."""
+    with contextlib.ExitStack() as held:
+        if os.access(target, os.R_OK):
+            with file_errors("lock", target):
+                lock = open_locked(target, access=os.O_RDWR if os.access(target, os.W_OK) else os.O_RDONLY)
+            if lock is None:
+                raise FileError(errno.EBUSY, f"another process is changing {target}; try again when it is done")
+            held.callback(lock.close)
+        yield held
+
+
+def open_locked(path: str, flags: int = 0, wait: bool = False, access: int = os.O_RDWR) -> LockableFile | None:
     """Opens a file and takes its lock. None says that another process has it."""
     while True:
-        file = LockableFile(path, flags)
+        file = LockableFile(path, flags, access=access)
         try:
             locked = file.lock(wait)
             if locked and file.has_its_name():

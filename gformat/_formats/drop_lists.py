@@ -3,35 +3,48 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import takewhile
 from typing import Any
 
+import numpy as np
+
 from gformat._formats.find.locations import expand
-from gformat._formats.model import EdgeSource, GraphInput, NodeInput, Table
+from gformat._formats.find.streams import Stream
+from gformat._formats.guess.dialect import sniff
+from gformat._formats.guess.names import is_named, names_nodes, plain_name, sounds_like_a_name
+from gformat._formats.guess.sample import take_sample
+from gformat._formats.model import EdgeSource, GraphInput, NodeInput, OtherCells, Table
 from gformat._formats.numpy import arrays
-from gformat._formats.options import ReadOptions
+from gformat._formats.options import DOUBLE_COLON, ReadOptions
+from gformat._formats.read.frames import is_table
 from gformat._formats.read.table import InputTable
 from gformat._formats.readers import InputReader
 from gformat._formats.schema import Schema
 from gformat._formats.tables import data_table
+from gformat._formats.text.files import read_head
 from gformat._runtime.arguments import as_path
 from gformat.errors import InputError, UsageError
 
 _BLANK_BYTES = 64  # a file of no more than this many blanks counts as empty
-_ONE_COLUMN = "a list of nodes to drop has one column: an id a line, in double quotes if it holds a tab or one of ,;|"
+_MOST_TITLES = 5
+_IS_ID_HEADER = re.compile(r"(?i:(?:\w+[_ ])?(?:uu|gu)?id|e-?mail)|\w*[a-z]Id").fullmatch
 
 
 def add_drop_lists(graph: GraphInput, reader: InputReader, options: ReadOptions) -> None:
     for name, value in _by_name(options.drop_nodes).items():
-        nodes = graph.nodes.setdefault(_node_type(graph, name), NodeInput())
-        nodes.dropped += [table for each in _lists(reader, value, options) for table in _nodes(reader, each, options)]
-    for name, value in _by_name(options.drop_edges).items():
+        node_type = _node_type(graph, name)
+        for each in _lists(reader, value, options):
+            graph.nodes.setdefault(node_type, NodeInput()).dropped += _nodes(reader, each, options, node_type)
+    for key, value in _by_name(options.drop_edges).items():
+        name = ":".join(key) if isinstance(key, tuple) else key
         for each in _lists(reader, value, options):
             graph.dropped_edges += [(name, source) for source in _edges(reader, each, options)]
 
 
-def _by_name(given: Any) -> Mapping[str | None, Any]:
+def _by_name(given: Any) -> Mapping[Any, Any]:
     if given is None:
         return {}
     return given if isinstance(given, Mapping) else {None: given}
@@ -59,7 +72,10 @@ def _lists(reader: InputReader, value: Any, options: ReadOptions) -> list[Any]:
 
 def _edges(reader: InputReader, value: Any, options: ReadOptions) -> list[EdgeSource]:
     """Only the endpoints and the relation count, so the options that choose other columns do not apply."""
+    options = options.without_inherited("header", "skip_rows", "delimiter")  # a wrong one would hide a pair
     opened = reader.open(value, replace(options, format=None, weight=None, time=None, relation=None))
+    if any(isinstance(each, InputTable) and each.lookup(options.src) is None for each in opened):
+        options = options.without_inherited("src", "dst")
     has_relation = all(isinstance(each, InputTable) and each.lookup(options.relation) is not None for each in opened)
     relation = options.relation if has_relation or options.relation == "none" else None
     endpoints_only = replace(options, weight=None, time=None, relation=relation, columns=(), keep_columns=False)
@@ -69,17 +85,80 @@ def _edges(reader: InputReader, value: Any, options: ReadOptions) -> list[EdgeSo
     return listed.edges
 
 
-def _nodes(reader: InputReader, value: Any, options: ReadOptions) -> list[Table]:
-    """No line is taken for a header or a comment, since that would leave a node in the graph."""
-    if not isinstance(value, str):
+def _nodes(reader: InputReader, value: Any, options: ReadOptions, node_type: str) -> list[Table]:
+    if not isinstance(value, str) and not is_table(value):
         return [arrays.table("the nodes to drop", {}, arrays.as_column(value))]
-    plain = replace(options.for_tables(), header=False, comment="none", id_column=0)
+    comment = options.without_inherited("comment").comment or "none"  # an id may start with #
+    plain = replace(options.for_tables(), comment=comment, columns=(), exclude_columns=(), id_column=None)
+    above: list[str] = []
     opened = reader.open_data(value, plain, None, "node")
-    if any(isinstance(each, InputTable) and each.delimiter in (" ", "::") for each in opened):  # an id may hold these
-        opened = reader.open_data(value, replace(plain, delimiter="\t"), None, "node")
-    tables = []
+    if any(isinstance(table, InputTable) and table.is_text for table in opened):
+        plain, above = _text_layout(reader.spool.stream(value), plain)
+        opened = reader.open_data(value, plain, None, "node")
+    tables: list[Table] = []
     for table in opened:
-        if not isinstance(table, InputTable) or len(table.kinds) != 1:
-            raise InputError(f"{table.name} has several columns or arrays, but {_ONE_COLUMN}")
-        tables.append(data_table(table, plain, Schema(), None, "node"))
+        if not isinstance(table, InputTable):
+            raise InputError(f"{table.name} holds arrays, but a list of nodes to drop is text or a table")
+        named = _id_column(table, options, node_type)
+        column = named or 0
+        ids_only = replace(plain, id_column=column, columns=[table.data_name(column)])
+        tables.append(data_table(table, ids_only, Schema(), None, "node"))
+        tables += _other_cells(table, above, is_guess=named is None)
     return tables
+
+
+def _text_layout(stream: Stream, options: ReadOptions) -> tuple[ReadOptions, list[str]]:
+    """The options that read a list, and the lines above its first id."""
+    head = read_head(stream, options.encoding)
+    sample = take_sample(head, options)
+    if sample.delimiter in (" ", DOUBLE_COLON):  # an id may hold these
+        options = replace(options, delimiter="\t")
+        sample = take_sample(head, options)
+    if sample.rows and any(map(_IS_ID_HEADER, sample.rows[0].cells)):
+        options = replace(options, header=True)
+    rows = sniff(sample, options, 1).sample
+    if all(len(row.cells) == 1 for row in sample.rows):
+        titles = _count_titles([row.cells[0] for row in sample.rows])
+        if titles and len(rows) > len(sample.rows) - titles:
+            rows = sample.rows[titles:]
+            options = replace(options, skip_rows=rows[0].line.number - 1, header=False)
+    above = [row for row in sample.rows if not rows or row.line.number < rows[0].line.number]
+    return options, [row.cells[0] for row in above]
+
+
+def _count_titles(lines: list[str]) -> int:
+    """In one column, no width tells a title from a row. It is a phrase above ids that have no blanks."""
+    count = len(list(takewhile(lambda line: " " in line, lines)))
+    if count in (0, len(lines)) or count > _MOST_TITLES or any(" " in line for line in lines[count:]):
+        return 0
+    has_header = bool(sounds_like_a_name(lines[count]) or _IS_ID_HEADER(lines[count])) and count + 1 < len(lines)
+    return count + has_header
+
+
+def _id_column(table: InputTable, options: ReadOptions, node_type: str) -> int | None:
+    """None where nothing names it."""
+    if len(table.kinds) == 1:
+        return 0
+    is_position = str(options.id_column).isdigit()
+    if not (is_position and "id_column" in options.inherited) and table.lookup(options.id_column) is not None:
+        return table.lookup(options.id_column)
+    of_type = [column for column, name in enumerate(table.names) if is_named(name, f"{plain_name(node_type)}(?:id)?")]
+    likely = of_type or [column for column, name in enumerate(table.names) if names_nodes(name) or _IS_ID_HEADER(name)]
+    if len(likely) > 1:
+        raise InputError(f"{table.name}: which of {table.names[:20]} has the ids to drop? Name it with --id-column")
+    return likely[0] if likely else None
+
+
+def _other_cells(table: InputTable, above: list[str], is_guess: bool) -> Iterator[OtherCells]:
+    """No guess at a list's layout may leave a node in the graph."""
+    names = [cell for cell in above if sounds_like_a_name(cell) or _IS_ID_HEADER(cell)]
+    beside = [cell for other in table.columns[1:] if is_guess for cell in table.sample(other)]
+    refusals = {
+        "": [cell for cell in above if cell not in names],
+        "it looks like a header; rename it if it is one, and else put a header above it": names,
+        "it is not in the first column; write one id a line, or add a header such as `id,reason`": beside,
+    }
+    for refusal, cells in refusals.items():
+        if any(cells):
+            ids = arrays.as_column(np.array([cell for cell in cells if cell], object))
+            yield OtherCells(**vars(arrays.table(table.name, {}, ids)), refusal=refusal)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gformat._container import codecs
-from gformat._container.header import NONE
+from gformat._container.header import NONE, Build
 from gformat._container.preamble import MAGIC
 from gformat._files.urls import is_url
 from gformat._formats.concatenation import concatenate
@@ -59,6 +59,17 @@ def split_inputs(inputs: Any, options: ReadOptions) -> tuple[Any, Any]:
     if is_paths(old):
         old = [name for item in old for name in expand(as_path(item), options.storage_options)]
     return _as_input(old), _as_input(new)
+
+
+def growing_record(inputs: Any, options: ReadOptions) -> tuple[Build | None, bool]:
+    """The build record of the file that grows or shrinks, and whether there are new inputs."""
+    old, new = split_inputs(inputs, options)
+    if old is None or options.ids_from is not None:
+        return None, True
+    if isinstance(old, Graph):
+        return store_of(old).header.build, new is not NOTHING_NEW
+    with open_store(old, storage_options=options.storage_options) as store:
+        return store.header.build, new is not NOTHING_NEW
 
 
 def _as_input(items: list[Any]) -> Any:

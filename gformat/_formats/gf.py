@@ -86,6 +86,7 @@ def carry_over(store: Store, result: GraphInput) -> None:
         raise FormatError(
             f"{store.name} has features that a copy would lose: {store.header.unknown_update_features}; upgrade gformat"
         )
+    result.carried = store
     result.metadata = store.header.metadata | result.metadata
     result.blobs += [(key, _blob(store.blob(key))) for key in store.blobs]
     result.defaults |= _settings(store)

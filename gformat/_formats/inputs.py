@@ -47,8 +47,10 @@ def read_input(inputs: Any, options: ReadOptions, temp_dir: str) -> Iterator[Gra
                 options = replace(options, ids=as_before.ids)
             _add_data(graph, reader, options)
             sources = [*graph.edges, *graph.tables()]
-            require_columns(sources, options.columns, "--columns")
-            require_columns(sources, options.exclude_columns, "--exclude-columns")
+            if "columns" not in options.inherited:
+                require_columns(sources, options.columns, "--columns")
+            if "exclude_columns" not in options.inherited:
+                require_columns(sources, options.exclude_columns, "--exclude-columns")
             add_drop_lists(graph, reader, options)
         yield graph
 

@@ -67,6 +67,7 @@ class Meaning:
     categories: Chain | None = None  # their bytes, each ended by a zero byte
     time_unit: str = ""
     quantization: Quantization | None = None  # that of the .gf file from which the values come
+    lost_rows: bool = False  # some may have been deleted, so that quantization may rest on a value that has to go
     is_time: bool = False  # its owner declared it as the time of the nodes or edges
 
 
@@ -152,6 +153,13 @@ class Table(Source):
     # put side by side.
     beside: Sequence[Table] = ()
     node_type: str = ""  # where its header says whose data it is
+
+
+@dataclass(frozen=True, kw_only=True)
+class OtherCells(Table):
+    """What a list of nodes to delete has beside its ids, such as a title. It is looked up in case it is ids as well."""
+
+    refusal: str = ""  # why one that names a node is in doubt; without this, that node is deleted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -257,6 +265,7 @@ class GraphInput:
     foreign_keys: list[ForeignKey] = field(default_factory=list)
     base: Store | None = None  # the file whose node numbers and category codes stay
     grows: bool = False  # its edges and data stay too
+    carried: Store | None = None  # the file that grows or is copied, whose settings and build record carry over
     dropped_edges: list[tuple[str | None, EdgeSource]] = field(default_factory=list)  # each with its relation's name
     # Of a collection: for each node type, the first node of each graph, and then the count. Its `nodes` are numbered
     # and counted, and the last is `GRAPHS`. The reader has checked that no edge joins two graphs.

@@ -42,9 +42,11 @@ class ReadOptions(RemoteOptions):
     node_data: DataInputs | None = option(
         Section.MOST_USED, "Node data: .npy, .npz, Parquet, or a text table with ids.", "[NAME=]FILE"
     )
-    src: ColumnName = option(Section.MOST_USED, "The column of sources: a name, or a number from 0.", "COL")
-    dst: ColumnName = option(Section.MOST_USED, "The column of destinations.", "COL")
-    weight: ColumnName = option(Section.MOST_USED, "The column of weights, or `none`.", "COL")
+    src: ColumnName = option(
+        Section.MOST_USED, "The column of sources: a name, or a number from 0.", "COL", stored=True
+    )
+    dst: ColumnName = option(Section.MOST_USED, "The column of destinations.", "COL", stored=True)
+    weight: ColumnName = option(Section.MOST_USED, "The column of weights, or `none`.", "COL", stored=True)
 
     format: str | None = option(Section.READING, f"Do not tell the format from the content: {', '.join(FORMATS)}.", "F")
     time: ColumnName = option(Section.READING, "The column of times, or `none`.", "COL")
@@ -56,7 +58,7 @@ class ReadOptions(RemoteOptions):
         Section.READING, "Sources and destinations are two node types, `src` and `dst`.", default=False
     )
     weight_dtype: DType | None = option(
-        Section.READING, "The weights' dtype.  [default: float32 from text, else as given]", "T"
+        Section.READING, "The weights' dtype.  [default: float32 from text, else as given]", "T", stored=False
     )
     time_format: str | None = option(Section.READING, "How dates are spelled: `iso`, or like %d.%m.%Y.", "F")
     delimiter: str | None = option(Section.READING, "A character, `::`, `tab`, or `space` for runs of blanks.", "C")
@@ -76,7 +78,7 @@ class ReadOptions(RemoteOptions):
         Section.DATA, "For a collection: like node data, with a row per graph.", "[NAME=]FILE"
     )
     id_column: ColumnName = option(
-        Section.DATA, "The id column of node tables, or `none` for rows in node order.", "COL"
+        Section.DATA, "The id column of node tables, or `none` for rows in node order.", "COL", stored=True
     )
 
     ids_from: PathLike | Sequence[PathLike] | Graph | None = option(
@@ -84,14 +86,18 @@ class ReadOptions(RemoteOptions):
     )
     drop_nodes: DataInput | Mapping[str, DataInput] | None = option(
         Section.GROWING,
-        "Delete these nodes, given as one id a line. The others keep their numbers.",
+        "Delete these nodes: one id a line, or a table with an id column. The others keep their numbers.",
         "[TYPE=]FILE",
         repr=False,
     )
-    drop_edges: DataInput | Mapping[str, DataInput] | None = option(
+    drop_edges: DataInput | Mapping[Any, DataInput] | None = option(
         Section.GROWING, "Delete all edges between the pairs of this edge list.", "[RELATION=]FILE", repr=False
     )
+    forget: Sequence[str] = option(
+        Section.GROWING, "Do without these of the options that the old file has stored, or without `all`.", "A,B"
+    )
 
+    inherited: tuple[str, ...] = ()  # the options that come from the file that grows
     # Options of the build, which a reader needs to know so as not to advise what was given.
     ids: str | None = None
     undirected: bool = False
@@ -103,6 +109,7 @@ class ReadOptions(RemoteOptions):
         check_options(self)
         self._set("columns", _column_names("columns", self.columns))
         self._set("exclude_columns", _column_names("exclude_columns", self.exclude_columns))
+        self._set("forget", tuple(name.strip("-").replace("-", "_") for name in _column_names("forget", self.forget)))
         if self.skip_rows is not None:
             whole_number("skip_rows", self.skip_rows, 0, _MAX_SKIPPED_ROWS)
         if self.weight_dtype is not None:
@@ -136,6 +143,11 @@ class ReadOptions(RemoteOptions):
         """What holds for `--node-data` and `--edge-data` too. The rest describes the edge list alone."""
         names = ("id_column", "encoding", "quoting", "time_format", "columns", "exclude_columns", "ids")
         return ReadOptions(storage_options=self.storage_options, **{name: getattr(self, name) for name in names})
+
+    def without_inherited(self, *names: str) -> ReadOptions:
+        """For an input that is not written like the lists that the growing file was built from."""
+        unset: dict[str, Any] = dict.fromkeys(set(names).intersection(self.inherited))
+        return replace(self, **unset)
 
     def without_endpoints(self) -> ReadOptions:
         return replace(self, src=None, dst=None)

@@ -39,7 +39,7 @@ def stored_meanings(data: Mapping[str, StoredColumn]) -> dict[str, Meaning]:
             time_unit=column.time_unit or "", quantization=column.header.quantization, is_time=column.header.is_time
         )
         if column.label_array is not None:
-            meaning.categories = Chain([column.label_array.whole()], np.uint8)
+            meaning.categories = on_demand(column.label_array.read_bytes, len(column.label_array), np.uint8)
         meanings[DATA + name] = meaning
     return meanings
 

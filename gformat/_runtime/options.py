@@ -9,6 +9,7 @@ from __future__ import annotations
 import dataclasses
 import enum
 import functools
+import json
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, TypeVar, get_args, get_origin, get_type_hints
 
@@ -41,9 +42,24 @@ class Flag(NamedTuple):
     metavar: str | None
 
 
-def option(section: Section, help: str, metavar: str | None = None, *, default: Any = None, repr: bool = True) -> Any:
-    """A field that callers may set. Without a `metavar` it is a switch, or a choice among its `Literal`'s values."""
-    return dataclasses.field(default=default, repr=repr, metadata={"flag": Flag(section, help, metavar)})
+def option(
+    section: Section,
+    help: str,
+    metavar: str | None = None,
+    *,
+    default: Any = None,
+    repr: bool = True,
+    stored: bool | None = None,
+) -> Any:
+    """A field that callers may set. Without a `metavar` it is a switch, or a choice among its `Literal`'s values.
+
+    A `stored` option goes into the file as JSON, and applies again when that grows, so it must hold no path or secret.
+    Those for reading and shaping are stored unless they say otherwise, as they do where the file itself shows them.
+    """
+    if stored is None:
+        stored = section in (Section.READING, Section.SHAPING)
+    metadata = {"flag": Flag(section, help, metavar), "stored": stored}
+    return dataclasses.field(default=default, repr=repr, metadata=metadata)
 
 
 def python_option() -> Any:
@@ -54,6 +70,21 @@ def python_option() -> Any:
 def declared(kind: Any) -> dict[str, dataclasses.Field[Any]]:
     """The fields of a class that callers may set. Its other fields are filled in by gformat."""
     return {field.name: field for field in dataclasses.fields(kind) if "flag" in field.metadata}
+
+
+def stored_names(kind: Any) -> list[str]:
+    return [name for name, field in declared(kind).items() if field.metadata.get("stored")]
+
+
+def stored_values(options: Any) -> dict[str, str]:
+    """The stored options that differ from their defaults, each as JSON."""
+    fields = declared(options)
+    values = {name: getattr(options, name) for name in stored_names(options)}
+    return {
+        name: json.dumps(value, ensure_ascii=False, default=int)
+        for name, value in values.items()
+        if value not in (fields[name].default, None, (), "auto")
+    }
 
 
 @functools.cache

@@ -13,12 +13,14 @@ from gformat._container import dtypes
 from gformat._container.header import COLUMN_KINDS, NONE, TIME_UNITS, Column, Quantization
 from gformat._container.reader import Container
 from gformat._container.stored_array import StoredArray
-from gformat._runtime.arrays import Array, DType, groups, partition_of, read_only
+from gformat._runtime.arrays import Array, DType, groups, partition_of, read_only, starts_of
 from gformat._runtime.messages import invalid_file
 from gformat._store.parts import Parts
 from gformat._store.quantized import DecodedArray, Decoder
 from gformat._store.strings import Strings
 from gformat.errors import Fault, FormatError, MissingPartitionError
+
+_LABEL_WINDOW_BYTES = 1 << 20
 
 
 class Owner(NamedTuple):
@@ -110,20 +112,34 @@ class StoredColumn:
 
     @cached_property
     def labels(self) -> tuple[str, ...] | None:
+        if self.label_array is None:
+            return None
+        return tuple(label for window in self.label_windows() for label in window.decode().split("\0")[:-1])
+
+    def label_windows(self) -> Iterator[bytes]:
+        """Whole labels, each ended by a zero byte, for callers that must not hold them all."""
         array = self.label_array
         if array is None:
-            return None
-        fault = Fault("I10", "the labels are not texts ended by zero bytes", array.key)
-        try:
-            *labels, rest = array.whole().tobytes().decode().split("\0")
-        except UnicodeDecodeError:
-            raise invalid_file(self.parts.name, fault) from None
-        if rest:
-            raise invalid_file(self.parts.name, fault)
-        return tuple(labels)
+            return
+        rest = b""
+        is_text = True
+        for start in range(0, len(array), _LABEL_WINDOW_BYTES):
+            data = rest + array.read_bytes(start, min(start + _LABEL_WINDOW_BYTES, len(array))).tobytes()
+            whole, zero, rest = data.rpartition(b"\0")
+            is_text = whole.decode(errors="ignore").encode() == whole
+            if not is_text:
+                break
+            yield whole + zero
+        if rest or not is_text:
+            raise invalid_file(self.parts.name, Fault("I10", "the labels are not texts ended by zero bytes", array.key))
+
+    @cached_property
+    def label_sizes(self) -> Array:
+        ends = (np.flatnonzero(np.frombuffer(window, np.uint8) == 0) for window in self.label_windows())
+        return np.concatenate([np.zeros(0, np.int64), *(np.diff(each, prepend=-1) - 1 for each in ends)])
 
     def check_codes(self, codes: Array) -> None:
-        if codes.size and not -1 <= int(codes.min()) <= int(codes.max()) < len(self.labels or ()):
+        if codes.size and not -1 <= int(codes.min()) <= int(codes.max()) < len(self.label_sizes):
             raise invalid_file(self.parts.name, Fault("I10", f"a code of {self.name!r} has no label"))
 
     def label_texts(self, codes: Array) -> Strings:
@@ -133,7 +149,13 @@ class StoredColumn:
 
     @cached_property
     def _texts(self) -> Strings:
-        return Strings.from_objects(["", *(self.labels or ())])
+        data = np.empty(self.label_sizes.sum(), np.uint8)
+        start = 0
+        for window in self.label_windows():
+            texts = window.replace(b"\0", b"")
+            data[start : start + len(texts)] = np.frombuffer(texts, np.uint8)
+            start += len(texts)
+        return Strings(starts_of(np.concatenate([[0], self.label_sizes])), data)
 
     @cached_property
     def _holder_numbers(self) -> Array:

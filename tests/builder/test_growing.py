@@ -16,6 +16,7 @@ import gformat
 from gformat._files.output import open_locked
 from gformat._tasks import memory, sorted_runs, sorting, splicing
 from tests.builder.contents import edges_of, ids_of, nodes_of
+from tests.graphs import graph_bytes
 
 ID_STYLES = {
     "kept": lambda number: number,
@@ -102,7 +103,7 @@ def test_growing_day_by_day_gives_the_graph_of_one_conversion(tmp_path, path, ti
 
         bounds = {name: grown[name].bounds for name in grown.node_types}
         gformat.convert(all_edges, whole, ids_from=path, bounds=bounds, **all_data, **once | daily)
-        assert whole.read_bytes() == path.read_bytes()
+        assert graph_bytes(whole) == graph_bytes(path)
 
 
 def assert_continues(before, after):

@@ -4,6 +4,7 @@ import logging
 import re
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import gformat
@@ -173,3 +174,40 @@ def test_a_value_beyond_float32_is_refused(path):
     with pytest.raises(gformat.InputError, match="too large"):
         write(path, np.array([[0.0, 1e300]]), "qint8")
     assert not path.exists()
+
+
+def add_nodes(path, values):
+    """A night that adds a node for each row, and returns all rows as they are stored."""
+    first = gformat.open(path).num_nodes
+    table = pa.table({"id": np.arange(first, first + len(values)), "x": values.tolist()})
+    gformat.convert([path, [(0, first + len(values) - 1)]], path, node_data=table, unknown_ids="add", force=True)
+    return gformat.open(path).node_data["x"][:]
+
+
+@pytest.mark.parametrize(("dtype", "steps"), [("qint8", 255), ("qint4", 15)])
+def test_errors_do_not_add_up_over_nights(path, dtype, steps):
+    """The channels widen upwards, downwards, both ways by leaps, and beside zeros that have to stay exact."""
+    rng = np.random.default_rng(0)
+    x = rng.uniform(0, 365, (200, 4)).astype(np.float32)
+    x[::2, 3] = 0
+    gformat.write(path, [0], [199], node_data={"x": x}, feature_dtype=dtype)
+    for night in range(1, 61):
+        new = np.array([[365 + night, -night, 365 * (-1.02) ** night, -2.5 * night]], np.float32)
+        x = np.concatenate([x, new])
+        stored = add_nodes(path, new)
+        assert (np.abs(stored - x).max(axis=0) <= 4 * np.ptp(x, axis=0) / (2 * steps)).all()
+    assert not stored[:200:2, 3].any()
+
+
+@pytest.mark.parametrize("first", [[0.0, 1.0], [0.5, 0.5]])
+def test_an_exact_channel_gets_fine_steps_for_the_first_fractions(path, first):
+    gformat.write(path, [0], [1], node_data={"x": first}, feature_dtype="qint8")
+    scores = np.array([0.25, 0.4, 0.9])
+    assert np.abs(add_nodes(path, scores) - [*first, *scores]).max() <= 1.001 / 510
+
+
+def test_a_column_that_is_replaced_whole_gets_steps_of_its_own(path):
+    gformat.write(path, [0], [2], node_data={"x": [0.5, 300.25, 1000.75]}, feature_dtype="qint8")
+    new = np.array([1.1, 1.5, 2.1])
+    gformat.convert([path, [(1, 2)]], path, node_data={"x": new}, force=True)
+    assert np.abs(gformat.open(path).node_data["x"][:] - new).max() <= 1.001 / 510

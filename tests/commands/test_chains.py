@@ -130,7 +130,7 @@ def drop_a_node(rng, model, path, folder):
         return
     node = rng.choice(model.live("paper"))
     pq.write_table(pa.table({"id": [model.ids["paper"][node]]}), folder / "gone.parquet")
-    gformat.convert(path, path, drop_nodes=folder / "gone.parquet", force=True)
+    gformat.convert(path, path, drop_nodes=folder / "gone.parquet", keep_blobs=True, force=True)
     model.retired.setdefault("paper", set()).add(node)
     for key, (src, dst) in model.ends.items():
         model.dropped.setdefault(key, set()).update(edge for edge, pair in enumerate(zip(src, dst)) if node in pair)

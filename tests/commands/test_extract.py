@@ -89,3 +89,12 @@ def test_an_unknown_id_writes_nothing(path, tmp_path):
     with pytest.raises(gformat.NotFoundError, match="'eve'"):
         gformat.extract(path, tmp_path / "near.gf", ["ann", "eve"])
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_metadata_is_copied_on_request_and_the_build_record_never(path, tmp_path):
+    gformat.convert([("a", "b"), ("c", "d")], path, metadata={"owner": "SECRET"}, merge="first")
+    gformat.extract(path, tmp_path / "near.gf", around="a")
+    assert b"SECRET" not in (tmp_path / "near.gf").read_bytes()
+    assert not gformat.inspect(tmp_path / "near.gf")["build"]
+    gformat.extract(path, tmp_path / "near.gf", around="a", metadata=True, force=True)
+    assert dict(gformat.open(tmp_path / "near.gf").metadata) == {"owner": "SECRET"}

@@ -55,11 +55,14 @@ def test_a_folder_of_parts_opens_as_one_graph(graph, model, path, tmp_path):
     model.check(gformat.open(tmp_path / "parts"))
 
 
-def test_parts_left_by_an_earlier_split_are_named(graph, path, tmp_path, caplog):
-    gformat.split(path, tmp_path / "parts")
-    assert not caplog.text
-    gformat.split(path, tmp_path / "parts", groups=2, force=True)
-    assert "2 of an earlier split's parts, from part-00002.gf on" in caplog.text
+def test_the_parts_and_side_files_of_an_earlier_split_go(graph, path, tmp_path):
+    folder = tmp_path / "parts"
+    gformat.split(path, folder, tags={"features": ["x"]})
+    gformat.fetch(path, folder / "mine.gf", partitions=[1])
+    with pytest.raises(gformat.OutputExistsError, match="--force"):
+        gformat.split(path, folder, groups=2)
+    gformat.split(path, folder, groups=2, force=True)
+    assert sorted(file.name for file in folder.iterdir()) == ["mine.gf", "part-00000.gf", "part-00001.gf"]
 
 
 def test_progress_names_each_part(graph, path, tmp_path):

@@ -71,9 +71,10 @@ def test_readers_and_their_later_workers_keep_their_generation(graph, model, pat
 
 
 def test_convert_reclaims_dead_bytes(model, path):
-    first = model.write(path).read_bytes()
+    gformat.update(model.write(path), node_data={"z": NEW})
+    gformat.convert(path, path, force=True)
+    first = path.read_bytes()
     gformat.update(path, node_data={"z": NEW})
-    gformat.update(path, node_data={"z": None})
     assert path.stat().st_size > len(first) + NEW.nbytes
     gformat.convert(path, path, force=True)
     assert path.read_bytes() == first
@@ -295,7 +296,7 @@ def test_a_table_may_change_only_the_nodes_that_it_lists(read, save, path):
     gformat.update(path, node_data=changes, missing_ids="keep")
     gformat.validate(path)
     data = gformat.open(path).node_data
-    assert (data["city"].labels, data["city"][:].tolist()) == (("Oslo", "Rome", "Bern"), [1, 1, 2])
+    assert (data["city"].labels, data["city"][:].tolist()) == (("", "Rome", "Bern"), [1, 1, 2])
     assert (data["score"].dtype, data["score"][:].tolist()) == (np.float16, [3.5, 1.5, 4.5])
     assert data["age"][:].tolist() == [1, 2, 3]
     with pytest.raises(gformat.InputError, match="--missing-ids fill"):

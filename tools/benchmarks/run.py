@@ -29,6 +29,7 @@ import bench_shapes
 import bench_storage
 import bench_temporal
 import bench_training
+import bench_verifying
 import bench_walks
 import report
 from inputs import Inputs
@@ -37,6 +38,7 @@ GROUPS = {
     "conversion": bench_conversion.run,
     "growing": bench_growing.run,
     "opening": bench_opening.run,
+    "verifying": bench_verifying.run,
     "serving": bench_serving.run,
     "sampling": bench_sampling.samplers,
     "temporal": bench_temporal.run,

@@ -7,12 +7,16 @@ A sample of the rows says where the bulk of a channel lies. If the whole range i
 values beyond the bulk's *fences* into cells, which widen with the distance. Each occupied cell becomes a literal, and
 neighbouring cells are joined until those take at most a quarter of the codes. So a few outliers stay exact, and many
 share the nearest of some stand-ins. Nothing here depends on the size of the windows in which the rows come.
+
+Values that come from a quantized file are rounded already, and rounding them to other steps each night would add up.
+So such a channel stays on its grid: that moves by whole steps, and where the range needs more, each two cells become
+one. A value thus always lies in the cell of its code, and is off by half a step at most.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,6 +46,11 @@ class Channel:
     scale: float
     literals: list[float]
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether it was made for a constant or for integers, and so has rounded nothing."""
+        return self.scale == 0 or (self.scale == 1 and self.offset.is_integer())
+
 
 @dataclass
 class _Range:
@@ -52,7 +61,10 @@ class _Range:
     literals: list[float]
 
 
-def fit_channels(windows: Windows, num_rows: int, num_channels: int, bits: int) -> list[Channel]:
+def fit_channels(
+    windows: Windows, num_rows: int, num_channels: int, bits: int, rounded: Mapping[int, Channel]
+) -> list[Channel]:
+    """`rounded` has the channels to whose steps some of the values have been rounded."""
     found, sample = _survey(windows, num_rows, num_channels)
     ranges = [_whole_range(found, channel) for channel in range(num_channels)]
     fences = {}
@@ -65,10 +77,29 @@ def fit_channels(windows: Windows, num_rows: int, num_channels: int, bits: int) 
             fences[channel] = fence
     if fences:
         _cut_tails(windows, ranges, fences, most_literals=(1 << bits) // 4)
-    return [
-        _channel(ranges[channel], frequent[channel], bits, integers=not found.has_fraction[channel])
-        for channel in range(num_channels)
-    ]
+    channels = []
+    for channel, covered in enumerate(ranges):
+        continued = channel in rounded and _on_grid(rounded[channel], covered, frequent[channel], bits)
+        channels.append(continued or _channel(covered, frequent[channel], bits, not found.has_fraction[channel]))
+    return channels
+
+
+def _on_grid(old: Channel, covered: _Range, frequent: list[float], bits: int) -> Channel | None:
+    """None where the codes would reach beyond float32."""
+    literals = covered.literals + [value + 0.0 for value in frequent if value not in covered.literals]
+    top_code = (1 << bits) - len(literals) - 1
+    offset = old.offset
+    scale = abs(old.scale)
+    while True:
+        offset += scale * math.floor((covered.low - offset) / scale + 0.5)
+        if covered.high < offset + scale * (top_code + 0.5):
+            return Channel(offset, scale, literals) if stays_finite(offset, scale, top_code) else None
+        offset += scale / 2
+        scale *= 2
+
+
+def stays_finite(offset: float, scale: float, top_code: int) -> bool:
+    return max(abs(offset), abs(scale), abs(offset + scale * top_code)) <= _LARGEST
 
 
 def _survey(windows: Windows, num_rows: int, num_channels: int) -> tuple[kernels.Survey, Array]:

@@ -95,7 +95,7 @@ class ColumnPlanner:
 
         by_owner = self._quantizers.setdefault(name, {})
         if owner not in by_owner:
-            by_owner[owner] = Quantizer(chain, bits, meaning.quantization, no_numbers() if retired is None else retired)
+            by_owner[owner] = Quantizer(chain, bits, meaning, no_numbers() if retired is None else retired)
         return by_owner[owner]
 
     def _share_categories(self, key: str, column: Column, categories: Chain) -> None:

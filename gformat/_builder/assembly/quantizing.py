@@ -10,8 +10,9 @@ from functools import partial
 import numpy as np
 
 from gformat._builder.assembly import quantizing_kernels as kernels
-from gformat._builder.assembly.channels import Channel, fit_channels
+from gformat._builder.assembly.channels import Channel, fit_channels, stays_finite
 from gformat._container.header import Quantization
+from gformat._formats.model import Meaning
 from gformat._runtime.arrays import Array, starts_of
 from gformat._tasks.chain import Chain
 
@@ -22,17 +23,17 @@ _ROUNDING = 2.0**-23  # of a float32, relative to its size
 class Quantizer:
     """The quantization of one data column, which all of its partitions and layouts share.
 
-    Where the values come from a quantized file, `stored` is that file's quantization. Each channel keeps it as long
+    Where the values come from a quantized file, `meaning` has that file's quantization. Each channel keeps it as long
     as it still covers the values, so copying a file changes no value, and adding rows seldom does. The rows of
     `retired` nodes are left out of account, and become zero bytes.
     """
 
-    def __init__(self, values: Chain, bits: int, stored: Quantization | None, retired: Array) -> None:
+    def __init__(self, values: Chain, bits: int, meaning: Meaning, retired: Array) -> None:
         self._bits = bits
         self._retired = retired
         self._num_channels = math.prod(values.row_shape)
         self.count = 0  # of the values that were encoded
-        self.quantization = _joined(self._choose(values, stored), bits, values.row_shape)
+        self.quantization = _joined(self._choose(values, meaning), bits, values.row_shape)
         self.errors = self._no_errors()
         self._book = _codebook(self.quantization)
 
@@ -49,31 +50,44 @@ class Quantizer:
             rows[live] = codes if self._bits == 8 else _packed(codes)
             yield rows
 
-    def _choose(self, values: Chain, stored: Quantization | None) -> list[Channel]:
+    def _choose(self, values: Chain, meaning: Meaning) -> list[Channel]:
         windows = partial(self._live_windows, values)
+        stored = meaning.quantization
         kept: dict[int, Channel] = {}
+        rounded: dict[int, Channel] = {}
         if stored and stored.bits == self._bits and stored.row_shape == values.row_shape:
-            kept = self._still_fitting(windows(), stored)
+            for number, (channel, fits) in enumerate(self._stored_channels(windows(), stored, meaning.lost_rows)):
+                if fits:
+                    kept[number] = channel
+                elif not channel.is_exact:
+                    rounded[number] = channel
         if len(kept) == self._num_channels:
             return list(kept.values())
-        fitted = fit_channels(windows, len(values) - len(self._retired), self._num_channels, self._bits)
+        fitted = fit_channels(windows, len(values) - len(self._retired), self._num_channels, self._bits, rounded)
         return [kept.get(number, channel) for number, channel in enumerate(fitted)]
 
-    def _still_fitting(self, windows: Iterable[Array], stored: Quantization) -> dict[int, Channel]:
-        """One pass. A literal that no value uses any more goes, since it may be the value of a deleted node."""
+    def _stored_channels(
+        self, windows: Iterable[Array], stored: Quantization, lost_rows: bool
+    ) -> Iterator[tuple[Channel, bool]]:
+        """One pass. Each comes with whether it still covers the values.
+
+        A literal or an offset that no value uses any more goes, since it may be the value of a deleted node.
+        """
         book = _codebook(stored)
         errors = self._no_errors()
         used = self._no_codes()
         for window in windows:
             _encode(window, book, errors, used)
-        reach = np.abs(book.scales) * book.top_codes
-        allowed = np.abs(book.scales) / 2 + (np.abs(book.offsets) + reach) * _ROUNDING
-        kept = {}
-        for number in np.flatnonzero(errors.largest <= allowed).tolist():
+        for number, top_code in enumerate(book.top_codes.tolist()):
             literals = stored.literals[book.literal_starts[number] : book.literal_starts[number + 1]]
-            still_used = used[number, book.top_codes[number] + 1 :]
-            kept[number] = Channel(book.offsets[number], book.scales[number], literals[still_used].tolist())
-        return kept
+            offset, scale = float(book.offsets[number]), float(book.scales[number])
+            channel = Channel(offset, scale, literals[used[number, top_code + 1 :]].tolist())
+            allowed = 0 if channel.is_exact else abs(scale) / 2 + (abs(offset) + abs(scale) * top_code) * _ROUNDING
+            codes = np.flatnonzero(used[number, : top_code + 1])
+            lowest = offset + scale * int(codes[0]) if len(codes) else 0.0
+            if lost_rows and stays_finite(lowest, scale, top_code):
+                channel.offset = lowest
+            yield channel, errors.largest[number] <= allowed
 
     def _no_errors(self) -> kernels.Errors:
         return kernels.Errors(np.zeros(self._num_channels), np.zeros(self._num_channels))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import chain
 
@@ -40,6 +41,7 @@ def assemble(
     relations: Sequence[SortedRelation],
     path: PathLike,
     force: bool,
+    held: ExitStack,
 ) -> None:
     options = plan.options
     storage = Storage.parse(options.segment_alignment, options.align, options.compress)
@@ -53,7 +55,7 @@ def assemble(
         ((key, len(blob.shape)) for key, blob in plan.blobs.items()),
     )
     start = preamble.SIZE + header_space(file.header, names)  # the header goes first, so that one read opens the file
-    with new_file(path, force) as output:
+    with new_file(path, force, held) as output:
         writer = ContainerWriter(output, storage, start, workspace.budget.workers)
         write_plan(writer, file, workspace.progress)
         write_blobs(writer, plan.blobs)
@@ -76,6 +78,7 @@ def _plan_file(
         }
     num_partitions = len(next(iter(bounds.values()))) - 1
     header = Header(np.ones(num_partitions, bool), [], [], plan.metadata)
+    header.build = plan.history.record(plan.stored_options)
     planner = ColumnPlanner(FilePlan(header), options.feature_dtype, workspace.budget.workers)
     header.relations = describe_relations(planner, bounds, relations, options)
     for number, (name, each) in enumerate(nodes.items()):
@@ -101,5 +104,3 @@ def _warn_of_blobs(plan: BuildPlan) -> None:
             "where those were the ids, `g.ids.from_original` gives the new ones",
             copied,
         )
-    if plan.graph.drop_lists():
-        _log.warning("%s, so they may still hold something of what was deleted", copied)

@@ -48,7 +48,8 @@ def continue_categories(workspace: Workspace, old: Chain, codes: Chain, new: Cha
 
 def blank_unused(workspace: Workspace, categories: Chain, columns: Sequence[Chain]) -> Chain:
     """Takes the text from each category that none of the columns uses."""
-    return categories.like(workspace.run("categories", partial(_blank_unused, categories), columns))
+    parts = workspace.run("categories", partial(_blank_unused, categories), columns)
+    return categories if parts is None else categories.like(parts)
 
 
 def _terminated(workspace: Workspace, texts: Ids) -> Chain:
@@ -90,17 +91,27 @@ def _with_deleted_codes(categories: Chain, spill: Spill) -> tuple[list[Strings],
     return pieces, np.flatnonzero(np.concatenate(is_deleted))
 
 
-def _blank_unused(categories: Chain, columns: Sequence[Chain], spill: Spill) -> list[Any]:
-    return [spill(part) for part in without_unused(categories, columns)]
+def _blank_unused(categories: Chain, columns: Sequence[Chain], spill: Spill) -> list[Any] | None:
+    """None where all are used, so that they need not be copied."""
+    used = _used(categories, columns)
+    return None if used.all() else [spill(part) for part in _blanked(categories, used)]
 
 
 def without_unused(categories: Chain, columns: Sequence[Chain]) -> Iterator[Array]:
     """The parts of what `blank_unused` gives."""
-    count = sum(map(len, _texts(categories)))
+    return _blanked(categories, _used(categories, columns))
+
+
+def _used(categories: Chain, columns: Sequence[Chain]) -> Array:
+    count = sum(len(window) - np.count_nonzero(window) for window in categories.windows())
     used = np.zeros(count, bool)
     for column in columns:
         for codes in column.windows():
             used[codes[(codes >= 0) & (codes < count)]] = True
+    return used
+
+
+def _blanked(categories: Chain, used: Array) -> Iterator[Array]:
     start = 0
     for texts in _texts(categories):
         stays = used[start : start + len(texts)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -51,10 +51,12 @@ def add_table(workspace: Workspace, owner: DataOwner, table: Loaded, options: Bu
             meanings[name] = match_column(
                 name, [old], base.meanings[name], columns, meanings[name], options.feature_dtype
             )
+    listed = table.count
     if "ids" in table.numbers:
         columns = rows_by_number(workspace, owner, table, columns, options)
         numbers = columns.pop("number")
-        if len(numbers) < owner.count:
+        listed = len(numbers)
+        if listed < owner.count:
             _require_rows(workspace, owner, table.source.name, numbers, min(map(len, old.values()), default=0), options)
             unlisted = {name: _padded(column, meanings[name], owner.count) for name, column in old.items()}
             columns = replace_rows(workspace, unlisted, numbers, columns)
@@ -63,8 +65,20 @@ def add_table(workspace: Workspace, owner: DataOwner, table: Loaded, options: Bu
         if table.count > owner.count and owner.ids is None and owner.noun != "graph":
             message += "; if the last nodes have no edges, pass --num-nodes"
         raise InputError(message)
+    if listed >= owner.count - len(owner.retired):
+        meanings = {
+            name: _without_grid(meaning) if name in base.data else meaning for name, meaning in meanings.items()
+        }
     owner.data |= columns
     owner.meanings |= meanings
+
+
+def _without_grid(meaning: Meaning) -> Meaning:
+    """Where no old row stays, a quantized column keeps its bits, and gets the steps that suit its new values."""
+    if meaning.quantization is None:
+        return meaning
+    zeros = np.zeros_like(meaning.quantization.scales)
+    return replace(meaning, quantization=replace(meaning.quantization, offsets=zeros, scales=zeros))
 
 
 def carry_base_data(workspace: Workspace, owner: DataOwner, base: DataOwner, options: BuildOptions) -> None:

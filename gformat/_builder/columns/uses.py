@@ -12,6 +12,7 @@ import numpy as np
 
 from gformat._builder.ids.batches import IdBatch, IntegerIds, show_id
 from gformat._builder.ids.known_ids import find_ids
+from gformat._builder.options import BuildOptions
 from gformat._builder.records.loaded import Loaded
 from gformat._builder.records.owners import DataOwner
 from gformat._container.header import MAX_NODES
@@ -117,10 +118,16 @@ def take_numbers(workspace: Workspace, loaded: Loaded, role: str) -> Array:
     return workspace.run("check ids", lambda numbers, _: numbers.read().astype(np.int64), loaded.numbers.pop(role))
 
 
-def warn_of_unknown(workspace: Workspace, loaded: Loaded, role: str, unknown: Array) -> None:
-    if unknown.any():
-        shown = shown_id(workspace, loaded, role, int(unknown.argmax()))
-        _log.warning("%s: %d ids name no node or a deleted one, such as %s", loaded.source.name, unknown.sum(), shown)
+def refuse_unmatched(workspace: Workspace, loaded: Loaded, role: str, unknown: Array, options: BuildOptions) -> None:
+    """For a list of what to delete, where a misspelt id would leave its node in the graph."""
+    if not unknown.any():
+        return
+    record = int(unknown.argmax())
+    shown = shown_id(workspace, loaded, role, record)
+    problem = f"the id {shown} names no node, or one that is deleted already ({unknown.sum()} such ids)"
+    if options.unknown_ids != "drop":
+        raise loaded.error(record, f"{problem}; correct the list, or pass --unknown-ids drop to skip them")
+    _log.info("%s: %s", loaded.source.name, problem)
 
 
 def shown_id(workspace: Workspace, loaded: Loaded, role: str, record: int) -> str:

@@ -15,6 +15,7 @@ from gformat._builder.columns.matching import FILLING, fill_rows, match_column
 from gformat._builder.columns.values import cast_features
 from gformat._builder.edges.merging import count_unweighted, merge_parallel
 from gformat._builder.edges.mirroring import filter_and_mirror
+from gformat._builder.edges.repeats import refuse_earlier_run
 from gformat._builder.options import BuildOptions
 from gformat._builder.records.relations import EdgeList
 from gformat._formats.model import DATA, Meaning, RelationKey
@@ -30,6 +31,7 @@ _TOPOLOGY = ("src", "dst", "ids")
 def grow_relation(workspace: Workspace, old: EdgeList, new: EdgeList, undirected: bool, options: BuildOptions) -> None:
     """Makes `new` the whole relation, ready to be sorted. Its codes must have passed `keep_codes`."""
     _match_columns(old, new, options)
+    refuse_earlier_run(workspace, old, new, bool(options.merge))
     _follow_ids(old, new)
     for edges in (new, old):
         filter_and_mirror(workspace, edges, undirected, options.drop_self_loops)
@@ -80,8 +82,7 @@ def _require_filling(key: RelationKey, name: str, side: str, options: BuildOptio
         raise InputError(f"{problem}; --weight names the column of weights, and `--weight none` leaves them all out")
     if options.missing_ids != "fill":
         raise InputError(
-            f"{problem}; read both with the same --time, --keep-columns and --edge-data, "
-            f"or pass --missing-ids fill to give them {FILLING}"
+            f"{problem}; see --time, --columns and --edge-data, or pass --missing-ids fill to give them {FILLING}"
         )
     _log.warning("%s; they get %s", problem, FILLING)
 

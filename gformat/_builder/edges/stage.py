@@ -6,11 +6,12 @@ import logging
 from collections.abc import Iterable, Mapping
 
 from gformat._builder.columns.matching import keep_codes
-from gformat._builder.edges.dropping import delete_edges
+from gformat._builder.edges.dropping import Deletion
 from gformat._builder.edges.foreign_keys import key_relations
 from gformat._builder.edges.growing import grow_relation
 from gformat._builder.edges.joining import collect_edges
 from gformat._builder.edges.mirroring import reverse_of
+from gformat._builder.edges.repeats import new_digests
 from gformat._builder.options import BuildOptions
 from gformat._builder.records.loaded import LoadedInput
 from gformat._builder.records.owners import Nodes
@@ -28,12 +29,26 @@ def build_relations(
     workspace: Workspace, plan: BuildPlan, base: Base, loaded: LoadedInput, nodes: Mapping[str, Nodes]
 ) -> list[EdgeList]:
     graph = plan.graph
+    history = plan.history
+    digests = new_digests(plan, loaded)
     given = _by_key(collect_edges(workspace, graph, loaded, nodes, plan.options))
+    added = {}  # as they are before any merging
+    if graph.drop_lists():
+        added = {key: {role: edges.records[role] for role in ("src", "dst")} for key, edges in given.items()}
     relations = _grow_all(workspace, base, given, plan.options)
     # The relation of a foreign key replaces the empty one that a base leaves.
     relations |= _by_key(key_relations(workspace, loaded.keys, nodes, plan.options))
     if graph.drop_lists():
-        delete_edges(workspace, relations, nodes, [(name, loaded.of(source)) for name, source in graph.dropped_edges])
+        lists = [(name, loaded.of(source)) for name, source in graph.dropped_edges]
+        deletion = Deletion(workspace, relations, nodes, lists, plan.options)
+        if deletion.apply(relations):
+            history.forget_digests()
+        if deletion.hits(added):
+            digests = set()
+    history.add_run({key: edges.num_records for key, edges in relations.items()})
+    history.digests |= digests
+    if not history.digests:
+        history.forget_digests()
     return list(relations.values())
 
 

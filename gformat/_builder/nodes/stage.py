@@ -14,9 +14,10 @@ from gformat._builder.columns.uses import (
     batches_of,
     keep_as_numbers,
     look_up,
+    refuse_unmatched,
     release_ids,
+    shown_id,
     take_numbers,
-    warn_of_unknown,
 )
 from gformat._builder.columns.values import cast_features
 from gformat._builder.ids.batches import BYTES_PER_ID, IdBatch, Ids, IntegerIds, common_kind
@@ -27,7 +28,7 @@ from gformat._builder.records.loaded import Loaded, LoadedInput
 from gformat._builder.records.owners import Nodes, of_type, roles_of
 from gformat._builder.records.plan import BuildPlan
 from gformat._builder.records.relations import Base
-from gformat._formats.model import NodeInput, Table
+from gformat._formats.model import NodeInput, OtherCells, Table
 from gformat._runtime.arrays import Array
 from gformat._tasks.chain import counter, index_dtype
 from gformat._tasks.gathering import gather
@@ -58,7 +59,7 @@ def build_node_types(workspace: Workspace, plan: BuildPlan, base: Base, loaded: 
         else:
             declared = _declared_count(given, uses, in_order, plan.partitioning.fixed.get(name), options)
             nodes = number_nodes(workspace, old, replace(given, num_nodes=declared), uses, options)
-        _retire(workspace, nodes, [loaded.of(table) for table in given.dropped])
+        _retire(workspace, nodes, [loaded.of(table) for table in given.dropped], options)
         for table in tables:
             if plan.graph.starts and old.count and table in in_order and table.count == nodes.count - old.count:
                 table.numbers["ids"] = counter(nodes.count)[old.count :]  # the rows of a collection's new graphs
@@ -184,15 +185,20 @@ def _declared_count(
     return given.num_nodes
 
 
-def _retire(workspace: Workspace, nodes: Nodes, lists: list[Loaded]) -> None:
-    """For `--drop-nodes`. An unknown id is no error, since a list may name again what an earlier run deleted."""
+def _retire(workspace: Workspace, nodes: Nodes, lists: list[Loaded], options: BuildOptions) -> None:
+    """For `--drop-nodes`."""
     lists = [loaded for loaded in lists if loaded.count]
     if not lists:
         return
     look_up(workspace, nodes, [Use(loaded, "ids") for loaded in lists])
-    before = len(nodes.retired)
+    before = nodes.retired
     for loaded in lists:
         numbers = take_numbers(workspace, loaded, "ids")
-        warn_of_unknown(workspace, loaded, "ids", numbers < 0)
+        if not isinstance(loaded.source, OtherCells):
+            refuse_unmatched(workspace, loaded, "ids", numbers < 0, options)
+        elif loaded.source.refusal and (numbers >= 0).any():
+            shown = shown_id(workspace, loaded, "ids", int(numbers.argmax()))
+            raise InputError(f"{loaded.source.name}: {shown} is the id of a node, but {loaded.source.refusal}")
         nodes.retired = np.union1d(nodes.retired, numbers[numbers >= 0])
-    _log.info("deleted %s nodes%s; their numbers stay taken", f"{len(nodes.retired) - before:,}", of_type(nodes.name))
+    nodes.just_retired = np.setdiff1d(nodes.retired, before, assume_unique=True)
+    _log.info("deleted %s nodes%s; their numbers stay taken", f"{len(nodes.just_retired):,}", of_type(nodes.name))

@@ -18,6 +18,7 @@ class StoredBatch:
     count: int
     ids: dict[str, IdBatch]  # by role: "src", "dst" and "relation" for edges, and "ids" for a table
     values: dict[str, list[Any]]  # the parts of each column: "weights", "ids", and data. Texts are `TextIds`
+    record_sum: int = 0  # see `digests`
 
 
 @dataclass(eq=False)
@@ -29,6 +30,7 @@ class Loaded:
     id_batches: dict[str, list[IdBatch]] = field(default_factory=dict)  # by role
     values: dict[str, list[Any]] = field(default_factory=dict)  # the batches of each column
     numbers: dict[str, Chain] = field(default_factory=dict)  # by role, once the ids are numbered
+    record_sum: int = 0  # of edges, or of ids alone; see `digests`
     beside: list[Loaded] = field(default_factory=list)  # more columns of the same rows
 
     def ids(self, role: str) -> list[IdBatch]:
@@ -49,6 +51,7 @@ class Loaded:
         else:
             return
         self.count += batch.count
+        self.record_sum += batch.record_sum
         for role, ids in batch.ids.items():
             self.id_batches[role].append(ids)
         for name, values in batch.values.items():

@@ -47,6 +47,7 @@ class Nodes(DataOwner):
     name: str
     order: Chain | None = None  # the nodes by ascending id, where that is not their own order
     bounds: Array | None = None  # where the numbering was made for some partitions
+    just_retired: Array = field(default_factory=no_numbers)  # by this build
     of_rows: Chain | None = None  # the node of each row, where a database's table defines the nodes
 
     @property

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from gformat._builder.options import BuildOptions
+from gformat._builder.records.history import History
 from gformat._container.blobs import BlobContent
 from gformat._formats.find.watching import InputWatch
 from gformat._formats.model import GraphInput
@@ -30,3 +31,5 @@ class BuildPlan:
     blobs: dict[str, BlobContent]
     fingerprint: str | None  # None where the build cannot be resumed
     watch: InputWatch
+    stored_options: dict[str, str]
+    history: History  # that of the file that grows or is copied; the stage of edges adds to it

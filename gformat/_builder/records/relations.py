@@ -34,6 +34,7 @@ class EdgeList:
     to_mirror: list[Mirror] = field(default_factory=list)
     presorted: dict[str, Records] = field(default_factory=dict)  # more records, in the order of each layout
     reverse: RelationKey | None = None  # the relation that holds the same records the other way round; maybe this one
+    undigested: list[range] = field(default_factory=list)  # the records of each run that left no digest
 
     def emptied(self) -> EdgeList:
         """The same columns, without records."""

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import xxhash
@@ -45,7 +46,7 @@ class Digester:
 
     def _words(self, values: Array) -> Array:
         column = self.column
-        if column.labels is not None:
+        if column.label_array is not None:
             column.check_codes(values)
             return self._category_words[values]
         if column.time_unit and values.dtype.kind == "i":
@@ -57,7 +58,8 @@ class Digester:
     @cached_property
     def _category_words(self) -> Array:
         """The last is that of the code -1."""
-        return np.fromiter(map(_salt, [*(self.column.labels or ()), ""]), np.uint64)
+        texts = (text for window in self.column.label_windows() for text in window.split(b"\0")[:-1])
+        return np.fromiter(map(xxhash.xxh3_64_intdigest, chain(texts, [b""])), np.uint64)
 
 
 def _instant_words(counts: Array, per_second: int) -> Array:

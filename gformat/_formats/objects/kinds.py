@@ -15,7 +15,7 @@ from gformat._formats.numpy.npy import read_edge_array
 from gformat._formats.numpy.npy_array import NpyArray
 from gformat._formats.numpy.sparse import from_scipy
 from gformat._formats.objects.dgl_graph import from_dgl
-from gformat._formats.options import ReadOptions
+from gformat._formats.options import ROLES, ReadOptions
 from gformat._formats.read.frames import is_table, open_frame
 from gformat._formats.read.table import InputTable
 from gformat._graph.graph import Graph
@@ -41,7 +41,8 @@ def open_object(value: Any, options: ReadOptions, name: str = "the array") -> Gr
     if options.format == "matrix":
         return read_dense(name, _as_array(value), options)
     if isinstance(value, (list, tuple)):
-        return GraphInput([read_edge_array("the list", _listed_edges(value), replace(options, edge_axis=0))])
+        of_pairs = replace(options.without_inherited(*ROLES), edge_axis=0)
+        return GraphInput([read_edge_array("the list", _listed_edges(value), of_pairs)])
     if isinstance(value, (np.ndarray, NpyArray)) or "torch" in packages:
         return GraphInput([read_edge_array(name, _as_array(value), options)])
     raise UsageError(f"cannot convert an object of type {type(value).__name__}; see `write` for arrays")

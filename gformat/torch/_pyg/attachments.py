@@ -16,6 +16,7 @@ import numpy as np
 import torch
 
 from gformat._container import dtypes
+from gformat._container.blobs import ATTACHMENTS_KEY, ROW_SUFFIX
 from gformat._runtime.arguments import import_extra
 from gformat._runtime.arrays import Array, as_array
 from gformat._store.store import Store
@@ -27,8 +28,6 @@ from gformat.torch._tensors import as_tensor
 _log = logging.getLogger("gformat")
 
 CLASS_KEY = "pyg.class"
-ATTACHMENTS_KEY = "pyg.attachments"
-ROW_SUFFIX = ".row"
 _LAYOUTS = {"coo": torch.sparse_coo, "csr": torch.sparse_csr, "csc": torch.sparse_csc}
 _FRAME_PARTS = ("MultiNestedTensor", "MultiEmbeddingTensor")
 

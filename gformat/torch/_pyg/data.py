@@ -12,6 +12,7 @@ import torch
 from gformat._commands.convert import write, write_hetero
 from gformat._commands.keywords import WriteKeywords
 from gformat._commands.write_graphs import write_graphs
+from gformat._container.blobs import ROW_SUFFIX
 from gformat._graph.graph import Graph, as_graph
 from gformat._graph.relations import Edges
 from gformat._graph.views import store_of
@@ -188,7 +189,7 @@ class _Reader:
             if _is_dense(value) and (value.ndim == 1 or not self._data.__cat_dim__(name, value, store)):
                 columns[name] = as_array(value)
             elif of_nodes and (attachments.is_sparse_matrix(value) or attachments.is_frame(value)):
-                columns[name + attachments.ROW_SUFFIX] = np.arange(len(value))
+                columns[name + ROW_SUFFIX] = np.arange(len(value))
                 self._packer.add(owner, name, value, per_row=True)
             else:
                 self.left_out.add(name)
