@@ -283,3 +283,13 @@ def test_pajek_partitions_vectors_and_times(read):
     assert [rows[name] for name in ("weight", "start", "end", "c")] == [[1, 5], [2, 3], [3, 3], [None, "Red"]]
     with pytest.raises(gformat.InputError, match="partition has 2 values for 3"):
         read(text.replace("7 / 9", "9"))
+
+
+def test_what_lies_beside_the_data_is_kept(read, path):
+    nodes = [{"data": {"id": 0}, "position": {"x": 1.5}}, {"data": {"id": 1}, "position": {"x": 2.5}}]
+    graph = read(json.dumps({"elements": {"nodes": nodes, "edges": [{"data": {"source": 0, "target": 1}}]}}))
+    assert graph.node_data["position.x"][:].tolist() == [1.5, 2.5]
+    given = nx.DiGraph([(0, 1)], name="toy", classes=[1, 2])
+    assert dict(read(json.dumps(nx.node_link_data(given))).metadata) == {"name": "toy", "classes": "[1, 2]"}
+    gformat.convert(given, path, force=True)
+    assert dict(gformat.open(path).metadata) == {"name": "toy", "classes": "[1, 2]"}

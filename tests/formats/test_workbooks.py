@@ -60,6 +60,11 @@ def test_sheets_as_edges_node_data_and_drop_list(book, run):
     assert edge_list(run("book.xlsx#Knows --drop-edges pairs.xlsx").graph) == [(1, 2), (3, 1)]
 
 
+def test_a_sheet_of_notes_is_passed_over(book, path):
+    gformat.convert(book(Readme=[["made", "by hand"]], Edges=[[0, 1], [1, 2]]), path)
+    assert edge_list(path) == [(0, 1), (1, 2)]
+
+
 def test_a_cell_that_spans_rows(book, path):
     gformat.convert(book(merged="A2:A3", Edges=[["src", "dst"], ["a", "b"], [None, "c"]]), path)
     assert edge_list(path) == [("a", "b"), ("a", "c")]

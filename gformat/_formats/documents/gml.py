@@ -12,7 +12,7 @@ import re
 from typing import Any
 
 from gformat._formats.documents.document import ID, SOURCE, TARGET, Document, as_graph, whole_text
-from gformat._formats.documents.records import MAX_DEPTH, Record
+from gformat._formats.documents.records import MAX_DEPTH, Record, as_metadata
 from gformat._formats.model import GraphInput
 from gformat._formats.options import ReadOptions
 from gformat._formats.text.files import Head
@@ -37,7 +37,7 @@ def read_gml(head: Head, options: ReadOptions) -> GraphInput:
             document.add_edge({SOURCE: edge.pop("source"), TARGET: edge.pop("target")} | edge, is_directed)
     except (KeyError, AttributeError, TypeError):
         raise InputError(f"{name} has a node without an id, or an edge without a source and a target") from None
-    document.metadata = {key: str(value) for key, value in graph.items()}
+    document.metadata = as_metadata(graph)
     return as_graph(document, options)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from gformat._formats import notes
 from gformat._formats.documents.document import ID, SOURCE, TARGET, Document, as_graph, as_input, whole_text
-from gformat._formats.documents.records import Record, as_table
+from gformat._formats.documents.records import Record, as_metadata, as_table
 from gformat._formats.guess.content import no_edge_list
 from gformat._formats.guess.documents import endpoint_keys, graph_parts, is_neighbor_map, node_key
 from gformat._formats.model import GraphInput
@@ -29,6 +29,8 @@ def read_json(head: Head, options: ReadOptions) -> GraphInput | InputTable:
             value = parts.edges
         else:
             document = _node_link(head, parts.nodes or [], parts.edges, parts.directed, options)
+            if isinstance(own := value.get("graph"), dict) and graph_parts(own) is None:
+                document.metadata = as_metadata(own)
             return as_graph(document, options.without_endpoints())
     return _table(head, value, "edge", options)
 
@@ -81,7 +83,8 @@ def _records(head: Head, items: Any, noun: str) -> list[Record]:
                 f"{head.file.name}, {noun} {number}: expected an object or an array, but found {item!r:.60}"
             )
         is_wrapped = isinstance(item.get("data"), dict) and not item.keys() & {"id", "source", "src", "from"}
-        records.append(item["data"] if is_wrapped else item)
+        beside = {key: value for key, value in item.items() if key != "data"}
+        records.append(beside | item["data"] if is_wrapped else item)
     return records
 
 

@@ -90,6 +90,17 @@ def _column(values: list[Any]) -> Any:
     return pa.array(texts)
 
 
+def as_metadata(attributes: Mapping[Any, Any]) -> dict[str, str]:
+    """The attributes of a whole graph. What is no text is kept as its JSON, or else as it prints."""
+    texts = {}
+    for key, value in attributes.items():
+        try:
+            texts[str(key)] = value if isinstance(value, str) else _as_json(value)
+        except (TypeError, ValueError):
+            texts[str(key)] = str(value)
+    return texts
+
+
 def _as_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, default=_item)
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gformat._formats.documents.document import ID, SOURCE, TARGET, Document, as_graph
+from gformat._formats.documents.records import as_metadata
 from gformat._formats.model import GraphInput
 from gformat._formats.options import ReadOptions
 from gformat.errors import InputError
@@ -22,7 +23,7 @@ def from_networkx(graph: Any, options: ReadOptions) -> GraphInput:
     if len(set(map(str, graph.nodes))) < len(graph):
         raise InputError(f"{_NAME} has an integer and a text that are the same id, such as 1 and '1'; relabel one")
     document = Document(_NAME, "a NetworkX graph", is_object=True)
-    document.metadata = {key: value for key, value in graph.graph.items() if {type(key), type(value)} == {str}}
+    document.metadata = as_metadata(graph.graph)
     document.nodes = [attributes | {ID: node} for node, attributes in graph.nodes(data=True)]
     names = set()
     for source, target, attributes in graph.edges(data=True):

@@ -9,7 +9,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gformat._files.listing import parent_and_name
-from gformat._files.urls import is_url
+from gformat._files.urls import is_url, without_secrets
+from gformat._formats import notes
 from gformat._formats.find.streams import Spool
 from gformat._formats.text.files import Head, read_head
 
@@ -39,6 +40,7 @@ def header_lines(locations: Sequence[str], spool: Spool, encoding: str | None) -
         header = headers.get((folder, stem)) or headers.get((folder, _PART.sub("", stem)))
         if header and (line := _only_line(read_head(spool.stream(header), encoding))):
             lines |= {location: line, header: None}
+            notes.note(without_secrets(location), f"its header is in {without_secrets(header)}")
     return lines
 
 

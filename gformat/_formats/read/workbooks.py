@@ -9,6 +9,7 @@ from __future__ import annotations
 import csv
 import datetime
 import io
+import re
 import shlex
 import zipfile
 from dataclasses import replace
@@ -20,6 +21,7 @@ from gformat.errors import InputError
 
 MAX_BYTES = 1 << 31  # after unpacking
 _EXCEL_LIMIT = 10**15  # Excel keeps 15 digits, so it may have rounded an integer from here on
+_NOTES = re.compile(r"(?i)read ?me|notes?|about|info(?:rmation)?|legend")
 
 
 def is_workbook(stream: Stream) -> bool:
@@ -62,12 +64,13 @@ def sheet_as_text(stream: Stream, spool: Spool) -> Stream:
 
 
 def _chosen_sheet(file: str, book: Any, name: str | None, has_merged: bool) -> Any:
-    """Without a name, the only one that is visible and has cells."""
+    """Without a name, the only one that is visible, has cells, and is not named as notes are."""
     listed = [each for each in book.sheets_metadata if "WorkSheet" in str(each.typ)]
     if name is not None:
         names = [each.name for each in listed if each.name.casefold() == name.casefold()]
     else:
         names = [each.name for each in listed if "Hidden" not in str(each.visible)]
+        names = [each for each in names if not _NOTES.fullmatch(each)] or names
     sheets = [book.get_sheet_by_name(each, load_merged_cells=has_merged) for each in names]
     sheets = [sheet for sheet in sheets if sheet.start] or sheets[:1]
     if len(sheets) != 1:
