@@ -41,9 +41,9 @@ def test_a_relation_is_symmetric_only_if_all_its_records_are_mirrored():
     gformat.convert("a.mtx", "all.gf")
     gformat.convert(["a.mtx", "b.mtx"], "some.gf")
     gformat.convert("b.mtx", "none.gf")
-    gformat.convert(["none.gf", "a.mtx"], "later.gf")
+    gformat.convert(["none.gf", "a.mtx"], "later.gf", again=True)
     gformat.convert("none.gf", "made.gf", undirected=True)
-    gformat.convert(["all.gf", "b.mtx"], "grown.gf")
+    gformat.convert(["all.gf", "b.mtx"], "grown.gf", again=True)
     found = {name: reverses(f"{name}.gf")[EDGE] for name in ("all", "some", "none", "later", "made", "grown")}
     assert found == {"all": EDGE, "some": None, "none": None, "later": None, "made": EDGE, "grown": EDGE}
 
