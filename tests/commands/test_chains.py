@@ -238,3 +238,150 @@ def test_a_chain_of_commands_keeps_the_graph(seed, path, tmp_path):
         step(rng, model, path, folder)
         gformat.validate(path)
         check(model, path)
+
+
+@dataclass
+class Shop:
+    """A file that a nightly job changes. Every value is unique, so the file's bytes can be searched for it."""
+
+    rng: random.Random
+    people: dict = field(default_factory=dict)  # the data of each, by id
+    sales: list = field(default_factory=list)  # each a buyer, a seller and a note
+    nights: list = field(default_factory=list)  # the lists of edges, each with its sales
+    gone: set = field(default_factory=set)  # the bytes that no output may have
+    scores: list = field(default_factory=list)  # all that there have been
+
+    def word(self, kind):
+        return f"{kind}-{self.rng.getrandbits(48):012x}"
+
+    def person(self):
+        self.scores.append(self.rng.uniform(-1, 1) * 1.1 ** len(self.scores))
+        return {"email": self.word("mail"), "pin": self.rng.getrandbits(60) + 2**60, "score": self.scores[-1]}
+
+    def table(self, ids):
+        return pa.Table.from_pylist([{"id": name, **self.people[name]} for name in ids])
+
+    def forget(self, *values):
+        for value in values:
+            if isinstance(value, list):
+                self.forget(*value)
+            elif not isinstance(value, float):
+                self.gone.add(value.encode() if isinstance(value, str) else np.int64(value).tobytes())
+
+    def drop_sales(self, goes):
+        self.forget(*(note for *pair, note in self.sales if goes(pair)))
+        self.sales = [sale for sale in self.sales if not goes(list(sale[:2]))]
+
+
+def a_night(shop, path, folder):
+    """Only the first gives the options."""
+    new = [shop.word("user") for _ in range(3)]
+    shop.people |= {name: shop.person() for name in new}
+    sales = [(name, shop.rng.choice(list(shop.people)), shop.word("note")) for name in new]
+    edges = folder / "sales.csv"
+    edges.write_text("seller,buyer,note\n" + "".join(f"{seller},{buyer},{note}\n" for buyer, seller, note in sales))
+    if path.exists():
+        gformat.convert([path, edges], path, node_data=shop.table(new), force=True)
+    else:
+        options = {"src": "buyer", "dst": "seller", "keep_columns": True, "drop_self_loops": True}
+        gformat.convert(edges, path, node_data=shop.table(new), feature_dtype="qint8", **options)
+    shop.nights.append((edges, sales))
+    shop.sales += sales
+    shop.drop_sales(lambda pair: pair[0] == pair[1])
+
+
+def a_night_again(shop, path, folder):
+    edges, sales = shop.rng.choice(shop.nights)
+    if set(sales) & set(shop.sales):
+        (folder / "renamed.txt").write_bytes(edges.read_bytes())
+        with pytest.raises(gformat.InputError, match="--again"):
+            gformat.convert([path, folder / "renamed.txt"], path, missing_ids="fill", force=True)
+
+
+def drop_a_person(shop, path, folder):
+    if len(shop.people) < 3:
+        return
+    name = shop.rng.choice(list(shop.people))
+    listed = folder / "gone.txt"
+    listed.write_text(name.upper())
+    with pytest.raises(gformat.InputError, match="--unknown-ids drop"):
+        gformat.convert(path, path, drop_nodes=listed, force=True)
+    spelling = shop.rng.choice(["{} \r\n", "{};asked\n", '"{}"', "To be deleted\n\nid\n{}\n", "why,user_id\nleft,{}\n"])
+    listed.write_text(spelling.format(name), encoding=shop.rng.choice(["utf-8", "utf-8-sig", "utf-16"]))
+    gformat.convert(path, path, drop_nodes=listed, force=True)
+    shop.forget(name, *shop.people.pop(name).values())
+    shop.drop_sales(lambda pair: name in pair)
+
+
+def drop_a_sale(shop, path, folder):
+    if shop.sales:
+        buyer, seller, _ = shop.rng.choice(shop.sales)
+        (folder / "gone.csv").write_text(f"seller;buyer\n{seller};{buyer}\n")
+        gformat.convert(path, path, drop_edges=folder / "gone.csv", force=True)
+        shop.drop_sales(lambda pair: pair == [buyer, seller])
+
+
+def overwrite_a_person(shop, path, folder):
+    name = shop.rng.choice(list(shop.people))
+    shop.forget(*shop.people[name].values())
+    shop.people[name] = shop.person()
+    gformat.update(path, node_data=shop.table([name]), missing_ids="keep")
+
+
+def add_and_remove_a_column(shop, path, folder):
+    pin = shop.person()["pin"]
+    gformat.update(path, node_data={"old": np.full(gformat.open(path).num_nodes, pin)})
+    gformat.update(path, node_data={"old": None})
+    shop.forget(pin)
+
+
+def split_again(shop, path, folder):
+    """Into the same folder each time."""
+    gformat.convert(path, path, force=True, **random_layout(shop.rng) | {"compress": False})
+    gformat.split(path, folder.parent / "parts", force=True)
+    for part in (folder.parent / "parts").iterdir():
+        assert not [value for value in shop.gone if value in part.read_bytes()]
+    gformat.convert(folder.parent / "parts", path, force=True)
+
+
+def flip_a_bit(shop, path, folder):
+    name = shop.rng.choice(list(shop.people))
+    content = bytearray(path.read_bytes())
+    content[content.rindex(np.int64(shop.people[name]["pin"]).tobytes())] ^= 1 << shop.rng.randrange(8)
+    damaged = folder / "damaged.gf"
+    damaged.write_bytes(content)
+    for command in [
+        lambda: gformat.convert([damaged, [(name, name)]], folder / "out.gf", missing_ids="fill"),
+        lambda: gformat.extract(damaged, folder / "out.gf", around=name),
+        lambda: gformat.update(damaged, node_data=shop.table([name]).select(["id", "email"]), missing_ids="keep"),
+        lambda: gformat.split(damaged, folder / "parts"),
+    ]:
+        with pytest.raises(gformat.FormatError, match="checksum"):
+            command()
+
+
+def check_shop(shop, path):
+    content = path.read_bytes()
+    assert not [value for value in shop.gone if value in content]
+    with gformat.open(path) as graph:
+        assert [tuple(row.values()) for row in graph.to_arrow().to_pylist()] == shop.sales
+        stored = {row.pop("id"): row for row in graph["node"].to_arrow().to_pylist()}
+    bound = 4 * np.ptp(shop.scores) / 510
+    assert stored == {
+        name: data | {"score": pytest.approx(data["score"], abs=bound)} for name, data in shop.people.items()
+    }
+
+
+NIGHTLY = [a_night, a_night, a_night_again, drop_a_person, drop_a_sale, overwrite_a_person]
+NIGHTLY += [add_and_remove_a_column, split_again, flip_a_bit]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_chain_of_nights_stays_right_and_keeps_nothing_that_was_deleted(seed, path, tmp_path):
+    shop = Shop(random.Random(seed))
+    for number, step in enumerate([a_night, *shop.rng.sample(2 * NIGHTLY, k=2 * len(NIGHTLY))]):
+        folder = tmp_path / f"{number}-{step.__name__}"
+        folder.mkdir()
+        step(shop, path, folder)
+        gformat.validate(path)
+        check_shop(shop, path)
