@@ -67,8 +67,8 @@ class Meaning:
     categories: Chain | None = None  # their bytes, each ended by a zero byte
     time_unit: str = ""
     quantization: Quantization | None = None  # that of the .gf file from which the values come
-    lost_rows: bool = False  # some may have been deleted, so that quantization may rest on a value that has to go
     is_time: bool = False  # its owner declared it as the time of the nodes or edges
+    lost_rows: bool = False  # some may have been deleted, so that quantization may rest on a value that has to go
 
 
 class NotSplittableError(Exception):
