@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.json
 
 from gformat._formats.guess.cells import NUMERIC
@@ -25,7 +26,7 @@ from gformat.errors import InputError
 MAX_CONTAINERS = 1000  # arrays and objects in one line; Arrow's stack would overflow if far more were nested
 _SCHEMA_BYTES = 1 << 20
 _MAX_KEYS = 10_000
-_MAX_COUNTED_KEYS = 8
+_MAX_MATCHED_KEYS = 64
 
 
 def open_json_lines(head: Head, options: ReadOptions) -> InputTable:
@@ -56,12 +57,14 @@ def _schema(file: TextFile, start: int, whole: bool) -> Any:
 
 
 def _has_only(fields: dict[str, Any], data: bytearray) -> bool:
-    """Whether counting shows that each key is one of these, whose types are settled. That is faster than parsing."""
-    if not 0 < len(fields) <= _MAX_COUNTED_KEYS or b" :" in data or b"\t:" in data:
+    """Whether each key is one of these, whose types are settled. A pattern tells that faster than parsing does."""
+    if not 0 < len(fields) <= _MAX_MATCHED_KEYS:
         return False
     if any(pa.types.is_nested(field.type) or pa.types.is_null(field.type) for field in fields.values()):
         return False
-    return data.count(b'":') == sum(data.count(f'"{name}":'.encode()) for name in fields)
+    keys = "|".join(re.escape(json.dumps(name)) for name in fields)
+    only_these = rf'\A(?:[^"]|(?:{keys})\s*:|"(?:[^"\\]|\\.)*"\s*[,}}])*\z'
+    return pc.match_substring_regex(pa.array([bytes(data)]), only_these)[0].as_py()
 
 
 def _without_timestamps(kind: Any) -> Any:
