@@ -15,7 +15,7 @@ from gformat._draws.filter_kernels import narrow_by_time
 from gformat._draws.records import ALL as ALL
 from gformat._draws.records import ROW, RULE, UNLISTED
 from gformat._draws.streams import substream
-from gformat._draws.uniform_kernels import draw_numbers, draw_uniform
+from gformat._draws.uniform_kernels import draw_numbers, draw_uniform, total_size
 from gformat._draws.weighted_kernels import BAD_WEIGHT, BLOCK
 from gformat._rows.source import RowPointers
 from gformat._runtime.allocation import new_int64
@@ -117,30 +117,25 @@ def _heap(rows: Array, longest: int) -> Array:
     return np.empty((longest, 3), np.int64)
 
 
-def unfiltered_rows(degrees: Array, fanout: int) -> Array:
-    """`ROW`s with no limits or lists, whose other fields are still to be set."""
-    rows = np.zeros(len(degrees), ROW)
-    rows["count"] = degrees
-    rows["fanout"] = fanout
-    rows["num_members"] = UNLISTED
-    return rows
-
-
 def draw_edges(
     stream: int, counters: Array, degrees: Array, k: int | Array, replace: bool, weights: RowPointers | None = None
 ) -> tuple[Array, Array]:
     """Draws k edges from each row. Gives the row of each edge, and its offset in that row.
 
-    With the stream, a row's counter gives its random numbers. Without weights, k may have a number for each row.
+    With the stream, a row's counter gives its random numbers. k may have a number for each row.
     """
     fanouts = np.array(k, np.int64, ndmin=1)
-    sizes = np.where(degrees, fanouts, 0) if replace else np.minimum(degrees, fanouts)
-    most = int(np.where(fanouts == ALL, degrees, sizes).sum())
+    degrees = as_int64(degrees)
+    most = total_size(degrees, fanouts, bool(replace))
     if weights is None:
-        parents, picks = new_int64(2, most)
-        draw_numbers(stream, as_int64(counters), as_int64(degrees), fanouts, bool(replace), parents, picks)
+        parents = new_int64(most)
+        picks = new_int64(most)
+        draw_numbers(stream, as_int64(counters), degrees, fanouts, bool(replace), parents, picks)
         return parents, picks
-    rows = unfiltered_rows(degrees, int(k))
+    rows = np.zeros(len(degrees), ROW)
+    rows["count"] = degrees
+    rows["fanout"] = k
+    rows["num_members"] = UNLISTED
     rows["key"] = stream
     rows["route"] = counters
     rows["weights"] = weights.addresses

@@ -88,10 +88,19 @@ def draw_uniform(rules: Array, rows: Array, parents: Array, picks: Array, start:
 
 
 @borrowing_kernel
+def total_size(counts: Array, fanouts: Array, replace: bool) -> int:
+    """The most edges that some rows give. The last fanout serves all later rows."""
+    total = 0
+    for row in range(len(counts)):
+        total += draw_size(counts[row], fanouts[min(row, len(fanouts) - 1)], replace)
+    return total
+
+
+@borrowing_kernel
 def draw_numbers(
     stream: int, counters: Array, counts: Array, fanouts: Array, replace: bool, parents: Array, picks: Array
 ) -> None:
-    """Draws from the numbers below each count, into arrays of just the size. The last fanout serves all later rows."""
+    """Draws from the numbers below each count, into arrays of the `total_size`."""
     done = 0
     for row in range(len(counts)):
         k = fanouts[np.uint64(min(row, len(fanouts) - 1))]

@@ -11,7 +11,7 @@ import numpy as np
 from gformat._rows import mapped_kernels as kernels
 from gformat._rows.source import Picks, RowPointers
 from gformat._runtime.allocation import new_int64
-from gformat._runtime.arrays import Array, as_int64, groups, partition_of, starts_of
+from gformat._runtime.arrays import Array, as_int64, as_numbers, groups, partition_of, starts_of
 from gformat._store.columns import StoredColumn
 from gformat._store.layouts import Extents, LayoutStore
 from gformat._store.parts import Parts
@@ -99,7 +99,8 @@ class MappedSource:
             table.starts, table.addresses, column.row_bytes, positions, scratch, out.ctypes.data
         )
         if absent >= 0:
-            column.array(absent)  # raises, and says why it is absent
+            column.require_rows(positions)  # raises, and says why it is absent
+            as_numbers(positions, len(column), "row")
 
     def gather_runs(self, column: StoredColumn, starts: Array, sizes: Array, out: Array) -> None:
         table = address_table(column)

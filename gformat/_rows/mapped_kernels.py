@@ -12,14 +12,14 @@ import numpy as np
 from gformat._rows.number_kernels import load_index
 from gformat._runtime.arrays import Array
 from gformat._runtime.compiler import borrowing_kernel, inline, kernel
-from gformat._runtime.intrinsics import copy_bytes, either, fence, load, prefetch, store, stream_line
+from gformat._runtime.intrinsics import copy_bytes, either, fence, prefetch, stream_line
 
 ABSENT = -1  # in place of the address of a partition's array, or of a degree
 DAMAGED = -2  # in place of a degree
 
 _CACHE_LINE = 64
 _MOST_PREFETCHED = 1024  # bytes of a row. The processor foresees the rest by itself.
-_STREAM_FROM = 32 << 20  # bytes of a result that would not stay in the processor's cache anyway
+STREAM_FROM = 4 << 20  # bytes of a result that would not stay in the core's own cache anyway
 
 
 @inline
@@ -100,56 +100,63 @@ def gather_picks(addresses: Array, width: int, rows: Array, picks: Array, limit:
 
 
 @inline
-def _prefetch_later_row(sources: Array, i: int, size: int) -> None:
-    ahead = 16
-    if size < 2 * _CACHE_LINE:
-        ahead = 32
-    row = sources[min(i + ahead, len(sources) - 1)]
-    for offset in range(0, min(size, _MOST_PREFETCHED), _CACHE_LINE):
-        prefetch(row + offset)
+def _rows_ahead(size: int) -> int:
+    return either(size > 4 * _CACHE_LINE, 16, either(size >= _CACHE_LINE, 32, 64))
+
+
+@inline
+def _prefetch_row(address: int, size: int) -> None:
+    for line in range(address & -_CACHE_LINE, address + min(size, _MOST_PREFETCHED), _CACHE_LINE):
+        prefetch(line)
 
 
 @inline
 def _copy_row(target: int, source: int, size: int) -> None:
+    """A copy of a constant size is an instruction or two, and any other is a call."""
     if size == 4:
-        store(target, load(source, np.uint32))
+        copy_bytes(target, source, 4)
+    elif size == 8:
+        copy_bytes(target, source, 8)
+    elif size == 1:
+        copy_bytes(target, source, 1)
+    elif 32 <= size <= 64:
+        copy_bytes(target, source, 32)
+        copy_bytes(target + size - 32, source + size - 32, 32)
     else:
         copy_bytes(target, source, size)
 
 
-@inline
-def _stream_rows(sources: Array, size: int, target: int) -> None:
-    """An ordinary write first reads the line that it overwrites, which is a third of all traffic."""
-    for i in range(len(sources)):
-        _prefetch_later_row(sources, i, size)
-        for offset in range(0, size, _CACHE_LINE):
-            stream_line(target + size * i + offset, sources[i] + offset)
-    fence()
-
-
-@kernel
+@borrowing_kernel
 def gather_rows(bounds: Array, addresses: Array, size: int, rows: Array, sources: Array, target: int) -> int:
-    """Copies rows of `size` bytes. `sources` is scratch. Returns -1, or a partition that is absent."""
+    """Copies rows of `size` bytes. `sources` is scratch. Returns -1, or the index of a row that is not there."""
     for i in range(len(rows)):
-        partition = find_partition(bounds, rows[i])
-        if addresses[partition] == ABSENT:
-            return partition
+        partition = np.uint64(find_partition(bounds, rows[i]))
+        if addresses[partition] == ABSENT or np.uint64(rows[i]) >= np.uint64(bounds[len(bounds) - 1]):
+            return i
         sources[i] = addresses[partition] + size * (rows[i] - bounds[partition])
-    if size * len(rows) >= _STREAM_FROM and size % _CACHE_LINE == 0 and target % _CACHE_LINE == 0:
-        _stream_rows(sources, size, target)
-        return -1
-    for i in range(len(rows)):
-        _prefetch_later_row(sources, i, size)
-        _copy_row(target + size * i, sources[i], size)
+    # An ordinary write first reads the line that it overwrites, which is a third of all traffic.
+    streams = size * len(rows) >= STREAM_FROM and (size | target) % _CACHE_LINE == 0
+    ahead = _rows_ahead(size)
+    for i in range(-ahead, len(rows)):
+        if i + ahead < len(rows):
+            _prefetch_row(sources[np.uint64(i + ahead)], size)
+        if i < 0:
+            continue
+        if streams:
+            for offset in range(0, size, _CACHE_LINE):
+                stream_line(target + size * i + offset, sources[np.uint64(i)] + offset)
+        else:
+            _copy_row(target + size * i, sources[np.uint64(i)], size)
+    fence()
     return -1
 
 
-@kernel
-def copy_rows(sources: Array, places: Array, size: int, target: int) -> None:
-    """Copies the `size` bytes at each address to its place among the rows at `target`."""
+@borrowing_kernel
+def copy_rows(sources: Array, indices: Array, size: int, target: int) -> None:
+    """Copies the `size` bytes at each address to the row of its index at `target`."""
     for i in range(len(sources)):
-        _prefetch_later_row(sources, i, size)
-        _copy_row(target + size * places[i], sources[i], size)
+        _prefetch_row(sources[min(i + _rows_ahead(size), len(sources) - 1)], size)
+        _copy_row(target + size * indices[i], sources[i], size)
 
 
 @kernel

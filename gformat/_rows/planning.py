@@ -25,7 +25,7 @@ def plan_reads(columns: Iterable[StoredColumn | None], workers: int = 0, ranks: 
     listed = _pieces(columns)
     if listed:
         uses: dict[Hashable, Use] = {column.key: _use(column) for column in listed}
-        listed[0].parts.plan.add(uses, workers, _local_ranks() or ranks)
+        listed[0].parts.plan.add(uses, workers, local_ranks() or ranks)
 
 
 def _pieces(columns: Iterable[StoredColumn | None]) -> list[StoredColumn]:
@@ -34,7 +34,14 @@ def _pieces(columns: Iterable[StoredColumn | None]) -> list[StoredColumn]:
 
 def is_mapped(column: StoredColumn) -> bool:
     """Whether the plan has a column used in place. A quantized one never is, though its codes may be."""
-    return column.stored is column and all(choice_of(piece).mapped for piece in column.pieces)
+    if column.stored is not column:
+        return False
+    mapped = column.parts.plan.mapped
+    if column.key not in mapped:
+        answer = all(choice_of(piece).mapped for piece in column.pieces)
+        mapped = column.parts.plan.mapped  # asking may have changed the plan
+        mapped[column.key] = answer
+    return mapped[column.key]
 
 
 def choice_of(column: StoredColumn) -> Choice:
@@ -104,7 +111,7 @@ def _use(column: StoredColumn) -> Use:
     )
 
 
-def _local_ranks() -> int | None:
+def local_ranks() -> int | None:
     for name in _LOCAL_RANKS:
         count = os.environ.get(name, "")
         if count.isdecimal():

@@ -15,7 +15,7 @@ from gformat._rows.planning import is_mapped
 from gformat._rows.quantized import QuantizedSource
 from gformat._rows.source import Picks, RowPointers, RowSource
 from gformat._runtime.allocation import new_int64, take_int64
-from gformat._runtime.arrays import Array, as_int64
+from gformat._runtime.arrays import Array, as_int64, as_numbers
 from gformat._store.columns import StoredColumn
 from gformat._store.data_columns import RaggedColumn
 from gformat._store.layouts import Extents, LayoutStore
@@ -58,12 +58,12 @@ def take_runs(column: StoredColumn, starts: Array, offsets: Array) -> Array:
     return out
 
 
-def take_from_array(array: Array, positions: Array, out: Array) -> None:
-    """Like `take`, from a contiguous array in memory into another. Its prefetching makes it faster than NumPy's."""
+def take_from_memory(source: int, num_rows: int, row_bytes: int, positions: Array, target: int) -> None:
+    """Like `take`, between two addresses, and it checks the positions. Its prefetching makes it faster than NumPy's."""
     positions = as_int64(positions)
-    starts = np.array([0, len(array)])
-    addresses = np.array([array.ctypes.data])
-    kernels.gather_rows(starts, addresses, array[:1].nbytes, positions, np.empty_like(positions), out.ctypes.data)
+    table = np.array([0, num_rows, source])
+    if kernels.gather_rows(table[:2], table[2:], row_bytes, positions, np.empty(len(positions), np.int64), target) >= 0:
+        as_numbers(positions, num_rows, "row")  # raises
 
 
 def locate(layout: LayoutStore, nodes: Array) -> Rows:

@@ -38,6 +38,9 @@ class IoStats:
         return self + IoStats(-other.bytes_read, -other.requests, -other.hits, -other.misses)
 
 
+_NOTHING = IoStats()
+
+
 class IoCounter:
     """A running total that threads may add to. It needs no lock, which a fork could leave held."""
 
@@ -49,7 +52,7 @@ class IoCounter:
         self._by_thread[thread] = self._by_thread.get(thread, IoStats()) + stats
 
     def of_this_thread(self) -> IoStats:
-        return self._by_thread.get(threading.get_ident(), IoStats())
+        return self._by_thread.get(threading.get_ident(), _NOTHING)
 
     def total(self) -> IoStats:
         return sum(list(self._by_thread.values()), IoStats())

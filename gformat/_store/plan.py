@@ -81,7 +81,7 @@ class Plan:
         self.workers = 0
         self.ranks = 1
         self.announced = False
-        self.revision = 0  # it rises whenever a choice that was made may have changed
+        self.mapped: dict[Hashable, bool] = {}  # for readers to note their answers in; a new plan gets a new dict
         self._uses: dict[Hashable, Use] = {}
         self._free: int | None = None
         self._choices: dict[Hashable, Choice] = {}
@@ -120,7 +120,7 @@ class Plan:
                 self._choices.update({key: _unlimited(use) for key, use in new.items()})
             elif new or more_processes:
                 self._choices = self._choose()
-                self.revision += 1
+                self.mapped = {}
                 self._drop_outgrown_caches()
 
     def _everything_fits(self) -> bool:

@@ -8,9 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from gformat._rows.reverses import opposites_of, reverses_of
+from gformat._runtime.allocation import Recycler, new_int64
 from gformat._runtime.arrays import Array
 from gformat._store.relations import RelationKey
 from gformat._store.store import Store
+from gformat.sampling._bidirectional_kernels import one_per_pair
 from gformat.sampling._sample import Sample, SampledEdges
 
 
@@ -19,6 +21,7 @@ class Bidirectional:
 
     def __init__(self, store: Store, by_type: bool) -> None:
         self._by_type = by_type
+        self._recycler = Recycler()
         self._partners: dict[RelationKey, RelationKey] = {}  # whose edges, turned around, join each relation's
         for key in store.relations:
             partner = _partner_of(store, key)
@@ -30,12 +33,14 @@ class Bidirectional:
         edges = {key: each._replace(counts=None) for key, each in directed.items()}
         for key, partner in self._partners.items():
             own = directed[key]
-            both = np.concatenate([own.edge_index, directed[partner].edge_index[::-1]], axis=1)
+            num_nodes = max(len(sample.nodes[node_type].nodes) for node_type in key[::2])
             # Edge i of `rev_NAME` is edge i of `NAME` turned around, so it is sorted by source.
-            kept = _one_per_pair(both, by_source=key[1] == f"rev_{partner[1]}")
-            edges[key] = SampledEdges(both.take(kept, axis=1))
+            by_source = key[1] == f"rev_{partner[1]}"
+            with self._recycler.in_use():
+                edge_index, kept = _joined(own.edge_index, directed[partner].edge_index, num_nodes, by_source)
+            edges[key] = SampledEdges(edge_index)
             if not self._by_type:  # an added edge has the id and data of the one that it mirrors
-                edges[key] = edges[key]._replace(ids=_twice(own.ids, kept), positions=_twice(own.positions, kept))
+                edges[key] = SampledEdges(edge_index, _twice(own.ids, kept), _twice(own.positions, kept))
         return replace(sample, edges=edges, by_hop=False)
 
 
@@ -57,17 +62,21 @@ def _partner_of(store: Store, key: RelationKey) -> RelationKey | None:
     return None
 
 
-def _one_per_pair(edge_index: Array, by_source: bool) -> Array:
-    """The index of the first edge between each pair of nodes, in the order of destinations or of sources."""
-    minor, major = edge_index
-    if by_source:
-        major, minor = edge_index
-    _, firsts = np.unique(major * (edge_index.max(initial=0) + 1) + minor, return_index=True)
-    return firsts
+def _joined(own: Array, partner: Array, num_nodes: int, by_source: bool) -> tuple[Array, Array]:
+    """One edge for each pair of nodes, in the order of destinations or of sources; and their indices among all."""
+    count = own.shape[1] + partner.shape[1]
+    table = new_int64(6, count)
+    np.concatenate([own, partner[::-1]], axis=1, out=table[:2])
+    major, minor = (0, 1) if by_source else (1, 0)
+    kept = one_per_pair(table[major], table[minor], np.zeros((2, num_nodes + 2), np.int64), table[2], table[3:])
+    edge_index = new_int64(2, kept)
+    edge_index[major] = table[3, :kept]
+    edge_index[minor] = table[4, :kept]
+    return edge_index, table[5, :kept]
 
 
 def _twice(values: Array | None, indices: Array) -> Array | None:
     """Some entries of the values followed by themselves."""
     if values is None:
         return None
-    return np.concatenate([values, values])[indices]
+    return values.take(indices, mode="wrap")

@@ -56,13 +56,13 @@ class MappedRoutes(dict[tuple[Route, bool], MappedRoute | None]):
     """By route and `takes_all`, decided at first use. None says that the reader must draw from it.
 
     copied: the numbers of the routes that are drawn from a copy in time order.
-    revision: that of the graph's plan, which the decisions follow.
+    answers: the `mapped` of the graph's plan, which the decisions follow.
     """
 
-    def __init__(self, copied: set[int], is_collective: bool, revision: int) -> None:
+    def __init__(self, copied: set[int], is_collective: bool, answers: object) -> None:
         self._copied = copied
         self._is_collective = is_collective
-        self.revision = revision
+        self.answers = answers
 
     def __missing__(self, key: tuple[Route, bool]) -> MappedRoute | None:
         route, takes_all = key

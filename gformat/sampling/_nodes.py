@@ -23,6 +23,8 @@ Change = Callable[[Sample], Sample]
 class HopSampler(Sampler[_Seeds]):
     """A sampler that runs a `HopPlan`, and then makes some changes to the sample, such as adding reverse edges."""
 
+    suits_threads = True
+
     def __init__(self, plan: HopPlan, changes: Sequence[Change] = ()) -> None:
         self.plan = plan
         self.changes = changes

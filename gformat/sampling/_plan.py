@@ -102,7 +102,7 @@ class HopPlan:
         self._unbundled = [route for route in self.routes if route.number not in bundled]
         self._copied = routes_to_copy(self._unbundled) if has_all_rows and not options.joint_fanout else set()
         self._warn_of_scans()
-        self._mapped = MappedRoutes(self._copied, reader.is_collective, -1)
+        self._mapped = MappedRoutes(self._copied, reader.is_collective, None)
         self.hops = [self._sources(depth) for depth in range(self.depth)]
         self.all_sources = self._sources(None)
         self.joint_fanouts = next(filter(any, self.fanouts.values()), [0] * self.depth)
@@ -120,9 +120,9 @@ class HopPlan:
 
     def mapped_routes(self) -> MappedRoutes:
         """They stand until the graph's plan of what is mapped changes, as it may when another loader is made."""
-        revision = self.store.parts.plan.revision
-        if self._mapped.revision != revision:
-            self._mapped = MappedRoutes(self._copied, self.reader.is_collective, revision)
+        answers = self.store.parts.plan.mapped
+        if self._mapped.answers is not answers:
+            self._mapped = MappedRoutes(self._copied, self.reader.is_collective, answers)
         return self._mapped
 
     def _outline(self) -> list[object]:
@@ -166,6 +166,8 @@ class HopPlan:
             raise UsageError(f"only some times are dates, so they cannot be compared: {self._units()}; store all alike")
         if self.window is not None and self.window.dtype.kind != "m":
             self._require_one_unit("window", "a timedelta")
+        if self.reuse_draws > 1 and self.disjoint:
+            raise UsageError("reuse_draws goes with neither disjoint subgraphs nor times, where each draws for itself")
         if options.joint_fanout:
             _check_joint([route for route in self.routes if any(route.fanouts)], options)
 

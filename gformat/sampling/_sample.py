@@ -108,6 +108,8 @@ class EdgeList(Mapping[RelationKey, SampledEdges]):
 class Sampler(ABC, Generic[_Seeds]):
     """What a loader runs for each batch. Threads share it, and each worker gets a pickle of it."""
 
+    suits_threads = False  # whether it may get threads unasked: it works in kernels, and runs no code of the user's
+
     @abstractmethod
     def sample(self, seeds: _Seeds, rng_seed: int) -> Sample:
         """The subgraph of one batch. It must depend on the graph and the arguments alone."""

@@ -66,6 +66,7 @@ class LoaderKeywords(TypedDict, total=False):
     time_attr: str | Literal[False] | None
     strict_time: bool | None
     temporal_strategy: Literal["uniform", "last"]
+    reuse_draws: int
     merge_relations: bool
     node_data: Names | None
     edge_data: Names | None

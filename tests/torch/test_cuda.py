@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 
+import numpy as np
 import pytest
 import torch
 from torch_geometric.nn import GraphSAGE
@@ -12,6 +13,7 @@ from torch_geometric.transforms import ToDevice
 
 import gformat
 from gformat.torch import LinkNeighborLoader, NeighborLoader, to_pyg
+from gformat.torch._loaders.device import Transfer
 from tests.graphs import WRITES, random_model, write_papers
 from tests.torch.batches import exactly
 from tests.torch.small_graphs import first, ring
@@ -111,6 +113,19 @@ def test_every_kind_of_file_reaches_the_gpu(model, path, written, opened):
     options = {"batch_size": 16, "seed": 0}
     loader = NeighborLoader(graph, [3, 2], device="cuda", **options)
     assert_same_batches(loader, NeighborLoader(graph, [3, 2], **options))
+
+
+@pytest.mark.parametrize("written", [{}, {"feature_dtype": "qint8"}, {"feature_dtype": "qint4"}], ids=str)
+@pytest.mark.parametrize("free", [0, 1 << 18, 1 << 30])
+def test_the_card_may_keep_none_some_or_all_of_the_features(path, monkeypatch, written, free):
+    random = np.random.default_rng(0)
+    node_data = {"x": random.random((4000, 65), np.float32)}
+    gformat.write(path, *random.integers(0, 4000, (2, 40_000)), node_data=node_data, **written)
+    monkeypatch.setattr(Transfer, "free_bytes", lambda _: free)
+    same = {"batch_size": 500, "seed": 0}
+    on_host = list(NeighborLoader(path, [5, 5], **same))
+    for ours, expected in zip(NeighborLoader(path, [5, 5], device="cuda", threads=4, **same), on_host, strict=True):
+        assert ours.x.is_cuda and torch.equal(ours.x.cpu(), expected.x)
 
 
 @pytest.mark.parametrize("options", [{}, {"merge_relations": True}], ids=str)

@@ -27,23 +27,30 @@ def run(inputs):
     folder = inputs.prepared("standard")
     cores = min(CORES, len(os.sched_getaffinity(0)))
 
-    def side(train, resident=False, **options):
-        work = {"folder": folder, "options": options, "train": train, "resident": resident}
-        return worker(sys.executable, "gpu_work.epoch", cores, **work)
+    def side(train, repeats=5, share=None, preloaded=False, **options):
+        work = {"options": options, "train": train, "repeats": repeats, "share": share, "preloaded": preloaded}
+        return worker(sys.executable, "gpu_work.epoch", cores, folder=folder, **work)
+
+    def rows(work, peers, ours):
+        """Each of our sides against each peer."""
+        sides = peers | ours
+        results = dict(zip(sides, race(*sides.values())))
+        for name in ours:
+            for peer in peers:
+                agree(results[name], results[peer])
+                yield by_time(f"GPU: {work}{name}", results[name], peer, results[peer])
+
+    def ours(train):
+        return {
+            "": side(train, device="cuda"),
+            ", a quarter of the features fits": side(train, share=0.25, device="cuda"),
+            ", none fits": side(train, share=0, device="cuda"),
+        }
 
     yield COLUMNS
-    for train, work in ((False, "GPU: load"), (True, "GPU: train")):
-        for threads in (1, 4):
-            sides = {
-                "ours": side(train, threads=threads, device="cuda"),
-                "gformat, then `to`": side(train, threads=threads),
-                "gformat, `pin_memory`, then `to`": side(train, threads=threads, pin_memory=True),
-            }
-            if train:
-                sides["limit: the model alone"] = side(train, resident=True)
-            results = dict(zip(sides, race(*sides.values(), rounds=7)))
-            ours = results.pop("ours")
-            for name, theirs in results.items():
-                agree(ours, theirs)
-                yield by_time(f"{work}, `threads={threads}`", ours, name, theirs)
+    yield from rows("load", {"gformat, then `to`": side(False)}, ours(False))
+    by_hand = {", then `to`": side(True), ", `threads=2`": side(True, device="cuda", threads=2)}
+    yield from rows("train", {"limit: the model alone": side(True, preloaded=True)}, ours(True) | by_hand)
+    alone = {"limit: the model alone": side(True, 1, preloaded=True)}
+    yield from rows("train, epochs of 40 batches", alone, {"": side(True, 1, device="cuda")})
     report.put("gpu-machine", f"{card}, {cores} cores, torch {version('torch')}.")

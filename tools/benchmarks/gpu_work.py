@@ -1,9 +1,13 @@
 """An epoch of batches that end up on a GPU, alone or with a training step for each."""
 
+from pathlib import Path
+
 import torch
 from loader_work import check_batch
 from our_work import make_loader
 from torch_geometric.nn import GraphSAGE
+
+from gformat.torch._loaders import resident
 
 CLASSES = 47
 
@@ -22,10 +26,16 @@ def _trainer():
     return step
 
 
-def epoch(threads, folder, options, train, resident=False):
-    """With `resident`, the batches are on the device beforehand, which leaves only the model's time."""
-    batches = make_loader(folder, seed=0, **options)
-    if resident:
+def epoch(threads, folder, options, train, repeats, share, preloaded):
+    """An epoch has the standard seeds `repeats` times.
+
+    share: of the features, that the loader may keep on the device; by default it decides.
+    preloaded: the batches are on the device beforehand, which leaves only the model's time.
+    """
+    if share is not None:
+        resident.SHARE = share * Path(folder, "x.npy").stat().st_size / torch.cuda.mem_get_info()[0]
+    batches = make_loader(folder, repeats, seed=0, **options)
+    if preloaded:
         batches = [batch.cuda() for batch in batches]
     step = _trainer()
     yield

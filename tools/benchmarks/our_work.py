@@ -47,10 +47,10 @@ def sample_with_filters(threads, folder, weighted):
         yield {"edges": edges}
 
 
-def make_loader(folder, **options):
+def make_loader(folder, repeats=1, **options):
     from gformat.torch import NeighborLoader
 
-    nodes = load(folder, "seeds")[0].ravel()
+    nodes = np.tile(load(folder, "seeds")[0].ravel(), repeats)
     return NeighborLoader(Path(folder, "graph.gf"), FANOUTS, nodes, batch_size=1024, edge_data=[], **options)
 
 

@@ -54,7 +54,7 @@ class BudgetSchedule(Schedule):
 
     def _pack(self, seed: int, epoch: int) -> tuple[Array, Array, Array, int]:
         """An order, where its graphs' nodes start, and what `_fullest_from_end` gives."""
-        order = Schedule(self.count, self.count, self.shuffle, False, seed, 1).inputs(epoch, 0, 0)
+        (order,) = Schedule(self.count, self.count, self.shuffle, False, seed, 1).inputs(epoch, 0, range(1))
         starts = starts_of(self.sizes[order])
         from_end = np.zeros(self.count + 1, np.int64)
         return order, starts, from_end, _fullest_from_end(starts, self.batch_size, from_end)
@@ -69,7 +69,7 @@ class BudgetSchedule(Schedule):
     def __len__(self) -> int:
         return ceil_div(self._num_batches, self.world_size)
 
-    def inputs(self, epoch: int, rank: int, step: int, drawn_seed: int | None = None) -> Array:
+    def inputs(self, epoch: int, rank: int, steps: range, drawn_seed: int | None = None) -> list[Array]:
         """A batch is repeated only where there are too few graphs to give each rank one in its last step."""
         key = (self.seed, epoch) if drawn_seed is None or self.world_size > 1 else (drawn_seed, 0)
         if not self.shuffle:
@@ -78,8 +78,8 @@ class BudgetSchedule(Schedule):
             self._latest.clear()
             planned = self._latest[key] = self._plan(*key)
         order, cuts = planned
-        batch = (step * self.world_size + rank) % self._num_batches
-        return order[cuts[batch] : cuts[batch + 1]]
+        batches = [(step * self.world_size + rank) % self._num_batches for step in steps]
+        return [order[cuts[batch] : cuts[batch + 1]] for batch in batches]
 
     def _plan(self, seed: int, epoch: int) -> tuple[Array, Array]:
         order, starts, from_end, needed = self._pack(seed, epoch)

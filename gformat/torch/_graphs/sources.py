@@ -57,6 +57,12 @@ class GraphSource:
         """Whether this source gives what PyG's collation would."""
         return True
 
+    def may_change(self) -> bool:
+        return not self.is_file
+
+    def on_device(self, transfer: object) -> GraphSource:
+        return self
+
     def suits_workers(self) -> bool:
         return True
 

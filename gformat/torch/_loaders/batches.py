@@ -6,16 +6,17 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from torch import from_numpy
 from torch.utils.data import get_worker_info
 
 from gformat._runtime.allocation import Recycler
 from gformat._runtime.arrays import Array
 from gformat.sampling._reader import Allocate
 from gformat.sampling._sample import Sample, Sampler
-from gformat.torch._loaders.containers import fill, part_of
+from gformat.torch._loaders.containers import fill, part_of, values_of
 from gformat.torch._loaders.device import Transfer
 from gformat.torch._loaders.source import Source
-from gformat.torch._tensors import as_tensor, tensor_if_array
+from gformat.torch._tensors import tensor_if_array
 
 
 class BatchMaker:
@@ -44,15 +45,16 @@ class BatchMaker:
         source = self.source
         allocate = self.allocator()
         batch = source.empty_batch()
+        by_type = source.by_type
 
         of_nodes = []
         for node_type, nodes in sample.nodes.items():
-            part = part_of(batch, node_type, source.by_type)
+            part = values_of(part_of(batch, node_type, by_type))
             fill(part, source.node_values(node_type, nodes, allocate))
             of_nodes.append((part, nodes))
         of_edges = []
         for key, edges in sample.edges.items():
-            part = part_of(batch, key, source.by_type)
+            part = values_of(part_of(batch, key, by_type))
             size = len(sample.nodes[key[0]].nodes), len(sample.nodes[key[2]].nodes)
             if not edges.edge_index.flags.c_contiguous:
                 edges = edges._replace(edge_index=self._copied(edges.edge_index))
@@ -61,17 +63,17 @@ class BatchMaker:
 
         for part, nodes in of_nodes:
             if "n_id" not in part:  # data of that name replaces the numbers
-                part["n_id"] = as_tensor(nodes.nodes)
+                part["n_id"] = from_numpy(nodes.nodes)
         for part, edges in of_edges:
             if edges.ids is not None and "e_id" not in part:
-                part["e_id"] = as_tensor(edges.ids)
+                part["e_id"] = from_numpy(edges.ids)
         for part, nodes in of_nodes:
             counts = nodes.counts if sample.by_hop else None
             fill(part, {"batch": tensor_if_array(nodes.subgraphs), "num_sampled_nodes": counts})
         for part, edges in of_edges:
             fill(part, {"num_sampled_edges": edges.counts if sample.by_hop else None})
         for key, values in self.sampler.describe(tuple(map(tensor_if_array, sample.metadata))).items():
-            fill(part_of(batch, key, source.by_type), values)
+            fill(values_of(part_of(batch, key, by_type)), values)
         return batch
 
     def allocator(self) -> Allocate:

@@ -1,8 +1,14 @@
-"""The objects that hold a batch: PyG's, or a plain one where PyG is not installed."""
+"""The objects that hold a batch: PyG's, or a plain one where PyG is not installed.
+
+Copying PyG's objects and setting their attributes takes longer than all else in a small batch. So this module reaches
+for the dicts behind them. Every saved data set pickles those, which keeps their names stable.
+"""
 
 from __future__ import annotations
 
+import copy
 import importlib.util
+import weakref
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -58,6 +64,44 @@ def part_of(batch: Any, key: Any, by_type: bool) -> Any:
     if isinstance(key, str):
         return batch.get_node_store(key)
     return batch.get_edge_store(*key)
+
+
+def values_of(part: Any) -> dict[str, Any]:
+    """The dict behind a part of a new batch."""
+    return part.__dict__.get("_mapping", part)
+
+
+def shallow_copy(batch: Any) -> Any:
+    """As `copy.copy`, which gives a `Data` new stores with the same values."""
+    if isinstance(batch, TensorBatch):
+        return TensorBatch(
+            {key: TensorBatch(each) if type(each) is TensorBatch else each for key, each in batch.items()}
+        )
+    kind = type(batch)
+    copier = getattr(kind, "__copy__", None)
+    if getattr(copier, "__qualname__", None) not in ("Data.__copy__", "HeteroData.__copy__"):
+        return copy.copy(batch)
+    result = kind.__new__(kind)
+    parent = weakref.ref(result)
+    fields = result.__dict__
+    fields.update(batch.__dict__)
+    if "_store" in fields:
+        fields["_store"] = _copied_store(fields["_store"], parent)
+        return result
+    fields["_global_store"] = _copied_store(fields["_global_store"], parent)
+    for name in ("_node_store_dict", "_edge_store_dict"):
+        fields[name] = {key: _copied_store(store, parent) for key, store in fields[name].items()}
+    return result
+
+
+def _copied_store(store: Any, parent: weakref.ref[Any]) -> Any:
+    result = object.__new__(type(store))
+    fields = result.__dict__
+    fields.update(store.__dict__)
+    fields["_mapping"] = fields["_mapping"].copy()
+    fields["_parent"] = parent
+    fields.pop("_cached_attr", None)
+    return result
 
 
 def fill(part: Any, values: Mapping[str, Any]) -> None:

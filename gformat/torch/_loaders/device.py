@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import math
 from collections.abc import Callable, Iterable, Iterator
@@ -12,6 +13,7 @@ import torch
 
 from gformat._runtime.arrays import Array, DType
 from gformat.errors import UsageError
+from gformat.torch._loaders.containers import shallow_copy, values_of
 from gformat.torch._loaders.prefetch import on_threads
 
 
@@ -32,12 +34,18 @@ def map_tensors(value: Any, function: Callable[[Any], Any]) -> Any:
     if isinstance(value, (list, tuple)):
         return type(value)(map(each, value))
     if hasattr(value, "stores"):  # PyG's Data and HeteroData, whose `apply` would swallow some errors
-        result = copy.copy(value)
-        for store in result.stores:
-            for name, member in list(store.items()):
-                store[name] = _member_of_data(member, function)
+        result = shallow_copy(value)
+        for members in map(values_of, result.stores):
+            members.update({name: _member_of_data(member, function) for name, member in members.items()})
         return result
     return value
+
+
+def tensor_bytes(batch: Any) -> int:
+    """Those of its dense tensors."""
+    sizes: list[int] = []
+    map_tensors(batch, lambda value: sizes.append(value.nbytes if _is_dense(value) else 0))
+    return sum(sizes)
 
 
 def _member_of_data(member: Any, function: Callable[[Any], Any]) -> Any:
@@ -88,6 +96,25 @@ class Transfer:
         if self.is_cuda:
             self.device = _existing_gpu(self.device)
 
+    @property
+    def _stream(self) -> torch.cuda.Stream:
+        return _side_stream(self.device)
+
+    def free_bytes(self) -> int:
+        """The memory that is free for keeping features: none, unless the device is a GPU."""
+        if not self.is_cuda:
+            return 0
+        return torch.cuda.mem_get_info(self.device)[0]
+
+    @contextlib.contextmanager
+    def on_side_stream(self) -> Iterator[None]:
+        """Around work on the device that must not hold up the model's. `move_all` waits for it."""
+        if not self.is_cuda:
+            yield
+            return
+        with torch.cuda.device(self.device), torch.cuda.stream(self._stream):
+            yield
+
     def pinned_empty(self, shape: tuple[int, ...], dtype: DType) -> Array:
         """An array to gather into. torch keeps the pinned blocks that are freed, so later batches use them again."""
         with torch.cuda.device(self.device):
@@ -102,10 +129,9 @@ class Transfer:
 
     def _copy_ahead(self, batch: Any) -> Any:
         """Copies the dense tensors. It returns when that is complete, so the host's memory may be used again."""
-        stream = _side_stream(self.device)
-        with torch.cuda.device(self.device), torch.cuda.stream(stream):
+        with self.on_side_stream():
             moved = map_tensors(batch, self._start_copy)
-            stream.synchronize()
+            self._stream.synchronize()
         return moved
 
     def _start_copy(self, value: Any) -> Any:

@@ -86,9 +86,10 @@ class Epochs:
         if not self.seeded:
             self.schedule = replace(self.schedule, seed=seed)
 
-    def inputs(self, position: Position) -> Array:
+    def inputs(self, position: Position, stop: int) -> list[Array]:
+        """Those of each batch from a position up to the step `stop`."""
         share = self.rank % self.schedule.world_size
-        return self.schedule.inputs(position.epoch, share, position.step, position.drawn_seed)
+        return self.schedule.inputs(position.epoch, share, range(position.step, stop), position.drawn_seed)
 
     def rng_seed(self, position: Position) -> int:
         return self.schedule.rng_seed(position.epoch, self.rank, position.step, position.drawn_seed)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from gformat._graph.views import store_of
@@ -17,13 +18,15 @@ from gformat.sampling._reader import Allocate, Reader
 from gformat.sampling._routes import layout_for
 from gformat.sampling._sample import SampledEdges, SampledNodes
 from gformat.sampling._times import finest_unit, in_unit
-from gformat.torch._loaders.containers import batch_class, filled
+from gformat.torch._loaders.containers import batch_class, filled, shallow_copy
+from gformat.torch._loaders.device import Transfer
 from gformat.torch._loaders.loader_graph import LoaderGraph
+from gformat.torch._loaders.resident import ResidentReader
 from gformat.torch._loaders.selection import Columns, Names, Selection, dense_columns, edge_columns, refuse_clashes
 from gformat.torch._loaders.source import PerLink, Source, Values
 from gformat.torch._pyg.attachments import Attachments, is_typed
 from gformat.torch._pyg.rows import select_rows
-from gformat.torch._tensors import as_tensor
+from gformat.torch._tensors import as_tensor, tensor_if_array
 
 _OF_NODES = {"batch", "batch_size", "seed_time", "src_index", "dst_pos_index", "dst_neg_index"}
 _COUNTS = {"num_nodes", "num_sampled_nodes", "num_sampled_edges"}
@@ -56,7 +59,6 @@ class FileSource(Source):
         self.by_type = is_typed(self.store)
         self._attachments = Attachments(self.store)
         self._check_names()
-        self._new_batch = batch_class(self.by_type)
         self.reads_by_position = any(self._selection.edges.values())
         tables = [each.data for each in self.store.node_types.values()] + [each.data for each in self._layouts.values()]
         self._time_unit = finest_unit(
@@ -83,6 +85,15 @@ class FileSource(Source):
         if data != self.data:
             raise UsageError("a loader keeps the file that it was made with; make a new one")
 
+    def may_change(self) -> bool:
+        return any(self.data.edits.values())
+
+    def on_device(self, transfer: Transfer) -> Source:
+        if self.reader.is_collective:
+            return self
+        reader = ResidentReader(self.columns(), list(self._layouts.values()), transfer)
+        return type(self)(self.data, reader, self._wanted) if reader else self
+
     def suits_workers(self) -> bool:
         """Node data that is not mapped is left to the parent, where one cache has more hits than one in each worker."""
         return all(is_mapped(column.stored) for table in self._selection.nodes.values() for column in table.values())
@@ -97,7 +108,12 @@ class FileSource(Source):
         return links, per_link
 
     def empty_batch(self) -> Any:
-        return filled(self._new_batch(), self._attachments.constants, self.by_type)
+        return shallow_copy(self._blank)
+
+    @cached_property
+    def _blank(self) -> Any:
+        parts: Any = {key: {} for key in (*self.store.node_types, *self.store.relations)}
+        return filled(batch_class(self.by_type)(), parts | self._attachments.constants, self.by_type)
 
     def node_values(self, node_type: str, nodes: SampledNodes, allocate: Allocate) -> Values:
         columns = self._selection.nodes[node_type]
@@ -128,7 +144,7 @@ class FileSource(Source):
         for (name, column), array in zip(columns.items(), arrays):
             if name == self._wanted.time_attr and column.time_unit is not None and self._time_unit is not None:
                 array = in_unit(array, column.time_unit, self._time_unit)
-            values[name] = as_tensor(array)
+            values[name] = tensor_if_array(array)
         return values
 
 
@@ -154,8 +170,14 @@ class MergedSource(FileSource):
         if any(self.data.edits.values()):
             raise UsageError("with merge_relations, batches have the file's own data; use `transform` to change them")
 
-    def empty_batch(self) -> Any:
-        return self._new_batch()
+    @cached_property
+    def _blank(self) -> Any:
+        return batch_class(by_type=False)()
+
+    def on_device(self, transfer: Transfer) -> Source:
+        if len(self._of_nodes) > 1:  # their rows are joined on the host
+            return self
+        return super().on_device(transfer)
 
     def node_values(self, node_type: str, nodes: SampledNodes, allocate: Allocate) -> Values:
         assert nodes.types is not None

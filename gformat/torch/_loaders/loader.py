@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from functools import partial
 from typing import Any
 
@@ -13,12 +13,13 @@ import torch
 from torch.utils.data import DataLoader, DistributedSampler
 
 from gformat._runtime.arrays import Array, ArrayLike, as_numbers
+from gformat._runtime.limits import usable_cores
 from gformat._store.io_stats import IoStats
 from gformat.errors import UsageError
 from gformat.sampling._sample import Sample
 from gformat.torch._loaders.batches import BatchMaker
 from gformat.torch._loaders.containers import has_pyg
-from gformat.torch._loaders.device import map_tensors, pinned
+from gformat.torch._loaders.device import map_tensors, pinned, tensor_bytes
 from gformat.torch._loaders.epochs import Epochs, Position, draw_seed
 from gformat.torch._loaders.options import Options, parse_options
 from gformat.torch._loaders.plan import Job, Plan, Setup, make_plan
@@ -32,6 +33,9 @@ Transform = Callable[[Any], Any]
 
 _PREFETCH_FACTOR = 2
 _READING_THREADS = 2  # one samples while the other waits for its rows
+_MOST_THREADS = 8  # unasked. They share the GIL with the training loop, and each has a batch under way.
+_LARGE_BATCH_BYTES = 1 << 20  # a smaller batch is mostly Python's work, which threads cannot share
+_INPUTS_AT_ONCE = 2048  # whose order is worked out together, for several small batches
 _FINGERPRINT = 1024  # the inputs that ranks compare, to notice that they have the same
 
 
@@ -55,6 +59,7 @@ class Loader(DataLoader[Any]):
         self._plan = plan
         self._options = options
         self._workers = Workers()
+        self._batch_bytes: int | None = None  # of the first batch
         self._follows_sampler = options.sampler is not None or options.batch_sampler is not None
         self._has_hooks = any(
             getattr(type(self), name) is not vars(Loader)[name] for name in ("collate_fn", "filter_fn")
@@ -144,7 +149,7 @@ class Loader(DataLoader[Any]):
     def __call__(self, index: ArrayLike) -> Any:
         """The batch of some inputs, given by their indices among all inputs. It draws its seed from torch."""
         self._plan.source.follow(self.data)
-        (batch,) = self._on_device(self._made_here([self._job(index)], threads=0))
+        (batch,) = self._on_device(self._made_here([self._job(index)], in_place=True))
         return batch
 
     def collate_fn(self, index: ArrayLike) -> Any:
@@ -184,8 +189,9 @@ class Loader(DataLoader[Any]):
         if self.num_workers and self._plan.lockstep is None:
             batches = self._made_in_workers(self._jobs(first), self._epochs.rng_seed(first))
         else:
-            batches = self._made_here(self._jobs(first), self._threads())
+            batches = self._made_here(self._jobs(first))
         for step, batch in enumerate(self._on_device(batches), first.step + 1):
+            self._plan.raise_fault()
             self._epochs.record(first.at(step))
             yield batch
         self._epochs.end()
@@ -198,8 +204,11 @@ class Loader(DataLoader[Any]):
 
     def _jobs(self, first: Position) -> Iterator[Job]:
         if not self._follows_sampler:
-            for position in map(first.at, range(first.step, len(self))):
-                yield Job(self._epochs.inputs(position), self._epochs.rng_seed(position))
+            steps = len(self)
+            together = max(_INPUTS_AT_ONCE // self._epochs.schedule.batch_size, 1)
+            for start in range(first.step, steps, together):
+                inputs = self._epochs.inputs(first.at(start), min(start + together, steps))
+                yield from map(Job, inputs, itertools.count(self._epochs.rng_seed(first.at(start))))
             return
         batches = self._given_batches()
         if self._plan.lockstep is not None:  # a rank that runs out starts again, or else has empty batches
@@ -208,12 +217,37 @@ class Loader(DataLoader[Any]):
         for step, index in itertools.islice(enumerate(batches), first.step, None):
             yield Job(self._checked(index), self._epochs.rng_seed(first.at(step)))
 
-    def _made_here(self, jobs: Iterable[Job], threads: int) -> Iterator[Any]:
+    def _made_here(self, jobs: Iterable[Job], in_place: bool = False) -> Iterator[Any]:
         if self._has_hooks:
-            return self._on_threads(self._through_hooks, jobs, threads)
-        batches = self._on_threads(partial(self._plan.run, self._plan.batch), jobs, threads)
+            return self._on_threads(self._through_hooks, jobs, 0 if in_place else self._threads())
+        batches = self._gathered(jobs, 0) if in_place else self._gathered_ahead(iter(jobs))
+        if self.transform is None:
+            return batches
         # The transform runs here and in order, so that its random numbers do not depend on the threads.
-        return map(partial(_transformed, self.transform), batches)
+        return map(self.transform, batches)
+
+    def _gathered_ahead(self, jobs: Iterator[Job]) -> Iterator[Any]:
+        """Unless told how many threads to use, the loader first learns how large its batches are."""
+        is_settled = self._options.threads is not None or self._plan.lockstep is not None
+        if self._batch_bytes is None and not is_settled and not self._plan.reads_by_request:
+            for batch in self._gathered(itertools.islice(jobs, 1), 0):
+                self._batch_bytes = tensor_bytes(batch)
+                yield batch
+        yield from self._gathered(jobs, self._threads())
+
+    def _gathered(self, jobs: Iterable[Job], threads: int) -> Iterator[Any]:
+        plan = self._plan
+        maker = self._maker()
+        # Unasked, nothing that the training loop could notice is done ahead: reading its tensors, or running its code.
+        is_noticed = plan.source.may_change() or self._options.transform_sampler_output is not None
+        if threads and is_noticed and self._options.threads is None and not self._waits():
+            samples = on_threads(partial(plan.run, plan.sample), jobs, threads, self._ahead(threads))
+            return self._on_threads(partial(plan.run, maker.make_batch), samples, 0)
+        return self._on_threads(partial(plan.run, partial(plan.batch, maker=maker)), jobs, threads)
+
+    def _maker(self) -> BatchMaker:
+        """A transform expects the whole batch on the host."""
+        return self._plan.device_maker if self.transform is None else self._plan.maker
 
     def _through_hooks(self, job: Job) -> Any:
         return self._after_collating(self._collated(job))
@@ -229,13 +263,14 @@ class Loader(DataLoader[Any]):
             return map(self._after_collating, self._in_workers(self._collated, jobs, seed))
         plan = self._plan
         tasks = ((plan.run(plan.inputs.take, job.indices), job.rng_seed) for job in jobs)
-        if self.filter_per_worker:
+        maker = self._maker()
+        if self.filter_per_worker and maker is plan.maker:
             warmed = self._workers.warmed(partial(_batch_of, plan.maker, None), tasks)
             return self._in_workers(partial(_batch_of, plan.maker, self.transform), warmed, seed)
         sample = partial(_sample_of, plan.maker)
         samples = self._in_workers(sample, self._workers.warmed(sample, tasks), seed)
         threads = _READING_THREADS if plan.reads_by_request else 0
-        batches = self._on_threads(partial(plan.run, plan.maker.make_batch), samples, threads)
+        batches = self._on_threads(partial(plan.run, maker.make_batch), samples, threads)
         return map(partial(_transformed, self.transform), batches)
 
     def _in_workers(self, step: Callable[[Any], Any], tasks: Iterator[Any], seed: int) -> Iterator[Any]:
@@ -245,16 +280,30 @@ class Loader(DataLoader[Any]):
             yield result
 
     def _threads(self) -> int:
-        """Unless told, the loader works ahead wherever a batch means waiting: for a disk, a device or other ranks."""
+        """Unless told, the loader works ahead wherever a batch means waiting, and on more cores where it is large."""
         if self._options.threads is not None and not self.num_workers:
             return self._options.threads
         if self._plan.lockstep is not None:
             return 1
         if self._plan.reads_by_request:
             return _READING_THREADS
-        if self._plan.maker.transfer is not None and self._plan.maker.transfer.is_cuda:
-            return 1
-        return 0
+        cores = usable_cores() // self._plan.ranks_on_host
+        is_large = (self._batch_bytes or 0) >= _LARGE_BATCH_BYTES
+        if cores > 1 and is_large and self._plan.maker.sampler.suits_threads and self._has_a_plain_order():
+            return min(cores, _MOST_THREADS)
+        return int(self._waits())
+
+    def _waits(self) -> bool:
+        """Whether each batch waits for other ranks, a disk or a device."""
+        plan = self._plan
+        to_gpu = plan.maker.transfer is not None and plan.maker.transfer.is_cuda
+        return plan.lockstep is not None or plan.reads_by_request or to_gpu
+
+    def _has_a_plain_order(self) -> bool:
+        """A sampler of the user's own may choose each batch by what the model made of the last."""
+        sampler = self._options.sampler
+        is_plain = sampler is None or isinstance(sampler, Sequence) or type(sampler).__module__.startswith("torch.")
+        return is_plain and self._options.batch_sampler is None
 
     def _ahead(self, threads: int) -> int:
         """The batches to make while the caller works on one. Unasked it is few, since memory may be what is short."""

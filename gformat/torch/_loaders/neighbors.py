@@ -228,7 +228,9 @@ def hop_plan(source: Source, num_neighbors: Any, options: Options) -> HopPlan:
         edge_mask=options.edge_mask or None,
     )
     fanouts = _fanouts(store, num_neighbors)
-    return HopPlan(store, fanouts, sampling, source.reader, source.sorted_by_time, source.reads_by_position)
+    return HopPlan(
+        store, fanouts, sampling, source.reader, source.sorted_by_time, source.reads_by_position, options.reuse_draws
+    )
 
 
 def _fanouts(store: Store, num_neighbors: Any) -> Any:

@@ -19,6 +19,7 @@ from gformat.sampling._options import SharedOptions
 from gformat.torch._loaders.epochs import MAX_COUNT, MAX_SEED
 from gformat.torch._loaders.selection import Names
 
+_MAX_REUSE = 1 << 30
 _MAX_RANKS = 1 << 30
 _MAX_PREFETCH_FACTOR = 1 << 16
 # PyG's hooks that are refused here. They may be passed as None.
@@ -50,6 +51,7 @@ class Options(SharedOptions):
     time_attr: str | Literal[False] | None = None
     strict_time: bool | None = None
     temporal_strategy: Literal["uniform", "last"] = "uniform"
+    reuse_draws: int = 1
     merge_relations: bool = False
     node_data: Names | None = None
     edge_data: Names | None = None
@@ -81,6 +83,7 @@ class Options(SharedOptions):
                 raise UsageError(f"{name} must be the name of stored data, or False, but is a {type(value).__name__}")
         if self.merge_relations and self.transform_sampler_output is not None:
             raise UsageError("merge_relations does not go with transform_sampler_output; see transform")
+        self.reuse_draws = whole_number("reuse_draws", self.reuse_draws, 1, _MAX_REUSE)
         self._check_schedule()
         self._check_prefetching()
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import torch
@@ -12,7 +13,7 @@ from torch.utils.data import Dataset
 
 from gformat._graph.graph import as_graph
 from gformat._graph.views import store_of
-from gformat._rows.planning import announce, is_mapped, plan_reads, warm
+from gformat._rows.planning import announce, is_mapped, local_ranks, plan_reads, warm
 from gformat._runtime.arrays import Array
 from gformat._store.io_stats import IoCounter
 from gformat.errors import UsageError
@@ -101,6 +102,17 @@ class Plan(Dataset[int]):
         """Whether a batch waits for a disk or a server."""
         return not all(is_mapped(column.stored) for column in self._columns)
 
+    @cached_property
+    def device_maker(self) -> BatchMaker:
+        """For batches that go straight to the device. Its first use moves the features there."""
+        maker = self.maker
+        if maker.transfer is None:
+            return maker
+        source = self.source.on_device(maker.transfer)
+        if source is self.source:
+            return maker
+        return self.maker_class(maker.sampler, source, self.options.transform_sampler_output, maker.transfer)
+
     def begin(self) -> None:
         """Before each pass. Until the first, other loaders of the graph may still change how it is read."""
         if not self._has_begun and self.source.is_file:
@@ -112,8 +124,17 @@ class Plan(Dataset[int]):
     def sample(self, job: Job) -> Sample:
         return self.maker.sampler.sample(self.inputs.take(job.indices), job.rng_seed)
 
-    def batch(self, job: Job) -> Any:
-        return self.maker.make_batch(self.sample(job))
+    def batch(self, job: Job, maker: BatchMaker | None = None) -> Any:
+        return (maker or self.maker).make_batch(self.sample(job))
+
+    def raise_fault(self) -> None:
+        """Any that the check in the background has found. It runs here, also for columns that only workers read."""
+        if self._columns:
+            self._columns[0].parts.background.raise_fault()
+
+    @property
+    def ranks_on_host(self) -> int:
+        return local_ranks() or _ranks_on_host()
 
     def run(self, step: Callable[[Any], _Result], argument: Any) -> _Result:
         """Runs a step that reads the graph, together with any other ranks, and counts what this thread reads for it."""
@@ -126,7 +147,7 @@ class Plan(Dataset[int]):
                 return step(argument)
         finally:
             after = counter.of_this_thread()
-            if after != before:
+            if after is not before:
                 self.io.add(after - before)
 
 

@@ -15,9 +15,13 @@ _Result = TypeVar("_Result")
 THREAD_PREFIX = "gformat-loader"
 
 
+def is_loader_thread() -> bool:
+    return threading.current_thread().name.startswith(THREAD_PREFIX)
+
+
 def may_wait() -> bool:
     """The garbage collector ends a dropped pass on any thread. A loader's own thread would then wait for itself."""
-    return not threading.current_thread().name.startswith(THREAD_PREFIX)
+    return not is_loader_thread()
 
 
 def on_threads(

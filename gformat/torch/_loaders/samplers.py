@@ -41,7 +41,8 @@ class _OfEpochs(Sampler[int]):
     def _scheduled(self) -> Iterator[int]:
         for step in range(len(self.epochs.schedule)):
             position = Position(self.epoch, step)
-            yield from with_seed(self.epochs.inputs(position).tolist(), self.epochs.rng_seed(position))
+            (inputs,) = self.epochs.inputs(position, step + 1)
+            yield from with_seed(inputs.tolist(), self.epochs.rng_seed(position))
 
     def __iter__(self) -> Iterator[int]:
         """Without a seed the order is torch's, whose generator accelerate keeps alike on all ranks."""

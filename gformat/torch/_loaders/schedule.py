@@ -3,41 +3,50 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from gformat._draws.streams import Stream, substream
 from gformat._runtime.arrays import Array
-from gformat._runtime.compiler import kernel
+from gformat._runtime.compiler import borrowing_kernel
 from gformat._runtime.random import bits
 
 _ROUNDS = 24  # few rounds would do for large counts, but leave the orders of small ones uneven
 
 
-@kernel
-def _permute(key: int, count: int, half: int, positions: Array) -> None:
-    """A Feistel network on 2 * `half` bits, applied again until the result is below `count`."""
+@borrowing_kernel
+def _permute(key: int, count: int, half: int, positions: Array, values: Array, pending: Array) -> None:
+    """A Feistel network on 2 * `half` bits, applied again until the result is below `count`.
+
+    `values` starts as a copy of the positions, and `pending` as their indices. All take each round together, since one
+    alone would wait for each multiplication.
+    """
     mask = (1 << half) - 1
-    for i in range(len(positions)):
-        value = positions[i]
-        while True:
-            left = value >> half
-            right = value & mask
-            for turn in range(_ROUNDS):
+    size = len(values)
+    while size:
+        for turn in range(_ROUNDS):
+            for i in range(size):
+                left = values[np.uint64(i)] >> half
+                right = values[np.uint64(i)] & mask
                 noise = np.int64(bits(key + turn, right) >> np.uint64(32))
                 mixed = (left + noise) & mask  # a sum, unlike an exclusive or, reaches odd permutations too
-                left = right
-                right = mixed
-            value = left << half | right
-            if value < count:
-                break
-        positions[i] = value
+                values[np.uint64(i)] = right << half | mixed
+        unfinished = 0
+        for i in range(size):
+            positions[pending[i]] = values[i]
+            is_beyond = values[i] >= count
+            pending[unfinished] = pending[i]
+            values[unfinished] = values[i]
+            unfinished += np.int64(is_beyond)
+        size = unfinished
 
 
 def _shuffle(positions: Array, count: int, seed: int, epoch: int) -> None:
     """Replaces positions in a random order of `count` things by the things that stand there."""
     half = max((count.bit_length() + 1) // 2, 2)
-    _permute(substream(seed, Stream.EPOCH_ORDER, epoch) >> 1, count, half, positions)
+    key = substream(seed, Stream.EPOCH_ORDER, epoch) >> 1
+    _permute(key, count, half, positions, positions.copy(), np.arange(len(positions)))
 
 
 @dataclass(frozen=True)
@@ -66,36 +75,38 @@ class Schedule:
             return self.count // per_step
         return -(-self.count // per_step)
 
-    def _first_of(self, step: int, share: int) -> int:
-        """The position in a rank's share at which a step starts. Positions past the share's end stand for repeats."""
+    def _firsts(self, wanted: range, share: int) -> list[int]:
+        """The positions in a rank's share at which some steps start. Those past the share's end stand for repeats."""
         steps = len(self)
         share = max(share, steps)
         if steps > self._own_steps():
-            return step * share // steps
-        later_steps = steps - step
-        return min(step * self.batch_size, share - later_steps)  # leaves an input for each later step
+            return [step * share // steps for step in wanted]
+        return [
+            min(step * self.batch_size, share - (steps - step)) for step in wanted
+        ]  # leaves each later step an input
 
-    def inputs(self, epoch: int, rank: int, step: int, drawn_seed: int | None = None) -> Array:
-        """The inputs of one batch. An input is repeated only if the rank has fewer inputs than steps.
+    def inputs(self, epoch: int, rank: int, steps: range, drawn_seed: int | None = None) -> list[Array]:
+        """The inputs of each of some batches. An input is repeated only if the rank has fewer inputs than steps.
 
         A `drawn_seed` sets the order within the rank's share. It never changes the shares, since ranks draw their own.
         """
         if not self.count:
-            return np.zeros(0, np.int64)
+            return [np.zeros(0, np.int64) for _ in steps]
         share = len(range(rank, self.count, self.world_size))
-        positions = np.arange(self._first_of(step, share), self._first_of(step + 1, share))
-        if self.shuffle and drawn_seed is not None and share:
+        firsts = self._firsts(range(steps.start, steps.stop + 1), share)
+        positions = np.arange(firsts[0], firsts[-1])
+        is_drawn = self.shuffle and drawn_seed is not None and share
+        if is_drawn and drawn_seed is not None:
             positions %= share
             _shuffle(positions, share, drawn_seed, 0)
-            if self.world_size == 1:
-                return positions
-        positions = (positions * self.world_size + rank) % self.count
-        if self.shuffle:
-            _shuffle(positions, self.count, self.seed, epoch)
-        return positions
+        if not is_drawn or self.world_size > 1:
+            positions = (positions * self.world_size + rank) % self.count
+            if self.shuffle:
+                _shuffle(positions, self.count, self.seed, epoch)
+        return [positions[start - firsts[0] : stop - firsts[0]] for start, stop in pairwise(firsts)]
 
     def rng_seed(self, epoch: int, rank: int, step: int, drawn_seed: int | None = None) -> int:
-        """The seed of one batch's neighbours and negatives."""
+        """The seed of one batch's neighbours and negatives. It rises by one a step, which `reuse_draws` counts on."""
         if drawn_seed is not None:
-            return substream(drawn_seed, Stream.BATCHES, 0, rank, step)
-        return substream(self.seed, Stream.BATCHES, epoch, rank, step)
+            return (substream(drawn_seed, Stream.BATCHES, 0, rank) >> 1) + step
+        return (substream(self.seed, Stream.BATCHES, epoch, rank) >> 1) + step

@@ -11,6 +11,7 @@ from gformat._store.relations import RelationKey
 from gformat._store.store import Store
 from gformat.sampling._reader import Allocate, Reader
 from gformat.sampling._sample import SampledEdges, SampledNodes
+from gformat.torch._loaders.device import Transfer
 
 Values = dict[str, Any]  # of one node type or relation in a batch. A None removes what the batch has under that name.
 
@@ -59,6 +60,14 @@ class Source(ABC):
     @abstractmethod
     def suits_workers(self) -> bool:
         """Whether a worker should gather the data too, and not only sample."""
+
+    def may_change(self) -> bool:
+        """Whether the training loop can write to the data, so that it must not be gathered ahead unasked."""
+        return False
+
+    def on_device(self, transfer: Transfer) -> Source:
+        """One that gives the same values, with some of them on a device already; or else this one."""
+        return self
 
     def columns(self) -> list[StoredColumn]:
         """Those of a file that it reads by row."""

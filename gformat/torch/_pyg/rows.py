@@ -8,12 +8,16 @@ import numpy as np
 import torch
 from torch.utils.data import get_worker_info
 
-from gformat._rows.rows import take_from_array
-from gformat._runtime.arrays import as_numbers, expand_ranges, starts_of
+from gformat._rows.mapped_kernels import STREAM_FROM
+from gformat._rows.rows import take_from_memory
+from gformat._runtime.arrays import expand_ranges, starts_of
+from gformat._runtime.threads import thread_each
 from gformat.sampling._reader import Allocate
+from gformat.torch._loaders.prefetch import is_loader_thread
 
 _BYTE = np.dtype(np.uint8)
-_COPIED_BY_KERNEL = 1 << 16  # for fewer bytes, torch's own call is quicker
+_FEWEST_ROWS = 64  # for fewer, torch's own call is quicker
+_LARGE_BYTES = 1 << 17  # from which it matters where the memory of a result comes from
 
 
 def select_rows(value: Any, index: torch.Tensor, dim: int, allocate: Allocate) -> Any:
@@ -22,13 +26,8 @@ def select_rows(value: Any, index: torch.Tensor, dim: int, allocate: Allocate) -
         return _of_other(value, index, dim)
     if value.layout != torch.strided:
         return _of_sparse(value, index, dim)
-    is_small = index.shape[0] * value.nbytes <= _COPIED_BY_KERNEL * value.shape[dim]
-    if is_small or not _is_plain(value) or dim % value.ndim != 0:
-        return value.index_select(dim, index.to(value.device))
-    if get_worker_info() is not None:
-        from torch_geometric.loader.utils import index_select
-
-        return index_select(value, index, dim)  # into shared memory, which the parent then need not copy
+    if index.numel() < _FEWEST_ROWS or not _is_plain(value) or dim % value.ndim != 0:
+        return value.index_select(dim, index if value.is_cpu else index.to(value.device))
     return _of_plain(value, index, allocate)
 
 
@@ -44,18 +43,33 @@ def _of_other(value: Any, index: torch.Tensor, dim: int) -> Any:
 
 
 def _is_plain(value: torch.Tensor) -> bool:
-    """Whether a tensor is no more than its bytes, row after row."""
-    lazy = value.is_conj() or value.is_neg() or value.is_quantized
+    """Whether a tensor is no more than some bytes, row after row."""
+    lazy = value.is_conj() or value.is_neg() or value.is_quantized or not value.numel()
     return type(value) is torch.Tensor and value.is_cpu and value.is_contiguous() and not (value.requires_grad or lazy)
 
 
 def _of_plain(value: torch.Tensor, index: torch.Tensor, allocate: Allocate) -> torch.Tensor:
-    row_shape = value.shape[1:]
-    row_bytes = row_shape.numel() * value.element_size()
-    rows = as_numbers(index, len(value), "row")  # the tensor may be shorter than the one that it replaced
-    out = allocate((len(index), row_bytes), _BYTE)
-    take_from_array(value.view(-1).view(torch.uint8).view(len(value), -1).numpy(), rows, out)
-    return torch.from_numpy(out).view(value.dtype).reshape(len(index), *row_shape)
+    rows = index.numpy()
+    num_rows, *row_shape = value.shape
+    row_bytes = value.nbytes // num_rows
+    size = len(rows) * row_bytes
+    if size < _LARGE_BYTES:
+        out = value.new_empty((len(rows), *row_shape))
+    elif get_worker_info() is not None:  # in shared memory, which the parent then need not copy
+        out = value.new_empty(0).set_(torch.UntypedStorage._new_shared(size)).view(len(rows), *row_shape)  # noqa: SLF001
+    else:
+        out = torch.from_numpy(allocate((size,), _BYTE)).view(value.dtype).view(len(rows), *row_shape)
+    source, target = value.data_ptr(), out.data_ptr()
+    step = STREAM_FROM // row_bytes + 1
+    if len(rows) < 2 * step or torch.get_num_threads() == 1 or is_loader_thread():
+        take_from_memory(source, num_rows, row_bytes, rows, target)
+        return out
+
+    def copy(start: int) -> None:
+        take_from_memory(source, num_rows, row_bytes, rows[start : start + step], target + start * row_bytes)
+
+    thread_each(copy, range(0, len(rows), step), most=torch.get_num_threads())  # as torch's own call would
+    return out
 
 
 def _of_sparse(value: torch.Tensor, index: torch.Tensor, dim: int) -> torch.Tensor:

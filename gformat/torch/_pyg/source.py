@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from gformat._store.store import Store
 from gformat.errors import NotFoundError, UsageError
 from gformat.sampling._reader import Allocate, Reader
 from gformat.sampling._sample import SampledEdges, SampledNodes
+from gformat.torch._loaders.containers import shallow_copy, values_of
 from gformat.torch._loaders.options import Options
 from gformat.torch._loaders.source import PerLink, Source, Values
 from gformat.torch._pyg.adjacency import MATRICES, endpoints_of, sampled_matrix
@@ -52,18 +52,21 @@ class DataSource(Source):
             self._stores = dict([*data.node_items(), *data.edge_items()])
         self._dimensions: dict[tuple[Any, ...], dict[str, int]] = {}
 
+    def may_change(self) -> bool:
+        return True
+
     def suits_workers(self) -> bool:
         return not self.data.is_cuda
 
     def empty_batch(self) -> Any:
-        return copy.copy(self.data)
+        return shallow_copy(self.data)
 
     def _attributes(self, key: str | RelationKey) -> tuple[Values, dict[str, int]]:
         """All attributes of a node type or relation; and for those with a row per node or edge, that dimension."""
         if key not in self._stores:
             return {}, {}
         store = self._stores[key]
-        attributes = store.to_dict()
+        attributes = values_of(store)
         names = (key, *attributes)
         if names not in self._dimensions:
             has_rows = store.is_node_attr if isinstance(key, str) else store.is_edge_attr
@@ -79,7 +82,7 @@ class DataSource(Source):
         index = torch.from_numpy(nodes.nodes)
         values = {name: select_rows(attributes[name], index, dim, allocate) for name, dim in dimensions.items()}
         if "num_nodes" in attributes:
-            values["num_nodes"] = len(index)
+            values["num_nodes"] = len(nodes.nodes)
         return values
 
     def edge_values(self, key: RelationKey, edges: SampledEdges, size: tuple[int, int], allocate: Allocate) -> Values:
@@ -91,7 +94,8 @@ class DataSource(Source):
             ids = torch.from_numpy(edges.ids)
             values = {name: select_rows(attributes[name], ids, dim, allocate) for name, dim in dimensions.items()}
         if "edge_index" in attributes:
-            values["edge_index"] = edge_index.to(attributes["edge_index"].device)
+            whole = attributes["edge_index"]
+            values["edge_index"] = edge_index if whole.is_cpu else edge_index.to(whole.device)
         for name in MATRICES:
             if name in attributes:
                 values[name] = sampled_matrix(name, attributes[name], edge_index, ids, size)
