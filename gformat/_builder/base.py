@@ -55,7 +55,7 @@ def read_base(workspace: Workspace, plan: BuildPlan, reading: ReadOptions) -> Ba
     for key, relation in store.relations.items():
         layouts = {name: stored_edges(relation, name, reading) for name in relation.layouts}
         primary = layouts[relation.primary.name]
-        edges = EdgeList(key, without_rows(primary) | {"ids": counter(0)}, 0, stored_meanings(relation.primary.data))
+        edges = EdgeList(key, without_rows(primary) | {"ids": counter(0)}, 0, stored_meanings(relation))
         base.relations[key] = edges
         if not base.grows:
             continue
@@ -98,7 +98,7 @@ def _stays_sorted(relation: RelationStore, options: BuildOptions) -> bool:
 def stored_nodes(node_type: NodeTypeStore, with_data: bool) -> Nodes:
     """Without the ids, which `read_ids` gives."""
     nodes = Nodes(node_type.name, count=node_type.num_nodes, retired=node_type.retired)
-    nodes.meanings = stored_meanings(node_type.data)
+    nodes.meanings = stored_meanings(node_type)
     if with_data:
         nodes.data = stored_node_data(node_type)
     return nodes

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 from gformat._builder.assembly.stage import assemble
 from gformat._builder.base import read_base
+from gformat._builder.columns.values import require_column_types
 from gformat._builder.edges.stage import build_relations
 from gformat._builder.erasing import erase_deleted
 from gformat._builder.nodes.stage import build_node_types
@@ -52,6 +53,7 @@ def build(
         nodes = build_node_types(workspace, plan, base, loaded)
         relations = build_relations(workspace, plan, base, loaded, nodes)
         del loaded  # what is left of it would stay in memory while the edges are sorted
+        require_column_types(plan.options.column_type, [*nodes.values(), *relations])
         if plan.options.renumbers:
             reorder(workspace, nodes, relations, plan.options, plan.partitioning.count)
         erase_deleted(workspace, plan, nodes, relations)

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import xxhash
 
+from gformat._builder.columns.ragged import RaggedBatch
 from gformat._builder.ids.batches import IdBatch, IntegerIds, TextIds
 from gformat._runtime.arrays import Array
-from gformat._store.ragged import Ragged
 from gformat._store.strings import Strings
 
 _ROWS = 1 << 15  # at a time, which stay in the processor's cache
@@ -50,9 +50,9 @@ def _words(part: Any) -> Iterator[Array]:
         return _windows(part.numbers)
     if isinstance(part, TextIds):
         return map(_of_texts(part.texts.read()).take, _windows(part.codes))
-    if isinstance(part, Strings):
-        return _windows(_of_texts(part.read()))
-    if isinstance(part, Ragged):
+    if isinstance(part, RaggedBatch) and part.kind != "list":
+        return _windows(_of_texts(Strings(part.offsets, part.items).read()))
+    if isinstance(part, RaggedBatch):
         return _windows(np.diff(np.asarray(part.offsets)))
     return map(_of_numbers, _windows(part, max(1, _ROWS // max(1, int(np.prod(part.shape[1:]))))))
 

@@ -12,11 +12,12 @@ import numpy as np
 from gformat._container.blobs import Blobs
 from gformat._container.header import MAX_NODES, MAX_PARTITIONS
 from gformat._container.storage import AlignOption, CompressOption, Storage
-from gformat._runtime.arguments import import_extra, valid_text, whole_number
+from gformat._runtime.arguments import import_extra, one_of, valid_text, whole_number
 from gformat._runtime.arrays import Array, ArrayLike, as_array
 from gformat._runtime.options import Section, check_options, option
 from gformat.errors import UsageError
 
+COLUMN_TYPES = ("text", "category", "bytes", "list", "multihot")
 QUANTIZED_BITS = {"qint8": 8, "qint4": 4}
 
 
@@ -35,6 +36,12 @@ class BuildOptions:
     )
     feature_dtype: Literal["float16", "bfloat16", "float32", "qint8", "qint4"] | None = option(
         Section.DATA, "Cast data that is floating-point, or quantize it to 8 or 4 bits."
+    )
+    column_type: Mapping[str, str] | None = option(
+        Section.DATA,
+        f"Store this data as {', '.join(COLUMN_TYPES)}.  [default: categories for few short texts, and a matrix for "
+        "lists of one length]",
+        "NAME=TYPE",
     )
     blobs: Blobs | None = option(Section.DATA, "Store a file's bytes.", "KEY=FILE")
     metadata: Mapping[str, str] | None = option(Section.DATA, "Store a text.", "KEY=VALUE")
@@ -92,6 +99,10 @@ class BuildOptions:
         if self.bounds is not None and self.balance:
             raise UsageError("give either bounds or balance, not both")
         self._check_assignment()
+        if not isinstance(self.column_type or {}, Mapping):
+            raise UsageError(f"column_type must map names to types, as in {{'body': 'text'}}, not {self.column_type!r}")
+        for name, column_type in (self.column_type or {}).items():
+            one_of(f"the column type of {name!r}", column_type, COLUMN_TYPES)
         check_metadata(self.metadata)
         Storage.parse(self.segment_alignment, self.align, self.compress)
 

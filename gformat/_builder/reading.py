@@ -9,16 +9,20 @@ from typing import Any
 
 import numpy as np
 
+from gformat._builder.columns.ragged import keep_values
 from gformat._builder.digests import sum_records
 from gformat._builder.ids.batches import as_batch
 from gformat._builder.options import BuildOptions
 from gformat._builder.records.loaded import KeyColumn, Loaded, LoadedInput, StoredBatch
 from gformat._builder.records.plan import BuildPlan
+from gformat._container.header import MAX_VALUE_BYTES
 from gformat._formats.model import DATA, EdgeBatch, GraphInput, NotSplittableError, RowBatch, Source, Table
 from gformat._runtime.arguments import valid_text
+from gformat._store.ragged import Ragged
 from gformat._store.strings import MAX_ID_BYTES, Strings
 from gformat._tasks.chain import Chain
 from gformat._tasks.journal import task_result
+from gformat._tasks.runs import too_long
 from gformat._tasks.workspace import Spill, Workspace
 from gformat.errors import UsageError
 
@@ -119,7 +123,7 @@ def _read_piece(size: int, work: tuple[_Piece, bool], spill: Spill) -> list[Stor
             return [*stored, bad_record]
         count = len(next(iter({**ids, **values}.values())))
         for name, column in values.items():
-            values[name] = as_batch(column, spill, keep_text=True) if isinstance(column, Strings) else spill(column)
+            values[name] = keep_values(column, spill)
         batch = _Batch(count, ids, values)
         id_bytes += batch.id_bytes()
         if not waiting or id_bytes > size or waiting[0].form() != batch.form():
@@ -193,20 +197,20 @@ def _bad_records(ids: dict[str, Any], values: dict[str, Any]) -> Iterator[BadRec
             sizes = np.diff(column.offsets)
             if not sizes.all():
                 yield BadRecord(int(sizes.argmin()), f"{what} is empty")
+            if sizes.max() > MAX_ID_BYTES:
+                problem = f"{what} has {sizes.max()} bytes, above the limit of {MAX_ID_BYTES}"
+                yield BadRecord(int(sizes.argmax()), problem)
             yield from _bad_texts(column, what)
     for name, column in values.items():
-        if isinstance(column, Strings) and len(column):
-            what = f"a category in {name.removeprefix(DATA)!r}"
-            yield from _bad_texts(column, what)
-            if not column.data.all():
-                row = int(column.offsets.searchsorted(column.data.argmin(), "right")) - 1
-                yield BadRecord(row, f"{what} holds a zero byte")
+        if isinstance(column, Ragged) and column.kind != "list" and len(column):
+            sizes = column.sizes
+            if sizes.max() > MAX_VALUE_BYTES:
+                yield BadRecord(int(sizes.argmax()), too_long(name.removeprefix(DATA), int(sizes.max())))
+        if isinstance(column, Strings):
+            yield from _bad_texts(column, f"a text in {name.removeprefix(DATA)!r}")
 
 
 def _bad_texts(texts: Strings, what: str) -> Iterator[BadRecord]:
-    sizes = np.diff(texts.offsets)
-    if sizes.max() > MAX_ID_BYTES:
-        yield BadRecord(int(sizes.argmax()), f"{what} has {sizes.max()} bytes, above the limit of {MAX_ID_BYTES}")
     row = texts.first_invalid()
     if row is not None:
         yield BadRecord(row, f"{what} is not valid UTF-8: {texts.text(row)!r}")

@@ -80,6 +80,7 @@ _REPEATED: dict[str, Callable[[Sequence[str]], Any]] = {
     "align": _alignments,
     "blobs": _blobs,
     "bounds": _by_type(_bounds),
+    "column_type": _mapping,
     "columns": _names,
     "drop_edges": _files_by_name,
     "drop_nodes": _files_by_name,

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import base64
 import json
 import math
 from typing import Any
@@ -12,6 +13,7 @@ from gformat._cli.terminal import say
 from gformat._runtime.messages import counted, printable
 
 _VALUES_SHOWN = 8  # of a list
+_CHARACTERS_SHOWN = 256
 _EMPTY_SHOWN_UP_TO = 8  # entries for a relation and direction; a knowledge graph has thousands, nearly all empty
 
 
@@ -40,7 +42,9 @@ def command(files: tuple[str, ...], id: str, as_json: bool, **options: Any) -> N
 
 
 def _without_nans(value: Any) -> Any:
-    """JSON has no such numbers, so they become the texts "NaN", "Infinity" and "-Infinity"."""
+    """JSON has no such numbers, so they become the texts "NaN", "Infinity" and "-Infinity". Bytes become Base64."""
+    if isinstance(value, bytes):
+        return base64.b64encode(value).decode()
     if isinstance(value, dict):
         return {key: _without_nans(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -83,6 +87,10 @@ def _print_edges(entry: dict[str, Any]) -> None:
 def _text(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.7g}"
+    if isinstance(value, bytes):
+        return f"{counted(len(value), 'byte')}, from {value[:_VALUES_SHOWN].hex(' ')} on"
+    if isinstance(value, str) and len(value) > _CHARACTERS_SHOWN:
+        return f"{value[:_CHARACTERS_SHOWN]}... {len(value):,} characters in all"
     if not isinstance(value, list):
         return str(value)
     items = [_text(item) for item in value[:_VALUES_SHOWN]]

@@ -26,7 +26,7 @@ _KINDS = {name: name.replace("_", "-") for name in _DATA} | {"blobs": "blob", "m
     type=click.Choice(["error", "fill", "keep"]),
     help="For a node that a table lacks; keep leaves its data as it is.  [default: error]",
 )
-@flags(BuildOptions, "feature_dtype", "blobs", "metadata")
+@flags(BuildOptions, "feature_dtype", "column_type", "blobs", "metadata")
 @together(
     *(
         click.option(f"--remove-{flag}", f"remove_{name}", multiple=True, metavar="NAME", help="Remove it.")

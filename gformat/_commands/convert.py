@@ -84,7 +84,7 @@ def _parse(given: Mapping[str, Any], inherited: Iterable[str] = ()) -> tuple[Bui
     reading = take_options(ReadOptions, rest)
     refuse_rest(rest)
     reading = replace(reading, ids=settings.ids, undirected=settings.undirected, merge=settings.merge)
-    return settings, replace(reading, inherited=tuple(inherited))
+    return settings, replace(reading, column_type=settings.column_type, inherited=tuple(inherited))
 
 
 def _read(
@@ -110,8 +110,8 @@ def _read(
 
 def _print_reading(inputs: object, given: Mapping[str, Any], job: JobOptions) -> None:
     with contextlib.ExitStack() as held:
-        graph, _, _ = _read(inputs, given, as_path(job.temp_dir or tempfile.gettempdir()), held)
-        lines = list(describe(graph))
+        graph, settings, _ = _read(inputs, given, as_path(job.temp_dir or tempfile.gettempdir()), held)
+        lines = list(describe(graph, settings.column_type or {}))
     print("\n".join(map(printable, lines)))
 
 

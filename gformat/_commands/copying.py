@@ -21,6 +21,7 @@ from gformat._container.header import (
     Header,
     Layout,
     NodeType,
+    with_offsets,
 )
 from gformat._container.header_decoding import decode_header
 from gformat._container.reader import Container, Segment
@@ -166,7 +167,7 @@ def _fill_gaps(owner: NodeType | Layout, other: NodeType | Layout, file_name: st
     pairs = list(zip(_plain_columns(owner), _plain_columns(other)))
     for column in other.data:
         if column.name in own_data:
-            pairs.append((own_data[column.name], column))
+            pairs += zip(with_offsets([own_data[column.name]]), with_offsets([column]))
         else:
             owner.data.append(column)
     for own, column in pairs:
@@ -176,12 +177,12 @@ def _fill_gaps(owner: NodeType | Layout, other: NodeType | Layout, file_name: st
 
 
 def _plain_columns(owner: NodeType | Layout) -> list[Column]:
-    data = set(owner.data)
+    data = set(with_offsets(owner.data))
     return [column for column in owner.columns() if column not in data]
 
 
 def _form(column: Column) -> tuple[object, ...]:
-    return column.dtype, column.row_shape, column.partition_numbers().tobytes()
+    return column.dtype, column.row_shape, column.kind, column.partition_numbers().tobytes()
 
 
 def keep_partitions(header: Header, wanted: Array) -> None:

@@ -24,7 +24,7 @@ from gformat._builder.records.history import History
 from gformat._builder.records.owners import DataOwner, Nodes
 from gformat._container import header as model
 from gformat._container.header import NONE, ROW_ORDERS, Column, Header
-from gformat._formats.model import DATA, GRAPHS, Meaning, Table, is_bipartite, reverse_key
+from gformat._formats.model import DATA, GRAPHS, Meaning, Table, is_bipartite, multihot_key, reverse_key
 from gformat._runtime.arrays import starts_of
 from gformat._store.columns import StoredColumn
 from gformat._store.data_columns import declared_time
@@ -60,7 +60,8 @@ class DataEditor:
     """Edits a file's header, and plans the arrays of its new columns."""
 
     def __init__(self, workspace: Workspace, store: Store, header: Header, options: BuildOptions) -> None:
-        self.planner = ColumnPlanner(FilePlan(header), options.feature_dtype)
+        self.planner = ColumnPlanner(workspace, FilePlan(header), options.feature_dtype)
+        self.added: list[DataOwner] = []  # the new columns of each node type or relation
         self._workspace = workspace
         self._store = store
         self._header = header
@@ -73,7 +74,10 @@ class DataEditor:
             new = self._node_data(node_type, change.tables, keep_unlisted)
             cuts = Cuts(node_prefix(node_type.number), node_type.bounds)
             _keep_time(node_type.data, new)
+            self.added.append(new)
             columns = self.planner.data(cuts, cuts.prefix, new.data, new.meanings, new.retired)
+        for name in change.removed:
+            self._header.metadata.pop(multihot_key(node_prefix(node_type.number), name), None)
         _swap(self._header.tables[node_type.number], change.removed, columns)
 
     def change_edges(self, relation: RelationStore, change: DataChange) -> None:
@@ -81,6 +85,7 @@ class DataEditor:
         require_names(change.removed, relation.primary.data, "data")
         new = self._edge_data(relation, change.tables)
         _keep_time(relation.primary.data, new)
+        self.added.append(new)
         names = [*change.removed, *(key.removeprefix(DATA) for key in new.data)]
         self._change_layouts(relation, new, names)
         if self._header.build and not relation.primary.data.keys().isdisjoint(names):
@@ -153,6 +158,8 @@ class DataEditor:
     def _change_layouts(self, relation: RelationStore, new: DataOwner, names: Sequence[str]) -> None:
         """Those of `names` that `new` lacks are removed."""
         prefix = edge_prefix(relation.number)
+        for name in names:
+            self._header.metadata.pop(multihot_key(prefix, name), None)
         by_record = {key: values for key, values in new.data.items() if key.removeprefix(DATA) in names}
         for layout_name, described in self._header.relations[relation.number].layouts.items():
             edge_ids = relation.layout(layout_name).edge_ids

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from gformat._commands.stored_records import check_whole, read_records
 from gformat._files.output import check_output, new_file
-from gformat._formats.export.choice import export_format
+from gformat._formats.export.choice import can_hold, export_format
 from gformat._formats.export.listing import Listing
 from gformat._formats.export.matrix_market import write_matrix_market
 from gformat._formats.export.npz import write_npz
@@ -28,11 +28,13 @@ from gformat._store.columns import StoredColumn
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationKey, RelationStore
 from gformat._store.store import Store
-from gformat._tasks.chain import Records, index_dtype
+from gformat._store.strings import ragged_of
+from gformat._tasks.chain import index_dtype, on_demand
 from gformat._tasks.engines import Engine
 from gformat._tasks.job import start_job
 from gformat._tasks.options import JobOptions
 from gformat._tasks.progress import Progress
+from gformat._tasks.runs import gather_runs
 from gformat._tasks.sorting import sort_records
 from gformat._tasks.workspace import Workspace
 from gformat.errors import UsageError
@@ -97,6 +99,7 @@ def export(
         if nodes:
             node_table = NodeTable(_chosen_node_type(store, node_type), columns)
             _reserve_for_categories(workspace, node_table.data.values())
+            _refuse_unfit(node_table.data.values(), kind)
             check_whole(store)
             write = partial(_write_nodes, workspace, node_table)
         else:
@@ -104,6 +107,7 @@ def export(
             edge_table = EdgeTable(_chosen_relations(store, relation, kind), columns, id_room)
             data = [chosen_data(each.primary.data, columns, "edge data") for each in edge_table.relations]
             _reserve_for_categories(workspace, [column for each in data for column in each.values()])
+            _refuse_unfit(edge_table.ragged(edge_table.relations[0]).values(), kind)
             check_whole(store)
             write = partial(_write_edges, _listing(workspace, edge_table))
         with _new_stream(output, force) as stream:
@@ -124,6 +128,15 @@ def _check_choice(kind: str, nodes: bool, node_type: str | None, relation: Relat
         raise UsageError(f"nodes are exported as csv, tsv or parquet, not as {kind}")
     if node_type is not None and not nodes:
         raise UsageError("--node-type says whose nodes to export, so it needs --nodes")
+
+
+def _refuse_unfit(columns: Iterable[StoredColumn], kind: str) -> None:
+    for column in columns:
+        if kind != "mtx" and not can_hold(kind, column):
+            raise UsageError(
+                f"{kind} cannot hold the {column.kind} column {column.name!r}; "
+                "export to Parquet, or name the other data with --columns"
+            )
 
 
 def _chosen_node_type(store: Store, name: str | None) -> NodeTypeStore:
@@ -154,7 +167,7 @@ def _new_stream(output: PathLike, force: bool) -> Iterator[IO[bytes]]:
 def _write_nodes(workspace: Workspace, table: NodeTable, stream: IO[bytes], kind: str, escape: bool) -> None:
     step = max(1, min(workspace.task_bytes, _MAX_WINDOW_BYTES) // table.row_bytes)
     if kind == "parquet":
-        write_parquet(stream, _node_windows(workspace, table, step), node_note(table.node_type.name))
+        write_parquet(stream, _node_windows(workspace, table, step), node_note(table))
     else:
         windows = _node_windows(workspace, table, max(1, step // _TEXT_GROWTH))
         write_delimited(stream, windows, _SEPARATORS[kind], escape)
@@ -171,19 +184,24 @@ def _listing(workspace: Workspace, table: EdgeTable) -> Listing:
     return Listing(table, records, workspace.task_bytes, workspace.progress)
 
 
-def _in_input_order(workspace: Workspace, table: EdgeTable, relation: RelationStore) -> Records:
+def _in_input_order(workspace: Workspace, table: EdgeTable, relation: RelationStore) -> dict[str, Any]:
     records = read_records(workspace, partial(_read_edges, table, relation), relation.num_edges, table.row_bytes)
     if EDGE_ID not in records:
         _log.warning("%s has no edge ids, so the edges come in stored order", relation.parts.name)
-        return records
-    records = sort_records(workspace, records, [EDGE_ID])
-    del records[EDGE_ID]
-    return records
+    else:
+        records = sort_records(workspace, records, [EDGE_ID])
+        del records[EDGE_ID]
+    ragged = {}
+    for name, column in table.ragged(relation).items():
+        values = on_demand(column.values.read, len(column.values), column.dtype, column.row_shape)
+        offsets, values = gather_runs(workspace, values, records[name], column.name)
+        ragged[name] = ragged_of(offsets, values, column.kind)
+    return {**records, **ragged}
 
 
 def _read_edges(table: EdgeTable, relation: RelationStore, start: int, stop: int) -> dict[str, Array]:
     """With node numbers as narrow as they can be, since the sort moves them."""
-    stored = table.read(relation, start, stop)
+    stored = table.read(relation, start, stop, runs=True)
     stored["src"] = stored["src"].astype(index_dtype(relation.src.num_nodes), copy=False)
     stored["dst"] = stored["dst"].astype(index_dtype(relation.dst.num_nodes), copy=False)
     return stored
@@ -203,9 +221,10 @@ def _write_edges(listing: Listing, stream: IO[bytes], kind: str, escape: bool) -
 
 def _warn_of_losses(listing: Listing, kind: str) -> None:
     node_types = list(listing.node_types.values())
-    names = [name for node_type in node_types for name in node_type.data]
     holds_nodes = kind == "npz" and len(node_types) == 1
-    if names and not holds_nodes:
+    columns = [column for node_type in node_types for column in node_type.data.values()]
+    names = [column.name for column in columns if not (holds_nodes and can_hold(kind, column))]
+    if names:
         _log.warning("left out the node data %s; --nodes exports that", names)
     is_square = len({node_type.num_nodes for node_type in node_types}) == 1
     hides_types = kind in _SEPARATORS or (kind == "mtx" and is_square)

@@ -31,7 +31,9 @@ from gformat._runtime.arguments import PathLike, one_of, whole_number
 from gformat._runtime.arrays import Array, ArrayLike, as_array
 from gformat._runtime.threads import thread_count
 from gformat._store.columns import StoredColumn
+from gformat._store.data_columns import RaggedColumn
 from gformat._store.ids import IdStore
+from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationStore
 from gformat._store.retired import is_among
 from gformat._store.store import Store
@@ -39,6 +41,7 @@ from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, Records, on_demand
 from gformat._tasks.engines import Engine
 from gformat._tasks.options import JobOptions
+from gformat._tasks.runs import run_chain
 from gformat.errors import UsageError
 
 _Nodes = dict[str, Array]  # ascending node numbers, by type
@@ -144,7 +147,7 @@ def _as_input(store: Store, nodes: _Nodes, metadata: bool) -> GraphInput:
     for name, own in nodes.items():
         node_type = store.node_type(name)
         read_ids = partial(_ids_at, node_type.ids, own)
-        graph.nodes[name] = node_input(node_type, len(own), read_ids, *_data_at(node_type.data, own))
+        graph.nodes[name] = node_input(node_type, len(own), read_ids, *_data_at(node_type, node_type.data, own))
     carry_over(store, graph)
     graph.carried = None  # its build record is that of the whole graph
     if not metadata:
@@ -165,7 +168,7 @@ def _edge_source(relation: RelationStore, nodes: _Nodes) -> EdgeSource:
     own = nodes[side.own.name]
     other = nodes[side.other.name]
     inner = _edges_between(side, own, other)
-    records, meanings = _data_at(layout.data, inner.positions)
+    records, meanings = _data_at(relation, layout.data, inner.positions)
     row, neighbor = ENDPOINTS[layout.name]
     records[row] = Chain([own.searchsorted(inner.nodes)], np.int64)
     records[neighbor] = Chain([other.searchsorted(inner.neighbors)], np.int64)
@@ -183,15 +186,19 @@ def _edges_between(side: Side, own: Array, other: Array) -> Found:
 
 
 def _rows_at(column: StoredColumn, positions: Array) -> Chain:
+    if isinstance(column, RaggedColumn):
+        return run_chain([column.runs_at(positions, look_up)])
     return on_demand(
         lambda start, stop: look_up(column, positions[start:stop]), len(positions), column.dtype, column.row_shape
     )
 
 
-def _data_at(data: Mapping[str, StoredColumn], positions: Array) -> tuple[Records, dict[str, Meaning]]:
+def _data_at(
+    owner: NodeTypeStore | RelationStore, data: Mapping[str, StoredColumn], positions: Array
+) -> tuple[Records, dict[str, Meaning]]:
     """Codes stay, so that a model still fits. Unused categories become empty: they tell of the rest of the graph."""
     records = {DATA + name: _rows_at(column, positions) for name, column in data.items()}
-    meanings = stored_meanings(data)
+    meanings = stored_meanings(owner)
     for name, meaning in meanings.items():
         if meaning.categories is not None:
             meaning.categories = meaning.categories.like(without_unused(meaning.categories, [records[name]]))

@@ -27,6 +27,7 @@ class WriteKeywords(TypedDict, total=False):
     unknown_ids: Literal["error", "add", "drop"] | None
     missing_ids: Literal["error", "fill"] | None
     feature_dtype: DTypeLike | Literal["float16", "bfloat16", "float32", "qint8", "qint4"] | None
+    column_type: Mapping[str, str] | None
     blobs: Blobs | None
     metadata: Mapping[str, str] | None
     ids: Literal["auto", "keep", "map", "text"] | None

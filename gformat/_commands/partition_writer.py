@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from gformat._builder.assembly.description import index_dtypes, layout_of
-from gformat._builder.assembly.plan import ColumnPlan, PlannedArray, edge_prefix, node_prefix
+from gformat._builder.assembly.plan import OFFSETS, ColumnPlan, PlannedArray, edge_prefix, node_prefix
 from gformat._builder.assembly.writing import write_partition
 from gformat._builder.options import BuildOptions, check_bounds, check_metadata
 from gformat._container import header, preamble
@@ -21,13 +21,17 @@ from gformat._container.storage import AlignOption, CompressOption, Storage
 from gformat._container.stored_array import WINDOW
 from gformat._container.writer import ContainerWriter
 from gformat._files.output import new_file
-from gformat._formats.model import DATA, DEFAULT_NODE_TYPE, DEFAULT_RELATION
+from gformat._formats.model import DATA, DEFAULT_NODE_TYPE, DEFAULT_RELATION, Lists
+from gformat._formats.numpy.arrays import as_column, as_values
+from gformat._formats.types.values import holds_text
 from gformat._graph.graph import open as open_graph
 from gformat._graph.views import store_of
 from gformat._runtime.arguments import PathLike, one_of, valid_text, whole_number
 from gformat._runtime.arrays import Array, ArrayLike, DType
 from gformat._runtime.options import take_options
+from gformat._store.ragged import Ragged
 from gformat._tasks.chain import Chain
+from gformat._tasks.runs import too_long
 from gformat._validation.relations import repeated_edge_ids
 from gformat.errors import InputError, UsageError
 
@@ -131,6 +135,9 @@ class PartitionWriter:
     ) -> None:
         """Writes the next partition. `indptr` is local and starts at 0; `indices` and `edge_ids` are global.
 
+        Texts, bytes and lists of numbers are stored as ragged columns. Give lists as an Arrow array, unless they differ
+        in length in every partition.
+
         Raises:
             InputError: The arrays do not form a partition, or differ in kind from those of the first.
         """
@@ -142,10 +149,11 @@ class PartitionWriter:
         for prefix, data in ((DATA, edge_data), (_NODE_DATA, node_data)):
             for name, values in (data or {}).items():
                 given[prefix + valid_text("the name of data", name)] = values
-        arrays = {}
+        arrays: dict[str, Any] = {}
         for name, column in given.items():
             if column is not None:
-                arrays[name] = as_storable(column, f"{name} of partition {number}")
+                convert = _as_data if name.startswith((DATA, _NODE_DATA)) else as_storable
+                arrays[name] = convert(column, f"{name} of partition {number}")
         fault = self._wrong_form(number, arrays) or self._wrong_topology(arrays)
         if fault:
             raise InputError(f"partition {number}: {fault}")
@@ -172,19 +180,29 @@ class PartitionWriter:
             stored["indptr"] = indptr[:0]  # a partition without edges stores none
         return stored
 
-    def _planned(self, number: int, arrays: Mapping[str, Array]) -> Iterator[PlannedArray]:
+    def _planned(self, number: int, arrays: Mapping[str, Any]) -> Iterator[PlannedArray]:
         for name, array in arrays.items():
-            rows = Chain([array], self._dtypes.get(name, array.dtype), array.shape[1:])
-            if name not in self._columns:
-                prefix = node_prefix(0) if name.startswith(_NODE) else f"{edge_prefix(0)}/{self._layout}"
-                role = name.removeprefix(_NODE)
-                self._columns[name] = ColumnPlan(prefix, role, rows.dtype, rows.row_shape, self._num_partitions, None)
-            if len(rows):
-                yield self._columns[name].array(number, len(rows), rows.windows)
+            if not isinstance(array, Ragged):
+                yield from self._array(number, name, array, is_stored=len(array) > 0)
+                continue
+            offsets_name = name.replace(DATA, OFFSETS, 1)
+            yield from self._array(number, name, array.data, is_stored=len(array) > 0)
+            yield from self._array(number, offsets_name, array.offsets, is_stored=len(array) > 0)
+            self._columns[name].column.kind = header.COLUMN_KINDS.index(array.kind)
+            self._columns[name].column.offsets = self._columns[offsets_name].column
 
-    def _forms_of(self, arrays: Mapping[str, Array]) -> dict[str, str]:
+    def _array(self, number: int, name: str, array: Array, is_stored: bool) -> Iterator[PlannedArray]:
+        rows = Chain([array], self._dtypes.get(name, array.dtype), array.shape[1:])
+        if name not in self._columns:
+            prefix = node_prefix(0) if name.startswith(_NODE) else f"{edge_prefix(0)}/{self._layout}"
+            role = name.removeprefix(_NODE)
+            self._columns[name] = ColumnPlan(prefix, role, rows.dtype, rows.row_shape, self._num_partitions, None)
+        if is_stored:
+            yield self._columns[name].array(number, len(rows), rows.windows)
+
+    def _forms_of(self, arrays: Mapping[str, Any]) -> dict[str, str]:
         """What must be alike in all partitions. The topology is cast, so any integers will do there."""
-        forms = {name: f"{array.dtype} {array.shape[1:]}" for name, array in arrays.items()}
+        forms = {name: _form(array) for name, array in arrays.items()}
         return forms | {name: "integers" for name in self._dtypes if name in arrays}
 
     def _wrong_form(self, number: int, arrays: Mapping[str, Array]) -> str | None:
@@ -196,8 +214,9 @@ class PartitionWriter:
             elif name.startswith(_NODE_DATA):
                 rows = num_nodes
             is_data = name.startswith((DATA, _NODE_DATA))
-            if array.shape[:1] != (rows,) or (array.ndim > 1 and not is_data):
-                return f"{name.removeprefix(_NODE)} must have {rows} rows, but has the shape {array.shape}"
+            shape = (len(array),) if isinstance(array, Ragged) else array.shape
+            if shape[:1] != (rows,) or (len(shape) > 1 and not is_data):
+                return f"{name.removeprefix(_NODE)} must have {rows} rows, but has the shape {shape}"
             if name in self._dtypes and array.size and array.dtype.kind not in "iu":
                 return f"{name} must be integers, but has the dtype {array.dtype}"
         forms = self._forms_of(arrays)
@@ -227,8 +246,12 @@ class PartitionWriter:
             raise UsageError(f"only {added} of the {self._num_partitions} partitions were added; nothing was written")
         if self._declared_edges not in (None, num_edges):
             raise InputError(f"num_edges is {self._declared_edges}, but the partitions have {num_edges} edges")
-        columns = {name: plan.column for name, plan in self._columns.items()}
-        node_data = [columns.pop(name) for name in self._columns if name.startswith(_NODE)]
+        columns = {
+            name: plan.column
+            for name, plan in self._columns.items()
+            if not name.removeprefix(_NODE).startswith(OFFSETS)
+        }
+        node_data = [columns.pop(name) for name in list(columns) if name.startswith(_NODE)]
         layout = layout_of("neighbor" if self._in_order else "unspecified", self._bounds, self._edge_counts, columns)
         nodes = header.NodeType(DEFAULT_NODE_TYPE, self._num_nodes, self._bounds, node_data)
         edges = header.Relation(
@@ -241,6 +264,27 @@ class PartitionWriter:
             layouts={self._layout: layout},
         )
         return header.Header(np.ones(added, bool), [nodes], [edges], self._metadata)
+
+
+def _as_data(values: Any, what: str) -> Array | Ragged:
+    column = as_column(values)
+    if not holds_text(column.dtype):
+        return as_storable(column, what)
+    rows = as_values(column, what, is_time=False)
+    if not isinstance(rows, Ragged):
+        return np.asarray(rows)
+    if isinstance(rows.data, Ragged) or (isinstance(rows, Lists) and rows.time_unit):
+        raise InputError(f"{what} has lists of texts or dates, which `write` stores, but a PartitionWriter does not")
+    size = int(rows.sizes.max(initial=0)) * rows.data[:1].nbytes
+    if size > header.MAX_VALUE_BYTES:
+        raise InputError(too_long(what, size))
+    return rows
+
+
+def _form(array: Array | Ragged) -> str:
+    if isinstance(array, Ragged):
+        return f"{array.kind} of {_form(array.data)}"
+    return f"{array.dtype} {array.shape[1:]}"
 
 
 def _topology_dtypes(num_nodes: int, num_edges: int | None, forced: str | None) -> dict[str, DType]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,13 @@ from gformat._commands.named_nodes import named_nodes
 from gformat._container.header import MAX_EDGES
 from gformat._graph.graph import GraphSource, open_own
 from gformat._graph.ids import IdMap
+from gformat._graph.ragged_values import plain_rows
 from gformat._rows.lookups import look_up
 from gformat._runtime.arguments import whole_number
 from gformat._runtime.arrays import Array, partition_of, without_half_floats
 from gformat._store.columns import StoredColumn
 from gformat._store.nodes import NodeTypeStore
+from gformat._store.ragged import Ragged
 from gformat._store.store import Store
 from gformat.errors import MissingPartitionError
 
@@ -143,7 +146,16 @@ def _rows(columns: dict[str, StoredColumn], positions: Array) -> list[dict[str, 
 
 def _plain(column: StoredColumn, positions: Array) -> list[Any]:
     """The tables' decoding would load Numba for labels, which takes longer than all else here."""
-    values = look_up(column, positions)
+    rows = look_up(column, positions)
+    if not isinstance(rows, Ragged):
+        return _plain_values(column, rows)
+    if rows.kind != "list":
+        return [row or None for row in plain_rows(column, rows)]
+    values = _plain_values(column, rows.data)
+    return [values[start:stop] for start, stop in pairwise(rows.offsets.tolist())]
+
+
+def _plain_values(column: StoredColumn, values: Array) -> list[Any]:
     if column.labels is not None:
         column.check_codes(values)
         values = np.array([*column.labels, None], object)[values]

@@ -16,7 +16,7 @@ import numpy as np
 
 from gformat._commands.copying import Original, keep_partitions, open_original, write_part
 from gformat._container import preamble
-from gformat._container.header import NONE, Column, Header
+from gformat._container.header import NONE, Column, Header, with_offsets
 from gformat._container.header_encoding import encode_header
 from gformat._container.reader import Container
 from gformat._files.listing import PART_PATTERN
@@ -169,7 +169,8 @@ def _tags_by_name(original: Original, tags: Mapping[str, Iterable[str]]) -> dict
 
 def _keep_data_alone(header: Header, names: Sequence[str]) -> None:
     """Leaves a header with no partition, but with all arrays of some data columns."""
-    kept = {column: column.entries for column in _data_columns(header) if column.name in names}
+    named = [column for column in _data_columns(header) if column.name in names]
+    kept = {column: column.entries for column in with_offsets(named)}
     keep_partitions(header, np.zeros_like(header.present))
     for column, entries in kept.items():
         column.entries = entries
@@ -181,4 +182,5 @@ def _apply_tags(header: Header, tag_of: Mapping[str, str], own_tag: str | None) 
         if column.name in tag_of:
             column.tag = tag_of[column.name]
             if column.tag != own_tag:
-                column.entries = np.full_like(column.entries, NONE)
+                for each in with_offsets([column]):
+                    each.entries = np.full_like(each.entries, NONE)

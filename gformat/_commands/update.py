@@ -19,6 +19,7 @@ from numpy.typing import DTypeLike
 
 from gformat._builder.assembly.writing import write_plan
 from gformat._builder.blob_erasing import detach
+from gformat._builder.columns.values import require_column_types
 from gformat._builder.options import BuildOptions, check_metadata
 from gformat._commands.copying import Original, copy_arrays
 from gformat._commands.data_changes import DataChange, DataEditor, require_names
@@ -35,6 +36,7 @@ from gformat._formats.find.streams import Spool
 from gformat._formats.find.watching import InputWatch
 from gformat._formats.options import ColumnName, DataInput, ReadOptions
 from gformat._formats.readers import InputReader
+from gformat._formats.schema import stored_kinds
 from gformat._runtime.arguments import PathLike, Size, as_path, one_of
 from gformat._runtime.arrays import ArrayLike
 from gformat._runtime.messages import file_errors, format_size
@@ -72,6 +74,7 @@ def update(
     unknown_ids: Literal["error", "drop"] | None = None,
     missing_ids: Literal["error", "fill", "keep"] | None = None,
     feature_dtype: Literal["qint8", "qint4"] | DTypeLike | None = None,
+    column_type: Mapping[str, str] | None = None,
     align: AlignOption | None = None,
     compress: CompressOption | None = None,
     memory: Size | None = None,
@@ -101,6 +104,7 @@ def update(
         unknown_ids: "drop" leaves out a table's rows whose ids the graph lacks.
         missing_ids: For the nodes that a table lacks, "keep" leaves the data as it is, and "fill" gives -1, NaT or 0.
         feature_dtype: Cast or quantize the new data that is floating-point.
+        column_type: How to store some of the new data, by name: "text", "category", "bytes", "list" or "multihot".
         align: For the new arrays. By default each is aligned as the one that it replaces.
         compress: This, `memory`, `temp_dir`, `threads` and `progress` are as for `convert`.
         wait: While another update runs, wait for it, and do not refuse.
@@ -122,7 +126,7 @@ def update(
     if keep_unlisted:
         missing_ids = "error"  # for a column that is new, and so has nothing to keep
     given = {"ids": "keep", "unknown_ids": unknown_ids, "missing_ids": missing_ids, "feature_dtype": feature_dtype}
-    options = take_options(BuildOptions, given)
+    options = take_options(BuildOptions, given | {"column_type": column_type})
     job = JobOptions(memory, temp_dir, threads, progress=progress)
     blobs = dict(blobs or {})
     metadata = dict(metadata or {})
@@ -133,16 +137,18 @@ def update(
         store = file.store
         header = file.header
         spool = stack.enter_context(contextlib.closing(Spool(job.spool_folder(file.container.location), None)))
+        reader = InputReader(spool, stored_kinds(store) if keep_unlisted else None)
+        plain = ReadOptions(id_column=id_column, column_type=column_type)
         of_nodes = {}
         for nodes, items in _by_owner(node_data, store.node_type, node_type, store.node_types).items():
-            reading = ReadOptions(id_column=id_column, ids="text" if nodes.ids.kind == "text" else None)
-            of_nodes[nodes] = _read_change(spool, items, reading, "node")
+            reading = replace(plain, ids="text" if nodes.ids.kind == "text" else None)
+            of_nodes[nodes] = _read_change(reader, items, reading, "node")
             blobs = dict.fromkeys(detach(header.metadata, nodes.name, of_nodes[nodes].removed)) | blobs
         if named_inputs(graph_data):
-            reading = ReadOptions(id_column=id_column, ids="text" if store.graph_table().ids.kind == "text" else None)
-            of_nodes[store.graph_table()] = _read_change(spool, graph_data, reading, "node")
+            reading = replace(plain, ids="text" if store.graph_table().ids.kind == "text" else None)
+            of_nodes[store.graph_table()] = _read_change(reader, graph_data, reading, "node")
         of_edges = {
-            edges: _read_change(spool, items, ReadOptions(id_column=id_column), "edge")
+            edges: _read_change(InputReader(spool), items, plain, "edge")
             for edges, items in _by_owner(edge_data, store.relation, relation, store.relations).items()
         }
         file.blobs = _untouched(file.blobs, blobs, "blob")
@@ -157,6 +163,7 @@ def update(
             editor.change_nodes(nodes, change, keep_unlisted)
         for edges, change in of_edges.items():
             editor.change_edges(edges, change)
+        require_column_types(column_type, editor.added)
         watch.check_read()
         file.commit(workspace, editor, contents, watch)
 
@@ -250,17 +257,17 @@ class FileUpdate:
         return not (blobs.issuperset(self._original.blobs) and self.header.metadata.keys() >= old.metadata.keys())
 
 
-def _read_change(spool: Spool, given: object, reading: ReadOptions, owner: str) -> DataChange:
+def _read_change(reader: InputReader, given: object, reading: ReadOptions, owner: str) -> DataChange:
     added: list[tuple[str | None, Any]] = []
     removed = []
     for name, value in named_inputs(given):
         if value is None:
             removed.append(str(name))
         elif isinstance(value, Iterator):
-            added.append((name, spool.rows(value, repr(name))))
+            added.append((name, reader.spool.rows(value, repr(name))))
         else:
             added.append((name, value))
-    return DataChange(InputReader(spool).tables(added, reading, owner), removed)
+    return DataChange(reader.tables(added, reading, owner), removed)
 
 
 def _untouched(present: Mapping[str, _Value], changes: Mapping[str, object], what: str) -> dict[str, _Value]:

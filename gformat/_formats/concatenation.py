@@ -126,6 +126,13 @@ def _moved_ids(first: int, end: int, total: int, batch: EdgeBatch) -> EdgeBatch:
 def _with_common_codes(sources: Sequence[_Source]) -> list[_Source]:
     """Those of `.gf` files have codes for their categories. The first keeps its own, and new categories follow."""
     result = list(sources)
+    if (
+        len(
+            {frozenset((name, own.multihot) for name, own in each.meanings.items() if own.multihot) for each in sources}
+        )
+        > 1
+    ):
+        raise InputError("the collections' multihot columns stand for different categories; join them as lists")
     coded = (name for each in sources for name, meaning in each.meanings.items() if meaning.categories is not None)
     for name in dict.fromkeys(coded):
         codes: dict[bytes, int] = {}

@@ -17,6 +17,7 @@ import numpy as np
 
 from gformat._container.header import Quantization
 from gformat._runtime.arrays import Array
+from gformat._store.ragged import Ragged
 from gformat._store.store import Store
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain
@@ -32,14 +33,18 @@ ENDPOINTS = {"csc": ("dst", "src"), "csr": ("src", "dst")}  # in each layout, th
 DATA = "data/"  # before the name of a data column, among the other columns of some records
 # A declared node count costs disk for `indptr` whatever the edges, so one that no real file has is taken for damage.
 MAX_DECLARED_NODES = 1 << 36
+# Text is stored as categories if it has no more values than this, and none of more bytes.
+MOST_CATEGORIES = 1 << 16
+LONGEST_CATEGORY = 256
 
 # Integers of any width, or valid UTF-8 texts, none empty. Batches of one source may differ: the builder writes integers
 # as plain decimals where it meets text, and takes texts that are all plain decimals as integers.
 Ids = Array | Strings
-# One row per record, of a storable dtype in native byte order. Texts become codes of categories, the empty text -1.
-# A FileArray may be of any size.
+# One row per record, of a storable dtype in native byte order. A FileArray may be of any size.
+# Texts, bytes and `Lists` are `Ragged`. The builder decides from the whole column whether they stay so, or become
+# categories or a matrix.
 # Where batches differ, such as int64 and float64, the builder widens them if that is exact.
-Values = Array | Strings | FileArray
+Values = Array | Ragged | FileArray
 RelationKey = tuple[str, str, str]  # source type, name, destination type
 
 
@@ -60,6 +65,25 @@ def forward_keys(keys: Collection[RelationKey]) -> list[RelationKey]:
     return [key for key in keys if key not in reverses]
 
 
+@dataclass(frozen=True)
+class Lists(Ragged):
+    """A batch of lists. Its `data` may be `Strings`."""
+
+    num_nulls: int = (
+        0  # among its empty rows. Lists of one length are a matrix in spite of nulls, but not of empty ones
+    )
+    time_unit: str = ""
+
+
+@dataclass(frozen=True)
+class Items:
+    """The values of a ragged column. The column itself holds each row's run among them (`_tasks/runs.py`)."""
+
+    kind: str  # "text", "bytes" or "list"
+    values: Chain
+    meaning: Meaning  # of one value
+
+
 @dataclass
 class Meaning:
     """What a header says of a data column, beyond its dtype."""
@@ -69,6 +93,22 @@ class Meaning:
     quantization: Quantization | None = None  # that of the .gf file from which the values come
     is_time: bool = False  # its owner declared it as the time of the nodes or edges
     lost_rows: bool = False  # some may have been deleted, so that quantization may rest on a value that has to go
+    items: Items | None = None  # of a ragged column
+    multihot: tuple[str, ...] | None = None  # the category that each column of a matrix stands for
+
+    @property
+    def column_type(self) -> str | None:
+        """As `--column-type` names it. None stands for numbers and dates."""
+        if self.items is not None:
+            return self.items.kind
+        if self.multihot is not None:
+            return "multihot"
+        return None if self.categories is None else "category"
+
+
+def multihot_key(owner: str, name: str) -> str:
+    """That of the metadata which lists, as JSON, what the columns of a matrix stand for."""
+    return f"{owner}/multihot/{name}"
 
 
 class NotSplittableError(Exception):
@@ -140,6 +180,7 @@ class Source:
     batch_memory: int = 0  # bytes that a piece holds however small its batches are, such as a decoder's window
     text_ids: bool = False  # texts among the ids stay texts, even where all are plain decimals
     meanings: Mapping[str, Meaning] = field(default_factory=dict)  # of the columns of a .gf input, by `DATA + name`
+    column_types: Mapping[str, str] = field(default_factory=dict)  # by data name, where the input tells or shows them
     string_ids: bool = False  # the ids have the type string, so digits stay text unless they are kept as node numbers
     reading: Reading = field(default_factory=Reading)
 

@@ -102,6 +102,7 @@ class ReadOptions(RemoteOptions):
     ids: str | None = None
     undirected: bool = False
     merge: str | None = None
+    column_type: Mapping[str, str] | None = None
 
     def __post_init__(self) -> None:
         self._set("format", _FORMAT_SYNONYMS.get(str(self.format), self.format))
@@ -141,7 +142,7 @@ class ReadOptions(RemoteOptions):
 
     def for_tables(self) -> ReadOptions:
         """What holds for `--node-data` and `--edge-data` too. The rest describes the edge list alone."""
-        names = ("id_column", "encoding", "quoting", "time_format", "columns", "exclude_columns", "ids")
+        names = ("id_column", "encoding", "quoting", "time_format", "columns", "exclude_columns", "ids", "column_type")
         return ReadOptions(storage_options=self.storage_options, **{name: getattr(self, name) for name in names})
 
     def without_inherited(self, *names: str) -> ReadOptions:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from gformat._formats.model import (
+    LONGEST_CATEGORY,
     EdgeBatch,
     EdgeSource,
     GraphInput,
     KeyBatch,
+    Lists,
     RowBatch,
     Source,
     Table,
@@ -22,6 +24,7 @@ from gformat._formats.model import (
 )
 from gformat._runtime.arrays import Array
 from gformat._runtime.messages import counted
+from gformat._store.ragged import Ragged
 from gformat._store.strings import DECIMAL, Strings
 
 _BATCH_BYTES = 1 << 17
@@ -30,23 +33,26 @@ _VECTOR_ITEMS = 2
 _CELL_CHARACTERS = 24
 _MOST_NAMES = 4  # of the columns that make one matrix
 _MOST_LEFT_OUT = 20
+_TYPE_NAMES = {"category": "categories", "list": "lists"}
 _ID_ROLES = ("src", "dst", "id")
 _KEY = "key "  # before the name of a foreign key, as a role
 
 
-def describe(graph: GraphInput) -> Iterator[str]:
+def describe(graph: GraphInput, column_types: Mapping[str, str]) -> Iterator[str]:
     """Lines, which may hold any character that the files do."""
     for source, others in _unlike(graph.edges):
-        yield from _source_lines(source, others, _edges_title(source))
+        yield from _source_lines(source, others, column_types, _edges_title(source))
     for node_type, nodes in graph.nodes.items():
         for table in nodes.tables:
             if table is nodes.rows:
-                yield from _source_lines(table, 0, f"a row for each of the nodes {node_type!r}", has_options=False)
+                yield from _source_lines(
+                    table, 0, column_types, f"a row for each of the nodes {node_type!r}", has_options=False
+                )
             else:
-                yield from _source_lines(table, 0, f"data of the nodes {node_type!r}")
+                yield from _source_lines(table, 0, column_types, f"data of the nodes {node_type!r}")
     for relation, tables in graph.edge_tables.items():
         for table in tables:
-            yield from _source_lines(table, 0, f"data of the edges {relation}")
+            yield from _source_lines(table, 0, column_types, f"data of the edges {relation}")
     for key in graph.foreign_keys:
         yield f"foreign key {key.column!r}: the relations {key.relation} and {reverse_key(key.relation)}"
     yield "node types: " + ", ".join(_node_type(graph, name) for name in graph.node_types())
@@ -79,7 +85,9 @@ def _node_type(graph: GraphInput, name: str) -> str:
     return f"{name} ({counted(nodes.num_nodes, 'node')})"
 
 
-def _source_lines(source: Source, others: int, title: str, has_options: bool = True) -> Iterator[str]:
+def _source_lines(
+    source: Source, others: int, column_types: Mapping[str, str], title: str, has_options: bool = True
+) -> Iterator[str]:
     """Without `has_options`, the manifest alone says how the source is read."""
     reading = source.reading
     name = f"{source.name} and {others:,} more like it" if others else source.name
@@ -89,7 +97,13 @@ def _source_lines(source: Source, others: int, title: str, has_options: bool = T
     slabs = [source, *source.beside] if isinstance(source, Table) else [source]
     for role, (values, unit) in _first_values(slabs).items():
         names = [column.name for column in reading.columns if column.role == role]
-        rows.append([role, _listed(names), _type_name(role, values, unit), *_cells(values, unit)])
+        column_type = (
+            {**source.column_types, **column_types}.get(role.removeprefix("data ")) if "data " in role else None
+        )
+        if column_type is None:
+            values = _as_matrix(values)
+        type_name = _TYPE_NAMES.get(column_type, column_type) if column_type else _type_name(role, values, unit)
+        rows.append([role, _listed(names), type_name, *_cells(values, unit)])
     yield from _aligned(rows)
     left_out = [column.name for column in reading.columns if not column.role]
     if left_out:
@@ -148,7 +162,22 @@ def _key_texts(key: KeyBatch) -> Strings:
 
 
 def _first_rows(values: Any) -> Any:
-    return values if isinstance(values, Strings) else np.asarray(values[:_ROWS])
+    return values if isinstance(values, Ragged) else np.asarray(values[:_ROWS])
+
+
+def _as_matrix(values: Any) -> Any:
+    """Lists of numbers, if they have one length. Anything else stays as it is."""
+    if not isinstance(values, Lists) or isinstance(values.data, Ragged) or values.time_unit:
+        return values
+    is_filled = values.sizes > 0
+    if len(set(values.sizes[is_filled].tolist())) != 1 or is_filled.sum() + values.num_nulls < len(values):
+        return values
+    rows = values.data.reshape(is_filled.sum(), -1, *values.data.shape[1:])
+    if not values.num_nulls:
+        return rows[:_ROWS]
+    matrix = np.full((len(values), *rows.shape[1:]), np.nan, rows.dtype if rows.dtype.kind == "f" else np.float64)
+    matrix[is_filled] = rows
+    return matrix[:_ROWS]
 
 
 def _type_name(role: str, values: Any, unit: str) -> str:
@@ -159,8 +188,9 @@ def _type_name(role: str, values: Any, unit: str) -> str:
         return "keys"
     if role == "relation":
         return "names"
-    if isinstance(values, Strings):
-        return "categories"
+    if isinstance(values, Ragged):
+        is_short = values.kind != "list" and values.sizes.max(initial=0) <= LONGEST_CATEGORY
+        return "categories" if is_short else _TYPE_NAMES.get(values.kind, values.kind)
     if unit:
         return f"dates in {unit}"
     return f"{values.dtype}{list(values.shape[1:]) or ''}"
@@ -169,6 +199,8 @@ def _type_name(role: str, values: Any, unit: str) -> str:
 def _cells(values: Any, unit: str) -> list[str]:
     if isinstance(values, Strings):
         cells = [values.text(row) or "(none)" for row in range(min(len(values), _ROWS))]
+    elif isinstance(values, Ragged):
+        cells = [_ragged_cell(values[row : row + 1]) for row in range(min(len(values), _ROWS))]
     elif unit:
         cells = list(np.datetime_as_string(values.astype(f"M8[{unit}]"), unit="auto"))
     elif values.ndim > 1:
@@ -176,6 +208,14 @@ def _cells(values: Any, unit: str) -> list[str]:
     else:
         cells = list(map(str, values))
     return list(map(_shortened, cells))
+
+
+def _ragged_cell(row: Ragged) -> str:
+    if row.kind == "bytes":
+        return repr(row.data[:_CELL_CHARACTERS].tobytes())
+    if isinstance(row.data, Strings):
+        return f"[{' '.join(_cells(row.data, ''))}]"
+    return _vector(row.data)
 
 
 def _vector(row: Array) -> str:

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from gformat._store.columns import StoredColumn
 from gformat._store.store import Store
 
-StoredKind = Literal["number", "bool", "bool category", "date", "category"]
+StoredKind = Literal["number", "bool", "bool category", "date", "category", "bytes"]
 
 
 class DatabaseTable(NamedTuple):
@@ -47,6 +47,8 @@ def stored_kinds(store: Store) -> dict[str, dict[str, StoredKind]]:
 
 def _kind(column: StoredColumn) -> StoredKind | None:
     """None for a matrix. Booleans that have a null are stored as the categories `false` and `true`."""
+    if column.kind != "fixed":
+        return "bytes" if column.kind == "bytes" else "category"  # the builder makes texts or lists of the cells
     if column.row_shape:
         return None
     if column.label_array is not None:

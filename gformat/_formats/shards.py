@@ -12,6 +12,7 @@ import numpy as np
 from gformat._formats.dates import NO_DATE, PER_SECOND
 from gformat._formats.model import (
     GraphInput,
+    Lists,
     NodeInput,
     RowBatch,
     Table,
@@ -20,6 +21,7 @@ from gformat._formats.model import (
     first_batch,
     with_batches,
 )
+from gformat._store.ragged import Ragged
 from gformat._store.strings import Strings
 from gformat.errors import InputError
 
@@ -48,6 +50,7 @@ def join_tables(shards: Sequence[Table]) -> Table:
         files=files,
         locate="row {} of them all".format,
         time_units=units,
+        column_types={name: each for shard in shards for name, each in shard.column_types.items()},
         beside=[join_tables(slabs) for slabs in zip(*(shard.beside for shard in shards))],
     )
 
@@ -97,7 +100,9 @@ def stack_tables(tables: Sequence[Table]) -> Table:
 
 def _no_rows(values: Values, is_date: bool) -> Values:
     """Empty values of the kind that holds these and a null."""
-    if isinstance(values, Strings) or values.dtype == bool:
+    if isinstance(values, Ragged):
+        return values[:0]
+    if values.dtype == bool:
         return Strings.concatenate([])
     if is_date:
         return np.zeros(0, np.int64)
@@ -110,8 +115,10 @@ def _with_nulls(kinds: Mapping[str, Values], batch: RowBatch) -> RowBatch:
     for name, empty in kinds.items():
         if name in batch.data:
             data[name] = batch.data[name]
-        elif isinstance(empty, Strings):
-            data[name] = Strings(np.zeros(count + 1, np.int64), empty.data)
+        elif isinstance(empty, Lists):
+            data[name] = replace(empty, offsets=np.zeros(count + 1, np.int64), num_nulls=count)
+        elif isinstance(empty, Ragged):
+            data[name] = replace(empty, offsets=np.zeros(count + 1, np.int64))
         else:
             data[name] = np.full((count, *empty.shape[1:]), np.nan if empty.dtype.kind == "f" else NO_DATE, empty.dtype)
     return replace(batch, data=data)

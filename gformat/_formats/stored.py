@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import json
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from gformat._formats.model import DATA, ENDPOINTS, Meaning
+from gformat._formats.model import DATA, ENDPOINTS, Items, Meaning, multihot_key
 from gformat._formats.options import ReadOptions
 from gformat._formats.types.values import cast_weights
-from gformat._runtime.arrays import Array
+from gformat._runtime.arrays import Array, is_float
 from gformat._store.columns import StoredColumn
+from gformat._store.data_columns import RaggedColumn
 from gformat._store.ids import IdStore, mean_id_bytes
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationStore
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, Records, RunsOnDemand, index_dtype, on_demand
+from gformat._tasks.runs import RUN_SHAPE, moved_runs
 
 _ID_COPIES = 16  # reading a text makes two 8-byte positions for each of its bytes
 
@@ -32,20 +36,38 @@ def id_reading_bytes(ids: IdStore) -> int:
     return _ID_COPIES * mean_id_bytes(ids)
 
 
-def stored_meanings(data: Mapping[str, StoredColumn]) -> dict[str, Meaning]:
+def stored_meanings(owner: NodeTypeStore | RelationStore) -> dict[str, Meaning]:
+    """The values of a relation's ragged column are those of its layouts in turn."""
+    layouts: Sequence[str | None] = [None]
+    prefix = f"nodes/{owner.number}"
+    if isinstance(owner, RelationStore):
+        layouts = owner.layouts
+        prefix = f"edges/{owner.number}"
     meanings = {}
-    for name, column in data.items():
-        meaning = Meaning(
-            time_unit=column.time_unit or "", quantization=column.header.quantization, is_time=column.header.is_time
-        )
+    for name, column in _data(owner, layouts[0]).items():
+        meaning = Meaning(time_unit=column.time_unit or "", quantization=column.header.quantization)
+        meaning.is_time = column.header.is_time
+        meaning.multihot = _multihot(column, multihot_key(prefix, name))
         if column.label_array is not None:
             meaning.categories = on_demand(column.label_array.read_bytes, len(column.label_array), np.uint8)
+        if isinstance(column, RaggedColumn):
+            values = [_values(owner, layout, name) for layout in layouts]
+            meaning = Meaning(items=Items(column.kind, values[0].like(values), meaning))
         meanings[DATA + name] = meaning
     return meanings
 
 
+def _multihot(column: StoredColumn, key: str) -> tuple[str, ...] | None:
+    """Anyone may change the metadata, so names that do not fit the column are no multihot's."""
+    try:
+        names = tuple(dict.fromkeys(map(str, json.loads(column.parts.header.metadata[key]))))
+    except (KeyError, RecursionError, TypeError, ValueError):
+        return None
+    return names if column.row_shape == (len(names),) and is_float(column.dtype) else None
+
+
 def stored_node_data(nodes: NodeTypeStore) -> Records:
-    return {DATA + name: _chain(partial(_node_data, nodes, name), column) for name, column in nodes.data.items()}
+    return {DATA + name: _rows(nodes, None, name) for name in nodes.data}
 
 
 def stored_edges(relation: RelationStore, name: str, options: ReadOptions) -> Records:
@@ -67,7 +89,10 @@ def stored_edges(relation: RelationStore, name: str, options: ReadOptions) -> Re
             weights = weights.apply(cast, options.weight_dtype)
         records["weights"] = weights
     for data_name, column in layout.data.items():
-        records[DATA + data_name] = _chain(partial(_edge_data, relation, name, data_name), column)
+        rows = _rows(relation, name, data_name)
+        if isinstance(column, RaggedColumn) and layout is not relation.primary:
+            rows = moved_runs(rows, len(_values(relation, relation.primary.name, data_name)))
+        records[DATA + data_name] = rows
     return records
 
 
@@ -75,8 +100,31 @@ def _chain(read: Callable[[int, int], Array], column: StoredColumn) -> Chain:
     return on_demand(read, len(column), column.dtype, column.row_shape)
 
 
-def _node_data(nodes: NodeTypeStore, name: str, start: int, stop: int) -> Array:
-    return nodes.data[name].read(start, stop)
+def _data(owner: Any, layout: str | None) -> Any:
+    """The columns of a node type, or of a relation's layout."""
+    return owner.data if layout is None else owner.layout(layout).data
+
+
+def _rows(owner: NodeTypeStore | RelationStore, layout: str | None, name: str) -> Chain:
+    """For a ragged column, its runs."""
+    column = _data(owner, layout)[name]
+    read = partial(_read_rows, owner, layout, name)
+    return (
+        on_demand(read, len(column), np.int64, RUN_SHAPE) if isinstance(column, RaggedColumn) else _chain(read, column)
+    )
+
+
+def _read_rows(owner: NodeTypeStore | RelationStore, layout: str | None, name: str, start: int, stop: int) -> Array:
+    column = _data(owner, layout)[name]
+    return column.runs(start, stop) if isinstance(column, RaggedColumn) else column.read(start, stop)
+
+
+def _values(owner: NodeTypeStore | RelationStore, layout: str | None, name: str) -> Chain:
+    return _chain(partial(_read_values, owner, layout, name), _data(owner, layout)[name].values)
+
+
+def _read_values(owner: NodeTypeStore | RelationStore, layout: str | None, name: str, start: int, stop: int) -> Array:
+    return _data(owner, layout)[name].values.read(start, stop)
 
 
 def _row_runs(relation: RelationStore, layout: str, start: int, stop: int) -> tuple[Array, Array]:
@@ -91,7 +139,3 @@ def _neighbors(relation: RelationStore, name: str, start: int, stop: int) -> Arr
 def _edge_column(relation: RelationStore, layout: str, role: str, start: int, stop: int) -> Array:
     column: StoredColumn = getattr(relation.layout(layout), role)
     return column.read(start, stop)
-
-
-def _edge_data(relation: RelationStore, layout: str, name: str, start: int, stop: int) -> Array:
-    return relation.layout(layout).data[name].read(start, stop)

@@ -143,6 +143,7 @@ def _source_fields(
         "locate": table.locate,
         "time_units": {name: column.time_unit for name, column in _under(DATA, columns).items()},
         "meanings": {DATA + "time": Meaning(is_time=schema.declares_time)},
+        "column_types": {name: each.shown_type for name, each in _under(DATA, columns).items() if each.shown_type},
         **table.source_fields,
     }
 

@@ -83,19 +83,25 @@ class RaggedColumn(StoredColumn):
 
     def take(self, rows: Array, take: Take = StoredColumn.take, take_runs: TakeRuns = StoredColumn.take_runs) -> Any:
         """The rows at a flat list of positions. `take` reads their offsets, and `take_runs` their values."""
+        starts, sizes = self.runs_at(rows, take).T
+        offsets = starts_of(sizes)
+        return self._rows(offsets, take_runs(self.values, starts, offsets))
+
+    def runs_at(self, rows: Array, take: Take = StoredColumn.take) -> Array:
+        """For each of some rows, where it starts in `values`, and how many it has."""
         partitions = partition_of(self.starts, rows)
         entries = self._entries(rows, partitions)
         starts, stops = take(self.offsets, np.concatenate([entries, entries + 1])).reshape(2, -1)
         self._check_runs(starts, stops, partitions)
-        offsets = starts_of(stops - starts)
-        return self._rows(offsets, take_runs(self.values, self.values.starts[partitions] + starts, offsets))
+        return np.stack([self.values.starts[partitions] + starts, stops - starts]).T
 
-    def sizes(self, start: int, stop: int) -> Array:
-        """The number of values in each of some consecutive rows."""
-        sizes = [np.zeros(0, np.int64)]
+    def runs(self, start: int, stop: int) -> Array:
+        """Like `runs_at`, for consecutive rows."""
+        runs = [np.zeros((0, 2), np.int64)]
         for partition, first, end in self.spans(start, stop):
-            sizes.append(np.diff(self._checked(self.offsets.filled(partition).read(first, end + 1), partition)))
-        return np.concatenate(sizes)
+            offsets = self._checked(self.offsets.filled(partition).read(first, end + 1), partition)
+            runs.append(np.stack([self.values.starts[partition] + offsets[:-1], np.diff(offsets)], axis=1))
+        return np.concatenate(runs)
 
     def _entries(self, rows: Array, partitions: Array) -> Array:
         """Where in `offsets` each row starts."""
@@ -130,7 +136,7 @@ def windows_within(columns: Iterable[StoredColumn], start: int, stop: int, size:
     if not ragged or start == stop:
         yield start, stop
         return
-    row_bytes = np.sum([column.sizes(start, stop) * column.values.row_bytes for column in ragged], axis=0)
+    row_bytes = np.sum([column.runs(start, stop)[:, 1] * column.values.row_bytes for column in ragged], axis=0)
     for first, end in runs_within(starts_of(row_bytes), size):
         yield start + first, start + end
 

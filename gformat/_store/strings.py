@@ -40,7 +40,7 @@ class Strings(Ragged):
         cut = (self.data.take(starts, mode="clip") & 0xC0 == 0x80) & (starts < self.offsets[1:])
         bad = np.flatnonzero(cut)[:1].tolist()  # a text that starts inside a character
         try:
-            self.data.tobytes().decode()
+            str(np.ascontiguousarray(self.data).data, "utf-8")
         except UnicodeDecodeError as error:
             bad.append(int(self.offsets.searchsorted(error.start, "right")) - 1)
         return min(bad, default=None)
@@ -85,6 +85,11 @@ class Strings(Ragged):
     @staticmethod
     def concatenate(parts: Sequence[Strings]) -> Strings:
         return concatenate([Strings(np.zeros(1, np.int64), np.zeros(0, np.uint8)), *parts])
+
+
+def ragged_of(offsets: Any, data: Any, kind: str) -> Ragged:
+    """`Strings` for texts."""
+    return Strings(offsets, data) if kind == "text" else Ragged(offsets, data, kind)
 
 
 def _as_text(value: Any) -> str:

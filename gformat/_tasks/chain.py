@@ -40,6 +40,10 @@ class Chain:
         return self.starts[-1]
 
     @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self), *self.row_shape)
+
+    @property
     def row_bytes(self) -> int:
         return math.prod(self.row_shape) * self.dtype.itemsize
 

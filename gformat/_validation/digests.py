@@ -44,13 +44,13 @@ def edge_digest(layout: LayoutStore, columns: list[StoredColumn], reverse: bool 
 
 def _row_hashes(rows: Array | Ragged) -> Array:
     if isinstance(rows, Ragged):
-        return _ragged_hashes(rows)
+        return ragged_hashes(rows)
     items = as_bytes(rows).view(f"u{rows.itemsize}").reshape(len(rows), -1)
     salts = mix(np.arange(items.shape[1], dtype=np.uint64) + GOLDEN)
     return mix(items + salts).sum(axis=1, dtype=np.uint64)
 
 
-def _ragged_hashes(rows: Ragged) -> Array:
+def ragged_hashes(rows: Ragged) -> Array:
     data = as_bytes(rows.data).data
     offsets = rows.offsets * math.prod(rows.data.shape[1:]) * rows.data.itemsize
     hashes = (xxhash.xxh3_64_intdigest(data[start:stop]) for start, stop in pairwise(offsets.tolist()))

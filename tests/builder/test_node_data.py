@@ -30,8 +30,7 @@ def test_parquet_list_columns(read, tmp_path):
     pq.write_table(pa.table({"id": ["c", "a", "b"], "x": [[3.0, 3.5], [1.0, 1.5], [2.0, 2.5]]}), tmp_path / "n.parquet")
     assert by_id(read(EDGES, node_data=tmp_path / "n.parquet"), "x") == [[1, 1.5], [2, 2.5], [3, 3.5]]
     pq.write_table(pa.table({"id": ["c", "a", "b"], "x": [[3.0], [1.0, 1.5], [2.0, 2.5, 0]]}), tmp_path / "n.parquet")
-    with pytest.raises(gformat.InputError, match="lists of 1 and 2"):
-        read(EDGES, node_data=tmp_path / "n.parquet")
+    assert read(EDGES, node_data=tmp_path / "n.parquet").node_data["x"][:].to_pylist() == [[1, 1.5], [2, 2.5, 0], [3]]
 
 
 @pytest.mark.parametrize(

@@ -163,7 +163,7 @@ def test_columns_choose_the_data(run, save, option):
 
 
 def test_columns_choose_edge_data(run):
-    pq.write_table(pa.table({"src": [0], "dst": [1], "km": [2.5], "meta": [{"tags": ["a"]}]}), "edges")
+    pq.write_table(pa.table({"src": [0], "dst": [1], "km": [2.5], "meta": [{"tags": [{"a": 1}]}]}), "edges")
     assert "--exclude-columns meta.tags" in run("edges --keep-columns").messages
     for options in ("--columns km", "--keep-columns --exclude-columns meta.tags"):
         assert {name: data.tolist() for name, data in run(f"edges {options}").graph.edges().edge_data.items()} == {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Mapping
 from functools import partial
@@ -9,13 +10,16 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from gformat._builder.assembly.plan import ColumnPlan, FilePlan, PlannedArray, Windows, enter_field
+from gformat._builder.assembly.plan import OFFSETS, ColumnPlan, FilePlan, PlannedArray, Windows, enter_field
+from gformat._builder.columns.categories import blank_unused
 from gformat._builder.options import QUANTIZED_BITS
 from gformat._builder.records.owners import no_numbers
-from gformat._container.header import Column, Listing
-from gformat._formats.model import DATA, Meaning
+from gformat._container.header import COLUMN_KINDS, Column, Listing
+from gformat._formats.model import DATA, Items, Meaning, multihot_key
 from gformat._runtime.arrays import Array, DType, is_float
 from gformat._tasks.chain import Chain, Records
+from gformat._tasks.runs import gather_runs
+from gformat._tasks.workspace import Workspace
 
 if TYPE_CHECKING:
     from gformat._builder.assembly.quantizing import Quantizer
@@ -38,16 +42,34 @@ class Cuts(NamedTuple):
 
 
 class ColumnPlanner:
-    def __init__(self, plan: FilePlan, feature_dtype: str | None, threads: int = 1) -> None:
+    def __init__(self, workspace: Workspace, plan: FilePlan, feature_dtype: str | None) -> None:
         self.plan = plan
+        self._workspace = workspace
         self._feature_dtype = feature_dtype
-        self._threads = threads
+        self._threads = workspace.budget.workers
         self._with_categories: dict[str, list[Column]] = {}  # by the key of the categories that they share
         self._quantizers: dict[str, dict[str, Quantizer]] = {}  # by the column's name, and then by its owner
 
     def plain(self, cuts: Cuts, role: str, chain: Chain) -> Column:
         column = cuts.column(role, chain.dtype, chain.row_shape)
         return self.plan.add(column, np.diff(cuts.starts), partial(_plain_windows, self._threads, cuts, chain))
+
+    def ragged(self, cuts: Cuts, roles: tuple[str, str], offsets: Chain, values: Chain) -> tuple[Column, Column]:
+        """The columns of the values and of their offsets, in the order of `roles`. Each partition's start at 0."""
+        counts = np.diff(cuts.starts)
+        value_cuts = cuts._replace(starts=offsets.take(cuts.starts))
+
+        def local_offsets(entry: int) -> Windows:
+            first, last = cuts.starts[entry : entry + 2].tolist()
+            return offsets[first : last + 1].apply(partial(np.add, -value_cuts.starts[entry])).windows
+
+        values_role, offsets_role = roles
+        planned = value_cuts.column(values_role, values.dtype, values.row_shape)
+        windows = partial(_plain_windows, self._threads, value_cuts, values)
+        return (
+            self.plan.add(planned, np.diff(value_cuts.starts), windows, stored=counts),
+            self.plan.add(cuts.column(offsets_role, offsets.dtype), np.where(counts, counts + 1, 0), local_offsets),
+        )
 
     def data(
         self, cuts: Cuts, owner: str, records: Records, meanings: Mapping[str, Meaning], retired: Array | None = None
@@ -58,8 +80,13 @@ class ColumnPlanner:
             if not role.startswith(DATA):
                 continue
             meaning = meanings[role]
-            quantizer = self._quantizer(owner, role.removeprefix(DATA), chain, meaning, retired)
-            if quantizer:
+            name = role.removeprefix(DATA)
+            self.plan.header.metadata.pop(multihot_key(owner, name), None)
+            if meaning.multihot is not None:
+                self.plan.header.metadata[multihot_key(owner, name)] = json.dumps(meaning.multihot)
+            if meaning.items is not None:
+                column, meaning = self._ragged_data(cuts, name, chain, meaning.items)
+            elif quantizer := self._quantizer(owner, name, chain, meaning, retired):
                 codes = cuts.column(role, _BYTES, (quantizer.row_bytes,))
                 column = self.plan.add(codes, np.diff(cuts.starts), partial(_encoded_windows, quantizer, cuts, chain))
                 column.quantization = quantizer.quantization
@@ -71,6 +98,17 @@ class ColumnPlanner:
                 self._share_categories(f"{owner}/labels/{column.name}", column, meaning.categories)
             columns.append(column)
         return columns
+
+    def _ragged_data(self, cuts: Cuts, name: str, runs: Chain, items: Items) -> tuple[Column, Meaning]:
+        """Only the values that some row has are written, and only their categories keep a text."""
+        offsets, values = gather_runs(self._workspace, items.values, runs, name)
+        column, local = self.ragged(cuts, (DATA + name, OFFSETS + name), offsets, values)
+        column.offsets = local
+        column.kind = COLUMN_KINDS.index(items.kind)
+        categories = items.meaning.categories
+        if categories is not None:
+            categories = blank_unused(self._workspace, categories, [values])
+        return column, Meaning(categories, items.meaning.time_unit)
 
     def report_quantizing(self) -> None:
         """Once the arrays are written, says what error they have."""

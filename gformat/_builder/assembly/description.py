@@ -151,13 +151,5 @@ def _id_map(planner: ColumnPlanner, cuts: Cuts, ids: Ids) -> header.IdMap:
     offsets = ids.offsets
     if offsets is None:
         return header.IdMap(header.ID_KINDS.index("integer"), planner.plain(cuts, "ids/values", ids.values))
-    byte_starts = offsets.take(cuts.starts)
-
-    def local_offsets(partition: int) -> Windows:
-        first, last = cuts.starts[partition : partition + 2].tolist()
-        return offsets[first : last + 1].apply(partial(np.add, -byte_starts[partition])).windows
-
-    counts = np.diff(cuts.starts)
-    values = planner.plain(cuts._replace(starts=byte_starts), "ids/values", ids.values)
-    local = planner.plan.add(cuts.column("ids/offsets", offsets.dtype), np.where(counts, counts + 1, 0), local_offsets)
+    values, local = planner.ragged(cuts, ("ids/values", "ids/offsets"), offsets, ids.values)
     return header.IdMap(header.ID_KINDS.index(ids.kind), values, local)

@@ -17,6 +17,7 @@ from gformat._runtime.arrays import Array, DType, partition_of, starts_of
 
 Windows = Callable[[], Iterable[Array]]  # starts a pass over the rows of an array
 
+OFFSETS = "offsets/"  # before the name of a ragged column, as the role of its offsets
 _NO_ENTRIES = np.zeros(0, np.int64)
 
 
@@ -97,9 +98,11 @@ class FilePlan:
     shared: list[PlannedArray] = field(default_factory=list)  # those that belong to no partition; each part needs them
     _columns: list[_FilledColumn] = field(default_factory=list)
 
-    def add(self, column: ColumnPlan, num_rows: Array, windows_of: Callable[[int], Windows]) -> Column:
-        """`num_rows` has a count for each entry. One without rows gets no array."""
-        entries = np.flatnonzero(num_rows)
+    def add(
+        self, column: ColumnPlan, num_rows: Array, windows_of: Callable[[int], Windows], stored: Array | None = None
+    ) -> Column:
+        """`num_rows` has a count for each entry. Only those with rows get an array, or those that `stored` marks."""
+        entries = np.flatnonzero(num_rows if stored is None else stored)
         self._columns.append(_FilledColumn(column, entries, num_rows[entries], windows_of))
         return column.column
 

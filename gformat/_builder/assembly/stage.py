@@ -79,7 +79,7 @@ def _plan_file(
     num_partitions = len(next(iter(bounds.values()))) - 1
     header = Header(np.ones(num_partitions, bool), [], [], plan.metadata)
     header.build = plan.history.record(plan.stored_options)
-    planner = ColumnPlanner(FilePlan(header), options.feature_dtype, workspace.budget.workers)
+    planner = ColumnPlanner(workspace, FilePlan(header), options.feature_dtype)
     header.relations = describe_relations(planner, bounds, relations, options)
     for number, (name, each) in enumerate(nodes.items()):
         header.node_types.append(describe_node_type(planner, number, each, bounds[name]))

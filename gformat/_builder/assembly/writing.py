@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from gformat._builder.assembly.plan import FilePlan, PlannedArray
+from gformat._builder.assembly.plan import OFFSETS, FilePlan, PlannedArray
 from gformat._container.writer import ContainerWriter
 from gformat._tasks.progress import Progress
 
@@ -15,6 +15,7 @@ def write_partition(writer: ContainerWriter, arrays: Iterable[PlannedArray]) -> 
     """It needs nothing but the arrays, and so may run wherever they and their header are sent."""
     for array in arrays:
         rising = "/data/" not in array.key and "/labels/" not in array.key and array.key.endswith(_RISING)
+        rising |= f"/{OFFSETS}" in array.key
         windows = (window.astype(array.dtype, copy=False) for window in array.windows())
         array.enter(writer.add_array(array.key, array.dtype, array.shape, windows, rising))
 

@@ -7,15 +7,18 @@ from dataclasses import replace
 from functools import partial
 
 from gformat._builder.columns.categories import continue_categories
+from gformat._builder.columns.multihot import with_columns
 from gformat._builder.columns.values import TIME, cast_floats, common_dtype, finest_unit, in_unit, widened
 from gformat._formats.dates import NO_DATE
-from gformat._formats.model import DATA, Meaning
+from gformat._formats.model import DATA, Items, Meaning
 from gformat._runtime.arrays import is_float
 from gformat._tasks.chain import Chain, Records, filled
+from gformat._tasks.runs import moved_runs
 from gformat._tasks.workspace import Workspace
 from gformat.errors import InputError
 
-FILLING = "-1 for a category or an integer, NaT for a date, and else zeros"
+FILLING = "-1 for a category or an integer, NaT for a date, an empty text or list, and else zeros"
+_CONTENTS = {"category": "categories", "list": "lists"}
 
 
 def fill_rows(column: Chain, meaning: Meaning, count: int) -> Chain:
@@ -30,10 +33,19 @@ def fill_rows(column: Chain, meaning: Meaning, count: int) -> Chain:
 def keep_codes(workspace: Workspace, new: Records, meanings: dict[str, Meaning], base: Mapping[str, Meaning]) -> None:
     """Changes the new columns of categories so that those which the base has keep their codes."""
     for name, meaning in meanings.items():
-        old = base.get(name, Meaning()).categories
-        if old is not None and meaning.categories is not None:
-            new[name], categories = continue_categories(workspace, old, new[name], meaning.categories, _shown(name))
-            meanings[name] = replace(meaning, categories=categories)
+        new[name], meanings[name] = _with_old_codes(workspace, name, new[name], meaning, base.get(name, Meaning()))
+
+
+def _with_old_codes(
+    workspace: Workspace, name: str, column: Chain, meaning: Meaning, old: Meaning
+) -> tuple[Chain, Meaning]:
+    if old.items is not None and meaning.items is not None:
+        values, own = _with_old_codes(workspace, name, meaning.items.values, meaning.items.meaning, old.items.meaning)
+        return column, Meaning(items=Items(meaning.items.kind, values, own))
+    if old.categories is None or meaning.categories is None:
+        return column, meaning
+    column, categories = continue_categories(workspace, old.categories, column, meaning.categories, _shown(name))
+    return column, replace(meaning, categories=categories)
 
 
 def match_column(
@@ -41,14 +53,22 @@ def match_column(
 ) -> Meaning:
     """Puts a column in one dtype and one unit, in `new` and in each copy of the old rows. It follows `keep_codes`."""
     what = _shown(name)
+    if _content(old_meaning) != _content(meaning):
+        advice = "text is typed by what it looks like, while Parquet keeps its types"
+        if meaning.items is not None or meaning.multihot is not None:
+            advice = "a column keeps its kind, so first convert the file alone with --column-type"
+        raise InputError(f"{what} holds {_content(old_meaning)}, but its new values are {_content(meaning)}; {advice}")
+    if old_meaning.items is not None and meaning.items is not None:
+        return Meaning(items=_match_items(name, old_meaning.items, new, meaning.items))
+    multihot = None
+    if old_meaning.multihot is not None and meaning.multihot is not None:
+        multihot = tuple(dict.fromkeys([*old_meaning.multihot, *meaning.multihot]))
+        for records in old:
+            records[name] = with_columns(records[name], old_meaning.multihot, multihot)
+        new[name] = with_columns(new[name], meaning.multihot, multihot)
     old_shape = old[0][name].row_shape
     if old_shape != new[name].row_shape:
         raise InputError(f"{what} has rows of the shape {old_shape}, but its new rows have {new[name].row_shape}")
-    if _content(old_meaning) != _content(meaning):
-        raise InputError(
-            f"{what} holds {_content(old_meaning)}, but its new values are {_content(meaning)}; "
-            "text is typed by what it looks like, while Parquet keeps its types"
-        )
     unit = finest_unit([old_meaning.time_unit, meaning.time_unit])
     for records in old:
         records[name] = in_unit(records[name], old_meaning.time_unit, unit, what)
@@ -61,7 +81,22 @@ def match_column(
     dtype = common_dtype([dtype, new[name].dtype])
     for records in (*old, new):
         records[name] = widened(records[name], dtype, what)
-    return Meaning(meaning.categories, unit, old_meaning.quantization, old_meaning.is_time or meaning.is_time)
+    return Meaning(
+        meaning.categories, unit, old_meaning.quantization, old_meaning.is_time or meaning.is_time, multihot=multihot
+    )
+
+
+def _match_items(name: str, old: Items, new: Records, items: Items) -> Items:
+    """The new values follow the old ones."""
+    if items is old or not len(items.values):
+        return old
+    if not len(old.values):
+        return items
+    old_values = {name: old.values}
+    values = {name: items.values}
+    meaning = match_column(name, [old_values], old.meaning, values, items.meaning, None)
+    new[name] = moved_runs(new[name], len(old.values))
+    return Items(old.kind, values[name].like([*old_values[name].parts, *values[name].parts]), meaning)
 
 
 def _shown(name: str) -> str:
@@ -69,8 +104,8 @@ def _shown(name: str) -> str:
 
 
 def _content(meaning: Meaning) -> str:
-    if meaning.categories is not None:
-        return "categories"
+    if meaning.column_type:
+        return _CONTENTS.get(meaning.column_type, meaning.column_type)
     if meaning.time_unit:
         return "dates"
     return "numbers"

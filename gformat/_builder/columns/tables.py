@@ -11,7 +11,7 @@ import numpy as np
 
 from gformat._builder.columns.matching import FILLING, fill_rows, keep_codes, match_column
 from gformat._builder.columns.uses import numbers_of, shown_id
-from gformat._builder.columns.values import table_columns
+from gformat._builder.columns.values import ColumnTypes, table_columns
 from gformat._builder.options import BuildOptions
 from gformat._builder.records.loaded import Loaded
 from gformat._builder.records.owners import DataOwner
@@ -40,7 +40,9 @@ class Survey:
 
 def add_table(workspace: Workspace, owner: DataOwner, table: Loaded, options: BuildOptions, base: DataOwner) -> None:
     """Where the base has a column of the same name, its nodes keep the rows that the table does not list."""
-    columns, meanings = table_columns(workspace, table, owner.code_dtype)
+    columns, meanings = table_columns(
+        workspace, table, ColumnTypes(owner.code_dtype, options.column_type, base.meanings)
+    )
     keep_codes(workspace, columns, meanings, base.meanings)
     old = {name: base.data.get(name, column[:0]) for name, column in columns.items()}
     for name in columns:

@@ -40,7 +40,7 @@ def _dropped_pairs(
     opposites = {key: reverse_key(key) for key in by_key if reverse_key(key) in by_key}
     opposites |= {reverse: key for key, reverse in opposites.items()}
     opposites |= {key: key for key, edges in by_key.items() if edges.mirrored}
-    opposites |= {key: edges.reverse for key, edges in by_key.items() if edges.reverse in by_key}
+    opposites |= {key: edges.reverse for key, edges in by_key.items() if edges.reverse and edges.reverse in by_key}
     endpoints: list[_Endpoints] = []
     chosen: dict[RelationKey, list[int]] = {}  # among `endpoints`
     for name, loaded in lists:

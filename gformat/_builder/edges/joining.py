@@ -7,13 +7,13 @@ from functools import partial
 
 from gformat._builder.columns.tables import add_table
 from gformat._builder.columns.uses import Use, look_up, numbers_of
-from gformat._builder.columns.values import value_columns
+from gformat._builder.columns.values import ColumnTypes, value_columns
 from gformat._builder.ids.batches import IdBatch, Ids
 from gformat._builder.ids.ranking import rank_ids
 from gformat._builder.options import BuildOptions
 from gformat._builder.records.loaded import Loaded, LoadedInput
 from gformat._builder.records.owners import DataOwner, Nodes
-from gformat._builder.records.relations import EdgeList, Mirror
+from gformat._builder.records.relations import Base, EdgeList, Mirror
 from gformat._formats.model import GraphInput, RelationKey
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, counter, sliced
@@ -30,6 +30,7 @@ def collect_edges(
     graph: GraphInput,
     loaded: LoadedInput,
     nodes: Mapping[str, Nodes],
+    base: Base,
     options: BuildOptions,
 ) -> Iterator[EdgeList]:
     """The records of each relation as they were read, with node numbers for ids."""
@@ -37,17 +38,23 @@ def collect_edges(
     for source in graph.edges:
         by_key.setdefault(source.relation, []).append(loaded.of(source))
     for key, sources in by_key.items():
-        owner = _join_sources(workspace, sources, nodes)
+        has_relations = any(each.ids("relation") for each in sources)
+        old = DataOwner(count=0)
+        for edges in base.relations.values() if has_relations else filter(None, [base.relations.get(key)]):
+            old.meanings |= edges.meanings
+        owner = _join_sources(workspace, sources, nodes, ColumnTypes(old.code_dtype, options.column_type, old.meanings))
         for table in graph.edge_tables.get(key, ()):
-            _add_edge_table(workspace, owner, loaded.of(table), options)
-        if any(each.ids("relation") for each in sources):
+            _add_edge_table(workspace, owner, loaded.of(table), options, old)
+        if has_relations:
             yield from _split_by_relation(workspace, sources, owner)
         else:
             yield _one_relation(sources, owner)
 
 
-def _join_sources(workspace: Workspace, sources: Sequence[Loaded], nodes: Mapping[str, Nodes]) -> DataOwner:
-    records, meanings = value_columns(workspace, sources, DataOwner.code_dtype)
+def _join_sources(
+    workspace: Workspace, sources: Sequence[Loaded], nodes: Mapping[str, Nodes], types: ColumnTypes
+) -> DataOwner:
+    records, meanings = value_columns(workspace, sources, types)
     src_type, _, dst_type = sources[0].source.relation
     for role, name in (("src", src_type), ("dst", dst_type)):
         chains = [numbers_of(loaded, role, nodes[name].count) for loaded in sources]
@@ -55,14 +62,16 @@ def _join_sources(workspace: Workspace, sources: Sequence[Loaded], nodes: Mappin
     return DataOwner(count=sum(loaded.count for loaded in sources), data=records, meanings=meanings)
 
 
-def _add_edge_table(workspace: Workspace, owner: DataOwner, table: Loaded, options: BuildOptions) -> None:
+def _add_edge_table(
+    workspace: Workspace, owner: DataOwner, table: Loaded, options: BuildOptions, old: DataOwner
+) -> None:
     if "ids" in owner.data:
         raise UsageError(f"{table.source.name} cannot be added while a .gf file is converted; use `gformat update`")
     if table.ids("ids"):
         look_up(workspace, owner, [Use(table, "ids")])
     elif table.count != owner.count:
         raise InputError(f"{table.source.name} has {table.count} rows, but there are {owner.count} edge records")
-    add_table(workspace, owner, table, options, DataOwner(count=0))
+    add_table(workspace, owner, table, options, old)
 
 
 def _one_relation(sources: Sequence[Loaded], owner: DataOwner) -> EdgeList:

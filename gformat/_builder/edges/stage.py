@@ -31,7 +31,7 @@ def build_relations(
     graph = plan.graph
     history = plan.history
     digests = new_digests(plan, loaded)
-    given = _by_key(collect_edges(workspace, graph, loaded, nodes, plan.options))
+    given = _by_key(collect_edges(workspace, graph, loaded, nodes, base, plan.options))
     added = {}  # as they are before any merging
     if graph.drop_lists():
         added = {key: {role: edges.records[role] for role in ("src", "dst")} for key, edges in given.items()}

@@ -40,7 +40,7 @@ class IntegerIds:
 @task_result
 @dataclass(frozen=True)
 class TextIds:
-    kind: str  # "decimal" for integers beyond 64 bits, or else "text"
+    kind: str  # "decimal" for integers beyond 64 bits, or else "text"; data may be "bytes"
     texts: Strings  # the distinct ones
     codes: Any  # each id's index among `texts`
 

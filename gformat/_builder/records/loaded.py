@@ -17,7 +17,7 @@ from gformat.errors import InputError
 class StoredBatch:
     count: int
     ids: dict[str, IdBatch]  # by role: "src", "dst" and "relation" for edges, and "ids" for a table
-    values: dict[str, list[Any]]  # the parts of each column: "weights", "ids", and data. Texts are `TextIds`
+    values: dict[str, list[Any]]  # the parts of each column: "weights", "ids", and data, from `keep_values`
     record_sum: int = 0  # see `digests`
 
 

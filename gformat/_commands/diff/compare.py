@@ -205,7 +205,7 @@ def _node_rows(table: NodeTable, digesters: Sequence[Digester], sign: int, start
     nodes = table.nodes(start, stop).astype(index_dtype(table.node_type.num_nodes))
     by_column = np.empty((len(nodes), len(digesters)), np.uint64)
     for number, digester in enumerate(digesters):
-        by_column[:, number] = digester.digests(table.values(digester.column.name, start, stop))
+        by_column[:, number] = digester.read(start, stop)[nodes - start]
     return {"node": nodes, **_digest_columns(by_column, sign)}
 
 
@@ -215,7 +215,7 @@ def _edge_rows(
     src, dst = relation.primary.coo(start, stop)
     by_column = np.empty((stop - start, len(digesters)), np.uint64)
     for number, digester in enumerate(digesters):
-        by_column[:, number] = digester.digests(digester.column.read(start, stop))
+        by_column[:, number] = digester.read(start, stop)
     return {
         "src": src.astype(index_dtype(relation.src.num_nodes)),
         "dst": dst.astype(index_dtype(relation.dst.num_nodes)),

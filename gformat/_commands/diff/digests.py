@@ -16,9 +16,13 @@ from gformat._formats.dates import NO_DATE
 from gformat._runtime.arrays import Array, is_float
 from gformat._runtime.splitmix import mix
 from gformat._store.columns import StoredColumn
+from gformat._store.data_columns import windows_within
+from gformat._store.ragged import Ragged
+from gformat._validation.digests import ragged_hashes
 
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _EXACT_IN_FLOAT = 2**53
+_RAGGED_BYTES = 1 << 21
 _STEP_VALUES = 1 << 15  # mixed at a time, so that they stay in the processor's cache
 
 
@@ -33,7 +37,14 @@ class Digester:
         self.column = column
         self._salt = _salt(f"{name} {column.row_shape}")
 
-    def digests(self, values: Array) -> Array:
+    def read(self, start: int, stop: int) -> Array:
+        """The digests of some consecutive rows."""
+        windows = windows_within([self.column], start, stop, _RAGGED_BYTES)
+        return np.concatenate([self._digests(self.column.read(*window)) for window in windows])
+
+    def _digests(self, values: Array | Ragged) -> Array:
+        if isinstance(values, Ragged):
+            return self._of_lists(values) if values.kind == "list" else self._of_texts(values)
         width = math.prod(values.shape[1:])
         salts = mix(np.arange(width, dtype=np.uint64) + self._salt)
         result = np.empty(len(values), np.uint64)
@@ -42,6 +53,21 @@ class Digester:
             rows = values[start : start + step]
             words = self._words(rows.ravel()).reshape(len(rows), width)
             result[start : start + step] = mix(words + salts).sum(axis=1)
+        return result
+
+    def _of_texts(self, texts: Ragged) -> Array:
+        """The same as for categories."""
+        return mix(ragged_hashes(texts) + mix(np.array([self._salt])))
+
+    def _of_lists(self, lists: Ragged) -> Array:
+        values = lists.data.reshape(-1)
+        offsets = lists.offsets * math.prod(lists.data.shape[1:])
+        result = np.zeros(len(lists), np.uint64)
+        for start in range(0, len(values), _STEP_VALUES):
+            words = self._words(values[start : start + _STEP_VALUES])
+            positions = np.arange(start, start + len(words))
+            rows = offsets.searchsorted(positions, "right") - 1
+            np.add.at(result, rows, mix(words + mix((positions - offsets[rows]).astype(np.uint64) + self._salt)))
         return result
 
     def _words(self, values: Array) -> Array:

@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
 
 from gformat._graph.tables.edges import EdgeTable
 from gformat._graph.tables.values import Cells, ranges
 from gformat._runtime.arrays import Array
+from gformat._store.data_columns import runs_within
 from gformat._store.nodes import NodeTypeStore
+from gformat._store.ragged import Ragged
 from gformat._store.relations import RelationKey, RelationStore
 from gformat._tasks.chain import Records, read_all, sliced
 from gformat._tasks.progress import Progress
@@ -19,7 +24,7 @@ class Listing:
     """A table of edges whose rows are in their final order. A writer may pass over them several times."""
 
     table: EdgeTable
-    records: Sequence[Records]  # the stored arrays of each of the table's relations
+    records: Sequence[Records]  # the stored arrays of each of the table's relations; `Ragged` ones are of chains
     window_bytes: int
     progress: Progress
 
@@ -46,7 +51,16 @@ class Listing:
             wanted = {name: records[name] for name in names}
             for start, stop in ranges(relation.num_edges, step):
                 self.progress("write", start, relation.num_edges)
-                yield relation, read_all(sliced(wanted, start, stop))
+                for first, end in self._cut(wanted, start, stop):
+                    yield relation, read_all(sliced(wanted, first, end))
+
+    def _cut(self, records: Records, start: int, stop: int) -> list[tuple[int, int]]:
+        """Smaller windows, where the rows of ragged columns are long."""
+        ragged: list[Any] = [rows for rows in records.values() if isinstance(rows, Ragged)]
+        if not ragged or start == stop:
+            return [(start, stop)]
+        offsets = np.sum([rows.offsets[start : stop + 1].read() * rows.data.row_bytes for rows in ragged], axis=0)
+        return [(start + first, start + end) for first, end in runs_within(offsets, self.window_bytes // 2)]
 
     def windows(self) -> Iterator[dict[str, Cells]]:
         names = [field.stored for field in self.table.fields.values()]

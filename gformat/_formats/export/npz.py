@@ -11,9 +11,10 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
+from gformat._formats.export.choice import can_hold
 from gformat._formats.export.listing import Listing
 from gformat._graph.tables.nodes import NodeTable
-from gformat._graph.tables.values import Cells, ranges
+from gformat._graph.tables.values import Cells
 from gformat._runtime.arrays import Array, DType, as_bytes
 from gformat._runtime.messages import format_size
 from gformat._store.strings import Strings
@@ -67,11 +68,11 @@ def _node_members(listing: Listing) -> dict[str, _Member]:
     if len(listing.node_types) > 1:
         return {}
     (node_type,) = listing.node_types.values()
-    table = NodeTable(node_type)
+    table = NodeTable(node_type, [name for name, column in node_type.data.items() if can_hold("npz", column)])
     step = max(1, listing.window_bytes // table.row_bytes)
 
     def windows(read: Callable[[int, int], Cells]) -> Iterator[Cells]:
-        return (read(start, stop) for start, stop in ranges(node_type.num_nodes, step))
+        return (read(start, stop) for start, stop in table.ranges(step))
 
     readers = {f"node_data/{name}": partial(table.cells, name) for name in table.data}
     if not listing.ids_are_numbers:
@@ -123,5 +124,5 @@ def _text_windows(member: _Member) -> Iterator[Strings]:
     for texts in member.windows():
         assert isinstance(texts, Strings)
         if not texts.data.all():
-            raise InputError("an id holds a zero byte, which a .npz file cannot keep; export to Parquet")
+            raise InputError("an id or text holds a zero byte, which a .npz file cannot keep; export to Parquet")
         yield texts

@@ -11,7 +11,9 @@ import pyarrow.parquet as pq
 from gformat._formats.export.listing import Listing
 from gformat._formats.read.table import EXPORT_KEY
 from gformat._graph.tables.arrow import record_batch
+from gformat._graph.tables.nodes import NodeTable
 from gformat._graph.tables.values import Cells
+from gformat._store.columns import StoredColumn
 
 
 def write_parquet(file: IO[bytes], windows: Iterable[Mapping[str, Cells]], note: str) -> None:
@@ -25,9 +27,9 @@ def write_parquet(file: IO[bytes], windows: Iterable[Mapping[str, Cells]], note:
             writer.write_batch(batch)
 
 
-def node_note(node_type: str) -> str:
+def node_note(table: NodeTable) -> str:
     """Tells `convert` that columns such as `f0` and `f1` are no matrix."""
-    return json.dumps({"node_type": node_type})
+    return json.dumps({"node_type": table.node_type.name, "column_types": _column_types(table.data)})
 
 
 def edge_note(listing: Listing) -> str:
@@ -35,4 +37,13 @@ def edge_note(listing: Listing) -> str:
     counts: dict[str, int | None] = dict.fromkeys(listing.node_types)
     if listing.ids_are_numbers:
         counts = {name: node_type.num_nodes for name, node_type in listing.node_types.items()}
-    return json.dumps({"relation": listing.key, "num_nodes": counts})
+    types = _column_types(listing.table.relations[0].primary.data)
+    return json.dumps({"relation": listing.key, "num_nodes": counts, "column_types": types})
+
+
+def _column_types(data: Mapping[str, StoredColumn]) -> dict[str, str]:
+    """Their values alone would not tell text from categories, or lists from a matrix."""
+    types = {
+        name: "category" for name, column in data.items() if column.label_array is not None and not column.row_shape
+    }
+    return types | {name: column.kind for name, column in data.items() if column.kind != "fixed"}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -28,7 +29,8 @@ _log = logging.getLogger("gformat")
 def write_delimited(file: IO[bytes], windows: Iterable[Mapping[str, Cells]], separator: str, escape: bool) -> None:
     """With `escape`, a text that a spreadsheet would run as a formula gets a leading apostrophe."""
     header: list[str] = []
-    for window in windows:
+    for given in windows:
+        window = {name: _list_texts(cells) if isinstance(cells, pa.Array) else cells for name, cells in given.items()}
         if not header:
             header = _header(window)
             first_name, *other_names = header
@@ -43,6 +45,18 @@ def write_delimited(file: IO[bytes], windows: Iterable[Mapping[str, Cells]], sep
             elif math.prod(cells.shape[1:]):
                 columns.append(_joined_rows(cells, separator))
         write_lines(file, columns, separator)
+
+
+def _list_texts(lists: Any) -> Strings:
+    """In brackets, as JSON has them."""
+    items = lists.flatten()
+    if pa.types.is_large_string(items.type):
+        return Strings.from_objects([json.dumps(row, ensure_ascii=False) for row in lists.to_pylist()])
+    cells = number_cells(items.to_numpy(zero_copy_only=False))
+    if pa.types.is_timestamp(items.type):
+        cells = _joined(['"', cells, '"'])
+    rows = pc.binary_join(pa.LargeListArray.from_arrays(lists.offsets, cells), pa.scalar(", ", pa.large_string()))
+    return Strings.from_arrow(_joined(["[", rows, "]"]))
 
 
 def _header(window: Mapping[str, Cells]) -> list[str]:

@@ -24,6 +24,11 @@ NOT_FINITE = r"(?i:[+-]?(?:nan|inf|infinity))"
 WHOLE_FLOAT = r"-?(?:\d+\.(?:00?|0{4,})|\d\.\d{15,}e\+\d\d)"
 THOUSANDS_SPACE = "[ \u00a0\u202f\u2009'\u2019]"  # blanks of any width, and the Swiss apostrophe
 SPACED_NUMBER = rf"[+-]?[1-9]\d{{0,2}}(?:{THOUSANDS_SPACE}\d{{3}})+(?:[.,]\d+)?"
+LIST_NUMBER = (
+    rf"[+-]?(?:(?:0|[1-9]\d{{0,17}})|(?:(?:0|[1-9]\d*)\.\d*|\.\d+)(?:[eE][+-]?\d+)?|\d[eE][+-]?\d+)|{NOT_FINITE}"
+)
+QUOTED_ITEM = r"""(?s:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|null|None)"""
+QUOTED_LIST = rf"\s*\[\s*(?:{QUOTED_ITEM}[\s,]*)*\]\s*"
 
 _INTEGER = re.compile(r"[+-]?\d+", re.ASCII)
 _WHOLE_KINDS: dict[ColumnKind, re.Pattern[str]] = {
@@ -123,6 +128,13 @@ def vector_type(cells: Sequence[str]) -> VectorType | None:
     if rounds_in_float32(items) and all(map(is_integer, items)):
         return VectorType(len(vectors[0]), np.dtype(np.int64))
     return VectorType(len(vectors[0]), np.dtype(np.float32))
+
+
+def are_lists(cells: Sequence[str]) -> bool:
+    """Whether each cell has numbers, or texts in quotes, in square brackets."""
+    values = present(cells)
+    of_numbers = rf"\[\s*(?:(?:{LIST_NUMBER})(?:[\s,]+|(?=\])))*\]"
+    return bool(values) and any(all(re.fullmatch(each, cell) for cell in values) for each in (of_numbers, QUOTED_LIST))
 
 
 def may_be_pairs(cells: Sequence[str]) -> bool:

@@ -27,10 +27,12 @@ from gformat._formats.model import (
 )
 from gformat._formats.numpy.choice import names_table
 from gformat._formats.numpy.npy_array import NpyArray
+from gformat._formats.numpy.ragged_rows import RaggedRows, are_unequal_lists, from_objects, ragged_rows, row_sizes
 from gformat._formats.options import ReadOptions
 from gformat._formats.types.values import as_ids, cast_weights, holds_text
 from gformat._runtime.arguments import valid_text
-from gformat._runtime.arrays import Array, DType, as_array
+from gformat._runtime.arrays import Array, DType, as_array, starts_of
+from gformat._store.data_columns import runs_within
 from gformat._store.strings import Strings
 from gformat._tasks.file_array import FileArray
 from gformat.errors import InputError
@@ -62,7 +64,7 @@ def _missing(objects: Array) -> Array:
 
 def _unboxed(column: Column) -> Column:
     """Numbers that are held as Python objects as plain numbers, with NaN for a missing one."""
-    if column.dtype != object or len(column.shape) != 1:
+    if column.dtype != object or len(column.shape) != 1 or isinstance(column, RaggedRows):
         return column
     missing = _missing(column)
     if missing.all() or not isinstance(column[missing.argmin()], (numbers.Real, np.bool_)):
@@ -82,7 +84,17 @@ def as_values(column: Column, what: str, is_time: bool) -> Values:
     stored = getattr(column, "in_place", None)
     if isinstance(stored, FileArray):
         return stored
+    if isinstance(column, RaggedRows):
+        return column.values(what)
     values = np.asarray(column)
+    if holds_text(values.dtype) and values.ndim == 2:
+        values = np.fromiter(values.tolist(), object, len(values))
+    if (
+        values.dtype == object
+        and values.ndim == 1
+        and (rows := from_objects(values, _missing(values), what)) is not None
+    ):
+        return rows
     if holds_text(values.dtype) and values.ndim == 1:
         if values.dtype == object:
             values = np.where(_missing(values), "", values)
@@ -141,7 +153,13 @@ def _windows(columns: Mapping[str, Column], count: int, step: int) -> Iterator[d
 
 def _batches(columns: Mapping[str, Column], row_bytes: int, convert: Callable[..., Any], size: int) -> Iterator[Any]:
     count = next(iter(columns.values())).shape[0]
-    return map(convert, _windows(columns, count, step=max(1, size // max(row_bytes, 8))))
+    for window in _windows(columns, count, step=max(1, size // max(row_bytes, 8))):
+        sizes = [row_sizes(column) for column in _data_columns(window).values() if count and column.dtype.kind in "OT"]
+        if not sizes:
+            yield convert(window)
+            continue
+        for start, stop in runs_within(starts_of(np.sum(sizes, axis=0)), size):
+            yield convert({key: column[start:stop] for key, column in window.items()})
 
 
 def _data_columns(columns: Mapping[str, Column]) -> dict[str, Column]:
@@ -226,15 +244,19 @@ def chosen_table(name: str, data: Mapping[str, Column], ids: Column, options: Re
 
 def as_column(values: Any) -> Column:
     """An array, or the file behind a read-only memory map, whose pages then never count as the build's memory."""
-    if isinstance(values, NpyArray):
+    if isinstance(values, (NpyArray, RaggedRows)):
         return values
+    if (rows := ragged_rows(values)) is not None:
+        return rows
     if isinstance(values, np.memmap) and _still_maps_its_file(values):
         fortran = not values.flags.c_contiguous
         return NpyArray(str(values.filename), values.offset, values.dtype, values.shape, fortran, (), lasting=True)
     if not isinstance(values, (list, tuple)):
         return as_array(values)
     if any(isinstance(value, (str, bytes)) for value in values):
-        return np.array(values, object)
+        return np.fromiter(values, object, len(values))
+    if are_unequal_lists(values):
+        return np.fromiter(values, object, len(values))
     array = as_array(values)
     if array.dtype.kind == "f" and values and all(type(value) is int for value in values):
         return np.array(values, object)  # NumPy would round a list with both negative and very large integers

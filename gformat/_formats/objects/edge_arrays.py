@@ -58,7 +58,7 @@ def _are_reverses(forward: Edges, backward: Edges) -> bool:
     """Whether they hold the same records in the same order, as after PyG's `ToUndirected`."""
     if forward.edge_data.keys() != backward.edge_data.keys():
         return False
-    pairs = [(forward.src, backward.dst), (forward.dst, backward.src)]
+    pairs: list[tuple[Any, Any]] = [(forward.src, backward.dst), (forward.dst, backward.src)]
     pairs += [(forward.edge_ids, backward.edge_ids), (forward.weights, backward.weights)]
     pairs += [(values, backward.edge_data[name]) for name, values in forward.edge_data.items()]
     return all(_are_equal(*pair) for pair in pairs)
@@ -71,6 +71,8 @@ def _are_equal(first: Any, second: Any) -> bool:
     right = as_column(second)
     if (left.shape, left.dtype) != (right.shape, right.dtype):
         return False
+    if left.dtype == object:
+        return all(map(np.array_equal, np.asarray(left), np.asarray(right)))
     windows = (slice(start, start + _COMPARED_ROWS) for start in range(0, left.shape[0], _COMPARED_ROWS))
     return all(np.array_equal(left[rows], right[rows], equal_nan=left.dtype.kind == "f") for rows in windows)
 

@@ -23,6 +23,7 @@ PIECE_ROWS = 1 << 21
 
 _SAMPLE_ROWS = 200
 _SAMPLE_BYTES = 1 << 16
+_RAGGED = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 _UNNAMED = "__index_level_0__"
 _KINDS: dict[ColumnKind, tuple[Any, ...]] = {
     "integer": (pa.types.is_integer,),
@@ -183,7 +184,24 @@ def table_batches(table: Any, names: Sequence[str], size: int) -> Iterator[Any]:
     """At least one, which tells the types of an empty table."""
     table = table.select(names)
     step = rows_within(size, table)
-    return (table.slice(start, step) for start in range(0, max(len(table), 1), step))
+    for start in range(0, max(len(table), 1), step):
+        yield from halved(table.slice(start, step), size)
+
+
+def halved(table: Any, size: int) -> Iterator[Any]:
+    """Some rows that were thought to take `size`, in as many slices as their long texts or lists need."""
+    is_ragged = any(
+        kind in _RAGGED or pa.types.is_list(kind) or pa.types.is_large_list(kind) for kind in table.schema.types
+    )
+    if len(table) < 2 or not is_ragged or size_of(table) <= 2 * size:
+        yield table
+        return
+    first, second = table.slice(0, len(table) // 2), table.slice(len(table) // 2)
+    if min(size_of(first), size_of(second)) > size_of(table) * 0.9:  # both count what they share, such as a dictionary
+        yield table
+        return
+    yield from halved(first, size)
+    yield from halved(second, size)
 
 
 def table_rows(table: Any) -> list[Rows]:

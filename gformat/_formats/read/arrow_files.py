@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from gformat._formats.find.lakes import Logged
 from gformat._formats.find.streams import Stream
-from gformat._formats.read.arrow import PIECE_ROWS, Rows, arrow_table, rows_within, size_of, table_batches
+from gformat._formats.read.arrow import PIECE_ROWS, Rows, arrow_table, halved, rows_within, size_of, table_batches
 from gformat._formats.read.table import InputTable
 from gformat._runtime.arrays import Array
 from gformat.errors import InputError
@@ -21,6 +21,9 @@ from gformat.errors import InputError
 _BUFFER_BYTES = 1 << 20
 _COLUMN_BYTES = 3 << 20  # that Parquet's reader holds at most: a buffer, a page and a dictionary
 _TRIAL_ROWS = 256
+# Where rows are longer than this on average, some may be far longer, so they are read a few at a time.
+_SHORT_ROW_BYTES = 64
+_LONG_ROWS = 64
 _LATEST_MILLISECOND = np.iinfo(np.int64).max // 10**6  # that a count of nanoseconds holds
 
 
@@ -83,12 +86,25 @@ class _RowGroups:
 
     def batches(self, names: Sequence[str], size: int) -> Iterator[Any]:
         with _parquet_file(self.stream.path) as file:
-            rows = self._rows_within(size // 2, file, names)
+            row_bytes = self._stored_text_bytes(file, names)
+            is_long = row_bytes > _SHORT_ROW_BYTES
+            rows = min(size // 2 // row_bytes + 1, _LONG_ROWS) if is_long else self._rows_within(size // 2, file, names)
             batches = self._read(file, names, rows)
             old_times = [name for name in names if name in self.int96]
             if old_times:
                 batches = self._within_range(batches, old_times, rows)
-            yield from batches
+            yield from _joined(batches, size // 2) if is_long else batches
+
+    def _stored_text_bytes(self, file: Any, names: Sequence[str]) -> int:
+        """What a row has of one column of texts, bytes or lists, in the row group where that is most."""
+        wanted = set(names)
+        leaves = [
+            n for n, each in enumerate(file.schema) if each.physical_type == "BYTE_ARRAY" or each.max_repetition_level
+        ]
+        leaves = [n for n in leaves if {(path := file.schema.column(n).path), path.partition(".")[0]} & wanted]
+        groups = [file.metadata.row_group(number) for number in self.groups]
+        sizes = (group.column(n).total_uncompressed_size // max(group.num_rows, 1) for group in groups for n in leaves)
+        return max(sizes, default=0)
 
     def _rows_within(self, size: int, file: Any, names: Sequence[str]) -> int:
         """Stored sizes say little of decoded ones, so it reads a few rows, unless the columns are plain numbers."""
@@ -127,6 +143,21 @@ class _RowGroups:
                     f"read from 1678 to 2261 only; save them as microseconds, "
                     f"or pass --exclude-columns {shlex.quote(name)}"
                 )
+
+
+def _joined(batches: Iterator[Any], size: int) -> Iterator[Any]:
+    """Small batches as tables of about a size."""
+    waiting: list[Any] = []
+    held = 0
+    for batch in batches:
+        waiting.append(batch)
+        held += batch.get_total_buffer_size()
+        if held >= size:
+            yield from halved(pa.Table.from_batches(waiting), size)
+            waiting = []
+            held = 0
+    if waiting:
+        yield pa.Table.from_batches(waiting)
 
 
 def _open_ipc(stream: Stream) -> InputTable:
@@ -188,7 +219,8 @@ def _file_batches(path: str, rows: slice, names: Sequence[str], size: int) -> It
                 batch = _mapped_batch(path, number, names)
             part = batch.slice(start, min(step, wanted.stop - start))
             part.validate(full=True)
-            yield pa.record_batch(list(map(_unmapped, part.columns)), schema=part.schema)
+            for rows_now in halved(part, size // 2):
+                yield pa.record_batch(list(map(_unmapped, rows_now.columns)), schema=part.schema)
 
 
 def _mapped_batch(path: str, number: int, names: Sequence[str]) -> Any:

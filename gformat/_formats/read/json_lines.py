@@ -15,16 +15,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
+from gformat._container.header import MAX_VALUE_BYTES
 from gformat._formats.guess.cells import NUMERIC
 from gformat._formats.guess.content import JSON_COMMENTS
 from gformat._formats.options import ReadOptions
 from gformat._formats.read.arrow import Rows, arrow_table, column_kind
 from gformat._formats.read.table import InputTable
 from gformat._formats.text.files import Block, Head, TextFile
+from gformat._runtime.arrays import Array
 from gformat.errors import InputError
 
 MAX_CONTAINERS = 1000  # arrays and objects in one line; Arrow's stack would overflow if far more were nested
 _SCHEMA_BYTES = 1 << 20
+_MAX_LINE_BYTES = 2 * MAX_VALUE_BYTES
+_LONGEST_FOR_ARROW = 900_000
 _MAX_KEYS = 10_000
 _MAX_MATCHED_KEYS = 64
 
@@ -40,9 +44,13 @@ def open_json_lines(head: Head, options: ReadOptions) -> InputTable:
     return arrow_table(file.name, schema, [Rows(0, lines.batches)], lines.locate, **fields)
 
 
+def _blocks(file: TextFile, start: int, size: int) -> Iterator[Block]:
+    return file.blocks(start, size, longest=_MAX_LINE_BYTES)
+
+
 def _schema(file: TextFile, start: int, whole: bool) -> Any:
     fields: dict[str, Any] = {}
-    for block in file.blocks(start, _SCHEMA_BYTES):
+    for block in _blocks(file, start, _SCHEMA_BYTES):
         if not _has_only(fields, block.data):
             for field in _parse(file, block, None, "infer").schema:
                 field = field.with_type(_without_timestamps(field.type))
@@ -71,6 +79,8 @@ def _without_timestamps(kind: Any) -> Any:
     """Arrow takes some spellings of dates for timestamps, even in ids. They are told later, as in any text."""
     if pa.types.is_timestamp(kind):
         return pa.string()
+    if pa.types.is_list(kind):
+        return pa.list_(_without_timestamps(kind.value_type))
     if pa.types.is_struct(kind):
         return pa.struct([field.with_type(_without_timestamps(field.type)) for field in kind])
     return kind
@@ -78,6 +88,8 @@ def _without_timestamps(kind: Any) -> Any:
 
 def _parse(file: TextFile, block: Block, schema: Any, other_keys: str) -> Any:
     _check_size(file, block)
+    if len(block.data) > _LONGEST_FOR_ARROW and re.search(rb"(?m)^.{%d}" % _LONGEST_FOR_ARROW, block.data):
+        return _parse_long_lines(file, block, schema, other_keys)
     read = pa.json.ReadOptions(use_threads=False, block_size=2 * len(block.data))
     parse = pa.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior=other_keys)
     try:
@@ -86,6 +98,16 @@ def _parse(file: TextFile, block: Block, schema: Any, other_keys: str) -> Any:
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
         raise _error(file, block, str(error)) from None
     return table
+
+
+def _parse_long_lines(file: TextFile, block: Block, schema: Any, other_keys: str) -> Any:
+    """Arrow's parser refuses a line of over a megabyte, so Python's takes the few lines of such a block."""
+    try:
+        lines = (line for line in block.data.split(b"\n") if line.strip())
+        rows = [json.loads(line, parse_constant=_refuse_constant) for line in lines]
+        return pa.Table.from_struct_array(pa.array(rows, pa.struct(schema) if other_keys == "ignore" else None))
+    except (ValueError, TypeError, OverflowError, RecursionError, pa.ArrowException) as error:
+        raise _error(file, block, str(error)[:200]) from None
 
 
 def _with_nulls(data: bytearray) -> bytes | bytearray:
@@ -134,12 +156,19 @@ def _odd_value(file: TextFile, block: Block, key: str) -> InputError | None:
 
 
 def _check_size(file: TextFile, block: Block) -> None:
-    data = np.frombuffer(block.data, np.uint8)
-    openings = np.flatnonzero((data == ord("[")) | (data == ord("{")))
-    counts = np.diff(openings.searchsorted(np.flatnonzero(data == ord("\n"))), prepend=0)
+    if _containers(block.data).max() <= MAX_CONTAINERS:
+        return
+    counts = _containers(re.sub(rb'"[^"\\\n]*"', b"", re.sub(rb"\\.", b"", block.data)))  # brackets in texts are none
     if counts.max() > MAX_CONTAINERS:
         message = f"the line has more than the limit of {MAX_CONTAINERS} arrays and objects"
         raise file.error(file.line_at(block.offset) + int(counts.argmax()), message)
+
+
+def _containers(text: bytes | bytearray) -> Array:
+    """The opening brackets in each line."""
+    data = np.frombuffer(text, np.uint8)
+    openings = np.flatnonzero((data == ord("[")) | (data == ord("{")))
+    return np.diff(openings.searchsorted(np.flatnonzero(data == ord("\n"))), prepend=0)
 
 
 def _filled_lines(block: Block) -> list[int]:
@@ -158,8 +187,8 @@ class _Lines:
 
     def batches(self, names: Sequence[str], size: int) -> Iterator[Any]:
         """Each block finds its own types of numbers, since integers may be followed by fractions."""
-        fixed = pa.schema([field for field in self.schema if pa.types.is_string(field.type)])
-        for block in self.file.blocks(self.start, max(size // 4, 1 << 12)):
+        fixed = pa.schema([field for field in self.schema if field.type in (pa.string(), pa.list_(pa.string()))])
+        for block in _blocks(self.file, self.start, max(size // 4, 1 << 12)):
             if not block.data.isspace():
                 yield self._columns(_parse(self.file, block, fixed, "infer"), block, names)
 
@@ -182,7 +211,7 @@ class _Lines:
         return pa.table(columns)
 
     def locate(self, row: int) -> str:
-        for block in self.file.blocks(self.start, _SCHEMA_BYTES):
+        for block in _blocks(self.file, self.start, _SCHEMA_BYTES):
             count = len(_filled_lines(block))
             if row < count:
                 return f"line {_line_of(self.file, block, row)}"

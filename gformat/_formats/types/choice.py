@@ -5,6 +5,7 @@ The options come first, then the file that grows, then what the input declares, 
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,6 +20,7 @@ from gformat._formats.dates import ISO
 from gformat._formats.guess.cells import (
     THOUSANDS_SPACE,
     are_codes,
+    are_lists,
     are_whole_floats,
     is_integer,
     is_number,
@@ -116,17 +118,37 @@ def data_column(table: InputTable, index: int, name: str, options: ReadOptions, 
     """`name` is the one that it is stored under. The one named `time` needs a value in each row."""
     kind = table.kinds[index]
     column = plain_column(table, index, "number", time_zone=table.declared.zones.get(index, ""))
+    asked = (options.column_type or {}).get(name)
+    noted = _noted_type(table, name)
     if name == "time":
         column = replace(column, subject="the time" if table.is_text else "", is_required=True)
         if table.is_text or kind == "text":
             return _time(table, column, options)
+    elif asked or noted or (kind == "text" and not table.is_text and index not in table.strings):
+        return _as_asked(column, kind == "list" and not table.is_text, asked or noted or schema.stored.get(name), noted)
     elif table.is_text or index in table.strings or kind == "empty":
         return _from_cells(table, column, name, options, schema)
     if kind == "bool" and schema.stored.get(name) == "bool category":
         return replace(column, kind="bool category")
     if kind == "list":
-        return replace(column, kind="vector", row_shape=partial(_row_shape, table.parts, column))
+        return replace(column, kind="list", row_shape=partial(_row_shape, table.parts, column))
     return replace(column, kind=_OWN_KINDS.get(kind, "number"), time_unit=table.time_units.get(index, ""))
+
+
+def _noted_type(table: InputTable, name: str) -> str:
+    """What an export to Parquet says that a column was."""
+    try:
+        noted = json.loads(table.export_note or b"")["column_types"][name]
+    except (KeyError, ValueError, TypeError, RecursionError):
+        return ""
+    return noted if noted in ("text", "category", "bytes", "list") else ""
+
+
+def _as_asked(column: Column, has_lists: bool, column_type: str | None, noted: str) -> Column:
+    """The cells stay as they are, since the builder makes any type of them."""
+    if column_type == "bytes":
+        return replace(column, kind="bytes", shown_type=noted)
+    return replace(column, kind="list" if has_lists else "binary", shown_type=noted)
 
 
 def _row_shape(parts: Sequence[Part], column: Column) -> Sequence[int]:
@@ -164,7 +186,7 @@ def _from_cells(table: InputTable, column: Column, name: str, options: ReadOptio
         return _as_dates(column, time_spelling(table.name, cells, options), cells)
     if stored == "bool category" and kind != "bool" and present(cells):  # its first values only happened to be those
         return categories
-    if stored is not None and (stored in ("category", "bool category") or not present(cells)):
+    if stored is not None and (stored in ("category", "bool category", "bytes") or not present(cells)):
         return replace(column, kind=stored)
     if declared == "number" and table.is_text:
         return column
@@ -175,6 +197,9 @@ def _from_cells(table: InputTable, column: Column, name: str, options: ReadOptio
         return replace(
             column, kind="vector", length=vector.length, dtype=vector.dtype, row_shape=partial(tuple, [vector.length])
         )
+    if declared != "text" and table.is_text and are_lists(cells):
+        notes.note(table.name, f"read each cell of {name!r} as a list")
+        return replace(categories, shown_type="list")
     if warn_of_dates(table.name, name, cells) or declared == "text" or not table.is_text or index in table.aside:
         return categories
     if kind == "bool":

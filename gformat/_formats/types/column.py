@@ -15,7 +15,8 @@ from gformat.errors import InputError
 
 EXACT_IN_FLOAT64 = 2**53
 
-Kind = Literal["id", "key", "number", "bool", "bool category", "date", "vector", "category"]
+# The builder decides what "list", "category" and "binary" become. Short values of a fixed size are "binary" as text.
+Kind = Literal["id", "key", "number", "bool", "bool category", "date", "vector", "list", "category", "binary", "bytes"]
 
 
 class NumberMarks(NamedTuple):
@@ -43,6 +44,7 @@ class Column:
     time_zone: str = ""  # of the texts that name none, if that is not UTC
     length: int = 0  # of vectors in text
     row_shape: Callable[[], Sequence[int]] = tuple  # of lists; only a batch whose lists are all null asks for it
+    shown_type: str = ""  # what `--column-type` would call it, where the file tells
     written_ids: Literal["", "digits", "floats"] = ""  # how text without types spells integer ids
     node_numbers: range | None = None  # the ids that a format allows; the first of them is node 0
     notes: notes.Notes = field(default_factory=notes.current)

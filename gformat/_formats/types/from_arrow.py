@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,13 +23,14 @@ from gformat._formats.arrow_arrays import (
     take_texts,
 )
 from gformat._formats.dates import NO_DATE
-from gformat._formats.model import KeyBatch
+from gformat._formats.model import LONGEST_CATEGORY, KeyBatch, Lists
 from gformat._formats.text.files import NEWLINE, NOT_UTF8
 from gformat._formats.text.records import QUOTING_ADVICE
 from gformat._formats.types.binary import binary_as_text
 from gformat._formats.types.column import EXACT_IN_FLOAT64, Cells
 from gformat._formats.types.from_text import parse
-from gformat._runtime.arrays import Array
+from gformat._runtime.arrays import Array, starts_of
+from gformat._store.ragged import Ragged
 from gformat._store.strings import Strings
 
 _SPANNING_ID = "an id spans lines"  # the topic of a warning
@@ -54,12 +56,18 @@ def _converted(array: Any, cells: Cells) -> Any:
         "id": _ids,
         "key": _keys,
         "category": _texts,
+        "binary": _texts,
+        "bytes": _texts,
+        "list": _lists,
         "bool": _booleans,
         "bool category": _booleans,
         "date": _dates,
     }
     try:
         if is_bytes(array.type):
+            is_short = pa.types.is_fixed_size_binary(array.type) and array.type.byte_width <= LONGEST_CATEGORY
+            if column.kind == "bytes" or (column.kind == "binary" and not is_short):
+                return _bytes(array)
             array = binary_as_text(array)
         if is_string(array.type):
             array = parse(array, cells)
@@ -82,6 +90,39 @@ def _texts(array: Any, cells: Cells) -> Strings:
     if row is not None:
         raise cells.error(row, f"{texts.text(row)[:60]!r} {NOT_UTF8}")
     return texts
+
+
+def _bytes(array: Any) -> Ragged:
+    array = array.cast(pa.large_binary())
+    rows = Strings.from_arrow((array.fill_null(b"") if array.null_count else array).view(pa.large_string()))
+    return Ragged(rows.offsets, rows.data, "bytes")
+
+
+def _lists(array: Any, cells: Cells) -> Array | Lists:
+    """Lists of numbers whose type fixes their size are a matrix. Of the others, only the whole column tells."""
+    if pa.types.is_null(array.type):
+        array = pa.nulls(len(array), pa.list_(pa.null()))
+    if not is_list(array.type):
+        return _numbers(array, cells)
+    items = plain(array.flatten())
+    is_date = pa.types.is_timestamp(items.type) or pa.types.is_date(items.type)
+    is_text = is_string(items.type) or is_bytes(items.type)
+    if pa.types.is_fixed_size_list(array.type) and not (is_date or is_text):
+        return _numbers(array, cells)
+    offsets = starts_of(np.where(is_null(array), 0, as_numpy(pc.list_value_length(array))))
+    unit = getattr(items.type, "unit", "ms") if is_date else ""
+    values: Any
+    if is_text:
+        texts = binary_as_text(items) if is_bytes(items.type) else items
+        values = Strings.from_arrow(texts.fill_null("") if texts.null_count else texts)
+        if (item := values.first_invalid()) is not None:
+            raise cells.error(int(offsets.searchsorted(item, "right")) - 1, f"{values.text(item)[:60]!r} {NOT_UTF8}")
+    elif is_date:
+        values = _dates(items, cells._replace(column=replace(cells.column, time_unit=unit)))
+    else:
+        may_fail = items.null_count or not _is_number(items.type) or pa.types.is_decimal(items.type)
+        values = _dense(items, np.repeat(np.arange(len(array)), np.diff(offsets)) if may_fail else None, cells)
+    return Lists(offsets, values, num_nulls=array.null_count, time_unit=unit)
 
 
 def _ids(array: Any, cells: Cells) -> Array | Strings:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -32,7 +33,7 @@ _PLUS, _POINT, _ZERO, _NINE = b"+.09"
 def parse(texts: Any, cells: Cells) -> Any:
     """Categories, and ids that are no integers, stay text."""
     column = cells.column
-    if column.kind in ("id", "key", "category"):
+    if column.kind in ("id", "key", "category", "binary", "bytes"):
         return _ids(texts, cells) if column.written_ids else texts
     if not column.is_required:
         texts = _with_nulls(texts)
@@ -170,4 +171,5 @@ def _vectors(texts: Any, cells: Cells) -> Any:
         return lists.cast(pa.list_(item_type))
 
     expected = f"a vector of {length} numbers that {dtype} holds, as in the first rows"
-    return _converted(convert, texts, partial(cells.refusal, expected=expected))
+    advice = f"--column-type {shlex.quote(cells.column.names[0])}=list allows any length"
+    return _converted(convert, texts, partial(cells.refusal, expected=expected, advice=advice))

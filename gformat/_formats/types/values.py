@@ -11,6 +11,7 @@ from gformat._formats.batches import Batch
 from gformat._formats.model import Ids, KeyBatch
 from gformat._formats.types.column import EXACT_IN_FLOAT64, Cells, Column
 from gformat._runtime.arrays import Array, DType, checked_cast, is_float
+from gformat._store.ragged import Ragged
 from gformat._store.strings import Strings
 from gformat.errors import InputError
 
@@ -30,7 +31,7 @@ def values_of(column: Column, batch: Batch) -> Any:
         (values,) = arrays
     else:
         values = np.concatenate(arrays, dtype=np.result_type(np.int64, *{array.dtype for array in arrays}))
-    if isinstance(values, Strings):
+    if isinstance(values, Ragged):
         return values
     if isinstance(values, KeyBatch):
         return values if isinstance(values.ids, Strings) else values._replace(ids=_exact_ids(values.ids, column))

@@ -19,6 +19,7 @@ from gformat._graph.tables.values import (
 )
 from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
+from gformat._store.data_columns import RaggedColumn
 from gformat._store.ids import mean_id_bytes
 from gformat._store.relations import RelationStore
 from gformat._store.strings import Strings
@@ -101,10 +102,22 @@ class EdgeTable:
         """Windows of at most `step` stored edges, and fewer where rows are longer than usual."""
         return bounded_ranges(list(self._data(relation).values()), relation.num_edges, step, step * self.row_bytes)
 
-    def read(self, relation: RelationStore, start: int, stop: int) -> dict[str, Array]:
-        """Some consecutive edges as they are stored, with their ids under `EDGE_ID` where they have any."""
+    def ragged(self, relation: RelationStore) -> dict[str, RaggedColumn]:
+        """By their names among the stored arrays."""
+        return {
+            name: column for name, column in self._stored_columns(relation).items() if isinstance(column, RaggedColumn)
+        }
+
+    def read(self, relation: RelationStore, start: int, stop: int, runs: bool = False) -> dict[str, Array]:
+        """Some consecutive edges as they are stored, with their ids under `EDGE_ID` where they have any.
+
+        With `runs`, a ragged column gives only where its rows lie.
+        """
         src, dst = relation.primary.coo(start, stop)
-        stored = {name: column.read(start, stop) for name, column in self._stored_columns(relation).items()}
+        readers = {name: column.read for name, column in self._stored_columns(relation).items()}
+        if runs:
+            readers |= {name: column.runs for name, column in self.ragged(relation).items()}
+        stored = {name: read(start, stop) for name, read in readers.items()}
         return {"src": src, "dst": dst, **stored}
 
     def decode(self, relation: RelationStore, stored: Mapping[str, Array]) -> dict[str, Cells]:
