@@ -5,8 +5,10 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 OTHER_READERS := tests/conformance/test_other_readers.py
+QUICK_TESTS := tests/container tests/graph tests/conformance/test_suite.py tests/test_imports.py \
+	tests/formats/test_delimited.py tests/formats/test_arrays_and_tables.py tests/formats/test_column_types.py
 
-.PHONY: demo test lint readers test-readers check-readers compare-readers reference benchmarks
+.PHONY: demo quick test lint readers test-readers check-readers compare-readers reference benchmarks
 
 .venv/core: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
@@ -24,6 +26,9 @@ demo: .venv/core
 	$(BIN)/gformat inspect build/trade.gf
 	$(BIN)/gformat validate build/trade.gf
 	$(BIN)/python examples/read_graph.py build/trade.gf
+
+quick: .venv/dev
+	$(BIN)/python -m pytest -q -n 2 --dist worksteal $(QUICK_TESTS)
 
 test: .venv/dev
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist worksteal --ignore $(OTHER_READERS)
