@@ -2,7 +2,7 @@ import type { Column } from "../../src/index.js";
 import { escapeControls } from "../../src/quote.js";
 import { h } from "../dom.js";
 import { button, Slot } from "../widgets.js";
-import { FIRST_LIMITS, MISSING, readShown, reasonToSkip, type Limits } from "./values.js";
+import { FIRST_LIMITS, readShown, reasonToSkip, type Limits } from "./values.js";
 
 /** "More" shows this many times as much. */
 const GROWTH = 16;
@@ -34,8 +34,7 @@ export function cell(column: Column, partition: number, row: bigint): HTMLElemen
   const saving = new Slot("span");
 
   async function render(limits: Limits): Promise<HTMLElement> {
-    const { text, isCut } = await readShown(column, partition, row, limits);
-    const isMissing = text === MISSING && column.kind === "Fixed";
+    const { text, isCut, isMissing } = await readShown(column, partition, row, limits);
     const value = h("bdi", { class: isMissing ? "value note" : "value" }, withLines(text));
     if (limits !== FIRST_LIMITS) value.tabIndex = 0;
     const result = h("span", {}, value);

@@ -8,6 +8,8 @@ export interface Shown {
   text: string;
   /** Whether a higher limit shows more. */
   isCut: boolean;
+  /** Tells a missing value from a text or category that spells the same. */
+  isMissing?: true;
 }
 
 /** How much of a row is shown: the bytes of a text, those of bytes, and the items of a list. */
@@ -18,7 +20,8 @@ export interface Limits {
 }
 
 export const FIRST_LIMITS: Limits = { text: 200, bytes: 16, items: 12 };
-export const MISSING = "None";
+const MISSING = "None";
+const MISSING_VALUE: Shown = { text: MISSING, isCut: false, isMissing: true };
 const MISSING_TIME = -(2n ** 63n);
 /** A row of fixed size, or one value of a list, is read whole. So one with more items than this is left alone. */
 const MAX_ROW_ITEMS = 2 ** 16;
@@ -61,9 +64,15 @@ function floatText(value: number, isDouble: boolean): string {
   return String(value);
 }
 
-function itemText(value: number | bigint, { dtype, timeUnit }: Column, labels: string[] | undefined): string {
-  if (labels) return Number(value) === -1 ? MISSING : (labels[Number(value)] ?? `(no category ${value})`);
-  if (timeUnit && dtype!.startsWith("Int")) return value === MISSING_TIME ? MISSING : timeText(BigInt(value), timeUnit);
+function isMissing(value: number | bigint, { hasLabels, timeUnit }: Column): boolean {
+  return hasLabels ? Number(value) === -1 : timeUnit !== undefined && value === MISSING_TIME;
+}
+
+function itemText(value: number | bigint, column: Column, labels: string[] | undefined): string {
+  const { dtype, timeUnit } = column;
+  if (isMissing(value, column)) return MISSING;
+  if (labels) return labels[Number(value)] ?? `(no category ${value})`;
+  if (timeUnit && dtype!.startsWith("Int")) return timeText(BigInt(value), timeUnit);
   if (dtype === "Bool") return value === 0 ? "False" : "True";
   if (dtype!.includes("Float")) return floatText(Number(value), dtype === "Float64");
   return String(value);
@@ -91,13 +100,14 @@ async function arrayText(column: Column, shape: readonly bigint[], values: Tenso
     }
     return `[${texts.join(", ")}]`;
   }
+  if (shape.length === 0 && isMissing(values[0]!, column)) return MISSING_VALUE;
   return { text: nested(0), isCut };
 }
 
 function bytesText(start: Uint8Array, length: number): Shown {
   const hex = Array.from(start, (byte) => byte.toString(16).padStart(2, "0")).join(" ");
   const isCut = start.length < length;
-  if (length === 0) return { text: byteSize(0), isCut };
+  if (length === 0) return MISSING_VALUE;
   return { text: `${byteSize(length)}: ${hex}${isCut ? " …" : ""}`, isCut };
 }
 
@@ -107,6 +117,7 @@ export async function readShown(column: Column, partition: number, row: bigint, 
     column.preview(partition, row, limit) as Promise<{ length: number; start: V }>;
   if (column.kind === "Text") {
     const { length, start } = await preview<string>(limits.text);
+    if (length === 0) return MISSING_VALUE;
     const isCut = length > limits.text;
     return { text: isCut ? `${start}… (${byteSize(length)})` : start, isCut };
   }
