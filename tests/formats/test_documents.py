@@ -293,3 +293,35 @@ def test_what_lies_beside_the_data_is_kept(read, path):
     assert dict(read(json.dumps(nx.node_link_data(given))).metadata) == {"name": "toy", "classes": "[1, 2]"}
     gformat.convert(given, path, force=True)
     assert dict(gformat.open(path).metadata) == {"name": "toy", "classes": "[1, 2]"}
+
+
+@pytest.mark.parametrize("name", ["json", "gml", "the object"])
+def test_lists_and_long_texts_are_kept(tmp_path, path, name):
+    given = nx.DiGraph([(0, 1, {"years": [2001, 2002]}), (1, 0, {"years": [2003]})])
+    given.add_node(0, tags=["a", "b"], story="word " * 1000, parts=[{"n": 1}, {"n": 2}])
+    given.add_node(1, tags=["c"])
+    if name in WRITERS:
+        WRITERS[name](given, tmp_path / "graph")
+    gformat.convert(tmp_path / "graph" if name in WRITERS else given, path)
+    graph = gformat.open(path)
+    assert graph.to_arrow()["years"].to_pylist() == [[2001, 2002], [2003]]
+    assert graph.node_data["tags"][:].to_pylist() == [["a", "b"], ["c"]]
+    assert graph.node_data["story"][0] == "word " * 1000
+    assert json.loads(labels_of(graph.node_data["parts"])[0]) == [{"n": 1}, {"n": 2}]
+
+
+def test_gexf_with_several_times_and_a_value_that_changes(read):
+    nodes = """<node id="a"><spells><spell start="1" end="2"/><spell start="4" end="6"/></spells><attvalues>
+        <attvalue for="0" value="7" timestamp="1"/><attvalue for="0" value="9" timestamp="5"/></attvalues></node>
+        <node id="b" intervals="&lt;[3, 8]&gt;">
+        <attvalues><attvalue for="0" value="2" timestamp="3"/></attvalues></node>"""
+    edges = '<edge source="a" target="b" timestamps="&lt;[4, 5]&gt;"/><edge source="b" target="a" timestamp="6"/>'
+    graph = read(GEXF.format(nodes, edges))
+    assert graph.to_arrow()["timestamp"].to_pylist() == [[4, 5], [6]]
+    assert graph.node_data["size"][:].tolist() == [9, 2]
+    assert {name: column[:].to_pylist() for name, column in graph.node_data.items() if name != "size"} == {
+        "start": [[1, 4], [3]],
+        "end": [[2, 6], [8]],
+        "size.values": [[7, 9], [2]],
+        "size.timestamp": [[1, 5], [3]],
+    }

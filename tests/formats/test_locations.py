@@ -169,7 +169,7 @@ def test_a_partition_of_a_delta_table_is_read_by_the_log_too(delta, edges_of, tm
 def test_the_log_types_the_partitions_and_adds_later_columns(tmp_path, path):
     deltalake = pytest.importorskip("deltalake")
     rows = {"id": [0], "zip": ["10001"], "ok": [True], "day": [datetime.date(1970, 1, 2)]}
-    for more in ({}, {"id": [1], "ok": [False], "score": [1.5]}):
+    for more in ({}, {"id": [1], "ok": [False], "score": [1.5], "tags": [["a"]], "at": [{"x": 2}]}):
         options = {"partition_by": ["zip", "ok", "day"], "mode": "append", "schema_mode": "merge"}
         deltalake.write_deltalake(tmp_path / "t", pa.table(rows | more), **options)
     gformat.convert([(0, 1)], path, node_data=tmp_path / "t")
@@ -177,6 +177,8 @@ def test_the_log_types_the_partitions_and_adds_later_columns(tmp_path, path):
     assert data["zip"].labels == ("10001",) and data["ok"][:].tolist() == [True, False]
     assert data["day"][:].tolist() == [86_400_000] * 2
     np.testing.assert_array_equal(data["score"][:], [np.nan, 1.5])
+    np.testing.assert_array_equal(data["at.x"][:], [np.nan, 2])
+    assert data["tags"][:].to_pylist() == [[], ["a"]]
 
 
 def test_a_replaced_file_that_is_named_is_refused(delta, edges_of, tmp_path, path):

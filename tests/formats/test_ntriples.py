@@ -65,3 +65,10 @@ def test_shards_without_literals(save, tmp_path, path):
 def test_bad_triples(read, line, message):
     with pytest.raises(gformat.InputError, match=message):
         read(f"<x:a> <x:p> <x:b> . / {line}")
+
+
+def test_several_values_are_a_list_and_a_long_one_is_text(read):
+    story = "word " * 1000
+    lines = ['<x:a> <x:nick> "B" .', '<x:b> <x:nick> "C" .', '<x:a> <x:nick> "A" .', f'<x:b> <x:story> "{story}" .']
+    data = read(" / ".join(["<x:a> <x:knows> <x:b> .", *lines])).node_data
+    assert data["x:nick"][:].to_pylist() == [["B", "A"], ["C"]] and data["x:story"][1] == story

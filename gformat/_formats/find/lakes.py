@@ -134,7 +134,10 @@ def _read_log(folder: str, name: str) -> dict[str, Logged]:
     except (deltalake.exceptions.DeltaError, pa.ArrowException, OSError) as error:
         raise InputError(f"cannot read the log of the Delta table {name}: {error}") from None
     # A column that was added later is null in the files from before.
-    nulls = {field.name: pa.scalar(None, field.type) for field in schema if not pa.types.is_nested(field.type)}
+    columns = schema.empty_table()
+    while any(map(pa.types.is_struct, columns.schema.types)):
+        columns = columns.flatten()
+    nulls = {field.name: pa.scalar(None, field.type) for field in columns.schema}
     keys = {key: actions[f"partition.{key}"] for key in table.metadata().partition_columns if len(actions)}
     files = {}
     for row, path in enumerate(actions["path"].to_pylist()):
