@@ -2,13 +2,13 @@
 
     python examples/link_prediction.py [GRAPH.gf]
 
-A tenth of the linked pairs is held out, in both directions, from the graph that the model sees.
+It holds out edges in an undirected copy of the file. The loaders then keep those, and each batch's own links, from the
+model without being told.
 """
 
 import argparse
 import tempfile
 
-import numpy as np
 import torch
 from communities import write_communities
 from torch_geometric.nn import GraphSAGE
@@ -17,18 +17,9 @@ import gformat
 from gformat.torch import LinkNeighborLoader
 
 
-def hold_out(g, path):
-    """Writes the training graph, and gives the other links."""
-    pairs = np.unique(np.sort(g.to_coo(), axis=0), axis=1)
-    held = np.random.default_rng(0).random(pairs.shape[1]) < 0.1
-    features = {"x": g.node_data["x"]} if "x" in g.node_data else {}
-    gformat.write(path, *pairs[:, ~held], num_nodes=g.num_nodes, node_data=features, undirected=True)
-    return pairs[:, held]
-
-
-def train(g, test_links, epochs):
+def train(g, epochs):
     torch.manual_seed(0)
-    data, options = g.node_data, {"batch_size": 1024, "neg_sampling_ratio": 1, "exclude": True}
+    data, options = g.node_data, {"batch_size": 1024, "neg_sampling_ratio": 1, "shuffle": True}
     embedding = torch.nn.Embedding(0 if "x" in data else g.num_nodes, 32)
     model = GraphSAGE(data["x"].shape[1] if "x" in data else 32, 64, 2, 32)
     optimizer = torch.optim.Adam([*model.parameters(), *embedding.parameters()], lr=0.01)
@@ -37,17 +28,20 @@ def train(g, test_links, epochs):
         h = model(batch.x.float() if "x" in batch else embedding(batch.n_id), batch.edge_index)
         return (h[batch.edge_label_index[0]] * h[batch.edge_label_index[1]]).sum(1), batch.edge_label
 
-    loader = LinkNeighborLoader(g, [10, 5], shuffle=True, **options)
-    for _ in range(epochs):
+    @torch.no_grad()
+    def auc(mask):
+        scores, labels = map(torch.cat, zip(*map(predict, LinkNeighborLoader(g, [10, 5], mask, **options))))
+        negatives = scores[labels == 0].sort().values
+        return torch.searchsorted(negatives, scores[labels == 1]).float().mean().item() / len(negatives)
+
+    loader = LinkNeighborLoader(g, [10, 5], "train_mask", **options)
+    for epoch in range(epochs):
         for batch in loader:
             optimizer.zero_grad()
             torch.nn.functional.binary_cross_entropy_with_logits(*predict(batch)).backward()
             optimizer.step()
-    with torch.no_grad():
-        results = map(predict, LinkNeighborLoader(g, [10, 5], test_links, **options))
-        scores, labels = map(torch.cat, zip(*results))
-    negatives = scores[labels == 0].sort().values
-    return torch.searchsorted(negatives, scores[labels == 1]).float().mean().item() / len(negatives)
+        print(f"epoch {epoch}: validation AUC {auc('val_mask'):.3f}")
+    return auc("test_mask")
 
 
 if __name__ == "__main__":
@@ -56,8 +50,10 @@ if __name__ == "__main__":
     parser.add_argument("--epochs", type=int, default=3)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        g = gformat.open(args.graph or write_communities(f"{folder}/g.gf"))
-        if len(g.relations) != 1 or len(g.node_types) != 1:
-            parser.error("this example takes a graph of one node type and one relation")
-        links = hold_out(g, f"{folder}/train.gf")
-        print(f"test AUC {train(gformat.open(f'{folder}/train.gf'), links, args.epochs):.3f}")
+        path = f"{folder}/split.gf"
+        gformat.convert(args.graph or write_communities(f"{folder}/g.gf"), path, undirected=True)
+        gformat.hold_out(path, val=0.05, test=0.1)
+        with gformat.open(path) as g:
+            if len(g.relations) != 1 or len(g.node_types) != 1:
+                parser.error("this example takes a graph of one node type and one relation")
+            print(f"test AUC {train(g, args.epochs):.3f}")

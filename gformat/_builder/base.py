@@ -65,6 +65,7 @@ def read_base(workspace: Workspace, plan: BuildPlan, reading: ReadOptions) -> Ba
             edges.undigested = plan.history.runs[key].without_digest()
         edges.reverse = relation.reverse
         gains_reverses = plan.options.undirected and key not in base.two_way
+        gains_reverses |= plan.options.inverse and relation.reverse is None
         if not gains_reverses and _stays_sorted(relation, plan.options):
             edges.presorted = {name: layouts[name] for name in plan.options.layouts}
             continue

@@ -26,6 +26,9 @@ class BuildOptions:
     """What is built. None stands for what a `.gf` input has, or else for the default in the help."""
 
     undirected: bool = option(Section.MOST_USED, "Add the reverse of each edge.", default=False)
+    inverse: bool = option(
+        Section.SHAPING, "Add rev_NAME with each relation's edges reversed, also within one node type.", default=False
+    )
     num_partitions: int | None = option(Section.MOST_USED, "Ranges of nodes to cut the graph into.  [default: 1]", "N")
 
     unknown_ids: Literal["error", "add", "drop"] | None = option(
@@ -98,6 +101,8 @@ class BuildOptions:
             whole_number("num_partitions", self.num_partitions, 1, MAX_PARTITIONS)
         if self.bounds is not None and self.balance:
             raise UsageError("give either bounds or balance, not both")
+        if self.inverse and self.undirected:
+            raise UsageError("give either inverse, which adds relations, or undirected, which mirrors them, not both")
         self._check_assignment()
         if not isinstance(self.column_type or {}, Mapping):
             raise UsageError(f"column_type must map names to types, as in {{'body': 'text'}}, not {self.column_type!r}")

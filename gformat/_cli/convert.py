@@ -41,9 +41,9 @@ def command(paths: tuple[str, ...], **options: Any) -> None:
     """
     join_compression(options)
     if options["dry_run"]:
-        gformat.convert(_without_output(paths), "", **shared.given(options))
+        gformat.convert(_without_output(paths, bool(options["split"])), "", **shared.given(options))
         return
-    inputs, output = shared.inputs_and_output(paths)
+    inputs, output = shared.inputs_and_output(paths, needs_input=not options["split"])
     start = time.perf_counter()
     with progress_bar() as progress:
         gformat.convert(inputs, output, progress=progress, **shared.given(options))
@@ -52,9 +52,9 @@ def command(paths: tuple[str, ...], **options: Any) -> None:
     _summarise(output, time.perf_counter() - start)
 
 
-def _without_output(paths: tuple[str, ...]) -> list[str]:
+def _without_output(paths: tuple[str, ...], has_splits: bool) -> list[str]:
     """A dry run takes the command line of the real run, or its inputs alone."""
-    if len(paths) > 1 and paths[-1].endswith(".gf"):
+    if len(paths) > (0 if has_splits else 1) and paths[-1].endswith(".gf"):
         return list(paths[:-1])
     return list(paths)
 

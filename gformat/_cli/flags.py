@@ -47,7 +47,7 @@ def _files_by_name(items: Sequence[str]) -> dict[str | None, str]:
 
     files = dict(named_inputs(items))
     if len(files) < len(items):
-        raise click.BadParameter("give one file, folder or glob for each node type or relation")
+        raise click.BadParameter("give one file, folder or glob for each name")
     return files
 
 
@@ -90,7 +90,9 @@ _REPEATED: dict[str, Callable[[Sequence[str]], Any]] = {
     "forget": _names,
     "metadata": _mapping,
     "node_data": tuple,
+    "node_split": _files_by_name,
     "num_nodes": _by_type(number),
+    "split": _files_by_name,
     "storage_options": _storage_options,
 }
 _SPELLINGS = {"blobs": ["--blob"], "force": ["-f", "--force"], "storage_options": ["--storage-option"]}

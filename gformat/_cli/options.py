@@ -19,8 +19,8 @@ def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None and value != ()}
 
 
-def inputs_and_output(paths: tuple[str, ...]) -> tuple[list[str], str]:
-    if len(paths) < 2 or paths[-1] == "-":
+def inputs_and_output(paths: tuple[str, ...], needs_input: bool = True) -> tuple[list[str], str]:
+    if len(paths) < (2 if needs_input else 1) or paths[-1] == "-":
         raise UsageError("name one or more inputs, and then the file to write")
     return list(paths[:-1]), paths[-1]
 

@@ -23,6 +23,7 @@ from gformat._tasks.progress import Progress
 
 class WriteKeywords(TypedDict, total=False):
     undirected: bool
+    inverse: bool
     num_partitions: int | None
     unknown_ids: Literal["error", "add", "drop"] | None
     missing_ids: Literal["error", "fill"] | None
@@ -84,6 +85,8 @@ class ConvertKeywords(WriteKeywords, total=False):
     variable: str | None
     edge_data: DataInputs | None
     graph_data: DataInputs | None
+    split: Mapping[str, object] | None
+    node_split: Mapping[str, DataInput] | None
     id_column: ColumnName
     ids_from: PathLike | Sequence[PathLike] | Graph | None
     drop_nodes: DataInput | Mapping[str, DataInput] | None

@@ -43,16 +43,16 @@ def split_inputs(inputs: Any, options: ReadOptions) -> tuple[Any, Any]:
     items = [inputs]
     if isinstance(inputs, (list, tuple)):
         items = list(inputs)
-    deletes = options.drop_nodes is not None or options.drop_edges is not None
+    changes = options.drop_nodes is not None or options.drop_edges is not None or bool(options.split)
     count = 0
-    if len(items) > 1 or deletes:
+    if len(items) > 1 or changes:
         while count < len(items) and _is_graph(items[count], options):
             count += 1
     if count > 1 and not glob.has_magic(str(items[0])) and is_whole_collection(items[0], options):
         count = 1  # the others are no parts of it
     old = items[:count]
     new = items[count:]
-    if not old or not (new or deletes):
+    if not old or not (new or changes):
         return options.ids_from, inputs
     if options.ids_from is not None:
         raise UsageError("a .gf file that grows or shrinks keeps its own numbers, so leave out --ids-from")
@@ -66,10 +66,11 @@ def growing_record(inputs: Any, options: ReadOptions) -> tuple[Build | None, boo
     old, new = split_inputs(inputs, options)
     if old is None or options.ids_from is not None:
         return None, True
+    is_new = new is not NOTHING_NEW or bool(options.split)
     if isinstance(old, Graph):
-        return store_of(old).header.build, new is not NOTHING_NEW
+        return store_of(old).header.build, is_new
     with open_store(old, storage_options=options.storage_options) as store:
-        return store.header.build, new is not NOTHING_NEW
+        return store.header.build, is_new
 
 
 def _as_input(items: list[Any]) -> Any:

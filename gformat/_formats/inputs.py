@@ -22,6 +22,7 @@ from gformat._formats.read.starts import StartSpool
 from gformat._formats.read.table import InputTable, require_columns
 from gformat._formats.readers import InputReader
 from gformat._formats.schema import stored_kinds
+from gformat._formats.split_files import node_masks, read_splits
 from gformat._graph.views import store_of
 from gformat._runtime.arguments import as_path
 from gformat.errors import UsageError
@@ -41,11 +42,13 @@ def read_input(inputs: Any, options: ReadOptions, temp_dir: str) -> Iterator[Gra
                 old = stack.enter_context(earlier.open_earlier(continued, options))
                 reader = InputReader(spool, stored_kinds(store_of(old)))
                 as_before = earlier.continued_reading(old, options)
-                graph = GraphInput() if inputs is earlier.NOTHING_NEW else _read_edges(reader, inputs, as_before)
+                is_new = inputs is not earlier.NOTHING_NEW or options.split
+                graph = _read_edges(reader, inputs, as_before) if is_new else GraphInput()
                 graph = earlier.after_collection(graph, old, options)
                 earlier.attach_earlier(graph, old, options)
                 options = replace(options, ids=as_before.ids)
             _add_data(graph, reader, options)
+            _add_node_splits(graph, reader, options)
             sources = [*graph.edges, *graph.tables()]
             if "columns" not in options.inherited:
                 require_columns(sources, options.columns, "--columns")
@@ -56,6 +59,9 @@ def read_input(inputs: Any, options: ReadOptions, temp_dir: str) -> Iterator[Gra
 
 
 def _read_edges(reader: InputReader, inputs: Any, options: ReadOptions) -> GraphInput:
+    if options.split:
+        others = None if inputs is earlier.NOTHING_NEW else inputs
+        return read_splits(reader, others, options, _data_files(options), read_manifest)
     opened = reader.open(inputs, options, skipped=_data_files(options))
     tables = [each for each in opened if isinstance(each, InputTable)]
     if len(tables) == len(opened) and (manifest := declared_manifest(tables, options)):
@@ -68,6 +74,7 @@ def _read_edges(reader: InputReader, inputs: Any, options: ReadOptions) -> Graph
 def _data_files(options: ReadOptions) -> set[str]:
     """A folder or glob of edges may hold the node and edge data too."""
     given = [*named_inputs(options.node_data), *named_inputs(options.edge_data), *named_inputs(options.graph_data)]
+    given += named_inputs(options.node_split)
     locations = [as_path(value) for _, value in given if isinstance(value, (str, os.PathLike))]
     return {identity(name) for location in locations for name in expand(location, options.storage_options)}
 
@@ -96,6 +103,19 @@ def _add_data(graph: GraphInput, reader: InputReader, options: ReadOptions) -> N
             raise UsageError("edge data needs a graph with one relation; for several, use a manifest")
         tables = reader.tables(given, replace(plain, id_column=None), "edge")
         graph.edge_tables.setdefault(relations.pop(), []).extend(tables)
+
+
+def _add_node_splits(graph: GraphInput, reader: InputReader, options: ReadOptions) -> None:
+    graph.stamp += "".join(map(str, [*(options.split or ()), *(options.node_split or ())]))  # no source tells these
+    types = graph.node_types()
+    by_type: dict[str, list[tuple[str | None, Any]]] = {}
+    for given_name, value in named_inputs(options.node_split):
+        node_type, name = _type_and_name(given_name, types)
+        if node_type is None and len(types) > 1:
+            raise UsageError(f"the graph has the node types {types}; name one, as in {types[0]}:train=FILE")
+        by_type.setdefault(node_type or types[0], []).append((name, value))
+    for node_type, lists in by_type.items():
+        graph.nodes.setdefault(node_type, NodeInput()).tables.append(node_masks(reader, lists, options))
 
 
 def _type_and_name(given: str | None, types: list[str]) -> tuple[str | None, str | None]:

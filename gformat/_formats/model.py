@@ -193,6 +193,8 @@ class Table(Source):
     # More columns of the same rows, without ids, for a table too wide to be read at once. Matrices of one name are
     # put side by side.
     beside: Sequence[Table] = ()
+    # With ids, the nodes that it lacks are filled. Without, it has the first rows, and `missing_ids` decides the rest.
+    covers_some: bool = False
     node_type: str = ""  # where its header says whose data it is
 
 

@@ -77,6 +77,15 @@ class ReadOptions(RemoteOptions):
     graph_data: DataInputs | None = option(
         Section.DATA, "For a collection: like node data, with a row per graph.", "[NAME=]FILE"
     )
+    split: Mapping[str, object] | None = option(
+        Section.DATA,
+        "The edges of the split train, val or test, in place of an INPUT. They get masks such as train_mask.",
+        "NAME=FILE",
+        repr=False,
+    )
+    node_split: Mapping[str, DataInput] | None = option(
+        Section.DATA, "The nodes of such a split, as one id a line.", "[TYPE:]NAME=FILE", repr=False
+    )
     id_column: ColumnName = option(
         Section.DATA, "The id column of node tables, or `none` for rows in node order.", "COL", stored=True
     )
@@ -111,6 +120,8 @@ class ReadOptions(RemoteOptions):
         self._set("columns", _column_names("columns", self.columns))
         self._set("exclude_columns", _column_names("exclude_columns", self.exclude_columns))
         self._set("forget", tuple(name.strip("-").replace("-", "_") for name in _column_names("forget", self.forget)))
+        if not isinstance(self.split, Mapping | None) or not isinstance(self.node_split, Mapping | None):
+            raise UsageError("split and node_split must map names to files, as in {'train': FILE}")
         if self.skip_rows is not None:
             whole_number("skip_rows", self.skip_rows, 0, _MAX_SKIPPED_ROWS)
         if self.weight_dtype is not None:

@@ -27,6 +27,14 @@ def test_link_prediction_learns():
     assert float(run("link_prediction.py", "--epochs", 1).split()[-1]) > 0.7
 
 
+def test_a_knowledge_graph_gets_a_filtered_mrr(monkeypatch, capsys):
+    from examples.knowledge_graph import main
+
+    monkeypatch.setattr(sys, "argv", ["knowledge_graph.py", "--epochs", "4"])
+    main()
+    assert float(capsys.readouterr().out.split()[-1]) > 0.2  # a guess gets 0.01
+
+
 def test_the_temporal_model_learns_from_tables():
     guessing, model = re.findall(r"[\d.]+", run("temporal_tables.py", "--epochs", 2))
     assert float(guessing) < 0.65 and float(model) > 0.8

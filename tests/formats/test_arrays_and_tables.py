@@ -322,15 +322,6 @@ def test_the_padding_of_blocks_is_no_edge(path):
     assert edge_list(path) == [(node, node, 1) for node in range(4)]
 
 
-def test_ogb_splits_by_node_type(save, tmp_path, path, caplog):
-    save("paper / 3", "set/raw/num-node-dict.csv")
-    save("2 / 0", "set/split/time/paper/train.csv")
-    save(b"pickle", "set/split/time/test.pt")
-    gformat.convert(tmp_path / "set", path)
-    assert {key: blob.tolist() for key, blob in gformat.open(path).blobs.items()} == {"split/time/paper/train": [2, 0]}
-    assert "test.pt" in caplog.text
-
-
 WRITES = '[[edges]] / relation = ["author", "writes", "paper"] / files = "writes.csv" / '
 
 

@@ -15,7 +15,7 @@ from gformat._builder.columns.values import ColumnTypes, table_columns
 from gformat._builder.options import BuildOptions
 from gformat._builder.records.loaded import Loaded
 from gformat._builder.records.owners import DataOwner
-from gformat._formats.model import DATA, Meaning
+from gformat._formats.model import DATA, Meaning, Table
 from gformat._runtime.arrays import Array
 from gformat._tasks.chain import Chain, Records, counter, first_repeat, num_rows, sliced
 from gformat._tasks.journal import task_result
@@ -54,14 +54,20 @@ def add_table(workspace: Workspace, owner: DataOwner, table: Loaded, options: Bu
                 name, [old], base.meanings[name], columns, meanings[name], options.feature_dtype
             )
     listed = table.count
+    covers_some = isinstance(table.source, Table) and table.source.covers_some
     if "ids" in table.numbers:
         columns = rows_by_number(workspace, owner, table, columns, options)
         numbers = columns.pop("number")
         listed = len(numbers)
         if listed < owner.count:
-            _require_rows(workspace, owner, table.source.name, numbers, min(map(len, old.values()), default=0), options)
+            if not covers_some:
+                first_new = min(map(len, old.values()), default=0)
+                _require_rows(workspace, owner, table.source.name, numbers, first_new, options)
             unlisted = {name: _padded(column, meanings[name], owner.count) for name, column in old.items()}
             columns = replace_rows(workspace, unlisted, numbers, columns)
+    elif covers_some and table.count < owner.count:
+        _require_rows(workspace, owner, table.source.name, counter(table.count), 0, options)
+        columns = {name: _padded(column, meanings[name], owner.count) for name, column in columns.items()}
     elif table.count != owner.count:
         message = f"{table.source.name} has {table.count} rows, but there are {owner.count} {owner.noun}s"
         if table.count > owner.count and owner.ids is None and owner.noun != "graph":

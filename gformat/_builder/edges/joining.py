@@ -14,7 +14,7 @@ from gformat._builder.options import BuildOptions
 from gformat._builder.records.loaded import Loaded, LoadedInput
 from gformat._builder.records.owners import DataOwner, Nodes
 from gformat._builder.records.relations import Base, EdgeList, Mirror
-from gformat._formats.model import GraphInput, RelationKey
+from gformat._formats.model import GraphInput, RelationKey, Table
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, counter, sliced
 from gformat._tasks.sorting import sort_records
@@ -69,7 +69,7 @@ def _add_edge_table(
         raise UsageError(f"{table.source.name} cannot be added while a .gf file is converted; use `gformat update`")
     if table.ids("ids"):
         look_up(workspace, owner, [Use(table, "ids")])
-    elif table.count != owner.count:
+    elif table.count != owner.count and not (isinstance(table.source, Table) and table.source.covers_some):
         raise InputError(f"{table.source.name} has {table.count} rows, but there are {owner.count} edge records")
     add_table(workspace, owner, table, options, old)
 

@@ -83,6 +83,8 @@ def _grow_all(
             gaining.add(key)
         elif options.undirected:
             raise _arises_twice(reverse_key(key))
+    if options.inverse:
+        gaining |= _lacking_inverses(base.relations | given if base.grows else given)
     made = set(map(reverse_key, gaining))
 
     relations = dict(base.relations)
@@ -96,6 +98,14 @@ def _grow_all(
             relations[reverse_key(key)] = reverse_of(new)
     base.relations.clear()
     return relations
+
+
+def _lacking_inverses(relations: Mapping[RelationKey, EdgeList]) -> set[RelationKey]:
+    lacking = {key for key, edges in relations.items() if edges.reverse is None and not edges.to_mirror}
+    for key in lacking:
+        if reverse_key(key) in relations:
+            raise InputError(f"the input has the relation {reverse_key(key)} already, so leave out --inverse")
+    return lacking
 
 
 def _old_reverse(base: Base, key: RelationKey) -> RelationKey | None:

@@ -17,6 +17,7 @@ from gformat._formats.manifest.sections import EdgeSection, Entry, GraphSizes, M
 from gformat._formats.model import DEFAULT_NODE_TYPE, HOMOGENEOUS, MAX_DECLARED_NODES
 from gformat._formats.numpy.npz import load_arrays
 from gformat._formats.options import ReadOptions
+from gformat._formats.splits import MASKS, split_number
 from gformat._runtime.arrays import Array
 from gformat.errors import InputError
 
@@ -46,7 +47,7 @@ def ogb_manifest(folder: str, spool: Spool, options: ReadOptions) -> Manifest | 
         advice = "for one of its undirected sets, such as ogbl-ddi, pass --undirected"
         notes.note(str(raw), f"OGB lists an undirected edge once, and does not say so in the files; {advice}")
     if raw.resolve().name == "raw":
-        _add_splits(manifest, raw.resolve().parent / "split", spool)
+        _add_splits(manifest, raw.resolve().parent / "split", spool, options)
     return manifest
 
 
@@ -163,10 +164,49 @@ def _heterogeneous(raw: Path, tables: _Tables, spool: Spool) -> Manifest:
     return manifest
 
 
-def _add_splits(manifest: Manifest, folder: Path, spool: Spool) -> None:
-    for path in sorted(path for path in folder.rglob("*") if path.is_file()):
-        if ".csv" not in path.name:
-            notes.warn(str(path), "left out, since only splits in CSV are read")
-        elif not path.name.startswith("nodetype-"):
-            key = path.relative_to(folder.parent).with_name(path.name.partition(".")[0])
-            manifest.blobs.append((key.as_posix(), load_numbers(spool, path)))
+def _add_splits(manifest: Manifest, folder: Path, spool: Spool, options: ReadOptions) -> None:
+    """`split/SCHEME/train.csv.gz`, or with node types `split/SCHEME/TYPE/train.csv.gz`, lists the rows of a mask."""
+    files = [path for path in sorted(folder.glob("*/**/*")) if path.is_file() and not path.name.startswith("nodetype-")]
+    schemes = {path.relative_to(folder).parts[0] for path in files}
+    pickles = {}
+    for path in files:
+        scheme, *types, _ = path.relative_to(folder).parts
+        name = path.name.partition(".")[0]
+        number = split_number(name)
+        owner = types[0] if types else DEFAULT_NODE_TYPE
+        if number is not None and path.suffix == ".pt":
+            pickles[number] = path
+        elif number is None or ".csv" not in path.name or owner not in manifest.nodes:
+            notes.warn(str(path), "left out, since it is no list of the nodes or graphs of a split")
+        elif manifest.graph_sizes:
+            manifest.blobs.append((f"split/{scheme}/{name}", load_numbers(spool, path)))
+        else:
+            section = manifest.nodes[owner]
+            prefix = f"{scheme}_" if len(schemes) > 1 else ""
+            section.data.append(data_entry(_mask(path, section.num_nodes or 0, spool), prefix + MASKS[number]))
+    if pickles and not options.split:
+        _name_pickles(manifest, folder.parent, [pickles[number] for number in sorted(pickles)])
+
+
+def _mask(path: Path, count: int, spool: Spool) -> Array:
+    rows = load_numbers(spool, path)
+    if rows.ndim != 1 or rows.dtype.kind != "i" or ((rows < 0) | (rows >= count)).any():
+        raise InputError(f"{path} must list numbers below {count}, one a line")
+    mask = np.zeros(count, bool)
+    mask[rows] = True
+    return mask
+
+
+def _name_pickles(manifest: Manifest, root: Path, paths: list[Path]) -> None:
+    """A pickle can run any code, so only the user may choose to load it. The raw folder has the training links."""
+    splits = {path.stem: f"torch.load({str(path)!r}, weights_only=False)" for path in paths}
+    data = [entry.name for section in manifest.edges for entry in section.data]
+    if "edge_reltype" not in data:  # only the pickles of a knowledge graph name all its links' relations
+        splits = {"train": repr(str(root))} | {name: code for name, code in splits.items() if name != "train"}
+    listed = ", ".join(f"{name!r}: {code}" for name, code in splits.items())
+    filling = ", missing_ids='fill'" if data else ""
+    advice = f"this adds them, with masks: gformat.convert([], 'graph.gf', split={{{listed}}}{filling})"
+    if len(manifest.nodes) > 1:
+        advice = "load each by torch.load(FILE, weights_only=False), and give its links as edge_label_index"
+    names = ", ".join(path.name for path in paths)
+    notes.warn(str(paths[0].parent), f"the splits in {names} are pickles, which are not loaded; {advice}")

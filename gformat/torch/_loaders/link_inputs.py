@@ -117,7 +117,7 @@ def links_of(store: Store, given: Any, per_link: PerLink, merged: bool) -> list[
 def _split_links(store: Store, given: Any) -> tuple[RelationKey, Any]:
     """The relation that `edge_label_index` names, and the rest: links, the name of a mask, or None."""
     if isinstance(given, str):
-        names_no_relation = not store.by_type and not _spells(given, store.relation().key)
+        names_no_relation = len(store.relations) == 1 and not _spells(given, store.relation().key)
         if names_no_relation:
             return relation_key(store, None), given
         return relation_key(store, given), None
