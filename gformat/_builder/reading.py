@@ -169,7 +169,7 @@ def _joined(batches: list[_Batch], text_ids: bool, spill: Spill) -> StoredBatch:
     count = sum(batch.count for batch in batches)
     is_list_of_edges = "src" in ids and "ids" not in values  # the edges of a .gf file have ids
     is_list_of_ids = "ids" in ids and not values
-    return StoredBatch(count, ids, values, sum_records(count, ids, values) if is_list_of_edges or is_list_of_ids else 0)
+    return StoredBatch(count, ids, values, sum_records(ids, values) if is_list_of_edges or is_list_of_ids else 0)
 
 
 def _columns(batch: EdgeBatch | RowBatch) -> tuple[dict[str, Any], dict[str, Any]]:
