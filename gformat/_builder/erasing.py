@@ -12,6 +12,7 @@ import xxhash
 
 from gformat._builder.blob_erasing import erase_attached_rows
 from gformat._builder.columns.categories import NO_CATEGORY, blank_unused
+from gformat._builder.columns.multihot import used_names
 from gformat._builder.ids.batches import Ids
 from gformat._builder.records.owners import Nodes
 from gformat._builder.records.plan import BuildPlan
@@ -47,6 +48,11 @@ def erase_categories(workspace: Workspace, owners: Sequence[tuple[dict[str, Mean
     sharing: dict[tuple[str, str], list[tuple[dict[str, Meaning], Sequence[Records]]]] = {}
     for meanings, holders in owners:
         for name, meaning in meanings.items():
+            if meaning.multihot is not None:
+                names = workspace.run(
+                    "categories", partial(used_names, meaning.multihot), [each[name] for each in holders]
+                )
+                meanings[name] = replace(meaning, multihot=tuple(names))
             if meaning.categories is not None:
                 if meaning.categories not in digests:
                     digests[meaning.categories] = workspace.run("categories", _digest, meaning.categories)

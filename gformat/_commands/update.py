@@ -253,6 +253,8 @@ class FileUpdate:
                 now = columns.get(column.name)
                 if now is None or (is_text and not np.array_equal(now.entries, column.entries)):
                     return True
+        if any("/multihot/" in key and self.header.metadata.get(key) != names for key, names in old.metadata.items()):
+            return True
         blobs = {*self.blobs, *(key.removeprefix(BLOB_PREFIX) for key in new_blobs)}
         return not (blobs.issuperset(self._original.blobs) and self.header.metadata.keys() >= old.metadata.keys())
 

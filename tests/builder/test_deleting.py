@@ -236,6 +236,20 @@ def test_what_an_update_removes_is_gone(path, kind):
     assert gformat.open(path).node_data["x"][:].tolist() == [1, 2]
 
 
+@pytest.mark.parametrize("change", ["drop", "update"])
+def test_the_name_of_a_multihot_column_goes_with_its_last_row(path, change):
+    people = pa.table({"id": ["a", "b"], "tags": [["SECRET", "jazz"], ["jazz"]]})
+    gformat.convert([("a", "b")], path, node_data=people, column_type={"tags": "multihot"})
+    if change == "drop":
+        gformat.convert(path, path, force=True, drop_nodes=["a"])
+    else:
+        gformat.update(path, node_data=pa.table({"id": ["a"], "tags": [["jazz"]]}), missing_ids="keep")
+    assert b"SECRET" not in path.read_bytes()
+    new = pa.table({"id": ["c"], "tags": [["jazz", "pop"]]})
+    gformat.convert([path, [("b", "c")]], path, force=True, node_data=new)
+    assert gformat.open(path).node_data["tags"][1:].tolist() == [[0, 1, 0], [0, 1, 1]]
+
+
 def test_the_categories_of_rows_that_are_left_out_are_not_stored(path):
     nodes = pa.table({"id": ["a", "b", "stranger"], "town": ["Oslo", "Oslo", "SECRET"]})
     gformat.convert([("a", "b")], path, node_data=nodes, unknown_ids="drop")

@@ -37,6 +37,16 @@ def test_a_list_that_the_file_holds_is_refused_whatever_its_name_format_or_order
     assert len(grow(path, save("src,dst,n / ann,cy,3 / cy,bo,5"))["n"]) == 8
 
 
+@pytest.mark.parametrize(
+    ("first", "second"), [("a" * 300, "b" * 300), ([1, 2], [1, 3]), (["x"], ["y"]), (0.5, 0.25), (True, False)]
+)
+def test_the_same_pair_with_other_data_is_another_list(path, first, second):
+    gformat.convert(pa.table({"src": [0], "dst": [1], "it": [first]}), path, keep_columns=True)
+    assert grow(path, pa.table({"src": [0], "dst": [1], "it": [second]}))["it"] == [first, second]
+    with pytest.raises(gformat.InputError, match="--again"):
+        grow(path, pa.table({"src": [0], "dst": [1], "it": [second]}))
+
+
 def test_empty_lists_and_node_tables_may_come_again(save, path):
     nodes = save("id,age / ann,31 / bo,45", "nodes.csv")
     gformat.convert(save("src,dst / ann,bo"), path, node_data=nodes)

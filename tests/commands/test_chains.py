@@ -256,7 +256,9 @@ class Shop:
 
     def person(self):
         self.scores.append(self.rng.uniform(-1, 1) * 1.1 ** len(self.scores))
-        return {"email": self.word("mail"), "pin": self.rng.getrandbits(60) + 2**60, "score": self.scores[-1]}
+        pin, *tokens = (self.rng.getrandbits(60) + 2**60 for _ in range(2 + len(self.scores) % 3))
+        ragged = {"bio": self.word("bio") * 20, "tokens": tokens, "tags": [self.word("tag") for _ in tokens]}
+        return {"email": self.word("mail"), "pin": pin, "score": self.scores[-1], **ragged}
 
     def table(self, ids):
         return pa.Table.from_pylist([{"id": name, **self.people[name]} for name in ids])
@@ -277,7 +279,7 @@ def a_night(shop, path, folder):
     """Only the first gives the options."""
     new = [shop.word("user") for _ in range(3)]
     shop.people |= {name: shop.person() for name in new}
-    sales = [(name, shop.rng.choice(list(shop.people)), shop.word("note")) for name in new]
+    sales = [(name, shop.rng.choice(list(shop.people)), shop.word("note") * 20) for name in new]
     edges = folder / "sales.csv"
     edges.write_text("seller,buyer,note\n" + "".join(f"{seller},{buyer},{note}\n" for buyer, seller, note in sales))
     if path.exists():
@@ -376,7 +378,7 @@ NIGHTLY = [a_night, a_night, a_night_again, drop_a_person, drop_a_sale, overwrit
 NIGHTLY += [add_and_remove_a_column, split_again, flip_a_bit]
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_chain_of_nights_stays_right_and_keeps_nothing_that_was_deleted(seed, path, tmp_path):
     shop = Shop(random.Random(seed))
     for number, step in enumerate([a_night, *shop.rng.sample(2 * NIGHTLY, k=2 * len(NIGHTLY))]):

@@ -51,6 +51,15 @@ def _marked_rows(codes: Chain, width: int, runs: Array) -> Array:
     return matrix
 
 
+def used_names(names: Sequence[str], matrices: Sequence[Chain], spill: Spill) -> list[str]:
+    """A column that no row has keeps its place. Its name becomes a zero byte and its number, which no category is."""
+    used = np.array([name == str(number) for number, name in enumerate(names)], bool)
+    for matrix in matrices:
+        for window in matrix.windows():
+            used |= window.any(axis=0)
+    return [name if used[number] else f"\0{number}" for number, name in enumerate(names)]
+
+
 def with_columns(matrix: Chain, own: Sequence[str], names: Sequence[str]) -> Chain:
     """A matrix whose columns have the names `own`, with zeros for the other `names`."""
     if list(own) == list(names):

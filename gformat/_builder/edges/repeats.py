@@ -53,14 +53,17 @@ def _digest(lists: Sequence[Loaded], own_ids: int) -> str:
 
 
 def refuse_earlier_run(workspace: Workspace, old: EdgeList, new: EdgeList, merges: bool) -> None:
-    """Compares the new records with those of each run that has no digest. Both sides must have the same dtypes."""
+    """Compares the new records with those of each run that has no digest. Both sides must have the same dtypes.
+
+    Quantized values are rounded, merged weights have changed, and a ragged column holds only where its values lie.
+    """
     stored = old.all_records[-1]
     for run in old.undigested:
         if len(run) != num_rows(new.records) or not run or "ids" not in stored:
             continue
-        rounded = {name for name, meaning in old.meanings.items() if meaning.quantization}
-        skipped = {"ids", *rounded, *(["weights"] if merges else [])}
-        names = [name for name, column in new.records.items() if name not in skipped and type(column) is Chain]
+        unequal = {name for name, meaning in old.meanings.items() if meaning.quantization or meaning.items}
+        skipped = {"ids", *unequal, *(["weights"] if merges else [])}
+        names = [name for name in new.records if name not in skipped]
         left = keep_rows(workspace, {name: stored[name] for name in ("ids", *names)}, partial(_is_of_run, run))
         rows = left["ids"].apply(partial(np.add, -run.start))
         pairs = ((left[name], gather(workspace, new.records[name], rows)) for name in names)
