@@ -27,6 +27,7 @@ import bench_sampling
 import bench_serving
 import bench_shapes
 import bench_storage
+import bench_tables
 import bench_temporal
 import bench_training
 import bench_verifying
@@ -36,6 +37,7 @@ from inputs import Inputs
 
 GROUPS = {
     "conversion": bench_conversion.run,
+    "tables": bench_tables.run,
     "growing": bench_growing.run,
     "opening": bench_opening.run,
     "verifying": bench_verifying.run,
