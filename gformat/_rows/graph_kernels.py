@@ -16,7 +16,7 @@ from gformat._runtime.intrinsics import copy_bytes, load_item, prefetch
 
 _AHEAD = 4  # graphs
 _CACHE_LINE = 64
-_MOST_PREFETCHED = 2048  # bytes of a run
+_MOST_PREFETCHED = 256  # bytes of a run. The processor foresees the rest by itself.
 
 
 @kernel

@@ -26,6 +26,7 @@ import bench_row_encodings
 import bench_sampling
 import bench_serving
 import bench_shapes
+import bench_small_graphs
 import bench_storage
 import bench_tables
 import bench_temporal
@@ -49,6 +50,8 @@ GROUPS = {
     "loaders": bench_sampling.loaders,
     "shapes": bench_shapes.run,
     "other-loaders": bench_other_loaders.run,
+    "small-graphs": bench_small_graphs.run,
+    "ten-million-graphs": bench_small_graphs.ten_million,
     "gpu": bench_gpu.run,
     "beyond-memory": bench_beyond_memory.run,
     "in-memory": bench_training.in_memory,
