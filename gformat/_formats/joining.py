@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import xxhash
 
 from gformat._formats import notes
 from gformat._formats.find.locations import is_paths
@@ -18,16 +19,16 @@ from gformat._formats.model import (
     ForeignKey,
     GraphInput,
     NodeInput,
-    RowBatch,
     Table,
     end_types,
     expect_count,
     is_bipartite,
+    with_batches,
 )
 from gformat._formats.read.table import require_columns
 from gformat._formats.readers import InputReader
 from gformat._formats.shards import add_listed, join_tables, stack_tables
-from gformat._runtime.arrays import Array
+from gformat._runtime.arrays import Array, partition_of, starts_of
 from gformat.errors import InputError, UsageError
 
 
@@ -45,7 +46,7 @@ def read_manifest(manifest: Manifest, reader: InputReader) -> GraphInput:
             raise
         raise InputError(f"{manifest.name}: {error}") from None  # the mistake is in the manifest, not in the call
     if manifest.graph_sizes:
-        _number_across_graphs(graph, manifest.graph_sizes)
+        _make_collection(graph, manifest.graph_sizes)
     _warn_of_time_units(manifest.name, graph)
     return graph
 
@@ -106,40 +107,43 @@ def _take_count(nodes: NodeInput, node_type: str, given: NodeInput, source: Edge
     nodes.numbered = True
 
 
-def _number_across_graphs(graph: GraphInput, sizes: GraphSizes) -> None:
-    """Makes one graph of many, whose node data `graph` says which one a node is in."""
+def _make_collection(graph: GraphInput, sizes: GraphSizes) -> None:
     (source,) = graph.edges
-    graph.edges = [replace(source, pieces=[partial(_shifted, source, sizes)], unsplit=None)]
-    membership = Table(name=source.name, pieces=[partial(_graph_numbers, sizes.nodes)], files=source.files)
-    graph.nodes[DEFAULT_NODE_TYPE].tables.insert(0, membership)
-    graph.stamp += repr((sizes.nodes.tobytes(), sizes.edges.tobytes()))
+    starts = starts_of(sizes.nodes)
+    graph.make_collection({DEFAULT_NODE_TYPE: starts})
+    if sizes.edges is None:
+        graph.edges = [with_batches(source, partial(_within_graphs, source.name, starts))]
+    else:
+        graph.edges = [replace(source, pieces=[partial(_shifted, source, sizes.nodes, sizes.edges)], unsplit=None)]
+        graph.stamp += xxhash.xxh3_128_hexdigest(sizes.edges.data)
 
 
-def _shifted(source: EdgeSource, sizes: GraphSizes, size: int) -> Iterator[EdgeBatch]:
-    first_nodes = sizes.nodes.cumsum() - sizes.nodes
-    edge_stops = sizes.edges.cumsum()
+def _within_graphs(name: str, starts: Array, batch: EdgeBatch) -> EdgeBatch:
+    src_graphs, dst_graphs = (partition_of(starts, np.asarray(endpoints)) for endpoints in (batch.src, batch.dst))
+    if (crossing := src_graphs != dst_graphs).any():
+        raise InputError(
+            f"{name}: an edge joins the graphs {src_graphs[crossing][0] + 1} and {dst_graphs[crossing][0] + 1}"
+        )
+    return batch
+
+
+def _shifted(source: EdgeSource, num_nodes: Array, num_edges: Array, size: int) -> Iterator[EdgeBatch]:
+    first_nodes = starts_of(num_nodes)
+    edge_stops = num_edges.cumsum()
     done = 0
     for piece in [source.unsplit] if source.unsplit else source.pieces:
         for batch in piece(size // 4):
             records = np.arange(done, done + len(batch.src))
             graphs = np.minimum(edge_stops.searchsorted(records, "right"), len(edge_stops) - 1)
             endpoints = np.stack([batch.src, batch.dst]).astype(np.int64)
-            bad = ((endpoints < 0) | (endpoints >= sizes.nodes[graphs])).any(axis=0)
+            bad = ((endpoints < 0) | (endpoints >= num_nodes[graphs])).any(axis=0)
             if bad.any():
                 graph = graphs[bad][0]
                 where = f"{source.name}, {source.locate(int(records[bad][0]))}"
-                raise InputError(f"{where}: an id is not below the {sizes.nodes[graph]} nodes of graph {graph}")
+                raise InputError(f"{where}: an id is not below the {num_nodes[graph]} nodes of graph {graph}")
             src, dst = endpoints + first_nodes[graphs]
             yield EdgeBatch(src, dst)
             done += len(records)
-
-
-def _graph_numbers(node_counts: Array, size: int) -> Iterator[RowBatch]:
-    stops = node_counts.cumsum()
-    total = int(stops[-1])
-    step = max(size // 16, 1)
-    for start in range(0, max(total, 1), step):
-        yield RowBatch({"graph": stops.searchsorted(np.arange(start, min(start + step, total)), "right")})
 
 
 def _warn_of_time_units(name: str, graph: GraphInput) -> None:

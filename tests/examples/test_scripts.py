@@ -23,6 +23,11 @@ def test_node_classification_learns():
     assert float(run("node_classification.py", "--epochs", 2).split()[-1]) > 0.85
 
 
+def test_graph_classification_learns(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # its operations are tiny, and threads would only wait for each other
+    assert float(run("graph_classification.py", "--epochs", 2).split()[-1]) > 0.9
+
+
 def test_link_prediction_learns():
     assert float(run("link_prediction.py", "--epochs", 1).split()[-1]) > 0.7
 

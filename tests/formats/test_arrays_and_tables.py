@@ -190,7 +190,7 @@ def test_an_ogb_folder_of_two_graphs(save, tmp_path, path):
     gformat.convert(tmp_path / "set", path)
     graph = gformat.open(path)
     assert edge_list(graph) == [(0, 1), (1, 2), (3, 4)]
-    assert graph.node_data["graph"][:].tolist() == [0, 0, 0, 1, 1]
+    assert graph.graphs.locate(range(5)).tolist() == [0, 0, 0, 1, 1]
     assert graph.node_data["x"][4].tolist() == [9, 10]
     assert graph.edges().edge_data["edge_attr"].ravel().tolist() == [0.5, 1.5, 2.5]
 

@@ -1,12 +1,13 @@
 """The folders of TUDataset, and OGB's binary ones."""
 
 import gzip
+import shutil
 
 import numpy as np
 import pytest
 
 import gformat
-from tests.graphs import edge_list, edges_by_relation
+from tests.graphs import as_sets, edge_list, edges_by_relation
 
 
 def test_tudataset(save, tmp_path, path):
@@ -24,11 +25,18 @@ def test_tudataset(save, tmp_path, path):
     gformat.convert(tmp_path / "TOY", path)
     graph = gformat.open(path)
     assert edge_list(graph) == [(0, 1), (1, 0), (2, 3)]
-    assert graph.node_data["graph"][:].tolist() == [0, 0, 1, 1, 1]
+    assert graph.graphs.locate(range(5)).tolist() == [0, 0, 1, 1, 1]
     assert graph.node_data["node_labels"][:].tolist() == [0, 1, 0, 2, 2]
     assert graph.node_data["node_attributes"][:, 0].tolist() == [0.5, 1.5, 2.5, 3.5, 4.5]
     assert graph.to_arrow()["edge_labels"].to_pylist() == [7, 7, 8]
-    assert graph.blobs["graph_labels"].tolist() == [-1, 1]
+    assert graph.graphs.to_arrow().to_pydict() == {"id": [0, 1], "graph_labels": [-1, 1], "y": [0, 1]}
+    gformat.convert(
+        [path, tmp_path / "TOY", shutil.copytree(tmp_path / "TOY", tmp_path / "MORE")], tmp_path / "thrice.gf"
+    )
+    assert list(map(as_sets, gformat.open(tmp_path / "thrice.gf").graphs)) == list(map(as_sets, graph.graphs)) * 3
+    save("1, 2 / 2, 3 / 3, 4", "TOY/TOY_A.txt")
+    with pytest.raises(gformat.InputError, match="an edge joins the graphs 1 and 2"):
+        gformat.convert(tmp_path / "TOY", path, force=True)
     save("1, 6", "TOY/TOY_A.txt")
     with pytest.raises(gformat.InputError, match="line 1: the id 6 is not"):
         gformat.convert(tmp_path / "TOY", path, force=True)
@@ -46,14 +54,16 @@ def test_ogb_binary(raw, path):
     np.savez(raw / "data.npz", edge_index=[[0, 0, 2], [1, 1, 0]], node_feat=x, edge_feat=[[4], [5], [6]], **counts)
     np.savez(raw / "node-label.npz", node_label=[[1], [np.nan], [0], [1], [0]])
     np.savez(raw / "graph-label.npz", graph_label=[[3], [4]])
+    (raw.parent / "split/scaffold").mkdir(parents=True)
+    (raw.parent / "split/scaffold/valid.csv").write_text("1\n")
     gformat.convert(raw.parent, path)
     graph = gformat.open(path)
     assert edge_list(graph) == [(0, 1), (2, 3), (4, 2)]
     np.testing.assert_array_equal(graph.node_data["x"][:], x, strict=True)
     np.testing.assert_array_equal(graph.node_data["y"][:], [1, np.nan, 0, 1, 0])
-    assert graph.node_data["graph"][:].tolist() == [0, 0, 1, 1, 1]
+    assert graph.graphs.locate(range(5)).tolist() == [0, 0, 1, 1, 1]
     assert graph.to_arrow()["edge_attr"].to_pylist() == [4, 5, 6]
-    assert graph.blobs["graph-label"].tolist() == [3, 4]
+    assert graph.graphs.to_arrow().to_pydict() == {"id": [0, 1], "y": [[3], [4]], "val_mask": [False, True]}
 
 
 def test_ogb_binary_with_node_types(raw, path):
@@ -79,5 +89,5 @@ def test_ogb_labels_that_are_text(raw, path):
         (raw / f"{name}.csv.gz").write_bytes(gzip.compress(text.encode()))
     gformat.convert(raw.parent, path)
     graph = gformat.open(path)
-    assert graph.blobs["graph-label"].tobytes().decode().splitlines() == ["get name", "run"]
+    assert graph.graphs.to_arrow()["y"].to_pylist() == ["get name", "run"]
     assert graph.node_data["y"].labels == ("a", "b", "c")

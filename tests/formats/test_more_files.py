@@ -80,7 +80,8 @@ def test_a_file_gives_its_values(entries, run, tmp_path, name):
     for column, shape in expected.get("edge_data", {}).items():
         assert list(edge_values(graph, column).shape) == shape
     for column, shape in expected.get("node_data", {}).items():
-        assert list(graph.node_data[RENAMED.get(column, column)][:].shape) == shape
+        if graph.graphs is None or RENAMED.get(column) != "graph":  # a collection knows each node's graph anyway
+            assert list(graph.node_data[RENAMED.get(column, column)][:].shape) == shape
     if "node_attributes" in expected:
         assert set(expected["node_attributes"]) - {"id"} <= set(graph.node_data)
         assert set(expected["edge_attributes"]) - {"weight"} <= set(graph.edges().edge_data)
@@ -90,6 +91,6 @@ def test_a_file_gives_its_values(entries, run, tmp_path, name):
     if name == "MUTAG":
         assert counted(graph.node_data["node_labels"][:]) == expected["node_label_counts"]
         assert counted(edge_values(graph, "edge_labels")) == expected["edge_label_counts"]
-        assert counted(graph.blobs["graph_labels"]) == expected["graph_label_counts"]
+        assert counted(graph.graphs.data["graph_labels"][:]) == expected["graph_label_counts"]
     if name == "northwind":
         assert {column.partition(":")[0] for column in expected["product_columns"]} == set(graph["Product"].node_data)

@@ -14,7 +14,7 @@ from gformat._formats import notes
 from gformat._formats.find.streams import Spool
 from gformat._formats.layouts.number_files import data_entry, edges_entry, load_numbers, whole_text
 from gformat._formats.manifest.sections import EdgeSection, Entry, GraphSizes, Manifest, NodeSection
-from gformat._formats.model import DEFAULT_NODE_TYPE, HOMOGENEOUS, MAX_DECLARED_NODES
+from gformat._formats.model import DEFAULT_NODE_TYPE, GRAPHS, HOMOGENEOUS, MAX_DECLARED_NODES
 from gformat._formats.numpy.npz import load_arrays
 from gformat._formats.options import ReadOptions
 from gformat._formats.splits import MASKS, split_number
@@ -112,33 +112,32 @@ def _data(tables: dict[str, Any], prefix: str = "") -> list[Entry]:
 
 
 def _homogeneous(raw: Path, tables: dict[str, Any], spool: Spool) -> Manifest:
-    sizes = GraphSizes(*(_take_counts(raw, tables, name, spool) for name in ("num-node-list", "num-edge-list")))
-    if len(sizes.nodes) != len(sizes.edges):
-        raise InputError(f"{raw} counts the nodes of {len(sizes.nodes)} graphs, but the edges of {len(sizes.edges)}")
-    ids = range(int(sizes.nodes.sum()))
+    num_nodes, num_edges = (_take_counts(raw, tables, name, spool) for name in ("num-node-list", "num-edge-list"))
+    if len(num_nodes) != len(num_edges):
+        raise InputError(f"{raw} counts the nodes of {len(num_nodes)} graphs, but the edges of {len(num_edges)}")
+    ids = range(int(num_nodes.sum()))
     nodes = NodeSection(len(ids), numbered=True, data=_data(tables, "node"))
     edges = edges_entry(tables.pop("edge"), ids, ids)
-    section = EdgeSection(HOMOGENEOUS, edges, _data(tables, "edge"), int(sizes.edges.sum()))
+    section = EdgeSection(HOMOGENEOUS, edges, _data(tables, "edge"), int(num_edges.sum()))
     manifest = Manifest(str(raw), {DEFAULT_NODE_TYPE: nodes}, [section])
-    if len(sizes.nodes) > 1:
-        manifest.graph_sizes = sizes
-        notes.note(str(raw), f"joined {len(sizes.nodes)} graphs; the node data `graph` says which one a node is in")
-    for name, given in tables.items():
-        if name == "graph-label" and isinstance(given, Path):
-            manifest.blobs.append((name, _graph_labels(given, spool)))
-        elif name == "graph-label" and given.dtype.kind in "biuf":
-            manifest.blobs.append((name, np.asarray(given)))
-        else:
-            notes.warn(str(raw), f"left out {name!r}, since OGB's layout has no such table")
+    if len(num_nodes) > 1 or "graph-label" in tables:
+        manifest.graph_sizes = GraphSizes(num_nodes, num_edges)
+        manifest.nodes[GRAPHS] = NodeSection(len(num_nodes))
+    if "graph-label" in tables:
+        manifest.nodes[GRAPHS].data.append(data_entry(_graph_labels(tables.pop("graph-label"), spool), "y"))
+    for name in tables:
+        notes.warn(str(raw), f"left out {name!r}, since OGB's layout has no such table")
     return manifest
 
 
-def _graph_labels(path: Path, spool: Spool) -> Array | bytes:
-    text = whole_text(spool, path)
-    if not _NUMBERS.sub(b"", text):
-        return load_numbers(spool, path)
-    notes.note(str(path), "the labels are text, so the blob `graph-label` holds them as they are, a line per graph")
-    return text
+def _graph_labels(given: Any, spool: Spool) -> Array:
+    """As OGB's evaluators take them: a column for each task, or else a text for each graph."""
+    if isinstance(given, Path) and _NUMBERS.sub(b"", text := whole_text(spool, given)):
+        return np.array(text.decode(errors="replace").splitlines(), object)
+    labels = load_numbers(spool, given) if isinstance(given, Path) else np.asarray(given)
+    if isinstance(given, Path) and labels.dtype.kind == "f":
+        labels = labels.astype(np.float32)
+    return labels[:, None] if labels.ndim == 1 else labels
 
 
 def _heterogeneous(raw: Path, tables: _Tables, spool: Spool) -> Manifest:
@@ -174,12 +173,12 @@ def _add_splits(manifest: Manifest, folder: Path, spool: Spool, options: ReadOpt
         name = path.name.partition(".")[0]
         number = split_number(name)
         owner = types[0] if types else DEFAULT_NODE_TYPE
+        if manifest.graph_sizes:
+            owner = GRAPHS
         if number is not None and path.suffix == ".pt":
             pickles[number] = path
         elif number is None or ".csv" not in path.name or owner not in manifest.nodes:
             notes.warn(str(path), "left out, since it is no list of the nodes or graphs of a split")
-        elif manifest.graph_sizes:
-            manifest.blobs.append((f"split/{scheme}/{name}", load_numbers(spool, path)))
         else:
             section = manifest.nodes[owner]
             prefix = f"{scheme}_" if len(schemes) > 1 else ""

@@ -42,10 +42,10 @@ class EdgeSection:
 
 
 class GraphSizes(NamedTuple):
-    """Of many graphs in one list, each of which counts its nodes from 0."""
+    """Of the graphs of a collection with one node type. Their data is in the node section `GRAPHS`."""
 
     nodes: Array
-    edges: Array
+    edges: Array | None = None  # where each graph's edges count its nodes from 0
 
 
 @dataclass
