@@ -1,7 +1,7 @@
 """What a deletion does to the blobs of a file.
 
-`from_pyg` keeps sparse features and `TensorFrame`s as blobs (`torch/_pyg/attachments.py`), and their rows are erased
-here. What any other blob says of a node cannot be known, so the caller has to choose.
+Files of release 0.2.0 keep sparse features and `TensorFrame`s as blobs (`torch/_pyg/attachments.py`), whose rows are
+erased here. What any other blob says of a node cannot be known, so the caller has to choose.
 """
 
 from __future__ import annotations

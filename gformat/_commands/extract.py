@@ -14,6 +14,7 @@ from gformat._builder.columns.categories import without_unused
 from gformat._builder.options import BuildOptions
 from gformat._commands.incidence import Found, Side
 from gformat._commands.named_nodes import named_nodes
+from gformat._container.blobs import RECIPES_KEY
 from gformat._container.header import DIRECTIONS, MAX_EDGES
 from gformat._files.output import check_output, sole_change
 from gformat._formats.gf import carry_over, edge_source, node_input
@@ -151,7 +152,7 @@ def _as_input(store: Store, nodes: _Nodes, metadata: bool) -> GraphInput:
     carry_over(store, graph)
     graph.carried = None  # its build record is that of the whole graph
     if not metadata:
-        graph.metadata = {}
+        graph.metadata = {key: text for key, text in graph.metadata.items() if key == RECIPES_KEY}  # it is structure
     if graph.blobs:
         _log.info("left out the blobs, which belong to the whole graph")
         graph.blobs = []

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from gformat._container.writer import ContainerWriter
 
 ATTACHMENTS_KEY = "pyg.attachments"  # of the metadata that says what the blobs of `from_pyg` are
+RECIPES_KEY = "pyg.columns"  # the metadata that says which columns make one of PyG's values
 ROW_SUFFIX = ".row"  # of the column that gives each node its row in such a blob
 
 

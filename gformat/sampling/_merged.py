@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from gformat._runtime.arrays import Array, expand_ranges, groups, starts_of
 from gformat._store.columns import StoredColumn
+from gformat._store.ragged import concatenate
 from gformat._store.relations import RelationKey
 from gformat.sampling._reader import Allocate, Reader
 from gformat.sampling._sample import EdgeList, Relations, Sample, SampledEdges, SampledNodes
@@ -86,15 +88,29 @@ def take_merged(
     shares = dict(groups(owners))
     if reader.is_collective:
         shares = {number: shares.get(number, slice(0)) for number in columns}
-    results = [allocate((len(rows), *like.row_shape), like.dtype) for like in next(iter(columns.values()))]
+    models = next(iter(columns.values()))
+    # The rows of a ragged column are collected share by share, and then put in order.
+    results: list[Any] = [
+        [like.empty()] if like.kind != "fixed" else allocate((len(rows), *like.row_shape), like.dtype)
+        for like in models
+    ]
     for number, chosen in shares.items():
         if not isinstance(chosen, slice) and chosen[-1] - chosen[0] + 1 == len(chosen):
             chosen = slice(chosen[0], chosen[-1] + 1)  # as a node type's are. Rows are copied much faster so.
         for result, values in zip(results, reader.take(columns[number], rows[chosen], allocate)):
-            result[chosen] = values
+            if isinstance(result, list):
+                result.append(values)
+            else:
+                result[chosen] = values
+    for index, result in enumerate(results):
+        if isinstance(result, list):
+            order = np.concatenate([rows[:0], *(np.arange(len(rows))[chosen] for chosen in shares.values())])
+            results[index] = concatenate(result).take(order.argsort())
     return results
 
 
 def are_alike(columns: Sequence[StoredColumn]) -> bool:
     """Whether the values of some columns mean the same, so that they can be joined."""
-    return len({(column.dtype, column.row_shape, column.time_unit, column.labels) for column in columns}) == 1
+    return (
+        len({(column.kind, column.dtype, column.row_shape, column.time_unit, column.labels) for column in columns}) == 1
+    )

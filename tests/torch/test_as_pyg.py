@@ -207,30 +207,6 @@ def test_new_node_numbers_are_pointed_out_and_followed(path, caplog):
     assert batch.x.tolist() == batch.z.to_dense().tolist() == [[1]]
 
 
-@pytest.mark.filterwarnings("ignore:Sparse")
-def test_sparse_features_and_frames_of_a_deleted_node_are_erased(path):
-    frames = pytest.importorskip("torch_frame")
-    x = torch.tensor([[1.0, 0], [1234.567, 7654.321], [0, 3]])
-    lists = [[torch.tensor([1, 2])], [torch.tensor([987654321])], [torch.tensor([3])]]
-    features = {
-        frames.numerical: x,
-        frames.multicategorical: frames.data.MultiNestedTensor.from_tensor_mat(lists),
-        frames.embedding: frames.data.MultiEmbeddingTensor.from_tensor_list([x]),
-    }
-    frame = frames.TensorFrame(features, dict(zip(features, (["a", "b"], ["c"], ["d"]))), x[:, 0].clone())
-    from_pyg(Data(edge_index=torch.tensor([[0, 1], [2, 2]]), z=x.to_sparse(), tf=frame, num_nodes=3), path)
-    secrets = [x[1, 0].numpy().tobytes(), x[1, 1].numpy().tobytes(), lists[1][0].numpy().tobytes()]
-    assert all(secret in path.read_bytes() for secret in secrets)
-    gformat.convert(path, path, force=True, drop_nodes=[1])
-    assert not any(secret in path.read_bytes() for secret in secrets)
-    batch = first(NeighborLoader(path, [-1], [2]))
-    assert batch.z.to_dense().tolist() == x[[2, 0]].tolist()
-    assert batch.tf == frame[batch.n_id]
-    gformat.update(path, node_data={"tf.row": None})
-    assert "tf" not in to_pyg(path)
-    assert len(gformat.open(path).blobs) <= 3
-
-
 def test_damaged_attachments_are_refused(path):
     for text in ("[{}]", '[{"owner": null, "name": "u", "per_row": false, "value": {"kind": "sparse"}}]'):
         gformat.write(path, [0], [1], metadata={"pyg.attachments": text}, force=True)

@@ -14,6 +14,8 @@ from gformat.torch import DistributedNeighborSampler, LinkNeighborLoader, Neighb
 
 
 def test_ranks_get_what_one_process_gets(graph, path, tmp_path):
+    words = [[f"word {node % 5}"] * (node % 3) for node in range(60)]
+    gformat.update(path, node_data={"words": words, "title": [f"é{node}" * 99 for node in range(60)]})
     parts = gformat.split(path, tmp_path / "parts", groups=2)
     environment = {"GLOO_SOCKET_IFNAME": "lo"}
     ranks = [
@@ -57,6 +59,8 @@ def run_rank(rank, whole, part):
     )
     for found, expected in zip(*loaders, strict=True):
         assert all(found[name].equal(expected[name]) for name in ("x", "y", "edge_index", "e_id", "edge_weight"))
+        assert found.words == expected.words
+        assert found.title == [f"é{node}" * 99 for node in found.n_id.tolist()]
     together = {"process_group": dist.group.WORLD, "batch_size": 2}
     with pytest.warns(match="the same inputs"):
         NeighborLoader(part, [2], **together)

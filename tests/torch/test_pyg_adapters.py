@@ -91,7 +91,7 @@ def test_the_labels_of_a_link_split_are_not_edge_data(path, caplog):
 
 
 def test_an_attribute_that_only_one_type_can_store_is_pointed_out(path, caplog):
-    data = HeteroData({"a": {"x": torch.ones(2, 1)}, "b": {"x": ["p", "q"], "num_nodes": 2}})
+    data = HeteroData({"a": {"x": torch.ones(2, 1)}, "b": {"x": [{}, {}], "num_nodes": 2}})
     from_pyg(data, path)
     assert "left out x" in caplog.text
 

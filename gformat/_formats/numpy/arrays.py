@@ -27,7 +27,14 @@ from gformat._formats.model import (
 )
 from gformat._formats.numpy.choice import names_table
 from gformat._formats.numpy.npy_array import NpyArray
-from gformat._formats.numpy.ragged_rows import RaggedRows, are_unequal_lists, from_objects, ragged_rows, row_sizes
+from gformat._formats.numpy.ragged_rows import (
+    RaggedRows,
+    are_unequal_lists,
+    from_objects,
+    own_kind,
+    ragged_rows,
+    row_sizes,
+)
 from gformat._formats.options import ReadOptions
 from gformat._formats.types.values import as_ids, cast_weights, holds_text
 from gformat._runtime.arguments import valid_text
@@ -123,6 +130,7 @@ def _source_fields(name: str, columns: Mapping[str, Column], convert: Callable[.
         "locate": "row {}".format,
         "files": files,
         "local_only": not are_in_files,
+        "column_types": {key: kind for key, column in _data_columns(columns).items() if (kind := own_kind(column))},
         "time_units": {key: time_unit(column.dtype) for key, column in _data_columns(columns).items()},
     }
 

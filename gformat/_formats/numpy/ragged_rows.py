@@ -54,6 +54,13 @@ def ragged_rows(values: Any) -> RaggedRows | None:
     return RaggedRows(values) if column_kind(values.type) in ("text", "list") else None
 
 
+def own_kind(column: Any) -> str | None:
+    """What is given as `Ragged` stays so, whatever its values."""
+    if isinstance(column, RaggedRows) and isinstance(column.source, Ragged):
+        return column.source.kind
+    return None
+
+
 def _from_arrow(array: Any, what: str) -> Any:
     from gformat._formats.arrow_arrays import is_list, plain
 

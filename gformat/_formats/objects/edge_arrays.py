@@ -14,6 +14,7 @@ from gformat._formats.model import EdgeSource, GraphInput, NodeInput, RelationKe
 from gformat._formats.numpy.arrays import Column, as_column, edge_source, table
 from gformat._graph.relations import Edges
 from gformat._runtime.arrays import Array
+from gformat._store.ragged import Ragged
 from gformat.errors import InputError, UsageError
 
 _COMPARED_ROWS = 1 << 14
@@ -71,6 +72,8 @@ def _are_equal(first: Any, second: Any) -> bool:
     right = as_column(second)
     if (left.shape, left.dtype) != (right.shape, right.dtype):
         return False
+    if isinstance(first, Ragged) and isinstance(second, Ragged):
+        return np.array_equal(first.offsets, second.offsets) and _are_equal(first.data, second.data)
     if left.dtype == object:
         return all(map(np.array_equal, np.asarray(left), np.asarray(right)))
     windows = (slice(start, start + _COMPARED_ROWS) for start in range(0, left.shape[0], _COMPARED_ROWS))

@@ -10,8 +10,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from gformat._draws.records import ROW
+from gformat._rows.rows import take
 from gformat._runtime.arrays import Array, partition_of, starts_of
 from gformat._store.columns import StoredColumn
+from gformat._store.strings import ragged_of
 from gformat.errors import MissingPartitionError, UsageError
 from gformat.sampling._hops import Hop, Request
 from gformat.sampling._reader import Allocate, Reader
@@ -103,7 +105,17 @@ class Owners(Reader):
     def take(self, columns: Sequence[StoredColumn], rows: Array, allocate: Allocate = np.empty) -> list[Array]:
         if not columns:
             return []
-        return self.ask(columns[0].starts, rows, lambda own: Reader.take(self, columns, own))
+        fixed = [column for column in columns if column.kind == "fixed"]
+        taken = iter(self.ask(fixed[0].starts, rows, lambda own: Reader.take(self, fixed, own)) if fixed else ())
+        return [next(taken) if column.kind == "fixed" else self._take_ragged(column, rows) for column in columns]
+
+    def _take_ragged(self, column: StoredColumn, rows: Array) -> Any:
+        def serve(asked: list[Array]) -> list[Array]:
+            own = take(column, *asked)
+            return [own.sizes, own.data]
+
+        order, (sizes, data) = self._ask_owners(column.starts, rows, lambda share: [rows[share]], serve)
+        return ragged_of(starts_of(sizes), data, column.kind).take(order.argsort())
 
     def whole(self, column: StoredColumn, purpose: Hashable, make: Callable[[Array], _Made]) -> _Made:
         if (column.key, purpose) not in self._whole:

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from gformat._graph.views import store_of
 from gformat._rows.planning import is_mapped
-from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
+from gformat._store.ragged import Ragged
 from gformat._store.relations import RelationKey
 from gformat.errors import UsageError
 from gformat.sampling._merged import are_alike, take_merged
@@ -22,7 +22,7 @@ from gformat.torch._loaders.containers import batch_class, filled, shallow_copy
 from gformat.torch._loaders.device import Transfer
 from gformat.torch._loaders.loader_graph import LoaderGraph
 from gformat.torch._loaders.resident import ResidentReader
-from gformat.torch._loaders.selection import Columns, Names, Selection, dense_columns, edge_columns, refuse_clashes
+from gformat.torch._loaders.selection import Columns, Names, Selection, edge_columns, refuse_clashes
 from gformat.torch._loaders.source import PerLink, Source, Values
 from gformat.torch._pyg.attachments import Attachments, is_typed
 from gformat.torch._pyg.rows import select_rows
@@ -121,6 +121,7 @@ class FileSource(Source):
         if edits:
             columns = {name: column for name, column in columns.items() if name not in edits}
         values = self._tensors(columns, self.reader.take(list(columns.values()), nodes.nodes, allocate))
+        self._selection.recipes.put_together(node_type, columns, values, len(nodes.nodes))
         self._attachments.take_rows(node_type, values)
         for name, value in edits.items():
             values[name] = None if value is None else select_rows(value, as_tensor(nodes.nodes), 0, allocate)
@@ -133,15 +134,19 @@ class FileSource(Source):
             return values
         columns = self._selection.edges[key]
         values |= self._tensors(columns, self.reader.take(list(columns.values()), edges.positions, allocate))
+        self._selection.recipes.put_together(key, columns, values, len(edges.positions))
         ids = self._layouts[key].edge_ids
         if edges.ids is None and ids is not None:  # a `SamplerOutput` brings only the positions
             values.setdefault("e_id", as_tensor(*self.reader.take([ids], edges.positions)).long())
         return values
 
-    def _tensors(self, columns: Columns, arrays: list[Array]) -> Values:
+    def _tensors(self, columns: Columns, arrays: list[Any]) -> Values:
         """All times that the sampler compares count in one unit, so that a model can subtract them."""
         values = {}
         for (name, column), array in zip(columns.items(), arrays):
+            if isinstance(array, Ragged):
+                values[name] = array
+                continue
             if name == self._wanted.time_attr and column.time_unit is not None and self._time_unit is not None:
                 array = in_unit(array, column.time_unit, self._time_unit)
             values[name] = tensor_if_array(array)
@@ -153,7 +158,7 @@ class MergedSource(FileSource):
 
     def _check_names(self) -> None:
         selection = self._selection
-        of_nodes = {name: dense_columns(node_type.data) for name, node_type in self.store.node_types.items()}
+        of_nodes = {name: dict(node_type.data) for name, node_type in self.store.node_types.items()}
         of_edges = {key: edge_columns(layout) for key, layout in self._layouts.items()}
         selection.nodes = _common("node_data", selection.nodes, of_nodes, self._wanted.node_data is not None)
         selection.edges = _common("edge_data", selection.edges, of_edges, self._wanted.edge_data is not None)
@@ -183,7 +188,11 @@ class MergedSource(FileSource):
         assert nodes.types is not None
         values = {"node_type": as_tensor(nodes.types), "num_nodes": len(nodes.nodes)}
         arrays = take_merged(self.reader, self._of_nodes, nodes.types, nodes.nodes, allocate)
-        return self._tensors(self._like_nodes, arrays) | values
+        values = self._tensors(self._like_nodes, arrays) | values
+        self._selection.recipes.put_together(
+            next(iter(self._selection.nodes)), self._like_nodes, values, len(nodes.nodes)
+        )
+        return values
 
     def edge_values(self, key: RelationKey, edges: SampledEdges, size: tuple[int, int], allocate: Allocate) -> Values:
         assert edges.relations is not None
@@ -191,7 +200,9 @@ class MergedSource(FileSource):
         if edges.positions is None:
             return values
         arrays = take_merged(self.reader, self._of_edges, edges.relations, edges.positions, allocate)
-        return values | self._tensors(self._like_edges, arrays)
+        values |= self._tensors(self._like_edges, arrays)
+        self._selection.recipes.put_together(next(iter(self._layouts)), self._like_edges, values, len(edges.positions))
+        return values
 
 
 def _common(

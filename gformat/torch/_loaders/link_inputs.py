@@ -21,7 +21,7 @@ from gformat.sampling._merged import are_alike
 from gformat.sampling._options import LinkOptions
 from gformat.sampling._plan import HopPlan
 from gformat.sampling._times import as_times, join_times
-from gformat.torch._loaders.selection import edge_columns
+from gformat.torch._loaders.selection import dense_columns, edge_columns
 from gformat.torch._loaders.source import PerLink
 from gformat.torch._loaders.stored import (
     lowest_known,
@@ -214,7 +214,7 @@ class LinkInputs:
         return self._positions[indices]
 
     def _column(self, option: str, name: str) -> StoredColumn:
-        return named_column(option, name, edge_columns(self._store.relation(self._key).primary))
+        return named_column(option, name, dense_columns(edge_columns(self._store.relation(self._key).primary)))
 
     def lowest_label(self) -> float:
         """Labels that are named count as a whole, whichever of them a mask marks."""

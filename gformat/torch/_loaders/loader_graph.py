@@ -6,6 +6,7 @@ from typing import Any
 
 from gformat._graph.graph import Graph
 from gformat._graph.nodes import NodeType
+from gformat._graph.ragged_values import plain_rows
 from gformat._graph.relations import Relation
 from gformat._graph.views import store_of
 from gformat.torch._tensors import as_tensor
@@ -29,6 +30,9 @@ class LoaderNodes(NodeType):
             if self._edits.get(name) is not None:
                 return self._edits[name]
             if name in self.node_data and name not in self._edits:
+                column = store_of(self).data[name]
+                if column.kind != "fixed":
+                    return plain_rows(column, column.read(0, len(column)))
                 return as_tensor(self.node_data[name][:])
         raise AttributeError(f"the graph has no attribute or node data named {name!r}")
 

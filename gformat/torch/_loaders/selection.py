@@ -12,6 +12,7 @@ from gformat._store.layouts import LayoutStore
 from gformat._store.relations import RelationKey
 from gformat._store.store import Store
 from gformat.errors import NotFoundError, UsageError
+from gformat.torch._pyg.columns import Recipes
 
 Names = str | Sequence[str] | Mapping[str, Sequence[str]] | Mapping[RelationKey, Sequence[str]]
 Columns = dict[str, StoredColumn]
@@ -27,7 +28,7 @@ def dense_columns(columns: Columns) -> Columns:
 
 def edge_columns(layout: LayoutStore) -> Columns:
     """The edge data, and the weights under PyG's name for them."""
-    columns = dense_columns(layout.data)
+    columns = dict(layout.data)
     if layout.weights is not None:
         columns.setdefault(WEIGHTS, layout.weights)
     return columns
@@ -39,14 +40,15 @@ class Selection:
     def __init__(
         self, store: Store, layouts: Mapping[RelationKey, LayoutStore], node_data: Names | None, edge_data: Names | None
     ) -> None:
-        of_nodes = {name: dense_columns(node_type.data) for name, node_type in store.node_types.items()}
+        of_nodes = {name: dict(node_type.data) for name, node_type in store.node_types.items()}
         of_edges = {key: edge_columns(layout) for key, layout in layouts.items()}
-        self.nodes: dict[str, Columns] = _chosen("node_data", node_data, of_nodes)
+        self.recipes = Recipes(store)
+        self.nodes: dict[str, Columns] = _chosen("node_data", node_data, of_nodes, self.recipes.columns)
         if edge_data is None and not store.by_type:  # with nodes and edges both split, the nodes' masks keep the names
             (of_type,) = self.nodes.values()
             for name in of_type.keys() & _MASKS:
                 of_edges[store.relation().key].pop(name, None)
-        self.edges: dict[RelationKey, Columns] = _chosen("edge_data", edge_data, of_edges)
+        self.edges: dict[RelationKey, Columns] = _chosen("edge_data", edge_data, of_edges, self.recipes.columns)
 
     def refuse_clashes(self, by_type: bool, reserved: Container[str]) -> None:
         """Without types, node data and edge data share one namespace."""
@@ -66,24 +68,25 @@ def refuse_clashes(names: Iterable[str], reserved: Container[str]) -> None:
             )
 
 
-def _chosen(option: str, wanted: Any, stored: dict[Any, Columns]) -> dict[Any, Columns]:
-    """`wanted` is None for all, a list of names, or such lists by type."""
+def _chosen(option: str, wanted: Any, stored: dict[Any, Columns], parts: Mapping[str, list[str]]) -> dict[Any, Columns]:
+    """`wanted` is None for all, a list of names, or such lists by type. A name may stand for its `parts`."""
     if wanted is None:
         return stored
     if isinstance(wanted, Mapping):
         _check_known(option, wanted, stored)
         chosen: dict[Any, Columns] = {}
         for key, columns in stored.items():
-            chosen |= _chosen(option, wanted.get(key, ()), {key: columns})
+            chosen |= _chosen(option, wanted.get(key, ()), {key: columns}, parts)
         return chosen
     wanted = [wanted] if isinstance(wanted, str) else list(wanted)
-    _check_known(option, wanted, dict.fromkeys(name for columns in stored.values() for name in columns))
+    known = dict.fromkeys(name for columns in stored.values() for name in columns)
+    of_parts = {name: own for name in wanted if (own := [part for part in parts.get(name, ()) if part in known])}
+    _check_known(option, wanted, {**known, **of_parts})
+    wanted += [part for own in of_parts.values() for part in own]
     return {key: {name: each[name] for name in each if name in wanted} for key, each in stored.items()}
 
 
 def _check_known(option: str, wanted: Iterable[Any], known: Mapping[Any, object]) -> None:
     for name in wanted:
         if name not in known:
-            raise NotFoundError(
-                f"{option} names {name!r}, but what the graph has for tensors is only {list(known)[:50]}"
-            )
+            raise NotFoundError(f"{option} names {name!r}, but what the graph has is only {list(known)[:50]}")

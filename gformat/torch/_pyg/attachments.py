@@ -1,7 +1,6 @@
-"""What `from_pyg` keeps of a `Data` beyond columns: values of the whole graph, sparse features and `TensorFrame`s.
+"""The values of a whole graph that `from_pyg` keeps. Their tensors are blobs, and JSON in the metadata lists them.
 
-Their tensors are blobs, and a JSON text in the metadata says how to put them together. A value with a row per node
-also gets a column with each node's row number, so it stays right when the nodes are numbered anew.
+Files of release 0.2.0 keep sparse features and `TensorFrame`s in this way too, with a column of each node's row number.
 """
 
 from __future__ import annotations
@@ -22,31 +21,19 @@ from gformat._runtime.arrays import Array, as_array
 from gformat._store.store import Store
 from gformat.errors import FormatError, GFormatError
 from gformat.sampling._sample import Fields
+from gformat.torch._pyg.columns import LAYOUTS, Recipe, is_sparse_matrix
 from gformat.torch._pyg.rows import select_rows
 from gformat.torch._tensors import as_tensor
 
 _log = logging.getLogger("gformat")
 
 CLASS_KEY = "pyg.class"
-_LAYOUTS = {"coo": torch.sparse_coo, "csr": torch.sparse_csr, "csc": torch.sparse_csc}
 _FRAME_PARTS = ("MultiNestedTensor", "MultiEmbeddingTensor")
-
-Recipe = dict[str, Any]
 
 
 def is_typed(store: Store) -> bool:
     """Whether the graph's batches are `HeteroData`."""
     return store.by_type or dict(store.header.metadata).get(CLASS_KEY) == "HeteroData"
-
-
-def is_sparse_matrix(value: Any) -> bool:
-    if not isinstance(value, torch.Tensor) or value.layout not in _LAYOUTS.values():
-        return False
-    return value.ndim == value.sparse_dim() == 2
-
-
-def is_frame(value: Any) -> bool:
-    return type(value).__name__ == "TensorFrame"
 
 
 def is_plain_value(value: Any) -> bool:
@@ -62,35 +49,19 @@ class Packer:
         self.blobs: dict[str, Array] = {}
         self._entries: list[Recipe] = []
 
-    def add(self, owner: Any, name: str, value: Any, per_row: bool) -> None:
+    def add(self, owner: Any, name: str, value: Any) -> None:
         """`owner` is a node type, a relation, or None for the whole graph and for all of a `Data`."""
-        self._entries.append({"owner": owner, "name": name, "per_row": per_row, "value": self._recipe(value)})
+        recipe = {"kind": "constant", "value": value}
+        if isinstance(value, torch.Tensor):
+            key = f"pyg.{len(self.blobs)}"
+            self.blobs[key] = as_array(value).reshape(-1)
+            recipe = {"kind": "tensor", "blob": key, "shape": list(value.shape)}
+        self._entries.append({"owner": owner, "name": name, "per_row": False, "value": recipe})
 
     def metadata(self) -> dict[str, str]:
         if not self._entries:
             return {}
         return {ATTACHMENTS_KEY: json.dumps(self._entries)}
-
-    def _recipe(self, value: Any) -> Recipe:
-        if is_sparse_matrix(value):
-            matrix = value.detach().cpu().to_sparse_csr()
-            layout = next(name for name, each in _LAYOUTS.items() if each == value.layout)
-            arrays = [self._recipe(each) for each in (matrix.crow_indices(), matrix.col_indices(), matrix.values())]
-            return {"kind": "sparse", "layout": layout, "shape": list(value.shape), "arrays": arrays}
-        if isinstance(value, torch.Tensor):
-            key = f"pyg.{len(self.blobs)}"
-            self.blobs[key] = as_array(value).reshape(-1)
-            return {"kind": "tensor", "blob": key, "shape": list(value.shape)}
-        if is_frame(value):
-            features = {kind.value: each for kind, each in value.feat_dict.items()}
-            columns = {kind.value: each for kind, each in value.col_names_dict.items()}
-            parts = {"features": self._recipe(features), "y": self._recipe(value.y)}
-            return {"kind": "frame", "columns": columns, **parts}
-        if type(value).__name__ in _FRAME_PARTS:
-            return {"kind": type(value).__name__, "fields": self._recipe(value.to_dict())}
-        if isinstance(value, dict):
-            return {"kind": "dict", "members": {name: self._recipe(each) for name, each in value.items()}}
-        return {"kind": "constant", "value": value}
 
 
 @dataclass
@@ -116,7 +87,7 @@ class _Attachment:
             raise FormatError(f"{self.store.name}: a node has no row in {self.name!r}")
         taken = select_rows(self.value, rows.long(), 0, np.empty)
         if is_sparse_matrix(taken):
-            return taken.to_sparse(layout=_LAYOUTS.get(self.recipe.get("layout", ""), torch.sparse_coo))
+            return taken.to_sparse(layout=LAYOUTS.get(self.recipe.get("layout", ""), torch.sparse_coo))
         return taken
 
 

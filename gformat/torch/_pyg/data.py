@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,20 +14,24 @@ import torch
 from gformat._commands.convert import write, write_hetero
 from gformat._commands.keywords import WriteKeywords
 from gformat._commands.write_graphs import write_graphs
-from gformat._container.blobs import ROW_SUFFIX
+from gformat._container.blobs import RECIPES_KEY
 from gformat._graph.graph import Graph, as_graph
 from gformat._graph.relations import Edges
 from gformat._graph.views import store_of
 from gformat._runtime.arguments import PathLike, import_extra
-from gformat._runtime.arrays import Array, ArrayLike, as_array
+from gformat._runtime.arrays import ArrayLike, as_array
+from gformat._store.columns import StoredColumn
+from gformat._store.layouts import LayoutStore
+from gformat._store.ragged import Ragged, take_rows
 from gformat.errors import UsageError
 from gformat.sampling._sample import Fields
 from gformat.torch._loaders.containers import batch_class, filled
-from gformat.torch._loaders.selection import WEIGHTS, Names, Selection
+from gformat.torch._loaders.selection import WEIGHTS, Columns, Names, Selection
 from gformat.torch._pyg import attachments
 from gformat.torch._pyg.adjacency import MATRICES, endpoints_of
+from gformat.torch._pyg.columns import Recipe, take_apart
 from gformat.torch._pyg.events import as_graph_of_events
-from gformat.torch._tensors import as_tensor
+from gformat.torch._tensors import as_tensor, tensor_if_array
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data, HeteroData
@@ -64,24 +70,33 @@ def to_pyg(
     selection.refuse_clashes(by_type, _STRUCTURE)
     attached = attachments.Attachments(store)
     fields: Fields = {}
-    for node_type, names in selection.nodes.items():
-        nodes = opened[node_type]
-        fields[node_type] = {"num_nodes": nodes.num_nodes}
-        fields[node_type] |= {name: as_tensor(nodes.node_data[name][:]) for name in names}
-        attached.take_rows(node_type, fields[node_type])
-    for key, names in selection.edges.items():
-        fields[key] = _edge_fields(opened[key].edges(), list(names))
+    for node_type, columns in selection.nodes.items():
+        count = store.node_type(node_type).num_nodes
+        values = {name: tensor_if_array(_all_rows(column)) for name, column in columns.items()}
+        selection.recipes.put_together(node_type, columns, values, count)
+        attached.take_rows(node_type, values)
+        fields[node_type] = {"num_nodes": count} | values
+    for key, columns in selection.edges.items():
+        fields[key] = _edge_fields(store.relation(key).primary, columns)
+        selection.recipes.put_together(key, columns, fields[key], store.relation(key).num_edges)
     data = filled(batch_class(by_type)(), fields, by_type)
     return filled(data, attached.constants, by_type)
 
 
-def _edge_fields(edges: Edges, names: list[str]) -> dict[str, Any]:
-    order = np.arange(len(edges.src))
-    if edges.edge_ids is not None:
-        order = edges.edge_ids.argsort(kind="stable")
-    values: dict[str, Any] = {name: edges.edge_data.get(name, edges.weights) for name in names}
-    fields = {name: as_tensor(each[order]) for name, each in values.items()}
-    fields["edge_index"] = as_tensor(np.stack([edges.src[order], edges.dst[order]]))
+def _all_rows(column: StoredColumn) -> Any:
+    """In memory that a tensor may change."""
+    rows = column.read(0, len(column))
+    if isinstance(rows, Ragged) and not rows.data.flags.writeable:
+        return replace(rows, data=rows.data.copy())
+    return rows
+
+
+def _edge_fields(layout: LayoutStore, columns: Columns) -> dict[str, Any]:
+    order = np.arange(layout.num_edges)
+    if layout.edge_ids is not None:
+        order = _all_rows(layout.edge_ids).argsort(kind="stable")
+    fields = {name: tensor_if_array(take_rows(_all_rows(column), order)) for name, column in columns.items()}
+    fields["edge_index"] = as_tensor(np.stack(layout.coo(0, layout.num_edges)).astype(np.int64).take(order, axis=1))
     return fields
 
 
@@ -98,7 +113,8 @@ def from_pyg(data: Data | HeteroData, path: PathLike, **options: Unpack[FromPygK
     """Writes a `Data` or `HeteroData`. Edge ids are the columns of `edge_index`. A `Batch` becomes a collection.
 
     Args:
-        data: its tensors, numbers and `TensorFrame`s are kept, and a logged warning names the rest.
+        data: its tensors, numbers, `TensorFrame`s, and lists with an item for each node or edge are kept,
+            and a logged warning names the rest.
         path: the file to write.
         options: those of `write`, or for a `HeteroData` those of `write_hetero`.
 
@@ -130,7 +146,10 @@ def from_pyg(data: Data | HeteroData, path: PathLike, **options: Unpack[FromPygK
         _write_hetero_data(data, path, reader, given)
     if reader.left_out:
         names = ", ".join(sorted(reader.left_out))
-        _log.warning("left out %s: texts, lists and the links of a split are not stored", names)
+        _log.warning(
+            "left out %s: the links of a split, texts of the whole graph and other objects are not stored",
+            names,
+        )
     if options.get("reorder") not in (None, "none") or options.get("partition_by") is not None:
         _log.warning(
             "the nodes have new numbers, so the numbers and masks of the Data do not fit the file; name a stored mask, "
@@ -169,6 +188,7 @@ class _Reader:
     def __init__(self, data: Any) -> None:
         self._data = data
         self._packer = attachments.Packer()
+        self._recipes: list[Recipe] = []
         self._taken: set[tuple[Any, str]] = set()
         self.left_out: set[str] = set()
 
@@ -178,21 +198,20 @@ class _Reader:
             skipped.update(_OF_A_SPLIT)
         return [name for name in store if name not in skipped]
 
-    def columns(self, owner: Any, store: Any, of_nodes: bool) -> dict[str, Array]:
+    def columns(self, owner: Any, store: Any, of_nodes: bool) -> dict[str, Any]:
         belongs = store.is_node_attr if of_nodes else store.is_edge_attr
-        columns = {}
+        columns: dict[str, Any] = {}
         for name in self._names(store):
             value = store[name]
-            if not belongs(name):
+            if (owner, name) in self._taken or not belongs(name):
                 continue
             self._taken.add((owner, name))
             if _is_dense(value) and (value.ndim == 1 or not self._data.__cat_dim__(name, value, store)):
                 columns[name] = as_array(value)
-            elif of_nodes and (attachments.is_sparse_matrix(value) or attachments.is_frame(value)):
-                columns[name + ROW_SUFFIX] = np.arange(len(value))
-                self._packer.add(owner, name, value, per_row=True)
-            else:
+            elif (recipe := take_apart(name, value, columns)) is None:
                 self.left_out.add(name)
+            elif recipe:
+                self._recipes.append({"owner": owner, "name": name, "recipe": recipe})
         return columns
 
     def edges(self, owner: Any, store: Any) -> Edges:
@@ -201,7 +220,7 @@ class _Reader:
         src, dst = map(as_array, endpoints_of(store))
         columns = self.columns(owner, store, of_nodes=False)
         weights = None
-        if WEIGHTS in columns and columns[WEIGHTS].ndim == 1:
+        if WEIGHTS in columns and getattr(columns[WEIGHTS], "ndim", None) == 1:
             weights = columns.pop(WEIGHTS)
         return Edges(src, dst, None, weights, columns)
 
@@ -214,10 +233,11 @@ class _Reader:
                 if (owner, name) in self._taken:
                     continue
                 if attachments.is_plain_value(store[name]) and not _holds_node_numbers(name):
-                    self._packer.add(owner, name, store[name], per_row=False)
+                    self._packer.add(owner, name, store[name])
                 else:
                     self.left_out.add(name)
-        return {"blobs": self._packer.blobs, "metadata": self._packer.metadata()}
+        recipes = {RECIPES_KEY: json.dumps(self._recipes)} if self._recipes else {}
+        return {"blobs": self._packer.blobs, "metadata": self._packer.metadata() | recipes}
 
 
 def _is_dense(value: Any) -> bool:

@@ -28,12 +28,13 @@ from gformat.sampling._nodes import NodeSampler, NodeSeeds
 from gformat.sampling._options import Exclude
 from gformat.sampling._sample import Sampler
 from gformat.sampling._times import as_times
-from gformat.torch._loaders.containers import part_of
+from gformat.torch._loaders.containers import fill, part_of
 from gformat.torch._loaders.epochs import draw_seed
 from gformat.torch._loaders.link_inputs import negative_options
 from gformat.torch._loaders.selection import edge_columns
+from gformat.torch._pyg.columns import make_lists
 from gformat.torch._pyg.outputs import to_output
-from gformat.torch._tensors import as_tensor
+from gformat.torch._tensors import tensor_if_array
 
 
 class PygSampler(BaseSampler):
@@ -91,8 +92,9 @@ class PygSampler(BaseSampler):
             src, dst = edges.edge_index
             nodes = part(layout.rows.name).n_id[dst if self._plan.inward else src]
             positions = _positions(layout, nodes, edges)
-            for name, column in columns.items():
-                edges[name] = as_tensor(take(column, positions))
+            values = {name: tensor_if_array(take(column, positions)) for name, column in columns.items()}
+            make_lists(columns, values)
+            fill(edges, values)
         return data
 
 

@@ -16,7 +16,7 @@ from gformat._rows.rows import take
 from gformat._runtime.arguments import PathLike
 from gformat._runtime.arrays import as_selection
 from gformat.errors import UsageError
-from gformat.torch._loaders.selection import Names, Selection
+from gformat.torch._loaders.selection import Names, Selection, dense_columns
 from gformat.torch._tensors import as_tensor
 
 
@@ -25,7 +25,7 @@ def _read_only(*_: object) -> NoReturn:
 
 
 class FeatureStore(pyg.FeatureStore):
-    """The node data that `node_data` names, or all.
+    """The node data that `node_data` names, or all, as far as a tensor can hold it.
 
     PyG would index edge data by node, so `PygSampler.attach_edge_data` adds that.
     """
@@ -36,7 +36,8 @@ class FeatureStore(pyg.FeatureStore):
     def __init__(self, graph: Graph | PathLike | Sequence[PathLike], node_data: Names | None = None) -> None:
         super().__init__()
         self.graph = as_graph(graph)
-        self._names = Selection(store_of(self.graph), {}, node_data, None).nodes
+        chosen = Selection(store_of(self.graph), {}, node_data, None).nodes
+        self._names = {name: dense_columns(columns) for name, columns in chosen.items()}
 
     def _find(self, attr: pyg.TensorAttr) -> NodeData | None:
         store = store_of(self.graph)
