@@ -23,6 +23,7 @@ from gformat._formats.schema import Schema
 from gformat._formats.shards import join_tables
 from gformat._formats.splits import MASKS, SPLIT_NAMES, split_number
 from gformat._formats.tables import data_table
+from gformat._store.ragged import Ragged
 from gformat._store.strings import Strings
 from gformat.errors import InputError, UsageError
 
@@ -140,6 +141,10 @@ def _id_lists(reader: InputReader, value: Any, options: ReadOptions) -> list[Tab
 
 def _values_as_ids(file: str, batch: RowBatch) -> RowBatch:
     ids, *others = batch.data.values()
-    if others or not (isinstance(ids, Strings) or (ids.dtype.kind in "iu" and len(ids.shape) == 1)):
+    if not isinstance(ids, Ragged):
+        ids = np.asarray(ids)
+    if others or not (
+        isinstance(ids, Strings) or (isinstance(ids, np.ndarray) and ids.dtype.kind in "iu" and ids.ndim == 1)
+    ):
         raise InputError(f"{file} must hold one list of ids; a mask goes with --node-data train_mask=FILE")
-    return RowBatch({}, ids if isinstance(ids, Strings) else np.asarray(ids))
+    return RowBatch({}, ids)

@@ -168,8 +168,23 @@ def test_a_data_and_listed_links_keep_pygs_meaning(path):
     assert edges_of(first(LinkNeighborLoader(path, [-1], [[1], [0]], None, [30], time_attr="time"))) == [0, 1, 3]
 
 
-def test_data_named_train_that_is_no_mask_is_left_alone(path):
-    gformat.write(path, [1, 2], [0, 0], edge_data={"train": [815, 4711]})
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ({"test_mask": [False, True]}, "no 'train_mask'"),
+        ({"train": [1, np.nan]}, "must hold bool"),
+        ({"train": ["true", ""]}, "must hold bool"),
+    ],
+)
+def test_a_split_that_cannot_be_obeyed_is_refused(path, data, message):
+    gformat.write(path, [1, 2], [0, 0], edge_data=data)
+    with pytest.raises(gformat.UsageError, match=message):
+        LinkNeighborLoader(path, [-1])
+
+
+@pytest.mark.parametrize("values", [[815, 4711], [1.0, 2.5], ["night", "day"]])
+def test_data_named_train_that_is_no_mask_is_left_alone(path, values):
+    gformat.write(path, [1, 2], [0, 0], edge_data={"train": values})
     assert [edges_of(batch) for batch in LinkNeighborLoader(path, [-1])] == [[1], [0]]
 
 

@@ -126,6 +126,14 @@ def with_typed_parts(rank, whole, part):
             torch.testing.assert_close(ours.to_dict(), alone.to_dict(), rtol=0, atol=0, msg=str(options))
 
 
+def with_links_of_all_relations(whole, part):
+    options = {"merge_relations": True, "edge_mask": "keep", "neg_sampling_ratio": 1, "batch_size": 99, "seed": 3}
+    options |= {"shuffle": True, "world_size": 2}
+    found = exactly(3, LinkNeighborLoader(part, [2], "keep", process_group=dist.group.WORLD, **options))
+    for ours, alone in zip(found, LinkNeighborLoader(whole, [2], "keep", **options)):
+        torch.testing.assert_close(ours.to_dict(), alone.to_dict(), rtol=0, atol=0)
+
+
 def write_typed(path):
     rng = np.random.default_rng(0)
     counts = {"author": 30, "paper": 40}
@@ -142,6 +150,7 @@ def both_ways(rank, model, path, parts, typed):
     with_whole_graphs(rank, gformat.open(path))
     with_parts(rank, model, gformat.open(path), parts)
     with_typed_parts(rank, gformat.open(typed), gformat.open(typed, partitions=[rank, rank + 2]))
+    with_links_of_all_relations(gformat.open(typed), gformat.open(typed, partitions=[rank, rank + 2]))
 
 
 def test_two_ranks(model, path, tmp_path):

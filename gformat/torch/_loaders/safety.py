@@ -9,6 +9,9 @@ import functools
 import logging
 from dataclasses import replace
 
+import numpy as np
+
+from gformat._store.columns import StoredColumn
 from gformat._store.data_columns import declared_time
 from gformat._store.store import Store
 from gformat.errors import UsageError
@@ -46,11 +49,32 @@ def _training_mask(store: Store) -> str | None:
         data = relation.primary.data
         if "train_mask" in data:
             names.add("train_mask")
-        elif "train" in data and is_mask(data["train"]):
+        elif "train" in data and _is_meant_as_mask(data["train"]):
             names.add("train")
     if len(names) > 1:
         raise UsageError("some relations have the mask 'train' and some 'train_mask'; store all under one name")
     return next(iter(names), None)
+
+
+def _is_meant_as_mask(column: StoredColumn) -> bool:
+    """With a null, a table's flags become categories or floats. Those are refused later, and must not be ignored."""
+    if column.labels is not None:
+        return set(column.labels) <= {"false", "true"}
+    if column.dtype.kind != "f" or column.row_shape or column.kind != "fixed":
+        return is_mask(column)
+    windows = (window for array in column.arrays().values() for _, window in array.windows())
+    return all((np.isin(window, (0, 1)) | np.isnan(window)).all() for window in windows)
+
+
+def _require_training_mask(store: Store, mask: str | None) -> None:
+    for key, relation in store.relations.items():
+        data = relation.primary.data
+        for name in ("val_mask", "test_mask"):
+            if name in data and mask not in data:
+                raise UsageError(
+                    f"{key} has {name!r} but no 'train_mask', so its held-out edges would be sampled; "
+                    "store that mask, name another as edge_mask, or pass edge_mask=False"
+                )
 
 
 def _with_times(store: Store, options: Options, seeds_have_times: bool) -> Options:
@@ -96,6 +120,8 @@ def safe_for_links(
         if links[0].chosen is None and any(_has_data(store, each, mask) for each in links):
             links = [each._replace(chosen=mask) if _has_data(store, each, mask) else each for each in links]
             notes.append(f"the links are those of {mask!r}")
+        if options.edge_mask is None:
+            _require_training_mask(store, mask)
         if options.edge_mask is None and mask is not None:
             options = replace(options, edge_mask=mask)
             notes.append(f"edges outside {mask!r} are left out, unless edge_mask=False")
