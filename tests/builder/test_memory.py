@@ -8,6 +8,7 @@ import tracemalloc
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import gformat
@@ -84,3 +85,42 @@ def test_partitions_without_edges_cost_a_relation_nothing(save, path):
     gformat.convert(edges, path)  # loads the kernels
     per_pair = (cost(20_000) - cost(2000)) / (18_000 * 60)
     assert (per_pair < 2).all()
+
+
+COMMAND = """
+import re, sys
+from gformat._cli.main import cli
+cli(sys.argv[1:], standalone_mode=False)
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+"""
+
+
+def within_300_mib(*words):
+    """What a command printed."""
+    command = [sys.executable, "-c", COMMAND, *map(str, words), "--memory=300M"]
+    done = subprocess.run(command, check=True, capture_output=True, text=True)
+    assert int(done.stdout.split()[-1]) / 1024 <= 300
+    return done.stdout + done.stderr
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/status"), reason="reads the peak from /proc")
+def test_long_lists_of_what_to_drop_stay_within_the_bound(path, tmp_path):
+    src, dst = np.random.default_rng(0).integers(200_000, size=(2, 100_000))
+    gformat.convert(pa.table({"src": src, "dst": dst, "relation": src % 100}), path, num_nodes=200_000)
+    pq.write_table(pa.table({"src": src, "dst": dst}), tmp_path / "pairs.parquet")
+    within_300_mib("convert", path, path, "--force", "--drop-edges", tmp_path / "pairs.parquet")
+    assert gformat.open(path).num_edges == 0
+    pq.write_table(
+        pa.table({"id": np.arange(15_000_000, dtype=np.int32)}), tmp_path / "ids.parquet", use_dictionary=False
+    )
+    assert "raise the budget" in within_300_mib("convert", path, path, "-f", "--drop-nodes", tmp_path / "ids.parquet")
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/status"), reason="reads the peak from /proc")
+def test_many_long_categories_stay_within_the_bound(save, path, tmp_path):
+    texts = pa.array([f"{number:0>250}" for number in range(400_000)])
+    gformat.write(path, [0], [1], num_nodes=len(texts), node_data={"c": texts}, column_type={"c": "category"})
+    assert "raise the budget" in within_300_mib("export", path, tmp_path / "nodes.parquet", "--nodes")
+    assert "the same graph" in within_300_mib("diff", path, path)
+    within_300_mib("update", path, "--node-data", save("id,c / 5,new"), "--missing-ids=keep")
+    assert gformat.open(path).node_data["c"][5] == len(texts)

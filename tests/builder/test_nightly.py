@@ -249,13 +249,12 @@ def test_no_scratch_file_or_log_holds_a_secret(save, path, tmp_path, caplog):
     assert b"SECRET" not in b"".join([*written, caplog.text.encode(), path.read_bytes()])
 
 
-@pytest.mark.parametrize("options", [{}, {"missing_ids": "fill"}], ids=str)
-def test_an_absurd_node_count_is_refused_before_any_work(path, options):
-    gformat.write(path, [0], [1], node_data={"x": np.ones((2, 64), np.float32)})
-    nodes = pa.table({"id": [2], "x": [[1.0] * 64]})
-    steps = []
-    with pytest.raises(gformat.GFormatError, match=r"no row for|needs .* TiB"):
+@pytest.mark.parametrize("missing_ids", ["error", "fill"])
+@pytest.mark.parametrize("value", [[1.5] * 64, "category", "text" * 100], ids=["quantized", "category", "text"])
+def test_an_absurd_node_count_is_refused_before_any_pass_over_the_nodes(path, value, missing_ids):
+    """No pass over that many would end."""
+    gformat.write(path, [0], [1], node_data={"x": [value, value]}, feature_dtype="qint8")
+    with pytest.raises(gformat.GFormatError, match=r"no row for|needs .* free"):
         grow(
-            path, [(1, 2)], node_data=nodes, num_nodes=6 * 10**10, progress=lambda *step: steps.append(step), **options
+            path, [(1, 2)], node_data=pa.table({"id": [2], "x": [value]}), num_nodes=6 * 10**14, missing_ids=missing_ids
         )
-    assert len(steps) < 100

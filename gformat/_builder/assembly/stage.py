@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -32,6 +33,7 @@ from gformat._tasks.workspace import Workspace
 
 _log = logging.getLogger("gformat")
 _BEST_COMPRESSION = 4096
+_MOST_SHRINKING = 8  # from float32 to 4 bits
 
 
 def assemble(
@@ -87,6 +89,19 @@ def _plan_file(
         header.graphs = header.node_types.pop()
         header.graphs.starts = describe_starts(planner, list(starts.values()), bounds[GRAPHS])
     return planner
+
+
+def expect_node_data(workspace: Workspace, plan: BuildPlan, nodes: Mapping[str, Nodes], path: PathLike) -> None:
+    """Refuses node data that no disk here holds before any pass over it, as after a mistyped node count."""
+    size = 0
+    for each in nodes.values():
+        for name, column in each.data.items():
+            meaning = each.meanings[name]
+            may_shrink = meaning.items or meaning.quantization or plan.options.feature_dtype
+            size += each.count * math.ceil(column.row_bytes / (_MOST_SHRINKING if may_shrink else 1))
+    if plan.options.compress:
+        size //= _BEST_COMPRESSION
+    workspace.expect_output(os.path.dirname(os.path.realpath(as_path(path))), size, as_path(path))
 
 
 def _least_size(file: FilePlan, storage: Storage) -> int:

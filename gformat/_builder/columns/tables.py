@@ -61,7 +61,7 @@ def add_table(workspace: Workspace, owner: DataOwner, table: Loaded, options: Bu
         listed = len(numbers)
         if listed < owner.count:
             if not covers_some:
-                first_new = min(map(len, old.values()), default=0)
+                first_new = min(map(len, old.values()), default=base.count)
                 _require_rows(workspace, owner, table.source.name, numbers, first_new, options)
             unlisted = {name: _padded(column, meanings[name], owner.count) for name, column in old.items()}
             columns = replace_rows(workspace, unlisted, numbers, columns)
