@@ -8,9 +8,10 @@
 4. `nodes` gives each new node a number, and puts the node data in that order.
 5. `edges` joins the records of each relation to the base's, and mirrors, filters or merges them.
 6. `reordering` renumbers the nodes, if that was asked for.
-7. `erasing` blanks what deleted nodes and edges leave behind.
+7. `erasing` blanks what deleted nodes and edges leave behind, and unused categories.
 8. `sorting` sorts each relation into its layouts.
 9. `assembly` plans the file, writes each partition, and commits.
 
 No stage imports another. What they hand on is in `records`, and the work that several need is in `columns` and `ids`.
+`records/history.py` says what a file remembers of its inputs, so that none is added twice.
 """

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from gformat._formats import notes
 from gformat._formats.find.locations import expand
 from gformat._formats.find.streams import Stream
 from gformat._formats.guess.dialect import sniff
@@ -123,6 +124,8 @@ def _text_layout(stream: Stream, options: ReadOptions) -> tuple[ReadOptions, lis
             rows = sample.rows[titles:]
             options = replace(options, skip_rows=rows[0].line.number - 1, header=False)
     above = [row for row in sample.rows if not rows or row.line.number < rows[0].line.number]
+    for line, _ in above:
+        notes.note(stream.name, f"took line {line.number} for a title or header: {line.text[:60]!r}", "above the ids")
     return options, [row.cells[0] for row in above]
 
 

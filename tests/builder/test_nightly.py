@@ -171,6 +171,13 @@ def test_fill_never_covers_a_value_that_the_input_has(save, path, name, options)
     assert grow(path, save("src,dst / 1,2"), missing_ids="fill")["rating"] == [4, -1]
 
 
+def test_a_word_does_not_turn_integer_ids_into_text_unasked(save, path):
+    gformat.convert([(0, 1)], path)
+    with pytest.raises(gformat.InputError, match="--ids text"):
+        grow(path, save("src,dst / 1,ann / bo,0"))
+    assert grow(path, save("src,dst / 1,ann / bo,0"), ids="text")["src"] == ["0", "1", "bo"]
+
+
 def test_undated_rows_get_no_date(save, path):
     gformat.convert(
         save("src,dst,time / 0,1,2024-05-01"), path, node_data=save("id,born / 0,2001-02-03 / 1,2002-03-04", "n.csv")

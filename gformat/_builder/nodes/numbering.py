@@ -67,6 +67,12 @@ def number_nodes(workspace: Workspace, base: Nodes, given: NodeInput, uses: Type
             nodes = map_ids(workspace, base, uses, as_text)
         except RepeatedIdError:
             raise InputError(f"two nodes{of} of the old file have one id; run `gformat validate`") from None
+        was_text = base.ids is not None and base.ids.kind == "text"
+        if base.count and not was_text and not as_text and nodes.ids is not None and nodes.ids.kind == "text":
+            raise InputError(
+                f"the old ids{of} are integers, but some new ones are text, such as a null or a header; "
+                "correct those, or pass --ids text to make all ids text"
+            )
         _report_mapping(workspace, base, nodes, reason)
     else:
         count = max(keep_as_numbers(uses.defining, given.num_nodes), base.count)
@@ -164,8 +170,6 @@ def _report_mapping(workspace: Workspace, base: Nodes, nodes: Nodes, reason: str
     _log.info("mapped %s ids%s to node numbers in %s order (%s)", f"{nodes.count - base.count:,}", of, order, reason)
     if ids.kind != "text" or (base.ids is not None and base.ids.kind == "text"):
         return
-    if base.count:
-        _log.warning("the ids%s were integers, but are text from now on", of)
     # A few words among integers are most likely nulls, or a header that is repeated.
     words = workspace.run("check ids", partial(_few_words, min(_MAX_WORDS, len(ids) // 4)), ids)
     if words:
