@@ -5,11 +5,12 @@ from __future__ import annotations
 import logging
 from contextlib import ExitStack
 
-from gformat._builder.assembly.stage import assemble, expect_node_data
+from gformat._builder.assembly.stage import assemble
 from gformat._builder.base import read_base
 from gformat._builder.columns.values import require_column_types
 from gformat._builder.edges.stage import build_relations
 from gformat._builder.erasing import erase_deleted
+from gformat._builder.footprint import expect_node_data
 from gformat._builder.nodes.stage import build_node_types
 from gformat._builder.options import BuildOptions
 from gformat._builder.planning import plan_build
@@ -51,7 +52,7 @@ def build(
             loaded = load_input(workspace, plan)
         base = read_base(workspace, plan, reading or ReadOptions())
         nodes = build_node_types(workspace, plan, base, loaded)
-        expect_node_data(workspace, plan, nodes, output)
+        expect_node_data(workspace, nodes.values(), plan.options, output)
         relations = build_relations(workspace, plan, base, loaded, nodes)
         del loaded  # what is left of it would stay in memory while the edges are sorted
         require_column_types(plan.options.column_type, [*nodes.values(), *relations])

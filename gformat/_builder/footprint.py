@@ -1,12 +1,15 @@
-"""The memory that grows with the relations, columns and partitions, and which no scratch file can take."""
+"""What a build is sure to need: memory for its header, which no scratch file can take, and disk for its node data."""
 
 from __future__ import annotations
 
+import math
+import os
 from collections.abc import Collection, Sequence
 
 from gformat._builder.options import BuildOptions
 from gformat._builder.records.owners import Nodes
 from gformat._builder.records.relations import EdgeList
+from gformat._runtime.arguments import PathLike, as_path
 from gformat._runtime.messages import counted
 from gformat._tasks.workspace import Workspace
 
@@ -16,6 +19,8 @@ _COLUMN_BYTES = 2200
 _ARRAY_BYTES = 1150
 _LISTED_BYTES = 40  # for each partition that a column lists, whether or not it has an array there
 _ID_COLUMNS = 3
+BEST_COMPRESSION = 4096
+_MOST_SHRINKING = 8  # from float32 to 4 bits
 
 
 def reserve_for_header(
@@ -45,3 +50,16 @@ def reserve_for_header(
         while_writing += columns * (_COLUMN_BYTES + filled * _ARRAY_BYTES + num_partitions * _LISTED_BYTES)
     what = f"describing {counted(len(relations), 'relation')} in {counted(num_partitions, 'partition')}"
     workspace.reserve(while_sorting, what, after_tasks=while_writing)
+
+
+def expect_node_data(workspace: Workspace, nodes: Collection[Nodes], options: BuildOptions, path: PathLike) -> None:
+    """Refuses node data that no disk here holds before any pass over it, as after a mistyped node count."""
+    size = 0
+    for each in nodes:
+        for name, column in each.data.items():
+            meaning = each.meanings[name]
+            may_shrink = meaning.items or meaning.quantization or options.feature_dtype
+            size += each.count * math.ceil(column.row_bytes / (_MOST_SHRINKING if may_shrink else 1))
+    if options.compress:
+        size //= BEST_COMPRESSION
+    workspace.expect_output(os.path.dirname(os.path.realpath(as_path(path))), size, as_path(path))

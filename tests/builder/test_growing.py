@@ -177,7 +177,7 @@ def test_settings_may_change_while_a_graph_grows(tmp_path, path, old_options, ne
 )
 def test_ids_of_another_kind(save, path, old, new, ids):
     gformat.convert(save(old), path)
-    gformat.convert([path, save(new)], path, force=True)
+    gformat.convert([path, save(new)], path, force=True, ids="text" if isinstance(ids[0], str) else None)
     gformat.validate(path)
     assert ids_of(gformat.open(path)["node"]) == ids
 

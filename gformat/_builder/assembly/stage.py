@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import math
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -18,6 +17,7 @@ from gformat._builder.assembly.columns import ColumnPlanner
 from gformat._builder.assembly.description import describe_node_type, describe_relations
 from gformat._builder.assembly.plan import FilePlan
 from gformat._builder.assembly.writing import write_plan
+from gformat._builder.footprint import BEST_COMPRESSION
 from gformat._builder.records.owners import Nodes
 from gformat._builder.records.plan import BuildPlan
 from gformat._builder.records.relations import SortedRelation
@@ -32,8 +32,6 @@ from gformat._runtime.arguments import PathLike, as_path
 from gformat._tasks.workspace import Workspace
 
 _log = logging.getLogger("gformat")
-_BEST_COMPRESSION = 4096
-_MOST_SHRINKING = 8  # from float32 to 4 bits
 
 
 def assemble(
@@ -91,21 +89,8 @@ def _plan_file(
     return planner
 
 
-def expect_node_data(workspace: Workspace, plan: BuildPlan, nodes: Mapping[str, Nodes], path: PathLike) -> None:
-    """Refuses node data that no disk here holds before any pass over it, as after a mistyped node count."""
-    size = 0
-    for each in nodes.values():
-        for name, column in each.data.items():
-            meaning = each.meanings[name]
-            may_shrink = meaning.items or meaning.quantization or plan.options.feature_dtype
-            size += each.count * math.ceil(column.row_bytes / (_MOST_SHRINKING if may_shrink else 1))
-    if plan.options.compress:
-        size //= _BEST_COMPRESSION
-    workspace.expect_output(os.path.dirname(os.path.realpath(as_path(path))), size, as_path(path))
-
-
 def _least_size(file: FilePlan, storage: Storage) -> int:
-    return sum(size // _BEST_COMPRESSION if storage.level(key) else size for key, _, size in file.outlines())
+    return sum(size // BEST_COMPRESSION if storage.level(key) else size for key, _, size in file.outlines())
 
 
 def _warn_of_blobs(plan: BuildPlan) -> None:
