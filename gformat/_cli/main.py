@@ -32,6 +32,7 @@ COMMANDS = (
     "split",
     "fetch",
     "shuffle",
+    "compile",
 )
 _WRONG_CALLS = (UsageError, OutputExistsError, NotFoundError, OutOfRangeError)
 

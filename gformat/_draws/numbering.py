@@ -26,9 +26,9 @@ class Numbering:
         self._least_room = expected + 1
         self.wide = limit is not None and limit > 2**32
         self._limit = limit
-        self._direct = False
+        self.direct = False
         self.all_keys = np.empty(1, np.int64)  # with the room for more
-        self._slots = _NO_SLOTS
+        self.slots = _NO_SLOTS
         self.count = 0
 
     @staticmethod
@@ -57,10 +57,10 @@ class Numbering:
         """Forgets the keys, and keeps the memory."""
         if not self.count:
             return
-        if self._direct and _DIRECT_WORDS * self.count < len(self._slots):
-            self._slots[self.keys] = 0
+        if self.direct and _DIRECT_WORDS * self.count < len(self.slots):
+            self.slots[self.keys] = 0
         else:
-            self._slots.view(np.uint8).fill(0)
+            self.slots.view(np.uint8).fill(0)
         self.count = 0
 
     def insert(self, keys: Array, numbers: Array | None = None) -> Array:
@@ -71,13 +71,13 @@ class Numbering:
             for start in range(0, len(keys), _STEP):
                 self.insert(keys[start : start + _STEP], numbers[start:])
             return numbers
-        self._reserve(self.count + len(keys))
+        self.reserve(self.count + len(keys))
         self.count = self._search(self.count, keys, numbers, INSERT)
         return numbers
 
     def append(self, keys: Array) -> None:
         """Gives each key the next number, even a known one, which is still found under its first."""
-        self._reserve(self.count + len(keys))
+        self.reserve(self.count + len(keys))
         self.count = self._search(self.count, keys, np.empty(len(keys), np.int64), APPEND)
 
     def find(self, keys: Array, wide: bool = False) -> Array:
@@ -87,11 +87,11 @@ class Numbering:
         return numbers
 
     def _search(self, count: int, given: Array, numbers: Array, mode: int, wide: bool = False) -> int:
-        if self._direct:
-            return look_up(self._slots, self.all_keys, count, given, mode, numbers)
-        return probe(self._slots, self.all_keys, count, self.wide or wide, given, mode, numbers)
+        if self.direct:
+            return look_up(self.slots, self.all_keys, count, given, mode, numbers)
+        return probe(self.slots, self.all_keys, count, self.wide or wide, given, mode, numbers)
 
-    def _reserve(self, count: int) -> None:
+    def reserve(self, count: int) -> None:
         if count < len(self.all_keys):  # the kernel writes one key past the last
             return
         if count > _MAX_KEYS:
@@ -99,14 +99,14 @@ class Numbering:
         old = self.keys
         room = max(count + count // _SPARE_SHARE + 1, 2 * self.count, self._least_room)
         self.all_keys = new_int64(room)
-        if self._direct:
+        if self.direct:
             self.all_keys[: len(old)] = old
             return
         if self._limit is not None and self._limit <= _DIRECT_WORDS * room:
-            self._direct = True
-            self._slots = _zero_words(self._limit)
+            self.direct = True
+            self.slots = _zero_words(self._limit)
         else:
-            self._slots = _free_slots(room)
+            self.slots = _free_slots(room)
         self._search(0, old, new_int64(len(old)), APPEND)
 
 
@@ -124,4 +124,4 @@ def _zero_words(count: int) -> Array:
     return pairs.view(np.uint32)
 
 
-_NO_SLOTS = _free_slots(1)  # of every empty table. Nothing writes to them, since `_reserve` comes before an insert.
+_NO_SLOTS = _free_slots(1)  # of every empty table. Nothing writes to them, since `reserve` comes before an insert.

@@ -6,6 +6,8 @@ import os
 import threading
 from collections.abc import Hashable, Iterable
 
+import numpy as np
+
 from gformat._container.stored_array import StoredArray
 from gformat._store.columns import StoredColumn
 from gformat._store.parts import Parts, expect_workers
@@ -13,6 +15,7 @@ from gformat._store.plan import Choice, Use
 
 # What torchrun, Open MPI and Slurm call the number of ranks on this host.
 _LOCAL_RANKS = ("LOCAL_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "SLURM_NTASKS_PER_NODE")
+_SMALL_COLUMN = 1 << 16  # bytes. There may be thousands of those, so each is left to its first read to verify.
 _WARM_FROM = 1 << 20  # a smaller array is read by its first few faults
 
 
@@ -84,6 +87,8 @@ def warm(columns: Iterable[StoredColumn | None]) -> None:
         if not is_mapped(column):
             watch(column)
             continue
+        if len(column) * column.row_bytes < _SMALL_COLUMN:
+            continue
         for array in column.arrays().values():
             array.verify()
             if not array.container.verifies and array.num_bytes >= _WARM_FROM:
@@ -98,7 +103,9 @@ def _prefetch(arrays: list[StoredArray]) -> None:
 
 
 def _use(column: StoredColumn) -> Use:
-    rows = int((column.starts[1:] - column.starts[:-1])[column.available].sum())
+    rows = len(column)
+    if column.header.tag or not column.parts.has_all_partitions:
+        rows = int(np.diff(column.starts)[column.available].sum())
     label = column.key.role
     if column.key.is_data:
         label = repr(column.name)

@@ -140,8 +140,8 @@ def groups(numbers: Array) -> Iterator[tuple[int, Array | slice]]:
     """Each distinct number, which must not be negative, with its positions."""
     if not len(numbers):
         return
-    highest = int(numbers.max())
-    if highest == numbers.min():
+    highest = int(numbers[numbers.argmax()])  # for a short array, several times as fast as `max`
+    if highest == numbers[numbers.argmin()]:
         yield highest, slice(None)
         return
     keys = numbers

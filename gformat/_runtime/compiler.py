@@ -7,11 +7,14 @@ survive a fork). NumPy sorts and slice assignment inside a kernel add seconds to
 from __future__ import annotations
 
 import contextlib
+import functools
+import gc
 from collections.abc import Callable
 from typing import Any
 
 import numba
 
+from gformat._runtime.inlining import inlined
 from gformat._runtime.kernel_cache import KernelCache
 
 Kernel = Callable[..., Any]
@@ -35,14 +38,31 @@ def borrowing_kernel(function: Kernel) -> Kernel:
 def _cached(dispatcher: Any, function: Kernel) -> Kernel:
     with contextlib.suppress(RuntimeError, OSError):  # there is no writable cache folder, or no source file
         dispatcher._cache = KernelCache(function)  # noqa: SLF001 (Numba has no public way to set a cache)
+    dispatcher.compile = functools.partial(_without_collecting, dispatcher.compile)
     return dispatcher
+
+
+def _without_collecting(compile_kernel: Callable[[Any], Any], signature: Any) -> Any:
+    """Compiling makes so many objects that Python would search all of torch's for garbage, again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return compile_kernel(signature)
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def inline(function: Kernel) -> Kernel:
     """Compiles a small function that only kernels call, and has LLVM inline it there."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return inlined(function, is_forced=True)
+
+
+def as_step(compiled: Any) -> Kernel:
+    """A kernel as a step of another one, which then does not compile the form that Python calls."""
+    return inlined(compiled.py_func, is_forced=False)
 
 
 def summing(function: Kernel) -> Kernel:
     """Like `inline`, for a function whose additions may be reordered, so that they become vector instructions."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, fastmath={"reassoc"}, **_OPTIONS)(function)
+    return inlined(function, is_forced=True, fastmath={"reassoc"})

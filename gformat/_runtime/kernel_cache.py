@@ -32,6 +32,8 @@ _CHECKSUM_SIZE = 16
 class KernelCache(NullCache):
     """The entries of one kernel. Raises RuntimeError where no cache folder can be written."""
 
+    takes_portable = True  # whether one that `gformat compile` made for all processors stands in for a missing entry
+
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
         self._numba = CompileResultCacheImpl(function)
@@ -44,7 +46,10 @@ class KernelCache(NullCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """The compiled kernel for some argument types, or None."""
-        path = self._path(signature, context.codegen())
+        processor = context.codegen().magic_tuple()
+        path = self._path(signature, processor)
+        if self.takes_portable and not os.path.exists(path):
+            path = self._path(signature, (processor[0], "generic", ""))
         try:
             entry = path.read_bytes()
         except OSError:
@@ -65,7 +70,7 @@ class KernelCache(NullCache):
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if not self._numba.check_cachable(compiled):
             return
-        path = self._path(signature, compiled.codegen)
+        path = self._path(signature, compiled.codegen.magic_tuple())
         payload = dumps(self._numba.reduce(compiled))
         temporary = path.with_name(f"{path.name}.{os.urandom(6).hex()}")
         with contextlib.suppress(OSError):  # a full disk costs the next process a compile, and no more
@@ -77,12 +82,11 @@ class KernelCache(NullCache):
             finally:
                 temporary.unlink(missing_ok=True)
 
-    def _path(self, signature: Any, codegen: Any) -> Path:
+    def _path(self, signature: Any, processor: tuple[str, ...]) -> Path:
         function = self._function
         closure = [cell.cell_contents for cell in function.__closure__ or ()]
         kinds, _ = normalize_signature(signature)
         arguments = [_describe(kind) for kind in kinds]
-        processor = codegen.magic_tuple()
         variant = (function.__code__.co_firstlineno, dumps(closure), arguments, processor, numba.config.BOUNDSCHECK)
         return self._folder / f"{self._current_prefix}.{function.__name__}.{_hash(variant)}"
 

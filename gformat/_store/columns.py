@@ -193,7 +193,7 @@ class StoredColumn:
     @cached_property
     def mappable(self) -> bool:
         """Whether every array at hand can be used in place."""
-        return all(array.mapped for array in self.arrays().values())
+        return self.parts.is_all_mapped or all(array.mapped for array in self.arrays().values())
 
     def array(self, partition: int) -> StoredArray | None:
         """None where the partition has no rows."""

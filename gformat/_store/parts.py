@@ -56,6 +56,7 @@ class Parts:
         if partitions is not None:
             self.opened = partition_mask(partitions, len(self.stored))
             self.present = self.stored & self.opened
+        self.has_all_partitions = bool(self.present.all())
         self.closed = False
         self.io = IoCounter()
         self.emptied_on_close: list[dict[Any, Any]] = []  # like `kept`, for callers that cannot afford a call
@@ -99,6 +100,14 @@ class Parts:
     def plan(self) -> Plan:
         """How the columns are read by row, with their caches."""
         return self.kept("plan", self._make_plan)
+
+    @property
+    def is_all_mapped(self) -> bool:
+        """Whether every array lies raw in a map, which spares asking each."""
+        return self.kept("is all mapped", self._find_all_mapped)
+
+    def _find_all_mapped(self) -> bool:
+        return all(each.source.map is not None and not each.header.segments["codec"].any() for each in self.containers)
 
     def _make_plan(self) -> Plan:
         if self.options.cache is not None:

@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import xxhash
@@ -18,6 +19,8 @@ from gformat._draws.edges import point_into
 from gformat._rows.source import Picks, RowPointers
 from gformat._runtime.arrays import Array, expand_ranges, starts_of
 from gformat._runtime.limits import free_bytes
+from gformat._store.joined import joined_row_nodes, read_joined
+from gformat._store.layouts import LayoutStore
 from gformat._tasks.ordering import stable_order
 from gformat.sampling._hops import Hop
 from gformat.sampling._routes import Role, Route
@@ -25,6 +28,7 @@ from gformat.sampling._routes import Role, Route
 _FEWEST_RELATIONS = 8
 _MOST_EDGES = 1 << 22  # of one relation: a larger one has enough to give for a pass of its own
 _SHARE_OF_MEMORY = 1 / 8
+_INDPTR_AT_ONCE = 1 << 20
 _RUN_BYTES = 64  # while a bundle is made
 
 
@@ -138,20 +142,25 @@ def _kind(route: Route) -> Hashable:
     return layout.rows.name, layout.neighbors.name, layout.row_order, columns
 
 
+def _check_numbers(layouts: list[LayoutStore], offsets: Array, columns: Mapping[Role, Array]) -> None:
+    limits = {"I2": (columns["neighbors"], [layouts[0].neighbors.num_nodes] * len(layouts))}
+    if "edge_ids" in columns:
+        limits["I3"] = columns["edge_ids"], [layout.num_edge_ids for layout in layouts]
+    for rule, (numbers, counts) in limits.items():
+        is_bad = (numbers < 0) | (numbers >= np.repeat(counts, np.diff(offsets)))
+        if is_bad.any():
+            raise layouts[offsets.searchsorted(is_bad.argmax(), "right") - 1].damaged(rule)
+
+
 def _copy(routes: list[Route]) -> _Copy:
     offsets = starts_of(np.array([route.layout.num_edges for route in routes]))
-    columns = {role: column.empty(offsets[-1]) for role, column in routes[0].columns.items()}
-    nodes = np.empty(offsets[-1], np.int64)
-    for route, start, stop in zip(routes, offsets.tolist(), offsets[1:].tolist()):
-        layout = route.layout
-        nodes[start:stop] = layout.row_nodes(0, layout.num_edges)
-        for role, column in route.columns.items():
-            columns[role][start:stop] = column.read(0, layout.num_edges)
-        layout.checked_indices(columns["neighbors"][start:stop])
-        if "edge_ids" in columns and start < stop:
-            ids = columns["edge_ids"][start:stop]
-            if int(ids.min()) < 0 or int(ids.max()) >= layout.num_edge_ids:
-                raise layout.damaged("I3")
+    layouts = [route.layout for route in routes]
+    columns = {role: read_joined([route.columns[role] for route in routes]) for role in routes[0].columns}
+    _check_numbers(layouts, offsets, columns)
+    # Dense `indptr`s can be far longer than their edges, so only some are held at a time.
+    turns = np.cumsum([len(layout.indptr) for layout in layouts]) // _INDPTR_AT_ONCE
+    cuts = [0, *(np.flatnonzero(np.diff(turns)) + 1).tolist(), len(layouts)]
+    nodes = np.concatenate([joined_row_nodes(layouts[start:stop]) for start, stop in pairwise(cuts)])
 
     starts_run = np.ones(len(nodes) + 1, bool)  # with one more for the end
     starts_run[1:-1] = nodes[1:] != nodes[:-1]

@@ -18,6 +18,7 @@ from gformat.sampling._bundles import Bundle
 from gformat.sampling._hop_kernels import EDGE_IDS, NEIGHBORS, PARENTS, POSITIONS
 from gformat.sampling._hops import Hop, Request, draw_hop
 from gformat.sampling._joint import keep_jointly
+from gformat.sampling._mapped_hops import MappedRoute
 from gformat.sampling._plan import HopPlan, Sources
 from gformat.sampling._routes import Route
 from gformat.sampling._sample import EdgeList, Sample
@@ -78,7 +79,7 @@ class _SamplerState:
                 reached.last_hop = range(reached.numbering.count)
             self._hop(plan.all_sources, None)
         plan.huge_pages.count_reads(self._edges.count)
-        nodes = {name: reached.result(plan.disjoint, plan.recycler) for name, reached in self._reached.items()}
+        nodes = {name: reached.result(plan.disjoint, plan.allocate) for name, reached in self._reached.items()}
         return Sample(nodes, self._edge_list(), not plan.options.induced, self._seeds.times)
 
     def _hop(self, sources: Sources, depth: int | None) -> None:
@@ -97,11 +98,29 @@ class _SamplerState:
             self._add_waiting(edges, far_type, depth)
 
     def _follow(self, route: Route, depth: int | None) -> None:
-        frontier = self._reached[route.near_type].last_hop
+        near = self._reached[route.near_type]
+        start = self._edges.count
+        mapped = self._mapped[route, depth is None]
+        left = near.last_hop
+        if mapped is not None and mapped.is_plain and depth is not None and route.number not in self._seeds.banned:
+            far = self._reached[route.far_type]
+            rows = self._workspace.plain_rows
+            first = mapped.follow(near, far, self._keying(depth), route.fanouts[depth], rows, self._edges)
+            left = range(first, left.stop)
+        if left or mapped is None:
+            self._follow_in_steps(route, mapped, left, depth)
+        self._runs[0, route.number, depth or 0] = start
+        self._runs[1, route.number, depth or 0] = self._edges.count - start
+
+    def _keying(self, depth: int | None) -> tuple[int, int]:
+        """The `stream` and `reuse` of `make_rows`. Seeds draw afresh, since one may be given twice."""
+        if depth and self._plan.reuse_draws > 1:
+            return self._rng_seed % _COUNTED_BATCHES, self._plan.reuse_draws
+        return self._stream, 1
+
+    def _follow_in_steps(self, route: Route, mapped: MappedRoute | None, frontier: range, depth: int | None) -> None:
         node_bits = self._reached[route.far_type].node_bits
         edges = self._edges
-        run_start = edges.count
-        mapped = self._mapped[route, depth is None]
         step = len(frontier) + 1 if mapped is None else _ROWS_AT_ONCE
         for first in range(frontier.start, max(frontier.stop, frontier.start + 1), step):
             request = self._request(route, depth, first, min(step, frontier.stop - first))
@@ -112,17 +131,13 @@ class _SamplerState:
                 with self._plan.recycler.in_use():
                     self._append(_as_table(self._plan.reader.draw(route, request), request, first, node_bits))
             self._number(route.far_type, start, depth)
-        self._runs[0, route.number, depth or 0] = run_start
-        self._runs[1, route.number, depth or 0] = edges.count - run_start
 
     def _request(self, route: Route, depth: int | None, first: int, count: int) -> Request:
         """For some of the nodes that a route expands. It is good until the next is made."""
         near = self._reached[route.near_type]
         rows = self._workspace.rows(count)
         fanout = ALL if depth is None else route.fanouts[depth]
-        # Seeds draw afresh: they may be given twice, and each time must have draws of its own.
-        reuse = self._plan.reuse_draws if depth else 1
-        stream = self._stream if reuse == 1 else self._rng_seed % _COUNTED_BATCHES
+        stream, reuse = self._keying(depth)
         kernels.make_rows(near.numbering.all_keys, first, near.node_bits, stream, reuse, route.number, fanout, rows)
         if route.ranking_scale is not None:
             kernels.limit_rows(self._limits_of(route), rows)
@@ -220,7 +235,7 @@ class _SamplerState:
         plan = self._plan
         count = self._edges.count
         bounds = np.empty(len(plan.routes) + 1, np.int64)
-        out = plan.recycler.empty((len(plan.edge_fields) * count,), _INT64)
+        out = plan.allocate((len(plan.edge_fields) * count,), _INT64)
         kernels.group_by_route(self._edges.table, self._runs, plan.edge_fields, bounds, out)
         ids = out[2 * count : 3 * count] if plan.relations.with_ids else None
         positions = out[len(out) - count :] if plan.keeps_positions else None

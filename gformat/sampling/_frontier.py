@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from gformat._draws.numbering import Numbering
-from gformat._runtime.allocation import Recycler
 from gformat._runtime.arrays import Array, as_int64
 from gformat.errors import UsageError
 from gformat.sampling._sample import SampledNodes
@@ -54,12 +55,12 @@ class Reached:
         keys = np.sort(self.numbering.keys)
         return keys & ((1 << self.node_bits) - 1), keys >> self.node_bits
 
-    def result(self, disjoint: bool, recycler: Recycler) -> SampledNodes:
+    def result(self, disjoint: bool, allocate: Callable[..., Array]) -> SampledNodes:
         keys = self.numbering.keys
-        nodes = recycler.empty(keys.shape, _INT64)
+        nodes = allocate(keys.shape, _INT64)
         if not disjoint:
             nodes[...] = keys
             return SampledNodes(nodes, self._counts)
         np.bitwise_and(keys, (1 << self.node_bits) - 1, nodes)
-        subgraphs = np.right_shift(keys, self.node_bits, recycler.empty(keys.shape, _INT64))
+        subgraphs = np.right_shift(keys, self.node_bits, allocate(keys.shape, _INT64))
         return SampledNodes(nodes, self._counts, subgraphs)

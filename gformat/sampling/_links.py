@@ -81,18 +81,20 @@ class LinkSampler(HopSampler[LinkSeeds]):
         count = len(links.src)
         relations = _relations_of(links)
         src, dst = self._with_negatives(links, relations, rng_seed)
-        owners = np.resize(np.arange(count), len(dst))  # negative i is one of link i modulo their number
+        owners = np.arange(len(dst)) % max(count, 1)  # negative i is one of link i modulo their number
         types = self._types.take(relations[owners], axis=1)
         sources = count if self._options.triplets else len(src)  # the negatives of a triplet share its source
         endpoints = np.concatenate([src[:sources], dst])
         by_type, indices, order = self._seeds(endpoints, np.concatenate([types[0, :sources], types[1]]))
 
-        seeds = Seeds(by_type, banned=self._banned(links, relations))
+        seeds = Seeds(by_type, banned=self._banned(links, relations) if self._options.exclude else {})
         link_of_tree = np.concatenate([owners[:sources], owners])[order]
         if links.times is not None:
             seeds = seeds._replace(times=links.times[link_of_tree])
         sample = expand(self.plan, seeds, rng_seed)
-        sample.links = SampledLinks(types, np.resize(indices[:sources], len(src)), indices[sources:], count)
+        sample.links = SampledLinks(
+            types, indices[owners] if self._options.triplets else indices[:sources], indices[sources:], count
+        )
         if links.times is not None:
             sample.times = links.times[owners]
         if self.plan.disjoint:  # the trees of a link's endpoints and of its negatives count as its subgraph
@@ -135,7 +137,7 @@ class LinkSampler(HopSampler[LinkSeeds]):
                 indices[own] = np.arange(len(by_type[name]))
                 order.append(np.arange(len(endpoints))[own])
             else:
-                by_type[name], indices[own] = np.unique(endpoints[own], return_inverse=True)
+                by_type[name], indices[own] = _distinct(endpoints[own])
         return by_type, indices, np.concatenate(order)
 
     def _banned(self, links: LinkSeeds, relations: Array) -> dict[int, Pairs]:
@@ -162,7 +164,7 @@ class LinkSampler(HopSampler[LinkSeeds]):
             sample.metadata = seeds.input_id, src[:count], dst[:count], negatives, times, seeds.labels
         else:
             labels = _labels_with(seeds, len(src) - count)
-            sample.metadata = seeds.input_id, np.stack([src, dst]), labels, self.counted(sample.times)
+            sample.metadata = seeds.input_id, np.array([src, dst]), labels, self.counted(sample.times)
         if self._numbers is not None:
             labelled = count if self._options.triplets else len(src)
             sample.metadata += (np.resize(self._numbers[_relations_of(seeds)], labelled),)
@@ -182,6 +184,18 @@ class LinkSampler(HopSampler[LinkSeeds]):
         fields[src_type]["seed_time"] = times
         fields[dst_type]["seed_time"] = times
         return fields
+
+
+def _distinct(nodes: Array) -> tuple[Array, Array]:
+    """As `np.unique` with `return_inverse`, which takes several times as long for a few nodes."""
+    order = nodes.argsort()
+    ascending = nodes.take(order)
+    is_new = np.empty(len(nodes), bool)
+    is_new[0] = True
+    np.not_equal(ascending[1:], ascending[:-1], out=is_new[1:])
+    indices = np.empty(len(nodes), np.int64)
+    indices[order] = np.add.accumulate(is_new, dtype=np.int64) - 1
+    return ascending[is_new], indices
 
 
 def _relations_of(links: LinkSeeds) -> Array:

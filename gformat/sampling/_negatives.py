@@ -38,9 +38,9 @@ class Negatives:
 
     def draw(self, link_src: Array, relations: Array, link_times: Array | None, count: int, rng_seed: int) -> Pairs:
         """Negative i belongs to link i modulo their number, and has its relation: an index among the keys."""
-        src = np.resize(link_src, count)
-        dst = np.empty(count, np.int64)
         pending = np.arange(count)
+        src = link_src.take(pending % len(link_src))
+        dst = np.empty(count, np.int64)
         for attempt in range(_ROUNDS):
             links = pending % len(link_src)
             times = None
@@ -73,6 +73,8 @@ class _Pools:
         self._pools = {node_type.number: _Pool(plan, node_type, weights) for node_type in dict.fromkeys(node_types)}
 
     def draw(self, stream: int, counters: Array, relations: Array, times: Array | None) -> Array:
+        if len(self._pools) == 1:
+            return self._pools[self._types[0]].draw(stream, counters, times)
         nodes = np.empty(len(counters), np.int64)
         for number, own in groups(self._types[relations]):
             nodes[own] = self._pools[number].draw(stream, counters[own], None if times is None else times[own])
@@ -116,12 +118,13 @@ class _Pool:
 
     def draw(self, stream: int, counters: Array, times: Array | None) -> Array:
         """A node for each counter, that exists at its time."""
-        sizes = np.full(len(counters), self._size)
+        sizes = np.empty(len(counters), np.int64)
+        sizes.fill(self._size)
         if self._births is not None and self._birth_keys is not None and times is not None:
             sizes = self._birth_keys.searchsorted(time_limits(self._births.scale, times, None).latest, "right")
         name = self._node_type.name
         if self._sums is None:
-            if not sizes.all():
+            if np.count_nonzero(sizes) < len(sizes):
                 raise InputError(f"no node of {name!r} exists at the time of a link, so it can have no negative")
             _, picks = draw_edges(stream, counters, sizes, 1, True)
         else:

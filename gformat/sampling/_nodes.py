@@ -32,6 +32,9 @@ class HopSampler(Sampler[_Seeds]):
     def columns(self) -> list[StoredColumn]:
         return self.plan.columns
 
+    def allocate_with(self, allocate: Callable[..., Array]) -> None:
+        self.plan.allocate = allocate
+
     def changed(self, sample: Sample) -> Sample:
         for change in self.changes:
             sample = change(sample)

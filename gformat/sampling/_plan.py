@@ -22,7 +22,7 @@ from gformat.sampling._hop_kernels import EDGE_IDS, NEIGHBORS, PARENTS, POSITION
 from gformat.sampling._mapped_hops import MappedRoutes
 from gformat.sampling._node_times import NodeTimes
 from gformat.sampling._options import Fanouts, SamplerOptions
-from gformat.sampling._reader import Reader
+from gformat.sampling._reader import Allocate, Reader
 from gformat.sampling._reverses import check_masks_and_times, leaking_links
 from gformat.sampling._routes import Route, fanouts_by_relation, layout_for
 from gformat.sampling._sample import Relations
@@ -109,6 +109,7 @@ class HopPlan:
 
         self.huge_pages = HugePages(self.columns)
         self.recycler = Recycler()
+        self.allocate: Allocate = self.recycler.empty  # for the arrays of a sample
         self.workspaces = Workspaces({name: node_type.num_nodes for name, node_type in store.node_types.items()})
         fields = [NEIGHBORS, PARENTS] if self.inward else [PARENTS, NEIGHBORS]
         fields += [EDGE_IDS] * bool(self.relations.with_ids) + [POSITIONS] * self.keeps_positions

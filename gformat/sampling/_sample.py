@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -117,6 +117,10 @@ class Sampler(ABC, Generic[_Seeds]):
     @abstractmethod
     def describe(self, metadata: tuple[Any, ...]) -> Fields:
         """The names and owners that a sample's metadata has in a batch. A None removes the data of that name."""
+
+    def allocate_with(self, allocate: Callable[..., Array]) -> None:
+        """It may put its samples in arrays from this function, which is like `np.empty`."""
+        return
 
     def columns(self) -> list[StoredColumn]:
         """Those that it reads by row, so that the loader can plan its memory."""

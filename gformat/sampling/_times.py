@@ -224,7 +224,7 @@ def _integers(values: Array, rounding: Callable[[Array], Array]) -> Array:
         return rounding(values).clip(-largest, largest).astype(np.int64)
     if values.dtype == np.uint64:
         values = np.minimum(values, np.uint64(_HIGHEST))
-    return values.astype(np.int64).clip(_LOWEST, _HIGHEST)
+    return np.minimum(np.maximum(values.astype(np.int64), _LOWEST), _HIGHEST)
 
 
 def _float_keys(values: Array) -> Array:

@@ -192,6 +192,7 @@ def test_a_dropped_pass_leaves_no_thread_and_no_memory_on_the_device(given, wide
     loader = NeighborLoader(given(wide), [1], device="cuda")
     before = torch.cuda.memory_allocated()
     assert first(loader).wide.is_cuda
+    del loader  # which keeps a file's features there
     assert torch.cuda.memory_allocated() <= before
     assert not [each for each in threading.enumerate() if each.name.startswith("gformat-loader")]
 

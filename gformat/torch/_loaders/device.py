@@ -9,12 +9,16 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from typing import Any
 
+import numpy as np
 import torch
+from torch.utils.data import get_worker_info
 
 from gformat._runtime.arrays import Array, DType
 from gformat.errors import UsageError
 from gformat.torch._loaders.containers import shallow_copy, values_of
 from gformat.torch._loaders.prefetch import on_threads
+
+_LEAST_PINNED = 1 << 16  # bytes. The driver copies fewer at once.
 
 
 def map_tensors(value: Any, function: Callable[[Any], Any]) -> Any:
@@ -117,17 +121,22 @@ class Transfer:
 
     def pinned_empty(self, shape: tuple[int, ...], dtype: DType) -> Array:
         """An array to gather into. torch keeps the pinned blocks that are freed, so later batches use them again."""
+        size = math.prod(shape) * dtype.itemsize
+        if size < _LEAST_PINNED or get_worker_info() is not None:
+            return np.empty(shape, dtype)
         with torch.cuda.device(self.device):
-            block = torch.empty(math.prod(shape) * dtype.itemsize, dtype=torch.uint8, pin_memory=True)
+            block = torch.empty(size, dtype=torch.uint8, pin_memory=True)
         return block.numpy().view(dtype).reshape(shape)
 
-    def move_all(self, batches: Iterable[Any]) -> Iterator[Any]:
-        if self.is_cuda:
-            batches = on_threads(self._copy_ahead, batches, threads=1, ahead=1)
+    def move_all(self, batches: Iterable[Any], are_copied: bool) -> Iterator[Any]:
+        """are_copied: they have been through `copy_ahead`."""
+        if self.is_cuda and not are_copied:
+            batches = on_threads(self.copy_ahead, batches, threads=1, ahead=1)
         for batch in batches:
-            yield map_tensors(batch, self._hand_over)
+            stream = torch.cuda.current_stream(self.device) if self.is_cuda else None
+            yield map_tensors(batch, partial(self._hand_over, stream))
 
-    def _copy_ahead(self, batch: Any) -> Any:
+    def copy_ahead(self, batch: Any) -> Any:
         """Copies the dense tensors. It returns when that is complete, so the host's memory may be used again."""
         with self.on_side_stream():
             moved = map_tensors(batch, self._start_copy)
@@ -140,10 +149,9 @@ class Transfer:
             return value.to(self.device, non_blocking=True)
         return value
 
-    def _hand_over(self, value: Any) -> Any:
+    def _hand_over(self, stream: torch.cuda.Stream | None, value: Any) -> Any:
         """Moves what was not copied ahead, on the caller's stream."""
-        moved = value.to(self.device)
-        if _is_dense(moved) and moved.is_cuda:
-            # The side stream must not take the memory back while the caller's stream still reads it.
-            moved.record_stream(torch.cuda.current_stream(self.device))
-        return moved
+        if stream is None or not _is_dense(value) or value.device != self.device:
+            return value.to(self.device)
+        value.record_stream(stream)  # the side stream must not take the memory back while the caller's still reads it
+        return value

@@ -243,7 +243,10 @@ class Loader(DataLoader[Any]):
         if threads and is_noticed and self._options.threads is None and not self._waits():
             samples = on_threads(partial(plan.run, plan.sample), jobs, threads, self._ahead(threads))
             return self._on_threads(partial(plan.run, maker.make_batch), samples, 0)
-        return self._on_threads(partial(plan.run, partial(plan.batch, maker=maker)), jobs, threads)
+        make = partial(plan.run, partial(plan.batch, maker=maker))
+        if maker.transfer is not None and self._copies_at_once():
+            make = partial(_then, make, maker.transfer.copy_ahead)
+        return self._on_threads(make, jobs, threads)
 
     def _maker(self) -> BatchMaker:
         """A transform expects the whole batch on the host."""
@@ -315,7 +318,7 @@ class Loader(DataLoader[Any]):
 
     def _on_threads(self, make: Callable[[Any], Any], tasks: Iterable[Any], threads: int) -> Iterator[Any]:
         if self.pin_memory and torch.cuda.is_available():
-            make = partial(_in_pinned_memory, make)
+            make = partial(_then, make, partial(map_tensors, function=pinned))
         if self._plan.lockstep is not None:
             return self._plan.lockstep.map(make, tasks, self._ahead(threads))
         if threads:
@@ -326,7 +329,13 @@ class Loader(DataLoader[Any]):
         transfer = self._plan.maker.transfer
         if transfer is None:
             return batches
-        return transfer.move_all(batches)
+        return transfer.move_all(batches, are_copied=self._copies_at_once())
+
+    def _copies_at_once(self) -> bool:
+        """Whether whoever makes a batch also copies it to the GPU. A further thread would want the GIL too."""
+        transfer = self._plan.maker.transfer
+        is_final = self.transform is None and not self._has_hooks and not self.num_workers and not self.pin_memory
+        return transfer is not None and transfer.is_cuda and is_final and self._options.threads != 0
 
     @property
     def io_stats(self) -> IoStats:
@@ -367,8 +376,8 @@ def _transformed(transform: Transform | None, batch: Any) -> Any:
     return transform(batch)
 
 
-def _in_pinned_memory(make: Callable[[Any], Any], task: Any) -> Any:
-    return map_tensors(make(task), pinned)
+def _then(make: Callable[[Any], Any], finish: Callable[[Any], Any], task: Any) -> Any:
+    return finish(make(task))
 
 
 # What workers run. A task is the seeds of a batch and its random seed, so that no worker needs all inputs.

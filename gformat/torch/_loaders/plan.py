@@ -72,6 +72,8 @@ class Plan(Dataset[int]):
         transfer = None
         if options.device is not None:
             transfer = Transfer(options.device)
+            if transfer.is_cuda and not options.num_workers:
+                sampler.allocate_with(transfer.pinned_empty)
         self.maker = self.maker_class(sampler, source, options.transform_sampler_output, transfer)
         self.lockstep = None
         self._workers = options.num_workers

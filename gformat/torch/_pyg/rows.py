@@ -16,7 +16,7 @@ from gformat.sampling._reader import Allocate
 from gformat.torch._loaders.prefetch import is_loader_thread
 
 _BYTE = np.dtype(np.uint8)
-_FEWEST_ROWS = 64  # for fewer, torch's own call is quicker
+_SMALL_BYTES = 1 << 15  # of a result for which torch's own call is quicker
 _LARGE_BYTES = 1 << 17  # from which it matters where the memory of a result comes from
 
 
@@ -26,7 +26,8 @@ def select_rows(value: Any, index: torch.Tensor, dim: int, allocate: Allocate) -
         return _of_other(value, index, dim)
     if value.layout != torch.strided:
         return _of_sparse(value, index, dim)
-    if index.numel() < _FEWEST_ROWS or not _is_plain(value) or dim % value.ndim != 0:
+    is_small = index.numel() * value.nbytes <= _SMALL_BYTES * value.shape[dim]
+    if is_small or not _is_plain(value) or dim % value.ndim != 0:
         return value.index_select(dim, index if value.is_cpu else index.to(value.device))
     return _of_plain(value, index, allocate)
 
