@@ -91,3 +91,14 @@ def test_ogb_labels_that_are_text(raw, path):
     graph = gformat.open(path)
     assert graph.graphs.to_arrow()["y"].to_pylist() == ["get name", "run"]
     assert graph.node_data["y"].labels == ("a", "b", "c")
+
+
+def save_ogb(save, name, **more):
+    for table, text in {"edge": "0,1 / 1,2", "num-node-list": "3", "num-edge-list": "2", **more}.items():
+        folder = save(text, f"{name}/raw/{table}.csv").parents[1]
+    return folder
+
+
+def test_a_table_that_ogb_does_not_have_is_a_blob(save, path, caplog):
+    gformat.convert(save_ogb(save, "ogbn_arxiv", extra="a,b"), path)
+    assert gformat.open(path).blobs["extra"].tobytes() == b"a,b\n" and not caplog.text

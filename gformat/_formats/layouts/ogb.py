@@ -125,9 +125,18 @@ def _homogeneous(raw: Path, tables: dict[str, Any], spool: Spool) -> Manifest:
         manifest.nodes[GRAPHS] = NodeSection(len(num_nodes))
     if "graph-label" in tables:
         manifest.nodes[GRAPHS].data.append(data_entry(_graph_labels(tables.pop("graph-label"), spool), "y"))
-    for name in tables:
-        notes.warn(str(raw), f"left out {name!r}, since OGB's layout has no such table")
+    _add_blobs(manifest, tables, "", spool)
     return manifest
+
+
+def _add_blobs(manifest: Manifest, tables: dict[str, Any], prefix: str, spool: Spool) -> None:
+    """For tables that OGB's layout does not have, so that it is unknown whose rows they are."""
+    for name, given in tables.items():
+        content = whole_text(spool, given) if isinstance(given, Path) else np.asarray(given)
+        if isinstance(content, np.ndarray) and content.dtype.kind not in "biuf":
+            content = "\n".join(content.ravel().astype(str)).encode()
+        manifest.blobs.append((prefix + name, content))
+        notes.note(manifest.name, f"OGB's layout has no table {prefix + name!r}, so it is stored as a blob")
 
 
 def _graph_labels(given: Any, spool: Spool) -> Array:
@@ -151,7 +160,7 @@ def _heterogeneous(raw: Path, tables: _Tables, spool: Spool) -> Manifest:
         manifest.nodes[name] = NodeSection(len(ids[name]), numbered=True, data=_data(tables.pop(name)))
     for key, own in tables.items():
         if _SEPARATOR not in key and "edge" not in own:
-            notes.warn(str(raw), f"left out {key!r} of {list(own)}, which is no node type and no relation")
+            _add_blobs(manifest, own, f"{key}/", spool)
             continue
         names = key.split(_SEPARATOR)
         if len(names) != 3 or names[0] not in ids or names[2] not in ids:
