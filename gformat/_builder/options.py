@@ -38,7 +38,7 @@ class BuildOptions:
         Section.DATA, "For a node that a table lacks.  [default: error]"
     )
     feature_dtype: Literal["float16", "bfloat16", "float32", "qint8", "qint4"] | None = option(
-        Section.DATA, "Cast data that is floating-point, or quantize it to 8 or 4 bits."
+        Section.DATA, "Cast features that are floats, or quantize them to 8 or 4 bits. Targets and times stay."
     )
     column_type: Mapping[str, str] | None = option(
         Section.DATA,

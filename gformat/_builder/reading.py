@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -17,6 +17,7 @@ from gformat._builder.records.loaded import KeyColumn, Loaded, LoadedInput, Stor
 from gformat._builder.records.plan import BuildPlan
 from gformat._container.header import MAX_VALUE_BYTES
 from gformat._formats.model import DATA, EdgeBatch, GraphInput, NotSplittableError, RowBatch, Source, Table
+from gformat._formats.types.values import narrowed
 from gformat._runtime.arguments import valid_text
 from gformat._store.ragged import Ragged
 from gformat._store.strings import MAX_ID_BYTES, Strings
@@ -66,6 +67,29 @@ def _take_key_columns(graph: GraphInput, loaded: Mapping[int, Loaded], options: 
 
 
 def load_sources(workspace: Workspace, sources: Sequence[Source]) -> list[Loaded]:
+    """Where only some batches of a column fit float32, its sources are read again, and all stay float64."""
+    results = _load_whole(workspace, sources)
+    dtypes: dict[Any, set[str]] = {}
+    for loaded in results:
+        for name in loaded.source.narrow:
+            dtypes.setdefault(_column_of(loaded, name), set()).update(
+                part.dtype.name for part in loaded.values.get(name, ())
+            )
+    for position, loaded in enumerate(results):
+        source = loaded.source
+        narrow = [name for name in source.narrow if len(dtypes[_column_of(loaded, name)]) < 2]
+        if len(narrow) < len(source.narrow):
+            (results[position],) = _load_whole(workspace, [replace(source, narrow=narrow)])
+            results[position].source = source
+    return results
+
+
+def _column_of(loaded: Loaded, name: str) -> tuple[object, str]:
+    """The sources of one relation share their columns."""
+    return getattr(loaded.source, "relation", loaded), name
+
+
+def _load_whole(workspace: Workspace, sources: Sequence[Source]) -> list[Loaded]:
     try:
         return _load(workspace, sources, split=True)
     except NotSplittableError:
@@ -95,7 +119,7 @@ def _run_pieces(workspace: Workspace, group: list[Loaded], split: bool, local: b
         source = loaded.source
         pieces = source.pieces if split or not source.unsplit else [source.unsplit]
         owners += [loaded] * len(pieces)
-        work += [(piece, source.text_ids) for piece in pieces]
+        work += [(piece, source.text_ids, source.narrow) for piece in pieces]
     read = partial(_read_piece, min(workspace.task_bytes, MAX_BATCH_BYTES))
     for number, batches in enumerate(workspace.stream("read", read, work, local)):
         owner = owners[number]
@@ -105,8 +129,8 @@ def _run_pieces(workspace: Workspace, group: list[Loaded], split: bool, local: b
             owner.add(batch)
 
 
-def _read_piece(size: int, work: tuple[_Piece, bool], spill: Spill) -> list[StoredBatch | BadRecord]:
-    piece, text_ids = work
+def _read_piece(size: int, work: tuple[_Piece, bool, Collection[str]], spill: Spill) -> list[StoredBatch | BadRecord]:
+    piece, text_ids, narrow = work
     stored: list[StoredBatch | BadRecord] = []
     waiting: list[_Batch] = []
     id_bytes = 0  # of those that wait
@@ -123,7 +147,7 @@ def _read_piece(size: int, work: tuple[_Piece, bool], spill: Spill) -> list[Stor
             return [*stored, bad_record]
         count = len(next(iter({**ids, **values}.values())))
         for name, column in values.items():
-            values[name] = keep_values(column, spill)
+            values[name] = keep_values(narrowed(column) if name in narrow else column, spill)
         batch = _Batch(count, ids, values)
         id_bytes += batch.id_bytes()
         if not waiting or id_bytes > size or waiting[0].form() != batch.form():
@@ -179,7 +203,7 @@ def _columns(batch: EdgeBatch | RowBatch) -> tuple[dict[str, Any], dict[str, Any
         ids = {"src": batch.src, "dst": batch.dst, "relation": batch.relation}
         values |= {"weights": batch.weights, "ids": batch.edge_ids}
     else:
-        ids = {"ids": batch.ids}
+        ids = {"ids": batch.ids, **batch.endpoints}
         for name, key in batch.keys.items():
             ids[_FOREIGN_KEY + name] = key.ids
             values[_FOREIGN_KEY + name] = key.present

@@ -16,7 +16,8 @@ from gformat._tasks.progress_bar import progress_bar
 @click.command(short_help="Shuffle the lines of files of any size.")
 @click.argument("paths", nargs=-1, metavar="INPUT... OUTPUT")
 @click.option("--seed", type=int, required=True, metavar="N", help="The same seed gives the same bytes.")
-@click.option("--header", is_flag=True, help="Keep the first line first, in each output.")
+@click.option("--header/--no-header", default=None, help="Keep the first line first.  [default: in a table]")
+@click.option("--quoting/--no-quoting", default=None, help="Refuse a line that ends in a quote.  [default: in a table]")
 @click.option("--shards", type=int, metavar="N", help="Write N files of equal line counts.")
 @shared.resources
 @flags(JobOptions, "engine")

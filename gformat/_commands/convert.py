@@ -83,7 +83,7 @@ def _parse(given: Mapping[str, Any], inherited: Iterable[str] = ()) -> tuple[Bui
     settings = take_options(BuildOptions, rest)
     reading = take_options(ReadOptions, rest)
     refuse_rest(rest)
-    reading = replace(reading, ids=settings.ids, undirected=settings.undirected, merge=settings.merge)
+    reading = replace(reading, ids=settings.ids, undirected=settings.undirected)
     return settings, replace(reading, column_type=settings.column_type, inherited=tuple(inherited))
 
 

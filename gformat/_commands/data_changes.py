@@ -13,6 +13,7 @@ import numpy as np
 from gformat._builder.assembly.columns import ColumnPlanner, Cuts
 from gformat._builder.assembly.plan import FilePlan, edge_prefix, node_prefix
 from gformat._builder.base import read_ids, stored_nodes
+from gformat._builder.columns.endpoints import match_endpoints
 from gformat._builder.columns.tables import add_table, warn_of_node_order
 from gformat._builder.columns.uses import Use, look_up
 from gformat._builder.columns.values import cast_features
@@ -21,18 +22,22 @@ from gformat._builder.erasing import erase_categories, erase_retired
 from gformat._builder.options import BuildOptions
 from gformat._builder.reading import load_sources
 from gformat._builder.records.history import History
+from gformat._builder.records.loaded import Loaded
 from gformat._builder.records.owners import DataOwner, Nodes
 from gformat._container import header as model
 from gformat._container.header import NONE, ROW_ORDERS, Column, Header
 from gformat._formats.model import DATA, GRAPHS, Meaning, Table, is_bipartite, multihot_key, reverse_key
-from gformat._runtime.arrays import starts_of
+from gformat._formats.options import ReadOptions
+from gformat._formats.stored import stored_edges
+from gformat._runtime.arrays import Array, starts_of
 from gformat._store.columns import StoredColumn
 from gformat._store.data_columns import declared_time
 from gformat._store.layouts import LayoutStore
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationStore
 from gformat._store.store import Store
-from gformat._tasks.chain import Chain, on_demand
+from gformat._tasks.chain import Chain, Records, on_demand
+from gformat._tasks.filtering import copy_rows, keep_rows
 from gformat._tasks.gathering import gather
 from gformat._tasks.workspace import Workspace
 from gformat._validation.digests import edge_digest
@@ -128,7 +133,7 @@ class DataEditor:
         base = stored_nodes(node_type, with_data=True) if keep_unlisted else DataOwner(count=0)
         for table in loaded:
             add_table(self._workspace, nodes, table, self._options, base)
-        cast_features(nodes.data, self._options.feature_dtype)
+        cast_features(self._workspace, [nodes.data], self._options.feature_dtype)
         nodes.ids = None  # they stay as they are
         erase_retired(self._workspace, nodes)
         erase_categories(self._workspace, [(nodes.meanings, [nodes.data])])
@@ -141,7 +146,9 @@ class DataEditor:
             raise UsageError("edge data is given in edge-id order, but the file has no edge ids; convert with the data")
         result = DataOwner(count=layout.num_records)
         for table in load_sources(self._workspace, tables):
-            if table.ids("ids"):
+            if table.ids("src"):
+                result.count = self._match_endpoints(relation, table)
+            elif table.ids("ids"):
                 result.count = layout.num_records
                 look_up(self._workspace, result, [Use(table, "ids")])
             elif table.count in (layout.num_records, layout.num_edge_ids):
@@ -152,8 +159,22 @@ class DataEditor:
                     message += f", or {layout.num_edge_ids} with their reverses"
                 raise InputError(message)
             add_table(self._workspace, result, table, self._options, DataOwner(count=0))
-        cast_features(result.data, self._options.feature_dtype)
+        cast_features(self._workspace, [result.data], self._options.feature_dtype)
         return result
+
+    def _match_endpoints(self, relation: RelationStore, table: Loaded) -> int:
+        """Returns the number of edge ids that the table is for: those of the records, or of their mirrors too."""
+        layout = relation.primary
+        stored = stored_edges(relation, layout.name, ReadOptions())
+        count = layout.num_edge_ids if table.count == relation.num_edges else layout.num_records
+        edges = {name: stored[name] for name in ("src", "dst", "ids")}
+        edges = copy_rows(self._workspace, keep_rows(self._workspace, edges, partial(_has_id_below, count)))
+        nodes = [
+            Nodes(each.name, count=each.num_nodes, retired=each.retired, ids=read_ids(self._workspace, each.ids))
+            for each in (relation.src, relation.dst)
+        ]
+        match_endpoints(self._workspace, edges, table, nodes)
+        return count
 
     def _change_layouts(self, relation: RelationStore, new: DataOwner, names: Sequence[str]) -> None:
         """Those of `names` that `new` lacks are removed."""
@@ -218,3 +239,7 @@ def _hold_the_same(relation: RelationStore, reverse: RelationStore, name: str) -
     if not same_labels or column.time_unit != twin.time_unit:
         return False
     return edge_digest(relation.primary, [column]) == edge_digest(reverse.primary, [twin], reverse=True)
+
+
+def _has_id_below(count: int, edges: Records) -> Array:
+    return edges["ids"].read() < count

@@ -15,7 +15,7 @@ from gformat._formats.export.listing import Listing
 from gformat._formats.export.matrix_market import write_matrix_market
 from gformat._formats.export.npz import write_npz
 from gformat._formats.export.parquet import edge_note, node_note, write_parquet
-from gformat._formats.export.text import write_delimited
+from gformat._formats.export.text import with_types, write_delimited
 from gformat._graph.graph import GraphSource, open_own
 from gformat._graph.tables.edges import EDGE_ID, EdgeTable
 from gformat._graph.tables.nodes import NodeTable
@@ -216,7 +216,7 @@ def _write_edges(listing: Listing, stream: IO[bytes], kind: str, escape: bool) -
     elif kind == "mtx":
         write_matrix_market(stream, listing)
     else:
-        write_delimited(stream, listing.windows(), _SEPARATORS[kind], escape)
+        write_delimited(stream, with_types(listing.windows(), listing.key), _SEPARATORS[kind], escape)
 
 
 def _warn_of_losses(listing: Listing, kind: str) -> None:
@@ -227,6 +227,5 @@ def _warn_of_losses(listing: Listing, kind: str) -> None:
     if names:
         _log.warning("left out the node data %s; --nodes exports that", names)
     is_square = len({node_type.num_nodes for node_type in node_types}) == 1
-    hides_types = kind in _SEPARATORS or (kind == "mtx" and is_square)
-    if len(node_types) > 1 and hides_types:
+    if len(node_types) > 1 and kind == "mtx" and is_square:
         _log.warning("the endpoints are of different node types; convert this export with --bipartite")

@@ -71,7 +71,8 @@ class ConvertKeywords(WriteKeywords, total=False):
     keep_columns: bool
     columns: Sequence[str] | None
     exclude_columns: Sequence[str] | None
-    bipartite: bool
+    bipartite: bool | None
+    directed: bool
     weight_dtype: DTypeLike | None
     time_format: str | None
     delimiter: str | None

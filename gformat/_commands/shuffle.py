@@ -26,6 +26,11 @@ from gformat._container.preamble import MAGIC
 from gformat._files.output import Output, check_output, new_files
 from gformat._formats.find.locations import as_paths, expand
 from gformat._formats.find.streams import Spool, Stream
+from gformat._formats.guess.headers import has_header
+from gformat._formats.guess.names import names_endpoints
+from gformat._formats.guess.sample import ends_in_quote, take_sample
+from gformat._formats.options import ReadOptions
+from gformat._formats.text.files import read_head
 from gformat._runtime.arguments import PathLike, Size, as_path, whole_number
 from gformat._runtime.arrays import Array, ceil_div, starts_of
 from gformat._runtime.messages import format_size
@@ -72,7 +77,8 @@ def shuffle(
     output: PathLike,
     *,
     seed: int,
-    header: bool = False,
+    header: bool | None = None,
+    quoting: bool | None = None,
     shards: int | None = None,
     memory: Size | None = None,
     temp_dir: PathLike | None = None,
@@ -90,12 +96,14 @@ def shuffle(
         inputs: A path, URL, glob or folder, or a list of them.
         output: The file to write.
         seed: A whole number from 0.
-        header: Each input starts with the same header line, which stays first in each output.
+        header: Each input starts with the same header line, which stays first in each output. By default a
+            table keeps the header that `convert` would find: a `.csv` or `.tsv` file, or one that names its endpoints.
+        quoting: Refuse a line that ends within a quoted field, whose record would be torn. By default, in a table.
         shards: Write that many files of equal line counts: `out-00000-of-00004.txt` and so on for `out.txt`.
         memory: This and the other keywords are those of `convert`.
 
     Raises:
-        InputError: An input is no text with lines, or has another header than the first.
+        InputError: An input is no text with lines, has another header than the first, or ends a line in a quote.
         OutputExistsError: An output exists, and `force` was not given.
 
     Example:
@@ -116,9 +124,11 @@ def shuffle(
             clock = [time.perf_counter()]
             names = [name for location in as_paths(inputs) for name in expand(location, storage_options)]
             with start_job(started, output, job) as workspace:
-                head, text = _join([spool.unpacked(spool.stream(name)) for name in names], header)
+                streams = [spool.unpacked(spool.stream(name)) for name in names]
+                is_table, is_headed = _table_and_header(streams, header)
+                head, text = _join(streams, is_headed)
                 clock.append(time.perf_counter())
-                num_lines, buckets = _scatter(workspace, text, seed)
+                num_lines, buckets = _scatter(workspace, text, seed, is_table if quoting is None else quoting)
                 clock.append(time.perf_counter())
                 sort = partial(_sort_bucket, seed, len(buckets))
                 with contextlib.closing(workspace.stream("sort", sort, buckets, keep=False)) as in_order:
@@ -134,6 +144,37 @@ def _shard_paths(output: str, shards: int | None) -> list[str]:
     count = whole_number("shards", shards, 1, MAX_SHARDS)
     stem, extension = os.path.splitext(output)
     return [f"{stem}-{number:05}-of-{count:05}{extension}" for number in range(count)]
+
+
+def _table_and_header(streams: Sequence[Stream], header: bool | None) -> tuple[bool, bool]:
+    """By the first input that has a line."""
+    stream = next((stream for stream in streams if stream.size), None)
+    if stream is None:
+        return False, False
+    is_table = re.search(r"(?i)\.[ct]sv(?:\.\w+)?$", stream.name) is not None
+    if header is not None:
+        return is_table or header, header
+    try:
+        sample = take_sample(read_head(stream), ReadOptions(comment="none"))
+    except InputError:
+        return is_table, False  # it is no text that a table could have
+    if not sample.rows or not (is_table or names_endpoints(sample.rows[0].cells[:2])):
+        return is_table, False
+    found = has_header(sample.head, sample.rows, min(len(sample.rows[0].cells), 2), [], None)
+    if sample.head.shards.doubt:
+        raise sample.head.shards.doubt
+    return True, found
+
+
+def _refuse_open_quotes(data: Array, bounds: Array) -> None:
+    counts = np.diff(np.flatnonzero(data == ord('"')).searchsorted(bounds))
+    for line in np.flatnonzero(counts % 2).tolist():
+        text = data[bounds[line] : bounds[line + 1]].tobytes().decode(errors="replace")
+        if ends_in_quote(text):
+            advice = "save the table with one record a line, or pass --no-quoting if quote marks are plain text"
+            raise InputError(
+                f"a quote is open at the end of the line {text[:60]!r}, so its record would be torn; {advice}"
+            )
 
 
 def _line_end(text: Chain, start: int) -> int:
@@ -199,7 +240,7 @@ def _lines_per_byte(text: Chain) -> float:
     return num_lines / max(sum(map(len, probes)), 1)
 
 
-def _scatter(workspace: Workspace, text: Chain, seed: int) -> tuple[int, list[Bucket]]:
+def _scatter(workspace: Workspace, text: Chain, seed: int, quoting: bool) -> tuple[int, list[Bucket]]:
     """The number of lines, and the buckets."""
     if len(text) > MAX_BYTES:
         raise InputError(f"the inputs have {len(text)} bytes, and a shuffle takes at most 2^48")
@@ -213,12 +254,14 @@ def _scatter(workspace: Workspace, text: Chain, seed: int) -> tuple[int, list[Bu
     num_buckets = ceil_div(len(text), bucket_bytes)
     workspace.expect(int(len(text) * (1 + 8 * density)))
     ranges = [range(start, min(start + chunk_bytes, len(text))) for start in range(0, len(text), chunk_bytes)]
-    results = workspace.map("scatter", partial(_group_lines, text, seed, num_buckets, bucket_bytes // 4), ranges)
+    results = workspace.map(
+        "scatter", partial(_group_lines, text, quoting, seed, num_buckets, bucket_bytes // 4), ranges
+    )
     return sum(num_lines for num_lines, _ in results), buckets_of([chunk for _, chunk in results])
 
 
 def _group_lines(
-    text: Chain, seed: int, num_buckets: int, longest: int, span: range, spill: Spill
+    text: Chain, quoting: bool, seed: int, num_buckets: int, longest: int, span: range, spill: Spill
 ) -> tuple[int, GroupedChunk]:
     """Counts and groups the lines that start in a range. Of one that is longer than `longest`, only the start goes."""
     from gformat._commands import shuffle_kernels as kernels
@@ -228,6 +271,8 @@ def _group_lines(
     end = _line_end(text, span.stop - 1)
     data = _with_slack(text[base : min(end, span.stop + longest)], kernels.SLACK)
     bounds = _line_bounds(data[: span.stop - 1 - base], end - base, starts_text=span.start == 0)
+    if quoting:
+        _refuse_open_quotes(data, bounds)
 
     sizes = np.full(num_buckets, kernels.SLACK)
     kernels.measure_buckets(seed, base, bounds, longest, sizes)

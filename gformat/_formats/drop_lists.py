@@ -74,12 +74,14 @@ def _lists(reader: InputReader, value: Any, options: ReadOptions) -> list[Any]:
 def _edges(reader: InputReader, value: Any, options: ReadOptions) -> list[EdgeSource]:
     """Only the endpoints and the relation count, so the options that choose other columns do not apply."""
     options = options.without_inherited("header", "skip_rows", "delimiter")  # a wrong one would hide a pair
+    options = replace(options, has_known_ids=True)
     opened = reader.open(value, replace(options, format=None, weight=None, time=None, relation=None))
     if any(isinstance(each, InputTable) and each.lookup(options.src) is None for each in opened):
         options = options.without_inherited("src", "dst")
     has_relation = all(isinstance(each, InputTable) and each.lookup(options.relation) is not None for each in opened)
     relation = options.relation if has_relation or options.relation == "none" else None
     endpoints_only = replace(options, weight=None, time=None, relation=relation, columns=(), keep_columns=False)
+    endpoints_only = replace(endpoints_only, bipartite=bool(options.bipartite), directed=True, undirected=False)
     listed = reader.edges(opened, endpoints_only)
     if any(nodes.ids for nodes in listed.nodes.values()):
         raise UsageError("the edges to drop must be a plain list of edges, with original ids")

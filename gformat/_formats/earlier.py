@@ -106,13 +106,14 @@ def open_earlier(given: Any, options: ReadOptions) -> Graph:
 
 def continued_reading(old: Graph, options: ReadOptions) -> ReadOptions:
     """New ids and weights are read as the old ones were, which matters for text, since that has no types."""
+    options = replace(options, bipartite=bool(options.bipartite))  # the old file has the node types
     if options.ids is None and all(nodes.ids.kind == "text" for nodes in store_of(old).node_types.values()):
         options = replace(options, ids="text")
     if options.weight_dtype is not None or options.ids_from is not None:
         return options
     columns = [relation.primary.weights for relation in store_of(old).relations.values()]
     dtypes = {column.dtype for column in columns if column is not None}
-    if len(dtypes) != 1:
+    if len(dtypes) != 1 or dtypes == {np.dtype(np.float32)}:  # the builder checks that float32 keeps the new ones
         return options
     return replace(options, weight_dtype=dtypes.pop())
 

@@ -16,16 +16,16 @@ from gformat._formats.find.streams import Spool
 from gformat._formats.joining import read_manifest
 from gformat._formats.layouts.headers import declared_manifest
 from gformat._formats.manifest.sections import Manifest
-from gformat._formats.model import GRAPHS, GraphInput, NodeInput
+from gformat._formats.model import GRAPHS, GraphInput, NodeInput, end_types, endpoint_names
 from gformat._formats.options import ReadOptions
 from gformat._formats.read.starts import StartSpool
 from gformat._formats.read.table import InputTable, require_columns
 from gformat._formats.readers import InputReader
-from gformat._formats.schema import stored_kinds
+from gformat._formats.schema import Schema, stored_kinds
 from gformat._formats.split_files import node_masks, read_splits
 from gformat._graph.views import store_of
 from gformat._runtime.arguments import as_path
-from gformat.errors import UsageError
+from gformat.errors import InputError, UsageError
 
 
 @contextlib.contextmanager
@@ -37,16 +37,18 @@ def read_input(inputs: Any, options: ReadOptions, temp_dir: str) -> Iterator[Gra
             continued, inputs = earlier.split_inputs(inputs, options)
             if continued is None:
                 reader = InputReader(spool)
-                graph = _read_edges(reader, inputs, options)
+                graph = _read_edges(reader, inputs, options, grows=False)
             else:
                 old = stack.enter_context(earlier.open_earlier(continued, options))
                 reader = InputReader(spool, stored_kinds(store_of(old)))
                 as_before = earlier.continued_reading(old, options)
                 is_new = inputs is not earlier.NOTHING_NEW or options.split
-                graph = _read_edges(reader, inputs, as_before) if is_new else GraphInput()
+                graph = _read_edges(reader, inputs, as_before, options.ids_from is None) if is_new else GraphInput()
                 graph = earlier.after_collection(graph, old, options)
                 earlier.attach_earlier(graph, old, options)
                 options = replace(options, ids=as_before.ids)
+            if options.directed:
+                graph.edges = [replace(source, symmetric=False) for source in graph.edges]
             _add_data(graph, reader, options)
             _add_node_splits(graph, reader, options)
             sources = [*graph.edges, *graph.tables()]
@@ -58,12 +60,14 @@ def read_input(inputs: Any, options: ReadOptions, temp_dir: str) -> Iterator[Gra
         yield graph
 
 
-def _read_edges(reader: InputReader, inputs: Any, options: ReadOptions) -> GraphInput:
+def _read_edges(reader: InputReader, inputs: Any, options: ReadOptions, grows: bool) -> GraphInput:
     if options.split:
         others = None if inputs is earlier.NOTHING_NEW else inputs
         return read_splits(reader, others, options, _data_files(options), read_manifest)
     opened = reader.open(inputs, options, skipped=_data_files(options))
     tables = [each for each in opened if isinstance(each, InputTable)]
+    if not grows and len(tables) == len(opened) and not any(table.kinds for table in tables):
+        raise InputError(f"{tables[0].name} is empty; for a graph without edges, give it the header `src,dst`")
     if len(tables) == len(opened) and (manifest := declared_manifest(tables, options)):
         return read_manifest(manifest, reader)
     return reader.edges(
@@ -82,12 +86,16 @@ def _data_files(options: ReadOptions) -> set[str]:
 def _add_data(graph: GraphInput, reader: InputReader, options: ReadOptions) -> None:
     """The tables of `--node-data` and `--edge-data`."""
     plain = options.for_tables()
+    schema = Schema(endpoint_names=endpoint_names(graph.edges))
     for given_name, value in named_inputs(options.node_data):
         types = graph.node_types()
         node_type, name = _type_and_name(given_name, types)
-        (table,) = reader.tables([(name, value)], plain, "node")
+        (table,) = reader.tables([(name, value)], plain, "node", schema)
         if node_type is None and table.node_type in types:
             node_type = table.node_type
+        id_names = [column.name for column in table.reading.columns if column.role == "id"]
+        if node_type is None and len(types) == 2 and id_names and schema.endpoint_names.count(id_names[0]) == 1:
+            node_type = end_types(graph.edges[0].relation)[schema.endpoint_names.index(id_names[0])]
         if node_type is None and len(types) > 1:
             example = f"{types[0]}:x=FILE"
             raise UsageError(f"the graph has the node types {types}; say whose data this is, as in {example}")
@@ -101,7 +109,7 @@ def _add_data(graph: GraphInput, reader: InputReader, options: ReadOptions) -> N
         relations = {source.relation for source in graph.edges}
         if len(relations) != 1:
             raise UsageError("edge data needs a graph with one relation; for several, use a manifest")
-        tables = reader.tables(given, replace(plain, id_column=None), "edge")
+        tables = reader.tables(given, replace(plain, id_column=None), "edge", schema)
         graph.edge_tables.setdefault(relations.pop(), []).extend(tables)
 
 

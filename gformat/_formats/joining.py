@@ -21,6 +21,7 @@ from gformat._formats.model import (
     NodeInput,
     Table,
     end_types,
+    endpoint_names,
     expect_count,
     is_bipartite,
     with_batches,
@@ -75,12 +76,11 @@ def _add_nodes(graph: GraphInput, name: str, section: NodeSection, reader: Input
 def _add_edges(graph: GraphInput, section: EdgeSection, reader: InputReader) -> None:
     relation, entry = section.relation, section.edges
     inputs = [entry.files] if is_paths(entry.files) else entry.files  # files are opened together, to compare headers
-    part = reader.edges(
-        [each for one in inputs for each in reader.open(one, entry.options)], entry.options, entry.schema
-    )
+    options = replace(entry.options, bipartite=bool(entry.options.bipartite))  # the relation has the node types
+    part = reader.edges([each for one in inputs for each in reader.open(one, options)], options, entry.schema)
     for source in part.edges:
-        if source.symmetric and is_bipartite(relation):
-            raise UsageError(f"{source.name} is symmetric, so it cannot link two node types")
+        if source.symmetric and is_bipartite(relation) and not options.directed:
+            raise UsageError(f"{source.name} is symmetric, so it cannot link two node types; see --directed")
         if section.num_edges is not None:
             source = replace(source, check_count=expect_count(source.name, section.num_edges, "edges"))
         graph.edges.append(replace(source, relation=relation, symmetric=source.symmetric or section.symmetric))
@@ -94,7 +94,9 @@ def _add_edges(graph: GraphInput, section: EdgeSection, reader: InputReader) -> 
         for own_type, node_type in zip(end_types(part.edges[0].relation), end_types(relation)):
             add_listed(graph.nodes[node_type], part.nodes.pop(own_type, NodeInput()).listed)
     if section.data:
-        graph.edge_tables.setdefault(relation, []).extend(_table(data, reader, "edge") for data in section.data)
+        names = endpoint_names(part.edges)
+        entries = [replace(data, schema=replace(data.schema, endpoint_names=names)) for data in section.data]
+        graph.edge_tables.setdefault(relation, []).extend(_table(data, reader, "edge") for data in entries)
 
 
 def _take_count(nodes: NodeInput, node_type: str, given: NodeInput, source: EdgeSource) -> None:

@@ -141,6 +141,7 @@ class RowBatch:
     data: Mapping[str, Values]
     ids: Ids | None = None  # the original id of each row's node; without them, rows are in node or record order
     keys: Mapping[str, KeyBatch] = field(default_factory=dict)  # the foreign keys of a database's table, by column
+    endpoints: Mapping[str, Ids] = field(default_factory=dict)  # "src" and "dst", where those say whose row it is
 
 
 class ColumnUse(NamedTuple):
@@ -182,6 +183,10 @@ class Source:
     meanings: Mapping[str, Meaning] = field(default_factory=dict)  # of the columns of a .gf input, by `DATA + name`
     column_types: Mapping[str, str] = field(default_factory=dict)  # by data name, where the input tells or shows them
     string_ids: bool = False  # the ids have the type string, so digits stay text unless they are kept as node numbers
+    # Text has no types. Its ids are integers if they look so, and these of its columns come as float64, which is
+    # `narrowed` if all their batches allow it.
+    untyped_ids: bool = False
+    narrow: Collection[str] = ()
     reading: Reading = field(default_factory=Reading)
 
 
@@ -260,6 +265,8 @@ def batch_length(batch: EdgeBatch | RowBatch) -> int:
         return len(batch.src)
     if batch.ids is not None:
         return len(batch.ids)
+    if batch.endpoints:
+        return len(batch.endpoints["src"])
     for key in batch.keys.values():
         return len(key.present)
     return len(next(iter(batch.data.values()), ()))
@@ -357,7 +364,13 @@ def end_types(relation: RelationKey) -> tuple[str, str]:
     return src_type, dst_type
 
 
-def matrix_input(source: EdgeSource, height: int, width: int, bipartite: bool) -> GraphInput:
+def endpoint_names(sources: Sequence[EdgeSource]) -> tuple[str, ...]:
+    """What the first of some edge lists calls its sources and its targets, if it is a table."""
+    names = {column.role: column.name for source in sources[:1] for column in source.reading.columns}
+    return (names["src"], names["dst"]) if {"src", "dst"} <= names.keys() else ()
+
+
+def matrix_input(source: EdgeSource, height: int, width: int, bipartite: bool | None) -> GraphInput:
     """The graph of a matrix, whose entry (i, j) is the edge from i to j. One that is not square has two node types."""
     if bipartite and source.symmetric:
         raise UsageError(f"{source.name} is a symmetric matrix, so it cannot be read as bipartite")

@@ -20,7 +20,7 @@ from gformat.errors import UsageError
 FORMATS = (
     *("text", "snap", "konect", "mtx", "metis", "dimacs", "adjlist", "matrix"),
     *("parquet", "arrow", "jsonl", "xlsx", "npy", "npz", "mat"),
-    *("json", "graphml", "gexf", "gml", "pajek", "ntriples"),
+    *("json", "graphml", "gexf", "gml", "pajek", "networkx", "ntriples"),
     *("ogb", "tudataset", "dgl", "graphbolt", "graphar", "hgb", "toml", "gf"),
 )
 ROLES = ("src", "dst", "weight", "time", "relation")
@@ -51,14 +51,15 @@ class ReadOptions(RemoteOptions):
     format: str | None = option(Section.READING, f"Do not tell the format from the content: {', '.join(FORMATS)}.", "F")
     time: ColumnName = option(Section.READING, "The column of times, or `none`.", "COL")
     relation: ColumnName = option(Section.READING, "The column that names each edge's relation, or `none`.", "COL")
-    keep_columns: bool = option(Section.READING, "Keep all other columns as edge data.", default=False)
+    keep_columns: bool = option(Section.READING, "Keep all other columns as edge data.  [default: yes]", default=True)
     columns: Sequence[str] = option(Section.READING, "Keep only these columns as data.", "A,B")
     exclude_columns: Sequence[str] = option(Section.READING, "Leave these columns out.", "A,B")
-    bipartite: bool = option(
-        Section.READING, "Sources and destinations are two node types, `src` and `dst`.", default=False
+    bipartite: bool | None = option(
+        Section.READING, "Whether sources and destinations are two node types.  [default: as the header says]"
     )
+    directed: bool = option(Section.READING, "Add no reverses, even to an undirected input.", default=False)
     weight_dtype: DType | None = option(
-        Section.READING, "The weights' dtype.  [default: float32 from text, else as given]", "T", stored=False
+        Section.READING, "The weights' dtype.  [default: as given; from text float32, if it fits]", "T", stored=False
     )
     time_format: str | None = option(Section.READING, "How dates are spelled: `iso`, or like %d.%m.%Y.", "F")
     delimiter: str | None = option(Section.READING, "A character, `::`, `tab`, or `space` for runs of blanks.", "C")
@@ -110,13 +111,15 @@ class ReadOptions(RemoteOptions):
     # Options of the build, which a reader needs to know so as not to advise what was given.
     ids: str | None = None
     undirected: bool = False
-    merge: str | None = None
     column_type: Mapping[str, str] | None = None
+    has_known_ids: bool = False  # they must name nodes, so a header that is taken for a row will show
 
     def __post_init__(self) -> None:
         self._set("format", _FORMAT_SYNONYMS.get(str(self.format), self.format))
         one_of("format", self.format, (None, *FORMATS))
         check_options(self)
+        if self.directed and self.undirected:
+            raise UsageError("give either --directed or --undirected, not both")
         self._set("columns", _column_names("columns", self.columns))
         self._set("exclude_columns", _column_names("exclude_columns", self.exclude_columns))
         self._set("forget", tuple(name.strip("-").replace("-", "_") for name in _column_names("forget", self.forget)))
@@ -139,13 +142,6 @@ class ReadOptions(RemoteOptions):
 
     def _set(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
-
-    @property
-    def text_weight_dtype(self) -> DType:
-        """Text has no dtype of its own."""
-        if self.weight_dtype is None:
-            return as_dtype("float32")
-        return self.weight_dtype
 
     @property
     def relation_key(self) -> tuple[str, str, str]:

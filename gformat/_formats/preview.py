@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gformat._formats.model import (
+    DATA,
     LONGEST_CATEGORY,
     EdgeBatch,
     EdgeSource,
@@ -22,6 +24,7 @@ from gformat._formats.model import (
     first_batch,
     reverse_key,
 )
+from gformat._formats.types.values import narrowed
 from gformat._runtime.arrays import Array
 from gformat._runtime.messages import counted
 from gformat._store.ragged import Ragged
@@ -111,11 +114,11 @@ def _source_lines(
     if reading.settings and has_options:
         yield f"  this reading as options: {shlex.join(reading.settings)}"
     if reading.columns and has_options:
-        yield f"  to change it: {_choices(source, bool(left_out))}"
+        yield f"  to change it: {_choices(source)}"
     yield ""
 
 
-def _choices(source: Source, has_left_out: bool) -> str:
+def _choices(source: Source) -> str:
     if not {"--src", "--id-column"}.intersection(source.reading.settings):  # the format fixes the endpoints and the ids
         return "--columns, --exclude-columns"
     if not isinstance(source, EdgeSource):
@@ -123,7 +126,7 @@ def _choices(source: Source, has_left_out: bool) -> str:
     choices = ["--src", "--dst", "--weight", "--time", "--relation", "--ids text"]
     if len(set(end_types(source.relation))) == 1:
         choices.append("--bipartite")
-    choices.append("--columns, --keep-columns" if has_left_out else "--exclude-columns")
+    choices.append("--columns, --exclude-columns")
     return ", ".join(choices)
 
 
@@ -134,12 +137,14 @@ def _first_values(slabs: Sequence[Source]) -> dict[str, tuple[Any, str]]:
         batch = first_batch(slab, _BATCH_BYTES)
         if batch is None:
             continue
+        if isinstance(batch, EdgeBatch) and batch.weights is not None and "weights" in slab.narrow:
+            batch = replace(batch, weights=narrowed(batch.weights))
         for role, values in _endpoints_and_ids(batch).items():
             if values is not None:
                 found[role] = (_first_rows(values), "")
         for name, values in batch.data.items():
             role = "time" if name == "time" and isinstance(batch, EdgeBatch) else f"data {name}"
-            values = _first_rows(values)
+            values = _first_rows(narrowed(values) if DATA + name in slab.narrow else values)
             if role in found:  # a matrix that spans slabs
                 earlier, _ = found[role]
                 values = np.hstack([earlier[: len(values)], values[: len(earlier)]])
@@ -150,7 +155,7 @@ def _first_values(slabs: Sequence[Source]) -> dict[str, tuple[Any, str]]:
 def _endpoints_and_ids(batch: EdgeBatch | RowBatch) -> dict[str, Any]:
     if isinstance(batch, RowBatch):
         keys = {_KEY + name: _key_texts(key) for name, key in batch.keys.items()}
-        return {"id": batch.ids, **keys}
+        return {"id": batch.ids, **batch.endpoints, **keys}
     return {"src": batch.src, "dst": batch.dst, "relation": batch.relation, "weight": batch.weights}
 
 

@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -35,7 +36,7 @@ from gformat._formats.read.delimited import open_data
 from gformat._formats.read.frames import as_frame, is_table, open_frame
 from gformat._formats.read.header_files import header_lines, with_header
 from gformat._formats.read.table import InputTable
-from gformat._formats.roles.shards import EdgeShards
+from gformat._formats.roles.shards import EdgeShards, refuse_strangers
 from gformat._formats.schema import Schema, StoredKind
 from gformat._formats.shards import join_graphs, join_tables
 from gformat._formats.tables import data_table, edge_graph, slab_width
@@ -63,6 +64,7 @@ _TEXT_READERS = {
     "graphml": "documents.graphml.read_graphml",
     "gexf": "documents.gexf.read_gexf",
     "gml": "documents.gml.read_gml",
+    "networkx": "documents.edgelist.read_edgelist",
     "pajek": "documents.pajek.read_pajek",
     "ntriples": "documents.ntriples.read_ntriples",
 }
@@ -104,7 +106,10 @@ class InputReader:
         files = self._files([each for each in names if each.name not in parts], options, options.format)
         parts += [_gf_location(file.stream) for file in files if file.format == "gf"]
         if not parts:
-            return [*filter(None, manifests.values()), *_open_shards(partial(self._open_edges, options), files)]
+            return [
+                *filter(None, manifests.values()),
+                *_open_shards(partial(self._open_edges, options), files, options),
+            ]
         if len(parts) < len(names) or any(manifests.values()):
             raise UsageError(
                 "a .gf file cannot be converted together with other inputs, unless it comes first and grows"
@@ -114,7 +119,9 @@ class InputReader:
     def edges(self, opened: Sequence[Opened], options: ReadOptions, schema: Schema | None = None) -> GraphInput:
         """The shards of one list of edges."""
         schema = replace(schema or Schema(), stored=self._stored.get("edge", {}))
-        shards = EdgeShards.of([each if isinstance(each, InputTable) else None for each in opened])
+        tables = [each for each in opened if isinstance(each, InputTable) and each.kinds]
+        refuse_strangers(tables, options)
+        shards = EdgeShards()
         graphs = []
         for each in opened:
             if isinstance(each, Manifest):
@@ -122,6 +129,10 @@ class InputReader:
             graphs.append(edge_graph(each, options, schema, shards) if isinstance(each, InputTable) else each)
         if len(graphs) > 1 and any(graph.starts for graph in graphs):
             return concatenate(graphs)
+        are_empty = [isinstance(each, InputTable) and not each.kinds for each in opened]
+        for filled in [graph for graph, is_empty in zip(graphs, are_empty) if graph.edges and not is_empty][:1]:
+            for graph in compress(graphs, are_empty):  # an empty file has the node types of the others
+                graph.edges = [replace(graph.edges[0], relation=filled.edges[0].relation)]
         return join_graphs(graphs)
 
     def tables(
@@ -156,7 +167,7 @@ class InputReader:
         if isinstance(value, (str, os.PathLike)):
             found = find_files([as_path(value)], options.storage_options)
             files = self._files([each._replace(keys={}) if name else each for each in found], options)
-            return _open_shards(partial(self._open_data, options, name, owner), files)
+            return _open_shards(partial(self._open_data, options, name, owner), files, options)
         if owner == "node":
             value = as_frame(value, name)
         if is_table(value):
@@ -202,6 +213,8 @@ class InputReader:
         kind = kind or content.text_format(head)
         if kind == "ntriples" and options.format is None and str(options.relation) == "1":
             kind = "text"  # whose columns the user has chosen
+        if head.whole and not head.first_text() and kind in ("jsonl", "adjlist"):
+            kind = "text"  # which knows an empty file
         return parse_manifest(stream, options) if kind == "toml" else _function(_TEXT_READERS[kind])(head, options)
 
     def _open_data(
@@ -239,7 +252,9 @@ def _open_stores(files: Sequence[str], options: ReadOptions) -> list[Store]:
     return [open_store(files, storage_options=options.storage_options)]
 
 
-def _open_shards(open_file: Callable[[_File, ShardHeaders], _Result], files: Sequence[_File]) -> list[_Result]:
+def _open_shards(
+    open_file: Callable[[_File, ShardHeaders], _Result], files: Sequence[_File], options: ReadOptions
+) -> list[_Result]:
     """Starts again if a later file shows that an earlier one's first line was a header."""
     headers = ShardHeaders()
     earlier_notes = notes.current().saved()
@@ -251,6 +266,9 @@ def _open_shards(open_file: Callable[[_File, ShardHeaders], _Result], files: Seq
     for each in opened:
         if isinstance(each, InputTable):
             refuse_partial_ids(each)
+    if headers.doubt and not options.has_known_ids:
+        advice = "if it is not like the files beside it, give it as --node-data, or say in a manifest what each file is"
+        raise InputError(f"{headers.doubt}; {advice}") if headers.headers else headers.doubt
     return list(map(_with_keys, opened, files))
 
 
@@ -259,11 +277,8 @@ def _with_keys(opened: Any, file: _File) -> Any:
         return opened
     if isinstance(opened, InputTable):
         return _function("read.constants.with_constants")(opened, file.keys) if opened.kinds else opened
-    cause = "only tables get columns from the names of their folders"
-    if file.keys.keys() & {"src", "dst", "relation"}:
-        raise InputError(f"{file.stream.name} would lack {list(file.keys)}: {cause}")
-    notes.warn(file.stream.name, f"left out {list(file.keys)}: {cause}")
-    return opened
+    cause = "only tables get columns from the names of their folders; rename those, or save it as a table"
+    raise InputError(f"{file.stream.name} would lack {list(file.keys)}: {cause}")
 
 
 def _require_ids(table: Table, owner: str) -> None:

@@ -26,6 +26,7 @@ class DatabaseTable(NamedTuple):
 @dataclass(frozen=True)
 class Schema:
     endpoint_types: tuple[str, ...] = ()  # the node types of the source and the target
+    endpoint_names: tuple[str, ...] = ()  # for node and edge data: what the edge list calls its endpoints
     node_numbers: tuple[range, range] | None = None  # the ids that they may have; the first of each range is node 0
     database: DatabaseTable | None = None
     declares_time: bool = False  # a manifest names the column of times

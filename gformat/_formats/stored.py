@@ -84,7 +84,7 @@ def stored_edges(relation: RelationStore, name: str, options: ReadOptions) -> Re
         records["ids"] = _chain(partial(_edge_column, relation, name, "edge_ids"), layout.edge_ids)
     if layout.weights is not None and options.weight != "none":
         weights = _chain(partial(_edge_column, relation, name, "weights"), layout.weights)
-        if options.weight_dtype not in (None, weights.dtype):
+        if options.weight_dtype is not None and options.weight_dtype != weights.dtype:
             cast = partial(cast_weights, dtype=options.weight_dtype, name=relation.parts.name)
             weights = weights.apply(cast, options.weight_dtype)
         records["weights"] = weights

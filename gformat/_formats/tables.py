@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from gformat._formats import notes
 from gformat._formats.batches import Batch, Part
-from gformat._formats.guess.cells import is_integer
 from gformat._formats.model import (
+    BIPARTITE,
     DATA,
+    DEFAULT_RELATION,
     MAX_DECLARED_NODES,
     EdgeBatch,
     EdgeSource,
@@ -23,12 +23,12 @@ from gformat._formats.model import (
     RowBatch,
     Table,
     end_types,
+    is_bipartite,
 )
 from gformat._formats.options import ReadOptions
 from gformat._formats.read.table import InputTable
 from gformat._formats.roles.data import data_roles
 from gformat._formats.roles.edges import Roles
-from gformat._formats.roles.lookalikes import advise_on_columns
 from gformat._formats.roles.shards import EdgeShards
 from gformat._formats.schema import Schema
 from gformat._formats.types import choice
@@ -49,13 +49,20 @@ def edge_graph(table: InputTable, options: ReadOptions, schema: Schema, shards: 
         # Only the exact names have roles; a column such as `date` was plain data.
         lacking = [role for role in ("weight", "time", "relation") if role not in table.names]
         unused: dict[str, Any] = {role: "none" for role in lacking if getattr(options, role) is None}
-        options = replace(options, keep_columns=True, **unused)
-    roles = (shards or EdgeShards()).roles(table, options, schema.endpoint_types)
-    if exported is None and table.kinds and not table.advice:
-        advise_on_columns(table, roles, options, schema.endpoint_types)
+        options = replace(options, **unused)
+    shards = shards or EdgeShards()
+    roles = shards.roles(table, options, schema.endpoint_types)
     source = edge_source(table, roles, options, schema)
-    if exported is None and source.string_ids:
-        _note_strings_of_digits(table, roles, options)
+    if table.declared.exported_types and options.bipartite is None and (roles.src, roles.dst) == (0, 1):
+        src_type, dst_type = table.declared.exported_types
+        source = replace(source, relation=(src_type, DEFAULT_RELATION, dst_type))
+    elif not follows_note and shards.are_bipartite(table, roles, options):
+        source = replace(source, relation=BIPARTITE)
+    if source.symmetric and is_bipartite(source.relation):
+        advice = "pass --directed for one relation, or --undirected for its reverse too"
+        if not options.undirected and not options.directed:
+            raise InputError(f"{table.name} calls itself undirected, but links two node types; {advice}")
+        source = replace(source, symmetric=False)
     if exported is None or not follows_note:
         return GraphInput([source])
     nodes = {name: NodeInput(count, numbered=count is not None) for name, count in exported["num_nodes"].items()}
@@ -67,10 +74,15 @@ def edge_source(table: InputTable, roles: Roles, options: ReadOptions, schema: S
     endpoints = (roles.src, roles.dst)
     columns = {}
     if roles.weight is not None:
-        columns["weight"] = choice.weight_column(table, roles.weight, options)
+        columns["weights"] = choice.weight_column(table, roles.weight, options)
     for name, index in roles.data.items():
         columns[DATA + name] = choice.data_column(table, index, name, options, schema)
+    for name, indexes in roles.matrices.items():
+        columns[DATA + name] = choice.matrix_column(table, indexes, name, schema)
     columns = choice.with_number_marks(table, columns, options)
+    direction = choice.direction_column(table, options)
+    if direction:
+        columns["direction"] = direction
     if roles.relation is not None:
         columns["relation"] = choice.relation_column(table, roles.relation)
     if schema.node_numbers:
@@ -80,8 +92,11 @@ def edge_source(table: InputTable, roles: Roles, options: ReadOptions, schema: S
     reading = Reading(table.format)
     if not schema.node_numbers:
         reading = Reading(table.format, table.uses(roles.by_column()), [*table.settings, *roles.settings(table)])
+    fields = _source_fields(table, {"src": src, "dst": dst, **columns}, _edge_batch, schema)
+    if direction:
+        fields["symmetric"] = direction.only == choice.UNDIRECTED
     return EdgeSource(
-        **_source_fields(table, {"src": src, "dst": dst, **columns}, _edge_batch, schema),
+        **fields,
         relation=options.relation_key,
         string_ids=table.has_string_ids and all(index in table.strings for index in endpoints),
         reading=reading,
@@ -97,10 +112,11 @@ def data_table(
     """
     if not table.kinds:
         raise InputError(f"{table.name} has no columns")
-    roles = data_roles(table, options, schema.database, name, owner)
+    roles = data_roles(table, options, schema, name, owner)
     first = {_KEY + key: choice.key_column(table, index) for key, index in roles.keys.items()}
     if roles.ids is not None:
         (first["ids"],) = choice.id_columns(table, [roles.ids], options)
+    first |= zip(roles.endpoints, choice.id_columns(table, list(roles.endpoints.values()), options))
     slabs: list[Table] = []
     for groups in _slabs(roles.groups, slab_width or len(table.kinds)):
         columns = {}
@@ -142,6 +158,8 @@ def _source_fields(
         "unsplit": table.unsplit and partial(_piece, table.unsplit, columns, make),
         "locate": table.locate,
         "time_units": {name: column.time_unit for name, column in _under(DATA, columns).items()},
+        "narrow": [key for key, column in columns.items() if column.narrows],
+        "untyped_ids": table.is_text,
         "meanings": {DATA + "time": Meaning(is_time=schema.declares_time)},
         "column_types": {name: each.shown_type for name, each in _under(DATA, columns).items() if each.shown_type},
         **table.source_fields,
@@ -160,11 +178,12 @@ def _under(prefix: str, columns: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _edge_batch(values: Mapping[str, Any]) -> EdgeBatch:
-    return EdgeBatch(values["src"], values["dst"], values.get("weight"), _under(DATA, values), values.get("relation"))
+    return EdgeBatch(values["src"], values["dst"], values.get("weights"), _under(DATA, values), values.get("relation"))
 
 
 def _row_batch(values: Mapping[str, Any]) -> RowBatch:
-    return RowBatch(_under(DATA, values), values.get("ids"), _under(_KEY, values))
+    endpoints = {role: values[role] for role in ("src", "dst") if role in values}
+    return RowBatch(_under(DATA, values), values.get("ids"), _under(_KEY, values), endpoints)
 
 
 def _export_note(table: InputTable) -> dict[str, Any] | None:
@@ -176,10 +195,3 @@ def _export_note(table: InputTable) -> dict[str, Any] | None:
     except (KeyError, ValueError, TypeError, RecursionError):
         return None
     return note if is_valid else None
-
-
-def _note_strings_of_digits(table: InputTable, roles: Roles, options: ReadOptions) -> None:
-    cells: Sequence[str] = [*table.sample(roles.src), *table.sample(roles.dst)]
-    if options.ids in (None, "auto") and cells and all(map(is_integer, cells)):
-        message = "the ids are strings of digits, which become node numbers if they are dense"
-        notes.note(table.name, f"{message}; --ids text keeps them text")

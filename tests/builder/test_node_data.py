@@ -77,7 +77,7 @@ def test_numbered_columns_make_a_matrix_in_their_order_or_say_why_not(read, save
         return read("0 1", node_data=save(text, "nodes.csv"), missing_ids="fill").node_data
 
     assert with_table("id,x_1,x_0 / 0,1,2 / 1,3,4")["x"][:].tolist() == [[2, 1], [4, 3]]
-    assert "x" not in with_table("id,x_0,x_1 / 0,?,2 / 1,3,4") and "'x_0' is not all numbers" in caplog.text
+    assert "x" not in with_table("id,x_0,x_1 / 0,many,2 / 1,few,4") and "'x_0' is not all numbers" in caplog.text
     assert "x" not in with_table("id,x_0,x_2 / 0,1,2 / 1,3,4") and "skip" in caplog.text
     assert (with_table("id,y / 0,0")["y"] == -1).tolist() == [False, True]  # a missing class is not class 0
 

@@ -114,14 +114,14 @@ def test_standard_input_in_a_real_process(path):
 
 
 def test_questions_about_a_file(run, save, tmp_path):
-    save("from,to,w / a,b,1.5 / b,c,nan / c,d\x1b[2J,3")
+    save("from,to,w / a,b,1.5 / b,c,inf / c,d\x1b[2J,3")
     save("id,age / a,1 / b,2 / c,3 / d\x1b[2J,4", "nodes.csv")
     run("convert edges.txt g.gf --node-data nodes.csv")
     assert run("show g.gf c").splitlines() == [
         "node c: number 2, in partition 0",
         "  age: 3",
         "node:edge:node: 1 in-edge",
-        "  <- b  weight=nan",
+        "  <- b  weight=inf",
         "node:edge:node: 1 out-edge",
         "  -> d\\x1b[2J  weight=3",
     ]

@@ -1,7 +1,8 @@
-"""A file that only looks like something else keeps its reading. The message names an option, and that option works."""
+"""A file with two readings is refused. The message names an option, and that option works."""
 
 import gzip
 import random
+import re
 
 import pytest
 
@@ -9,63 +10,45 @@ import gformat
 from tests.graphs import edge_list, edges_by_relation
 
 MATRIX = [(0, 1, 1), (1, 2, 1), (2, 0, 1), (2, 1, 1)]
-PATH = [(0, 1), (1, 2), (2, 3)]
-
-
-@pytest.mark.parametrize(
-    ("text", "as_read", "advice", "advised"),
-    [
-        ("0,1,0 / 0,0,1 / 1,1,0", [(0, 1, 0), (0, 0, 1), (1, 1, 0)], "--format matrix", MATRIX),
-        ("4 3 / 0 1 / 1 2 / 2 3", [(4, 3), *PATH], "--skip-rows 1", PATH),
-        ("# a path / 4 3 / 0 1 / 1 2 / 2 3", [(4, 3), *PATH], "--skip-rows 2", PATH),
-        (
-            "1700000000 1 2 / 1700000020 2 3",
-            [(1700000000, 1, 2), (1700000020, 2, 3)],
-            "--time 0",
-            [(1, 2), (2, 3)],
-        ),
-        (
-            "year,exporter,importer / 2020,DE,FR / 2020,FR,IT",
-            [("2020", "DE"), ("2020", "FR")],
-            "--src exporter --dst importer",
-            [("DE", "FR"), ("FR", "IT")],
-        ),
-        (
-            'src\tdst / "Big Al\tb / c\td / 12"\tf',
-            [("Big Al\tb\nc\td\n12", "f")],
-            "--no-quoting",
-            [('"Big Al', "b"), ("c", "d"), ('12"', "f")],
-        ),
-        ('"10","9" / "9","2"', [(10, 9), (9, 2)], "--ids text", [("10", "9"), ("9", "2")]),
-        ("Source,Target,Type / a,b,Undirected", [("a", "b")], "--undirected", [("a", "b"), ("b", "a")]),
-        ("0,1,1e-60", [(0, 1, 0)], "--weight-dtype float64", [(0, 1, 1e-60)]),
-        (
-            "p edge 2 2 / e 1 2 / e 2 1",
-            [(0, 1), (1, 0), (1, 0), (0, 1)],
-            "--merge first",
-            [(0, 1), (1, 0)],
-        ),
-        (
-            "2 1 1 / 2 16777217 / 1 16777217",
-            [(0, 1, 16777216), (1, 0, 16777216)],
-            "--weight-dtype float64",
-            [(0, 1, 16777217), (1, 0, 16777217)],
-        ),
-    ],
+TNTP = (
+    "<NUMBER OF NODES> 2 / <NUMBER OF LINKS> 2 / <END OF METADATA> /  / "
+    "~\tinit_node\tterm_node\tcapacity\t; / \t1\t2\t900\t; / \t2\t1\t800\t;"
 )
-def test_a_doubtful_reading_stays_and_names_its_option(run, save, text, as_read, advice, advised):
-    save(text, "edges.graph" if text.startswith("2 1 1") else "edges.txt")
-    first = run("edges.*")
-    assert edge_list(first.graph) == as_read
-    assert advice in first.messages
-    second = run(f"edges.* {advice}")
-    assert edge_list(second.graph) == advised
-    assert not [line for line in second.messages.splitlines() if "edges." in line and advice in line]
+PATH = [(0, 1), (1, 2), (2, 3)]
 
 
 @pytest.mark.parametrize(
     ("text", "advice", "advised"),
     [
+        ("0,1,0 / 0,0,1 / 1,1,0", "--format matrix", MATRIX),
+        ("0,1,0 / 0,0,1 / 1,1,0", "--format text", [(0, 1, 0), (0, 0, 1), (1, 1, 0)]),
+        ("4 3 / 0 1 / 1 2 / 2 3", "--skip-rows 1", PATH),
+        ("4 3 / 0 1 / 1 2 / 2 3", "--format text", [(4, 3), *PATH]),
+        ("# a path / 4 3 / 0 1 / 1 2 / 2 3", "--skip-rows 2", PATH),
+        ("0 1 2 3 / 1 0 2 3", "--format adjlist", [(0, 1), (0, 2), (0, 3), (1, 0), (1, 2), (1, 3)]),
+        ("1700000000 1 2 / 1700000020 2 3", "--time 0", [(1, 2), (2, 3)]),
+        (
+            "year,exporter,importer / 2020,DE,FR / 2020,FR,IT",
+            "--src exporter --dst importer",
+            [("DE", "FR"), ("FR", "IT")],
+        ),
+        ('src\tdst / "Big Al\tb / c\td / 12"\tf', "--no-quoting", [('"Big Al', "b"), ("c", "d"), ('12"', "f")]),
+        ('src\tdst / "Big Al\tb / c\td / 12"\tf', "--quoting", [("Big Al\tb\nc\td\n12", "f")]),
+        ("ZZ,7,AAA,1,BBB,2 / YY,8,BBB,2,CCC,3", "--src 2 --dst 4", [("AAA", "BBB"), ("BBB", "CCC")]),
+        ("tail,head,capacity / 1,2,900", "--src tail --dst head", [(1, 2)]),
+        ("employee,manager / ann,bo / bo,cy", "--header", [("ann", "bo"), ("bo", "cy")]),
+        ("alice,bob / carol,dave", "--no-header", [("alice", "bob"), ("carol", "dave")]),
+        ("head,tail / tail,tip", "--no-header", [("head", "tail"), ("tail", "tip")]),
+        ("0,1 / 105,106", "--header", [(105, 106)]),
+        ("patient_id,doctor_id / 1,2 / 2,1", "--no-bipartite", [(1, 2), (2, 1)]),
+        ("graph_id,src_id,dst_id / 0,0,1 / 1,0,1", "--exclude-columns graph_id", [(0, 1), (0, 1)]),
+        ("src,dst / 0,1 / 1,NA / NA,2", "--ids text", [("0", "1"), ("1", "NA"), ("NA", "2")]),
+        ("1.23457E+15,5 / 7,5", "--ids text", [("1.23457E+15", "5"), ("7", "5")]),
+        ("zo\u00eb,a / zoe\u0308,a", "--ids text", [("zo\u00eb", "a"), ("zoe\u0308", "a")]),
+        ("0,1,2 / 1,2,NaN", "--weight none", PATH[:2]),
+        ("Source,Target,Type / a,b,Undirected / b,c,Directed", "--directed", [("a", "b"), ("b", "c")]),
+        ("src,dst,size / 0,1,100 250 / 1,2,300 400", "--decimal .", PATH[:2]),
+        (TNTP, "--skip-rows 3", [(1, 2), (2, 1)]),
         (",a,b,c / a,0,1,0 / b,0,0,1 / c,1,1,0", "--format matrix", [("abc"[i], "abc"[j], 1) for i, j, _ in MATRIX]),
         ("0 1 2 3 / 1 2 / 2 0 3 / 3", "--format adjlist", [(0, 1), (0, 2), (0, 3), (1, 2), (2, 0), (2, 3)]),
         ("3 / 0 1 / 1 2 / 2 3", "--skip-rows 1", PATH),
@@ -87,12 +70,24 @@ def test_a_refusal_names_an_option_that_works(run, save, text, advice, advised):
 
 
 @pytest.mark.parametrize(
-    ("text", "warning"),
-    [("1.23457E+11,5 / 7,5", "may have rounded"), ("zo\u00eb,a / zoe\u0308,b", "two encodings of its accents")],
+    ("text", "message"),
+    [
+        ('src\tdst / "Big Al\tb / c\td / 12"\tf', "line 2: an id in quotes spans 3 lines"),
+        ("0,1 / " * 300 + "1,N/A / 2,3", "line 301: the ids are integers, but for a few such as 'N/A'"),
+        ("a,b / b,c / " * 150 + "c,1.23457E+15", "line 301: an id is '1.23457E"),
+        ("src,dst,n / a,b,2 / b,c,3 / Total,,5", "line 4 .if it is a row of totals, delete it"),
+        ("src,dst,n / 0,1,2 / 1,2,3 / Total,5", "line 4.*a row of totals"),
+        ("src,dst,n / 0,1,2 / 1,2,3 / Total,2,5", "line 4 .if it is a row of totals"),
+        ("src,dst / a,b / b,c\0", "line 3.*zero byte.*tr -d"),
+        ("relation,kind,x_index,x_id,y_index,y_id / ppi,a,0,97,1,56", "--src and --dst"),
+        ("ZZ,7,AAA,1,BBB,2 / YY,8,AAA,1,CCC,3", "starts `ZZ 7 AAA 1 BBB 2 / YY 8.*`gformat convert .*OUT.gf --src"),
+        ("userId,Id / 1,2 / 2,1", "--bipartite.*--no-bipartite"),
+    ],
+    ids=lambda value: value[:20],
 )
-def test_ids_that_were_respelled_draw_a_warning(run, save, text, warning):
-    save(text)
-    assert warning in run("edges.txt").warnings[0]
+def test_a_refusal_names_its_cause(read, text, message):
+    with pytest.raises(gformat.InputError, match=message):
+        read(text)
 
 
 def test_a_code_fence_is_no_node(read):
@@ -100,48 +95,48 @@ def test_a_code_fence_is_no_node(read):
         read("``` / a b / ```", format="adjlist")
 
 
-def test_an_id_that_swallows_lines_is_placed(run, save):
-    save('src\tdst / "Big Al\tb / c\td / 12"\tf')
-    assert "spans 3 lines, from line 2 on" in run("edges.txt").warnings[0]
-
-
-@pytest.mark.parametrize("header", ["user_id,item_id,rating", "user_id:token,item_id:token,rating:float"])
-def test_users_and_items_draw_a_warning(run, save, header):
-    save(f"{header} / 1,1,5 / 1,2,3 / 2,1,4")
-    first = run("edges.txt")
-    assert list(first.graph.node_types) == ["node"]
-    assert "--bipartite" in first.messages
-    second = run("edges.txt --bipartite")
-    assert list(second.graph.node_types) == ["src", "dst"]
-    assert "--bipartite" not in second.messages
+def likeliest(result):
+    """The arguments of the command that a refusal gives."""
+    assert result.graph is None
+    return re.search(r"`gformat convert (.*)`", result.messages)[1].replace("OUT.gf", "")
 
 
 @pytest.mark.parametrize(("one", "other"), [("1", "2"), ("buys", "views")])
-def test_types_in_the_first_column_draw_a_warning(run, save, one, other):
+def test_types_in_the_first_column(run, save, one, other):
     save(f"{one} 10 11 / {one} 11 12 / {other} 10 12 / {other} 12 13")
-    first = run("edges.txt")
-    assert first.graph.edges().weights is not None
-    assert "--relation 0" in first.messages
     expected = {one: [(10, 11), (11, 12)], other: [(10, 12), (12, 13)]}
-    assert edges_by_relation(run("edges.txt --relation 0").graph) == expected
+    assert edges_by_relation(run(likeliest(run("edges.txt"))).graph) == expected
 
 
-def test_triples_under_an_unknown_header(run, save):
+@pytest.mark.parametrize("rest", ["", " 24 0"])
+def test_types_in_the_second_column(run, save, rest):
+    save(f"10 0 11{rest} / 11 1 12{rest} / 12 0 10{rest}")
+    expected = {"0": [(10, 11), (12, 10)], "1": [(11, 12)]}
+    assert edges_by_relation(run(likeliest(run("edges.txt"))).graph) == expected
+    assert edges_by_relation(run("edges.txt --relation 1").graph) == expected
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+@pytest.mark.parametrize("relations", [11, 237])
+def test_a_long_list_of_numbered_triples(run, save, ordered, relations):
+    chance = random.Random(0)
+    rows = [
+        (chance.randrange(2000), int(chance.random() ** 6 * relations), chance.randrange(2000)) for _ in range(40_000)
+    ]
+    save("\n".join("{} {} {}".format(*row) for row in (sorted(rows) if ordered else rows)[:1000]))
+    assert "--relation 1" in likeliest(run("edges.txt"))
+
+
+def test_triples_under_a_header(run, save):
     save("relation_type,drug,gene / binds,d1,g1 / blocks,d2,g1")
-    message = run("edges.txt").messages
-    assert "--header" in message
-    assert "--relation 0" in message
-    graph = run("edges.txt --header --relation 0").graph
+    graph = run("edges.txt").graph
     assert edges_by_relation(graph) == {"binds": [("d1", "g1")], "blocks": [("d2", "g1")]}
 
 
-def test_gremlins_labels_can_split_the_edges(run, save):
-    save("~id,~from,~to,~label / e1,a,b,knows / e2,b,c,likes")
-    first = run("edges.txt")
-    assert edge_list(first.graph) == [("a", "b"), ("b", "c")]
-    assert "--relation '~label'" in first.messages
-    expected = {"knows": [("a", "b")], "likes": [("b", "c")]}
-    assert edges_by_relation(run("edges.txt --relation '~label'").graph) == expected
+def test_gremlins_labels_are_relations(read):
+    text = "~id,~from,~to,~label / e1,a,b,knows / e2,b,c,likes"
+    assert edges_by_relation(read(text)) == {"knows": [("a", "b")], "likes": [("b", "c")]}
+    assert edge_list(read(text, relation="none")) == [("a", "b"), ("b", "c")]
 
 
 def test_a_rating_before_user_and_item_is_no_end(read):
@@ -184,21 +179,28 @@ def test_shards_are_matched_by_their_names(run, save):
     assert edge_list(run("data").graph) == [(0, 5), (1, 6)]
 
 
-def test_shards_with_other_headers_point_to_a_manifest(run, save):
-    save("user,item / 0,1", "data/0.csv")
-    save("item,tag / 1,2", "data/1.csv")
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ("follower,followee / 0,1 / 0,2", "customer,sku / 1,2"),
+        ("src,dst / ann,bo", "user,city / ann,Oslo"),
+        ("0 1 / 0 2", "0 5 6 / 1 7 8"),
+    ],
+)
+def test_a_file_with_other_columns_is_no_shard(run, save, first, second):
+    save(first, "data/b.csv")
+    save(second, "data/a.csv")
     result = run("data")
-    assert edge_list(result.graph) == [(0, 1), (1, 2)]
-    (warning,) = [line for line in result.warnings if "manifest" in line]
-    assert "['user', 'item']" in warning
-    assert "['item', 'tag']" in warning
+    assert result.graph is None
+    assert "error: data/a.csv" in result.messages
+    assert "--node-data" in result.messages and "manifest" in result.messages
 
 
 def test_like_shards_share_their_notes(run, save):
     for number in range(30):
         save(f"src,dst,colour / {number},{number + 1},red", f"data/{number}.csv")
     lines = [line for line in run("data").messages.splitlines() if "data/" in line]
-    assert [line.split(": ")[1] for line in lines] == ["data/0.csv and 29 more"] * 2
+    assert [line.split(": ")[1] for line in lines] == ["data/0.csv"]
 
 
 def test_ogb_says_that_it_does_not_mirror(run, save):

@@ -142,9 +142,7 @@ def test_strings_of_digits(run):
     assert edge_list(run("sparse").graph) == [("10001", "94110")]
     assert edge_list(run("sparse --ids keep").graph) == [(10001, 94110)]
     pq.write_table(pa.table({"src": ["10", "9"], "dst": ["9", "2"]}), "dense")
-    result = run("dense")
-    assert result.graph.num_nodes == 11
-    assert "--ids text" in result.messages
+    assert run("dense").graph.num_nodes == 11
     assert run("dense --ids text").graph.ids.to_original([0, 1, 2]).tolist() == ["10", "2", "9"]
 
 
@@ -225,14 +223,11 @@ def test_dates_that_do_not_exist_and_formats_that_make_no_sense(read):
 
 @pytest.mark.parametrize("is_text", [True, False])
 @pytest.mark.parametrize(("mark", "time_format"), [("/", "%m/%d/%Y"), (".", "%m.%d.%Y")])
-def test_dates_do_not_become_categories_in_silence(nodes, is_text, mark, time_format):
+def test_dates_with_one_reading_need_no_option(nodes, is_text, mark, time_format):
     cells = [cell.replace("/", mark) for cell in ("12/31/2023", "01/15/2024", "02/01/2022")]
     table = "id,joined / 0,{} / 1,{} / 2,{}".format(*cells) if is_text else {"joined": cells}
-    first = nodes(table)
-    assert first.graph.node_data["joined"][:].tolist() == [2, 0, 1]
-    advice = f"--time-format '{time_format}'"
-    assert advice in first.warnings[0]
-    assert as_dates(nodes(table, advice).graph.node_data["joined"]) == ["2023-12-31", "2024-01-15", "2022-02-01"]
+    for option in ("", f"--time-format '{time_format}'"):
+        assert as_dates(nodes(table, option).graph.node_data["joined"]) == ["2023-12-31", "2024-01-15", "2022-02-01"]
 
 
 def test_shards_in_different_units_give_equal_instants(run, tmp_path):

@@ -7,7 +7,7 @@ import gformat
 from tests.graphs import edge_list
 
 
-def test_every_file_gives_its_counts_or_an_error(corpus, corpus_graphs, path):
+def test_every_file_gives_its_counts_or_an_error(corpus, corpus_graphs, path, caplog):
     for entry in corpus_graphs:
         file = corpus / entry["file"]
         if entry.get("expect_error"):
@@ -17,6 +17,7 @@ def test_every_file_gives_its_counts_or_an_error(corpus, corpus_graphs, path):
         gformat.convert(file, path, force=True, num_partitions=3, **({"relation": 1} if "relations" in entry else {}))
         graph = gformat.open(path)
         gformat.validate(path)
+        assert not [record for record in caplog.records if record.levelname == "WARNING"], file
         assert graph.num_edges == entry["edges"], file
         counts = {entry.get("declared_nodes"), entry.get("distinct_nodes"), entry.get("max_id", -1) + 1}
         assert graph.num_nodes in counts | {entry.get("bipartite", {}).get("total_if_separate")}, file

@@ -49,7 +49,7 @@ def test_an_index_without_a_name(read, given):
 
 def test_a_series_has_its_ids_in_its_index_or_must_say_so(read, path):
     ranks = pd.Series({2: 0.5, 0: 0.25, 3: 1.0, 1: 0.0})
-    with pytest.raises(gformat.InputError, match="index without a name"):
+    with pytest.raises(gformat.InputError, match="its index may or may not"):
         read(RING, node_data={"rank": ranks})
     assert read(RING, node_data={"rank": ranks}, id_column="none").node_data["rank"][0] == 0.5
     gformat.update(path, node_data={"rank": ranks.rename_axis("who"), "plain": ranks.sort_index()})
@@ -67,11 +67,11 @@ def test_the_ends_are_the_index_of_a_grouping(path, given):
     assert edge_list(path) == [(5, 6), (7, 5)]
 
 
-def test_an_index_of_one_level_may_not_be_an_end(path):
+def test_an_index_of_one_level_may_be_an_endpoint(path):
     frame = pd.DataFrame({"buyer": [5, 7], "shop": [6, 5], "stars": [1, 2]}).set_index("buyer")
-    with pytest.raises(gformat.InputError, match="--src and --dst"):
+    with pytest.raises(gformat.InputError, match="--bipartite"):
         gformat.convert(frame, path)
-    gformat.convert(frame, path, src="buyer", dst="shop")
+    gformat.convert(frame, path, bipartite=False)
     assert edge_list(path) == [(5, 6), (7, 5)]
 
 
@@ -102,11 +102,6 @@ def test_numbers_and_texts_held_as_objects(path):
     gformat.write(path, [0], [1], node_data={name: np.array(values, object) for name, values in columns.items()})
     data = gformat.open(path).node_data
     np.testing.assert_equal([data[name][:].tolist() for name in columns], [[10, 2], [10, np.nan], [0, -1], [0, -1]])
-
-
-def test_an_edge_table_with_ends_says_that_they_are_not_matched(read, caplog):
-    read("0 1 / 1 2", edge_data=pd.DataFrame({"src": [1, 0], "dst": [2, 1], "cost": [1.5, 2.5]}))
-    assert "not matched by their endpoints" in caplog.text
 
 
 def test_levels_that_are_no_nodes_are_not_the_ends(path):

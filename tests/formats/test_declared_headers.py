@@ -81,7 +81,6 @@ def test_neo4j_labels_are_data(run, save):
     result = run("edges.txt --node-data nodes.csv")
     assert labels_of(result.graph.node_data[":LABEL"]) == ["Actor", "Actor", "Movie"]
     assert result.graph.node_data["born"][:].tolist() == [1964, 1970, 1999]
-    assert "manifest" in result.messages
 
 
 def test_a_declared_string_of_digits_stays_text(read, save):

@@ -27,7 +27,7 @@ def rows_of(printed):
 def test_a_dry_run_shows_roles_types_and_what_is_left_out(run, save, tmp_path):
     save(RATINGS)
     save("id,x_0,x_1,town / ann,1,2,Ely / bo,3,4,", "users.csv")
-    result = run("edges.txt --bipartite --node-data src=users.csv --dry-run")
+    result = run("edges.txt --bipartite --node-data src=users.csv --no-keep-columns --dry-run")
     assert (result.status, sorted(os.listdir(tmp_path))) == (0, ["edges.txt", "users.csv"])
     for row in (
         "src user text ann bo",

@@ -140,7 +140,7 @@ def test_a_large_regular_metis_file_is_not_taken_for_an_edge_list(read):
         read(text, "ring.graph")
 
 
-def test_what_float32_cannot_hold_of_a_matrix(read, caplog):
-    assert read("%%MatrixMarket matrix array real general / 1 1 / 1e-60").num_edges == 1
-    read("%%MatrixMarket matrix coordinate integer general / 1 1 1 / 1 1 16777217")
-    assert "float32 rounds 16777217" in caplog.text
+def test_what_float32_cannot_hold_of_a_matrix(read):
+    assert edge_list(read("%%MatrixMarket matrix array real general / 1 1 / 1e-60")) == [(0, 0, 1e-60)]
+    graph = read("%%MatrixMarket matrix coordinate integer general / 1 1 1 / 1 1 16777217")
+    assert edge_list(graph) == [(0, 0, 16777217)]

@@ -8,16 +8,16 @@ import pytest
 
 from tests.graphs import labels_of
 
-# What the first message advises for the inputs that are ambiguous, and what keeps all columns.
+# What the first message advises for the inputs that are ambiguous.
 OPTIONS = {
-    "gatne-train.txt": ("--relation 0", ""),
-    "sz_adj.csv": ("--format matrix", ""),
-    "texas": ("--node-data texas/out1_node_feature_label.txt", ""),
-    "asoiaf": ("--node-data asoiaf/asoiaf-book1-nodes.csv", "--keep-columns"),
-    "air-routes": ("--relation '~label'", "--keep-columns"),
-    "northwind": ("", "--keep-columns"),
+    "gatne-train.txt": "--relation 0",
+    "sz_adj.csv": "--format matrix",
+    "texas": "--node-data texas/out1_node_feature_label.txt",
+    "asoiaf": "--node-data asoiaf/asoiaf-book1-nodes.csv",
+    "air-routes": "",
+    "northwind": "",
 }
-DIRECTED_AS_LISTED = ("asoiaf", "miserables.json")  # nothing in their structure says that they are undirected
+DIRECTED_AS_LISTED = ("miserables.json",)  # nothing in it says that it is undirected
 INPUTS = [
     *OPTIONS,
     *("recbole-test.kg", "karate.adjlist", "MUTAG", "air-routes-small.graphml", "jazz2_directed.gml", "karate.gml"),
@@ -54,11 +54,14 @@ def test_a_file_gives_its_values(entries, run, tmp_path, name):
     folder, all_expected = entries
     expected = all_expected[name]
     (tmp_path / name).symlink_to(folder / name)
-    advice, more = OPTIONS.get(name, ("", ""))
+    advice = OPTIONS.get(name, "")
     if advice:
-        assert advice in run(name).messages
-    assert run(f"{name} {advice} {more} --dry-run").status == 0
-    graph = run(f"{name} {advice} {more}").graph
+        refused = run(name)
+        assert refused.graph is None and advice in refused.messages
+    assert run(f"{name} {advice} --dry-run").status == 0
+    result = run(f"{name} {advice}")
+    graph = result.graph
+    assert not result.warnings
     copies = 2 if expected.get("directed") is False and name not in DIRECTED_AS_LISTED else 1
 
     assert graph.num_edges == copies * expected["edges"]
@@ -78,7 +81,7 @@ def test_a_file_gives_its_values(entries, run, tmp_path, name):
         if f"{column}_sum" in expected:
             assert np.nansum(edge_values(graph, column)) == expected[f"{column}_sum"]
     for column, shape in expected.get("edge_data", {}).items():
-        assert list(edge_values(graph, column).shape) == shape
+        assert list(edge_values(graph, column).shape) == [copies * shape[0], *shape[1:]]
     for column, shape in expected.get("node_data", {}).items():
         if graph.graphs is None or RENAMED.get(column) != "graph":  # a collection knows each node's graph anyway
             assert list(graph.node_data[RENAMED.get(column, column)][:].shape) == shape

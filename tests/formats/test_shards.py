@@ -26,12 +26,12 @@ def test_a_short_shard_has_the_header_of_the_others(save, tmp_path, path, short,
     assert len(edge_list(path)) == 20 + short.count("/")
 
 
-def test_only_the_first_shard_has_the_header(save, path, caplog):
+def test_only_the_first_shard_has_the_header(save, path):
     shards = [save("dst,src / 1,0", "xaa"), save("2,1 / 3,2", "xab")]
     gformat.convert(shards, path)
     assert edge_list(path) == [(0, 1), (1, 2), (2, 3)]
-    gformat.convert(shards, path, header=True, force=True)
-    assert "leave out --header" in caplog.text
+    with pytest.raises(gformat.InputError, match="leave out --header"):
+        gformat.convert(shards, path, header=True, force=True)
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_columns_in_the_names_of_folders(tmp_path, path, library, pattern, buyer
         pd.DataFrame(columns).to_parquet(tmp_path / "hive", partition_cols=["buyer"])
     else:
         pl.DataFrame(columns).write_parquet(tmp_path / "hive", partition_by="buyer")
-    gformat.convert(tmp_path / pattern, path, src="buyer", dst="shop")
+    gformat.convert(tmp_path / pattern, path, src="buyer", dst="shop", bipartite=False)
     assert edge_list(path) == list(zip(buyers, buyers[::-1]))
 
 

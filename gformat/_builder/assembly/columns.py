@@ -12,6 +12,7 @@ import numpy as np
 
 from gformat._builder.assembly.plan import OFFSETS, ColumnPlan, FilePlan, PlannedArray, Windows, enter_field
 from gformat._builder.columns.categories import blank_unused
+from gformat._builder.columns.values import is_feature
 from gformat._builder.options import QUANTIZED_BITS
 from gformat._builder.records.owners import no_numbers
 from gformat._container.header import COLUMN_KINDS, Column, Listing
@@ -121,7 +122,7 @@ class ColumnPlanner:
         self, owner: str, name: str, chain: Chain, meaning: Meaning, retired: Array | None
     ) -> Quantizer | None:
         bits = None
-        if self._feature_dtype and name != "time":
+        if self._feature_dtype and is_feature(DATA + name) and chain.dtype != np.float64:  # as `cast_features` chose
             bits = QUANTIZED_BITS.get(self._feature_dtype)
         elif meaning.quantization:
             bits = meaning.quantization.bits

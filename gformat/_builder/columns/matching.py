@@ -6,12 +6,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from gformat._builder.columns.categories import continue_categories
 from gformat._builder.columns.multihot import with_columns
-from gformat._builder.columns.values import TIME, cast_floats, common_dtype, finest_unit, in_unit, widened
+from gformat._builder.columns.values import TIME, cast_floats, common_dtype, finest_unit, in_unit, is_feature, widened
 from gformat._formats.dates import NO_DATE
 from gformat._formats.model import DATA, Items, Meaning
-from gformat._runtime.arrays import is_float
+from gformat._formats.types.values import narrowed
+from gformat._runtime.arrays import Array, is_float
 from gformat._tasks.chain import Chain, Records, filled
 from gformat._tasks.runs import moved_runs
 from gformat._tasks.workspace import Workspace
@@ -76,7 +79,9 @@ def match_column(
 
     # Floats keep their dtype, since a model was trained on it. Times are not rounded, since their order would change.
     dtype = old[0][name].dtype
-    if is_float(dtype) and name != TIME and not feature_dtype and new[name].dtype != dtype:
+    if name == "weights" and dtype == np.float32 and new[name].dtype != dtype:
+        new[name] = new[name].apply(_narrow_weights, dtype)
+    if is_float(dtype) and name != TIME and not (feature_dtype and is_feature(name)) and new[name].dtype != dtype:
         new[name] = new[name].apply(partial(cast_floats, dtype, name.removeprefix(DATA)), dtype)
     dtype = common_dtype([dtype, new[name].dtype])
     for records in (*old, new):
@@ -97,6 +102,16 @@ def _match_items(name: str, old: Items, new: Records, items: Items) -> Items:
     meaning = match_column(name, [old_values], old.meaning, values, items.meaning, None)
     new[name] = moved_runs(new[name], len(old.values))
     return Items(old.kind, values[name].like([*old_values[name].parts, *values[name].parts]), meaning)
+
+
+def _narrow_weights(weights: Array) -> Array:
+    result = narrowed(weights)
+    if result.dtype != np.float32:
+        raise InputError(
+            "the file's weights are float32, which would change some of the new ones; "
+            "pass --weight-dtype float64, or --weight-dtype float32 to round them"
+        )
+    return result
 
 
 def _shown(name: str) -> str:

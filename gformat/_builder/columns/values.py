@@ -7,6 +7,7 @@ are ragged. `--column-type` overrides that, and so does the kind that a column h
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -41,10 +42,11 @@ from gformat._runtime.messages import nearest
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, Lazy, Records
 from gformat._tasks.runs import read_runs
-from gformat._tasks.workspace import Workspace
+from gformat._tasks.workspace import Spill, Workspace
 from gformat.errors import InputError, UsageError
 
 TIME = DATA + "time"
+_TIME_OR_TARGET = re.compile(r"time|(?i:(?:.*_)?(?:y|labels?|targets?)|(?:y|label|target)_.*)")
 
 _log = logging.getLogger("gformat")
 
@@ -305,15 +307,33 @@ def _scale_times(factor: int, problem: str, times: Array) -> Array:
     return np.where(is_date, times * factor, NO_DATE)
 
 
-def cast_features(columns: Records, name: str | None) -> None:
-    """Casts the data columns of floats, but for times, which would lose their meaning."""
+def is_feature(key: str) -> bool:
+    """Times and targets would lose their meaning if they were rounded."""
+    return key.startswith(DATA) and not _TIME_OR_TARGET.fullmatch(key.removeprefix(DATA))
+
+
+def cast_features(workspace: Workspace, copies: Sequence[Records], name: str | None) -> None:
+    """Casts the features that are floats, alike in each of some records with the same columns."""
     if not name:
         return
     dtype = dtype_named("float32" if name in QUANTIZED_BITS else name)  # quantizing comes last
-    for key, chain in columns.items():
-        is_feature = key.startswith(DATA) and key != TIME and is_float(chain.dtype)
-        if is_feature and chain.dtype != dtype:
-            columns[key] = chain.apply(partial(cast_floats, dtype, key.removeprefix(DATA)), dtype)
+    for key, chain in copies[0].items():
+        if not is_feature(key) or not is_float(chain.dtype) or chain.dtype == dtype:
+            continue
+        whole = chain.like(records[key] for records in copies)
+        if chain.dtype != np.float64 or not workspace.run("plan", _are_integers_with_nulls, whole):
+            for records in copies:
+                records[key] = records[key].apply(partial(cast_floats, dtype, key.removeprefix(DATA)), dtype)
+
+
+def _are_integers_with_nulls(values: Chain, spill: Spill) -> bool:
+    """Those are float64 only for the sake of NaN."""
+    has_nulls = False
+    for window in values.windows():
+        if (window > np.floor(window)).any():
+            return False
+        has_nulls |= bool(np.isnan(window).any())
+    return has_nulls
 
 
 def cast_floats(dtype: DType, name: str, values: Array) -> Array:

@@ -32,6 +32,7 @@ def grow_relation(workspace: Workspace, old: EdgeList, new: EdgeList, undirected
     """Makes `new` the whole relation, ready to be sorted. Its codes must have passed `keep_codes`."""
     _match_columns(old, new, options)
     refuse_earlier_run(workspace, old, new, bool(options.merge))
+    cast_features(workspace, [new.records, old.records, *old.presorted.values()], options.feature_dtype)
     _follow_ids(old, new)
     for edges in (new, old):
         filter_and_mirror(workspace, edges, undirected, options.drop_self_loops)
@@ -71,8 +72,6 @@ def _match_columns(old: EdgeList, new: EdgeList, options: BuildOptions) -> None:
             for records in old_copies:
                 records[name] = fill_rows(new.records[name], meaning, num_rows(records))
         new.meanings[name] = match_column(name, old_copies, old_meaning, new.records, meaning, options.feature_dtype)
-    for records in both_sides:
-        cast_features(records, options.feature_dtype)
     new.records = {name: new.records[name] for name in names}
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
+from gformat._builder.columns.endpoints import match_endpoints
 from gformat._builder.columns.tables import add_table
 from gformat._builder.columns.uses import Use, look_up, numbers_of
 from gformat._builder.columns.values import ColumnTypes, value_columns
@@ -14,7 +15,7 @@ from gformat._builder.options import BuildOptions
 from gformat._builder.records.loaded import Loaded, LoadedInput
 from gformat._builder.records.owners import DataOwner, Nodes
 from gformat._builder.records.relations import Base, EdgeList, Mirror
-from gformat._formats.model import GraphInput, RelationKey, Table
+from gformat._formats.model import GraphInput, RelationKey, Table, end_types
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, counter, sliced
 from gformat._tasks.sorting import sort_records
@@ -44,6 +45,9 @@ def collect_edges(
             old.meanings |= edges.meanings
         owner = _join_sources(workspace, sources, nodes, ColumnTypes(old.code_dtype, options.column_type, old.meanings))
         for table in graph.edge_tables.get(key, ()):
+            if loaded.of(table).ids("src"):
+                records = owner.data | {"ids": counter(owner.count)}
+                match_endpoints(workspace, records, loaded.of(table), [nodes[name] for name in end_types(key)])
             _add_edge_table(workspace, owner, loaded.of(table), options, old)
         if has_relations:
             yield from _split_by_relation(workspace, sources, owner)

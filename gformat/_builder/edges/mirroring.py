@@ -11,10 +11,13 @@ import numpy as np
 from gformat._builder.records.relations import EdgeList, Mirror
 from gformat._formats.model import RelationKey, is_bipartite, reverse_key
 from gformat._runtime.arrays import Array
-from gformat._tasks.chain import Records, index_dtype, joined, num_rows, sliced
+from gformat._runtime.splitmix import GOLDEN, mix
+from gformat._tasks.chain import Records, chunked, index_dtype, joined, num_rows, read_all, row_bytes, sliced
 from gformat._tasks.filtering import keep_rows
-from gformat._tasks.workspace import Workspace
+from gformat._tasks.workspace import Spill, Workspace
 from gformat.errors import UsageError
+
+_HASHED_BYTES = 1 << 19
 
 
 def reverse_of(edges: EdgeList, key: RelationKey | None = None) -> EdgeList:
@@ -36,9 +39,14 @@ def filter_and_mirror(workspace: Workspace, edges: EdgeList, undirected: bool, d
     mirrors = edges.to_mirror
     if undirected and not edges.mirrored:
         mirrors = _covering(mirrors, num_rows(records))
+    are_all_mirrored = sum(mirror.stop - mirror.start for mirror in mirrors) == num_rows(records)
+    are_plain = bool(mirrors) and not any(mirror.negate for mirror in mirrors)
+    if are_all_mirrored and are_plain and workspace.run("check ids", _has_all_reverses, dict(records)):
+        # One record of each pair stays, and its mirror replaces the other, so edge ids mean what they always do.
+        records = edges.records = keep_rows(workspace, records, _ascends)
+        mirrors = [Mirror(0, num_rows(records))]
     if mirrors or undirected:
         if not edges.mirrored:
-            are_all_mirrored = sum(mirror.stop - mirror.start for mirror in mirrors) == num_rows(records)
             edges.reverse = edges.key if are_all_mirrored else None
         edges.mirrored = True
     records["ids"] = records["ids"].astype(index_dtype(edges.num_ids))
@@ -50,6 +58,30 @@ def filter_and_mirror(workspace: Workspace, edges: EdgeList, undirected: bool, d
         records = joined(records, [records, *reverses])
     edges.records = records
     edges.to_mirror = []
+
+
+def _has_all_reverses(records: Records, spill: Spill) -> bool:
+    """Whether the records, with their weights and data, are the same when each is turned round.
+
+    Both sides are compared by a sum of 64-bit hashes, which needs no sort. The plain sums tell most lists apart.
+    """
+    src_sum, dst_sum = (sum(int(window.sum()) for window in records[role].windows()) for role in ("src", "dst"))
+    if (src_sum - dst_sum) % 2**64:
+        return False
+    difference = 0
+    for chunk in chunked(records, max(_HASHED_BYTES // row_bytes(records), 1)):
+        columns = read_all(chunk)
+        src, dst, _ = (columns.pop(role).astype(np.uint64) for role in ("src", "dst", "ids"))
+        rest = np.zeros(len(src), np.uint64)
+        for values in columns.values():
+            words = values.view(f"u{values.itemsize}").reshape(len(src), -1).astype(np.uint64)
+            rest = mix(rest + mix(words + GOLDEN * np.arange(words.shape[1], dtype=np.uint64)).sum(axis=1))
+        difference += int((mix(mix(rest + src) + dst) - mix(mix(rest + dst) + src)).sum())
+    return difference % 2**64 == 0
+
+
+def _ascends(records: Records) -> Array:
+    return records["src"].read() <= records["dst"].read()
 
 
 def _covering(mirrors: list[Mirror], count: int) -> list[Mirror]:

@@ -12,27 +12,24 @@ from functools import partial
 
 import numpy as np
 
-from gformat._builder.columns.uses import Use, batches_of, hand_out, keep_as_numbers, look_up, release_ids
-from gformat._builder.ids.batches import IdBatch, Ids, IntegerIds, common_kind
+from gformat._builder.columns.uses import Use, batches_of, hand_out, keep_as_numbers, look_up, release_ids, shown_id
+from gformat._builder.ids.batches import IdBatch, Ids, IntegerIds, TextIds, common_kind
 from gformat._builder.ids.known_ids import RepeatedIdError, extend_ids
 from gformat._builder.options import BuildOptions
 from gformat._builder.records.owners import Nodes, of_type
+from gformat._formats.guess.cells import NULL_WORDS
 from gformat._formats.model import NodeInput
-from gformat._runtime.arrays import Array
-from gformat._store.strings import Strings
-from gformat._tasks.chain import counter
+from gformat._runtime.arrays import Array, ceil_div
+from gformat._tasks.chain import Chain, counter
 from gformat._tasks.members import Members
 from gformat._tasks.workspace import Spill, Workspace
 from gformat.errors import InputError
 
 _log = logging.getLogger("gformat")
-# Integer ids are kept if they are below this, or below so many for each record.
-_ALWAYS_KEPT = 65536
-_NODES_PER_RECORD = 8
-_DIGITS = np.frombuffer(b"-0123456789", np.uint8)
+_ALWAYS_KEPT = 1000  # integer ids below this are node numbers, however few are used
+_MAX_MARKS = 1 << 22  # of more numbers, an even sample is looked at
 _MAX_WORDS = 5
-_BYTES_PER_INTEGER = 24  # at most, in the mean
-_WINDOW_BYTES = 1 << 19
+_DIGITS = "[-+]?[0-9]+"
 
 
 @dataclass
@@ -63,6 +60,8 @@ def number_nodes(workspace: Workspace, base: Nodes, given: NodeInput, uses: Type
     reason = "as before" if base.ids is not None else _reason_to_map(workspace, base, given, uses, options)
     if reason:
         as_text = options.ids == "text" or (not base.count and any(use.loaded.source.string_ids for use in uses.edges))
+        if not as_text and (base.ids is None or base.ids.kind != "text"):
+            _refuse_stray_words(workspace, [use for use in uses.endpoints if use.loaded.source.untyped_ids])
         try:
             nodes = map_ids(workspace, base, uses, as_text)
         except RepeatedIdError:
@@ -134,9 +133,9 @@ def _unfit_as_numbers(
     if declared is not None:
         return None
     high = max((batch.high for batch in integers), default=-1)
-    records = sum(loaded.count for loaded in {use.loaded for use in uses.defining})
-    if high >= max(_ALWAYS_KEPT, _NODES_PER_RECORD * (records + base_count)):
-        return f"they are sparse: the largest is {high}"
+    in_use = [batch for batch in batches_of([*uses.edges, *uses.tables]) if isinstance(batch, IntegerIds)]
+    if high >= _ALWAYS_KEPT and not workspace.run("check ids", partial(_half_are_used, base_count, high + 1), in_use):
+        return f"under half of the numbers up to {high} are used"
     if options.missing_ids == "fill":
         return None
     for use in (*uses.tables, *uses.listed):
@@ -144,6 +143,26 @@ def _unfit_as_numbers(
         if base_count + use.loaded.count - old_rows <= high:
             return "the node table does not list every number up to the largest"
     return None
+
+
+def _half_are_used(base_count: int, count: int, batches: list[IntegerIds], spill: Spill) -> bool:
+    """For the numbers below `count`. Most graphs show it within their first edges."""
+    if 2 * (base_count + sum(map(len, batches))) < count:
+        return False
+    stride = 1 if count <= _MAX_MARKS else count // _MAX_MARKS // 30 * 30 + 37  # no multiple of 2, 3 or 5
+    is_used = np.zeros(ceil_div(count, stride), bool)
+    is_used[: ceil_div(base_count, stride)] = True
+    for batch in batches:
+        for numbers in Chain([batch.numbers], batch.numbers.dtype).windows():
+            if not batch.within(count):
+                numbers = numbers[(numbers >= 0) & (numbers < count)]
+            if stride > 1:
+                sampled = numbers // stride
+                numbers = sampled[sampled * stride == numbers]
+            is_used[numbers] = True
+            if 2 * np.count_nonzero(is_used) >= len(is_used):
+                return True
+    return False
 
 
 def _count_below(limit: int, batches: list[IdBatch], spill: Spill) -> int:
@@ -168,25 +187,40 @@ def _report_mapping(workspace: Workspace, base: Nodes, nodes: Nodes, reason: str
     of = of_type(nodes.name)
     order = "byte" if ids.kind == "text" else "numeric"
     _log.info("mapped %s ids%s to node numbers in %s order (%s)", f"{nodes.count - base.count:,}", of, order, reason)
-    if ids.kind != "text" or (base.ids is not None and base.ids.kind == "text"):
+
+
+def _refuse_stray_words(workspace: Workspace, uses: list[Use]) -> None:
+    """A few words among integers are nulls, totals or a second header, and would become hubs."""
+    batches = batches_of(uses)
+    if common_kind(batches) != "text":
         return
-    # A few words among integers are most likely nulls, or a header that is repeated.
-    words = workspace.run("check ids", partial(_few_words, min(_MAX_WORDS, len(ids) // 4)), ids)
-    if words:
-        shown = ", ".join(repr(word[:60]) for word in words)
-        _log.warning("the ids%s are integers but for %s; if those are no nodes, take their lines out", of, shown)
+    position = workspace.run("check ids", _first_stray_word, batches)
+    if position is None:
+        return
+    for loaded, role in uses:
+        if position < loaded.count:
+            problem = f"the ids are integers, but for a few such as {shown_id(workspace, loaded, role, position)}"
+            raise loaded.error(position, f"{problem}; take such lines out, or pass --ids text if they are nodes")
+        position -= loaded.count
 
 
-def _few_words(most: int, ids: Ids, spill: Spill) -> list[str]:
-    """The ids that are no integers, unless there are more than `most`."""
-    if len(ids.values) > _BYTES_PER_INTEGER * len(ids):
-        return []
-    words: list[str] = []
-    for _, window in ids.windows(_WINDOW_BYTES):
-        assert isinstance(window, Strings)
-        other_bytes = np.flatnonzero(~np.isin(window.data, _DIGITS))
-        rows = np.unique(window.offsets.searchsorted(other_bytes, "right") - 1)
-        if len(words) + len(rows) > most:
-            return []
-        words += map(window.text, rows)
-    return words
+def _first_stray_word(batches: list[IdBatch], spill: Spill) -> int | None:
+    """Among all the ids in turn. None where words are too many to be mistakes."""
+    words: set[str] = set()
+    firsts = []
+    start = num_words = 0
+    for batch in batches:
+        if isinstance(batch, TextIds):
+            texts = batch.texts.read()
+            is_word = ~texts[: 4 * _MAX_WORDS].matching(_DIGITS)
+            if is_word.sum() <= _MAX_WORDS:  # most batches of texts show at their start that they are no integers
+                is_word = ~texts.matching(_DIGITS)
+            words.update(map(texts.text, np.flatnonzero(is_word)[: _MAX_WORDS + 1]))
+            if len(words) > _MAX_WORDS:
+                return None
+            rows = np.flatnonzero(is_word[np.asarray(batch.codes)])
+            firsts += (start + rows[:1]).tolist()
+            num_words += len(rows)
+        start += len(batch)
+    are_nulls = all(word.lower() in (*NULL_WORDS, "nan") for word in words)
+    return firsts[0] if firsts and num_words * (2 if are_nulls else 5) <= start else None

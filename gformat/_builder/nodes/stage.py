@@ -65,7 +65,7 @@ def build_node_types(workspace: Workspace, plan: BuildPlan, base: Base, loaded: 
                 table.numbers["ids"] = counter(nodes.count)[old.count :]  # the rows of a collection's new graphs
             add_table(workspace, nodes, table, options, old)
         carry_base_data(workspace, nodes, old, options)
-        cast_features(nodes.data, options.feature_dtype)
+        cast_features(workspace, [nodes.data], options.feature_dtype)
         result[name] = nodes
     return result
 

@@ -81,7 +81,7 @@ def edge_sources(document: Document, options: ReadOptions, relation: RelationKey
         raise UsageError(f"{document.name} says what its endpoints are, so leave out --src and --dst")
     edges = as_table(document.name, [*document.directed, *document.undirected], (SOURCE, TARGET), options)
     edges, options = _with_whole_roles(document.name, edges, options)
-    options = replace(options, src=SOURCE, dst=TARGET, keep_columns=True)
+    options = replace(options, src=SOURCE, dst=TARGET)
 
     def source(rows: Any, symmetric: bool) -> EdgeSource:
         (found,) = edge_graph(as_input(document, rows, "edge"), options, Schema()).edges

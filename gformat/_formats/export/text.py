@@ -5,13 +5,14 @@ from __future__ import annotations
 import json
 import logging
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gformat._formats.model import DEFAULT_RELATION, RelationKey
 from gformat._graph.tables.values import Cells, as_arrow, free_names
 from gformat._runtime.arrays import Array, is_float
 from gformat._store.strings import Strings
@@ -26,6 +27,19 @@ _NEEDS_QUOTES = "|".join([_LIKE_A_COMMENT, _WITH_A_DELIMITER, _LIKE_A_FLOAT])
 _log = logging.getLogger("gformat")
 
 
+def with_types(windows: Iterable[Mapping[str, Cells]], key: RelationKey) -> Iterator[Mapping[str, Cells]]:
+    """Edges between two node types get a header such as `src(user),dst(item)`, and their relation if it has a name."""
+    src_type, name, dst_type = key
+    names = {"src": f"src({src_type})", "dst": f"dst({dst_type})"}
+    for window in windows:
+        if src_type != dst_type:
+            named = {} if name == DEFAULT_RELATION else {"relation": Strings.from_objects([name])}
+            rows = np.zeros(len(window["src"]), np.int64)
+            window = {names.get(column, column): cells for column, cells in window.items()}
+            window = window | {column: cells.take(rows) for column, cells in named.items() if column not in window}
+        yield window
+
+
 def write_delimited(file: IO[bytes], windows: Iterable[Mapping[str, Cells]], separator: str, escape: bool) -> None:
     """With `escape`, a text that a spreadsheet would run as a formula gets a leading apostrophe."""
     header: list[str] = []
@@ -33,13 +47,12 @@ def write_delimited(file: IO[bytes], windows: Iterable[Mapping[str, Cells]], sep
         window = {name: _list_texts(cells) if isinstance(cells, pa.Array) else cells for name, cells in given.items()}
         if not header:
             header = _header(window)
-            first_name, *other_names = header
-            names = _text_cells(Strings.from_objects(other_names), escape, first_name).to_pylist()
-            file.write(separator.join([first_name, *names]).encode() + b"\n")
+            names = _text_cells(Strings.from_objects(header), escape, _NEEDS_QUOTES).to_pylist()
+            file.write(separator.join(names).encode() + b"\n")
         columns = []
         for name, cells in window.items():
             if isinstance(cells, Strings):
-                columns.append(_text_cells(cells, escape, header[0]))
+                columns.append(_text_cells(cells, escape, rf"{_NEEDS_QUOTES}|\Q{header[0]}\E"))
             elif name == "weight":
                 columns.append(weight_cells(cells))
             elif math.prod(cells.shape[1:]):
@@ -79,8 +92,8 @@ def _header(window: Mapping[str, Cells]) -> list[str]:
     return header
 
 
-def _text_cells(texts: Strings, escape: bool, first_name: str) -> Any:
-    """A cell that equals the header's `first_name` is quoted too, so that its line is not taken for a second header."""
+def _text_cells(texts: Strings, escape: bool, needs_quotes: str) -> Any:
+    """In rows, the pattern has the header's first name too, so that no line is taken for a second header."""
     cells = texts.to_arrow()
     formulas = texts.matching(_FORMULA)
     if formulas.any():
@@ -88,7 +101,7 @@ def _text_cells(texts: Strings, escape: bool, first_name: str) -> Any:
         if not escape:  # `convert` takes one apostrophe off, so a text that has its own still needs another
             formulas &= texts.matching(_AFTER_APOSTROPHE)
         cells = pc.if_else(formulas, _joined(["'", cells]), cells)
-    quoted = formulas | texts.matching(f"{_NEEDS_QUOTES}|{first_name}")
+    quoted = formulas | texts.matching(needs_quotes)
     if not quoted.any():
         return cells
     with_quotes = _joined(['"', pc.replace_substring(cells, '"', '""'), '"'])

@@ -27,6 +27,10 @@ _log = logging.getLogger("gformat")
 _INTEGER = "0|-?[1-9][0-9]{0,17}"
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 _MARKER = re.compile(r"_SUCCESS|_(common_)?metadata|_(started|committed)_\w+")  # what Spark leaves beside its shards
+_BACKUP = re.compile(r"(?i).*(?:~|\.(?:bak|orig|old|tmp|swp|crdownload))|#.*#|~\$.*")
+_PACKING = re.compile(
+    r"(?i)(?:\.(?:csv|tsv|jsonl|parquet|arrow|feather|xlsx))?(?:\.(?:gz|gzip|zst|bz2|xz|zip))?(?:~|\.bak)?$"
+)
 _NAMED_FILE = re.compile(r"(?P<name>[^=/\\]+)=(?P<file>.+)")
 
 
@@ -85,11 +89,13 @@ def _pattern_of(location: str) -> Pattern | None:
 
 
 def _is_hidden(path: str, pattern: Pattern | None) -> bool:
-    """Names that start with a dot or an underscore are their writers' own, unless a pattern asks for them."""
+    """Names that start with a dot or an underscore are their writers' own, as are backups, unless a pattern asks."""
     *folders, file = path.split("/")
     hidden = [name for name in folders if name.startswith(".") or (name.startswith("_") and "=" not in name)]
     if file.startswith(".") or _MARKER.fullmatch(file) or (file.startswith("_") and not pattern):
         hidden.append(file)
+    if _BACKUP.fullmatch(file) and not (pattern and _BACKUP.fullmatch(pattern.names[-1])):
+        return True
     asked_for = []
     if pattern:
         asked_for = [name for name in pattern.names if name.startswith((".", "_"))]
@@ -127,11 +133,22 @@ def find_files(locations: Sequence[str], storage_options: StorageOptions) -> lis
             raise InputError(f"{without_secrets(name)} {cause}; name the table's folder")
         expanded[name] = {name: current[name]}
     found = [(location, *each) for location in locations for each in expanded[location].items()]
+    _refuse_twins([name for _, name, _ in found])
     all_keys = _folder_keys([(location, name) for location, name, _ in found])
     return [
         Found(name, {**keys, **(logged.constants if logged else {})}, logged)
         for (_, name, logged), keys in zip(found, all_keys)
     ]
+
+
+def _refuse_twins(names: Sequence[str]) -> None:
+    """Such as `a.csv` and `a.csv.gz`, whose rows would count twice."""
+    by_stem: dict[str, str] = {}
+    for name in names:
+        twin = by_stem.setdefault(_PACKING.sub("", name), name)
+        if twin != name:
+            both = f"{without_secrets(twin)} and {without_secrets(name)}"
+            raise InputError(f"{both} look like copies of one file; name only one, as by a glob, or rename one")
 
 
 def _folder_keys(files: Sequence[tuple[str, str]]) -> list[Constants]:

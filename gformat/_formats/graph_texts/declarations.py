@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from gformat._container.header import MAX_EDGES
 from gformat._formats.model import HOMOGENEOUS, MAX_DECLARED_NODES, EdgeSource
 from gformat._formats.options import ReadOptions
@@ -15,9 +17,9 @@ from gformat._formats.roles.edges import Roles
 from gformat._formats.schema import Schema
 from gformat._formats.tables import edge_source
 from gformat._formats.text.files import Head, Line
-from gformat._formats.types.column import Column
-from gformat._formats.types.values import cast_weights, warn_of_rounding
-from gformat._runtime.arrays import Array
+from gformat._formats.types.column import EXACT_IN_FLOAT64
+from gformat._formats.types.values import cast_weights
+from gformat._runtime.arrays import Array, DType
 from gformat.errors import InputError
 
 
@@ -51,14 +53,19 @@ def numbered_edges(table: InputTable, roles: Roles, counts: tuple[int, int], opt
 
 def weights_of(file: str, options: ReadOptions) -> Callable[[Array], Array | None]:
     """Gives numbers that are no column of a table the dtype of the weights, or drops them if the options say so."""
-    advice = "pass --weight-dtype float64" if options.weight_dtype is None else ""
-    column = Column(file, (), (), "number", subject="the weight", dtype=options.text_weight_dtype, if_rounded=advice)
-    return partial(_weights, None if options.weight == "none" else column)
+    return partial(_weights, file, options.weight != "none", options.weight_dtype)
 
 
-def _weights(column: Column | None, exact: Array) -> Array | None:
-    if column is None:
+def narrow_weights(options: ReadOptions) -> list[str]:
+    """The `narrow` of a source that uses `weights_of`."""
+    return ["weights"] if options.weight_dtype is None else []
+
+
+def _weights(file: str, are_wanted: bool, dtype: DType | None, exact: Array) -> Array | None:
+    if not are_wanted:
         return None
-    weights = cast_weights(exact, column.dtype, column.file)
-    warn_of_rounding(column, exact, weights)
-    return weights
+    if np.isnan(exact).any():
+        raise InputError(f"{file} has the weight NaN; --weight none leaves the weights out")
+    if dtype is None and exact.dtype.kind == "i" and np.abs(exact).max(initial=0) > EXACT_IN_FLOAT64:
+        raise InputError(f"{file} has weights above 2^53, which a float would round; pass --weight-dtype int64")
+    return cast_weights(exact, np.dtype(np.float64) if dtype is None else dtype, file)

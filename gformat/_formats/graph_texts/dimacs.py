@@ -8,10 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from gformat._formats import notes
 from gformat._formats.batches import Batch, Part, Wanted
 from gformat._formats.graph_texts.declarations import first_line, numbered_edges, sizes
-from gformat._formats.model import EdgeBatch, GraphInput, expect_count, matrix_input, with_batches
+from gformat._formats.model import GraphInput, expect_count, matrix_input
 from gformat._formats.options import ReadOptions
 from gformat._formats.read.delimited import text_table
 from gformat._formats.roles.edges import Roles
@@ -20,8 +19,6 @@ from gformat._formats.text.records import Syntax
 from gformat._formats.text.rows import TextRange
 from gformat._formats.types.column import Column
 from gformat._formats.types.values import values_of
-
-_COMPARED_EDGES = 1 << 16  # of each block, in the search for edges that are listed in both directions
 
 
 def read_dimacs(head: Head, options: ReadOptions) -> GraphInput:
@@ -39,8 +36,6 @@ def read_dimacs(head: Head, options: ReadOptions) -> GraphInput:
     table = replace(table, parts=[partial(checked, part) for part in table.parts], unsplit=None)
     source = numbered_edges(table, Roles(1, 2, 3 if has_arcs else None), (nodes, nodes), options)
     source = replace(source, symmetric=not has_arcs, check_count=expect_count(name, edges, "edges"))
-    if not has_arcs and options.merge is None:
-        source = with_batches(source, partial(_warn_of_reverses, name, nodes, notes.current()))
     return matrix_input(source, nodes, nodes, bipartite=False)
 
 
@@ -52,14 +47,3 @@ def _with_letter(column: Column, letter: str, part: Part, wanted: Wanted, size: 
             row = int(letters.matching(letter).argmin())
             raise batch.error(row, f"expected a line that starts with `{letter}`, but found {letters.text(row)[:20]!r}")
         yield batch
-
-
-def _warn_of_reverses(file: str, nodes: int, told: notes.Notes, batch: EdgeBatch) -> EdgeBatch:
-    src = np.asarray(batch.src[:_COMPARED_EDGES], np.int64)
-    dst = np.asarray(batch.dst[:_COMPARED_EDGES], np.int64)
-    pairs = np.minimum(src, dst) * nodes + np.maximum(src, dst)
-    if np.isin(pairs[src < dst], pairs[src > dst]).any():
-        told.warn(
-            file, "it lists undirected edges in both directions, so each is stored twice; --merge first keeps one"
-        )
-    return batch

@@ -38,7 +38,7 @@ def read_konect(head: Head, options: ReadOptions) -> GraphInput:
     if not banner:
         raise InputError(f"{head.file.name} does not start with `% sym`, `% asym` or `% bip`, as a KONECT file does")
     kind = banner["kind"].lower()
-    options = replace(options, format="konect", header=False, bipartite=options.bipartite or kind == "bip")
+    options = replace(options, format="konect", header=False, bipartite=bool(options.bipartite) or kind == "bip")
     is_dynamic = (banner["weights"] or "").lower() == "dynamic"
     if is_dynamic and options.weight == "none":
         raise UsageError(f"the weights of {head.file.name} say which edges are removed, so they cannot be left out")
@@ -49,6 +49,8 @@ def read_konect(head: Head, options: ReadOptions) -> GraphInput:
         and _TIME_COLUMN not in map(table.lookup, (options.src, options.dst, options.weight))
     ):
         options = replace(options, time=_TIME_COLUMN)
+    if options.src is None and options.dst is None and table.kinds:
+        options = replace(options, src=0, dst=1)
     (source,) = edge_graph(table, options, Schema()).edges
     source = replace(source, symmetric=kind == "sym")
     if is_dynamic:

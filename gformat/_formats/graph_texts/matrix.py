@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from gformat._formats.arrow_arrays import as_numpy, from_bytes, take_texts
 from gformat._formats.batches import Batch
-from gformat._formats.graph_texts.declarations import weights_of
+from gformat._formats.graph_texts.declarations import narrow_weights, weights_of
 from gformat._formats.guess.matrices import MatrixLayout, matrix_layout
 from gformat._formats.model import (
     BIPARTITE,
@@ -47,11 +47,12 @@ def read_matrix(head: Head, options: ReadOptions) -> GraphInput:
     entries = replace(entries, subject="an entry", way_out=advice, dtype=np.dtype(np.float64))
     (entries,) = choice.with_number_marks(table, {"entries": entries}, options).values()
     names = Column(table.name, [0], [""], "category", subject="the name of a row", way_out="")
-    reader = _Reader(layout, entries, names, weights_of(table.name, options), options.bipartite)
+    reader = _Reader(layout, entries, names, weights_of(table.name, options), bool(options.bipartite))
     fields = head.file.source_fields()
     relation = BIPARTITE if options.bipartite else HOMOGENEOUS
     reading = Reading(f"a matrix of {layout.width} columns", settings=["--format", "matrix"])
-    graph = GraphInput([EdgeSource(pieces=[reader.edges], relation=relation, reading=reading, **fields)])
+    narrow = narrow_weights(options)
+    graph = GraphInput([EdgeSource(pieces=[reader.edges], relation=relation, reading=reading, narrow=narrow, **fields)])
     src_type, dst_type = end_types(relation)
     if options.bipartite:
         graph.nodes[src_type] = NodeInput(listed=Table(pieces=[reader.row_nodes], **fields))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gformat._formats.graph_texts.declarations import first_line, numbered_edges, sizes, weights_of
+from gformat._formats.graph_texts.declarations import first_line, narrow_weights, numbered_edges, sizes, weights_of
 from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, Reading, expect_count, matrix_input
 from gformat._formats.options import ReadOptions
 from gformat._formats.read.delimited import text_table
@@ -41,6 +41,7 @@ def read_matrix_market(head: Head, options: ReadOptions) -> GraphInput:
         text = TextRange(head.file, Syntax(1, comments="%"), line.end)
         dense = _Dense(text, height, width, symmetry, weights_of(name, options))
         source = EdgeSource(**head.file.source_fields(), pieces=[dense.batches], reading=Reading("Matrix Market"))
+        source = replace(source, narrow=narrow_weights(options))
     else:
         text = TextRange(head.file, Syntax(2 if field == "pattern" else 3, comments="%"), line.end)
         roles = Roles(0, 1, None if field == "pattern" else 2)

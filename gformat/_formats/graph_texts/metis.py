@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 
 from gformat._formats.arrow_arrays import as_numpy
-from gformat._formats.graph_texts.declarations import first_line, sizes, weights_of
+from gformat._formats.graph_texts.declarations import first_line, narrow_weights, sizes, weights_of
 from gformat._formats.guess.content import MetisShape, metis_counts
 from gformat._formats.model import (
     DEFAULT_NODE_TYPE,
@@ -49,7 +49,7 @@ def read_metis(head: Head, options: ReadOptions) -> GraphInput:
     listed = expect_count(name, 2 * shape.edges, f"neighbours ({shape.edges} edges, each listed twice)")
     fields = head.file.source_fields()
     fields["reading"] = Reading("METIS")
-    source = EdgeSource(pieces=[reader.edges], check_count=listed, **fields)
+    source = EdgeSource(pieces=[reader.edges], check_count=listed, narrow=narrow_weights(options), **fields)
     graph = matrix_input(source, shape.nodes, shape.nodes, bipartite=False)
     if shape.per_node:
         graph.nodes[DEFAULT_NODE_TYPE].tables.append(Table(pieces=[reader.node_data], **fields))

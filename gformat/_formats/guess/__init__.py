@@ -10,7 +10,6 @@ cells       what a column holds: numbers, dates, vectors or text
 dates       the spelling of dates
 matrices    the titles and names of an adjacency list or a matrix
 documents   which parts of a JSON document are the nodes and the edges
-lookalikes  what else an edge list may be; these rules only give advice, and never change a reading
 
 `names` has the words that the rules know.
 """

@@ -14,7 +14,8 @@ from gformat._runtime.arrays import DType
 ColumnKind = Literal["integer", "number", "date", "bool", "text", "mixed", "list", "empty", "other"]
 NUMERIC = ("integer", "number")
 
-NULL_WORDS = ("", "na", "n/a", "null", "none", "#n/a", "\\n")  # in any letter case
+_SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!")
+NULL_WORDS = ("", "na", "n/a", "null", "none", "?", "\\n", *_SPREADSHEET_ERRORS)  # in any letter case
 BRACKETS = "[](){}"  # around a vector in a cell
 SEPARATORS = ",;"  # between its numbers, beside blanks
 DATE = r"\d{4}[-/]\d\d[-/]\d\d(?:[T ]\d\d(?::\d\d(?::\d\d(?:\.\d{1,9})?)?)?(?: ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?))?)?"
@@ -38,6 +39,7 @@ _WHOLE_KINDS: dict[ColumnKind, re.Pattern[str]] = {
 }
 _VECTOR_ITEM = re.compile(rf"[+-]?(?:(?:0|[1-9]\d*)(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?|{NOT_FINITE}", re.ASCII)
 _ONE_NUMBER = re.compile(r"[+-]?(?:\d*,\d+|\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d{1,3}(?:\.\d{3})+,\d+)(?:[eE][+-]?\d+)?")
+_EPOCH = re.compile(r"(?:[6-9]\d{8}|[12]\d{9})(?:\d{3}){0,3}(?:[.,]\d+)?")  # from 1989 to 2065, in s, ms, us or ns
 _VECTOR_ROWS = 20  # that are looked at item by item
 
 
@@ -102,7 +104,7 @@ def are_codes(cells: Sequence[str]) -> bool:
 
 
 def are_epochs(cells: Sequence[str]) -> bool:
-    return all(re.fullmatch(r"[1-9]\d{8,18}(?:[.,]\d+)?", cell) for cell in cells)
+    return bool(cells) and all(map(_EPOCH.fullmatch, cells))
 
 
 def are_whole_floats(cells: Sequence[str]) -> bool:
@@ -127,7 +129,7 @@ def vector_type(cells: Sequence[str]) -> VectorType | None:
     items = [item for vector in vectors for item in vector]
     if rounds_in_float32(items) and all(map(is_integer, items)):
         return VectorType(len(vectors[0]), np.dtype(np.int64))
-    return VectorType(len(vectors[0]), np.dtype(np.float32))
+    return VectorType(len(vectors[0]), np.dtype(np.float64))
 
 
 def are_lists(cells: Sequence[str]) -> bool:

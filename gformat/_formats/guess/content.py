@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 from gformat._container.preamble import MAGIC
-from gformat._formats.guess.dialect import Dialect
+from gformat._formats.guess.cells import is_number, num_filled
+from gformat._formats.guess.sample import Sample
+from gformat._formats.options import ReadOptions
 from gformat._formats.text.files import Head, Line
 from gformat.errors import InputError
 
 KONECT_BANNER = re.compile(r"\s*%\s*(?P<kind>sym|asym|bip)(?:\s+(?P<weights>[\w-]+))?\s*", re.IGNORECASE)
+ATTRIBUTES = re.compile(r"([ \t,;|])(\{(?:'.*)?\})\s*$")
 START_BYTES = 512
 JSON_COMMENTS = "#/"  # JSON has none, but some writers put one before it
 _MAGICS = {
@@ -76,6 +78,7 @@ def text_format(head: Head) -> str:
         "gml": _is_gml,
         "pajek": _is_pajek,
         "adjlist": _is_named_adjlist,
+        "networkx": _has_attributes,
         "metis": _is_metis,
     }
     return next((name for name, fits in rules.items() if fits(head)), "text")
@@ -244,21 +247,60 @@ def no_edge_list(start: str) -> str:
     return f"this is no edge list, nor another format that gformat reads: {start[:60]!r}"
 
 
-def refuse_sizes_without_banner(dialect: Dialect) -> None:
-    name = dialect.rows.file.name
-    if not dialect.sample or not re.search(r"(?i)\.mtx(?:\.\w+)?$", name):
-        return
-    cells = dialect.sample[0].cells
-    if len(cells) == 3 and all(map(str.isdigit, cells)):
-        raise InputError(f"{name} lacks the %%MatrixMarket banner; if it is a plain edge list, pass --format text")
+def other_shape(sample: Sample, options: ReadOptions) -> tuple[str, bool]:
+    """The option for rows that are no edges, and whether they need it although they could be read as edges."""
+    rows = [row.cells[: num_filled(row.cells)] for row in sample.rows]
+    for line, _ in sample.rows[:_FIRST_LINES]:
+        if line.text.strip() == "<END OF METADATA>":
+            return f"TNTP's metadata is no part of its table; pass --skip-rows {line.number}", True
+    if options.format is not None or options.src is not None or len(rows) < 2:
+        return "", False
+    first, *body = rows
+    widths = set(map(len, body))
+    as_edges = "if it is a plain list of edges, pass --format text"
+    if len(first) == 3 and _has_suffix(sample.head, "mtx") and all(map(str.isdigit, first)):
+        return f"it lacks the %%MatrixMarket banner; {as_edges}", True
+    if _is_matrix(sample.head, rows):
+        return f"if it is an adjacency matrix, pass --format matrix; {as_edges}", True
+    if not options.skip_rows and len(widths) == 1 and _are_counts(sample, first, body):
+        number = sample.rows[0].line.number
+        return f"if line {number} has the counts of nodes and edges, pass --skip-rows {number}; {as_edges}", True
+    if len({row[0] for row in rows if row}) == len(rows) and (widths != {len(first)} or len(first) > 3):
+        return "if each line is a node and its neighbours, pass --format adjlist", False
+    return "", False
 
 
-def without_attributes(head: Head, dialect: Dialect) -> Dialect:
-    """NetworkX ends each line with a Python dict, unless it is told not to."""
-    if not dialect.kinds or not all(re.search(r"[ \t,;|]\{(?:'.*)?\}$", line.text) for line in head.filled("#")):
-        return dialect
-    for line in head.filled("#"):
-        if not line.text.endswith("{}"):
-            advice = "convert the graph itself, or save it with write_weighted_edgelist or data=False"
-            raise head.file.error(line.number, f"NetworkX's dicts of attributes are not read; {advice}")
-    return replace(dialect, kinds=[*dialect.kinds[:-1], "empty"])
+def _is_matrix(head: Head, rows: list[list[str]]) -> bool:
+    """It is square, or its rows have the names of its columns."""
+    names = [row[0] for row in rows[1:] if row]
+    has_corner = len(rows[0]) == len(rows[1]) and not is_number(rows[0][0])
+    if len(names) > 1 and (has_corner or len(rows[0]) < len(rows[1])) and names == rows[0][has_corner:][: len(names)]:
+        return all(is_number(cell) for row in rows[1:] for cell in row[1:] if cell) and len(rows[1]) > len(names)
+    width = len(rows[0])
+    if width < max(len(rows), 3) or any(len(row) != width or not all(map(is_number, row)) for row in rows):
+        return False
+    if head.whole and sum(1 for _ in head.filled("#%")) != width:
+        return False
+    is_binary = all(re.fullmatch(r"[01](?:\.0*(?:e\+00)?)?", cell) for row in rows for cell in row)
+    return width > 4 or is_binary or not any(row[index].strip("0.e+") for index, row in enumerate(rows))
+
+
+def _are_counts(sample: Sample, first: list[str], body: list[list[str]]) -> bool:
+    """The last one is that of the lines below, and no id is above the others."""
+    numbers = [*first, *(cell for row in body for cell in row[:2])]
+    if len(first) > 3 or len(body[0]) < 2 or not all(cell.isdecimal() and len(cell) < 19 for cell in first):
+        return False
+    if len(first) < len(body[0]) or len(body) < 3 or not all(cell.isdecimal() and len(cell) < 19 for cell in numbers):
+        return len(first) < len(body[0]) and first != ["0", "1"]
+    if max(map(int, numbers[len(first) :])) > max(map(int, first[:-1])):
+        return False
+    head = sample.head
+    if head.whole:
+        return int(first[-1]) == sum(1 for _ in head.filled(sample.comments)) - 1
+    return 0.5 <= int(first[-1]) * head.end / (head.data.count(b"\n") * head.file.stream.size) <= 1.1
+
+
+def _has_attributes(head: Head) -> bool:
+    """NetworkX ends each line with a Python dict, unless it is told not to. Most often all are empty."""
+    ends = (ATTRIBUTES.search(line.text) for line in head.filled("#"))
+    return b"{'" in head.data and all(ends)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Sequence
 
 from gformat._formats import notes
@@ -67,15 +68,17 @@ def time_spelling(file: str, cells: Sequence[str], options: ReadOptions) -> str:
     return best[0]
 
 
-def warn_of_dates(file: str, name: str, cells: Sequence[str]) -> bool:
-    """For a column that is about to be stored as categories. Returns whether it looks like dates."""
+def data_spelling(file: str, name: str, cells: Sequence[str]) -> str | None:
+    """For any other column of text. None unless all its first cells are dates."""
     values = present(cells)
     best = _best_spellings(values)
     if not best or _count_dates(values, best[0]) < len(values):
-        return False
-    message = f"the column {name!r} looks like dates, but is stored as categories, whose codes are not in time order"
-    notes.warn(file, f"{message}; to store times, pass {_advice(best)}")
-    return True
+        return None
+    if len(best) > 1:
+        problem = f"the dates in {name!r}, such as {values[0]!r}, have several readings"
+        as_text = shlex.quote(f"{name}=category")
+        raise InputError(f"{file}: {problem}; pass {_advice(best)}, or --column-type {as_text} if they are no dates")
+    return best[0]
 
 
 def time_unit(cells: Sequence[str]) -> str:

@@ -30,6 +30,7 @@ class Declared:
     node_types: dict[str, str] = field(default_factory=dict)  # src, dst or id, to its space of ids
     types: dict[int, str] = field(default_factory=dict)  # a column to a key of _TYPES
     zones: dict[int, str] = field(default_factory=dict)  # a column of times to the zone of those that name none
+    exported_types: tuple[str, ...] = ()  # those of the endpoints, as our own export says them: `src(user),dst(item)`
 
     @property
     def says_anything(self) -> bool:
@@ -46,6 +47,8 @@ class Declared:
 
 def read_declarations(header: Sequence[str]) -> Declared:
     declared = Declared(list(header))
+    if exported := re.fullmatch(r"(?s)src\((.+)\)\0dst\((.+)\)", "\0".join(header[:2])):
+        return Declared(["src", "dst", *header[2:]], {"src": 0, "dst": 1}, exported_types=exported.groups())
     _read_roles(header, declared)
     typed = {column: found for column, cell in enumerate(header) if (found := _TYPED.fullmatch(cell))}
     is_recbole = bool(typed) and len(typed) == sum(map(bool, header))

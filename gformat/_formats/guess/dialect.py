@@ -63,9 +63,11 @@ def sniff(sample: Sample, options: ReadOptions, id_columns: int, wanted: Iterabl
         width = max(width, num_filled(names))
         names = names and [*names, *[""] * (width - len(names))]
 
-    body = [Row(line, cells[:width]) for line, cells in body if len(cells) >= width]
+    # Some writers leave off the empty fields at the end of a row of data.
+    optional = width // 2 if headed and id_columns < 2 and sample.delimiter != " " else 0
+    body = [Row(line, [*cells, *[""] * optional][:width]) for line, cells in body if len(cells) + optional >= width]
     kinds = [kind_of([row.cells[column] for row in body]) for column in range(width)]
-    syntax = replace(syntax, width=width)
+    syntax = replace(syntax, width=width, optional=optional)
     if options.comment is None and id_columns > 0 and kinds[0] in ("text", "mixed"):
         syntax = replace(syntax, doubt_comments=True)
         if not headed:

@@ -13,9 +13,11 @@ from gformat._formats.guess.declared import read_declarations
 from gformat._formats.guess.names import names_endpoints, names_nodes, sounds_like_a_name
 from gformat._formats.guess.sample import Row, Sample
 from gformat._formats.text.files import Head, Line
+from gformat.errors import InputError
 
 _MAX_TITLES = 20
 _MIN_CODES = 40
+_HAS_DIGIT = re.compile(r"\d").search
 
 
 def complete_header(rows: list[Row], delimiter: str) -> None:
@@ -28,9 +30,8 @@ def complete_header(rows: list[Row], delimiter: str) -> None:
     if delimiter == " ":  # all that shows of an empty first name is a blank before the line
         if lacking == 1 and re.match(r" \S", first.text) and all(row.line.text[:1].isdigit() for row in body):
             names.insert(0, "")
-    elif lacking > 1 and len(names) > 2 and (names_endpoints(names) or all(map(names_nodes, names[:2]))):
-        stem = names.pop()  # one name for all the features
-        names += [f"{stem}_{number}" for number in range(lacking + 1)]
+    elif lacking > 0 and len(names) > 2 and "feature" in names[-1].lower():  # JODIE has one name for them all
+        names[-1:] = [f"features_{number}" for number in range(lacking + 1)]
 
 
 def without_titles(head: Head, rows: list[Row], id_columns: int, named: list[str]) -> list[Row]:
@@ -98,6 +99,11 @@ def commented_header(sample: Sample, first: Row, id_columns: int, named: list[st
     if id_columns == 1 and sounds_like_a_name(names[0]) and not sounds_like_a_name(first.cells[0]):
         return names
     is_glued = re.match(r"\s*.\w", sample.leading[-1].text) is not None
+    has_delimiter = sample.delimiter != " " and sample.delimiter in text and not any(map(is_number, names))
+    if is_glued and has_delimiter and id_columns > 1 and not any(name in first.cells for name in names):
+        over_values = _words_over_values(names, [row.cells for row in sample.rows if len(row.cells) >= len(names)])
+        if over_values or all(map(names_nodes, names[:2])):
+            return names
     if asked and (any(map(is_number, first.cells)) or (is_glued and all(map(sounds_like_a_name, names[:2])))):
         return names
     return None
@@ -111,12 +117,9 @@ def has_header(head: Head, rows: list[Row], id_columns: int, named: list[str], a
     found = asked
     if found is None:
         found = is_known or _is_header(head, rows, id_columns, named)
-    elif found and shards.names and not is_known and not names_endpoints(cells):
-        message = (
-            f"took {line.text[:60]!r} for a header, as asked, but the shards before have another; "
-            "if only the first shard has one, leave out --header"
-        )
-        notes.warn(head.file.name, message, "another header")
+    elif found and shards.names and not is_known and any(map(is_number, cells)):
+        message = f"{line.text[:60]!r} is not the header of the shards before; if only the first has one, leave out"
+        raise head.file.error(line.number, f"{message} --header")
     if found:
         shards.headers.add(tuple(cells))
     else:
@@ -131,7 +134,9 @@ def _is_header(head: Head, rows: list[Row], id_columns: int, named: list[str]) -
     if (named and _names_columns(cells, named)) or read_declarations(cells).says_anything:
         return True
     if _is_from_frame(cells, body, id_columns):
-        return _guessed(head, line, is_header=True)
+        return _guessed(head, line)
+    if id_columns > 1 and cells == [str(number) for number in range(len(cells))]:  # as pandas numbers its columns
+        _doubt_unless_recurring(head, line, [*cells[:2], str(len(cells))])
     if any(is_number(cell) or re.fullmatch(DATE, cell) for cell in filled):
         return False
     others = [row for row in body if row != cells]
@@ -142,11 +147,31 @@ def _is_header(head: Head, rows: list[Row], id_columns: int, named: list[str]) -
         is_export = cells[:2] == ["src", "dst"] and len(recurring) < 2
         if not recurring or over_values or is_export:
             return True
-        notes.warn(head.file.name, f"took {line.text[:60]!r} for an edge, as its ids recur (--header if it is not)")
+        raise _doubt(head, line)
     if recurring:
         return False
     usual_words = len(filled) >= id_columns and all(map(sounds_like_a_name, filled[: max(id_columns, 1)]))
-    return _guessed(head, line, over_values or usual_words or _words_over_codes(cells[:id_columns], others))
+    if over_values or usual_words or _words_over_codes(cells[:id_columns], others):
+        return _guessed(head, line)
+    are_words = all(re.fullmatch(r"(?:[^\W\d]|[ .()-])+", cell) for cell in cells[:id_columns])
+    have_one_length = len(set(map(len, ids.union(cells[:id_columns]) - {""}))) == 1  # as the codes of airports do
+    if id_columns > 1 and are_words and not have_one_length:
+        _doubt_unless_recurring(head, line, cells[:id_columns])
+    return False
+
+
+def _doubt_unless_recurring(head: Head, line: Line, ids: list[str]) -> None:
+    """A first line whose ids no other line has may be a header, unless the shards before had none."""
+    rest = head.data[line.end - head.start :]
+    if rest.strip() and not head.shards.first_rows:
+        patterns = (rb"(?<![\w.])%s(?!\w)" % re.escape(cell.encode()) for cell in ids)
+        if not any(re.search(pattern, rest) for pattern in patterns):
+            head.shards.doubt = head.shards.doubt or _doubt(head, line)
+
+
+def _doubt(head: Head, line: Line) -> InputError:
+    message = f"{line.text[:60]!r} may name the columns or be an edge; pass --header or --no-header"
+    return head.file.error(line.number, message)
 
 
 def _is_from_frame(cells: list[str], body: list[list[str]], id_columns: int) -> bool:
@@ -181,14 +206,10 @@ def _words_over_values(cells: list[str], rows: list[list[str]]) -> bool:
 
 def _words_over_codes(cells: list[str], rows: list[list[str]]) -> bool:
     """Whether cells without a digit stand over ids that all have one, such as `P0451` or a UUID."""
-    has_digit = re.compile(r"\d").search
     ids = [cell for row in rows for cell in row[: len(cells)]]
-    return len(ids) >= _MIN_CODES and all(cells) and not any(map(has_digit, cells)) and all(map(has_digit, ids))
+    return len(ids) >= _MIN_CODES and all(cells) and not any(map(_HAS_DIGIT, cells)) and all(map(_HAS_DIGIT, ids))
 
 
-def _guessed(head: Head, line: Line, is_header: bool) -> bool:
-    what = "header" if is_header else "row"
-    option = "--no-header" if is_header else "--header"
-    message = f"took line {line.number} for a {what}: {line.text[:60]!r} ({option} if it is not)"
-    notes.note(head.file.name, message, message if is_header else "first line is a row")  # each shard has another row
-    return is_header
+def _guessed(head: Head, line: Line) -> bool:
+    notes.note(head.file.name, f"took line {line.number} for a header: {line.text[:60]!r} (--no-header if it is not)")
+    return True

@@ -11,12 +11,12 @@ _ID = r"(?:node|vertex)?(?:id|idx|index|name|key|address)?"
 ROLE_NAMES = {
     "src": (
         rf"(?:node|id)?(?:source|src|from){_ID}",
-        rf"(?:head|start|origin|sender|subject|parent){_ID}",
+        rf"(?:head|start|origin|sender|subject|parent|init){_ID}",
         r"u|i|h|s|row",
     ),
     "dst": (
         rf"(?:node|id)?(?:target|dst|dest|destination|tgt|trg|to){_ID}",
-        rf"(?:tail|end|receiver|recipient|object|child){_ID}",
+        rf"(?:tail|end|receiver|recipient|object|child|term){_ID}",
         r"v|j|t|o|col",
     ),
     "weight": (r"(?:edge)?(?:weights?|wt|wgt)", r"w"),
@@ -24,17 +24,33 @@ ROLE_NAMES = {
         r"(?:edge)?(?:times?|timestamps?|ts|datetime|unixts|unixtime)",
         r"date|(?:creation|created)(?:date|time|at)|t",
     ),
-    "relation": (r"relation|predicate|rel",),
+    "relation": (r"relation|predicate|rel|relationtype|metaedge",),
 }
 UNNAMED_INDEX = r"|unnamed0\d?|indexlevel0"  # what pandas calls an index that has no name
-ROW_NUMBER = rf"{UNNAMED_INDEX}|level0|index|idx|id|edgeid|eid|rowid|no"
+ROW_NUMBER = rf"{UNNAMED_INDEX}|level0|edgeid|eid|rowid"
 NUMBERED = r"(?:column|col|c|f|v|field|unnamed)?\d+"
 NODE_ID = r"(?:node|vertex)?id|n(?:ode)?id|node|vertex"
-MEASURE = r"rating|score|stars|count|amount|value|label|similarity|distance"
-_NOUNS = (
-    "(?:node|vertex|id|name|user|item|person|friend|follower|followee"
-    "|author|paper|product|movie|page|protein|gene|entity)"
+GRAPH_ID = r"graph(?:id|idx|index)"
+MEASURE = (
+    r".*(?:rating|score|stars|count|amount|value|label|similarity|distance|length|price|cost|capacity|quantity|qty)s?"
+    r"|sign|type|kind|dist|duration|frequency|probability"
 )
+# Nouns of one line are one kind of node.
+_KINDS = (
+    "user|customer|client|member|author|actor|student|buyer|seller|reviewer|person|employee|player|account",
+    "item|product|sku|movie|film|book|song|track|artist|business|game|video|course|recipe|paper|article|post|page",
+    "tag|category|genre|keyword",
+    "drug|compound|chemical",
+    "gene|protein",
+    "disease",
+)
+# Words for one side of a link between like nodes.
+_SIDES = (
+    "source|src|from|target|dst|dest|trg|tgt|head|tail|start|end|origin|sender|rec[ei]+[vp]|subject|object|parent|child"
+    "|friend|follow|neighbo|manager|boss|cit(?:ing|ed|er)|[ei][xm]porter|caller|callee|payer|payee|winner|loser"
+    "|home|away|left|right|first|second|other|node|vertex|entity"
+)
+_ID_SUFFIX = r"s?(?:id|idx|index|no)?"
 
 
 @lru_cache(1 << 12)
@@ -69,11 +85,30 @@ def ends_in_id(name: str) -> bool:
     return re.search(r"(?:[_ ]id|Id|ID)$", name) is not None
 
 
+def node_kind(name: str) -> int | None:
+    """A number that is the same for `user_id` and `buyer`, and another for `item`."""
+    fits = (is_named(name, rf"(?:{nouns}){_ID_SUFFIX}[12ab]?") for nouns in _KINDS)
+    return next((number for number, fit in enumerate(fits) if fit), None)
+
+
 def names_nodes(name: str) -> bool:
-    return is_named(name, rf"{_NOUNS}(?:id|name)?") or ends_in_id(name)
+    plain = rf"(?:node|vertex|entity|friend|follower|followee){_ID_SUFFIX}[12ab]?|id[12ab]|[a-z]?id|uuid"
+    return node_kind(name) is not None or is_named(name, plain) or ends_in_id(name)
+
+
+def are_one_kind(first: str, second: str) -> bool:
+    """Whether two names of endpoints show it, as `user_1,user_2`, `id,parent_id` and `x,y` do."""
+    stems = [re.sub(r"\d|(?:id|idx|index)$", "", plain_name(name)) for name in (first, second)]
+    if any(re.match(_SIDES, stem) or re.search(f"(?:{_SIDES})$", stem) for stem in stems):
+        return True
+    short, long = sorted(stems, key=len)
+    is_shared = len(short) > 2 and (short[:-1] in long or short[:5] == long[:5] or short[1:] == long[1:])
+    return len(long) <= 3 or is_shared or (node_kind(first) is not None and node_kind(first) == node_kind(second))
 
 
 def sounds_like_a_name(cell: str) -> bool:
-    if is_named(cell, rf"{_NOUNS}(?:id|name)?|(?:node|vertex|id)[12ab]|labels?|class") or ":ID" in cell:
+    if cell.startswith(("#", "@")) and node_kind(cell) is not None:  # a hashtag or a handle
+        return False
+    if names_nodes(cell) or is_named(cell, r".*name|labels?|class") or ":ID" in cell:
         return True
     return len(cell) > 1 and any(columns_named(role, [cell], [0]) for role in ROLE_NAMES)

@@ -87,8 +87,12 @@ def _records(head: Head, comments: str, quoting: bool) -> tuple[list[Line], list
     return records, leading
 
 
+def ends_in_quote(text: str) -> bool:
+    return text.count('"') % 2 == 1 and re.search(r'(?:^|[\t|;,]) *"(?:[^"]|"")*$', text[-4096:]) is not None
+
+
 def _with_quote_closed(line: Line, following: Iterator[Line]) -> Line:
-    if not line.text.count('"') % 2 or not re.search(r'(?:^|[\t|;,]) *"(?:[^"]|"")*$', line.text[-4096:]):
+    if not ends_in_quote(line.text):
         return line
     for more in following:
         line = Line(line.number, line.start, more.end, f"{line.text}\n{more.text}")

@@ -38,7 +38,7 @@ def declared_manifest(tables: Sequence[InputTable], options: ReadOptions) -> Man
     tables = _with_ldbc_tables(tables)
     node_tables = [table for table in tables if table.declared.lists_nodes and table.lookup(options.src) is None]
     edge_tables = [table for table in tables if not any(table is other for other in node_tables)]
-    shards = EdgeShards(several=len(tables) > 1)
+    shards = EdgeShards()
     roles = [shards.roles(table, options, ()) for table in edge_tables]
     declared = {name for table in tables for name in table.declared.node_types.values()}
     has_relations = any(

@@ -10,9 +10,8 @@ from itertools import islice
 
 from gformat._formats import notes
 from gformat._formats.guess.cells import ColumnKind, vector_type
-from gformat._formats.guess.content import refuse_other_content, refuse_sizes_without_banner, without_attributes
+from gformat._formats.guess.content import other_shape, refuse_other_content
 from gformat._formats.guess.dialect import Dialect, sniff
-from gformat._formats.guess.lookalikes import layout_advice
 from gformat._formats.guess.sample import take_sample
 from gformat._formats.options import ROLES, ReadOptions
 from gformat._formats.read.table import InputTable
@@ -60,17 +59,17 @@ def open_data(head: Head, options: ReadOptions, has_ids: bool) -> InputTable:
 
 
 def open_edge_list(head: Head, options: ReadOptions) -> InputTable:
-    """Where the file may be something else, the option for that is in a warning, or in any error about its rows."""
+    """Where the file may be something else, the option for that is in any error about its rows."""
     if options.format is None:
         refuse_other_content(head)
     sample = take_sample(head, options)
-    advice, is_due = layout_advice(sample, options)
+    advice, is_due = other_shape(sample, options)
+    if is_due:
+        raise InputError(f"{head.file.name} may not be a list of edges: {advice}")
     try:
         dialect = sniff(sample, options, 2, [getattr(options, role) for role in ROLES]).with_advice(advice)
-        if options.format is None:
-            refuse_sizes_without_banner(dialect)
-        if not dialect.names and options.src is None:
-            dialect = without_attributes(head, dialect)
+        if not dialect.names and dialect.sample and all(row.cells[-1] == "{}" for row in dialect.sample):
+            dialect = replace(dialect, kinds=[*dialect.kinds[:-1], "empty"])  # NetworkX's dicts without attributes
         table = _table(dialect, 2)
         if len(table.kinds) == 1 and not table.declared.lists_nodes:
             line = dialect.sample[0].line if dialect.sample else next(head.filled())
@@ -78,9 +77,7 @@ def open_edge_list(head: Head, options: ReadOptions) -> InputTable:
             raise head.file.error(line.number, message if advice else f"{message}; see --delimiter and --format")
     except InputError as error:
         raise InputError(f"{error}; {advice}") if advice else error from None
-    if is_due:
-        notes.warn(table.name, advice)
-    if not dialect.sample and not table.declared.lists_nodes:
+    if table.kinds and not dialect.sample and not table.declared.lists_nodes:
         notes.warn(table.name, "it lists no edges")
     return _with_snap_comments(table, head, options)
 
@@ -107,9 +104,8 @@ def _table(dialect: Dialect, id_columns: int) -> InputTable:
 
 def _with_snap_comments(table: InputTable, head: Head, options: ReadOptions) -> InputTable:
     comments = "\n".join(line.text for line in islice(head.lines(), 50) if line.text.startswith("#"))
-    if _SNAP_UNDIRECTED.search(comments) and not options.undirected:
-        message = "it calls itself undirected; its edges are read as listed, and --undirected adds reverses"
-        notes.note(table.name, message)
+    if _SNAP_UNDIRECTED.search(comments):
+        table = replace(table, source_fields={**table.source_fields, "symmetric": True})
     declared = _SNAP_COUNTS.search(comments)
     if not declared or options.format == "text":
         return table

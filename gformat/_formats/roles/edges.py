@@ -1,20 +1,19 @@
-"""Which column of an edge list is what: by the user's choice, then as the header declares, by name, and by position."""
+"""Which column of an edge list is what: by the user's choice, then as the header declares, by name, and by shape."""
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from gformat._formats import notes
-from gformat._formats.guess.cells import NUMERIC, are_epochs
+from gformat._formats.guess.cells import NUMERIC
 from gformat._formats.guess.names import (
-    MEASURE,
+    GRAPH_ID,
     NUMBERED,
     ROLE_NAMES,
     ROW_NUMBER,
-    UNNAMED_INDEX,
     columns_named,
-    ends_in_id,
     is_named,
     names_nodes,
     plain_name,
@@ -22,6 +21,8 @@ from gformat._formats.guess.names import (
 from gformat._formats.model import DEFAULT_NODE_TYPE
 from gformat._formats.options import ROLES, ReadOptions
 from gformat._formats.read.table import InputTable
+from gformat._formats.roles import endpoints
+from gformat._formats.roles.data import counts_rows, is_unnamed_index, stack_numbered
 from gformat.errors import InputError, UsageError
 
 _ENDPOINTS = ("src", "dst")
@@ -35,10 +36,11 @@ class Roles:
     weight: int | None = None
     relation: int | None = None
     data: dict[str, int] = field(default_factory=dict)  # with the times under "time"
-    by_position: bool = False  # nothing but their position chose the endpoints
+    matrices: dict[str, list[int]] = field(default_factory=dict)  # more data, of numbered columns
 
     def by_column(self) -> dict[int, str]:
         found = {column: f"data {name}" for name, column in self.data.items()}
+        found |= {column: f"data {name}" for name, columns in self.matrices.items() for column in columns}
         named = {"src": self.src, "dst": self.dst, "weight": self.weight, "relation": self.relation}
         named["time"] = self.data.get("time")
         return found | {column: role for role, column in named.items() if column is not None}
@@ -75,6 +77,9 @@ class _Choice:
     def missing_endpoints(self) -> list[str]:
         return [endpoint for endpoint in _ENDPOINTS if endpoint not in self.taken]
 
+    def is_endpoint(self, column: int) -> bool:
+        return column in (self.taken.get("src"), self.taken.get("dst"))
+
     def _is_blank(self, column: int) -> bool:
         has_name = bool(self.table.names and self.table.names[column])
         return self.table.kinds[column] == "empty" and not has_name and len(self.table.kinds) > 2
@@ -88,39 +93,24 @@ def assign_roles(
     asked = set(choice.taken)
     _as_declared(choice, endpoint_types)
     _as_in_earlier_shard(choice, earlier_endpoints)
-    is_named_table = _has_real_names(table)
-    if is_named_table:
+    _refuse_graph_ids(choice, options)
+    has_names = _has_real_names(table)
+    if has_names:
         _by_node_type(choice, endpoint_types)
-        _by_name(choice)
-    missing = choice.missing_endpoints()
-    rest = choice.free()
-    if table.names and missing:
-        rest = _without_row_numbers(table, rest, len(missing))
-        rest = _without_leading_measure(table, rest, len(missing))
-    if is_named_table and asked.isdisjoint(_ENDPOINTS) and not table.declared.has_endpoints:
-        _refuse_weak_endpoints(choice, rest)
-    if len(rest) < len(missing):
-        labels = ", ".join(table.label(column) for column in table.columns[:_LISTED_COLUMNS])
-        raise InputError(
-            f"{table.name} needs a source and a target column, but has {labels}; name them with --src and --dst"
-        )
-    is_plain_list = not is_named_table and "relation" not in choice.taken
-    if is_plain_list and len(missing) == 2:
-        _refuse_triples(table, rest)
-    choice.taken.update(zip(missing, rest))
-    if is_plain_list:
-        _by_position(choice, rest[len(missing) :])
-    _tell_guesses(choice, asked)
+    _by_name(choice, has_names)
+    if missing := choice.missing_endpoints():
+        choice.taken.update(zip(missing, _unnamed_endpoints(choice, has_names, len(missing))))
+    if not has_names and choice.taken.get("relation") in (None, *table.aside):
+        _by_position(choice)
+    guessed = [(role, column) for role in ROLES if role not in asked and (column := choice.taken.get(role)) is not None]
+    if guessed and (table.names or len(table.kinds) > 2):
+        notes.note(table.name, ", ".join(f"{role} = {table.label(column)}" for role, column in guessed))
     src, dst = choice.taken["src"], choice.taken["dst"]
     assert src is not None and dst is not None
-    data = _edge_data(choice, options)
-    return Roles(src, dst, choice.taken.get("weight"), choice.taken.get("relation"), data, len(missing) == 2)
-
-
-def unclear_endpoints(file: str, names: Sequence[str]) -> InputError:
-    return InputError(
-        f"{file}: more than one pair of {list(names)} may be the endpoints; name them with --src and --dst"
-    )
+    groups = _edge_data(choice, options)
+    data = {name: columns[0] for name, columns in groups.items() if len(columns) == 1}
+    matrices = {name: columns for name, columns in groups.items() if len(columns) > 1}
+    return Roles(src, dst, choice.taken.get("weight"), choice.taken.get("relation"), data, matrices)
 
 
 def _as_asked(table: InputTable, options: ReadOptions) -> dict[str, int | None]:
@@ -134,6 +124,7 @@ def _as_asked(table: InputTable, options: ReadOptions) -> dict[str, int | None]:
 
 def _as_declared(choice: _Choice, endpoint_types: Sequence[str]) -> None:
     for role, column in choice.table.declared.roles.items():
+        role = "relation" if role == "label" else role  # Gremlin's word
         if role == "relation" and endpoint_types:  # a manifest has named the relation
             continue
         if role in ROLES and column in choice.free():
@@ -157,7 +148,7 @@ def _as_in_earlier_shard(choice: _Choice, endpoints: Sequence[str]) -> None:
 
 def _has_real_names(table: InputTable) -> bool:
     own = [name for column, name in enumerate(table.names) if column not in table.aside]
-    return not all(is_named(name, f"{NUMBERED}|{ROW_NUMBER}") for name in own)
+    return not all(is_named(name, f"{NUMBERED}|{ROW_NUMBER}|index") for name in own)
 
 
 def _by_node_type(choice: _Choice, node_types: Sequence[str]) -> None:
@@ -173,143 +164,125 @@ def _by_node_type(choice: _Choice, node_types: Sequence[str]) -> None:
         choice.taken.update(src=sources[0], dst=targets[0])
 
 
-def _by_name(choice: _Choice) -> None:
-    names = choice.table.names
-    endpoints = _named_endpoints(choice)
+def _refuse_graph_ids(choice: _Choice, options: ReadOptions) -> None:
+    table = choice.table
+    for column in set(choice.unused()).difference(table.listed(options.columns)):
+        if table.names and is_named(table.names[column], GRAPH_ID):
+            raise InputError(
+                f"{table.name} has several graphs, by its column {table.label(column)}, and they would lie on one "
+                f"another; if their ids are those of one graph, pass --exclude-columns {table.names[column]}"
+            )
+
+
+def _by_name(choice: _Choice, has_names: bool) -> None:
+    """The keys of Hive folders and the levels of an index come second, and a key is no weight or time."""
+    table = choice.table
+    names = table.names
+    found = _named_endpoints(choice, choice.free()) if has_names else {}
+    if table.aside and len(found) < len(choice.missing_endpoints()):
+        with_aside = _named_endpoints(choice, choice.unused())
+        found = with_aside if len(with_aside) == len(choice.missing_endpoints()) else found
     for role in ROLES:
-        if role in choice.taken:
+        if role in choice.taken or not names:
             continue
-        found = endpoints.get(role, []) if role in _ENDPOINTS else columns_named(role, names, choice.free())
-        if len(found) > 1:
-            listed = [names[column] for column in found]
-            raise InputError(f"{choice.table.name}: each of {listed} may be the {role}; choose with --{role}")
-        if not found:
-            continue
+        if role not in _ENDPOINTS:
+            aside = [n for n in choice.unused() if role == "relation" or names[n] not in table.frame.keys]
+            found[role] = columns_named(role, names, choice.free()) or columns_named(role, names, aside)
+        columns = found.get(role, [])
+        if len(columns) > 1:
+            listed = [names[column] for column in columns]
+            advice = f"choose one, as with --{role} {shlex.quote(table.option_value(columns[0]))}"
+            raise InputError(f"{table.name}: each of {listed} may be the {role}; {advice}")
         has_spare_columns = len(choice.free()) > len(choice.missing_endpoints())
-        if role in _ENDPOINTS or has_spare_columns or len(names[found[0]]) > 1:  # `w` in `v,w` is a node
-            choice.taken[role] = found[0]
+        if columns and (role in _ENDPOINTS or has_spare_columns or len(names[columns[0]]) > 1):  # `v,w` are nodes
+            choice.taken[role] = columns[0]
 
 
-def _named_endpoints(choice: _Choice) -> dict[str, list[int]]:
-    names = choice.table.names
+def _named_endpoints(choice: _Choice, columns: list[int]) -> dict[str, list[int]]:
+    table = choice.table
+    names = table.names
     missing = choice.missing_endpoints()
-    endpoints = {endpoint: found for endpoint in missing if (found := columns_named(endpoint, names, choice.free()))}
-    if len(endpoints) < len(missing):  # a lone `t` or `end` is more likely a time than a node
-        endpoints = {
-            endpoint: found
-            for endpoint, found in endpoints.items()
-            if is_named(names[found[0]], ROLE_NAMES[endpoint][0])
-        }
+    named = {role: found for role in missing if (found := columns_named(role, names, columns))}
+    if len(named) < len(missing):  # a lone `t` or `end` is more likely a time than a node
+        return {role: found for role, found in named.items() if is_named(names[found[0]], ROLE_NAMES[role][0])}
     # A pair such as `source_id,target_id` beats all others, and then `src` and `dst` beat their synonyms.
     for pattern in (r".*id", r"src|dst"):
-        best = {
-            endpoint: [column for column in found if is_named(names[column], pattern)]
-            for endpoint, found in endpoints.items()
-        }
+        best = {role: [n for n in found if is_named(names[n], pattern)] for role, found in named.items()}
         if all(len(found) == 1 for found in best.values()):
-            return best
-    return endpoints
+            named = best
+            break
+    if len(missing) == 2:
+        (src, *_), (dst, *_) = named.values()
+        if is_named(names[src], "head.*") and is_named(names[dst], "tail.*") and dst < src:
+            raise endpoints.unclear(table, [dst, src], "roads go from tail to head, and facts the other way")
+        before = [column for column in columns if column < min(src, dst) and names_nodes(names[column])]
+        if len(before) > 1 and is_named(names[src], "start|row|."):  # as in `user,item,start,end`
+            raise endpoints.unclear(table, before, "two pairs of columns may be the endpoints")
+    return named
 
 
-def _without_row_numbers(table: InputTable, columns: list[int], needed: int) -> list[int]:
-    """Skips the columns that number the rows. An `id` may be a node, if it is not alone in that or `*_id` follows."""
-    spare = max(len(columns) - needed, 0)
-    for skipped in range(spare):
-        first, *others = (table.names[column] for column in columns[skipped : skipped + 3])
-        if not is_named(first, ROW_NUMBER):
-            return columns[skipped:]
-        if needed < 2 or is_named(first, f"{UNNAMED_INDEX}|level0"):
-            continue
-        is_half_of_pair = plain_name(first) == "id" and list(map(ends_in_id, others)) == [True, False]
-        if is_half_of_pair or (skipped > 0 and not all(map(names_nodes, others))):
-            raise unclear_endpoints(table.name, [first, *others])
-    return columns[spare:]
+def _unnamed_endpoints(choice: _Choice, has_names: bool, needed: int) -> Sequence[int]:
+    table = choice.table
+    columns = choice.free()
+    if table.names:
+        numbers_rows = [column for column in columns if is_named(table.names[column], ROW_NUMBER)]
+        columns = sorted(set(columns).difference(numbers_rows[: max(len(columns) - needed, 0)]))
+        columns = _with_aside(choice, columns)
+    if len(columns) < needed:
+        labels = ", ".join(table.label(column) for column in table.columns[:_LISTED_COLUMNS])
+        raise InputError(
+            f"{table.name} needs a source and a target column, but has {labels}; name them with --src and --dst"
+        )
+    if len(columns) == needed or not any(table.sample(column) for column in columns):
+        return columns[:needed]
+    if has_names or table.aside.intersection(columns):
+        found = endpoints.by_header(table, columns, needed)
+    elif needed < 2 or choice.taken.get("relation") is not None or endpoints.has_usual_shape(table, columns):
+        found = columns[:needed]
+    else:
+        found = endpoints.id_columns(table, columns)
+    if found is None or len(found) != needed:
+        header = "its header does not name the endpoints" if has_names else "it has no header and no usual shape"
+        raise endpoints.unclear(table, [n for n in table.columns if n in columns or choice.is_endpoint(n)], header)
+    return found
 
 
-def _without_leading_measure(table: InputTable, columns: list[int], needed: int) -> list[int]:
-    """Skips the first column of `rating,user,item`."""
-    names = [table.names[column] for column in columns[:3]]
-    if needed == 2 and len(names) == 3 and is_named(names[0], MEASURE) and all(map(names_nodes, names[1:])):
-        return columns[1:]
-    return columns
+def _with_aside(choice: _Choice, columns: list[int]) -> list[int]:
+    """A level of an index may be an endpoint, and so may a key that is named after nodes or was a first column."""
+    names, frame = choice.table.names, choice.table.frame
+    aside = [column for column in choice.unused() if column in choice.table.aside]
+    if len(columns) > 1:
+        likely = () if all(names_nodes(names[n]) for n in columns[:2]) else (*frame.levels, *frame.first)
+        aside = [column for column in aside if names[column] in likely or names_nodes(names[column])]
+    order = {name: position for position, name in enumerate(frame.first if aside and not frame.levels else ())}
+    return sorted([*aside, *columns], key=lambda column: order.get(names[column], len(order)))
 
 
-def _refuse_weak_endpoints(choice: _Choice, rest: list[int]) -> None:
-    """Refuses endpoints that only a weak name chose over two columns before them, as in `user,item,start,end`."""
-    names = choice.table.names
-    endpoints = [column for endpoint in _ENDPOINTS if (column := choice.taken.get(endpoint)) is not None]
-    if not endpoints:
-        return
-    before = [names[column] for column in rest if column < min(endpoints)][:2]
-    if len(before) < 2:
-        return
-    is_weak = any(is_named(names[column], r"start|end|row|col|.") for column in endpoints)
-    if len(endpoints) == 1 or (is_weak and all(map(names_nodes, before))):
-        raise unclear_endpoints(choice.table.name, [*before, *(names[column] for column in endpoints)])
-
-
-def _refuse_triples(table: InputTable, columns: list[int]) -> None:
-    if len(columns) < 3:
-        return
-    first, second, third = (table.kinds[column] for column in columns[:3])
-    if second != "text" or not (third == "text" or first == third == "integer"):
-        return
-    advice = (
-        "pass --relation 1 for (head, relation, tail), --relation 2 for (head, tail, relation), "
-        "--relation 0 for (relation, head, tail), or --src 0 --dst 1 for plain edges"
-    )
-    if table.is_text:
-        advice += "; if its first line names the columns, add --header"
-    raise InputError(f"{table.name} has no header, and its first three columns may be triples; {advice}")
-
-
-def _by_position(choice: _Choice, rest: list[int]) -> None:
+def _by_position(choice: _Choice) -> None:
     """After the endpoints comes the weight, and then the time."""
     table = choice.table
     last_endpoint = max(choice.taken["src"] or 0, choice.taken["dst"] or 0)
-    if rest and rest[0] > last_endpoint and table.kinds[rest[0]] in (*NUMERIC, "mixed"):
-        choice.taken.setdefault("weight", rest.pop(0))
-    if not rest:
-        return
-    kind = table.kinds[rest[0]]
-    if kind == "date" or (kind in NUMERIC and table.is_text and are_epochs(table.sample(rest[0]))):
-        choice.taken.setdefault("time", rest[0])
+    rest = [column for column in choice.free() if column > last_endpoint]
+    times = [column for column in choice.free() if endpoints.is_time(table, column)]
+    is_next = rest and min(set(choice.free()).difference(times), default=0) == rest[0]
+    if is_next and table.kinds[rest[0]] in (*NUMERIC, "mixed"):
+        choice.taken.setdefault("weight", rest[0])
+    if times:
+        choice.taken.setdefault("time", times[0])
 
 
-def _tell_guesses(choice: _Choice, asked: set[str]) -> None:
-    table = choice.table
-    guessed = []
-    for role in ROLES:
-        column = choice.taken.get(role)
-        if role not in asked and column is not None:
-            guessed.append(f"{role} = {table.label(column)}")
-    if guessed and (table.names or len(table.kinds) > 2):
-        notes.note(table.name, ", ".join(guessed))
-
-
-def _edge_data(choice: _Choice, options: ReadOptions) -> dict[str, int]:
+def _edge_data(choice: _Choice, options: ReadOptions) -> dict[str, list[int]]:
     table = choice.table
     time = choice.taken.get("time")
-    data = {} if time is None else {"time": time}
-    unused = choice.unused()
-    listed = set(table.listed(options.columns))
-    if listed:
-        unused = [column for column in unused if column in listed]
-    elif not options.keep_columns:
-        _warn_of_left_out(table, unused)
-        return data
-    for column in unused:
+    groups = {} if time is None else {"time": [time]}
+    kept = table.listed(options.columns) or (table.columns if options.keep_columns else ())
+    for column in sorted(set(choice.unused()).intersection(kept)):
+        if is_unnamed_index(table, column) and counts_rows(table, column):
+            continue
         name = table.data_name(column)
-        if data.setdefault(name, column) != column:
-            raise InputError(f"{table.name} has two columns for the edge data {name!r}; rename one")
-    return data
-
-
-def _warn_of_left_out(table: InputTable, columns: list[int]) -> None:
-    if not columns:
-        return
-    left = ", ".join(table.label(column) for column in columns[:_LISTED_COLUMNS])
-    if len(columns) > _LISTED_COLUMNS:
-        left += f" and {len(columns) - _LISTED_COLUMNS:,} more"
-    advice = "--keep-columns keeps the rest as edge data and --columns some, or see --weight and --time"
-    notes.warn(table.name, f"left out {left}; {advice}")
+        if groups.setdefault(name, [column]) != [column]:
+            advice = "rename one, or see --exclude-columns and --time"
+            raise InputError(f"{table.name} has two columns for the edge data {name!r}; {advice}")
+    if table.names and table.export_note is None and not table.has_exact_names:
+        stack_numbered(table, groups)
+    return groups

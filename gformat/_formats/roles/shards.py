@@ -6,82 +6,74 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from gformat._formats import notes
-from gformat._formats.guess.names import NODE_ID, ends_in_id, is_named, names_endpoints, names_nodes, plain_name
+from gformat._formats.guess.names import names_endpoints, plain_name
 from gformat._formats.options import ReadOptions
 from gformat._formats.read.table import InputTable
 from gformat._formats.roles.data import is_distinct
 from gformat._formats.roles.edges import Roles, assign_roles
-from gformat._formats.roles.frames import roles_aside
+from gformat._formats.roles.endpoints import are_two_types
 from gformat.errors import InputError
-
-_WIDEST_EDGE_LIST = 8  # without a header
 
 
 @dataclass
 class EdgeShards:
-    """What the files of one list of edges have shown so far."""
+    """What the files of one list of edges have shown so far. The first one decides for those that are like it."""
 
-    several: bool = False  # then a table of nodes may be among them
-    shapes: set[frozenset[str] | int] = field(default_factory=set)  # of each: its names, or else its width
-    first: InputTable | None = None  # the first with a header
-    endpoints: tuple[str, ...] = ()  # its names for them
-
-    @staticmethod
-    def of(tables: Sequence[InputTable | None]) -> EdgeShards:
-        """None stands for a file that is no table. Where all look like tables of nodes, none stands out."""
-        return EdgeShards(len(tables) > 1 and not all(table and _looks_like_nodes(table) for table in tables))
+    endpoints: tuple[str, ...] = ()  # their names in the first with a header
+    bipartite: bool | None = None
+    known: dict[object, Roles] = field(default_factory=dict)  # by the names and the number of the columns
 
     def roles(self, table: InputTable, options: ReadOptions, endpoint_types: Sequence[str]) -> Roles:
-        """The roles of a shard's columns, which follow the names in the first shard."""
         if table.is_text and not table.kinds:
             return Roles(0, 1)
-        if len(table.kinds) < 2 and not table.is_text:
-            raise InputError(f"{table.name} needs a source and a target column, but has {table.names}")
-        options = roles_aside(table, options)
-        self._refuse_nodes(table, options)
+        if table.declared.lists_nodes and table.lookup(options.src) is None:
+            raise _stranger(table, "is a table of nodes")
+        shape = (tuple(table.names), len(table.kinds), table.is_text)
+        if shape in self.known:
+            return self.known[shape]
         try:
             roles = assign_roles(table, options, endpoint_types, self.endpoints)
         except InputError as error:
             raise InputError(f"{error}; {table.advice}") if table.advice else error from None
-        if not table.names:
-            return roles
-        endpoints = (table.names[roles.src], table.names[roles.dst])
-        if self.first is None:
-            self.first = table
-            self.endpoints = endpoints
-        elif roles.by_position and _differ(endpoints, self.endpoints) and _differ(table.names, self.first.names):
-            message = (
-                f"its header {table.names[:8]} is not that of {self.first.name}, {self.first.names[:8]}, but both "
-                "are read as one relation; if they are different ones, list them in a manifest"
-            )
-            notes.warn(table.name, message, f"header {table.names}")
+        if table.is_text and table.sample(0):
+            self.known[shape] = roles
+        if table.names and not self.endpoints:
+            self.endpoints = (table.names[roles.src], table.names[roles.dst])
         return roles
 
-    def _refuse_nodes(self, table: InputTable, options: ReadOptions) -> None:
-        shape = frozenset(table.names) or len(table.kinds)
-        is_suspect = self.several and shape not in self.shapes and _looks_like_nodes(table)
-        self.shapes.add(shape)
-        has_asked_source = options.src is not None and (str(options.src).isdigit() or table.listed([str(options.src)]))
-        if (is_suspect or table.declared.lists_nodes) and not has_asked_source:
-            start = ", ".join(table.label(column) for column in table.columns[:3])
-            raise InputError(
-                f"{table.name} is a table of nodes ({start}), and no list of edges like the files beside it; "
-                f"add --node-data {shlex.quote(table.name)} to read it as that, or say in a manifest what each file is"
-            )
+    def are_bipartite(self, table: InputTable, roles: Roles, options: ReadOptions) -> bool:
+        if self.bipartite is None and options.bipartite is None and table.kinds:
+            self.bipartite = are_two_types(table, roles.src, roles.dst)
+        return bool(options.bipartite or self.bipartite)
 
 
-def _differ(some: Sequence[str], others: Sequence[str]) -> bool:
-    return list(map(plain_name, some)) != list(map(plain_name, others))
+def refuse_strangers(tables: Sequence[InputTable], options: ReadOptions) -> None:
+    """Shards have the same columns, or each names its endpoints."""
+    shapes = {(frozenset(map(plain_name, table.names)), len(table.kinds)): table for table in reversed(tables)}
+    unlike = list(shapes.values())[::-1]
+    if len(unlike) < 2 or all(table.lookup(options.src) is not None for table in unlike):
+        return
+    model = max(unlike, key=lambda table: (_names_endpoints(table), not is_distinct(table, 0), -len(table.kinds)))
+    for table in unlike:
+        if table.names and model.names:
+            shared = set(map(plain_name, table.names)) >= set(map(plain_name, model.names[:2]))
+            is_like = shared and len(set(model.names[:2])) > 1
+        else:
+            is_like = len(table.kinds) == len(model.kinds)
+        if table is not model and not is_like and not (_names_endpoints(table) and _names_endpoints(model)):
+            raise _stranger(table, f"has other columns than {model.name} ({_start(model)})")
 
 
-def _looks_like_nodes(table: InputTable) -> bool:
-    """Its first column is a key, and its second no node."""
-    names = table.names
-    if not names:
-        return len(table.kinds) > _WIDEST_EDGE_LIST and is_distinct(table, 0)
-    if names_endpoints(names) or table.declared.has_endpoints:
-        return False
-    has_key = is_named(names[0], f"{NODE_ID}|name|key") or ends_in_id(names[0])
-    second_is_node = len(names) > 1 and names_nodes(names[1]) and not is_named(names[1], ".*name")
-    return has_key and not second_is_node and is_distinct(table, 0)
+def _names_endpoints(table: InputTable) -> bool:
+    return names_endpoints(table.names) or table.declared.has_endpoints
+
+
+def _start(table: InputTable) -> str:
+    return ", ".join(table.label(column) for column in table.columns[:3])
+
+
+def _stranger(table: InputTable, problem: str) -> InputError:
+    return InputError(
+        f"{table.name} ({_start(table)}) {problem}; if it describes the nodes, add --node-data "
+        f"{shlex.quote(table.name)}, and else say in a manifest what each file is"
+    )

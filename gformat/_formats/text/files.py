@@ -16,6 +16,7 @@ MAX_LINE_BYTES = 1 << 21
 MAX_LIST_BYTES = 1 << 26  # of a line that lists a node's neighbours
 NEWLINE = ord("\n")
 NOT_UTF8 = "is not valid UTF-8; name the file's encoding with --encoding, such as cp1252"
+ZERO_BYTE_ADVICE = "the file may be damaged; if not, `tr -d '\\000' < FILE > NEW` takes the zero bytes out"
 
 _WIDE_ENCODINGS = ["utf_32", "utf_16", "utf_32_le", "utf_32_be", "utf_16_le", "utf_16_be"]
 _HEAD_BYTES = 1 << 18
@@ -145,6 +146,7 @@ class ShardHeaders:
     headers: set[tuple[str, ...]] = field(default_factory=set)
     first_rows: set[tuple[str, ...]] = field(default_factory=set)  # of the files that seemed to have no header
     names: list[str] | None = None  # the latest header
+    doubt: InputError | None = None  # about a first line, which a later shard may still settle
 
 
 @dataclass(frozen=True)
@@ -221,6 +223,10 @@ def _text_file(stream: Stream, encoding: str | None) -> TextFile:
     encoding = codecs.lookup(encoding or _unicode_encoding(start)).name.removesuffix("-sig")
     text = start.decode(encoding, errors="replace")
     if "\0" in text:
+        before = text.partition("\0")[0]
+        if "\n" in before and "".join(before.split()).isprintable() and "\ufffd" not in before:
+            line = before.count("\n") + 1
+            raise InputError(f"{stream.name}, line {line}: the text has a zero byte; {ZERO_BYTE_ADVICE}")
         raise InputError(
             f"{stream.name} is neither text nor a format that gformat reads: it starts with {start[:12]!r}"
         )

@@ -29,6 +29,7 @@ class Syntax:
     doubt_comments: bool = False  # ids are text, so a line like `#a,#b` may be a row
     header: bytes = b""  # lines equal to this are skipped
     quoting: bool = True
+    optional: int = 0  # the last fields, which a row may leave off
     advice: str = ""  # what else the file may be, for an error about a row
 
     @property
@@ -127,13 +128,19 @@ def _fitted(cells: list[str], line: str, offset: int, syntax: Syntax) -> list[st
     width = syntax.width
     if len(cells) != width:
         has_remark = syntax.delimiter == " " and len(cells) > width and cells[width].startswith(tuple(syntax.comments))
-        if len(cells) < width or (any(cells[width:]) and not has_remark):
+        if len(cells) + syntax.optional < width or (any(cells[width:]) and not has_remark):
             message = f"expected {width} fields, but found {len(cells)}: {_shown(line)!r}"
-            raise BadRecordError(offset, syntax.advised(message))
-        del cells[width:]
+            raise BadRecordError(offset, syntax.advised(message + totals_remark(cells)))
+        cells = [*cells, *[""] * syntax.optional][:width]
     if "#" in line and "#" in syntax.comments and f'"{cells[-1]}"' not in line:
         cells[-1] = without_remark(cells[-1])
     return cells
+
+
+def totals_remark(cells: list[str]) -> str:
+    """For an error about a row."""
+    is_total = re.fullmatch(r"(?i)(?:grand |sub)?(?:total|sum)s?:?", next(filter(None, cells), ""))
+    return " (if it is a row of totals, delete it)" if is_total else ""
 
 
 def _shown(line: str) -> str:

@@ -13,7 +13,7 @@ import numpy as np
 from gformat._formats.batches import Batch, Wanted
 from gformat._formats.model import NotSplittableError
 from gformat._formats.text.files import MAX_LINE_BYTES, Block, TextFile
-from gformat._formats.text.records import QUOTING_ADVICE, BadRecordError, Syntax, records
+from gformat._formats.text.records import QUOTING_ADVICE, BadRecordError, Syntax, records, totals_remark
 from gformat._formats.text.tokenizer import plain_numbers
 
 PIECE_BYTES = 1 << 24
@@ -61,7 +61,7 @@ class TextRange:
 
     def _line(self, block: Block, row: int) -> str:
         record = next(islice(records(block.data, self.syntax), row, None))
-        return f"line {self.file.line_at(block.offset + record.offset)}"
+        return f"line {self.file.line_at(block.offset + record.offset)}{totals_remark(record.cells or [])}"
 
     def _first_line_start(self) -> int:
         if self.aligned:

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import json
 import re
+import shlex
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -16,8 +18,8 @@ import numpy as np
 
 from gformat._formats import notes
 from gformat._formats.batches import Part, Wanted
-from gformat._formats.dates import ISO
 from gformat._formats.guess.cells import (
+    NUMERIC,
     THOUSANDS_SPACE,
     are_codes,
     are_lists,
@@ -30,19 +32,22 @@ from gformat._formats.guess.cells import (
     rounds_in_float32,
     vector_type,
 )
-from gformat._formats.guess.dates import asked_spelling, time_spelling, time_unit, warn_of_dates
+from gformat._formats.guess.dates import asked_spelling, data_spelling, time_spelling, time_unit
 from gformat._formats.options import ReadOptions
 from gformat._formats.read.table import InputTable
 from gformat._formats.schema import Schema
-from gformat._formats.types.column import Column, Kind, NumberMarks
+from gformat._formats.types.column import Column, Kind, NumberMarks, excluding
 from gformat._formats.types.values import values_of
 from gformat._runtime.arrays import DType
 from gformat._store.strings import DECIMAL
 from gformat.errors import InputError
 
+UNDIRECTED = "(?i:undirected)"
+
 _DATE_LIKE = re.compile(r"\d[-/:]\d|\d\.\d+\.\d|\d[ -][A-Za-z]|[A-Za-z] \d")
 _IS_DECIMAL = re.compile(DECIMAL).fullmatch
 _COLUMNS_FOR_MARKS = 64  # that are searched for the decimal mark
+_ROWS_PER_WORD = 50  # a column with more different words among its numbers holds codes, such as `737` and `CR2`
 _ENGLISH = NumberMarks(".", thousands=",")
 _GERMAN = NumberMarks(",", thousands=".")
 _OWN_KINDS: dict[str, Kind] = {"date": "date", "bool": "bool", "text": "category", "empty": "category"}
@@ -61,13 +66,18 @@ def id_columns(table: InputTable, indexes: Sequence[int], options: ReadOptions) 
     # A writer that leaves the header bare puts quotes around "1.0" to say that it is text. Others quote every cell.
     are_text = options.ids == "text" or (table.has_bare_header and not table.quoted_numbers.isdisjoint(others))
     written = "floats" if others and not are_text and are_whole_floats(others) else "digits"
-    are_quoted = len(indexes) > 1 and cells and table.quoted_numbers.issuperset(cells)
-    if are_quoted and not others and options.ids in (None, "auto"):
-        notes.note(table.name, "the ids are digits in quotes, and are read as integers; --ids text keeps them as text")
-    return [
-        plain_column(table, index, "id", subject="an id", way_out="", is_required=True, written_ids=written)
-        for index in indexes
-    ]
+    fields: dict[str, Any] = {"subject": "an id", "written_ids": "text" if options.ids == "text" else written}
+    if options.quoting is None:
+        fields["delimiter"] = table.delimiter
+    twins = set(others).intersection(unicodedata.normalize("NFC", cell) for cell in others if not _is_composed(cell))
+    if twins and options.ids != "text":
+        problem = f"the id {min(twins)!r} is written with two encodings of its accents"
+        raise InputError(f"{table.name}: {problem}; normalize the file, or pass --ids text to read them as two nodes")
+    return [plain_column(table, index, "id", way_out="", is_required=True, **fields) for index in indexes]
+
+
+def _is_composed(text: str) -> bool:
+    return unicodedata.is_normalized("NFC", text)
 
 
 def node_number_column(table: InputTable, index: int, allowed: range) -> Column:
@@ -82,16 +92,24 @@ def relation_column(table: InputTable, index: int) -> Column:
     return plain_column(table, index, "category", way_out="", is_required=True)
 
 
+def direction_column(table: InputTable, options: ReadOptions) -> Column | None:
+    """Gephi's `Type`, unless an option overrules it. All rows must agree with the first."""
+    for index, name in enumerate(table.names):
+        if name.lower() == "type" and not options.directed and not options.undirected:
+            for pattern in (UNDIRECTED, "(?i:directed)"):
+                if any(re.fullmatch(pattern, cell) for cell in table.sample(index)[:1]):
+                    way_out = "--directed reads all as listed, and --undirected adds all reverses"
+                    return plain_column(table, index, "category", only=pattern, way_out=way_out)
+    return None
+
+
 def weight_column(table: InputTable, index: int, options: ReadOptions) -> Column:
-    way_out = "--weight none leaves it out, or see --weight-dtype"
+    way_out = "--weight none reads the column as plain data, or see --weight-dtype"
     subject = "the weight" if table.is_text else ""
     column = plain_column(table, index, "number", subject=subject, way_out=way_out, is_required=True)
     if options.weight_dtype is not None or not table.is_text:
         return replace(column, dtype=options.weight_dtype)
-    advice = "pass --weight-dtype float64, or see --time if they are times"
-    if rounds_in_float32(table.sample(index)):  # said now, so that a dry run says it too
-        notes.warn(table.name, f"float32 rounds these weights; {advice}", "rounding in the weight")
-    return replace(column, dtype=np.dtype(np.float32), if_rounded=advice)
+    return replace(column, dtype=np.dtype(np.float64), narrows=True)
 
 
 def matrix_column(table: InputTable, indexes: Sequence[int], name: str, schema: Schema) -> Column:
@@ -99,19 +117,12 @@ def matrix_column(table: InputTable, indexes: Sequence[int], name: str, schema: 
     column = Column(table.name, indexes, [table.data_name(index) for index in indexes], "number", is_matrix=True)
     if not table.is_text:
         return column
-    dtype = _matrix_dtype(table, indexes, schema.keeps_integers)
-    advice = "Parquet and .npy keep their own dtypes"
-    return replace(column, subject=f"the column {name!r}", way_out="", dtype=dtype, if_rounded=advice)
-
-
-def _matrix_dtype(table: InputTable, indexes: Sequence[int], keeps_integers: bool) -> DType:
-    if any(table.kinds[index] != "integer" for index in indexes):
-        return np.dtype(np.float32)
-    cells = [cell for index in indexes for cell in table.sample(index)]
-    are_large = rounds_in_float32(cells)
-    if (are_large or keeps_integers) and all(map(is_number, cells)):
-        return np.dtype(np.int64)
-    return np.dtype(np.float64 if are_large else np.float32)
+    dtype: DType = np.dtype(np.float64)
+    if all(table.kinds[index] == "integer" for index in indexes):
+        cells = [cell for index in indexes for cell in table.sample(index)]
+        if (schema.keeps_integers or rounds_in_float32(cells)) and all(map(is_number, cells)):
+            dtype = np.dtype(np.int64)
+    return replace(column, subject=f"the column {name!r}", way_out="", dtype=dtype, narrows=dtype.kind == "f")
 
 
 def data_column(table: InputTable, index: int, name: str, options: ReadOptions, schema: Schema) -> Column:
@@ -190,29 +201,28 @@ def _from_cells(table: InputTable, column: Column, name: str, options: ReadOptio
         return replace(column, kind=stored)
     if declared == "number" and table.is_text:
         return column
-    if declared != "text" and kind == "date" and not table.has_dates:
-        return _as_dates(column, ISO, cells)
-    if declared != "text" and (vector := vector_type(cells)):
+    if declared == "text" or table.export_note is not None:
+        return categories
+    if spelling := data_spelling(table.name, name, cells):
+        return _as_dates(column, spelling, cells)
+    if vector := vector_type(cells):
         notes.note(table.name, f"read each cell of {name!r} as a vector of {vector.length} numbers")
-        return replace(
-            column, kind="vector", length=vector.length, dtype=vector.dtype, row_shape=partial(tuple, [vector.length])
-        )
-    if declared != "text" and table.is_text and are_lists(cells):
+        column = replace(column, kind="vector", length=vector.length, row_shape=partial(tuple, [vector.length]))
+        return replace(column, dtype=vector.dtype, narrows=vector.dtype.kind == "f")
+    if table.is_text and are_lists(cells):
         notes.note(table.name, f"read each cell of {name!r} as a list")
         return replace(categories, shown_type="list")
-    if warn_of_dates(table.name, name, cells) or declared == "text" or not table.is_text or index in table.aside:
+    if not table.is_text or index in table.aside or are_codes(cells):
         return categories
     if kind == "bool":
         return replace(column, kind="bool")
-    if kind == "number" and may_be_pairs(cells):
-        example = present(cells)[0]
-        notes.warn(table.name, f"read {example!r} in {name!r} as one number; a vector of such numbers needs brackets")
-    if kind == "number" or (kind == "integer" and not are_codes(cells)):
-        return column
-    words = [cell for cell in present(cells) if not is_number(cell)]
-    if kind == "mixed" and words:
-        message = f"the column {name!r} is mostly numbers, but is stored as categories, since it has {words[0][:60]!r}"
-        notes.warn(table.name, message, f"words in {name}")
+    if kind == "number" and may_be_pairs(cells) and options.decimal is None and table.delimiter != ";":
+        problem = f"{present(cells)[0]!r} in {name!r} may be one number or several"
+        raise InputError(f"{table.name}: {problem}; pass --decimal . for one, or put brackets around a vector")
+    words = {cell for cell in present(cells) if not is_number(cell)}
+    if kind in NUMERIC or (kind == "mixed" and len(words) <= max(1, len(cells) // _ROWS_PER_WORD)):
+        as_text = shlex.quote(f"{name}=category")
+        return replace(column, way_out=f"--column-type {as_text} keeps it as written, and {excluding(column.names[0])}")
     return categories
 
 

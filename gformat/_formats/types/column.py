@@ -37,7 +37,7 @@ class Column:
     way_out: str | None = None  # the option that does without it, if that is not --exclude-columns
     is_required: bool = False  # each row needs a value
     dtype: DType | None = None  # without one, numbers keep their own; those from text are int64 or float64
-    if_rounded: str = ""  # the advice for a warning that the dtype changed a value; without it, there is no warning
+    narrows: bool = False  # it is read as float64, and stored as float32 if that keeps its values
     marks: NumberMarks = NumberMarks()  # noqa: RUF009 (it is immutable)
     time_unit: str = ""
     time_format: str = ISO
@@ -45,7 +45,9 @@ class Column:
     length: int = 0  # of vectors in text
     row_shape: Callable[[], Sequence[int]] = tuple  # of lists; only a batch whose lists are all null asks for it
     shown_type: str = ""  # what `--column-type` would call it, where the file tells
-    written_ids: Literal["", "digits", "floats"] = ""  # how text without types spells integer ids
+    written_ids: Literal["", "digits", "floats", "text"] = ""  # how text without types spells integer ids
+    delimiter: str = ""  # an id that has this and a line break was made by stray quotes
+    only: str = ""  # a pattern for all its texts
     node_numbers: range | None = None  # the ids that a format allows; the first of them is node 0
     notes: notes.Notes = field(default_factory=notes.current)
 

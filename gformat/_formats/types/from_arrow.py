@@ -24,7 +24,7 @@ from gformat._formats.arrow_arrays import (
 )
 from gformat._formats.dates import NO_DATE
 from gformat._formats.model import LONGEST_CATEGORY, KeyBatch, Lists
-from gformat._formats.text.files import NEWLINE, NOT_UTF8
+from gformat._formats.text.files import NEWLINE, NOT_UTF8, ZERO_BYTE_ADVICE
 from gformat._formats.text.records import QUOTING_ADVICE
 from gformat._formats.types.binary import binary_as_text
 from gformat._formats.types.column import EXACT_IN_FLOAT64, Cells
@@ -32,8 +32,6 @@ from gformat._formats.types.from_text import parse
 from gformat._runtime.arrays import Array, starts_of
 from gformat._store.ragged import Ragged
 from gformat._store.strings import Strings
-
-_SPANNING_ID = "an id spans lines"  # the topic of a warning
 
 
 def converted(arrays: Sequence[Any], cells: Cells) -> Any:
@@ -89,6 +87,8 @@ def _texts(array: Any, cells: Cells) -> Strings:
     row = texts.first_invalid()
     if row is not None:
         raise cells.error(row, f"{texts.text(row)[:60]!r} {NOT_UTF8}")
+    if cells.column.only and not (fits := texts.matching(cells.column.only)).all():
+        raise cells.refusal(int(fits.argmin()), "the same in all rows")
     return texts
 
 
@@ -139,17 +139,14 @@ def _ids(array: Any, cells: Cells) -> Array | Strings:
 
 def _check_control_bytes(texts: Strings, cells: Cells) -> None:
     """In delimited text, they are signs of damage or of a stray quote."""
-
-    def first_row_with(byte: int) -> int:
-        return int(texts.offsets.searchsorted((texts.data == byte).argmax(), "right")) - 1
-
     if 0 in texts.data:
-        raise cells.error(first_row_with(0), "holds a zero byte; is the file damaged?")
-    if NEWLINE in texts.data and _SPANNING_ID not in cells.column.notes.said:
-        row = first_row_with(NEWLINE)
-        count = texts.text(row).count("\n") + 1
-        message = f"an id in quotes spans {count} lines, from {cells.batch.locate(row)} on; {QUOTING_ADVICE}"
-        cells.column.notes.warn(cells.column.file, message, _SPANNING_ID)
+        row = int(texts.offsets.searchsorted((texts.data == 0).argmax(), "right")) - 1
+        raise cells.error(row, f"holds a zero byte; {ZERO_BYTE_ADVICE}")
+    if cells.column.delimiter and NEWLINE in texts.data:
+        has_delimiter = texts.matching(rf"(?s:.*\Q{cells.column.delimiter}\E.*)")
+        for row in np.flatnonzero(has_delimiter & texts.matching(r"(?s:.*\n.*)"))[:1].tolist():
+            count = texts.text(row).count("\n") + 1
+            raise cells.error(row, f"in quotes spans {count} lines; {QUOTING_ADVICE}, and else --quoting")
 
 
 def _keys(array: Any, cells: Cells) -> KeyBatch:

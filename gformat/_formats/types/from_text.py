@@ -72,12 +72,22 @@ def _ids(texts: Any, cells: Cells) -> Any:
         return _ids_from_floats(texts, cells)
     data = _bytes_of(texts)
     if not len(data) or data.min() < _ZERO or data.max() > _NINE:
+        if cells.column.written_ids == "digits" and _PLUS in data:
+            _refuse_rounded_ids(texts, cells)
         return texts
     sizes = as_numpy(pc.binary_length(texts))
     if sizes.min() < 1 or sizes.max() > _MAX_ID_DIGITS:
         return texts
     has_leading_zero = as_numpy(pc.starts_with(texts, "0")) & (sizes > 1)
     return texts if has_leading_zero.any() else texts.cast(pa.int64())
+
+
+def _refuse_rounded_ids(texts: Any, cells: Cells) -> None:
+    is_rounded = as_numpy(_matches(texts, r"\d(?:[.,]\d{1,14})?[Ee]\+\d\d").fill_null(False))
+    if is_rounded.any():
+        row = int(is_rounded.argmax())
+        problem = f"is {cells.text(row)!r}, as a spreadsheet rounds long ids, which merges their nodes"
+        raise cells.error(row, f"{problem}; export the ids again as text, or pass --ids text to take them as written")
 
 
 def _ids_from_floats(texts: Any, cells: Cells) -> Any:

@@ -15,7 +15,8 @@ from gformat._store.ragged import Ragged
 from gformat._store.strings import Strings
 from gformat.errors import InputError
 
-_EXACT_IN_FLOAT32 = 2**24
+_CLOSE = 0.005  # float32 must move no value by this, so that amounts keep their cents
+_ALWAYS_CLOSE = 2**16
 _EXACT_BITS = {2: 8, 4: 24}  # of the narrow floats, by their size; bfloat16 stands for those of two bytes
 
 
@@ -41,6 +42,8 @@ def values_of(column: Column, batch: Batch) -> Any:
         return _node_numbers(values, column.node_numbers, cells)
     if column.kind == "number" and values.ndim > 1:
         raise cells.error(0, "must be one number, not a list")
+    if column.is_required and values.dtype.kind == "f" and np.isnan(values.min(initial=0)):
+        raise cells.refusal(int(np.isnan(values).argmax()), "a number")
     values = in_dtype(values, cells)
     if column.is_matrix:
         return np.ascontiguousarray(values.reshape(len(arrays), batch.num_rows).T)
@@ -66,29 +69,23 @@ def in_dtype(values: Array, cells: Cells) -> Array:
     if column.dtype is None or column.dtype == values.dtype:
         return values
     result, is_bad = checked_cast(values, column.dtype)
+    if column.narrows and values.dtype.kind in "iu":
+        is_bad |= (values > EXACT_IN_FLOAT64) | (values < -EXACT_IN_FLOAT64)
     if values.dtype.kind == "f" and not is_float(column.dtype):
         is_bad |= np.abs(values.astype(np.float64)) > EXACT_IN_FLOAT64  # these may have been rounded already
     if is_bad.any():
         raise cells.refusal(int(np.argwhere(is_bad)[0, 0]), f"a value that {column.dtype} holds")
-    warn_of_rounding(column, values, result)
     return result
 
 
-def warn_of_rounding(column: Column, exact: Array, stored: Array) -> None:
-    """For an integer that became another one, and for a fraction that became zero."""
-    if not column.if_rounded or not exact.size or not is_float(stored.dtype):
-        return
-    if is_float(exact.dtype):
-        if stored.all():
-            return
-        changed = exact[(stored == 0) & (exact != 0)]
-    elif max(int(exact.max()), -int(exact.min())) > _EXACT_IN_FLOAT32:
-        changed = exact[exact != stored]
-    else:
-        return
-    if len(changed):
-        message = f"{stored.dtype} rounds {changed[0]} in {column.subject}; {column.if_rounded}"
-        column.notes.warn(column.file, message, f"rounding in {column.subject}")
+def narrowed(exact: Array) -> Array:
+    """As float32, unless that makes a zero of a value or moves one too far."""
+    with np.errstate(all="ignore"):
+        result = exact.astype(np.float32)
+        is_small = result.min(initial=0) > -_ALWAYS_CLOSE and result.max(initial=0) < _ALWAYS_CLOSE
+        if not is_small and (np.abs(result - exact) >= _CLOSE).any():
+            return exact
+    return exact if np.count_nonzero(result != 0) < np.count_nonzero(exact != 0) else result
 
 
 def holds_text(dtype: DType) -> bool:
