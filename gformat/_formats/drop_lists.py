@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import takewhile
@@ -15,7 +14,7 @@ from gformat._formats import notes
 from gformat._formats.find.locations import expand
 from gformat._formats.find.streams import Stream
 from gformat._formats.guess.dialect import sniff
-from gformat._formats.guess.names import is_named, names_nodes, plain_name, sounds_like_a_name
+from gformat._formats.guess.names import is_id_header, is_named, names_nodes, plain_name, sounds_like_a_name
 from gformat._formats.guess.sample import take_sample
 from gformat._formats.model import EdgeSource, GraphInput, NodeInput, OtherCells, Table
 from gformat._formats.numpy import arrays
@@ -31,7 +30,6 @@ from gformat.errors import InputError, UsageError
 
 _BLANK_BYTES = 64  # a file of no more than this many blanks counts as empty
 _MOST_TITLES = 5
-_IS_ID_HEADER = re.compile(r"(?i:(?:\w+[_ ])?(?:uu|gu)?id|e-?mail)|\w*[a-z]Id").fullmatch
 
 
 def add_drop_lists(graph: GraphInput, reader: InputReader, options: ReadOptions) -> None:
@@ -117,7 +115,7 @@ def _text_layout(stream: Stream, options: ReadOptions) -> tuple[ReadOptions, lis
     if sample.delimiter in (" ", DOUBLE_COLON):  # an id may hold these
         options = replace(options, delimiter="\t")
         sample = take_sample(head, options)
-    if sample.rows and any(map(_IS_ID_HEADER, sample.rows[0].cells)):
+    if sample.rows and any(map(is_id_header, sample.rows[0].cells)):
         options = replace(options, header=True)
     rows = sniff(sample, options, 1).sample
     if all(len(row.cells) == 1 for row in sample.rows):
@@ -136,7 +134,7 @@ def _count_titles(lines: list[str]) -> int:
     count = len(list(takewhile(lambda line: " " in line, lines)))
     if count in (0, len(lines)) or count > _MOST_TITLES or any(" " in line for line in lines[count:]):
         return 0
-    has_header = bool(sounds_like_a_name(lines[count]) or _IS_ID_HEADER(lines[count])) and count + 1 < len(lines)
+    has_header = bool(sounds_like_a_name(lines[count]) or is_id_header(lines[count])) and count + 1 < len(lines)
     return count + has_header
 
 
@@ -148,7 +146,7 @@ def _id_column(table: InputTable, options: ReadOptions, node_type: str) -> int |
     if not (is_position and "id_column" in options.inherited) and table.lookup(options.id_column) is not None:
         return table.lookup(options.id_column)
     of_type = [column for column, name in enumerate(table.names) if is_named(name, f"{plain_name(node_type)}(?:id)?")]
-    likely = of_type or [column for column, name in enumerate(table.names) if names_nodes(name) or _IS_ID_HEADER(name)]
+    likely = of_type or [column for column, name in enumerate(table.names) if names_nodes(name) or is_id_header(name)]
     if len(likely) > 1:
         raise InputError(f"{table.name}: which of {table.names[:20]} has the ids to drop? Name it with --id-column")
     return likely[0] if likely else None
@@ -156,7 +154,7 @@ def _id_column(table: InputTable, options: ReadOptions, node_type: str) -> int |
 
 def _other_cells(table: InputTable, above: list[str], is_guess: bool) -> Iterator[OtherCells]:
     """No guess at a list's layout may leave a node in the graph."""
-    names = [cell for cell in above if sounds_like_a_name(cell) or _IS_ID_HEADER(cell)]
+    names = [cell for cell in above if sounds_like_a_name(cell) or is_id_header(cell)]
     beside = [cell for other in table.columns[1:] if is_guess for cell in table.sample(other)]
     refusals = {
         "": [cell for cell in above if cell not in names],

@@ -12,7 +12,7 @@ import numpy as np
 
 from gformat._files.listing import identity
 from gformat._formats.find.locations import as_paths, expand, is_paths
-from gformat._formats.guess.names import names_nodes
+from gformat._formats.guess.names import is_id_header
 from gformat._formats.manifest.sections import Manifest
 from gformat._formats.model import EdgeBatch, GraphInput, RowBatch, Table, batch_length, with_batches
 from gformat._formats.numpy import arrays
@@ -126,7 +126,7 @@ def _id_lists(reader: InputReader, value: Any, options: ReadOptions) -> list[Tab
     texts = [each for each in opened if isinstance(each, InputTable) and each.is_text]
     if any(each.delimiter in (" ", DOUBLE_COLON) for each in texts):  # an id may hold these
         plain = replace(plain, delimiter="\t")
-    if any(names_nodes(cell) for each in texts for cell in each.sample(0)[:1]):
+    if any(is_id_header(cell) for each in texts for cell in each.sample(0)[:1]):
         plain = replace(plain, header=True)
     tables = []
     for each in reader.open_data(value, plain, None, "node") if texts else opened:

@@ -65,11 +65,11 @@ def test_inverses_are_declared_and_grow_with_their_relations(run, triples, save,
 
 
 def test_lists_of_nodes_mark_their_splits(run, save, tmp_path):
-    save("src,dst / ann,bo / bo,New York / cy,ann", "edges.csv")
+    save("src,dst / ann,bo / bo,New York / cy,gene", "edges.csv")
     save("id / cy / ann", "a.txt")
-    save("New York", "b.txt")
+    save("gene / New York", "b.txt")
     graph = run("edges.csv --node-split train=a.txt --node-split test=b.txt --reorder degree").graph
-    assert nodes_in(graph) == [["ann", "cy"], [], ["New York"]]
+    assert nodes_in(graph) == [["ann", "cy"], [], ["New York", "gene"]]
 
     save("src,dst / 10,7 / 11,7 / 12,8", "pairs.csv")
     np.save(tmp_path / "some.npy", [12, 10])

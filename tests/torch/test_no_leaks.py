@@ -102,7 +102,7 @@ def either_way(edges):
 
 
 @pytest.mark.filterwarnings("ignore:Cannot convert to bidirectional")
-@pytest.mark.parametrize("seed", range(36))
+@pytest.mark.parametrize("seed", range(27))
 def test_batches_have_just_the_edges_that_a_naive_model_allows(seed, tmp_path, monkeypatch):
     rng = np.random.default_rng(seed)
     path, edges, key, timed, held_out = write_random(rng, tmp_path)

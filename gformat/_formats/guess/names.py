@@ -106,6 +106,11 @@ def are_one_kind(first: str, second: str) -> bool:
     return len(long) <= 3 or is_shared or (node_kind(first) is not None and node_kind(first) == node_kind(second))
 
 
+def is_id_header(cell: str) -> bool:
+    """Whether the first line of a list is surely no id itself, as `gene` or `DAVID` may be."""
+    return re.fullmatch(r"(?i:(?:\w+[_ ])?(?:uu|gu)?id|e-?mail)|\w*[a-z]Id", cell) is not None
+
+
 def sounds_like_a_name(cell: str) -> bool:
     if cell.startswith(("#", "@")) and node_kind(cell) is not None:  # a hashtag or a handle
         return False
