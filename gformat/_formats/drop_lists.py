@@ -12,7 +12,6 @@ import numpy as np
 
 from gformat._formats import notes
 from gformat._formats.find.locations import expand
-from gformat._formats.find.streams import Stream
 from gformat._formats.guess.dialect import sniff
 from gformat._formats.guess.names import is_id_header, is_named, names_nodes, plain_name, sounds_like_a_name
 from gformat._formats.guess.sample import take_sample
@@ -24,7 +23,7 @@ from gformat._formats.read.table import InputTable
 from gformat._formats.readers import InputReader
 from gformat._formats.schema import Schema
 from gformat._formats.tables import data_table
-from gformat._formats.text.files import read_head
+from gformat._formats.text.files import Head
 from gformat._runtime.arguments import as_path
 from gformat.errors import InputError, UsageError
 
@@ -94,7 +93,7 @@ def _nodes(reader: InputReader, value: Any, options: ReadOptions, node_type: str
     above: list[str] = []
     opened = reader.open_data(value, plain, None, "node")
     if any(isinstance(table, InputTable) and table.is_text for table in opened):
-        plain, above = _text_layout(reader.spool.stream(value), plain)
+        plain, above = _text_layout(*reader.head(value, plain))
         opened = reader.open_data(value, plain, None, "node")
     tables: list[Table] = []
     for table in opened:
@@ -108,9 +107,8 @@ def _nodes(reader: InputReader, value: Any, options: ReadOptions, node_type: str
     return tables
 
 
-def _text_layout(stream: Stream, options: ReadOptions) -> tuple[ReadOptions, list[str]]:
+def _text_layout(head: Head, options: ReadOptions) -> tuple[ReadOptions, list[str]]:
     """The options that read a list, and the lines above its first id."""
-    head = read_head(stream, options.encoding)
     sample = take_sample(head, options)
     if sample.delimiter in (" ", DOUBLE_COLON):  # an id may hold these
         options = replace(options, delimiter="\t")
@@ -125,7 +123,9 @@ def _text_layout(stream: Stream, options: ReadOptions) -> tuple[ReadOptions, lis
             options = replace(options, skip_rows=rows[0].line.number - 1, header=False)
     above = [row for row in sample.rows if not rows or row.line.number < rows[0].line.number]
     for line, _ in above:
-        notes.note(stream.name, f"took line {line.number} for a title or header: {line.text[:60]!r}", "above the ids")
+        notes.note(
+            head.file.name, f"took line {line.number} for a title or header: {line.text[:60]!r}", "above the ids"
+        )
     return options, [row.cells[0] for row in above]
 
 

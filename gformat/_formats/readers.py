@@ -176,6 +176,10 @@ class InputReader:
             raise UsageError(f"an array of {owner} data needs a name, as in {owner}_data={{'x': array}}")
         return [arrays.table(f"the {owner} data {name!r}", {name: arrays.as_column(value)})]
 
+    def head(self, location: str, options: ReadOptions) -> tuple[Head, ReadOptions]:
+        """The first lines of a text or a sheet, and the options that hold for it."""
+        return _head(self._recognise(Found(location, {}, None)), options, ShardHeaders())
+
     def _files(self, found: Sequence[Found], options: ReadOptions, forced: str | None = None) -> list[_File]:
         headers = header_lines([each.name for each in found], self.spool, options.encoding)
         with_rows = [each for each in found if each.name not in headers or headers[each.name]]

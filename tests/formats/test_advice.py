@@ -1,6 +1,5 @@
 """A file with two readings is refused. The message names an option, and that option works."""
 
-import gzip
 import random
 import re
 
@@ -201,15 +200,6 @@ def test_like_shards_share_their_notes(run, save):
         save(f"src,dst,colour / {number},{number + 1},red", f"data/{number}.csv")
     lines = [line for line in run("data").messages.splitlines() if "data/" in line]
     assert [line.split(": ")[1] for line in lines] == ["data/0.csv"]
-
-
-def test_ogb_says_that_it_does_not_mirror(run, save):
-    for name, text in {"edge": b"0,1\n", "num-node-list": b"2\n", "num-edge-list": b"1\n"}.items():
-        save(gzip.compress(text), f"ogbl_ddi/raw/{name}.csv.gz")
-    assert "--undirected" in run("ogbl_ddi").messages
-    second = run("ogbl_ddi --undirected")
-    assert edge_list(second.graph) == [(0, 1), (1, 0)]
-    assert "--undirected" not in second.messages
 
 
 def test_a_log_without_removals_is_read(read):

@@ -187,7 +187,7 @@ def test_an_ogb_folder_of_two_graphs(save, tmp_path, path):
     }
     for name, text in files.items():
         save(gzip.compress(text.encode()), f"set/raw/{name}.csv.gz")
-    gformat.convert(tmp_path / "set", path)
+    gformat.convert(tmp_path / "set", path, directed=True)
     graph = gformat.open(path)
     assert edge_list(graph) == [(0, 1), (1, 2), (3, 4)]
     assert graph.graphs.locate(range(5)).tolist() == [0, 0, 0, 1, 1]

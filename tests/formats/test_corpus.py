@@ -14,7 +14,10 @@ def test_every_file_gives_its_counts_or_an_error(corpus, corpus_graphs, path, ca
             with pytest.raises(gformat.InputError):
                 gformat.convert(file, path, force=True)
             continue
-        gformat.convert(file, path, force=True, num_partitions=3, **({"relation": 1} if "relations" in entry else {}))
+        options = {"relation": 1} if "relations" in entry else {}
+        if entry["format"] == "ogb-raw":  # its counts are those of the edges as listed
+            options["directed"] = True
+        gformat.convert(file, path, force=True, num_partitions=3, **options)
         graph = gformat.open(path)
         gformat.validate(path)
         assert not [record for record in caplog.records if record.levelname == "WARNING"], file

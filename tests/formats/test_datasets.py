@@ -56,7 +56,7 @@ def test_ogb_binary(raw, path):
     np.savez(raw / "graph-label.npz", graph_label=[[3], [4]])
     (raw.parent / "split/scaffold").mkdir(parents=True)
     (raw.parent / "split/scaffold/valid.csv").write_text("1\n")
-    gformat.convert(raw.parent, path)
+    gformat.convert(raw.parent, path, directed=True)
     graph = gformat.open(path)
     assert edge_list(graph) == [(0, 1), (2, 3), (4, 2)]
     np.testing.assert_array_equal(graph.node_data["x"][:], x, strict=True)
@@ -71,7 +71,7 @@ def test_ogb_binary_with_node_types(raw, path):
     np.savez(raw / "num_edges_dict.npz", author___writes___paper=[2])
     np.savez(raw / "edge_index_dict.npz", author___writes___paper=[[0, 1], [2, 0]])
     np.savez(raw / "node_year.npz", paper=[[2001], [2002], [2003]])
-    gformat.convert(raw.parent, path)
+    gformat.convert(raw.parent, path, directed=True)
     graph = gformat.open(path)
     assert edges_by_relation(graph) == {"writes": [(0, 2), (1, 0)]}
     assert graph["paper"].node_data["node_year"][:].tolist() == [2001, 2002, 2003]
@@ -87,7 +87,7 @@ def test_ogb_labels_that_are_text(raw, path):
     files["node-label"] = "b\na\nb\nc\n"
     for name, text in files.items():
         (raw / f"{name}.csv.gz").write_bytes(gzip.compress(text.encode()))
-    gformat.convert(raw.parent, path)
+    gformat.convert(raw.parent, path, directed=True)
     graph = gformat.open(path)
     assert graph.graphs.to_arrow()["y"].to_pylist() == ["get name", "run"]
     assert graph.node_data["y"].labels == ("a", "b", "c")
@@ -102,3 +102,24 @@ def save_ogb(save, name, **more):
 def test_a_table_that_ogb_does_not_have_is_a_blob(save, path, caplog):
     gformat.convert(save_ogb(save, "ogbn_arxiv", extra="a,b"), path)
     assert gformat.open(path).blobs["extra"].tobytes() == b"a,b\n" and not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "count"), [("ogbl_ddi", 4), ("ogbn-products", 4), ("collab", 4), ("ogbn_arxiv", 2), ("citation-v2", 2)]
+)
+def test_ogbs_undirected_sets_have_both_directions(run, save, name, count):
+    save_ogb(save, name)
+    assert run(name).graph.num_edges == run(f"{name}/raw").graph.num_edges == count
+    assert [run(f"{name} {option}").graph.num_edges for option in ("--directed", "--undirected")] == [2, 4]
+
+
+def test_ogbs_molecules_have_both_directions(run, save):
+    save_ogb(save, "ogbg_molhiv", **{"edge": "0,1 / 1,0", "num-node-list": "2 / 2", "num-edge-list": "1 / 1"})
+    assert sorted(edge_list(run("ogbg_molhiv").graph)) == [(0, 1), (1, 0), (2, 3), (3, 2)]
+
+
+def test_an_unknown_set_of_ogb_needs_its_direction(run, save):
+    save_ogb(save, "mine")
+    result = run("mine")
+    assert result.graph is None and "--undirected" in result.messages and "--directed" in result.messages
+    assert [run(f"mine {option}").graph.num_edges for option in ("--directed", "--undirected")] == [2, 4]

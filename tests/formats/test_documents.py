@@ -262,8 +262,10 @@ def test_pajek_edges_between_two_modes_go_both_ways(read):
     graph = read("*Vertices 5 2 / *Edges / 1 3 / 5 2")
     assert (graph["src"].num_nodes, graph["dst"].num_nodes) == (2, 3)
     assert edges_by_relation(graph) == {"edge": [(0, 0), (1, 2)], "rev_edge": [(0, 0), (2, 1)]}
-    with pytest.raises(gformat.InputError, match="two modes, but links 1 and 2"):
+    with pytest.raises(gformat.InputError, match=r"two modes, but links 1 and 2.*--no-bipartite"):
         read("*Vertices 5 2 / *Arcs / 1 2")
+    assert edge_list(read("*Vertices 5 2 / *Arcs / 1 2", bipartite=False)) == [(0, 1)]
+    assert edge_list(read("*Vertices 5 2 / *Edges / 1 3", directed=True)) == [(0, 0)]
 
 
 def test_pajek_partitions_vectors_and_times(read):
@@ -325,3 +327,13 @@ def test_gexf_with_several_times_and_a_value_that_changes(read):
         "size.values": [[7, 9], [2]],
         "size.timestamp": [[1, 5], [3]],
     }
+
+
+@pytest.mark.parametrize("name", ["graphml", "the object"])
+def test_attributes_can_be_left_out(tmp_path, path, name):
+    given = friends(nx.DiGraph)
+    given.edges["ann", "bo b"]["km"] = 3
+    nx.write_graphml(given, tmp_path / "graph")
+    gformat.convert(tmp_path / "graph" if name in WRITERS else given, path, keep_columns=False)
+    graph = gformat.open(path)
+    assert (graph.num_nodes, list(graph.node_data), list(graph.edge_data)) == (4, [], [])

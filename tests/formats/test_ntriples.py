@@ -43,6 +43,7 @@ def test_resources_are_nodes_and_literals_their_data(read, content, caplog):
 
 def test_predicates_can_be_chosen(read):
     assert list(read(TEXT.encode(), columns=["x:p1"]).node_data) == ["x:p1"]
+    assert not read(TEXT.encode(), keep_columns=False).node_data
 
 
 def test_shards_without_literals(save, tmp_path, path):

@@ -84,3 +84,9 @@ def test_bad_workbooks(book, run, tmp_path):
     workbook.active["A1"] = workbook.active["XFD1048576"] = 1
     workbook.save("wide.xlsx")
     assert "limit" in run("wide.xlsx").messages
+
+
+def test_an_id_that_excel_has_rounded_is_refused(book, run):
+    book(Edges=[["src", "dst"], [1, 2], [1, 1234567890123450000]])
+    result = run("book.xlsx")
+    assert result.graph is None and "line 3" in result.messages

@@ -71,6 +71,8 @@ def node_input(document: Document, records: Sequence[Record], options: ReadOptio
     nodes = as_table(document.name, records, (ID,), options)
     by_id = replace(options, id_column=ID)
     listed = data_table(as_input(document, nodes.select([ID]), "node"), by_id, Schema(), None, "node")
+    if not (options.keep_columns or options.columns):
+        return NodeInput(listed=listed)
     table = data_table(as_input(document, nodes, "node"), by_id, Schema(), None, "node")
     return NodeInput(listed=listed, tables=[replace(table, reading=table.reading._replace(settings=()))])
 

@@ -45,7 +45,7 @@ def read_ntriples(head: Head, options: ReadOptions) -> GraphInput:
     fields: dict[str, Any] = {"format": "N-Triples", "source_fields": head.file.source_fields()}
     edges = arrow_table(head.file.name, _EDGES, [Rows(0, triples.edges)], **fields)
     graph = edge_graph(edges, replace(options, src="src", dst="dst", relation="relation"), Schema())
-    if nodes := _node_table(triples, options):
+    if (options.keep_columns or options.columns) and (nodes := _node_table(triples, options)):
         table = replace(as_input(Document.of(head, "N-Triples"), nodes, "node"), has_exact_names=True)
         data = data_table(table, replace(options, id_column=ID), Schema(), None, "node")
         graph.nodes[DEFAULT_NODE_TYPE] = NodeInput(tables=[replace(data, reading=data.reading._replace(settings=()))])
@@ -102,7 +102,7 @@ def _node_table(triples: _Triples, options: ReadOptions) -> Any:
     name = triples.file.name
     if not any(b'"' in block.data for block in triples.blocks()):
         return None
-    advice = "--exclude-columns leaves out some predicates, and --no-keep-columns all"
+    advice = "--no-keep-columns leaves them out"
     ids, literals = [], []
     size = 0
     for table in map(triples.parse, triples.blocks()):

@@ -43,7 +43,7 @@ def read_pajek(head: Head, options: ReadOptions) -> GraphInput:
             except ValueError as error:
                 raise head.file.error(number, f"{error}: {line.strip()[:60]!r}") from None
     document = parser.finished()
-    if parser.first_mode:
+    if parser.first_mode and options.bipartite is not False:
         modes = dict(zip(end_types(BIPARTITE), (range(parser.first_mode), range(parser.first_mode, parser.count))))
         graph = GraphInput(_between_modes(document, parser.first_mode, options))
     elif options.bipartite:
@@ -59,7 +59,7 @@ def read_pajek(head: Head, options: ReadOptions) -> GraphInput:
 
 def _between_modes(document: Document, first_mode: int, options: ReadOptions) -> list[EdgeSource]:
     """Each mode counts its nodes from 0. Arcs from the second mode to the first are a relation of their own."""
-    advice = "without the second count of its *Vertices line, it has one"
+    advice = "--no-bipartite reads its vertices as one type"
     if document.directed and document.undirected:
         raise InputError(f"{document.name} has both arcs and edges between its two modes; {advice}")
     forward, backward = [], []

@@ -51,7 +51,7 @@ def as_table(file: str, records: Sequence[Record], ids: Sequence[str], options: 
 def is_wanted(name: str, options: ReadOptions) -> bool:
     """Whether the options keep data of this name."""
     table = InputTable("", [name], ["other"])
-    is_listed = table.listed(options.columns) if options.columns else True
+    is_listed = table.listed(options.columns) if options.columns else options.keep_columns
     return bool(is_listed) and not table.excluded(options)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import zipfile
 from collections import defaultdict
@@ -26,6 +27,15 @@ _Tables = dict[str, dict[str, Any]]
 
 _SEPARATOR = "___"  # in the name of a relation
 _NUMBERS = re.compile(rb'(?:[-+.,"\s\deE]+|nan|inf)', re.IGNORECASE)
+# By the names of their folders, as OGB's loaders make them and as its archives have them.
+_UNDIRECTED = re.compile(
+    r"(?:ogbn_)?(?:proteins|products)|(?:ogbl_)?(?:collab|ddi)|ogb[lg]_ppa|ppassoc|ogbg_ppi_medium|ogbg_mollipo"
+    r"|(?:ogbg_mol)?(?:bace|bbbp|chembl|clintox|esol|freesolv|hiv|lipophilicity|muv|pcba|sider|tox21|toxcast)"
+)
+_AS_LISTED = re.compile(
+    r"(?:ogbn_)?(?:arxiv|mag|papers100m(?:_bin)?)|(?:ogbg_)?code2"
+    r"|(?:ogbl_)?(?:(?:citation|wikikg)(?:_v)?2|biokg|vessel)"
+)
 _PYG_NAMES = {"node-feat": "x", "node-label": "y", "edge-feat": "edge_attr"}
 _CSV_NAMES = {
     **dict.fromkeys(("edge_index", "edge_index_dict"), "edge"),
@@ -43,12 +53,25 @@ def ogb_manifest(folder: str, spool: Spool, options: ReadOptions) -> Manifest | 
         return None
     options.refuse_columns(str(raw), "an OGB folder")
     manifest = _homogeneous(raw, tables[""], spool) if "" in tables else _heterogeneous(raw, tables, spool)
-    if not options.undirected:
-        advice = "for one of its undirected sets, such as ogbl-ddi, pass --undirected"
-        notes.note(str(raw), f"OGB lists an undirected edge once, and does not say so in the files; {advice}")
+    if not (options.directed or options.undirected) and _is_undirected(raw):
+        notes.note(str(raw), "this set is undirected, so each edge is stored in both directions")
+        for section in manifest.edges:
+            section.symmetric = True
     if raw.resolve().name == "raw":
         _add_splits(manifest, raw.resolve().parent / "split", spool, options)
     return manifest
+
+
+def _is_undirected(raw: Path) -> bool:
+    """OGB lists an undirected edge once, and only the set's name tells."""
+    for folder in (Path(os.path.abspath(raw)), raw.resolve()):
+        name = (folder.parent if folder.name == "raw" else folder).name.lower().replace("-", "_")
+        if _UNDIRECTED.fullmatch(name) or _AS_LISTED.fullmatch(name):
+            return bool(_UNDIRECTED.fullmatch(name))
+    raise InputError(
+        f"{raw} is not named as a set of OGB is, and its files do not say whether it is directed; "
+        "pass --undirected to add the reverse of each edge, or --directed to take the edges as listed"
+    )
 
 
 def _csv_files(folder: Path) -> dict[str, Any]:
@@ -193,7 +216,7 @@ def _add_splits(manifest: Manifest, folder: Path, spool: Spool, options: ReadOpt
             prefix = f"{scheme}_" if len(schemes) > 1 else ""
             section.data.append(data_entry(_mask(path, section.num_nodes or 0, spool), prefix + MASKS[number]))
     if pickles and not options.split:
-        _name_pickles(manifest, folder.parent, [pickles[number] for number in sorted(pickles)])
+        _name_pickles(manifest, folder.parent, [pickles[number] for number in sorted(pickles)], options)
 
 
 def _mask(path: Path, count: int, spool: Spool) -> Array:
@@ -205,15 +228,16 @@ def _mask(path: Path, count: int, spool: Spool) -> Array:
     return mask
 
 
-def _name_pickles(manifest: Manifest, root: Path, paths: list[Path]) -> None:
+def _name_pickles(manifest: Manifest, root: Path, paths: list[Path], options: ReadOptions) -> None:
     """A pickle can run any code, so only the user may choose to load it. The raw folder has the training links."""
     splits = {path.stem: f"torch.load({str(path)!r}, weights_only=False)" for path in paths}
     data = [entry.name for section in manifest.edges for entry in section.data]
     if "edge_reltype" not in data:  # only the pickles of a knowledge graph name all its links' relations
         splits = {"train": repr(str(root))} | {name: code for name, code in splits.items() if name != "train"}
     listed = ", ".join(f"{name!r}: {code}" for name, code in splits.items())
-    filling = ", missing_ids='fill'" if data else ""
-    advice = f"this adds them, with masks: gformat.convert([], 'graph.gf', split={{{listed}}}{filling})"
+    more = ", missing_ids='fill'" if data else ""
+    more += "".join(f", {name}=True" for name in ("directed", "undirected") if getattr(options, name))
+    advice = f"this adds them, with masks: gformat.convert([], 'graph.gf', split={{{listed}}}{more})"
     if len(manifest.nodes) > 1:
         advice = "load each by torch.load(FILE, weights_only=False), and give its links as edge_label_index"
     names = ", ".join(path.name for path in paths)

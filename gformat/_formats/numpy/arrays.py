@@ -236,11 +236,12 @@ def _still_maps_its_file(values: np.memmap[Any, Any]) -> bool:
 
 
 def choose_arrays(name: str, data: Mapping[str, Column], options: ReadOptions) -> tuple[dict[str, Column], Reading]:
-    """Those that `--columns` and `--exclude-columns` leave."""
+    """Those that `--columns`, `--exclude-columns` and `--no-keep-columns` leave."""
     keys = list(data)
     named = names_table(name, keys)
     excluded = named.excluded(options)
-    kept = [column for column in named.listed(options.columns) or named.columns if column not in excluded]
+    wanted = named.listed(options.columns) or (named.columns if options.keep_columns else ())
+    kept = [column for column in wanted if column not in excluded]
     uses = named.uses({column: f"data {keys[column]}" for column in kept})
     return {keys[column]: data[keys[column]] for column in kept}, Reading("named arrays", uses)
 
