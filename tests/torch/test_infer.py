@@ -40,7 +40,7 @@ def run(request, path):
         infer(path, *arguments, **options)
         assert list(path.parent.iterdir()) == [path]
         graph = gformat.open(path)
-        assert gformat.inspect(path)["generation"] == 1 + len(graph.node_types) - ("tag" in graph.node_types)
+        assert gformat.inspect(path)["generation"] == 2
         stored = {name: graph[name].node_data for name in graph.node_types}
         rows = {name: torch.from_numpy(each["embedding"][:]) for name, each in stored.items() if "embedding" in each}
         return rows if isinstance(data, HeteroData) else rows["node"]

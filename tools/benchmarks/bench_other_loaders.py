@@ -38,6 +38,8 @@ def _layer_from_disk(inputs):
 
 
 def run(inputs):
+    ours, theirs = _both(inputs, "exact")
+    assert ours["batches"] == theirs["batches"]
     yield COLUMNS
     for kind, size in itertools.product(KINDS, ("small", "large")):
         ours, theirs = _both(inputs, "epoch", kind=kind, size=size)

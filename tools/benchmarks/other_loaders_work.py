@@ -57,6 +57,27 @@ def epoch(threads, side, kind, size):
         yield {"batches": len(batches), "nodes": nodes, "edges": edges}
 
 
+def exact(threads, side):
+    """The nodes and edges of batches in which nothing is left to chance, in no order."""
+    module = importlib.import_module(side)
+    data = graph("small")
+    is_calm = torch.bincount(data.edge_index[1])[data.edge_index[1]] <= 50  # HGT draws from longer rows
+    data = Data(torch.arange(data.num_nodes)[:, None], data.edge_index[:, is_calm])
+    loaders = [
+        module.ShaDowKHopSampler(data, depth=2, num_neighbors=50, batch_size=64),
+        module.HGTLoader(typed(data), [10_000] * 2, input_nodes="paper", batch_size=64),
+    ]
+    yield
+    while True:
+        found = []
+        for batch in itertools.chain(*(itertools.islice(loader, 5) for loader in loaders)):
+            plain = batch.to_homogeneous() if isinstance(batch, HeteroData) else batch
+            nodes = plain.x[:, 0]
+            found.append([sorted(nodes.tolist()), sorted(nodes[plain.edge_index].T.tolist())])
+        yield
+        yield {"batches": found}
+
+
 def inference(threads, side):
     data = graph("large")
     torch.manual_seed(0)

@@ -112,8 +112,7 @@ def infer(
                 _remove(spent)
         if path is not None:
             _require_same_nodes(graph.store)
-            for name, rows in outputs.items():
-                update(path, node_data={out: rows}, node_type=name, progress=report)
+            update(path, node_data={name: {out: rows} for name, rows in outputs.items()}, progress=report)
             return None
     tensors = {name: as_tensor(rows) for name, rows in outputs.items()}
     return tensors if graph.by_type else tensors.popitem()[1]
