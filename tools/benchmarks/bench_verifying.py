@@ -1,4 +1,4 @@
-"""What verifying costs, against `verify=False` and against a plain read of the file."""
+"""What verifying costs by default, against `verify=False` and against a plain read of the file."""
 
 import sys
 
@@ -6,7 +6,7 @@ from measuring import race, worker
 from report import duration
 
 OPENINGS = 200
-DIRECT_BATCHES = 12
+DIRECT_BATCHES = 5
 
 
 def run(inputs):
@@ -16,7 +16,7 @@ def run(inputs):
         return worker(sys.executable, f"verifying_work.{work}", 2, pause=0.05, folder=folder, **arguments)
 
     def on_and_off(work, rounds, **arguments):
-        return race(*(side(work, verify=verify, **arguments) for verify in (True, False)), rounds=rounds)
+        return race(*(side(work, verify=verify, **arguments) for verify in (None, False)), rounds=rounds)
 
     def row(work, results, other, limit, count=1):
         mine, theirs = (result["seconds"] / count for result in results)
@@ -27,7 +27,7 @@ def run(inputs):
     yield row("A loader's later epochs", on_and_off("later_epoch", 7), off, "1.03x")
     yield row("Open and read a row", on_and_off("one_row", 5, count=OPENINGS), off, "1.3x", OPENINGS)
     for cold in (False, True):
-        sides = side("first_batches", verify=True, count=1, cold=cold), side("plain_read", cold=cold)
+        sides = side("first_batches", verify=None, count=1, cold=cold), side("plain_read", cold=cold)
         work = f"The first batch, {'from the disk' if cold else 'from the page cache'}"
         yield row(work, race(*sides, rounds=3), "a plain read of the file", "1.5x")
     beyond = on_and_off("first_batches", 3, count=DIRECT_BATCHES, access="direct", cache="64M")
