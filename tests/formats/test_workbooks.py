@@ -86,7 +86,8 @@ def test_bad_workbooks(book, run, tmp_path):
     assert "limit" in run("wide.xlsx").messages
 
 
-def test_an_id_that_excel_has_rounded_is_refused(book, run):
-    book(Edges=[["src", "dst"], [1, 2], [1, 1234567890123450000]])
+@pytest.mark.parametrize("rounded", [1234567890123450, 1234567890123450000, 2**60 + 1])
+def test_an_id_that_excel_has_rounded_is_refused(book, run, rounded):
+    book(Edges=[["src", "dst"], [1, 2], [1, rounded]])
     result = run("book.xlsx")
     assert result.graph is None and "line 3" in result.messages

@@ -80,9 +80,17 @@ def _chosen_sheet(file: str, book: Any, name: str | None, has_merged: bool) -> A
     return sheets[0]
 
 
+def _whole_number(number: float) -> str:
+    """One that may have been rounded gets an exponent, with which it is still a number, but is refused as an id."""
+    as_excel_keeps_it = f"{number:.14E}"
+    if abs(number) >= _EXCEL_LIMIT and float(as_excel_keeps_it) == number:
+        return as_excel_keeps_it
+    return str(int(number)) if abs(number) < 2**53 else f"{number:.16e}"
+
+
 def _cell_text(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell)) if abs(cell) < _EXCEL_LIMIT else f"{cell:.16E}"
+        return _whole_number(cell)
     if isinstance(cell, datetime.date):
         return cell.isoformat()
     return str(getattr(cell, "value", cell))  # an error, such as #DIV/0!, has its text as its value
