@@ -56,7 +56,7 @@ PATH = [(0, 1), (1, 2), (2, 3)]
         ('src,dst / "a,b / c,d', "--no-quoting", [('"a', "b"), ("c", "d")]),
         ("src,dst,date / 0,1,01/02/2024", "--time-format '%d/%m/%Y'", [(0, 1)]),
         ("src,dst,time / 0,1,soon", "--exclude-columns time", [(0, 1)]),
-        ("% asym dynamic / 1 2 +1 10 / 1 2 -1 20", "--format text", [(1, 2, 1), (1, 2, -1)]),
+        ("% asym dynamic / 1 2 +1 10 / 1 2 -1 20", "--format text --weight 2 --time 3", [(1, 2, 1), (1, 2, -1)]),
         ("1.0 2.0 / " * 300 + "1.5 2.0", "--ids text", [("1.0", "2.0")] * 300 + [("1.5", "2.0")]),
     ],
 )
@@ -136,6 +136,10 @@ def test_gremlins_labels_are_relations(read):
     text = "~id,~from,~to,~label / e1,a,b,knows / e2,b,c,likes"
     assert edges_by_relation(read(text)) == {"knows": [("a", "b")], "likes": [("b", "c")]}
     assert edge_list(read(text, relation="none")) == [("a", "b"), ("b", "c")]
+
+
+def test_two_known_kinds_are_the_endpoints_in_any_column(read):
+    assert edge_list(read("note,rating,user,item / fine,5,a,x")) == [("a", "x")]
 
 
 def test_a_rating_before_user_and_item_is_no_end(read):

@@ -68,7 +68,7 @@ def _refuse_removals(name: str, batch: EdgeBatch) -> EdgeBatch:
     if batch.weights is not None and (batch.weights < 0).any():
         raise InputError(
             f"{name} is a log in which -1 removes an edge, and removals are not applied; "
-            "--format text stores each event as an edge with the weight 1 or -1"
+            "--format text --weight 2 --time 3 stores each event as an edge with the weight 1 or -1"
         )
     return batch
 

@@ -258,7 +258,8 @@ def other_shape(sample: Sample, options: ReadOptions) -> tuple[str, bool]:
     first, *body = rows
     widths = set(map(len, body))
     as_edges = "if it is a plain list of edges, pass --format text"
-    if len(first) == 3 and _has_suffix(sample.head, "mtx") and all(map(str.isdigit, first)):
+    sizes = next((row for row in rows if row and is_number(row[0])), [])
+    if len(sizes) == 3 and _has_suffix(sample.head, "mtx") and all(map(str.isdigit, sizes)):
         return f"it lacks the %%MatrixMarket banner; {as_edges}", True
     if _is_matrix(sample.head, rows):
         return f"if it is an adjacency matrix, pass --format matrix; {as_edges}", True

@@ -31,7 +31,7 @@ def id_columns(table: InputTable, columns: Sequence[int]) -> list[int]:
 
 
 def by_header(table: InputTable, columns: Sequence[int], needed: int) -> Sequence[int] | None:
-    """Where just so many columns can hold ids, or the first two alone are named after nodes."""
+    """Where just so many columns can hold ids, or just two are named after nodes: the first two, or known kinds."""
     found = id_columns(table, columns)
     names = [table.names[column] for column in found]
     if len(found) > 2 and is_named(names[0], "id|index|idx|no") and all(map(names_nodes, names[1:3])):
@@ -39,7 +39,8 @@ def by_header(table: InputTable, columns: Sequence[int], needed: int) -> Sequenc
     are_nodes = [names_nodes(name) and not is_named(name, "id") for name in names]  # a bare `id` may be the row's
     if len(found) == needed or (needed == 2 and are_nodes[:2] == [True, True] and sum(are_nodes) == 2):
         return found[:needed]
-    return None
+    known = [column for column, name in zip(found, names) if node_kind(name) is not None]
+    return known if len(known) == sum(are_nodes) == needed == 2 else None
 
 
 def has_usual_shape(table: InputTable, columns: Sequence[int]) -> bool:
