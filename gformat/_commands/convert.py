@@ -150,7 +150,8 @@ def write(
         path: The file to write. It appears whole or not at all.
         src, dst: Node numbers, from 0.
         weights: One number per edge.
-        node_data, edge_data: Arrays by name, with a row per node or per edge.
+        node_data, edge_data: Arrays by name, with a row per node or per edge. Texts, bytes and lists of any length
+            come in a list or an Arrow array.
         original_ids: Each node's id, as integers or texts.
         options: Those of `convert` that are not about reading, such as `num_nodes`, `num_partitions` and `layout`.
 

@@ -186,7 +186,8 @@ class PartitionWriter:
                 yield from self._array(number, name, array, is_stored=len(array) > 0)
                 continue
             offsets_name = name.replace(DATA, OFFSETS, 1)
-            yield from self._array(number, name, array.data, is_stored=len(array) > 0)
+            values = self._array(number, name, array.data, is_stored=len(array) > 0)
+            yield from (planned._replace(is_ragged=True) for planned in values)
             yield from self._array(number, offsets_name, array.offsets, is_stored=len(array) > 0)
             self._columns[name].column.kind = header.COLUMN_KINDS.index(array.kind)
             self._columns[name].column.offsets = self._columns[offsets_name].column

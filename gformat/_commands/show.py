@@ -51,7 +51,7 @@ def show(
         `id`, `node_type`, `node` (its number), `partition`, `data`, and `edges`. The last has an entry for each
         relation and direction, with `relation`, `direction` ("in" or "out"), `degree` and `neighbors`. A neighbour has
         `id`, `data`, and `weight` where there is one. Codes come as their categories, and times as ISO texts in UTC;
-        a missing one is None.
+        a missing one is None, as is an empty text.
 
     Raises:
         NotFoundError: No node has the id.

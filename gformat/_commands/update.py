@@ -93,8 +93,8 @@ def update(
         node_data: As for `convert`: arrays in node order, files, or tables with ids. Or, by name, an iterator of
             blocks of rows in node order, which need not fit in memory together.
             With several node types, a mapping may give these by type, as in `{"user": {"x": array}}`.
-        edge_data: Likewise, with a row per input record, in edge-id order. The reverse relation that `undirected` made
-            changes too.
+        edge_data: Likewise, with a row per input record, in edge-id order. `Relation.edge_data` has that order, and
+            `edges()` has not. The reverse relation that `undirected` made changes too.
         graph_data: For a collection: like node data, with a row per graph.
         blobs: Bytes or arrays, by key.
         metadata: Texts, by key.
@@ -119,6 +119,8 @@ def update(
         >>> gformat.update("g.gf", node_data={"x": [0.5, 1.5, 2.5], "y": None})
         >>> list(gformat.open("g.gf").node_data)
         ['x']
+        >>> gformat.update("g.gf", edge_data={"time": [20, 10]})
+        >>> gformat.update("g.gf", edge_data={"train": gformat.open("g.gf").edge_data["time"] < 15})
     """
     if unknown_ids not in (None, "error", "drop"):
         raise UsageError("an update cannot add nodes, so unknown_ids is error or drop; `convert OLD NEW OUTPUT` can")

@@ -18,6 +18,7 @@ import numpy as np
 from gformat._container.faults import broken
 from gformat._runtime.arrays import Array
 
+_RAGGED_BLOCK_BITS = 13
 _RAW_BLOCK_BITS = range(16, 21)
 COMPRESSED_BLOCK = 1 << 16
 _MAX_WINDOW = 1 << 23
@@ -139,7 +140,9 @@ def decompress(stored: bytes | memoryview, plain_size: int) -> bytes:
         raise broken("C4", f"the block does not decode: {error}") from None
 
 
-def raw_block_size(size: int) -> int:
-    """64 KiB to 1 MiB. Reading one row verifies a block and the table of all blocks, so both are kept small."""
+def raw_block_size(size: int, is_ragged: bool = False) -> int:
+    """At most 1 MiB. Reading one row verifies a block and the table of all blocks, so both are kept small."""
+    if is_ragged:  # texts are read a few at a time, so blocks are as small as a table of 2 MiB allows
+        return 1 << min(max((size >> 17).bit_length(), _RAGGED_BLOCK_BITS), _RAW_BLOCK_BITS[-1])
     bits = (16 * size).bit_length() // 2
     return 1 << min(max(bits, _RAW_BLOCK_BITS[0]), _RAW_BLOCK_BITS[-1])

@@ -21,7 +21,7 @@ from gformat._files.sources import ByteSource, LocalSource, open_source
 from gformat._files.urls import is_url, without_secrets
 from gformat._runtime.allocation import empty_in_huge_pages
 from gformat._runtime.arguments import as_path
-from gformat._runtime.arrays import Array, ceil_div
+from gformat._runtime.arrays import Array, ceil_div, expand_ranges, starts_of
 from gformat._runtime.messages import invalid_file
 from gformat.errors import FileError, FormatError, UsageError
 
@@ -185,11 +185,37 @@ class Container:
         self.verify_blocks(segment, first, data)
         return data
 
-    def verify_blocks(self, segment: Segment, first: int, data: Array) -> None:
+    def read_ranges(self, segment: Segment, starts: Array, stops: Array) -> list[bytes]:
+        """Some ranges of a raw segment's bytes, none of them empty. It reads whole blocks only to verify them.
+
+        It does without the map, since the system would add 64 KiB of that to the process for each range.
+        """
+        assert isinstance(self.source, LocalSource)
+        size = segment.block_size
+        is_new = np.zeros(len(starts), bool)
+        if not self.is_verified(segment, 0, segment.num_blocks):
+            flags = np.frombuffer(self.verified.setdefault(segment.offset, bytearray(segment.num_blocks)), np.uint8)
+            counts = (stops - 1) // size - starts // size + 1
+            is_new = np.minimum.reduceat(flags[expand_ranges(starts // size, counts)], starts_of(counts)[:-1]) == 0
+        lows = np.where(is_new, starts // size * size, starts)
+        highs = np.where(is_new, np.minimum(-(-stops // size) * size, segment.size), stops)
+        reads = self.source.read_each((segment.offset + lows).tolist(), (highs - lows).tolist())
+        table = self.block_table(segment) if is_new.any() else None
+        ranges = []
+        for data, verifies, low, start, stop in zip(reads, *map(np.ndarray.tolist, (is_new, lows, starts, stops))):
+            if verifies:
+                self.verify_blocks(segment, low // size, data, table)
+            ranges.append(data[start - low : stop - low])
+        self.check_not_overwritten()
+        return ranges
+
+    def verify_blocks(self, segment: Segment, first: int, data: Any, table: Array | None = None) -> None:
         """Checks the bytes of whole blocks of a raw segment, from block `first` on."""
         size = segment.block_size
-        expected = self.block_table(segment)["checksum"][first : first + ceil_div(len(data), size)].tolist()
-        view = data.data
+        if table is None:
+            table = self.block_table(segment)
+        expected = table["checksum"][first : first + ceil_div(len(data), size)].tolist()
+        view = memoryview(data)
         for i, wanted in enumerate(expected):
             block = view[i * size : (i + 1) * size]
             if checksum(block) != wanted:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -230,6 +231,15 @@ class StoredArray:
             first = int(wanted.min())
             out[positions] = self.read(first, int(wanted.max()) + 1).take(wanted - first, axis=0)
         return out
+
+    def read_runs(self, starts: Array, stops: Array) -> list[Any]:
+        """The bytes of some runs of rows, none of them empty."""
+        starts = starts * self.row_bytes
+        stops = stops * self.row_bytes
+        if self.segment is None or not self.raw or not isinstance(self.container.source, LocalSource):
+            return [self.read_bytes(start, stop).data for start, stop in zip(starts.tolist(), stops.tolist())]
+        with self.container.reporting(array=self.key, partition=self.partition):
+            return self.container.read_ranges(self.segment, starts, stops)
 
     def warm(self) -> None:
         """Has the system read it into its page cache. Closing the file ends this quietly."""

@@ -74,7 +74,13 @@ class ContainerWriter:
         return len(self._names) - 1
 
     def add_array(
-        self, key: str, dtype: DType, shape: tuple[int, ...], chunks: Iterable[Array], rising: bool = False
+        self,
+        key: str,
+        dtype: DType,
+        shape: tuple[int, ...],
+        chunks: Iterable[Array],
+        rising: bool = False,
+        is_ragged: bool = False,
     ) -> int:
         """Writes an array that comes in chunks of any size. `rising` says that its items mostly ascend."""
         size = math.prod(shape) * dtype.itemsize
@@ -82,11 +88,18 @@ class ContainerWriter:
         level = self.storage.level(key)
         if not level:
             self.skip_padding(key, alignment, size)
-        segment = self.add_segment(chunks, size, alignment, level, dtype.itemsize, rising)
+        segment = self.add_segment(chunks, size, alignment, level, dtype.itemsize, rising, is_ragged)
         return self.add_name(key, dtypes.CODES[dtype.name], shape, segment)
 
     def add_segment(
-        self, chunks: Iterable[Array], size: int, alignment: int, level: int, width: int, rising: bool = False
+        self,
+        chunks: Iterable[Array],
+        size: int,
+        alignment: int,
+        level: int,
+        width: int,
+        rising: bool = False,
+        is_ragged: bool = False,
     ) -> int:
         """Writes bytes that come in chunks, raw if `level` is 0. `width` is the size of an item."""
         if not size:
@@ -100,7 +113,7 @@ class ContainerWriter:
             entries = self._write_compressed(offset, plain, partial(codec.encode, width=width, level=level))
         else:
             code = codecs.RAW.code
-            block_size = codecs.raw_block_size(size)
+            block_size = codecs.raw_block_size(size, is_ragged)
             entries = self._write_raw(offset, plain, block_size)
         table = np.fromiter(entries, BLOCK_ENTRY)
         segment = Segment(

@@ -7,7 +7,7 @@ import errno
 import mmap
 import os
 import stat
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any, Protocol
 
 import numpy as np
@@ -155,6 +155,13 @@ class LocalSource:
 
     def read(self, offset: int, size: int) -> Array:
         return self.read_into(np.empty(size, np.uint8), offset)
+
+    def read_each(self, offsets: Iterable[int], sizes: Iterable[int]) -> Iterator[bytes]:
+        """Many small reads, without the cost of a `read` for each."""
+        with self.descriptor() as descriptor:
+            for offset, size in zip(offsets, sizes):
+                data = os.pread(descriptor, size, offset) if hasattr(os, "pread") else b""
+                yield data if len(data) == size else self.read(offset, size).tobytes()
 
     def read_into(self, out: Array, offset: int) -> Array:
         size = len(out)

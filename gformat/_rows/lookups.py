@@ -11,12 +11,15 @@ from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
 from gformat._store.data_columns import RaggedColumn
 
+_SMALL_COLUMN = 1 << 30
 _MANY_ROWS = 1024  # fewer are served well by the cache of blocks
 
 
 def look_up(column: StoredColumn, positions: Array) -> Any:
     """A column's rows at a flat list of checked positions: an array, or `Ragged` if the column is."""
     if isinstance(column, RaggedColumn):
+        if column.mappable and len(positions) < _MANY_ROWS and len(column) * column.row_bytes < _SMALL_COLUMN:
+            return column.take(positions)  # finding the free memory for a plan would take longer than the reads
         return column.take(positions, look_up, _look_up_runs)
     if not _needs_cache(column, len(positions)):
         return column.take(positions)

@@ -294,21 +294,13 @@ class StoredColumn:
         """
         sizes = np.diff(offsets)
         filled = np.flatnonzero(sizes)
-        runs = [self.empty()] * (len(filled) + 1)
+        runs = [b""] * len(filled)
         for partition, positions in groups(partition_of(self.starts, starts[filled])):
-            array = self.filled(partition)
             firsts = starts[filled[positions]] - self.starts[partition]
-            ends = firsts + sizes[filled[positions]]
-            bounds = zip(firsts.tolist(), ends.tolist())
-            if array.mapped:
-                array.verify_ranges(firsts, ends)
-                whole = array.view()
-                taken = [whole[first:end] for first, end in bounds]
-            else:
-                taken = [array.read(first, end) for first, end in bounds]
+            taken = self.filled(partition).read_runs(firsts, firsts + sizes[filled[positions]])
             for number, run in zip(np.arange(len(filled))[positions].tolist(), taken):
                 runs[number] = run
-        return np.concatenate(runs)
+        return np.frombuffer(bytearray().join(runs), self.dtype).reshape(offsets[-1], *self.row_shape)
 
 
 class QuantizedColumn(StoredColumn):

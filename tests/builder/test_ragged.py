@@ -262,9 +262,19 @@ def test_a_value_may_have_64_mib_and_no_more():
             gformat.write("more.gf", [0], [1], node_data={"v": values})
 
 
+@pytest.mark.parametrize(
+    "text", ["word, more " * 500 + '\n# "q"\n\nend', ("a line; here " * 20 + "\n") * 1500], ids=["wide", "tall"]
+)
+def test_the_first_rows_of_a_csv_may_have_long_texts(text):
+    texts = [f"{row}{text}" for row in range(3)]
+    pd.DataFrame({"id": range(3), "v": texts, "y": range(3)}).to_csv("n.csv", index=False)
+    gformat.convert([(0, 2)], "g.gf", node_data="n.csv")
+    assert gformat.open("g.gf").node_data["v"][:].to_pylist() == texts
+
+
 def test_json_lines_may_have_long_texts_with_many_brackets():
-    text = '[{"' * (1 << 20)
-    Path("n.jsonl").write_text(json.dumps({"id": 1, "v": "a"}) + "\n" + json.dumps({"id": 0, "v": text}) + "\n")
+    text = '[{"' * (1 << 10) + "a" * (9 << 20)
+    Path("n.jsonl").write_text(json.dumps({"id": 0, "v": text}) + "\n" + json.dumps({"id": 1, "v": "a"}) + "\n")
     gformat.convert([(0, 1)], "g.gf", node_data="n.jsonl")
     assert gformat.open("g.gf").node_data["v"][0] == text
 
@@ -304,6 +314,17 @@ def test_no_byte_of_a_deleted_row_remains():
         assert b"SECRET" not in Path(path).read_bytes()
         assert by_id(path) == rows_by_id([0, 2], rows("first", "third"))
         assert gformat.open(path).to_arrow()["body"].to_pylist() == ["kept" * 99]
+
+
+def test_a_flipped_bit_in_a_text_is_an_error_and_spares_other_rows():
+    texts = [f"<{row}>" * 3000 for row in range(10)]
+    gformat.write("g.gf", [0], [1], node_data={"body": texts})
+    Path("g.gf").write_bytes(Path("g.gf").read_bytes().replace(b"<7><7>", b"<7><6>", 1))
+    body = gformat.open("g.gf").node_data["body"]
+    for _ in range(2):
+        assert body[[9, 0, 0]].to_pylist() == [texts[9], texts[0], texts[0]]
+        with pytest.raises(gformat.FormatError, match="damaged"):
+            body[[0, 7]]
 
 
 def test_updates():

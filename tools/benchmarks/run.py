@@ -30,6 +30,7 @@ import bench_small_graphs
 import bench_storage
 import bench_tables
 import bench_temporal
+import bench_texts
 import bench_training
 import bench_verifying
 import bench_walks
@@ -42,6 +43,7 @@ GROUPS = {
     "growing": bench_growing.run,
     "opening": bench_opening.run,
     "verifying": bench_verifying.run,
+    "texts": bench_texts.run,
     "serving": bench_serving.run,
     "sampling": bench_sampling.samplers,
     "temporal": bench_temporal.run,

@@ -35,6 +35,7 @@ class PlannedArray(NamedTuple):
     shape: tuple[int, ...]
     windows: Windows
     enter: Callable[[int], None]  # puts the name that the array has got into the header
+    is_ragged: bool = False  # it has the values of a ragged column
 
     @property
     def size(self) -> int:
@@ -70,7 +71,9 @@ class ColumnPlan:
 
     def array(self, entry: int, num_rows: int, windows: Windows) -> PlannedArray:
         shape = (num_rows, *self.column.row_shape)
-        return PlannedArray(self.key(entry), self.dtype, shape, windows, partial(_enter_entry, self.column, entry))
+        return PlannedArray(
+            self.key(entry), self.dtype, shape, windows, partial(_enter_entry, self.column, entry), self.column.kind > 0
+        )
 
 
 def _enter_entry(column: Column, entry: int, name: int) -> None:

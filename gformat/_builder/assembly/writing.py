@@ -17,7 +17,7 @@ def write_partition(writer: ContainerWriter, arrays: Iterable[PlannedArray]) -> 
         rising = "/data/" not in array.key and "/labels/" not in array.key and array.key.endswith(_RISING)
         rising |= f"/{OFFSETS}" in array.key
         windows = (window.astype(array.dtype, copy=False) for window in array.windows())
-        array.enter(writer.add_array(array.key, array.dtype, array.shape, windows, rising))
+        array.enter(writer.add_array(array.key, array.dtype, array.shape, windows, rising, array.is_ragged))
 
 
 def write_plan(writer: ContainerWriter, plan: FilePlan, progress: Progress) -> None:

@@ -124,6 +124,8 @@ def is_json_lines(head: Head) -> bool:
     first = next(lines, None)
     if first is None or not is_json(head):
         return False
+    if first.end == head.end and not head.whole:  # the first line is too long to be seen whole
+        return _has_suffix(head, "jsonl|ndjson")
     text = first.text.strip()
     is_object = text.startswith("{") and text.endswith("}")
     return is_object and (next(lines, None) is not None or _has_suffix(head, "jsonl|ndjson"))

@@ -12,6 +12,7 @@ from gformat._formats.guess.cells import DATE, present
 from gformat._formats.options import ReadOptions
 from gformat.errors import InputError
 
+_LONGEST_DATE = 100
 _FORMATS = (
     *("%m/%d/%Y", "%d/%m/%Y", "%d.%m.%Y", "%m.%d.%Y", "%d-%m-%Y", "%m-%d-%Y"),
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"),
@@ -35,7 +36,9 @@ def _count_dates(values: Sequence[str], time_format: str) -> int:
 
 def _best_spellings(values: Sequence[str]) -> list[str]:
     """Those that fit the first value, and as many of the others as any does."""
-    if not values or not re.search(r"\d[-/.]\w+[-/.]\d|[A-Za-z]{3}.* \d{4}", values[0]):
+    if not values or len(values[0]) > _LONGEST_DATE:
+        return []
+    if not re.search(r"\d[-/.]\w+[-/.]\d|[A-Za-z]{3}.* \d{4}", values[0]):
         return []
     if _count_dates(values, ISO) == len(values):
         return [ISO]

@@ -14,7 +14,6 @@ from gformat._formats.text.records import comment_markers
 
 _ROWS = 200
 _CHARACTERS = 1 << 16
-_LONGEST_JOINED = 1 << 16  # of a record whose quote spans lines
 
 
 class Row(NamedTuple):
@@ -76,7 +75,9 @@ def _records(head: Head, comments: str, quoting: bool) -> tuple[list[Line], list
                 leading.append(line)
             continue
         if quoting:
-            line = _with_quote_closed(line, lines)
+            line, is_closed = _with_quote_closed(line, lines)
+            if not is_closed and not head.whole and len(records) > 1:
+                break
         if line.end - line.start > MAX_LINE_BYTES:
             raise head.file.too_long(line.number)
         if line.text.strip('"\r' + DELIMITERS):
@@ -88,14 +89,21 @@ def _records(head: Head, comments: str, quoting: bool) -> tuple[list[Line], list
 
 
 def ends_in_quote(text: str) -> bool:
-    return text.count('"') % 2 == 1 and re.search(r'(?:^|[\t|;,]) *"(?:[^"]|"")*$', text[-4096:]) is not None
+    if not text.count('"') % 2:
+        return False
+    before, _, _ = text.replace('""', "").rpartition('"')
+    return before.rstrip(" ")[-1:] in "\t|;,"
 
 
-def _with_quote_closed(line: Line, following: Iterator[Line]) -> Line:
+def _with_quote_closed(line: Line, following: Iterator[Line]) -> tuple[Line, bool]:
+    """The record that starts in a line, and whether it ends within the lines at hand."""
     if not ends_in_quote(line.text):
-        return line
+        return line, True
+    texts = [line.text]
+    end = line.end
     for more in following:
-        line = Line(line.number, line.start, more.end, f"{line.text}\n{more.text}")
-        if more.text.count('"') % 2 or len(line.text) > _LONGEST_JOINED:
-            break
-    return line
+        texts.append(more.text)
+        end = more.end
+        if more.text.count('"') % 2 or end - line.start > MAX_LINE_BYTES:
+            return Line(line.number, line.start, end, "\n".join(texts)), True
+    return Line(line.number, line.start, end, "\n".join(texts)), False

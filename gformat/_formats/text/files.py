@@ -22,6 +22,7 @@ _WIDE_ENCODINGS = ["utf_32", "utf_16", "utf_32_le", "utf_32_be", "utf_16_le", "u
 _HEAD_BYTES = 1 << 18
 _MAX_HEAD_BYTES = 1 << 23
 _LEAST_ROWS = 4  # that a head needs among its last lines, to be past its comments
+_FEW_QUOTES = 64
 _LAST_LINES = 64
 
 
@@ -200,12 +201,18 @@ def read_head(
         start = _after_lines(data, skipped)
         last_lines = data[start:].rsplit(b"\n", _LAST_LINES)[-_LAST_LINES:]
         last_rows = [text for text in last_lines if text.strip() and text.lstrip()[:1] not in b"#%"]
-        if is_final or len(last_rows) >= _LEAST_ROWS:
+        if is_final or (len(last_rows) >= _LEAST_ROWS and not _ends_in_a_long_text(data)):
             break
         size = min(size * 8, _MAX_HEAD_BYTES)
     if not whole and start == len(data):
         raise InputError(f"{file.name}: the {skipped} lines to skip are longer than {_MAX_HEAD_BYTES} bytes")
     return Head(file, data[start:], start, skipped + 1, whole, shards or ShardHeaders())
+
+
+def _ends_in_a_long_text(data: bytes) -> bool:
+    """Whether a quote is open after only a few others, so that the lines so far may be those of one row."""
+    quotes = data.count(b'"') - 2 * data.count(b'""')
+    return quotes % 2 == 1 and quotes < _FEW_QUOTES
 
 
 def _after_lines(data: bytes, count: int) -> int:
