@@ -86,6 +86,7 @@ def test_a_list_is_still_known_after_a_deletion(path, options):
 def test_the_record_is_the_same_for_any_batches_threads_or_engine(save, path):
     """Some batches hold only integers or only booleans, and others text or nulls beside those."""
     rows = [f"{n - 5},{n * 10**13 + 7},{n % 7},true" for n in range(1000)]
+    rows += [f"user{n},{n},1,false" for n in range(500)]
     edges = save("\n".join(["src,dst,n,flag", *rows, "ann,007,0.5,"]))
     gformat.convert(edges, path, keep_columns=True)
     (digest,) = record(path)["inputs"]
@@ -117,7 +118,7 @@ def test_the_record_stays_through_every_copy_and_holds_no_path(save, path, tmp_p
         ("seller,buyer,rating", {"src": "buyer", "dst": "seller", "keep_columns": True}),
         ("src,dst,n", {"merge": "sum", "weight": "none", "drop_self_loops": True}),
         ("src,dst,n", {"time": "n", "row_order": "time"}),
-        ("a,b,n", {"header": True, "columns": ["n"], "ids": "map", "indptr": "sparse"}),
+        ("a,b,n", {"header": True, "src": 1, "dst": 0, "columns": ["n"], "ids": "map", "indptr": "sparse"}),
     ],
 )
 def test_forgotten_options_apply(save, path, tmp_path, header, options):
@@ -131,6 +132,14 @@ def test_forgotten_options_apply(save, path, tmp_path, header, options):
     assert gformat.open(path).to_arrow() == gformat.open(tmp_path / "whole.gf").to_arrow()
     assert record(path)["options"] == record(tmp_path / "whole.gf")["options"]
     assert graph_bytes(path) == graph_bytes(tmp_path / "whole.gf")
+
+
+def test_inverse_relations_grow_unasked(save, path):
+    gformat.convert(save("src,relation,dst / a,likes,b"), path, inverse=True)
+    gformat.convert([path, save("src,relation,dst / b,likes,c / a,knows,c")], path, force=True)
+    assert gformat.open(path).num_edges == 6
+    gformat.convert(path, path, force=True, drop_edges={"likes": [("a", "b")]})
+    assert gformat.open(path).num_edges == 4
 
 
 def test_each_stored_option_can_be_overridden(save, path):
