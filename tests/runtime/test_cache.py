@@ -2,6 +2,8 @@
 
 import ast
 import importlib
+import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -78,6 +80,14 @@ def test_a_change_to_what_a_kernel_inlines_replaces_its_entry(package, save):
     save("STEP = 10", "little/constants.py")
     assert fresh_kernels().advance(1) == 11
     assert len(entries(package)) == 1
+
+
+def test_a_kernel_for_all_processors_stands_in_for_a_missing_one(package):
+    settings = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": ""}
+    script = f"import sys; sys.path += {sys.path}; from little.kernels import advance; advance(1)"
+    subprocess.run([sys.executable, "-c", script], env=os.environ | settings, check=True)
+    advance = fresh_kernels().advance
+    assert advance(1) == 2 and advance.stats.cache_hits and len(entries(package)) == 1
 
 
 def test_the_order_of_an_arguments_fields_counts(package, save):

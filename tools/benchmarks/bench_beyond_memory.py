@@ -100,6 +100,10 @@ def run(inputs):
             baseline = measure(python, folder, "gformat", access="mmap")
             yield _row(free, '`access="mmap"`, random advice', baseline, baseline)
             yield _row(free, "No options", measure(python, folder, "gformat"), baseline, rate)
+            for k in (16, 256) if free == 1.7 else ():
+                yield _row(
+                    free, f"`reuse_draws={k}`", measure(python, folder, "gformat", reuse_draws=k), baseline, rate
+                )
             if free != 2.5:
                 continue
             yield _row(free, "Two workers", measure(python, folder, "gformat", num_workers=2), baseline, rate)

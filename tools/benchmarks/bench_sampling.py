@@ -56,9 +56,13 @@ def loaders(inputs):
     agree(ours, theirs)
     yield by_time("Loader epoch, 1 core", ours, "PyG", theirs)
     workers = {"num_workers": 2, "persistent_workers": True}
-    ours, *peers = race(epoch("our_work", 2, threads=2), epoch("peer_work", 2), epoch("peer_work", 2, **workers))
+    ours, *peers = race(epoch("our_work", 2), epoch("peer_work", 2), epoch("peer_work", 2, **workers))
     for name, theirs in zip(("PyG", "PyG, 2 workers"), peers):
         yield by_time("Loader epoch, 2 cores", ours, name, theirs)
+    ours, *told = race(epoch("our_work", 2), *(epoch("our_work", 2, threads=count) for count in range(4)))
+    yield by_time(
+        "Loader epoch, 2 cores", ours, "gformat, the best `threads`", min(told, key=lambda each: each["seconds"])
+    )
     sides = partial(first_batch, "our_work"), partial(first_batch, "peer_work")
     ours, *peers = in_turns([*sides, partial(first_batch, "peer_work", mmap_mode="c")], 7)
     for name, theirs in zip(("PyG", "PyG, mapped arrays"), peers):

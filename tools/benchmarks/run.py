@@ -22,6 +22,7 @@ import bench_opening
 import bench_other_loaders
 import bench_quantizing
 import bench_relations
+import bench_reuse
 import bench_row_encodings
 import bench_sampling
 import bench_serving
@@ -56,6 +57,7 @@ GROUPS = {
     "ten-million-graphs": bench_small_graphs.ten_million,
     "gpu": bench_gpu.run,
     "beyond-memory": bench_beyond_memory.run,
+    "reuse": bench_reuse.accuracy,
     "in-memory": bench_training.in_memory,
     "parts": bench_training.on_parts,
     "aggregation": bench_aggregation.run,

@@ -238,15 +238,17 @@ class Loader(DataLoader[Any]):
     def _gathered(self, jobs: Iterable[Job], threads: int) -> Iterator[Any]:
         plan = self._plan
         maker = self._maker()
-        # Unasked, nothing that the training loop could notice is done ahead: reading its tensors, or running its code.
-        is_noticed = plan.source.may_change() or self._options.transform_sampler_output is not None
-        if threads and is_noticed and self._options.threads is None and not self._waits():
-            samples = on_threads(partial(plan.run, plan.sample), jobs, threads, self._ahead(threads))
-            return self._on_threads(partial(plan.run, maker.make_batch), samples, 0)
         make = partial(plan.run, partial(plan.batch, maker=maker))
+        tasks: Iterable[Any] = jobs
+        # Unasked, more threads only sample where the training loop could notice them: by its tensors, or its own code.
+        is_noticed = plan.source.may_change() or self._options.transform_sampler_output is not None
+        if is_noticed and self._options.threads is None and threads > self._waiting_threads():
+            tasks = on_threads(partial(plan.run, plan.sample), jobs, threads, self._ahead(threads))
+            make = partial(plan.run, maker.make_batch)
+            threads = self._waiting_threads()
         if maker.transfer is not None and self._copies_at_once():
             make = partial(_then, make, maker.transfer.copy_ahead)
-        return self._on_threads(make, jobs, threads)
+        return self._on_threads(make, tasks, threads)
 
     def _maker(self) -> BatchMaker:
         """A transform expects the whole batch on the host."""
@@ -286,21 +288,22 @@ class Loader(DataLoader[Any]):
         """Unless told, the loader works ahead wherever a batch means waiting, and on more cores where it is large."""
         if self._options.threads is not None and not self.num_workers:
             return self._options.threads
-        if self._plan.lockstep is not None:
-            return 1
-        if self._plan.reads_by_request:
-            return _READING_THREADS
-        cores = usable_cores() // self._plan.ranks_on_host
-        is_large = (self._batch_bytes or 0) >= _LARGE_BATCH_BYTES
-        if cores > 1 and is_large and self._plan.maker.sampler.suits_threads and self._has_a_plain_order():
-            return min(cores, _MOST_THREADS)
-        return int(self._waits())
-
-    def _waits(self) -> bool:
-        """Whether each batch waits for other ranks, a disk or a device."""
         plan = self._plan
-        to_gpu = plan.maker.transfer is not None and plan.maker.transfer.is_cuda
-        return plan.lockstep is not None or plan.reads_by_request or to_gpu
+        is_large = (self._batch_bytes or 0) >= _LARGE_BATCH_BYTES
+        if is_large and plan.maker.sampler.suits_threads and self._has_a_plain_order() and not plan.reads_by_request:
+            cores = usable_cores() // plan.ranks_on_host
+            if cores > 1:
+                return min(cores, _MOST_THREADS)
+        return self._waiting_threads()
+
+    def _waiting_threads(self) -> int:
+        """Those that it takes to wait for other ranks, a disk or a device."""
+        plan = self._plan
+        if plan.lockstep is not None:
+            return 1
+        if plan.reads_by_request:
+            return _READING_THREADS
+        return int(plan.maker.transfer is not None and plan.maker.transfer.is_cuda)
 
     def _has_a_plain_order(self) -> bool:
         """A sampler of the user's own may choose each batch by what the model made of the last."""
