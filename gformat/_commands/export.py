@@ -109,7 +109,7 @@ def export(
             _reserve_for_categories(workspace, [column for each in data for column in each.values()])
             _refuse_unfit(edge_table.ragged(edge_table.relations[0]).values(), kind)
             check_whole(store)
-            write = partial(_write_edges, _listing(workspace, edge_table))
+            write = partial(_write_edges, workspace, _listing(workspace, edge_table))
         with _new_stream(output, force) as stream:
             write(stream, kind, escape)
 
@@ -170,7 +170,7 @@ def _write_nodes(workspace: Workspace, table: NodeTable, stream: IO[bytes], kind
         write_parquet(stream, _node_windows(workspace, table, step), node_note(table))
     else:
         windows = _node_windows(workspace, table, max(1, step // _TEXT_GROWTH))
-        write_delimited(stream, windows, _SEPARATORS[kind], escape)
+        write_delimited(stream, windows, _SEPARATORS[kind], escape, workspace.budget.workers)
 
 
 def _node_windows(workspace: Workspace, table: NodeTable, step: int) -> Iterator[dict[str, Cells]]:
@@ -207,7 +207,7 @@ def _read_edges(table: EdgeTable, relation: RelationStore, start: int, stop: int
     return stored
 
 
-def _write_edges(listing: Listing, stream: IO[bytes], kind: str, escape: bool) -> None:
+def _write_edges(workspace: Workspace, listing: Listing, stream: IO[bytes], kind: str, escape: bool) -> None:
     _warn_of_losses(listing, kind)
     if kind == "parquet":
         write_parquet(stream, listing.windows(), edge_note(listing))
@@ -216,7 +216,8 @@ def _write_edges(listing: Listing, stream: IO[bytes], kind: str, escape: bool) -
     elif kind == "mtx":
         write_matrix_market(stream, listing)
     else:
-        write_delimited(stream, with_types(listing.windows(), listing.key), _SEPARATORS[kind], escape)
+        windows = with_types(listing.windows(), listing.key)
+        write_delimited(stream, windows, _SEPARATORS[kind], escape, workspace.budget.workers)
 
 
 def _warn_of_losses(listing: Listing, kind: str) -> None:

@@ -8,7 +8,7 @@ from typing import IO
 import numpy as np
 
 from gformat._formats.export.listing import Listing
-from gformat._formats.export.text import number_cells, weight_cells, write_lines
+from gformat._formats.export.text import as_lines, number_cells, weight_cells
 from gformat._runtime.arrays import is_float
 from gformat._store.columns import StoredColumn
 
@@ -28,7 +28,7 @@ def write_matrix_market(file: IO[bytes], listing: Listing) -> None:
         columns = [number_cells(stored[role].astype(np.int64) + 1) for role in ("src", "dst")]
         if weights is not None:
             columns.append(weight_cells(stored["weight"]))
-        write_lines(file, columns, " ")
+        file.write(as_lines(columns, " "))
 
 
 def _value_type(weights: StoredColumn | None) -> str:

@@ -6,6 +6,7 @@ import json
 import logging
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import IO, Any
 
 import numpy as np
@@ -14,7 +15,8 @@ import pyarrow.compute as pc
 
 from gformat._formats.model import DEFAULT_RELATION, RelationKey
 from gformat._graph.tables.values import Cells, as_arrow, free_names
-from gformat._runtime.arrays import Array, is_float
+from gformat._runtime.arrays import Array, ceil_div, is_float
+from gformat._runtime.threads import thread_map
 from gformat._store.strings import Strings
 
 _FORMULA = r"'*[=+\-@\t\r](?s:.*)"
@@ -24,6 +26,7 @@ _LIKE_A_COMMENT = r"(?s:[#%/\x{feff}].*)"
 _WITH_A_DELIMITER = r'(?s:.*[\s",;|].*)'
 _LIKE_A_FLOAT = r"-?\d+\.0+|-?\d\.\d+e\+\d\d"  # `convert` would take the id 1.0 for 1
 _NEEDS_QUOTES = "|".join([_LIKE_A_COMMENT, _WITH_A_DELIMITER, _LIKE_A_FLOAT])
+_LEAST_ROWS = 1024  # that are worth a thread
 _log = logging.getLogger("gformat")
 
 
@@ -40,7 +43,9 @@ def with_types(windows: Iterable[Mapping[str, Cells]], key: RelationKey) -> Iter
         yield window
 
 
-def write_delimited(file: IO[bytes], windows: Iterable[Mapping[str, Cells]], separator: str, escape: bool) -> None:
+def write_delimited(
+    file: IO[bytes], windows: Iterable[Mapping[str, Cells]], separator: str, escape: bool, threads: int
+) -> None:
     """With `escape`, a text that a spreadsheet would run as a formula gets a leading apostrophe."""
     header: list[str] = []
     for given in windows:
@@ -49,15 +54,23 @@ def write_delimited(file: IO[bytes], windows: Iterable[Mapping[str, Cells]], sep
             header = _header(window)
             names = _text_cells(Strings.from_objects(header), escape, _NEEDS_QUOTES).to_pylist()
             file.write(separator.join(names).encode() + b"\n")
-        columns = []
-        for name, cells in window.items():
-            if isinstance(cells, Strings):
-                columns.append(_text_cells(cells, escape, rf"{_NEEDS_QUOTES}|\Q{header[0]}\E"))
-            elif name == "weight":
-                columns.append(weight_cells(cells))
-            elif math.prod(cells.shape[1:]):
-                columns.append(_joined_rows(cells, separator))
-        write_lines(file, columns, separator)
+        count = len(next(iter(window.values())))
+        step = max(ceil_div(count, 2 * threads), _LEAST_ROWS)
+        pieces = [{name: cells[at : at + step] for name, cells in window.items()} for at in range(0, count, step)]
+        format_rows = partial(_rows, separator, escape, rf"{_NEEDS_QUOTES}|\Q{header[0]}\E")
+        file.writelines(thread_map(format_rows, pieces, threads))
+
+
+def _rows(separator: str, escape: bool, needs_quotes: str, window: Mapping[str, Cells]) -> memoryview:
+    columns = []
+    for name, cells in window.items():
+        if isinstance(cells, Strings):
+            columns.append(_text_cells(cells, escape, needs_quotes))
+        elif name == "weight":
+            columns.append(weight_cells(cells))
+        elif math.prod(cells.shape[1:]):
+            columns.append(_joined_rows(cells, separator))
+    return as_lines(columns, separator)
 
 
 def _list_texts(lists: Any) -> Strings:
@@ -134,9 +147,9 @@ def _joined_rows(values: Array, separator: str) -> Any:
     return pc.binary_join(pa.LargeListArray.from_arrays(starts, cells), pa.scalar(separator, pa.large_string()))
 
 
-def write_lines(file: IO[bytes], columns: Sequence[Any], separator: str) -> None:
-    lines = _joined([_joined(columns, separator), "\n"])
-    file.write(Strings.from_arrow(lines).data.data)
+def as_lines(columns: Sequence[Any], separator: str) -> memoryview:
+    parts = [part for column in columns for part in (separator, column)]
+    return Strings.from_arrow(_joined([*parts[1:], "\n"])).data.data
 
 
 def _joined(parts: Sequence[Any], separator: str = "") -> Any:
