@@ -50,7 +50,7 @@ def shop(save):
 def test_the_graph_is_that_of_a_join(tmp_path, path, caplog, seed, kind, suffix):
     tables = random_database(seed, kind)
     with caplog.at_level(logging.INFO, "gformat"):
-        gformat.convert(save_database(tmp_path, tables, suffix, shards=1 + seed % 3), path)
+        gformat.convert(save_database(tmp_path, tables, suffix, shards=1 + seed % 3), path, unknown_ids="drop")
     assert_is_database(path, tables)
     for name, foreign_keys in FOREIGN_KEYS.items():
         for column, target in foreign_keys.items():
@@ -75,7 +75,7 @@ def test_the_graph_is_that_of_a_join(tmp_path, path, caplog, seed, kind, suffix)
 )
 def test_options_of_the_build_leave_the_graph_as_it_is(tmp_path, path, options):
     tables = random_database(7, "from one")
-    gformat.convert(save_database(tmp_path, tables, "parquet"), path, **options)
+    gformat.convert(save_database(tmp_path, tables, "parquet"), path, unknown_ids="drop", **options)
     assert_is_database(path, tables)
 
 
@@ -87,16 +87,16 @@ def test_small_tasks_on_disk_give_the_same_bytes_and_resume(tmp_path, path, monk
 
     tables = random_database(8, kind, size=1500)
     manifest = save_database(tmp_path, tables, suffix)
-    gformat.convert(manifest, tmp_path / "whole.gf")
+    gformat.convert(manifest, tmp_path / "whole.gf", unknown_ids="drop")
     reports = list(caplog.messages)
     monkeypatch.setattr(memory, "MAX_TASK_BYTES", 40_000)
     monkeypatch.setattr(rows, "PIECE_BYTES", 20_000)
     monkeypatch.setattr("gformat._builder.edges.foreign_keys._SURVEY_ROWS", 3)
     with pytest.raises(KeyboardInterrupt):
-        gformat.convert(manifest, path, resume=True, progress=stop)
+        gformat.convert(manifest, path, resume=True, progress=stop, unknown_ids="drop")
     with caplog.at_level(logging.INFO, "gformat"):
         caplog.clear()
-        gformat.convert(manifest, path, resume=True)
+        gformat.convert(manifest, path, resume=True, unknown_ids="drop")
     assert "finished tasks were skipped" in caplog.text
     assert len(reports) == 5 and set(reports) <= set(caplog.messages)
     assert path.read_bytes() == (tmp_path / "whole.gf").read_bytes()
@@ -108,9 +108,9 @@ def test_a_later_dump_keeps_the_numbers_of_an_earlier_file(tmp_path, path):
     earlier_tables = {name: table.iloc[:15] for name, table in tables.items()}
     earlier_tables["reviews"] = pd.concat([tables["reviews"]] * 2)  # rows without a key may go, too
     earlier = tmp_path / "earlier.gf"
-    gformat.convert(save_database(tmp_path, earlier_tables, "csv"), earlier)
+    gformat.convert(save_database(tmp_path, earlier_tables, "csv"), earlier, unknown_ids="drop")
     manifest = save_database(tmp_path, tables, "csv")
-    gformat.convert(manifest, path, ids_from=earlier)
+    gformat.convert(manifest, path, ids_from=earlier, unknown_ids="drop")
     assert_is_database(path, tables)
     old_ids = gformat.open(earlier)["users"].ids.to_original(range(15))
     assert gformat.open(path)["users"].ids.from_original(old_ids).tolist() == list(range(15))
@@ -124,7 +124,7 @@ def test_a_key_that_has_gone_from_a_later_dump_must_be_dropped(shop, tmp_path, p
     manifest = shop(users="id,age / 2,41 / 0,20", orders="user,price / 1,6 / 0,7 / 2,8")
     with pytest.raises(gformat.InputError, match="has no row for 1 of the 3 nodes, such as 1"):
         gformat.convert(manifest, path, ids_from=earlier)
-    gformat.convert(manifest, path, ids_from=earlier, drop_nodes={"users": [1]})
+    gformat.convert(manifest, path, ids_from=earlier, drop_nodes={"users": [1]}, unknown_ids="drop")
     gformat.validate(path)
     graph = gformat.open(path)
     assert graph["users"].to_arrow(numbers=True).to_pydict() == {"node": [1, 2], "id": [2, 0], "age": [41, 20]}
@@ -149,7 +149,7 @@ def test_a_key_that_has_gone_from_a_later_dump_must_be_dropped(shop, tmp_path, p
 )
 def test_keys_in_text(shop, path, users, keys, edges):
     orders = "\n".join(f"{key.strip()},5" for key in keys.split(" / "))
-    gformat.convert(shop(f"id / {users}", f"user,price\n{orders}"), path)
+    gformat.convert(shop(f"id / {users}", f"user,price\n{orders}"), path, unknown_ids="drop")
     assert stored_edges(gformat.open(path))[USER] == edges
 
 
@@ -167,7 +167,7 @@ def test_keys_in_text(shop, path, users, keys, edges):
 )
 def test_keys_in_parquet_and_a_table_of_keys_alone(shop, tmp_path, path, caplog, keys, edges):
     pq.write_table(pa.table({"user": keys}), tmp_path / "orders.parquet")
-    gformat.convert(shop(manifest=MANIFEST.replace("orders.csv", "orders.parquet")), path)
+    gformat.convert(shop(manifest=MANIFEST.replace("orders.csv", "orders.parquet")), path, unknown_ids="drop")
     graph = gformat.open(path)
     assert stored_edges(graph)[USER] == edges
     assert graph["orders"].num_nodes == len(keys)
@@ -175,7 +175,7 @@ def test_keys_in_parquet_and_a_table_of_keys_alone(shop, tmp_path, path, caplog,
 
 
 def test_tables_without_rows(shop, path):
-    gformat.convert(shop(users="id,age"), path)
+    gformat.convert(shop(users="id,age"), path, unknown_ids="drop")
     assert stored_edges(gformat.open(path))[USER] == []
     gformat.convert(shop(orders="user,price"), path, force=True)
     assert gformat.open(path)["orders"].num_nodes == 0
@@ -233,9 +233,9 @@ def test_which_columns_become_data(shop, path, caplog, more, data):
 
 def test_dangling_keys_are_reported_or_refused(shop, run):
     shop(orders="user,price / 2,5 / 9,6 / ,7 / 8,8")
-    (warning,) = run("shop.toml").warnings
+    (warning,) = run("shop.toml --unknown-ids drop").warnings
     assert "'user' is no key of 'users' in 2 of 4 rows, such as 9 at line 3" in warning.replace("'9'", "9")
-    refused = run("shop.toml --unknown-ids error")
+    refused = run("shop.toml")
     assert refused.graph is None and "orders.csv, line 3: 'user' is no key of 'users' in 2" in refused.messages
     assert "cannot make more" in run("shop.toml --unknown-ids add").messages
 

@@ -27,7 +27,7 @@ def rows_near(tables, user, time, hops):
 @pytest.mark.parametrize(("suffix", "options"), [("csv", {}), ("parquet", {"reorder": "time", "num_partitions": 2})])
 def test_each_row_of_a_task_sees_the_database_of_its_time(tmp_path, path, suffix, options):
     tables = random_database(3, "text")
-    gformat.convert(save_database(tmp_path, tables, suffix), path, **options)
+    gformat.convert(save_database(tmp_path, tables, suffix), path, unknown_ids="drop", **options)
     graph = gformat.open(path)
     times = pd.to_datetime(["2024-01-20 12:00", "2024-02-10 12:00", "2024-03-01 12:00"], utc=True)
     task = pd.merge(pd.DataFrame({"user": ids_of(tables, "users")[:8]}), pd.DataFrame({"at": times}), how="cross")

@@ -122,8 +122,8 @@ def _report(workspace: Workspace, column: KeyColumn, survey: KeySurvey, options:
         return
     shown = shown_id(workspace, values, "ids", survey.first_dangling)
     problem = f"{key.column!r} is no key of {key.target!r} in {survey.dangling:,} of {rows}"
-    if options.unknown_ids == "error":
-        advice = "without --unknown-ids error, these dangling keys give no edge"
+    if options.unknown_ids != "drop":
+        advice = "pass --unknown-ids drop to give these dangling keys no edge"
         raise values.error(survey.first_dangling, f"{problem}, such as {shown} here; {advice}")
     where = source.locate(survey.first_dangling)
     _log.warning("%s: %s, such as %s at %s; these dangling keys give no edge", source.name, problem, shown, where)
