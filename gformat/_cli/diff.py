@@ -8,6 +8,7 @@ import click
 import gformat
 from gformat._cli import options as shared
 from gformat._cli.terminal import say
+from gformat._formats.model import GRAPHS
 from gformat._runtime.messages import printable
 from gformat._tasks.progress_bar import progress_bar
 
@@ -48,7 +49,7 @@ def _print(found: dict[str, Any]) -> None:
     if found["same"]:
         say("the same graph")
     for entry in found["nodes"]:
-        _print_entry(f"nodes of {entry['node_type']}", entry)
+        _print_entry("graphs" if entry["node_type"] == GRAPHS else f"nodes of {entry['node_type']}", entry)
     for entry in found["edges"]:
         _print_entry(f"edges of {':'.join(entry['relation'])}", entry)
     for note in found["notes"]:

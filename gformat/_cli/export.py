@@ -17,6 +17,7 @@ from gformat._tasks.progress_bar import progress_bar
 @click.option("--relation", metavar="NAME", help="The relation to export: its name, or SRC:NAME:DST.")
 @click.option("--nodes", is_flag=True, help="Export the nodes with their data, in place of the edges.")
 @click.option("--node-type", metavar="NAME", help="Whose nodes to export, where there are several types.")
+@click.option("--graphs", is_flag=True, help="Export the graphs of a collection with their data.")
 @click.option("--columns", metavar="A,B", help="The data to export; '' for none.  [default: all]")
 @click.option(
     "--escape/--no-escape", default=True, help="Keep spreadsheets from running text as a formula.  [default: yes]"

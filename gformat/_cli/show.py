@@ -21,6 +21,7 @@ _EMPTY_SHOWN_UP_TO = 8  # entries for a relation and direction; a knowledge grap
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @click.argument("id")
 @click.option("--node-type", metavar="NAME", help="The node's type, where several have that id.")
+@click.option("--graph", is_flag=True, help="ID is that of a graph in a collection.")
 @click.option("--limit", type=int, metavar="N", help="Neighbours to list per relation and direction.  [default: 10]")
 @click.option(
     "--scan/--no-scan",
@@ -37,6 +38,8 @@ def command(files: tuple[str, ...], id: str, as_json: bool, **options: Any) -> N
     node = gformat.show(list(files), id, **shared.given(options))
     if as_json:
         say(json.dumps(_without_nans(node), indent=2))
+    elif options["graph"]:
+        _print_graph(node)
     else:
         _print(node)
 
@@ -54,10 +57,23 @@ def _without_nans(value: Any) -> Any:
     return value
 
 
-def _print(node: dict[str, Any]) -> None:
-    say(printable(f"{node['node_type']} {node['id']}: number {node['node']}, in partition {node['partition']}"))
-    for name, value in node["data"].items():
+def _print_row(title: str, row: dict[str, Any]) -> None:
+    say(printable(f"{title}, in partition {row['partition']}"))
+    for name, value in row["data"].items():
         say(printable(f"  {name}: {_text(value)}"))
+
+
+def _print_graph(graph: dict[str, Any]) -> None:
+    _print_row(f"graph {graph['id']}: number {graph['graph']}", graph)
+    for entry in graph["nodes"]:
+        say(printable(f"{entry['node_type']}: {counted(entry['count'], 'node')} from number {entry['first']}"))
+    for entry in graph["edges"]:
+        say(printable(f"{':'.join(entry['relation'])}: {counted(entry['count'], 'edge')}"))
+
+
+def _print(node: dict[str, Any]) -> None:
+    of_graph = f" of graph {node['graph']}" if "graph" in node else ""
+    _print_row(f"{node['node_type']} {node['id']}{of_graph}: number {node['node']}", node)
     entries = node["edges"]
     if len(entries) > _EMPTY_SHOWN_UP_TO:
         entries = [entry for entry in entries if entry["degree"]]

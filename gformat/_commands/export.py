@@ -53,6 +53,7 @@ def export(
     relation: RelationKey | str | None = None,
     nodes: bool = False,
     node_type: str | None = None,
+    graphs: bool = False,
     columns: Sequence[str] | None = None,
     escape: bool = True,
     memory: Size | None = None,
@@ -71,6 +72,7 @@ def export(
         relation: Whose edges to write. A graph of one node type needs none: its table gets a column `relation`.
         nodes: Write the nodes: `id`, and then their data.
         node_type: Whose nodes to write, where there are several types.
+        graphs: Write the graphs of a collection: `id`, and then their data. Its edges and nodes have a `graph_id`.
         columns: The names of the data to write; by default, all.
         escape: In text, put an apostrophe before an id or category that a spreadsheet would run as a formula. `convert`
             takes it off again.
@@ -91,20 +93,25 @@ def export(
     job = JobOptions(memory=memory, temp_dir=temp_dir, threads=threads, progress=progress)
     kind = export_format(as_path(output), format)
     _check_choice(kind, nodes, node_type, relation)
+    if graphs and (nodes or relation is not None):
+        raise UsageError("an export has either the graphs, the nodes or a relation's edges; leave out the others")
     check_output(output, force)
     with (
         open_own(path, "read", storage_options) as store,
         start_job(Engine(thread_count(threads)), output, job) as workspace,
     ):
-        if nodes:
-            node_table = NodeTable(_chosen_node_type(store, node_type), columns)
+        if store.graphs is not None and kind in ("mtx", "npz"):
+            raise UsageError(f"{kind} cannot tell the graphs of a collection apart; export to csv, tsv or parquet")
+        if nodes or graphs:
+            chosen = store.graph_table() if graphs else _chosen_node_type(store, node_type)
+            node_table = NodeTable(chosen, columns, graphs=None if graphs else store.graphs)
             _reserve_for_categories(workspace, node_table.data.values())
             _refuse_unfit(node_table.data.values(), kind)
             check_whole(store)
             write = partial(_write_nodes, workspace, node_table)
         else:
             id_room = workspace.budget.working_bytes // 4  # no task runs while ids are read
-            edge_table = EdgeTable(_chosen_relations(store, relation, kind), columns, id_room)
+            edge_table = EdgeTable(_chosen_relations(store, relation, kind), columns, id_room, graphs=store.graphs)
             data = [chosen_data(each.primary.data, columns, "edge data") for each in edge_table.relations]
             _reserve_for_categories(workspace, [column for each in data for column in each.values()])
             _refuse_unfit(edge_table.ragged(edge_table.relations[0]).values(), kind)

@@ -68,6 +68,7 @@ class ConvertKeywords(WriteKeywords, total=False):
     format: str | None
     time: ColumnName
     relation: ColumnName
+    graph: ColumnName
     keep_columns: bool
     columns: Sequence[str] | None
     exclude_columns: Sequence[str] | None

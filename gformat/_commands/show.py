@@ -14,14 +14,16 @@ from gformat._container.header import MAX_EDGES
 from gformat._graph.graph import GraphSource, open_own
 from gformat._graph.ids import IdMap
 from gformat._graph.ragged_values import plain_rows
+from gformat._rows.id_search import find_nodes
 from gformat._rows.lookups import look_up
 from gformat._runtime.arguments import whole_number
 from gformat._runtime.arrays import Array, partition_of, without_half_floats
 from gformat._store.columns import StoredColumn
+from gformat._store.graphs import edge_range
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.ragged import Ragged
 from gformat._store.store import Store
-from gformat.errors import MissingPartitionError
+from gformat.errors import MissingPartitionError, NotFoundError
 
 _SCANNED_UNASKED = {"local": 1 << 28, "remote": 1 << 20}  # edges of the whole graph: seconds, and a few MiB
 _log = logging.getLogger("gformat")
@@ -32,6 +34,7 @@ def show(
     id: int | str,
     *,
     node_type: str | None = None,
+    graph: bool = False,
     limit: int = 10,
     scan: bool | None = None,
     storage_options: dict[str, Any] | None = None,
@@ -42,6 +45,7 @@ def show(
         path: A file, a URL, the parts of one graph, or an open graph.
         id: The node's original id.
         node_type: Its type, where several have that id.
+        graph: The id is that of a graph in a collection.
         limit: The most neighbours to list for each relation and direction.
         scan: Whether to pass over all edges for a direction whose layout is not stored. By default that is done for up
             to 2^28 edges in a local file, and 2^20 at a URL. Without it, such a degree is None.
@@ -52,6 +56,9 @@ def show(
         relation and direction, with `relation`, `direction` ("in" or "out"), `degree` and `neighbors`. A neighbour has
         `id`, `data`, and `weight` where there is one. Codes come as their categories, and times as ISO texts in UTC;
         a missing one is None, as is an empty text.
+        A node of a collection also has `graph`, the id of its graph. A graph has `id`, `graph`
+        (its number), `partition`, `data`, `nodes` (the first and the `count` of each type) and `edges` (their `count`
+        in each relation).
 
     Raises:
         NotFoundError: No node has the id.
@@ -68,10 +75,15 @@ def show(
     wanted = np.empty(1, object)
     wanted[0] = id
     with open_own(path, "auto", storage_options) as store:
+        if graph:
+            return _graph(store, wanted)
         own_type, node = named_nodes(store, wanted, node_type)
         if scan is None:
             scan = _is_small(store)
         sides = [Side(relation, direction) for relation in store.relations.values() for direction in ("in", "out")]
+        membership = {}
+        if store.graphs is not None:
+            (membership["graph"],) = _ids(store.graphs, store.graphs.graphs_of(own_type, node, look_up))
         return {
             "id": IdMap(own_type.ids).to_original(node).tolist()[0],
             "node_type": own_type.name,
@@ -79,7 +91,28 @@ def show(
             "partition": int(partition_of(own_type.bounds, node)[0]),
             "data": _rows(own_type.data, node)[0],
             "edges": [_edges(side, node, limit, scan) for side in sides if side.own is own_type],
+            **membership,
         }
+
+
+def _graph(store: Store, wanted: Array) -> dict[str, Any]:
+    table = store.graph_table()
+    number, found = find_nodes(table.ids, wanted)
+    if not found.all():
+        raise NotFoundError(f"{store.name} has no graph with the id {wanted[0]!r}")
+    number = number.astype(np.int64)
+    nodes = {
+        name: np.ravel(table.node_ranges(each, number, look_up)).tolist() for name, each in store.node_types.items()
+    }
+    edges = {key: edge_range(each.primary, *nodes[each.primary.rows.name]) for key, each in store.relations.items()}
+    return {
+        "id": _ids(table, number)[0],
+        "graph": int(number[0]),
+        "partition": int(partition_of(table.bounds, number)[0]),
+        "data": _rows(table.data, number)[0],
+        "nodes": [{"node_type": name, "first": first, "count": end - first} for name, (first, end) in nodes.items()],
+        "edges": [{"relation": list(key), "count": stop - start} for key, (start, stop) in edges.items()],
+    }
 
 
 def _is_small(store: Store) -> bool:

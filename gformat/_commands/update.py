@@ -36,7 +36,7 @@ from gformat._formats.find.streams import Spool
 from gformat._formats.find.watching import InputWatch
 from gformat._formats.options import ColumnName, DataInput, ReadOptions
 from gformat._formats.readers import InputReader
-from gformat._formats.schema import stored_kinds
+from gformat._formats.schema import Schema, stored_kinds
 from gformat._runtime.arguments import PathLike, Size, as_path, one_of
 from gformat._runtime.arrays import ArrayLike
 from gformat._runtime.messages import file_errors, format_size
@@ -148,7 +148,7 @@ def update(
             blobs = dict.fromkeys(detach(header.metadata, nodes.name, of_nodes[nodes].removed)) | blobs
         if named_inputs(graph_data):
             reading = replace(plain, ids="text" if store.graph_table().ids.kind == "text" else None)
-            of_nodes[store.graph_table()] = _read_change(reader, graph_data, reading, "node")
+            of_nodes[store.graph_table()] = _read_change(reader, graph_data, reading, "node", Schema(of_graphs=True))
         of_edges = {
             edges: _read_change(InputReader(spool), items, plain, "edge")
             for edges, items in _by_owner(edge_data, store.relation, relation, store.relations).items()
@@ -261,7 +261,9 @@ class FileUpdate:
         return not (blobs.issuperset(self._original.blobs) and self.header.metadata.keys() >= old.metadata.keys())
 
 
-def _read_change(reader: InputReader, given: object, reading: ReadOptions, owner: str) -> DataChange:
+def _read_change(
+    reader: InputReader, given: object, reading: ReadOptions, owner: str, schema: Schema | None = None
+) -> DataChange:
     added: list[tuple[str | None, Any]] = []
     removed = []
     for name, value in named_inputs(given):
@@ -271,7 +273,7 @@ def _read_change(reader: InputReader, given: object, reading: ReadOptions, owner
             added.append((name, reader.spool.rows(value, repr(name))))
         else:
             added.append((name, value))
-    return DataChange(reader.tables(added, reading, owner), removed)
+    return DataChange(reader.tables(added, reading, owner, schema), removed)
 
 
 def _untouched(present: Mapping[str, _Value], changes: Mapping[str, object], what: str) -> dict[str, _Value]:

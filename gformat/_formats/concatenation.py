@@ -72,7 +72,11 @@ def concatenate(inputs: Sequence[GraphInput]) -> GraphInput:
 
 
 def _nodes(given: Sequence[NodeInput], firsts: Sequence[int]) -> NodeInput:
-    nodes = NodeInput(firsts[-1], numbered=True, bounds=given[0].bounds, tables=_tables([n.tables for n in given]))
+    tables = [
+        each.tables if each.ids else [with_batches(table, partial(_shifted_rows, first)) for table in each.tables]
+        for each, first in zip(given, firsts)
+    ]
+    nodes = NodeInput(firsts[-1], numbered=True, bounds=given[0].bounds, tables=_tables(tables))
     if any(each.ids for each in given):
         ids = [each.ids or _numbers(range(*firsts[number : number + 2])) for number, each in enumerate(given)]
         nodes.ids = replace(join_tables(ids), text_ids=any(table.text_ids for table in ids))
@@ -95,6 +99,11 @@ def _tables(of_inputs: Sequence[Sequence[Table]]) -> list[Table]:
     if len({len(tables) for tables in filled}) > 1:
         raise InputError(f"the collections have different data; {_ADVICE}")
     return [join_tables(_with_common_codes(shards)) for shards in zip(*filled)]
+
+
+def _shifted_rows(first: int, batch: RowBatch) -> RowBatch:
+    """For a table whose ids, if it has any, are numbers."""
+    return batch if batch.ids is None else replace(batch, ids=np.asarray(batch.ids, np.int64) + first)
 
 
 def _shifted(first_src: int, first_dst: int, batch: EdgeBatch) -> EdgeBatch:

@@ -80,6 +80,8 @@ def _edges(reader: InputReader, value: Any, options: ReadOptions) -> list[EdgeSo
     endpoints_only = replace(options, weight=None, time=None, relation=relation, columns=(), keep_columns=False)
     endpoints_only = replace(endpoints_only, bipartite=bool(options.bipartite), directed=True, undirected=False)
     listed = reader.edges(opened, endpoints_only)
+    if any(source.graph_column is not None for source in listed.edges):
+        raise UsageError("the edges to drop take no graph ids; name their nodes by the ids that `export` writes")
     if any(nodes.ids for nodes in listed.nodes.values()):
         raise UsageError("the edges to drop must be a plain list of edges, with original ids")
     return listed.edges

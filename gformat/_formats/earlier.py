@@ -126,7 +126,7 @@ def after_collection(graph: GraphInput, old: Graph, options: ReadOptions) -> Gra
         return graph
     if store_of(old).graphs is None:
         if graph.starts:
-            raise UsageError(f"{store_of(old).name} is one graph, so a collection cannot be added to it")
+            raise UsageError(f"{store_of(old).name} is one graph, so a collection cannot be added; see --graph none")
         return graph
     whole = read_gf(old, ReadOptions())
     outline = GraphInput(nodes={name: replace(nodes, tables=[]) for name, nodes in whole.nodes.items()})

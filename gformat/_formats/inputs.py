@@ -13,6 +13,7 @@ from gformat._formats import earlier, notes
 from gformat._formats.drop_lists import add_drop_lists
 from gformat._formats.find.locations import expand, named_inputs
 from gformat._formats.find.streams import Spool
+from gformat._formats.grouping import group_by_graph, has_graph_ids
 from gformat._formats.joining import read_manifest
 from gformat._formats.layouts.headers import declared_manifest
 from gformat._formats.manifest.sections import Manifest
@@ -38,12 +39,14 @@ def read_input(inputs: Any, options: ReadOptions, temp_dir: str) -> Iterator[Gra
             if continued is None:
                 reader = InputReader(spool)
                 graph = _read_edges(reader, inputs, options, grows=False)
+                options = _group(graph, reader, options)
             else:
                 old = stack.enter_context(earlier.open_earlier(continued, options))
                 reader = InputReader(spool, stored_kinds(store_of(old)))
                 as_before = earlier.continued_reading(old, options)
                 is_new = inputs is not earlier.NOTHING_NEW or options.split
                 graph = _read_edges(reader, inputs, as_before, options.ids_from is None) if is_new else GraphInput()
+                options = _group(graph, reader, options)
                 graph = earlier.after_collection(graph, old, options)
                 earlier.attach_earlier(graph, old, options)
                 options = replace(options, ids=as_before.ids)
@@ -75,6 +78,24 @@ def _read_edges(reader: InputReader, inputs: Any, options: ReadOptions, grows: b
     )
 
 
+def _group(graph: GraphInput, reader: InputReader, options: ReadOptions) -> ReadOptions:
+    """Makes a collection of tables with graph ids, which takes all their data. It returns the options that are left."""
+    column = next((source.graph_column for source in graph.edges if source.graph_column is not None), None)
+    is_asked = options.graph not in (None, "none") and "graph" not in options.inherited
+    if column is None and not is_asked and not has_graph_ids(graph):
+        return replace(options, graph=None)
+    if options.drop_edges is not None or options.node_split:
+        raise UsageError("--drop-edges and --node-split have no graph ids; convert first, and then name node numbers")
+    graph.nodes.setdefault(GRAPHS, NodeInput())
+    _add_data(graph, reader, replace(options, graph=options.graph or column))
+    if not has_graph_ids(graph):
+        raise UsageError(f"--graph {options.graph} names no column of the edges or the node data")
+    if not options.dry_run:
+        group_by_graph(graph)
+        notes.note(graph.sources()[0].name, "its graph ids make a collection; --graph none reads it as one graph")
+    return replace(options, node_data=None, edge_data=None, graph_data=None)
+
+
 def _data_files(options: ReadOptions) -> set[str]:
     """A folder or glob of edges may hold the node and edge data too."""
     given = [*named_inputs(options.node_data), *named_inputs(options.edge_data), *named_inputs(options.graph_data)]
@@ -101,15 +122,15 @@ def _add_data(graph: GraphInput, reader: InputReader, options: ReadOptions) -> N
             raise UsageError(f"the graph has the node types {types}; say whose data this is, as in {example}")
         graph.nodes.setdefault(node_type or types[0], NodeInput()).tables.append(table)
     if given := named_inputs(options.graph_data):
-        if not graph.starts:
+        if GRAPHS not in graph.nodes:
             raise UsageError("--graph-data is for a collection, but the input is one graph; see --graph")
-        graph.nodes[GRAPHS].tables += reader.tables(given, plain, "node")
+        graph.nodes[GRAPHS].tables += reader.tables(given, plain, "node", Schema(of_graphs=True))
     given = named_inputs(options.edge_data)
     if given:
         relations = {source.relation for source in graph.edges}
         if len(relations) != 1:
             raise UsageError("edge data needs a graph with one relation; for several, use a manifest")
-        tables = reader.tables(given, replace(plain, id_column=None), "edge", schema)
+        tables = reader.tables(given, replace(plain, id_column=None, graph=None), "edge", schema)
         graph.edge_tables.setdefault(relations.pop(), []).extend(tables)
 
 

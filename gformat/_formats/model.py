@@ -29,6 +29,7 @@ DEFAULT_RELATION = "edge"
 HOMOGENEOUS = (DEFAULT_NODE_TYPE, DEFAULT_RELATION, DEFAULT_NODE_TYPE)
 BIPARTITE = ("src", DEFAULT_RELATION, "dst")
 GRAPHS = "(graphs)"  # among the node types of a collection, its graphs, which have ids and data in the same way
+GRAPH_IDS = "(graph ids)"  # among the data of a batch, until its ids are numbered graph by graph
 ENDPOINTS = {"csc": ("dst", "src"), "csr": ("src", "dst")}  # in each layout, the one that is the row, and the other
 DATA = "data/"  # before the name of a data column, among the other columns of some records
 # A declared node count costs disk for `indptr` whatever the edges, so one that no real file has is taken for damage.
@@ -187,6 +188,7 @@ class Source:
     # `narrowed` if all their batches allow it.
     untyped_ids: bool = False
     narrow: Collection[str] = ()
+    graph_column: str | None = None  # the name of the column that its batches have as `GRAPH_IDS`
     reading: Reading = field(default_factory=Reading)
 
 
@@ -323,7 +325,7 @@ class GraphInput:
 
     def node_types(self) -> list[str]:
         named = [name for source in self.edges for name in end_types(source.relation)]
-        return list(self.starts or dict.fromkeys([*self.nodes, *named])) or [DEFAULT_NODE_TYPE]
+        return [name for name in dict.fromkeys([*self.nodes, *named]) if name != GRAPHS] or [DEFAULT_NODE_TYPE]
 
     def make_collection(self, starts: Mapping[str, Array]) -> None:
         self.starts = dict(starts)

@@ -51,6 +51,7 @@ class ReadOptions(RemoteOptions):
     format: str | None = option(Section.READING, f"Do not tell the format from the content: {', '.join(FORMATS)}.", "F")
     time: ColumnName = option(Section.READING, "The column of times, or `none`.", "COL")
     relation: ColumnName = option(Section.READING, "The column that names each edge's relation, or `none`.", "COL")
+    graph: ColumnName = option(Section.READING, "The column of graph ids, for a collection, or `none`.", "COL")
     keep_columns: bool = option(Section.READING, "Keep all other columns as edge data.  [default: yes]", default=True)
     columns: Sequence[str] = option(Section.READING, "Keep only these columns as data.", "A,B")
     exclude_columns: Sequence[str] = option(Section.READING, "Leave these columns out.", "A,B")
@@ -150,7 +151,8 @@ class ReadOptions(RemoteOptions):
     def for_tables(self) -> ReadOptions:
         """What holds for `--node-data` and `--edge-data` too. The rest describes the edge list alone."""
         names = ("id_column", "encoding", "quoting", "time_format", "columns", "exclude_columns", "ids", "column_type")
-        return ReadOptions(storage_options=self.storage_options, **{name: getattr(self, name) for name in names})
+        chosen = {name: getattr(self, name) for name in names}
+        return ReadOptions(storage_options=self.storage_options, graph=self.graph, **chosen)
 
     def without_inherited(self, *names: str) -> ReadOptions:
         """For an input that is not written like the lists that the growing file was built from."""

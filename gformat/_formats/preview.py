@@ -11,6 +11,7 @@ import numpy as np
 
 from gformat._formats.model import (
     DATA,
+    GRAPH_IDS,
     LONGEST_CATEGORY,
     EdgeBatch,
     EdgeSource,
@@ -145,6 +146,9 @@ def _first_values(slabs: Sequence[Source]) -> dict[str, tuple[Any, str]]:
         for name, values in batch.data.items():
             role = "time" if name == "time" and isinstance(batch, EdgeBatch) else f"data {name}"
             values = _first_rows(narrowed(values) if DATA + name in slab.narrow else values)
+            if name == GRAPH_IDS:
+                role = "graph"
+            values = _first_rows(values)
             if role in found:  # a matrix that spans slabs
                 earlier, _ = found[role]
                 values = np.hstack([earlier[: len(values)], values[: len(earlier)]])

@@ -31,6 +31,7 @@ class Schema:
     database: DatabaseTable | None = None
     declares_time: bool = False  # a manifest names the column of times
     keeps_integers: bool = False  # a matrix of integers in text is int64, and not float32
+    of_graphs: bool = False  # the rows are the graphs of a collection
     stored: Mapping[str, StoredKind] = field(default_factory=dict)  # the data of the file that grows, by name
 
 

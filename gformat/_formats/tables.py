@@ -13,7 +13,9 @@ from gformat._formats.model import (
     BIPARTITE,
     DATA,
     DEFAULT_RELATION,
+    GRAPH_IDS,
     MAX_DECLARED_NODES,
+    ColumnUse,
     EdgeBatch,
     EdgeSource,
     GraphInput,
@@ -29,6 +31,7 @@ from gformat._formats.options import ReadOptions
 from gformat._formats.read.table import InputTable
 from gformat._formats.roles.data import data_roles
 from gformat._formats.roles.edges import Roles
+from gformat._formats.roles.graphs import graph_column, without_column
 from gformat._formats.roles.shards import EdgeShards
 from gformat._formats.schema import Schema
 from gformat._formats.types import choice
@@ -51,8 +54,9 @@ def edge_graph(table: InputTable, options: ReadOptions, schema: Schema, shards: 
         unused: dict[str, Any] = {role: "none" for role in lacking if getattr(options, role) is None}
         options = replace(options, **unused)
     shards = shards or EdgeShards()
-    roles = shards.roles(table, options, schema.endpoint_types)
-    source = edge_source(table, roles, options, schema)
+    graph = graph_column(table, options, by_name=options.graph is None)
+    roles = shards.roles(table, without_column(table, options, graph), schema.endpoint_types)
+    source = edge_source(table, roles, options, schema, graph)
     if table.declared.exported_types and options.bipartite is None and (roles.src, roles.dst) == (0, 1):
         src_type, dst_type = table.declared.exported_types
         source = replace(source, relation=(src_type, DEFAULT_RELATION, dst_type))
@@ -70,7 +74,9 @@ def edge_graph(table: InputTable, options: ReadOptions, schema: Schema, shards: 
     return GraphInput([replace(source, relation=tuple(exported["relation"]))], nodes, defaults=defaults)
 
 
-def edge_source(table: InputTable, roles: Roles, options: ReadOptions, schema: Schema) -> EdgeSource:
+def edge_source(
+    table: InputTable, roles: Roles, options: ReadOptions, schema: Schema, graph: int | None = None
+) -> EdgeSource:
     endpoints = (roles.src, roles.dst)
     columns = {}
     if roles.weight is not None:
@@ -80,6 +86,7 @@ def edge_source(table: InputTable, roles: Roles, options: ReadOptions, schema: S
     for name, indexes in roles.matrices.items():
         columns[DATA + name] = choice.matrix_column(table, indexes, name, schema)
     columns = choice.with_number_marks(table, columns, options)
+    columns |= _graph_ids(table, graph, options)
     direction = choice.direction_column(table, options)
     if direction:
         columns["direction"] = direction
@@ -91,7 +98,9 @@ def edge_source(table: InputTable, roles: Roles, options: ReadOptions, schema: S
         src, dst = choice.id_columns(table, endpoints, options)
     reading = Reading(table.format)
     if not schema.node_numbers:
-        reading = Reading(table.format, table.uses(roles.by_column()), [*table.settings, *roles.settings(table)])
+        reading = Reading(
+            table.format, _uses(table, roles.by_column(), graph), [*table.settings, *roles.settings(table)]
+        )
     fields = _source_fields(table, {"src": src, "dst": dst, **columns}, _edge_batch, schema)
     if direction:
         fields["symmetric"] = direction.only == choice.UNDIRECTED
@@ -100,6 +109,7 @@ def edge_source(table: InputTable, roles: Roles, options: ReadOptions, schema: S
         relation=options.relation_key,
         string_ids=table.has_string_ids and all(index in table.strings for index in endpoints),
         reading=reading,
+        graph_column=None if graph is None else table.option_value(graph),
     )
 
 
@@ -112,11 +122,15 @@ def data_table(
     """
     if not table.kinds:
         raise InputError(f"{table.name} has no columns")
-    roles = data_roles(table, options, schema, name, owner)
+    graph = graph_column(table, options, by_name=schema.of_graphs)
+    if graph is not None and schema.of_graphs:
+        options, graph = replace(options, id_column=graph), None
+    roles = data_roles(table, without_column(table, options, graph), schema, name, owner)
     first = {_KEY + key: choice.key_column(table, index) for key, index in roles.keys.items()}
     if roles.ids is not None:
         (first["ids"],) = choice.id_columns(table, [roles.ids], options)
     first |= zip(roles.endpoints, choice.id_columns(table, list(roles.endpoints.values()), options))
+    first |= _graph_ids(table, graph, options)
     slabs: list[Table] = []
     for groups in _slabs(roles.groups, slab_width or len(table.kinds)):
         columns = {}
@@ -130,8 +144,18 @@ def data_table(
     main, *beside = slabs
     if table.is_text and not table.sample(0):  # without rows, it cannot say which columns are dates
         main = replace(main, time_units={})
-    reading = Reading(table.format, table.uses(roles.by_column()), roles.settings(table))
+    if graph is not None:
+        main = replace(main, graph_column=table.option_value(graph))
+    reading = Reading(table.format, _uses(table, roles.by_column(), graph), roles.settings(table))
     return replace(main, beside=beside, reading=reading, node_type=table.declared.node_types.get("id", ""))
+
+
+def _graph_ids(table: InputTable, graph: int | None, options: ReadOptions) -> dict[str, Column]:
+    return {} if graph is None else {DATA + GRAPH_IDS: choice.id_columns(table, [graph], options)[0]}
+
+
+def _uses(table: InputTable, roles: dict[int, str], graph: int | None) -> list[ColumnUse]:
+    return table.uses(roles if graph is None else roles | {graph: "graph"})
 
 
 def slab_width(table: InputTable) -> int:

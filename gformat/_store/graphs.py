@@ -13,7 +13,10 @@ from gformat._store.columns import ColumnKey, Owner, StoredColumn, Take, joined_
 from gformat._store.layouts import LayoutStore
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.parts import Parts
+from gformat._store.strings import Strings
 from gformat.errors import Fault, FormatError
+
+GRAPH_ID = "graph_id"  # the name of a table's column of graph ids
 
 
 class GraphTable(NodeTypeStore):
@@ -70,6 +73,11 @@ class GraphTable(NodeTypeStore):
         firsts = column.starts[partitions]
         entries = last_at_most(column, firsts, column.starts[partitions + 1] - 1, rows, take)
         return self.bounds[partitions] + entries - firsts
+
+    def ids_of_nodes(self, node_type: NodeTypeStore, nodes: Array) -> Array | Strings:
+        """The id of each node's graph."""
+        distinct, indices = np.unique(nodes.astype(np.int64), return_inverse=True)
+        return self.ids.take(self.graphs_of(node_type, distinct)).take(indices)
 
     def damaged(self, rule: str, message: str) -> FormatError:
         return invalid_file(self.parts.name, Fault(rule, message))

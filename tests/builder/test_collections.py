@@ -100,6 +100,16 @@ def test_collections_concatenate(tmp_path, way, undirected):
     assert np.array_equal(*(gformat.open(path).edges().edge_ids for path in (tmp_path / "all.gf", whole)))
 
 
+@pytest.mark.parametrize("inputs", ["?.gf", ["0.gf", "1.gf", "2.gf"]], ids=str)
+def test_the_first_collection_keeps_its_codes(tmp_path, monkeypatch, inputs):
+    monkeypatch.chdir(tmp_path)
+    for number, kinds in enumerate(["xy", "zx", "ab"]):
+        written(f"{number}.gf", [{"kind": kind} for kind in kinds], column_type={"kind": "category"})
+    gformat.convert(inputs, "all.gf")
+    graphs = gformat.open("all.gf").graphs
+    assert graphs.to_arrow()["kind"].to_pylist() == list("xyzxab") and graphs.data["kind"][:2].tolist() == [0, 1]
+
+
 def test_commands_keep_a_collection_whole(tmp_path):
     graphs = small_graphs(20)
     path = written(tmp_path / "c.gf", graphs)

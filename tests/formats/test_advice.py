@@ -40,7 +40,6 @@ PATH = [(0, 1), (1, 2), (2, 3)]
         ("head,tail / tail,tip", "--no-header", [("head", "tail"), ("tail", "tip")]),
         ("0,1 / 105,106", "--header", [(105, 106)]),
         ("patient_id,doctor_id / 1,2 / 2,1", "--no-bipartite", [(1, 2), (2, 1)]),
-        ("graph_id,src_id,dst_id / 0,0,1 / 1,0,1", "--exclude-columns graph_id", [(0, 1), (0, 1)]),
         ("src,dst / 0,1 / 1,NA / NA,2", "--ids text", [("0", "1"), ("1", "NA"), ("NA", "2")]),
         ("1.23457E+15,5 / 7,5", "--ids text", [("1.23457E+15", "5"), ("7", "5")]),
         ("zo\u00eb,a / zoe\u0308,a", "--ids text", [("zo\u00eb", "a"), ("zoe\u0308", "a")]),

@@ -50,7 +50,13 @@ def test_a_dgl_folder_with_types_and_its_own_fields(run, save):
     assert counts(graph) == {"user": 2, "item": 3} and edges_by_relation(graph) == {"likes": [(7, "jam")]}
     assert not graph["user"].node_data
     save("no|graph_id / 7|0 / 3|1", "d/u.csv")
-    assert "several graphs" in run("d").messages
+    save("node_id|graph_id / jam|0 / jam|1 / tea|1", "d/i.csv")
+    save("graph_id|label / 1|5 / 0|4", "d/g.csv")
+    meta = {"separator": "|", "node_data": nodes, "edge_data": edges, "graph_data": {"file_name": "g.csv"}}
+    save(yaml.dump(meta), "d/meta.yaml")
+    first, second = run("d").graph.graphs
+    assert (first["label"], first["item"]["num_nodes"], second["label"], second["item"]["num_nodes"]) == (4, 1, 5, 2)
+    assert [each["user", "likes", "item"]["edge_index"].tolist() for each in (first, second)] == [[[0], [0]], [[], []]]
 
 
 @pytest.mark.parametrize(

@@ -96,6 +96,12 @@ def test_a_data_set_in_memory_and_a_batch_are_written_as_their_graphs_are(tmp_pa
     assert_as_pyg(tmp_path / "batch.gf", graphs)
 
 
+def test_numbers_and_texts_come_as_in_pygs_batches(tmp_path):
+    graphs = [Data(pos=torch.rand(n, 3), y=n / 2, smiles="C" * n, names=["c"] * n) for n in (2, 4, 5)]
+    gformat.write_graphs(tmp_path / "c.gf", graphs)
+    assert list(map(contents, DataLoader(tmp_path / "c.gf", 2))) == list(map(contents, PygLoader(graphs, 2)))
+
+
 def test_a_batch_that_has_changed_is_refused(tmp_path):
     batch = Batch.from_data_list(plain())
     batch.extra = batch.x + 1

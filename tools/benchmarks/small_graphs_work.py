@@ -14,7 +14,7 @@ def molecules(count, dtype=np.int64):
     """Of 8 to 30 nodes and 2(n + 1) edges, with 9 features a node, 3 an edge, and a label."""
     random = np.random.default_rng(0)
     distinct = []
-    for size in random.integers(8, 31, min(count, _DISTINCT)).tolist():
+    for size in random.integers(8, 31, _DISTINCT)[:count].tolist():
         bonds = random.integers(size, size=(2, size + 1))
         x, edge_attr = (random.integers(9, size=shape, dtype=dtype) for shape in ((size, 9), (2 * size + 2, 3)))
         distinct.append({"x": x, "edge_index": np.hstack([bonds, bonds[::-1]]), "edge_attr": edge_attr})

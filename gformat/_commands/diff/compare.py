@@ -15,6 +15,8 @@ from gformat._commands.diff.digests import Digester
 from gformat._commands.diff.matching import COLUMNS, DIGEST, KINDS, SIGN, Tally, match
 from gformat._commands.stored_records import check_whole, read_records
 from gformat._container.stored_array import WINDOW
+from gformat._formats.gf import tables_by_name
+from gformat._formats.model import GRAPHS
 from gformat._graph.graph import GraphSource, open_own
 from gformat._graph.tables.nodes import NodeTable
 from gformat._graph.tables.values import free_names
@@ -22,6 +24,7 @@ from gformat._runtime.arguments import PathLike, Size, as_path, whole_number
 from gformat._runtime.arrays import Array
 from gformat._runtime.threads import thread_count
 from gformat._store.columns import StoredColumn
+from gformat._store.graphs import GraphTable
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationStore
 from gformat._store.retired import is_among
@@ -67,6 +70,7 @@ def diff(
         `same`; `nodes` and `edges`, with an entry for each node type and relation that differs; and `notes`, on what
         differs but does not count. An entry has `node_type` or `relation`; `only_in`, which is "first", "second" or
         None; the counts `added`, `removed` and `changed`; and under those three keys, `examples` and `columns`.
+        The graphs of a collection count as the node type "(graphs)", and each node as having an edge "in" to its graph.
 
     Raises:
         FormatError: A file is damaged.
@@ -108,7 +112,7 @@ class _Comparison:
         self._first = first
         self._second = second
         self._limit = limit
-        self._node_types = _paired(first.node_types, second.node_types)
+        self._node_types = _paired(tables_by_name(first), tables_by_name(second))
         self._numbers = {
             name: common_numbers(workspace, list(pair.values())) for name, pair in self._node_types.items()
         }
@@ -117,6 +121,8 @@ class _Comparison:
         relations = _paired(self._first.relations, self._second.relations)
         nodes = [{"node_type": name, **self._nodes(name, pair)} for name, pair in self._node_types.items()]
         edges = [{"relation": list(key), **self._edges(key, pair)} for key, pair in relations.items()]
+        if len(self._node_types.get(GRAPHS, ())) == 2:
+            edges += [self._memberships(name, pair) for name, pair in self._node_types.items() if name != GRAPHS]
         nodes = [entry for entry in nodes if _differs(entry)]
         edges = [entry for entry in edges if _differs(entry)]
         return {"same": not nodes and not edges, "nodes": nodes, "edges": edges, "notes": self._notes()}
@@ -148,12 +154,26 @@ class _Comparison:
             records["src"] = src_numbers.of(self._workspace, relation.src, records["src"])
             records["dst"] = dst_numbers.of(self._workspace, relation.dst, records["dst"])
             tables.append(records)
+        return self._match_pairs(tables, list(pair), columns, src_numbers, dst_numbers)
+
+    def _memberships(self, name: str, pair: Mapping[int, NodeTypeStore]) -> dict[str, Any]:
+        """As if each node of a collection had an edge to its graph."""
+        tables = []
+        for sign, node_type in pair.items():
+            graphs = (self._first if sign == _FIRST else self._second).graph_table()
+            read = partial(_membership_rows, graphs, node_type, sign)
+            records = read_records(self._workspace, read, node_type.num_nodes, _row_bytes([]))
+            records["src"] = self._numbers[name].of(self._workspace, node_type, records["src"])
+            records["dst"] = self._numbers[GRAPHS].of(self._workspace, graphs, records["dst"])
+            tables.append(records)
+        entry = self._match_pairs(tables, list(pair), _Columns([], [], []), self._numbers[name], self._numbers[GRAPHS])
+        return {"relation": [name, "in", GRAPHS], **entry}
+
+    def _match_pairs(
+        self, tables: list[Records], signs: list[int], columns: _Columns, of_src: CommonNumbers, of_dst: CommonNumbers
+    ) -> dict[str, Any]:
         tally = match(self._workspace, _one_after_another(tables), ["src", "dst"], self._limit)
-
-        def endpoints(src: int, dst: int) -> list[int | str]:
-            return [src_numbers.original_id(src), dst_numbers.original_id(dst)]
-
-        return _entry(list(pair), columns, tally, endpoints)
+        return _entry(signs, columns, tally, lambda src, dst: [of_src.original_id(src), of_dst.original_id(dst)])
 
     def _notes(self) -> list[str]:
         notes = []
@@ -221,6 +241,14 @@ def _edge_rows(
         "dst": dst.astype(index_dtype(relation.dst.num_nodes)),
         **_digest_columns(by_column, sign),
     }
+
+
+def _membership_rows(
+    graphs: GraphTable, node_type: NodeTypeStore, sign: int, start: int, stop: int
+) -> dict[str, Array]:
+    nodes = np.arange(start, stop)
+    no_columns = np.empty((len(nodes), 0), np.uint64)
+    return {"src": nodes, "dst": graphs.graphs_of(node_type, nodes), **_digest_columns(no_columns, sign)}
 
 
 def _digest_columns(by_column: Array, sign: int) -> dict[str, Array]:

@@ -12,13 +12,12 @@ from gformat._formats.find.streams import Spool
 from gformat._formats.layouts.descriptions import description, find_description
 from gformat._formats.layouts.number_files import whole_text
 from gformat._formats.manifest.sections import EdgeSection, Entry, Manifest, NodeSection
-from gformat._formats.model import from_dgl_names
+from gformat._formats.model import GRAPHS, from_dgl_names
 from gformat._formats.options import ReadOptions
 from gformat._formats.read.delimited import open_data
-from gformat._formats.read.table import InputTable
+from gformat._formats.roles.graphs import without_column
 from gformat._formats.schema import Schema
 from gformat._formats.text.files import read_head
-from gformat.errors import InputError
 
 
 def dgl_manifest(location: str, spool: Spool, options: ReadOptions) -> Manifest | None:
@@ -38,28 +37,41 @@ def dgl_manifest(location: str, spool: Spool, options: ReadOptions) -> Manifest 
             own = replace(options, src=listed.get("src_id_field", "src_id"), dst=listed.get("dst_id_field", "dst_id"))
             entry = _entry(path, listed, spool, replace(own, relation="none"), Schema((src_type, dst_type)))
             manifest.edges.append(EdgeSection((src_type, name, dst_type), entry))
-        if meta.get("graph_data"):
-            manifest.blobs.append(("graph_data", whole_text(spool, path.parent / meta["graph_data"]["file_name"])))
+        entries = [section.edges for section in manifest.edges] + [nodes.data[0] for nodes in manifest.nodes.values()]
+        is_collection = any(map(_has_several_graphs, entries))
+        if not is_collection:
+            for section in manifest.edges:
+                section.edges = _without_graph_ids(section.edges)
+            for nodes in manifest.nodes.values():
+                nodes.data = list(map(_without_graph_ids, nodes.data))
+        if (listed := meta.get("graph_data")) and is_collection:
+            manifest.nodes[GRAPHS] = NodeSection(data=[_entry(path, listed, spool, options, Schema(of_graphs=True))])
+        elif listed:
+            manifest.blobs.append(("graph_data", whole_text(spool, path.parent / listed["file_name"])))
     return manifest
 
 
 def _entry(path: Path, listed: Mapping[str, Any], spool: Spool, options: ReadOptions, schema: Schema) -> Entry:
     head = read_head(spool.stream(str(path.parent / listed["file_name"])), options.encoding)
-    table = open_data(head, options, has_ids=True)
-    field = listed.get("graph_id_field", "graph_id")
-    if field in table.names:
-        _require_one_graph(table, table.names.index(field))
-        options = replace(options, exclude_columns=[*options.exclude_columns, field])
-    return Entry([replace(table, has_exact_names=True)], options, schema=schema)
+    table = replace(open_data(head, options, has_ids=True), has_exact_names=True)
+    return Entry([table], replace(options, graph=listed.get("graph_id_field", "graph_id")), schema=schema)
 
 
-def _require_one_graph(table: InputTable, column: int) -> None:
+def _has_several_graphs(entry: Entry) -> bool:
+    (table,) = entry.files
+    column = table.lookup(entry.options.graph)
+    if column is None:
+        return False
     graphs: set[str] = set()
     for part in [table.unsplit] if table.unsplit else table.parts:
         for batch in part(Wanted([column]), 1 << 22):
             graphs.update(map(str, set(batch.columns[column].tolist())))
             if len(graphs) > 1:
-                raise InputError(
-                    f"{table.name} holds several graphs, by its column {table.label(column)}, and only a DGL folder "
-                    "of one graph is read; load it with dgl.data.CSVDataset, and convert each graph"
-                )
+                return True
+    return False
+
+
+def _without_graph_ids(entry: Entry) -> Entry:
+    (table,) = entry.files
+    options = without_column(table, entry.options, table.lookup(entry.options.graph))
+    return replace(entry, options=replace(options, graph="none"))

@@ -284,10 +284,11 @@ class _Collector:
             roles = {"src": src.array(), "dst": dst.array()}
             if "edge_weight" in own and len(own["edge_weight"].shape) == 1:
                 roles["weights"] = own.pop("edge_weight")
-            graph.edges.append(replace(edge_source("the graphs' edges", roles, own), relation=key))
+            graph.edges.append(edge_source("the graphs' edges", roles, own, relation=key, column_types=_texts(own)))
         for name in [*self._sizes, GRAPHS]:
             own = columns.get(name, {})
-            graph.nodes[name] = NodeInput(tables=[table(repr(key), {key: column}) for key, column in own.items()])
+            tables = [replace(table("the graphs' data", own), column_types=_texts(own))] if own else []
+            graph.nodes[name] = NodeInput(tables=tables)
         sizes = self._sizes or {DEFAULT_NODE_TYPE: [np.zeros(self._count, np.int64)]}
         graph.make_collection({name: starts_of(np.concatenate(sizes.pop(name))) for name in list(sizes)})
         if joined:
@@ -295,6 +296,11 @@ class _Collector:
         if self._is_typed:
             graph.metadata[CLASS_KEY] = "HeteroData"
         return graph
+
+
+def _texts(columns: Mapping[str, Column]) -> dict[str, str]:
+    """They do not become categories, since a batch is to have them as PyG's would."""
+    return {name: "text" for name, column in columns.items() if isinstance(column, _TextColumn)}
 
 
 def _holders(owner: Any) -> dict[str, Any]:

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from gformat._formats import notes
 from gformat._formats.guess.cells import NUMERIC
 from gformat._formats.guess.names import (
-    GRAPH_ID,
     NUMBERED,
     ROLE_NAMES,
     ROW_NUMBER,
@@ -93,7 +92,6 @@ def assign_roles(
     asked = set(choice.taken)
     _as_declared(choice, endpoint_types)
     _as_in_earlier_shard(choice, earlier_endpoints)
-    _refuse_graph_ids(choice, options)
     has_names = _has_real_names(table)
     if has_names:
         _by_node_type(choice, endpoint_types)
@@ -162,16 +160,6 @@ def _by_node_type(choice: _Choice, node_types: Sequence[str]) -> None:
     sources, targets = found
     if len(sources) == len(targets) == 1 and sources != targets:
         choice.taken.update(src=sources[0], dst=targets[0])
-
-
-def _refuse_graph_ids(choice: _Choice, options: ReadOptions) -> None:
-    table = choice.table
-    for column in set(choice.unused()).difference(table.listed(options.columns)):
-        if table.names and is_named(table.names[column], GRAPH_ID):
-            raise InputError(
-                f"{table.name} has several graphs, by its column {table.label(column)}, and they would lie on one "
-                f"another; if their ids are those of one graph, pass --exclude-columns {table.names[column]}"
-            )
 
 
 def _by_name(choice: _Choice, has_names: bool) -> None:

@@ -20,6 +20,7 @@ from gformat._graph.tables.values import (
 from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
 from gformat._store.data_columns import RaggedColumn
+from gformat._store.graphs import GRAPH_ID, GraphTable
 from gformat._store.ids import mean_id_bytes
 from gformat._store.relations import RelationStore
 from gformat._store.strings import Strings
@@ -41,12 +42,19 @@ class Field(NamedTuple):
 class EdgeTable:
     """`src`, `dst`, maybe `relation`, `edge_id` and `weight`, and then the data.
 
-    `id_room` is the memory that a node type's ids may take. With `numbers`, there is a column of edge ids.
+    `id_room` is the memory that a node type's ids may take. With `numbers`, there is a column of edge ids, and with
+    `graphs` one of graph ids.
     """
 
     def __init__(
-        self, relations: Sequence[RelationStore], columns: Sequence[str] | None, id_room: int, numbers: bool = False
+        self,
+        relations: Sequence[RelationStore],
+        columns: Sequence[str] | None,
+        id_room: int,
+        numbers: bool = False,
+        graphs: GraphTable | None = None,
     ) -> None:
+        self._graphs = graphs
         first = relations[0]
         self.relations = relations
         self.num_rows = sum(relation.num_edges for relation in relations)
@@ -80,6 +88,8 @@ class EdgeTable:
 
     def _fields(self, first: RelationStore, numbers: bool) -> dict[str, Field]:
         fields = {"src": Field("src", self._source_ids), "dst": Field("dst", self._destination_ids)}
+        if (graphs := self._graphs) is not None:
+            fields[GRAPH_ID] = Field("src", lambda relation, nodes: graphs.ids_of_nodes(relation.src, nodes))
         if len(self.relations) > 1:
             fields["relation"] = Field("src", _relation_names)
         if numbers:
