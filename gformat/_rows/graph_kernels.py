@@ -11,7 +11,7 @@ import numpy as np
 from gformat._rows.mapped_kernels import find_partition
 from gformat._rows.number_kernels import load_index
 from gformat._runtime.arrays import Array
-from gformat._runtime.compiler import inline, kernel
+from gformat._runtime.compiler import borrowing_kernel, inline
 from gformat._runtime.intrinsics import copy_bytes, load_item, prefetch
 
 _AHEAD = 4  # graphs
@@ -19,7 +19,7 @@ _CACHE_LINE = 64
 _MOST_PREFETCHED = 256  # bytes of a run. The processor foresees the rest by itself.
 
 
-@kernel
+@borrowing_kernel
 def find_runs(
     bounds: Array, indexes: Array, limits: Array, forms: Array, graphs: Array, firsts: Array, ptrs: Array
 ) -> bool:
@@ -63,7 +63,7 @@ def _prefetch_run(addresses: Array, size: int, partitions: Array, firsts: Array,
             prefetch(start + offset)
 
 
-@kernel
+@borrowing_kernel
 def copy_runs(addresses: Array, size: int, owner: int, firsts: Array, ptrs: Array, target: int) -> None:
     """Copies each graph's rows of one column. They have `size` bytes."""
     partitions = firsts[len(firsts) - 1]
@@ -76,7 +76,7 @@ def copy_runs(addresses: Array, size: int, owner: int, firsts: Array, ptrs: Arra
             copy_bytes(target + size * ptr[i], addresses[partitions[i]] + size * first[i], size * (ptr[i + 1] - ptr[i]))
 
 
-@kernel
+@borrowing_kernel
 def repeat_numbers(ptr: Array, out: Array) -> None:
     """PyG's `batch`: the graph of each row."""
     for i in range(len(ptr) - 1):
@@ -115,7 +115,7 @@ def _fill_rows(indptr: int, width: int, count: int, first_edge: int, shift: int,
     return True
 
 
-@kernel
+@borrowing_kernel
 def fill_edges(tables: Array, form: Array, firsts: Array, ptrs: Array, edge_index: Array) -> bool:
     """Numbers one relation's endpoints as the batch does, and says whether all lie within their graphs.
 

@@ -15,6 +15,7 @@ from torch_geometric.loader import DataLoader as _PygLoader
 
 from gformat._formats.objects.small_graphs import as_indices
 from gformat._graph.graph import Graph
+from gformat._runtime.allocation import keep_freed_memory
 from gformat._runtime.arguments import PathLike, whole_number
 from gformat._runtime.arrays import Array, ArrayLike
 from gformat.errors import UsageError
@@ -179,7 +180,9 @@ class GraphBatchMaker(BatchMaker):
     source: GraphSource  # type: ignore[assignment]
 
     def make_batch(self, sample: Sample) -> Any:
-        return self.source.batch(sample.metadata[0], self.allocator())
+        # A batch is some arrays of a few hundred KiB, for which the recycler would take a sixth of all the time.
+        is_pinned = self.transfer is not None and self.transfer.is_cuda
+        return self.source.batch(sample.metadata[0], self.allocator() if is_pinned else np.empty)
 
     def as_output(self, sample: Sample) -> Sample:
         return sample
@@ -194,6 +197,7 @@ class GraphPlan(Plan):
 
     def __init__(self, source: GraphSource, inputs: GraphInputs, max_nodes: int | None, options: Options) -> None:
         super().__init__(source, inputs, WholeGraphs(), options)  # type: ignore[arg-type]
+        keep_freed_memory()
         self.max_nodes = None if max_nodes is None else whole_number("max_nodes", max_nodes, 1, MAX_COUNT // 2)
 
     def __reduce__(self) -> tuple[Any, ...]:
