@@ -22,8 +22,8 @@ class Fault:
     offset: int | None = None
 
     def __str__(self) -> str:
-        place = {"array": self.array, "partition": self.partition, "row": self.row, "byte": self.offset}
-        known = ", ".join(f"{name} {value!r}" for name, value in place.items() if value is not None)
+        where = {"array": self.array, "partition": self.partition, "row": self.row, "byte": self.offset}
+        known = ", ".join(f"{name} {value!r}" for name, value in where.items() if value is not None)
         return f"[{self.rule}] {self.message}" + (f" ({known})" if known else "")
 
 

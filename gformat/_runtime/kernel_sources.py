@@ -46,13 +46,13 @@ def _imported_files(path: Path, package: str, root: Path) -> list[Path]:
         name = module or parent
         if name.partition(".")[0] != package:
             continue
-        place = root.joinpath(*name.split("."))
-        if place.is_dir():  # what is imported from a package may be its modules
-            files.append(place / "__init__.py")
+        path = root.joinpath(*name.split("."))
+        if path.is_dir():  # what is imported from a package may be its modules
+            files.append(path / "__init__.py")
             for member in re.findall(r"\w+", names):
-                files += [place / f"{member}.py", place / member / "__init__.py"]
+                files += [path / f"{member}.py", path / member / "__init__.py"]
         else:
-            files.append(place.with_suffix(".py"))
+            files.append(path.with_suffix(".py"))
     return [file for file in files if file.is_file()]
 
 
