@@ -5,6 +5,7 @@ import json
 import random
 from pathlib import Path
 
+import fsspec
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -337,6 +338,15 @@ def test_updates():
     expected[7] |= {"body": "12", "tokens": [5, 6], "tags": ["8"]}
     assert by_id("g.gf") == expected
     assert {name: rows[:20] for name, rows in values_of(gformat.open("g.gf").edge_data).items()} == edges
+
+
+def test_a_url_is_converted_shown_and_read():
+    data = some_data(20)
+    gformat.write("g.gf", *ring(20), node_data=data, num_partitions=2)
+    fsspec.filesystem("memory").put_file("g.gf", "/ragged.gf")
+    gformat.convert("memory://ragged.gf", "copy.gf", reorder="degree")
+    assert by_id("copy.gf") == by_id("memory://ragged.gf") == rows_by_id(range(20), data)
+    assert gformat.show("memory://ragged.gf", 0)["data"] == rows_by_id([0], data)[0]
 
 
 def test_parts_and_side_files():

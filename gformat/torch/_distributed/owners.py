@@ -111,7 +111,7 @@ class Owners(Reader):
 
     def _take_ragged(self, column: StoredColumn, rows: Array) -> Any:
         def serve(asked: list[Array]) -> list[Array]:
-            own = take(column, *asked)
+            own = take(column, asked[0])
             return [own.sizes, own.data]
 
         order, (sizes, data) = self._ask_owners(column.starts, rows, lambda share: [rows[share]], serve)

@@ -9,6 +9,7 @@ from gformat._graph.nodes import NodeType
 from gformat._graph.ragged_values import plain_rows
 from gformat._graph.relations import Relation
 from gformat._graph.views import store_of
+from gformat._store.data_columns import RaggedColumn
 from gformat.torch._tensors import as_tensor
 
 Edits = dict[str, dict[str, Any]]  # by node type: what batches have in place of the file's data, with None for nothing
@@ -31,7 +32,7 @@ class LoaderNodes(NodeType):
                 return self._edits[name]
             if name in self.node_data and name not in self._edits:
                 column = store_of(self).data[name]
-                if column.kind != "fixed":
+                if isinstance(column, RaggedColumn):
                     return plain_rows(column, column.read(0, len(column)))
                 return as_tensor(self.node_data[name][:])
         raise AttributeError(f"the graph has no attribute or node data named {name!r}")

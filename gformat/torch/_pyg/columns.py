@@ -120,7 +120,8 @@ def _put_together(recipe: Recipe, values: Mapping[str, Any], count: int) -> Any:
     if kind == "tensors":
         return list(as_tensor(rows[0].data).split(rows[0].sizes.tolist()))
     if kind == "sparse":
-        return _sparse_matrix(*rows, recipe["width"]).to_sparse(layout=LAYOUTS[recipe["layout"]])
+        indices, entries = rows
+        return _sparse_matrix(indices, entries, recipe["width"]).to_sparse(layout=LAYOUTS[recipe["layout"]])
     if kind == "tensor":
         return rows[0]
     if kind == "dict":
