@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gformat._container.header import NONE
-from gformat._container.reader import checksum
+from gformat._container.preamble import checksum
 from gformat._container.stored_array import StoredArray
 from gformat._runtime.arrays import Array, expand_ranges, starts_of
 from gformat._store.columns import StoredColumn

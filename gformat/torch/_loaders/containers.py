@@ -77,7 +77,7 @@ def shallow_copy(batch: Any) -> Any:
         return TensorBatch(
             {key: TensorBatch(each) if type(each) is TensorBatch else each for key, each in batch.items()}
         )
-    kind = type(batch)
+    kind: Any = type(batch)
     copier = getattr(kind, "__copy__", None)
     if getattr(copier, "__qualname__", None) not in ("Data.__copy__", "HeteroData.__copy__"):
         return copy.copy(batch)

@@ -36,7 +36,7 @@ class ResidentRows:
         # Rows move as the widest words that divide them: every operation takes those, and is quicker on fewer items.
         self._word = np.dtype(next(f"i{size}" for size in (8, 4, 2, 1) if self._row_bytes % size == 0))
         self._dtype = as_tensor(column.empty()).dtype
-        self._slots = None
+        self._slots: Array | None = None
         if nodes is None:
             nodes = np.arange(len(column))
         else:
