@@ -60,7 +60,7 @@ def convert(tables, folder, suffix):
         if table.time_col:
             lines.append(f'time = "{table.time_col}"')
     (folder / "shop.toml").write_text("\n".join(lines))
-    gformat.convert(folder / "shop.toml", folder / "shop.gf")
+    gformat.convert(folder / "shop.toml", folder / "shop.gf", unknown_ids="drop")
     return folder / "shop.gf"
 
 
