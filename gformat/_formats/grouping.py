@@ -83,10 +83,9 @@ def group_by_graph(graph: GraphInput) -> None:
         ]
     )
     numberings = {name: _number(graph_ids, own) for name, own in pairs.items()}
-    graph.edges = [
-        _numbered(source, partial(_edge_numbers, source.name, *map(numberings.get, end_types(source.relation))))
-        for source in graph.edges
-    ]
+    for number, source in enumerate(graph.edges):
+        of_src, of_dst = (numberings[name] for name in end_types(source.relation))
+        graph.edges[number] = _numbered(source, partial(_edge_numbers, source.name, of_src, of_dst))
     starts = {}
     for name, numbering in numberings.items():
         starts[name] = numbering.keys.searchsorted(np.arange(len(graph_ids) + 1) * len(numbering.node_ids))
