@@ -58,7 +58,7 @@ def _rehearse(folder: Path) -> None:
     random = np.random.default_rng(0)
     src, dst = random.integers(0, _NODES, (2, _EDGES))
     _convert(folder, src, dst)
-    data = {"x": random.random((_NODES, 16), np.float32), "time": random.random(_NODES)}
+    data: dict[str, Any] = {"x": random.random((_NODES, 16), np.float32), "time": random.random(_NODES)}
     weights = random.random(_EDGES, np.float32)
     raw, compact = folder / "raw.gf", folder / "compact.gf"
     gformat.write(raw, src, dst, weights=weights, node_data=data, layout="both")
