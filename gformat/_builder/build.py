@@ -17,6 +17,8 @@ from gformat._builder.planning import plan_build
 from gformat._builder.reading import load_input
 from gformat._builder.reordering.stage import reorder
 from gformat._builder.sorting import sort_relations
+from gformat._files.output import check_output
+from gformat._files.part_folders import check_folder
 from gformat._formats.model import GraphInput
 from gformat._formats.options import ReadOptions
 from gformat._runtime.arguments import PathLike
@@ -26,6 +28,11 @@ from gformat._tasks.options import JobOptions
 from gformat._tasks.sorting import preparing_to_sort
 
 _log = logging.getLogger("gformat")
+
+
+def check_target(output: str, options: BuildOptions, job: JobOptions) -> str:
+    """The real path of the file or the folder of parts, after the checks that should fail before any work is done."""
+    return check_folder(output, job.force) if options.parts else check_output(output, job.force)
 
 
 def build(

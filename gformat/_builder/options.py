@@ -67,6 +67,9 @@ class BuildOptions:
     again: bool = option(Section.GROWING, "Add a list of edges although the file has it already.", default=False)
     keep_blobs: bool | None = option(Section.GROWING, "Whether the input's blobs are copied. A deletion must be told.")
 
+    parts: int | None = option(
+        Section.PARTITIONS, "Write N parts at once, to a folder. There are N partitions, unless you ask for more.", "N"
+    )
     balance: Literal["nodes", "edges"] | None = option(
         Section.PARTITIONS, "What the ranges hold equal shares of.  [default: nodes]"
     )
@@ -99,6 +102,8 @@ class BuildOptions:
         check_options(self)
         if self.num_partitions is not None:
             whole_number("num_partitions", self.num_partitions, 1, MAX_PARTITIONS)
+        if self.parts is not None:
+            whole_number("parts", self.parts, 1, MAX_PARTITIONS)
         if self.bounds is not None and self.balance:
             raise UsageError("give either bounds or balance, not both")
         if self.inverse and self.undirected:
@@ -121,6 +126,10 @@ class BuildOptions:
             if self.bounds is not None:
                 raise UsageError("reorder metis decides the bounds; give num_partitions in their place")
             import_extra("pymetis", "metis")
+
+    def require_partitions(self, count: int) -> None:
+        if (self.parts or 0) > count:
+            raise UsageError(f"{self.parts} parts need as many partitions, but there are {count}; see --num-partitions")
 
     def with_defaults(self, defaults: Mapping[str, Any]) -> BuildOptions:
         unset = {name: value for name, value in defaults.items() if getattr(self, name) is None}

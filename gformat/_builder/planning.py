@@ -25,7 +25,7 @@ from gformat._runtime.version import __version__
 from gformat.errors import InputError, UsageError
 
 # Options that only the assembly reads, after the last task, so that a resumed build may change them.
-_LATE = {"metadata", "blobs", "align", "compress", "segment_alignment", "balance", "num_partitions", "bounds"}
+_LATE = {"metadata", "blobs", "align", "compress", "segment_alignment", "balance", "num_partitions", "bounds", "parts"}
 
 
 def plan_build(graph: GraphInput, options: BuildOptions, reading: ReadOptions | None, resume: bool) -> BuildPlan:
@@ -39,7 +39,12 @@ def plan_build(graph: GraphInput, options: BuildOptions, reading: ReadOptions | 
     _declare_node_types(graph, options)
     if graph.grows and options.missing_ids == "fill":
         _refuse_filling_over(graph)
+    has_bounds = options.bounds is not None or any(nodes.bounds is not None for nodes in graph.nodes.values())
+    if not has_bounds and options.partition_by is None:
+        options = options.with_defaults({"num_partitions": options.parts})
     partitioning = _plan_partitions(graph, options)
+    if partitioning.count is not None:
+        options.require_partitions(partitioning.count)
     metadata = check_metadata(graph.metadata) | check_metadata(options.metadata)
     new_blobs = collect_blobs(options.blobs)
     old_blobs = {key: blob for key, blob in collect_blobs(graph.blobs).items() if key not in new_blobs}

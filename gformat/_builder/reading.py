@@ -16,6 +16,7 @@ from gformat._builder.options import BuildOptions
 from gformat._builder.records.loaded import KeyColumn, Loaded, LoadedInput, StoredBatch
 from gformat._builder.records.plan import BuildPlan
 from gformat._container.header import MAX_VALUE_BYTES
+from gformat._formats.find.streams import RemoteVersion
 from gformat._formats.model import DATA, EdgeBatch, GraphInput, NotSplittableError, RowBatch, Source, Table
 from gformat._formats.types.values import narrowed
 from gformat._runtime.arguments import valid_text
@@ -103,13 +104,19 @@ def _load(workspace: Workspace, sources: Sequence[Source], split: bool) -> list[
             loaded.beside = [Loaded(table) for table in loaded.source.beside]
     everything = [each for loaded in results for each in (loaded, *loaded.beside)]
     for local in (False, True):
-        group = [loaded for loaded in everything if loaded.source.local_only == local]
+        group = [loaded for loaded in everything if _is_local(workspace, loaded.source) == local]
         if group:
             _run_pieces(workspace, group, split, local)
     for loaded in results:
         if loaded.source.check_count:
             loaded.source.check_count(loaded.count)
     return results
+
+
+def _is_local(workspace: Workspace, source: Source) -> bool:
+    """Workers whose scratch files are at a URL need not see any file of this machine."""
+    is_in_store = bool(source.files) and all(isinstance(name, RemoteVersion) for name in source.files)
+    return source.local_only or (workspace.is_remote and not is_in_store)
 
 
 def _run_pieces(workspace: Workspace, group: list[Loaded], split: bool, local: bool) -> None:

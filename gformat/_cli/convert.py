@@ -1,6 +1,5 @@
 from __future__ import annotations
 
-import os
 import time
 from typing import Any
 
@@ -11,6 +10,7 @@ from gformat._builder.options import BuildOptions
 from gformat._cli import options as shared
 from gformat._cli.flags import SectionedCommand, compression_details, flags, join_compression
 from gformat._cli.terminal import say
+from gformat._files.urls import without_secrets
 from gformat._formats.options import ReadOptions
 from gformat._graph.views import store_of
 from gformat._runtime.messages import counted, format_size, printable
@@ -49,7 +49,7 @@ def command(paths: tuple[str, ...], **options: Any) -> None:
         gformat.convert(inputs, output, progress=progress, **shared.given(options))
     if shared.is_worker(options["engine"]):
         return
-    _summarise(output, time.perf_counter() - start)
+    _summarise(output, options["storage_options"] or None, time.perf_counter() - start)
 
 
 def _without_output(paths: tuple[str, ...], has_splits: bool) -> list[str]:
@@ -59,12 +59,13 @@ def _without_output(paths: tuple[str, ...], has_splits: bool) -> list[str]:
     return list(paths)
 
 
-def _summarise(output: str, seconds: float) -> None:
-    with gformat.open(output, access="read") as graph:
+def _summarise(output: str, storage_options: dict[str, Any] | None, seconds: float) -> None:
+    with gformat.open(output, access="read", storage_options=storage_options) as graph:
         counts = {"node": graph.num_nodes, "edge": graph.num_edges, "partition": graph.num_partitions}
         contents = _contents(store_of(graph))
+        size = sum(container.source.size for container in store_of(graph).parts.containers)
     facts = [counted(count, noun) for noun, count in counts.items()]
-    say(f"{output}: {', '.join(facts)}, {format_size(os.path.getsize(output))}, in {seconds:.1f} s")
+    say(f"{without_secrets(output)}: {', '.join(facts)}, {format_size(size)}, in {seconds:.1f} s")
     for what, names in contents.items():
         if len(names) > _LISTED_NAMES:
             names = [*names[:_LISTED_NAMES], f"and {len(names) - _LISTED_NAMES:,} more"]

@@ -7,6 +7,7 @@ import click
 import gformat
 from gformat._cli import options as shared
 from gformat._cli.terminal import say
+from gformat._files.urls import without_secrets
 from gformat._formats.export.choice import EXPORT_FORMATS
 from gformat._tasks.progress_bar import progress_bar
 
@@ -35,4 +36,4 @@ def command(paths: tuple[str, ...], columns: str | None, **options: Any) -> None
         options["columns"] = [name for name in columns.split(",") if name]
     with progress_bar() as progress:
         gformat.export(files, output, progress=progress, **shared.given(options))
-    say(f"wrote {output}")
+    say(f"wrote {without_secrets(output)}")

@@ -10,12 +10,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from gformat._builder.build import build
+from gformat._builder.build import build, check_target
 from gformat._builder.options import BuildOptions
 from gformat._commands.keywords import ConvertKeywords, WriteKeywords
 from gformat._container.preamble import MAGIC
 from gformat._container.reader import Container
-from gformat._files.output import check_output, sole_change
+from gformat._files.locations import exists, open_file, writable
+from gformat._files.output import sole_change
 from gformat._formats.earlier import growing_record
 from gformat._formats.inputs import read_input
 from gformat._formats.model import DEFAULT_NODE_TYPE, HOMOGENEOUS, GraphInput
@@ -30,7 +31,8 @@ from gformat._runtime.messages import file_errors, printable
 from gformat._runtime.options import refuse_rest, stored_names, take_options
 from gformat._store.store import Store
 from gformat._tasks.engines import start_engine
-from gformat._tasks.options import JobOptions
+from gformat._tasks.job import has_remote_scratch
+from gformat._tasks.options import JobOptions, take_job
 from gformat.errors import FileError, UsageError
 
 if TYPE_CHECKING:
@@ -46,7 +48,7 @@ def convert(
         inputs: A path, URL, glob, folder or manifest, or a list of them. Or a SciPy matrix, a NetworkX graph, an Arrow
             table, a data frame, an array of edges or an open `Graph`. A list that starts with a `.gf` file grows that
             by the other inputs, and keeps its node numbers.
-        output: The file to write. It appears whole or not at all.
+        output: The file to write, or with `parts` the folder, as a path or URL. It appears whole or not at all.
         options: Those of `gformat convert`, with underscores, as in `num_partitions=8`; docs/cli.md explains each.
             `dry_run=True` prints how the first rows will be read, and leaves `output` alone.
 
@@ -62,18 +64,20 @@ def convert(
         4
     """
     given: dict[str, Any] = dict(options)
-    job = take_options(JobOptions, given)
-    with start_engine(job.engine, job.threads) as engine:
+    job = take_job(given)
+    with start_engine(job.engine, job.threads, job.scheduler) as engine:
         if engine is None:
             return
-        _, reading = _parse(given)
+        settings, reading = _parse(given)
         if reading.dry_run:
             _print_reading(inputs, given, job)
             return
-        target = check_output(output, job.force)
+        output = writable(output, reading.storage_options)
+        target = check_target(output, settings, job)
         _refuse_input_as_output(output, target)
         with sole_change(target) as held:
-            graph, settings, reading = _read(inputs, given, job.spool_folder(target), held)
+            in_place = has_remote_scratch(engine, output, job)
+            graph, settings, reading = _read(inputs, given, job.spool_folder(target), held, in_place)
             _refuse_outdated(graph.carried or graph.base, target)
             build(engine, graph, output, settings, job, reading, held)
 
@@ -88,7 +92,7 @@ def _parse(given: Mapping[str, Any], inherited: Iterable[str] = ()) -> tuple[Bui
 
 
 def _read(
-    inputs: object, given: Mapping[str, Any], temp_dir: str, held: contextlib.ExitStack
+    inputs: object, given: Mapping[str, Any], temp_dir: str, held: contextlib.ExitStack, in_place: bool = False
 ) -> tuple[GraphInput, BuildOptions, ReadOptions]:
     """The input, and the options with those that a growing file has stored. `held` keeps the input open."""
     _, reading = _parse(given)
@@ -100,7 +104,7 @@ def _read(
     inherited = {name: value for name, value in stored.items() if given.get(name) is None}
     with naming(inherited):
         settings, reading = _parse({**given, **inherited}, inherited)
-        graph = held.enter_context(read_input(inputs, reading, temp_dir))
+        graph = held.enter_context(read_input(inputs, reading, temp_dir, in_place))
     if graph.carried is not None:
         held.callback(graph.carried.close)
         indptr = recalled(graph.carried.header.build, reading.forget).get("indptr")
@@ -110,7 +114,7 @@ def _read(
 
 def _print_reading(inputs: object, given: Mapping[str, Any], job: JobOptions) -> None:
     with contextlib.ExitStack() as held:
-        graph, settings, _ = _read(inputs, given, as_path(job.temp_dir or tempfile.gettempdir()), held)
+        graph, settings, _ = _read(inputs, given, job.spool_folder(os.path.join(tempfile.gettempdir(), "none")), held)
         lines = list(describe(graph, settings.column_type or {}))
     print("\n".join(map(printable, lines)))
 
@@ -126,9 +130,9 @@ def _refuse_outdated(old: Store | None, target: str) -> None:
 
 def _refuse_input_as_output(output: PathLike, target: str) -> None:
     """With `--force` and the output forgotten, as after a shell's glob, the last input would be lost."""
-    if as_path(output).endswith(".gf") or not os.path.exists(target):
+    if as_path(output).endswith(".gf") or not exists(target):
         return
-    with file_errors("read", output), open(target, "rb") as file:
+    with file_errors("read", output), open_file(target) as file:
         if file.read(len(MAGIC)) not in (MAGIC, b""):
             raise UsageError(f"the output {as_path(output)} is another kind of file; name one that ends in .gf")
 
@@ -197,13 +201,14 @@ def write_hetero(
         3
     """
     given: dict[str, Any] = dict(options)
-    job = take_options(JobOptions, given)
-    with start_engine(job.engine, job.threads) as engine:
+    job = take_job(given)
+    with start_engine(job.engine, job.threads, job.scheduler) as engine:
         if engine is None:
             return
         settings = take_options(BuildOptions, given)
         refuse_rest(given)
-        target = check_output(path, job.force)
+        path = writable(path, None)
+        target = check_target(path, settings, job)
         declared = settings.num_nodes if isinstance(settings.num_nodes, Mapping) else ()
         graph = graph_from_arrays(edges, node_data or {}, original_ids or {}, declared)
         with sole_change(target) as held:

@@ -9,6 +9,7 @@ from functools import partial
 from typing import IO, Any
 
 from gformat._commands.stored_records import check_whole, read_records
+from gformat._files.locations import writable
 from gformat._files.output import check_output, new_file
 from gformat._formats.export.choice import can_hold, export_format
 from gformat._formats.export.listing import Listing
@@ -67,7 +68,7 @@ def export(
 
     Args:
         path: A file, a URL, the parts of one graph, or an open graph.
-        output: The file to write. It appears whole or not at all.
+        output: The file to write, as a path or URL. It appears whole or not at all.
         format: csv, tsv or parquet, and for edges also mtx or npz. By default, the output's extension tells.
         relation: Whose edges to write. A graph of one node type needs none: its table gets a column `relation`.
         nodes: Write the nodes: `id`, and then their data.
@@ -90,6 +91,8 @@ def export(
         >>> open("people.csv").read().split()
         ['id,age', 'ann,31', 'bo,45']
     """
+    output = writable(output, storage_options)
+    temp_dir = temp_dir and writable(temp_dir, storage_options)
     job = JobOptions(memory=memory, temp_dir=temp_dir, threads=threads, progress=progress)
     kind = export_format(as_path(output), format)
     _check_choice(kind, nodes, node_type, relation)

@@ -7,7 +7,7 @@ import errno
 import logging
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,8 +19,10 @@ from gformat._container import preamble
 from gformat._container.header import NONE, Column, Header, with_offsets
 from gformat._container.header_encoding import encode_header
 from gformat._container.reader import Container
-from gformat._files.listing import PART_PATTERN
-from gformat._files.output import local_output, new_files
+from gformat._files.listing import CURRENT_PARTS, PART_PATTERN
+from gformat._files.locations import RemotePath, writable
+from gformat._files.output import Output, new_file, new_files
+from gformat._files.part_folders import new_parts, part_name, remove_replaced
 from gformat._runtime.arguments import PathLike, whole_number
 from gformat._runtime.arrays import Array
 from gformat._runtime.messages import counted, file_errors, format_size
@@ -43,12 +45,12 @@ def split(
     force: bool = False,
     storage_options: dict[str, Any] | None = None,
     progress: Progress | None = None,
-) -> list[Path]:
+) -> list[Any]:
     """Writes `part-00000.gf` and so on into a folder. `open` takes the folder, or some of the parts.
 
     Args:
         path: A path or URL of a file or of a folder of parts, or a list of parts.
-        folder: The local folder to write to, which is made if need be.
+        folder: The folder or URL to write to, which is made if need be.
         groups: The partitions of each part, or the number of parts. By default each partition is a part.
         tags: For each tag, the names of the node data, edge data and blobs that go to the side file `TAG.gf`.
         threads: The number of reads at once.
@@ -57,7 +59,7 @@ def split(
         progress: Called with a part's name, the work done and the work in all.
 
     Returns:
-        The paths of the parts, and then those of the side files. None appears before all are whole.
+        The paths of the parts, and then those of the side files; at a URL, as texts. None appears before all are whole.
 
     Raises:
         NotFoundError: A tag names data that the graph lacks.
@@ -68,21 +70,14 @@ def split(
         >>> [part.name for part in gformat.split("g.gf", "parts", groups=2)]
         ['part-00000.gf', 'part-00001.gf']
     """
-    folder = local_output(folder)
+    folder = writable(folder, storage_options)
     with open_original(path, storage_options) as original:
         tag_of = _tags_by_name(original, tags or {})
         listed = _groups(groups, original)
         side_tags = list(dict.fromkeys(tag_of.values()))
-        paths = [Path(folder, f"part-{number:05}.gf") for number in range(len(listed))]
-        paths += [Path(folder, f"{tag}.gf") for tag in side_tags]
-        with file_errors("create", folder):
-            os.makedirs(folder, exist_ok=True)
-        stale = sorted(_earlier_parts(folder) - set(paths))  # they would keep what has been deleted since
-        if stale and not force:
-            raise OutputExistsError(errno.EEXIST, f"{stale[0]} is of an earlier split; pass --force to remove it")
-        _weigh_headers(original, len(paths), folder)
-        with new_files(paths, force) as create:
-            for number, part in enumerate(paths):
+        names = [*map(part_name, range(len(listed))), *(f"{tag}.gf" for tag in side_tags)]
+        with _new_files(original, folder, names, force) as (paths, create):
+            for number, name in enumerate(names):
                 header = original.header()
                 header.graph_id = original.graph_id
                 tag = None
@@ -94,11 +89,33 @@ def split(
                 _apply_tags(header, tag_of, tag)
                 blobs = [key for key in original.blobs if tag_of.get(key) == tag]
                 with create(number) as output:
-                    write_part(original, output, header, blobs, threads, partial(progress or unreported, part.name))
+                    write_part(original, output, header, blobs, threads, partial(progress or unreported, name))
+    return paths
+
+
+@contextlib.contextmanager
+def _new_files(
+    original: Original, folder: str, names: Sequence[str], force: bool
+) -> Iterator[tuple[list[Any], Callable[[int], contextlib.AbstractContextManager[Output]]]]:
+    """Gives the paths, and a function that opens one by its number. The files replace the folder's earlier graph."""
+    if isinstance(folder, RemotePath):
+        _weigh_headers(original, len(names), folder)
+        with new_parts(folder, names, force) as urls:
+            yield list(map(str, urls)), lambda number: new_file(urls[number], force)
+        return
+    paths = [Path(folder, name) for name in names]
+    with file_errors("create", folder):
+        os.makedirs(folder, exist_ok=True)
+    stale = [*Path(folder).glob(CURRENT_PARTS), *sorted(_earlier_parts(folder) - set(paths))]
+    if stale and not force:  # they would keep what has been deleted since
+        raise OutputExistsError(errno.EEXIST, f"{stale[0]} is of an earlier split; pass --force to remove it")
+    _weigh_headers(original, len(paths), folder)
+    with new_files(paths, force) as create:
+        yield paths, create
     for part in stale:
         with file_errors("remove", part):
             part.unlink(missing_ok=True)
-    return paths
+    remove_replaced(folder)
 
 
 def _earlier_parts(folder: str) -> set[Path]:

@@ -6,18 +6,19 @@ import contextlib
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
-from gformat._builder.build import build
+from gformat._builder.build import build, check_target
 from gformat._builder.options import BuildOptions
 from gformat._builder.planning import require_whole_graphs
 from gformat._commands.keywords import WriteKeywords
-from gformat._files.output import check_output, sole_change
+from gformat._files.locations import writable
+from gformat._files.output import sole_change
 from gformat._formats.find.streams import Spool
 from gformat._formats.objects.collection import collection_from_graphs
 from gformat._runtime.arguments import PathLike
 from gformat._runtime.options import refuse_rest, take_options
 from gformat._tasks.engines import start_engine
 from gformat._tasks.memory import plan_memory
-from gformat._tasks.options import JobOptions
+from gformat._tasks.options import take_job
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -53,13 +54,14 @@ def write_graphs(
         [2]
     """
     given: dict[str, Any] = dict(options)
-    job = take_options(JobOptions, given)
-    with start_engine(job.engine, job.threads) as engine:
+    job = take_job(given)
+    with start_engine(job.engine, job.threads, job.scheduler) as engine:
         if engine is None:
             return
         settings = take_options(BuildOptions, given)
         refuse_rest(given)
-        target = check_output(path, job.force)
+        path = writable(path, None)
+        target = check_target(path, settings, job)
         # The build checks these too, but only after a pass that may take hours.
         require_whole_graphs(settings)
         plan_memory(job.memory, workers=1)

@@ -8,18 +8,23 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatch, fnmatchcase
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
+from gformat._files.locations import RemotePath, read_file
 from gformat._files.remote import file_system, with_retries
 from gformat._files.urls import is_http, is_url
 from gformat._runtime.arguments import as_path
 from gformat._runtime.messages import file_errors
-from gformat.errors import FileError
+from gformat.errors import FileError, FormatError
 
 PART_PATTERN = "part-*.gf"
+CURRENT_PARTS = "current-parts.txt"  # see `part_folders`
+PARTS_FOLDER = re.compile(r"parts-[0-9a-f]{16}")
+_LISTED_PART = re.compile(PARTS_FOLDER.pattern + r"/\w[\w.-]*\.gf")
 
 StorageOptions = Mapping[str, Any] | None
 
@@ -74,7 +79,7 @@ def files_like(pattern: Pattern, storage_options: StorageOptions = None) -> dict
 
 
 def graph_files(path: object, storage_options: StorageOptions = None) -> list[str]:
-    """The files that a path, a URL or a list of them names. A folder that `split` wrote stands for its `.gf` files."""
+    """The files that a path, a URL or a list of them names. A folder of parts stands for its `.gf` files."""
     if isinstance(path, (list, tuple)):
         return [file for item in path for file in graph_files(item, storage_options)]
     location = as_path(path)
@@ -83,9 +88,23 @@ def graph_files(path: object, storage_options: StorageOptions = None) -> list[st
     if is_url(location) and location.endswith(".gf"):  # this saves a request; a folder of that name needs a slash
         return [location]
     files = files_below(location, storage_options, recursive=False)
+    if CURRENT_PARTS in files:
+        return current_parts(location, storage_options)
     if not any(fnmatchcase(name, PART_PATTERN) for name in files):
         return [location]
     return [file for name, file in files.items() if fnmatchcase(name, "[!.]*.gf")]
+
+
+def current_parts(folder: str, storage_options: StorageOptions) -> list[str]:
+    """The files that a folder's list of parts names."""
+    path = below(folder, CURRENT_PARTS)
+    if is_url(path):
+        path = RemotePath(path, storage_options)
+    with file_errors("read", path):
+        names = read_file(path).decode(errors="replace").split()
+    if not names or not all(map(_LISTED_PART.fullmatch, names)):
+        raise FormatError(f"{path} is damaged: each line must name a part in a subfolder")
+    return [below(folder, name) for name in names]
 
 
 def below(folder: str, name: str) -> str:

@@ -8,16 +8,18 @@ import os
 import secrets
 import shutil
 import stat
+import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import xxhash
 
 from gformat._files.descriptors import BINARY, sync_file, sync_folder
+from gformat._files.locations import RemotePath, exists, refuse_existing
 from gformat._files.locks import LockableFile
 from gformat._files.urls import is_url, without_secrets
 from gformat._runtime.arguments import PathLike, as_path
 from gformat._runtime.messages import file_errors
-from gformat.errors import FileError, MissingFileError, OutputExistsError, UsageError
+from gformat.errors import FileError, MissingFileError, UsageError
 
 _NO_LINK = getattr(os, "O_NOFOLLOW", 0)  # in a shared folder, someone may have put a link under a foreseeable name
 
@@ -63,12 +65,16 @@ def local_output(path: PathLike) -> str:
 
 def check_output(path: PathLike, force: bool) -> str:
     """The real path of a new file, after the checks that should fail before any work is done."""
+    if isinstance(path, RemotePath):
+        if not force and exists(path):
+            raise refuse_existing(path)
+        return path
     name = local_output(path)
     target = os.path.realpath(name)
     if os.path.exists(target) and not os.path.isfile(target):
         raise UsageError(f"the output {name} is a folder or device; name a file")
     if os.path.exists(target) and not force:
-        raise OutputExistsError(errno.EEXIST, f"{name} exists; pass --force (force=True in Python) to replace it")
+        raise refuse_existing(name)
     if not os.path.isdir(os.path.dirname(target)):
         raise MissingFileError(errno.ENOENT, f"cannot write {name}: its folder does not exist")
     if not os.access(os.path.dirname(target), os.W_OK):
@@ -92,6 +98,13 @@ def lasting_sibling(target: str, suffix: str) -> str:
 def new_file(path: PathLike, force: bool, held: contextlib.ExitStack | None = None) -> Iterator[Output]:
     """A file that takes its name, durably, when the block ends without an error. `held` is as for `publish`."""
     target = check_output(path, force)
+    if isinstance(target, RemotePath):  # a header is written last, at the start, and no upload can go back
+        with tempfile.TemporaryDirectory(prefix="gformat-") as folder:
+            with temporary_file(os.path.join(folder, "upload"), f"a copy of {target} in {folder}") as output:
+                yield output
+            check_output(target, force)
+            target.upload(output.path)
+        return
     descriptor = _open_unnamed(os.path.dirname(target))
     if descriptor is None:
         with new_files([path], force, held) as create, create(0) as output:
@@ -160,7 +173,7 @@ def _replace(temporary: str, target: str, held: contextlib.ExitStack | None) -> 
 def sole_change(target: str) -> Iterator[contextlib.ExitStack]:
     """Holds the lock of any file that an output will replace, since a change to that meanwhile would be lost."""
     with contextlib.ExitStack() as held:
-        if os.access(target, os.R_OK):
+        if os.path.isfile(target) and os.access(target, os.R_OK):
             with file_errors("lock", target):
                 lock = open_locked(target, access=os.O_RDWR if os.access(target, os.W_OK) else os.O_RDONLY)
             if lock is None:

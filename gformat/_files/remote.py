@@ -53,7 +53,9 @@ def file_system(url: str, storage_options: Mapping[str, Any]) -> tuple[Any, str]
     raise failure  # outside the `except` blocks, so that it does not drag the library's error along
 
 
-def with_retries(url: str, request: Callable[[], _Result], storage_options: Mapping[str, Any] | None = None) -> _Result:
+def with_retries(
+    url: str, request: Callable[[], _Result], storage_options: Mapping[str, Any] | None = None, action: str = "read"
+) -> _Result:
     """Makes a request, again after a fault that may pass, and turns what remains into a FileError."""
     tenacity = import_extra("tenacity", "remote")
     retrying = tenacity.Retrying(
@@ -68,7 +70,7 @@ def with_retries(url: str, request: Callable[[], _Result], storage_options: Mapp
     except GFormatError:
         raise
     except Exception as error:  # each file system has errors of its own
-        failure = _file_error(Url(url), error, storage_options or {})
+        failure = _file_error(Url(url), error, storage_options or {}, action)
     raise failure  # outside the `except` block, so that it does not drag the library's error along
 
 
@@ -95,17 +97,17 @@ def _may_pass(error: BaseException) -> bool:
     return getattr(error, "status", None) in (None, *_PASSING_STATUSES)
 
 
-def _file_error(url: Url, error: BaseException, storage_options: Mapping[str, Any]) -> FileError:
+def _file_error(url: Url, error: BaseException, storage_options: Mapping[str, Any], action: str = "read") -> FileError:
     """ERANGE marks a range that the object does not have, as after it was replaced by a shorter one."""
     status = getattr(error, "status", None)
     if status == 404 or isinstance(error, FileNotFoundError):
-        return MissingFileError(f"cannot read {url}: no such object")
+        return MissingFileError(f"cannot {action} {url}: no such object")
     reason = url.scrubbed(str(error), storage_options) or type(error).__name__
     if status:
         reason = f"HTTP status {status}"
     if status == _PAST_THE_END or isinstance(error, _ShortReadError):
-        return FileError(errno.ERANGE, f"cannot read {url}: {reason}")
-    return FileError(f"cannot read {url}: {reason}")
+        return FileError(errno.ERANGE, f"cannot {action} {url}: {reason}")
+    return FileError(f"cannot {action} {url}: {reason}")
 
 
 class RemoteSource:

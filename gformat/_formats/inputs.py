@@ -30,9 +30,9 @@ from gformat.errors import InputError, UsageError
 
 
 @contextlib.contextmanager
-def read_input(inputs: Any, options: ReadOptions, temp_dir: str) -> Iterator[GraphInput]:
+def read_input(inputs: Any, options: ReadOptions, temp_dir: str, in_place: bool = False) -> Iterator[GraphInput]:
     with contextlib.ExitStack() as stack:
-        spool = (StartSpool if options.dry_run else Spool)(temp_dir, options.storage_options)
+        spool = (StartSpool if options.dry_run else Spool)(temp_dir, options.storage_options, in_place)
         stack.callback(spool.close)
         with notes.gathered():
             continued, inputs = earlier.split_inputs(inputs, options)

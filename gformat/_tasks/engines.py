@@ -1,4 +1,4 @@
-"""Where tasks run: on this process's threads, on MPI ranks, or on a caller's executor."""
+"""Where tasks run: on this process's threads, on MPI ranks, on a Dask cluster, or on a caller's executor."""
 
 from __future__ import annotations
 
@@ -6,14 +6,21 @@ import contextlib
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, Protocol, get_args, runtime_checkable
 
 from gformat._runtime.arguments import import_extra, one_of
 from gformat._runtime.threads import thread_count
-from gformat.errors import MissingExtraError
+from gformat.errors import MissingExtraError, TaskError, UsageError
 
-EngineName = Literal["local", "mpi"]
+EngineName = Literal["local", "mpi", "dask"]
 ENGINES = get_args(EngineName)
+
+
+@runtime_checkable
+class DaskClient(Protocol):
+    """A `dask.distributed.Client`, told apart without importing Dask."""
+
+    def scheduler_info(self) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -22,12 +29,23 @@ class Engine:
     executor: Executor | None = None  # None stands for our own threads
     workers: int = 1  # tasks at once on the executor
     sharers: int = 1  # processes on this machine
+    worker_limits: tuple[tuple[int, int], ...] = ()  # the memory and the tasks at once of each kind of worker
+    takes_closures: bool = False  # the executor pickles any function, and not only those with a name
 
 
 @contextlib.contextmanager
-def start_engine(engine: EngineName | Executor, threads: int | None) -> Iterator[Engine | None]:
+def start_engine(
+    engine: EngineName | Executor | DaskClient, threads: int | None, scheduler: str | None = None
+) -> Iterator[Engine | None]:
     """Yields None on an MPI rank other than 0, after that rank has run its share of the tasks."""
-    if isinstance(engine, Executor):
+    if scheduler is not None and engine != "dask":
+        raise UsageError("--scheduler is the address of a Dask cluster, so it needs --engine dask")
+    if engine == "dask":
+        with _connect(scheduler) as client:
+            yield from _on_dask(client, threads)
+    elif isinstance(engine, DaskClient):
+        yield from _on_dask(engine, threads)
+    elif isinstance(engine, Executor):
         # No executor tells its size in public, but the standard ones all keep it under this name.
         workers = getattr(engine, "_max_workers", None) or thread_count(threads)
         yield Engine(threads=workers, executor=engine, workers=workers)
@@ -35,6 +53,25 @@ def start_engine(engine: EngineName | Executor, threads: int | None) -> Iterator
         yield Engine(thread_count(threads))
     else:
         yield from _on_mpi_ranks()
+
+
+def _connect(scheduler: str | None) -> Any:
+    distributed = import_extra("distributed", "dask")
+    address = scheduler or import_extra("dask", "dask").config.get("scheduler-address", None)
+    if not address:  # Dask would start a cluster of its own
+        raise UsageError("--engine dask needs the address of a running cluster; pass --scheduler tcp://HOST:8786")
+    try:
+        return distributed.Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise TaskError(f"cannot reach the Dask scheduler: {error}") from None
+
+
+def _on_dask(client: DaskClient, threads: int | None) -> Iterator[Engine]:
+    from gformat._tasks.dask_executor import DaskExecutor
+
+    with DaskExecutor(client) as executor:
+        limits = tuple(executor.limits)
+        yield Engine(thread_count(threads or 1), executor, executor.slots, worker_limits=limits, takes_closures=True)
 
 
 def _on_mpi_ranks() -> Iterator[Engine | None]:

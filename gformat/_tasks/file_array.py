@@ -9,14 +9,19 @@ from typing import Any
 
 import numpy as np
 
+from gformat._files.locations import RemotePath
 from gformat._runtime.arrays import Array, DType, as_bytes
 from gformat._runtime.messages import file_errors
 from gformat.errors import FileError
 
+_REQUEST_BYTES = 1 << 24  # at most, since each is held twice
+_FEW_ITEMS = 16  # that are worth a request each, even where they lie close together
+_NEAR_BYTES = 1 << 18
+
 
 @dataclass(frozen=True)
 class FileArray:
-    """C-ordered items at `offset` of a local file. A slice of rows is another FileArray; `np.asarray` reads it.
+    """C-ordered items at `offset` of a file. A slice of rows is another FileArray; `np.asarray` reads it.
 
     It reads rather than maps, so that its pages never count towards the process's memory.
     """
@@ -47,6 +52,10 @@ class FileArray:
 
     def take(self, rows: Array) -> Array:
         """A few items of a flat array, each with a read of its own."""
+        if isinstance(self.path, RemotePath):
+            if len(rows) > _FEW_ITEMS and self.nbytes < len(rows) * _NEAR_BYTES:
+                return np.asarray(self).take(rows)
+            return np.array([np.asarray(self[row : row + 1])[0] for row in rows.tolist()], self.dtype)
         size, items = self.dtype.itemsize, []
         with file_errors("read", self.path), open(self.path, "rb", buffering=0) as file:
             for row in rows.tolist():
@@ -57,15 +66,29 @@ class FileArray:
     def read_into(self, out: Array) -> None:
         """Fills a contiguous array of the same dtype and shape."""
         rest = as_bytes(out).data
-        with file_errors("read", self.path), open(self.path, "rb", buffering=0) as file:
+        path = self.path
+        if isinstance(path, RemotePath):
+            if path.staged is None:
+                return self._download_into(path, rest)
+            path = path.staged
+        with file_errors("read", path), open(path, "rb", buffering=0) as file:
             file.seek(self.offset)
             while len(rest):
                 count = file.readinto(rest)
                 if not count:
-                    raise FileError(
-                        f"{self.path} ends before byte {self.offset + self.nbytes}: it was cut off or changed"
-                    )
+                    raise self._cut_off()
                 rest = rest[count:]
+
+    def _download_into(self, path: RemotePath, out: memoryview) -> None:
+        for start in range(0, len(out), _REQUEST_BYTES):
+            stop = min(start + _REQUEST_BYTES, len(out))
+            data = path.read(self.offset + start, self.offset + stop)
+            if len(data) != stop - start:
+                raise self._cut_off()
+            out[start:stop] = data
+
+    def _cut_off(self) -> FileError:
+        return FileError(f"{self.path} ends before byte {self.offset + self.nbytes}: it was cut off or changed")
 
 
 def whole_file(path: str) -> Array:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import os
+import tempfile
 from collections.abc import Iterator
 
+from gformat._files.locations import RemotePath
 from gformat._runtime.allocation import keep_freed_memory
 from gformat._runtime.arguments import PathLike, as_path
 from gformat._tasks.engines import Engine
-from gformat._tasks.memory import plan_memory
+from gformat._tasks.memory import fit_to_workers, plan_memory
 from gformat._tasks.options import JobOptions
 from gformat._tasks.scratch import Scratch
 from gformat._tasks.workspace import Workspace
@@ -21,6 +23,13 @@ def own_the_process() -> None:
     """Lets jobs tune the allocator, which lasts as long as the process. Only the command line may."""
     global _owns_process
     _owns_process = True
+
+
+def has_remote_scratch(engine: Engine, output: PathLike, job: JobOptions) -> bool:
+    """Scratch files lie beside an output at a URL only where other machines may need them."""
+    if job.temp_dir is None:
+        return engine.executor is not None and isinstance(output, RemotePath)
+    return isinstance(job.temp_dir, RemotePath)
 
 
 @contextlib.contextmanager
@@ -39,9 +48,14 @@ def start_job(
     are. `fingerprint` stands for the inputs and options: only a job that has one can be resumed.
     """
     budget = plan_memory(job.memory, engine.threads, batch_memory, engine.sharers)
+    budget = fit_to_workers(budget, engine.worker_limits, batch_memory)
     if _owns_process:
         keep_freed_memory(budget.task_bytes)
-    scratch = Scratch(os.path.realpath(as_path(output)), job.temp_dir)
+    target = output if isinstance(output, RemotePath) else os.path.realpath(as_path(output))
+    temp_dir = job.temp_dir
+    if temp_dir is None and isinstance(output, RemotePath) and not has_remote_scratch(engine, output, job):
+        temp_dir = tempfile.gettempdir()
+    scratch = Scratch(target, temp_dir)
     workspace = Workspace(engine, budget, scratch, job.progress)
     with workspace.cleaning_up():
         workspace.begin(fingerprint, job.resume, input_bytes)

@@ -12,7 +12,8 @@ import dataclasses
 import json
 import logging
 import os
-import secrets
+import tempfile
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, TypeVar
 
@@ -22,6 +23,8 @@ import xxhash
 from gformat._container.dtypes import dtype_named
 from gformat._container.stored_array import WINDOW_BYTES
 from gformat._files.descriptors import BINARY
+from gformat._files.locations import RemotePath, child, open_file, read_file, remove, rename, write_file
+from gformat._files.urls import is_url
 from gformat._runtime.arrays import Array, as_bytes
 from gformat._runtime.messages import file_errors
 from gformat._store.ragged import Ragged
@@ -45,11 +48,12 @@ class TaskFile:
 
     def __init__(self, path: str) -> None:
         self._path = path
+        self._arrays = path + ".bin"
         self._size = 0
         self._hasher = xxhash.xxh3_64()
 
     def append(self, array: Array) -> FileArray:
-        name = self._path + ".bin"
+        name = getattr(self._arrays, "staged", self._arrays)
         offset = self._size
         data = as_bytes(array).data
         # A worker that outlived a killed run may be writing this task too. Both put the same bytes at the same
@@ -59,15 +63,23 @@ class TaskFile:
             file.write(data)
         self._hasher.update(data)
         self._size += len(data)
-        return FileArray(name, offset, array.dtype, array.shape)
+        return FileArray(self._arrays, offset, array.dtype, array.shape)
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        """Arrays for a URL are collected in a local file, where the task can read them, and then go up as one."""
+        if not isinstance(self._arrays, RemotePath):
+            yield
+            return
+        with tempfile.TemporaryDirectory(prefix="gformat-") as folder:
+            self._arrays.staged = os.path.join(folder, "arrays")
+            yield
+            if self._size:
+                self._arrays.upload(self._arrays.staged)
 
     def commit(self, result: Any) -> None:
         entry = {"checksum": self._hasher.hexdigest(), "result": result}
-        temporary = f"{self._path}.{secrets.token_hex(4)}.tmp"
-        with file_errors("write", self._path + ".json"):
-            with open(temporary, "w") as file:
-                file.write(json.dumps(entry, default=_encode))
-            os.replace(temporary, self._path + ".json")
+        write_file(self._path + ".json", json.dumps(entry, default=partial(_encode, self._arrays)).encode())
 
 
 def is_finished(path: str) -> bool:
@@ -78,7 +90,7 @@ def is_finished(path: str) -> bool:
     if not entry:
         return False
     hasher = xxhash.xxh3_64()
-    with contextlib.suppress(FileNotFoundError), open(path + ".bin", "rb") as file:
+    with contextlib.suppress(FileNotFoundError), open_file(path + ".bin") as file:
         while block := file.read(WINDOW_BYTES):
             hasher.update(block)
     if hasher.hexdigest() != entry["checksum"]:
@@ -87,36 +99,35 @@ def is_finished(path: str) -> bool:
     return True
 
 
-def load_result(path: str, lease: object) -> Any:
+def load_result(folder: str, path: str, lease: object) -> Any:
     """A finished task's result. Its arrays stay on disk, and each refers to `lease`."""
-    name = path + ".retired"
-    if not os.path.exists(name):
-        name = path + ".json"
     action = "read the result of a task (do all workers share this folder?) from"
-    with file_errors(action, name), open(name) as file:
-        return json.load(file, object_hook=partial(_decode, path + ".bin", lease))["result"]
+    with file_errors(action, path + ".json"):
+        try:
+            text = read_file(path + ".json")
+        except FileNotFoundError:
+            text = read_file(path + ".retired")
+    return json.loads(text, object_hook=partial(_decode, folder, path + ".bin", lease))["result"]
 
 
 def retire(path: str) -> None:
     """Deletes a task's arrays, and remembers that it was finished."""
-    with contextlib.suppress(FileNotFoundError):
-        os.replace(path + ".json", path + ".retired")
-    with contextlib.suppress(FileNotFoundError):
-        os.unlink(path + ".bin")
+    rename(path + ".json", path + ".retired")
+    remove(path + ".bin")
 
 
 def read_json(path: str) -> Any:
     """None for a file that is missing, or that a kill cut off."""
     try:
-        with open(path) as file:
-            return json.load(file)
-    except (OSError, ValueError):
+        return json.loads(read_file(path))
+    except (FileNotFoundError, ValueError):
         return None
 
 
-def _encode(value: Any) -> Any:
+def _encode(own_file: str, value: Any) -> Any:
     if isinstance(value, FileArray):
-        return {"@file": [value.path, value.offset, value.dtype.name, value.shape]}
+        path = None if value.path == own_file else value.path
+        return {"@file": [path, value.offset, value.dtype.name, value.shape]}
     if isinstance(value, np.ndarray):
         return {"@array": [as_bytes(value).tobytes().hex(), value.dtype.name, value.shape]}
     if isinstance(value, np.generic):
@@ -125,11 +136,13 @@ def _encode(value: Any) -> Any:
     return {"@class": [type(value).__name__, fields]}
 
 
-def _decode(own_file: str, lease: object, value: dict[str, Any]) -> Any:
+def _decode(folder: str, own_file: str, lease: object, value: dict[str, Any]) -> Any:
     if "@file" in value:
         path, offset, dtype, shape = value["@file"]
-        if path == own_file:
-            path = own_file  # one text for all of the task's arrays, in place of a copy for each
+        if path is None:
+            path = own_file
+        elif is_url(path):  # another task's file, whose secrets were not written
+            path = child(folder, path.rpartition("/")[2])
         return FileArray(path, offset, dtype_named(dtype), tuple(shape), lease)
     if "@array" in value:
         data, dtype, shape = value["@array"]

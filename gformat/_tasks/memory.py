@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from gformat._runtime.arguments import Size, parse_size
 from gformat._runtime.arrays import ceil_div
@@ -18,6 +19,8 @@ _COPIES = 8  # a task's peak, as a multiple of the data that it is given
 _LIBRARIES = {"numba": 138 * MIB, "pyarrow": 44 * MIB}  # once they are loaded, and every kernel is compiled
 _STREAMING = 24 * MIB  # the windows of steps that stream, and the writer's buffers
 _PLENTY = 1 << 30
+_WORKER_SHARE = 0.8  # of its limit, above which a Dask worker pauses
+_WORKER_BYTES = 120 * MIB  # Python, NumPy, Dask and a store's client
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,21 @@ def plan_memory(memory: Size | None, workers: int, batch_memory: int = 0, sharer
         for_tasks = max(spare // 3, int(_PLENTY * TASK_SHARE))
     task_bytes = min(for_tasks // (workers * _COPIES), MAX_TASK_BYTES)
     return Budget(workers, task_bytes, spare - workers * _COPIES * task_bytes)
+
+
+def fit_to_workers(budget: Budget, limits: Iterable[tuple[int, int]], batch_memory: int) -> Budget:
+    """Makes tasks small enough for every worker. Each is given by its bytes of memory, and its tasks at once."""
+    taken = _WORKER_BYTES + sum(_LIBRARIES.values())
+    for memory, slots in limits:
+        task_bytes = (int(memory * _WORKER_SHARE - taken) // slots - _STREAMING - batch_memory) // _COPIES
+        if task_bytes < _MIN_TASK_BYTES:
+            least = (taken + slots * (_STREAMING + batch_memory + _COPIES * _MIN_TASK_BYTES)) / _WORKER_SHARE
+            raise UsageError(
+                f"a worker has {memory // MIB}M of memory for {slots} tasks at once, "
+                f"but this job needs at least {_as_bound(int(least))} for that many"
+            )
+        budget = replace(budget, task_bytes=min(budget.task_bytes, task_bytes))
+    return budget
 
 
 def _as_bound(size: int) -> str:

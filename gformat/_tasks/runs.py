@@ -19,7 +19,8 @@ from gformat._runtime.arrays import Array, ceil_div, expand_ranges, starts_of
 from gformat._store.data_columns import runs_within
 from gformat._store.ragged import Ragged, take_runs
 from gformat._tasks.chain import Chain, Records, chunked, joined, read_all
-from gformat._tasks.scattering import Bucket, GroupedChunk, buckets_of, group_rows
+from gformat._tasks.regrouping import collect_buckets
+from gformat._tasks.scattering import Bucket, GroupedChunk, group_rows
 from gformat._tasks.sorting import sort_records
 from gformat._tasks.workspace import Spill, Workspace
 from gformat.errors import InputError
@@ -96,7 +97,9 @@ def gather_runs(workspace: Workspace, values: Chain, runs: Chain, name: str) -> 
         chunks.append((values[low:high], low, {name: chain[start:stop] for name, chain in pieces.items()}))
     workspace.expect(size)
     group = partial(_group_pieces, bucket_bytes, ceil_div(size, bucket_bytes))
-    buckets = [bucket for bucket in buckets_of(workspace.map("scatter", group, chunks)) if bucket.counts.any()]
+    buckets = [
+        bucket for bucket in collect_buckets(workspace, workspace.map("scatter", group, chunks)) if bucket.counts.any()
+    ]
     return offsets, values.like(workspace.map("gather", _ordered_values, buckets))
 
 

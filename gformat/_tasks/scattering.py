@@ -42,11 +42,7 @@ class Bucket:
     band_starts: Array  # these three are among each chunk's `cuts`
     starts: Array
     stops: Array
-
-    @property
-    def counts(self) -> Array:
-        """Its rows from each chunk."""
-        return self.stops - self.starts
+    counts: Array  # its rows from each chunk that was scattered, even if chunks were joined since
 
     @property
     def first_row(self) -> int:
@@ -55,7 +51,7 @@ class Bucket:
 
     def parts(self, name: str) -> list[Any]:
         """A column's rows from each chunk."""
-        shares = zip(self.chunks, (self.starts - self.band_starts).tolist(), self.counts.tolist())
+        shares = zip(self.chunks, (self.starts - self.band_starts).tolist(), (self.stops - self.starts).tolist())
         return [chunk[name][start : start + count] for chunk, start, count in shares if count]
 
     def read(self) -> Columns:
@@ -74,10 +70,13 @@ def buckets_of(chunks: Sequence[GroupedChunk]) -> list[Bucket]:
     if not chunks:
         return []
     cuts = np.stack([chunk.cuts for chunk in chunks], axis=1)  # by bucket, and then by chunk
+    counts = np.diff(cuts, axis=0)
     buckets = []
     for number, band in enumerate(_bands(len(cuts) - 1, len(chunks[0].bands))):
         columns = [chunk.bands[number] for chunk in chunks]
-        buckets += [Bucket(columns, cuts[band.start], cuts[bucket], cuts[bucket + 1]) for bucket in band]
+        buckets += [
+            Bucket(columns, cuts[band.start], cuts[bucket], cuts[bucket + 1], counts[bucket]) for bucket in band
+        ]
     return buckets
 
 

@@ -1,4 +1,7 @@
-"""The folder that tasks spill to. It holds a lock, the job's plan, and each task's files (see `journal`)."""
+"""The folder that tasks spill to. It holds a lock, the job's plan, and each task's files (see `journal`).
+
+At a URL there is no lock. A second job for the same output makes the first one fail, since it removes its files.
+"""
 
 from __future__ import annotations
 
@@ -10,19 +13,23 @@ import re
 import secrets
 import shutil
 import weakref
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import xxhash
 
+from gformat._files.locations import RemotePath, child, names_in, remove, remove_folder, write_file
 from gformat._files.locks import LockableFile
 from gformat._files.output import sibling
 from gformat._runtime.arguments import PathLike, as_path
 from gformat._runtime.messages import file_errors, format_size
+from gformat._runtime.threads import thread_each
 from gformat._tasks import journal
 from gformat.errors import FileError, UsageError
 
 _TASK_NAME = re.compile(r"(?P<step>\d+)-\d+-of-(?P<count>\d+)-(?P<token>\w+)\.")
+_REQUESTS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,8 @@ class _Lease:
 
 
 def require_disk(folder: str, size: int, what: str) -> None:
+    if isinstance(folder, RemotePath):
+        return
     with file_errors("use", folder):
         free = shutil.disk_usage(folder).free
     if free < size:
@@ -50,11 +59,16 @@ def require_disk(folder: str, size: int, what: str) -> None:
 
 
 def _folder_for(output: str, temp_dir: PathLike | None) -> str:
+    if temp_dir is None and isinstance(output, RemotePath):
+        return output + ".scratch"
     if temp_dir is None:
         digest = xxhash.xxh32_hexdigest(os.fsencode(os.path.basename(output)))
         return sibling(output, f"{digest}.scratch")
     digest = xxhash.xxh64_hexdigest(os.fsencode(output))
-    return os.path.join(os.path.realpath(as_path(temp_dir)), f"gformat-{digest}.scratch")
+    return child(
+        temp_dir if isinstance(temp_dir, RemotePath) else os.path.realpath(as_path(temp_dir)),
+        f"gformat-{digest}.scratch",
+    )
 
 
 class Scratch:
@@ -62,13 +76,14 @@ class Scratch:
 
     def __init__(self, output: str, temp_dir: PathLike | None) -> None:
         self.folder = _folder_for(output, temp_dir)
-        self._plan_path = os.path.join(self.folder, "plan")
+        self.is_remote = isinstance(self.folder, RemotePath)
+        self._plan_path = child(self.folder, "plan")
         self._lock: LockableFile | None = None
         self._unused: list[str] = []  # tasks whose arrays nothing refers to any more
         self._task_counts: dict[int, int] = {}  # by step, of the job that is resumed
 
     def _acquire(self) -> None:
-        if self._lock is not None:
+        if self._lock is not None or self.is_remote:
             return
         with file_errors("create", self.folder):
             os.makedirs(self.folder, 0o700, exist_ok=True)
@@ -82,7 +97,7 @@ class Scratch:
         self._lock = lock
 
     def previous_plan(self) -> JobPlan | None:
-        if not os.path.isdir(self.folder):
+        if not self.is_remote and not os.path.isdir(self.folder):
             return None
         self._acquire()
         fields = journal.read_json(self._plan_path)
@@ -93,20 +108,17 @@ class Scratch:
     def start(self, plan: JobPlan) -> None:
         """Forgets any earlier job."""
         self._acquire()
-        with file_errors("write", self.folder):
-            # The plan goes first: after a kill in between, nobody must resume a job that has lost some of its files.
-            if os.path.exists(self._plan_path):
-                os.unlink(self._plan_path)
-            for name in set(os.listdir(self.folder)) - {"lock"}:
-                os.unlink(os.path.join(self.folder, name))
-            with open(self._plan_path, "w") as file:
-                json.dump(dataclasses.asdict(plan), file)
+        # The plan goes first: after a kill in between, nobody must resume a job that has lost some of its files.
+        remove(self._plan_path)
+        self._each(remove, [child(self.folder, name) for name in names_in(self.folder) if name != "lock"])
+        write_file(self._plan_path, json.dumps(dataclasses.asdict(plan)).encode())
+
+    def _each(self, function: Callable[[str], None], paths: list[str]) -> None:
+        thread_each(function, paths, _REQUESTS_AT_ONCE if self.is_remote else 1)
 
     def resume(self, plan: JobPlan) -> None:
         """Goes on with the earlier job."""
-        with file_errors("read", self.folder):
-            names = os.listdir(self.folder)
-        for name in names:
+        for name in names_in(self.folder):
             match = _TASK_NAME.match(name)
             if match and match["token"] == plan.token:
                 self._task_counts[int(match["step"])] = int(match["count"])
@@ -119,25 +131,26 @@ class Scratch:
                 "the same command now starts afresh"
             )
         names = (f"{step:04}-{number:06}-of-{count}-{plan.token}" for number in range(count))
-        return [os.path.join(self.folder, name) for name in names]
+        return [child(self.folder, name) for name in names]
 
     def load(self, path: str) -> Any:
         """A finished task's result. Its file stays until nothing refers to its arrays."""
         lease = _Lease()
         weakref.finalize(lease, self._unused.append, path).atexit = False
-        return journal.load_result(path, lease)
+        return journal.load_result(self.folder, path, lease)
 
     def sweep(self) -> None:
         """Deletes the arrays that nothing refers to any more. Call it between steps only."""
         while self._unused:
-            journal.retire(self._unused.pop())
+            self._each(journal.retire, [self._unused.pop() for _ in range(len(self._unused))])
 
     def release(self, remove: bool) -> None:
-        if self._lock is None:
+        if self._lock is not None:
+            if remove:
+                remove_folder(self.folder)
+            self._lock.close()
+            self._lock = None
+        elif not self.is_remote:
             return
         if remove:
-            shutil.rmtree(self.folder, ignore_errors=True)
-        self._lock.close()
-        self._lock = None
-        if remove:
-            shutil.rmtree(self.folder, ignore_errors=True)  # NFS keeps a deleted file while it is open
+            remove_folder(self.folder)  # NFS keeps a deleted file while it is open

@@ -18,13 +18,15 @@ import numpy as np
 from gformat._runtime.arrays import Array, ceil_div
 from gformat._tasks.chain import Chain, Records, joined, num_rows, read_all, row_bytes, sliced, without_rows
 from gformat._tasks.ordering import runs_of, sort_columns
-from gformat._tasks.scattering import Bucket, Columns, GroupedChunk, buckets_of, group_rows
+from gformat._tasks.regrouping import collect_buckets
+from gformat._tasks.scattering import Bucket, Columns, GroupedChunk, group_rows
 from gformat._tasks.workspace import Spill, Workspace
 
 ONE_BUCKET = 1 << 20  # rows that are sorted at once, which spares small jobs the loading of Numba
 _LIKELY_SCATTERED = 32 * ONE_BUCKET  # bytes of input: more than one bucket, unless a record takes over 32
 _BUCKETS = 256  # where memory allows, so that a bucket fits the cache
 _CHUNKS = 32  # per worker, where memory allows, so that a bucket is collected from few pieces
+_REMOTE_TASKS = 2  # per worker
 _SAMPLES = 48  # per bucket
 _SCATTER_ROOM = 3  # scattering makes few copies, so a chunk may hold this many buckets' worth of rows
 _TABLE_BITS = 14
@@ -67,12 +69,15 @@ def preparing_to_sort(workspace: Workspace, size: int) -> Iterator[None]:
 
 def _scatter(workspace: Workspace, records: Records, keys: Sequence[str], limit: int) -> list[Bucket]:
     count = num_rows(records)
-    num_buckets = ceil_div(count, min(limit, max(count // _BUCKETS, ONE_BUCKET // 16)))
+    # Where each piece costs a request, there are only enough chunks and buckets to keep the workers busy.
+    few = _REMOTE_TASKS * workspace.workers
+    buckets_wanted, chunks_wanted = (few, few) if workspace.is_remote else (_BUCKETS, _CHUNKS * workspace.workers)
+    num_buckets = ceil_div(count, min(limit, max(count // buckets_wanted, ONE_BUCKET // 16)))
     splitters = workspace.run("plan", partial(_choose_splitters, num_buckets), [records[key] for key in keys])
-    step = min(_SCATTER_ROOM * limit, max(count // (_CHUNKS * workspace.workers), ONE_BUCKET))
+    step = min(_SCATTER_ROOM * limit, max(count // chunks_wanted, ONE_BUCKET))
     chunks = [(start, sliced(records, start, start + step)) for start in range(0, count, step)]
     records.clear()
-    buckets = buckets_of(workspace.map("scatter", partial(_group_chunk, keys, splitters), chunks))
+    buckets = collect_buckets(workspace, workspace.map("scatter", partial(_group_chunk, keys, splitters), chunks))
     return [bucket for bucket in buckets if bucket.counts.any()]
 
 

@@ -19,7 +19,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -38,8 +38,9 @@ from gformat.errors import FormatError, GFormatError, InputError, TaskError, Usa
 Spill = Callable[[Any], Any]
 TaskFunction = Callable[[Any, Spill], Any]
 
+_Result = TypeVar("_Result")
+
 _log = logging.getLogger("gformat")
-_IN_JOURNAL = object()  # in place of a result that is to be loaded from the scratch folder
 _RESUME_TOLERANCE = 1.125  # the same bound gives tasks of a slightly different size in each run
 _SLACK_BYTES = 2 * MIB  # what the budget's margins cover
 _LENT_SHARE = 0.75  # of the tasks' memory, which `reserve` may take by making them smaller
@@ -61,9 +62,16 @@ def _spill_with(keep: Callable[[Array], Any], value: Any) -> Any:
     return value
 
 
-def _run_on_disk(task: _Task) -> None:
+class _InJournal:
+    """Stands for a result that is to be loaded from the scratch folder."""
+
+
+def _run_on_disk(task: _Task) -> type[_InJournal]:
     file = journal.TaskFile(task.path)
-    file.commit(task.function(task.item, partial(_spill_with, file.append)))
+    with file.writing():
+        result = task.function(task.item, partial(_spill_with, file.append))
+    file.commit(result)
+    return _InJournal
 
 
 def _run_without_spilling(task: _Task) -> Any:
@@ -88,6 +96,7 @@ class Workspace:
         self.progress: Progress = progress or unreported
         self.task_bytes = budget.task_bytes
         self.workers = engine.workers
+        self.is_remote = scratch.is_remote  # so each read of a stored array is a request
         self.skipped = 0  # tasks that an interrupted run had finished
         self._engine = engine
         self._scratch = scratch
@@ -110,7 +119,7 @@ class Workspace:
             self._resuming = True
             self.task_bytes = previous.task_bytes
             self.workers = previous.workers
-        elif resume or self._engine.executor or input_bytes > self.budget.resident_bytes:
+        elif resume or self._engine.executor or self.is_remote or input_bytes > self.budget.resident_bytes:
             self._spill()
 
     def _can_resume(self, previous: JobPlan) -> bool:
@@ -145,9 +154,40 @@ class Workspace:
         return max(1, self.task_bytes // max(row_bytes, 8))
 
     def run(self, step: str, function: TaskFunction, item: Any) -> Any:
-        """A step of one task, in this process."""
-        (result,) = self.stream(step, function, [item], local=True)
+        """A step of one task. It stays in this process, unless that would draw remote arrays through it."""
+        (result,) = self.stream(step, function, [item], local=not self._sends_all)
         return result
+
+    def call(self, function: Callable[..., _Result], *arguments: Any) -> _Result:
+        """Reads stored arrays after the last step, where `run` would. The result must pickle, and is not kept."""
+        if not self._sends_all:
+            return function(*arguments)
+        (result,) = self.perform("plan", lambda own: function(*own), [arguments], 1)
+        return result
+
+    @property
+    def _sends_all(self) -> bool:
+        return self.is_remote and self._engine.takes_closures and not self._retaining
+
+    def perform(
+        self, step: str, function: Callable[[Any], _Result], items: Iterable[Any], count: int
+    ) -> Iterator[_Result]:
+        """Runs `count` tasks on the engine, past the journal: a resumed job runs them again."""
+        self.progress(step, 0, count)
+        results = self._run_anywhere(step, function, items)
+        with contextlib.closing(results):
+            for done, result in enumerate(results, 1):
+                if done < count:
+                    self.progress(step, done, count)
+                yield result
+
+    def _run_anywhere(
+        self, step: str, function: Callable[[Any], Any], items: Iterable[Any]
+    ) -> Generator[Any, None, None]:
+        if self._engine.executor:
+            yield from self._run_on_executor(self._engine.executor, step, function, items)
+        else:
+            yield from thread_map(function, items, self.budget.workers)
 
     def map(self, step: str, function: TaskFunction, items: list[Any], local: bool = False) -> list[Any]:
         """A step of one task for each item. It empties `items`. With `local`, the tasks stay in this process."""
@@ -163,30 +203,37 @@ class Workspace:
         self._sweep()
         self._steps += 1
         paths = self._scratch.task_paths(self._plan, self._steps, len(items))
-        finished = {path for path in paths if self._resuming and journal.is_finished(path)}
+        finished = self._finished(step, paths)
         self.skipped += len(finished)
         tasks = _handed_over(function, items, paths, finished)
         if self._engine.executor and not local:
-            results = self._run_on_executor(self._engine.executor, step, tasks)
+            results = self._run_on_executor(self._engine.executor, step, _run_on_disk, tasks)
         else:
             results = self._run_on_threads(tasks, len(paths), keep)
         try:
             for number, path in enumerate(paths):
                 self.progress(step, number, len(paths))
-                result = _IN_JOURNAL if path in finished else next(results)
-                if result is _IN_JOURNAL:
+                result = _InJournal if path in finished else next(results)
+                if result is _InJournal:
                     result = self._scratch.load(path)
                 yield result
         finally:
             items.clear()
             results.close()
 
-    def _run_on_executor(self, executor: Executor, step: str, tasks: Iterable[_Task]) -> Generator[Any, None, None]:
-        outcomes = ordered_map(executor, _run_on_disk, tasks, _TASKS_AHEAD * self._engine.workers)
+    def _finished(self, step: str, paths: list[str]) -> set[str]:
+        if not self._resuming:
+            return set()
+        checks: Iterator[bool] = map(journal.is_finished, paths)
+        if self.is_remote:
+            checks = self.perform(step, journal.is_finished, paths, len(paths))
+        return {path for is_finished, path in zip(checks, paths) if is_finished}
+
+    def _run_on_executor(
+        self, executor: Executor, step: str, function: Callable[[Any], Any], tasks: Iterable[Any]
+    ) -> Generator[Any, None, None]:
         try:
-            with contextlib.closing(outcomes):  # type: ignore[type-var]
-                for _ in outcomes:
-                    yield _IN_JOURNAL
+            yield from ordered_map(executor, function, tasks, _TASKS_AHEAD * self._engine.workers)
         except GFormatError:
             raise
         except (BrokenExecutor, pickle.PickleError, MemoryError, OSError) as error:
@@ -199,8 +246,7 @@ class Workspace:
 
     def _run_and_keep(self, task: _Task) -> Any:
         if self._spilling:
-            _run_on_disk(task)
-            return _IN_JOURNAL
+            return _run_on_disk(task)
         # If spilling starts while this task runs, its later arrays go to its file, but it gets no entry in the journal.
         keep = partial(self._keep, journal.TaskFile(task.path))
         return task.function(task.item, partial(_spill_with, keep))

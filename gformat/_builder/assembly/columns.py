@@ -45,7 +45,7 @@ class Cuts(NamedTuple):
 class ColumnPlanner:
     def __init__(self, workspace: Workspace, plan: FilePlan, feature_dtype: str | None) -> None:
         self.plan = plan
-        self._workspace = workspace
+        self.workspace = workspace
         self._feature_dtype = feature_dtype
         self._threads = workspace.budget.workers
         self._with_categories: dict[str, list[Column]] = {}  # by the key of the categories that they share
@@ -102,14 +102,18 @@ class ColumnPlanner:
 
     def _ragged_data(self, cuts: Cuts, name: str, runs: Chain, items: Items) -> tuple[Column, Meaning]:
         """Only the values that some row has are written, and only their categories keep a text."""
-        offsets, values = gather_runs(self._workspace, items.values, runs, name)
+        offsets, values = gather_runs(self.workspace, items.values, runs, name)
         column, local = self.ragged(cuts, (DATA + name, OFFSETS + name), offsets, values)
         column.offsets = local
         column.kind = COLUMN_KINDS.index(items.kind)
         categories = items.meaning.categories
         if categories is not None:
-            categories = blank_unused(self._workspace, categories, [values])
+            categories = blank_unused(self.workspace, categories, [values])
         return column, Meaning(categories, items.meaning.time_unit)
+
+    @property
+    def quantizers(self) -> list[Quantizer]:
+        return [quantizer for by_owner in self._quantizers.values() for quantizer in by_owner.values()]
 
     def report_quantizing(self) -> None:
         """Once the arrays are written, says what error they have."""
@@ -134,7 +138,9 @@ class ColumnPlanner:
 
         by_owner = self._quantizers.setdefault(name, {})
         if owner not in by_owner:
-            by_owner[owner] = Quantizer(chain, bits, meaning, no_numbers() if retired is None else retired)
+            by_owner[owner] = self.workspace.call(
+                Quantizer, chain, bits, meaning, no_numbers() if retired is None else retired
+            )
         return by_owner[owner]
 
     def _share_categories(self, key: str, column: Column, categories: Chain) -> None:
@@ -150,4 +156,4 @@ def _plain_windows(threads: int, cuts: Cuts, chain: Chain, entry: int) -> Window
 
 
 def _encoded_windows(quantizer: Quantizer, cuts: Cuts, chain: Chain, entry: int) -> Windows:
-    return partial(quantizer.encoded, cuts.rows(chain, entry), int(cuts.starts[entry]))
+    return partial(quantizer.encoded, cuts.rows(chain, entry), int(cuts.starts[entry]), f"{cuts.prefix}/{entry}")

@@ -58,7 +58,7 @@ def describe_relations(
         types = {"src": edges.key[0], "dst": edges.key[2]}
         for name, layout in layouts.items():
             row, _ = ENDPOINTS[name]
-            all_cuts[number, name] = RowCuts(layout, bounds[types[row]])
+            all_cuts[number, name] = planner.workspace.call(RowCuts, layout, bounds[types[row]])
     sparse = dict(zip(all_cuts, choose_sparse(list(all_cuts.values()), options.indptr, len(relations))))
 
     described = []

@@ -6,6 +6,7 @@ import logging
 import math
 from collections.abc import Iterable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,15 @@ _log = logging.getLogger("gformat")
 _ROUNDING = 2.0**-23  # of a float32, relative to its size
 
 
+class Tally(NamedTuple):
+    """The error of one array."""
+
+    largest: float
+    channel: int  # that has the largest
+    squares: float
+    num_values: int
+
+
 class Quantizer:
     """The quantization of one data column, which all of its partitions and layouts share.
 
@@ -32,23 +42,26 @@ class Quantizer:
         self._bits = bits
         self._retired = retired
         self._num_channels = math.prod(values.row_shape)
-        self.count = 0  # of the values that were encoded
+        self.tallies: dict[str, Tally] = {}  # by array, so that threads and workers can each write some
         self.quantization = _joined(self._choose(values, meaning), bits, values.row_shape)
-        self.errors = self._no_errors()
         self._book = _codebook(self.quantization)
 
     @property
     def row_bytes(self) -> int:
         return (self._num_channels * self._bits + 7) // 8
 
-    def encoded(self, values: Chain, start: int) -> Iterator[Array]:
+    def encoded(self, values: Chain, start: int, array: str) -> Iterator[Array]:
         """The stored bytes of some rows, the first of which is row `start` of the column."""
+        errors = self._no_errors()
+        count = 0
         for window, live in self._windows(values, start):
-            codes = _encode(window[live], self._book, self.errors, self._no_codes())
-            self.count += codes.size
+            codes = _encode(window[live], self._book, errors, self._no_codes())
+            count += codes.size
             rows = np.zeros((len(window), self.row_bytes), np.uint8)
             rows[live] = codes if self._bits == 8 else _packed(codes)
             yield rows
+        channel = int(errors.largest.argmax())
+        self.tallies[array] = Tally(float(errors.largest[channel]), channel, float(errors.squares.sum()), count)
 
     def _choose(self, values: Chain, meaning: Meaning) -> list[Channel]:
         windows = partial(self._live_windows, values)
@@ -113,20 +126,19 @@ class Quantizer:
 
 def report_errors(name: str, quantizers: list[Quantizer]) -> None:
     """Says how far the stored values of the columns of one name are from the given ones, unless they are equal."""
-    worst = max(quantizers, key=lambda each: each.errors.largest.max())
-    channel = int(worst.errors.largest.argmax())
-    largest = worst.errors.largest[channel]
-    if not largest:
+    tallies = [(tally, each.quantization.bits) for each in quantizers for tally in each.tallies.values()]
+    if not any(tally.largest for tally, _ in tallies):
         return
-    squares = sum(each.errors.squares.sum() for each in quantizers)
-    count = sum(each.count for each in quantizers)
+    worst, bits = max(tallies, key=lambda each: (each[0].largest, -each[0].channel))
+    squares = math.fsum(tally.squares for tally, _ in tallies)
+    count = sum(tally.num_values for tally, _ in tallies)
     _log.warning(
         "quantized %r to %d bits: the root mean square error is %.3g, and the largest error is %.3g (in column %d)",
         name,
-        worst.quantization.bits,
+        bits,
         math.sqrt(squares / count),
-        largest,
-        channel,
+        worst.largest,
+        worst.channel,
     )
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import logging
 import os
+import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from itertools import chain
 
 import numpy as np
 
@@ -15,18 +15,19 @@ from gformat._builder.assembly.bounds import choose_bounds
 from gformat._builder.assembly.collection import collection_bounds, describe_starts
 from gformat._builder.assembly.columns import ColumnPlanner
 from gformat._builder.assembly.description import describe_node_type, describe_relations
+from gformat._builder.assembly.parts import write_parts
 from gformat._builder.assembly.plan import FilePlan
-from gformat._builder.assembly.writing import write_plan
+from gformat._builder.assembly.writing import start_file, write_plan
 from gformat._builder.footprint import BEST_COMPRESSION
 from gformat._builder.records.owners import Nodes
 from gformat._builder.records.plan import BuildPlan
 from gformat._builder.records.relations import SortedRelation
-from gformat._container import preamble
 from gformat._container.blobs import write_blobs
 from gformat._container.header import Header
 from gformat._container.storage import Storage
-from gformat._container.writer import ContainerWriter, header_space
+from gformat._files.locations import RemotePath
 from gformat._files.output import check_output, new_file
+from gformat._files.part_folders import check_folder, new_parts, part_name
 from gformat._formats.model import GRAPHS
 from gformat._runtime.arguments import PathLike, as_path
 from gformat._tasks.workspace import Workspace
@@ -49,18 +50,25 @@ def assemble(
     planner = _plan_file(workspace, plan, nodes, relations)
     file = planner.plan
     file.header.segment_alignment = storage.segment_alignment
-    workspace.expect_output(os.path.dirname(check_output(path, force)), _least_size(file, storage), as_path(path))
-    names = chain(
-        ((key, num_dims) for key, num_dims, _ in file.outlines()),
-        ((key, len(blob.shape)) for key, blob in plan.blobs.items()),
-    )
-    start = preamble.SIZE + header_space(file.header, names)  # the header goes first, so that one read opens the file
-    with new_file(path, force, held) as output:
-        writer = ContainerWriter(output, storage, start, workspace.budget.workers)
-        write_plan(writer, file, workspace.progress)
-        write_blobs(writer, plan.blobs)
-        plan.watch.check_copied()
-        writer.finish(file.header)
+    size = _least_size(file, storage)
+    if options.parts:
+        options.require_partitions(len(file.header.present))
+        folder = check_folder(as_path(path), force)
+        with new_parts(folder, list(map(part_name, range(options.parts))), force) as paths:
+            workspace.expect_output(folder, size, as_path(path))
+            write_parts(workspace, file, paths, plan.blobs, storage, planner.quantizers)
+            plan.watch.check_copied()
+    else:
+        target = check_output(path, force)
+        folder = tempfile.gettempdir() if isinstance(target, RemotePath) else os.path.dirname(target)
+        workspace.expect_output(folder, size, as_path(path))
+        arrays = ((key, num_dims) for key, num_dims, _ in file.outlines())
+        with new_file(path, force, held) as output:
+            writer = start_file(output, file.header, arrays, plan.blobs, storage, workspace.budget.workers)
+            write_plan(writer, file, workspace.progress)
+            write_blobs(writer, plan.blobs)
+            plan.watch.check_copied()
+            writer.finish(file.header)
     planner.report_quantizing()
     _warn_of_blobs(plan)
 
@@ -74,7 +82,8 @@ def _plan_file(
         bounds = collection_bounds(starts, plan.partitioning, relations, options.balance)
     else:
         bounds = {
-            name: choose_bounds(own, plan.partitioning, relations, options.balance) for name, own in nodes.items()
+            name: workspace.call(choose_bounds, own, plan.partitioning, relations, options.balance)
+            for name, own in nodes.items()
         }
     num_partitions = len(next(iter(bounds.values()))) - 1
     header = Header(np.ones(num_partitions, bool), [], [], plan.metadata)

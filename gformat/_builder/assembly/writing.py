@@ -2,13 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 
 from gformat._builder.assembly.plan import OFFSETS, FilePlan, PlannedArray
-from gformat._container.writer import ContainerWriter
+from gformat._container import preamble
+from gformat._container.blobs import BlobContent
+from gformat._container.header import Header
+from gformat._container.storage import Storage
+from gformat._container.writer import ContainerWriter, header_space
+from gformat._files.output import Output
 from gformat._tasks.progress import Progress
 
 _RISING = ("rows", "indptr", "indices", "offsets", "values", "retired")  # arrays for which the delta filter pays
+
+
+def start_file(
+    output: Output,
+    header: Header,
+    arrays: Iterable[tuple[str, int]],
+    blobs: Mapping[str, BlobContent],
+    storage: Storage,
+    threads: int,
+) -> ContainerWriter:
+    """`arrays` has each one's key and number of dimensions. The header goes first, so that one read opens the file."""
+    names = chain(arrays, ((key, len(blob.shape)) for key, blob in blobs.items()))
+    return ContainerWriter(output, storage, preamble.SIZE + header_space(header, names), threads)
 
 
 def write_partition(writer: ContainerWriter, arrays: Iterable[PlannedArray]) -> None:

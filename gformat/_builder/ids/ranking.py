@@ -16,7 +16,8 @@ from gformat._builder.ids.keys import distinct, find_ranges, from_keys, key_orde
 from gformat._runtime.arrays import Array, ceil_div, starts_of
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, index_dtype
-from gformat._tasks.scattering import Bucket, GroupedChunk, buckets_of, group_rows
+from gformat._tasks.regrouping import collect_buckets
+from gformat._tasks.scattering import Bucket, GroupedChunk, group_rows
 from gformat._tasks.workspace import Spill, Workspace
 
 _RANGES = 32  # where memory allows, so that a range fits the cache
@@ -34,19 +35,20 @@ def rank_ids(
     """
     keys, codes = _distinct_keys(workspace, batches, kind)
     size = sum(map(_cost, keys))
-    range_bytes = min(workspace.task_bytes, max(size // _RANGES, _SMALL_RANGE))
+    num_ranges = 2 * workspace.workers if workspace.is_remote else _RANGES
+    range_bytes = min(workspace.task_bytes, max(size // num_ranges, _SMALL_RANGE))
     choose = partial(_choose_splitters, ceil_div(size, range_bytes), workspace.task_bytes)
     group = partial(_group_by_range, workspace.run("plan", choose, keys))
     grouped = workspace.map("scatter ids", group, keys)
     # Where each key was in its batch is needed only on the way back.
     indices = [Chain([band.pop("index") for band in chunk.bands], np.int32) for chunk in grouped]
-    ranges = buckets_of(grouped)
+    ranges = collect_buckets(workspace, grouped)
     del grouped
     ranked = workspace.map("sort ids", partial(_rank_range, kind, num_defining), ranges)
 
     ids = Ids.join(kind, [ascending for ascending, _ in ranked])
     first_ranks = starts_of(np.array([len(ascending) for ascending, _ in ranked], np.int64))
-    by_batch = list(zip(buckets_of([ranks for _, ranks in ranked]), indices, codes))
+    by_batch = list(zip(collect_buckets(workspace, [ranks for _, ranks in ranked]), indices, codes))
     del ranked, indices, codes
     ranks = workspace.map("number ids", partial(_ranks_of_batch, first_ranks), by_batch)
     return ids, Chain(ranks, index_dtype(len(ids)))

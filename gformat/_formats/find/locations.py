@@ -16,7 +16,16 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from gformat._files.listing import Pattern, StorageOptions, as_pattern, files_below, files_like, is_file
+from gformat._files.listing import (
+    CURRENT_PARTS,
+    Pattern,
+    StorageOptions,
+    as_pattern,
+    current_parts,
+    files_below,
+    files_like,
+    is_file,
+)
 from gformat._files.urls import is_http, is_url, without_secrets
 from gformat._formats.find.lakes import Constants, Logged, current_files
 from gformat._runtime.arguments import as_path
@@ -72,6 +81,8 @@ def _expand(location: str, storage_options: StorageOptions) -> dict[str, Logged 
         return {}
     else:
         found = files_below(location, storage_options)
+        if CURRENT_PARTS in found:
+            return dict.fromkeys(current_parts(location, storage_options))
     if not found and is_url(location) and is_file(location, storage_options):
         return {}
     visible = {name: file for name, file in found.items() if not _is_hidden(name, pattern)}

@@ -26,8 +26,9 @@ import xxhash
 import zstandard
 
 from gformat._container import preamble
+from gformat._files.locations import RemotePath, open_file
 from gformat._files.remote import RemoteSource, download
-from gformat._files.urls import is_url, without_secrets
+from gformat._files.urls import is_http, is_url, without_secrets
 from gformat._formats.find.zstd_frames import largest_window
 from gformat._runtime.arrays import Array, ArrayLike
 from gformat._runtime.messages import file_errors
@@ -55,9 +56,19 @@ class Digest(str):
     """Stands for a download among an input's files. A server's dates and tags need not follow the content."""
 
 
+class RemoteVersion(Digest):
+    """Stands for an object that is read in place, by any machine."""
+
+    @staticmethod
+    def of(path: RemotePath) -> RemoteVersion:
+        info = path.info()
+        stamps = [info.get(name) for name in ("size", "ETag", "etag", "generation", "mtime", "created")]
+        return RemoteVersion(xxhash.xxh3_128_hexdigest(repr([path, *stamps]).encode()))
+
+
 @dataclass(frozen=True)
 class Stream:
-    """A local file that can be read again and again, on any machine that shares its folder."""
+    """A file that can be read again and again, on any machine that shares its folder. Only Parquet may be at a URL."""
 
     name: str  # for messages
     path: str
@@ -76,16 +87,16 @@ class Stream:
 
     @property
     def temporary(self) -> bool:
-        return self.path != self.origin
+        return self.path != self.origin and not isinstance(self.path, RemotePath)
 
     @property
     def size(self) -> int:
-        return os.path.getsize(self.path)
+        return self.path.info()["size"] if isinstance(self.path, RemotePath) else os.path.getsize(self.path)
 
     @contextlib.contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The plain bytes. A compressed stream that is cut off or damaged raises InputError."""
-        with file_errors("read", self.name), open(self.path, "rb") as file:
+        with file_errors("read", self.name), open_file(self.path) as file:
             if not self.compression:
                 yield file
                 return
@@ -127,8 +138,9 @@ def zip_members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
 class Spool:
     """Makes streams. What cannot be read twice, or at random, is first copied to a temporary file."""
 
-    def __init__(self, folder: str, storage_options: dict[str, Any] | None) -> None:
+    def __init__(self, folder: str, storage_options: dict[str, Any] | None, in_place: bool = False) -> None:
         self._folder = folder
+        self._in_place = in_place  # whether Parquet stays in its store, for workers that cannot see the folder
         self.storage_options = storage_options
         self._copies: list[str] = []
         self._fetched: dict[str, Stream] = {}  # a pipe can be read only once, and a download is slow
@@ -169,7 +181,7 @@ class Spool:
         if location not in self._fetched:
             self._fetched[location] = self._local_bytes(location)
         stream = self._fetched[location]
-        with file_errors("read", stream.name), open(stream.path, "rb") as file:
+        with file_errors("read", stream.name), open_file(stream.path) as file:
             compression = compression_of(file.read(10))
             if compression is None:
                 return stream
@@ -197,6 +209,9 @@ class Spool:
         return Stream(location, path, path)
 
     def _download(self, url: str) -> Stream:
+        remote = RemotePath(url, self.storage_options)
+        if self._in_place and not is_http(url) and remote.info()["size"] and remote.read(0, 4) == b"PAR1":
+            return Stream(str(remote), remote, url, digest=RemoteVersion.of(remote))
         path = self.new_path()
         download(url, path, self.storage_options or {})
         hasher = xxhash.xxh3_128()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,12 +12,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from gformat._files.locations import RemotePath, open_file
 from gformat._formats.find.lakes import Logged
-from gformat._formats.find.streams import Stream
+from gformat._formats.find.streams import RemoteVersion, Stream
 from gformat._formats.read.arrow import PIECE_ROWS, Rows, arrow_table, halved, rows_within, size_of, table_batches
 from gformat._formats.read.table import InputTable
 from gformat._runtime.arrays import Array
-from gformat.errors import InputError
+from gformat.errors import FileError, InputError
 
 _BUFFER_BYTES = 1 << 20
 _COLUMN_BYTES = 3 << 20  # that Parquet's reader holds at most: a buffer, a page and a dictionary
@@ -38,14 +40,23 @@ def open_arrow(stream: Stream, kind: str, logged: Logged | None) -> InputTable:
         raise InputError(f"{stream.name} is cut off or damaged, or is no {kind.title()} file: {error}") from None
 
 
-def _parquet_file(path: str, **options: Any) -> Any:
+@contextlib.contextmanager
+def _parquet_file(stream: Stream, **options: Any) -> Iterator[Any]:
     import pyarrow.parquet as pq
 
-    return pq.ParquetFile(path, pre_buffer=False, buffer_size=_BUFFER_BYTES, page_checksum_verification=True, **options)
+    options |= {"pre_buffer": False, "buffer_size": _BUFFER_BYTES, "page_checksum_verification": True}
+    if not isinstance(stream.path, RemotePath):
+        with pq.ParquetFile(stream.path, **options) as file:
+            yield file
+        return
+    with open_file(stream.path) as source, pq.ParquetFile(source, **options) as file:
+        yield file
+    if RemoteVersion.of(stream.path) != stream.digest:
+        raise FileError(f"{stream.name} changed while it was being read; run the command again")
 
 
 def _open_parquet(stream: Stream, deleted: Array | None = None) -> InputTable:
-    with _parquet_file(stream.path) as file:
+    with _parquet_file(stream) as file:
         metadata = file.metadata
         schema = file.schema_arrow
         int96 = frozenset(column.path for column in file.schema if column.physical_type == "INT96")
@@ -85,7 +96,7 @@ class _RowGroups:
     int96: frozenset[str]  # the columns of Spark's old timestamps
 
     def batches(self, names: Sequence[str], size: int) -> Iterator[Any]:
-        with _parquet_file(self.stream.path) as file:
+        with _parquet_file(self.stream) as file:
             row_bytes = self._stored_text_bytes(file, names)
             is_long = row_bytes > _SHORT_ROW_BYTES
             rows = min(size // 2 // row_bytes + 1, _LONG_ROWS) if is_long else self._rows_within(size // 2, file, names)
@@ -125,7 +136,7 @@ class _RowGroups:
 
     def _within_range(self, batches: Iterator[Any], names: list[str], rows: int) -> Iterator[Any]:
         """Arrow reads INT96 as nanoseconds, and lets a date overflow in silence. Milliseconds show where it did."""
-        with _parquet_file(self.stream.path, coerce_int96_timestamp_unit="ms") as file:
+        with _parquet_file(self.stream, coerce_int96_timestamp_unit="ms") as file:
             coarse_batches = self._read(file, names, rows)
             for batch in batches:
                 self._check_range(next(coarse_batches, None))
