@@ -7,6 +7,7 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -36,14 +37,16 @@ class Cluster:
         own = self.folder / str(len(self.processes))
         own.mkdir(parents=True)
         with open(own / "log", "w") as log:
-            process = subprocess.Popen(command(*arguments), cwd=own, env=environment(own), stdout=log, stderr=log)
+            process = subprocess.Popen(
+                command(*arguments), cwd=own, env=environment(own), stdin=subprocess.PIPE, stdout=log, stderr=log
+            )
         self.processes.append(process)
         return process
 
     def close(self):
         for process in self.processes:
             process.kill()
-            process.wait()
+            process.communicate()
 
 
 def command(*arguments):
@@ -107,6 +110,11 @@ def _stay_on_loopback(event, arguments):
         raise RuntimeError(f"a process of the cluster tried to reach {arguments[1]}")
 
 
+def _end_with_parent():
+    os.read(0, 1)
+    os._exit(1)
+
+
 async def _serve(role, *arguments):
     import distributed
 
@@ -139,4 +147,5 @@ if __name__ == "__main__":
     if sys.argv[1] == "driver":
         _drive(sys.argv[2])
     else:
+        threading.Thread(target=_end_with_parent, daemon=True).start()
         asyncio.run(_serve(*sys.argv[1:]))

@@ -30,7 +30,7 @@ from gformat._runtime.arrays import ArrayLike
 from gformat._runtime.messages import file_errors, printable
 from gformat._runtime.options import refuse_rest, stored_names, take_options
 from gformat._store.store import Store
-from gformat._tasks.engines import start_engine
+from gformat._tasks.engines import Engine, start_engine
 from gformat._tasks.job import has_remote_scratch
 from gformat._tasks.options import JobOptions, take_job
 from gformat.errors import FileError, UsageError
@@ -76,8 +76,8 @@ def convert(
         target = check_target(output, settings, job)
         _refuse_input_as_output(output, target)
         with sole_change(target) as held:
-            in_place = has_remote_scratch(engine, output, job)
-            graph, settings, reading = _read(inputs, given, job.spool_folder(target), held, in_place)
+            remote = engine if engine.executor and has_remote_scratch(engine, output, job) else None
+            graph, settings, reading = _read(inputs, given, job.spool_folder(target), held, remote)
             _refuse_outdated(graph.carried or graph.base, target)
             build(engine, graph, output, settings, job, reading, held)
 
@@ -92,7 +92,7 @@ def _parse(given: Mapping[str, Any], inherited: Iterable[str] = ()) -> tuple[Bui
 
 
 def _read(
-    inputs: object, given: Mapping[str, Any], temp_dir: str, held: contextlib.ExitStack, in_place: bool = False
+    inputs: object, given: Mapping[str, Any], temp_dir: str, held: contextlib.ExitStack, remote: Engine | None = None
 ) -> tuple[GraphInput, BuildOptions, ReadOptions]:
     """The input, and the options with those that a growing file has stored. `held` keeps the input open."""
     _, reading = _parse(given)
@@ -104,7 +104,7 @@ def _read(
     inherited = {name: value for name, value in stored.items() if given.get(name) is None}
     with naming(inherited):
         settings, reading = _parse({**given, **inherited}, inherited)
-        graph = held.enter_context(read_input(inputs, reading, temp_dir, in_place))
+        graph = held.enter_context(read_input(inputs, reading, temp_dir, remote))
     if graph.carried is not None:
         held.callback(graph.carried.close)
         indptr = recalled(graph.carried.header.build, reading.forget).get("indptr")

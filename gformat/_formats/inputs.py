@@ -26,13 +26,14 @@ from gformat._formats.schema import Schema, stored_kinds
 from gformat._formats.split_files import node_masks, read_splits
 from gformat._graph.views import store_of
 from gformat._runtime.arguments import as_path
+from gformat._tasks.engines import Engine
 from gformat.errors import InputError, UsageError
 
 
 @contextlib.contextmanager
-def read_input(inputs: Any, options: ReadOptions, temp_dir: str, in_place: bool = False) -> Iterator[GraphInput]:
+def read_input(inputs: Any, options: ReadOptions, temp_dir: str, engine: Engine | None = None) -> Iterator[GraphInput]:
     with contextlib.ExitStack() as stack:
-        spool = (StartSpool if options.dry_run else Spool)(temp_dir, options.storage_options, in_place)
+        spool = (StartSpool if options.dry_run else Spool)(temp_dir, options.storage_options, engine)
         stack.callback(spool.close)
         with notes.gathered():
             continued, inputs = earlier.split_inputs(inputs, options)

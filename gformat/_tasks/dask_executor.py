@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor, CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
@@ -57,7 +57,7 @@ class DaskExecutor(ThreadPoolExecutor):
         try:
             return self._result(future)
         except (distributed.KilledWorker, CancelledError) as error:
-            raise BrokenExecutor(str(error)) from None
+            raise TaskError(f"Dask gave up on a task: {error}") from None
         finally:
             future.release()
 
@@ -73,8 +73,8 @@ class DaskExecutor(ThreadPoolExecutor):
             if self._client.nthreads():
                 self._worker_seen = time.monotonic()
             elif time.monotonic() - max(self._worker_seen, started) > self._patience:
-                raise BrokenExecutor(f"the Dask cluster has had no worker for {self._patience:g} s")
+                raise TaskError(f"the Dask cluster has had no worker for {self._patience:g} s")
 
     def _require_scheduler(self) -> None:
         if self._client.status != "running":
-            raise BrokenExecutor("the connection to the Dask scheduler is lost")
+            raise TaskError("the connection to the Dask scheduler is lost")

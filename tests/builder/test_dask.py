@@ -55,10 +55,6 @@ def assert_as_local(url, keys, **options):
 
 
 def test_the_command_builds_in_a_bucket_and_two_ranks_train(cluster, client, keys, tmp_path):
-    import torch
-
-    from gformat.torch import NeighborLoader
-
     flags = [f"--storage-option={name}={value}" for name, value in keys.items()]
     flags += ["--engine", "dask", "--scheduler", cluster.address, "--parts", "2", "--node-data", INPUTS["node_data"]]
     arguments = [sys.executable, "-m", "gformat", "convert", INPUTS["inputs"], "s3://graphs/out", *flags]
@@ -67,6 +63,10 @@ def test_the_command_builds_in_a_bucket_and_two_ranks_train(cluster, client, key
     assert "20,000 edges, 2 partitions" in done.stdout
     assert SECRET not in done.stdout + done.stderr
     assert_as_local("s3://graphs/out", keys)
+    import torch
+
+    from gformat.torch import NeighborLoader
+
     for rank in range(2):
         gformat.fetch("s3://graphs/out", f"{rank}.gf", partitions=[rank], storage_options=keys)
         assert os.path.getsize(f"{rank}.gf") < 0.6 * os.path.getsize("local.gf")

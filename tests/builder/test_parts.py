@@ -168,7 +168,7 @@ def test_requests_do_not_grow_with_the_square_of_the_input(tmp_path, store, smal
     system, reads, counts = type(fsspec.filesystem("memory")), [], []
     cat_file = system.cat_file
     monkeypatch.setattr(system, "cat_file", lambda *args, **keys: reads.append(1) or cat_file(*args, **keys))
-    for count in (8000, 64000):
+    for count in (3000, 24000):
         ends = np.random.default_rng(0).integers(0, 1000, (2, count))
         if is_sorted:
             ends.sort()

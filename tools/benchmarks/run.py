@@ -13,6 +13,7 @@ from pathlib import Path
 
 import bench_aggregation
 import bench_beyond_memory
+import bench_cluster
 import bench_conversion
 import bench_gpu
 import bench_growing
@@ -69,6 +70,7 @@ GROUPS = {
     "reordering": bench_storage.reordering,
     "bounded": bench_large_graphs.bounded,
     "billions": bench_large_graphs.billions,
+    "cluster": bench_cluster.run,
     "limits": bench_limits.run,
 }
 

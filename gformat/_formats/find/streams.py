@@ -18,7 +18,8 @@ import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from typing import IO, Any
 
@@ -32,6 +33,7 @@ from gformat._files.urls import is_http, is_url, without_secrets
 from gformat._formats.find.zstd_frames import largest_window
 from gformat._runtime.arrays import Array, ArrayLike
 from gformat._runtime.messages import file_errors
+from gformat._tasks.engines import Engine
 from gformat._tasks.spooling import spool_rows
 from gformat.errors import GFormatError, InputError
 
@@ -77,6 +79,14 @@ class Stream:
     decoder_memory: int = 0
     digest: Digest | None = None  # of a download
     sheet: str | None = None  # of a workbook that was named as `book.xlsx#Sheet`
+    workers: Executor | None = None  # that read it in place of this process
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"workers": None}
+
+    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Calls a function that reads much of the file for a small result."""
+        return self.workers.submit(function, *arguments).result() if self.workers else function(*arguments)
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -138,9 +148,10 @@ def zip_members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
 class Spool:
     """Makes streams. What cannot be read twice, or at random, is first copied to a temporary file."""
 
-    def __init__(self, folder: str, storage_options: dict[str, Any] | None, in_place: bool = False) -> None:
+    def __init__(self, folder: str, storage_options: dict[str, Any] | None, engine: Engine | None = None) -> None:
+        """`engine` is given if its workers cannot see the folder. Parquet at a URL then stays there."""
         self._folder = folder
-        self._in_place = in_place  # whether Parquet stays in its store, for workers that cannot see the folder
+        self._engine = engine
         self.storage_options = storage_options
         self._copies: list[str] = []
         self._fetched: dict[str, Stream] = {}  # a pipe can be read only once, and a download is slow
@@ -210,8 +221,9 @@ class Spool:
 
     def _download(self, url: str) -> Stream:
         remote = RemotePath(url, self.storage_options)
-        if self._in_place and not is_http(url) and remote.info()["size"] and remote.read(0, 4) == b"PAR1":
-            return Stream(str(remote), remote, url, digest=RemoteVersion.of(remote))
+        if self._engine and not is_http(url) and remote.info()["size"] and remote.read(0, 4) == b"PAR1":
+            workers = self._engine.executor if self._engine.takes_closures else None
+            return Stream(str(remote), remote, url, digest=RemoteVersion.of(remote), workers=workers)
         path = self.new_path()
         download(url, path, self.storage_options or {})
         hasher = xxhash.xxh3_128()

@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from gformat._formats.find.streams import RemoteVersion, Stream
 from gformat._formats.read.arrow import PIECE_ROWS, Rows, arrow_table, halved, rows_within, size_of, table_batches
 from gformat._formats.read.table import InputTable
 from gformat._runtime.arrays import Array
-from gformat.errors import FileError, InputError
+from gformat.errors import FileError, GFormatError, InputError
 
 _BUFFER_BYTES = 1 << 20
 _COLUMN_BYTES = 3 << 20  # that Parquet's reader holds at most: a buffer, a page and a dictionary
@@ -34,6 +35,8 @@ def open_arrow(stream: Stream, kind: str, logged: Logged | None) -> InputTable:
         if logged:
             return replace(_open_parquet(stream, logged.deleted), has_order=False)
         return _open_parquet(stream) if kind == "parquet" else _open_ipc(stream)
+    except GFormatError:
+        raise
     except pa.ArrowNotImplementedError as error:
         raise InputError(f"{stream.name} has something that pyarrow cannot read: {error}") from None
     except (pa.ArrowException, OSError, UnicodeError) as error:
@@ -55,11 +58,14 @@ def _parquet_file(stream: Stream, **options: Any) -> Iterator[Any]:
         raise FileError(f"{stream.name} changed while it was being read; run the command again")
 
 
-def _open_parquet(stream: Stream, deleted: Array | None = None) -> InputTable:
+def _footer(stream: Stream) -> tuple[Any, Any, frozenset[str]]:
     with _parquet_file(stream) as file:
-        metadata = file.metadata
-        schema = file.schema_arrow
         int96 = frozenset(column.path for column in file.schema if column.physical_type == "INT96")
+        return file.metadata, file.schema_arrow, int96
+
+
+def _open_parquet(stream: Stream, deleted: Array | None = None) -> InputTable:
+    metadata, schema, int96 = stream.call(_footer, stream)
     pieces: list[tuple[int, list[int]]] = []  # each with its first row and its row groups
     largest = 0
     row = 0
@@ -96,6 +102,13 @@ class _RowGroups:
     int96: frozenset[str]  # the columns of Spark's old timestamps
 
     def batches(self, names: Sequence[str], size: int) -> Iterator[Any]:
+        first = []
+        if self.stream.workers:  # the driver takes only a sample, but even that needs whole pages
+            first = self.stream.call(lambda: list(islice(self._batches(names, size), 1)))
+        yield from first
+        yield from islice(self._batches(names, size), len(first), None)
+
+    def _batches(self, names: Sequence[str], size: int) -> Iterator[Any]:
         with _parquet_file(self.stream) as file:
             row_bytes = self._stored_text_bytes(file, names)
             is_long = row_bytes > _SHORT_ROW_BYTES
