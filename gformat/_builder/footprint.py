@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from gformat._builder.options import BuildOptions
 from gformat._builder.records.owners import Nodes
 from gformat._builder.records.relations import EdgeList
+from gformat._files.urls import is_url
 from gformat._runtime.arguments import PathLike, as_path
 from gformat._runtime.messages import counted
 from gformat._tasks.workspace import Workspace
@@ -62,4 +63,5 @@ def expect_node_data(workspace: Workspace, nodes: Collection[Nodes], options: Bu
             size += each.count * math.ceil(column.row_bytes / (_MOST_SHRINKING if may_shrink else 1))
     if options.compress:
         size //= BEST_COMPRESSION
-    workspace.expect_output(os.path.dirname(os.path.realpath(as_path(path))), size, as_path(path))
+    if not is_url(path):
+        workspace.expect_output(os.path.dirname(os.path.realpath(as_path(path))), size, as_path(path))

@@ -39,6 +39,7 @@ class WriteKeywords(TypedDict, total=False):
     row_order: Literal["neighbor", "time"] | None
     again: bool
     keep_blobs: bool | None
+    parts: int | None
     balance: Literal["nodes", "edges"] | None
     bounds: ArrayLike | Mapping[str, ArrayLike] | None
     reorder: Literal["degree", "locality", "metis", "time"] | None
@@ -53,7 +54,8 @@ class WriteKeywords(TypedDict, total=False):
     temp_dir: PathLike | None
     threads: int | None
     resume: bool
-    engine: EngineName | Executor
+    engine: EngineName | Executor | DaskClient
+    scheduler: str | None
     force: bool
     progress: Progress | None
 

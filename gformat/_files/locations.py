@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import glob
 import os
 import secrets
 import shutil
@@ -65,7 +66,7 @@ def writable(location: PathLike, storage_options: Mapping[str, Any] | None) -> s
     if not is_url(name) or isinstance(name, RemotePath):
         return name
     path = RemotePath(name.rstrip("/"), storage_options)
-    if is_http(name) or "::" in path or "?" in name:
+    if is_http(name) or "::" in path or "?" in name or glob.has_magic(path):  # fsspec removes by glob
         raise UsageError(f"cannot write to the URL {path}; name a plain path in a store, such as s3://bucket/name")
     return path
 

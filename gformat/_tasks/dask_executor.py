@@ -6,9 +6,10 @@ left, and does not wait for running tasks after a failure, which would then writ
 
 from __future__ import annotations
 
+import asyncio
 import time
 from collections.abc import Callable
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from functools import partial
 from typing import Any
 
@@ -54,22 +55,26 @@ class DaskExecutor(ThreadPoolExecutor):
     def _run(self, task: _Call) -> Any:
         self._require_scheduler()
         future = self._client.submit(_gformat_task, task, pure=False)
+        # Dask's own `result(timeout)` fails with an UnboundLocalError if it is ready just as the time runs out.
+        outcome = asyncio.run_coroutine_threadsafe(self._gather(future), self._client.loop.asyncio_loop)
         try:
-            return self._result(future)
+            self._wait_for(outcome)
+            return outcome.result()
         except (distributed.KilledWorker, CancelledError) as error:
             raise TaskError(f"Dask gave up on a task: {error}") from None
         finally:
+            outcome.cancel()
             future.release()
 
-    def _result(self, future: Any) -> Any:
+    async def _gather(self, future: Any) -> Any:
+        return await self._client.gather(future, asynchronous=True)
+
+    def _wait_for(self, outcome: Future[Any]) -> None:
         started = time.monotonic()
-        while True:
-            try:
-                return future.result(_POLL_SECONDS)
-            except distributed.TimeoutError:
-                if future.status == "error":  # the task's own timeout
-                    return future.result()
+        while not wait([outcome], _POLL_SECONDS).done:
             self._require_scheduler()
+            if time.monotonic() - self._worker_seen < _POLL_SECONDS:
+                continue  # another thread has just asked
             if self._client.nthreads():
                 self._worker_seen = time.monotonic()
             elif time.monotonic() - max(self._worker_seen, started) > self._patience:

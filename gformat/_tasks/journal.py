@@ -119,7 +119,8 @@ def retire(path: str) -> None:
 def read_json(path: str) -> Any:
     """None for a file that is missing, or that a kill cut off."""
     try:
-        return json.loads(read_file(path))
+        with file_errors("read", path):
+            return json.loads(read_file(path))
     except (FileNotFoundError, ValueError):
         return None
 

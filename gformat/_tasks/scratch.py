@@ -60,7 +60,8 @@ def require_disk(folder: str, size: int, what: str) -> None:
 
 def _folder_for(output: str, temp_dir: PathLike | None) -> str:
     if temp_dir is None and isinstance(output, RemotePath):
-        return output + ".scratch"
+        is_bucket = "/" not in output.partition("://")[2]  # beside it would be another bucket
+        return output + ("/.scratch" if is_bucket else ".scratch")
     if temp_dir is None:
         digest = xxhash.xxh32_hexdigest(os.fsencode(os.path.basename(output)))
         return sibling(output, f"{digest}.scratch")

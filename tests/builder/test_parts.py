@@ -115,6 +115,8 @@ def test_bad_parts_are_refused(shards):
         shards("out", parts=3, num_partitions=2)
     with pytest.raises(gformat.UsageError, match="is a file"):
         shards("edges/0.parquet", parts=3, force=True)
+    with pytest.raises(gformat.UsageError, match="name a plain path"):
+        shards("memory://out*", parts=1)
     shards("out", parts=1)
     Path("out/current-parts.txt").write_text("../other.gf\n")
     with pytest.raises(gformat.FormatError, match="is damaged"):
