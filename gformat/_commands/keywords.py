@@ -17,7 +17,7 @@ from gformat._formats.options import ColumnName, DataInput, DataInputs
 from gformat._graph.graph import Graph
 from gformat._runtime.arguments import PathLike, Size
 from gformat._runtime.arrays import ArrayLike
-from gformat._tasks.engines import EngineName
+from gformat._tasks.engines import DaskClient, EngineName
 from gformat._tasks.progress import Progress
 
 
