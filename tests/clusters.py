@@ -140,12 +140,36 @@ def _drive(keywords):
     print(json.dumps({"seconds": time.perf_counter() - start, "bytes": sum(sizes), "peak": peak}))
 
 
+def _train(rank, url, keys):
+    """Fetches one of two parts, and learns the classes together with the other rank."""
+    import torch
+    import torch.distributed as dist
+
+    import gformat
+    from gformat.torch import NeighborLoader
+
+    gformat.fetch(url, f"{rank}.gf", partitions=[int(rank)], storage_options=json.loads(keys))
+    dist.init_process_group("gloo", Path("meeting").absolute().as_uri(), rank=int(rank), world_size=2)
+    own = np.arange(1000) + 1000 * int(rank)
+    weights, seeds = torch.zeros(8, 2, requires_grad=True), 0
+    for batch in NeighborLoader(gformat.open(f"{rank}.gf"), [3], own, batch_size=100, process_group=dist.group.WORLD):
+        loss = torch.nn.functional.cross_entropy(batch.x @ weights, batch.y)
+        (gradient,) = torch.autograd.grad(loss, weights)
+        dist.all_reduce(gradient)
+        weights = (weights - gradient).detach().requires_grad_()
+        seeds += batch.batch_size
+    print(json.dumps([seeds, loss.item()]))
+    dist.destroy_process_group()
+
+
 if __name__ == "__main__":
     import asyncio
 
     sys.addaudithook(_stay_on_loopback)
     if sys.argv[1] == "driver":
         _drive(sys.argv[2])
+    elif sys.argv[1] == "rank":
+        _train(*sys.argv[2:])
     else:
         threading.Thread(target=_end_with_parent, daemon=True).start()
         asyncio.run(_serve(*sys.argv[1:]))

@@ -1,6 +1,7 @@
 """Builds on a real Dask cluster, from and to a bucket."""
 
 import contextlib
+import json
 import os
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import gformat
 from gformat._tasks.engines import start_engine
 from gformat._tasks.job import start_job
 from gformat._tasks.options import JobOptions
-from tests.clusters import Cluster, environment, parquet_shards
+from tests.clusters import Cluster, command, environment, parquet_shards
 from tests.servers import s3_bucket
 
 SECRET = "made-up-secret-4711"
@@ -63,19 +64,14 @@ def test_the_command_builds_in_a_bucket_and_two_ranks_train(cluster, client, key
     assert "20,000 edges, 2 partitions" in done.stdout
     assert SECRET not in done.stdout + done.stderr
     assert_as_local("s3://graphs/out", keys)
-    import torch
-
-    from gformat.torch import NeighborLoader
-
-    for rank in range(2):
-        gformat.fetch("s3://graphs/out", f"{rank}.gf", partitions=[rank], storage_options=keys)
-        assert os.path.getsize(f"{rank}.gf") < 0.6 * os.path.getsize("local.gf")
-        torch.manual_seed(0)
-        weights = torch.zeros(8, 2, requires_grad=True)
-        for batch in NeighborLoader(f"{rank}.gf", [3], batch_size=100):
-            loss = torch.nn.functional.cross_entropy(batch.x @ weights, batch.y)
-            weights = (weights - torch.autograd.grad(loss, weights)[0]).detach().requires_grad_()
-        assert loss < 0.4
+    env = environment(tmp_path) | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
+    commands = [command("rank", rank, "s3://graphs/out", json.dumps(keys)) for rank in "01"]
+    ranks = [subprocess.Popen(each, env=env, stdout=subprocess.PIPE) for each in commands]
+    for number, rank in enumerate(ranks):
+        seeds, loss = json.loads(rank.communicate()[0])
+        assert seeds == 1000
+        assert loss < 0.4  # a guess has 0.69
+        assert os.path.getsize(f"{number}.gf") < 0.6 * os.path.getsize("local.gf")
 
 
 def test_tasks_are_sized_from_the_workers(client, tmp_path):

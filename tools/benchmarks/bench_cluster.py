@@ -10,9 +10,9 @@ from pathlib import Path
 
 from report import duration, figure, mebibytes
 
-SIZES = ((100_000, 1_000_000), (1_000_000, 10_000_000))  # nodes and edges
+SIZES = ((40_000, 400_000), (400_000, 4_000_000))  # nodes and edges
 _SHARDS = 4
-_FEATURES = 32
+_FEATURES = 128
 
 
 def run(inputs):
