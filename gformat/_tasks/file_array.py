@@ -12,11 +12,13 @@ import numpy as np
 from gformat._files.locations import RemotePath
 from gformat._runtime.arrays import Array, DType, as_bytes
 from gformat._runtime.messages import file_errors
+from gformat._runtime.threads import thread_map
 from gformat.errors import FileError
 
 _REQUEST_BYTES = 1 << 24  # at most, since each is held twice
 _FEW_ITEMS = 16  # that are worth a request each, even where they lie close together
 _NEAR_BYTES = 1 << 18
+_REQUESTS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,8 @@ class FileArray:
         if isinstance(self.path, RemotePath):
             if len(rows) > _FEW_ITEMS and self.nbytes < len(rows) * _NEAR_BYTES:
                 return np.asarray(self).take(rows)
-            return np.array([np.asarray(self[row : row + 1])[0] for row in rows.tolist()], self.dtype)
+            singles = (self[row : row + 1] for row in rows.tolist())
+            return np.array([item for (item,) in thread_map(np.asarray, singles, _REQUESTS_AT_ONCE)], self.dtype)
         size, items = self.dtype.itemsize, []
         with file_errors("read", self.path), open(self.path, "rb", buffering=0) as file:
             for row in rows.tolist():
