@@ -141,8 +141,9 @@ def _plan_partitions(graph: GraphInput, options: BuildOptions) -> Partitioning:
         return Partitioning(None)
     count = len(next(iter(inherited.values()))) - 1
     changes_nodes = not graph.grows and (options.num_nodes is not None or options.ids in ("map", "text"))
-    if options.balance or changes_nodes or options.reorder == "metis":
-        return Partitioning(count)
+    wanted = max(count, options.parts or 0)
+    if options.balance or changes_nodes or options.reorder == "metis" or wanted > count:
+        return Partitioning(wanted)
     return Partitioning(count, starts={name: bounds[:-1] for name, bounds in inherited.items()})
 
 

@@ -180,3 +180,11 @@ def test_requests_do_not_grow_with_the_square_of_the_input(tmp_path, store, smal
         counts.append(len(reads))
         reads.clear()
     assert 0 < counts[1] < 20 * counts[0]  # the square would be 64 times
+
+
+@pytest.mark.parametrize(("stored", "expected"), [(1, 3), (5, 5)])
+def test_a_file_is_cut_into_at_least_a_partition_for_each_part(path, tmp_path, stored, expected):
+    gformat.write(path, np.arange(20), np.arange(20)[::-1], num_partitions=stored)
+    gformat.convert(path, tmp_path / "parts", parts=3)
+    assert gformat.open(tmp_path / "parts").num_partitions == expected
+    assert gformat.diff(path, tmp_path / "parts")["same"]

@@ -312,3 +312,10 @@ def test_files_from_the_field(corpus, run, name):
     }
     assert found.items() >= expected.items() and not result.warnings
     assert list(graph[next(iter(graph.relations))].edges().edge_data) == columns
+
+
+@pytest.mark.parametrize(("last", "num_edges"), [("[2 3]", 4), ("[2 4]", 8)])
+def test_reverses_are_known_by_the_values_of_their_lists(read, last, num_edges):
+    text = f"src,dst,tags / a,b,[1] / b,a,[1] / b,c,[2 3] / c,b,{last}"
+    graph = read(text, "edges.csv", undirected=True, column_type={"tags": "list"})
+    assert graph.num_edges == num_edges

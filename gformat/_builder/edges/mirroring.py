@@ -10,11 +10,14 @@ import numpy as np
 
 from gformat._builder.records.relations import EdgeList, Mirror
 from gformat._formats.model import RelationKey, is_bipartite, reverse_key
-from gformat._runtime.arrays import Array
+from gformat._runtime.arrays import Array, starts_of
 from gformat._runtime.splitmix import GOLDEN, mix
-from gformat._tasks.chain import Records, chunked, index_dtype, joined, num_rows, read_all, row_bytes, sliced
+from gformat._store.data_columns import runs_within
+from gformat._tasks.chain import Chain, Records, chunked, index_dtype, joined, num_rows, read_all, row_bytes, sliced
 from gformat._tasks.filtering import keep_rows
+from gformat._tasks.runs import read_runs
 from gformat._tasks.workspace import Spill, Workspace
+from gformat._validation.digests import ragged_hashes
 from gformat.errors import UsageError
 
 _HASHED_BYTES = 1 << 19
@@ -41,7 +44,8 @@ def filter_and_mirror(workspace: Workspace, edges: EdgeList, undirected: bool, d
         mirrors = _covering(mirrors, num_rows(records))
     are_all_mirrored = sum(mirror.stop - mirror.start for mirror in mirrors) == num_rows(records)
     are_plain = bool(mirrors) and not any(mirror.negate for mirror in mirrors)
-    if are_all_mirrored and are_plain and workspace.run("check ids", _has_all_reverses, dict(records)):
+    ragged = {name: meaning.items.values for name, meaning in edges.meanings.items() if meaning.items}
+    if are_all_mirrored and are_plain and workspace.run("check ids", partial(_has_all_reverses, ragged), dict(records)):
         # One record of each pair stays, and its mirror replaces the other, so edge ids mean what they always do.
         records = edges.records = keep_rows(workspace, records, _ascends)
         mirrors = [Mirror(0, num_rows(records))]
@@ -60,9 +64,10 @@ def filter_and_mirror(workspace: Workspace, edges: EdgeList, undirected: bool, d
     edges.to_mirror = []
 
 
-def _has_all_reverses(records: Records, spill: Spill) -> bool:
+def _has_all_reverses(ragged: dict[str, Chain], records: Records, spill: Spill) -> bool:
     """Whether the records, with their weights and data, are the same when each is turned round.
 
+    `ragged` has the values of the columns that hold runs.
     Both sides are compared by a sum of 64-bit hashes, which needs no sort. The plain sums tell most lists apart.
     """
     src_sum, dst_sum = (sum(int(window.sum()) for window in records[role].windows()) for role in ("src", "dst"))
@@ -72,12 +77,18 @@ def _has_all_reverses(records: Records, spill: Spill) -> bool:
     for chunk in chunked(records, max(_HASHED_BYTES // row_bytes(records), 1)):
         columns = read_all(chunk)
         src, dst, _ = (columns.pop(role).astype(np.uint64) for role in ("src", "dst", "ids"))
+        columns |= {name: _run_hashes(values, columns[name]) for name, values in ragged.items()}
         rest = np.zeros(len(src), np.uint64)
         for values in columns.values():
             words = values.view(f"u{values.itemsize}").reshape(len(src), -1).astype(np.uint64)
             rest = mix(rest + mix(words + GOLDEN * np.arange(words.shape[1], dtype=np.uint64)).sum(axis=1))
         difference += int((mix(mix(rest + src) + dst) - mix(mix(rest + dst) + src)).sum())
     return difference % 2**64 == 0
+
+
+def _run_hashes(values: Chain, runs: Array) -> Array:
+    windows = runs_within(starts_of(runs[:, 1] * values.row_bytes), _HASHED_BYTES)
+    return np.concatenate([ragged_hashes(read_runs(values, runs[first:end])) for first, end in windows])
 
 
 def _ascends(records: Records) -> Array:
