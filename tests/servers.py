@@ -84,6 +84,7 @@ def s3_bucket(monkeypatch, files):
     threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
     endpoint = f"http://127.0.0.1:{server.server_port}"
     try:
+        requests.post(f"{endpoint}/moto-api/reset").raise_for_status()  # a process's servers share their objects
         requests.put(f"{endpoint}/graphs").raise_for_status()
         for name, data in files.items():
             requests.put(f"{endpoint}/graphs/{name}", data).raise_for_status()

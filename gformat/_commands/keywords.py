@@ -94,5 +94,5 @@ class ConvertKeywords(WriteKeywords, total=False):
     id_column: ColumnName
     ids_from: PathLike | Sequence[PathLike] | Graph | None
     drop_nodes: DataInput | Mapping[str, DataInput] | None
-    drop_edges: DataInput | Mapping[Any, DataInput] | None
+    drop_edges: DataInput | Mapping[str, DataInput] | Mapping[tuple[str, str, str], DataInput] | None
     forget: Sequence[str] | None

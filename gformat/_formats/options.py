@@ -101,7 +101,7 @@ class ReadOptions(RemoteOptions):
         "[TYPE=]FILE",
         repr=False,
     )
-    drop_edges: DataInput | Mapping[Any, DataInput] | None = option(
+    drop_edges: DataInput | Mapping[str, DataInput] | Mapping[tuple[str, str, str], DataInput] | None = option(
         Section.GROWING, "Delete all edges between the pairs of this edge list.", "[RELATION=]FILE", repr=False
     )
     forget: Sequence[str] = option(
