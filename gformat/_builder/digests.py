@@ -18,7 +18,7 @@ from gformat._builder.ids.batches import IdBatch, IntegerIds, TextIds
 from gformat._runtime.arrays import Array
 from gformat._store.strings import Strings
 
-_VALUES = 1 << 14  # at a time, which stay in the processor's cache
+_VALUES = 1 << 16  # at a time: few enough for the processor's cache, and enough that threads seldom wait for the GIL
 _CHANNELS = 8  # of a matrix, that count
 _TEXT_BYTES = 256  # of a text, that count beside its length
 _MOST_DIGITS = 20
