@@ -88,7 +88,7 @@ def _without_timestamps(kind: Any) -> Any:
 
 def _parse(file: TextFile, block: Block, schema: Any, other_keys: str) -> Any:
     _check_size(file, block)
-    if len(block.data) > _LONGEST_FOR_ARROW and re.search(rb"(?m)^.{%d}" % _LONGEST_FOR_ARROW, block.data):
+    if len(block.data) > _LONGEST_FOR_ARROW and _longest_line(block.data) > _LONGEST_FOR_ARROW:
         return _parse_long_lines(file, block, schema, other_keys)
     read = pa.json.ReadOptions(use_threads=False, block_size=2 * len(block.data))
     parse = pa.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior=other_keys)
@@ -98,6 +98,11 @@ def _parse(file: TextFile, block: Block, schema: Any, other_keys: str) -> Any:
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
         raise _error(file, block, str(error)) from None
     return table
+
+
+def _longest_line(text: bytearray) -> int:
+    line_ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
+    return int(np.diff(line_ends, prepend=-1, append=len(text)).max())
 
 
 def _parse_long_lines(file: TextFile, block: Block, schema: Any, other_keys: str) -> Any:
