@@ -33,14 +33,15 @@ _log = logging.getLogger("gformat")
 def with_types(windows: Iterable[Mapping[str, Cells]], key: RelationKey) -> Iterator[Mapping[str, Cells]]:
     """Edges between two node types get a header such as `src(user),dst(item)`, and their relation if it has a name."""
     src_type, name, dst_type = key
+    if src_type == dst_type:
+        yield from windows
+        return
     names = {"src": f"src({src_type})", "dst": f"dst({dst_type})"}
     for window in windows:
-        if src_type != dst_type:
-            named = {} if name == DEFAULT_RELATION else {"relation": Strings.from_objects([name])}
-            rows = np.zeros(len(window["src"]), np.int64)
-            window = {names.get(column, column): cells for column, cells in window.items()}
-            window = window | {column: cells.take(rows) for column, cells in named.items() if column not in window}
-        yield window
+        renamed = {names.get(column, column): cells for column, cells in window.items()}
+        if name != DEFAULT_RELATION and "relation" not in renamed:
+            renamed["relation"] = Strings.from_objects([name]).take(np.zeros(len(window["src"]), np.int64))
+        yield renamed
 
 
 def write_delimited(
