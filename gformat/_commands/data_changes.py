@@ -235,8 +235,10 @@ def _hold_the_same(relation: RelationStore, reverse: RelationStore, name: str) -
     twin = reverse.primary.data.get(name)
     if column is None or twin is None:
         return column is twin
-    same_labels = all(first == second for first, second in zip_longest(column.label_windows(), twin.label_windows()))
-    if not same_labels or column.time_unit != twin.time_unit:
+    same_categories = all(
+        first == second for first, second in zip_longest(column.category_windows(), twin.category_windows())
+    )
+    if not same_categories or column.time_unit != twin.time_unit:
         return False
     return edge_digest(relation.primary, [column]) == edge_digest(reverse.primary, [twin], reverse=True)
 

@@ -126,7 +126,7 @@ def export(
 
 def _reserve_for_categories(workspace: Workspace, columns: Iterable[StoredColumn]) -> None:
     """Rows need them in any order, so they are held whole, with a size and an offset for each."""
-    sizes = [column.label_sizes for column in columns]
+    sizes = [column.category_sizes for column in columns]
     held = sum(int(each.sum()) + 2 * each.nbytes for each in sizes)
     workspace.reserve(held, f"a list of {sum(map(len, sizes)):,} categories, which --columns can leave out,")
 

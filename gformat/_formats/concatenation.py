@@ -21,7 +21,7 @@ from gformat._formats.model import (
     RowBatch,
     Source,
     Table,
-    end_types,
+    endpoint_types,
     with_batches,
 )
 from gformat._formats.shards import join_tables
@@ -56,7 +56,7 @@ def concatenate(inputs: Sequence[GraphInput]) -> GraphInput:
         if name != GRAPHS:
             result.starts[name] = starts_of(np.concatenate([np.diff(each.starts[name]) for each in inputs]))
     for key in dict.fromkeys(source.relation for each in inputs for source in each.edges):
-        src_type, dst_type = end_types(key)
+        src_type, dst_type = endpoint_types(key)
         of_inputs = []
         for each, first_src, first_dst in zip(inputs, firsts[src_type], firsts[dst_type]):
             shift = partial(_shifted, first_src, first_dst)

@@ -23,7 +23,7 @@ from gformat._formats.model import (
     RowBatch,
     Source,
     Table,
-    end_types,
+    endpoint_types,
     with_batches,
 )
 from gformat._formats.numpy import arrays
@@ -84,7 +84,7 @@ def group_by_graph(graph: GraphInput) -> None:
     )
     numberings = {name: _number(graph_ids, own) for name, own in pairs.items()}
     for number, source in enumerate(graph.edges):
-        of_src, of_dst = (numberings[name] for name in end_types(source.relation))
+        of_src, of_dst = (numberings[name] for name in endpoint_types(source.relation))
         graph.edges[number] = _numbered(source, partial(_edge_numbers, source.name, of_src, of_dst))
     starts = {}
     for name, numbering in numberings.items():
@@ -119,7 +119,7 @@ def _find_pairs(graph: GraphInput) -> dict[str, list[_Pairs]]:
     pairs: dict[str, list[_Pairs]] = {name: [] for name in graph.node_types()}
     for source in graph.edges:
         for batch in _batches(source) if source.graph_column is not None else ():
-            for name, endpoints in zip(end_types(source.relation), (batch.src, batch.dst)):
+            for name, endpoints in zip(endpoint_types(source.relation), (batch.src, batch.dst)):
                 pairs[name].append(_distinct_pairs(batch.data[GRAPH_IDS], endpoints))
     for name, nodes in graph.nodes.items():
         for table in nodes.tables:

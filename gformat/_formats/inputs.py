@@ -17,7 +17,7 @@ from gformat._formats.grouping import group_by_graph, has_graph_ids
 from gformat._formats.joining import read_manifest
 from gformat._formats.layouts.headers import declared_manifest
 from gformat._formats.manifest.sections import Manifest
-from gformat._formats.model import GRAPHS, GraphInput, NodeInput, end_types, endpoint_names
+from gformat._formats.model import GRAPHS, GraphInput, NodeInput, endpoint_names, endpoint_types
 from gformat._formats.options import ReadOptions
 from gformat._formats.read.starts import StartSpool
 from gformat._formats.read.table import InputTable, require_columns
@@ -117,7 +117,7 @@ def _add_data(graph: GraphInput, reader: InputReader, options: ReadOptions) -> N
             node_type = table.node_type
         id_names = [column.name for column in table.reading.columns if column.role == "id"]
         if node_type is None and len(types) == 2 and id_names and schema.endpoint_names.count(id_names[0]) == 1:
-            node_type = end_types(graph.edges[0].relation)[schema.endpoint_names.index(id_names[0])]
+            node_type = endpoint_types(graph.edges[0].relation)[schema.endpoint_names.index(id_names[0])]
         if node_type is None and len(types) > 1:
             example = f"{types[0]}:x=FILE"
             raise UsageError(f"the graph has the node types {types}; say whose data this is, as in {example}")

@@ -20,8 +20,8 @@ from gformat._formats.model import (
     GraphInput,
     NodeInput,
     Table,
-    end_types,
     endpoint_names,
+    endpoint_types,
     expect_count,
     is_bipartite,
     with_batches,
@@ -84,14 +84,14 @@ def _add_edges(graph: GraphInput, section: EdgeSection, reader: InputReader) -> 
         if section.num_edges is not None:
             source = replace(source, check_count=expect_count(source.name, section.num_edges, "edges"))
         graph.edges.append(replace(source, relation=relation, symmetric=source.symmetric or section.symmetric))
-        for own_type, node_type in zip(end_types(source.relation), end_types(relation)):
+        for own_type, node_type in zip(endpoint_types(source.relation), endpoint_types(relation)):
             given = part.nodes.get(own_type, NodeInput())
             if given.ids or given.tables or part.edge_tables or source.num_records is not None:
                 raise UsageError(f"{source.name} holds more than a list of edges, so a manifest cannot use it")
             _take_count(graph.nodes.setdefault(node_type, NodeInput()), node_type, given, source)
     # An adjacency list or a matrix with names has nodes without edges. KONECT's counts hold for it alone.
     if part.edges and part.defaults.get("ids") != "map":
-        for own_type, node_type in zip(end_types(part.edges[0].relation), end_types(relation)):
+        for own_type, node_type in zip(endpoint_types(part.edges[0].relation), endpoint_types(relation)):
             add_listed(graph.nodes[node_type], part.nodes.pop(own_type, NodeInput()).listed)
     if section.data:
         names = endpoint_names(part.edges)

@@ -324,7 +324,7 @@ class GraphInput:
     starts: dict[str, Array] = field(default_factory=dict)
 
     def node_types(self) -> list[str]:
-        named = [name for source in self.edges for name in end_types(source.relation)]
+        named = [name for source in self.edges for name in endpoint_types(source.relation)]
         return [name for name in dict.fromkeys([*self.nodes, *named]) if name != GRAPHS] or [DEFAULT_NODE_TYPE]
 
     def make_collection(self, starts: Mapping[str, Array]) -> None:
@@ -361,7 +361,7 @@ def from_dgl_names(names: Sequence[str]) -> list[str]:
     ]
 
 
-def end_types(relation: RelationKey) -> tuple[str, str]:
+def endpoint_types(relation: RelationKey) -> tuple[str, str]:
     src_type, _, dst_type = relation
     return src_type, dst_type
 
@@ -378,5 +378,5 @@ def matrix_input(source: EdgeSource, height: int, width: int, bipartite: bool | 
         raise UsageError(f"{source.name} is a symmetric matrix, so it cannot be read as bipartite")
     if bipartite or height != width:
         source = replace(source, relation=BIPARTITE)
-    counts = dict(zip(end_types(source.relation), (height, width)))
+    counts = dict(zip(endpoint_types(source.relation), (height, width)))
     return GraphInput([source], {name: NodeInput(count, numbered=True) for name, count in counts.items()})

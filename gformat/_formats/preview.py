@@ -21,7 +21,7 @@ from gformat._formats.model import (
     RowBatch,
     Source,
     Table,
-    end_types,
+    endpoint_types,
     first_batch,
     reverse_key,
 )
@@ -125,7 +125,7 @@ def _choices(source: Source) -> str:
     if not isinstance(source, EdgeSource):
         return "--id-column, --columns, --exclude-columns, --time-format"
     choices = ["--src", "--dst", "--weight", "--time", "--relation", "--ids text"]
-    if len(set(end_types(source.relation))) == 1:
+    if len(set(endpoint_types(source.relation))) == 1:
         choices.append("--bipartite")
     choices.append("--columns, --exclude-columns")
     return ", ".join(choices)

@@ -53,8 +53,8 @@ def _kind(column: StoredColumn) -> StoredKind | None:
         return "bytes" if column.kind == "bytes" else "category"  # the builder makes texts or lists of the cells
     if column.row_shape:
         return None
-    if column.label_array is not None:
-        is_short = len(column.label_array) <= len("false true ")
+    if column.category_array is not None:
+        is_short = len(column.category_array) <= len("false true ")
         are_booleans = is_short and column.labels and {"false", "true"}.issuperset(column.labels)
         return "bool category" if are_booleans else "category"
     if column.time_unit:

@@ -48,8 +48,8 @@ def stored_meanings(owner: NodeTypeStore | RelationStore) -> dict[str, Meaning]:
         meaning = Meaning(time_unit=column.time_unit or "", quantization=column.header.quantization)
         meaning.is_time = column.header.is_time
         meaning.multihot = _multihot(column, multihot_key(prefix, name))
-        if column.label_array is not None:
-            meaning.categories = on_demand(column.label_array.read_bytes, len(column.label_array), np.uint8)
+        if column.category_array is not None:
+            meaning.categories = on_demand(column.category_array.read_bytes, len(column.category_array), np.uint8)
         if isinstance(column, RaggedColumn):
             values = [_values(owner, layout, name) for layout in layouts]
             meaning = Meaning(items=Items(column.kind, values[0].like(values), meaning))

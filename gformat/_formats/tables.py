@@ -24,7 +24,7 @@ from gformat._formats.model import (
     Reading,
     RowBatch,
     Table,
-    end_types,
+    endpoint_types,
     is_bipartite,
 )
 from gformat._formats.options import ReadOptions
@@ -213,7 +213,7 @@ def _row_batch(values: Mapping[str, Any]) -> RowBatch:
 def _export_note(table: InputTable) -> dict[str, Any] | None:
     try:
         note = json.loads(table.export_note or b"")
-        node_types = set(end_types(note["relation"]))
+        node_types = set(endpoint_types(note["relation"]))
         counts = [note["num_nodes"][name] or 0 for name in node_types]
         is_valid = len(note["num_nodes"]) == len(node_types) and all(0 <= n <= MAX_DECLARED_NODES for n in counts)
     except (KeyError, ValueError, TypeError, RecursionError):

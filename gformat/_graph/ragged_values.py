@@ -21,8 +21,8 @@ def public_rows(column: StoredColumn, rows: Array | Ragged) -> Any:
     import pyarrow as pa
 
     values = rows.data.ravel()
-    if column.label_array is not None:
-        return rows.to_arrow(column.label_texts(values).to_arrow(nulls=values < 0))
+    if column.category_array is not None:
+        return rows.to_arrow(column.category_texts(values).to_arrow(nulls=values < 0))
     return rows.to_arrow(pa.array(_numbers(column, values)))
 
 

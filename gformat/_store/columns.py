@@ -20,7 +20,7 @@ from gformat._store.quantized import DecodedArray, Decoder
 from gformat._store.strings import Strings
 from gformat.errors import Fault, FormatError, MissingPartitionError
 
-_LABEL_WINDOW_BYTES = 1 << 20
+_CATEGORY_WINDOW_BYTES = 1 << 20
 
 
 class Owner(NamedTuple):
@@ -105,26 +105,26 @@ class StoredColumn:
         return math.prod(self.row_shape) * self.dtype.itemsize
 
     @property
-    def label_array(self) -> StoredArray | None:
+    def category_array(self) -> StoredArray | None:
         if self.header.labels == NONE:
             return None
         return StoredArray(self.holders[0].container, self.header.labels)
 
     @cached_property
     def labels(self) -> tuple[str, ...] | None:
-        if self.label_array is None:
+        if self.category_array is None:
             return None
-        return tuple(label for window in self.label_windows() for label in window.decode().split("\0")[:-1])
+        return tuple(label for window in self.category_windows() for label in window.decode().split("\0")[:-1])
 
-    def label_windows(self) -> Iterator[bytes]:
+    def category_windows(self) -> Iterator[bytes]:
         """Whole labels, each ended by a zero byte, for callers that must not hold them all."""
-        array = self.label_array
+        array = self.category_array
         if array is None:
             return
         rest = b""
         is_text = True
-        for start in range(0, len(array), _LABEL_WINDOW_BYTES):
-            data = rest + array.read_bytes(start, min(start + _LABEL_WINDOW_BYTES, len(array))).tobytes()
+        for start in range(0, len(array), _CATEGORY_WINDOW_BYTES):
+            data = rest + array.read_bytes(start, min(start + _CATEGORY_WINDOW_BYTES, len(array))).tobytes()
             whole, zero, rest = data.rpartition(b"\0")
             is_text = whole.decode(errors="ignore").encode() == whole
             if not is_text:
@@ -134,28 +134,28 @@ class StoredColumn:
             raise invalid_file(self.parts.name, Fault("I10", "the labels are not texts ended by zero bytes", array.key))
 
     @cached_property
-    def label_sizes(self) -> Array:
-        ends = (np.flatnonzero(np.frombuffer(window, np.uint8) == 0) for window in self.label_windows())
+    def category_sizes(self) -> Array:
+        ends = (np.flatnonzero(np.frombuffer(window, np.uint8) == 0) for window in self.category_windows())
         return np.concatenate([np.zeros(0, np.int64), *(np.diff(each, prepend=-1) - 1 for each in ends)])
 
     def check_codes(self, codes: Array) -> None:
-        if codes.size and not -1 <= int(codes.min()) <= int(codes.max()) < len(self.label_sizes):
+        if codes.size and not -1 <= int(codes.min()) <= int(codes.max()) < len(self.category_sizes):
             raise invalid_file(self.parts.name, Fault("I10", f"a code of {self.name!r} has no label"))
 
-    def label_texts(self, codes: Array) -> Strings:
+    def category_texts(self, codes: Array) -> Strings:
         """The label of each code, and the empty text for -1."""
         self.check_codes(codes)
         return self._texts.take(codes.astype(np.int64) + 1)
 
     @cached_property
     def _texts(self) -> Strings:
-        data = np.empty(self.label_sizes.sum(), np.uint8)
+        data = np.empty(self.category_sizes.sum(), np.uint8)
         start = 0
-        for window in self.label_windows():
+        for window in self.category_windows():
             texts = window.replace(b"\0", b"")
             data[start : start + len(texts)] = np.frombuffer(texts, np.uint8)
             start += len(texts)
-        return Strings(starts_of(np.concatenate([[0], self.label_sizes])), data)
+        return Strings(starts_of(np.concatenate([[0], self.category_sizes])), data)
 
     @cached_property
     def _holder_numbers(self) -> Array:

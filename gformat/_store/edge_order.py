@@ -20,7 +20,7 @@ def by_edge_id(layout: LayoutStore, column: StoredColumn) -> Array | Ragged:
     if isinstance(stored, Ragged):
         return concatenate([stored, column.empty(1)]).take(positions)
     rows = np.zeros((len(positions), *column.row_shape), column.dtype)
-    if column.label_array is not None:
+    if column.category_array is not None:
         rows[...] = -1
     elif column.time_unit and column.dtype == np.int64:
         rows[...] = _MISSING_TIME

@@ -126,8 +126,8 @@ def _rising_faults(ids: IdStore, sound: set[int], step: int, retired: Array) -> 
             before = nodes[-1:]
 
 
-def label_faults(column: StoredColumn, labels: StoredArray, readable: Readable) -> Iterator[Fault]:
-    count = _count_labels(labels)
+def category_faults(column: StoredColumn, labels: StoredArray, readable: Readable) -> Iterator[Fault]:
+    count = _count_categories(labels)
     if count is None:
         yield fault_at("I10", "the labels are not UTF-8 texts, each ended by a zero byte", labels, 0)
         return
@@ -140,7 +140,7 @@ def label_faults(column: StoredColumn, labels: StoredArray, readable: Readable) 
                 yield fault_at("I10", message, array, start + i, start + i)
 
 
-def _count_labels(labels: StoredArray) -> int | None:
+def _count_categories(labels: StoredArray) -> int | None:
     """None unless they are UTF-8 texts, each ended by a zero byte."""
     decoder = codecs.getincrementaldecoder("utf-8")()
     count = 0

@@ -22,7 +22,7 @@ from gformat._store.columns import StoredColumn
 from gformat._store.data_columns import RaggedColumn
 from gformat._store.store import Store, open_store
 from gformat._validation.collection import collection_faults
-from gformat._validation.data import bool_faults, id_faults, label_faults
+from gformat._validation.data import bool_faults, category_faults, id_faults
 from gformat._validation.ragged import ragged_faults
 from gformat._validation.relations import relation_faults
 from gformat._validation.retired import list_faults
@@ -135,7 +135,7 @@ def _invariant_faults(store: Store, usable: Array) -> Iterator[Fault]:
     for column in _data_columns(store):
         if column.header.labels != NONE and usable[column.header.labels]:
             codes = column.values if isinstance(column, RaggedColumn) else column
-            yield from label_faults(codes, StoredArray(container, column.header.labels), readable)
+            yield from category_faults(codes, StoredArray(container, column.header.labels), readable)
     for name in np.flatnonzero(usable & (container.header.names["dtype"] == dtypes.CODES["bool"])).tolist():
         yield from bool_faults(StoredArray(container, name))
 

@@ -149,7 +149,7 @@ class HopPlan:
                     'would be sampled; give the table `time = "time"`, or put that column in its `exclude_columns`'
                 )
         for owner, column in columns.items():
-            if column.label_array is not None:
+            if column.category_array is not None:
                 raise UsageError(f"{name!r} of {owner!r} holds categories, and no times")
             if column.row_shape:
                 raise UsageError(f"times must be one number per node or edge, but those of {owner!r} are rows")

@@ -15,7 +15,7 @@ from gformat._builder.options import BuildOptions
 from gformat._builder.records.loaded import Loaded, LoadedInput
 from gformat._builder.records.owners import DataOwner, Nodes
 from gformat._builder.records.relations import Base, EdgeList, Mirror
-from gformat._formats.model import GraphInput, RelationKey, Table, end_types
+from gformat._formats.model import GraphInput, RelationKey, Table, endpoint_types
 from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, counter, sliced
 from gformat._tasks.sorting import sort_records
@@ -47,7 +47,7 @@ def collect_edges(
         for table in graph.edge_tables.get(key, ()):
             if loaded.of(table).ids("src"):
                 records = owner.data | {"ids": counter(owner.count)}
-                match_endpoints(workspace, records, loaded.of(table), [nodes[name] for name in end_types(key)])
+                match_endpoints(workspace, records, loaded.of(table), [nodes[name] for name in endpoint_types(key)])
             _add_edge_table(workspace, owner, loaded.of(table), options, old)
         if has_relations:
             yield from _split_by_relation(workspace, sources, owner)

@@ -72,7 +72,7 @@ class Digester:
 
     def _words(self, values: Array) -> Array:
         column = self.column
-        if column.label_array is not None:
+        if column.category_array is not None:
             column.check_codes(values)
             return self._category_words[values]
         if column.time_unit and values.dtype.kind == "i":
@@ -84,7 +84,7 @@ class Digester:
     @cached_property
     def _category_words(self) -> Array:
         """The last is that of the code -1."""
-        texts = (text for window in self.column.label_windows() for text in window.split(b"\0")[:-1])
+        texts = (text for window in self.column.category_windows() for text in window.split(b"\0")[:-1])
         return np.fromiter(map(xxhash.xxh3_64_intdigest, chain(texts, [b""])), np.uint64)
 
 

@@ -20,7 +20,14 @@ from gformat._formats.documents.document import (
     whole_text,
 )
 from gformat._formats.documents.records import Record
-from gformat._formats.model import BIPARTITE, DEFAULT_NODE_TYPE, MAX_DECLARED_NODES, EdgeSource, GraphInput, end_types
+from gformat._formats.model import (
+    BIPARTITE,
+    DEFAULT_NODE_TYPE,
+    MAX_DECLARED_NODES,
+    EdgeSource,
+    GraphInput,
+    endpoint_types,
+)
 from gformat._formats.options import ReadOptions
 from gformat._formats.text.files import Head
 from gformat.errors import InputError, UsageError
@@ -44,7 +51,7 @@ def read_pajek(head: Head, options: ReadOptions) -> GraphInput:
                 raise head.file.error(number, f"{error}: {line.strip()[:60]!r}") from None
     document = parser.finished()
     if parser.first_mode and options.bipartite is not False:
-        modes = dict(zip(end_types(BIPARTITE), (range(parser.first_mode), range(parser.first_mode, parser.count))))
+        modes = dict(zip(endpoint_types(BIPARTITE), (range(parser.first_mode), range(parser.first_mode, parser.count))))
         graph = GraphInput(_between_modes(document, parser.first_mode, options))
     elif options.bipartite:
         raise UsageError(f"{document.name} has one set of nodes, so leave out --bipartite")

@@ -50,6 +50,6 @@ def edge_note(listing: Listing) -> str:
 def _column_types(data: Mapping[str, StoredColumn]) -> dict[str, str]:
     """Their values alone would not tell text from categories, or lists from a matrix."""
     types = {
-        name: "category" for name, column in data.items() if column.label_array is not None and not column.row_shape
+        name: "category" for name, column in data.items() if column.category_array is not None and not column.row_shape
     }
     return types | {name: column.kind for name, column in data.items() if column.kind != "fixed"}

@@ -24,7 +24,7 @@ from gformat._formats.model import (
     Reading,
     RowBatch,
     Table,
-    end_types,
+    endpoint_types,
 )
 from gformat._formats.options import ReadOptions
 from gformat._formats.read.delimited import text_table
@@ -53,7 +53,7 @@ def read_matrix(head: Head, options: ReadOptions) -> GraphInput:
     reading = Reading(f"a matrix of {layout.width} columns", settings=["--format", "matrix"])
     narrow = narrow_weights(options)
     graph = GraphInput([EdgeSource(pieces=[reader.edges], relation=relation, reading=reading, narrow=narrow, **fields)])
-    src_type, dst_type = end_types(relation)
+    src_type, dst_type = endpoint_types(relation)
     if options.bipartite:
         graph.nodes[src_type] = NodeInput(listed=Table(pieces=[reader.row_nodes], **fields))
     if layout.names is None:

@@ -13,7 +13,7 @@ from gformat._formats import notes
 from gformat._formats.find.streams import Stream
 from gformat._formats.manifest.sections import EdgeSection, Entry, Manifest, NodeSection
 from gformat._formats.manifest.toml import MAX_BYTES, parse, section
-from gformat._formats.model import ForeignKey, end_types, is_bipartite, reverse_key
+from gformat._formats.model import ForeignKey, endpoint_types, is_bipartite, reverse_key
 from gformat._formats.options import ReadOptions
 from gformat._formats.schema import DatabaseTable, Schema
 from gformat._runtime.arguments import whole_number
@@ -66,7 +66,7 @@ def _manifest(document: Mapping[str, Any], stream: Stream, options: ReadOptions)
     for key in keys:
         for relation in {key.relation, reverse_key(key.relation)}.intersection(listed):
             raise UsageError(f"the relation {relation} is that of the foreign key {key.column!r}; rename it")
-    linked = {name for relation in (*listed, *(key.relation for key in keys)) for name in end_types(relation)}
+    linked = {name for relation in (*listed, *(key.relation for key in keys)) for name in endpoint_types(relation)}
     if linked and (alone := manifest.nodes.keys() - linked):
         notes.warn(stream.name, f"no relation has the node type {min(alone)!r}")
     return manifest

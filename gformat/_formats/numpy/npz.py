@@ -18,7 +18,7 @@ from gformat._formats.model import (
     NodeInput,
     Reading,
     RelationKey,
-    end_types,
+    endpoint_types,
 )
 from gformat._formats.numpy.arrays import Column, choose_arrays, edge_source, table
 from gformat._formats.numpy.choice import (
@@ -166,7 +166,7 @@ def _take_relation(arrays: dict[str, NpyArray], options: ReadOptions) -> Relatio
 
 
 def _take_nodes(name: str, arrays: dict[str, NpyArray], relation: RelationKey) -> dict[str, NodeInput]:
-    types = list(dict.fromkeys(end_types(relation)))
+    types = list(dict.fromkeys(endpoint_types(relation)))
     arrays.pop("num_edges_list", None)
     array = arrays.pop("num_nodes", None) or arrays.pop("num_nodes_list", None)
     if array is None:

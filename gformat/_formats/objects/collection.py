@@ -14,7 +14,15 @@ from typing import Any
 import numpy as np
 
 from gformat._formats.find.streams import Spool
-from gformat._formats.model import DEFAULT_NODE_TYPE, GRAPHS, HOMOGENEOUS, GraphInput, NodeInput, RelationKey, end_types
+from gformat._formats.model import (
+    DEFAULT_NODE_TYPE,
+    GRAPHS,
+    HOMOGENEOUS,
+    GraphInput,
+    NodeInput,
+    RelationKey,
+    endpoint_types,
+)
 from gformat._formats.numpy.arrays import Column, edge_source, table
 from gformat._formats.numpy.npy_array import NpyArray
 from gformat._formats.objects.small_graphs import (
@@ -175,7 +183,7 @@ class _Collector:
         self._from_pyg = chunk.from_pyg
         edges = {_relation(owner): each for (owner, name), each in chunk.attributes.items() if name == EDGE_INDEX}
         node_types = [owner for owner in owners if isinstance(owner, str) and owner != GRAPHS]
-        node_types += [name for key in edges for name in end_types(key)]
+        node_types += [name for key in edges for name in endpoint_types(key)]
         if not self._is_typed:
             node_types = [DEFAULT_NODE_TYPE]
         counts: dict[Any, Array] = {key: each.sizes for key, each in edges.items()}
@@ -204,7 +212,7 @@ class _Collector:
         else:
             for key, attribute in edges.items():
                 graphs = np.repeat(np.arange(chunk.length), attribute.sizes)
-                for name, endpoints in zip(end_types(key), _checked_endpoints(chunk.first, attribute).T):
+                for name, endpoints in zip(endpoint_types(key), _checked_endpoints(chunk.first, attribute).T):
                     if name == node_type:
                         np.maximum.at(counts, graphs, endpoints + 1)
         if (given := own.get(NUM_NODES)) is not None:
@@ -219,7 +227,7 @@ class _Collector:
         local = _checked_endpoints(first, edges)
         if key not in self._endpoints:
             self._endpoints[key] = [_Appended(self._spool, local[:, 0]) for _ in range(2)]
-        for name, endpoints, column in zip(end_types(key), local.T, self._endpoints[key]):
+        for name, endpoints, column in zip(endpoint_types(key), local.T, self._endpoints[key]):
             is_outside = (endpoints < 0) | (endpoints >= np.repeat(counts[name], edges.sizes))
             if is_outside.any():
                 edge = int(is_outside.argmax())

@@ -35,8 +35,8 @@ def graph_from_arrays(
             sources[key] = replace(sources[key], reverse=reverse)
             sources[reverse] = replace(sources[reverse], reverse=key)
     graph.edges = list(sources.values())
-    end_types = [name for src_type, _, dst_type in edges for name in (src_type, dst_type)]
-    for name in (*node_types, *node_data, *original_ids, *end_types):
+    endpoint_types = [name for src_type, _, dst_type in edges for name in (src_type, dst_type)]
+    for name in (*node_types, *node_data, *original_ids, *endpoint_types):
         graph.nodes.setdefault(name, NodeInput(numbered=True))
     for name, data in node_data.items():
         for key, column in _as_columns(data).items():

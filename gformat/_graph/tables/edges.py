@@ -81,7 +81,7 @@ class EdgeTable:
     def _outline(self, relation: RelationStore) -> dict[str, object]:
         """What the relations of one table must agree on."""
         return {
-            name: (column.kind, column.dtype, column.row_shape, column.time_unit, column.label_array is None)
+            name: (column.kind, column.dtype, column.row_shape, column.time_unit, column.category_array is None)
             for name, column in self._stored_columns(relation).items()
             if name != EDGE_ID
         }

@@ -33,8 +33,8 @@ def decoded(column: StoredColumn, values: Array | Ragged) -> Cells:
         return values
     if isinstance(values, Ragged):
         return public_rows(column, values)
-    if column.label_array is not None and values.ndim == 1:
-        return column.label_texts(values)
+    if column.category_array is not None and values.ndim == 1:
+        return column.category_texts(values)
     if column.time_unit and values.dtype.kind == "i":
         return values.astype(np.int64).view(f"datetime64[{column.time_unit}]")
     return values
@@ -42,9 +42,9 @@ def decoded(column: StoredColumn, values: Array | Ragged) -> Cells:
 
 def cell_bytes(column: StoredColumn) -> int:
     """About the size of a decoded row."""
-    if not len(column.label_sizes):
+    if not len(column.category_sizes):
         return column.row_bytes
-    return column.row_bytes + 8 + int(column.label_sizes.max())
+    return column.row_bytes + 8 + int(column.category_sizes.max())
 
 
 def as_arrow(cells: Cells) -> Any:
