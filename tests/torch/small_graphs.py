@@ -1,9 +1,13 @@
-"""Three tiny graphs, as PyG's objects and as files, for tests that both must pass alike."""
+"""Tiny graphs and lists of them as PyG's objects, for tests that those and files must pass alike."""
 
+import numpy as np
 import torch
-from torch_geometric.data import Data, HeteroData
+from torch_geometric.data import Data, HeteroData, InMemoryDataset
+
+from tests.graphs import small_graphs
 
 RATES, RATED_BY = ("user", "rates", "item"), ("item", "rated_by", "user")
+DRIVES = ("gate", "drives", "wire")
 
 
 def ring(**more):
@@ -23,6 +27,45 @@ def star():
     values = {"time": [30, 10, 40, 20], "rating": [1, 2, 3, 4], "train_mask": [True, True, False, False]}
     edges = torch.tensor([[1, 2, 3, 4], [0, 0, 0, 0]])
     return Data(edge_index=edges, num_nodes=5, **{name: torch.tensor(each) for name, each in values.items()})
+
+
+def in_stored_order(graph):
+    order = np.lexsort(graph["edge_index"])
+    tensors = {name: torch.from_numpy(values) for name, values in graph.items()}
+    return tensors | {"edge_index": tensors["edge_index"][:, order], "edge_attr": tensors["edge_attr"][order]}
+
+
+def plain(count=23):
+    graphs = map(in_stored_order, small_graphs(count))
+    return [Data(**each, number=torch.tensor([i]), target=each["y"][None]) for i, each in enumerate(graphs)]
+
+
+def typed():
+    graphs = []
+    for number, each in enumerate(plain()):
+        graph = HeteroData(y=each.y, number=each.number)
+        graph["gate"].x = each.x
+        graph["wire"].num_nodes = each.num_nodes + number % 3
+        graph[DRIVES].edge_index = each.edge_index
+        graph[DRIVES].edge_weight = each.edge_attr[:, 0]
+        graphs.append(graph)
+    return graphs
+
+
+def in_memory(graphs):
+    dataset = InMemoryDataset()
+    dataset.data, dataset.slices = dataset.collate(graphs)
+    return dataset
+
+
+def contents(value):
+    if isinstance(value, (Data, HeteroData)):
+        return type(value).__name__, contents(value.to_dict())
+    if isinstance(value, dict):
+        return {key: contents(each) for key, each in value.items()}
+    if isinstance(value, torch.Tensor):
+        return value.dtype, value.shape, value.tolist()
+    return value
 
 
 def first(loader):

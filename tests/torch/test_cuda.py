@@ -8,20 +8,33 @@ import threading
 import numpy as np
 import pytest
 import torch
+from torch_geometric.data import Data
+from torch_geometric.loader import DataLoader as PygLoader
 from torch_geometric.nn import GraphSAGE
 from torch_geometric.transforms import ToDevice
 
 import gformat
-from gformat.torch import LinkNeighborLoader, NeighborLoader, to_pyg
+from gformat.torch import DataLoader, LinkNeighborLoader, NeighborLoader, to_pyg
 from gformat.torch._loaders.device import Transfer
 from tests.graphs import WRITES, random_model, write_papers
 from tests.torch.batches import exactly
-from tests.torch.small_graphs import first, ring
-
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+from tests.torch.small_graphs import contents, first, in_memory, plain, ring, typed
 
 WAYS = [{}, {"threads": 0}, {"threads": 3}, {"num_workers": 1}, {"num_workers": 1, "pin_memory": True}]
 BUSY_CYCLES = 20_000_000  # about 10 ms, in which the loader gets far ahead of the device
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    """A test that takes it also runs on the host, which keeps it working where there is no GPU."""
+    return request.param
+
+
+@pytest.fixture(autouse=True)
+def needs_a_gpu(request):
+    device = request.getfixturevalue("device") if "device" in request.fixturenames else "cuda"
+    if device == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA device")
 
 
 def tensors_of(batch):
@@ -168,6 +181,62 @@ def test_links_and_their_labels_may_be_on_the_gpu(graph):
         return LinkNeighborLoader(data, [3], **links, **options)
 
     assert_same_batches(loader(to_pyg(graph).cuda()), loader(to_pyg(graph)))
+
+
+def devices_of(batch):
+    return {tensor.device.type for tensor in tensors_of(batch).values()}
+
+
+@pytest.mark.parametrize("make", [plain, typed])
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [("mmap", {}), ("mmap", {"threads": 3}), ("mmap", {"num_workers": 1}), ("read", {}), ("set", {}), ("list", {})],
+    ids=str,
+)
+def test_whole_graphs_reach_the_device(path, device, make, kind, options):
+    graphs = make()
+    gformat.write_graphs(path, graphs, num_partitions=2)
+    source = {"set": in_memory(graphs), "list": graphs}.get(kind) or gformat.open(path, access=kind)
+    batches = exactly(5, DataLoader(source, 5, follow_batch=["x"], device=device, **options))
+    assert all(devices_of(batch) == {device} for batch in batches)
+    assert list(map(contents, batches)) == list(map(contents, PygLoader(graphs, 5, follow_batch=["x"])))
+    if make is plain:  # PyG cannot take apart a batch of its own that has a node type without data
+        assert [contents(graph) for batch in batches for graph in batch.to_data_list()] == list(map(contents, graphs))
+
+
+@pytest.mark.parametrize("options", [{}, {"threads": 0}, {"threads": 3}], ids=str)
+def test_a_dropped_batch_of_whole_graphs_lasts_until_the_device_has_read_it(path, device, options):
+    """Its features are large enough to be copied into pinned memory."""
+    x = torch.randn(16, 2, 1 << 17)
+    gformat.write_graphs(path, [Data(x=each) for each in x])
+    copies = torch.empty(8, 4, 1 << 17, device=device)
+    for step, batch in enumerate(DataLoader(path, 2, device=device, **options)):
+        if device == "cuda":
+            torch.cuda._sleep(BUSY_CYCLES)
+        copies[step] = batch.x
+    assert torch.equal(copies.cpu().view_as(x), x)
+
+
+def test_texts_of_whole_graphs_stay_on_the_host(path, device):
+    graphs = [Data(pos=torch.rand(n, 3), smiles="C" * n, names=["c"] * n) for n in (2, 4, 5)]
+    gformat.write_graphs(path, graphs)
+    (batch,) = DataLoader(path, 3, device=device)
+    assert devices_of(batch) == {device}
+    assert contents(batch) == contents(first(PygLoader(graphs, 3)))
+
+
+@pytest.mark.filterwarnings("ignore:Sparse")
+@pytest.mark.parametrize("options", [{}, {"threads": 2}, {"num_workers": 1}], ids=str)
+def test_ragged_columns_reach_the_device(given, device, options):
+    """Lists of tensors and sparse features move, and texts stay as they are."""
+    points = [torch.rand(node % 3, 2) for node in range(8)]
+    data = ring(points=points, title=list("abcdefgh"), words=torch.eye(8).to_sparse_csr())
+    for batch in exactly(2, NeighborLoader(given(data), [1], batch_size=4, device=device, **options)):
+        nodes = batch.n_id.tolist()
+        assert devices_of(batch) == {each.device.type for each in batch.points} == {device}
+        assert [each.tolist() for each in batch.points] == [points[node].tolist() for node in nodes]
+        assert batch.title == [data.title[node] for node in nodes]
+        assert torch.equal(batch.words.to_dense().cpu(), torch.eye(8)[nodes])
 
 
 def test_training_gives_the_same_model_as_with_plain_copies(path):

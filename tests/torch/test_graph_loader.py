@@ -6,54 +6,14 @@ import numpy as np
 import pytest
 import torch
 from torch.utils.data import Subset
-from torch_geometric.data import Batch, Data, HeteroData, InMemoryDataset
+from torch_geometric.data import Batch, Data
 from torch_geometric.loader import DataLoader as PygLoader
 
 import gformat
 from conformance.run import SUITE
 from gformat.torch import DataLoader, GraphDataset, from_pyg
 from tests.graphs import small_graphs
-
-DRIVES = ("gate", "drives", "wire")
-
-
-def in_stored_order(graph):
-    order = np.lexsort(graph["edge_index"])
-    tensors = {name: torch.from_numpy(values) for name, values in graph.items()}
-    return tensors | {"edge_index": tensors["edge_index"][:, order], "edge_attr": tensors["edge_attr"][order]}
-
-
-def plain(count=23):
-    graphs = map(in_stored_order, small_graphs(count))
-    return [Data(**each, number=torch.tensor([i]), target=each["y"][None]) for i, each in enumerate(graphs)]
-
-
-def typed():
-    graphs = []
-    for number, each in enumerate(plain()):
-        graph = HeteroData(y=each.y, number=each.number)
-        graph["gate"].x = each.x
-        graph["wire"].num_nodes = each.num_nodes + number % 3
-        graph[DRIVES].edge_index = each.edge_index
-        graph[DRIVES].edge_weight = each.edge_attr[:, 0]
-        graphs.append(graph)
-    return graphs
-
-
-def in_memory(graphs):
-    dataset = InMemoryDataset()
-    dataset.data, dataset.slices = dataset.collate(graphs)
-    return dataset
-
-
-def contents(value):
-    if isinstance(value, (Data, HeteroData)):
-        return type(value).__name__, contents(value.to_dict())
-    if isinstance(value, dict):
-        return {key: contents(each) for key, each in value.items()}
-    if isinstance(value, torch.Tensor):
-        return value.dtype, value.shape, value.tolist()
-    return value
+from tests.torch.small_graphs import contents, in_memory, plain, typed
 
 
 def assert_as_pyg(source, graphs, **options):
