@@ -48,16 +48,16 @@ def _store(entries: list[_Recipe], metadata: dict[str, str]) -> None:
         metadata[ATTACHMENTS_KEY] = json.dumps(plain)
 
 
-def choose_blobs(blobs: _Blobs, metadata: dict[str, str], keep: bool | None, deletes: bool) -> _Blobs:
-    """Those of an input's blobs that stay."""
-    if keep or (keep is None and not deletes):
+def choose_blobs(blobs: _Blobs, metadata: dict[str, str], keep: bool | None, risk: str) -> _Blobs:
+    """Those of an input's blobs that stay. `risk` says what they may hold that this build would make wrong."""
+    if keep or (keep is None and not risk):
         return blobs
     entries = [entry for entry in _entries(metadata) if entry["per_row"] or not entry["blobs"]]
     own = {key for entry in entries for key in entry["blobs"]}
     others = [key.removeprefix(BLOB_PREFIX) for key in blobs if key not in own]
     if others and keep is None:
         raise UsageError(
-            f"the blobs {others[:10]} may hold something of what is deleted; "
+            f"the blobs {others[:10]} may hold {risk}; "
             "pass --keep-blobs to copy them as they are, or --no-keep-blobs to leave them out"
         )
     if others:

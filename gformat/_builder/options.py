@@ -65,7 +65,9 @@ class BuildOptions:
     )
 
     again: bool = option(Section.GROWING, "Add a list of edges although the file has it already.", default=False)
-    keep_blobs: bool | None = option(Section.GROWING, "Whether the input's blobs are copied. A deletion must be told.")
+    keep_blobs: bool | None = option(
+        Section.GROWING, "Whether the input's blobs are copied. A deletion or a new order of nodes must be told."
+    )
 
     parts: int | None = option(
         Section.PARTITIONS, "Write N parts at once, to a folder. There are N partitions, unless you ask for more.", "N"

@@ -48,7 +48,10 @@ def plan_build(graph: GraphInput, options: BuildOptions, reading: ReadOptions | 
     metadata = check_metadata(graph.metadata) | check_metadata(options.metadata)
     new_blobs = collect_blobs(options.blobs)
     old_blobs = {key: blob for key, blob in collect_blobs(graph.blobs).items() if key not in new_blobs}
-    blobs = choose_blobs(old_blobs, metadata, options.keep_blobs, bool(graph.drop_lists())) | new_blobs
+    risk = "node numbers, which will change (`g.ids.from_original` translates ids)" if options.renumbers else ""
+    if graph.drop_lists():
+        risk = "something of what is deleted"
+    blobs = choose_blobs(old_blobs, metadata, options.keep_blobs, risk) | new_blobs
     fingerprint = _fingerprint(graph, options, partitioning, reading)
     if resume and fingerprint is None:
         raise UsageError("only a build from files can be resumed, not one from a stream or from Python objects")

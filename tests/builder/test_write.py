@@ -197,9 +197,12 @@ def test_each_index_is_no_wider_than_it_must_be(nodes, edges, wanted):
     assert [dtype.name for dtype in index_dtypes([nodes], edges, edges, None)] == wanted
 
 
-def test_reordering_says_that_blobs_keep_their_numbers(path, caplog):
-    gformat.write(path, [0, 1], [2, 2], blobs={"train": np.array([0, 1])}, reorder="degree")
-    assert "'train'" in caplog.text and "from_original" in caplog.text
+def test_reordering_asks_about_blobs_that_may_hold_node_numbers(path, tmp_path):
+    gformat.write(path, [0, 1], [2, 2], blobs={"train": np.array([0, 1])})
+    with pytest.raises(gformat.UsageError, match=r"'train'.*from_original.*--keep-blobs"):
+        gformat.convert(path, tmp_path / "new.gf", reorder="degree")
+    gformat.convert(path, tmp_path / "new.gf", reorder="degree", keep_blobs=True)
+    assert gformat.open(tmp_path / "new.gf").blobs["train"].tolist() == [0, 1]
 
 
 def test_a_small_build_does_not_load_numba(tmp_path):

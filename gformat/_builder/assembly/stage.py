@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -31,8 +30,6 @@ from gformat._files.part_folders import check_folder, new_parts, part_name
 from gformat._formats.model import GRAPHS
 from gformat._runtime.arguments import PathLike, as_path
 from gformat._tasks.workspace import Workspace
-
-_log = logging.getLogger("gformat")
 
 
 def assemble(
@@ -70,7 +67,6 @@ def assemble(
             plan.watch.check_copied()
             writer.finish(file.header)
     planner.report_quantizing()
-    _warn_of_blobs(plan)
 
 
 def _plan_file(
@@ -100,16 +96,3 @@ def _plan_file(
 
 def _least_size(file: FilePlan, storage: Storage) -> int:
     return sum(size // BEST_COMPRESSION if storage.level(key) else size for key, _, size in file.outlines())
-
-
-def _warn_of_blobs(plan: BuildPlan) -> None:
-    if not plan.blobs:
-        return
-    first = next(iter(plan.blobs))
-    copied = f"blobs such as {first.removeprefix('blobs/')!r} are copied as they are"
-    if plan.options.renumbers:
-        _log.warning(
-            "%s, so any node numbers in them are the old ones; "
-            "where those were the ids, `g.ids.from_original` gives the new ones",
-            copied,
-        )
