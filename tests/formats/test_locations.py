@@ -3,6 +3,7 @@
 import datetime
 import json
 import os
+import re
 import struct
 import sys
 import traceback
@@ -76,6 +77,17 @@ def test_hidden_files_are_named_if_they_look_like_shards(edges_of, save, caplog)
     save("2,3", "k/_temporary/a.csv")
     assert edges_of("k") == [(0, 1)]
     assert "left out 1 hidden file, such as _temporary/a.csv" in caplog.text
+
+
+@pytest.mark.parametrize("folder", ["k", "k/inner"])
+def test_a_shard_whose_name_starts_with_an_underscore_is_asked_about(edges_of, save, folder):
+    save("0,1", f"{folder}/a.csv")
+    save("2,3", f"{folder}/_x.csv")
+    with pytest.raises(gformat.InputError, match=r"_x\.csv may be a shard") as refusal:
+        edges_of("k")
+    with_it, without_it = re.findall(r"'\S*?(k/[*\[]\S*)'", str(refusal.value))
+    assert sorted(edges_of(with_it)) == [(0, 1), (2, 3)]
+    assert edges_of(without_it) == [(0, 1)]
 
 
 @pytest.mark.parametrize("location", ["d", "d/**/*.csv", "**/d/**/*.csv"])

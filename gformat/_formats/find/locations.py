@@ -114,10 +114,17 @@ def _is_hidden(path: str, pattern: Pattern | None) -> bool:
 
 
 def _note_hidden(location: str, found: Mapping[str, str], visible: Mapping[str, str]) -> None:
-    """Markers, checksums and logs are no news, but files of the same kind as the shards are."""
+    """Markers, checksums and logs are no news. A file like the shards, beside them, may be one in spite of its `_`."""
     suffixes = {PurePosixPath(name).suffix for name in visible} - {""}
     hidden = [name for name in found if name not in visible and "_delta_log/" not in name]
-    if alike := [name for name in hidden if PurePosixPath(name).suffix in suffixes]:
+    alike = [PurePosixPath(name) for name in hidden if PurePosixPath(name).suffix in suffixes]
+    folders = {PurePosixPath(name).parent for name in visible}
+    for path in alike:
+        if path.name.startswith("_") and path.parent in folders:
+            folder = f"{without_secrets(location).rstrip('/')}/{'**/' * (len(folders) > 1 or len(path.parts) > 1)}"
+            advice = f"'{folder}*{path.suffix}' reads it, and '{folder}[!_]*{path.suffix}' leaves it out"
+            raise InputError(f"{without_secrets(location)}: {path} may be a shard or a tool's own file; {advice}")
+    if alike:
         count = counted(len(alike), "hidden file")
         _log.warning("%s: left out %s, such as %s", without_secrets(location), count, alike[0])
 
