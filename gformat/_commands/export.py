@@ -117,7 +117,7 @@ def export(
             edge_table = EdgeTable(_chosen_relations(store, relation, kind), columns, id_room, graphs=store.graphs)
             data = [chosen_data(each.primary.data, columns, "edge data") for each in edge_table.relations]
             _reserve_for_categories(workspace, [column for each in data for column in each.values()])
-            _refuse_unfit(edge_table.ragged(edge_table.relations[0]).values(), kind)
+            _refuse_unfit([column for each in data for column in each.values()], kind)
             check_whole(store)
             write = partial(_write_edges, workspace, _listing(workspace, edge_table))
         with _new_stream(output, force) as stream:
@@ -142,10 +142,10 @@ def _check_choice(kind: str, nodes: bool, node_type: str | None, relation: Relat
 
 def _refuse_unfit(columns: Iterable[StoredColumn], kind: str) -> None:
     for column in columns:
-        if kind != "mtx" and not can_hold(kind, column):
+        if not can_hold(kind, column):
             raise UsageError(
                 f"{kind} cannot hold the {column.kind} column {column.name!r}; "
-                "export to Parquet, or name the other data with --columns"
+                "export to Parquet, or name the other data with --columns, which is '' for none"
             )
 
 
@@ -237,6 +237,5 @@ def _warn_of_losses(listing: Listing, kind: str) -> None:
     names = [column.name for column in columns if not (holds_nodes and can_hold(kind, column))]
     if names:
         _log.warning("left out the node data %s; --nodes exports that", names)
-    is_square = len({node_type.num_nodes for node_type in node_types}) == 1
-    if len(node_types) > 1 and kind == "mtx" and is_square:
-        _log.warning("the endpoints are of different node types; convert this export with --bipartite")
+    if kind == "mtx" and not listing.ids_are_numbers:
+        _log.warning("the rows and columns of the matrix are node numbers; --nodes exports their ids, in that order")

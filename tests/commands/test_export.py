@@ -36,7 +36,9 @@ def test_no_cell_is_a_formula_unless_asked(tmp_path, path):
 
 
 def test_matrix_market_is_read_by_scipy(graph, path, tmp_path):
-    gformat.export(path, tmp_path / "out.mtx")
+    with pytest.raises(gformat.UsageError, match=r"mtx cannot hold.*--columns"):
+        gformat.export(path, tmp_path / "out.mtx")
+    gformat.export(path, tmp_path / "out.mtx", columns=[])
     np.testing.assert_allclose(scipy.io.mmread(tmp_path / "out.mtx").toarray(), graph.to_scipy().toarray())
     gformat.convert(tmp_path / "out.mtx", tmp_path / "back.gf")
     assert edge_list(tmp_path / "back.gf") == edge_list(graph)
@@ -93,10 +95,12 @@ def test_bool_weights_and_data_named_like_an_end_come_back(path, tmp_path, name)
     assert edge_list(path) == [(0, 1, 1)]
 
 
-def test_an_export_says_what_it_loses_of_two_node_types(path, tmp_path, caplog):
+def test_a_square_matrix_of_two_node_types_comes_back_so(path, tmp_path, caplog):
     gformat.write_hetero(path, {("a", "r", "b"): ([0], [0])}, node_data={"a": {"age": [1]}})
     gformat.export(path, tmp_path / "out.mtx")
-    assert "left out the node data ['age']" in caplog.text and "--bipartite" in caplog.text
+    assert "left out the node data ['age']" in caplog.text
+    gformat.convert(tmp_path / "out.mtx", path, force=True)
+    assert len(gformat.open(path).node_types) == 2
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv", "parquet"])

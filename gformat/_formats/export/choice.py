@@ -24,6 +24,8 @@ def export_format(output: str, given: str | None) -> str:
 
 def can_hold(format: str, column: StoredColumn) -> bool:
     """Parquet holds any column. Text has no spelling for bytes, and NumPy no rows of unequal length."""
+    if format == "mtx":  # a matrix has only the weights
+        return False
     if format == "parquet" or column.kind in ("fixed", "text"):
         return True
     return format != "npz" and column.kind == "list" and not column.row_shape

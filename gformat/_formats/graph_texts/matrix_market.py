@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
 from gformat._formats.graph_texts.declarations import first_line, narrow_weights, numbered_edges, sizes, weights_of
+from gformat._formats.guess.content import BIPARTITE_COMMENT
 from gformat._formats.model import EdgeBatch, EdgeSource, GraphInput, Reading, expect_count, matrix_input
 from gformat._formats.options import ReadOptions
 from gformat._formats.read.delimited import text_table
@@ -48,7 +50,8 @@ def read_matrix_market(head: Head, options: ReadOptions) -> GraphInput:
         source = numbered_edges(text_table(text, "Matrix Market"), roles, (height, width), options)
         source = replace(source, check_count=expect_count(name, entries[0], "entries"))
     source = replace(source, symmetric=symmetry != "general", negate_mirror=symmetry == "skew-symmetric")
-    return matrix_input(source, height, width, options.bipartite)
+    is_declared = any(each.text == BIPARTITE_COMMENT for each in islice(head.lines(), 2))
+    return matrix_input(source, height, width, is_declared if options.bipartite is None else options.bipartite)
 
 
 def _banner_words(head: Head, banner: Line) -> list[str]:

@@ -14,6 +14,7 @@ from gformat._formats.text.files import Head, Line
 from gformat.errors import InputError
 
 KONECT_BANNER = re.compile(r"\s*%\s*(?P<kind>sym|asym|bip)(?:\s+(?P<weights>[\w-]+))?\s*", re.IGNORECASE)
+BIPARTITE_COMMENT = "% rows and columns are two node types"  # in our own Matrix Market files
 ATTRIBUTES = re.compile(r"([ \t,;|])(\{(?:'.*)?\})\s*$")
 START_BYTES = 512
 JSON_COMMENTS = "#/"  # JSON has none, but some writers put one before it
