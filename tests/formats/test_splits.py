@@ -126,21 +126,25 @@ def test_ogbs_splits_of_nodes_follow_a_reordering(ogb, save, path):
 def test_ogbs_splits_by_node_type(save, tmp_path, path):
     save("paper / 3", "ogbn_mag/raw/num-node-dict.csv")
     save("2 / 0", "ogbn_mag/split/time/paper/train.csv")
+    save("1", "ogbn_mag/split/time/paper/test-dev.csv")
     gformat.convert(tmp_path / "ogbn_mag", path)
+    assert gformat.open(path).blobs["split/time/paper/test-dev"].tobytes() == b"1\n"
     assert gformat.open(path).node_data["train_mask"][:].tolist() == [True, False, True]
 
 
 @pytest.mark.parametrize("has_data", [False, True])
-def test_the_line_that_adds_ogbs_pickled_splits_works(ogb, save, caplog, tmp_path, monkeypatch, has_data):
+def test_the_line_that_adds_ogbs_pickled_splits_works(ogb, save, tmp_path, monkeypatch, has_data):
     for name in ("train", "valid", "test"):
         save(b"a pickle", f"{ogb.name}/split/time/{name}.pt")
     if has_data:
         save("2001 / 2002 / 2003", f"{ogb.name}/raw/edge_year.csv")
     monkeypatch.chdir(tmp_path)
-    gformat.convert(ogb, "plain.gf")
+    with pytest.raises(gformat.InputError, match=r"are pickles.*Name \S*raw ") as refusal:
+        gformat.convert(ogb, "plain.gf")
+    gformat.convert(ogb / "raw", "plain.gf")
     loaded = {"valid.pt": {"edge": np.array([[4, 0], [4, 1]])}, "test.pt": {"source_node": [0], "target_node": [3]}}
     torch = SimpleNamespace(load=lambda file, weights_only: loaded[re.split(r"[\\/]", file)[-1]])
-    exec(re.search(r"gformat\.convert\(.*", caplog.text)[0], {"gformat": gformat, "torch": torch})
+    exec(re.search(r"gformat\.convert\(.*", str(refusal.value))[0], {"gformat": gformat, "torch": torch})
     graph = gformat.open("graph.gf")
     pairs = [sorted((src, dst) for src, _, dst in split) for split in edges_in(graph)]
     assert pairs == [[(0, 1), (1, 2), (3, 2)], [(4, 0), (4, 1)], [(0, 3)]]

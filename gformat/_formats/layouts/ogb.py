@@ -58,7 +58,9 @@ def ogb_manifest(folder: str, spool: Spool, options: ReadOptions) -> Manifest | 
         for section in manifest.edges:
             section.symmetric = True
     if raw.resolve().name == "raw":
-        _add_splits(manifest, raw.resolve().parent / "split", spool, options)
+        pickles = _add_splits(manifest, raw.resolve().parent / "split", spool)
+        if pickles and not options.split and raw != Path(folder):  # who names `raw` does not ask for the splits
+            raise _pickles_refusal(manifest, Path(folder), pickles, options)
     return manifest
 
 
@@ -195,28 +197,28 @@ def _heterogeneous(raw: Path, tables: _Tables, spool: Spool) -> Manifest:
     return manifest
 
 
-def _add_splits(manifest: Manifest, folder: Path, spool: Spool, options: ReadOptions) -> None:
-    """`split/SCHEME/train.csv.gz`, or with node types `split/SCHEME/TYPE/train.csv.gz`, lists the rows of a mask."""
+def _add_splits(manifest: Manifest, folder: Path, spool: Spool) -> list[Path]:
+    """`split/SCHEME/train.csv.gz`, or with node types `split/SCHEME/TYPE/train.csv.gz`, lists the rows of a mask.
+
+    It returns the pickles, unless there are such lists too.
+    """
     files = [path for path in sorted(folder.glob("*/**/*")) if path.is_file() and not path.name.startswith("nodetype-")]
     schemes = {path.relative_to(folder).parts[0] for path in files}
-    pickles = {}
-    for path in files:
+    pickles = [path for path in files if path.suffix == ".pt"]
+    for path in [path for path in files if path.suffix != ".pt" and not path.name.startswith(".")]:
         scheme, *types, _ = path.relative_to(folder).parts
-        name = path.name.partition(".")[0]
-        number = split_number(name)
+        number = split_number(path.name.partition(".")[0])
         owner = types[0] if types else DEFAULT_NODE_TYPE
         if manifest.graph_sizes:
             owner = GRAPHS
-        if number is not None and path.suffix == ".pt":
-            pickles[number] = path
-        elif number is None or ".csv" not in path.name or owner not in manifest.nodes:
-            notes.warn(str(path), "left out, since it is no list of the nodes or graphs of a split")
-        else:
-            section = manifest.nodes[owner]
-            prefix = f"{scheme}_" if len(schemes) > 1 else ""
-            section.data.append(data_entry(_mask(path, section.num_nodes or 0, spool), prefix + MASKS[number]))
-    if pickles and not options.split:
-        _name_pickles(manifest, folder.parent, [pickles[number] for number in sorted(pickles)], options)
+        if number is None or ".csv" not in path.name or owner not in manifest.nodes:
+            _add_blobs(manifest, {path.relative_to(folder).as_posix().partition(".")[0]: path}, "split/", spool)
+            continue
+        section = manifest.nodes[owner]
+        prefix = f"{scheme}_" if len(schemes) > 1 else ""
+        section.data.append(data_entry(_mask(path, section.num_nodes or 0, spool), prefix + MASKS[number]))
+        pickles = [each for each in pickles if each.relative_to(folder).parts[0] != scheme]
+    return sorted(pickles, key=lambda path: split_number(path.stem) or 0)
 
 
 def _mask(path: Path, count: int, spool: Spool) -> Array:
@@ -228,7 +230,7 @@ def _mask(path: Path, count: int, spool: Spool) -> Array:
     return mask
 
 
-def _name_pickles(manifest: Manifest, root: Path, paths: list[Path], options: ReadOptions) -> None:
+def _pickles_refusal(manifest: Manifest, root: Path, paths: list[Path], options: ReadOptions) -> InputError:
     """A pickle can run any code, so only the user may choose to load it. The raw folder has the training links."""
     splits = {path.stem: f"torch.load({str(path)!r}, weights_only=False)" for path in paths}
     data = [entry.name for section in manifest.edges for entry in section.data]
@@ -238,7 +240,10 @@ def _name_pickles(manifest: Manifest, root: Path, paths: list[Path], options: Re
     more = ", missing_ids='fill'" if data else ""
     more += "".join(f", {name}=True" for name in ("directed", "undirected") if getattr(options, name))
     advice = f"this adds them, with masks: gformat.convert([], 'graph.gf', split={{{listed}}}{more})"
-    if len(manifest.nodes) > 1:
-        advice = "load each by torch.load(FILE, weights_only=False), and give its links as edge_label_index"
+    if len(manifest.nodes) > 1 or any(split_number(path.stem) is None for path in paths):
+        advice = "load each by torch.load(FILE, weights_only=False), and give what it lists to the loader"
     names = ", ".join(path.name for path in paths)
-    notes.warn(str(paths[0].parent), f"the splits in {names} are pickles, which are not loaded; {advice}")
+    return InputError(
+        f"{paths[0].parent}: the splits in {names} are pickles, which gformat never loads. "
+        f"Name {root / 'raw'} to convert the graph without them; or {advice}"
+    )
