@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from functools import cached_property, partial
 from typing import Any, Protocol
 
@@ -15,7 +14,6 @@ from gformat._graph.nodes import NodeType
 from gformat.errors import OutOfRangeError, UsageError
 from gformat.torch._tensors import PartitionTensors
 
-_log = logging.getLogger("gformat")
 _INT64 = "--index-dtype int64"
 
 GltEdges = tuple[torch.Tensor, torch.Tensor, torch.Tensor | None, torch.Tensor | None]
@@ -33,7 +31,7 @@ class GltTopology(PartitionTensors):
 
     global_rows: False makes row i node `offset + i`, which goes with `glt_id_select`. True makes row i node i, as in
         GLT's own partitions, and costs a copy of `indptr`. GLT's negative and subgraph samplers take a row for a node,
-        so they need True unless the offset is 0. None is False, with a warning where the offset is not 0.
+        so they need True unless the offset is 0. Where it is not, one of the two must be given.
     copy: as in `PartitionTensors`. No edges are copied from a raw file with int64 indices and float32 weights.
     """
 
@@ -45,11 +43,9 @@ class GltTopology(PartitionTensors):
         self.row_count = self._empty_rows + partition.num_nodes
         self.edge_count = partition.num_edges
         if global_rows is None and partition.offset:
-            _log.warning(
-                "the rows of partition %d start at node %d, so GLT's negative and subgraph samplers would be wrong; "
-                "pass global_rows=True to use them, or global_rows=False for neighbour sampling with glt_id_select",
-                partition.number,
-                partition.offset,
+            raise UsageError(
+                f"the rows of partition {partition.number} start at node {partition.offset}; pass global_rows=True for "
+                "GLT's negative and subgraph samplers, or global_rows=False for neighbour sampling with glt_id_select"
             )
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -35,7 +35,7 @@ def pyg(g):
 
 def tensors(g):
     own = PartitionTensors(g.csc[1], copy=True)
-    glt = GltTopology(g.csc[1], copy=True)
+    glt = GltTopology(g.csc[1], copy=True, global_rows=False)
     return own.to_sparse().to_dense(), own.node_data["x"], own.edge_data["attr"], glt.indptr, glt.degrees
 
 

@@ -64,13 +64,13 @@ def test_stores_are_read_only(graph, model):
         store.put_tensor(torch.ones(60), None, "z", None)
 
 
-def test_data_round_trip(path, caplog):
+def test_data_round_trip(path):
     edges = torch.tensor([[2, 0, 1], [0, 1, 0]])
     data = Data(torch.randn(4, 2), edges, torch.randn(3, 5), torch.arange(4), edge_weight=torch.rand(3), note="text")
     from_pyg(data, path, num_partitions=2)
     back = to_pyg(path)
     assert all(torch.equal(back[name], data[name]) for name in ("x", "y", "edge_index", "edge_attr", "edge_weight"))
-    assert gformat.open(path).edges().weights is not None and "left out note" in caplog.text
+    assert gformat.open(path).edges().weights is not None and back.note == "text"
 
 
 def test_hetero_data_round_trip(path, tmp_path):
@@ -82,18 +82,21 @@ def test_hetero_data_round_trip(path, tmp_path):
     assert back["paper"].x.flatten().tolist() == list(range(80))
 
 
-def test_the_labels_of_a_link_split_are_not_edge_data(path, caplog):
+def test_the_labels_of_a_link_split_are_not_edge_data(path):
     edges = torch.tensor([[2, 0, 1], [0, 1, 0]])
     data = Data(torch.ones(3, 2), edges, edge_label=torch.arange(3), edge_label_index=edges.flip(1))
+    with pytest.raises(gformat.UsageError, match=r"'edge_label', 'edge_label_index'\] cannot be stored"):
+        from_pyg(data, path)
+    del data.edge_label, data.edge_label_index
     from_pyg(data, path, node_data={"y": [1, 2, 3]})
     assert set(to_pyg(path).keys()) == {"x", "y", "edge_index", "num_nodes"}
-    assert "left out edge_label, edge_label_index" in caplog.text
 
 
-def test_an_attribute_that_only_one_type_can_store_is_pointed_out(path, caplog):
+def test_an_attribute_that_only_one_type_can_store_is_refused(path):
     data = HeteroData({"a": {"x": torch.ones(2, 1)}, "b": {"x": [{}, {}], "num_nodes": 2}})
-    from_pyg(data, path)
-    assert "left out x" in caplog.text
+    with pytest.raises(gformat.UsageError, match=r"'x'\] cannot be stored"):
+        from_pyg(data, path)
+    assert not path.exists()
 
 
 def test_the_stores_agree_with_the_whole_graph(graph):

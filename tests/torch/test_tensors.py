@@ -52,7 +52,7 @@ def test_a_copy_is_announced_or_refused(path, caplog):
 
 def test_glt_topology(model, path):
     part = model.open(path, index_dtype="int64").partitions[2]
-    topology = GltTopology(part, copy=False)
+    topology = GltTopology(part, copy=False, global_rows=False)
     topology.share_memory_()
     for each in (topology, pickle.loads(pickle.dumps(topology))):
         arrays = [each.indptr, each.indices, each.edge_ids, each.edge_weights]
@@ -63,7 +63,7 @@ def test_glt_topology(model, path):
         assert (each.offset, each.layout, each.indices.is_shared()) == (30, "CSC", False)
     assert len(pickle.dumps(topology)) < 2000
     with pytest.raises(gformat.UsageError, match="--index-dtype int64"):
-        GltTopology(model.open(path).partitions[2], copy=False).degrees.sum()
+        GltTopology(model.open(path).partitions[2], copy=False, global_rows=False).degrees.sum()
 
 
 def test_glt_ids_become_rows_of_their_own_partition(graph, model, path):
@@ -94,13 +94,13 @@ def test_glt_rows_can_be_node_numbers_as_its_negative_sampler_assumes(graph, mod
     topology = GltTopology(graph.csc[2], copy=True, global_rows=True)
     assert topology.degrees.tolist() == [0] * 30 + np.bincount(model.dst, minlength=60)[30:45].tolist()
     assert topology.row_count == 45 and not caplog.text
-    GltTopology(graph.csc[2], copy=True)
-    assert "negative and subgraph samplers would be wrong" in caplog.text
+    with pytest.raises(gformat.UsageError, match="global_rows=True for GLT's negative and subgraph samplers"):
+        GltTopology(graph.csc[2], copy=True)
 
 
 def test_glt_is_never_patched(graph, monkeypatch):
     sampler = type("NeighborSampler", (), {"lazy_init_subgraph_op": lambda self: None})
     before = dict(vars(sampler))
     monkeypatch.setitem(sys.modules, "graphlearn_torch.sampler", SimpleNamespace(NeighborSampler=sampler))
-    assert len(GltTopology(graph.csc[1], copy=True).indptr) == 16
+    assert len(GltTopology(graph.csc[1], copy=True, global_rows=False).indptr) == 16
     assert dict(vars(sampler)) == before

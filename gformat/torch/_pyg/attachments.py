@@ -39,7 +39,8 @@ def is_typed(store: Store) -> bool:
 def is_plain_value(value: Any) -> bool:
     if isinstance(value, torch.Tensor):
         return value.layout == torch.strided and str(value.dtype).removeprefix("torch.") in dtypes.NAMES
-    return isinstance(value, (bool, int, float))
+    items = value if isinstance(value, list) else [value]
+    return all(isinstance(item, (bool, int, float, str)) for item in items)
 
 
 class Packer:

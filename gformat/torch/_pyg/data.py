@@ -113,13 +113,12 @@ def from_pyg(data: Data | HeteroData, path: PathLike, **options: Unpack[FromPygK
     """Writes a `Data` or `HeteroData`. Edge ids are the columns of `edge_index`. A `Batch` becomes a collection.
 
     Args:
-        data: its tensors, numbers, `TensorFrame`s, and lists with an item for each node or edge are kept,
-            and a logged warning names the rest.
+        data: its tensors, numbers, texts, `TensorFrame`s, and lists with an item for each node or edge are kept.
         path: the file to write.
         options: those of `write`, or for a `HeteroData` those of `write_hetero`.
 
     Raises:
-        UsageError: the edges are a sparse matrix, or an option is bad.
+        UsageError: it holds another object or the links of a split, its edges are a matrix, or an option is bad.
 
     >>> import torch
     >>> from torch_geometric.data import Data
@@ -144,12 +143,6 @@ def from_pyg(data: Data | HeteroData, path: PathLike, **options: Unpack[FromPygK
         _write_data(data, path, reader, given)
     else:
         _write_hetero_data(data, path, reader, given)
-    if reader.left_out:
-        names = ", ".join(sorted(reader.left_out))
-        _log.warning(
-            "left out %s: the links of a split, texts of the whole graph and other objects are not stored",
-            names,
-        )
     if options.get("reorder") not in (None, "none") or options.get("partition_by") is not None:
         _log.warning(
             "the nodes have new numbers, so the numbers and masks of the Data do not fit the file; name a stored mask, "
@@ -183,14 +176,14 @@ def _write_hetero_data(data: HeteroData, path: PathLike, reader: _Reader, option
 
 
 class _Reader:
-    """Sorts the attributes of one `Data` into columns, attachments, and those that are left out."""
+    """Sorts the attributes of one `Data` into columns, attachments, and those that cannot be stored."""
 
     def __init__(self, data: Any) -> None:
         self._data = data
         self._packer = attachments.Packer()
         self._recipes: list[Recipe] = []
         self._taken: set[tuple[Any, str]] = set()
-        self.left_out: set[str] = set()
+        self._unfit: set[str] = set()
 
     def _names(self, store: Any) -> list[str]:
         skipped = set(_STRUCTURE)
@@ -209,7 +202,7 @@ class _Reader:
             if _is_dense(value) and (value.ndim == 1 or not self._data.__cat_dim__(name, value, store)):
                 columns[name] = as_array(value)
             elif (recipe := take_apart(name, value, columns)) is None:
-                self.left_out.add(name)
+                self._unfit.add(name)
             elif recipe:
                 self._recipes.append({"owner": owner, "name": name, "recipe": recipe})
         return columns
@@ -228,14 +221,19 @@ class _Reader:
         """The writer's options for all that is not in a column."""
         for owner, store in stores.items():
             names = self._names(store)
-            self.left_out.update(set(store) - set(names) - _STRUCTURE)
+            self._unfit.update(set(store) - set(names) - _STRUCTURE)
             for name in names:
                 if (owner, name) in self._taken:
                     continue
                 if attachments.is_plain_value(store[name]) and not _holds_node_numbers(name):
                     self._packer.add(owner, name, store[name])
                 else:
-                    self.left_out.add(name)
+                    self._unfit.add(name)
+        if self._unfit:
+            raise UsageError(
+                f"{sorted(self._unfit)} cannot be stored; delete them from a copy of the Data. "
+                "The links of a split go to the loader, as edge_label_index"
+            )
         recipes = {RECIPES_KEY: json.dumps(self._recipes)} if self._recipes else {}
         return {"blobs": self._packer.blobs, "metadata": self._packer.metadata() | recipes}
 
