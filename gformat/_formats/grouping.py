@@ -33,6 +33,7 @@ from gformat.errors import InputError
 
 _BATCH_BYTES = 1 << 23
 _INTEGER = "0|-?[1-9][0-9]{0,17}"  # a plain decimal that is sure to fit int64
+_MOST_STRAY_WORDS = 5
 _NODE_IDS = "node_id"
 
 
@@ -83,6 +84,9 @@ def group_by_graph(graph: GraphInput) -> None:
         ]
     )
     numberings = {name: _number(graph_ids, own) for name, own in pairs.items()}
+    if any(source.untyped_ids for source in graph.edges):
+        for ids in (graph_ids, *(numbering.node_ids for numbering in numberings.values())):
+            _refuse_stray_words(graph.edges[0].name, ids)
     for number, source in enumerate(graph.edges):
         of_src, of_dst = (numberings[name] for name in endpoint_types(source.relation))
         graph.edges[number] = _numbered(source, partial(_edge_numbers, source.name, of_src, of_dst))
@@ -95,6 +99,14 @@ def group_by_graph(graph: GraphInput) -> None:
         graph.nodes[GRAPHS].tables = [with_batches(each, partial(_with_ids, each.name)) for each in of_graphs.tables]
     graph.make_collection(starts)
     graph.defaults = {name: value for name, value in graph.defaults.items() if name not in ("ids", "unknown_ids")}
+
+
+def _refuse_stray_words(source: str, distinct: Array) -> None:
+    """A few words among integers are nulls, totals or a second header."""
+    words = distinct[~Strings.from_objects(distinct).matching(_INTEGER)] if distinct.dtype == object else ()
+    if 0 < len(words) <= _MOST_STRAY_WORDS and 2 * len(words) < len(distinct):
+        advice = "take such lines out or, if they are ids, save the table as Parquet, which has types"
+        raise InputError(f"{source}: the ids are integers, but for a few such as {words[0]!r}; {advice}")
 
 
 def _nodes(numbering: _Numbering, starts: Array, tables: Sequence[Table]) -> NodeInput:

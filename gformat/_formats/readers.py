@@ -217,7 +217,7 @@ class InputReader:
         kind = kind or content.text_format(head)
         if kind == "ntriples" and options.format is None and str(options.relation) == "1":
             kind = "text"  # whose columns the user has chosen
-        if head.whole and not head.first_text() and kind in ("jsonl", "adjlist"):
+        if head.whole and not head.first_text() and kind in ("jsonl", "adjlist", "ntriples"):
             kind = "text"  # which knows an empty file
         return parse_manifest(stream, options) if kind == "toml" else _function(_TEXT_READERS[kind])(head, options)
 

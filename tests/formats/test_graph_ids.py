@@ -90,3 +90,10 @@ def test_diff_and_show_know_graphs(tmp_path):
         "  y: 5",
         "node: 2 nodes from number 1",
     ]
+
+
+@pytest.mark.parametrize(("last", "word"), [("Total,2,4", "Total"), ("1,NA,0", "NA")])
+def test_a_word_among_integer_ids_is_refused(read, last, word):
+    text = f"graph_id,src,dst / 0,0,1 / 0,1,2 / 1,0,1 / {last}"
+    with pytest.raises(gformat.InputError, match=f"such as '{word}'"):
+        read(text)

@@ -73,3 +73,8 @@ def test_several_values_are_a_list_and_a_long_one_is_text(read):
     lines = ['<x:a> <x:nick> "B" .', '<x:b> <x:nick> "C" .', '<x:a> <x:nick> "A" .', f'<x:b> <x:story> "{story}" .']
     data = read(" / ".join(["<x:a> <x:knows> <x:b> .", *lines])).node_data
     assert data["x:nick"][:].to_pylist() == [["B", "A"], ["C"]] and data["x:story"][1] == story
+
+
+def test_an_empty_file_is_refused(read):
+    with pytest.raises(gformat.InputError, match="is empty"):
+        read(b"", "empty.nt")
