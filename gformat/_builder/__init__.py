@@ -3,7 +3,7 @@
 `build` calls these stages in turn. A stage that is a package is entered through its `stage.py`.
 
 1. `planning` checks the options against the input.
-2. `reading` runs the input's pieces, and keeps their batches.
+2. `reading` runs the input's pieces, and keeps their batches. Where those have graph ids, `grouping` finds the graphs.
 3. `base` gives the graph that the build starts from: a file that grows, or nothing. No later stage asks which.
 4. `nodes` gives each new node a number, and puts the node data in that order.
 5. `edges` joins the records of each relation to the base's, and mirrors, filters or merges them.

@@ -11,6 +11,7 @@ from gformat._builder.columns.values import require_column_types
 from gformat._builder.edges.stage import build_relations
 from gformat._builder.erasing import erase_deleted
 from gformat._builder.footprint import expect_node_data
+from gformat._builder.grouping import find_graphs
 from gformat._builder.nodes.stage import build_node_types
 from gformat._builder.options import BuildOptions
 from gformat._builder.planning import plan_build
@@ -57,6 +58,7 @@ def build(
     ) as workspace:
         with preparing_to_sort(workspace, sum(source.size or 0 for source in graph.edges)):
             loaded = load_input(workspace, plan)
+        find_graphs(workspace, graph, loaded)
         base = read_base(workspace, plan, reading or ReadOptions())
         nodes = build_node_types(workspace, plan, base, loaded)
         expect_node_data(workspace, nodes.values(), plan.options, output)

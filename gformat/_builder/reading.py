@@ -13,11 +13,11 @@ from gformat._builder.columns.ragged import keep_values
 from gformat._builder.digests import sum_records
 from gformat._builder.ids.batches import as_batch
 from gformat._builder.options import BuildOptions
-from gformat._builder.records.loaded import KeyColumn, Loaded, LoadedInput, StoredBatch
+from gformat._builder.records.loaded import GRAPH_ROLE, KeyColumn, Loaded, LoadedInput, StoredBatch
 from gformat._builder.records.plan import BuildPlan
 from gformat._container.header import MAX_VALUE_BYTES
 from gformat._formats.find.streams import RemoteVersion
-from gformat._formats.model import DATA, EdgeBatch, GraphInput, NotSplittableError, RowBatch, Source, Table
+from gformat._formats.model import DATA, GRAPH_IDS, EdgeBatch, GraphInput, NotSplittableError, RowBatch, Source, Table
 from gformat._formats.types.values import narrowed
 from gformat._runtime.arguments import valid_text
 from gformat._store.ragged import Ragged
@@ -214,6 +214,7 @@ def _columns(batch: EdgeBatch | RowBatch) -> tuple[dict[str, Any], dict[str, Any
         for name, key in batch.keys.items():
             ids[_FOREIGN_KEY + name] = key.ids
             values[_FOREIGN_KEY + name] = key.present
+    ids[GRAPH_ROLE] = values.pop(DATA + GRAPH_IDS, None)
     return _present(ids), _present(values)
 
 

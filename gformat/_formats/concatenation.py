@@ -36,14 +36,30 @@ _NUMBERS_PER_PIECE = 1 << 16
 _ADVICE = "convert each alone with the same options, and then join the .gf files"
 
 
-def concatenate(inputs: Sequence[GraphInput]) -> GraphInput:
-    """The first one's settings hold."""
+def grown(old: GraphInput, new: GraphInput) -> GraphInput:
+    """`old` has only ids and starts. Graphs that the builder has yet to find get their numbers there."""
+    if not new.has_graph_ids():
+        return concatenate([old, new])
+    if not new.starts:  # a dry run
+        return new
+    _require_alike([old, new])
+    nodes = {name: replace(own, tables=new.nodes[name].tables) for name, own in old.nodes.items()}
+    return replace(new, nodes=nodes, starts=old.starts)
+
+
+def _require_alike(inputs: Sequence[GraphInput]) -> None:
     first = inputs[0]
     if not all(each.starts for each in inputs):
         raise InputError("a collection can be joined only with other collections; --graph names a column of graph ids")
     for each in inputs:
         if each.starts.keys() != first.starts.keys():
             raise InputError(f"the collections have different node types: {list(first.starts)} and {list(each.starts)}")
+
+
+def concatenate(inputs: Sequence[GraphInput]) -> GraphInput:
+    """The first one's settings hold."""
+    _require_alike(inputs)
+    first = inputs[0]
     result = replace(inputs[-1], edges=[], nodes={}, edge_tables={}, starts={}, alignments=first.alignments)
     result.metadata = {key: value for each in reversed(inputs) for key, value in each.metadata.items()}
     result.defaults = {key: value for each in reversed(inputs) for key, value in each.defaults.items()}
@@ -135,12 +151,8 @@ def _moved_ids(first: int, end: int, total: int, batch: EdgeBatch) -> EdgeBatch:
 def _with_common_codes(sources: Sequence[_Source]) -> list[_Source]:
     """Those of `.gf` files have codes for their categories. The first keeps its own, and new categories follow."""
     result = list(sources)
-    if (
-        len(
-            {frozenset((name, own.multihot) for name, own in each.meanings.items() if own.multihot) for each in sources}
-        )
-        > 1
-    ):
+    multihots = [{name: own.multihot for name, own in each.meanings.items() if own.multihot} for each in sources]
+    if any(each != multihots[0] for each in multihots):
         raise InputError("the collections' multihot columns stand for different categories; join them as lists")
     coded = (name for each in sources for name, meaning in each.meanings.items() if meaning.categories is not None)
     for name in dict.fromkeys(coded):

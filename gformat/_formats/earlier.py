@@ -14,7 +14,7 @@ from gformat._container import codecs
 from gformat._container.header import NONE, Build
 from gformat._container.preamble import MAGIC
 from gformat._files.urls import is_url
-from gformat._formats.concatenation import concatenate
+from gformat._formats.concatenation import grown
 from gformat._formats.find.locations import expand, is_paths
 from gformat._formats.gf import carry_over, is_whole_collection, open_checked, read_gf, tables_by_name
 from gformat._formats.model import (
@@ -131,7 +131,7 @@ def after_collection(graph: GraphInput, old: Graph, options: ReadOptions) -> Gra
     whole = read_gf(old, ReadOptions())
     outline = GraphInput(nodes={name: replace(nodes, tables=[]) for name, nodes in whole.nodes.items()})
     outline.starts = whole.starts
-    return concatenate([outline, graph]) if graph.edges or graph.nodes else outline
+    return grown(outline, graph) if graph.edges or graph.nodes else outline
 
 
 def attach_earlier(graph: GraphInput, old: Graph, options: ReadOptions) -> None:

@@ -13,7 +13,7 @@ from gformat._formats import earlier, notes
 from gformat._formats.drop_lists import add_drop_lists
 from gformat._formats.find.locations import expand, named_inputs
 from gformat._formats.find.streams import Spool
-from gformat._formats.grouping import group_by_graph, has_graph_ids
+from gformat._formats.grouping import group_by_graph
 from gformat._formats.joining import read_manifest
 from gformat._formats.layouts.headers import declared_manifest
 from gformat._formats.manifest.sections import Manifest
@@ -83,13 +83,13 @@ def _group(graph: GraphInput, reader: InputReader, options: ReadOptions) -> Read
     """Makes a collection of tables with graph ids, which takes all their data. It returns the options that are left."""
     column = next((source.graph_column for source in graph.edges if source.graph_column is not None), None)
     is_asked = options.graph not in (None, "none") and "graph" not in options.inherited
-    if column is None and not is_asked and not has_graph_ids(graph):
+    if column is None and not is_asked and not graph.has_graph_ids():
         return replace(options, graph=None)
     if options.drop_edges is not None or options.node_split:
         raise UsageError("--drop-edges and --node-split have no graph ids; convert first, and then name node numbers")
     graph.nodes.setdefault(GRAPHS, NodeInput())
     _add_data(graph, reader, replace(options, graph=options.graph or column))
-    if not has_graph_ids(graph):
+    if not graph.has_graph_ids():
         raise UsageError(f"--graph {options.graph} names no column of the edges or the node data")
     if not options.dry_run:
         group_by_graph(graph)

@@ -327,6 +327,9 @@ class GraphInput:
         named = [name for source in self.edges for name in endpoint_types(source.relation)]
         return [name for name in dict.fromkeys([*self.nodes, *named]) if name != GRAPHS] or [DEFAULT_NODE_TYPE]
 
+    def has_graph_ids(self) -> bool:
+        return any(source.graph_column is not None for source in (*self.edges, *self.tables()))
+
     def make_collection(self, starts: Mapping[str, Array]) -> None:
         self.starts = dict(starts)
         counts = {name: int(own[-1]) for name, own in starts.items()} | {GRAPHS: len(next(iter(starts.values()))) - 1}

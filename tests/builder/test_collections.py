@@ -146,6 +146,14 @@ def test_what_would_break_graphs_is_refused_by_name(tmp_path, options):
         gformat.convert(path, tmp_path / "out.gf", **options)
 
 
+def test_a_collection_takes_no_numbers_from_another_file(save, tmp_path):
+    path = written(tmp_path / "c.gf", [PAIR, PAIR])
+    for given in (path, save("graph_id,src,dst / 0,0,1 / 1,0,1", "e.csv")):
+        with pytest.raises(gformat.UsageError, match="numbered graph by graph, so leave out --ids-from"):
+            gformat.convert(given, tmp_path / "out.gf", ids_from=path)
+    assert not (tmp_path / "out.gf").exists()
+
+
 def test_a_collection_and_one_graph_do_not_mix(tmp_path):
     path = written(tmp_path / "c.gf", [PAIR, PAIR])
     gformat.write(tmp_path / "one.gf", [0], [1])

@@ -117,6 +117,14 @@ def test_long_lists_of_what_to_drop_stay_within_the_bound(path, tmp_path):
 
 
 @pytest.mark.skipif(not os.path.exists("/proc/self/status"), reason="reads the peak from /proc")
+def test_the_nodes_of_many_graphs_are_numbered_within_the_bound(path, tmp_path):
+    graphs, src = np.divmod(np.arange(2_500_000, dtype=np.int32), 20)
+    pq.write_table(pa.table({"graph_id": graphs, "src": src, "dst": src + 20}), tmp_path / "edges.parquet")
+    within_300_mib("convert", tmp_path / "edges.parquet", path)
+    assert gformat.open(path).graphs[-1]["edge_index"].tolist() == [list(range(20)), list(range(20, 40))]
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/status"), reason="reads the peak from /proc")
 def test_many_long_categories_stay_within_the_bound(save, path, tmp_path):
     texts = pa.array([f"{number:0>250}" for number in range(400_000)])
     gformat.write(path, [0], [1], num_nodes=len(texts), node_data={"c": texts}, column_type={"c": "category"})

@@ -1,10 +1,13 @@
 """Tables with a column of graph ids, and what export, show and diff make of a collection."""
 
+import numpy as np
+import pyarrow as pa
 import pytest
 from click.testing import CliRunner
 
 import gformat
 from gformat._cli.main import cli
+from gformat._tasks.memory import Budget
 from tests.graphs import as_sets, small_graphs
 
 
@@ -54,11 +57,61 @@ def test_the_node_table_alone_may_have_the_graph_ids(save, path):
     assert gformat.show(path, "c")["graph"] == 7
     with pytest.raises(gformat.InputError, match="an edge joins the graphs 3 and 7"):
         gformat.convert(save("src,dst / b,a", "e.csv"), path, graph="part", node_data=nodes, force=True)
+    with pytest.raises(gformat.InputError, match=r"line 3: .* the node 'd' is in no graph"):
+        gformat.convert(save("src,dst / c,a / a,d", "e.csv"), path, graph="part", node_data=nodes, force=True)
     with pytest.raises(gformat.UsageError, match="--graph prat names no column"):
         gformat.convert(save("src,dst / b,a", "e.csv"), path, graph="prat", force=True)
     with pytest.raises(gformat.InputError, match="needs the column of graph ids too"):
         edges = save("graph_id,src,dst / 0,a,b / 1,a,b", "e.csv")
         gformat.convert(edges, path, node_data=save("id,z / a,1 / b,2", "n.csv"), force=True)
+
+
+# For each way to name nodes, the id of a graph's node. Ids rise within a graph.
+NAMINGS = {
+    "from 0": lambda graph, node, number: node,
+    "recurring numbers": lambda graph, node, number: 5 * node - 7,
+    "recurring texts": lambda graph, node, number: "C" + "H" * node,
+    "node numbers": lambda graph, node, number: number,
+    "distinct numbers": lambda graph, node, number: 10 * (999 - graph) + node,
+    "distinct texts": lambda graph, node, number: f"{graph}/{node}",
+}
+
+
+def shuffled_tables(graphs, first, naming):
+    """The edges, nodes and labels of graphs that are numbered from `first` on, and the nodes' ids."""
+    edges, nodes, labels = [], [], []
+    for number, graph in enumerate(graphs, first):
+        ids = [NAMINGS[naming](number, node, len(nodes) + node) for node in range(len(graph["x"]))]
+        own = {"graph_id": f"g{number:03}"}
+        edges += [own | {"src": ids[src], "dst": ids[dst]} for src, dst in graph["edge_index"].T]
+        nodes += [own | {"id": each, "x": x} for each, x in zip(ids, graph["x"].tolist())]
+        labels.append(own | {"y": graph["y"].tolist()})
+    random = np.random.default_rng(0)
+    tables = [pa.Table.from_pylist(rows).take(random.permutation(len(rows))) for rows in (edges, nodes, labels)]
+    return tables, [row["id"] for row in nodes]
+
+
+@pytest.mark.parametrize("naming", NAMINGS)
+def test_shuffled_rows_find_their_graphs_in_tiny_tasks(tmp_path, monkeypatch, naming):
+    monkeypatch.setattr("gformat._tasks.job.plan_memory", lambda *_: Budget(1, 1 << 12, 0))
+    graphs = [each | {"edge_attr": None} for each in small_graphs(150)]
+    old, ids = [], []
+    for first, end in ((0, 100), (100, 150)):
+        (edges, nodes, labels), new_ids = shuffled_tables(graphs[first:end], first, naming)
+        if naming in ("node numbers", "distinct numbers", "distinct texts"):
+            edges = edges.drop_columns("graph_id")
+        path = tmp_path / f"{end}.gf"
+        gformat.convert([*old, edges] if old else edges, path, graph="graph_id", node_data=nodes, graph_data=labels)
+        old, ids = [path], ids + new_ids
+    found = graphs_of(path)
+    for graph in found:
+        graph.pop("node_id", None)
+    assert found == list(map(as_sets, graphs))
+    stored = gformat.open(path)["node"].to_arrow().to_pydict()
+    assert ("node_id" in stored) == naming.startswith("recurring")
+    assert stored.get("node_id", stored["id"]) == (
+        list(range(len(ids))) if naming in ("from 0", "node numbers") else ids
+    )
 
 
 def test_an_export_converts_to_the_same_collection(tmp_path, path):
@@ -70,8 +123,10 @@ def test_an_export_converts_to_the_same_collection(tmp_path, path):
     gformat.convert(edges, tmp_path / "back.gf", node_data=nodes, graph_data=graphs)
     assert graphs_of(tmp_path / "back.gf") == graphs_of(path)
     assert gformat.diff(path, tmp_path / "back.gf")["same"]
-    with pytest.raises(gformat.UsageError, match="cannot tell the graphs"):
-        gformat.export(path, tmp_path / "union.mtx")
+    for name in ("union.mtx", "union.npz"):
+        with pytest.raises(gformat.UsageError, match="cannot tell the graphs"):
+            gformat.export(path, tmp_path / name)
+        assert not (tmp_path / name).exists()
 
 
 def test_diff_and_show_know_graphs(tmp_path):
@@ -94,6 +149,6 @@ def test_diff_and_show_know_graphs(tmp_path):
 
 @pytest.mark.parametrize(("last", "word"), [("Total,2,4", "Total"), ("1,NA,0", "NA")])
 def test_a_word_among_integer_ids_is_refused(read, last, word):
-    text = f"graph_id,src,dst / 0,0,1 / 0,1,2 / 1,0,1 / {last}"
+    text = f"graph_id,src,dst / 0,0,1 / 0,1,2 / 1,0,1 / 1,1,2 / {last}"
     with pytest.raises(gformat.InputError, match=f"such as '{word}'"):
         read(text)

@@ -12,12 +12,12 @@ from functools import partial
 
 import numpy as np
 
-from gformat._builder.columns.uses import Use, batches_of, hand_out, keep_as_numbers, look_up, release_ids, shown_id
-from gformat._builder.ids.batches import IdBatch, Ids, IntegerIds, TextIds, common_kind
+from gformat._builder.columns.stray_words import refuse_stray_words
+from gformat._builder.columns.uses import Use, batches_of, hand_out, keep_as_numbers, look_up, release_ids
+from gformat._builder.ids.batches import IdBatch, Ids, IntegerIds, common_kind
 from gformat._builder.ids.known_ids import RepeatedIdError, extend_ids
 from gformat._builder.options import BuildOptions
 from gformat._builder.records.owners import Nodes, of_type
-from gformat._formats.guess.cells import NULL_WORDS
 from gformat._formats.model import NodeInput
 from gformat._runtime.arrays import Array, ceil_div
 from gformat._tasks.chain import Chain, counter
@@ -28,8 +28,6 @@ from gformat.errors import InputError
 _log = logging.getLogger("gformat")
 _ALWAYS_KEPT = 1000  # integer ids below this are node numbers, however few are used
 _MAX_MARKS = 1 << 22  # of more numbers, an even sample is looked at
-_MAX_WORDS = 5
-_DIGITS = "[-+]?[0-9]+"
 
 
 @dataclass
@@ -61,7 +59,7 @@ def number_nodes(workspace: Workspace, base: Nodes, given: NodeInput, uses: Type
     if reason:
         as_text = options.ids == "text" or (not base.count and any(use.loaded.source.string_ids for use in uses.edges))
         if not as_text and (base.ids is None or base.ids.kind != "text"):
-            _refuse_stray_words(workspace, [use for use in uses.endpoints if use.loaded.source.untyped_ids])
+            refuse_stray_words(workspace, uses.endpoints, "pass --ids text if they are nodes")
         try:
             nodes = map_ids(workspace, base, uses, as_text)
         except RepeatedIdError:
@@ -187,40 +185,3 @@ def _report_mapping(workspace: Workspace, base: Nodes, nodes: Nodes, reason: str
     of = of_type(nodes.name)
     order = "byte" if ids.kind == "text" else "numeric"
     _log.info("mapped %s ids%s to node numbers in %s order (%s)", f"{nodes.count - base.count:,}", of, order, reason)
-
-
-def _refuse_stray_words(workspace: Workspace, uses: list[Use]) -> None:
-    """A few words among integers are nulls, totals or a second header, and would become hubs."""
-    batches = batches_of(uses)
-    if common_kind(batches) != "text":
-        return
-    position = workspace.run("check ids", _first_stray_word, batches)
-    if position is None:
-        return
-    for loaded, role in uses:
-        if position < loaded.count:
-            problem = f"the ids are integers, but for a few such as {shown_id(workspace, loaded, role, position)}"
-            raise loaded.error(position, f"{problem}; take such lines out, or pass --ids text if they are nodes")
-        position -= loaded.count
-
-
-def _first_stray_word(batches: list[IdBatch], spill: Spill) -> int | None:
-    """Among all the ids in turn. None where words are too many to be mistakes."""
-    words: set[str] = set()
-    firsts = []
-    start = num_words = 0
-    for batch in batches:
-        if isinstance(batch, TextIds):
-            texts = batch.texts.read()
-            is_word = ~texts[: 4 * _MAX_WORDS].matching(_DIGITS)
-            if is_word.sum() <= _MAX_WORDS:  # most batches of texts show at their start that they are no integers
-                is_word = ~texts.matching(_DIGITS)
-            words.update(map(texts.text, np.flatnonzero(is_word)[: _MAX_WORDS + 1]))
-            if len(words) > _MAX_WORDS:
-                return None
-            rows = np.flatnonzero(is_word[np.asarray(batch.codes)])
-            firsts += (start + rows[:1]).tolist()
-            num_words += len(rows)
-        start += len(batch)
-    are_nulls = all(word.lower() in (*NULL_WORDS, "nan") for word in words)
-    return firsts[0] if firsts and num_words * (2 if are_nulls else 5) <= start else None

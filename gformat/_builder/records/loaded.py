@@ -11,6 +11,8 @@ from gformat._tasks.chain import Chain
 from gformat._tasks.journal import task_result
 from gformat.errors import InputError
 
+GRAPH_ROLE = "graph ids"  # among the ids of a source, until its graphs are found
+
 
 @task_result
 @dataclass(frozen=True)
