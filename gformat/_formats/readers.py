@@ -22,7 +22,6 @@ from gformat._formats.find.streams import Spool, Stream, unpacking, zip_members
 from gformat._formats.gf import is_whole_collection, open_checked, read_gf
 from gformat._formats.guess import content
 from gformat._formats.layouts.folders import folder_manifest
-from gformat._formats.layouts.headers import refuse_partial_ids
 from gformat._formats.manifest.parsing import parse_manifest
 from gformat._formats.manifest.sections import Manifest
 from gformat._formats.model import GraphInput, Table
@@ -32,6 +31,7 @@ from gformat._formats.numpy.npz import load_arrays, read_npz
 from gformat._formats.objects.kinds import open_object
 from gformat._formats.options import ReadOptions
 from gformat._formats.read import workbooks
+from gformat._formats.read.composite_ids import with_composite_ids
 from gformat._formats.read.delimited import open_data
 from gformat._formats.read.frames import as_frame, is_table, open_frame
 from gformat._formats.read.header_files import header_lines, with_header
@@ -267,20 +267,22 @@ def _open_shards(
         notes.current().held = earlier_notes
         headers = ShardHeaders(headers.headers)
         opened = [open_file(file, headers) for file in files]
-    for each in opened:
-        if isinstance(each, InputTable):
-            refuse_partial_ids(each)
     if headers.doubt and not options.has_known_ids:
         advice = "if it is not like the files beside it, give it as --node-data, or say in a manifest what each file is"
         raise InputError(f"{headers.doubt}; {advice}") if headers.headers else headers.doubt
-    return list(map(_with_keys, opened, files))
+    return list(map(_completed, opened, files))
 
 
-def _with_keys(opened: Any, file: _File) -> Any:
+def _completed(opened: Any, file: _File) -> Any:
+    """With the columns that a table does not store."""
+    if isinstance(opened, InputTable):
+        if "_graphArSrcIndex" in opened.names:
+            cause = "is a chunk of GraphAr, whose numbers count within a type"
+            raise InputError(f"{opened.name} {cause}; name its .graph.yml")
+        table = with_composite_ids(opened)
+        return _function("read.constants.with_constants")(table, file.keys) if file.keys and table.kinds else table
     if not file.keys:
         return opened
-    if isinstance(opened, InputTable):
-        return _function("read.constants.with_constants")(opened, file.keys) if opened.kinds else opened
     cause = "only tables get columns from the names of their folders; rename those, or save it as a table"
     raise InputError(f"{file.stream.name} would lack {list(file.keys)}: {cause}")
 

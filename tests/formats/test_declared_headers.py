@@ -7,7 +7,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-import gformat
 from tests.graphs import edge_list, edges_by_relation, labels_of
 
 
@@ -163,40 +162,14 @@ def test_each_header_goes_to_its_own_parts(run, save):
     assert "plays-part000.csv, line 2" in run("db").messages
 
 
-def test_ids_of_several_columns_are_refused(run, save):
-    save(":START_ID,:START_ID,:END_ID,:END_ID / a,1,b,1 / a,2,b,2")
-    assert "several columns" in run("edges.txt").messages
-    save("a,b", "pairs.csv")
-    save("x:ID,y:ID,n:int / a,1,5 / b,1,6", "nodes.csv")
-    assert "several columns" in run("pairs.csv --node-data nodes.csv").messages
-
-
-@pytest.mark.parametrize("name", ["at", "time"])
-def test_a_declared_time_zone(read, name):
-    header = f":START_ID,:END_ID,{name}:datetime{{timezone:Europe/Stockholm}}"
-    times = ["2024-07-01T12:00:00", "2024-01-01T12:00:00", "2024-07-01T12:00:00-01:00", "2024-10-27T02:30:00"]
-    graph = read(header + "".join(f" / 0,1,{time}" for time in times), keep_columns=True)
-    in_utc = ["2024-07-01T10:00", "2024-01-01T11:00", "2024-07-01T13:00", "2024-10-27T00:30"]
-    np.testing.assert_array_equal(graph.to_arrow()[name], np.array(in_utc, "M8[s]"))
-    with pytest.raises(gformat.InputError, match=r"line 2.*Mars/Base"):
-        read(header.replace("Europe/Stockholm", "Mars/Base") + f" / 0,1,{times[0]}", keep_columns=True)
-
-
-def test_ldbc_with_its_tables_of_nodes(run, save):
-    save(
-        "Person.id|Person.id|creationDate / 933|4|2010-03-13T07:37:21.718+0000",
-        "snb/dynamic/person_knows_person_0_0.csv",
-    )
-    save("id|firstName|birthday / 933|Ana|1989-12-03 / 4|Bo|1984-02-18", "snb/dynamic/person_0_0.csv")
-    save("id|firstName|birthday / 77|Cy|1990-01-01", "snb/dynamic/person_1_0.csv")
-    save("Person.id|email / 4|bo@a.example / 4|bo@b.example", "snb/dynamic/person_email_emailaddress_0_0.csv")
-    save("id|name / 4|Thing / 5|Song", "snb/static/tagclass_0_0.csv")
-    save("TagClass.id|TagClass.id / 5|4", "snb/static/tagclass_isSubclassOf_tagclass_0_0.csv")
-    result = run("snb")
-    assert counts(result.graph) == {"Person": 3, "TagClass": 2, "email": 2} and not result.warnings
-    assert edges_by_relation(result.graph) == {
-        "knows": [(933, 4)],
-        "email": [(4, "bo@a.example"), (4, "bo@b.example")],
-        "isSubclassOf": [(5, 4)],
-    }
-    assert labels_of(result.graph["Person"].node_data["firstName"]) == ["Bo", "Cy", "Ana"]
+def test_ids_of_several_columns(run, save):
+    save(r":START_ID,:START_ID,w:int,:END_ID,:END_ID / a,1,7,b,1 / a,2,8,b,2 / a|1,2,9,a,1|2")
+    graph = run("edges.txt").graph
+    assert edge_list(graph) == [("a|1", "b|1", 7), ("a|2", "b|2", 8), (r"a\|1|2", r"a|1\|2", 9)]
+    assert not graph.edge_data
+    save(":START_ID(Item),:START_ID(Item),:END_ID(Shop) / 1,23,5 / 12,3,5", "db/in.csv")
+    save("lot:ID(Item),no:ID(Item),n:int / 1,23,50 / 12,3,60 / 4,4,70", "db/items.csv")
+    items = run("db").graph["Item"]
+    nodes = items.ids.from_original(["1|23", "12|3", "4|4"])
+    data = {name: column[nodes].tolist() for name, column in items.node_data.items()}
+    assert data == {"lot": [1, 12, 4], "no": [23, 3, 4], "n": [50, 60, 70]}

@@ -14,21 +14,8 @@ from gformat._formats.options import ReadOptions
 from gformat._formats.read.table import InputTable
 from gformat._formats.roles.edges import Roles
 from gformat._formats.roles.shards import EdgeShards
-from gformat.errors import InputError
 
-_NEO4J_ID = re.compile(r"[^:]*:(START_ID|END_ID|ID)(?:\(.*?\))?(?:\{.*\})?")
 _LDBC_ID = re.compile(r"([A-Z]\w*)\.id")
-
-
-def refuse_partial_ids(table: InputTable) -> None:
-    """Where one column alone does not tell a node, reading it as if it did would merge nodes."""
-    header = table.header or ()
-    roles = [found[1] for cell in header if (found := _NEO4J_ID.fullmatch(cell))]
-    if len(set(roles)) < len(roles):
-        advice = "join them into one column, in the tables of nodes too"
-        raise InputError(f"{table.name} has ids that are made of several columns, which gformat lacks; {advice}")
-    if "_graphArSrcIndex" in header:
-        raise InputError(f"{table.name} is a chunk of GraphAr, whose numbers count within a type; name its .graph.yml")
 
 
 def declared_manifest(tables: Sequence[InputTable], options: ReadOptions) -> Manifest | None:
