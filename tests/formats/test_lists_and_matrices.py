@@ -139,6 +139,9 @@ def test_an_adjacency_list_with_a_hub_equals_networkx(tmp_path, path):
         "Trade in 2024,,,\n,,,\n" + LABELLED,
         "a,b,c\n0,1.5,0\n0,0,2\n3,0,0\n",
         ",c,a,b\na,0,0,1.5\nb,2,0,0\nc,0,3,0\n",
+        ",A,B,C\na,0,1.5,0\nb,0,0,2\nc,3,0,0\n",
+        "a,b,c,\n0,1.5,0,a\n0,0,2,b\n3,0,0,c\n",
+        "c,,a,b\n0,a,0,1.5\n2,b,0,0\n0,c,3,0\n",
     ],
 )
 def test_a_labelled_matrix_reads_the_same_however_it_was_saved(read, text):
@@ -153,6 +156,22 @@ def test_matrices_as_numpy_and_pandas_save_them(tmp_path, path):
     for given in (*(tmp_path / name for name in ("plain", "titled", "array.npy", "frame")), MATRIX):
         gformat.convert(given, path, format="matrix", force=True)
         assert edge_list(path) == ENTRIES
+
+
+def test_a_matrix_whose_header_encodes_its_accents_another_way(read):
+    assert edge_list(read(",Zoe\u0308,b / Zo\xeb,0,2 / b,0,0", format="matrix")) == [("Zo\xeb", "b", 2)]
+
+
+def test_what_is_no_entry_of_a_matrix_is_named(read):
+    remarks = ",a,b,Remarks / a,0,2,seen / b,0,0,seen"
+    for text, message in {
+        remarks: "line 2.*--exclude-columns Remarks",
+        ",a,b,c / a,0,about 2,0 / b,0,0,0 / c,0,0,0": "line 2.*'about 2'",
+        ",a,b / a,0,2 / b,0,0 / Total,0,2": "line 4.*'Total'.*totals",
+    }.items():
+        with pytest.raises(gformat.InputError, match=message):
+            read(text, format="matrix")
+    assert edge_list(read(remarks, format="matrix", exclude_columns=["Remarks"])) == [("a", "b", 2)]
 
 
 def test_a_matrix_that_is_not_square_needs_to_be_bipartite(read):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 from gformat._formats.arrow_arrays import as_numpy, from_bytes, take_texts
 from gformat._formats.batches import Batch
 from gformat._formats.graph_texts.declarations import narrow_weights, weights_of
-from gformat._formats.guess.matrices import MatrixLayout, matrix_layout
+from gformat._formats.guess.matrices import matrix_layout
 from gformat._formats.model import (
     BIPARTITE,
     HOMOGENEOUS,
@@ -29,6 +30,7 @@ from gformat._formats.model import (
 from gformat._formats.options import ReadOptions
 from gformat._formats.read.delimited import text_table
 from gformat._formats.text.files import Head
+from gformat._formats.text.rows import TextRange
 from gformat._formats.types import choice
 from gformat._formats.types.column import Column, wanted
 from gformat._formats.types.values import values_of
@@ -36,38 +38,62 @@ from gformat._runtime.arrays import Array
 from gformat._store.strings import Strings
 from gformat.errors import InputError
 
+_NAMES_BYTES = 1 << 22
+
 
 def read_matrix(head: Head, options: ReadOptions) -> GraphInput:
     options.refuse_columns(head.file.name, "a matrix")
     layout = matrix_layout(head, options)
-    table = text_table(layout.rows, "a matrix", layout.sample)
-    indexes = table.columns[-layout.width :]
-    advice = "--header if the first line names the columns"
-    entries = Column(table.name, indexes, [""] * layout.width, "number", is_matrix=True)
-    entries = replace(entries, subject="an entry", way_out=advice, dtype=np.dtype(np.float64))
+    table = replace(text_table(layout.rows, "a matrix", layout.sample), header=layout.names)
+    left_out = {layout.name_column, *table.excluded(options)}
+    indexes = [index for index in table.columns if index not in left_out]
+    entries = Column(table.name, indexes, list(map(table.data_name, indexes)), "number", is_matrix=True)
+    if layout.names is None:
+        entries = replace(entries, subject="an entry", way_out="--header if the first line names the columns")
+    entries = replace(entries, dtype=np.dtype(np.float64))
     (entries,) = choice.with_number_marks(table, {"entries": entries}, options).values()
-    names = Column(table.name, [0], [""], "category", subject="the name of a row", way_out="")
-    reader = _Reader(layout, entries, names, weights_of(table.name, options), bool(options.bipartite))
+    row_names = None
+    if layout.name_column is not None:
+        row_names = Column(table.name, [layout.name_column], [""], "category", subject="the name of a row", way_out="")
+    names = layout.names and [layout.names[index] for index in indexes]
+    if names and row_names and not options.bipartite and not set(names).issuperset(table.sample(*row_names.indexes)):
+        names = _as_the_rows_spell(names, layout.rows, row_names)
+    reader = _Reader(layout.rows, entries, row_names, names, weights_of(table.name, options), bool(options.bipartite))
     fields = head.file.source_fields()
     relation = BIPARTITE if options.bipartite else HOMOGENEOUS
-    reading = Reading(f"a matrix of {layout.width} columns", settings=["--format", "matrix"])
+    reading = Reading(
+        f"a matrix of {len(indexes)} columns", table.uses(dict.fromkeys(indexes, "weight")), ["--format", "matrix"]
+    )
     narrow = narrow_weights(options)
     graph = GraphInput([EdgeSource(pieces=[reader.edges], relation=relation, reading=reading, narrow=narrow, **fields)])
     src_type, dst_type = endpoint_types(relation)
     if options.bipartite:
         graph.nodes[src_type] = NodeInput(listed=Table(pieces=[reader.row_nodes], **fields))
     if layout.names is None:
-        graph.nodes[dst_type] = NodeInput(layout.width, numbered=True)
+        graph.nodes[dst_type] = NodeInput(len(indexes), numbered=True)
     else:
         graph.nodes[dst_type] = NodeInput(listed=Table(pieces=[reader.column_nodes], **fields))
     return graph
 
 
+def _as_the_rows_spell(names: list[str], rows: TextRange, row_names: Column) -> list[str]:
+    """A header may have the names in another letter case, or with another encoding of their accents."""
+
+    def folded(name: str) -> str:
+        return unicodedata.normalize("NFKC", name).casefold()
+
+    batches = rows.batches(wanted([row_names]), _NAMES_BYTES)
+    spelled = {name for batch in batches for name in values_of(row_names, batch).to_arrow().to_pylist()}
+    by_folded = {folded(name): name for name in sorted(spelled.difference(names))}
+    return [name if name in spelled else by_folded.pop(folded(name), name) for name in names]
+
+
 @dataclass(frozen=True)
 class _Reader:
-    layout: MatrixLayout
+    rows: TextRange
     entries: Column
-    row_names: Column
+    row_names: Column | None
+    names: list[str] | None  # of the columns
     weights: Callable[[Array], Array | None]
     is_bipartite: bool
 
@@ -82,47 +108,43 @@ class _Reader:
         return (RowBatch({}, ids) for _, ids in self._blocks(size))
 
     def column_nodes(self, size: int) -> Iterator[RowBatch]:
-        yield RowBatch({}, self._column_ids(np.arange(self.layout.width)))
+        yield RowBatch({}, self._column_ids(np.arange(len(self.entries.indexes))))
 
     def _column_ids(self, columns: Array) -> Ids:
-        if self.layout.names is None:
+        if self.names is None:
             return columns
         return take_texts(self._column_names(), columns)
 
     def _column_names(self) -> Any:
-        return from_bytes([name.encode() for name in self.layout.names or ()])
+        return from_bytes([name.encode() for name in self.names or ()])
 
     def _blocks(self, size: int) -> Iterator[tuple[Batch, Ids]]:
         """Each block with the ids of its rows."""
-        layout = self.layout
+        width = len(self.entries.indexes)
         done = 0
-        for rows in layout.rows.batches(
-            wanted([self.entries, self.row_names] if layout.has_row_names else [self.entries]), size // 16
-        ):
-            numbers = np.arange(done, done + rows.num_rows)
+        for rows in self.rows.batches(wanted([self.entries, *filter(None, [self.row_names])]), size // 16):
+            ids: Ids = np.arange(done, done + rows.num_rows)
             done += rows.num_rows
-            if self.is_bipartite:
-                yield rows, values_of(self.row_names, rows) if layout.has_row_names else numbers
-            elif done > layout.width:
+            if self.row_names:
+                ids = values_of(self.row_names, rows)
+            if isinstance(ids, Strings) and not self.is_bipartite:
+                self._require_known(ids, rows)
+            if done > width and not self.is_bipartite:
                 raise self._not_square("more rows")
-            elif layout.has_row_names:
-                yield rows, self._known_names(rows)
-            else:
-                yield rows, self._column_ids(numbers)
-        if done < layout.width and not self.is_bipartite:
+            yield rows, ids if self.is_bipartite or isinstance(ids, Strings) else self._column_ids(ids)
+        if done < width and not self.is_bipartite:
             raise self._not_square(f"only {done} rows")
 
-    def _known_names(self, rows: Batch) -> Strings:
+    def _require_known(self, names: Strings, rows: Batch) -> None:
         """Rows are matched to columns by their names, so they may come in another order."""
-        names = values_of(self.row_names, rows)
         known = as_numpy(pc.is_in(names.to_arrow(), self._column_names()))
         if not known.all():
             row = int(known.argmin())
-            raise rows.error(row, f"no column is named {names.text(row)!r}; for two kinds of nodes, pass --bipartite")
-        return names
+            advice = "take out a row of totals or, for two kinds of nodes, pass --bipartite"
+            raise rows.error(row, f"no column is named {names.text(row)!r}; {advice}")
 
     def _not_square(self, height: str) -> InputError:
         advice = "pass --bipartite if rows and columns are two kinds of nodes"
-        if self.layout.names is None:
+        if self.names is None:
             advice += ", or --header if the first line names the columns"
-        return InputError(f"{self.layout.rows.file.name} has {self.layout.width} columns, but {height}; {advice}")
+        return InputError(f"{self.rows.file.name} has {len(self.entries.indexes)} columns, but {height}; {advice}")

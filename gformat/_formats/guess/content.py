@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from gformat._container.preamble import MAGIC
 from gformat._formats.guess.cells import is_number, num_filled
+from gformat._formats.guess.names import names_endpoints
 from gformat._formats.guess.sample import Sample
 from gformat._formats.options import ReadOptions
 from gformat._formats.text.files import Head, Line
@@ -269,7 +270,8 @@ def other_shape(sample: Sample, options: ReadOptions) -> tuple[str, bool]:
     if not options.skip_rows and len(widths) == 1 and _are_counts(sample, first, body):
         number = sample.rows[0].line.number
         return f"if line {number} has the counts of nodes and edges, pass --skip-rows {number}; {as_edges}", True
-    if len({row[0] for row in rows if row}) == len(rows) and (widths != {len(first)} or len(first) > 3):
+    has_distinct_firsts = len({row[0] for row in rows if row}) == len(rows)
+    if has_distinct_firsts and not names_endpoints(first) and (widths != {len(first)} or len(first) > 3):
         return "if each line is a node and its neighbours, pass --format adjlist", False
     return "", False
 

@@ -90,9 +90,8 @@ def _titles_before_empty_line(lines: list[Line], rows: list[list[str]]) -> int:
 @dataclass(frozen=True)
 class MatrixLayout:
     rows: TextRange
-    width: int  # without the names of the rows
-    names: list[str] | None  # of the columns
-    has_row_names: bool
+    names: list[str] | None  # of all fields
+    name_column: int | None  # the field that has the names of the rows
     sample: list[list[str]]
 
 
@@ -109,20 +108,27 @@ def matrix_layout(head: Head, options: ReadOptions) -> MatrixLayout:
     fields = max(num_filled(row.cells) for row in rows)
     if len(body) == len(body[0].cells):  # a last column that is all empty counts only if it makes the matrix square
         fields = max(fields, len(body))
-    has_row_names = kind_of([row.cells[0] for row in body]) in ("text", "mixed", "date")
+    complete = [row.cells for row in body if len(row.cells) >= fields]
+
+    def has_words(column: int) -> bool:
+        return kind_of([cells[column] for cells in complete]) in ("text", "mixed", "date")
+
     names = None
+    name_column = 0 if has_words(0) else None
     if has_header:
-        names = first.cells[: num_filled(first.cells)]
-        has_corner = len(names) == fields and (has_row_names or not names[0] or _names_rows(names[1:], body))
-        has_row_names = has_corner or len(names) == fields - 1
-        names = names[1:] if has_corner else names
-        _check_names(head, first, names, fields - 1 if has_row_names else fields)
-    elif has_row_names and not options.bipartite:
+        names = [*first.cells, ""][:fields]
+        if num_filled(names) == fields - 1 and (has_words(0) or not has_words(fields - 1)):
+            names = ["", *names[:-1]]  # R leaves out the corner
+        if names.count("") == 1:
+            name_column = names.index("")
+        elif _names_rows(names[1:], body):
+            name_column = 0
+        of_entries = [name for column, name in enumerate(names) if column != name_column]
+        _check_names(head, first, of_entries, fields - (name_column is not None))
+    elif name_column is not None and not options.bipartite:
         raise InputError(f"{head.file.name} names its rows, but not its columns; add a header, or pass --bipartite")
     syntax = Syntax(fields, sample.delimiter, sample.comments, quoting=sample.quoting)
-    complete = [row.cells for row in body if len(row.cells) >= fields]
-    width = fields - 1 if has_row_names else fields
-    return MatrixLayout(TextRange(head.file, syntax, body[0].line.start), width, names, has_row_names, complete)
+    return MatrixLayout(TextRange(head.file, syntax, body[0].line.start), names, name_column, complete)
 
 
 def _after_matrix_titles(sample: Sample) -> list[Row]:
@@ -139,7 +145,7 @@ def _after_matrix_titles(sample: Sample) -> list[Row]:
 
 def _has_entries(cells: list[str]) -> bool:
     entries = present(cells[1:])
-    are_numbers = not entries or kind_of(entries) in NUMERIC
+    are_numbers = not entries or kind_of(entries) in (*NUMERIC, "mixed")
     return are_numbers and (bool(entries) or is_number(cells[0])) and 2 * len(entries) + 2 >= len(cells)
 
 
@@ -149,7 +155,7 @@ def _is_title(row: Row, following: Row, fields: int) -> bool:
 
 
 def _has_names(cells: list[str], body: list[Row]) -> bool:
-    if present(cells[1:]) and kind_of(cells[1:]) not in NUMERIC:
+    if present(cells[1:]) and kind_of(cells[1:]) not in NUMERIC and not is_number(cells[0]):
         return True
     return not is_number(cells[0]) and _names_rows(cells[1 : num_filled(cells)], body)
 
