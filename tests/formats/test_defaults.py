@@ -283,7 +283,7 @@ FIELD_FILES = {
         "--relation predicate",
         ["relation", "aggregator_knowledge_source", "knowledge_level", "agent_type"],
     ),
-    "ecomm_edge_train.txt": ("--src 0 --dst 1 --relation 2 --time 3 --time-format %Y%m%d", ["time"]),
+    "ecomm_edge_train.txt": ("--src 0 --dst 1 --relation 2 --time 3 --time-format %Y%m%d --bipartite", ["time"]),
 }
 
 
@@ -299,9 +299,7 @@ def test_files_from_the_field(corpus, run, name):
     if options:
         refused = run(f"{folder / name}")
         assert refused.graph is None and options in refused.messages
-    if name.startswith("ecomm"):
-        assert "--bipartite" in refused.messages
-        options += " --bipartite"
+        assert ("--bipartite`" in refused.messages) == ("--bipartite" in options)
     result = run(f"{folder / name} {options} --ids map")
     graph = result.graph
     found = {
@@ -319,3 +317,9 @@ def test_reverses_are_known_by_the_values_of_their_lists(read, last, num_edges):
     text = f"src,dst,tags / a,b,[1] / b,a,[1] / b,c,[2 3] / c,b,{last}"
     graph = read(text, "edges.csv", undirected=True, column_type={"tags": "list"})
     assert graph.num_edges == num_edges
+
+
+@pytest.mark.parametrize(("first_item", "is_bipartite"), [(10**6, True), (1000, False)])
+def test_the_likeliest_command_has_two_types_where_no_id_is_in_both(run, save, first_item, is_bipartite):
+    save(" / ".join(f"{1000 + n // 9} {first_item + n * 7 % 500} {n % 3} 20190616" for n in range(2000)))
+    assert ("--bipartite`" in run("edges.txt").messages) == is_bipartite

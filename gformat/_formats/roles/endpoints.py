@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import shlex
 from collections.abc import Sequence
 from itertools import combinations
 
+from gformat._formats.batches import Wanted
 from gformat._formats.guess.cells import NUMERIC, are_epochs, are_whole_floats, is_integer, present
 from gformat._formats.guess.names import MEASURE, ROW_NUMBER, are_one_kind, is_named, names_nodes, node_kind
+from gformat._formats.model import NotSplittableError
 from gformat._formats.read.table import InputTable
 from gformat.errors import InputError
 
 _SHOWN_ROWS = 3
 _SHOWN_COLUMNS = 12
+_ADVICE_BYTES = 1 << 23
 _FEW_ROWS = 100  # a sample with fewer has all rows of its table
 
 
@@ -115,7 +119,20 @@ def _likeliest(table: InputTable, columns: Sequence[int]) -> list[str]:
         (relation,) = set(candidates) - {src, dst}
     roles = {"src": src, "dst": dst, "relation": relation, "time": next(iter(times + days), None)}
     words = [word for role, n in roles.items() if n is not None for word in (f"--{role}", table.option_value(n))]
-    return [*words, "--time-format", "%Y%m%d"] if days and not times else words
+    if days and not times:
+        words += ["--time-format", "%Y%m%d"]
+    return [*words, "--bipartite"] if _share_no_id(table, src, dst) else words
+
+
+def _share_no_id(table: InputTable, src: int, dst: int) -> bool:
+    """In a sorted list the first rows have few sources, so this reads more than the sample."""
+    batch = None
+    with contextlib.suppress(InputError, NotSplittableError):  # the advice can do without
+        batch = next((each for part in table.parts for each in part(Wanted([src, dst]), _ADVICE_BYTES)), None)
+    if batch is None or not {table.kinds[src], table.kinds[dst]} <= {"integer", "text"}:
+        return False
+    sources, targets = (set(map(str, batch.columns[column].tolist())) for column in (src, dst))
+    return min(len(sources), len(targets)) >= _FEW_ROWS and sources.isdisjoint(targets)
 
 
 def are_two_types(table: InputTable, src: int, dst: int) -> bool:
