@@ -1,10 +1,14 @@
-"""Sheets of workbooks, as openpyxl writes them."""
+"""Sheets of workbooks, as other libraries write them."""
 
 import datetime
+import zipfile
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
+import pyxlsbwriter
+import xlwt
 
 import gformat
 from tests.graphs import edge_list, labels_of
@@ -91,3 +95,57 @@ def test_an_id_that_excel_has_rounded_is_refused(book, run, rounded):
     book(Edges=[["src", "dst"], [1, 2], [1, rounded]])
     result = run("book.xlsx")
     assert result.graph is None and "line 3" in result.messages
+
+
+DAYS = [datetime.datetime(2024, 3, 1), datetime.datetime(1950, 4, 2, 9, 30)]
+DATED = [["src", "dst", "weight", "since"], ["Zoë", "bo", 1.5, DAYS[0]], ["bo", "007", 2, DAYS[1]]]
+
+
+def assert_dated(file, path):
+    gformat.convert(file, path)
+    assert edge_list(path) == [tuple(row[:3]) for row in DATED[1:]]
+    assert gformat.open(path).edge_data["since"].view("M8[us]").tolist() == DAYS
+
+
+def write_xls(file):
+    workbook = xlwt.Workbook()
+    sheet = workbook.add_sheet("Edges")
+    for row, cells in enumerate(DATED):
+        for column, cell in enumerate(cells):
+            sheet.write(row, column, cell, xlwt.easyxf(num_format_str="D-MMM-YY" if cell in DAYS else "General"))
+    workbook.save(file)
+
+
+def write_xlsb(file):
+    with pyxlsbwriter.XlsbWriter(file) as workbook:
+        workbook.add_sheet("Edges")
+        workbook.write_sheet(DATED)
+
+
+def write_ods(file):
+    pd.DataFrame(DATED[1:], columns=DATED[0]).to_excel(file, engine="odf", index=False)
+
+
+@pytest.mark.parametrize(("suffix", "write"), [("xls", write_xls), ("xlsb", write_xlsb), ("ods", write_ods)])
+def test_the_other_kinds_of_workbooks(tmp_path, path, suffix, write):
+    write(str(tmp_path / f"book.{suffix}"))
+    assert_dated(tmp_path / f"book.{suffix}", path)
+
+
+@pytest.mark.parametrize("epoch", [1899, 1904])
+@pytest.mark.parametrize("number_format", ["mm-dd-yy", "dd.mm.yyyy", "[$-409]mmmm d, yyyy;@", 'yyyy"年"m"月"', 31, 57])
+def test_what_is_formatted_as_a_date_is_one(tmp_path, path, number_format, epoch):
+    """31 and 57 are built into the East Asian editions of Excel."""
+    workbook = openpyxl.Workbook()
+    if epoch == 1904:
+        workbook.epoch = datetime.datetime(1904, 1, 1)
+    for row in DATED:
+        workbook.active.append(row)
+    for cell in workbook.active["D"][1:]:
+        cell.number_format = number_format if isinstance(number_format, str) else "mm-dd-yy"
+    workbook.save(tmp_path / "first.xlsx")
+    with zipfile.ZipFile(tmp_path / "first.xlsx") as first, zipfile.ZipFile(tmp_path / "book.xlsx", "w") as second:
+        for name in first.namelist():
+            built_in = number_format if isinstance(number_format, int) else 14
+            second.writestr(name, first.read(name).replace(b'numFmtId="14"', b'numFmtId="%d"' % built_in))
+    assert_dated(tmp_path / "book.xlsx", path)
