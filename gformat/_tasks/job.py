@@ -8,21 +8,12 @@ import tempfile
 from collections.abc import Iterator
 
 from gformat._files.locations import RemotePath
-from gformat._runtime.allocation import keep_freed_memory
 from gformat._runtime.arguments import PathLike, as_path
 from gformat._tasks.engines import Engine
 from gformat._tasks.memory import fit_to_workers, plan_memory
 from gformat._tasks.options import JobOptions
 from gformat._tasks.scratch import Scratch
 from gformat._tasks.workspace import Workspace
-
-_owns_process = False
-
-
-def own_the_process() -> None:
-    """Lets jobs tune the allocator, which lasts as long as the process. Only the command line may."""
-    global _owns_process
-    _owns_process = True
 
 
 def has_remote_scratch(engine: Engine, output: PathLike, job: JobOptions) -> bool:
@@ -49,8 +40,6 @@ def start_job(
     """
     budget = plan_memory(job.memory, engine.threads, batch_memory, engine.sharers)
     budget = fit_to_workers(budget, engine.worker_limits, batch_memory)
-    if _owns_process:
-        keep_freed_memory(budget.task_bytes)
     target = output if isinstance(output, RemotePath) else os.path.realpath(as_path(output))
     temp_dir = job.temp_dir
     if temp_dir is None and isinstance(output, RemotePath) and not has_remote_scratch(engine, output, job):

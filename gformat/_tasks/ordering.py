@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 
 import numpy as np
 
-from gformat._runtime.arrays import Array
+from gformat._runtime.arrays import Array, ceil_div
+
+_DIGIT_BITS = 12
+_MOST_PASSES = 4
+_RADIX_COUNTS = range(1 << 14, 1 << 21)  # fewer words do not pay for the passes, and more outgrow the cache
 
 
 def stable_order(*keys: Array) -> Array:
@@ -48,12 +53,12 @@ class _Field:
 
 
 def _sort_keys_alone(fields: list[_Field]) -> list[Array]:
-    """Packs each row into one word, since NumPy sorts those with vector instructions."""
+    """Packs each row into one word, since those are sorted fastest."""
     packed = fields[0].values().astype(np.uint64)
     for field in fields[1:]:
         packed <<= np.uint64(field.bits)
         packed |= field.values()
-    packed.sort()
+    packed = _sorted_words(packed, range(sum(field.bits for field in fields)))
     columns = []
     for field in reversed(fields):
         column = packed.astype(f"u{field.column.itemsize}")
@@ -80,7 +85,7 @@ def _stable_order(fields: list[_Field]) -> Array:
         done = 0
         while done < field.bits:
             if used == 64:
-                order = _sort_packed(packed, position_bits, order)
+                order = _sort_packed(packed, range(position_bits, used), order)
                 packed = np.arange(count, dtype=np.uint64)
                 used = position_bits
             values = field.values()
@@ -94,14 +99,33 @@ def _stable_order(fields: list[_Field]) -> Array:
             bits = min(field.bits - done, 64 - used)
             done += bits
             used += bits
-    return _sort_packed(packed, position_bits, order)
+    return _sort_packed(packed, range(position_bits, used), order)
 
 
-def _sort_packed(packed: Array, position_bits: int, earlier: Array | None) -> Array:
+def _sort_packed(packed: Array, key_bits: range, earlier: Array | None) -> Array:
     """The order after one more pass. `earlier` is the order in which the words were packed."""
-    packed.sort()
-    packed &= np.uint64((1 << position_bits) - 1)
+    packed = _sorted_words(packed, key_bits)
+    packed &= np.uint64((1 << key_bits.start) - 1)
     positions = packed.view(np.int64)
     if earlier is None:
         return positions
     return earlier.take(positions)
+
+
+def _sorted_words(words: Array, key_bits: range) -> Array:
+    """It changes `words`. Their bits above the key are zero, and those below it ascend already.
+
+    A radix sort takes half the time of NumPy's on a bucket of edges, which does not pay for loading Numba.
+    """
+    passes = ceil_div(len(key_bits), _DIGIT_BITS)
+    if "numba" not in sys.modules or len(words) not in _RADIX_COUNTS or not 0 < passes <= _MOST_PASSES:
+        words.sort()
+        return words
+    from gformat._tasks.sort_kernels import radix_pass
+
+    digit_bits = ceil_div(len(key_bits), passes)
+    spare = np.empty_like(words)
+    for shift in key_bits[::digit_bits]:
+        radix_pass(words, spare, shift, np.zeros(1 << digit_bits, np.uint32))
+        words, spare = spare, words
+    return words

@@ -1,4 +1,4 @@
-"""The scatter step's kernels. They take addresses and widths, so that one compiled version serves every dtype."""
+"""The kernels of a large sort. They take addresses and widths, so that one compiled version serves every dtype."""
 
 from __future__ import annotations
 
@@ -61,7 +61,9 @@ def assign_buckets(keys: KeyColumns, first_row: int, splitters: Splitters, bucke
             else:
                 high = middle
         buckets[row] = low
-        counts[np.uint64(low)] += 1
+    # In a loop of its own, since some processors hold back every load until the stores before it have their addresses.
+    for bucket in buckets:
+        counts[bucket] += 1
 
 
 @kernel
@@ -77,3 +79,22 @@ def place_rows(source: int, width: int, buckets: Array, cursors: Array) -> None:
             store(target, load(source + 8 * row, np.uint64))
         else:
             copy_bytes(target, source + width * row, width)
+
+
+@kernel
+def radix_pass(words: Array, out: Array, shift: int, cursors: Array) -> None:
+    """Copies uint64s in the stable order of a digit. `cursors` has a zero for each of its values, a power of two."""
+    low_bits = np.uint64(shift)
+    mask = np.uint64(len(cursors) - 1)
+    for word in words:
+        cursors[(word >> low_bits) & mask] += 1
+    start = 0
+    for value in range(len(cursors)):
+        count = cursors[value]
+        cursors[value] = start
+        start += count
+    for word in words:
+        digit = (word >> low_bits) & mask
+        position = cursors[digit]
+        out[position] = word
+        cursors[digit] = position + 1

@@ -22,8 +22,8 @@ from gformat._tasks.regrouping import collect_buckets
 from gformat._tasks.scattering import Bucket, Columns, GroupedChunk, group_rows
 from gformat._tasks.workspace import Spill, Workspace
 
-ONE_BUCKET = 1 << 20  # rows that are sorted at once, which spares small jobs the loading of Numba
-_LIKELY_SCATTERED = 32 * ONE_BUCKET  # bytes of input: more than one bucket, unless a record takes over 32
+ONE_BUCKET = 1 << 21  # rows that are sorted at once, which spares small jobs the loading of Numba
+_LIKELY_SCATTERED = 16 * ONE_BUCKET  # bytes of input: more than one bucket, unless a record takes over 16
 _BUCKETS = 256  # where memory allows, so that a bucket fits the cache
 _CHUNKS = 32  # per worker, where memory allows, so that a bucket is collected from few pieces
 _REMOTE_TASKS = 2  # per worker
@@ -72,9 +72,9 @@ def _scatter(workspace: Workspace, records: Records, keys: Sequence[str], limit:
     # Where each piece costs a request, there are only enough chunks and buckets to keep the workers busy.
     few = _REMOTE_TASKS * workspace.workers
     buckets_wanted, chunks_wanted = (few, few) if workspace.is_remote else (_BUCKETS, _CHUNKS * workspace.workers)
-    num_buckets = ceil_div(count, min(limit, max(count // buckets_wanted, ONE_BUCKET // 16)))
+    num_buckets = ceil_div(count, min(limit, max(count // buckets_wanted, ONE_BUCKET // 32)))
     splitters = workspace.run("plan", partial(_choose_splitters, num_buckets), [records[key] for key in keys])
-    step = min(_SCATTER_ROOM * limit, max(count // chunks_wanted, ONE_BUCKET))
+    step = min(_SCATTER_ROOM * limit, max(count // chunks_wanted, ONE_BUCKET // 2))
     chunks = [(start, sliced(records, start, start + step)) for start in range(0, count, step)]
     records.clear()
     buckets = collect_buckets(workspace, workspace.map("scatter", partial(_group_chunk, keys, splitters), chunks))
