@@ -69,6 +69,46 @@ def test_late_keys_of_json_lines_are_kept(read, monkeypatch, early, late):
     np.testing.assert_array_equal(rows[name], [np.nan] * 300 + [3])
 
 
+@pytest.fixture(params=[True, False], ids=["tokenizer", "arrow"])
+def json_pieces(request, monkeypatch):
+    monkeypatch.setattr(json_lines, "_SCHEMA_BYTES", 200)
+    monkeypatch.setattr(json_lines, "_BLOCK_BYTES", 300)
+    monkeypatch.setattr(json_lines, "_PIECE_BYTES", 1000)
+    monkeypatch.setattr(json_lines, "kernel_pays", lambda *_: request.param)
+
+
+@pytest.mark.parametrize("separators", [(",", ":"), (", ", ": ")])
+@pytest.mark.parametrize(
+    "odd",
+    [
+        {"src": 1, "dst": 2, "a long key 7": 2.5e-7},
+        {"dst": 1, "src": 2, "a long key 7": 3},
+        {"src": 1, "dst": 2, "a long key 8": 3},
+        {"src": 1, "dst": 2, "a long key 7": None},
+        {"src": 1, "dst": 2, "a long key 7": -3, "late": 4},
+        {"src": 1, "dst": 2},
+    ],
+    ids=["float", "order", "other key", "null", "more", "fewer"],
+)
+def test_json_lines_of_numbers_in_pieces(read, json_pieces, separators, odd):
+    rows = [{"src": n % 7, "dst": n % 5, "a long key 7": n} for n in range(200)]
+    rows[101:] = [odd] * 50 + rows[101:]
+    found = read("\r\n".join(json.dumps(row, separators=separators) for row in rows).encode()).to_arrow()
+    assert set(found.column_names) == {*rows[0], *odd}
+    for name in found.column_names:
+        np.testing.assert_array_equal(found[name], np.array([row.get(name) for row in rows], float))
+
+
+@pytest.mark.parametrize(
+    "line",
+    ['{"src": 0}', '{"src": 0, "dst": 01}', '{"src": 0, "dst": 1', '{"src": 0, "dst": 1}}', '{"src": 0, "dst": }'],
+)
+def test_a_bad_line_in_a_later_piece_of_json_is_named(read, json_pieces, line):
+    good = '{"src": 0, "dst": 1}\n'
+    with pytest.raises(gformat.InputError, match="line 302"):
+        read((good * 100 + "\n" + good * 200 + line + "\n" + good * 50).encode())
+
+
 @pytest.mark.parametrize("line", [1, 2, 3])
 def test_a_word_among_numbers_in_json_lines_is_blamed_on_its_line(read, line):
     rows = [{"src": 0, "dst": 1, "km": "n/a" if number == line else 2.5} for number in (1, 2, 3)]

@@ -1,5 +1,6 @@
 """An input's bytes: long zstd windows, and sources that change under their names."""
 
+import gzip
 import importlib
 import itertools
 import os
@@ -163,3 +164,19 @@ def test_a_build_resumes_if_only_the_signature_is_new(save, tmp_path, path, capl
         gformat.convert(server.url("e.csv"), path, resume=True)
     assert "resumed" in caplog.text
     assert edge_list(path) == [(0, 1)]
+
+
+def test_a_large_gzip_file_is_read_whole_or_refused_and_leaves_no_thread(tmp_path, path):
+    src, dst = np.random.default_rng(0).integers(10**5, size=(2, 400_000))
+    text = "".join(map("{} {}\n".format, src.tolist(), dst.tolist())).encode()
+    packed = gzip.compress(text[:1000], 1) + gzip.compress(text[1000:], 1)
+    source = tmp_path / "edges.gz"
+    threads = threading.active_count()
+    source.write_bytes(packed)
+    gformat.convert(source, path, threads=1)
+    np.testing.assert_array_equal(gformat.open(path).to_arrow()["dst"], dst)
+    for damaged in (packed[:-100], packed[:-8] + bytes(8), packed[:-5000] + b"\xff" * 5000):
+        source.write_bytes(damaged)
+        with pytest.raises(gformat.InputError, match="cut off or damaged"):
+            gformat.convert(source, path, threads=1, force=True)
+    assert threading.active_count() == threads

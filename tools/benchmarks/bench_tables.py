@@ -49,6 +49,23 @@ def _conversions(edges, folder):
         yield by_time(f"Convert {work}", mine, "polars + NumPy", theirs)
 
 
+def _polars_to_matrix(source, folder):
+    matrix = pl.read_csv(source).sort("id").drop("id").cast(pl.Float32).to_numpy(order="c")
+    _synced(partial(np.save, arr=matrix), folder / "peer.x.npy")
+
+
+def _table_of_floats(edges, folder):
+    source, output = folder / "nodes.csv", folder / "out.gf"
+    values = np.random.default_rng(2).standard_normal((NODES, 64), np.float32)
+    pl.from_numpy(values, [f"x_{number}" for number in range(64)]).with_row_index("id").write_csv(source)
+    options = {"node_data": source, "ids": "keep", "num_nodes": NODES, "force": True}
+    ours = partial(_timed, gformat.convert, [(0, 1)], output, **options)
+    mine, theirs = in_turns([ours, partial(_timed, _polars_to_matrix, source, folder)], rounds=3)
+    with gformat.open(output) as g:
+        assert np.array_equal(g.node_data["x"][:], np.load(folder / "peer.x.npy"))
+    yield by_time("Convert a node table of 64 floats", mine, "polars + NumPy", theirs)
+
+
 def _exports(edges, folder):
     gformat.write(folder / "edges.gf", *edges.to_numpy().T, force=True)
     kinds = (("CSV", edges.write_csv, pl.read_csv), ("Parquet", edges.write_parquet, pl.read_parquet))
@@ -82,5 +99,5 @@ def run(inputs):
     src, dst = np.random.default_rng(0).integers(NODES, size=(2, EDGES))
     edges = pl.DataFrame({"src": src, "dst": dst})
     yield COLUMNS
-    for measure in (_exports, _conversions, _single_rows):
+    for measure in (_exports, _conversions, _table_of_floats, _single_rows):
         yield from measure(edges, folder)

@@ -1,14 +1,14 @@
 """An input's bytes: from a file, URL or pipe, compressed or not.
 
 Each compression is one call of its library. pyarrow's streams have no xz, and refuse the windows of `zstd --long`
-above 2^27; fsspec's take a zstd stream that is cut off for a whole one. `test_streams.py` has both cases.
+above 2^27; fsspec's take a zstd stream that is cut off for a whole one. `test_streams.py` has both cases. zlib-ng
+unpacks gzip in half the time of Python's own module.
 """
 
 from __future__ import annotations
 
 import bz2
 import contextlib
-import gzip
 import io
 import lzma
 import os
@@ -25,6 +25,7 @@ from typing import IO, Any
 
 import xxhash
 import zstandard
+from zlib_ng import gzip_ng, zlib_ng
 
 from gformat._container import preamble
 from gformat._files.locations import RemotePath, open_file
@@ -45,6 +46,7 @@ _UNPACKING_ERRORS = (
     EOFError,
     OSError,
     zlib.error,
+    zlib_ng.error,
     lzma.LZMAError,
     zipfile.BadZipFile,
     zstandard.ZstdError,
@@ -138,7 +140,7 @@ def _decompressed(file: IO[bytes], compression: str) -> Any:
     if compression == "zip":
         archive = zipfile.ZipFile(file)
         return archive.open(zip_members(archive)[0])
-    return {"gzip": gzip, "bz2": bz2, "xz": lzma}[compression].open(file)
+    return {"gzip": gzip_ng, "bz2": bz2, "xz": lzma}[compression].open(file)
 
 
 def zip_members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:

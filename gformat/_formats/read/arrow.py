@@ -41,6 +41,7 @@ class Rows(NamedTuple):
 
     first: int
     read: Callable[[Sequence[str], int], Iterator[Any]]  # yields batches of these columns, of about this many bytes
+    locate: Callable[[int], str] | None = None  # its own rows, where it cannot tell how many come before them
 
 
 class _Leaf(NamedTuple):
@@ -77,7 +78,7 @@ def arrow_table(
     names = [leaf.name for leaf in leaves]
     levels = [level for level in levels if level in names]
     rows = rows or [Rows(0, partial(table_batches, schema.empty_table()))]
-    parts = [_Part(name, schema.names, leaves, each, locate) for each in rows]
+    parts = [_Part(name, schema.names, leaves, each, each.locate or locate) for each in rows]
     kinds = [column_kind(leaf.type) for leaf in leaves]
     return InputTable(
         name,

@@ -6,8 +6,9 @@ import contextlib
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,21 +17,28 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from gformat._container.header import MAX_VALUE_BYTES
+from gformat._formats.arrow_arrays import from_numpy
 from gformat._formats.guess.cells import NUMERIC
 from gformat._formats.guess.content import JSON_COMMENTS
 from gformat._formats.options import ReadOptions
 from gformat._formats.read.arrow import Rows, arrow_table, column_kind
 from gformat._formats.read.table import InputTable
 from gformat._formats.text.files import Block, Head, TextFile
+from gformat._formats.text.tokenizer import by_kernel, kernel_pays
 from gformat._runtime.arrays import Array
+from gformat._store.ragged import Ragged
 from gformat.errors import InputError
 
 MAX_CONTAINERS = 1000  # arrays and objects in one line; Arrow's stack would overflow if far more were nested
 _SCHEMA_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 21
+_PIECE_BYTES = 1 << 23
 _MAX_LINE_BYTES = 2 * MAX_VALUE_BYTES
 _LONGEST_FOR_ARROW = 900_000
 _MAX_KEYS = 10_000
 _MAX_MATCHED_KEYS = 64
+_NUMBER_MEMBER = re.compile(rb'( ?"([^"\\\x00-\x1f]*)": ?)[-\d][-+.\deE]*')
+_NUMBERS_ONLY = re.compile(rb"\{%s(?:,%s){0,999}\}" % (_NUMBER_MEMBER.pattern, _NUMBER_MEMBER.pattern))
 
 
 def open_json_lines(head: Head, options: ReadOptions) -> InputTable:
@@ -39,19 +47,20 @@ def open_json_lines(head: Head, options: ReadOptions) -> InputTable:
     first = next(head.filled(JSON_COMMENTS), None)
     if first is None:
         return arrow_table(file.name, pa.schema({"src": pa.int64(), "dst": pa.int64()}), [], **fields)
-    schema = _schema(file, first.start, whole=not options.dry_run)
-    lines = _Lines(file, first.start, schema)
-    return arrow_table(file.name, schema, [Rows(0, lines.batches)], lines.locate, **fields)
+    schema, starts = _scan(file, first.start, whole=not options.dry_run)
+    pieces = [_Lines(file, schema, start, stop) for start, stop in pairwise([*starts, None])]
+    rows = [Rows(0, piece.batches, piece.locate) for piece in pieces]
+    return arrow_table(file.name, schema, rows, _Lines(file, schema, first.start, None).locate, **fields)
 
 
-def _blocks(file: TextFile, start: int, size: int) -> Iterator[Block]:
-    return file.blocks(start, size, longest=_MAX_LINE_BYTES)
-
-
-def _schema(file: TextFile, start: int, whole: bool) -> Any:
+def _scan(file: TextFile, start: int, whole: bool) -> tuple[Any, list[Any]]:
+    """The schema, and the offsets of some lines from which the file can be read in pieces."""
     fields: dict[str, Any] = {}
-    for block in _blocks(file, start, _SCHEMA_BYTES):
-        if not _has_only(fields, block.data):
+    starts = [start]
+    for block in file.blocks(start, _SCHEMA_BYTES, longest=_MAX_LINE_BYTES):
+        if file.seekable and block.offset - starts[-1] >= _PIECE_BYTES:
+            starts.append(block.offset)
+        if _plain_numbers(file, block, fields.values()) is None and not _has_only(fields, block.data):
             for field in _parse(file, block, None, "infer").schema:
                 field = field.with_type(_without_timestamps(field.type))
                 both = [pa.schema([each]) for each in (fields.get(field.name, field), field)]
@@ -61,7 +70,22 @@ def _schema(file: TextFile, start: int, whole: bool) -> Any:
             raise InputError(f"{file.name} has more than the limit of {_MAX_KEYS} different keys")
         if not whole:
             break
-    return pa.schema(fields.values())
+    return pa.schema(fields.values()), starts
+
+
+def _plain_numbers(file: TextFile, block: Block, fields: Iterable[Any]) -> dict[str, Array] | None:
+    """The columns, if the tokenizer reads the block: the lines differ only in numbers, which fit the fields' types."""
+    line = _NUMBERS_ONLY.match(block.data)
+    if line is None:
+        return None
+    keys, names = zip(*_NUMBER_MEMBER.findall(line[0]))
+    names = tuple(name.decode(errors="surrogateescape") for name in names)
+    types = {field.name: field.type for field in fields if field.type in (pa.int64(), pa.float64())}
+    if len(types.keys() & names) < len(names) or not kernel_pays(len(block.data), file.stream.size):
+        return None
+    decimals = [index for index, name in enumerate(names) if types[name] == pa.float64()]
+    columns = by_kernel(block.data, len(names), ",", decimals, [b"{" + keys[0], *keys[1:], b"}"])
+    return None if columns is None else dict(zip(names, columns))
 
 
 def _has_only(fields: dict[str, Any], data: bytearray) -> bool:
@@ -72,7 +96,8 @@ def _has_only(fields: dict[str, Any], data: bytearray) -> bool:
         return False
     keys = "|".join(re.escape(json.dumps(name)) for name in fields)
     only_these = rf'\A(?:[^"]|(?:{keys})\s*:|"(?:[^"\\]|\\.)*"\s*[,}}])*\z'
-    return pc.match_substring_regex(pa.array([bytes(data)]), only_these)[0].as_py()
+    text = Ragged(np.array([0, len(data)]), np.frombuffer(data, np.uint8), "bytes").to_arrow()
+    return pc.match_substring_regex(text, only_these)[0].as_py()
 
 
 def _without_timestamps(kind: Any) -> Any:
@@ -87,9 +112,10 @@ def _without_timestamps(kind: Any) -> Any:
 
 
 def _parse(file: TextFile, block: Block, schema: Any, other_keys: str) -> Any:
-    _check_size(file, block)
-    if len(block.data) > _LONGEST_FOR_ARROW and _longest_line(block.data) > _LONGEST_FOR_ARROW:
-        return _parse_long_lines(file, block, schema, other_keys)
+    if _may_have_line_of(block.data, MAX_CONTAINERS):
+        _check_size(file, block)
+        if _may_have_line_of(block.data, _LONGEST_FOR_ARROW):
+            return _parse_long_lines(file, block, schema, other_keys)
     read = pa.json.ReadOptions(use_threads=False, block_size=2 * len(block.data))
     parse = pa.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior=other_keys)
     try:
@@ -100,9 +126,11 @@ def _parse(file: TextFile, block: Block, schema: Any, other_keys: str) -> Any:
     return table
 
 
-def _longest_line(text: bytearray) -> int:
-    line_ends = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
-    return int(np.diff(line_ends, prepend=-1, append=len(text)).max())
+def _may_have_line_of(text: bytearray, size: int) -> bool:
+    """Such a line would cover one of the stretches of half its size. Finding each line's end would take far longer."""
+    stretch = size // 2
+    stretches = np.frombuffer(text, np.uint8, len(text) // stretch * stretch).reshape(-1, stretch)
+    return not (stretches == ord("\n")).any(axis=1).all()
 
 
 def _parse_long_lines(file: TextFile, block: Block, schema: Any, other_keys: str) -> Any:
@@ -117,7 +145,7 @@ def _parse_long_lines(file: TextFile, block: Block, schema: Any, other_keys: str
 
 def _with_nulls(data: bytearray) -> bytes | bytearray:
     """Python writes NaN for a missing number, which is no JSON."""
-    if b"NaN" not in data:
+    if b"N" not in data or b"NaN" not in data:  # one byte is found much faster than three
         return data
     return re.sub(rb'("(?:[^"\\\n]|\\.)*")|NaN', lambda found: found[1] or b"null", data)
 
@@ -187,14 +215,21 @@ def _line_of(file: TextFile, block: Block, row: int) -> int:
 @dataclass(frozen=True)
 class _Lines:
     file: TextFile
-    start: int
     schema: Any
+    start: int
+    stop: int | None
+
+    def _blocks(self, size: int) -> Iterator[Block]:
+        return self.file.blocks(self.start, size, self.stop, _MAX_LINE_BYTES)
 
     def batches(self, names: Sequence[str], size: int) -> Iterator[Any]:
         """Each block finds its own types of numbers, since integers may be followed by fractions."""
         fixed = pa.schema([field for field in self.schema if field.type in (pa.string(), pa.list_(pa.string()))])
-        for block in _blocks(self.file, self.start, max(size // 4, 1 << 12)):
-            if not block.data.isspace():
+        for block in self._blocks(min(max(size // 4, 1 << 12), _BLOCK_BYTES)):
+            if numbers := _plain_numbers(self.file, block, self.schema):
+                wide = (values.astype(np.result_type(values, np.int64), copy=False) for values in numbers.values())
+                yield self._columns(pa.table(dict(zip(numbers, map(from_numpy, wide)))), block, names)
+            elif not block.data.isspace():
                 yield self._columns(_parse(self.file, block, fixed, "infer"), block, names)
 
     def _columns(self, table: Any, block: Block, names: Sequence[str]) -> Any:
@@ -216,7 +251,7 @@ class _Lines:
         return pa.table(columns)
 
     def locate(self, row: int) -> str:
-        for block in _blocks(self.file, self.start, _SCHEMA_BYTES):
+        for block in self._blocks(_SCHEMA_BYTES):
             count = len(_filled_lines(block))
             if row < count:
                 return f"line {_line_of(self.file, block, row)}"

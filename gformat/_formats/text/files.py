@@ -5,11 +5,14 @@ from __future__ import annotations
 import codecs
 import contextlib
 import io
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import repeat, takewhile
 from typing import IO, Any, NamedTuple
 
 from gformat._formats.find.streams import Stream
+from gformat._runtime.threads import ordered_map
 from gformat.errors import InputError
 
 MAX_LINE_BYTES = 1 << 21
@@ -24,6 +27,8 @@ _MAX_HEAD_BYTES = 1 << 23
 _LEAST_ROWS = 4  # that a head needs among its last lines, to be past its comments
 _FEW_QUOTES = 64
 _LAST_LINES = 64
+_LINE_ROOM = 1 << 12  # after a block, so that adding the rest of its last line does not move it
+_READ_AHEAD_FROM = 1 << 20  # bytes of a compressed file
 
 
 class Block(NamedTuple):
@@ -70,11 +75,19 @@ class TextFile:
 
     def blocks(self, start: int, size: int, stop: int | None = None, longest: int = MAX_LINE_BYTES) -> Iterator[Block]:
         """The lines that start from the offset `start` up to `stop`, about `size` bytes at a time."""
+        blocks = self._blocks(start, size, stop, longest)
+        if self.stream.compression and self.stream.size > _READ_AHEAD_FROM:
+            return _read_ahead(blocks)
+        return blocks
+
+    def _blocks(self, start: int, size: int, stop: int | None, longest: int) -> Generator[Block, None, None]:
         size = min(size, max(self.stream.size * (1 if self.seekable else 64), 1 << 12))
         with self.open(start) as file:
             while stop is None or start < stop:
-                data = bytearray(size if stop is None else min(size, stop - start))
-                del data[file.readinto(data) :]
+                count = size if stop is None else min(size, stop - start)
+                data = bytearray(count + _LINE_ROOM)
+                count = file.readinto(memoryview(data)[:count])
+                del data[count:]
                 if not data:
                     return
                 if data[-1] != NEWLINE:
@@ -108,6 +121,12 @@ class TextFile:
 
     def too_long(self, line: int, longest: int = MAX_LINE_BYTES) -> InputError:
         return self.error(line, f"the line is longer than the limit of {longest} bytes, or a quote is not closed")
+
+
+def _read_ahead(blocks: Generator[Block, None, None]) -> Iterator[Any]:
+    """A compressed file cannot be read in pieces, so a thread unpacks its next block while this one is parsed."""
+    with contextlib.closing(blocks), ThreadPoolExecutor(1) as helper:
+        yield from takewhile(bool, ordered_map(helper, lambda _: next(blocks, None), repeat(None), ahead=2))
 
 
 class _Recoded(io.RawIOBase):

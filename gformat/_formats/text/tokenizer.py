@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -20,28 +20,34 @@ from gformat._runtime.arrays import Array
 
 _MAX_DIGITS = 16  # as in the kernel
 _ZERO = ord("0")
-_NUMBER_CHARACTERS = "-.0123456789"
+_NUMBER_CHARACTERS = "-+.eE0123456789"
 _SPARE = 32  # bytes that the kernel may read past the text
-_PLAIN_LINE = re.compile(rb"[-.\d]+(?:[^-.\w\n][-.\d]+)*\r?\n")
-_KERNEL_BYTES = 12 << 20  # from here on, the kernel pays for its loading
+_PLAIN_LINE = re.compile(rb"[-.\d][-+.\deE]*(?:[^-+.\w\n][-.\d][-+.\deE]*)*\r?\n")
+_KERNEL_BYTES = 24 << 20  # from here on, the kernel pays for its loading
+_WINDOW_BYTES = 1 << 17  # that NumPy takes at once, so that its arrays stay in the cache
+_LAST_BYTES = np.array([2**64 - 256 ** (8 - count) for count in range(9)], np.uint64)  # masks, by their count
+_LEAST = np.array([0, 0, *(10**zeros for zeros in range(1, _MAX_DIGITS))])  # of the integers with that many digits
 
 _bytes_read = 0  # by this process, in any files
 
 
 def plain_numbers(data: bytearray, syntax: Syntax, decimals: Collection[int], file_size: int) -> list[Array] | None:
     """The columns of some whole lines. None unless each field is a plain integer, or in `decimals` a short decimal."""
-    global _bytes_read
     # No line is skipped here, so neither a header nor a comment may look like numbers.
-    has_look_alikes = _PLAIN_LINE.match(syntax.header + b"\n") or not set(syntax.comments).isdisjoint(
-        _NUMBER_CHARACTERS
-    )
+    has_look_alikes = _PLAIN_LINE.match(syntax.header + b"\n") or any(c in _NUMBER_CHARACTERS for c in syntax.comments)
     has_plain_delimiter = len(syntax.delimiter) == 1 and syntax.delimiter not in _NUMBER_CHARACTERS
     if has_look_alikes or not has_plain_delimiter or not _PLAIN_LINE.match(data):
         return None
-    _bytes_read += len(data)
-    if max(_bytes_read, file_size) < _KERNEL_BYTES and "numba" not in sys.modules:
-        return by_numpy(data, syntax.width, syntax.delimiter)
-    return by_kernel(data, syntax.width, syntax.delimiter, decimals)
+    if kernel_pays(len(data), file_size):
+        return by_kernel(data, syntax.width, syntax.delimiter, decimals)
+    return by_numpy(data, syntax.width, syntax.delimiter)
+
+
+def kernel_pays(block_size: int, file_size: int) -> bool:
+    """Asked once for each block, so that many small files count as one large one."""
+    global _bytes_read
+    _bytes_read += block_size
+    return max(_bytes_read, file_size) >= _KERNEL_BYTES or "numba" in sys.modules
 
 
 def by_numpy(text: bytearray, width: int, delimiter: str) -> list[Array] | None:
@@ -49,39 +55,72 @@ def by_numpy(text: bytearray, width: int, delimiter: str) -> list[Array] | None:
         text = text.replace(b"\r\n", b"\n")
     if delimiter == " ":
         text = text.replace(b"\t", b" ")
-    data = np.frombuffer(text, np.uint8)
-    stops = np.flatnonzero(data - np.uint8(_ZERO) > 9)
-    separators = (delimiter * (width - 1) + "\n").encode()
-    if data[stops].tobytes() != separators * (len(stops) // width):
+    windows = []
+    start = 0
+    while start < len(text):
+        stop = text.find(b"\n", start + _WINDOW_BYTES) + 1 or len(text)
+        values = _integers(np.frombuffer(text, np.uint8)[start:stop], (delimiter * (width - 1) + "\n").encode())
+        if values is None:
+            return None
+        windows.append((values.astype(np.int32) if values.max() < 2**31 else values).reshape(-1, width))
+        start = stop
+    return [np.concatenate([window[:, column] for window in windows]) for column in range(width)]
+
+
+def _integers(text: Array, separators: bytes) -> Array | None:
+    """The fields of all lines in turn, if each line has just these separators."""
+    digits = np.zeros(_MAX_DIGITS + len(text), np.uint8)  # with room to look back from the first field
+    stops = np.flatnonzero(np.subtract(text, _ZERO, out=digits[_MAX_DIGITS:]) > 9)
+    if text.take(stops).tobytes() != separators * (len(stops) // len(separators)):
         return None
     sizes = np.diff(stops, prepend=-1) - 1
-    if sizes.min() < 1 or sizes.max() > _MAX_DIGITS:
+    longest = sizes.max()
+    if sizes.min() < 1 or longest > _MAX_DIGITS:
         return None
-    has_leading_zero = (data[stops - sizes] == _ZERO) & (sizes > 1)
-    if has_leading_zero.any():
-        return None
-    values = np.fromstring(bytes(text).replace(delimiter.encode(), b" "), np.int64, sep=" ")
-    if values.max() < 2**31:
-        values = values.astype(np.int32)
-    return list(np.ascontiguousarray(values.reshape(-1, width).T))
+    word_at = np.ndarray(len(digits) - 7, "<u8", digits, strides=(1,))
+    values = _last_digits(word_at[8:][stops], sizes)
+    if longest > 8:
+        values += _last_digits(word_at[stops], sizes - 8) * 10**8
+    has_leading_zero = values < _LEAST.take(sizes)
+    return None if has_leading_zero.any() else values
 
 
-def by_kernel(text: bytearray, width: int, delimiter: str, decimals: Collection[int] = ()) -> list[Array] | None:
-    """A column of `decimals` is int64 where none has a fraction, and else float64, just as if Arrow had parsed it."""
-    from gformat._formats.text.kernels import TOO_WIDE, parse_plain
+def _last_digits(words: Array, counts: Array) -> Array:
+    """The numbers in the last bytes of words of digits, which it changes. The kernel's `_digits` explains how."""
+    words &= _LAST_BYTES.take(counts, mode="clip")
+    for factor, bits, mask in ((10, 8, 0x00FF00FF00FF00FF), (100, 16, 0x0000FFFF0000FFFF), (10000, 32, 0xFFFFFFFF)):
+        words *= np.uint64(factor << bits | 1)
+        words >>= np.uint64(bits)
+        words &= np.uint64(mask)
+    return words.view(np.int64)
 
-    is_decimal = np.isin(np.arange(width), list(decimals))
+
+def by_kernel(
+    text: bytearray, width: int, delimiter: str, decimals: Collection[int] = (), keys: Sequence[bytes] = ()
+) -> list[Array] | None:
+    """A column of `decimals` is int64 where none has a fraction, and else float64, just as if Arrow had parsed it.
+
+    For JSON, `keys` has the text that each field starts with, and then that which follows the last.
+    """
+    from gformat._formats.text.kernels import TOO_WIDE, Keys, parse_plain
+
+    is_decimal = np.zeros(width, bool)
+    is_decimal[list(decimals)] = True
     slots = np.where(is_decimal, is_decimal.cumsum() - 1, -(~is_decimal).cumsum())
+    literals = None
+    if keys:
+        starts = np.cumsum([0, *map(len, keys)])
+        literals = Keys(starts, np.frombuffer(b"".join(keys) + bytes(_SPARE), np.uint8))
     size = len(text)
     text += bytes(_SPARE)
     data = np.frombuffer(text, np.uint8)
     capacity = min(_count_lines(data), size // width) + 1
     floats = np.empty((is_decimal.sum(), capacity))
     fractions = np.zeros(len(floats), bool)
-    other = "\t" if delimiter == " " else delimiter
+    delimiters = (ord(delimiter), ord("\t" if delimiter == " " else delimiter))
     for dtype in (np.int32, np.int64):
         integers = np.empty((width - len(floats), capacity), dtype)
-        count = parse_plain(data.ctypes.data, size, ord(delimiter), ord(other), slots, integers, floats, fractions)
+        count = parse_plain(data.ctypes.data, size, delimiters, literals, slots, integers, floats, fractions)
         if count != TOO_WIDE:
             break
     del data  # a bytearray cannot shrink while an array shares its memory
