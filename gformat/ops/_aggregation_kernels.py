@@ -35,6 +35,8 @@ DOT, ADD, FAR_MINUS_NEAR, NEAR_MINUS_FAR, MUL = range(5)  # the modes of `pair`
 _LINE = 64  # bytes of a cache line
 _CACHE_BYTES = 1 << 21  # features this small stay in the cache, so prefetching them only costs
 _EDGES_AHEAD = 24
+_ROWS_AHEAD = 2
+_ROWS_AT_ONCE = 512  # of `pull_dense`: enough to use a range's features many times, while their own sums stay cached
 
 
 @inline
@@ -144,6 +146,50 @@ def pull(job: Job, bounds: Array, bases: Array, like: Array, width: Any) -> int:
         if job.mode == MEAN and stop > start:
             total = vectors.divide(total, vectors.splat(real(stop - start), width))
         vectors.store(job.out + job.out_stride * row, total)
+    return OK
+
+
+@kernel
+def pull_dense(job: Job, base: int, step: int, like: Array, width: Any) -> int:
+    """Like `pull`, for the unscaled sum or mean over 4-byte indices, where rows have many of the nodes as neighbours.
+
+    It takes `step` neighbours at a time, whose features then stay in the nearest caches. Each row goes on from where it
+    stopped, up to its first neighbour beyond those. So the edges are added in their order, even in an unsorted row.
+    """
+    real = like.dtype.type
+    zero = vectors.splat(real(0), width)
+    cursors = np.zeros(_ROWS_AT_ONCE + _ROWS_AHEAD, np.int64)
+    stops = np.empty(_ROWS_AT_ONCE, np.int64)
+    for first in range(job.first_row, job.stop_row, _ROWS_AT_ONCE):
+        count = min(_ROWS_AT_ONCE, job.stop_row - first)
+        out = job.out + job.out_stride * first
+        for row in range(count):
+            cursors[row], stops[row] = edges_of(job, first + row)
+            if stops[row] < 0:
+                return BAD_INDPTR
+            vectors.store(out + job.out_stride * row, zero)
+        for start in range(0, job.num_neighbors, step):
+            limit = np.uint64(min(start + step, job.num_neighbors))
+            for row in range(count):
+                _prefetch_tile(job.indices + 4 * cursors[row + _ROWS_AHEAD], _LINE + 1)
+                total = vectors.load_like(out + job.out_stride * row, zero)
+                edge = cursors[row]
+                while edge < stops[row]:
+                    neighbor = load_index(job.indices + 4 * edge, 4)
+                    if np.uint64(neighbor) >= limit:
+                        break
+                    total = vectors.add(total, vectors.load_like(base + job.far_stride * neighbor, zero))
+                    edge += 1
+                cursors[row] = edge
+                vectors.store(out + job.out_stride * row, total)
+        for row in range(count):
+            if cursors[row] < stops[row]:  # no range had its next neighbour
+                return BAD_INDEX
+            start, stop = edges_of(job, first + row)
+            if job.mode == MEAN and stop > start:
+                total = vectors.load_like(out + job.out_stride * row, zero)
+                mean = vectors.divide(total, vectors.splat(real(stop - start), width))
+                vectors.store(out + job.out_stride * row, mean)
     return OK
 
 

@@ -133,6 +133,10 @@ class Scaling:
             return 1
         return self.weights.shape[1]
 
+    @property
+    def is_none(self) -> bool:
+        return not self.stored_weights and self.weights is None and self.src is None and self.dst is None
+
     def divided_by(self, degrees: Array) -> Scaling:
         """The same, divided by each destination's degree."""
         factors = 1.0 if self.dst is None else self.dst

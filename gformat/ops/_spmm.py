@@ -13,7 +13,7 @@ import numpy as np
 from gformat._container.stored_array import WINDOW_BYTES
 from gformat._rows.rows import take
 from gformat._runtime.arguments import one_of
-from gformat._runtime.arrays import Array, ArrayLike, DType, partition_of
+from gformat._runtime.arrays import Array, ArrayLike, DType, ceil_div, partition_of
 from gformat._runtime.threads import thread_count
 from gformat._store.columns import StoredColumn
 from gformat.errors import UsageError
@@ -32,6 +32,11 @@ REDUCTIONS = tuple(_MODES)
 _JOINS = {"sum": np.add, "mean": np.add, "min": np.minimum, "max": np.maximum}
 _NEUTRALS = {"sum": 0.0, "mean": 0.0, "min": np.inf, "max": -np.inf}
 _STRETCHES_PER_TASK = 4
+# `pull_dense` takes the sources in ranges. Their features should fit a core's own caches, and a row should have enough
+# edges in each range to pay for coming back to it.
+_BEST_RANGE_BYTES = 1 << 16
+_MAX_RANGE_BYTES = 1 << 19
+_LEAST_RANGE_EDGES = 24
 _BYTES_PER_EDGE = 64  # of the indices that `_by_request` makes
 
 
@@ -153,11 +158,25 @@ class _Pull:
             covered = piece.offset + piece.num_rows
             jobs = Jobs(self._adjacency, piece, self._scaling)
             target = address + piece.offset * self._x.stride
+            step = self._dense_step(piece)
             for first, stop in piece.row_ranges:
-                yield self._task(jobs, target, first_row=first, stop_row=stop, mode=_MODES[self._reduce])
+                yield self._task(jobs, target, step, first_row=first, stop_row=stop, mode=_MODES[self._reduce])
             for row in piece.hubs:
                 yield from self._hub_tasks(jobs, row)
         self._out[covered:] = 0
+
+    def _dense_step(self, piece: Piece) -> int | None:
+        """The sources in each range of `pull_dense`, where that kernel applies and is the faster one."""
+        x = self._x
+        is_plain_sum = self._reduce in ("sum", "mean") and self._scaling.is_none and len(x.bases) == 1
+        num_src = self._adjacency.num_src
+        size = num_src * x.stride
+        if not is_plain_sum or piece.indices.itemsize != 4 or piece.hubs or size <= _MAX_RANGE_BYTES:
+            return None
+        ranges = min(size // _BEST_RANGE_BYTES, len(piece.indices) // piece.num_rows // _LEAST_RANGE_EDGES)
+        if size > ranges * _MAX_RANGE_BYTES:
+            return None
+        return ceil_div(num_src, ranges)
 
     def _hub_tasks(self, jobs: Jobs, row: int) -> Iterator[Task]:
         piece = jobs.piece
@@ -184,13 +203,16 @@ class _Pull:
                 mode=mode,
             )
 
-    def _task(self, jobs: Jobs, target: int, **fields: int) -> Task:
+    def _task(self, jobs: Jobs, target: int, dense_step: int | None = None, **fields: int) -> Task:
         x = self._x
         calls: list[Call] = []
         for tile, bases in self._tiles:
             out = target + tile.start
             job = jobs.make(tile.head, out=out, out_stride=x.stride, far_stride=x.stride, longest=HUB_EDGES, **fields)
-            calls.append(partial(kernels.pull, job, x.bounds, bases, x.like, tile.width))
+            if dense_step:
+                calls.append(partial(kernels.pull_dense, job, int(bases[0]), dense_step, x.like, tile.width))
+            else:
+                calls.append(partial(kernels.pull, job, x.bounds, bases, x.like, tile.width))
         return Task(jobs, calls)
 
 

@@ -60,6 +60,29 @@ def test_features_too_large_for_the_cache(path, index_dtype, skew):
     np.testing.assert_allclose(spmm(gformat.open(path), x), expected, rtol=1e-5)
 
 
+@pytest.mark.parametrize("is_sorted", [True, False])
+def test_a_dense_graph_is_summed_in_the_order_of_its_edges(path, is_sorted):
+    count, random = 1500, np.random.default_rng(0)
+    degrees = random.integers(0, 300, count) * (random.random(count) < 0.9)
+    rows = [random.integers(0, count, degree) for degree in degrees]
+    rows = [np.sort(row) for row in rows] if is_sorted else rows
+    with gformat.PartitionWriter(path, [0, 700, count]) as writer:
+        for own in (slice(0, 700), slice(700, count)):
+            writer.add(np.append(0, degrees[own].cumsum()), np.concatenate(rows[own]))
+    x = features(count, (100,), np.float32)
+    expected = np.array([x[row].cumsum(axis=0)[-1] if len(row) else np.zeros(100) for row in rows], np.float32)
+    np.testing.assert_array_equal(spmm(gformat.open(path), x), expected)
+    means = expected / np.maximum(degrees, 1)[:, None]
+    np.testing.assert_allclose(spmm(gformat.open(path), x, "mean"), means, rtol=1e-6)
+
+    sound = path.read_bytes()
+    indices = np.array(gformat.open(path).csc[1].indices)
+    for damage in (-1, count):
+        path.write_bytes(sound.replace(indices.tobytes(), np.append(indices[:-1], np.int32(damage)).tobytes()))
+        with pytest.raises(gformat.FormatError, match="does not exist"):
+            spmm(gformat.open(path, verify=False), x)
+
+
 @pytest.fixture
 def small_tasks(monkeypatch):
     users = {"HUB_EDGES": (_spmm,), "TASK_EDGES": (_spmm, _sddmm), "LEAST_EDGES": (_jobs,)}
