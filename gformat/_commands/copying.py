@@ -23,7 +23,6 @@ from gformat._container.header import (
     NodeType,
     with_offsets,
 )
-from gformat._container.header_decoding import decode_header
 from gformat._container.reader import Container, Segment
 from gformat._container.storage import Storage
 from gformat._container.transfers import Move, Read, copy_segments
@@ -49,7 +48,9 @@ class Original:
         self.segment_alignment = math.gcd(*(container.header.segment_alignment for container in containers))
         self.blobs: dict[str, int] = {}  # the name of each stored blob
         self._first_names = [0, *itertools.accumulate(len(container.header.names) for container in containers)]
-        self._header = _editable_header(first)
+        self._header = _description(first)
+        if len(containers) > 1:
+            self._header = self.header()  # a copy, to which the others add
         absent_blobs: set[str] = set()
         for container, first_name in zip(containers, self._first_names):
             for key, name in container.header.blobs().items():
@@ -60,7 +61,7 @@ class Original:
         self.absent_blobs = absent_blobs - set(self.blobs)
 
     def _include(self, container: Container, first_name: int) -> None:
-        other = _editable_header(container)
+        other = copy.deepcopy(_description(container))
         other.renumber_names(first_name + np.arange(len(container.header.names)))
         self._header.present = self._header.present | other.present
         for owner, other_owner in zip(self._header.owners(), other.owners()):
@@ -146,10 +147,11 @@ def open_original(path: PathLike | Sequence[PathLike], storage_options: dict[str
             container.close()
 
 
-def _editable_header(container: Container) -> Header:
+def _description(container: Container) -> Header:
+    """Its header without names and segments. It shares the rest with the container, so edit only a copy."""
     if features := container.header.unknown_update_features:
         raise FormatError(f"{container.name} has features that this release would spoil: {features}; upgrade gformat")
-    stored = decode_header(container.header_bytes)
+    stored = container.header
     return Header(
         stored.present != 0,
         stored.node_types,

@@ -42,6 +42,7 @@ from gformat._store.strings import Strings
 from gformat._tasks.chain import Chain, Records, on_demand
 from gformat._tasks.engines import Engine
 from gformat._tasks.options import JobOptions
+from gformat._tasks.ordering import runs_of
 from gformat._tasks.runs import run_chain
 from gformat.errors import UsageError
 
@@ -134,12 +135,20 @@ def _reach(store: Store, seeds: _Nodes, sides: list[Side], hops: int, limit: int
     for _ in range(hops):
         met = {name: [empty] for name, empty in nobody.items()}
         for side in sides:
-            met[side.other.name] += [np.unique(found.neighbors) for found in side.edges(frontier[side.own.name], limit)]
-        frontier = {name: np.setdiff1d(np.concatenate(met[name]), reached[name]) for name in met}
+            for found in side.edges(frontier[side.own.name], limit):
+                is_new = ~is_among(reached[side.other.name], found.neighbors)
+                met[side.other.name].append(_distinct([found.neighbors[is_new]]))
+        frontier = {name: _distinct(met[name]) for name in met}
         if not any(map(len, frontier.values())):
             break
-        reached = {name: np.union1d(reached[name], frontier[name]) for name in reached}
+        reached = {name: _distinct([reached[name], frontier[name]]) for name in reached}
     return reached
+
+
+def _distinct(lists: list[Array]) -> Array:
+    """Ascending. `np.unique` hashes, which takes several times as long as this sort."""
+    distinct, _ = runs_of(np.sort(np.concatenate(lists)))
+    return distinct
 
 
 def _as_input(store: Store, nodes: _Nodes, metadata: bool) -> GraphInput:

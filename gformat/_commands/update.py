@@ -247,7 +247,7 @@ class FileUpdate:
 
     def _deletes(self, new_blobs: Collection[str]) -> bool:
         """Whether something is removed, or text replaced. Appending would leave its bytes in the file."""
-        old = self._original.header()
+        old = self.container.header
         for before, after in zip(old.owners(), self.header.owners()):
             columns = {column.name: column for column in after.data}
             for column in before.data:

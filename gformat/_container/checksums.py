@@ -16,6 +16,8 @@ from gformat._runtime.messages import invalid_file
 from gformat._runtime.threads import thread_map
 from gformat.errors import Fault
 
+_THREAD_BYTES = 1 << 16  # a smaller segment is checked sooner than it is handed to a thread
+
 
 class _Window(NamedTuple):
     """Some blocks of a segment, which one read covers."""
@@ -37,7 +39,9 @@ def checksum_faults(container: Container, segments: Iterable[int], threads: int 
 
 def verify_segments(container: Container, segments: Sequence[int]) -> None:
     """Raises at the first fault."""
-    for number, fault in checksum_faults(container, segments, None):
+    size = container.header.segments["size"][segments].sum()
+    is_quicker_alone = not container.source.remote and size < _THREAD_BYTES * len(segments)
+    for number, fault in checksum_faults(container, segments, 1 if is_quicker_alone else None):
         names = np.flatnonzero(container.header.names["segment"] == number)
         if len(names):
             fault = replace(fault, array=container.header.key(names[0]))

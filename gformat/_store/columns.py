@@ -22,6 +22,8 @@ from gformat.errors import Fault, FormatError, MissingPartitionError
 
 _CATEGORY_WINDOW_BYTES = 1 << 20
 
+_SHORT_RUN = 1024  # values that are read sooner at once than step by step
+
 
 class Owner(NamedTuple):
     """What a column belongs to: a node type, or one layout of a relation."""
@@ -347,6 +349,9 @@ def last_at_most(column: StoredColumn, low: Array, high: Array, wanted: Array, t
 
     Gives the last position in each whose value is at most the wanted one, or `low` if there is none.
     """
+    is_one_run = len(low) and not np.ptp(low) and not np.ptp(high)
+    if is_one_run and 1 < high[0] - low[0] <= _SHORT_RUN + len(wanted):
+        return low + take(column, np.arange(low[0] + 1, high[0])).searchsorted(wanted, "right")
     while (high - low > 1).any():
         middle = (low + high) // 2
         is_before = take(column, middle) <= wanted

@@ -76,7 +76,11 @@ class IdStore:
         if self.kind == "integer":
             return take(self.values, nodes)
         starts, sizes = self._byte_ranges(nodes, take)
-        texts = Strings(starts_of(sizes), take(self.values, expand_ranges(starts, sizes)))
+        offsets = starts_of(sizes)
+        if len(nodes) > 1 and np.array_equal(starts - starts[0], offsets[:-1]):  # one run, as in a pass over all ids
+            texts = Strings(offsets, self.values.read(int(starts[0]), int(starts[0] + offsets[-1])))
+        else:
+            texts = Strings(offsets, take(self.values, expand_ranges(starts, sizes)))
         if texts.first_invalid() is not None:
             raise self.damaged("I8", "an id is not valid UTF-8")
         return texts

@@ -20,10 +20,12 @@ from gformat._store.parts import Parts
 from gformat._store.single_rows import SingleRows
 from gformat.errors import Fault, FormatError
 
+_BISECTED_ROWS = 1 << 14  # within so few, one read is quicker than going on
 _DAMAGE = {
     "I1": "indptr does not rise from 0 to the edge count",
     "I2": "indices hold a node that does not exist",
     "I3": "an edge id is out of range",
+    "I4": "two edges have the same id",
     "I12": "the numbers of the sparse rows do not rise within their partition",
 }
 
@@ -321,4 +323,6 @@ class LayoutStore:
 
 def _row_holding(indptr: StoredArray, edge: int) -> int:
     """The row that holds an edge of the partition."""
-    return bisect.bisect(range(len(indptr)), edge, key=lambda row: indptr.read(row, row + 1)[0]) - 1
+    steps = range(0, len(indptr), _BISECTED_ROWS)
+    first = steps[bisect.bisect(steps, edge, lo=1, key=lambda row: indptr.read(row, row + 1)[0]) - 1]
+    return first + int(indptr.read(first, min(first + _BISECTED_ROWS, len(indptr))).searchsorted(edge, "right")) - 1

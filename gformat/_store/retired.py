@@ -37,4 +37,6 @@ def is_among(retired: Array, nodes: Array) -> Array:
     """Whether each of some nodes is in an ascending list."""
     if not len(retired):
         return np.zeros(nodes.shape, bool)
+    if 0 < int(retired[-1]) - int(retired[0]) <= 4 * nodes.size:  # a mask of that span is then far quicker
+        return np.isin(nodes, retired, kind="table")
     return retired.take(retired.searchsorted(nodes), mode="clip") == nodes
