@@ -65,6 +65,7 @@ def _rehearse(folder: Path) -> None:
     gformat.write(
         compact, src, dst, weights=weights, node_data=data, layout="both", compress=True, feature_dtype="qint8"
     )
+    gformat.export(raw, folder / "exported.csv")
     for path, access in ((raw, "mmap"), (raw, "direct"), (compact, "read")):
         with gformat.open(path, access=access) as graph:  # type: ignore[arg-type]
             _sample(graph)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import logging
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import IO, Any
 
-from gformat._commands.stored_records import check_whole, read_records
+from gformat._commands.input_order import in_input_order
+from gformat._commands.stored_records import check_whole
 from gformat._files.locations import writable
 from gformat._files.output import check_output, new_file
 from gformat._formats.export.choice import can_hold, export_format
@@ -18,31 +21,27 @@ from gformat._formats.export.npz import write_npz
 from gformat._formats.export.parquet import edge_note, node_note, write_parquet
 from gformat._formats.export.text import with_types, write_delimited
 from gformat._graph.graph import GraphSource, open_own
-from gformat._graph.tables.edges import EDGE_ID, EdgeTable
+from gformat._graph.tables.edges import EdgeTable
 from gformat._graph.tables.nodes import NodeTable
 from gformat._graph.tables.values import Cells, chosen_data
 from gformat._runtime.arguments import PathLike, Size, as_path
-from gformat._runtime.arrays import Array
 from gformat._runtime.messages import file_errors
 from gformat._runtime.threads import thread_count
 from gformat._store.columns import StoredColumn
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationKey, RelationStore
 from gformat._store.store import Store
-from gformat._store.strings import ragged_of
-from gformat._tasks.chain import index_dtype, on_demand
 from gformat._tasks.engines import Engine
 from gformat._tasks.job import start_job
 from gformat._tasks.options import JobOptions
 from gformat._tasks.progress import Progress
-from gformat._tasks.runs import gather_runs
-from gformat._tasks.sorting import sort_records
 from gformat._tasks.workspace import Workspace
 from gformat.errors import UsageError
 
 _SEPARATORS = {"csv": ",", "tsv": "\t"}
 _TEXT_GROWTH = 8  # a number's text, with its offset, against its own size
 _MAX_WINDOW_BYTES = 1 << 27
+_WRITE_BACK_BYTES = 1 << 22
 _log = logging.getLogger("gformat")
 
 
@@ -164,12 +163,26 @@ def _chosen_relations(store: Store, name: RelationKey | str | None, kind: str) -
     return list(store.relations.values())
 
 
+class _EagerFile(io.FileIO):
+    """Has the system write to disk while the export goes on, so that the sync at the end has little to wait for."""
+
+    _started = 0  # bytes that are on their way
+
+    def write(self, data: Any) -> int:
+        count = super().write(data)
+        size = self.tell() - self._started
+        if size >= _WRITE_BACK_BYTES and hasattr(os, "posix_fadvise"):
+            os.posix_fadvise(self.fileno(), self._started, size, os.POSIX_FADV_DONTNEED)
+            self._started += size
+        return count
+
+
 @contextlib.contextmanager
 def _new_stream(output: PathLike, force: bool) -> Iterator[IO[bytes]]:
     with (
         new_file(output, force) as file,
         file_errors("write", output),
-        open(file.descriptor, "wb", closefd=False) as stream,
+        io.BufferedWriter(_EagerFile(file.descriptor, "wb", closefd=False)) as stream,
     ):
         yield stream
 
@@ -180,7 +193,7 @@ def _write_nodes(workspace: Workspace, table: NodeTable, stream: IO[bytes], kind
         write_parquet(stream, _node_windows(workspace, table, step), node_note(table))
     else:
         windows = _node_windows(workspace, table, max(1, step // _TEXT_GROWTH))
-        write_delimited(stream, windows, _SEPARATORS[kind], escape, workspace.budget.workers)
+        write_delimited(stream, windows, table.num_rows, _SEPARATORS[kind], escape, workspace.budget.workers)
 
 
 def _node_windows(workspace: Workspace, table: NodeTable, step: int) -> Iterator[dict[str, Cells]]:
@@ -190,31 +203,8 @@ def _node_windows(workspace: Workspace, table: NodeTable, step: int) -> Iterator
 
 
 def _listing(workspace: Workspace, table: EdgeTable) -> Listing:
-    records = [_in_input_order(workspace, table, relation) for relation in table.relations]
+    records = [in_input_order(workspace, table, relation) for relation in table.relations]
     return Listing(table, records, workspace.task_bytes, workspace.progress)
-
-
-def _in_input_order(workspace: Workspace, table: EdgeTable, relation: RelationStore) -> dict[str, Any]:
-    records = read_records(workspace, partial(_read_edges, table, relation), relation.num_edges, table.row_bytes)
-    if EDGE_ID not in records:
-        _log.warning("%s has no edge ids, so the edges come in stored order", relation.parts.name)
-    else:
-        records = sort_records(workspace, records, [EDGE_ID])
-        del records[EDGE_ID]
-    ragged = {}
-    for name, column in table.ragged(relation).items():
-        values = on_demand(column.values.read, len(column.values), column.dtype, column.row_shape)
-        offsets, values = gather_runs(workspace, values, records[name], column.name)
-        ragged[name] = ragged_of(offsets, values, column.kind)
-    return {**records, **ragged}
-
-
-def _read_edges(table: EdgeTable, relation: RelationStore, start: int, stop: int) -> dict[str, Array]:
-    """With node numbers as narrow as they can be, since the sort moves them."""
-    stored = table.read(relation, start, stop, runs=True)
-    stored["src"] = stored["src"].astype(index_dtype(relation.src.num_nodes), copy=False)
-    stored["dst"] = stored["dst"].astype(index_dtype(relation.dst.num_nodes), copy=False)
-    return stored
 
 
 def _write_edges(workspace: Workspace, listing: Listing, stream: IO[bytes], kind: str, escape: bool) -> None:
@@ -227,7 +217,7 @@ def _write_edges(workspace: Workspace, listing: Listing, stream: IO[bytes], kind
         write_matrix_market(stream, listing)
     else:
         windows = with_types(listing.windows(), listing.key)
-        write_delimited(stream, windows, _SEPARATORS[kind], escape, workspace.budget.workers)
+        write_delimited(stream, windows, listing.table.num_rows, _SEPARATORS[kind], escape, workspace.budget.workers)
 
 
 def _warn_of_losses(listing: Listing, kind: str) -> None:

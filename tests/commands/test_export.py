@@ -1,4 +1,6 @@
 import csv
+import subprocess
+import sys
 
 import numpy as np
 import pyarrow as pa
@@ -33,6 +35,58 @@ def test_no_cell_is_a_formula_unless_asked(tmp_path, path):
     for escape, expected in (True, ["'=cmd()", "'@b"]), (False, ["=cmd()", "@b"]):
         gformat.export(path, tmp_path / "out.csv", escape=escape, force=True)
         assert list(csv.reader((tmp_path / "out.csv").read_text().splitlines()))[1] == expected
+
+
+def test_text_is_the_same_with_and_without_numba(tmp_path, path):
+    import numba  # noqa: F401 (once it is loaded, a kernel writes the lines)
+
+    rng = np.random.default_rng(0)
+    powers = [sign * (10**power + step) for power in range(19) for step in (-1, 0) for sign in (1, -1)]
+    numbers = np.concatenate(
+        [powers, [-(2**63), 2**63 - 1], rng.integers(-(2**63), 2**63, 3000) >> np.arange(3000) % 64]
+    )
+    src, dst = rng.integers(len(NAMES), size=(2, len(numbers)))
+    data = {"n": numbers, "u": numbers.view(np.uint64), "small": numbers.astype(np.int8), "half": src / 2}
+    gformat.write(path, src, dst, original_ids=NAMES, edge_data=data)
+    gformat.export(path, tmp_path / "kernel.csv")
+    program = "import gformat, sys; gformat.export(*sys.argv[1:]); assert not any('line_k' in n for n in sys.modules)"
+    subprocess.run([sys.executable, "-c", program, path, tmp_path / "arrow.csv"], check=True)
+    assert (tmp_path / "kernel.csv").read_bytes() == (tmp_path / "arrow.csv").read_bytes()
+    with open(tmp_path / "kernel.csv", newline="", encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    for name, values in data.items():
+        assert [row[name] for row in rows] == list(map(str, values.tolist()))
+
+
+@pytest.mark.parametrize(
+    ("text", "cell"),
+    [
+        *((f"{mark}a", f'"\'{mark}a"') for mark in "=+-@\t\r"),
+        ("'=a", "\"''=a\""),
+        *((f"a{mark}b", f'"a{mark}b"') for mark in " \t\n\f\r,;|"),
+        ('a"b', '"a""b"'),
+        *((text, f'"{text}"') for text in ("#a", "%a", "/a", "\ufeffa", "1.0", "-1.0", "9.5e+10", "src")),
+        *((text, text) for text in ("a=b", "-5", "1.5", "a.b", "'a", "\uff21")),
+    ],
+)
+def test_one_odd_text_among_plain_ones(tmp_path, path, text, cell):
+    gformat.write(path, [0, 1], [1, 0], original_ids=["plain", text])
+    gformat.export(path, tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_bytes().decode() == f"src,dst\nplain,{cell}\n{cell},plain\n"
+
+
+@pytest.mark.parametrize("loops", [0, 500, 950], ids=["all ids", "half of them", "few"])
+def test_edges_come_in_input_order_whatever_ids_are_unused(tmp_path, path, loops):
+    rng = np.random.default_rng(0)
+    src = rng.integers(50, size=1000)
+    dst = np.where(rng.permutation(1000) < loops, src, src + rng.integers(1, 50, 1000))
+    data = {"v": rng.random((1000, 2)), "note": [f"row {row}" for row in range(1000)]}
+    gformat.write(path, src, dst, edge_data=data, drop_self_loops=True, num_partitions=3)
+    gformat.export(path, tmp_path / "out.parquet")
+    expected = {
+        name: np.array(values)[src != dst].tolist() for name, values in {"src": src, "dst": dst, **data}.items()
+    }
+    assert pq.read_table(tmp_path / "out.parquet").to_pydict() == expected
 
 
 def test_matrix_market_is_read_by_scipy(graph, path, tmp_path):

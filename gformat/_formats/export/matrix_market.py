@@ -7,7 +7,7 @@ from typing import IO
 import numpy as np
 
 from gformat._formats.export.listing import Listing
-from gformat._formats.export.text import as_lines, number_cells, weight_cells
+from gformat._formats.export.text import as_lines, weight_cells
 from gformat._formats.guess.content import BIPARTITE_COMMENT
 from gformat._runtime.arrays import is_float
 from gformat._store.columns import StoredColumn
@@ -24,10 +24,10 @@ def write_matrix_market(file: IO[bytes], listing: Listing) -> None:
     if weights is not None:
         names.append("weight")
     for _, stored in listing.stored(names):
-        columns = [number_cells(stored[role].astype(np.int64) + 1) for role in ("src", "dst")]
+        columns = [stored[role].astype(np.int64) + 1 for role in ("src", "dst")]
         if weights is not None:
             columns.append(weight_cells(stored["weight"]))
-        file.write(as_lines(columns, " "))
+        file.write(as_lines(columns, " ", relation.num_edges))
 
 
 def _value_type(weights: StoredColumn | None) -> str:

@@ -16,6 +16,7 @@ from gformat._graph.tables.values import (
     chosen_data,
     decoded,
     free_names,
+    repeated,
 )
 from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
@@ -23,7 +24,6 @@ from gformat._store.data_columns import RaggedColumn
 from gformat._store.graphs import GRAPH_ID, GraphTable
 from gformat._store.ids import mean_id_bytes
 from gformat._store.relations import RelationStore
-from gformat._store.strings import Strings
 from gformat.errors import UsageError
 
 EDGE_ID = "edge_id"
@@ -91,7 +91,7 @@ class EdgeTable:
         if (graphs := self._graphs) is not None:
             fields[GRAPH_ID] = Field("src", lambda relation, nodes: graphs.ids_of_nodes(relation.src, nodes))
         if len(self.relations) > 1:
-            fields["relation"] = Field("src", _relation_names)
+            fields["relation"] = Field("src", lambda relation, rows: repeated(relation.header.name, len(rows)))
         if numbers:
             if any(relation.primary.edge_ids is None for relation in self.relations):
                 raise UsageError(f"{first.parts.name} was written without edge ids")
@@ -132,11 +132,6 @@ class EdgeTable:
 
     def decode(self, relation: RelationStore, stored: Mapping[str, Array]) -> dict[str, Cells]:
         return {name: field.decode(relation, stored[field.stored]) for name, field in self.fields.items()}
-
-
-def _relation_names(relation: RelationStore, rows: Array) -> Cells:
-    _, name, _ = relation.key
-    return Strings.from_objects([name]).take(np.zeros(len(rows), np.int64))
 
 
 def _decoded_data(name: str, relation: RelationStore, values: Array) -> Cells:

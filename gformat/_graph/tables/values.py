@@ -40,6 +40,11 @@ def decoded(column: StoredColumn, values: Array | Ragged) -> Cells:
     return values
 
 
+def repeated(text: str, count: int) -> Strings:
+    data = np.frombuffer(text.encode(), np.uint8)
+    return Strings(np.arange(count + 1) * len(data), np.tile(data, count))
+
+
 def cell_bytes(column: StoredColumn) -> int:
     """About the size of a decoded row."""
     if not len(column.category_sizes):
@@ -64,13 +69,15 @@ class IdReader:
 
     def __init__(self, ids: IdStore, room: int) -> None:
         self._ids = ids
-        self._fits = ids.kind != "kept" and ids.num_nodes * mean_id_bytes(ids) <= room
+        self._fits = ids.num_nodes * mean_id_bytes(ids) <= room
 
     def read(self, nodes: Array) -> Cells:
         nodes = nodes.astype(np.int64, copy=False)
+        if self._ids.kind == "kept":
+            return nodes
         if self._fits and len(nodes):
             return self._whole.take(nodes)
-        if self._ids.kind in ("kept", "integer"):
+        if self._ids.kind == "integer":
             return self._ids.take(nodes)
         distinct, inverse = np.unique(nodes, return_inverse=True)
         return self._ids.take(distinct).take(inverse)
