@@ -26,6 +26,7 @@ def record_dtype(*names: str) -> np.dtype[Any]:
 ROW = record_dtype(
     "node",
     "subgraph",
+    "sample",  # among those that are drawn together
     "key",  # with the route, it gives all random numbers of the row
     "route",
     "fanout",

@@ -14,7 +14,6 @@ from gformat._runtime.arguments import whole_number
 class Stream(enum.IntEnum):
     """Each use of a seed. It comes first among the numbers of a `substream`."""
 
-    HOPS = 0
     NEGATIVES = 1
     EPOCH_ORDER = 2  # a loader's saved state relies on this number, to resume with the inputs that are left
     BATCHES = 3

@@ -19,6 +19,7 @@ from gformat._store.parts import Parts
 # Where the rows of one partition are found. `indptr` and `sparse_rows` are addresses, of items of `width` bytes.
 _FIELDS = ("first_node", "first_edge", "num_edges", "indptr", "sparse_rows", "num_sparse_rows", "width")
 PARTITION = np.dtype([(name, np.int64) for name in _FIELDS], align=True)
+_ANY_ADDRESS = 2**63 - 1
 
 
 class AddressTable(NamedTuple):
@@ -27,6 +28,7 @@ class AddressTable(NamedTuple):
     addresses: Array
     starts: Array  # the column's, in the form that kernels take
     views: dict[int, Array]
+    only: int | None  # the address, where there is one partition and it is there
 
 
 class LayoutTable(NamedTuple):
@@ -75,7 +77,8 @@ def _make_table(column: StoredColumn) -> AddressTable:
     has_no_rows = column.parts.present & (np.diff(column.starts) == 0)
     addresses = np.where(has_no_rows, 0, kernels.ABSENT)
     addresses[list(views)] = [view.ctypes.data for view in views.values()]
-    return AddressTable(addresses, as_int64(column.starts), views)
+    only = int(addresses[0]) if len(addresses) == 1 and views else None
+    return AddressTable(addresses, as_int64(column.starts), views, only)
 
 
 class MappedSource:
@@ -94,11 +97,14 @@ class MappedSource:
 
     def gather(self, column: StoredColumn, positions: Array, out: Array) -> None:
         table = address_table(column)
-        scratch = new_int64(len(positions))
-        absent = kernels.gather_rows(
-            table.starts, table.addresses, column.row_bytes, positions, scratch, out.ctypes.data
-        )
-        if absent >= 0:
+        size = column.row_bytes
+        if table.only is not None:
+            found = kernels.gather_rows(table.only, size, len(column), size, positions, out.ctypes.data)
+        else:
+            sources = new_int64(len(positions))
+            found = kernels.address_items(table.starts, table.addresses, size, positions, sources)
+            found = found and kernels.gather_rows(0, 1, _ANY_ADDRESS, size, sources, out.ctypes.data)
+        if not found:
             column.require_rows(positions)  # raises, and says why it is absent
             as_numbers(positions, len(column), "row")
 

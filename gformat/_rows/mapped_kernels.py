@@ -127,28 +127,40 @@ def _copy_row(target: int, source: int, size: int) -> None:
 
 
 @borrowing_kernel
-def gather_rows(bounds: Array, addresses: Array, size: int, rows: Array, sources: Array, target: int) -> int:
-    """Copies rows of `size` bytes. `sources` is scratch. Returns -1, or the index of a row that is not there."""
+def address_items(bounds: Array, addresses: Array, size: int, rows: Array, out: Array) -> bool:
+    """Finds rows of `size` bytes in a column's partitions, and says whether all are there."""
     for i in range(len(rows)):
         partition = np.uint64(find_partition(bounds, rows[i]))
         if addresses[partition] == ABSENT or np.uint64(rows[i]) >= np.uint64(bounds[len(bounds) - 1]):
-            return i
-        sources[i] = addresses[partition] + size * (rows[i] - bounds[partition])
+            return False
+        out[i] = addresses[partition] + size * (rows[i] - bounds[partition])
+    return True
+
+
+@borrowing_kernel
+def gather_rows(first: int, stride: int, count: int, size: int, rows: Array, target: int) -> bool:
+    """Copies `size` bytes from `first + stride * row` for each row, unless one is not from 0 to `count - 1`."""
+    in_range = True
+    for i in range(len(rows)):
+        in_range &= np.uint64(rows[np.uint64(i)]) < np.uint64(count)
+    if not in_range:
+        return False
     # An ordinary write first reads the line that it overwrites, which is a third of all traffic.
     streams = size * len(rows) >= STREAM_FROM and (size | target) % _CACHE_LINE == 0
     ahead = _rows_ahead(size)
     for i in range(-ahead, len(rows)):
         if i + ahead < len(rows):
-            _prefetch_row(sources[np.uint64(i + ahead)], size)
+            _prefetch_row(first + stride * rows[np.uint64(i + ahead)], size)
         if i < 0:
             continue
+        source = first + stride * rows[np.uint64(i)]
         if streams:
             for offset in range(0, size, _CACHE_LINE):
-                stream_line(target + size * i + offset, sources[np.uint64(i)] + offset)
+                stream_line(target + size * i + offset, source + offset)
         else:
-            _copy_row(target + size * i, sources[np.uint64(i)], size)
+            _copy_row(target + size * i, source, size)
     fence()
-    return -1
+    return True
 
 
 @borrowing_kernel

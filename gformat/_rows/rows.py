@@ -60,9 +60,7 @@ def take_runs(column: StoredColumn, starts: Array, offsets: Array) -> Array:
 
 def take_from_memory(source: int, num_rows: int, row_bytes: int, positions: Array, target: int) -> None:
     """Like `take`, between two addresses, and it checks the positions. Its prefetching makes it faster than NumPy's."""
-    positions = as_int64(positions)
-    table = np.array([0, num_rows, source])
-    if kernels.gather_rows(table[:2], table[2:], row_bytes, positions, np.empty(len(positions), np.int64), target) >= 0:
+    if not kernels.gather_rows(source, row_bytes, num_rows, row_bytes, as_int64(positions), target):
         as_numbers(positions, num_rows, "row")  # raises
 
 

@@ -16,7 +16,7 @@ import numpy as np
 from gformat._runtime.arrays import Array, DType, ceil_div
 
 HUGE_PAGE = 2 << 20
-_MOST = 128 << 10  # the largest array that glibc does not give back to the system as soon as it is freed
+_MOST = 1 << 20  # the largest array that is left to the allocator, which reuses its memory at less cost
 _HIGHEST_THRESHOLD = 31 << 20
 _HELD_BYTES = 128 << 20
 _HELD_OF_LARGEST = 8  # the features of the batches that are made ahead may be more than _HELD_BYTES
@@ -66,6 +66,7 @@ class Recycler:
         self._spares: dict[int, Array] = {}  # the oldest first
         self._numbers = itertools.count()
         _recyclers.add(self)
+        keep_freed_memory(4 * _MOST)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Recycler, (self._release,)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,40 +18,46 @@ from gformat.sampling._bundles import Bundle
 from gformat.sampling._hop_kernels import EDGE_IDS, NEIGHBORS, PARENTS, POSITIONS
 from gformat.sampling._hops import Hop, Request, draw_hop
 from gformat.sampling._joint import keep_jointly
-from gformat.sampling._mapped_hops import MappedRoute
+from gformat.sampling._mapped_hops import Keying, MappedRoute
 from gformat.sampling._plan import HopPlan, Sources
 from gformat.sampling._routes import Route
 from gformat.sampling._sample import EdgeList, Sample
+from gformat.sampling._splitting import split
 from gformat.sampling._times import time_limits
 from gformat.sampling._workspace import Workspace
-
-Pairs = tuple[Array, Array]  # sources and destinations
 
 _INT64 = np.dtype(np.int64)
 _ROUTES = 4  # the row that edges have beyond those of the sample's table, while they wait for their turn
 _ROWS_AT_ONCE = 8192  # of a mapped route, so that they stay in the processor's cache from one kernel to the next
-_COUNTED_BATCHES = 2**62
 
 
 class Seeds(NamedTuple):
-    """Checked nodes by type. Where subgraphs are disjoint, each seed starts one, in this order, and has a time."""
+    """Those of one or more samples. Small ones are drawn together, so that they share Python's cost of each step.
 
-    nodes: Mapping[str, Array]
-    times: Array | None = None
-    banned: Mapping[int, Pairs] = {}  # by route: the edges between these pairs must not be drawn
+    Each sample has `width` subgraphs, numbered on from those of the sample before: one in all, or where they are
+    disjoint, one for each seed.
+    """
+
+    nodes: Mapping[str, Array]  # checked, by type
+    subgraphs: Mapping[str, Array]  # of each of those nodes. Without an entry, all are in the first.
+    width: int
+    rng_seeds: Sequence[int]  # of each sample
+    times: Array | None = None  # of each subgraph
+    period: int = 0  # see `make_rows`
+    banned: Mapping[int, Array] = {}  # by route, rows of samples, sources and destinations: pairs that get no edge
 
 
-def expand(plan: HopPlan, seeds: Seeds, rng_seed: int) -> Sample:
+def expand(plan: HopPlan, seeds: Seeds) -> list[Sample]:
     workspace = plan.workspaces.take()
-    sample = _SamplerState(plan, workspace, seeds, rng_seed).run()
+    samples = _SamplerState(plan, workspace, seeds).run()
     plan.workspaces.give_back(workspace)
-    return sample
+    return samples
 
 
 class _SamplerState:
-    """What one sample has reached so far. A `depth` of None stands for the pass that finds the induced edges."""
+    """What some samples have reached so far. A `depth` of None stands for the pass that finds the induced edges."""
 
-    def __init__(self, plan: HopPlan, workspace: Workspace, seeds: Seeds, rng_seed: int) -> None:
+    def __init__(self, plan: HopPlan, workspace: Workspace, seeds: Seeds) -> None:
         self._plan = plan
         self._held_maps = address_tables(plan.store.parts)  # in case another thread closes the graph
         self._mapped = plan.mapped_routes()
@@ -59,14 +65,13 @@ class _SamplerState:
         self._reached = workspace.reached
         self._edges = workspace.edges
         self._seeds = seeds
-        self._rng_seed = rng_seed
-        self._stream = substream(rng_seed, Stream.HOPS)
+        self._rng_seeds = np.array(seeds.rng_seeds, np.uint64)
         self._limits: dict[object, Array] = {}
         self._bans = _sorted_bans(seeds.banned, plan.inward) if seeds.banned else None
         self._runs = np.zeros((2, len(plan.routes), plan.depth), np.int64)  # see `group_by_route`
-        workspace.start(seeds.nodes, plan.disjoint)
+        workspace.start(seeds.nodes, seeds.subgraphs, seeds.width * len(seeds.rng_seeds))
 
-    def run(self) -> Sample:
+    def run(self) -> list[Sample]:
         plan = self._plan
         for depth, sources in enumerate(plan.hops):
             self._hop(sources, depth)
@@ -79,8 +84,10 @@ class _SamplerState:
                 reached.last_hop = range(reached.numbering.count)
             self._hop(plan.all_sources, None)
         plan.huge_pages.count_reads(self._edges.count)
+        if len(self._rng_seeds) > 1:
+            return split(plan, self._workspace, self._runs, len(self._rng_seeds), self._seeds.width)
         nodes = {name: reached.result(plan.disjoint, plan.allocate) for name, reached in self._reached.items()}
-        return Sample(nodes, self._edge_list(), not plan.options.induced, self._seeds.times)
+        return [Sample(nodes, self._edge_list(), not plan.options.induced)]
 
     def _hop(self, sources: Sources, depth: int | None) -> None:
         """New nodes are numbered route by route, however the routes are read."""
@@ -112,11 +119,11 @@ class _SamplerState:
         self._runs[0, route.number, depth or 0] = start
         self._runs[1, route.number, depth or 0] = self._edges.count - start
 
-    def _keying(self, depth: int | None) -> tuple[int, int]:
-        """The `stream` and `reuse` of `make_rows`. Seeds draw afresh, since one may be given twice."""
-        if depth and self._plan.reuse_draws > 1:
-            return self._rng_seed % _COUNTED_BATCHES, self._plan.reuse_draws
-        return self._stream, 1
+    def _keying(self, depth: int | None) -> Keying:
+        """Seeds draw afresh, since one may be given twice."""
+        if depth:
+            return self._rng_seeds, self._seeds.width, 0, self._plan.reuse_draws
+        return self._rng_seeds, self._seeds.width, self._seeds.period, 1
 
     def _follow_in_steps(self, route: Route, mapped: MappedRoute | None, frontier: range, depth: int | None) -> None:
         node_bits = self._reached[route.far_type].node_bits
@@ -137,8 +144,8 @@ class _SamplerState:
         near = self._reached[route.near_type]
         rows = self._workspace.rows(count)
         fanout = ALL if depth is None else route.fanouts[depth]
-        stream, reuse = self._keying(depth)
-        kernels.make_rows(near.numbering.all_keys, first, near.node_bits, stream, reuse, route.number, fanout, rows)
+        keying = self._keying(depth)
+        kernels.make_rows(near.numbering.all_keys, first, near.node_bits, *keying, route.number, fanout, rows)
         if route.ranking_scale is not None:
             kernels.limit_rows(self._limits_of(route), rows)
         if depth is not None or not self._plan.disjoint:
@@ -214,7 +221,8 @@ class _SamplerState:
                 else:
                     hops.append(plan.reader.draw(route, self._with_bans(request)))
             if plan.options.joint_fanout and depth is not None and plan.joint_fanouts[depth] not in (0, ALL):
-                stream = substream(self._rng_seed, Stream.JOINT_FANOUTS, depth, plan.store.node_types[near_type].number)
+                (rng_seed,) = self._seeds.rng_seeds
+                stream = substream(rng_seed, Stream.JOINT_FANOUTS, depth, plan.store.node_types[near_type].number)
                 hops = keep_jointly(hops, plan.joint_fanouts[depth], plan.options, stream)
             for source, hop in zip(of_type, hops):
                 table = _as_table(hop, request, frontier.start, self._reached[source.far_type].node_bits)
@@ -237,16 +245,15 @@ class _SamplerState:
         bounds = np.empty(len(plan.routes) + 1, np.int64)
         out = plan.allocate((len(plan.edge_fields) * count,), _INT64)
         kernels.group_by_route(self._edges.table, self._runs, plan.edge_fields, bounds, out)
-        ids = out[2 * count : 3 * count] if plan.relations.with_ids else None
-        positions = out[len(out) - count :] if plan.keeps_positions else None
-        return EdgeList(plan.relations, bounds, out[: 2 * count], ids, positions, self._runs[1])
+        return EdgeList(plan.relations, bounds, *plan.edge_arrays(out, count), self._runs[1])
 
 
-def _sorted_bans(banned: Mapping[int, Pairs], inward: bool) -> Array:
+def _sorted_bans(banned: Mapping[int, Array], inward: bool) -> Array:
     """As `ban_rows` takes them."""
-    sources, destinations = (np.concatenate(each) for each in zip(*banned.values()))
-    routes = np.array(list(banned)).repeat([len(pairs[0]) for pairs in banned.values()])
-    bans = np.array([routes, destinations, sources] if inward else [routes, sources, destinations], np.int64)
+    samples, sources, destinations = np.concatenate(list(banned.values()), axis=1)
+    routes = np.array(list(banned)).repeat([each.shape[1] for each in banned.values()])
+    owners = samples << kernels.ROUTE_BITS | routes
+    bans = np.array([owners, destinations, sources] if inward else [owners, sources, destinations], np.int64)
     return bans.take(np.lexsort(bans[::-1]), axis=1)
 
 

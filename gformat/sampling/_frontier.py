@@ -23,11 +23,10 @@ class Reached:
         self.node_bits = max(num_nodes - 1, 0).bit_length()
         self._most_subgraphs = 1
         self.numbering = Numbering(num_nodes, min(num_nodes, _LEAST_ROOM))
-        self._counts: list[int] = []
+        self.counts: list[int] = []  # of the seeds, and then of each hop's new nodes
         self.last_hop = range(0)  # the indices of the nodes that the last hop found
 
-    def start(self, seeds: Array | None, first_subgraph: int | None, num_subgraphs: int) -> None:
-        """With a `first_subgraph`, each seed starts its own."""
+    def start(self, seeds: Array | None, subgraphs: Array | None, num_subgraphs: int) -> None:
         if num_subgraphs > self._most_subgraphs:
             if num_subgraphs << self.node_bits > 2**63:
                 raise UsageError(
@@ -40,15 +39,15 @@ class Reached:
         count = 0
         if seeds is not None:
             count = len(seeds)
-            if first_subgraph is not None:
-                seeds = np.arange(first_subgraph, first_subgraph + count) << self.node_bits | seeds
+            if subgraphs is not None:
+                seeds = subgraphs << self.node_bits | seeds
             self.numbering.append(as_int64(seeds))
-        self._counts = [count]
+        self.counts = [count]
         self.last_hop = range(count)
 
     def end_hop(self) -> None:
         self.last_hop = range(self.last_hop.stop, self.numbering.count)
-        self._counts.append(len(self.last_hop))
+        self.counts.append(len(self.last_hop))
 
     def by_subgraph(self) -> tuple[Array, Array]:
         """The nodes and their subgraphs, in the order of subgraph and node."""
@@ -60,7 +59,7 @@ class Reached:
         nodes = allocate(keys.shape, _INT64)
         if not disjoint:
             nodes[...] = keys
-            return SampledNodes(nodes, self._counts)
+            return SampledNodes(nodes, self.counts)
         np.bitwise_and(keys, (1 << self.node_bits) - 1, nodes)
         subgraphs = np.right_shift(keys, self.node_bits, allocate(keys.shape, _INT64))
-        return SampledNodes(nodes, self._counts, subgraphs)
+        return SampledNodes(nodes, self.counts, subgraphs)

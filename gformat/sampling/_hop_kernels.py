@@ -1,6 +1,7 @@
 """The kernels around a draw: they make its `ROW`s, and turn its picks into edges. They trust nothing in a file.
 
-A sample lists its nodes as *keys*: the node's number, with that of its subgraph above the lowest `node_bits`.
+Nodes are listed as *keys*: the node's number, with that of its subgraph above the lowest `node_bits`. `Seeds` says what
+a subgraph is.
 """
 
 from __future__ import annotations
@@ -18,25 +19,47 @@ from gformat._runtime.random import below, bits
 FAULT = -1
 PARENTS, POSITIONS, NEIGHBORS, EDGE_IDS = range(4)  # the rows of a sample's table of edges
 ROLES = ("neighbors", "edge_ids", "times", "mask", "weights")  # the columns of a table of addresses
+ROUTE_BITS = 32
 _EDGES_AHEAD = 96
+_COUNTED_BATCHES = np.uint64(2**62)
 
 
 @borrowing_kernel
 def make_rows(
-    keys: Array, first: int, node_bits: int, stream: int, reuse: int, route: int, fanout: int, rows: Array
+    keys: Array,
+    first: int,
+    node_bits: int,
+    rng_seeds: Array,
+    width: int,
+    period: int,
+    reuse: int,
+    route: int,
+    fanout: int,
+    rows: Array,
 ) -> None:
-    """Starts a row for each node from the index `first` on. Its random numbers come from the stream and that index.
+    """Starts a row for each node from the index `first` on. Its random numbers follow from its sample's seed, its
+    subgraph within that sample, and the node; so other samples change nothing.
 
-    With `reuse` above 1, the stream counts batches. A node then keeps its numbers for so many, out of step with others.
+    width: the subgraphs of each sample.
+    period: for seeds that may repeat, how many each sample has. Their index then stands for the node.
+    reuse: above 1, the random seeds count batches. A node then keeps its numbers for so many, out of step with others.
     """
+    subgraph = sample = -1
+    stream = np.uint64(0)
     for i in range(len(rows)):
         row = rows[np.uint64(i)]
         key = keys[np.uint64(first + i)]
+        if key >> node_bits != subgraph:
+            subgraph = key >> node_bits
+            sample = subgraph // width
+            stream = bits(rng_seeds[sample], subgraph % width)
         row.node = key & ((1 << node_bits) - 1)
-        row.subgraph = key >> node_bits
-        row.key = bits(stream, first + i)
+        row.subgraph = subgraph
+        row.sample = sample
+        row.key = bits(stream, ~((first + i) % period) if period else row.node)
         if reuse > 1:
-            row.key = bits(bits(reuse, key), (stream + below(reuse, ~key, reuse)) // reuse)
+            step = np.int64(rng_seeds[sample] % _COUNTED_BATCHES) + below(reuse, ~row.node, reuse)
+            row.key = bits(bits(reuse, row.node), step // reuse)
         row.route = route
         row.fanout = fanout
         row.first = 0
@@ -55,13 +78,13 @@ def limit_rows(limits: Array, rows: Array) -> None:
 
 
 @inline
-def _count_before(bans: Array, route: int, node: int) -> int:
+def _count_before(bans: Array, owner: int, node: int) -> int:
     low = 0
     size = bans.shape[1] + 1
     while size > 1:
         half = size >> 1
         last = np.uint64(low + half - 1)
-        is_before = (bans[0, last] < route) | ((bans[0, last] == route) & (bans[1, last] < node))
+        is_before = (bans[0, last] < owner) | ((bans[0, last] == owner) & (bans[1, last] < node))
         low = either(is_before, low + half, low)
         size -= half
     return low
@@ -69,13 +92,17 @@ def _count_before(bans: Array, route: int, node: int) -> int:
 
 @borrowing_kernel
 def ban_rows(bans: Array, rows: Array) -> bool:
-    """Gives rows their lists, and says whether any has one. `bans` is sorted, and has routes, nodes and neighbours."""
+    """Gives rows their lists, and says whether any has one.
+
+    `bans` is sorted. Its rows have `sample << ROUTE_BITS | route`, the nodes, and the neighbours.
+    """
     found = False
     for row in rows:
-        first = _count_before(bans, row.route, row.node)
-        if first < bans.shape[1] and bans[1, first] == row.node and bans[0, first] == row.route:
+        owner = row.sample << ROUTE_BITS | row.route
+        first = _count_before(bans, owner, row.node)
+        if first < bans.shape[1] and bans[1, first] == row.node and bans[0, first] == owner:
             row.banned = address_of(bans) + 8 * (2 * bans.shape[1] + first)
-            row.num_banned = _count_before(bans, row.route, row.node + 1) - first
+            row.num_banned = _count_before(bans, owner, row.node + 1) - first
             found = True
     return found
 

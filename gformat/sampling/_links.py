@@ -13,16 +13,16 @@ from gformat._runtime.arrays import Array, as_numbers, groups
 from gformat._store.relations import RelationKey
 from gformat._store.store import Store
 from gformat.errors import UsageError
-from gformat.sampling._expansion import Pairs, Seeds, expand
+from gformat.sampling._expansion import Seeds, expand
 from gformat.sampling._negatives import Negatives
-from gformat.sampling._nodes import Change, HopSampler
+from gformat.sampling._nodes import Change, HopSampler, shares
 from gformat.sampling._options import Exclude, LinkOptions
 from gformat.sampling._plan import HopPlan
-from gformat.sampling._sample import Fields, Sample, SampledLinks
+from gformat.sampling._sample import Fields, Sample, SampledLinks, SampledNodes
 
 
 class LinkSeeds(NamedTuple):
-    """The given links of one batch, as flat arrays of checked nodes. The sampler adds the random negatives."""
+    """The given links of some batches, as flat arrays of checked nodes. The sampler adds the random negatives."""
 
     src: Array
     dst: Array
@@ -60,6 +60,7 @@ class LinkSampler(HopSampler[LinkSeeds]):
         if options.check_negatives and plan.reader.is_collective:
             raise UsageError("check_negatives needs all partitions in one process")
         store = plan.store
+        self.takes_several = plan.takes_several
         self._keys = keys
         self._options = options
         self._node_types = list(store.node_types.values())
@@ -75,37 +76,42 @@ class LinkSampler(HopSampler[LinkSeeds]):
     def __reduce__(self) -> tuple[Any, ...]:
         return LinkSampler, (self.plan, self._keys, self._options, self.changes, self._numbers is not None)
 
-    def around(self, links: LinkSeeds, rng_seed: int) -> Sample:
-        """The sample, before any changes and without metadata."""
+    def around(self, links: LinkSeeds, rng_seeds: Sequence[int]) -> list[Sample]:
+        """The samples, before any changes and without metadata. Its arrays have a row for each."""
         self.plan.check_times(links.times)
-        count = len(links.src)
+        count = len(links.src) // len(rng_seeds)
+        given = np.arange(len(links.src)).reshape(len(rng_seeds), count)
         relations = _relations_of(links)
-        src, dst = self._with_negatives(links, relations, rng_seed)
-        owners = np.arange(len(dst)) % max(count, 1)  # negative i is one of link i modulo their number
-        types = self._types.take(relations[owners], axis=1)
-        sources = count if self._options.triplets else len(src)  # the negatives of a triplet share its source
-        endpoints = np.concatenate([src[:sources], dst])
-        by_type, indices, order = self._seeds(endpoints, np.concatenate([types[0, :sources], types[1]]))
-
-        seeds = Seeds(by_type, banned=self._banned(links, relations) if self._options.exclude else {})
-        link_of_tree = np.concatenate([owners[:sources], owners])[order]
+        src, dst = self._with_negatives(links, relations, given, rng_seeds)
+        own_links = np.arange(dst.shape[1]) % max(count, 1)  # negative i is one of link i modulo their number
+        owners = given.take(own_links, axis=1)
+        types = self._types.take(relations.take(owners), axis=1)
+        sources = count if self._options.triplets else dst.shape[1]  # the negatives of a triplet share its source
+        endpoints = np.concatenate([src[:, :sources], dst], axis=1)
+        seeds, indices = self._seeds(endpoints, np.concatenate([types[0, :, :sources], types[1]], axis=1), rng_seeds)
+        link_of_tree = np.concatenate([own_links[:sources], own_links])
+        if self._options.exclude:
+            seeds = seeds._replace(banned=self._banned(links, relations, given.ravel() // max(count, 1)))
         if links.times is not None:
-            seeds = seeds._replace(times=links.times[link_of_tree])
-        sample = expand(self.plan, seeds, rng_seed)
-        sample.links = SampledLinks(
-            types, indices[owners] if self._options.triplets else indices[:sources], indices[sources:], count
-        )
-        if links.times is not None:
-            sample.times = links.times[owners]
-        if self.plan.disjoint:  # the trees of a link's endpoints and of its negatives count as its subgraph
-            for name, nodes in sample.nodes.items():
-                sample.nodes[name] = nodes._replace(subgraphs=link_of_tree[nodes.subgraphs])
-        return sample
+            seeds = seeds._replace(times=links.times.take(given.take(link_of_tree, axis=1).ravel()))
 
-    def _with_negatives(self, links: LinkSeeds, relations: Array, rng_seed: int) -> Pairs:
-        """The links, the negatives that are given, and then the random ones."""
-        sources = [links.src]
-        destinations = [links.dst]
+        samples = expand(self.plan, seeds)
+        src_indices = indices.take(own_links, axis=1) if self._options.triplets else indices[:, :sources]
+        for number, sample in enumerate(samples):
+            sample.links = SampledLinks(types[:, number], src_indices[number], indices[number, sources:], count)
+            if links.times is not None:
+                sample.times = links.times.take(owners[number])
+            if self.plan.disjoint:  # the trees of a link's endpoints and of its negatives count as its subgraph
+                for name, nodes in sample.nodes.items():
+                    sample.nodes[name] = SampledNodes(nodes.nodes, nodes.counts, link_of_tree[nodes.subgraphs])
+        return samples
+
+    def _with_negatives(
+        self, links: LinkSeeds, relations: Array, given: Array, rng_seeds: Sequence[int]
+    ) -> tuple[Array, Array]:
+        """For each sample: its links, the negatives that are given, and then the random ones."""
+        sources = [links.src.reshape(given.shape)]
+        destinations = [links.dst.reshape(given.shape)]
         hard = links.hard_negatives
         if hard is not None:
             if hard.ndim not in (1, 2) or len(hard) != len(links.src):
@@ -116,59 +122,77 @@ class LinkSampler(HopSampler[LinkSeeds]):
             checked = np.empty(hard.shape, np.int64)
             for number, own in groups(self._types[1, relations]):
                 checked[own] = as_numbers(hard[own], self._node_types[number].num_nodes)
-            sources.append(np.resize(links.src, hard.size))
-            destinations.append(checked.T.ravel())
-        count = math.ceil(self._options.negatives * len(links.src))
+            for column in np.atleast_2d(checked.T):
+                sources.append(sources[0])
+                destinations.append(column.reshape(given.shape))
+        count = math.ceil(self._options.negatives * given.shape[1])
         if self._negatives is not None and count:
-            random_src, random_dst = self._negatives.draw(links.src, relations, links.times, count, rng_seed)
+            owners = given.take(np.arange(count), axis=1, mode="wrap")
+            times = None if links.times is None else links.times.take(owners.ravel())
+            random_src, random_dst = self._negatives.draw(
+                links.src[owners], relations[owners.ravel()], times, rng_seeds
+            )
             sources.append(random_src)
             destinations.append(random_dst)
-        return np.concatenate(sources), np.concatenate(destinations)
+        return np.concatenate(sources, axis=1), np.concatenate(destinations, axis=1)
 
-    def _seeds(self, endpoints: Array, types: Array) -> tuple[dict[str, Array], Array, Array]:
-        """The seeds by type, each endpoint's index among those of its type, and the endpoint that starts each tree."""
-        by_type = {}
-        indices = np.empty(len(endpoints), np.int64)
-        order = [np.zeros(0, np.int64)]
-        for number, own in sorted(groups(types), key=lambda group: group[0] != types[0]):  # the sources' type first
-            name = self._node_types[number].name
+    def _seeds(self, endpoints: Array, types: Array, rng_seeds: Sequence[int]) -> tuple[Seeds, Array]:
+        """With them, each endpoint's index among its sample's seeds of its type."""
+        count, width = endpoints.shape
+        nodes = {}
+        subgraphs = {}
+        indices = np.empty(endpoints.size, np.int64)
+        for number, own in groups(types.ravel()):
+            node_type = self._node_types[number]
+            trees = np.arange(endpoints.size)[own]
+            samples = trees // width
+            chosen = endpoints.ravel()[own]
             if self.plan.disjoint:
-                by_type[name] = endpoints[own]
-                indices[own] = np.arange(len(by_type[name]))
-                order.append(np.arange(len(endpoints))[own])
+                nodes[node_type.name], subgraphs[node_type.name] = chosen, trees
+                among_all = np.arange(len(trees))
+                firsts = samples.searchsorted(np.arange(count))
             else:
-                by_type[name], indices[own] = _distinct(endpoints[own])
-        return by_type, indices, np.concatenate(order)
+                distinct, among_all = _distinct(samples * node_type.num_nodes + chosen)
+                subgraphs[node_type.name], nodes[node_type.name] = np.divmod(distinct, node_type.num_nodes)
+                firsts = subgraphs[node_type.name].searchsorted(np.arange(count))
+            indices[own] = among_all - firsts.take(samples)
+        seeds = Seeds(nodes, subgraphs, max(width, 1) if self.plan.disjoint else 1, rng_seeds)
+        return seeds, indices.reshape(count, width)
 
-    def _banned(self, links: LinkSeeds, relations: Array) -> dict[int, Pairs]:
-        """By route, the pairs between which it must give no edge."""
-        pairs: dict[int, list[Pairs]] = {}
+    def _banned(self, links: LinkSeeds, relations: Array, samples: Array) -> dict[int, Array]:
+        """See `Seeds`."""
+        pairs: dict[int, list[tuple[Array, Array, Array]]] = {}
         for relation, own in groups(relations):
             for number, (forward, backward) in self._excluded[relation].items():
                 if forward:
-                    pairs.setdefault(number, []).append((links.src[own], links.dst[own]))
+                    pairs.setdefault(number, []).append((samples[own], links.src[own], links.dst[own]))
                 if backward:
-                    pairs.setdefault(number, []).append((links.dst[own], links.src[own]))
-        return {number: tuple(np.concatenate(each, axis=1)) for number, each in pairs.items()}
+                    pairs.setdefault(number, []).append((samples[own], links.dst[own], links.src[own]))
+        return {number: np.concatenate(each, axis=1) for number, each in pairs.items()}
 
-    def sample(self, seeds: LinkSeeds, rng_seed: int) -> Sample:
-        sample = self.changed(self.around(seeds, rng_seed))
+    def sample_several(self, seeds: LinkSeeds, rng_seeds: Sequence[int]) -> list[Sample]:
+        samples = list(map(self.changed, self.around(seeds, rng_seeds)))
+        for sample, *own in zip(samples, *(shares(values, len(samples)) for values in seeds)):
+            sample.metadata = self._metadata(sample, LinkSeeds(*own))
+        return samples
+
+    def _metadata(self, sample: Sample, seeds: LinkSeeds) -> tuple[Any, ...]:
         assert sample.links is not None
         _, src, dst, count = sample.links
+        metadata: tuple[Any, ...]
         if self._options.triplets:
             per_link = max(len(dst) // max(count, 1) - 1, 0)
             negatives = dst[count:].reshape(per_link, count).T.copy()  # negative `j * count + i` belongs to link i
             if per_link == 1:
                 negatives = negatives[:, 0]
-            times = self.counted(seeds.times)
-            sample.metadata = seeds.input_id, src[:count], dst[:count], negatives, times, seeds.labels
+            metadata = seeds.input_id, src[:count], dst[:count], negatives, self.counted(seeds.times), seeds.labels
         else:
             labels = _labels_with(seeds, len(src) - count)
-            sample.metadata = seeds.input_id, np.array([src, dst]), labels, self.counted(sample.times)
+            metadata = seeds.input_id, np.array([src, dst]), labels, self.counted(sample.times)
         if self._numbers is not None:
             labelled = count if self._options.triplets else len(src)
-            sample.metadata += (np.resize(self._numbers[_relations_of(seeds)], labelled),)
-        return sample
+            metadata += (np.resize(self._numbers[_relations_of(seeds)], labelled),)
+        return metadata
 
     def describe(self, metadata: tuple[Any, ...]) -> Fields:
         src_type, _, dst_type = key = self._keys[0]
@@ -206,12 +230,16 @@ def _relations_of(links: LinkSeeds) -> Array:
 
 def _labels_with(links: LinkSeeds, negatives: int) -> Array | None:
     """The links' labels, which are 1 unless they are given, and then a 0 for each negative."""
-    labels = links.labels
-    if labels is None and not negatives:
-        return None
-    if labels is None:
-        labels = np.ones(len(links.src), np.float32)
-    return np.concatenate([labels, np.zeros((negatives, *labels.shape[1:]), labels.dtype)])
+    given = links.labels
+    count = len(links.src)
+    if not negatives:
+        return given
+    if given is None:
+        labels = np.zeros(count + negatives, np.float32)
+    else:
+        labels = np.zeros((count + negatives, *given.shape[1:]), given.dtype)
+    labels[:count] = 1 if given is None else given
+    return labels
 
 
 def _excluded_routes(plan: HopPlan, key: RelationKey, exclude: Exclude) -> dict[int, tuple[bool, bool]]:

@@ -18,6 +18,8 @@ from gformat.sampling._plain_hop_kernels import follow_plainly
 from gformat.sampling._routes import Route
 from gformat.sampling._time_order import TimeOrder, time_order
 
+Keying = tuple[Array, int, int, int]  # the `rng_seeds`, `width`, `period` and `reuse` of `make_rows`
+
 
 class MappedRoute:
     """It holds addresses alone, so that closing the graph frees the map. Hold the graph's `address_tables` to use it.
@@ -38,7 +40,7 @@ class MappedRoute:
             self._widths[kernels.ROLES.index(role)] = column.dtype.itemsize
         self.is_plain = self._rule.is_plain and not takes_all
 
-    def follow(self, near: Reached, far: Reached, keying: tuple[int, int], fanout: int, rows: Array, out: Drawn) -> int:
+    def follow(self, near: Reached, far: Reached, keying: Keying, fanout: int, rows: Array, out: Drawn) -> int:
         """For a plain route: draws, and numbers the neighbours. Returns the first node left, at a fault or the end."""
         first, stop = near.last_hop.start, near.last_hop.stop
         numbering = far.numbering

@@ -45,7 +45,7 @@ def _merged_edges(edges: EdgeList, offsets: Array) -> SampledEdges:
     # A run is the edges of one relation in one hop.
     depths, rows = edges.counts.T.nonzero()
     sizes = edges.counts[rows, depths]
-    starts = starts_of(edges.counts.ravel())[:-1].reshape(edges.counts.shape)
+    starts = edges.bounds[0] + starts_of(edges.counts.ravel())[:-1].reshape(edges.counts.shape)
     order = expand_ranges(starts[rows, depths], sizes)
     edge_index = edges.endpoints.take(order + edges.bounds.take([rows, rows + 1]).repeat(sizes, axis=1))
     if len(offsets) > 1:

@@ -14,7 +14,6 @@ from gformat._runtime.arrays import Array, ArrayLike, as_array, groups, is_float
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationKey
 from gformat.errors import InputError, NotFoundError, UsageError
-from gformat.sampling._expansion import Pairs
 from gformat.sampling._node_times import NodeTimes
 from gformat.sampling._options import LinkOptions
 from gformat.sampling._plan import HopPlan
@@ -36,28 +35,30 @@ class Negatives:
         if options.check_negatives:
             self._real = [plan.store.relation(key) for key in keys]
 
-    def draw(self, link_src: Array, relations: Array, link_times: Array | None, count: int, rng_seed: int) -> Pairs:
-        """Negative i belongs to link i modulo their number, and has its relation: an index among the keys."""
-        pending = np.arange(count)
-        src = link_src.take(pending % len(link_src))
-        dst = np.empty(count, np.int64)
+    def draw(
+        self, link_src: Array, relations: Array, times: Array | None, rng_seeds: Sequence[int]
+    ) -> tuple[Array, Array]:
+        """A negative for each of some links' sources, which have a row for each sample.
+
+        relations, times: flat, with an entry for each. A relation is an index among the keys.
+        """
+        firsts = np.array([substream(seed, Stream.NEGATIVES) >> 1 for seed in rng_seeds])
+        counters = (firsts[:, None] + np.arange(link_src.shape[1])).ravel()
+        pending = np.arange(link_src.size)
+        src = link_src.flatten()
+        dst = np.empty(link_src.size, np.int64)
         for attempt in range(_ROUNDS):
-            links = pending % len(link_src)
-            times = None
-            if link_times is not None:
-                times = link_times[links]
+            asked = counters[pending], relations[pending], None if times is None else times[pending]
             for side, (pools, nodes) in enumerate(((self._sources, src), (self._destinations, dst))):
                 if pools is not None:
-                    stream = substream(rng_seed, Stream.NEGATIVES, attempt, side)
-                    nodes[pending] = pools.draw(stream, pending, relations[links], times)
-            if self._real is None:
-                return src, dst
-            is_real = np.empty(len(pending), bool)
-            for relation, own in groups(relations[links]):
-                is_real[own] = has_edges(self._real[relation], src[pending[own]], dst[pending[own]])
+                    nodes[pending] = pools.draw(substream(attempt, side), *asked)
+            is_real = np.zeros(len(pending), bool)
+            if self._real is not None:
+                for relation, own in groups(relations[pending]):
+                    is_real[own] = has_edges(self._real[relation], src[pending[own]], dst[pending[own]])
             pending = pending[is_real]
             if not len(pending):
-                return src, dst
+                return src.reshape(link_src.shape), dst.reshape(link_src.shape)
         whose = f"node {src[pending[0]]} is" if self._sources is None else "the graph is"
         raise InputError(
             f"{_ROUNDS} draws found no negative, so {whose} linked to nearly all nodes; leave out check_negatives"

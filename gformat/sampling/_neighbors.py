@@ -111,7 +111,7 @@ class NeighborSampler:
             for name, given in self._by_node_type(times, "times").items():
                 if store.node_type(name).name in nodes:
                     seed_times[name] = _per_seed(given, len(nodes[name]))
-        return self._batch(around_nodes(self._plan, nodes, seed_times, as_seed(rng_seed)))
+        return self._batch(*around_nodes(self._plan, nodes, seed_times, [as_seed(rng_seed)]))
 
     def _by_node_type(self, value: ArrayLike | Mapping[str, ArrayLike], name: str) -> Mapping[str, ArrayLike]:
         if isinstance(value, Mapping):
@@ -182,7 +182,7 @@ class NeighborSampler:
             links = links._replace(times=_per_seed(times, len(sources)))
         if hard_negatives is not None:
             links = links._replace(hard_negatives=as_array(hard_negatives))
-        return self._batch(LinkSampler(self._plan, [key], options).around(links, as_seed(rng_seed)))
+        return self._batch(*LinkSampler(self._plan, [key], options).around(links, [as_seed(rng_seed)]))
 
 
 def plan_of(sampler: NeighborSampler) -> HopPlan:

@@ -29,6 +29,10 @@ class HopSampler(Sampler[_Seeds]):
         self.plan = plan
         self.changes = changes
 
+    def sample(self, seeds: _Seeds, rng_seed: int) -> Sample:
+        (sample,) = self.sample_several(seeds, [rng_seed])
+        return sample
+
     def columns(self) -> list[StoredColumn]:
         return self.plan.columns
 
@@ -59,27 +63,56 @@ class NodeSampler(HopSampler[NodeSeeds]):
     def __init__(self, plan: HopPlan, node_type: str, changes: Sequence[Change] = ()) -> None:
         super().__init__(plan, changes)
         self._node_type = node_type
+        self.takes_several = plan.takes_several
 
-    def sample(self, seeds: NodeSeeds, rng_seed: int) -> Sample:
+    def sample_several(self, seeds: NodeSeeds, rng_seeds: Sequence[int]) -> list[Sample]:
         times = {}
         if seeds.times is not None:
             times[self._node_type] = seeds.times
-        sample = self.changed(around_nodes(self.plan, {self._node_type: seeds.nodes}, times, rng_seed))
-        sample.metadata = seeds.input_id, self.counted(seeds.times)
-        return sample
+        samples = around_nodes(self.plan, {self._node_type: seeds.nodes}, times, rng_seeds)
+        samples = list(map(self.changed, samples))
+        count = len(samples)
+        for sample, *metadata in zip(samples, shares(seeds.input_id, count), shares(self.counted(seeds.times), count)):
+            sample.metadata = tuple(metadata)
+        return samples
 
     def describe(self, metadata: tuple[Any, ...]) -> Fields:
         input_id, times = metadata[:2]
         return {self._node_type: {"input_id": input_id, "seed_time": times, "batch_size": len(input_id)}}
 
 
-def around_nodes(plan: HopPlan, nodes: Mapping[str, Array], times: Mapping[str, Array], rng_seed: int) -> Sample:
-    """For checked seeds by type. `times` come from `as_times`; a type that it lacks has its nodes' own times."""
+def shares(values: Any, count: int) -> list[Any]:
+    """Some values cut into so many equal runs, or so many times None."""
+    if values is None or count == 1:
+        return [values] * count
+    return list(values.reshape(count, len(values) // count, *values.shape[1:]))
+
+
+def around_nodes(
+    plan: HopPlan, nodes: Mapping[str, Array], times: Mapping[str, Array], rng_seeds: Sequence[int]
+) -> list[Sample]:
+    """For checked seeds by type. Several samples have seeds of one type, and equally many.
+
+    `times` come from `as_times`; a type that it lacks has its nodes' own times.
+    """
     seed_times = None
     if times or plan.options.time is not None:
         seed_times = join_times([_times_of(plan, name, each, times.get(name)) for name, each in nodes.items()])
     plan.check_times(seed_times)
-    return expand(plan, Seeds(nodes, seed_times), rng_seed)
+    count = len(rng_seeds)
+    size = max(sum(map(len, nodes.values())) // count, 1)
+    subgraphs = {}
+    if plan.disjoint:
+        first = 0
+        for name, each in nodes.items():
+            subgraphs[name] = np.arange(first, first + len(each))
+            first += len(each)
+    elif count > 1:
+        subgraphs = {name: np.arange(len(each)) // size for name, each in nodes.items()}
+    samples = expand(plan, Seeds(nodes, subgraphs, size if plan.disjoint else 1, rng_seeds, seed_times, period=size))
+    for sample, own in zip(samples, shares(seed_times, count)):
+        sample.times = own
+    return samples
 
 
 def _times_of(plan: HopPlan, node_type: str, nodes: Array, given: Array | None) -> Array:

@@ -38,7 +38,9 @@ def follow_plainly(
     is_wide: bool,
     near_bits: int,
     far_bits: int,
-    stream: int,
+    rng_seeds: Array,
+    width: int,
+    period: int,
     reuse: int,
     route: int,
     fanout: int,
@@ -54,7 +56,7 @@ def follow_plainly(
     """
     while first < stop:
         rows = all_rows[: stop - first]
-        _make_rows(near_keys, first, near_bits, stream, reuse, route, fanout, rows)
+        _make_rows(near_keys, first, near_bits, rng_seeds, width, period, reuse, route, fanout, rows)
         if _point_rows(bounds, partitions, addresses, widths, rows) == FAULT:
             return first, done, count, FAULT
         finished, end = _draw_uniform(rules, rows, edges[PARENTS], edges[POSITIONS], np.int64(0), done)

@@ -67,6 +67,8 @@ class HopPlan:
         self.reuse_draws = reuse_draws
         self.inward = options.direction == "in"
         self.disjoint = bool(options.disjoint) or options.time is not None
+        # Ranks would have to agree on how many samples, and a joint fanout draws from one sample's stream.
+        self.takes_several = not reader.is_collective and not options.joint_fanout
         self.window = as_window(options.window)
         self.depth = max(map(len, self.fanouts.values()), default=0)
         layouts = {key: layout_for(store.relations[key], options.direction) for key in self.fanouts}
@@ -125,6 +127,12 @@ class HopPlan:
         if self._mapped.answers is not answers:
             self._mapped = MappedRoutes(self._copied, self.reader.is_collective, answers)
         return self._mapped
+
+    def edge_arrays(self, fields: Array, count: int) -> tuple[Array, Array | None, Array | None]:
+        """The endpoints, ids and positions of so many edges, whose `edge_fields` lie one after another."""
+        ids = fields[2 * count : 3 * count] if self.relations.with_ids else None
+        positions = fields[len(fields) - count :] if self.keeps_positions else None
+        return fields[: 2 * count], ids, positions
 
     def _outline(self) -> list[object]:
         """What ranks must have alike to sample together."""

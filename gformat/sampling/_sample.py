@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -58,6 +58,13 @@ class Sample:
     links: SampledLinks | None = None
     metadata: tuple[Any, ...] = ()  # what the batch says about its seeds, as in PyG; see `Sampler.describe`
 
+    def size(self) -> int:
+        """Its nodes and edges together."""
+        size = sum(len(each.nodes) for each in self.nodes.values())
+        if isinstance(self.edges, EdgeList):
+            return size + int(self.edges.bounds[-1] - self.edges.bounds[0])
+        return size + sum(each.edge_index.shape[1] for each in self.edges.values())
+
 
 class Relations:
     """The relations that a sampler follows. Its samples share this, so that none needs a loop over thousands."""
@@ -74,7 +81,10 @@ class Relations:
 
 @dataclass(eq=False)
 class EdgeList(Mapping[RelationKey, SampledEdges]):
-    """The edges of all relations in one set of arrays, in the order of relation and hop. It pickles as a dict."""
+    """The edges of all relations in one set of arrays, in the order of relation and hop. It pickles as a dict.
+
+    Samples that were drawn together share those arrays.
+    """
 
     relations: Relations
     bounds: Array  # where the edges of each relation start, and then where the last end
@@ -94,25 +104,36 @@ class EdgeList(Mapping[RelationKey, SampledEdges]):
 
     def __getitem__(self, key: RelationKey) -> SampledEdges:
         index = self.relations.indices[key]
-        start, stop = self.bounds[index : index + 2].tolist()
+        return self._of(key, *self.bounds[index : index + 2].tolist(), self.counts[index].tolist())
+
+    def items(self) -> Iterable[tuple[RelationKey, SampledEdges]]:  # type: ignore[override]
+        keys = self.relations.indices
+        bounds = self.bounds.tolist()
+        return zip(keys, map(self._of, keys, bounds, bounds[1:], self.counts.tolist()))
+
+    def _of(self, key: RelationKey, start: int, stop: int, counts: list[int]) -> SampledEdges:
         ids = None
         if self.ids is not None and key in self.relations.with_ids:
             ids = self.ids[start:stop]
         positions = None
         if self.positions is not None:
             positions = self.positions[start:stop]
-        edge_index = self.endpoints[2 * start : 2 * stop].reshape(2, stop - start)
-        return SampledEdges(edge_index, ids, positions, self.counts[index].tolist())
+        return SampledEdges(self.endpoints[2 * start : 2 * stop].reshape(2, stop - start), ids, positions, counts)
 
 
 class Sampler(ABC, Generic[_Seeds]):
     """What a loader runs for each batch. Threads share it, and each worker gets a pickle of it."""
 
     suits_threads = False  # whether it may get threads unasked: it works in kernels, and runs no code of the user's
+    takes_several = False  # whether it has `sample_several`
 
     @abstractmethod
     def sample(self, seeds: _Seeds, rng_seed: int) -> Sample:
         """The subgraph of one batch. It must depend on the graph and the arguments alone."""
+
+    def sample_several(self, seeds: _Seeds, rng_seeds: Sequence[int]) -> list[Sample]:
+        """What `sample` gives for each of some batches of one size, whose seeds lie one after another."""
+        raise NotImplementedError
 
     @abstractmethod
     def describe(self, metadata: tuple[Any, ...]) -> Fields:

@@ -24,16 +24,10 @@ class Workspace:
         self.edges = Drawn(_FIRST_ROOM, columns=4)  # `_hop_kernels` names the rows of its table
         self.plain_rows = self._rows = np.empty(_PLAIN_ROWS, ROW)
 
-    def start(self, seeds: Mapping[str, Array], disjoint: bool) -> None:
+    def start(self, seeds: Mapping[str, Array], subgraphs: Mapping[str, Array], num_subgraphs: int) -> None:
         self.edges.count = 0
-        first_subgraphs = {}
-        count = 0
-        if disjoint:
-            for name, nodes in seeds.items():
-                first_subgraphs[name] = count
-                count += len(nodes)
         for name, reached in self.reached.items():
-            reached.start(seeds.get(name), first_subgraphs.get(name), count)
+            reached.start(seeds.get(name), subgraphs.get(name), num_subgraphs)
 
     def rows(self, count: int) -> Array:
         if count > _MOST_KEPT_ROWS:

@@ -17,7 +17,7 @@ class WithAStranger(HopSampler):
 
     def sample(self, seeds, rng_seed):
         nodes = np.union1d(seeds.nodes, np.random.default_rng(rng_seed).integers(8))
-        sample = around_nodes(self.plan, {"node": nodes}, {}, rng_seed)
+        (sample,) = around_nodes(self.plan, {"node": nodes}, {}, [rng_seed])
         sample.metadata = (nodes.searchsorted(seeds.nodes),)
         return sample
 

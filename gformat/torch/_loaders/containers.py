@@ -59,11 +59,13 @@ def part_of(batch: Any, key: Any, by_type: bool) -> Any:
     is_whole = key is None or not by_type
     if isinstance(batch, TensorBatch):
         return batch if is_whole else batch.setdefault(key, TensorBatch())
+    fields = batch.__dict__
     if is_whole:
-        return batch.stores[0]
+        return fields["_store" if "_store" in fields else "_global_store"]
     if isinstance(key, str):
         return batch.get_node_store(key)
-    return batch.get_edge_store(*key)
+    known = fields["_edge_store_dict"]
+    return known[key] if key in known else batch.get_edge_store(*key)
 
 
 def values_of(part: Any) -> dict[str, Any]:

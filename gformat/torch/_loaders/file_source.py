@@ -124,7 +124,7 @@ class FileSource(Source):
         self._selection.recipes.put_together(node_type, columns, values, len(nodes.nodes))
         self._attachments.take_rows(node_type, values)
         for name, value in edits.items():
-            values[name] = None if value is None else select_rows(value, as_tensor(nodes.nodes), 0, allocate)
+            values[name] = None if value is None else select_rows(value, nodes.nodes, 0, allocate)
         values["num_nodes"] = len(nodes.nodes)
         return values
 

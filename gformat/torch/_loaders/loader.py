@@ -246,9 +246,21 @@ class Loader(DataLoader[Any]):
             tasks = on_threads(partial(plan.run, plan.sample), jobs, threads, self._ahead(threads))
             make = partial(plan.run, maker.make_batch)
             threads = self._waiting_threads()
+        elif self._samples_together(threads):
+            tasks = plan.samples(jobs)
+            make = partial(plan.run, maker.make_batch)
         if maker.transfer is not None and self._copies_at_once():
             make = partial(_then, make, maker.transfer.copy_ahead)
         return self._on_threads(make, tasks, threads)
+
+    def _samples_together(self, threads: int) -> bool:
+        """It then samples on the caller's thread, so other threads must have had no more to do than to copy."""
+        plan = self._plan
+        only_copies = self._options.threads is None and not self._has_large_batches() and not plan.reads_by_request
+        return plan.maker.sampler.takes_several and self._has_a_plain_order() and (not threads or only_copies)
+
+    def _has_large_batches(self) -> bool:
+        return (self._batch_bytes or 0) >= _LARGE_BATCH_BYTES
 
     def _maker(self) -> BatchMaker:
         """A transform expects the whole batch on the host."""
@@ -289,7 +301,7 @@ class Loader(DataLoader[Any]):
         if self._options.threads is not None and not self.num_workers:
             return self._options.threads
         plan = self._plan
-        is_large = (self._batch_bytes or 0) >= _LARGE_BATCH_BYTES
+        is_large = self._has_large_batches()
         if is_large and plan.maker.sampler.suits_threads and self._has_a_plain_order() and not plan.reads_by_request:
             cores = usable_cores() // plan.ranks_on_host
             if cores > 1:

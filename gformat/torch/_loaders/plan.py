@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import groupby, islice
 from typing import Any, NamedTuple, Protocol, TypeVar
 
+import numpy as np
 import torch
 import torch.distributed as dist
 from torch.utils.data import Dataset
@@ -16,7 +18,7 @@ from gformat._graph.views import store_of
 from gformat._rows.planning import announce, is_mapped, local_ranks, plan_reads, warm
 from gformat._runtime.arrays import Array
 from gformat._store.io_stats import IoCounter
-from gformat.errors import UsageError
+from gformat.errors import GFormatError, UsageError
 from gformat.sampling._reader import Reader
 from gformat.sampling._sample import Sample, Sampler
 from gformat.torch._distributed.exchange import Exchange
@@ -32,6 +34,10 @@ from gformat.torch._loaders.schedule import Schedule
 from gformat.torch._loaders.source import Source
 
 _Result = TypeVar("_Result")
+
+_MOST_TOGETHER = 64
+_GROWTH = 8  # from one group of samples to the next, so that a pass which is dropped early has wasted little
+_SIZE_TOGETHER = 1 << 16  # nodes and edges. More would leave the processor's cache.
 
 
 class Inputs(Protocol):
@@ -126,6 +132,24 @@ class Plan(Dataset[int]):
     def sample(self, job: Job) -> Sample:
         return self.maker.sampler.sample(self.inputs.take(job.indices), job.rng_seed)
 
+    def samples(self, jobs: Iterable[Job]) -> Iterator[Sample]:
+        """The sample of each job. A small one is mostly Python's work, so several are drawn together."""
+        count = 1
+        for _, alike in groupby(jobs, lambda job: len(job.indices)):
+            while group := list(islice(alike, count)):
+                try:
+                    samples = self.run(self._sample_several, group)
+                except GFormatError:  # the error belongs to one batch, and those before it are good
+                    yield from (self.run(self.sample, job) for job in group)
+                    continue
+                size = max(sample.size() for sample in samples[::_GROWTH])
+                count = max(min(_GROWTH * count, _MOST_TOGETHER, _SIZE_TOGETHER // (size + 1)), 1)
+                yield from samples
+
+    def _sample_several(self, jobs: list[Job]) -> list[Sample]:
+        seeds = self.inputs.take(np.concatenate([job.indices for job in jobs]))
+        return self.maker.sampler.sample_several(seeds, [job.rng_seed for job in jobs])
+
     def batch(self, job: Job, maker: BatchMaker | None = None) -> Any:
         return (maker or self.maker).make_batch(self.sample(job))
 
@@ -140,11 +164,12 @@ class Plan(Dataset[int]):
 
     def run(self, step: Callable[[Any], _Result], argument: Any) -> _Result:
         """Runs a step that reads the graph, together with any other ranks, and counts what this thread reads for it."""
-        if self.lockstep is not None:
-            self.lockstep.settle()
         counter = self.source.io
         before = counter.of_this_thread()
         try:
+            if self.lockstep is None:
+                return step(argument)
+            self.lockstep.settle()
             with self.source.reader.together():
                 return step(argument)
         finally:

@@ -86,7 +86,7 @@ class _Attachment:
     def rows(self, rows: torch.Tensor) -> Any:
         if len(rows) and not 0 <= rows.min() <= rows.max() < len(self.value):
             raise FormatError(f"{self.store.name}: a node has no row in {self.name!r}")
-        taken = select_rows(self.value, rows.long(), 0, np.empty)
+        taken = select_rows(self.value, rows.long().numpy(), 0, np.empty)
         if is_sparse_matrix(taken):
             return taken.to_sparse(layout=LAYOUTS.get(self.recipe.get("layout", ""), torch.sparse_coo))
         return taken

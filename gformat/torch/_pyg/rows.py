@@ -8,28 +8,28 @@ import numpy as np
 import torch
 from torch.utils.data import get_worker_info
 
+from gformat._container.dtypes import NAMES
 from gformat._rows.mapped_kernels import STREAM_FROM
 from gformat._rows.rows import take_from_memory
-from gformat._runtime.arrays import expand_ranges, starts_of
+from gformat._runtime.arrays import Array, expand_ranges, starts_of
 from gformat._runtime.threads import thread_each
 from gformat.sampling._reader import Allocate
 from gformat.torch._loaders.prefetch import is_loader_thread
 
-_BYTE = np.dtype(np.uint8)
-_SMALL_BYTES = 1 << 15  # of a result for which torch's own call is quicker
-_LARGE_BYTES = 1 << 17  # from which it matters where the memory of a result comes from
+_SHARED_FROM = 1 << 17  # bytes of a worker's result
+_DTYPES = {getattr(torch, name): np.dtype(name) for name in NAMES if name != "bfloat16"}
 
 
-def select_rows(value: Any, index: torch.Tensor, dim: int, allocate: Allocate) -> Any:
+def select_rows(value: Any, rows: Array, dim: int, allocate: Allocate) -> Any:
     """`dim` is the one that counts the nodes or edges."""
+    if type(value) is torch.Tensor and _is_plain(value) and dim in (0, -value.ndim):
+        return _of_plain(value, rows, allocate)
+    index = torch.from_numpy(rows)
     if not isinstance(value, torch.Tensor):
         return _of_other(value, index, dim)
     if value.layout != torch.strided:
         return _of_sparse(value, index, dim)
-    is_small = index.numel() * value.nbytes <= _SMALL_BYTES * value.shape[dim]
-    if is_small or not _is_plain(value) or dim % value.ndim != 0:
-        return value.index_select(dim, index if value.is_cpu else index.to(value.device))
-    return _of_plain(value, index, allocate)
+    return value.index_select(dim, index.to(value.device))
 
 
 def _of_other(value: Any, index: torch.Tensor, dim: int) -> Any:
@@ -45,21 +45,24 @@ def _of_other(value: Any, index: torch.Tensor, dim: int) -> Any:
 
 def _is_plain(value: torch.Tensor) -> bool:
     """Whether a tensor is no more than some bytes, row after row."""
-    lazy = value.is_conj() or value.is_neg() or value.is_quantized or not value.numel()
-    return type(value) is torch.Tensor and value.is_cpu and value.is_contiguous() and not (value.requires_grad or lazy)
+    if value.layout is not torch.strided or not value.is_cpu or not value.is_contiguous() or not value.numel():
+        return False
+    return not (value.requires_grad or value.is_conj() or value.is_neg() or value.is_quantized)
 
 
-def _of_plain(value: torch.Tensor, index: torch.Tensor, allocate: Allocate) -> torch.Tensor:
-    rows = index.numpy()
+def _of_plain(value: torch.Tensor, rows: Array, allocate: Allocate) -> torch.Tensor:
     num_rows, *row_shape = value.shape
     row_bytes = value.nbytes // num_rows
+    shape = len(rows), *row_shape
     size = len(rows) * row_bytes
-    if size < _LARGE_BYTES:
-        out = value.new_empty((len(rows), *row_shape))
-    elif get_worker_info() is not None:  # in shared memory, which the parent then need not copy
-        out = value.new_empty(0).set_(torch.UntypedStorage._new_shared(size)).view(len(rows), *row_shape)  # noqa: SLF001
+    if size >= _SHARED_FROM and get_worker_info() is not None:  # in shared memory, which the parent then need not copy
+        out = value.new_empty(0).set_(torch.UntypedStorage._new_shared(size)).view(shape)  # noqa: SLF001
+    elif value.dtype in _DTYPES:
+        out = torch.from_numpy(allocate(shape, _DTYPES[value.dtype]))
+    elif value.itemsize == 2:
+        out = torch.from_numpy(allocate(shape, _DTYPES[torch.int16])).view(value.dtype)
     else:
-        out = torch.from_numpy(allocate((size,), _BYTE)).view(value.dtype).view(len(rows), *row_shape)
+        out = value.new_empty(shape)
     source, target = value.data_ptr(), out.data_ptr()
     step = STREAM_FROM // row_bytes + 1
     if len(rows) < 2 * step or torch.get_num_threads() == 1 or is_loader_thread():

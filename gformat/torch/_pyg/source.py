@@ -21,6 +21,7 @@ from gformat.torch._loaders.options import Options
 from gformat.torch._loaders.source import PerLink, Source, Values
 from gformat.torch._pyg.adjacency import MATRICES, endpoints_of, sampled_matrix
 from gformat.torch._pyg.rows import select_rows
+from gformat.torch._tensors import tensor_if_array
 
 _NODE_TYPE = "node"  # a `Data` has no names of its own
 _RELATION = (_NODE_TYPE, "edge", _NODE_TYPE)
@@ -79,8 +80,9 @@ class DataSource(Source):
 
     def node_values(self, node_type: str, nodes: SampledNodes, allocate: Allocate) -> Values:
         attributes, dimensions = self._attributes(node_type)
-        index = torch.from_numpy(nodes.nodes)
-        values = {name: select_rows(attributes[name], index, dim, allocate) for name, dim in dimensions.items()}
+        values = {}
+        for name, dim in dimensions.items():
+            values[name] = select_rows(attributes[name], nodes.nodes, dim, allocate)
         if "num_nodes" in attributes:
             values["num_nodes"] = len(nodes.nodes)
         return values
@@ -88,17 +90,15 @@ class DataSource(Source):
     def edge_values(self, key: RelationKey, edges: SampledEdges, size: tuple[int, int], allocate: Allocate) -> Values:
         attributes, dimensions = self._attributes(key)
         edge_index = torch.from_numpy(edges.edge_index)
-        ids = None
-        values: Values = dict.fromkeys(dimensions)
-        if edges.ids is not None:
-            ids = torch.from_numpy(edges.ids)
-            values = {name: select_rows(attributes[name], ids, dim, allocate) for name, dim in dimensions.items()}
+        values: Values = {}
+        for name, dim in dimensions.items():
+            values[name] = None if edges.ids is None else select_rows(attributes[name], edges.ids, dim, allocate)
         if "edge_index" in attributes:
             whole = attributes["edge_index"]
             values["edge_index"] = edge_index if whole.is_cpu else edge_index.to(whole.device)
         for name in MATRICES:
             if name in attributes:
-                values[name] = sampled_matrix(name, attributes[name], edge_index, ids, size)
+                values[name] = sampled_matrix(name, attributes[name], edge_index, tensor_if_array(edges.ids), size)
         return values
 
     def input_nodes(self, node_type: str, nodes: Any, times: Any) -> tuple[Any, Any]:
