@@ -8,15 +8,15 @@ from report import COLUMNS, by_time, mebibytes
 
 
 def run(inputs):
-    cases = [("standard", width) for width in (1, 7, 16, 64, 100, 128)]
+    cases = [("standard", width) for width in (1, 16, 128)]
     yield COLUMNS
-    for graph, width in [*cases, ("star", 64), *((name, 64) for name in inputs.real_graphs())]:
+    for graph, width in [*cases, *((name, 64) for name in inputs.real_graphs())]:
         given = {"threads": 2, "folder": inputs.prepared(graph), "width": width, "steady": True}
         ours, dgl, *torch = race(
             worker(sys.executable, "our_work.spmm", **given),
             worker(inputs.python_of("dgl"), "peer_work.spmm_dgl", **given),
             *(worker(sys.executable, "peer_work.spmm_torch", route=route, **given) for route in ("matmul", "reduce")),
-            rounds=5,
+            rounds=3 if graph == "standard" else 5,
             warm_up=0,
         )
         for peer in (dgl, *torch):

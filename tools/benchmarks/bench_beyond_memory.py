@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from functools import partial
 
 import numpy as np
 import standard_graph
@@ -19,7 +20,7 @@ from gformat._files.scattered.requests import Ranges
 
 TIMES = 4  # the standard graph's size
 BATCHES = 400
-SECONDS = 40  # at which a run stops early
+SECONDS = 30  # at which a run stops early
 GIB = 1 << 30
 
 
@@ -28,22 +29,22 @@ def prepared(data):
     folder = data / "large"
     if folder.exists():
         return folder
-    partial = data / "large.partial"
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir()
+    unfinished = data / "large.partial"
+    shutil.rmtree(unfinished, ignore_errors=True)
+    unfinished.mkdir()
     count = standard_graph.num_nodes(TIMES)
     random = np.random.default_rng(2)
-    x = np.lib.format.open_memmap(partial / "x.npy", "w+", np.float32, (count, 128))
+    x = np.lib.format.open_memmap(unfinished / "x.npy", "w+", np.float32, (count, 128))
     random.random(dtype=np.float32, out=x)
     ends = np.hstack([np.array(table.columns, np.int32) for table in standard_graph.batches(TIMES)])
     options = {"num_nodes": count, "node_data": {"x": x}, "num_partitions": 8, "memory": "6G"}
-    gformat.write(partial / "graph.gf", *ends, **options)
-    gformat.write(partial / "qint8.gf", *ends, feature_dtype="qint8", **options)
-    with gformat.open(partial / "graph.gf") as graph:
-        np.save(partial / "sorted_ends.npy", np.array(graph.to_coo(), np.int64))
+    gformat.write(unfinished / "graph.gf", *ends, **options)
+    gformat.write(unfinished / "qint8.gf", *ends, feature_dtype="qint8", **options)
+    with gformat.open(unfinished / "graph.gf") as graph:
+        np.save(unfinished / "sorted_ends.npy", np.array(graph.to_coo(), np.int64))
         with_edges = np.flatnonzero(graph.in_degrees())
-    np.save(partial / "seeds.npy", random.choice(with_edges, (BATCHES, 1024), replace=False))
-    return partial.rename(folder)
+    np.save(unfinished / "seeds.npy", random.choice(with_edges, (BATCHES, 1024), replace=False))
+    return unfinished.rename(folder)
 
 
 @contextmanager
@@ -62,7 +63,7 @@ def measure(python, folder, side, **options):
 
 
 def disk_rate(folder):
-    """Direct reads a second, of 512 bytes at random places, with nothing else to do."""
+    """Direct reads a second, of 512 bytes at random positions, with nothing else to do."""
     container = Container(folder / "graph.gf", "direct")
     sectors = np.random.default_rng().choice(container.source.size // 512, 20_000 * 11, replace=False)
     seconds = []
@@ -74,10 +75,10 @@ def disk_rate(folder):
     return 1 / np.median(seconds)
 
 
-def _row(free, reading, result, baseline, rate=None):
+def _row(free, reading, result, baseline, rate):
     hits = ""
     of_limit = ""
-    if rate and result.get("requests"):
+    if result.get("requests"):
         hits = f"{result['hit_rate']:.0%}"
         of_limit = f"{result['requests'] / rate / result['seconds']:.0%}"
     ratio = f"{figure(baseline['seconds'] / result['seconds'])}x"
@@ -87,25 +88,24 @@ def _row(free, reading, result, baseline, rate=None):
 
 def run(inputs):
     folder = prepared(inputs.data)
-    python = sys.executable
+    ours = partial(measure, sys.executable, folder, "gformat")
     peer = inputs.python_of("pyglib")
-    for name in ("graph.gf", "qint8.gf"):  # compiles the kernels
-        measure(python, folder, "gformat", file=name, access="direct", seconds=0)
+    for options in ({"reuse_draws": 16}, {"file": "qint8.gf"}):  # compiles the kernels
+        ours(access="direct", seconds=0, **options)
     yield "Free", "Reading", "A batch", "From disk", "Hits", "Of the disk's limit", "Ratio"
-    for free in (2.5, 1.7, 1):
+    cases = {
+        2.5: {
+            "PyG, mapped arrays, random advice": partial(measure, peer, folder, "pyg"),
+            "No options": ours,
+            "`qint8`": partial(ours, file="qint8.gf"),
+        },
+        1.7: {"No options": ours, **{f"`reuse_draws={k}`": partial(ours, reuse_draws=k) for k in (16, 256)}},
+    }
+    for free, sides in cases.items():
         evict(*folder.iterdir())
         rate = disk_rate(folder)
         print(f"The disk gives {rate:,.0f} reads a second.", file=sys.stderr)
         with leaving_free(free):
-            baseline = measure(python, folder, "gformat", access="mmap")
-            yield _row(free, '`access="mmap"`, random advice', baseline, baseline)
-            yield _row(free, "No options", measure(python, folder, "gformat"), baseline, rate)
-            for k in (16, 256) if free == 1.7 else ():
-                yield _row(
-                    free, f"`reuse_draws={k}`", measure(python, folder, "gformat", reuse_draws=k), baseline, rate
-                )
-            if free != 2.5:
-                continue
-            yield _row(free, "Two workers", measure(python, folder, "gformat", num_workers=2), baseline, rate)
-            yield _row(free, "`qint8`", measure(python, folder, "gformat", file="qint8.gf"), baseline, rate)
-            yield _row(free, "PyG, mapped arrays, random advice", measure(peer, folder, "pyg"), baseline)
+            results = [side() for side in sides.values()]
+        for reading, result in zip(sides, results):
+            yield _row(free, reading, result, results[0], rate)

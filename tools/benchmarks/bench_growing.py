@@ -36,7 +36,8 @@ def run(inputs):
     edges = standard_graph.tsv(inputs.data, _TIMES)
     new = _one_percent(inputs.data)
     _convert([edges], old)
-    mine, theirs = in_turns([partial(_convert, [old, new], grown), partial(_convert, [edges, new], whole)], rounds=3)
+    sides = [partial(_convert, [old, new], grown), partial(_convert, [edges, new], whole)]
+    mine, theirs = in_turns(sides, rounds=3, warm_up=0)
     with gformat.open(grown) as first, gformat.open(whole) as second:
         for name in ("indptr", "indices", "edge_ids"):
             assert np.array_equal(getattr(first.csc[0], name), getattr(second.csc[0], name))

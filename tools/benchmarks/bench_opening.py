@@ -14,10 +14,6 @@ import gformat
 _SCRIPT = "import time, numpy as np; {}; t = time.perf_counter(); {}; print(time.perf_counter() - t, row.tolist())"
 _SIDES = {
     "gformat": ("from gformat import open", "row = open('{0}/{2}.gf').in_neighbors({1}).copy()"),
-    "gformat, verify=False": (
-        "from gformat import open",
-        "row = open('{0}/{2}.gf', verify=False).in_neighbors({1}).copy()",
-    ),
     "np.load, mapped": (
         "import mmap",
         "p, i = (np.load(f'{0}/{{n}}.npy', 'r') for n in ('indptr', 'indices')); row = np.array(i[p[{1}]:p[{1} + 1]])",
@@ -50,17 +46,13 @@ def prepare(inputs):
 
 def run(inputs):
     folder, node = prepare(inputs)
-    sides = [
-        partial(read_row, side, folder, node, "bare")
-        for side in ("gformat", "gformat, verify=False", "np.load, mapped", "safetensors")
-    ]
+    sides = [partial(read_row, side, folder, node, "bare") for side in _SIDES]
     sides += [partial(read_row, "gformat", folder, node, name) for name in ("graph", "many")]
-    ours, unverified, mapped, safe, full, many = results = in_turns(sides, 15)
+    ours, mapped, safe, full, many = results = in_turns(sides, 15)
     assert len({result["row"] for result in results}) == 1
     yield COLUMNS
     yield by_time("Open and read a row", ours, "np.load, mapped", mapped)
     yield by_time("Open and read a row", ours, "safetensors", safe)
-    yield by_time("Open and read a row", ours, "gformat, verify=False", unverified)
     yield by_time("With ids, weights and features: open and read", full, "np.load, mapped", mapped)
     yield by_time("Open and read a row of 10,000 partitions", many, "gformat, 8 partitions", ours)
     commands = [GFORMAT, "inspect", folder / "graph.gf"], [sys.executable, "-c", "import numpy"]

@@ -4,18 +4,29 @@ import itertools
 import sys
 
 import numpy as np
-from measuring import race, worker
+from measuring import in_turns, race, worker
 from report import COLUMNS, by_time, figure
 
 import gformat
 
 KINDS = ("GraphSAINT by nodes", "GraphSAINT by edges", "GraphSAINT by walks", "ShaDow", "HGT", "Clusters")
+ROUNDS = 3
 
 
-def _both(inputs, name, **case):
+def _workers(inputs, name, **case):
     pythons = {"gformat.torch": sys.executable, "torch_geometric.loader": inputs.python_of("pyglib")}
-    workers = (worker(python, f"other_loaders_work.{name}", 1, side=side, **case) for side, python in pythons.items())
-    return race(*workers, rounds=3)
+    return [worker(python, f"other_loaders_work.{name}", 1, side=side, **case) for side, python in pythons.items()]
+
+
+def _batches(inputs):
+    cases = list(itertools.product(KINDS, ("small", "large")))
+    our_worker, their_worker = _workers(inputs, "epochs", pause=0, cases=cases, rounds=1 + ROUNDS)
+    with our_worker as our_round, their_worker as their_round:
+        for kind, size in cases:
+            ours, theirs = in_turns([our_round, their_round], ROUNDS)
+            assert abs(ours["nodes"] / theirs["nodes"] - 1) < 0.1, (kind, ours, theirs)
+            ours, theirs = ({"seconds": each["seconds"] / each["batches"]} for each in (ours, theirs))
+            yield by_time(f"{kind}, {size}: a batch", ours, "PyG", theirs)
 
 
 def _bytes_read():
@@ -38,15 +49,11 @@ def _layer_from_disk(inputs):
 
 
 def run(inputs):
-    ours, theirs = _both(inputs, "exact")
+    ours, theirs = race(*_workers(inputs, "exact"), rounds=1, warm_up=0)
     assert ours["batches"] == theirs["batches"]
     yield COLUMNS
-    for kind, size in itertools.product(KINDS, ("small", "large")):
-        ours, theirs = _both(inputs, "epoch", kind=kind, size=size)
-        assert abs(ours["nodes"] / theirs["nodes"] - 1) < 0.1, (kind, ours, theirs)
-        ours, theirs = ({"seconds": each["seconds"] / each["batches"]} for each in (ours, theirs))
-        yield by_time(f"{kind}, {size}: a batch", ours, "PyG", theirs)
-    ours, theirs = _both(inputs, "inference")
+    yield from _batches(inputs)
+    ours, theirs = race(*_workers(inputs, "inference"), rounds=ROUNDS)
     np.testing.assert_allclose(ours["rows"], theirs["rows"], atol=1e-4)
     yield by_time("Inference in memory", ours, "PyG", theirs, memory=True)
     yield _layer_from_disk(inputs)

@@ -10,8 +10,6 @@ from measuring import in_turns
 from report import duration
 
 import gformat
-from gformat._graph.views import store_of
-from gformat._rows.rows import take
 
 DTYPES = ("float32", "qint8", "qint4")
 CORA = "planetoid_cora.npz"  # Planetoid's split, with the arrays edges, x, y, train_mask and test_mask
@@ -33,7 +31,6 @@ def sizes(inputs, count=1 << 20):
     random = np.random.default_rng(0)
     x = random.standard_normal((count, 128), np.float32)
     nodes = random.integers(count, size=150_000)
-    out = np.empty((len(nodes), 128), np.float32)
     paths = [inputs.data / f"{dtype}.gf" for dtype in DTYPES]
     graphs = []
     writing = []
@@ -45,10 +42,8 @@ def sizes(inputs, count=1 << 20):
 
     def gather(graph):
         start = time.process_time()
-        take(store_of(graph.node_data["x"]), nodes, lambda *_: out)
-        seconds = time.process_time() - start
-        assert np.array_equal(out[:1000], graph.node_data["x"][nodes[:1000]])
-        return {"seconds": seconds}
+        graph.node_data["x"][nodes]
+        return {"seconds": time.process_time() - start}
 
     gathering = in_turns([lambda graph=graph: gather(graph) for graph in graphs], rounds=15)
     yield "Features", "File size", "Error over the deviation", "Writing, CPU time", "Gathering 150,000 rows"
@@ -60,8 +55,7 @@ def sizes(inputs, count=1 << 20):
 
 
 def accuracy(inputs, seeds=10):
-    """Cora's words are 0 or 1, which quantizing keeps exactly, so its principal components are tried too."""
-    yield "Cora's features", "Stored as", "File size", "Error over the deviation", f"Test accuracy, {seeds} seeds"
+    """Cora's words are 0 or 1, which quantizing keeps exactly, so its principal components stand in for them."""
     if not inputs.corpus:
         return
     sys.path.append(str(Path(__file__).parents[2] / "examples"))
@@ -71,13 +65,10 @@ def accuracy(inputs, seeds=10):
     ends = cora.pop("edges")
     words = (cora["x"] != 0).astype(np.float32)
     centred = words - words.mean(axis=0)
-    components = np.linalg.eigh(centred.T @ centred)[1][:, -128:]
+    x = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -128:]
     path = inputs.data / "out.gf"
-    for name, x in {"1,433 words": words, "128 principal components": centred @ components}.items():
-        file_sizes = []
-        for dtype in DTYPES:
-            with _write(path, ends, cora | {"x": x}, dtype) as graph:
-                file_sizes.append(path.stat().st_size)
-                found = 100 * np.array([train(graph, epochs=30, seed=seed) for seed in range(seeds)])
-                score = f"{found.mean():.1f}% ± {found.std(ddof=1):.1f}"
-                yield name, dtype, f"{file_sizes[-1] / file_sizes[0]:.1%}", _relative_error(graph, x), score
+    yield "Stored as", "Error over the deviation", f"Cora's test accuracy, {seeds} seeds"
+    for dtype in DTYPES:
+        with _write(path, ends, cora | {"x": x}, dtype) as graph:
+            found = 100 * np.array([train(graph, epochs=30, seed=seed) for seed in range(seeds)])
+            yield dtype, _relative_error(graph, x), f"{found.mean():.1f}% ± {found.std(ddof=1):.1f}"

@@ -1,4 +1,4 @@
-"""Knowledge graphs: 500,000 random triples in 4 partitions, whose relations follow a Zipf law."""
+"""Knowledge graphs: 500,000 random triples in 4 partitions, whose relations follow a Zipf distribution."""
 
 import sys
 
@@ -10,7 +10,7 @@ from report import COLUMNS, by_time, duration
 import gformat
 
 TRIPLES = 500_000
-GRAPHS = [(10, 100_000), (1_000, 100_000), (15_000, 100_000), (1_000, 1_000_000)]  # relations, and nodes
+GRAPHS = [(10, 100_000), (1_000, 100_000), (15_000, 100_000)]  # relations, and nodes
 PEER_ENTRIES = 1 << 27  # pyg-lib needs a full int64 `indptr` for each relation, so larger graphs go without it
 
 
@@ -37,18 +37,17 @@ def run(inputs):
         sides = [
             worker(sys.executable, "relations_work.ours", 1, **few),
             worker(sys.executable, "relations_work.ours", 1, **graph),
-            worker(sys.executable, "relations_work.ours", 1, merged=False, **graph),
         ]
         if num_relations * num_nodes <= PEER_ENTRIES:
+            sides.append(worker(sys.executable, "relations_work.ours", 1, merged=False, **graph))
             sides.append(worker(inputs.python_of("pyglib"), "relations_work.pyg_lib", 1, **graph))
-        baseline, merged, by_relation, *peers = race(*sides)
+        baseline, merged, *others = race(*sides)
         size = graph["path"].stat().st_size / 2**20
         name = f"{num_relations:,} relations, {num_nodes:,} nodes, {size:.1f} MiB"
-        if num_nodes != few["num_nodes"]:  # a batch then has fewer edges, so it does not compare
-            yield f"{name}: one edge list", duration(merged["seconds"]), "", "", ""
-        elif graph != few:
+        if graph != few:
             yield by_time(f"{name}: one edge list", merged, "gformat, 10 relations", baseline)
-        for theirs in peers:
+        if others:
+            by_relation, theirs = others
             assert abs(merged["edges"] / theirs["edges"] - 1) < 0.02, (merged, theirs)
             yield by_time(f"{name}: one edge list", merged, "pyg-lib", theirs)
             yield by_time(f"{name}: edges by relation", by_relation, "pyg-lib", theirs)

@@ -1,18 +1,16 @@
 """Sizes of files, bytes written and fetched, and what reordering does to real graphs."""
 
 import sys
-import timeit
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 from measuring import race, worker
-from report import duration, figure
+from report import figure
 from shared_work import features, load
 
 import gformat
-from gformat.ops import spmm
 
 
 def sizes(inputs):
@@ -28,7 +26,7 @@ def sizes(inputs):
         table = pa.table(list(ends.astype(np.int32)), ["src", "dst"])
         delta = {"use_dictionary": False, "column_encoding": "DELTA_BINARY_PACKED"}
         pyarrow.parquet.write_table(table, theirs, compression="zstd", compression_level=3, **delta)
-        (decoded,) = race(worker(sys.executable, "our_work.decode", 1, path=ours), rounds=9)
+        (decoded,) = race(worker(sys.executable, "our_work.decode", 1, path=ours), rounds=3)
         per_edge = (f"{size / ends.shape[1]:.2f}" for size in (found[0], found[2], found[1], theirs.stat().st_size))
         yield name, *per_edge, f"{figure(decoded['bytes'] / decoded['seconds'] / 1e9)} GB/s"
 
@@ -57,26 +55,16 @@ def traffic(inputs):
 
 
 def reordering(inputs):
+    if not inputs.corpus:
+        return
     path = inputs.data / "out.gf"
-    yield "Graph", "Order", "Edges between 8 partitions", "SpMM, width 64", "Compressed bytes per edge"
-    for name in (*inputs.real_graphs(), "standard"):
+    yield "Graph", "Order", "Edges between 8 partitions", "Compressed bytes per edge"
+    for name in inputs.real_graphs():
         ends, indptr = load(inputs.prepared(name), "ends", "indptr")
-        x = features(len(indptr) - 1, 64)
-        orders = [None, "degree", "locality"]
-        if name != "standard":  # on which METIS would take minutes, and 5 GB
-            orders.append("metis")
-        for order in orders:
-            options = {"num_nodes": len(x), "num_partitions": 8, "edge_ids": False, "reorder": order, "force": True}
-            gformat.write(path, *ends, balance="edges", compress=True, **options)
-            size = path.stat().st_size
-            gformat.write(path, *ends, balance="edges", **options)
-            g = gformat.open(path)
-            crossing = sum(((p.indices < p.offset) | (p.indices >= p.offset + p.num_nodes)).sum() for p in g.csc)
-            seconds = np.median(timeit.repeat(lambda g=g, x=x: spmm(g, x), number=1, repeat=15))
-            yield (
-                name,
-                order or "as given",
-                f"{crossing / g.num_edges:.0%}",
-                duration(seconds),
-                f"{size / g.num_edges:.2f}",
-            )
+        options = {"num_nodes": len(indptr) - 1, "num_partitions": 8, "balance": "edges", "edge_ids": False}
+        for order in (None, "degree", "locality", "metis"):
+            gformat.write(path, *ends, reorder=order, compress=True, force=True, **options)
+            with gformat.open(path) as g:
+                crossing = sum(((p.indices < p.offset) | (p.indices >= p.offset + p.num_nodes)).sum() for p in g.csc)
+            count = ends.shape[1]
+            yield name, order or "as given", f"{crossing / count:.0%}", f"{path.stat().st_size / count:.2f}"

@@ -53,14 +53,14 @@ def run(inputs):
         partial.rename(folder)
 
     yield COLUMNS
-    cases = [("by_time", "Sample by node time, {}, 1 core", 15), ("unordered", "Nodes not in time order: {}", 1)]
-    for order, name, rounds in cases:
+    cases = [("by_time", "Sample by node time, {}, 1 core"), ("unordered", "Nodes not in time order: {}")]
+    for order, name in cases:
         for strategy in ("uniform", "last"):
             common = {"folder": folder, "strategy": strategy}
             ours, theirs = race(
                 worker(sys.executable, "temporal_work.ours", 1, order=order, **common),
                 worker(inputs.python_of("pyglib"), "temporal_work.pyg_lib", 1, **common),
-                rounds=rounds,
+                rounds=3,
             )
             assert abs(ours["edges"] / theirs["edges"] - 1) < 0.02, (ours, theirs)
             assert strategy == "uniform" or ours["digest"] == theirs["digest"], (ours, theirs)

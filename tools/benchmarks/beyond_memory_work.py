@@ -29,8 +29,6 @@ def gformat_loader(folder, seeds, file="graph.gf", access=None, **options):
     graph = folder / file
     if access:
         graph = gformat.open(graph, access=access)
-    if access == "mmap":
-        graph.advise("random")
     return NeighborLoader(graph, FANOUTS, seeds, batch_size=1024, **options)
 
 

@@ -35,7 +35,7 @@ class Inputs:
         return {name: self.corpus / file for name, file in REAL_GRAPHS.items()} if self.corpus else {}
 
     def prepared(self, name: str) -> Path:
-        """A folder with "standard", "star" or a real graph as graph.gf, and as the arrays that the peers take."""
+        """A folder with "standard" or a real graph as graph.gf, and as the arrays that the peers take."""
         if not (folder := self.data / name).exists():
             shutil.rmtree(partial := self.data / "partial", ignore_errors=True)
             partial.mkdir()
@@ -47,9 +47,6 @@ class Inputs:
         if name == "standard":
             tables = standard_graph.batches()
             return np.hstack([[t["src"].to_numpy(), t["dst"].to_numpy()] for t in tables]), standard_graph.num_nodes()
-        if name == "star":
-            count = standard_graph.num_nodes()
-            return np.stack([np.arange(count), np.zeros(count, np.int64)]), count
         gformat.convert(self.real_graphs()[name], path := self.data / "real.gf", undirected=True, force=True)
         with gformat.open(path) as g:
             return np.array(g.to_coo(), np.int64), g.num_nodes
@@ -69,7 +66,6 @@ def _prepare(folder: Path, ends: np.ndarray, num_nodes: int, with_features: bool
         "indptr": np.concatenate([[0], degrees.cumsum()]),
         "indices": ends[0, order],
         "edge_ids": order,
-        "weights": weights[order],
         "seeds": [random.choice(with_edges, min(1024, len(with_edges)), replace=False) for _ in range(40)],
     }
     for name, array in (arrays | data).items():

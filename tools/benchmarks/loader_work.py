@@ -4,11 +4,9 @@ import importlib
 import json
 import sys
 import time
-from functools import partial
 from pathlib import Path
 
 import numpy as np
-from shared_work import FANOUTS
 
 
 def check_batch(folder, batch):
@@ -17,35 +15,7 @@ def check_batch(folder, batch):
 
 
 def epoch(threads, folder, side, options):
-    yield from _epochs(folder, importlib.import_module(side).make_loader(folder, **options))
-
-
-def _loader_of_data(folder, package):
-    """Makes loaders of one `Data`, whose edges are in no order. The sides differ in the import alone."""
-    import torch
-    from torch_geometric.data import Data
-
-    x, edge_index, seeds = (torch.from_numpy(np.load(Path(folder, f"{name}.npy"))) for name in ("x", "ends", "seeds"))
-    kind = importlib.import_module(package).NeighborLoader
-    return partial(kind, Data(x, edge_index), FANOUTS, seeds.flatten(), batch_size=1024)
-
-
-def epoch_of_data(threads, folder, package):
-    yield from _epochs(folder, _loader_of_data(folder, package)())
-
-
-def making(threads, folder, package):
-    make = _loader_of_data(folder, package)
-    yield
-    while True:
-        loader = make()
-        yield
-        check_batch(folder, next(iter(loader)))
-        del loader
-        yield {}
-
-
-def _epochs(folder, loader):
+    loader = importlib.import_module(side).make_loader(folder, **options)
     yield
     while True:
         edges = 0

@@ -64,7 +64,10 @@ def worker(
         def one_round() -> Result:
             time.sleep(pause)  # the last side's OpenMP threads spin for up to 0.2 s after their work
             print(file=child.stdin, flush=True)
-            return json.loads(child.stdout.readline() or sys.exit(f"{name} stopped"))
+            line = child.stdout.readline()
+            if not line:
+                raise RuntimeError(f"{name} stopped")
+            return json.loads(line)
 
         yield one_round
 

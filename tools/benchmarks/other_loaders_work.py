@@ -46,15 +46,19 @@ def _loader(module, kind, data, size):
     return module.ClusterLoader(module.ClusterData(data, count // 10, log=False), batch_size=5)
 
 
-def epoch(threads, side, kind, size):
-    loader = _loader(importlib.import_module(side), kind, graph(size), size)
-    steps = 2 if (kind, size, side) == ("GraphSAINT by edges", "large", "torch_geometric.loader") else 20
-    yield
-    while True:
-        batches = [(batch.num_nodes, batch.num_edges) for batch in itertools.islice(loader, steps)]
-        yield
-        nodes, edges = np.mean(batches, axis=0).tolist()
-        yield {"batches": len(batches), "nodes": nodes, "edges": edges}
+def epochs(threads, side, cases, rounds):
+    """Goes through the cases in one process, with so many rounds of each."""
+    results = None
+    for kind, size in cases:
+        loader = _loader(importlib.import_module(side), kind, graph(size), size)
+        steps = 2 if (kind, size, side) == ("GraphSAINT by edges", "large", "torch_geometric.loader") else 20
+        for _ in range(rounds):
+            yield results  # those of the round before, so that making the next loader is not timed
+            batches = [(batch.num_nodes, batch.num_edges) for batch in itertools.islice(loader, steps)]
+            yield
+            nodes, edges = np.mean(batches, axis=0).tolist()
+            results = {"batches": len(batches), "nodes": nodes, "edges": edges}
+    yield results
 
 
 def exact(threads, side):

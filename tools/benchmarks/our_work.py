@@ -11,10 +11,10 @@ from shared_work import FANOUTS, check_sample, features, load, some_rows
 import gformat
 
 
-def sample(threads, folder, weighted):
+def sample(threads, folder):
     from gformat.sampling import NeighborSampler
 
-    sampler = NeighborSampler(gformat.open(Path(folder, "graph.gf")), FANOUTS, weighted=weighted)
+    sampler = NeighborSampler(gformat.open(Path(folder, "graph.gf")), FANOUTS)
     (seeds,) = load(folder, "seeds")
 
     def count_edges(number):
@@ -32,7 +32,7 @@ def sample(threads, folder, weighted):
             yield {"edges": edges}
 
 
-def sample_with_filters(threads, folder, weighted):
+def sample_with_filters(threads, folder):
     sys.path.append(str(Path(__file__).parents[2] / "examples"))
     from recipes import graphsage
 

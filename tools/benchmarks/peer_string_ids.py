@@ -1,25 +1,15 @@
-"""From an edge list with text ids to durable, sorted CSC and its id map, with polars or DuckDB for the mapping."""
+"""From an edge list with text ids to durable, sorted CSC and its id map, with DuckDB, which maps faster than polars."""
 
 import os
 import sys
 
+import duckdb
 import numpy as np
+import pyarrow as pa
+import pyarrow.feather
 
 
-def with_polars(source):
-    import polars as pl
-
-    frame = pl.read_csv(source, separator="\t", has_header=False, schema={"src": pl.String, "dst": pl.String})
-    ids = pl.concat([frame["src"].unique(), frame["dst"].unique()]).unique().sort()
-    nodes = pl.LazyFrame({"id": ids, "number": np.arange(len(ids))})
-    edges = frame.lazy().join(nodes, left_on="src", right_on="id").join(nodes, left_on="dst", right_on="id")
-    keys = edges.select(pl.col("number_right") * 2**32 + pl.col("number")).collect(engine="streaming")
-    return ids.to_arrow(), keys.to_series().to_numpy(writable=True)
-
-
-def with_duckdb(source):
-    import duckdb
-
+def mapped(source):
     database = duckdb.connect(config={"autoinstall_known_extensions": False, "preserve_insertion_order": False})
     reading = "read_csv(?, delim = '\t', header = false, columns = {'src': 'VARCHAR', 'dst': 'VARCHAR'})"
     database.execute(f"CREATE TABLE edges AS FROM {reading}", [source])
@@ -34,11 +24,8 @@ def with_duckdb(source):
     return database.sql("SELECT id FROM nodes ORDER BY number").to_arrow_table()["id"], keys
 
 
-def main(peer, source, output):
-    import pyarrow as pa
-    import pyarrow.feather
-
-    ids, keys = {"polars": with_polars, "duckdb": with_duckdb}[peer](source)
+def main(source, output):
+    ids, keys = mapped(source)
     keys.sort()
     indptr = keys.searchsorted(np.arange(len(ids) + 1) << 32).astype(np.int32)
     for name, array in (("indptr", indptr), ("indices", keys.astype(np.int32))):

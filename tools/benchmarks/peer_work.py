@@ -11,15 +11,13 @@ def _tensors(folder, *names):
     return [torch.from_numpy(array) for array in load(folder, *names)]
 
 
-def sample_pyg_lib(threads, folder, weighted):
+def sample_pyg_lib(threads, folder):
     import pyg_lib
 
-    indptr, indices, ids, weights, seeds = _tensors(folder, "indptr", "indices", "edge_ids", "weights", "seeds")
+    indptr, indices, ids, seeds = _tensors(folder, "indptr", "indices", "edge_ids", "seeds")
 
     def sample(batch):
-        src, dst, nodes, places, _, counts = pyg_lib.sampler.neighbor_sample(
-            indptr, indices, batch, FANOUTS, edge_weight=weights if weighted else None, csc=True
-        )
+        src, dst, nodes, places, _, counts = pyg_lib.sampler.neighbor_sample(indptr, indices, batch, FANOUTS, csc=True)
         return src, dst, nodes, ids[places], counts
 
     yield
@@ -38,13 +36,11 @@ def _dgl_graph(folder):
     return dgl.graph(("csc", tuple(arrays)), num_nodes=len(arrays[0]) - 1).formats("csc")
 
 
-def sample_dgl(threads, folder, weighted):
+def sample_dgl(threads, folder):
     import dgl
 
-    g, (ids, weights, seeds) = _dgl_graph(folder), _tensors(folder, "edge_ids", "weights", "seeds")
-    if weighted:
-        g.edata["p"] = torch.empty_like(weights).index_put_((ids,), weights)
-    sampler = dgl.dataloading.NeighborSampler(FANOUTS[::-1], prob="p" if weighted else None)
+    g, (seeds,) = _dgl_graph(folder), _tensors(folder, "seeds")
+    sampler = dgl.dataloading.NeighborSampler(FANOUTS[::-1])
     yield
     while True:
         edges = sum(block.num_edges() for batch in seeds for block in sampler.sample_blocks(g, batch)[2])

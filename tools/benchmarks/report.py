@@ -1,4 +1,4 @@
-"""Puts results between their markers in the manual, and draws the chart of docs/performance.md from its tables."""
+"""Puts results between their markers in docs/performance.md, and draws its chart from its tables."""
 
 import re
 from pathlib import Path
@@ -37,9 +37,8 @@ def table(rows: list[Row]) -> str:
 
 def put(name: str, text: str) -> None:
     start, end = f"<!-- {name} -->\n", "<!-- end -->"
-    (page,) = (page for page in PAGE.parent.glob("*.md") if start in page.read_text())
-    before, rest = page.read_text().split(start)
-    page.write_text(f"{before}{start}{text}\n{rest[rest.index(end) :]}")
+    before, rest = PAGE.read_text().split(start)
+    PAGE.write_text(f"{before}{start}{text}\n{rest[rest.index(end) :]}")
 
 
 def draw_chart() -> None:

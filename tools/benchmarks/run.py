@@ -8,6 +8,9 @@ import argparse
 import os
 import platform
 import re
+import sys
+import time
+import traceback
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,6 +18,7 @@ import bench_aggregation
 import bench_beyond_memory
 import bench_cluster
 import bench_conversion
+import bench_first_use
 import bench_gpu
 import bench_growing
 import bench_large_graphs
@@ -24,7 +28,6 @@ import bench_other_loaders
 import bench_quantizing
 import bench_relations
 import bench_reuse
-import bench_row_encodings
 import bench_sampling
 import bench_serving
 import bench_shapes
@@ -33,7 +36,6 @@ import bench_storage
 import bench_tables
 import bench_temporal
 import bench_texts
-import bench_training
 import bench_verifying
 import bench_walks
 import report
@@ -42,36 +44,34 @@ from inputs import Inputs
 GROUPS = {
     "conversion": bench_conversion.run,
     "tables": bench_tables.run,
+    "first-use": bench_first_use.run,
     "growing": bench_growing.run,
+    "bounded": bench_large_graphs.bounded,
     "opening": bench_opening.run,
     "verifying": bench_verifying.run,
     "texts": bench_texts.run,
     "serving": bench_serving.run,
+    "shapes": bench_shapes.run,
+    "loaders": bench_sampling.loaders,
     "sampling": bench_sampling.samplers,
     "temporal": bench_temporal.run,
     "relations": bench_relations.run,
     "walks": bench_walks.run,
-    "loaders": bench_sampling.loaders,
-    "shapes": bench_shapes.run,
     "other-loaders": bench_other_loaders.run,
     "small-graphs": bench_small_graphs.run,
-    "ten-million-graphs": bench_small_graphs.ten_million,
+    "aggregation": bench_aggregation.run,
     "gpu": bench_gpu.run,
     "beyond-memory": bench_beyond_memory.run,
     "reuse": bench_reuse.accuracy,
-    "in-memory": bench_training.in_memory,
-    "parts": bench_training.on_parts,
-    "aggregation": bench_aggregation.run,
     "size": bench_storage.sizes,
-    "row-encodings": bench_row_encodings.run,
     "quantized": bench_quantizing.sizes,
     "quantized-cora": bench_quantizing.accuracy,
     "traffic": bench_storage.traffic,
     "reordering": bench_storage.reordering,
-    "bounded": bench_large_graphs.bounded,
-    "billions": bench_large_graphs.billions,
     "cluster": bench_cluster.run,
     "limits": bench_limits.run,
+    "ten-million-graphs": bench_small_graphs.ten_million,
+    "billions": bench_large_graphs.billions,
 }
 
 
@@ -81,6 +81,16 @@ def machine() -> str:
     packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "pyarrow", "polars", "torch"))
     cores, name = len(os.sched_getaffinity(0)), cpu[1] if cpu else platform.machine()
     return f"{cores} cores ({name}), {memory:.0f} GiB, Linux, Python {platform.python_version()}; {packages}."
+
+
+def run_group(name: str, inputs: Inputs) -> None:
+    """The page gets the table only when it is whole."""
+    rows = []
+    for row in GROUPS[name](inputs):
+        print(" | ".join(row), flush=True)
+        rows.append(row)
+    if rows:
+        report.put(name, report.table(rows))
 
 
 def main() -> None:
@@ -95,16 +105,22 @@ def main() -> None:
     args.data.mkdir(parents=True, exist_ok=True)
     inputs = Inputs(args.data.resolve(), args.peers.resolve(), args.corpus)
     groups = args.groups or list(GROUPS)
+    failed = []
     for name in groups:
-        rows = []
-        for row in GROUPS[name](inputs):
-            print(" | ".join(row), flush=True)
-            rows.append(row)
-        if rows:
-            report.put(name, report.table(rows))
+        start = time.perf_counter()
+        outcome = "took"
+        try:
+            run_group(name, inputs)
+        except Exception:
+            traceback.print_exc()
+            failed.append(name)
+            outcome = "FAILED after"
+        print(f"== {name} {outcome} {time.perf_counter() - start:.0f} s\n", flush=True)
     if groups != ["gpu"]:  # that group may run elsewhere, and names its own machine
         report.put("machine", machine())
     report.draw_chart()
+    if failed:
+        sys.exit(f"These groups failed, and the page still has their old tables: {' '.join(failed)}")
 
 
 if __name__ == "__main__":
