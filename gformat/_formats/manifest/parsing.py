@@ -1,4 +1,4 @@
-"""A TOML manifest (docs/converting.md, docs/databases.md). All of it is checked before any file is opened."""
+"""A TOML manifest (docs/converting.md). All of it is checked before any file is opened."""
 
 from __future__ import annotations
 
