@@ -46,8 +46,9 @@ class Selection:
         self.nodes: dict[str, Columns] = _chosen("node_data", node_data, of_nodes, self.recipes.columns)
         if edge_data is None and not store.by_type:  # with nodes and edges both split, the nodes' masks keep the names
             (of_type,) = self.nodes.values()
-            for name in of_type.keys() & _MASKS:
-                of_edges[store.relation().key].pop(name, None)
+            for columns in of_edges.values():
+                for name in of_type.keys() & _MASKS:
+                    columns.pop(name, None)
         self.edges: dict[RelationKey, Columns] = _chosen("edge_data", edge_data, of_edges, self.recipes.columns)
 
     def refuse_clashes(self, by_type: bool, reserved: Container[str]) -> None:
