@@ -13,7 +13,7 @@ from gformat._cli.terminal import say
 from gformat._files.urls import without_secrets
 from gformat._formats.options import ReadOptions
 from gformat._graph.views import store_of
-from gformat._runtime.messages import counted, format_size, printable
+from gformat._runtime.messages import counted, format_size
 from gformat._store.store import Store
 from gformat._tasks.options import JobOptions
 from gformat._tasks.progress_bar import progress_bar
@@ -70,7 +70,7 @@ def _summarise(output: str, storage_options: dict[str, Any] | None, seconds: flo
         if len(names) > _LISTED_NAMES:
             names = [*names[:_LISTED_NAMES], f"and {len(names) - _LISTED_NAMES:,} more"]
         if names:
-            say(f"  {what}: {printable(', '.join(names))}", error=True)
+            say(f"  {what}: {', '.join(names)}", error=True)
 
 
 def _contents(store: Store) -> dict[str, list[str]]:

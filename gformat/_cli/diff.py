@@ -7,13 +7,11 @@ import click
 
 import gformat
 from gformat._cli import options as shared
-from gformat._cli.terminal import say
+from gformat._cli.terminal import say, say_lines
 from gformat._formats.model import GRAPHS
-from gformat._runtime.messages import printable
 from gformat._tasks.progress_bar import progress_bar
 
 _MARKS = {"added": "+", "removed": "-", "changed": "~"}
-_TROUBLE = 2  # as for the system's diff, since 1 means that the graphs differ
 
 
 @click.command(short_help="Say whether two files hold the same graph, or how they differ.")
@@ -31,14 +29,10 @@ def command(first: str, second: str, as_json: bool, **options: Any) -> None:
     Partitions, layouts, compression and node numbers do not count. The exit status is 0 for the same graph, 1 for
     different ones, and 2 for an error.
     """
-    try:
-        with progress_bar() as progress:
-            found = gformat.diff(first, second, progress=progress, **shared.given(options))
-    except (gformat.GFormatError, OSError, MemoryError) as error:
-        say(f"error: {str(error) or 'out of memory; pass a smaller --memory'}", error=True)
-        raise SystemExit(_TROUBLE) from None
+    with progress_bar() as progress:
+        found = gformat.diff(first, second, progress=progress, **shared.given(options))
     if as_json:
-        say(json.dumps(found, indent=2))
+        say_lines(json.dumps(found, indent=2))
     else:
         _print(found)
     if not found["same"]:
@@ -53,18 +47,18 @@ def _print(found: dict[str, Any]) -> None:
     for entry in found["edges"]:
         _print_entry(f"edges of {':'.join(entry['relation'])}", entry)
     for note in found["notes"]:
-        say(printable(f"note: {note}"))
+        say(f"note: {note}")
 
 
 def _print_entry(title: str, entry: dict[str, Any]) -> None:
     facts = [f"{entry[kind]:,} {kind}" for kind in _MARKS if entry[kind]]
     if entry["only_in"]:
         facts.insert(0, f"only in the {entry['only_in']} file")
-    say(printable(f"{title}: {', '.join(facts) or 'other columns'}"))
+    say(f"{title}: {', '.join(facts) or 'other columns'}")
     for kind, names in entry["columns"].items():
         if names:
-            say(printable(f"  columns {kind}: {', '.join(names)}"))
+            say(f"  columns {kind}: {', '.join(names)}")
     for kind, examples in entry["examples"].items():
         for example in examples:
             ids = example if "relation" in entry else [example]
-            say(printable(f"  {_MARKS[kind]} {' -> '.join(map(str, ids))}"))
+            say(f"  {_MARKS[kind]} {' -> '.join(map(str, ids))}")

@@ -8,7 +8,7 @@ import click
 import gformat
 from gformat._cli import options as shared
 from gformat._cli.terminal import bar, say, say_table
-from gformat._runtime.messages import counted, format_size, printable
+from gformat._runtime.messages import counted, format_size
 from gformat._store.summary import column_type
 
 _Facts = dict[str, Any]
@@ -45,25 +45,25 @@ def command(files: tuple[str, ...], as_json: bool, segments: bool, **options: An
     for relation in summary["relations"]:
         _say_relation(relation)
     for key, blob in summary["blobs"].items():
-        say(f"blob {printable(key)}: {blob['dtype']}{list(blob['shape'])}")
+        say(f"blob {key}: {blob['dtype']}{list(blob['shape'])}")
     for key, value in summary["metadata"].items():
         if len(value) > _LONGEST_VALUE:
             value = value[:_LONGEST_VALUE] + "..."
-        say(f"metadata {printable(key)}: {printable(value)}")
+        say(f"metadata {key}: {value}")
     if summary["build"] and summary["build"]["options"]:
         settings = ", ".join(f"{name}={value}" for name, value in summary["build"]["options"].items())
-        say(f"built with {printable(settings)}")
+        say(f"built with {settings}")
     _say_partitions(summary["partitions"])
     for relation in summary["relations"]:
         for side, bins in relation.get("degrees", {}).items():
-            _say_degrees(f"{side}-degree in {printable(relation['name'])}", bins)
+            _say_degrees(f"{side}-degree in {relation['name']}", bins)
     if segments:
         _say_segments(summary["segments"])
 
 
 def _say_file(summary: _Facts) -> None:
     counts = [counted(summary[f"num_{noun}s"], noun) for noun in ("node", "edge", "partition")]
-    say(f"{printable(summary['file'])}: {', '.join(counts)}")
+    say(f"{summary['file']}: {', '.join(counts)}")
     facts = [
         format_size(summary["file_bytes"]),
         "compressed" if summary["compressed"] else "raw",
@@ -71,7 +71,7 @@ def _say_file(summary: _Facts) -> None:
         f"generation {summary['generation']}",
     ]
     if summary["graph_id"]:
-        facts.append(f"a part of {printable(summary['graph_id'])}")
+        facts.append(f"a part of {summary['graph_id']}")
     say("  " + ", ".join(facts))
     say(f"  {format_size(summary['indptr_bytes_saved'])} saved against globally sized indptrs")
     if "sparse-rows" in summary["features"]:
@@ -92,7 +92,7 @@ def _say_node_type(node_type: _Facts) -> None:
         facts.append(f"{node_type['num_retired']:,} of them retired")
     facts.append(f"{node_type['ids']} ids")
     facts += [_column(name, column) for name, column in node_type["data"].items()]
-    say(f"node type {printable(node_type['name'])}: {', '.join(facts)}")
+    say(f"node type {node_type['name']}: {', '.join(facts)}")
 
 
 def _say_relation(relation: _Facts) -> None:
@@ -106,12 +106,12 @@ def _say_relation(relation: _Facts) -> None:
     if relation["reverse"] == relation["name"] and relation["src_type"] == relation["dst_type"]:
         facts.append("symmetric")
     elif relation["reverse"]:
-        facts.append(f"the reverse of {printable(relation['reverse'])}")
+        facts.append(f"the reverse of {relation['reverse']}")
     if relation["sparse_rows"]:
         facts.append("sparse rows")
     facts += [f"{name} {relation[name]}" for name in ("indices", "weights", "edge_ids") if relation[name]]
     facts += [_column(name, column) for name, column in relation["data"].items()]
-    key = ":".join(printable(relation[name]) for name in ("src_type", "name", "dst_type"))
+    key = ":".join(relation[name] for name in ("src_type", "name", "dst_type"))
     say(f"relation {key}: {', '.join(facts)}")
 
 
@@ -121,7 +121,7 @@ def _column(name: str, column: _Facts) -> str:
         text += " (the time)"
     if column["tag"]:
         text += f" (side file {column['tag']})"
-    return printable(text)
+    return text
 
 
 def _say_partitions(partitions: list[_Facts]) -> None:
@@ -140,7 +140,7 @@ def _say_partitions(partitions: list[_Facts]) -> None:
 
 
 def _say_degrees(title: str, bins: list[_Facts]) -> None:
-    most = max(1, *(each["nodes"] for each in bins))
+    most = max([1, *(each["nodes"] for each in bins)])
     rows = []
     for each in bins:
         span = f"{each['min']:,}"

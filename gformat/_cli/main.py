@@ -14,7 +14,7 @@ from typing import Any
 import click
 
 from gformat import __version__
-from gformat._cli.terminal import NoteHandler, say
+from gformat._cli.terminal import NoteHandler, say, say_lines
 from gformat._runtime.startup import INTERRUPTED, raising_interrupts
 from gformat.errors import GFormatError, NotFoundError, OutOfRangeError, OutputExistsError, UsageError
 
@@ -59,8 +59,9 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise
         except (GFormatError, OSError, MemoryError) as error:
-            say(f"error: {str(error) or 'out of memory; pass a smaller --memory'}", error=True)
-            ctx.exit(2 if isinstance(error, _WRONG_CALLS) else 1)
+            say_lines(f"error: {str(error) or 'out of memory; pass a smaller --memory'}", error=True)
+            # For `diff`, as for the system's, 1 means that the two differ.
+            ctx.exit(2 if isinstance(error, _WRONG_CALLS) or ctx.invoked_subcommand == "diff" else 1)
         except KeyboardInterrupt:
             say("interrupted", error=True)
             ctx.exit(INTERRUPTED)

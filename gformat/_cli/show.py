@@ -9,8 +9,8 @@ import click
 
 import gformat
 from gformat._cli import options as shared
-from gformat._cli.terminal import say
-from gformat._runtime.messages import counted, printable
+from gformat._cli.terminal import say, say_lines
+from gformat._runtime.messages import counted
 
 _VALUES_SHOWN = 8  # of a list
 _CHARACTERS_SHOWN = 256
@@ -37,7 +37,7 @@ def command(files: tuple[str, ...], id: str, as_json: bool, **options: Any) -> N
     """
     node = gformat.show(list(files), id, **shared.given(options))
     if as_json:
-        say(json.dumps(_without_nans(node), indent=2))
+        say_lines(json.dumps(_without_nans(node), indent=2))
     elif options["graph"]:
         _print_graph(node)
     else:
@@ -58,17 +58,17 @@ def _without_nans(value: Any) -> Any:
 
 
 def _print_row(title: str, row: dict[str, Any]) -> None:
-    say(printable(f"{title}, in partition {row['partition']}"))
+    say(f"{title}, in partition {row['partition']}")
     for name, value in row["data"].items():
-        say(printable(f"  {name}: {_text(value)}"))
+        say(f"  {name}: {_text(value)}")
 
 
 def _print_graph(graph: dict[str, Any]) -> None:
     _print_row(f"graph {graph['id']}: number {graph['graph']}", graph)
     for entry in graph["nodes"]:
-        say(printable(f"{entry['node_type']}: {counted(entry['count'], 'node')} from number {entry['first']}"))
+        say(f"{entry['node_type']}: {counted(entry['count'], 'node')} from number {entry['first']}")
     for entry in graph["edges"]:
-        say(printable(f"{':'.join(entry['relation'])}: {counted(entry['count'], 'edge')}"))
+        say(f"{':'.join(entry['relation'])}: {counted(entry['count'], 'edge')}")
 
 
 def _print(node: dict[str, Any]) -> None:
@@ -87,14 +87,14 @@ def _print(node: dict[str, Any]) -> None:
 def _print_edges(entry: dict[str, Any]) -> None:
     if entry["degree"] is None:
         return
-    say(printable(f"{':'.join(entry['relation'])}: {counted(entry['degree'], entry['direction'] + '-edge')}"))
+    say(f"{':'.join(entry['relation'])}: {counted(entry['degree'], entry['direction'] + '-edge')}")
     arrow = "<-" if entry["direction"] == "in" else "->"
     for neighbor in entry["neighbors"]:
         facts = [f"{name}={_text(value)}" for name, value in neighbor["data"].items()]
         if "weight" in neighbor:
             facts.insert(0, f"weight={_text(neighbor['weight'])}")
         name = "(its id is in another part)" if neighbor["id"] is None else neighbor["id"]
-        say(printable("  ".join([f"  {arrow} {name}", *facts])))
+        say("  ".join([f"  {arrow} {name}", *facts]))
     unlisted = entry["degree"] - len(entry["neighbors"])
     if unlisted and entry["neighbors"]:
         say(f"  and {unlisted:,} more")

@@ -14,7 +14,12 @@ from gformat._runtime.messages import printable
 _MOST_ALIKE = 12
 
 
-def say(text: str = "", error: bool = False) -> None:
+def say(line: str = "", error: bool = False) -> None:
+    click.echo(printable(line), err=error)
+
+
+def say_lines(text: str, error: bool = False) -> None:
+    """For a text whose line breaks are ours, such as an error or JSON."""
     click.echo("\n".join(map(printable, text.split("\n"))), err=error)
 
 
@@ -58,7 +63,7 @@ class NoteHandler(logging.Handler):
         if count > _MOST_ALIKE:
             return
         kind = "warning" if record.levelno >= logging.WARNING else "note"
-        text = f"{kind}: {printable(record.getMessage())}"
+        text = f"{kind}: {record.getMessage()}"
         if count == _MOST_ALIKE:
             text += " (more like this are not shown)"
         say(text, error=True)

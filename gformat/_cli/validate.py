@@ -6,7 +6,7 @@ import click
 
 import gformat
 from gformat._cli import options as shared
-from gformat._cli.terminal import say
+from gformat._cli.terminal import say, say_lines
 
 
 @click.command(short_help="Check a file against every rule of the specification.")
@@ -23,6 +23,6 @@ def command(files: tuple[str, ...], **options: Any) -> None:
             say(f"{file}: valid")
         except gformat.FormatError as error:
             failed = True
-            say(f"error: {error}", error=True)
+            say_lines(f"error: {error}", error=True)
     if failed:
         raise SystemExit(1)

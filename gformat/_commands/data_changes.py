@@ -116,8 +116,7 @@ class DataEditor:
             cuts = Cuts(node_prefix(owner.number), owner.bounds)
         else:
             described = self._header.relations[owner.key.number].layouts[owner.name]
-            starts = starts_of(described.entries["num_edges"].astype(np.int64))
-            cuts = Cuts(f"{edge_prefix(owner.key.number)}/{owner.name}", starts, described.listing)
+            cuts = _edge_cuts(edge_prefix(owner.key.number), owner.name, described)
         _swap(described, [], self.planner.data(cuts, cuts.prefix, records, dict.fromkeys(records, Meaning())))
 
     def _node_data(self, node_type: NodeTypeStore, tables: list[Table], keep_unlisted: bool) -> Nodes:
@@ -191,12 +190,14 @@ class DataEditor:
                 in_edge_order[key] = gather(self._workspace, values, ids.apply(partial(record_of, len(values))))
             meanings = {key: new.meanings[key] for key in by_record}
             erase_categories(self._workspace, [(meanings, [in_edge_order])])  # the rows of deleted edges are gone
-            starts = starts_of(described.entries["num_edges"].astype(np.int64))
-            cuts = Cuts(f"{prefix}/{layout_name}", starts, described.listing)
-            columns = self.planner.data(cuts, prefix, in_edge_order, meanings)
+            columns = self.planner.data(_edge_cuts(prefix, layout_name, described), prefix, in_edge_order, meanings)
             if "time" in names and described.row_order == ROW_ORDERS.index("time"):
                 described.row_order = ROW_ORDERS.index("unspecified")
             _swap(described, names, columns)
+
+
+def _edge_cuts(prefix: str, name: str, layout: model.Layout) -> Cuts:
+    return Cuts(f"{prefix}/{name}", starts_of(layout.entries["num_edges"].astype(np.int64)), layout.listing)
 
 
 def _keep_time(old: dict[str, StoredColumn], new: DataOwner) -> None:

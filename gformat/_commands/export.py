@@ -11,7 +11,6 @@ from functools import partial
 from typing import IO, Any
 
 from gformat._commands.input_order import in_input_order
-from gformat._commands.stored_records import check_whole
 from gformat._files.locations import writable
 from gformat._files.output import check_output, new_file
 from gformat._formats.export.choice import can_hold, export_format
@@ -20,6 +19,7 @@ from gformat._formats.export.matrix_market import write_matrix_market
 from gformat._formats.export.npz import write_npz
 from gformat._formats.export.parquet import edge_note, node_note, write_parquet
 from gformat._formats.export.text import with_types, write_delimited
+from gformat._formats.gf import open_checked
 from gformat._graph.graph import GraphSource, open_own
 from gformat._graph.tables.edges import EdgeTable
 from gformat._graph.tables.nodes import NodeTable
@@ -109,7 +109,7 @@ def export(
             node_table = NodeTable(chosen, columns, graphs=None if graphs else store.graphs)
             _reserve_for_categories(workspace, node_table.data.values())
             _refuse_unfit(node_table.data.values(), kind)
-            check_whole(store)
+            open_checked(store.parts)
             write = partial(_write_nodes, workspace, node_table)
         else:
             id_room = workspace.budget.working_bytes // 4  # no task runs while ids are read
@@ -117,7 +117,7 @@ def export(
             data = [chosen_data(each.primary.data, columns, "edge data") for each in edge_table.relations]
             _reserve_for_categories(workspace, [column for each in data for column in each.values()])
             _refuse_unfit([column for each in data for column in each.values()], kind)
-            check_whole(store)
+            open_checked(store.parts)
             write = partial(_write_edges, workspace, _listing(workspace, edge_table))
         with _new_stream(output, force) as stream:
             write(stream, kind, escape)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,11 +16,10 @@ from gformat._graph.ragged_values import plain_rows
 from gformat._rows.id_search import find_nodes
 from gformat._rows.lookups import look_up
 from gformat._runtime.arguments import whole_number
-from gformat._runtime.arrays import Array, partition_of, without_half_floats
+from gformat._runtime.arrays import Array, partition_of
 from gformat._store.columns import StoredColumn
 from gformat._store.graphs import edge_range
 from gformat._store.nodes import NodeTypeStore
-from gformat._store.ragged import Ragged
 from gformat._store.store import Store
 from gformat.errors import MissingPartitionError, NotFoundError
 
@@ -178,22 +176,7 @@ def _rows(columns: dict[str, StoredColumn], positions: Array) -> list[dict[str, 
 
 
 def _plain(column: StoredColumn, positions: Array) -> list[Any]:
-    """The tables' decoding would load Numba for labels, which takes longer than all else here."""
-    rows = look_up(column, positions)
-    if not isinstance(rows, Ragged):
-        return _plain_values(column, rows)
-    if rows.kind != "list":
-        return [row or None for row in plain_rows(column, rows)]
-    values = _plain_values(column, rows.data)
-    return [values[start:stop] for start, stop in pairwise(rows.offsets.tolist())]
-
-
-def _plain_values(column: StoredColumn, values: Array) -> list[Any]:
-    if column.labels is not None:
-        column.check_codes(values)
-        values = np.array([*column.labels, None], object)[values]
-    elif column.time_unit and values.dtype.kind == "i":
-        dates = values.astype(np.int64).view(f"datetime64[{column.time_unit}]")
-        values = np.datetime_as_string(dates, timezone="UTC").astype(object)
-        values[np.isnat(dates)] = None
-    return list(without_half_floats(values).tolist())
+    rows = plain_rows(column, look_up(column, positions), iso_dates=True)
+    if column.kind in ("text", "bytes"):
+        return [row or None for row in rows]
+    return rows

@@ -6,21 +6,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from gformat._formats.gf import open_checked
 from gformat._graph.tables.values import ranges
 from gformat._runtime.arrays import Array
-from gformat._store.store import Store
 from gformat._tasks.chain import Chain, Records, joined
 from gformat._tasks.workspace import Spill, Workspace
 
 ReadRows = Callable[[int, int], dict[str, Array]]  # gives the rows from a start up to a stop, by column
 
 _MAX_WINDOW_BYTES = 1 << 24
-
-
-def check_whole(store: Store) -> None:
-    """Refuses a part of a graph, and a file whose checksums are wrong."""
-    open_checked(store.parts)
 
 
 def read_records(workspace: Workspace, read: ReadRows, count: int, row_bytes: int) -> Records:

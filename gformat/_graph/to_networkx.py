@@ -62,10 +62,8 @@ def _edges(relation: RelationStore) -> tuple[Array, Array, dict[str, list[Any]]]
 
 def _objects(column: StoredColumn, positions: Array) -> list[Any]:
     values = look_up(column, positions)
-    if isinstance(values, Ragged):
+    if isinstance(values, Ragged) or column.labels is not None:
         return plain_rows(column, values)
-    if column.labels is not None:
-        return np.array([*column.labels, None], object)[values].tolist()  # the code -1 picks the None
     if values.ndim > 1:
         return list(values)
     return without_half_floats(values).tolist()

@@ -13,6 +13,8 @@ from gformat._runtime.arrays import Array, ArrayLike, as_array
 from gformat.errors import InputError, UsageError
 from gformat.ops._edge_sets import Column, EdgeColumns, EdgeSet, ListedEdges, Side
 
+_Data = Mapping[str, ArrayLike] | None
+
 
 class ArrayOptions(TypedDict, total=False):
     """The keywords of `Subgraph.from_coo`."""
@@ -25,8 +27,16 @@ class ArrayOptions(TypedDict, total=False):
     dst_data: Mapping[str, ArrayLike] | None
 
 
-def edge_set_of(src: ArrayLike, dst: ArrayLike, options: ArrayOptions) -> EdgeSet:
-    num_nodes = options.get("num_nodes")
+def edge_set_of(
+    src: ArrayLike,
+    dst: ArrayLike,
+    num_nodes: int | tuple[int, int] | None,
+    edge_ids: ArrayLike | None,
+    weights: ArrayLike | None,
+    edge_data: _Data,
+    src_data: _Data,
+    dst_data: _Data,
+) -> EdgeSet:
     if isinstance(num_nodes, tuple):
         src_side = Side("src", num_nodes[0])
         dst_side = Side("dst", num_nodes[1])
@@ -39,34 +49,23 @@ def edge_set_of(src: ArrayLike, dst: ArrayLike, options: ArrayOptions) -> EdgeSe
             f"src and dst must be flat and of one length, but are {sources.shape} and {destinations.shape}"
         )
     implied = int(max(sources.max(initial=-1), destinations.max(initial=-1))) + 1
-    sides = {
-        "src": _with_data(src_side, options.get("src_data"), implied),
-        "dst": _with_data(dst_side, options.get("dst_data"), implied),
-    }
+    sides = {"src": _with_data(src_side, src_data, implied), "dst": _with_data(dst_side, dst_data, implied)}
     positions = np.arange(len(sources))
-    return EdgeSet(sides, ListedEdges(sources, destinations, positions, _edge_columns(positions, options)))
+    own = _columns({"ids": positions if edge_ids is None else as_keys(edge_ids)}, len(positions))
+    if weights is not None:
+        own |= _columns({"weights": weights}, len(positions))
+    columns = EdgeColumns(own["ids"], own.get("weights"), _columns(edge_data, len(positions)))
+    return EdgeSet(sides, ListedEdges(sources, destinations, positions, columns))
 
 
-def _with_data(side: Side, data: Mapping[str, ArrayLike] | None, implied: int) -> Side:
+def _with_data(side: Side, data: _Data, implied: int) -> Side:
     """Where no count was given, the data needs only to reach the largest node."""
     if side.count is None:
         return Side(side.name, None, _columns(data, implied, exactly=False))
     return Side(side.name, side.count, _columns(data, side.count))
 
 
-def _edge_columns(positions: Array, options: ArrayOptions) -> EdgeColumns:
-    own: dict[str, ArrayLike] = {"ids": positions}
-    edge_ids = options.get("edge_ids")
-    if edge_ids is not None:
-        own["ids"] = as_keys(edge_ids)
-    weights = options.get("weights")
-    if weights is not None:
-        own["weights"] = weights
-    columns = _columns(own, len(positions))
-    return EdgeColumns(columns["ids"], columns.get("weights"), _columns(options.get("edge_data"), len(positions)))
-
-
-def _columns(data: Mapping[str, ArrayLike] | None, rows: int, exactly: bool = True) -> dict[str, Column]:
+def _columns(data: _Data, rows: int, exactly: bool = True) -> dict[str, Column]:
     arrays = {name: as_array(values) for name, values in (data or {}).items()}
     for name, array in arrays.items():
         if not array.ndim or len(array) < rows or (exactly and len(array) > rows):

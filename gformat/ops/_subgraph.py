@@ -69,15 +69,7 @@ class Subgraph(View[EdgeSet]):
         dst_data: Mapping[str, ArrayLike] | None = None,
     ) -> Subgraph:
         """A pair as `num_nodes` makes the two sides different node types. Edge ids are by default the positions."""
-        options = ArrayOptions(
-            num_nodes=num_nodes,
-            edge_ids=edge_ids,
-            weights=weights,
-            edge_data=edge_data,
-            src_data=src_data,
-            dst_data=dst_data,
-        )
-        return _subgraph_of(edge_set_of(src, dst, options))
+        return _subgraph_of(edge_set_of(src, dst, num_nodes, edge_ids, weights, edge_data, src_data, dst_data))
 
     @staticmethod
     def from_csr(indptr: ArrayLike, indices: ArrayLike, **options: Unpack[ArrayOptions]) -> Subgraph:

@@ -12,13 +12,12 @@ import numpy as np
 
 from gformat._commands.diff.common_numbers import CommonNumbers, common_numbers
 from gformat._commands.diff.digests import Digester
-from gformat._commands.diff.matching import COLUMNS, DIGEST, KINDS, SIGN, Tally, match
-from gformat._commands.stored_records import check_whole, read_records
+from gformat._commands.diff.matching import COLUMNS, DIGEST, KINDS, SIGN, match
+from gformat._commands.stored_records import read_records
 from gformat._container.stored_array import WINDOW
-from gformat._formats.gf import tables_by_name
+from gformat._formats.gf import open_checked, tables_by_name
 from gformat._formats.model import GRAPHS
 from gformat._graph.graph import GraphSource, open_own
-from gformat._graph.tables.nodes import NodeTable
 from gformat._graph.tables.values import free_names
 from gformat._runtime.arguments import PathLike, Size, as_path, whole_number
 from gformat._runtime.arrays import Array
@@ -93,17 +92,19 @@ def diff(
         tempfile.TemporaryDirectory(prefix="gformat-", dir=parent) as folder,
         start_job(Engine(thread_count(threads)), os.path.join(folder, "diff"), job) as workspace,
     ):
-        check_whole(old)
-        check_whole(new)
+        open_checked(old.parts)
+        open_checked(new.parts)
         return _Comparison(workspace, old, new, limit).report()
 
 
-class _Columns(NamedTuple):
-    """The names of one node type's or relation's columns."""
+class _Table(NamedTuple):
+    """One graph's nodes of a type, or its edges of a relation."""
 
-    added: list[str]
-    removed: list[str]
-    shared: list[str]
+    num_rows: int
+    keys: Mapping[str, NodeTypeStore]  # the columns that rows are matched by, each with the type of its nodes
+    read_keys: Callable[[int, int], Sequence[Array]]
+    data: Mapping[str, StoredColumn]
+    retired: Array | None = None  # rows that are left out
 
 
 class _Comparison:
@@ -113,72 +114,68 @@ class _Comparison:
         self._second = second
         self._limit = limit
         self._node_types = _paired(tables_by_name(first), tables_by_name(second))
-        self._numbers = {
-            name: common_numbers(workspace, list(pair.values())) for name, pair in self._node_types.items()
-        }
+        self._numbers: dict[NodeTypeStore, CommonNumbers] = {}
+        for pair in self._node_types.values():
+            self._numbers |= dict.fromkeys(pair.values(), common_numbers(workspace, list(pair.values())))
 
     def report(self) -> dict[str, Any]:
-        relations = _paired(self._first.relations, self._second.relations)
-        nodes = [{"node_type": name, **self._nodes(name, pair)} for name, pair in self._node_types.items()]
-        edges = [{"relation": list(key), **self._edges(key, pair)} for key, pair in relations.items()]
-        if len(self._node_types.get(GRAPHS, ())) == 2:
-            edges += [self._memberships(name, pair) for name, pair in self._node_types.items() if name != GRAPHS]
+        nodes = [
+            {"node_type": name, **self._compare({sign: _node_table(each) for sign, each in pair.items()})}
+            for name, pair in self._node_types.items()
+        ]
+        edges = [
+            {"relation": list(key), **self._compare({sign: _edge_table(each) for sign, each in pair.items()})}
+            for key, pair in _paired(self._first.relations, self._second.relations).items()
+        ]
+        if self._first.graphs is not None and self._second.graphs is not None:
+            graphs = {_FIRST: self._first.graphs, _SECOND: self._second.graphs}
+            for name, pair in self._node_types.items():
+                if name != GRAPHS:
+                    tables = {sign: _membership_table(graphs[sign], each) for sign, each in pair.items()}
+                    edges.append({"relation": [name, "in", GRAPHS], **self._compare(tables)})
         nodes = [entry for entry in nodes if _differs(entry)]
         edges = [entry for entry in edges if _differs(entry)]
         return {"same": not nodes and not edges, "nodes": nodes, "edges": edges, "notes": self._notes()}
 
-    def _nodes(self, name: str, pair: Mapping[int, NodeTypeStore]) -> dict[str, Any]:
-        numbers = self._numbers[name]
-        columns = _compare_names({sign: node_type.data for sign, node_type in pair.items()})
-        tables = []
-        for sign, node_type in pair.items():
-            digesters = [Digester(node_type.data[each], each) for each in columns.shared]
-            read = partial(_node_rows, NodeTable(node_type), digesters, sign)
-            records = read_records(self._workspace, read, node_type.num_nodes, _row_bytes(digesters))
-            records["node"] = numbers.of(self._workspace, node_type, records["node"])
-            tables.append(records)
-        tally = match(self._workspace, _one_after_another(tables), ["node"], self._limit)
-        return _entry(list(pair), columns, tally, numbers.original_id)
+    def _compare(self, tables: Mapping[int, _Table]) -> dict[str, Any]:
+        """The entry for one or two tables, which are given by their sign."""
+        first, second = (tables[sign].data if sign in tables else {} for sign in (_FIRST, _SECOND))
+        shared = [name for name in first if name in second]
+        keys = next(iter(tables.values())).keys
+        records = _one_after_another([self._records(table, sign, shared) for sign, table in tables.items()])
+        tally = match(self._workspace, records, list(keys), self._limit)
 
-    def _edges(self, key: tuple[str, str, str], pair: Mapping[int, RelationStore]) -> dict[str, Any]:
-        src_type, _, dst_type = key
-        src_numbers = self._numbers[src_type]
-        dst_numbers = self._numbers[dst_type]
-        stored = {sign: _edge_columns(relation) for sign, relation in pair.items()}
-        columns = _compare_names(stored)
-        tables = []
-        for sign, relation in pair.items():
-            digesters = [Digester(stored[sign][each], each) for each in columns.shared]
-            read = partial(_edge_rows, relation, digesters, sign)
-            records = read_records(self._workspace, read, relation.num_edges, _row_bytes(digesters))
-            records["src"] = src_numbers.of(self._workspace, relation.src, records["src"])
-            records["dst"] = dst_numbers.of(self._workspace, relation.dst, records["dst"])
-            tables.append(records)
-        return self._match_pairs(tables, list(pair), columns, src_numbers, dst_numbers)
+        def original_ids(example: list[int]) -> Any:
+            ids = [self._numbers[node_type].original_id(number) for node_type, number in zip(keys.values(), example)]
+            return ids if len(ids) > 1 else ids[0]
 
-    def _memberships(self, name: str, pair: Mapping[int, NodeTypeStore]) -> dict[str, Any]:
-        """As if each node of a collection had an edge to its graph."""
-        tables = []
-        for sign, node_type in pair.items():
-            graphs = (self._first if sign == _FIRST else self._second).graph_table()
-            read = partial(_membership_rows, graphs, node_type, sign)
-            records = read_records(self._workspace, read, node_type.num_nodes, _row_bytes([]))
-            records["src"] = self._numbers[name].of(self._workspace, node_type, records["src"])
-            records["dst"] = self._numbers[GRAPHS].of(self._workspace, graphs, records["dst"])
-            tables.append(records)
-        entry = self._match_pairs(tables, list(pair), _Columns([], [], []), self._numbers[name], self._numbers[GRAPHS])
-        return {"relation": [name, "in", GRAPHS], **entry}
+        only_in = None
+        if len(tables) == 1:
+            only_in = "first" if _FIRST in tables else "second"
+        return {
+            "only_in": only_in,
+            **tally.counts,
+            "examples": {kind: list(map(original_ids, examples)) for kind, examples in tally.examples.items()},
+            "columns": {
+                "added": [name for name in second if name not in first],
+                "removed": [name for name in first if name not in second],
+                "changed": [shared[number] for number in sorted(tally.changed_columns)],
+            },
+        }
 
-    def _match_pairs(
-        self, tables: list[Records], signs: list[int], columns: _Columns, of_src: CommonNumbers, of_dst: CommonNumbers
-    ) -> dict[str, Any]:
-        tally = match(self._workspace, _one_after_another(tables), ["src", "dst"], self._limit)
-        return _entry(signs, columns, tally, lambda src, dst: [of_src.original_id(src), of_dst.original_id(dst)])
+    def _records(self, table: _Table, sign: int, names: list[str]) -> Records:
+        digesters = [Digester(table.data[name], name) for name in names]
+        widest = max((digester.column.row_bytes for digester in digesters), default=0)  # they are read one at a time
+        read = partial(_read_rows, table, digesters, sign)
+        records = read_records(self._workspace, read, table.num_rows, 48 + 8 * len(digesters) + widest)
+        for key, node_type in table.keys.items():
+            records[key] = self._numbers[node_type].of(self._workspace, node_type, records[key])
+        return records
 
     def _notes(self) -> list[str]:
         notes = []
         for name, pair in self._node_types.items():
-            if len(pair) == 2 and _renumbered(self._numbers[name], pair[_FIRST], pair[_SECOND]):
+            if len(pair) == 2 and _renumbered(self._numbers[pair[_FIRST]], pair[_FIRST], pair[_SECOND]):
                 notes.append(f"some node numbers of {name!r} stand for other ids")
         if self._first.header.metadata != self._second.header.metadata:
             notes.append("the metadata differ")
@@ -196,64 +193,46 @@ def _paired(first: Mapping[_Key, _Owner], second: Mapping[_Key, _Owner]) -> dict
     return pairs
 
 
-def _edge_columns(relation: RelationStore) -> dict[str, StoredColumn]:
-    """Under the names that they have in a table."""
+def _node_table(node_type: NodeTypeStore) -> _Table:
+    def read(start: int, stop: int) -> list[Array]:
+        return [np.arange(start, stop)]
+
+    return _Table(node_type.num_nodes, {"node": node_type}, read, node_type.data, node_type.retired)
+
+
+def _edge_table(relation: RelationStore) -> _Table:
+    """Its columns have the names that they have in an export."""
     layout = relation.primary
-    columns = {shown: layout.data[name] for name, shown in free_names(layout.data, ["weight"]).items()}
+    data = {shown: layout.data[name] for name, shown in free_names(layout.data, ["weight"]).items()}
     if layout.weights is not None:
-        columns["weight"] = layout.weights
-    return columns
+        data["weight"] = layout.weights
+    return _Table(relation.num_edges, {"src": relation.src, "dst": relation.dst}, layout.coo, data)
 
 
-def _compare_names(columns: Mapping[int, Mapping[str, StoredColumn]]) -> _Columns:
-    first = columns.get(_FIRST, {})
-    second = columns.get(_SECOND, {})
-    return _Columns(
-        added=[name for name in second if name not in first],
-        removed=[name for name in first if name not in second],
-        shared=[name for name in first if name in second],
-    )
+def _membership_table(graphs: GraphTable, node_type: NodeTypeStore) -> _Table:
+    """As if each node of a collection had an edge to its graph."""
+
+    def read(start: int, stop: int) -> list[Array]:
+        nodes = np.arange(start, stop)
+        return [nodes, graphs.graphs_of(node_type, nodes)]
+
+    return _Table(node_type.num_nodes, {"src": node_type, "dst": graphs}, read, {})
 
 
-def _row_bytes(digesters: Sequence[Digester]) -> int:
-    """Columns are read one at a time."""
-    widest = max((digester.column.row_bytes for digester in digesters), default=0)
-    return 48 + 8 * len(digesters) + widest
-
-
-def _node_rows(table: NodeTable, digesters: Sequence[Digester], sign: int, start: int, stop: int) -> dict[str, Array]:
-    nodes = table.nodes(start, stop).astype(index_dtype(table.node_type.num_nodes))
-    by_column = np.empty((len(nodes), len(digesters)), np.uint64)
-    for number, digester in enumerate(digesters):
-        by_column[:, number] = digester.read(start, stop)[nodes - start]
-    return {"node": nodes, **_digest_columns(by_column, sign)}
-
-
-def _edge_rows(
-    relation: RelationStore, digesters: Sequence[Digester], sign: int, start: int, stop: int
-) -> dict[str, Array]:
-    src, dst = relation.primary.coo(start, stop)
+def _read_rows(table: _Table, digesters: Sequence[Digester], sign: int, start: int, stop: int) -> dict[str, Array]:
+    rows = {
+        key: nodes.astype(index_dtype(node_type.num_nodes))
+        for (key, node_type), nodes in zip(table.keys.items(), table.read_keys(start, stop))
+    }
     by_column = np.empty((stop - start, len(digesters)), np.uint64)
     for number, digester in enumerate(digesters):
         by_column[:, number] = digester.read(start, stop)
-    return {
-        "src": src.astype(index_dtype(relation.src.num_nodes)),
-        "dst": dst.astype(index_dtype(relation.dst.num_nodes)),
-        **_digest_columns(by_column, sign),
-    }
-
-
-def _membership_rows(
-    graphs: GraphTable, node_type: NodeTypeStore, sign: int, start: int, stop: int
-) -> dict[str, Array]:
-    nodes = np.arange(start, stop)
-    no_columns = np.empty((len(nodes), 0), np.uint64)
-    return {"src": nodes, "dst": graphs.graphs_of(node_type, nodes), **_digest_columns(no_columns, sign)}
-
-
-def _digest_columns(by_column: Array, sign: int) -> dict[str, Array]:
     of_rows = by_column.sum(axis=1) >> np.uint64(1)  # the sort takes no negative keys
-    return {SIGN: np.full(len(by_column), sign, np.int8), DIGEST: of_rows.view(np.int64), COLUMNS: by_column}
+    rows |= {SIGN: np.full(stop - start, sign, np.int8), DIGEST: of_rows.view(np.int64), COLUMNS: by_column}
+    if table.retired is None:
+        return rows
+    is_kept = ~is_among(table.retired, np.arange(start, stop))
+    return {name: column[is_kept] for name, column in rows.items()}
 
 
 def _one_after_another(tables: list[Records]) -> Records:
@@ -264,20 +243,6 @@ def _one_after_another(tables: list[Records]) -> Records:
         records[name] = Chain(chains, np.result_type(*(chain.dtype for chain in chains)), model.row_shape)
     tables.clear()
     return records
-
-
-def _entry(signs: list[int], columns: _Columns, tally: Tally, named: Callable[..., Any]) -> dict[str, Any]:
-    """`named` gives the original ids for the key of an example."""
-    only_in = None
-    if len(signs) == 1:
-        only_in = "first" if signs == [_FIRST] else "second"
-    changed = [columns.shared[number] for number in sorted(tally.changed_columns)]
-    return {
-        "only_in": only_in,
-        **tally.counts,
-        "examples": {kind: [named(*key) for key in keys] for kind, keys in tally.examples.items()},
-        "columns": {"added": columns.added, "removed": columns.removed, "changed": changed},
-    }
 
 
 def _differs(entry: Mapping[str, Any]) -> bool:

@@ -132,7 +132,7 @@ def _text_cells(texts: Strings, escape: bool, first_name: str | None) -> Any:
         if not escape:  # `convert` takes one apostrophe off, so a text that has its own still needs another
             formulas &= texts.matching(_AFTER_APOSTROPHE)
         cells = pc.if_else(formulas, _joined(["'", cells]), cells)
-    quoted = formulas
+    quoted = formulas.copy()
     if first_name is not None:
         quoted |= np.asarray(pc.equal(cells, first_name))
     may_be_floats = b"." in data and _has_any(first_bytes, b"-0123456789")

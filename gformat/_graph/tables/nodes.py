@@ -64,12 +64,8 @@ class NodeTable:
     def ids(self, start: int, stop: int) -> Cells:
         return self.node_type.ids.take(self.nodes(start, stop))
 
-    def values(self, name: str, start: int, stop: int) -> Array:
-        """As they are stored."""
+    def cells(self, name: str, start: int, stop: int) -> Cells:
         values = self.data[name].read(start, stop)
         if len(self.node_type.retired):
-            return take_rows(values, self.nodes(start, stop) - start)
-        return values
-
-    def cells(self, name: str, start: int, stop: int) -> Cells:
-        return decoded(self.data[name], self.values(name, start, stop))
+            values = take_rows(values, self.nodes(start, stop) - start)
+        return decoded(self.data[name], values)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gformat._graph.ragged_values import public_rows
+from gformat._graph.ragged_values import public_rows, with_dates
 from gformat._runtime.arrays import Array
 from gformat._runtime.messages import nearest
 from gformat._store.columns import StoredColumn
@@ -35,9 +35,7 @@ def decoded(column: StoredColumn, values: Array | Ragged) -> Cells:
         return public_rows(column, values)
     if column.category_array is not None and values.ndim == 1:
         return column.category_texts(values)
-    if column.time_unit and values.dtype.kind == "i":
-        return values.astype(np.int64).view(f"datetime64[{column.time_unit}]")
-    return values
+    return with_dates(column, values)
 
 
 def repeated(text: str, count: int) -> Strings:
