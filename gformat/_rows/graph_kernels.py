@@ -12,9 +12,10 @@ from gformat._rows.mapped_kernels import find_partition
 from gformat._rows.number_kernels import load_index
 from gformat._runtime.arrays import Array
 from gformat._runtime.compiler import borrowing_kernel, inline
-from gformat._runtime.intrinsics import copy_bytes, load_item, prefetch
+from gformat._runtime.intrinsics import address_of, copy_bytes, load_item, prefetch
 
 _AHEAD = 4  # graphs
+_FAR_AHEAD = 32  # for a run's first line, whose page the processor has to look up
 _CACHE_LINE = 64
 _MOST_PREFETCHED = 256  # bytes of a run. The processor foresees the rest by itself.
 
@@ -57,21 +58,23 @@ def find_runs(
 
 @inline
 def _prefetch_run(addresses: Array, size: int, partitions: Array, firsts: Array, ptr: Array, i: int) -> None:
-    if i < len(partitions):
+    if 0 <= i < len(partitions):
         start = addresses[partitions[i]] + size * firsts[i]
         for offset in range(0, min(size * (ptr[i + 1] - ptr[i]) + _CACHE_LINE, _MOST_PREFETCHED), _CACHE_LINE):
             prefetch(start + offset)
 
 
 @borrowing_kernel
-def copy_runs(addresses: Array, size: int, owner: int, firsts: Array, ptrs: Array, target: int) -> None:
-    """Copies each graph's rows of one column. They have `size` bytes."""
+def copy_runs(addresses: Array, size: int, owner: int, firsts: Array, ptrs: Array, out: Array) -> None:
+    """Copies each graph's rows of one column into the bytes of `out`. A row has `size` of them."""
+    target = address_of(out)
     partitions = firsts[len(firsts) - 1]
     first = firsts[owner]
     ptr = ptrs[owner]
-    ahead = _AHEAD if size * ptr[len(partitions)] > _CACHE_LINE * len(partitions) else 8 * _AHEAD
-    for i in range(-ahead, len(partitions)):
-        _prefetch_run(addresses, size, partitions, first, ptr, i + ahead)
+    for i in range(-_FAR_AHEAD, len(partitions)):
+        if i + _FAR_AHEAD < len(partitions):
+            prefetch(addresses[partitions[i + _FAR_AHEAD]] + size * first[i + _FAR_AHEAD])
+        _prefetch_run(addresses, size, partitions, first, ptr, i + _AHEAD)
         if i >= 0 and ptr[i + 1] > ptr[i]:
             copy_bytes(target + size * ptr[i], addresses[partitions[i]] + size * first[i], size * (ptr[i + 1] - ptr[i]))
 

@@ -20,6 +20,7 @@ from gformat._store.store import Store
 
 Allocate = Callable[..., Array]  # like `np.empty`
 
+_BYTE = np.dtype(np.uint8)
 _INT64 = np.dtype(np.int64)
 
 
@@ -108,8 +109,9 @@ class GraphReader:
                     _take_runs(column, self._bounds[owner][firsts[-1]] + firsts[owner], ptrs[owner], allocate)
                 )
                 continue
-            values.append(allocate((totals[owner], *column.row_shape), column.dtype))
-            kernels.copy_runs(table.addresses, column.row_bytes, owner, firsts, ptrs, values[-1].ctypes.data)
+            out = allocate((totals[owner] * column.row_bytes,), _BYTE)
+            kernels.copy_runs(table.addresses, column.row_bytes, owner, firsts, ptrs, out)
+            values.append(np.ndarray((totals[owner], *column.row_shape), column.dtype, out))
         return Gathered(ptrs, edge_indexes, values)
 
     def _read_by_sources(self, graphs: Array, allocate: Allocate) -> Gathered:

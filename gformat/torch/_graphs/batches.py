@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,30 +13,34 @@ from torch_geometric.data import Batch, Data, HeteroData
 
 from gformat._rows.graph_kernels import repeat_numbers
 from gformat._runtime.arrays import Array
-from gformat.torch._loaders.containers import part_of
+from gformat.torch._loaders.containers import part_of, shallow_copy
 
 
-@dataclass
+@dataclass(slots=True)
 class Joined:
     """What some graphs have in one of PyG's stores. The endpoints in `edge_index` are numbered as in the batch."""
 
-    values: dict[str, Any] = field(default_factory=dict)
-    slices: dict[str, torch.Tensor] = field(default_factory=dict)  # where each graph's share of each value starts
+    values: dict[str, Any]
+    slices: dict[str, torch.Tensor]  # where each graph's share of each value starts
     ptr: Array | None = None  # in a store of nodes, where each graph's nodes start
     tells_count: bool = False  # whether it gets `num_nodes`
 
 
-# By node type and relation. None stands for the values of the whole graph, and in a `Data` for all.
+# By node type and relation. None, which is always there, stands for the whole graph, and in a `Data` for all.
 Stores = Mapping[Any, Joined]
 
 
-@cache
-def _batch_class(is_typed: bool) -> Any:
-    return type(Batch(_base_cls=HeteroData if is_typed else Data))
+@lru_cache
+def _empty_batch(keys: tuple[Any, ...], is_typed: bool) -> Any:
+    """To be copied, since PyG takes longer to make a batch than a kernel takes to fill it."""
+    batch = Batch(_base_cls=HeteroData if is_typed else Data)
+    for key in keys:
+        part_of(batch, key, is_typed)
+    return batch
 
 
 def make_batch(stores: Stores, count: int, is_typed: bool, follow_batch: Collection[str]) -> Any:
-    batch = type.__call__(_batch_class(is_typed))  # PyG's metaclass would define a class at each call
+    batch = shallow_copy(_empty_batch(tuple(stores), is_typed))
     all_slices: dict[Any, Any] = {}
     all_shifts: dict[Any, Any] = {}
     for key, joined in stores.items():
@@ -55,10 +59,14 @@ def make_batch(stores: Stores, count: int, is_typed: bool, follow_batch: Collect
                 values["num_nodes"] = int(joined.ptr[-1])
             values["batch"] = _graph_of_rows(joined.ptr)
             values["ptr"] = torch.from_numpy(joined.ptr.copy())
-        own["_mapping"].update(values)
-        all_slices |= joined.slices if key is None else {key: joined.slices}
-        all_shifts |= shifts if key is None else {key: shifts}
-    vars(part_of(batch, None, is_typed)).update(_num_graphs=count, _slice_dict=all_slices, _inc_dict=all_shifts)
+        own["_mapping"] = values
+        if key is None:
+            all_slices |= joined.slices
+            all_shifts |= shifts
+            own.update(_num_graphs=count, _slice_dict=all_slices, _inc_dict=all_shifts)
+        else:
+            all_slices[key] = joined.slices
+            all_shifts[key] = shifts
     return batch
 
 

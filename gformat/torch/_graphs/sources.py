@@ -87,7 +87,7 @@ class GraphSource:
         counting = next((name for name in graphs[0] if name in ("x", "pos")), None)
         if counting is None or "ptr" in graphs[0] or any(graph.keys() != graphs[0].keys() for graph in graphs):
             return None
-        joined = Joined()
+        joined = Joined({}, {})
         for name in graphs[0]:
             values = [graph[name] for graph in graphs]
             if holds_node_numbers(name) or not is_plain_tensor(values[0]) or not values[0].ndim:
@@ -160,13 +160,13 @@ class JoinedGraphs(GraphSource):
         return np.sum([starts[graphs + 1] - starts[graphs] for starts in self._node_starts.values()], axis=0)
 
     def batch(self, graphs: Array, allocate: Allocate) -> Any:
-        stores: dict[Any, Joined] = {None: Joined()}
+        stores: dict[Any, Joined] = {None: Joined({}, {})}
         following = graphs + 1
         for key, starts in self._node_starts.items():
             tells_count = (key, NUM_NODES) in self._attributes and NUM_NODES not in self._excluded
-            stores[key] = Joined(ptr=starts_of(starts[following] - starts[graphs]), tells_count=tells_count)
+            stores[key] = Joined({}, {}, starts_of(starts[following] - starts[graphs]), tells_count)
         for (owner, name), (value, starts) in self._attributes.items():
-            joined = stores.setdefault(None if owner == GRAPHS else owner, Joined())
+            joined = stores.setdefault(None if owner == GRAPHS else owner, Joined({}, {}))
             if name == NUM_NODES or name in self._excluded:
                 continue
             firsts = starts[graphs]

@@ -49,6 +49,7 @@ class StoredGraphs:
                 (key, "edge_", layout.data if layout.weights is None else {WEIGHTS: layout.weights} | layout.data)
             )
         self._keys = [key if self.is_typed else None for key, _, _ in owners] + [None]
+        self._store_keys = list(dict.fromkeys(self._keys))
         joined = _joined_shapes(metadata.get(JOINED_KEY, "{}"))
         fields: dict[tuple[Any, str], _Field] = {}
         for owner, (_, prefix, columns) in enumerate([*owners, (None, "graph_", table.data)]):
@@ -71,7 +72,7 @@ class StoredGraphs:
     def join(self, graphs: Array, allocate: Allocate = np.empty) -> Stores:
         ptrs, edge_indexes, values = self.reader.read(graphs, allocate)
         slices = [torch.from_numpy(ptrs[owner]) for owner in range(len(ptrs))]
-        stores = {key: Joined() for key in dict.fromkeys(self._keys)}
+        stores = {key: Joined({}, {}) for key in self._store_keys}
         for owner, tells_count in enumerate(self._tells_count):
             joined = stores[self._keys[owner]]
             joined.ptr = ptrs[owner]

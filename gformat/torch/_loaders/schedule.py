@@ -12,7 +12,9 @@ from gformat._runtime.arrays import Array
 from gformat._runtime.compiler import borrowing_kernel
 from gformat._runtime.random import bits
 
-_ROUNDS = 24  # few rounds would do for large counts, but leave the orders of small ones uneven
+_ROUNDS = 8
+_ROUNDS_OF_FEW = 24  # fewer leave the orders of a small count uneven
+_FEW_BITS = 12
 
 
 @borrowing_kernel
@@ -25,7 +27,7 @@ def _permute(key: int, count: int, half: int, positions: Array, values: Array, p
     mask = (1 << half) - 1
     size = len(values)
     while size:
-        for turn in range(_ROUNDS):
+        for turn in range(_ROUNDS if 2 * half > _FEW_BITS else _ROUNDS_OF_FEW):
             for i in range(size):
                 left = values[np.uint64(i)] >> half
                 right = values[np.uint64(i)] & mask
