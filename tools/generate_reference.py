@@ -201,11 +201,12 @@ def keywords_module() -> Iterator[str]:
 
 def torch_keywords_module() -> Iterator[str]:
     from gformat.sampling._options import LinkOptions, SamplerOptions
-    from gformat.torch._loaders.options import Options
+    from gformat.torch._loaders.options import EpochOptions, Options
 
     head, _, _ = (ROOT / TORCH_KEYWORDS).read_text().partition("\n\n\nclass ")
     yield head
-    for name, kind in (("Sampler", SamplerOptions), ("Link", LinkOptions), ("Loader", Options)):
+    kinds = {"Sampler": SamplerOptions, "Link": LinkOptions, "Epoch": EpochOptions, "Loader": Options}
+    for name, kind in kinds.items():
         yield f"\n\nclass {name}Keywords(TypedDict, total=False):"
         yield from (f"    {field.name}: {field.type}".replace("'", '"') for field in dataclasses.fields(kind))
 

@@ -6,7 +6,7 @@ import contextlib
 import errno
 import os
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ from gformat._container.reader import Container
 from gformat._files.locations import exists, open_file, writable
 from gformat._files.output import sole_change
 from gformat._formats.earlier import growing_record
+from gformat._formats.find.streams import Spool
 from gformat._formats.inputs import read_input
 from gformat._formats.model import DEFAULT_NODE_TYPE, HOMOGENEOUS, GraphInput
 from gformat._formats.objects.edge_arrays import graph_from_arrays
@@ -200,6 +201,18 @@ def write_hetero(
         >>> gformat.open("shop.gf")["item"].num_nodes
         3
     """
+
+    def describe_arrays(settings: BuildOptions, *_: object) -> GraphInput:
+        declared = settings.num_nodes if isinstance(settings.num_nodes, Mapping) else ()
+        return graph_from_arrays(edges, node_data or {}, original_ids or {}, declared)
+
+    write_objects(path, options, describe_arrays)
+
+
+def write_objects(
+    path: PathLike, options: WriteKeywords, make_input: Callable[[BuildOptions, JobOptions, Spool], GraphInput]
+) -> None:
+    """Builds a file of Python's objects. `make_input` is called once the options and the path have been checked."""
     given: dict[str, Any] = dict(options)
     job = take_job(given)
     with start_engine(job.engine, job.threads, job.scheduler) as engine:
@@ -209,7 +222,5 @@ def write_hetero(
         refuse_rest(given)
         path = writable(path, None)
         target = check_target(path, settings, job)
-        declared = settings.num_nodes if isinstance(settings.num_nodes, Mapping) else ()
-        graph = graph_from_arrays(edges, node_data or {}, original_ids or {}, declared)
-        with sole_change(target) as held:
-            build(engine, graph, path, settings, job, None, held)
+        with sole_change(target) as held, contextlib.closing(Spool(job.spool_folder(target), None)) as spool:
+            build(engine, make_input(settings, job, spool), path, settings, job, None, held)

@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
-from gformat._builder.build import build, check_target
 from gformat._builder.options import BuildOptions
 from gformat._builder.planning import require_whole_graphs
+from gformat._commands.convert import write_objects
 from gformat._commands.keywords import WriteKeywords
-from gformat._files.locations import writable
-from gformat._files.output import sole_change
 from gformat._formats.find.streams import Spool
+from gformat._formats.model import GraphInput
 from gformat._formats.objects.collection import collection_from_graphs
 from gformat._runtime.arguments import PathLike
-from gformat._runtime.options import refuse_rest, take_options
-from gformat._tasks.engines import start_engine
 from gformat._tasks.memory import plan_memory
-from gformat._tasks.options import take_job
+from gformat._tasks.options import JobOptions
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -53,17 +49,11 @@ def write_graphs(
         >>> gformat.open("molecules.gf").graphs[1]["z"].tolist()
         [2]
     """
-    given: dict[str, Any] = dict(options)
-    job = take_job(given)
-    with start_engine(job.engine, job.threads, job.scheduler) as engine:
-        if engine is None:
-            return
-        settings = take_options(BuildOptions, given)
-        refuse_rest(given)
-        path = writable(path, None)
-        target = check_target(path, settings, job)
+
+    def collect(settings: BuildOptions, job: JobOptions, spool: Spool) -> GraphInput:
         # The build checks these too, but only after a pass that may take hours.
         require_whole_graphs(settings)
         plan_memory(job.memory, workers=1)
-        with sole_change(target) as held, contextlib.closing(Spool(job.spool_folder(target), None)) as spool:
-            build(engine, collection_from_graphs(graphs, belongs_to or {}, spool), path, settings, job, None, held)
+        return collection_from_graphs(graphs, belongs_to or {}, spool)
+
+    write_objects(path, options, collect)

@@ -151,12 +151,8 @@ class _Spmm(torch.autograd.Function):
                 norms = replace(scaling, weights=None)
                 heads = tuple(weights.shape[1:])
                 of_weights = combine(call.adjacency, ctx.features.held(), incoming, "dot", norms, heads, call.threads)
-        grad_x = None
-        grad_weights = None
-        if wants_x:
-            grad_x = _gradient_of(x, of_x)
-        if wants_weights:
-            grad_weights = _gradient_of(weights, of_weights)
+        grad_x = _gradient_of(x, of_x) if wants_x else None
+        grad_weights = _gradient_of(weights, of_weights) if wants_weights else None
         return grad_x, grad_weights, None
 
 

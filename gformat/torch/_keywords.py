@@ -43,14 +43,7 @@ class LinkKeywords(TypedDict, total=False):
     dst_weights: ArrayLike | str | None
 
 
-class LoaderKeywords(TypedDict, total=False):
-    direction: Direction
-    replace: bool
-    disjoint: bool
-    window: Window | None
-    joint_fanout: bool
-    batch_size: int | None
-    shuffle: bool | None
+class EpochKeywords(TypedDict, total=False):
     drop_last: bool
     sampler: Iterable[int] | Iterable[Sequence[int]] | None
     batch_sampler: Iterable[Sequence[int]] | None
@@ -58,6 +51,45 @@ class LoaderKeywords(TypedDict, total=False):
     seed: int | None
     rank: int | None
     world_size: int
+    threads: int | None
+    device: torch.device | str | int | None
+    num_workers: int
+    prefetch_factor: int | None
+    pin_memory: bool
+    pin_memory_device: str
+    persistent_workers: bool
+    multiprocessing_context: BaseContext | str | None
+    timeout: float
+    worker_init_fn: Callable[[int], object] | None
+    in_order: bool
+
+
+class LoaderKeywords(TypedDict, total=False):
+    direction: Direction
+    replace: bool
+    disjoint: bool
+    window: Window | None
+    joint_fanout: bool
+    drop_last: bool
+    sampler: Iterable[int] | Iterable[Sequence[int]] | None
+    batch_sampler: Iterable[Sequence[int]] | None
+    generator: torch.Generator | None
+    seed: int | None
+    rank: int | None
+    world_size: int
+    threads: int | None
+    device: torch.device | str | int | None
+    num_workers: int
+    prefetch_factor: int | None
+    pin_memory: bool
+    pin_memory_device: str
+    persistent_workers: bool
+    multiprocessing_context: BaseContext | str | None
+    timeout: float
+    worker_init_fn: Callable[[int], object] | None
+    in_order: bool
+    batch_size: int | None
+    shuffle: bool | None
     process_group: ProcessGroup | None
     directed: bool | None
     subgraph_type: Literal["directional", "bidirectional", "induced"] | Enum
@@ -73,15 +105,4 @@ class LoaderKeywords(TypedDict, total=False):
     transform_sampler_output: Callable[[Any], Any] | None
     is_sorted: bool
     filter_per_worker: bool | None
-    threads: int | None
-    device: torch.device | str | int | None
-    num_workers: int
-    prefetch_factor: int | None
-    pin_memory: bool
-    pin_memory_device: str
-    persistent_workers: bool
-    multiprocessing_context: BaseContext | str | None
-    timeout: float
-    worker_init_fn: Callable[[int], object] | None
-    in_order: bool
     dataset: Dataset[int] | None

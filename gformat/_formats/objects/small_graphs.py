@@ -11,7 +11,7 @@ import numpy as np
 
 from gformat._container.dtypes import CODES
 from gformat._formats.model import GRAPHS
-from gformat._runtime.arrays import Array, as_array, starts_of
+from gformat._runtime.arrays import Array, as_array, expand_ranges
 from gformat.errors import InputError, UsageError
 
 # A node type, a relation, `GRAPHS`, or None in a graph without types; and a name.
@@ -144,9 +144,7 @@ def _sliced(joined: Mapping[Key, tuple[Any, Array]], indices: Array, left_out: C
         for key, array in arrays.items():
             _, starts = joined[key]
             sizes = starts[graphs + 1] - starts[graphs]
-            offsets = starts_of(sizes)
-            rows = np.repeat(starts[graphs] - offsets[:-1], sizes) + np.arange(offsets[-1])
-            attributes[key] = Attribute(array[rows], sizes, array.dtype == object)
+            attributes[key] = Attribute(array[expand_ranges(starts[graphs], sizes)], sizes, array.dtype == object)
         yield Chunk(first, len(graphs), attributes, from_pyg=True)
 
 

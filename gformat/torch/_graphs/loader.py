@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, replace
-from multiprocessing.context import BaseContext
 from os import PathLike as OsPath
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
 from torch.utils.data import Dataset, IterableDataset, Subset
 from torch_geometric.loader import DataLoader as _PygLoader
 
@@ -23,6 +21,7 @@ from gformat.sampling._sample import Fields, Sample, Sampler
 from gformat.torch._graphs.budget import BudgetSchedule
 from gformat.torch._graphs.dataset import GraphDataset, chosen_indices
 from gformat.torch._graphs.sources import FileGraphs, GraphSource, JoinedGraphs
+from gformat.torch._keywords import EpochKeywords
 from gformat.torch._loaders.batches import BatchMaker
 from gformat.torch._loaders.epochs import MAX_COUNT
 from gformat.torch._loaders.loader import Loader
@@ -33,29 +32,6 @@ from gformat.torch._loaders.schedule import Schedule
 if TYPE_CHECKING:
     from torch_geometric.data import Batch, Data, HeteroData
     from typing_extensions import Unpack
-
-
-class GraphKeywords(TypedDict, total=False):
-    """Those of the other loaders' keywords that are not about sampling."""
-
-    drop_last: bool
-    sampler: Iterable[int] | None
-    batch_sampler: Iterable[Sequence[int]] | None
-    generator: torch.Generator | None
-    seed: int | None
-    rank: int | None
-    world_size: int
-    threads: int | None
-    device: torch.device | str | int | None
-    num_workers: int
-    prefetch_factor: int | None
-    pin_memory: bool
-    pin_memory_device: str
-    persistent_workers: bool
-    multiprocessing_context: BaseContext | str | None
-    timeout: float
-    worker_init_fn: Callable[[int], object] | None
-    in_order: bool
 
 
 class DataLoader(Loader, _PygLoader):
@@ -95,12 +71,10 @@ class DataLoader(Loader, _PygLoader):
         graphs: ArrayLike | str | None = None,
         max_nodes: int | None = None,
         transform: Callable[[Batch], object] | None = None,
-        **options: Unpack[GraphKeywords],
+        **options: Unpack[EpochKeywords],
     ) -> None:
-        if (
-            unknown := {name for name, value in options.items() if value is not None}
-            - GraphKeywords.__annotations__.keys()
-        ):
+        passed = {name for name, value in options.items() if value is not None}
+        if unknown := passed - EpochKeywords.__annotations__.keys():
             raise UsageError(f"the loader has no option {min(unknown)!r}")
         given: dict[str, Any] = {"batch_size": batch_size, "shuffle": shuffle, **options}
         plan: Any = dataset  # Lightning passes that of a loader which it makes again

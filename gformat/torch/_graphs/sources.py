@@ -10,7 +10,7 @@ import torch
 from torch_geometric.data import Data
 from torch_geometric.loader.dataloader import Collater
 
-from gformat._formats.model import GRAPHS
+from gformat._formats.model import GRAPHS, endpoint_types
 from gformat._formats.objects.small_graphs import (
     EDGE_INDEX,
     NUM_NODES,
@@ -23,7 +23,7 @@ from gformat._graph.views import store_of
 from gformat._rows.graphs import Allocate
 from gformat._rows.mapped_kernels import copy_ranges
 from gformat._rows.planning import is_mapped
-from gformat._runtime.arrays import Array, as_array, starts_of
+from gformat._runtime.arrays import Array, as_array, expand_ranges, starts_of
 from gformat._store.columns import StoredColumn
 from gformat._store.io_stats import IoCounter
 from gformat.errors import UsageError
@@ -121,10 +121,8 @@ class FileGraphs(GraphSource):
 
     def fits(self) -> bool:
         kind = type(self.data)
-        return self.data.transform is None and (kind.get, kind.__getitem__) == (
-            GraphDataset.get,
-            GraphDataset.__getitem__,
-        )
+        is_overridden = kind.get is not GraphDataset.get or kind.__getitem__ is not GraphDataset.__getitem__
+        return self.data.transform is None and not is_overridden
 
     def suits_workers(self) -> bool:
         """What is not mapped is left to the parent, where one cache has more hits than one in each worker."""
@@ -179,7 +177,7 @@ class JoinedGraphs(GraphSource):
             array = as_array(value)
             if name == EDGE_INDEX:
                 out = allocate((2, int(ptr[-1])), array.dtype)
-                for side, key in enumerate((None, None) if owner is None else (owner[0], owner[2])):
+                for side, key in enumerate((None, None) if owner is None else endpoint_types(owner)):
                     _copy_runs(array[side], firsts, ptr, out[side])
                     out[side] += np.repeat(stores[key].ptr[:-1], sizes)  # type: ignore[index]
             else:
@@ -192,7 +190,7 @@ class JoinedGraphs(GraphSource):
 def _copy_runs(array: Array, firsts: Array, ptr: Array, out: Array) -> None:
     size = array[:1].nbytes
     if not array.flags.c_contiguous:  # such as one column of the labels
-        out[...] = array[np.repeat(firsts - ptr[:-1], np.diff(ptr)) + np.arange(ptr[-1])]
+        out[...] = array[expand_ranges(firsts, np.diff(ptr))]
         return
     offsets = ptr * size
     copy_ranges(firsts * size + array.ctypes.data, offsets + out.ctypes.data, offsets[1:] - offsets[:-1])
@@ -201,10 +199,9 @@ def _copy_runs(array: Array, firsts: Array, ptr: Array, out: Array) -> None:
 def _node_starts(attributes: Mapping[Key, tuple[Any, Array]]) -> dict[Any, Array]:
     """Where each graph's nodes start, for each store of nodes. Nothing, unless that is known of all."""
     owners = [owner for owner, _ in attributes if owner != GRAPHS]
+    node_types = [each for owner in owners for each in (endpoint_types(owner) if isinstance(owner, tuple) else [owner])]
     found = {}
-    for key in dict.fromkeys(
-        each for owner in owners for each in (owner[::2] if isinstance(owner, tuple) else [owner])
-    ):
+    for key in dict.fromkeys(node_types):
         counting = next((name for owner, name in attributes if owner == key and name in ("x", "pos")), None)
         if (key, NUM_NODES) in attributes:
             found[key] = starts_of(attributes[key, NUM_NODES][0])

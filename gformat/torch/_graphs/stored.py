@@ -45,9 +45,8 @@ class StoredGraphs:
         owners = [(name, "node_", each.data) for name, each in store.node_types.items()]
         for key, relation in store.relations.items():
             layout = relation.primary
-            owners.append(
-                (key, "edge_", layout.data if layout.weights is None else {WEIGHTS: layout.weights} | layout.data)
-            )
+            weights = {} if layout.weights is None else {WEIGHTS: layout.weights}
+            owners.append((key, "edge_", weights | layout.data))
         self._keys = [key if self.is_typed else None for key, _, _ in owners] + [None]
         self._store_keys = list(dict.fromkeys(self._keys))
         joined = _joined_shapes(metadata.get(JOINED_KEY, "{}"))
@@ -55,9 +54,8 @@ class StoredGraphs:
         for owner, (_, prefix, columns) in enumerate([*owners, (None, "graph_", table.data)]):
             store_key = self._keys[owner]
             for name, column in columns.items():
-                is_joined = (
-                    owner == len(owners) and bool(column.row_shape) and joined.get(name) == list(column.row_shape)
-                )
+                shape = list(column.row_shape)
+                is_joined = owner == len(owners) and bool(shape) and joined.get(name) == shape
                 while name in _RESERVED or (store_key, name) in fields:
                     name = prefix + name
                 fields[store_key, name] = _Field(store_key, name, owner, column, is_joined)

@@ -32,10 +32,6 @@ class InEdges:
         self._values = values
         self._mask = mask
 
-    def degrees(self, nodes: Array) -> Array:
-        """Masked edges count too, since they are read."""
-        return locate(self.layout, nodes).degrees
-
     def of(self, nodes: Array) -> Edges:
         rows = locate(self.layout, nodes)
         owners = np.arange(len(nodes)).repeat(rows.degrees)
@@ -61,13 +57,17 @@ class InEdges:
         return totals, loop_nodes, loop_weights
 
 
+def in_degrees(relations: list[InEdges], nodes: Array) -> Array:
+    """Masked edges count too, since they are read."""
+    return sum((locate(relation.layout, nodes).degrees for relation in relations), np.zeros_like(nodes))
+
+
 def node_ranges(count: int, relations: list[InEdges], size: int) -> Iterator[Array]:
     """All nodes of a type in turn, as many at a time as make `size` with their in-edges, or else one."""
     step = max(size, WINDOW)
     for start in range(0, count, step):
         nodes = np.arange(start, min(start + step, count))
-        costs = sum((relation.degrees(nodes) for relation in relations), np.ones_like(nodes))
-        for first, end in runs_within(starts_of(costs), size):
+        for first, end in runs_within(starts_of(in_degrees(relations, nodes) + 1), size):
             yield nodes[first:end]
 
 

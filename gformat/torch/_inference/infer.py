@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ import numpy as np
 import torch
 
 from gformat._commands.update import update
+from gformat._formats.objects.small_graphs import is_pyg
 from gformat._graph.graph import GraphSource, as_graph
 from gformat._graph.views import store_of
 from gformat._runtime.arguments import PathLike, as_path, valid_text
@@ -25,7 +25,7 @@ from gformat._tasks.progress import Progress
 from gformat._tasks.progress_bar import progress_bar
 from gformat._tasks.spooling import spool_rows
 from gformat.errors import UsageError
-from gformat.torch._inference.blocks import Block, InEdges, node_ranges
+from gformat.torch._inference.blocks import Block, InEdges, in_degrees, node_ranges
 from gformat.torch._inference.graphs import Features, InferenceGraph, features_in
 from gformat.torch._inference.layers import Caller, Layer, layers_of
 from gformat.torch._loaders.options import Options
@@ -41,7 +41,8 @@ _BLOCK_BYTES_FROM_DISK = 288 << 20
 _LEAST_ROW_BYTES = 128  # for an edge's own numbers
 _PROBES = 64  # nodes whose outputs are checked
 _PROBE_EDGES = 1 << 16  # of their sources, at most
-_TOLERANCE = 1e-3  # of the largest output, or more for 16-bit floats
+_TOLERANCE = 1e-3  # of the largest output
+_TOLERANCE_OF_16_BITS = 64e-3
 
 
 def infer(
@@ -111,7 +112,8 @@ def infer(
                 del step
                 _remove(spent)
         if path is not None:
-            _require_same_nodes(graph.store)
+            source: Any = graph.store.parts.containers[0].source
+            source.require_its_name()  # a file that was written anew meanwhile may number its nodes otherwise
             update(path, node_data={name: {out: rows} for name, rows in outputs.items()}, progress=report)
             return None
     tensors = {name: as_tensor(rows) for name, rows in outputs.items()}
@@ -120,8 +122,7 @@ def infer(
 
 def _graph_of(data: Any) -> tuple[InferenceGraph, str | None]:
     """The graph, and the path of its file."""
-    pyg = sys.modules.get("torch_geometric.data")
-    if pyg is not None and isinstance(data, (pyg.Data, pyg.HeteroData)):
+    if is_pyg(data, "Data", "HeteroData"):
         from gformat.torch._pyg.source import DataSource
 
         source = DataSource(data, Options())
@@ -131,12 +132,6 @@ def _graph_of(data: Any) -> tuple[InferenceGraph, str | None]:
     if container.source.remote or store.header.graph_id or not store.parts.present.all():
         raise UsageError(f"the result is stored in {store.name}, so that must be one whole local file; see `fetch`")
     return InferenceGraph(store, None, store.by_type), container.location
-
-
-def _require_same_nodes(store: Store) -> None:
-    """A file that was written anew meanwhile may number its nodes otherwise."""
-    source: Any = store.parts.containers[0].source
-    source.require_its_name()
 
 
 def _remove(arrays: dict[str, Array]) -> None:
@@ -214,9 +209,8 @@ class _Step:
         expected = expected[far.nodes[name].searchsorted(probes[::2])]
         found = self._call(near)[name][near.targets[name]]
         exact = expected.astype(np.float64)
-        tolerance = (
-            _TOLERANCE * (64 if expected.itemsize == 2 else 1) * np.nan_to_num(np.abs(exact), posinf=0).max(initial=0)
-        )
+        largest = np.nan_to_num(np.abs(exact), posinf=0).max(initial=0)
+        tolerance = largest * (_TOLERANCE_OF_16_BITS if expected.itemsize == 2 else _TOLERANCE)
         if not np.allclose(found.astype(np.float64), exact, rtol=0, atol=tolerance, equal_nan=True):
             raise UsageError(
                 f"what {self.title} gives a node depends on more than its in-edges, so it cannot run block by block; "
@@ -227,15 +221,13 @@ class _Step:
     def _probes(self, name: str, count: int) -> Array:
         """Some nodes, spread out, whose sources have few in-edges. Those that have in-edges themselves come first."""
         candidates = np.unique(np.linspace(0, count - 1, min(count, 16 * _PROBES)).astype(np.int64))
-        degrees = sum((each.degrees(candidates) for each in self._into(name)), np.zeros_like(candidates))
-        candidates = candidates[np.lexsort([degrees, degrees == 0])][:_PROBES]
-        costs = sum((each.degrees(candidates) for each in self._into(name)), np.zeros_like(candidates))
-        candidates = np.sort(candidates[costs <= _PROBE_EDGES // _PROBES])
+        degrees = in_degrees(self._into(name), candidates)
+        chosen = np.lexsort([degrees, degrees == 0])[:_PROBES]
+        candidates = np.sort(candidates[chosen[degrees[chosen] <= _PROBE_EDGES // _PROBES]])
         costs = np.zeros(len(candidates))
         for key, each in self.relations.items():
             if key[2] == name:
                 src, dst, _ = each.of(candidates)
-                for further in self._into(key[0]):
-                    np.add.at(costs, candidates.searchsorted(dst), further.degrees(src))
+                np.add.at(costs, candidates.searchsorted(dst), in_degrees(self._into(key[0]), src))
         cheapest = costs.argsort(kind="stable")
         return np.sort(candidates[cheapest[costs[cheapest].cumsum() <= _PROBE_EDGES]])

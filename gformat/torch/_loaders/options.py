@@ -31,11 +31,9 @@ _INSTEAD = {
 
 
 @dataclasses.dataclass(kw_only=True)
-class Options(SharedOptions):
-    """docs/training.md explains each. `make reference` writes `_keywords.py` from these fields."""
+class EpochOptions:
+    """Those that say in which order batches are made, and where, whatever is in them."""
 
-    batch_size: int | None = 1
-    shuffle: bool | None = False
     drop_last: bool = False
     sampler: Iterable[int] | Iterable[Sequence[int]] | None = None
     batch_sampler: Iterable[Sequence[int]] | None = None
@@ -43,6 +41,25 @@ class Options(SharedOptions):
     seed: int | None = None
     rank: int | None = None
     world_size: int = 1
+    threads: int | None = None
+    device: torch.device | str | int | None = None
+    num_workers: int = 0
+    prefetch_factor: int | None = None
+    pin_memory: bool = False
+    pin_memory_device: str = ""
+    persistent_workers: bool = False
+    multiprocessing_context: BaseContext | str | None = None
+    timeout: float = 0
+    worker_init_fn: Callable[[int], object] | None = None
+    in_order: bool = True  # False allows any order, and batches come in order all the same
+
+
+@dataclasses.dataclass(kw_only=True)
+class Options(EpochOptions, SharedOptions):
+    """docs/training.md explains each. `make reference` writes `_keywords.py` from these fields."""
+
+    batch_size: int | None = 1
+    shuffle: bool | None = False
     process_group: ProcessGroup | None = None
     directed: bool | None = True
     subgraph_type: Literal["directional", "bidirectional", "induced"] | Enum = "directional"
@@ -58,17 +75,6 @@ class Options(SharedOptions):
     transform_sampler_output: Callable[[Any], Any] | None = None
     is_sorted: bool = False  # sorting sorted edges costs little, so this promise is not relied on
     filter_per_worker: bool | None = None
-    threads: int | None = None
-    device: torch.device | str | int | None = None
-    num_workers: int = 0
-    prefetch_factor: int | None = None
-    pin_memory: bool = False
-    pin_memory_device: str = ""
-    persistent_workers: bool = False
-    multiprocessing_context: BaseContext | str | None = None
-    timeout: float = 0
-    worker_init_fn: Callable[[int], object] | None = None
-    in_order: bool = True  # False allows any order, and batches come in order all the same
     dataset: Dataset[int] | None = None  # Lightning passes that of a loader which it makes again; see `Plan`
 
     def __post_init__(self) -> None:

@@ -42,15 +42,6 @@ def _values(matrix: Any) -> torch.Tensor | None:
     return _entries(matrix)[2]
 
 
-def _values_at(matrix: Any, ids: torch.Tensor | None) -> torch.Tensor | None:
-    if ids is None:
-        return None
-    values = _values(matrix)
-    if values is None:
-        return None
-    return values[ids]
-
-
 def sampled_matrix(
     name: str, matrix: Any, edge_index: torch.Tensor, ids: torch.Tensor | None, size: tuple[int, int]
 ) -> Any:
@@ -58,7 +49,9 @@ def sampled_matrix(
     if name == "adj_t":
         edge_index = edge_index.flip(0)
         size = size[1], size[0]
-    values = _values_at(matrix, ids)
+    values = None if ids is None else _values(matrix)
+    if values is not None:
+        values = values[ids]
     if not isinstance(matrix, torch.Tensor):
         rows, columns = edge_index
         sampled = type(matrix)(row=rows, col=columns, value=values, sparse_sizes=size, trust_data=True)

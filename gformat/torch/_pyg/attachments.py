@@ -16,6 +16,7 @@ import torch
 
 from gformat._container import dtypes
 from gformat._container.blobs import ATTACHMENTS_KEY, ROW_SUFFIX
+from gformat._formats.objects.small_graphs import CLASS_KEY
 from gformat._runtime.arguments import import_extra
 from gformat._runtime.arrays import Array, as_array
 from gformat._store.store import Store
@@ -27,13 +28,12 @@ from gformat.torch._tensors import as_tensor
 
 _log = logging.getLogger("gformat")
 
-CLASS_KEY = "pyg.class"
 _FRAME_PARTS = ("MultiNestedTensor", "MultiEmbeddingTensor")
 
 
 def is_typed(store: Store) -> bool:
     """Whether the graph's batches are `HeteroData`."""
-    return store.by_type or dict(store.header.metadata).get(CLASS_KEY) == "HeteroData"
+    return store.by_type or store.header.metadata.get(CLASS_KEY) == "HeteroData"
 
 
 def is_plain_value(value: Any) -> bool:
@@ -118,7 +118,7 @@ class Attachments:
         self._store = store
         self._attachments: list[_Attachment] = []
         try:
-            for entry in json.loads(dict(store.header.metadata).get(ATTACHMENTS_KEY, "[]")):
+            for entry in json.loads(store.header.metadata.get(ATTACHMENTS_KEY, "[]")):
                 self._add(entry)
         except (KeyError, RecursionError, TypeError, ValueError) as error:
             raise FormatError(f"{store.name}: the metadata {ATTACHMENTS_KEY!r} is damaged ({error!r})") from None

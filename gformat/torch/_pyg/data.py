@@ -15,6 +15,7 @@ from gformat._commands.convert import write, write_hetero
 from gformat._commands.keywords import WriteKeywords
 from gformat._commands.write_graphs import write_graphs
 from gformat._container.blobs import RECIPES_KEY
+from gformat._formats.objects.small_graphs import CLASS_KEY
 from gformat._graph.graph import Graph, as_graph
 from gformat._graph.relations import Edges
 from gformat._graph.views import store_of
@@ -171,7 +172,7 @@ def _write_hetero_data(data: HeteroData, path: PathLike, reader: _Reader, option
     }
     own |= reader.rest({None: graph_store, **node_stores, **edge_stores})
     if len(node_stores) <= 1 and len(relations) == 1:
-        own["metadata"][attachments.CLASS_KEY] = "HeteroData"
+        own["metadata"][CLASS_KEY] = "HeteroData"
     write_hetero(path, relations, **_merged(own, options))
 
 
