@@ -13,7 +13,7 @@ import gformat
 YEAR = 365 * 24 * 3600
 
 
-def prepare(source, folder):
+def _write_inputs(source, folder):
     """Two files of one graph: `by_time.gf` numbers the nodes by time, and `unordered.gf` does not.
 
     pyg-lib gets the first numbering, with each row sorted by time and then edge id, as PyG would sort it.
@@ -42,16 +42,20 @@ def prepare(source, folder):
         np.save(folder / f"{name}.npy", array)
 
 
-def run(inputs):
+def prepared(inputs):
     folder = inputs.data / "temporal"
     if not folder.exists():
         source = inputs.prepared("standard")
         partial = inputs.data / "partial"
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir()
-        prepare(source, partial)
+        _write_inputs(source, partial)
         partial.rename(folder)
+    return folder
 
+
+def run(inputs):
+    folder = prepared(inputs)
     yield COLUMNS
     cases = [("by_time", "Sample by node time, {}, 1 core"), ("unordered", "Nodes not in time order: {}")]
     for order, name in cases:
