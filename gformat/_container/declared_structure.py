@@ -10,10 +10,9 @@ _KINDS_OF_BYTES = (COLUMN_KINDS.index("text"), COLUMN_KINDS.index("bytes"))
 
 
 def check_ragged_columns(header: Header) -> None:
-    for owner in header.owners():
-        for column in owner.data:
-            if column.offsets and (fault := _ragged_fault(column, column.offsets)):
-                raise broken("G21", f"the data {column.name!r} {fault}")
+    for column in header.data_columns():
+        if column.offsets and (fault := _ragged_fault(column, column.offsets)):
+            raise broken("G21", f"the data {column.name!r} {fault}")
 
 
 def _ragged_fault(column: Column, offsets: Column) -> str | None:
@@ -48,10 +47,9 @@ def check_declarations(header: Header) -> None:
         for column in times:
             if column.kind or column.row_shape or column.labels != NONE:
                 raise broken("G23", f"{column.name!r} is declared as the time, but does not hold single numbers")
-    for relation in header.relations:
-        declared = {tuple(column.is_time for column in layout.data) for layout in relation.layouts.values()}
-        if len(declared) > 1:
-            raise broken("G23", f"the two layouts of {relation.name!r} declare different columns as the time")
+    for name, csc, csr in header.twin_layouts():
+        if [column.is_time for column in csc.data] != [column.is_time for column in csr.data]:
+            raise broken("G23", f"the two layouts of {name!r} declare different columns as the time")
 
 
 def check_collection(header: Header) -> None:

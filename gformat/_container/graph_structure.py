@@ -138,32 +138,34 @@ def _is_list(header: Header, name: int, dtype: str) -> bool:
     return name < len(header.names) and header.names["dtype"][name] == CODES[dtype] and len(header.shape(name)) == 1
 
 
-def _data_columns(header: Header) -> list[Column]:
-    return [column for owner in header.owners() for column in owner.data]
-
-
 def _check_data(header: Header) -> None:
     for owner in header.owners():
+        if not owner.data:
+            continue
         names = [column.name for column in owner.data]
         if not all(names) or len(set(names)) < len(names):
             raise broken("G13", f"data columns need distinct names that are not empty, but are {names[:20]}")
-    for column in _data_columns(header):
+    for column in header.data_columns():
         if column.labels != NONE and not (column.dtype in _SIGNED and _is_list(header, column.labels, "uint8")):
             raise broken(
                 "G14", f"the data {column.name!r} has labels that are not bytes, or codes that are not signed integers"
             )
-    for relation in header.relations:
-        if len({_signature(layout) for layout in relation.layouts.values()}) > 1:
-            raise broken("G15", f"the two layouts of {relation.name!r} have different columns")
+    for name, csc, csr in header.twin_layouts():
+        if _signature(csc) != _signature(csr):
+            raise broken("G15", f"the two layouts of {name!r} have different columns")
+    by_time = ROW_ORDERS.index("time")
     for relation in header.relations:
         for name, layout in relation.layouts.items():
-            timed = any(column.name == "time" and not column.row_shape and not column.kind for column in layout.data)
-            if layout.row_order == ROW_ORDERS.index("time") and not timed:
+            if layout.row_order == by_time and not any(map(_can_order_rows, layout.data)):
                 raise broken(
                     "G16",
                     f"the {name} of {relation.name!r} is ordered by time, "
                     "but has no data column `time` of single values",
                 )
+
+
+def _can_order_rows(column: Column) -> bool:
+    return column.name == "time" and not column.row_shape and not column.kind
 
 
 def _signature(layout: Layout) -> tuple[object, ...]:
@@ -172,13 +174,13 @@ def _signature(layout: Layout) -> tuple[object, ...]:
 
 
 def _check_quantizations(header: Header) -> None:
-    for column in _data_columns(header):
+    for column in header.data_columns():
         if column.quantization and (fault := _quantization_fault(column, column.quantization)):
             raise broken("G18", f"the quantized data {column.name!r} {fault}")
-    for relation in header.relations:
-        for twins in zip(*(layout.data for layout in relation.layouts.values())):
+    for name, csc, csr in header.twin_layouts():
+        for twins in zip(csc.data, csr.data):
             if len({column.quantization and column.quantization.signature() for column in twins}) > 1:
-                raise broken("G19", f"the two layouts of {relation.name!r} quantize {twins[0].name!r} differently")
+                raise broken("G19", f"the two layouts of {name!r} quantize {twins[0].name!r} differently")
 
 
 def _quantization_fault(column: Column, quantization: Quantization) -> str | None:

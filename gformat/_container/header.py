@@ -112,9 +112,8 @@ class Column:
     kind: int = 0  # into COLUMN_KINDS
     offsets: Column | None = None
     is_time: bool = False
-
-    def __post_init__(self) -> None:
-        self._spread: tuple[Array, Array] | None = None  # some entries, and the `arrays` that were made of them
+    # Some entries, and the `arrays` that were made of them.
+    _spread: tuple[Array, Array] | None = field(default=None, init=False, repr=False)
 
     @property
     def arrays(self) -> Array:
@@ -281,31 +280,31 @@ class Header:
     def columns(self) -> list[Column]:
         return [column for owner in self.owners() for column in owner.columns()]
 
+    def twin_layouts(self) -> list[tuple[str, Layout, Layout]]:
+        """The name, CSC and CSR of each relation that has both."""
+        both = [relation for relation in self.relations if len(relation.layouts) == 2]
+        return [(relation.name, relation.layouts["csc"], relation.layouts["csr"]) for relation in both]
+
+    def data_columns(self) -> list[Column]:
+        return [column for owner in self.owners() for column in owner.data]
+
     def features(self) -> list[str]:
         """Those that a reader needs for this graph."""
-        used = set()
-        for owner in self.owners():
-            if any(column.quantization for column in owner.data):
-                used.add(QUANTIZED_DATA)
-            if any(column.kind for column in owner.data):
-                used.add(RAGGED_DATA)
-            if isinstance(owner, Layout) and owner.rows:
-                used.add(SPARSE_ROWS)
-            if isinstance(owner, NodeType) and owner.retired != NONE:
-                used.add(RETIRED_NODES)
-        return sorted(used)
+        data = self.data_columns()
+        is_used = {
+            QUANTIZED_DATA: any(column.quantization for column in data),
+            RAGGED_DATA: any(column.kind for column in data),
+            RETIRED_NODES: any(table.retired != NONE for table in self.tables),
+            SPARSE_ROWS: any(layout.rows for relation in self.relations for layout in relation.layouts.values()),
+        }
+        return [feature for feature in FEATURES if is_used[feature]]
 
     def update_features(self) -> list[str]:
         """Those that a program must know, or it would lose them when it changes or copies this graph."""
-        used = []
-        if self.build:
-            used.append(BUILD_RECORD)
-        if self.graphs:
-            used.append(COLLECTION)
-        has_time = any(column.is_time for owner in self.owners() for column in owner.data)
-        if has_time or any(relation.reverse != NONE for relation in self.relations):
-            used.append(DECLARATIONS)
-        return used
+        has_time = any(column.is_time for column in self.data_columns())
+        has_reverse = any(relation.reverse != NONE for relation in self.relations)
+        is_used = {BUILD_RECORD: self.build, COLLECTION: self.graphs, DECLARATIONS: has_time or has_reverse}
+        return [feature for feature in UPDATE_FEATURES if is_used[feature]]
 
     def graph_names(self, partitions: Array | None = None) -> Array:
         """The names that the node types and relations refer to, each once, in ascending order.

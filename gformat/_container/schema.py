@@ -2,86 +2,99 @@
 
 from __future__ import annotations
 
-from types import SimpleNamespace
+from typing import Any
 
-from gformat._container.flatbuffer import Field
-from gformat._container.header import NONE
+from gformat._container.flatbuffer import ListOf, Scalar, String, Table, Vector
+from gformat._container.header import NAME, NONE, PARTITION, SEGMENT
 
-# The size of a scalar, and its default. Every other field is an offset.
-_OFFSET = (0, 0)
-_U8 = (1, 0)
-_U32 = (4, 0)
-_U64 = (8, 0)
-_INDEX = (4, NONE)
-_SKIPPED = {"skipped_1": _U32, "skipped_2": _U32, "skipped_3": _U32}
+_BOOL = Scalar("?", default=False)
+_U8 = Scalar("B")
+_U32 = Scalar("I")
+_U64 = Scalar("Q")
+_INDEX = Scalar("I", default=NONE)
+_STRING = String()
+_SKIPPED: dict[str, Any] = {"skipped_1": None, "skipped_2": None, "skipped_3": None}
 
-
-def _table(**fields: tuple[int, int]) -> SimpleNamespace:
-    numbered = {name: Field(number, size, default) for number, (name, (size, default)) in enumerate(fields.items())}
-    return SimpleNamespace(**numbered)
-
-
-QUANTIZATION = _table(
-    bits=_U8, row_shape=_OFFSET, offsets=_OFFSET, scales=_OFFSET, num_literals=_OFFSET, literals=_OFFSET
+QUANTIZATION = Table(
+    required=("offsets", "scales"),
+    bits=_U8,
+    row_shape=Vector("<u8"),
+    offsets=Vector("<f4"),
+    scales=Vector("<f4"),
+    num_literals=Vector("u1"),
+    literals=Vector("<f4"),
 )
-COLUMN = _table(
-    name=_OFFSET,
+COLUMN = Table(
+    required=("arrays",),
+    name=_STRING,
     dtype=_U8,
-    row_shape=_OFFSET,
-    arrays=_OFFSET,
+    row_shape=Vector("<u8"),
+    arrays=Vector("<u4"),
     labels=_INDEX,
-    time_unit=_OFFSET,
-    tag=_OFFSET,
+    time_unit=_STRING,
+    tag=_STRING,
     **_SKIPPED,
-    quantization=_OFFSET,
+    quantization=QUANTIZATION,
     kind=_U8,
-    offsets=_OFFSET,
-    is_time=_U8,
+    offsets=Vector("<u4"),
+    is_time=_BOOL,
 )
-ID_MAP = _table(kind=_U8, values=_OFFSET, offsets=_OFFSET, order=_OFFSET)
-NODE_TYPE = _table(name=_OFFSET, num_nodes=_U64, bounds=_OFFSET, data=_OFFSET, ids=_OFFSET, **_SKIPPED, retired=_INDEX)
-LAYOUT = _table(
-    row_order=_U8,
-    partitions=_OFFSET,
-    indptr=_OFFSET,
-    indices=_OFFSET,
-    weights=_OFFSET,
-    edge_ids=_OFFSET,
-    data=_OFFSET,
+ID_MAP = Table(required=("values",), kind=_U8, values=COLUMN, offsets=COLUMN, order=COLUMN)
+NODE_TYPE = Table(
+    required=("name", "bounds"),
+    name=_STRING,
+    num_nodes=_U64,
+    bounds=Vector("<u8"),
+    data=ListOf(COLUMN),
+    ids=ID_MAP,
     **_SKIPPED,
-    rows=_OFFSET,
-    listed=_OFFSET,
+    retired=_INDEX,
 )
-RELATION = _table(
+LAYOUT = Table(
+    required=("partitions", "indptr", "indices"),
+    row_order=_U8,
+    partitions=Vector(PARTITION),
+    indptr=COLUMN,
+    indices=COLUMN,
+    weights=COLUMN,
+    edge_ids=COLUMN,
+    data=ListOf(COLUMN),
+    **_SKIPPED,
+    rows=COLUMN,
+    listed=Vector("<u4"),
+)
+RELATION = Table(
+    required=("name",),
     src_type=_U32,
-    name=_OFFSET,
+    name=_STRING,
     dst_type=_U32,
     num_edges=_U64,
     num_records=_U64,
-    mirrored=_U8,
-    csc=_OFFSET,
-    csr=_OFFSET,
+    mirrored=_BOOL,
+    csc=LAYOUT,
+    csr=LAYOUT,
     **_SKIPPED,
     reverse=_INDEX,
 )
-ENTRY = _table(key=_OFFSET, value=_OFFSET)
-BUILD = _table(options=_OFFSET, inputs=_OFFSET)
-COLLECTION = _table(graphs=_OFFSET, starts=_OFFSET)
-HEADER = _table(
-    required_to_read=_OFFSET,
-    required_to_update=_OFFSET,
+ENTRY = Table(required=("key", "value"), key=_STRING, value=_STRING)
+BUILD = Table(options=ListOf(ENTRY), inputs=ListOf(ENTRY))
+COLLECTION = Table(required=("graphs", "starts"), graphs=NODE_TYPE, starts=ListOf(COLUMN))
+HEADER = Table(
+    required=("segments", "names", "keys", "dims", "present", "node_types", "relations"),
+    required_to_read=ListOf(_STRING),
+    required_to_update=ListOf(_STRING),
     segment_alignment=_U64,
-    segments=_OFFSET,
-    names=_OFFSET,
-    keys=_OFFSET,
-    dims=_OFFSET,
+    segments=Vector(SEGMENT),
+    names=Vector(NAME),
+    keys=Vector("u1"),
+    dims=Vector("<u8"),
     num_partitions=_U64,
-    present=_OFFSET,
-    node_types=_OFFSET,
-    relations=_OFFSET,
-    metadata=_OFFSET,
-    graph_id=_OFFSET,
+    present=Vector("u1"),
+    node_types=ListOf(NODE_TYPE),
+    relations=ListOf(RELATION),
+    metadata=ListOf(ENTRY),
+    graph_id=_STRING,
     **_SKIPPED,
-    build=_OFFSET,
-    collection=_OFFSET,
+    build=BUILD,
+    collection=COLLECTION,
 )
