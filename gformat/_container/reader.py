@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import errno
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,16 +12,16 @@ import numpy as np
 
 from gformat._container import codecs, preamble
 from gformat._container.block_cache import BlockCache
-from gformat._container.faults import BrokenRuleError, broken
+from gformat._container.faults import BrokenRuleError, any_true, broken
 from gformat._container.header_decoding import decode_header
 from gformat._container.name_structure import check_names
 from gformat._container.preamble import Slot, checksum
 from gformat._container.segment_structure import check_segments
 from gformat._files.sources import ByteSource, LocalSource, open_source
 from gformat._files.urls import is_url, without_secrets
-from gformat._runtime.allocation import empty_in_huge_pages
+from gformat._runtime.allocation import empty_in_huge_pages, without_collecting
 from gformat._runtime.arguments import as_path
-from gformat._runtime.arrays import Array, ceil_div, expand_ranges, starts_of
+from gformat._runtime.arrays import Array
 from gformat._runtime.messages import invalid_file
 from gformat.errors import FileError, FormatError, UsageError
 
@@ -51,7 +51,7 @@ def suits_segment(table: Array, segment: Segment) -> bool:
         return False
     if segment.codec == codecs.RAW.code:
         step = segment.block_size
-        return ends[:-1].tobytes() == np.arange(step, len(ends) * step, step, dtype=np.uint64).tobytes()
+        return not any_true(ends[:-1] != np.arange(step, len(ends) * step, step, dtype=np.uint64))
     starts = np.concatenate([np.zeros(1, np.uint64), ends[:-1]])
     return not ((ends <= starts) | (ends - starts > 2 * segment.block_size + 64)).any()
 
@@ -100,7 +100,8 @@ class Container:
                 if slot is None:
                     raise
                 raise FileError(f"{self.name} was replaced after this graph was opened; open it again") from None
-            self.header = decode_header(self.header_bytes)
+            with without_collecting():
+                self.header = decode_header(self.header_bytes)
             check_segments(self.header, self.slot)
             check_names(self.header)
 
@@ -178,51 +179,24 @@ class Container:
         flags = self.verified.get(segment.offset)
         return flags is not None and flags.find(0, first, stop) < 0
 
-    def read_verifying(self, segment: Segment, first: int, stop: int) -> Array:
-        """Some blocks of a raw segment, which count as verified from now on."""
-        start = first * segment.block_size
-        data = self.read(segment.offset + start, min(stop * segment.block_size, segment.size) - start)
-        self.verify_blocks(segment, first, data)
-        return data
-
-    def read_ranges(self, segment: Segment, starts: Array, stops: Array) -> list[bytes]:
-        """Some ranges of a raw segment's bytes, none of them empty. It reads whole blocks only to verify them.
-
-        It does without the map, since the system would add 64 KiB of that to the process for each range.
-        """
-        assert isinstance(self.source, LocalSource)
-        size = segment.block_size
-        is_new = np.zeros(len(starts), bool)
-        if not self.is_verified(segment, 0, segment.num_blocks):
-            flags = np.frombuffer(self.verified.setdefault(segment.offset, bytearray(segment.num_blocks)), np.uint8)
-            counts = (stops - 1) // size - starts // size + 1
-            is_new = np.minimum.reduceat(flags[expand_ranges(starts // size, counts)], starts_of(counts)[:-1]) == 0
-        lows = np.where(is_new, starts // size * size, starts)
-        highs = np.where(is_new, np.minimum(-(-stops // size) * size, segment.size), stops)
-        reads = self.source.read_each((segment.offset + lows).tolist(), (highs - lows).tolist())
-        table = self.block_table(segment) if is_new.any() else None
-        ranges = []
-        for data, verifies, low, start, stop in zip(reads, *map(np.ndarray.tolist, (is_new, lows, starts, stops))):
-            if verifies:
-                self.verify_blocks(segment, low // size, data, table)
-            ranges.append(data[start - low : stop - low])
-        self.check_not_overwritten()
-        return ranges
-
-    def verify_blocks(self, segment: Segment, first: int, data: Any, table: Array | None = None) -> None:
-        """Checks the bytes of whole blocks of a raw segment, from block `first` on."""
-        size = segment.block_size
-        if table is None:
-            table = self.block_table(segment)
-        expected = table["checksum"][first : first + ceil_div(len(data), size)].tolist()
-        view = memoryview(data)
-        for i, wanted in enumerate(expected):
-            block = view[i * size : (i + 1) * size]
+    def verify_blocks(self, segment: Segment, numbers: Sequence[int], blocks: Iterable[bytes | memoryview]) -> None:
+        """Checks the bytes of some blocks of a raw segment, which count as verified from now on."""
+        expected = self.block_table(segment)["checksum"][numbers].tolist()
+        flags = self.verified.get(segment.offset)
+        if flags is None:
+            flags = self.verified.setdefault(segment.offset, bytearray(segment.num_blocks))  # another thread may win
+        for number, wanted, block in zip(numbers, expected, blocks):
             if checksum(block) != wanted:
-                raise _damaged_block(len(block), segment.offset + (first + i) * size)
-        if segment.offset not in self.verified:
-            self.verified.setdefault(segment.offset, bytearray(segment.num_blocks))  # another thread may be first
-        self.verified[segment.offset][first : first + len(expected)] = b"\1" * len(expected)
+                self.check_not_overwritten()
+                raise _damaged_block(len(block), segment.offset + number * segment.block_size)
+            flags[number] = 1
+
+    def verify_run(self, segment: Segment, first: int, data: Array) -> None:
+        """Like `verify_blocks`, for the bytes of consecutive blocks."""
+        size = segment.block_size
+        view = data.data
+        blocks = [view[start : start + size] for start in range(0, len(data), size)]
+        self.verify_blocks(segment, range(first, first + len(blocks)), blocks)
 
     def decode_blocks(self, segment: Segment, first: int, out: Array, compiled: bool = False) -> Array:
         """Fills `out` with the plain bytes of whole blocks, from block `first` on."""

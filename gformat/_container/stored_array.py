@@ -14,7 +14,7 @@ from gformat._container.faults import BrokenRuleError
 from gformat._container.header import NONE
 from gformat._container.reader import Container, Segment
 from gformat._files.sources import LocalSource
-from gformat._runtime.arrays import Array, ceil_div, expand_ranges, groups, read_only
+from gformat._runtime.arrays import Array, as_bytes, ceil_div, expand_ranges, groups, read_only
 from gformat._runtime.threads import thread_each, thread_map
 from gformat.errors import GFormatError
 
@@ -103,15 +103,37 @@ class StoredArray:
             return
         firsts = starts * self.row_bytes // segment.block_size
         counts = (stops * self.row_bytes - 1) // segment.block_size - firsts + 1
-        blocks = expand_ranges(firsts, counts)
+        is_wanted = np.zeros(segment.num_blocks, bool)
+        is_wanted[expand_ranges(firsts, counts)] = True
         if segment.offset in self.container.verified:
-            blocks = blocks[np.frombuffer(self.container.verified[segment.offset], np.uint8)[blocks] == 0]
-        for block in np.unique(blocks).tolist():
-            self._read_blocks(segment, block, block + 1)
+            is_wanted &= ~np.frombuffer(self.container.verified[segment.offset], bool)
+        numbers = np.flatnonzero(is_wanted)
+        if not len(numbers):
+            return
+        offsets = numbers * segment.block_size
+        blocks = self._read_each(offsets, np.minimum(segment.size - offsets, segment.block_size))
+        with self.reporting():
+            self.container.verify_blocks(segment, numbers.tolist(), blocks)
+
+    def _read_each(self, starts: Array, sizes: Array) -> Iterator[bytes]:
+        """Ranges of a raw array's bytes. Through the map, each would add 64 KiB to the memory of the process."""
+        source = self.container.source
+        assert self.segment is not None and isinstance(source, LocalSource)
+        return source.read_each((self.segment.offset + starts).tolist(), sizes.tolist())
 
     def _read_blocks(self, segment: Segment, first: int, stop: int) -> Array:
+        """Some blocks of a raw segment, verified."""
+        start = first * segment.block_size
+        data = self.container.read(segment.offset + start, min(stop * segment.block_size, segment.size) - start)
+        with self.reporting():
+            self.container.verify_run(segment, first, data)
+        return data
+
+    @contextlib.contextmanager
+    def reporting(self) -> Iterator[None]:
+        """Turns a broken rule into a FormatError that names this array."""
         try:
-            return self.container.read_verifying(segment, first, stop)
+            yield
         except BrokenRuleError:
             with self.container.reporting(array=self.key, partition=self.partition):
                 raise
@@ -181,7 +203,7 @@ class StoredArray:
         elif last - first < 2:
             data = np.concatenate([self._block(number) for number in range(first, last + 1)])
         else:
-            with self.container.reporting(array=self.key, partition=self.partition):
+            with self.reporting():
                 self.container.block_table(segment)  # bounds the plain size by the file's, before allocating
                 data = np.empty(min((last + 1) * size, segment.plain_size) - first * size, np.uint8)
                 compiled = segment.plain_size >= _COMPILE_FROM or len(data) >= _COMPILE_FROM // 8 + 2 * size
@@ -201,7 +223,7 @@ class StoredArray:
             return self.container.read(segment.offset + start, stop - start), stop - start
         first = start // segment.block_size
         last = (stop - 1) // segment.block_size
-        with self.container.reporting(array=self.key, partition=self.partition):
+        with self.reporting():
             ends = self.container.block_table(segment)["end"]
             data = self.container.decode_blocks(segment, first, np.empty(stop - start, np.uint8), compiled=True)
         stored_size = int(ends[last])
@@ -215,7 +237,7 @@ class StoredArray:
 
         def load() -> Array:
             out = np.empty(min(segment.block_size, segment.plain_size - number * segment.block_size), np.uint8)
-            with self.container.reporting(array=self.key, partition=self.partition):
+            with self.reporting():
                 return self.container.decode_blocks(segment, number, out)
 
         return self.container.cache.get((self.container.location, segment.offset, number), load)
@@ -234,12 +256,12 @@ class StoredArray:
 
     def read_runs(self, starts: Array, stops: Array) -> list[Any]:
         """The bytes of some runs of rows, none of them empty."""
-        starts = starts * self.row_bytes
-        stops = stops * self.row_bytes
         if self.segment is None or not self.raw or not isinstance(self.container.source, LocalSource):
-            return [self.read_bytes(start, stop).data for start, stop in zip(starts.tolist(), stops.tolist())]
-        with self.container.reporting(array=self.key, partition=self.partition):
-            return self.container.read_ranges(self.segment, starts, stops)
+            return [as_bytes(self.read(start, stop)).data for start, stop in zip(starts.tolist(), stops.tolist())]
+        self.verify_ranges(starts, stops)
+        runs = list(self._read_each(starts * self.row_bytes, (stops - starts) * self.row_bytes))
+        self.container.check_not_overwritten()
+        return runs
 
     def warm(self) -> None:
         """Has the system read it into its page cache. Closing the file ends this quietly."""

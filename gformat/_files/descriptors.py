@@ -15,6 +15,7 @@ if sys.platform != "win32":
     import fcntl
 
 BINARY = getattr(os, "O_BINARY", 0)  # without it, Windows translates line ends
+HAS_PREAD = hasattr(os, "pread")
 MAX_READ_BYTES = 1 << 30  # macOS refuses a read of 2 GiB or more
 
 _UNSUPPORTED = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL, errno.ENOTTY)

@@ -12,12 +12,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from gformat._files.descriptors import BINARY, read_at
+from gformat._files.descriptors import BINARY, HAS_PREAD, read_at
 from gformat._files.maps import advise_map, collapse_pages, is_resident, map_file
-from gformat._files.urls import is_url as is_url
+from gformat._files.urls import is_url
 from gformat._runtime.allocation import HUGE_PAGE
 from gformat._runtime.arguments import as_path, one_of
-from gformat._runtime.arrays import Array
+from gformat._runtime.arrays import Array, ceil_div
 from gformat._runtime.messages import file_errors
 from gformat.errors import FileError
 
@@ -58,6 +58,11 @@ def open_source(location: Any, access: str = "mmap", storage_options: dict[str, 
 
         return RemoteSource(location, storage_options or {})
     return LocalSource(as_path(location), mapped=access in _MAPPING_MODES)
+
+
+def direct_buffer(size: int) -> Array:
+    """Memory that starts at a page. It is a shared map: a fork during a direct read can spoil private memory."""
+    return np.frombuffer(mmap.mmap(-1, size), np.uint8)
 
 
 class Descriptor:
@@ -139,7 +144,7 @@ class LocalSource:
             descriptor = self._open_again(DIRECT)
         except OSError:
             return None
-        page = memoryview(mmap.mmap(-1, max(_SECTORS)))
+        page = direct_buffer(max(_SECTORS)).data
         for sector in _SECTORS:
             with contextlib.suppress(OSError):
                 read_at(descriptor.number, page[:sector], sector)
@@ -156,11 +161,21 @@ class LocalSource:
     def read(self, offset: int, size: int) -> Array:
         return self.read_into(np.empty(size, np.uint8), offset)
 
+    def read_past_cache(self, offset: int, size: int) -> Array:
+        """Like `read`, but it leaves the page cache as it is, where the file system allows that."""
+        descriptor = self.scattered_descriptor(direct=True)
+        skipped = offset % descriptor.sector
+        buffer = direct_buffer(ceil_div(skipped + size, descriptor.sector) * descriptor.sector)
+        with contextlib.suppress(OSError):
+            if read_at(descriptor.number, buffer.data, offset - skipped) >= skipped + size:
+                return buffer[skipped : skipped + size]
+        return self.read(offset, size)  # which says what is wrong, if anything is
+
     def read_each(self, offsets: Iterable[int], sizes: Iterable[int]) -> Iterator[bytes]:
         """Many small reads, without the cost of a `read` for each."""
         with self.descriptor() as descriptor:
             for offset, size in zip(offsets, sizes):
-                data = os.pread(descriptor, size, offset) if hasattr(os, "pread") else b""
+                data = os.pread(descriptor, size, offset) if HAS_PREAD else b""
                 yield data if len(data) == size else self.read(offset, size).tobytes()
 
     def read_into(self, out: Array, offset: int) -> Array:
@@ -170,12 +185,9 @@ class LocalSource:
             while done < size:
                 count = read_at(descriptor, out[done:].data, offset + done)
                 if not count:
-                    raise self.cut_off(offset + size)
+                    raise FileError(f"{self.location} ends before byte {offset + size}: it was cut off while open")
                 done += count
         return out
-
-    def cut_off(self, end: int) -> FileError:
-        return FileError(f"{self.location} ends before byte {end}: it was cut off while open")
 
     def stamp(self) -> Hashable:
         with self.descriptor() as descriptor:

@@ -108,3 +108,4 @@ def _read_misses(column: StoredColumn, cache: LineCache, misses: Misses, copy: C
         copy(sources, misses.indexes[served])
         cache.offer(lines[arrived.ranges], arrived.addresses, ranges.sizes[arrived.ranges])
         column.parts.io.add(IoStats(arrived.bytes_read, arrived.requests))
+        column.parts.background.raise_fault()

@@ -29,6 +29,7 @@ def plan_reads(columns: Iterable[StoredColumn | None], workers: int = 0, ranks: 
     if listed:
         uses: dict[Hashable, Use] = {column.key: _use(column) for column in listed}
         listed[0].parts.plan.add(uses, workers, local_ranks() or ranks)
+        listed[0].parts.background.has_workers |= workers > 0
 
 
 def _pieces(columns: Iterable[StoredColumn | None]) -> list[StoredColumn]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import itertools
 import math
 import os
@@ -33,6 +34,18 @@ def keep_freed_memory(size: int = _HIGHEST_THRESHOLD) -> None:
     size = min(size, _HIGHEST_THRESHOLD)
     np.empty(size, np.uint8)
     np.empty(size, np.uint8)  # this one lies in the heap, for which NumPy then asks for huge pages
+
+
+@contextlib.contextmanager
+def without_collecting() -> Iterator[None]:
+    """For code that makes very many lasting objects, all of which Python would search for garbage again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def aligned_bytes(size: int, alignment: int) -> Array:

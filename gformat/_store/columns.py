@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -66,9 +66,7 @@ class StoredColumn:
         self.header = holders[0].column
         self.name = self.header.name
         self.row_shape = self.header.row_shape
-        self.time_unit: str | None = None
-        if self.header.time_unit in TIME_UNITS:
-            self.time_unit = self.header.time_unit
+        self.time_unit = self.header.time_unit if self.header.time_unit in TIME_UNITS else None
         for _, other in holders[1:]:
             if _form(other) != _form(self.header):
                 raise FormatError(
@@ -296,12 +294,14 @@ class StoredColumn:
         """
         sizes = np.diff(offsets)
         filled = np.flatnonzero(sizes)
-        runs = [b""] * len(filled)
+        runs: list[Any] = []
+        order = []  # of the runs, which are read partition by partition
         for partition, positions in groups(partition_of(self.starts, starts[filled])):
-            firsts = starts[filled[positions]] - self.starts[partition]
-            taken = self.filled(partition).read_runs(firsts, firsts + sizes[filled[positions]])
-            for number, run in zip(np.arange(len(filled))[positions].tolist(), taken):
-                runs[number] = run
+            order.append(filled[positions])
+            firsts = starts[order[-1]] - self.starts[partition]
+            runs += self.filled(partition).read_runs(firsts, firsts + sizes[order[-1]])
+        if len(order) > 1:
+            runs = [runs[index] for index in np.concatenate(order).argsort().tolist()]
         return np.frombuffer(bytearray().join(runs), self.dtype).reshape(offsets[-1], *self.row_shape)
 
 

@@ -14,6 +14,7 @@ from gformat._container.preamble import Slot
 from gformat._container.reader import Container
 from gformat._files.sources import LocalSource
 from gformat._files.urls import options_without_secrets, without_secrets
+from gformat._runtime.allocation import without_collecting
 from gformat._runtime.arrays import Array
 from gformat._store.background import BackgroundVerifier
 from gformat._store.io_stats import IoCounter
@@ -203,7 +204,7 @@ def open_parts(
         if slots:
             slot = slots[number]
         container = Container(location, options.access, options.storage_options, slot, cache, options.verify)
-        with container.reporting():
+        with container.reporting(), without_collecting():
             check_graph(container.header)
         if number >= _MOST_DESCRIPTORS and isinstance(container.source, LocalSource):
             container.source.release_descriptor()

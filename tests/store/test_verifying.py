@@ -1,9 +1,11 @@
 """One flipped bit gives an error wherever gformat computes from it, and never a wrong value."""
 
 import copy
+import itertools
 import multiprocessing
 import pickle
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -118,7 +120,13 @@ def test_other_blocks_raw_views_and_verify_false_are_not_held_up(sound):
 def verified_bytes(monkeypatch):
     sizes = []
     verify = Container.verify_blocks
-    monkeypatch.setattr(Container, "verify_blocks", lambda *given: sizes.append(len(given[-1])) or verify(*given))
+
+    def counting(container, segment, numbers, blocks):
+        blocks = list(blocks)
+        sizes.append(sum(map(len, blocks)))
+        verify(container, segment, numbers, blocks)
+
+    monkeypatch.setattr(Container, "verify_blocks", counting)
     return sizes
 
 
@@ -146,6 +154,26 @@ def test_an_array_that_is_read_past_the_cache_is_verified_in_the_background(soun
             if thread.name == "gformat-verify":
                 thread.join()
         sampler.sample([0], 0)
+
+
+@pytest.mark.parametrize(("is_idle", "num_workers"), [(False, 0), (True, 0), (True, 1)])
+def test_the_background_pass_rests_while_anyone_may_be_reading(sound, monkeypatch, is_idle, num_workers):
+    from gformat.torch import NeighborLoader
+
+    rests = []
+    clock = itertools.count(step=0.25)  # so that each window takes that long
+    monkeypatch.setattr(background, "time", SimpleNamespace(monotonic=lambda: next(clock), sleep=rests.append))
+    monkeypatch.setattr(background, "_AT_ONCE", 0)
+    monkeypatch.setattr(background, "_IDLE_SECONDS", 0 if is_idle else 1e9)
+    graph = gformat.open(sound, access="direct")
+    next(iter(NeighborLoader(graph, [1], [0], num_workers=num_workers)))
+    for thread in threading.enumerate():
+        if thread.name == "gformat-verify":
+            thread.join()
+    if is_idle and not num_workers:
+        assert set(rests) == {0}
+    else:
+        assert min(rests) >= 30 * 0.25
 
 
 def neighbors_of_five(graph):

@@ -7,15 +7,15 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-import mmap
 import os
 from collections.abc import Iterator
 
 import numpy as np
 
+from gformat._files.descriptors import HAS_PREAD
 from gformat._files.scattered import aio, kernels
 from gformat._files.scattered.requests import Arrived, Ranges, chunks
-from gformat._files.sources import Descriptor, LocalSource
+from gformat._files.sources import Descriptor, LocalSource, direct_buffer
 from gformat._runtime.arrays import Array, starts_of
 from gformat._runtime.threads import thread_each
 
@@ -25,7 +25,6 @@ _CHUNK_BYTES = 1 << 22
 _BUFFER_BYTES = 2 * _CHUNK_BYTES
 _THREADS = 32  # they wait for the disk, so they are more than the cores
 _READS_PER_TASK = 64
-HAS_PREAD = hasattr(os, "pread")
 
 _idle_buffers: list[Array] = []
 
@@ -47,14 +46,13 @@ def read_ranges(source: LocalSource, wanted: Ranges, direct: bool) -> Iterator[A
 
 @contextlib.contextmanager
 def _buffer(size: int) -> Iterator[Array]:
-    """Memory that starts at a page. It is a shared map: a fork during a direct read can spoil private memory."""
     if size > _BUFFER_BYTES:
-        yield np.frombuffer(mmap.mmap(-1, size), np.uint8)
+        yield direct_buffer(size)
         return
     try:
         buffer = _idle_buffers.pop()
     except IndexError:
-        buffer = np.frombuffer(mmap.mmap(-1, _BUFFER_BYTES), np.uint8)
+        buffer = direct_buffer(_BUFFER_BYTES)
     yield buffer
     _idle_buffers.append(buffer)
 
