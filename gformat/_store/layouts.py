@@ -56,9 +56,11 @@ class LayoutStore:
         self.header = described.layouts[name]
         self.rows = rows
         self.neighbors = neighbors
-        self.partition_edges: Array = self.header.partitions["num_edges"].astype(np.int64)
+        self.partition_edges: Array = np.zeros(len(parts.present), np.int64)
+        self.partition_edges[self.header.indptr.partition_numbers()] = self.header.entries["num_edges"]
         self.starts = starts_of(self.partition_edges)
-        self._listed = [container.header.relations[relation].layouts[name] for container in parts.containers]
+        # As the header of each part describes it.
+        self.listed = [container.header.relations[relation].layouts[name] for container in parts.containers]
         self._sound_indptrs: set[int] = set()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -109,7 +111,7 @@ class LayoutStore:
 
     @cached_property
     def data(self) -> dict[str, StoredColumn]:
-        return data_columns(self.parts, self.key, [layout.data for layout in self._listed], self.starts)
+        return data_columns(self.parts, self.key, [layout.data for layout in self.listed], self.starts)
 
     def topology(self) -> list[StoredColumn]:
         """The columns that say which edges there are, and their ids."""
@@ -117,7 +119,7 @@ class LayoutStore:
         return [column for column in columns if column is not None]
 
     def _column(self, name: str, starts: Array) -> StoredColumn:
-        listed = [getattr(layout, name) for layout in self._listed]
+        listed = [getattr(layout, name) for layout in self.listed]
         return joined_column(self.parts, ColumnKey(self.key, name), listed, starts)
 
     @property

@@ -10,7 +10,6 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 
 import numpy as np
 import xxhash
@@ -28,7 +27,6 @@ from gformat.sampling._routes import Role, Route
 _FEWEST_RELATIONS = 8
 _MOST_EDGES = 1 << 22  # of one relation: a larger one has enough to give for a pass of its own
 _SHARE_OF_MEMORY = 1 / 8
-_INDPTR_AT_ONCE = 1 << 20
 _RUN_BYTES = 64  # while a bundle is made
 
 
@@ -60,8 +58,9 @@ class Bundle:
         self.numbers = np.array([route.number for route in routes])
         self.fanouts = np.array([route.fanouts for route in routes], np.int64)
         # Samplers share the copy under this key, which is short since each hop looks it up.
-        columns = [column.key for route in routes for column in route.columns.values()]
-        self._key = ("bundle", _kind(routes[0]), xxhash.xxh3_128_digest(repr(columns).encode()))
+        columns = tuple(column.key for column in routes[0].columns.values())
+        relations = np.array([route.relation.number for route in routes])
+        self._key = ("bundle", _kind(routes[0]), columns, xxhash.xxh3_128_digest(relations.data))
 
     def rows(self, of_nodes: Array, depth: int | None) -> tuple[BundledRows, Array]:
         """From a `ROW` for each node: its runs, but for those whose fanout at that depth is 0, and a `ROW` for each."""
@@ -126,7 +125,7 @@ def make_bundles(routes: Iterable[Route]) -> list[Bundle]:
     groups: dict[Hashable, list[Route]] = {}
     for route in sorted(small, key=lambda route: route.layout.num_edges):
         columns = route.columns.values()
-        room -= route.layout.num_edges * (_RUN_BYTES + sum(column.row_bytes for column in columns))
+        room -= route.layout.num_edges * (_RUN_BYTES + sum(column.dtype.itemsize for column in columns))
         if room < 0:
             break
         if all(column.is_at_hand for column in columns):
@@ -157,10 +156,7 @@ def _copy(routes: list[Route]) -> _Copy:
     layouts = [route.layout for route in routes]
     columns = {role: read_joined([route.columns[role] for route in routes]) for role in routes[0].columns}
     _check_numbers(layouts, offsets, columns)
-    # Dense `indptr`s can be far longer than their edges, so only some are held at a time.
-    turns = np.cumsum([len(layout.indptr) for layout in layouts]) // _INDPTR_AT_ONCE
-    cuts = [0, *(np.flatnonzero(np.diff(turns)) + 1).tolist(), len(layouts)]
-    nodes = np.concatenate([joined_row_nodes(layouts[start:stop]) for start, stop in pairwise(cuts)])
+    nodes = joined_row_nodes(layouts)
 
     starts_run = np.ones(len(nodes) + 1, bool)  # with one more for the end
     starts_run[1:-1] = nodes[1:] != nodes[:-1]

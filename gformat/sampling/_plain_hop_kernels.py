@@ -8,16 +8,16 @@ from __future__ import annotations
 
 import numpy as np
 
+import gformat.sampling._hop_kernels as hop_kernels  # by its whole name, or the cache would depend on all of `sampling`
 from gformat._draws import table_kernels, uniform_kernels
 from gformat._runtime.arrays import Array
 from gformat._runtime.compiler import as_step, borrowing_kernel
-from gformat.sampling import _hop_kernels
 from gformat.sampling._hop_kernels import FAULT, NEIGHBORS, PARENTS, POSITIONS
 
-_make_rows = as_step(_hop_kernels.make_rows)
-_point_rows = as_step(_hop_kernels.point_rows)
+_make_rows = as_step(hop_kernels.make_rows)
+_point_rows = as_step(hop_kernels.point_rows)
 _draw_uniform = as_step(uniform_kernels.draw_uniform)
-_read_edges = as_step(_hop_kernels.read_edges)
+_read_edges = as_step(hop_kernels.read_edges)
 _look_up = as_step(table_kernels.look_up)
 _probe = as_step(table_kernels.probe)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from gformat._rows.huge_pages import HugePages
 from gformat._rows.planning import plan_reads
-from gformat._runtime.allocation import Recycler
+from gformat._runtime.allocation import Recycler, without_collecting
 from gformat._runtime.arrays import Array
 from gformat._store.columns import StoredColumn
 from gformat._store.relations import RelationKey
@@ -49,6 +49,7 @@ class HopPlan:
     reuse_draws: the samples for which a node keeps its draws. Their random seeds must then count up by one.
     """
 
+    @without_collecting()
     def __init__(
         self,
         store: Store,
@@ -73,7 +74,8 @@ class HopPlan:
         self.depth = max(map(len, self.fanouts.values()), default=0)
         layouts = {key: layout_for(store.relations[key], options.direction) for key in self.fanouts}
         self.relations = Relations(layouts)
-        reader.require_alike(self._outline(), "another graph, or other fanouts or options,")
+        if reader.is_collective:
+            reader.require_alike(self._outline(), "another graph, or other fanouts or options,")
 
         time_columns = self._time_columns()
         self._owners_of_scales = {Scale.of(column): owner for owner, column in time_columns.items()}
@@ -92,9 +94,6 @@ class HopPlan:
             for number, (key, each) in enumerate(self.fanouts.items())
         ]
         self._check_options()
-        self.columns = self._columns()
-        plan_reads(self.columns)
-        check_masks_and_times(store, self.routes)
 
         self.bundles: list[Bundle] = []
         has_all_rows = not reader.is_collective and store.parts.present.all()
@@ -102,6 +101,9 @@ class HopPlan:
             self.bundles = make_bundles(self.routes)
         bundled = {route.number for bundle in self.bundles for route in bundle.routes}
         self._unbundled = [route for route in self.routes if route.number not in bundled]
+        self.columns = self._columns()
+        plan_reads(self.columns)
+        check_masks_and_times(store, self.routes)
         self._copied = routes_to_copy(self._unbundled) if has_all_rows and not options.joint_fanout else set()
         self._warn_of_scans()
         self._mapped = MappedRoutes(self._copied, reader.is_collective, None)
@@ -200,9 +202,9 @@ class HopPlan:
         return ", ".join(f"{owner!r} has {scale.unit or 'plain numbers'}" for scale, owner in owners.items())
 
     def _columns(self) -> list[StoredColumn]:
-        """All that sampling reads by row."""
+        """All that sampling reads by row. A bundle reads its columns whole."""
         columns = []
-        for route in self.routes:
+        for route in self._unbundled:
             if route.is_followed:
                 columns += [route.layout.indptr, *route.columns.values()]
             if route.is_followed and route.layout.sparse_rows is not None:

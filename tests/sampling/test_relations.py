@@ -8,6 +8,8 @@ import pytest
 from scipy.stats import chisquare
 
 import gformat
+from gformat._store import joined
+from gformat._store.layouts import LayoutStore
 from gformat.sampling import NeighborSampler, _bundles
 from tests.graphs import WRITES, write_papers
 
@@ -52,6 +54,33 @@ def test_bundling_some_relations_changes_no_batch(path, monkeypatch, weighted, n
         merged = NeighborSampler(path, fanouts, weighted=weighted).sample([4, 4, 9], 1).merged()
         results.append([each.tolist() for each in (merged.nodes, merged.src, merged.relations, merged.weights)])
     assert results[0] == results[1] == results[2]
+
+
+@pytest.mark.parametrize("indptr", ["dense", "sparse"])
+@pytest.mark.parametrize("compress", [False, True])
+def test_a_bundle_reads_parts_without_going_relation_by_relation(path, tmp_path, monkeypatch, indptr, compress):
+    edges = write_triples(path, 20, num_partitions=3, indptr=indptr, compress=compress)
+    gformat.split(path, tmp_path / "parts")
+    monkeypatch.setattr(joined, "_INDPTR_AT_ONCE", 40)
+    monkeypatch.setattr(LayoutStore, "row_nodes", None)
+    batch = NeighborSampler(tmp_path / "parts", [-1]).sample(np.arange(50), 0)
+    for key, given in edges.items():
+        ids = batch.edge_ids[key]
+        assert sorted(ids) == list(range(len(given.src)))
+        assert (batch.src[key] == given.src[ids]).all() and (batch.dst[key] == given.dst[ids]).all()
+
+
+@pytest.mark.parametrize(("key", "rule"), [("indptr", "I1"), ("rows", "I12"), ("indices", "I2")])
+def test_a_bundle_names_the_damage_that_it_meets(path, key, rule):
+    write_triples(path, 20, indptr="sparse")
+    segments = gformat.inspect(path, segments=True)["segments"]
+    (offset,) = [segment["offset"] for segment in segments if f"edges/3/csc/0/{key}" in segment["names"]]
+    with open(path, "r+b") as file:
+        file.seek(offset)
+        file.write(b"\x7f")
+    for verify, expected in ((None, "C3"), (False, rule)):
+        with pytest.raises(gformat.FormatError, match=rf"\[{expected}\]"):
+            NeighborSampler(gformat.open(path, verify=verify), [1]).sample([0], 0)
 
 
 @pytest.mark.parametrize("direction", ["in", "out"])
