@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,6 +21,7 @@ from gformat._formats.model import (
     RowBatch,
     Source,
     Table,
+    counting_table,
     endpoint_types,
     with_batches,
 )
@@ -32,7 +33,6 @@ from gformat.errors import InputError
 
 _Source = TypeVar("_Source", bound=Source)
 
-_NUMBERS_PER_PIECE = 1 << 16
 _ADVICE = "convert each alone with the same options, and then join the .gf files"
 
 
@@ -94,19 +94,9 @@ def _nodes(given: Sequence[NodeInput], firsts: Sequence[int]) -> NodeInput:
     ]
     nodes = NodeInput(firsts[-1], numbered=True, bounds=given[0].bounds, tables=_tables(tables))
     if any(each.ids for each in given):
-        ids = [each.ids or _numbers(range(*firsts[number : number + 2])) for number, each in enumerate(given)]
+        ids = [each.ids or counting_table("the numbers", range(*own)) for each, own in zip(given, pairwise(firsts))]
         nodes.ids = replace(join_tables(ids), text_ids=any(table.text_ids for table in ids))
     return nodes
-
-
-def _numbers(numbers: range) -> Table:
-    """The ids of nodes or graphs that have none."""
-    pieces = [numbers[start : start + _NUMBERS_PER_PIECE] for start in range(0, len(numbers), _NUMBERS_PER_PIECE)]
-    return Table(name="the numbers", pieces=[partial(_number_batches, piece) for piece in pieces])
-
-
-def _number_batches(numbers: range, size: int) -> Any:
-    yield RowBatch({}, np.arange(numbers.start, numbers.stop))
 
 
 def _tables(of_inputs: Sequence[Sequence[Table]]) -> list[Table]:

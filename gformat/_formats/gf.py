@@ -18,7 +18,6 @@ from gformat._container.stored_array import StoredArray
 from gformat._formats.model import (
     DATA,
     GRAPHS,
-    EdgeBatch,
     EdgeSource,
     GraphInput,
     Items,
@@ -26,6 +25,8 @@ from gformat._formats.model import (
     NodeInput,
     RowBatch,
     Table,
+    edge_batch,
+    row_batch,
 )
 from gformat._formats.options import ReadOptions
 from gformat._formats.stored import (
@@ -161,7 +162,7 @@ def _runs_of_codes(name: str, runs: Array, codes: Array) -> Array:
 
 def edge_source(relation: RelationStore, records: Records, meanings: Mapping[str, Meaning]) -> EdgeSource:
     """`records` are those that `stored_edges` gives, or some of them."""
-    read = partial(_column_batches, _edge_batch, records, meanings)
+    read = partial(_column_batches, edge_batch, records, meanings)
     fields = _source_fields(relation.parts, read, num_rows(records), row_bytes(records) + _EDGE_BYTES, meanings)
     num_records = relation.header.num_records if "ids" in records else None
     return EdgeSource(
@@ -182,7 +183,7 @@ def node_input(
         fields = _source_fields(nodes.parts, partial(_id_batches, read_ids), count, id_reading_bytes(nodes.ids), {})
         given.ids = Table(**fields, text_ids=nodes.ids.kind == "text")
     if data:
-        read = partial(_column_batches, _row_batch, data, meanings)
+        read = partial(_column_batches, row_batch, data, meanings)
         given.tables.append(Table(**_source_fields(nodes.parts, read, count, row_bytes(data), meanings)))
     return given
 
@@ -230,15 +231,6 @@ def _column_batches(
             rows = read_runs(items.values, batch[name])
             batch[name] = ragged_of(rows.offsets, rows.data, items.kind)
         yield make(batch)
-
-
-def _edge_batch(columns: dict[str, Any]) -> EdgeBatch:
-    data = {name.removeprefix(DATA): column for name, column in columns.items() if name.startswith(DATA)}
-    return EdgeBatch(columns["src"], columns["dst"], columns.get("weights"), data, edge_ids=columns.get("ids"))
-
-
-def _row_batch(columns: dict[str, Any]) -> RowBatch:
-    return RowBatch({name.removeprefix(DATA): column for name, column in columns.items()})
 
 
 def _id_batches(read_ids: _ReadRows, start: int, stop: int, size: int) -> Iterator[RowBatch]:

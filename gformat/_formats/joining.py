@@ -133,19 +133,18 @@ def _shifted(source: EdgeSource, num_nodes: Array, num_edges: Array, size: int) 
     first_nodes = starts_of(num_nodes)
     edge_stops = num_edges.cumsum()
     done = 0
-    for piece in [source.unsplit] if source.unsplit else source.pieces:
-        for batch in piece(size // 4):
-            records = np.arange(done, done + len(batch.src))
-            graphs = np.minimum(edge_stops.searchsorted(records, "right"), len(edge_stops) - 1)
-            endpoints = np.stack([batch.src, batch.dst]).astype(np.int64)
-            bad = ((endpoints < 0) | (endpoints >= num_nodes[graphs])).any(axis=0)
-            if bad.any():
-                graph = graphs[bad][0]
-                where = f"{source.name}, {source.locate(int(records[bad][0]))}"
-                raise InputError(f"{where}: an id is not below the {num_nodes[graph]} nodes of graph {graph}")
-            src, dst = endpoints + first_nodes[graphs]
-            yield EdgeBatch(src, dst)
-            done += len(records)
+    for batch in source.batches(size // 4):
+        records = np.arange(done, done + len(batch.src))
+        graphs = np.minimum(edge_stops.searchsorted(records, "right"), len(edge_stops) - 1)
+        endpoints = np.stack([batch.src, batch.dst]).astype(np.int64)
+        bad = ((endpoints < 0) | (endpoints >= num_nodes[graphs])).any(axis=0)
+        if bad.any():
+            graph = graphs[bad][0]
+            where = f"{source.name}, {source.locate(int(records[bad][0]))}"
+            raise InputError(f"{where}: an id is not below the {num_nodes[graph]} nodes of graph {graph}")
+        src, dst = endpoints + first_nodes[graphs]
+        yield EdgeBatch(src, dst)
+        done += len(records)
 
 
 def _warn_of_time_units(name: str, graph: GraphInput) -> None:

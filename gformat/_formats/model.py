@@ -32,6 +32,7 @@ GRAPHS = "(graphs)"  # among the node types of a collection, its graphs, which h
 GRAPH_IDS = "(graph ids)"  # among the data of a batch, until its ids are numbered graph by graph
 ENDPOINTS = {"csc": ("dst", "src"), "csr": ("src", "dst")}  # in each layout, the one that is the row, and the other
 DATA = "data/"  # before the name of a data column, among the other columns of some records
+KEY = "key/"  # likewise, before that of a foreign key
 # A declared node count costs disk for `indptr` whatever the edges, so one that no real file has is taken for damage.
 MAX_DECLARED_NODES = 1 << 36
 # Text is stored as categories if it has no more values than this, and none of more bytes.
@@ -70,9 +71,8 @@ def forward_keys(keys: Collection[RelationKey]) -> list[RelationKey]:
 class Lists(Ragged):
     """A batch of lists. Its `data` may be `Strings`."""
 
-    num_nulls: int = (
-        0  # among its empty rows. Lists of one length are a matrix in spite of nulls, but not of empty ones
-    )
+    # Among its empty rows. Lists of one length are a matrix in spite of nulls, but not in spite of empty lists.
+    num_nulls: int = 0
     time_unit: str = ""
 
 
@@ -145,6 +145,21 @@ class RowBatch:
     endpoints: Mapping[str, Ids] = field(default_factory=dict)  # "src" and "dst", where those say whose row it is
 
 
+def under(prefix: str, columns: Mapping[str, Any]) -> dict[str, Any]:
+    """Those whose keys start with a prefix such as `DATA`, by the rest of their keys."""
+    return {key.removeprefix(prefix): value for key, value in columns.items() if key.startswith(prefix)}
+
+
+def edge_batch(columns: Mapping[str, Any]) -> EdgeBatch:
+    weights, relation, edge_ids = map(columns.get, ("weights", "relation", "ids"))
+    return EdgeBatch(columns["src"], columns["dst"], weights, under(DATA, columns), relation, edge_ids)
+
+
+def row_batch(columns: Mapping[str, Any]) -> RowBatch:
+    endpoints = {role: columns[role] for role in ("src", "dst") if role in columns}
+    return RowBatch(under(DATA, columns), columns.get("ids"), under(KEY, columns), endpoints)
+
+
 class ColumnUse(NamedTuple):
     name: str
     role: str  # such as "src" or "data x"; empty for a column that is left out
@@ -191,6 +206,11 @@ class Source:
     graph_column: str | None = None  # the name of the column that its batches have as `GRAPH_IDS`
     reading: Reading = field(default_factory=Reading)
 
+    def batches(self, size: int) -> Iterator[Any]:
+        """All of them in turn, for a pass outside the builder."""
+        for piece in [self.unsplit] if self.unsplit else self.pieces:
+            yield from piece(size)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Table(Source):
@@ -216,7 +236,7 @@ class OtherCells(Table):
 class EdgeSource(Source):
     """Edges: its pieces yield `EdgeBatch`. Sources of one relation follow each other."""
 
-    relation: tuple[str, str, str] = HOMOGENEOUS
+    relation: RelationKey = HOMOGENEOUS
     symmetric: bool = False  # each record, but for self-loops, stands for its reverse too
     negate_mirror: bool = False  # the reverse has the negated weight
     num_records: int | None = None  # with `edge_ids`: the records that those ids number
@@ -240,6 +260,16 @@ def _check_count(name: str, declared: int, what: str, count: int) -> None:
         raise InputError(message)
 
 
+def counting_table(name: str, ids: range) -> Table:
+    return Table(name=name, pieces=[partial(_counted, ids)])
+
+
+def _counted(ids: range, size: int) -> Iterator[RowBatch]:
+    step = max(size // 32, 1)
+    for start in ids[::step]:
+        yield RowBatch({}, np.arange(start, min(start + step, ids.stop)))
+
+
 def with_batches(source: _Source, change: Callable[[Any], Any]) -> _Source:
     """The source, with each batch passed through a picklable function."""
     pieces = [partial(_changed, piece, change) for piece in source.pieces]
@@ -254,11 +284,10 @@ def _changed(piece: Callable[[int], Iterator[Any]], change: Callable[[Any], Any]
 def first_batch(source: Source, size: int) -> Any:
     """The first records, or an empty batch; None if it has not even that."""
     empty = None
-    for piece in [source.unsplit] if source.unsplit else source.pieces:
-        for batch in piece(size):
-            if batch_length(batch):
-                return batch
-            empty = batch
+    for batch in source.batches(size):
+        if batch_length(batch):
+            return batch
+        empty = batch
     return empty
 
 
@@ -308,7 +337,7 @@ class GraphInput:
 
     edges: list[EdgeSource] = field(default_factory=list)
     nodes: dict[str, NodeInput] = field(default_factory=dict)
-    edge_tables: dict[tuple[str, str, str], list[Table]] = field(default_factory=dict)  # rows in record order
+    edge_tables: dict[RelationKey, list[Table]] = field(default_factory=dict)  # rows in record order
     metadata: dict[str, str] = field(default_factory=dict)
     blobs: list[tuple[str, Any]] = field(default_factory=list)  # key, and what `gformat.write` takes as a blob
     defaults: dict[str, Any] = field(default_factory=dict)  # build options that hold unless the caller gives them

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import logging
+from collections import Counter
 from collections.abc import Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 _log = logging.getLogger("gformat")
 
 
-@dataclass
-class _Note:
-    level: int
+class _Note(NamedTuple):
+    file: str
     message: str
-    files: dict[str, None]  # an ordered set
+    topic: str  # notes that have the same are alike
+    level: int
 
 
 @dataclass(eq=False)
@@ -27,36 +28,21 @@ class Notes:
     threads, so they carry this object; what they add is logged at once, unless it was said before.
     """
 
-    holding: bool = False
-    held: dict[str, _Note] = field(default_factory=dict)
+    held: list[_Note] | None = None
     said: set[str] = field(default_factory=set)
 
-    def note(self, file: str, message: str, topic: str = "") -> None:
-        """Messages are alike if they are equal, or have the same `topic`."""
-        self._add(logging.INFO, file, message, topic or message)
-
-    def warn(self, file: str, message: str, topic: str = "") -> None:
-        self._add(logging.WARNING, file, message, topic or message)
-
-    def _add(self, level: int, file: str, message: str, topic: str) -> None:
-        if self.holding:
-            self.held.setdefault(topic, _Note(level, message, {})).files[file] = None
-        elif topic not in self.said:
+    def note(self, file: str, message: str, topic: str = "", level: int = logging.INFO) -> None:
+        if self.held is not None:
+            self.held.append(_Note(file, message, topic or message, level))
+        elif (topic := topic or message) not in self.said:
             self.said.add(topic)
             _log.log(level, "%s: %s", file, message, extra={"topic": topic})
 
-    def saved(self) -> dict[str, _Note]:
-        """A copy of `held`, to go back to if files are read again."""
-        return copy.deepcopy(self.held)
-
     def release(self) -> None:
-        self.holding = False
-        for topic, note in self.held.items():
-            subject, *others = note.files
-            if others:
-                subject += f" and {len(others):,} more"
-            self._add(note.level, subject, note.message, topic)
-        self.held.clear()
+        held, self.held = self.held or [], None
+        files = Counter(topic for topic, _ in {(each.topic, each.file) for each in held})
+        for file, message, topic, level in held:
+            self.note(f"{file} and {files[topic] - 1:,} more" if files[topic] > 1 else file, message, topic, level)
 
 
 _current: ContextVar[Notes | None] = ContextVar("notes", default=None)
@@ -70,8 +56,8 @@ def note(file: str, message: str, topic: str = "") -> None:
     current().note(file, message, topic)
 
 
-def warn(file: str, message: str, topic: str = "") -> None:
-    current().warn(file, message, topic)
+def warn(file: str, message: str) -> None:
+    current().note(file, message, level=logging.WARNING)
 
 
 @contextlib.contextmanager
@@ -80,7 +66,7 @@ def gathered() -> Iterator[None]:
     if _current.get() is not None:
         yield
         return
-    notes = Notes(holding=True)
+    notes = Notes(held=[])
     token = _current.set(notes)
     try:
         yield

@@ -159,9 +159,6 @@ class ReadOptions(RemoteOptions):
         unset: dict[str, Any] = dict.fromkeys(set(names).intersection(self.inherited))
         return replace(self, **unset)
 
-    def without_endpoints(self) -> ReadOptions:
-        return replace(self, src=None, dst=None)
-
     def refuse_columns(self, name: str, kind: str) -> None:
         """For a format with fixed columns, where ignoring a choice would give another graph than the one asked for."""
         for role in ROLES:

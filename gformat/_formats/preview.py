@@ -148,7 +148,6 @@ def _first_values(slabs: Sequence[Source]) -> dict[str, tuple[Any, str]]:
             values = _first_rows(narrowed(values) if DATA + name in slab.narrow else values)
             if name == GRAPH_IDS:
                 role = "graph"
-            values = _first_rows(values)
             if role in found:  # a matrix that spans slabs
                 earlier, _ = found[role]
                 values = np.hstack([earlier[: len(values)], values[: len(earlier)]])

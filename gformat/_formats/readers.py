@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import importlib
 import os
 import zipfile
@@ -261,7 +262,7 @@ def _open_shards(
 ) -> list[_Result]:
     """Starts again if a later file shows that an earlier one's first line was a header."""
     headers = ShardHeaders()
-    earlier_notes = notes.current().saved()
+    earlier_notes = copy.copy(notes.current().held)
     opened = [open_file(file, headers) for file in files]
     if not headers.headers.isdisjoint(headers.first_rows):
         notes.current().held = earlier_notes

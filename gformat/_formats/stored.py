@@ -1,4 +1,7 @@
-"""The columns of a `.gf` file as chains, which read the file when their turn comes, on whichever machine."""
+"""The columns of a `.gf` file as chains, which read the file when their turn comes, on whichever machine.
+
+A relation pickles and its columns do not, so each chain finds its column when it is read.
+"""
 
 from __future__ import annotations
 
@@ -51,7 +54,7 @@ def stored_meanings(owner: NodeTypeStore | RelationStore) -> dict[str, Meaning]:
         if column.category_array is not None:
             meaning.categories = on_demand(column.category_array.read_bytes, len(column.category_array), np.uint8)
         if isinstance(column, RaggedColumn):
-            values = [_values(owner, layout, name) for layout in layouts]
+            values = [_chain(partial(_values, owner, layout, name)) for layout in layouts]
             meaning = Meaning(items=Items(column.kind, values[0].like(values), meaning))
         meanings[DATA + name] = meaning
     return meanings
@@ -67,11 +70,11 @@ def _multihot(column: StoredColumn, key: str) -> tuple[str, ...] | None:
 
 
 def stored_node_data(nodes: NodeTypeStore) -> Records:
-    return {DATA + name: _rows(nodes, None, name) for name in nodes.data}
+    return {DATA + name: _chain(partial(_column, nodes, None, name)) for name in nodes.data}
 
 
 def stored_edges(relation: RelationStore, name: str, options: ReadOptions) -> Records:
-    """A layout's edges. A relation pickles and its columns do not, so each chain finds its column when it is read."""
+    """A layout's edges."""
     layout = relation.layout(name)
     row, neighbor = ENDPOINTS[name]
     runs = RunsOnDemand(partial(_row_runs, relation, name), range(layout.num_edges))
@@ -81,23 +84,32 @@ def stored_edges(relation: RelationStore, name: str, options: ReadOptions) -> Re
         neighbor: on_demand(neighbors, layout.num_edges, index_dtype(layout.neighbors.num_nodes)),
     }
     if layout.edge_ids is not None:
-        records["ids"] = _chain(partial(_edge_column, relation, name, "edge_ids"), layout.edge_ids)
+        records["ids"] = _chain(partial(_edge_column, relation, name, "edge_ids"))
     if layout.weights is not None and options.weight != "none":
-        weights = _chain(partial(_edge_column, relation, name, "weights"), layout.weights)
+        weights = _chain(partial(_edge_column, relation, name, "weights"))
         if options.weight_dtype is not None and options.weight_dtype != weights.dtype:
             cast = partial(cast_weights, dtype=options.weight_dtype, name=relation.parts.name)
             weights = weights.apply(cast, options.weight_dtype)
         records["weights"] = weights
     for data_name, column in layout.data.items():
-        rows = _rows(relation, name, data_name)
+        rows = _chain(partial(_column, relation, name, data_name))
         if isinstance(column, RaggedColumn) and layout is not relation.primary:
             rows = moved_runs(rows, len(_values(relation, relation.primary.name, data_name)))
         records[DATA + data_name] = rows
     return records
 
 
-def _chain(read: Callable[[int, int], Array], column: StoredColumn) -> Chain:
-    return on_demand(read, len(column), column.dtype, column.row_shape)
+def _chain(find: Callable[[], Any]) -> Chain:
+    """For a ragged column, its runs."""
+    column = find()
+    if isinstance(column, RaggedColumn):
+        return on_demand(partial(_read, find), len(column), np.int64, RUN_SHAPE)
+    return on_demand(partial(_read, find), len(column), column.dtype, column.row_shape)
+
+
+def _read(find: Callable[[], Any], start: int, stop: int) -> Array:
+    column = find()
+    return column.runs(start, stop) if isinstance(column, RaggedColumn) else column.read(start, stop)
 
 
 def _data(owner: Any, layout: str | None) -> Any:
@@ -105,26 +117,16 @@ def _data(owner: Any, layout: str | None) -> Any:
     return owner.data if layout is None else owner.layout(layout).data
 
 
-def _rows(owner: NodeTypeStore | RelationStore, layout: str | None, name: str) -> Chain:
-    """For a ragged column, its runs."""
-    column = _data(owner, layout)[name]
-    read = partial(_read_rows, owner, layout, name)
-    return (
-        on_demand(read, len(column), np.int64, RUN_SHAPE) if isinstance(column, RaggedColumn) else _chain(read, column)
-    )
+def _column(owner: Any, layout: str | None, name: str) -> Any:
+    return _data(owner, layout)[name]
 
 
-def _read_rows(owner: NodeTypeStore | RelationStore, layout: str | None, name: str, start: int, stop: int) -> Array:
-    column = _data(owner, layout)[name]
-    return column.runs(start, stop) if isinstance(column, RaggedColumn) else column.read(start, stop)
+def _values(owner: Any, layout: str | None, name: str) -> Any:
+    return _data(owner, layout)[name].values
 
 
-def _values(owner: NodeTypeStore | RelationStore, layout: str | None, name: str) -> Chain:
-    return _chain(partial(_read_values, owner, layout, name), _data(owner, layout)[name].values)
-
-
-def _read_values(owner: NodeTypeStore | RelationStore, layout: str | None, name: str, start: int, stop: int) -> Array:
-    return _data(owner, layout)[name].values.read(start, stop)
+def _edge_column(relation: RelationStore, layout: str, role: str) -> Any:
+    return getattr(relation.layout(layout), role)
 
 
 def _row_runs(relation: RelationStore, layout: str, start: int, stop: int) -> tuple[Array, Array]:
@@ -134,8 +136,3 @@ def _row_runs(relation: RelationStore, layout: str, start: int, stop: int) -> tu
 def _neighbors(relation: RelationStore, name: str, start: int, stop: int) -> Array:
     layout = relation.layout(name)
     return layout.checked_indices(layout.indices.read(start, stop))
-
-
-def _edge_column(relation: RelationStore, layout: str, role: str, start: int, stop: int) -> Array:
-    column: StoredColumn = getattr(relation.layout(layout), role)
-    return column.read(start, stop)

@@ -14,18 +14,20 @@ from gformat._formats.model import (
     DATA,
     DEFAULT_RELATION,
     GRAPH_IDS,
+    KEY,
     MAX_DECLARED_NODES,
     ColumnUse,
-    EdgeBatch,
     EdgeSource,
     GraphInput,
     Meaning,
     NodeInput,
     Reading,
-    RowBatch,
     Table,
+    edge_batch,
     endpoint_types,
     is_bipartite,
+    row_batch,
+    under,
 )
 from gformat._formats.options import ReadOptions
 from gformat._formats.read.table import InputTable
@@ -39,7 +41,6 @@ from gformat._formats.types.column import Column, wanted
 from gformat._formats.types.values import values_of
 from gformat.errors import InputError
 
-_KEY = "key/"  # before the name of a foreign key, among the columns of a table
 _SLAB_MEMORY = 24 << 20
 _WIDEST_SLAB = 128  # each column costs a call in each batch, so wide batches would be short and slow
 
@@ -101,7 +102,7 @@ def edge_source(
         reading = Reading(
             table.format, _uses(table, roles.by_column(), graph), [*table.settings, *roles.settings(table)]
         )
-    fields = _source_fields(table, {"src": src, "dst": dst, **columns}, _edge_batch, schema)
+    fields = _source_fields(table, {"src": src, "dst": dst, **columns}, edge_batch, schema)
     if direction:
         fields["symmetric"] = direction.only == choice.UNDIRECTED
     return EdgeSource(
@@ -126,7 +127,7 @@ def data_table(
     if graph is not None and schema.of_graphs:
         options, graph = replace(options, id_column=graph), None
     roles = data_roles(table, without_column(table, options, graph), schema, name, owner)
-    first = {_KEY + key: choice.key_column(table, index) for key, index in roles.keys.items()}
+    first = {KEY + key: choice.key_column(table, index) for key, index in roles.keys.items()}
     if roles.ids is not None:
         (first["ids"],) = choice.id_columns(table, [roles.ids], options)
     first |= zip(roles.endpoints, choice.id_columns(table, list(roles.endpoints.values()), options))
@@ -140,7 +141,7 @@ def data_table(
             else:
                 columns[DATA + key] = choice.data_column(table, indexes[0], key, options, schema)
         columns = choice.with_number_marks(table, columns, options)
-        slabs.append(Table(**_source_fields(table, columns if slabs else first | columns, _row_batch, schema)))
+        slabs.append(Table(**_source_fields(table, columns if slabs else first | columns, row_batch, schema)))
     main, *beside = slabs
     if table.is_text and not table.sample(0):  # without rows, it cannot say which columns are dates
         main = replace(main, time_units={})
@@ -181,11 +182,11 @@ def _source_fields(
         "pieces": [partial(_piece, part, columns, make) for part in table.parts],
         "unsplit": table.unsplit and partial(_piece, table.unsplit, columns, make),
         "locate": table.locate,
-        "time_units": {name: column.time_unit for name, column in _under(DATA, columns).items()},
+        "time_units": {name: column.time_unit for name, column in under(DATA, columns).items()},
         "narrow": [key for key, column in columns.items() if column.narrows],
         "untyped_ids": table.is_text,
         "meanings": {DATA + "time": Meaning(is_time=schema.declares_time)},
-        "column_types": {name: each.shown_type for name, each in _under(DATA, columns).items() if each.shown_type},
+        "column_types": {name: each.shown_type for name, each in under(DATA, columns).items() if each.shown_type},
         **table.source_fields,
     }
 
@@ -195,19 +196,6 @@ def _piece(part: Part, columns: Mapping[str, Column], make: Callable[..., Any], 
         return make({key: values_of(column, batch) for key, column in columns.items()})
 
     return map(converted, part(wanted(list(columns.values())), size))
-
-
-def _under(prefix: str, columns: Mapping[str, Any]) -> dict[str, Any]:
-    return {key.removeprefix(prefix): value for key, value in columns.items() if key.startswith(prefix)}
-
-
-def _edge_batch(values: Mapping[str, Any]) -> EdgeBatch:
-    return EdgeBatch(values["src"], values["dst"], values.get("weights"), _under(DATA, values), values.get("relation"))
-
-
-def _row_batch(values: Mapping[str, Any]) -> RowBatch:
-    endpoints = {role: values[role] for role in ("src", "dst") if role in values}
-    return RowBatch(_under(DATA, values), values.get("ids"), _under(_KEY, values), endpoints)
 
 
 def _export_note(table: InputTable) -> dict[str, Any] | None:

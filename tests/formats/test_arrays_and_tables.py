@@ -344,3 +344,12 @@ def test_what_a_manifest_cannot_say(save, path, line, message):
     save("0,1", "writes.csv")
     with pytest.raises(gformat.GFormatError, match=message):
         gformat.convert(save(WRITES + line, "g.toml"), path)
+
+
+def test_an_array_has_the_usual_shapes_of_a_text_without_a_header(path):
+    triples = np.array([[10, 0, 11], [11, 1, 12], [12, 0, 10], [13, 1, 14]])
+    with pytest.raises(gformat.InputError, match="--src 0 --dst 2 --relation 1"):
+        gformat.convert(triples, path)
+    gformat.convert(np.array([[1, 2, 1082040961], [3, 4, 1082155839], [4, 1, 1082155840], [1, 3, 1082155841]]), path)
+    graph = gformat.open(path)
+    assert graph.edges().weights is None and graph.edge_data["time"][:2].tolist() == [1082040961, 1082155839]

@@ -9,7 +9,6 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from gformat._formats.documents.document import ID, SOURCE, TARGET, Document, as_graph
@@ -23,11 +22,6 @@ from gformat._formats.text.files import Head
 _OWN_ATTRIBUTES = ("label", "kind", "pid")
 _TIMES = ("start", "end", "startopen", "endopen", "timestamp")
 _DRAWING = ("position", "color", "size", "thickness", "shape")
-
-
-class _Attribute(NamedTuple):
-    name: str
-    type: str
 
 
 def read_gexf(head: Head, options: ReadOptions) -> GraphInput:
@@ -51,11 +45,11 @@ def read_gexf(head: Head, options: ReadOptions) -> GraphInput:
 class _Attributes:
     def __init__(self, file: str, graph: Element, owner: str) -> None:
         self.file = file
-        self.declared: dict[str, _Attribute] = {}
+        self.declared: dict[str, tuple[str, str]] = {}  # the name and the type of each
         self.defaults: Record = {}
         for element in graph.iterfind(f"attributes[@class='{owner}']/attribute"):
             key = required(file, element, "id")
-            name, kind = self.declared[key] = _Attribute(element.get("title", key), element.get("type", "string"))
+            name, kind = self.declared[key] = (element.get("title", key), element.get("type", "string"))
             if (default := element.findtext("default")) is not None:
                 self.defaults[name] = typed_value(file, name, kind, default)
 
@@ -76,7 +70,7 @@ class _Attributes:
         record: Record = {}
         for key, versions in by_key.items():
             texts = [version.get("value", "") for version in versions]
-            name, kind = self.declared.get(key) or _Attribute(key, "double" if all(map(is_number, texts)) else "string")
+            name, kind = self.declared.get(key) or (key, "double" if all(map(is_number, texts)) else "string")
             values = [typed_value(self.file, name, kind, text) for text in texts]
             times = _times(versions)
             record[name] = values[-1]

@@ -6,7 +6,6 @@ defaults of attributes. `test_graphml_defaults_types_and_mixed_directions` has a
 
 from __future__ import annotations
 
-from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 from gformat._formats.documents.document import ID, SOURCE, TARGET, Document, as_graph
@@ -16,11 +15,6 @@ from gformat._formats.model import GraphInput
 from gformat._formats.options import ReadOptions
 from gformat._formats.text.files import Head
 from gformat.errors import InputError
-
-
-class _Key(NamedTuple):
-    name: str
-    type: str
 
 
 def read_graphml(head: Head, options: ReadOptions) -> GraphInput:
@@ -47,23 +41,23 @@ def read_graphml(head: Head, options: ReadOptions) -> GraphInput:
 class _Attributes:
     def __init__(self, file: str, root: Element) -> None:
         self.file = file
-        self.keys: dict[str, _Key] = {}
+        self.keys: dict[str, tuple[str, str]] = {}  # the name and the type of each
         self.defaults: dict[str, Record] = {"graph": {}, "node": {}, "edge": {}}
         for element in root.iterfind("key"):
             key_id = required(file, element, "id")
-            key = self.keys[key_id] = _Key(element.get("attr.name", key_id), element.get("attr.type", "string"))
+            name, kind = self.keys[key_id] = element.get("attr.name", key_id), element.get("attr.type", "string")
             default = element.findtext("default")
             for owner, defaults in self.defaults.items():
                 if default is not None and element.get("for", "all") in (owner, "all"):
-                    defaults[key.name] = typed_value(file, key.name, key.type, default)
+                    defaults[name] = typed_value(file, name, kind, default)
 
     def of(self, element: Element) -> Record:
         record = dict(self.defaults[element.tag])
         for data in element.iterfind("data"):
             key_id = required(self.file, data, "key")
-            key = self.keys.get(key_id) or _Key(key_id, "string")
+            name, kind = self.keys.get(key_id) or (key_id, "string")
             if not len(data):
-                record[key.name] = typed_value(self.file, key.name, key.type, data.text or "")
+                record[name] = typed_value(self.file, name, kind, data.text or "")
             elif label := data.findtext(f".//{element.tag.title()}Label"):  # yEd keeps it among the drawing's styles
                 record["label"] = label
         return record

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 from typing import Any
 
 from gformat._formats import notes
@@ -31,7 +32,7 @@ def read_json(head: Head, options: ReadOptions) -> GraphInput | InputTable:
             document = _node_link(head, parts.nodes or [], parts.edges, parts.directed, options)
             if isinstance(own := value.get("graph"), dict) and graph_parts(own) is None:
                 document.metadata = as_metadata(own)
-            return as_graph(document, options.without_endpoints())
+            return as_graph(document, replace(options, src=None, dst=None))
     return _table(head, value, "edge", options)
 
 
@@ -106,9 +107,10 @@ def _node_link(head: Head, nodes: Any, edges: Any, directed: bool | None, option
         keys = endpoint_keys(list(links[0]), options)
         if keys is None:
             raise InputError(f"{name}: the edges have the keys {list(links[0])[:10]}; name two with --src and --dst")
+        src, dst = keys
         for link in links:
-            link |= {SOURCE: link.pop(keys.src, None), TARGET: link.pop(keys.dst, None)}
-            if keys.src == "0" and "2" in link:
+            link |= {SOURCE: link.pop(src, None), TARGET: link.pop(dst, None)}
+            if src == "0" and "2" in link:
                 third = link.pop("2")
                 link |= third if isinstance(third, dict) else {"weight": third}
             document.add_edge(link, is_directed=directed is not False)

@@ -6,11 +6,8 @@ Its ids count from 1, and stay the original ids.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-
-import numpy as np
 
 from gformat._formats.graph_texts.declarations import sizes
 from gformat._formats.guess.content import KONECT_BANNER
@@ -18,8 +15,7 @@ from gformat._formats.model import (
     EdgeBatch,
     GraphInput,
     NodeInput,
-    RowBatch,
-    Table,
+    counting_table,
     expect_count,
     with_batches,
 )
@@ -83,11 +79,5 @@ def _add_counts(graph: GraphInput, head: Head, line: Line, kind: str) -> None:
     src_type, _, dst_type = source.relation
     for name, count in zip((src_type, dst_type), counts):
         if count <= most:
-            listing = Table(name=source.name, pieces=[partial(_listed_ids, count)], files=source.files)
+            listing = replace(counting_table(source.name, range(1, count + 1)), files=source.files)
             graph.nodes[name] = NodeInput(listed=listing)
-
-
-def _listed_ids(count: int, size: int) -> Iterator[RowBatch]:
-    step = max(size // 32, 1)
-    for start in range(1, count + 1, step):
-        yield RowBatch({}, np.arange(start, min(start + step, count + 1)))

@@ -32,6 +32,9 @@ _MAGICS = {
 }
 _METIS_COUNTS = re.compile(r"\s*(\d{1,19})\s+(\d{1,19})(?:\s+([01]{1,3})(?:\s+(\d{1,4}))?)?\s*", re.ASCII)
 _MARKUP = re.compile(r"(?i)\s*(?:<\?xml|<!doctype|<html|version https://git-lfs|(?:di)?graph\b[^,;]*[\[{]\s*$)")
+_MANIFEST = re.compile(r"\s*(?:\[\[edges\]\]|\[(?:nodes|tables|metadata)[.\]])")
+_DIMACS = re.compile(r"\s*p\s+[a-z]+\s+\d+\s+\d+\s*")
+_PAJEK = re.compile(r"(?i)\s*\*(?:vertices|network)\b")
 _JSON = re.compile(r'\s*(?:\{\s*(?:"[^"]*"\s*:|$)|\[\s*(?:[\[{]|\]?\s*$))')
 _JSON_PAIR = re.compile(r'\s*\[\s*(?:-?\d+|"[^"]*")\s*,[^][]*\]\s*')
 _GML = re.compile(r'(?i)(?:\s*(?:creator|version|comment)\s+(?:"[^"]*"|\S+))*\s*graph\s*\[')
@@ -67,52 +70,38 @@ def pickle_refusal(name: str) -> InputError:
 
 def text_format(head: Head) -> str:
     """The first rule that fits wins."""
-    rules = {
-        "toml": _is_manifest,
-        "mtx": _is_matrix_market,
-        "konect": _is_konect,
-        "dimacs": _is_dimacs,
-        "jsonl": is_json_lines,
-        "json": is_json,
-        "ntriples": _is_ntriples,
-        "graphml": _is_graphml,
-        "gexf": _is_gexf,
-        "gml": _is_gml,
-        "pajek": _is_pajek,
-        "adjlist": _is_named_adjlist,
-        "networkx": _has_attributes,
-        "metis": _is_metis,
-    }
-    return next((name for name, fits in rules.items() if fits(head)), "text")
+    first = head.first_text()
+    uncommented = head.first_text("#")
+    if head.file.name.endswith(".toml") or _MANIFEST.match(uncommented):
+        return "toml"
+    if first[:100].lower().lstrip("% ").startswith("matrixmarket"):
+        return "mtx"
+    if KONECT_BANNER.fullmatch(first):
+        return "konect"
+    if _DIMACS.fullmatch(head.first_text("c")):
+        return "dimacs"
+    if is_json(head):
+        return "jsonl" if is_json_lines(head) else "json"
+    if _has_suffix(head, "nt") or _TRIPLE.fullmatch(uncommented[:4096]):
+        return "ntriples"
+    for root in ("graphml", "gexf") if first.lstrip().startswith("<") else ():
+        if any(re.search(rf"<(?:\w+:)?{root}(?:[\s>]|$)", line.text) for line in head.lines()):
+            return root
+    if _GML.match("\n".join(line.text[:4096] for line in islice(head.filled("#"), _FIRST_LINES))):
+        return "gml"
+    if _PAJEK.match(head.first_text("%")):
+        return "pajek"
+    if _has_suffix(head, "adjlist"):
+        return "adjlist"
+    # NetworkX ends each line with a Python dict, unless it is told not to. Most often all are empty.
+    if b"{'" in head.data and all(ATTRIBUTES.search(line.text) for line in head.filled("#")):
+        return "networkx"
+    return "metis" if _is_metis(head) else "text"
 
 
 def _has_suffix(head: Head, pattern: str) -> bool:
     """Also before that of a compression."""
     return re.search(rf"\.(?:{pattern})(?:\.\w{{2,4}})?$", head.file.name, re.IGNORECASE) is not None
-
-
-def _start(head: Head) -> str:
-    return "\n".join(line.text[:4096] for line in islice(head.lines(), _FIRST_LINES) if not line.text.startswith("#"))
-
-
-def _is_manifest(head: Head) -> bool:
-    first = head.first_text("#").strip()
-    return (
-        head.file.name.endswith(".toml")
-        or re.match(r"\[\[edges\]\]|\[(?:nodes|tables|metadata)[.\]]", first) is not None
-    )
-
-
-def _is_matrix_market(head: Head) -> bool:
-    return head.first_text()[:100].lower().lstrip("% ").startswith("matrixmarket")
-
-
-def _is_konect(head: Head) -> bool:
-    return KONECT_BANNER.fullmatch(head.first_text()) is not None
-
-
-def _is_dimacs(head: Head) -> bool:
-    return re.fullmatch(r"\s*p\s+[a-z]+\s+\d+\s+\d+\s*", head.first_text("c")) is not None
 
 
 def is_json(head: Head) -> bool:
@@ -131,36 +120,6 @@ def is_json_lines(head: Head) -> bool:
     text = first.text.strip()
     is_object = text.startswith("{") and text.endswith("}")
     return is_object and (next(lines, None) is not None or _has_suffix(head, "jsonl|ndjson"))
-
-
-def _is_ntriples(head: Head) -> bool:
-    return _has_suffix(head, "nt") or _TRIPLE.fullmatch(head.first_text("#")[:4096]) is not None
-
-
-def _has_root(head: Head, element: str) -> bool:
-    if not head.first_text().lstrip().startswith("<"):
-        return False
-    return any(re.search(rf"<(?:\w+:)?{element}(?:[\s>]|$)", line.text) for line in head.lines())
-
-
-def _is_graphml(head: Head) -> bool:
-    return _has_root(head, "graphml")
-
-
-def _is_gexf(head: Head) -> bool:
-    return _has_root(head, "gexf")
-
-
-def _is_gml(head: Head) -> bool:
-    return _GML.match(_start(head)) is not None
-
-
-def _is_pajek(head: Head) -> bool:
-    return re.match(r"(?i)\s*\*(?:vertices|network)\b", head.first_text("%")) is not None
-
-
-def _is_named_adjlist(head: Head) -> bool:
-    return _has_suffix(head, "adjlist")
 
 
 class MetisShape(NamedTuple):
@@ -304,9 +263,3 @@ def _are_counts(sample: Sample, first: list[str], body: list[list[str]]) -> bool
     if head.whole:
         return int(first[-1]) == sum(1 for _ in head.filled(sample.comments)) - 1
     return 0.5 <= int(first[-1]) * head.end / (head.data.count(b"\n") * head.file.stream.size) <= 1.1
-
-
-def _has_attributes(head: Head) -> bool:
-    """NetworkX ends each line with a Python dict, unless it is told not to. Most often all are empty."""
-    ends = (ATTRIBUTES.search(line.text) for line in head.filled("#"))
-    return b"{'" in head.data and all(ends)

@@ -20,11 +20,6 @@ class GraphParts(NamedTuple):
     directed: bool | None
 
 
-class EndpointKeys(NamedTuple):
-    src: str
-    dst: str
-
-
 def _value_named(document: Mapping[str, Any], pattern: str) -> Any:
     return next((value for key, value in document.items() if is_named(key, pattern)), None)
 
@@ -39,14 +34,15 @@ def graph_parts(document: Mapping[str, Any]) -> GraphParts | None:
     return None
 
 
-def endpoint_keys(keys: Sequence[str], options: ReadOptions | None = None) -> EndpointKeys | None:
+def endpoint_keys(keys: Sequence[str], options: ReadOptions | None = None) -> list[str] | None:
+    """Those of the source and the target."""
     endpoints = []
     for role, index in (("src", "0"), ("dst", "1")):
         asked = getattr(options, role, None)
         named = [keys[column] for column in columns_named(role, keys, range(len(keys)))]
         candidates = [*named, index] if asked is None else [str(asked)]
         endpoints += [key for key in candidates if key in keys][:1]
-    return EndpointKeys(*endpoints) if len(endpoints) == 2 else None
+    return endpoints if len(endpoints) == 2 else None
 
 
 def is_neighbor_map(document: Mapping[str, Any]) -> bool:

@@ -15,7 +15,7 @@ from gformat._formats.guess.sample import Row, Sample
 from gformat._formats.text.files import Head, Line
 from gformat.errors import InputError
 
-_MAX_TITLES = 20
+MAX_TITLES = 20
 _MIN_CODES = 40
 _HAS_DIGIT = re.compile(r"\d").search
 
@@ -37,17 +37,22 @@ def complete_header(rows: list[Row], delimiter: str) -> None:
 def without_titles(head: Head, rows: list[Row], id_columns: int, named: list[str]) -> list[Row]:
     """Drops leading lines that are clearly neither a row nor the header."""
     width, _ = usual_width([row.cells[: num_filled(row.cells)] for row in rows])
-    start = next((index for index, row in enumerate(rows[:_MAX_TITLES]) if _names_columns(row.cells, named)), None)
+    start = next((index for index, row in enumerate(rows[:MAX_TITLES]) if _names_columns(row.cells, named)), None)
     if start is None:
         start = _first_full_row(rows, width)
         if not _stand_apart(rows, start):
             return rows
     titles = rows[:start]
-    if start > _MAX_TITLES or any(_could_be_row(row.cells, width, id_columns) for row in titles):
+    if start > MAX_TITLES or any(_could_be_row(row.cells, width, id_columns) for row in titles):
         return rows
-    for line, _ in titles:
-        notes.note(head.file.name, f"skipped line {line.number} as a title: {line.text[:60]!r}", f"title {line.number}")
+    note_titles(head, [row.line for row in titles])
     return rows[start:]
+
+
+def note_titles(head: Head, lines: list[Line], advice: str = "") -> None:
+    for line in lines:
+        message = f"skipped line {line.number} as a title: {line.text[:60]!r}{advice}"
+        notes.note(head.file.name, message, f"title {line.number}")
 
 
 def _first_full_row(rows: list[Row], width: int) -> int:

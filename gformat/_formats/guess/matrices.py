@@ -7,9 +7,9 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 
-from gformat._formats import notes
 from gformat._formats.guess.cells import NUMERIC, is_integer, is_number, kind_of, num_filled, present
 from gformat._formats.guess.delimiters import DELIMITERS, split
+from gformat._formats.guess.headers import MAX_TITLES, note_titles
 from gformat._formats.guess.sample import Row, Sample, excel_delimiter, take_sample
 from gformat._formats.options import ReadOptions
 from gformat._formats.text.files import Head, Line
@@ -19,7 +19,6 @@ from gformat.errors import InputError
 
 WHOLE_ID = r"(-?\d+)\.0"
 _SAMPLE_LINES = 200
-_MAX_TITLES = 20
 
 
 @dataclass(frozen=True)
@@ -67,20 +66,19 @@ def _after_list_titles(head: Head, lines: list[Line], delimiter: str, options: R
     count = 0
     if options.header is not False and worded == list(range(len(worded))) and len(worded) < len(rows):
         has_ids = any(is_number(cell) for index in worded for cell in rows[index][:1])
-        count = 0 if has_ids or len(worded) > _MAX_TITLES else len(worded)
+        count = 0 if has_ids or len(worded) > MAX_TITLES else len(worded)
     elif options.header is not False:
         count = _titles_before_empty_line(lines, rows)
     if options.header:
         count = max(count, 1)
-    for line in lines[:count]:
-        notes.note(head.file.name, f"skipped line {line.number} as a title: {line.text[:60]!r} (--no-header if not)")
+    note_titles(head, lines[:count], " (--no-header if not)")
     return lines[count:]
 
 
 def _titles_before_empty_line(lines: list[Line], rows: list[list[str]]) -> int:
     """The lines before the only empty one, if none of their words comes again."""
     breaks = [index for index in range(1, len(lines)) if lines[index].number > lines[index - 1].number + 1]
-    if len(breaks) != 1 or breaks[0] > min(_MAX_TITLES, len(lines) // 2):
+    if len(breaks) != 1 or breaks[0] > min(MAX_TITLES, len(lines) // 2):
         return 0
     (count,) = breaks
     later = {cell for cells in rows[count:] for cell in cells}
@@ -134,12 +132,11 @@ def matrix_layout(head: Head, options: ReadOptions) -> MatrixLayout:
 def _after_matrix_titles(sample: Sample) -> list[Row]:
     """Titles have words, and fill less than the first row of numbers does."""
     rows = sample.rows
-    start = next((index for index, row in enumerate(rows[:_MAX_TITLES]) if _has_entries(row.cells)), 0)
+    start = next((index for index, row in enumerate(rows[:MAX_TITLES]) if _has_entries(row.cells)), 0)
     fields = len(rows[start].cells)
     if start and not _is_title(rows[start - 1], rows[start], fields):
         start -= 1  # the names
-    for line, _ in rows[:start]:
-        notes.note(sample.head.file.name, f"skipped line {line.number} as a title: {line.text[:60]!r}")
+    note_titles(sample.head, [row.line for row in rows[:start]])
     return rows[start:]
 
 

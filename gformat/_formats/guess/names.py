@@ -81,10 +81,6 @@ def names_endpoints(names: Sequence[str]) -> bool:
     return [name.casefold() for name in names[:2]] in (["u", "v"], ["i", "j"])
 
 
-def ends_in_id(name: str) -> bool:
-    return re.search(r"(?:[_ ]id|Id|ID)$", name) is not None
-
-
 def node_kind(name: str) -> int | None:
     """A number that is the same for `user_id` and `buyer`, and another for `item`."""
     fits = (is_named(name, rf"(?:{nouns}){_ID_SUFFIX}[12ab]?") for nouns in _KINDS)
@@ -93,7 +89,8 @@ def node_kind(name: str) -> int | None:
 
 def names_nodes(name: str) -> bool:
     plain = rf"(?:node|vertex|entity|friend|follower|followee){_ID_SUFFIX}[12ab]?|id[12ab]|[a-z]?id|uuid"
-    return node_kind(name) is not None or is_named(name, plain) or ends_in_id(name)
+    ends_in_id = re.search(r"(?:[_ ]id|Id|ID)$", name) is not None
+    return node_kind(name) is not None or is_named(name, plain) or ends_in_id
 
 
 def are_one_kind(first: str, second: str) -> bool:

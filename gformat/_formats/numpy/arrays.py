@@ -18,12 +18,13 @@ from gformat._container.header import TIME_UNITS
 from gformat._files.maps import is_mapped_from
 from gformat._formats.model import (
     DATA,
-    EdgeBatch,
     EdgeSource,
     Reading,
-    RowBatch,
     Table,
     Values,
+    edge_batch,
+    row_batch,
+    under,
 )
 from gformat._formats.numpy.choice import names_table
 from gformat._formats.numpy.npy_array import NpyArray
@@ -130,8 +131,8 @@ def _source_fields(name: str, columns: Mapping[str, Column], convert: Callable[.
         "locate": "row {}".format,
         "files": files,
         "local_only": not are_in_files,
-        "column_types": {key: kind for key, column in _data_columns(columns).items() if (kind := own_kind(column))},
-        "time_units": {key: time_unit(column.dtype) for key, column in _data_columns(columns).items()},
+        "column_types": {key: kind for key, column in under(DATA, columns).items() if (kind := own_kind(column))},
+        "time_units": {key: time_unit(column.dtype) for key, column in under(DATA, columns).items()},
     }
 
 
@@ -162,7 +163,7 @@ def _windows(columns: Mapping[str, Column], count: int, step: int) -> Iterator[d
 def _batches(columns: Mapping[str, Column], row_bytes: int, convert: Callable[..., Any], size: int) -> Iterator[Any]:
     count = next(iter(columns.values())).shape[0]
     for window in _windows(columns, count, step=max(1, size // max(row_bytes, 8))):
-        sizes = [row_sizes(column) for column in _data_columns(window).values() if count and column.dtype.kind in "OT"]
+        sizes = [row_sizes(column) for column in under(DATA, window).values() if count and column.dtype.kind in "OT"]
         if not sizes:
             yield convert(window)
             continue
@@ -170,33 +171,22 @@ def _batches(columns: Mapping[str, Column], row_bytes: int, convert: Callable[..
             yield convert({key: column[start:stop] for key, column in window.items()})
 
 
-def _data_columns(columns: Mapping[str, Column]) -> dict[str, Column]:
-    return {key.removeprefix(DATA): column for key, column in columns.items() if key.startswith(DATA)}
+def _converted(name: str, weight_dtype: DType | None, key: str, column: Column) -> Any:
+    if key.startswith(DATA):
+        return as_values(column, f"{key.removeprefix(DATA)!r} of {name}", is_time=key == DATA + "time")
+    values = np.asarray(column)
+    if key == "weights":
+        return cast_weights(values, weight_dtype, name)
+    if key == "relation":
+        return Strings.from_objects(values)
+    return as_ids(values, f"{key} of {name}")
 
 
-def _data(name: str, columns: Mapping[str, Column]) -> dict[str, Values]:
-    data = _data_columns(columns)
-    return {key: as_values(column, f"{key!r} of {name}", is_time=key == "time") for key, column in data.items()}
-
-
-def _edge_batch(name: str, weight_dtype: DType | None, columns: Mapping[str, Column]) -> EdgeBatch:
-    src = as_ids(np.asarray(columns["src"]), f"src of {name}")
-    dst = as_ids(np.asarray(columns["dst"]), f"dst of {name}")
-    weights = relation = edge_ids = None
-    if "weights" in columns:
-        weights = cast_weights(np.asarray(columns["weights"]), weight_dtype, name)
-    if "relation" in columns:
-        relation = Strings.from_objects(np.asarray(columns["relation"]))
-    if "ids" in columns:
-        edge_ids = np.asarray(columns["ids"], np.int64)
-    return EdgeBatch(src, dst, weights, _data(name, columns), relation, edge_ids)
-
-
-def _row_batch(name: str, columns: Mapping[str, Column]) -> RowBatch:
-    data = _data(name, columns)
-    if "ids" not in columns:
-        return RowBatch(data)
-    return RowBatch(data, as_ids(np.asarray(columns["ids"]), name))
+def _batch(make: Callable[..., Any], name: str, weight_dtype: DType | None, columns: Mapping[str, Column]) -> Any:
+    values = {key: _converted(name, weight_dtype, key, column) for key, column in columns.items()}
+    if "src" in values and "ids" in values:  # the ids of mirrors may not fit the caller's dtype
+        values["ids"] = values["ids"].astype(np.int64, copy=False)
+    return make(values)
 
 
 def _named(data: Mapping[str, Column]) -> dict[str, Column]:
@@ -215,7 +205,7 @@ def edge_source(
     for key, column in columns.items():
         if len(column.shape) != 1:
             raise InputError(f"{name}: {key} must have one dimension, but has the shape {column.shape}")
-    own_fields = _source_fields(name, columns | _named(data), partial(_edge_batch, name, weight_dtype))
+    own_fields = _source_fields(name, columns | _named(data), partial(_batch, edge_batch, name, weight_dtype))
     return EdgeSource(**own_fields | fields)
 
 
@@ -225,7 +215,7 @@ def table(name: str, data: Mapping[str, Column], ids: Column = None) -> Table:
         if len(ids.shape) != 1:
             raise InputError(f"{name}: the ids must have one dimension, but have the shape {ids.shape}")
         columns = {"ids": ids, **columns}
-    return Table(**_source_fields(name, columns, partial(_row_batch, name)))
+    return Table(**_source_fields(name, columns, partial(_batch, row_batch, name, None)))
 
 
 def _still_maps_its_file(values: np.memmap[Any, Any]) -> bool:

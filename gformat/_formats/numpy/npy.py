@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from functools import partial
+
+import numpy as np
+
 from gformat._formats.guess.cells import ColumnKind
 from gformat._formats.model import EdgeSource, Reading
 from gformat._formats.numpy.arrays import Column, edge_source
@@ -12,6 +16,8 @@ from gformat._formats.read.table import InputTable
 from gformat._formats.roles.edges import assign_roles
 from gformat._formats.types.values import holds_text
 from gformat.errors import InputError
+
+_SAMPLE_ROWS = 200
 
 
 def edge_columns(name: str, array: Column, options: ReadOptions) -> list[Column]:
@@ -30,8 +36,9 @@ def edge_columns(name: str, array: Column, options: ReadOptions) -> list[Column]
 
 def read_edge_array(name: str, array: Column, options: ReadOptions) -> EdgeSource:
     columns = edge_columns(name, array, options)
-    kind: ColumnKind = "text" if holds_text(array.dtype) else "number"
-    table = InputTable(name, None, [kind] * len(columns))
+    kind: ColumnKind = "integer" if array.dtype.kind in "iu" else "number"
+    kinds = ["text" if holds_text(array.dtype) else kind] * len(columns)
+    table = InputTable(name, None, kinds, partial(_first_cells, columns))
     roles = assign_roles(table, options)
     chosen = {"src": roles.src, "dst": roles.dst, "weights": roles.weight, "relation": roles.relation}
     return edge_source(
@@ -42,3 +49,7 @@ def read_edge_array(name: str, array: Column, options: ReadOptions) -> EdgeSourc
         relation=options.relation_key,
         reading=Reading("an array", table.uses(roles.by_column()), roles.settings(table)),
     )
+
+
+def _first_cells(columns: list[Column], index: int) -> list[str]:
+    return list(map(str, np.asarray(columns[index][:_SAMPLE_ROWS]).tolist()))

@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 
 from gformat._formats.batches import Batch, Part, Wanted
+from gformat._formats.guess.cells import ColumnKind
 from gformat._formats.read.table import InputTable
 
+_KIND: ColumnKind = "text"
 _ID = re.compile(r"(?P<name>[^:]*):(?P<role>START_ID|END_ID|ID)(?P<space>\(.*?\))?(?:\{.*\})?")
 
 
@@ -39,7 +41,7 @@ def with_composite_ids(table: InputTable) -> InputTable:
     return replace(
         table,
         header=header,
-        kinds=[*table.kinds, *("text" for _ in added)],
+        kinds=[*table.kinds, *[_KIND] * len(added)],
         sample=sample,
         parts=[partial(_batches, part, added) for part in table.parts],
         unsplit=table.unsplit and partial(_batches, table.unsplit, added),
