@@ -54,6 +54,7 @@ def build(
         job,
         input_bytes=sum(source.size or 0 for source in sources),
         batch_memory=max((source.batch_memory for source in sources), default=0),
+        value_memory=max((source.value_memory for source in sources), default=0),
         fingerprint=plan.fingerprint,
     ) as workspace:
         with preparing_to_sort(workspace, sum(source.size or 0 for source in graph.edges)):

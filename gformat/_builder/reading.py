@@ -24,6 +24,7 @@ from gformat._store.ragged import Ragged
 from gformat._store.strings import MAX_ID_BYTES, Strings
 from gformat._tasks.chain import Chain
 from gformat._tasks.journal import task_result
+from gformat._tasks.memory import release_arrow_memory
 from gformat._tasks.runs import too_long
 from gformat._tasks.workspace import Spill, Workspace
 from gformat.errors import UsageError
@@ -49,6 +50,7 @@ def load_input(workspace: Workspace, plan: BuildPlan) -> LoadedInput:
     graph = plan.graph
     sources = {id(each.source): each for each in load_sources(workspace, graph.sources())}
     plan.watch.check_read()
+    release_arrow_memory()
     dropped = sum(sources[id(source)].count for source in graph.drop_lists())
     workspace.reserve(dropped * _BYTES_PER_DROPPED, f"dropping {dropped} nodes or edges")
     return LoadedInput(sources, _take_key_columns(graph, sources, plan.options))
@@ -103,6 +105,7 @@ def _load(workspace: Workspace, sources: Sequence[Source], split: bool) -> list[
         if isinstance(loaded.source, Table):
             loaded.beside = [Loaded(table) for table in loaded.source.beside]
     everything = [each for loaded in results for each in (loaded, *loaded.beside)]
+    everything.sort(key=lambda loaded: not loaded.source.value_memory)  # before others load Numba; see `plan_memory`
     for local in (False, True):
         group = [loaded for loaded in everything if _is_local(workspace, loaded.source) == local]
         if group:

@@ -159,7 +159,9 @@ def update(
         tables = [table for change in (*of_nodes.values(), *of_edges.values()) for table in change.tables]
         watch = InputWatch(tables)
         held = max((table.batch_memory for table in tables), default=0)
-        workspace = stack.enter_context(start_job(Engine(thread_count(threads)), path, job, batch_memory=held))
+        for_values = max((table.value_memory for table in tables), default=0)
+        engine = Engine(thread_count(threads))
+        workspace = stack.enter_context(start_job(engine, path, job, batch_memory=held, value_memory=for_values))
         editor = DataEditor(workspace, store, header, options)
         for nodes, change in of_nodes.items():
             editor.change_nodes(nodes, change, keep_unlisted)

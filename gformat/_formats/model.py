@@ -195,6 +195,7 @@ class Source:
     size: int | None = None  # a rough count of the bytes in all batches, where that is cheap to tell
     local_only: bool = False  # the pieces cannot leave this process, as with standard input or a Python object
     batch_memory: int = 0  # bytes that a piece holds however small its batches are, such as a decoder's window
+    value_memory: int = 0  # more that it may need for a moment, if one value is as long as its file allows
     text_ids: bool = False  # texts among the ids stay texts, even where all are plain decimals
     meanings: Mapping[str, Meaning] = field(default_factory=dict)  # of the columns of a .gf input, by `DATA + name`
     column_types: Mapping[str, str] = field(default_factory=dict)  # by data name, where the input tells or shows them

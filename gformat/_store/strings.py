@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,7 @@ from gformat._store.ragged import Ragged, concatenate, take_runs
 from gformat.errors import InputError
 
 MAX_ID_BYTES = 16384
+_DECODED_BYTES = 1 << 20  # at a time, since a Python text may take four times its UTF-8
 DECIMAL = "0|-?[1-9][0-9]*"  # the pattern of an integer in its one canonical spelling
 
 
@@ -39,10 +41,13 @@ class Strings(Ragged):
         starts = self.offsets[:-1]
         cut = (self.data.take(starts, mode="clip") & 0xC0 == 0x80) & (starts < self.offsets[1:])
         bad = np.flatnonzero(cut)[:1].tolist()  # a text that starts inside a character
+        decoder = codecs.getincrementaldecoder("utf-8")()
         try:
-            str(np.ascontiguousarray(self.data).data, "utf-8")
+            for start in range(0, len(self.data), _DECODED_BYTES):
+                stop = min(start + _DECODED_BYTES, len(self.data))
+                decoder.decode(self.data[start:stop].tobytes(), final=stop == len(self.data))
         except UnicodeDecodeError as error:
-            bad.append(int(self.offsets.searchsorted(error.start, "right")) - 1)
+            bad.append(int(self.offsets.searchsorted(stop - len(error.object) + error.start, "right")) - 1)
         return min(bad, default=None)
 
     def matching(self, pattern: str) -> Array:

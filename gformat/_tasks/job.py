@@ -31,14 +31,15 @@ def start_job(
     *,
     input_bytes: int = 0,
     batch_memory: int = 0,
+    value_memory: int = 0,
     fingerprint: str | None = None,
 ) -> Iterator[Workspace]:
     """Gives the workspace in which a job's steps run, and cleans up after them.
 
-    `input_bytes` is a guess at what will be read, and `batch_memory` is what a reader holds however small its batches
-    are. `fingerprint` stands for the inputs and options: only a job that has one can be resumed.
+    `input_bytes` is a guess at what will be read, and the next two are as in `plan_memory`. `fingerprint`
+    stands for the inputs and options: only a job that has one can be resumed.
     """
-    budget = plan_memory(job.memory, engine.threads, batch_memory, engine.sharers)
+    budget = plan_memory(job.memory, engine.threads, batch_memory, engine.sharers, value_memory)
     budget = fit_to_workers(budget, engine.worker_limits, batch_memory)
     target = output if isinstance(output, RemotePath) else os.path.realpath(as_path(output))
     temp_dir = job.temp_dir

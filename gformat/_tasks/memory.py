@@ -34,11 +34,21 @@ class Budget:
         return self.workers * _COPIES * self.task_bytes
 
 
-def plan_memory(memory: Size | None, workers: int, batch_memory: int = 0, sharers: int = 1) -> Budget:
+def release_arrow_memory() -> None:
+    """Arrow's allocator keeps what was freed, which NumPy then cannot use."""
+    if "pyarrow" in sys.modules:
+        sys.modules["pyarrow"].default_memory_pool().release_unused()
+
+
+def plan_memory(
+    memory: Size | None, workers: int, batch_memory: int = 0, sharers: int = 1, value_memory: int = 0
+) -> Budget:
     """Divides a bound on the whole process. Without one, `sharers` processes split most of what is free.
 
-    `batch_memory` is what a task that reads holds, however small its batches are.
+    `batch_memory` is what a task that reads holds, however small its batches are. `value_memory` is more that it may
+    need for one long value. The first task finds that in its own share, and in that of Numba, which is not loaded yet.
     """
+    release_arrow_memory()
     still_to_come = _STREAMING + sum(size for name, size in _LIBRARIES.items() if name not in sys.modules)
     one_worker = int(_COPIES * _MIN_TASK_BYTES / TASK_SHARE) + batch_memory
     if memory is None:
@@ -50,8 +60,8 @@ def plan_memory(memory: Size | None, workers: int, batch_memory: int = 0, sharer
             raise UsageError(
                 f"a memory budget of {memory} is too small: this job needs at least {_as_bound(taken + one_worker)}"
             )
-    workers = max(1, min(workers, spare // one_worker))
-    spare -= workers * batch_memory
+    workers = max(1, min(workers, spare // (one_worker + value_memory)))
+    spare -= workers * batch_memory + (workers - 1) * value_memory
     for_tasks = int(spare * TASK_SHARE)
     if spare > _PLENTY:  # then keeping results in memory gains more than larger tasks do
         for_tasks = max(spare // 3, int(_PLENTY * TASK_SHARE))

@@ -14,6 +14,8 @@ from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import gformat
@@ -111,6 +113,43 @@ def test_a_build_stopped_anywhere_resumes(job, path, small_tasks, monkeypatch):
     assert counts == sorted(counts, reverse=True)
     assert counts[-1] < counts[0] / 2
     assert not scratch(path.parent)
+
+
+@pytest.fixture
+def ragged_job(tmp_path):
+    """Edges and nodes with texts and lists, some longer than a task, and the file that a plain build makes."""
+    rng = np.random.default_rng(0)
+
+    def table(name, **ids):
+        sizes = [*rng.choice([0, 3, 100], 49), 15_000]
+        texts = [f"{row}é" * size for row, size in enumerate(sizes)]
+        lists = [rng.integers(1000, size=size) for size in sizes]
+        pq.write_table(pa.table({**ids, "body": texts, "tokens": lists}), tmp_path / name, row_group_size=20)
+        return tmp_path / name
+
+    edges = table("edges.parquet", src=rng.permutation(50), dst=rng.integers(50, size=50))
+    nodes = table("nodes.parquet", id=rng.permutation(50))
+    gformat.convert(edges, tmp_path / "plain.gf", node_data=nodes, **OPTIONS)
+    assert (
+        gformat.open(tmp_path / "plain.gf").edge_data["body"][:].to_pylist() == pq.read_table(edges)["body"].to_pylist()
+    )
+    return Job(edges, nodes, (tmp_path / "plain.gf").read_bytes())
+
+
+def test_a_build_of_ragged_columns_resumes(ragged_job, path, small_tasks, caplog):
+    options = OPTIONS | {"node_data": ragged_job.table, "resume": True, "threads": 1}
+    progress, whole = stop_after(0)
+    gformat.convert(ragged_job.edges, path, progress=progress, **options)
+    gathering = [number for number, step in enumerate(whole, 1) if step == "gather"]
+    for calls in (gathering[0] // 2, gathering[len(gathering) // 2], len(whole)):
+        path.unlink()
+        with pytest.raises(KeyboardInterrupt):
+            gformat.convert(ragged_job.edges, path, progress=stop_after(calls)[0], **options)
+        caplog.clear()
+        with caplog.at_level(logging.INFO, "gformat"):
+            gformat.convert(ragged_job.edges, path, **options)
+        assert "finished tasks were skipped" in caplog.text
+        assert path.read_bytes() == ragged_job.expected
 
 
 def stop_in(name):
@@ -256,6 +295,18 @@ def test_mpi_build(job, path):
     done = mpi("convert", job.edges, path, "--node-data", job.table, "--num-partitions", "3", "--layout", "both")
     assert done.returncode == 0, done.stderr
     assert path.read_bytes() == job.expected
+
+
+def test_mpi_ranks_write_parts_with_ragged_columns(ragged_job, tmp_path, path):
+    edges, table, _ = ragged_job
+    flags = ["--node-data", table, "--num-partitions", "3", "--layout", "both", "--parts", "2"]
+    done = mpi("convert", edges, tmp_path / "parts", *flags)
+    assert done.returncode == 0, done.stderr
+    assert len(list(tmp_path.glob("parts/*/part-*.gf"))) == 2
+    gformat.validate(tmp_path / "parts")
+    gformat.convert(tmp_path / "parts", path)
+    gformat.convert(tmp_path / "plain.gf", tmp_path / "copy.gf")
+    assert path.read_bytes() == (tmp_path / "copy.gf").read_bytes()
 
 
 def test_mpi_shuffle_and_a_failing_task(save, tmp_path, path):

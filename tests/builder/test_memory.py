@@ -1,5 +1,6 @@
 """The memory budget: its default, its least, and that a build keeps to it."""
 
+import json
 import os
 import re
 import subprocess
@@ -10,9 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from pyarrow import feather
 
 import gformat
 from gformat._cli.main import cli
+from gformat._runtime import limits
 from gformat._tasks import memory
 
 CONVERT = """
@@ -88,9 +91,10 @@ def test_partitions_without_edges_cost_a_relation_nothing(save, path):
 
 
 COMMAND = """
-import re, sys
-from gformat._cli.main import cli
-cli(sys.argv[1:], standalone_mode=False)
+import contextlib, re
+from gformat._cli.main import main
+with contextlib.suppress(SystemExit):
+    main()
 print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 
@@ -132,3 +136,26 @@ def test_many_long_categories_stay_within_the_bound(save, path, tmp_path):
     assert "the same graph" in within_300_mib("diff", path, path)
     within_300_mib("update", path, "--node-data", save("id,c / 5,new"), "--missing-ids=keep")
     assert gformat.open(path).node_data["c"][5] == len(texts)
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/status"), reason="reads the peak from /proc")
+@pytest.mark.parametrize("suffix", ["parquet", "arrow"])
+def test_a_value_of_64_mib_stays_within_the_bound(path, tmp_path, suffix):
+    """The edges are so many that reading them loads Numba."""
+    (tmp_path / "edges.txt").write_bytes(b"1000000 1000001\n" * 1_700_000)
+    text = "\U0001f600" + "a" * ((64 << 20) - 4)
+    nodes = pa.table({"id": [1000001, 1000000], "v": [text, "short"]})
+    source = tmp_path / f"nodes.{suffix}"
+    pq.write_table(nodes, source) if suffix == "parquet" else feather.write_feather(nodes, source, "uncompressed")
+    within_300_mib("convert", tmp_path / "edges.txt", path, "--node-data", source)
+    assert gformat.open(path).node_data["v"][:].to_pylist() == ["short", text]
+
+
+def test_a_long_line_of_json_counts_against_the_bound(save, path):
+    def least(size):
+        nodes = save(json.dumps({"id": 0, "v": "a" * size}).encode(), "nodes.jsonl")
+        with pytest.raises(gformat.UsageError, match="too small") as error:
+            gformat.convert([(0, 0)], path, node_data=nodes, memory="20M")
+        return int(re.search(r"at least (\d+)M", str(error.value))[1]) - (limits.resident_bytes() >> 20)
+
+    assert least(17 << 20) > least(1) + 2 * 17

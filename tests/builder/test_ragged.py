@@ -273,6 +273,14 @@ def test_the_first_rows_of_a_csv_may_have_long_texts(text):
     assert gformat.open("g.gf").node_data["v"][:].to_pylist() == texts
 
 
+def test_a_long_text_is_checked_for_utf8_to_its_end():
+    valid = b"a" + "é".encode() * (1 << 20)  # so that a character spans each megabyte's end
+    for bad in (b"\xff", b"\xc3"):
+        texts = pa.array([valid, b"ok", b"x" + bad]).view(pa.string())
+        with pytest.raises(InputError, match=r"row 2.*not valid UTF-8"):
+            gformat.convert([(0, 2)], "g.gf", node_data=pa.table({"id": [0, 1, 2], "v": texts}))
+
+
 def test_json_lines_may_have_long_texts_with_many_brackets():
     text = '[{"' * (1 << 10) + "a" * (9 << 20)
     Path("n.jsonl").write_text(json.dumps({"id": 0, "v": text}) + "\n" + json.dumps({"id": 1, "v": "a"}) + "\n")

@@ -23,6 +23,7 @@ PIECE_ROWS = 1 << 21
 
 _SAMPLE_ROWS = 200
 _SAMPLE_BYTES = 1 << 16
+_CELL_BYTES = 1 << 21  # of a text in the sample
 _RAGGED = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 _UNNAMED = "__index_level_0__"
 _KINDS: dict[ColumnKind, tuple[Any, ...]] = {
@@ -164,7 +165,8 @@ def _first_cells(part: Part, kinds: Sequence[ColumnKind], column: int) -> list[s
     if kinds[column] == "date":  # Python's dates have a narrower range
         array = array.cast(pa.string())
     if kinds[column] in ("text", "date"):
-        return [(value or b"").decode(errors="replace") for value in array.cast(pa.large_binary()).to_pylist()]
+        cells = (value.as_buffer() if value.is_valid else b"" for value in array.cast(pa.large_binary()))
+        return [bytes(cell[:_CELL_BYTES]).decode(errors="replace") for cell in cells]
     return ["" if value is None else str(value) for value in array.to_pylist()]
 
 
@@ -189,12 +191,13 @@ def table_batches(table: Any, names: Sequence[str], size: int) -> Iterator[Any]:
         yield from halved(table.slice(start, step), size)
 
 
+def is_ragged(kind: Any) -> bool:
+    return kind in _RAGGED or pa.types.is_list(kind) or pa.types.is_large_list(kind)
+
+
 def halved(table: Any, size: int) -> Iterator[Any]:
     """Some rows that were thought to take `size`, in as many slices as their long texts or lists need."""
-    is_ragged = any(
-        kind in _RAGGED or pa.types.is_list(kind) or pa.types.is_large_list(kind) for kind in table.schema.types
-    )
-    if len(table) < 2 or not is_ragged or size_of(table) <= 2 * size:
+    if len(table) < 2 or not any(map(is_ragged, table.schema.types)) or size_of(table) <= 2 * size:
         yield table
         return
     first, second = table.slice(0, len(table) // 2), table.slice(len(table) // 2)

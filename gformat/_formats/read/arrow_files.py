@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -13,10 +14,21 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from gformat._container.header import MAX_VALUE_BYTES
 from gformat._files.locations import RemotePath, open_file
+from gformat._formats.arrow_arrays import from_numpy
 from gformat._formats.find.lakes import Logged
 from gformat._formats.find.streams import RemoteVersion, Stream
-from gformat._formats.read.arrow import PIECE_ROWS, Rows, arrow_table, halved, rows_within, size_of, table_batches
+from gformat._formats.read.arrow import (
+    PIECE_ROWS,
+    Rows,
+    arrow_table,
+    halved,
+    is_ragged,
+    rows_within,
+    size_of,
+    table_batches,
+)
 from gformat._formats.read.table import InputTable
 from gformat._runtime.arrays import Array
 from gformat.errors import FileError, GFormatError, InputError
@@ -27,6 +39,7 @@ _TRIAL_ROWS = 256
 # Where rows are longer than this on average, some may be far longer, so they are read a few at a time.
 _SHORT_ROW_BYTES = 64
 _LONG_ROWS = 64
+_VALUE_COPIES = 3  # as it is stored, unpacked, and in its array
 _LATEST_MILLISECOND = np.iinfo(np.int64).max // 10**6  # that a count of nanoseconds holds
 
 
@@ -48,6 +61,9 @@ def _parquet_file(stream: Stream, **options: Any) -> Iterator[Any]:
     import pyarrow.parquet as pq
 
     options |= {"pre_buffer": False, "buffer_size": _BUFFER_BYTES, "page_checksum_verification": True}
+    # Arrow's own allocator holds on to the freed copies of a long value. Older releases offer no other here.
+    if "memory_pool" in inspect.signature(pq.ParquetFile).parameters:
+        options["memory_pool"] = pa.system_memory_pool()
     if not isinstance(stream.path, RemotePath):
         with pq.ParquetFile(stream.path, **options) as file:
             yield file
@@ -67,7 +83,9 @@ def _footer(stream: Stream) -> tuple[Any, Any, frozenset[str]]:
 def _open_parquet(stream: Stream, deleted: Array | None = None) -> InputTable:
     metadata, schema, int96 = stream.call(_footer, stream)
     pieces: list[tuple[int, list[int]]] = []  # each with its first row and its row groups
+    ragged = _ragged_leaves(metadata.schema)
     largest = 0
+    longest = 0  # that a value may be
     row = 0
     for number in range(metadata.num_row_groups):
         group = metadata.row_group(number)
@@ -76,12 +94,25 @@ def _open_parquet(stream: Stream, deleted: Array | None = None) -> InputTable:
         pieces[-1][1].append(number)
         largest = max(largest, group.total_byte_size)
         row += group.num_rows
+        sizes = (group.column(leaf).total_uncompressed_size for leaf in ragged)
+        longest = max([longest, *(size for size in sizes if size > _SHORT_ROW_BYTES * group.num_rows)])
     parts = [Rows(start, _RowGroups(stream, groups, int96).batches) for start, groups in pieces if row]
     if deleted is not None and len(deleted):
         parts = [Rows(rows.first, partial(_without_deleted, rows, deleted)) for rows in parts]
     fields = {"files": stream.files, "size": 8 * row, "batch_memory": min(len(schema), 8) << 21}
+    fields["value_memory"] = _value_memory(longest)
     column_memory = min(3 * largest // max(len(schema), 1), _COLUMN_BYTES)
     return arrow_table(stream.name, schema, parts, format="Parquet", source_fields=fields, column_memory=column_memory)
+
+
+def _ragged_leaves(schema: Any) -> list[int]:
+    """The stored columns of texts, bytes or lists."""
+    return [n for n, each in enumerate(schema) if each.physical_type == "BYTE_ARRAY" or each.max_repetition_level]
+
+
+def _value_memory(longest: int) -> int:
+    """A shorter value is covered by what any batch may take."""
+    return _VALUE_COPIES * min(longest, MAX_VALUE_BYTES) if longest > _COLUMN_BYTES else 0
 
 
 def _without_deleted(rows: Rows, deleted: Array, names: Sequence[str], size: int) -> Iterator[Any]:
@@ -92,7 +123,7 @@ def _without_deleted(rows: Rows, deleted: Array, names: Sequence[str], size: int
         is_kept[deleted[low:high] - start] = False
         start += len(batch)
         if is_kept.any() or start > deleted[-1]:  # the first batch is the sample, so it should have rows
-            yield batch.filter(pa.array(is_kept))
+            yield batch.filter(from_numpy(is_kept))
 
 
 @dataclass(frozen=True)
@@ -122,9 +153,7 @@ class _RowGroups:
     def _stored_text_bytes(self, file: Any, names: Sequence[str]) -> int:
         """What a row has of one column of texts, bytes or lists, in the row group where that is most."""
         wanted = set(names)
-        leaves = [
-            n for n, each in enumerate(file.schema) if each.physical_type == "BYTE_ARRAY" or each.max_repetition_level
-        ]
+        leaves = _ragged_leaves(file.schema)
         leaves = [n for n in leaves if {(path := file.schema.column(n).path), path.partition(".")[0]} & wanted]
         groups = [file.metadata.row_group(number) for number in self.groups]
         sizes = (group.column(n).total_uncompressed_size // max(group.num_rows, 1) for group in groups for n in leaves)
@@ -218,6 +247,8 @@ def _open_ipc_file(stream: Stream, source: Any) -> InputTable:
     else:
         parts = [Rows(0, partial(_file_batches, stream.path, slice(None)))]
     fields = {"files": stream.files, "batch_memory": 2 * decoded_bytes}
+    sizes = (size_of(column) for column in first.columns if is_ragged(column.type))
+    fields["value_memory"] = _value_memory(max((n for n in sizes if n > _SHORT_ROW_BYTES * len(first)), default=0))
     return arrow_table(stream.name, reader.schema, parts, format="Arrow", source_fields=fields)
 
 
@@ -256,4 +287,4 @@ def _unmapped(column: Any) -> Any:
     """A copy, which lets the map go. Arrow cannot take from views, and they are copied when they are read."""
     if "_view" in str(column.type):
         return column
-    return column.take(np.arange(len(column)))
+    return column.take(from_numpy(np.arange(len(column))))

@@ -35,6 +35,7 @@ _BLOCK_BYTES = 1 << 21
 _PIECE_BYTES = 1 << 23
 _MAX_LINE_BYTES = 2 * MAX_VALUE_BYTES
 _LONGEST_FOR_ARROW = 900_000
+_LINE_COPIES = 4  # while a long one is parsed
 _MAX_KEYS = 10_000
 _MAX_MATCHED_KEYS = 64
 _NUMBER_MEMBER = re.compile(rb'( ?"([^"\\\x00-\x1f]*)": ?)[-\d][-+.\deE]*')
@@ -47,19 +48,22 @@ def open_json_lines(head: Head, options: ReadOptions) -> InputTable:
     first = next(head.filled(JSON_COMMENTS), None)
     if first is None:
         return arrow_table(file.name, pa.schema({"src": pa.int64(), "dst": pa.int64()}), [], **fields)
-    schema, starts = _scan(file, first.start, whole=not options.dry_run)
+    schema, starts, longest = _scan(file, first.start, whole=not options.dry_run)
+    fields["source_fields"]["batch_memory"] += _LINE_COPIES * longest
     pieces = [_Lines(file, schema, start, stop) for start, stop in pairwise([*starts, None])]
     rows = [Rows(0, piece.batches, piece.locate) for piece in pieces]
     return arrow_table(file.name, schema, rows, _Lines(file, schema, first.start, None).locate, **fields)
 
 
-def _scan(file: TextFile, start: int, whole: bool) -> tuple[Any, list[Any]]:
-    """The schema, and the offsets of some lines from which the file can be read in pieces."""
+def _scan(file: TextFile, start: int, whole: bool) -> tuple[Any, list[Any], int]:
+    """The schema, the offsets of some lines from which the file can be read in pieces, and about the longest line."""
     fields: dict[str, Any] = {}
     starts = [start]
+    longest = 0
     for block in file.blocks(start, _SCHEMA_BYTES, longest=_MAX_LINE_BYTES):
         if file.seekable and block.offset - starts[-1] >= _PIECE_BYTES:
             starts.append(block.offset)
+        longest = max(longest, len(block.data) - _SCHEMA_BYTES)
         if _plain_numbers(file, block, fields.values()) is None and not _has_only(fields, block.data):
             for field in _parse(file, block, None, "infer").schema:
                 field = field.with_type(_without_timestamps(field.type))
@@ -70,7 +74,7 @@ def _scan(file: TextFile, start: int, whole: bool) -> tuple[Any, list[Any]]:
             raise InputError(f"{file.name} has more than the limit of {_MAX_KEYS} different keys")
         if not whole:
             break
-    return pa.schema(fields.values()), starts
+    return pa.schema(fields.values()), starts, longest
 
 
 def _plain_numbers(file: TextFile, block: Block, fields: Iterable[Any]) -> dict[str, Array] | None:
@@ -136,8 +140,8 @@ def _may_have_line_of(text: bytearray, size: int) -> bool:
 def _parse_long_lines(file: TextFile, block: Block, schema: Any, other_keys: str) -> Any:
     """Arrow's parser refuses a line of over a megabyte, so Python's takes the few lines of such a block."""
     try:
-        lines = (line for line in block.data.split(b"\n") if line.strip())
-        rows = [json.loads(line, parse_constant=_refuse_constant) for line in lines]
+        lines = (memoryview(block.data)[slice(*line.span())] for line in re.finditer(rb"\S.*", block.data))
+        rows = [json.loads(str(line, "utf-8"), parse_constant=_refuse_constant) for line in lines]
         return pa.Table.from_struct_array(pa.array(rows, pa.struct(schema) if other_keys == "ignore" else None))
     except (ValueError, TypeError, OverflowError, RecursionError, pa.ArrowException) as error:
         raise _error(file, block, str(error)[:200]) from None
@@ -189,7 +193,8 @@ def _odd_value(file: TextFile, block: Block, key: str) -> InputError | None:
 
 
 def _check_size(file: TextFile, block: Block) -> None:
-    if _containers(block.data).max() <= MAX_CONTAINERS:
+    total = block.data.count(b"[") + block.data.count(b"{")  # unlike the count by line, it needs no memory
+    if total <= MAX_CONTAINERS or _containers(block.data).max() <= MAX_CONTAINERS:
         return
     counts = _containers(re.sub(rb'"[^"\\\n]*"', b"", re.sub(rb"\\.", b"", block.data)))  # brackets in texts are none
     if counts.max() > MAX_CONTAINERS:
