@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { open, readdir, readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { test } from "node:test";
+import type { Locator } from "playwright-core";
 import { Editor } from "./editor.js";
 import { items } from "./expected.js";
 import { RangeFile, serve } from "./server.js";
@@ -35,7 +36,9 @@ const ODD_FILES = [
   "numbers-2e62",
   "ids-unknown-kind",
   "part-side",
+  "collection-empty",
   "collection-named",
+  "collection-sparse",
   "declared-all",
   "ragged-edges",
   "ragged-lists",
@@ -507,4 +510,87 @@ test("a server that never answers is given up", async (t) => {
   await page.clock.fastForward(30_000);
   await settle();
   assert.match(await text(page.locator("main")), /the server sent nothing for 30 seconds/);
+});
+
+const smallGraph = panel("Graph");
+
+/** The rows of the graph's own data, of its nodes and of its edges. */
+async function graphTables(): Promise<string[][]> {
+  const rowsOf = async (table: Locator) => Promise.all((await table.locator("tr").all()).map(text));
+  const tables = await Promise.all((await smallGraph.locator("tbody").all()).map(rowsOf));
+  return tables.map((rows) => rows.map((row) => row.trim()));
+}
+
+async function turn(name: string): Promise<void> {
+  await press(name);
+  await settle();
+}
+
+test("a collection shows one graph at a time, with its nodes, edges and data", async () => {
+  await choose(load("valid", "collection-named").path);
+  assert.match(await text(smallGraph), /m3 Graph number 0, in partition 0, with 3 nodes and 3 edges/);
+  assert.deepEqual(await graphTables(), [
+    ["smiles COH", "kind molecule"],
+    ["0 6", "1 8", "2 1"],
+    ["1 0 1 1", "0 1 0 0", "2 1 2 2"],
+  ]);
+  assert.equal(await smallGraph.locator(".drawing .node").count(), 3);
+  assert.equal(await smallGraph.locator(".drawing .link").count(), 3);
+  await turn("Next graph");
+  assert.match(await text(smallGraph), /m1 Graph number 1, in partition 0, with 0 nodes and 0 edges/);
+
+  await submit("[aria-label='Graph id']", "m4");
+  assert.deepEqual(await graphTables(), [
+    ["smiles F", "kind molecule"],
+    ["0 1", "1 9"],
+    ["0 0 4 4", "1 0 5 5"],
+  ]);
+  await turn("Next graph");
+  assert.match(await text(smallGraph), /m4 Graph number 4, in partition 2/);
+  await smallGraph.locator("td button", { hasText: "1" }).first().click();
+  await settle();
+  assert.match(await text(neighborhood), /number 7, in partition 2/);
+  await submit("[aria-label='Graph id']", "m9");
+  assert.match(await text(smallGraph), /No graph has this id/);
+});
+
+test("a graph may have node types, lie in another part, or be damaged", async () => {
+  await choose(load("valid", "collection-typed").path);
+  await submit("[aria-label='Graph id']", "#1");
+  assert.deepEqual(await smallGraph.locator("summary").allInnerTexts(), [
+    "gate: 2 nodes",
+    "wire: 3 nodes",
+    "drives: 2 edges",
+  ]);
+  assert.deepEqual((await graphTables())[2], ["0 0", "1 2"]);
+
+  await choose(load("valid", "collection-part").path);
+  assert.match(await text(smallGraph), /Graph number 3, in partition 2, with 2 nodes and 1 edge/);
+  await turn("Previous graph");
+  assert.match(await text(smallGraph), /That lies in a part that is not open/);
+
+  await choose(load("invalid", "I19-graph").path);
+  const shown = [];
+  for (let number = 0; number < 5; number++) {
+    shown.push(await text(smallGraph));
+    await turn("Next graph");
+  }
+  assert.match(shown.join(), /an edge leaves its graph/);
+});
+
+test("where blocks are large, the neighbours' rows are read only on request", async (t) => {
+  const linksAt = async (path: string) => {
+    await choose(path);
+    await search("c100");
+    return explorer.locator(".drawing .link:not(.spoke)").count();
+  };
+  const all = await linksAt(SHOP);
+  assert.ok(all > 0);
+  const editor = new Editor(await readFile(SHOP));
+  editor.replaceBlob("note", new Uint8Array(2 ** 21), 2 ** 20);
+  assert.equal(await linksAt(await onDisk(t, editor.sealed())), 0);
+  assert.match(await text(neighborhood), /Some edges between the neighbours may be left out/);
+  await page.getByLabel("Edges among neighbours").check();
+  await settle();
+  assert.equal(await explorer.locator(".drawing .link:not(.spoke)").count(), all);
 });

@@ -32,6 +32,7 @@ export interface Opened {
 
 /** The most that the page loads at once: a header, a list of labels, or the ids of a part. */
 const MAX_BYTES = 2 ** 28;
+const LARGE_BLOCK = 2 ** 19;
 const PAGE_SIZE = 4096;
 const CACHE_SIZE = 4 * 2 ** 20;
 
@@ -85,6 +86,13 @@ function paged(source: Source, meter: Meter, signal: AbortSignal): Source {
     },
     close: () => source.close(),
   };
+}
+
+/** Whether each scattered row costs a large block to verify, as in huge arrays and the files of release 0.2.0. */
+export function hasDearReads({ settings, files }: Parts): boolean {
+  const segments = files.flatMap(({ header }) => Array.from(header.segments.entries(), ([, segment]) => segment));
+  const hasLargeBlocks = segments.some(({ blockSize, plainSize }) => blockSize >= LARGE_BLOCK && plainSize > blockSize);
+  return settings.verify && hasLargeBlocks;
 }
 
 /** Reads the preambles and headers. Once `signal` fires, every read fails, which ends all work on the graph. */

@@ -1,7 +1,9 @@
+import type { GraphNode } from "./directions.js";
 import { h } from "./dom.js";
 import { Explorer } from "./explorer/explorer.js";
+import { graphPanel } from "./explorer/graph-panel.js";
 import { Notice } from "./messages.js";
-import { open, type Origin, type Opened } from "./opening.js";
+import { hasDearReads, open, type Origin, type Opened } from "./opening.js";
 import { degreesPanel } from "./panels/degrees.js";
 import { partitionsPanel } from "./panels/partitions.js";
 import { metadataPanel, nodeTypesPanel, relationsPanel } from "./panels/schema.js";
@@ -15,17 +17,19 @@ function find<T extends HTMLElement>(selector: string): T {
 
 function panels(opened: Opened): HTMLElement {
   const { graph } = opened;
-  const explorer = new Explorer(graph, opened.signal);
+  const explorer = new Explorer(graph, opened.signal, hasDearReads(opened.parts));
+  const visit = (node: GraphNode) => explorer.visit(node);
   return h(
     "div",
     { class: "panels" },
     summaryPanel(opened),
+    graph.collection && graphPanel(graph, graph.collection, visit),
     explorer.element,
     nodeTypesPanel(graph),
     relationsPanel(graph),
     segmentsPanel(opened),
     partitionsPanel(graph),
-    degreesPanel(graph, (node) => explorer.visit(node)),
+    degreesPanel(graph, visit),
     metadataPanel(graph),
   );
 }

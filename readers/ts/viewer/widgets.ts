@@ -28,6 +28,18 @@ export function button(label: Child, onClick: () => void, className = ""): HTMLB
   return element;
 }
 
+export function searchForm(label: string, onSubmit: (typed: string) => void): HTMLElement {
+  const input = h("input", { type: "search", "aria-label": label, placeholder: label, required: "" });
+  input.autocomplete = "off";
+  input.spellcheck = false;
+  const form = h("form", { role: "search" }, input, h("button", {}, "Find"));
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    onSubmit(input.value);
+  });
+  return form;
+}
+
 /** A drop-down list. `onChoose` gets the index of the chosen name. */
 export function chooser(label: string, names: string[], onChoose: (index: number) => void): HTMLSelectElement {
   const select = h("select", { "aria-label": label });

@@ -3,7 +3,14 @@ import type { Graph } from "../../src/index.js";
 import { svg } from "../dom.js";
 import { visible } from "../format.js";
 import { colorClass, moveByArrows } from "../widgets.js";
-import type { LabeledNode, Link, Neighborhood } from "./neighborhood.js";
+import type { LabeledNode, Link } from "./neighborhood.js";
+
+/** A node among its neighbours or, without a centre, a whole small graph. */
+interface Picture {
+  center?: LabeledNode;
+  nodes: LabeledNode[];
+  links: Link[];
+}
 
 interface Point extends SimulationNodeDatum {
   x: number;
@@ -22,10 +29,10 @@ function clamp(value: number, limit: number): number {
 }
 
 /** Places the nodes around the origin. The layout is computed at once, so nothing moves under the pointer. */
-function layOut({ center, nodes, links }: Neighborhood, width: number, height: number): Map<LabeledNode, Point> {
+function layOut({ center, nodes, links }: Picture, width: number, height: number): Map<LabeledNode, Point> {
   const points = nodes.map(() => ({ x: NaN, y: NaN }));
   const pointOf = new Map(nodes.map((node, i) => [node, points[i]!]));
-  Object.assign(pointOf.get(center)!, { fx: 0, fy: 0 });
+  if (center) Object.assign(pointOf.get(center)!, { fx: 0, fy: 0 });
   const springs = links
     .filter(({ source, target }) => source !== target)
     .map(({ source, target }) => ({
@@ -34,9 +41,10 @@ function layOut({ center, nodes, links }: Neighborhood, width: number, height: n
       isSpoke: source === center || target === center,
     }));
   const reach = Math.min(width, height) * 0.3;
+  const strength = center ? 0.05 : 0.5;
   const pull = forceLink(springs)
     .distance(({ isSpoke }) => (isSpoke ? reach : 2 * CLEARANCE))
-    .strength(({ isSpoke }) => (isSpoke ? 0.2 : 0.05));
+    .strength(({ isSpoke }) => (isSpoke ? 0.2 : strength));
   const simulation = forceSimulation(points)
     .force("links", pull)
     .force("spread", forceManyBody().strength(-90))
@@ -52,7 +60,11 @@ function layOut({ center, nodes, links }: Neighborhood, width: number, height: n
   return pointOf;
 }
 
-function drawLink({ source, target, directed }: Link, center: LabeledNode, pointOf: Map<LabeledNode, Point>) {
+function drawLink(
+  { source, target, directed }: Link,
+  center: LabeledNode | undefined,
+  pointOf: Map<LabeledNode, Point>,
+) {
   const from = pointOf.get(source)!;
   const to = pointOf.get(target)!;
   if (source === target) return svg("circle", { class: "link spoke", cx: from.x, cy: from.y - 18, r: 12 });
@@ -62,7 +74,7 @@ function drawLink({ source, target, directed }: Link, center: LabeledNode, point
   const line = svg("line", { class: "link", x1: from.x, y1: from.y });
   line.setAttribute("x2", `${from.x + (to.x - from.x) * share}`);
   line.setAttribute("y2", `${from.y + (to.y - from.y) * share}`);
-  if (source === center || target === center) line.classList.add("spoke");
+  if (!center || source === center || target === center) line.classList.add("spoke");
   if (directed) line.setAttribute("marker-end", "url(#arrow)");
   return line;
 }
@@ -93,24 +105,25 @@ function makeOperable(marks: SVGGElement[], choose: (index: number) => void): vo
   }
 }
 
-export function draw(graph: Graph, neighborhood: Neighborhood, width: number, visit: (node: LabeledNode) => void) {
-  const { center, nodes, links } = neighborhood;
+export function draw(graph: Graph, picture: Picture, width: number, visit: (node: LabeledNode) => void) {
+  const { center, nodes, links } = picture;
   // A narrow drawing grows downwards, to keep the area that its nodes need.
   const height = Math.ceil(Math.max(Math.min(440, width), (nodes.length * 6 * CLEARANCE ** 2) / width));
-  const pointOf = layOut(neighborhood, width, height);
+  const pointOf = layOut(picture, width, height);
   const angle = (node: LabeledNode) => Math.atan2(pointOf.get(node)!.y, pointOf.get(node)!.x);
-  const neighbors = nodes.slice(1).sort((a, b) => angle(a) - angle(b));
+  const neighbors = nodes.filter((node) => node !== center).sort((a, b) => angle(a) - angle(b));
   const marks = neighbors.map((node) => drawNode(graph, node, pointOf.get(node)!, RADIUS));
   makeOperable(marks, (index) => visit(neighbors[index]!));
 
   const arrow = { id: "arrow", viewBox: "0 0 8 8", refX: 7, refY: 4, markerWidth: 7, markerHeight: 7, orient: "auto" };
   const viewBox = `${-width / 2} ${-height / 2} ${width} ${height}`;
+  const label = center ? "The node and its neighbours" : "The graph";
   return svg(
     "svg",
-    { class: "drawing", width, height, viewBox, role: "group", "aria-label": "The node and its neighbours" },
+    { class: "drawing", width, height, viewBox, role: "group", "aria-label": label },
     svg("marker", arrow, svg("path", { d: "M0 1L8 4L0 7z" })),
     ...links.map((link) => drawLink(link, center, pointOf)),
-    drawNode(graph, center, pointOf.get(center)!, CENTER_RADIUS),
+    center && drawNode(graph, center, pointOf.get(center)!, CENTER_RADIUS),
     ...marks,
   );
 }

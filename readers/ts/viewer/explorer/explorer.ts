@@ -3,7 +3,7 @@ import { directionsOf, isUndirected, unstoredDirections, type Direction, type Gr
 import { h } from "../dom.js";
 import { count, counted, relationNames } from "../format.js";
 import { typeName } from "../panels/schema.js";
-import { button, chooser, fileText, note, panel, responsive, Slot } from "../widgets.js";
+import { button, chooser, fileText, note, panel, responsive, searchForm, Slot } from "../widgets.js";
 import { edgeLists, nodeData } from "./details.js";
 import { draw } from "./drawing.js";
 import { readNeighborhood, type Neighborhood } from "./neighborhood.js";
@@ -20,6 +20,7 @@ export class Explorer {
   private readonly stored: Direction[];
   private readonly unstored: Direction[];
   private readonly scan = h("input", { type: "checkbox" });
+  private readonly among = h("input", { type: "checkbox" });
   /** The relations to draw: all, or the one that was chosen. */
   private relations: readonly Relation[];
   private readonly trail: Trail;
@@ -27,10 +28,11 @@ export class Explorer {
   private readonly answer = new Slot("span");
   private readonly view = new Slot();
 
-  /** `closing` fires when the page turns to another graph. */
+  /** `closing` fires when the page turns to another graph. With `readsAreDear`, each row costs a large block. */
   constructor(
     private readonly graph: Graph,
     closing: AbortSignal,
+    readsAreDear: boolean,
   ) {
     this.trail = new Trail(closing, () => this.showMoved());
     this.relations = graph.relations;
@@ -41,8 +43,12 @@ export class Explorer {
     this.unstored = unstoredDirections(this.stored);
     this.back.disabled = true;
     this.answer.element.role = "status";
-    const controls = h("div", { class: "controls" }, this.searchForm(), this.back, this.relationChooser());
+    const form = searchForm("Node id", (typed) => this.answer.show((signal) => this.find(typed, signal)));
+    const controls = h("div", { class: "controls" }, form, this.back, this.relationChooser());
     if (this.unstored.length > 0) controls.append(this.scanSwitch());
+    this.among.checked = !readsAreDear;
+    this.among.addEventListener("change", () => this.showCurrent());
+    if (readsAreDear) controls.append(h("label", {}, this.among, " Edges among neighbours"));
     controls.append(this.answer.element);
     this.element = panel("Neighbourhood", controls, this.view.element);
     this.element.classList.add("wide");
@@ -77,18 +83,6 @@ export class Explorer {
     const node = this.trail.current;
     this.back.disabled = !this.trail.canGoBack;
     if (node) this.view.show((signal) => this.render(node, signal), onShown);
-  }
-
-  private searchForm(): HTMLElement {
-    const input = h("input", { type: "search", "aria-label": "Node id", placeholder: "Node id", required: "" });
-    input.autocomplete = "off";
-    input.spellcheck = false;
-    const form = h("form", { role: "search" }, input, h("button", {}, "Find"));
-    form.addEventListener("submit", (event) => {
-      event.preventDefault();
-      this.answer.show((signal) => this.find(input.value, signal));
-    });
-    return form;
   }
 
   private async find(typed: string, signal: AbortSignal): Promise<Node | string> {
@@ -131,7 +125,7 @@ export class Explorer {
     const remarks = [];
     if (this.scan.checked) directions.push(...unstored);
     else if (unstored.length > 0) remarks.push(remarkOnUnstored(unstored));
-    const neighborhood = await readNeighborhood(graph, node, directions, signal);
+    const neighborhood = await readNeighborhood(graph, node, directions, this.among.checked, signal);
     const isFiltered = this.relations.length < graph.relations.length;
     remarks.unshift(...remarksOn(neighborhood, isFiltered));
 

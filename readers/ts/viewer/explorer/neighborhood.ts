@@ -108,11 +108,12 @@ async function linksAmongNeighbors(nodes: NodeSet, directions: Direction[]) {
   return { links: links.flat(), complete };
 }
 
-/** Reads a node's edges in some directions, the ids of its neighbours, and the edges among those. */
+/** Reads a node's edges in some directions, the ids of its neighbours, and `withLinks` the edges among those. */
 export async function readNeighborhood(
   graph: Graph,
   node: GraphNode,
   directions: Direction[],
+  withLinks: boolean,
   signal: AbortSignal,
 ): Promise<Neighborhood> {
   const nodes = new NodeSet();
@@ -133,7 +134,7 @@ export async function readNeighborhood(
   await mapConcurrently(nodes.list, async (each) => {
     each.label = await labelOf(each, graph);
   });
-  const among = await linksAmongNeighbors(nodes, directions);
+  const among = withLinks ? await linksAmongNeighbors(nodes, directions) : { links: [], complete: false };
   const spokes = rows.flatMap(({ direction, drawn }) => drawn.map((other) => linkOf(direction, center, other)));
   return {
     center,

@@ -13,7 +13,7 @@ export interface Matches {
 const FIRST_NODES = 1024n;
 
 /** Takes the id as it was typed. Spaces around it count only where a text id has them. `#5` is node number 5. */
-async function findIn(type: NodeType, typed: string): Promise<bigint | undefined> {
+export async function findIn(type: NodeType, typed: string): Promise<bigint | undefined> {
   const trimmed = typed.trim();
   if (type.idKind === "Text") {
     const found = await type.find(typed);
