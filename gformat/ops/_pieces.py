@@ -16,6 +16,11 @@ LEAST_EDGES = 1 << 16  # fewer are not worth waking a thread for
 HUB_EDGES = 1 << 16  # SpMM sums a longer row in stretches of this length, which threads share
 
 
+def task_edges(num_edges: int, threads: int) -> int:
+    """The edges of a task: as many as leave each thread a few tasks, since each costs a turn with the GIL."""
+    return min(max(num_edges // (4 * threads), LEAST_EDGES), TASK_EDGES)
+
+
 @dataclass(frozen=True)
 class Piece:
     """The rows of one partition, or of a list of edges."""
@@ -33,11 +38,9 @@ class Piece:
         rows = self.indptr.searchsorted(edges, "right") - 1
         return rows.clip(0, self.num_rows - 1)  # a damaged `indptr` is for the kernels to report
 
-    @cached_property
-    def row_ranges(self) -> list[tuple[int, int]]:
-        """The first and stop row of each task. Tasks have about equal numbers of edges, and not too many rows."""
-        step = min(max(len(self.indices) // 4, LEAST_EDGES), TASK_EDGES)
-        cuts = set(self.rows_at(step).tolist())
+    def row_ranges(self, step: int) -> list[tuple[int, int]]:
+        """The first and stop row of each task. A task has about `step` edges, and not too many rows."""
+        cuts = set(self.rows_at(step).tolist()) if len(self.indices) > step else set()
         cuts.update(range(0, self.num_rows, _TASK_ROWS))
         cuts.add(self.num_rows)
         return list(pairwise(sorted(cuts)))

@@ -9,9 +9,11 @@ from functools import partial
 import numpy as np
 
 from gformat._runtime.arrays import Array, ArrayLike
+from gformat._runtime.threads import thread_count
 from gformat.ops import _scalar_kernels as kernels
 from gformat.ops._adjacency import Adjacency, Edges, as_adjacency
 from gformat.ops._jobs import Features, Jobs, Scaling, Task, run_tasks
+from gformat.ops._pieces import task_edges
 
 
 def edge_softmax(graph: Edges, scores: ArrayLike, *, threads: int | None = None) -> Array:
@@ -54,12 +56,13 @@ def _run_passes(adjacency: Adjacency, scores: ArrayLike, modes: list[int], threa
     sums = np.zeros(tops.shape)
     if not adjacency.rows_are_dst:  # any row may then write to any destination
         threads = 1
+    step = task_edges(adjacency.num_edges, thread_count(threads))
 
     def tasks(mode: int) -> Iterator[Task]:
         for piece in adjacency.pieces():
             jobs = Jobs(adjacency, piece, Scaling())
             own = values[piece.base :]
-            for first, stop in piece.row_ranges:
+            for first, stop in piece.row_ranges(step):
                 job = jobs.make(first_row=first, stop_row=stop, mode=mode)
                 call = partial(kernels.per_destination, job, adjacency.rows_are_dst, piece.offset, own, tops, sums)
                 yield Task(jobs, [call])

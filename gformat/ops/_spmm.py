@@ -21,7 +21,7 @@ from gformat.ops import _aggregation_kernels as kernels
 from gformat.ops._adjacency import Adjacency, Edges, Listed, as_adjacency
 from gformat.ops._job_kernels import BAD_INDEX, BAD_INDPTR
 from gformat.ops._jobs import Call, Features, Jobs, Scaling, Task, address_or_zero, run_tasks
-from gformat.ops._pieces import HUB_EDGES, TASK_EDGES, Piece
+from gformat.ops._pieces import HUB_EDGES, TASK_EDGES, Piece, task_edges
 from gformat.ops._scalar_kernels import Extremes, route_extremes
 
 Reduction = Literal["sum", "mean", "min", "max"]
@@ -142,14 +142,14 @@ class _Pull:
         self._hubs: list[_Hub] = []
 
     def run(self, threads: int) -> None:
-        run_tasks(self._adjacency, self._tasks(), threads)
+        run_tasks(self._adjacency, self._tasks(task_edges(self._adjacency.num_edges, threads)), threads)
         for hub in self._hubs:
             total = _JOINS[self._reduce].reduce(hub.out, axis=0)
             if self._reduce == "mean":
                 total /= self._x.dtype.type(hub.indptr[-1] - hub.indptr[0])
             self._out[hub.row] = total
 
-    def _tasks(self) -> Iterator[Task]:
+    def _tasks(self, step: int) -> Iterator[Task]:
         """Also zeroes the rows between the pieces, which no task writes."""
         address = self._out.ctypes.data
         covered = 0
@@ -158,9 +158,9 @@ class _Pull:
             covered = piece.offset + piece.num_rows
             jobs = Jobs(self._adjacency, piece, self._scaling)
             target = address + piece.offset * self._x.stride
-            step = self._dense_step(piece)
-            for first, stop in piece.row_ranges:
-                yield self._task(jobs, target, step, first_row=first, stop_row=stop, mode=_MODES[self._reduce])
+            dense_step = self._dense_step(piece)
+            for first, stop in piece.row_ranges(step):
+                yield self._task(jobs, target, dense_step, first_row=first, stop_row=stop, mode=_MODES[self._reduce])
             for row in piece.hubs:
                 yield from self._hub_tasks(jobs, row)
         self._out[covered:] = 0
