@@ -64,6 +64,9 @@ class Side(NamedTuple):
 
 
 def _from_rows(layout: LayoutStore, nodes: Array, limit: int | None) -> Iterator[Found]:
+    if layout.sparse_rows is not None and layout.num_edges < len(nodes) and layout.parts.present.all():
+        with_edges, _ = layout.row_runs(0, layout.num_edges)  # so each of many small relations costs only its own size
+        nodes = with_edges[is_among(nodes, with_edges)]
     partitions, starts, degrees = layout.extents(nodes, look_up)
     if limit is not None:
         degrees = np.minimum(degrees, limit)

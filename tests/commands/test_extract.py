@@ -98,3 +98,15 @@ def test_metadata_is_copied_on_request_and_the_build_record_never(path, tmp_path
     assert not gformat.inspect(tmp_path / "near.gf")["build"]
     gformat.extract(path, tmp_path / "near.gf", around="a", metadata=True, force=True)
     assert dict(gformat.open(tmp_path / "near.gf").metadata) == {"owner": "SECRET"}
+
+
+def test_relations_with_fewer_edges_than_there_are_nodes_to_follow(path, tmp_path):
+    rng = np.random.default_rng(0)
+    edges = {("node", f"r{number}", "node"): rng.integers(2000, size=(2, 60)) for number in range(4)}
+    gformat.write_hetero(path, edges, num_nodes={"node": 2000}, indptr="sparse", num_partitions=3)
+    gformat.extract(path, tmp_path / "near.gf", np.arange(700), direction="in")
+    near = {*range(700), *(src for pairs in edges.values() for src, dst in pairs.T.tolist() if dst < 700)}
+    with gformat.open(tmp_path / "near.gf") as graph:
+        for key, pairs in edges.items():
+            expected = [{"src": src, "dst": dst} for src, dst in pairs.T.tolist() if src in near and dst in near]
+            assert graph[key].to_arrow().to_pylist() == expected
