@@ -9,6 +9,8 @@ from gformat._runtime.compiler import borrowing_kernel, inline
 from gformat._runtime.intrinsics import either
 from gformat._runtime.random import below, bits
 
+_RUN = 16
+
 
 @inline
 def draw_size(count: int, k: int, replace: bool) -> int:
@@ -70,20 +72,36 @@ def append_uniform(key: int, count: int, k: int, replace: bool, picks: Array, do
     return stop
 
 
+@inline
+def _fill(values: Array, start: int, count: int, first: int, step: int) -> None:
+    """It writes whole runs, and so up to `_RUN` too many. The end of an exact loop is mispredicted in most short rows."""
+    done = 0
+    while True:
+        for i in range(_RUN):
+            values[np.uint64(start + done + i)] = first + step * (done + i)
+        done += _RUN
+        if done >= count:
+            return
+
+
 @borrowing_kernel
 def draw_uniform(rules: Array, rows: Array, parents: Array, picks: Array, start: int, done: int) -> tuple[int, int]:
     """For rows that no filter applies to. See `edge_kernels` for the arguments."""
     replace = rules[0].replace != 0
     for number in range(start, len(rows)):
         row = rows[np.uint64(number)]
-        if done + draw_size(row.count, row.fanout, replace) > len(picks):
-            return number, done
-        stop = append_uniform(bits(row.key, row.route), row.count, row.fanout, replace, picks, done)
         first = row.first
-        for i in range(done, stop):
-            parents[np.uint64(i)] = number
-            picks[np.uint64(i)] += first
-        done = stop
+        size = draw_size(row.count, row.fanout, replace)
+        if done + size + _RUN > len(picks):
+            return number, done
+        if replace or size < row.count:
+            append_uniform(bits(row.key, row.route), row.count, row.fanout, replace, picks, done)
+            for i in range(done, done + size):
+                picks[np.uint64(i)] += first
+        else:
+            _fill(picks, done, size, first, 1)
+        _fill(parents, done, size, number, 0)
+        done += size
     return len(rows), done
 
 

@@ -119,8 +119,9 @@ def _copy_row(target: int, source: int, size: int) -> None:
         copy_bytes(target, source, 8)
     elif size == 1:
         copy_bytes(target, source, 1)
-    elif 32 <= size <= 64:
-        copy_bytes(target, source, 32)
+    elif 32 <= size <= _MOST_PREFETCHED:
+        for offset in range(0, size - 32, 32):
+            copy_bytes(target + offset, source + offset, 32)
         copy_bytes(target + size - 32, source + size - 32, 32)
     else:
         copy_bytes(target, source, size)

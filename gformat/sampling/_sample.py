@@ -104,7 +104,8 @@ class EdgeList(Mapping[RelationKey, SampledEdges]):
 
     def __getitem__(self, key: RelationKey) -> SampledEdges:
         index = self.relations.indices[key]
-        return self._of(key, *self.bounds[index : index + 2].tolist(), self.counts[index].tolist())
+        start, stop = self.bounds[index : index + 2].tolist()
+        return self._of(key, start, stop, self.counts[index].tolist())
 
     def items(self) -> Iterable[tuple[RelationKey, SampledEdges]]:  # type: ignore[override]
         keys = self.relations.indices

@@ -89,6 +89,7 @@ class Plan(Dataset[int]):
         self.io = IoCounter()
         self._columns = [*sampler.columns(), *source.columns()]
         self._has_begun = False
+        self._first_together = 1  # samples in a pass's first group: more, after a pass that was used to its end
         plan_reads(self._columns, self._workers, _ranks_on_host())
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -134,7 +135,7 @@ class Plan(Dataset[int]):
 
     def samples(self, jobs: Iterable[Job]) -> Iterator[Sample]:
         """The sample of each job. A small one is mostly Python's work, so several are drawn together."""
-        count = 1
+        count, self._first_together = self._first_together, 1
         for _, alike in groupby(jobs, lambda job: len(job.indices)):
             while group := list(islice(alike, count)):
                 try:
@@ -145,6 +146,7 @@ class Plan(Dataset[int]):
                 size = max(sample.size() for sample in samples[::_GROWTH])
                 count = max(min(_GROWTH * count, _MOST_TOGETHER, _SIZE_TOGETHER // (size + 1)), 1)
                 yield from samples
+        self._first_together = count
 
     def _sample_several(self, jobs: list[Job]) -> list[Sample]:
         seeds = self.inputs.take(np.concatenate([job.indices for job in jobs]))
