@@ -52,6 +52,7 @@ def _load(path: Path) -> None:
         sources.append(to_pyg(gformat.open(path)))
     for source in sources:
         next(iter(NeighborLoader(source, [2], batch_size=2048, shuffle=True, subgraph_type="bidirectional")))
+        list(NeighborLoader(source, [2], np.arange(16)))  # small batches are drawn together
 
 
 def _rehearse(folder: Path) -> None:
@@ -61,7 +62,7 @@ def _rehearse(folder: Path) -> None:
     data: dict[str, Any] = {"x": random.random((_NODES, 16), np.float32), "time": random.random(_NODES)}
     weights = random.random(_EDGES, np.float32)
     raw, compact = folder / "raw.gf", folder / "compact.gf"
-    gformat.write(raw, src, dst, weights=weights, node_data=data, layout="both")
+    gformat.write(raw, src, dst, weights=weights, node_data=data, layout="both", num_partitions=2)
     gformat.write(
         compact, src, dst, weights=weights, node_data=data, layout="both", compress=True, feature_dtype="qint8"
     )

@@ -76,7 +76,6 @@ class Rule:
             self._searches = [False, True] if self.fields["searches_earliest"] else [False]
         scans = ("scanned_for_edges", "scanned_for_nodes", "mask_width", "counts_allowed")
         self._scans = any(self.fields[name] for name in scans)
-        self.is_plain = method == "uniform" and not self._scans and not self._searches
 
     def draw(self, rows: Array, longest: int, has_lists: bool, out: Drawn) -> None:
         """Appends the draws of some `ROW`s, which it changes. None has more edges than `longest`."""

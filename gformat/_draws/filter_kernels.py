@@ -7,7 +7,7 @@ import numpy as np
 from gformat._draws.records import EDGE_TIMES, NODE_NUMBERS, UNLISTED, Record
 from gformat._rows.number_kernels import LATEST, load_index, load_time
 from gformat._runtime.arrays import Array
-from gformat._runtime.compiler import borrowing_kernel, inline
+from gformat._runtime.compiler import borrowing_kernel, inline, subroutine
 from gformat._runtime.intrinsics import either, load, prefetch
 
 EARLIEST = -LATEST  # the one int64 below it stands for NaT, which no limit allows
@@ -139,7 +139,7 @@ def _keep_by_list(rule: Record, row: Record, nodes: int, size: int, wanted: bool
     return kept
 
 
-@borrowing_kernel
+@subroutine
 def keep_allowed(rule: Record, row: Record, edges: Array, count: int) -> int:
     """Moves those of the first `count` edges that are allowed to the front, in their order. Returns their count."""
     if rule.mask_width:

@@ -74,7 +74,7 @@ def append_uniform(key: int, count: int, k: int, replace: bool, picks: Array, do
 
 @inline
 def _fill(values: Array, start: int, count: int, first: int, step: int) -> None:
-    """It writes whole runs, and so up to `_RUN` too many. The end of an exact loop is mispredicted in most short rows."""
+    """It writes up to `_RUN` too many, since the processor would mispredict the end of an exact loop."""
     done = 0
     while True:
         for i in range(_RUN):

@@ -58,9 +58,9 @@ def inline(function: Kernel) -> Kernel:
     return inlined(function, is_forced=True)
 
 
-def as_step(compiled: Any) -> Kernel:
-    """A kernel as a step of another one, which then does not compile the form that Python calls."""
-    return inlined(compiled.py_func, is_forced=False)
+def subroutine(function: Kernel) -> Kernel:
+    """Like `inline`, for a function that is too long to be copied to each of its calls."""
+    return inlined(function, is_forced=False)
 
 
 def summing(function: Kernel) -> Kernel:

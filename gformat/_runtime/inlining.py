@@ -40,6 +40,7 @@ def _compile(function: Callable[..., Any], kinds: tuple[Any, ...], is_forced: bo
     flags.fastmath = cpu.FastMathOptions(fastmath)
     library = target.target_context.codegen().create_library(function.__qualname__)
     own = vars(library)
+    own["_optimize_functions"] = lambda module: setattr(module, "data_layout", str(library.codegen.target_data))
     own["_optimize_final_module"] = lambda: None
     own["_finalize_final_module"] = lambda: own.update(_finalized=True)
     return compiler.compile_extra(

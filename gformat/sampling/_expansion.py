@@ -18,7 +18,6 @@ from gformat.sampling._bundles import Bundle
 from gformat.sampling._hop_kernels import EDGE_IDS, NEIGHBORS, PARENTS, POSITIONS
 from gformat.sampling._hops import Hop, Request, draw_hop
 from gformat.sampling._joint import keep_jointly
-from gformat.sampling._mapped_hops import Keying, MappedRoute
 from gformat.sampling._plan import HopPlan, Sources
 from gformat.sampling._routes import Route
 from gformat.sampling._sample import EdgeList, Sample
@@ -105,29 +104,11 @@ class _SamplerState:
             self._add_waiting(edges, far_type, depth)
 
     def _follow(self, route: Route, depth: int | None) -> None:
-        near = self._reached[route.near_type]
-        start = self._edges.count
-        mapped = self._mapped[route, depth is None]
-        left = near.last_hop
-        if mapped is not None and mapped.is_plain and depth is not None and route.number not in self._seeds.banned:
-            far = self._reached[route.far_type]
-            rows = self._workspace.plain_rows
-            first = mapped.follow(near, far, self._keying(depth), route.fanouts[depth], rows, self._edges)
-            left = range(first, left.stop)
-        if left or mapped is None:
-            self._follow_in_steps(route, mapped, left, depth)
-        self._runs[0, route.number, depth or 0] = start
-        self._runs[1, route.number, depth or 0] = self._edges.count - start
-
-    def _keying(self, depth: int | None) -> Keying:
-        """Seeds draw afresh, since one may be given twice."""
-        if depth:
-            return self._rng_seeds, self._seeds.width, 0, self._plan.reuse_draws
-        return self._rng_seeds, self._seeds.width, self._seeds.period, 1
-
-    def _follow_in_steps(self, route: Route, mapped: MappedRoute | None, frontier: range, depth: int | None) -> None:
+        frontier = self._reached[route.near_type].last_hop
         node_bits = self._reached[route.far_type].node_bits
+        mapped = self._mapped[route, depth is None]
         edges = self._edges
+        run_start = edges.count
         step = len(frontier) + 1 if mapped is None else _ROWS_AT_ONCE
         for first in range(frontier.start, max(frontier.stop, frontier.start + 1), step):
             request = self._request(route, depth, first, min(step, frontier.stop - first))
@@ -138,13 +119,17 @@ class _SamplerState:
                 with self._plan.recycler.in_use():
                     self._append(_as_table(self._plan.reader.draw(route, request), request, first, node_bits))
             self._number(route.far_type, start, depth)
+        self._runs[0, route.number, depth or 0] = run_start
+        self._runs[1, route.number, depth or 0] = edges.count - run_start
 
     def _request(self, route: Route, depth: int | None, first: int, count: int) -> Request:
         """For some of the nodes that a route expands. It is good until the next is made."""
         near = self._reached[route.near_type]
         rows = self._workspace.rows(count)
         fanout = ALL if depth is None else route.fanouts[depth]
-        keying = self._keying(depth)
+        # Seeds draw afresh, since one may be given twice.
+        period, reuse = (0, self._plan.reuse_draws) if depth else (self._seeds.period, 1)
+        keying = self._rng_seeds, self._seeds.width, period, reuse
         kernels.make_rows(near.numbering.all_keys, first, near.node_bits, *keying, route.number, fanout, rows)
         if route.ranking_scale is not None:
             kernels.limit_rows(self._limits_of(route), rows)

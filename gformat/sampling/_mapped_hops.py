@@ -10,15 +10,10 @@ import numpy as np
 from gformat._draws.edges import Drawn
 from gformat._rows.mapped import address_table, layout_table
 from gformat._rows.planning import is_mapped
-from gformat._runtime.arrays import Array
 from gformat.sampling import _hop_kernels as kernels
-from gformat.sampling._frontier import Reached
 from gformat.sampling._hops import Request, draw_rows
-from gformat.sampling._plain_hop_kernels import follow_plainly
 from gformat.sampling._routes import Route
 from gformat.sampling._time_order import TimeOrder, time_order
-
-Keying = tuple[Array, int, int, int]  # the `rng_seeds`, `width`, `period` and `reuse` of `make_rows`
 
 
 class MappedRoute:
@@ -38,38 +33,6 @@ class MappedRoute:
             addresses = address_table(column).addresses if copy is None else copy.columns[role].ctypes.data
             self._addresses[:, kernels.ROLES.index(role)] = addresses
             self._widths[kernels.ROLES.index(role)] = column.dtype.itemsize
-        self.is_plain = self._rule.is_plain and not takes_all
-
-    def follow(self, near: Reached, far: Reached, keying: Keying, fanout: int, rows: Array, out: Drawn) -> int:
-        """For a plain route: draws, and numbers the neighbours. Returns the first node left, at a fault or the end."""
-        first, stop = near.last_hop.start, near.last_hop.stop
-        numbering = far.numbering
-        tables = self._rule.records, self._bounds, self._partitions, self._addresses, self._widths, rows
-        while True:
-            first, out.count, numbering.count, lacking = follow_plainly(
-                *tables,
-                out.table,
-                near.numbering.all_keys,
-                numbering.all_keys,
-                numbering.slots,
-                numbering.direct,
-                numbering.wide,
-                near.node_bits,
-                far.node_bits,
-                *keying,
-                self._route.number,
-                fanout,
-                first,
-                stop,
-                out.count,
-                numbering.count,
-            )
-            if lacking in (0, kernels.FAULT):
-                return first
-            if out.count + lacking > len(out.picks):
-                out.reserve(out.count + lacking)
-            else:
-                numbering.reserve(numbering.count + lacking)
 
     def draw(self, request: Request, first: int, node_bits: int, out: Drawn) -> bool:
         """Appends the edges of the nodes from the index `first` on. At a fault it adds none, and returns False."""

@@ -7,10 +7,10 @@ from functools import partial
 
 import numpy as np
 
-from gformat._draws.edges import draw_edges
 from gformat._draws.streams import Stream, substream
 from gformat._rows.rows import has_edges
 from gformat._runtime.arrays import Array, ArrayLike, as_array, groups, is_float
+from gformat._runtime.splitmix import GOLDEN, mix
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.relations import RelationKey
 from gformat.errors import InputError, NotFoundError, UsageError
@@ -20,7 +20,6 @@ from gformat.sampling._plan import HopPlan
 from gformat.sampling._times import time_limits
 
 _ROUNDS = 2000
-_FRACTION_BITS = 53  # of a float64
 
 
 class Negatives:
@@ -42,16 +41,16 @@ class Negatives:
 
         relations, times: flat, with an entry for each. A relation is an index among the keys.
         """
-        firsts = np.array([substream(seed, Stream.NEGATIVES) >> 1 for seed in rng_seeds])
-        counters = (firsts[:, None] + np.arange(link_src.shape[1])).ravel()
+        streams = np.array([substream(seed, Stream.NEGATIVES) for seed in rng_seeds], np.uint64)
+        keys = mix(streams[:, None] + GOLDEN * np.arange(link_src.shape[1], dtype=np.uint64)).ravel()
         pending = np.arange(link_src.size)
         src = link_src.flatten()
         dst = np.empty(link_src.size, np.int64)
         for attempt in range(_ROUNDS):
-            asked = counters[pending], relations[pending], None if times is None else times[pending]
+            asked = relations[pending], None if times is None else times[pending]
             for side, (pools, nodes) in enumerate(((self._sources, src), (self._destinations, dst))):
                 if pools is not None:
-                    nodes[pending] = pools.draw(substream(attempt, side), *asked)
+                    nodes[pending] = pools.draw(mix(keys[pending] + np.uint64(2 * attempt + side)), *asked)
             is_real = np.zeros(len(pending), bool)
             if self._real is not None:
                 for relation, own in groups(relations[pending]):
@@ -73,12 +72,12 @@ class _Pools:
         self._types = np.array([node_type.number for node_type in node_types])
         self._pools = {node_type.number: _Pool(plan, node_type, weights) for node_type in dict.fromkeys(node_types)}
 
-    def draw(self, stream: int, counters: Array, relations: Array, times: Array | None) -> Array:
+    def draw(self, words: Array, relations: Array, times: Array | None) -> Array:
         if len(self._pools) == 1:
-            return self._pools[self._types[0]].draw(stream, counters, times)
-        nodes = np.empty(len(counters), np.int64)
+            return self._pools[self._types[0]].draw(words, times)
+        nodes = np.empty(len(words), np.int64)
         for number, own in groups(self._types[relations]):
-            nodes[own] = self._pools[number].draw(stream, counters[own], None if times is None else times[own])
+            nodes[own] = self._pools[number].draw(words[own], None if times is None else times[own])
         return nodes
 
 
@@ -117,23 +116,21 @@ class _Pool:
             weights = weights[self._nodes]
         return np.concatenate([[0.0], weights.cumsum()])
 
-    def draw(self, stream: int, counters: Array, times: Array | None) -> Array:
-        """A node for each counter, that exists at its time."""
-        sizes = np.empty(len(counters), np.int64)
-        sizes.fill(self._size)
+    def draw(self, words: Array, times: Array | None) -> Array:
+        """A node for each of some random uint64, that exists at its time."""
+        sizes = np.full(len(words), self._size)
         if self._births is not None and self._birth_keys is not None and times is not None:
             sizes = self._birth_keys.searchsorted(time_limits(self._births.scale, times, None).latest, "right")
         name = self._node_type.name
         if self._sums is None:
             if np.count_nonzero(sizes) < len(sizes):
                 raise InputError(f"no node of {name!r} exists at the time of a link, so it can have no negative")
-            _, picks = draw_edges(stream, counters, sizes, 1, True)
+            picks = (words % sizes.astype(np.uint64)).astype(np.int64)
         else:
             totals = self._sums[sizes]
             if not totals.all():
                 raise InputError(f"all nodes of {name!r} that could be a link's negative have the weight 0")
-            _, numerators = draw_edges(stream, counters, np.full(len(counters), 1 << _FRACTION_BITS), 1, True)
-            targets = numerators / (1 << _FRACTION_BITS) * totals
+            targets = words / 2.0**64 * totals
             targets = np.minimum(targets, np.nextafter(totals, 0))  # the product may round up to the total
             picks = self._sums.searchsorted(targets, "right") - 1
         if self._nodes is None:

@@ -14,7 +14,6 @@ from gformat.sampling._frontier import Reached
 _FIRST_ROOM = 4096
 _MOST_KEPT_ITEMS = 1 << 22  # edges and nodes, at about 30 bytes each
 _MOST_SPARE = 64  # times what a sample needed. Clearing a far larger table would slow each small sample that follows.
-_PLAIN_ROWS = 1024  # that a plain hop takes at a time, so that they and their edges stay in the core's own cache
 _MOST_KEPT_ROWS = 1 << 16
 
 
@@ -22,7 +21,7 @@ class Workspace:
     def __init__(self, num_nodes: Mapping[str, int]) -> None:
         self.reached = {name: Reached(count) for name, count in num_nodes.items()}
         self.edges = Drawn(_FIRST_ROOM, columns=4)  # `_hop_kernels` names the rows of its table
-        self.plain_rows = self._rows = np.empty(_PLAIN_ROWS, ROW)
+        self._rows = np.empty(0, ROW)
 
     def start(self, seeds: Mapping[str, Array], subgraphs: Mapping[str, Array], num_subgraphs: int) -> None:
         self.edges.count = 0
