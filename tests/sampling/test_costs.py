@@ -13,6 +13,7 @@ import gformat
 from gformat._draws import edges
 from gformat._files import maps, sources
 from gformat._rows import huge_pages
+from gformat._runtime import allocation
 from gformat.sampling import NeighborSampler, _stored_rows
 
 HUB = 100_000
@@ -54,7 +55,8 @@ def test_excluding_links_does_not_scan_a_hub(path, monkeypatch, latest):
     assert 0 < np.count_nonzero(listed[0] >= 0) < 300
 
 
-def test_large_batches_reuse_the_memory_of_dropped_ones_alone(path):
+def test_large_batches_reuse_the_memory_of_dropped_ones_alone(path, monkeypatch):
+    monkeypatch.setattr(allocation, "_MOST", HUB)
     write_star(path)
     sampler = NeighborSampler(path, [HUB // 2])
     held = sampler.sample([0], 0)
