@@ -163,7 +163,6 @@ def row_batch(columns: Mapping[str, Any]) -> RowBatch:
 class ColumnUse(NamedTuple):
     name: str
     role: str  # such as "src" or "data x"; empty for a column that is left out
-    kind: str  # what its first cells hold
     aliases: frozenset[str]  # what `--columns` may call it
 
 

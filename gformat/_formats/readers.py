@@ -28,7 +28,7 @@ from gformat._formats.manifest.sections import Manifest
 from gformat._formats.model import GraphInput, Table
 from gformat._formats.numpy import arrays
 from gformat._formats.numpy.npy_array import NpyArray
-from gformat._formats.numpy.npz import load_arrays, read_npz
+from gformat._formats.numpy.npz import read_npz, read_npz_data
 from gformat._formats.objects.kinds import open_object
 from gformat._formats.options import ReadOptions
 from gformat._formats.read import workbooks
@@ -230,9 +230,7 @@ class InputReader:
             stem, *_ = Path(stream.name).name.split(".")
             return arrays.table(stream.name, {name or stem: NpyArray.open(stream)})
         if kind == "npz":
-            columns = load_arrays(stream, self.spool, options)
-            ids = columns.pop(str(options.id_column or f"{owner}_ids"), None)
-            return arrays.chosen_table(stream.name, columns, ids, options)
+            return read_npz_data(stream, self.spool, options, owner)
         if kind in ("parquet", "arrow"):
             return _function("read.arrow_files.open_arrow")(stream, kind, file.logged)
         if kind not in (None, "xlsx"):

@@ -353,3 +353,24 @@ def test_an_array_has_the_usual_shapes_of_a_text_without_a_header(path):
     gformat.convert(np.array([[1, 2, 1082040961], [3, 4, 1082155839], [4, 1, 1082155840], [1, 3, 1082155841]]), path)
     graph = gformat.open(path)
     assert graph.edges().weights is None and graph.edge_data["time"][:2].tolist() == [1082040961, 1082155839]
+
+
+def test_named_arrays_get_their_roles_as_a_table_does(tmp_path, path):
+    np.savez(tmp_path / "rated.npz", user_id=[0, 0, 1], item_id=[0, 1, 0], rating=[5, 4, 3])
+    for options in ({}, {"src": "user_id", "dst": "item_id"}):
+        gformat.convert(tmp_path / "rated.npz", path, force=True, **options)
+        graph = gformat.open(path)
+        assert (len(graph.node_types), graph.num_nodes, graph.edge_data["rating"].tolist()) == (2, 4, [5, 4, 3])
+    np.savez(tmp_path / "many.npz", graph_id=[0, 0, 1], src=[0, 1, 0], dst=[1, 2, 1])
+    gformat.convert(tmp_path / "many.npz", path, force=True)
+    assert len(gformat.open(path).graphs) == 2 and edge_list(path) == [(0, 1), (1, 2), (3, 4)]
+    np.savez(tmp_path / "short.npz", src=[0, 1, 0], dst=[1, 2, 1], weight=[1, 2])
+    with pytest.raises(gformat.InputError, match="one length"):
+        gformat.convert(tmp_path / "short.npz", path, force=True)
+
+
+@pytest.mark.parametrize("name", ["id", "node_id", "node_ids"])
+def test_named_arrays_of_node_data_are_joined_by_their_ids(tmp_path, path, name):
+    np.savez(tmp_path / "nodes.npz", x=[20, 0, 10], **{name: [2, 0, 1]})
+    gformat.convert([(0, 1), (1, 2)], path, node_data=tmp_path / "nodes.npz")
+    assert {key: column[:].tolist() for key, column in gformat.open(path).node_data.items()} == {"x": [0, 10, 20]}

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Mapping
 
 from gformat._formats import notes
-from gformat._formats.guess.names import columns_named
 from gformat._formats.options import ReadOptions
 from gformat._formats.read.table import InputTable
 from gformat.errors import InputError, UsageError
@@ -32,25 +31,6 @@ def edge_axis(file: str, shape: tuple[int, ...]) -> int:
         raise InputError(f"{file} is {height} x {width}; {advice}, or --format matrix for an adjacency matrix")
     is_wide = height == 2 or (width != 2 and 2 <= height < width)
     return 1 if is_wide else 0
-
-
-def edge_array_key(shapes: Shapes) -> str | None:
-    if len(shapes) == 1:
-        return next(iter(shapes))
-    return next((key for key in shapes if key.lower() in EDGE_KEYS), None)
-
-
-def key_of_role(file: str, shapes: Shapes, role: str, options: ReadOptions) -> str | None:
-    keys = list(shapes)
-    wanted = getattr(options, role)
-    if wanted is not None:
-        column = names_table(file, keys).find(role, wanted)
-        return None if column is None else keys[column]
-    vectors = [column for column, key in enumerate(keys) if len(shapes[key]) == 1 and len(key) > 1]
-    found = [keys[column] for column in columns_named(role, keys, vectors)]
-    if len(found) > 1:
-        raise InputError(f"{file}: each of {found} may be the {role}; choose with --{role}")
-    return found[0] if found else None
 
 
 def data_owners(file: str, shapes: Shapes, num_nodes: int | None, num_edges: int) -> dict[str, str]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import zipfile
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -11,30 +10,35 @@ import numpy as np
 
 from gformat._formats import notes
 from gformat._formats.find.streams import Spool, Stream, unpacking, zip_members
+from gformat._formats.guess.names import columns_named, is_named
 from gformat._formats.model import (
+    BIPARTITE,
     DEFAULT_RELATION,
+    GRAPH_IDS,
+    HOMOGENEOUS,
     MAX_DECLARED_NODES,
     GraphInput,
     NodeInput,
     Reading,
     RelationKey,
+    Table,
     endpoint_types,
 )
-from gformat._formats.numpy.arrays import Column, choose_arrays, edge_source, table
+from gformat._formats.numpy.arrays import Column, choose_arrays, chosen_table, table
 from gformat._formats.numpy.choice import (
     EDGE_KEYS,
-    Shapes,
     adjacency_key,
     data_owners,
-    edge_array_key,
-    key_of_role,
     names_table,
 )
 from gformat._formats.numpy.leftovers import DenseRows, keep_with_graph
-from gformat._formats.numpy.npy import edge_columns
+from gformat._formats.numpy.npy import as_table, edge_columns, source_of
 from gformat._formats.numpy.npy_array import NpyArray
 from gformat._formats.numpy.sparse import loaded_csr, read_csr, read_sparse_npz, shape_of, take_csr_parts
-from gformat._formats.options import ReadOptions
+from gformat._formats.options import ROLES, ReadOptions
+from gformat._formats.roles.edges import assign_roles
+from gformat._formats.roles.graphs import graph_column, without_column
+from gformat._formats.roles.shards import EdgeShards
 from gformat._formats.types.column import excluding
 from gformat.errors import InputError
 
@@ -56,6 +60,15 @@ def load_arrays(stream: Stream, spool: Spool, options: ReadOptions) -> dict[str,
     return arrays
 
 
+def read_npz_data(stream: Stream, spool: Spool, options: ReadOptions, owner: str) -> Table:
+    """Data of the nodes or of the edges. An array such as `id` or `node_ids` says whose each row is."""
+    arrays = load_arrays(stream, spool, options)
+    pattern = "(?:node|n)?ids?" if owner == "node" else "e(?:dge)?ids?"
+    key = next((key for key, array in arrays.items() if is_named(key, pattern) and len(array.shape) == 1), "")
+    ids = arrays.pop(str(options.id_column or key), None)
+    return chosen_table(stream.name, arrays, ids, options)
+
+
 def read_npz(stream: Stream, spool: Spool, options: ReadOptions) -> GraphInput:
     """Each step takes the arrays that it uses out of `arrays`, and what is left is data."""
     name = stream.name
@@ -66,11 +79,15 @@ def read_npz(stream: Stream, spool: Spool, options: ReadOptions) -> GraphInput:
     has_list = options.src is not None or any(key.lower() in (*EDGE_KEYS, "src") for key in arrays)
     if matrices and not has_list:
         return _read_matrices(name, matrices, arrays, options)
-    src, dst = _take_endpoints(name, arrays, options)
-    columns = {"src": src, "dst": dst, "weights": _take(name, arrays, "weight", options)}
-    columns["relation"] = _take(name, arrays, "relation", options)
-    time = _take(name, arrays, "time", options)
-    relation = _take_relation(arrays, options)
+    vectors, options = _edge_vectors(name, arrays, options)
+    keys, columns = list(vectors), list(vectors.values())
+    named = as_table(name, keys, columns)
+    of_graphs = graph_column(named, options, by_name=options.graph is None)
+    roles = assign_roles(named, replace(without_column(named, options, of_graphs), keep_columns=False, columns=()))
+    if of_graphs is not None:
+        roles.data[GRAPH_IDS] = of_graphs
+    arrays = {key: array for key, array in arrays.items() if key not in map(keys.__getitem__, roles.by_column())}
+    relation = _take_relation(arrays, BIPARTITE if EdgeShards().are_bipartite(named, roles, options) else HOMOGENEOUS)
     graph = GraphInput(nodes=_take_nodes(name, arrays, relation))
     nodes = next(iter(graph.nodes.values()))
     ids = arrays.pop("node_ids", None)
@@ -81,10 +98,9 @@ def read_npz(stream: Stream, spool: Spool, options: ReadOptions) -> GraphInput:
         num_nodes = ids.shape[0]
 
     arrays, reading = _chosen(name, matrices, arrays, options)
-    edge_data = _add_data(graph, name, arrays, ids, num_nodes, num_edges=src.shape[0] if src.shape else 0)
-    if time is not None:
-        edge_data = {"time": time, **edge_data}
-    graph.edges.append(edge_source(name, columns, edge_data, options.weight_dtype, relation=relation, reading=reading))
+    edge_data = _add_data(graph, name, arrays, ids, num_nodes, num_edges=columns[roles.src].shape[0])
+    source = source_of(name, columns, roles, edge_data, options, relation=relation, reading=reading)
+    graph.edges.append(replace(source, graph_column=None if of_graphs is None else keys[of_graphs]))
     return graph
 
 
@@ -115,7 +131,7 @@ def _add_data(
     graph: GraphInput, name: str, arrays: dict[str, Column], ids: Column, num_nodes: int | None, num_edges: int
 ) -> dict[str, Column]:
     """Gives the graph what belongs to its nodes or to itself, and returns what belongs to its edges."""
-    owners = data_owners(name, _shapes(arrays), num_nodes, num_edges)
+    owners = data_owners(name, {key: array.shape for key, array in arrays.items()}, num_nodes, num_edges)
     node_data = {key.removeprefix("node_data/"): arrays[key] for key, owner in owners.items() if owner == "node"}
     edge_data = {key.removeprefix("edge_data/"): arrays[key] for key, owner in owners.items() if owner == "edge"}
     if node_data and len(graph.nodes) > 1:
@@ -129,38 +145,36 @@ def _add_data(
     return edge_data
 
 
-def _shapes(arrays: Mapping[str, NpyArray]) -> Shapes:
-    return {key: array.shape for key, array in arrays.items()}
-
-
-def _take(name: str, arrays: dict[str, NpyArray], role: str, options: ReadOptions) -> NpyArray | None:
-    key = key_of_role(name, _shapes(arrays), role, options)
-    return None if key is None else arrays.pop(key)
-
-
-def _take_endpoints(name: str, arrays: dict[str, NpyArray], options: ReadOptions) -> tuple[NpyArray, NpyArray]:
-    key = edge_array_key(_shapes(arrays))
+def _edge_vectors(name: str, arrays: dict[str, Column], options: ReadOptions) -> tuple[dict[str, Column], ReadOptions]:
+    """Those that have a value for each edge, as the columns of a table. It takes an array of pairs apart."""
+    key = next((key for key in arrays if key.lower() in EDGE_KEYS or len(arrays) == 1), None)
     if key is not None and options.src is None and options.dst is None:
         if key.lower() == "edge_index" and options.edge_axis is None and arrays[key].shape == (2, 2):
             options = replace(options, edge_axis=1)
-        src, dst, *rest = edge_columns(f"{key!r} in {name}", arrays.pop(key), options)
-        if len(rest) > 1 or (rest and "weights" in arrays):
+        columns = edge_columns(f"{key!r} in {name}", arrays.pop(key), options)
+        if len(columns) > 3 or (len(columns) == 3 and "weights" in arrays):
             raise InputError(f"{name}: {key!r} has more than a source, a target and a weight; save the rest apart")
-        if rest:
-            arrays["weights"] = rest[0]
-        return src, dst
-    known = sorted(arrays)
-    src = _take(name, arrays, "src", options)
-    dst = _take(name, arrays, "dst", options)
-    if src is None or dst is None:
+        arrays.update(zip((f"{key}[0]", f"{key}[1]", "weights"), columns))
+        options = replace(options, src=f"{key}[0]", dst=f"{key}[1]", bipartite=bool(options.bipartite))
+    keys = [key for key, array in arrays.items() if len(array.shape) == 1]
+    source = names_table(name, keys).find("src", options.src)
+    sources = columns_named("src", keys, range(len(keys))) if source is None else [source]
+    if not sources and (len(keys) < max(len(arrays), 2) or len({array.shape for array in arrays.values()}) > 1):
+        known = sorted(arrays)
         raise InputError(f"{name} has none of {EDGE_KEYS}, nor src and dst, but {known}; name two with --src and --dst")
-    return src, dst
+    shape = arrays[keys[next(iter(sources), 0)]].shape
+    return {key: arrays[key] for key in keys if arrays[key].shape == shape or _has_role(key, options)}, options
 
 
-def _take_relation(arrays: dict[str, NpyArray], options: ReadOptions) -> RelationKey:
+def _has_role(key: str, options: ReadOptions) -> bool:
+    """Such an array of another length is a mistake, and no data of the nodes."""
+    return any(key == getattr(options, role) or (len(key) > 1 and columns_named(role, [key], [0])) for role in ROLES)
+
+
+def _take_relation(arrays: dict[str, NpyArray], default: RelationKey) -> RelationKey:
     types = np.asarray(arrays.pop("node_types", [])).astype(str).ravel().tolist()
     if len(types) != 2:
-        return options.relation_key
+        return default
     src_type, dst_type = types
     return src_type, DEFAULT_RELATION, dst_type
 

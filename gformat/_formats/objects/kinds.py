@@ -42,9 +42,9 @@ def open_object(value: Any, options: ReadOptions, name: str = "the array") -> Gr
         return read_dense(name, _as_array(value), options)
     if isinstance(value, (list, tuple)):
         of_pairs = replace(options.without_inherited(*ROLES), edge_axis=0)
-        return GraphInput([read_edge_array("the list", _listed_edges(value), of_pairs)])
+        return read_edge_array("the list", _listed_edges(value), of_pairs)
     if isinstance(value, (np.ndarray, NpyArray)) or "torch" in packages:
-        return GraphInput([read_edge_array(name, _as_array(value), options)])
+        return read_edge_array(name, _as_array(value), options)
     raise UsageError(f"cannot convert an object of type {type(value).__name__}; see `write` for arrays")
 
 

@@ -160,8 +160,7 @@ class InputTable:
     def uses(self, roles: dict[int, str]) -> list[ColumnUse]:
         """Each column with its role, which is empty for one that is left out."""
         return [
-            ColumnUse(self.data_name(column), roles.get(column, ""), self.kinds[column], self.aliases(column))
-            for column in self.columns
+            ColumnUse(self.data_name(column), roles.get(column, ""), self.aliases(column)) for column in self.columns
         ]
 
 
