@@ -152,3 +152,8 @@ def test_a_word_among_integer_ids_is_refused(read, last, word):
     text = f"graph_id,src,dst / 0,0,1 / 0,1,2 / 1,0,1 / 1,1,2 / {last}"
     with pytest.raises(gformat.InputError, match=f"such as '{word}'"):
         read(text)
+
+
+def test_graph_ids_that_differ_in_a_no_break_space_are_refused(read):
+    with pytest.raises(gformat.InputError, match="'mol 1' is written with two encodings"):
+        read("graph_id,src,dst / mol\u00a01,a,b / mol 1,b,c")

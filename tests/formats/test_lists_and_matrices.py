@@ -207,7 +207,7 @@ def test_what_is_no_entry_of_a_matrix_is_named(read):
     for text, message in {
         remarks: "line 2.*--exclude-columns Remarks",
         ",a,b,c / a,0,about 2,0 / b,0,0,0 / c,0,0,0": "line 2.*'about 2'",
-        ",a,b / a,0,2 / b,0,0 / Total,0,2": "line 4.*'Total'.*totals",
+        ",a,b / a,0,2 / b,0,0 / Total,0,2": "line 4.*totals.*'Total'",
     }.items():
         with pytest.raises(gformat.InputError, match=message):
             read(text, format="matrix")

@@ -140,7 +140,7 @@ class _Reader:
         known = as_numpy(pc.is_in(names.to_arrow(), self._column_names()))
         if not known.all():
             row = int(known.argmin())
-            advice = "take out a row of totals or, for two kinds of nodes, pass --bipartite"
+            advice = "for two kinds of nodes, pass --bipartite"
             raise rows.error(row, f"no column is named {names.text(row)!r}; {advice}")
 
     def _not_square(self, height: str) -> InputError:

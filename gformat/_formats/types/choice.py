@@ -69,15 +69,15 @@ def id_columns(table: InputTable, indexes: Sequence[int], options: ReadOptions) 
     fields: dict[str, Any] = {"subject": "an id", "written_ids": "text" if options.ids == "text" else written}
     if options.quoting is None:
         fields["delimiter"] = table.delimiter
-    twins = set(others).intersection(unicodedata.normalize("NFC", cell) for cell in others if not _is_composed(cell))
+    twins = set(others).intersection(_as_it_looks(cell) for cell in others if _as_it_looks(cell) != cell)
     if twins and options.ids != "text":
-        problem = f"the id {min(twins)!r} is written with two encodings of its accents"
+        problem = f"the id {min(twins)!r} is written with two encodings of its accents or blanks"
         raise InputError(f"{table.name}: {problem}; normalize the file, or pass --ids text to read them as two nodes")
     return [plain_column(table, index, "id", way_out="", is_required=True, **fields) for index in indexes]
 
 
-def _is_composed(text: str) -> bool:
-    return unicodedata.is_normalized("NFC", text)
+def _as_it_looks(text: str) -> str:
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
 
 
 def node_number_column(table: InputTable, index: int, allowed: range) -> Column:
