@@ -6,7 +6,6 @@ from collections.abc import Collection
 
 import numpy as np
 
-from gformat._rows.rows import edges_at, has_edges
 from gformat._store.relations import RelationKey, RelationStore
 from gformat._store.store import Store
 
@@ -45,6 +44,8 @@ def _holding_reversed(relation: RelationStore, others: list[RelationStore]) -> l
         return []
     if not relation.parts.present.all():
         return [other for other in others if other.num_edges == relation.num_edges]
+    from gformat._rows.rows import edges_at, has_edges  # it loads Numba, which `hold_out` mostly does without
+
     positions = np.unique(np.linspace(0, relation.num_edges - 1, _PROBES).astype(np.int64))
     src, dst = edges_at(relation.primary, positions)
     return [other for other in others if has_edges(other, dst, src).mean() > 0.5]
