@@ -62,9 +62,9 @@ def measure(python, folder, side, **options):
     return json.loads(process(python, HERE / "beyond_memory_work.py", arguments, cold=list(folder.iterdir()))["output"])
 
 
-def disk_rate(folder):
+def disk_rate(path):
     """Direct reads a second, of 512 bytes at random positions, with nothing else to do."""
-    container = Container(folder / "graph.gf", "direct")
+    container = Container(path, "direct")
     sectors = np.random.default_rng().choice(container.source.size // 512, 20_000 * 11, replace=False)
     seconds = []
     for some in np.split(sectors, 11):
@@ -103,7 +103,7 @@ def run(inputs):
     }
     for free, sides in cases.items():
         evict(*folder.iterdir())
-        rate = disk_rate(folder)
+        rate = disk_rate(folder / "graph.gf")
         print(f"The disk gives {rate:,.0f} reads a second.", file=sys.stderr)
         with leaving_free(free):
             results = [side() for side in sides.values()]

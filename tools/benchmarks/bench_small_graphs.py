@@ -5,7 +5,8 @@ import time
 
 import numpy as np
 import small_graphs_work as work
-from measuring import HERE, in_turns, process, race, worker
+from bench_beyond_memory import GIB, disk_rate, leaving_free
+from measuring import HERE, evict, in_turns, process, race, worker
 from report import COLUMNS, duration, figure, mebibytes
 
 import gformat
@@ -87,18 +88,36 @@ def _opening(path):
     return {"seconds": time.perf_counter() - start}
 
 
-def ten_million(inputs):
+def _limits(result, reads_a_second):
+    """Whether the disk or the processor holds up training beyond memory."""
+    graphs, seconds, requests = result["graphs"], result["seconds"], result["requests"]
+    hits = result["hits"] / (result["hits"] + result["misses"])
+    reads = f"{requests / graphs:.1f} reads of {figure(result['bytes_read'] / graphs)} bytes together"
+    yield "What a graph takes from the disk there", f"{reads}; the cache has {hits:.0%} of the rows"
+    yield f"Of the disk's {figure(reads_a_second)} reads a second", f"{requests / seconds / reads_a_second:.0%}"
+    yield "Of the one core's time", f"{result['busy'] / seconds:.0%}"
+
+
+def ten_million(inputs, count=10_000_000):
     few, many = inputs.data / "thousand.gf", inputs.data / "ten-million.gf"
-    _write(few, 1000, "int8")
-    written = _write(many, 10_000_000, "int8")
-    size = many.stat().st_size
-    yield "10 million graphs", "Result"
-    yield f"Writing {mebibytes(size)} from a generator", f"{duration(written['seconds'])}, {mebibytes(written['peak'])}"
-    opened = in_turns([lambda: _opening(many), lambda: _opening(few)], rounds=101)
-    yield "Opening, and the same for 1,000 graphs", " and ".join(duration(each["seconds"]) for each in opened)
-    case = {"path": many, "batch_size": 256}
-    (mapped,) = race(_side("ours", graphs=200_000, **case))
-    yield "Batches of 256, mapped", f"{figure(_rate(mapped))} graphs/s"
-    (direct,) = race(_side("ours", graphs=50_000, access="direct", cache=size // 4, **case), warm_up=5)
-    yield "The same by direct reads, with a cache of a quarter of the file", f"{figure(_rate(direct))} graphs/s"
-    many.unlink()
+    try:
+        _write(few, 1000, "int8")
+        written = _write(many, count, "int8")
+        assert written["peak"] <= GIB
+        size = many.stat().st_size
+        yield f"{count:,} graphs", "Result"
+        work = f"Write {mebibytes(size)} from a generator, within 1 GiB"
+        yield work, f"{duration(written['seconds'])}, and a peak of {mebibytes(written['peak'])}"
+        ours, theirs = in_turns([lambda: _opening(many), lambda: _opening(few)], rounds=101)
+        yield "Open", f"{duration(ours['seconds'])}; a thousand graphs take {duration(theirs['seconds'])}"
+        case = {"path": many, "batch_size": 256, "graphs": count // 50}
+        (mapped,) = race(_side("ours", **case))
+        yield "Shuffled batches of 256, where the file fits in memory", f"{figure(_rate(mapped))} graphs/s"
+        evict(many)
+        reads_a_second = disk_rate(many)
+        with leaving_free(size / 4 / GIB):
+            (short,) = race(_side("ours", **case), warm_up=12)  # about a quarter of the graphs, which fill the cache
+        yield "The same with a quarter of the file's size free, and no options", f"{figure(_rate(short))} graphs/s"
+        yield from _limits(short, reads_a_second)
+    finally:
+        many.unlink(missing_ok=True)

@@ -2,6 +2,8 @@
 
 import itertools
 import sys
+import time
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -49,11 +51,17 @@ def _rounds(loader, graphs):
         yield {"graphs": count}
 
 
-def ours(threads, path, batch_size, graphs, **opening):
-    import gformat
+def ours(threads, path, batch_size, graphs):
+    """Each round also tells what it read through the cache, and how long the processor worked."""
     from gformat.torch import DataLoader
 
-    return _rounds(DataLoader(gformat.open(path, **opening), batch_size, shuffle=True), graphs)
+    loader = DataLoader(path, batch_size, shuffle=True)
+    rounds = _rounds(loader, graphs)
+    yield next(rounds)
+    while True:
+        before, start = loader.io_stats, time.process_time()
+        yield next(rounds)
+        yield next(rounds) | asdict(loader.io_stats - before) | {"busy": time.process_time() - start}
 
 
 def on_a_list(threads, side, count, batch_size, graphs):
