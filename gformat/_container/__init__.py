@@ -1,1 +1,1 @@
-"""The container: preamble, header, segments, codecs and byte sources."""
+"""The container: preamble, header, segments, codecs and checksums."""

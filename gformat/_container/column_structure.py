@@ -54,7 +54,7 @@ class LayoutTable(_Joined):
 
     def __init__(self, titles: list[str], layouts: list[Layout], num_partitions: int) -> None:
         everyone = np.arange(num_partitions)
-        super().__init__(titles, [layout.listing.numbers if layout.listing else everyone for layout in layouts])
+        super().__init__(titles, [everyone if layout.listing is None else layout.listing for layout in layouts])
         self.layouts = layouts
         self.entries = np.frombuffer(b"".join([layout.entries.data for layout in layouts]), PARTITION)
 

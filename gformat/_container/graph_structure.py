@@ -87,10 +87,10 @@ def _layout_table(header: Header) -> LayoutTable:
             layouts.append(layout)
             row_types.append(relation.row_type(name))
     for title, layout in zip(titles, layouts):
-        if layout.listing:
-            _check_listing(title, layout, layout.listing.numbers, count)
+        if layout.listing is not None:
+            _check_listing(title, layout, layout.listing, count)
     for title, layout in zip(titles, layouts):
-        listed = len(layout.listing.numbers) if layout.listing else count
+        listed = count if layout.listing is None else len(layout.listing)
         if len(layout.entries) != listed:
             raise broken("G6", f"{title} describes {len(layout.entries)} partitions, not {listed}")
 

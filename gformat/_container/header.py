@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -65,13 +64,6 @@ class NameEntry(NamedTuple):
     num_dims: int
 
 
-class Listing(NamedTuple):
-    """The partitions that a layout with sparse rows describes. All others have no edges."""
-
-    numbers: Array
-    bounds: Array  # those that the layout follows
-
-
 @dataclass(eq=False, frozen=True)
 class Quantization:
     bits: int
@@ -108,35 +100,16 @@ class Column:
     time_unit: str = ""
     tag: str = ""
     quantization: Quantization | None = None
-    listing: Listing | None = None
+    listing: Array | None = None  # that of its layout
     kind: int = 0  # into COLUMN_KINDS
     offsets: Column | None = None
     is_time: bool = False
-    # Some entries, and the `arrays` that were made of them.
-    _spread: tuple[Array, Array] | None = field(default=None, init=False, repr=False)
-
-    @property
-    def arrays(self) -> Array:
-        """A name or NONE for every partition. With a listing, this is made on first use and is read-only."""
-        if self.listing is None:
-            return self.entries
-        if self._spread is None or self._spread[0] is not self.entries:
-            arrays = np.full(len(self.listing.bounds) - 1, NONE, np.uint32)
-            arrays[self.listing.numbers] = self.entries
-            arrays.flags.writeable = False
-            self._spread = (self.entries, arrays)
-        return self._spread[1]
-
-    @arrays.setter
-    def arrays(self, arrays: Array) -> None:
-        self.entries = arrays
-        self.listing = None
 
     def partition_numbers(self) -> Array:
         """The partition of each of `entries`."""
         if self.listing is None:
             return np.arange(len(self.entries))
-        return self.listing.numbers
+        return self.listing
 
 
 def with_offsets(data: list[Column]) -> list[Column]:
@@ -188,25 +161,7 @@ class Layout:
     edge_ids: Column | None = None
     data: list[Column] = field(default_factory=list)
     rows: Column | None = None  # where this stores an array, `indptr` covers only those rows
-    listing: Listing | None = None
-
-    @property
-    def partitions(self) -> Array:
-        """A PARTITION for every partition. With a listing, this is made on first use and is read-only."""
-        if self.listing is None:
-            return self.entries
-        return self._all_partitions
-
-    @cached_property
-    def _all_partitions(self) -> Array:
-        assert self.listing is not None
-        numbers, bounds = self.listing
-        table = np.zeros(len(bounds) - 1, PARTITION)
-        table["offset"] = bounds[:-1]
-        table["num_nodes"] = np.diff(bounds)
-        table["num_edges"][numbers] = self.entries["num_edges"]
-        table.flags.writeable = False
-        return table
+    listing: Array | None = None  # with `rows`: the partitions that it describes. All others have no edges.
 
     def columns(self) -> list[Column]:
         columns = (self.rows, self.indptr, self.indices, self.weights, self.edge_ids, *with_offsets(self.data))

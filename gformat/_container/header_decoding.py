@@ -21,12 +21,11 @@ from gformat._container.header import (
     Header,
     IdMap,
     Layout,
-    Listing,
     NodeType,
     Quantization,
     Relation,
 )
-from gformat._runtime.arrays import Array, read_only
+from gformat._runtime.arrays import read_only
 
 _NO_NUMBERS = read_only(np.zeros(0, np.uint32))
 
@@ -40,7 +39,7 @@ def decode_header(data: bytes | memoryview) -> Header:
     build = root.pop("build", None)
     collection = root.pop("collection", None)
     node_types = [_node_type(fields) for fields in root.pop("node_types")]
-    relations = [_relation(fields, node_types) for fields in root.pop("relations")]
+    relations = [_relation(fields) for fields in root.pop("relations")]
     header = Header(node_types=node_types, relations=relations, **root)
     header.unknown_update_features = [feature for feature in update_features if feature not in UPDATE_FEATURES]
     if collection is not None:
@@ -76,9 +75,9 @@ def _entries(entries: list[Fields]) -> dict[str, str]:
 
 def _make_safe(column: Column, header: Header) -> None:
     """No rule covers an id map of an unknown kind. Unless its column has a name or NONE per partition, it has none."""
-    arrays = column.arrays
+    arrays = column.entries
     if len(arrays) != len(header.present) or ((arrays != NONE) & (arrays >= len(header.names))).any():
-        column.arrays = np.broadcast_to(np.uint32(NONE), len(header.present))
+        column.entries = np.broadcast_to(np.uint32(NONE), len(header.present))
 
 
 def _row_shape(fields: Fields) -> tuple[int, ...]:
@@ -124,24 +123,18 @@ def _node_type(fields: Fields) -> NodeType:
     return node_type
 
 
-def _layout(fields: Fields, bounds: Array) -> Layout:
+def _layout(fields: Fields) -> Layout:
     columns = _plain_columns(fields, "indptr", "indices", "weights", "edge_ids", "rows")
     layout = Layout(fields["row_order"], fields["partitions"], **columns)
     layout.data = [_data_column(column) for column in fields.get("data", ())]
     listed = fields.get("listed", _NO_NUMBERS)
     if layout.rows or len(listed):
-        layout.listing = Listing(listed, bounds)
+        layout.listing = listed
         for column in layout.columns():
             column.listing = layout.listing
     return layout
 
 
-def _relation(fields: Fields, node_types: list[NodeType]) -> Relation:
-    layouts = {name: fields.pop(name) for name in ("csc", "csr") if name in fields}
-    relation = Relation(layouts={}, **fields)
-    for name, layout in layouts.items():
-        row_type = relation.row_type(name)
-        # Rule G4 refuses a type that does not exist, but only after the rules that come before it.
-        bounds = node_types[row_type].bounds if row_type < len(node_types) else _NO_NUMBERS
-        relation.layouts[name] = _layout(layout, bounds)
-    return relation
+def _relation(fields: Fields) -> Relation:
+    layouts = {name: _layout(fields.pop(name)) for name in ("csc", "csr") if name in fields}
+    return Relation(layouts=layouts, **fields)

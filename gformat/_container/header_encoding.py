@@ -110,22 +110,17 @@ def _entries(texts: Mapping[str, str]) -> list[Fields]:
     return [{"key": key, "value": value} for key, value in sorted(texts.items())]
 
 
-def _column(column: Column, listed: Array | None = None) -> Fields:
-    """`listed` has the partitions to describe, if not all."""
+def _column(column: Column) -> Fields:
     fields = vars(column) | {"arrays": column.entries}
-    if listed is not None and column.listing is None:
-        fields["arrays"] = column.entries[listed]
     if column.offsets:
-        fields["offsets"] = _column(column.offsets, listed)["arrays"]
+        fields["offsets"] = column.offsets.entries
     if column.quantization:
         fields["quantization"] = vars(column.quantization)
     return fields
 
 
-def _with_columns(record: object, listed: Array | None = None) -> Fields:
-    return {
-        name: _column(value, listed) if isinstance(value, Column) else value for name, value in vars(record).items()
-    }
+def _with_columns(record: object) -> Fields:
+    return {name: _column(value) if isinstance(value, Column) else value for name, value in vars(record).items()}
 
 
 def _node_type(node_type: NodeType) -> Fields:
@@ -136,15 +131,8 @@ def _node_type(node_type: NodeType) -> Fields:
 
 
 def _layout(layout: Layout) -> Fields:
-    partitions = layout.entries
-    listed = None
-    if layout.listing:
-        listed = layout.listing.numbers
-    elif layout.rows:
-        listed = np.flatnonzero(partitions["num_edges"])
-        partitions = partitions[listed]
-    data = [_column(column, listed) for column in layout.data]
-    return _with_columns(layout, listed) | {"partitions": partitions, "listed": listed, "data": data}
+    data = [_column(column) for column in layout.data]
+    return _with_columns(layout) | {"partitions": layout.entries, "listed": layout.listing, "data": data}
 
 
 def _relation(relation: Relation) -> Fields:

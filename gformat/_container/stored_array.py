@@ -27,7 +27,7 @@ _COMPILE_FROM = 1 << 25  # plain bytes of an array for which loading Numba pays
 class StoredArray:
     """Rows run along the first axis. Callers check their row numbers.
 
-    Every read verifies the blocks that it touches, but for `view` and `private_view`.
+    Every read verifies the blocks that it touches, but for `view`.
     """
 
     def __init__(self, container: Container, name: int, partition: int | None = None) -> None:
@@ -155,17 +155,14 @@ class StoredArray:
             data = self.read_bytes(0, self.segment.plain_size, threads)
         return read_only(data).view(self.dtype).reshape(self.shape)
 
-    def writable(self) -> Array:
+    def writable(self, verify: bool = True) -> Array:
         """An array that can be changed without changing the file or any other array, and uncopied if it is mapped."""
-        self.verify()
-        return self.private_view()
-
-    def private_view(self) -> Array:
-        """Like `writable`, but a view of the map is not verified."""
         source = self.container.source
-        if self.segment and self.mapped and isinstance(source, LocalSource):
-            return source.private_view(self.segment.offset, self.segment.size).view(self.dtype).reshape(self.shape)
-        return self.whole().copy()
+        if not (self.segment and self.mapped and isinstance(source, LocalSource)):
+            return self.whole().copy()
+        if verify:
+            self.verify()
+        return source.private_view(self.segment.offset, self.segment.size).view(self.dtype).reshape(self.shape)
 
     def rows(self, start: int, stop: int) -> Array:
         """Read-only: a view of the map where there is one."""

@@ -35,8 +35,7 @@ def header_space(header: Header, arrays: Iterable[tuple[str, int]]) -> int:
     room = len(encode_header(header)) + _PADDING_ROOM
     for key, num_dims in arrays:
         room += SEGMENT.itemsize + NAME.itemsize + len(key.encode()) + 8 * num_dims
-    data_columns = [column for column in header.columns() if column.name]
-    return room + _LABELS_ROOM * len(data_columns)
+    return room + _LABELS_ROOM * len(header.data_columns())
 
 
 class _Name(NamedTuple):

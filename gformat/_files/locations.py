@@ -8,7 +8,7 @@ import glob
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import IO, Any, TypeVar
 
 from gformat._files.remote import file_system, with_retries
@@ -96,15 +96,11 @@ def names_in(folder: str) -> list[str]:
     return []
 
 
-@contextlib.contextmanager
-def open_file(path: str) -> Iterator[IO[bytes]]:
-    """An open file. At a URL, each read is one request for just those bytes."""
-    if not isinstance(path, RemotePath):
-        with open(path, "rb") as file:
-            yield file
-        return
-    with path.request("read", lambda system, own: _fresh(system).open(own, "rb", cache_type="none")) as file:
-        yield file
+def open_file(path: str) -> IO[bytes]:
+    """At a URL, each read is one request for just those bytes."""
+    if isinstance(path, RemotePath):
+        return path.request("read", lambda system, own: _fresh(system).open(own, "rb", cache_type="none"))
+    return open(path, "rb")
 
 
 def read_file(path: str) -> bytes:

@@ -55,21 +55,15 @@ class Output:
         os.close(self.descriptor)
 
 
-def local_output(path: PathLike) -> str:
-    """The name of a file or folder to write, which must not be a URL."""
-    name = as_path(path)
-    if is_url(name):
-        raise UsageError(f"cannot write to the URL {without_secrets(name)}; write a local file, and upload it")
-    return name
-
-
 def check_output(path: PathLike, force: bool) -> str:
     """The real path of a new file, after the checks that should fail before any work is done."""
     if isinstance(path, RemotePath):
         if not force and exists(path):
             raise refuse_existing(path)
         return path
-    name = local_output(path)
+    name = as_path(path)
+    if is_url(name):
+        raise UsageError(f"cannot write to the URL {without_secrets(name)}; write a local file, and upload it")
     target = os.path.realpath(name)
     if os.path.exists(target) and not os.path.isfile(target):
         raise UsageError(f"the output {name} is a folder or device; name a file")

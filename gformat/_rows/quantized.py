@@ -16,7 +16,7 @@ _STEP_BYTES = 1 << 18  # of mapped codes, so that they are still in the processo
 
 
 class QuantizedSource(CachedSource):
-    """See `RowSource`. Like its base, it pins rows by gathering them."""
+    """See `RowSource`. Like its base, it gives pointers into a gathered copy of the rows."""
 
     def __init__(self, source_of: Callable[[StoredColumn], RowSource]) -> None:
         self._source_of = source_of

@@ -158,17 +158,24 @@ class StoredColumn:
         return Strings(starts_of(np.concatenate([[0], self.category_sizes])), data)
 
     @cached_property
-    def _holder_numbers(self) -> Array:
-        """For each partition, the first of the holders that has its array, or -1."""
-        holders = np.full(len(self.parts.present), -1, np.int32)
-        for number in reversed(range(len(self.holders))):
-            holders[self.holders[number].column.arrays != NONE] = number
-        return holders
+    def _found_in(self) -> tuple[Array, Array]:
+        """For each partition, the first of the holders that has its array, and its name there or NONE."""
+        numbers = np.zeros(len(self.parts.present), np.int32)
+        if len(self.holders) == 1 and self.header.listing is None:
+            return numbers, self.header.entries
+        names = np.full(len(numbers), NONE, np.uint32)
+        for number, (_, column) in reversed(list(enumerate(self.holders))):
+            is_stored = column.entries != NONE
+            partitions = column.partition_numbers()[is_stored]
+            numbers[partitions] = number
+            names[partitions] = column.entries[is_stored]
+        return numbers, names
 
     @cached_property
     def available(self) -> Array:
         """For each partition, whether its array is stored and opened."""
-        stored = self._holder_numbers >= 0
+        _, names = self._found_in
+        stored = names != NONE
         if self.parts.opened is None:
             return stored
         return stored & self.parts.opened
@@ -180,10 +187,11 @@ class StoredColumn:
 
     def lengths(self) -> Array:
         """For each partition, the rows that the header gives its array, or 0 where none is stored."""
-        lengths = np.zeros(len(self._holder_numbers), np.int64)
-        for number, (container, column) in enumerate(self.holders):
-            held = np.flatnonzero(self._holder_numbers == number)
-            lengths[held] = container.header.dims[container.header.names["dim_offset"][column.arrays[held]]]
+        numbers, names = self._found_in
+        lengths = np.zeros(len(names), np.int64)
+        for number, (container, _) in enumerate(self.holders):
+            held = np.flatnonzero((numbers == number) & (names != NONE))
+            lengths[held] = container.header.dims[container.header.names["dim_offset"][names[held]]]
         return lengths
 
     def arrays(self) -> dict[int, StoredArray]:
@@ -197,13 +205,11 @@ class StoredColumn:
 
     def array(self, partition: int) -> StoredArray | None:
         """None where the partition has no rows."""
-        holder = self.holders[0]
-        if len(self.holders) > 1:
-            holder = self.holders[self._holder_numbers[partition]]
-        name = int(holder.column.arrays[partition])
+        numbers, names = self._found_in
+        name = int(names[partition])
         is_opened = self.parts.opened is None or self.parts.opened[partition]
         if is_opened and name != NONE:
-            return StoredArray(holder.container, name, partition)
+            return StoredArray(self.holders[numbers[partition]].container, name, partition)
         self.parts.require(partition)
         if self.starts[partition] == self.starts[partition + 1]:
             return None
@@ -246,9 +252,7 @@ class StoredColumn:
         array = self.array(partition)
         if array is None:
             return self.empty()
-        if verify:
-            return array.writable()
-        return array.private_view()
+        return array.writable(verify)
 
     def verify_runs(self, starts: Array, stops: Array) -> None:
         """Verifies the blocks that some runs of rows lie in. Each has rows, all in one partition."""

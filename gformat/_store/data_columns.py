@@ -15,7 +15,7 @@ from gformat._runtime.messages import invalid_file
 from gformat._store.columns import ColumnKey, Holder, Owner, QuantizedColumn, StoredColumn, Take, TakeRuns
 from gformat._store.parts import Parts
 from gformat._store.ragged import Ragged, concatenate
-from gformat._store.strings import Strings
+from gformat._store.strings import Strings, ragged_of
 from gformat.errors import Fault, FormatError, UsageError
 
 _OFFSET_BYTES = 8
@@ -119,12 +119,10 @@ class RaggedColumn(StoredColumn):
             raise self._damaged("I16", f"do not rise within its {kind} values")
 
     def _rows(self, offsets: Array, values: Array) -> Ragged:
-        if self.kind != "text":
-            return Ragged(offsets, values, self.kind)
-        texts = Strings(offsets, values)
-        if texts.first_invalid() is not None:
+        rows = ragged_of(offsets, values, self.kind)
+        if isinstance(rows, Strings) and rows.first_invalid() is not None:
             raise self._damaged("I17", "mark a text that is not valid UTF-8")
-        return texts
+        return rows
 
     def _damaged(self, rule: str, complaint: str) -> FormatError:
         return invalid_file(self.parts.name, Fault(rule, f"the offsets of {self.name!r} {complaint}"))

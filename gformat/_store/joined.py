@@ -86,7 +86,7 @@ def joined_row_nodes(layouts: Sequence[LayoutStore]) -> Array:
 def _sound_row_nodes(layouts: Sequence[LayoutStore]) -> Array | None:
     """None where the `indptr`s have several dtypes, or anything breaks a rule."""
     parts = layouts[0].parts
-    listed = list(zip(*(layout.listed for layout in layouts)))
+    listed = list(zip(*(layout.headers for layout in layouts)))
     dtype, *other_dtypes = {layout.indptr.dtype for of_part in listed for layout in of_part}
     if other_dtypes:
         return None

@@ -59,8 +59,8 @@ class LayoutStore:
         self.partition_edges: Array = np.zeros(len(parts.present), np.int64)
         self.partition_edges[self.header.indptr.partition_numbers()] = self.header.entries["num_edges"]
         self.starts = starts_of(self.partition_edges)
-        # As the header of each part describes it.
-        self.listed = [container.header.relations[relation].layouts[name] for container in parts.containers]
+        # As each part describes it.
+        self.headers = [container.header.relations[relation].layouts[name] for container in parts.containers]
         self._sound_indptrs: set[int] = set()
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -111,7 +111,7 @@ class LayoutStore:
 
     @cached_property
     def data(self) -> dict[str, StoredColumn]:
-        return data_columns(self.parts, self.key, [layout.data for layout in self.listed], self.starts)
+        return data_columns(self.parts, self.key, [layout.data for layout in self.headers], self.starts)
 
     def topology(self) -> list[StoredColumn]:
         """The columns that say which edges there are, and their ids."""
@@ -119,7 +119,7 @@ class LayoutStore:
         return [column for column in columns if column is not None]
 
     def _column(self, name: str, starts: Array) -> StoredColumn:
-        listed = [getattr(layout, name) for layout in self.listed]
+        listed = [getattr(layout, name) for layout in self.headers]
         return joined_column(self.parts, ColumnKey(self.key, name), listed, starts)
 
     @property

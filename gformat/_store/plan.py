@@ -12,7 +12,7 @@ import os
 import threading
 import time
 import weakref
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from gformat._container import block_cache
@@ -285,7 +285,7 @@ def _divide_evenly(wanted: dict[Hashable, int], budget: int) -> dict[Hashable, i
     return shares
 
 
-def _described(uses: Iterable[Use]) -> str:
+def _described(uses: list[Use]) -> str:
     """As in "indptr, indices (1.0 GiB)"."""
     labels = list(dict.fromkeys(use.label for use in uses))
     listed = ", ".join(labels[:6])

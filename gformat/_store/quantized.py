@@ -23,9 +23,7 @@ class Decoder:
         self.offsets = quantization.offsets.astype(np.float64)
         self.scales = quantization.scales.astype(np.float64)
         self.first_literal_codes = (1 << self.bits) - counts
-        self.literal_shifts = (
-            starts_of(counts)[:-1] - self.first_literal_codes
-        )  # from a code to its index in `literals`
+        self.literal_shifts = starts_of(counts)[:-1] - self.first_literal_codes  # from a code to its literal's index
         self.literals = quantization.literals.copy()
         self.channels_with_literals = np.flatnonzero(counts)
 
@@ -71,7 +69,7 @@ class DecodedArray(StoredArray):
     def view(self, threads: int | None = None) -> Array:
         return read_only(self._decoder.decode(self._codes.whole(threads)))
 
-    def private_view(self) -> Array:
+    def writable(self, verify: bool = True) -> Array:
         return self._decoder.decode(self._codes.whole())
 
     def read(self, start: int, stop: int) -> Array:

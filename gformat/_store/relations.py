@@ -101,7 +101,9 @@ class PartitionStore:
         self.relation = relation
         self.layout = relation.layout(layout)
         self.number = number
-        self.offset, self.num_nodes, self.num_edges = self.layout.header.partitions[number].item()
+        self.offset, end = self.layout.rows.bounds[number : number + 2].tolist()
+        self.num_nodes = end - self.offset
+        self.num_edges = int(self.layout.partition_edges[number])
         self._copies: dict[StoredColumn, Array] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gformat._container.header import ABSENT_BLOB_PREFIX, NONE
+from gformat._container.header import ABSENT_BLOB_PREFIX
 from gformat._container.reader import Container
 from gformat._container.stored_array import StoredArray
 from gformat._files.listing import graph_files
@@ -110,13 +110,7 @@ class Store:
 
     def declared_reverse(self, relation: RelationStore) -> RelationStore | None:
         """The relation that the header names as its reverse, which is itself if it is symmetric."""
-        if relation.header.reverse == NONE:
-            return None
-        return self._by_number[relation.header.reverse]
-
-    @cached_property
-    def _by_number(self) -> list[RelationStore]:
-        return list(self.relations.values())
+        return self.relations[relation.reverse] if relation.reverse else None
 
     def _nearest_relations(self, name: object) -> str:
         if isinstance(name, tuple):

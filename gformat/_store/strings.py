@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from gformat._runtime.arrays import Array, starts_of
-from gformat._store.ragged import Ragged, concatenate, take_runs
+from gformat._runtime.arrays import Array
+from gformat._store.ragged import Ragged, concatenate
 from gformat.errors import InputError
 
 MAX_ID_BYTES = 16384
@@ -27,12 +27,6 @@ class Strings(Ragged):
     def text(self, row: int) -> str:
         """One text, for a message."""
         return np.asarray(self[row : row + 1].data).tobytes().decode(errors="replace")
-
-    @staticmethod
-    def gather(data: Array, starts: Array, sizes: Array) -> Strings:
-        """The texts at some ranges of `data`, which the caller has checked."""
-        offsets = starts_of(sizes)
-        return Strings(offsets, take_runs(data, starts, offsets))
 
     def first_invalid(self) -> int | None:
         """The first text that is not valid UTF-8."""

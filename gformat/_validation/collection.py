@@ -6,12 +6,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gformat._container.stored_array import StoredArray
 from gformat._runtime.arrays import partition_of
 from gformat._store.graphs import GraphTable
 from gformat._store.layouts import LayoutStore
 from gformat._store.store import Store
-from gformat._validation.faults import Readable, fault_at
+from gformat._validation.faults import Readable, fault_at, offset_faults, reported
 from gformat.errors import Fault, FormatError
 
 
@@ -20,11 +19,9 @@ def collection_faults(store: Store, graphs: GraphTable, readable: Readable) -> I
     for node_type in store.node_types.values():
         column = graphs.starts[node_type.number]
         for partition in readable(column):
-            sound.add((node_type.number, partition))
             count = int(node_type.bounds[partition + 1] - node_type.bounds[partition])
-            for fault in _start_faults(column.filled(partition), count):
-                sound.discard((node_type.number, partition))
-                yield fault
+            if not (yield from reported(offset_faults("I18", "the graphs' starts", column.filled(partition), count))):
+                sound.add((node_type.number, partition))
     for relation in store.relations.values():
         for layout in map(relation.layout, relation.layouts):
             partitions = set(readable(layout.indices)) & set(readable(layout.indptr))
@@ -32,16 +29,6 @@ def collection_faults(store: Store, graphs: GraphTable, readable: Readable) -> I
                 partitions -= set(filter(layout.is_sparse, partitions)) - set(readable(layout.sparse_rows))
             usable = {p for p in partitions if {(layout.rows.number, p), (layout.neighbors.number, p)} <= sound}
             yield from _crossing_faults(graphs, layout, usable)
-
-
-def _start_faults(starts: StoredArray, count: int) -> Iterator[Fault]:
-    for verb, item, expected in (("begin", 0, 0), ("end", len(starts) - 1, count)):
-        found = starts.read(item, item + 1)[0]
-        if found != expected:
-            yield fault_at("I18", f"the graphs' starts {verb} at {found}, not {expected}", starts, item)
-    for start, window in starts.windows(overlap=1):
-        for i in np.flatnonzero(window[1:] < window[:-1]).tolist():
-            yield fault_at("I18", "the graphs' starts fall", starts, start + i + 1, start + i)
 
 
 def _crossing_faults(graphs: GraphTable, layout: LayoutStore, partitions: set[int]) -> Iterator[Fault]:

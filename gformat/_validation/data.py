@@ -16,7 +16,7 @@ from gformat._store.data_columns import runs_within
 from gformat._store.ids import IdStore, compare
 from gformat._store.retired import is_among
 from gformat._store.strings import DECIMAL, MAX_ID_BYTES, Strings
-from gformat._validation.faults import Readable, fault_at
+from gformat._validation.faults import Readable, fault_at, offset_faults, reported
 from gformat._validation.retired import filler_faults, order_faults
 from gformat.errors import Fault
 
@@ -32,9 +32,8 @@ def id_faults(ids: IdStore, readable: Readable, retired: Array | None) -> Iterat
     if ids.kind != "integer":
         sound.intersection_update(readable(ids.offsets))
         for partition in sorted(sound):
-            for fault in _partition_text_faults(ids, partition):
+            if (yield from reported(_text_faults(ids, partition))):
                 sound.discard(partition)
-                yield fault
         longest = max([longest, *(_longest(ids.offsets.filled(partition)) for partition in sound)])
     if retired is None:
         return
@@ -49,32 +48,15 @@ def _longest(offsets: StoredArray) -> int:
     return max(int(np.diff(window).max()) for _, window in offsets.windows(overlap=1))
 
 
-def _partition_text_faults(ids: IdStore, partition: int) -> Iterator[Fault]:
+def _text_faults(ids: IdStore, partition: int) -> Iterator[Fault]:
     offsets = ids.offsets.filled(partition)
     values = ids.values.filled(partition)
-    offsets_hold = True
-    for fault in _offset_faults(offsets, values):
-        offsets_hold = False
-        yield fault
-    if offsets_hold:
-        yield from _text_faults(offsets, values, ids.kind)
-
-
-def _offset_faults(offsets: StoredArray, values: StoredArray) -> Iterator[Fault]:
-    for verb, item, expected in (("start", 0, 0), ("end", len(offsets) - 1, len(values))):
-        found = offsets.read(item, item + 1)[0]
-        if found != expected:
-            yield fault_at("I7", f"the ids' offsets {verb} at {found}, not {expected}", offsets, item)
-    for start, window in offsets.windows(overlap=1):
-        for i in np.flatnonzero(window[1:] <= window[:-1]).tolist():
-            yield fault_at("I7", "the ids' offsets do not rise", offsets, start + i + 1, start + i)
-
-
-def _text_faults(offsets: StoredArray, values: StoredArray, kind: str) -> Iterator[Fault]:
-    message = f"the id is not valid {kind}, or is longer than {MAX_ID_BYTES} bytes"
+    if (yield from reported(offset_faults("I7", "the ids' offsets", offsets, len(values), shortest=1))):
+        return
+    message = f"the id is not valid {ids.kind}, or is longer than {MAX_ID_BYTES} bytes"
     for start, window in offsets.windows(overlap=1):
         for row, stop in runs_within(window, _TEXT_BYTES):
-            for i in _bad_texts(window[row : stop + 1], values, kind):
+            for i in _bad_texts(window[row : stop + 1], values, ids.kind):
                 yield fault_at("I8", message, values, int(window[row + i]), start + row + i)
 
 

@@ -13,7 +13,7 @@ from gformat._store.columns import StoredColumn
 from gformat._store.layouts import LayoutStore
 from gformat._store.relations import RelationStore
 from gformat._validation.digests import edge_digest
-from gformat._validation.faults import Readable, fault_at
+from gformat._validation.faults import Readable, bad_steps, fault_at, offset_faults, reported
 from gformat._validation.repeats import Window, repeated_items
 from gformat._validation.retired import neighbor_faults, row_faults
 from gformat.errors import Fault
@@ -53,13 +53,12 @@ class _LayoutCheck:
     def faults(self) -> Iterator[Fault]:
         layout = self.layout
         for partition in sorted(self.sound):
-            for fault in self._indptr_faults(partition):
+            indptr = layout.indptr.filled(partition)
+            if (yield from reported(offset_faults("I1", "indptr", indptr, layout.partition_edges[partition]))):
                 self.sound.discard(partition)
-                yield fault
         for partition in filter(layout.is_sparse, sorted(self.sound)):
-            for fault in self._sparse_row_faults(partition):
+            if (yield from reported(self._sparse_row_faults(partition))):
                 self.sound.discard(partition)
-                yield fault
         yield from self._range_faults("I2", "node", layout.indices, layout.neighbors.num_nodes)
         if layout.edge_ids is not None:
             yield from self._range_faults("I3", "edge id", layout.edge_ids, layout.num_edge_ids)
@@ -85,19 +84,6 @@ class _LayoutCheck:
         node = self.layout.row_nodes(position, position + 1)[0]
         return fault_at(rule, message, array, item, int(node - self.layout.rows.bounds[partition]))
 
-    def _indptr_faults(self, partition: int) -> Iterator[Fault]:
-        indptr = self.layout.indptr.filled(partition)
-        edges = self.layout.partition_edges[partition]
-        last = len(indptr) - 1
-        for verb, item, expected in (("starts", 0, 0), ("ends", last, edges)):
-            found = indptr.read(item, item + 1)[0]
-            if found != expected:
-                yield fault_at("I1", f"indptr {verb} at {found}, not {expected}", indptr, item, max(item - 1, 0))
-        for start, window in indptr.windows(overlap=1):
-            for i in np.flatnonzero(window[1:] < window[:-1]).tolist():
-                message = f"indptr falls from {window[i]} to {window[i + 1]}"
-                yield fault_at("I1", message, indptr, start + i + 1, start + i)
-
     def _sparse_row_faults(self, partition: int) -> Iterator[Fault]:
         layout = self.layout
         assert layout.sparse_rows is not None
@@ -107,10 +93,8 @@ class _LayoutCheck:
             for i in np.flatnonzero((window < 0) | (window.astype(np.int64) >= count)).tolist():
                 yield fault_at("I12", f"the sparse row {window[i]} is not from 0 to {count - 1}", rows, start + i)
         for what, array in (("the sparse rows", rows), ("a sparse indptr", layout.indptr.filled(partition))):
-            for start, window in array.windows(overlap=1):
-                for i in np.flatnonzero(window[1:] <= window[:-1]).tolist():
-                    message = f"{what} must rise, but {window[i + 1]} follows {window[i]}"
-                    yield fault_at("I12", message, array, start + i + 1)
+            for item, before, value in bad_steps(array, np.greater_equal):
+                yield fault_at("I12", f"{what} must rise, but {value} follows {before}", array, item)
 
     def _arrays(self, column: StoredColumn) -> Iterator[Window]:
         """One pass over all that can be read of a column."""

@@ -12,7 +12,7 @@ from gformat._store.ids import IdStore
 from gformat._store.layouts import LayoutStore
 from gformat._store.retired import is_among
 from gformat._store.strings import Strings
-from gformat._validation.faults import Readable, fault_at
+from gformat._validation.faults import Readable, bad_steps, fault_at
 from gformat.errors import Fault
 
 _STEP = 1 << 10  # fillers that are read at a time; in an invalid file, each may be a long text
@@ -22,9 +22,8 @@ def list_faults(array: StoredArray, num_nodes: int) -> Iterator[Fault]:
     for start, window in array.windows():
         for i in np.flatnonzero((window < 0) | (window >= num_nodes)).tolist():
             yield fault_at("I13", f"the retired node {window[i]} is not from 0 to {num_nodes - 1}", array, start + i)
-    for start, window in array.windows(overlap=1):
-        for i in np.flatnonzero(window[1:] <= window[:-1]).tolist():
-            yield fault_at("I13", f"the retired node {window[i + 1]} follows {window[i]}", array, start + i + 1)
+    for item, before, node in bad_steps(array, np.greater_equal):
+        yield fault_at("I13", f"the retired node {node} follows {before}", array, item)
 
 
 def neighbor_faults(layout: LayoutStore, retired: Array, readable: Readable) -> Iterator[Fault]:

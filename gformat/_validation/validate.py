@@ -23,6 +23,7 @@ from gformat._store.data_columns import RaggedColumn
 from gformat._store.store import Store, open_store
 from gformat._validation.collection import collection_faults
 from gformat._validation.data import bool_faults, category_faults, id_faults
+from gformat._validation.faults import reported
 from gformat._validation.ragged import ragged_faults
 from gformat._validation.relations import relation_faults
 from gformat._validation.retired import list_faults
@@ -102,13 +103,10 @@ def _invariant_faults(store: Store, usable: Array) -> Iterator[Fault]:
     retired = {}
     for node_type in store.node_types.values():
         name = node_type.header.retired
-        if name != NONE and usable[name]:
-            is_sound = True
-            for fault in list_faults(StoredArray(container, name), node_type.num_nodes):
-                is_sound = False
-                yield fault
-            if is_sound:
-                retired[node_type.number] = node_type.retired
+        if name == NONE or not usable[name]:
+            continue
+        if not (yield from reported(list_faults(StoredArray(container, name), node_type.num_nodes))):
+            retired[node_type.number] = node_type.retired
     unsound: set[StoredColumn] = set()  # ragged columns whose rows cannot be told apart
 
     def readable_rows(column: StoredColumn) -> list[int]:
@@ -119,10 +117,8 @@ def _invariant_faults(store: Store, usable: Array) -> Iterator[Fault]:
         return sorted(set(readable(column.offsets)) & set(readable(column.values)))
 
     for column in _data_columns(store):
-        if isinstance(column, RaggedColumn):
-            for fault in ragged_faults(column, readable_rows(column)):
-                unsound.add(column)
-                yield fault
+        if isinstance(column, RaggedColumn) and (yield from reported(ragged_faults(column, readable_rows(column)))):
+            unsound.add(column)
     for relation in store.relations.values():
         yield from relation_faults(relation, readable_rows, retired)
     if store.graphs:

@@ -134,9 +134,9 @@ def _layout(file: Container, layout: header.Layout | None) -> dict[str, Any] | N
         "edge_ids": _column(file, layout.edge_ids),
         "data": [_data(file, column) for column in layout.data],
     }
-    if layout.listing:
+    if layout.listing is not None:
         described["rows"] = _column(file, layout.rows)
-        described["listed"] = layout.listing.numbers.tolist()
+        described["listed"] = layout.listing.tolist()
     return described
 
 

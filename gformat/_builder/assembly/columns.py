@@ -15,7 +15,7 @@ from gformat._builder.columns.categories import blank_unused
 from gformat._builder.columns.values import is_feature
 from gformat._builder.options import QUANTIZED_BITS
 from gformat._builder.records.owners import no_numbers
-from gformat._container.header import COLUMN_KINDS, Column, Listing
+from gformat._container.header import COLUMN_KINDS, Column
 from gformat._formats.model import DATA, Items, Meaning, multihot_key
 from gformat._runtime.arrays import Array, DType, is_float
 from gformat._tasks.chain import Chain, Records
@@ -33,7 +33,7 @@ class Cuts(NamedTuple):
 
     prefix: str  # of its arrays' keys
     starts: Array  # the first row of each entry, and then the number of rows
-    listing: Listing | None = None
+    listing: Array | None = None
 
     def column(self, role: str, dtype: DType, row_shape: tuple[int, ...] = ()) -> ColumnPlan:
         return ColumnPlan(self.prefix, role, dtype, row_shape, len(self.starts) - 1, self.listing)

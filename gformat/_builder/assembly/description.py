@@ -15,7 +15,7 @@ from gformat._builder.options import BuildOptions
 from gformat._builder.records.owners import Nodes
 from gformat._builder.records.relations import EdgeList, SortedRelation
 from gformat._container import header
-from gformat._container.header import Column, Listing
+from gformat._container.header import Column
 from gformat._formats.model import DATA, ENDPOINTS
 from gformat._runtime.arrays import Array, ArrayLike, DType
 from gformat._tasks.chain import Chain, index_dtype
@@ -34,10 +34,10 @@ def index_dtypes(node_counts: Iterable[int], num_edges: int, num_ids: int, force
 
 
 def layout_of(
-    row_order: str, bounds: Array, num_edges: ArrayLike, columns: Mapping[str, Column], listing: Listing | None = None
+    row_order: str, bounds: Array, num_edges: ArrayLike, columns: Mapping[str, Column], listing: Array | None = None
 ) -> header.Layout:
     """`columns` go by their roles. `num_edges` has a count for each partition, or for each listed one."""
-    listed = slice(None) if listing is None else listing.numbers
+    listed = slice(None) if listing is None else listing
     offsets = bounds[:-1][listed]
     table = np.zeros(len(offsets), header.PARTITION)
     table["offset"] = offsets
@@ -115,7 +115,7 @@ def _plan_rows(
         cuts = Cuts(prefix, rows.edge_starts[rows.numbers.searchsorted(np.arange(len(rows.bounds)))])
         entries = rows.numbers
     else:
-        cuts = Cuts(prefix, rows.edge_starts, Listing(rows.numbers, rows.bounds))
+        cuts = Cuts(prefix, rows.edge_starts, rows.numbers)
         entries = np.arange(len(rows.numbers))
         num_rows = np.where(sparse, rows.num_rows, 0)
         columns["rows"] = planner.plan.add(cuts.column("rows", dtype), num_rows, lambda entry: rows.rows(entry).windows)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gformat._container.dtypes import CODES
-from gformat._container.header import NONE, Column, Header, Listing
+from gformat._container.header import NONE, Column, Header
 from gformat._formats.model import DATA
 from gformat._runtime.arrays import Array, DType, partition_of, starts_of
 
@@ -56,7 +56,7 @@ class ColumnPlan:
         dtype: DType,
         row_shape: tuple[int, ...],
         num_entries: int,
-        listing: Listing | None,
+        listing: Array | None,
     ) -> None:
         name = role.removeprefix(DATA) if role.startswith(DATA) else ""
         self.column = Column(CODES[dtype.name], np.full(num_entries, NONE, np.uint32), row_shape, name, listing=listing)
@@ -66,7 +66,7 @@ class ColumnPlan:
 
     def key(self, entry: int) -> str:
         listing = self.column.listing
-        partition = entry if listing is None else listing.numbers[entry]
+        partition = entry if listing is None else listing[entry]
         return f"{self._prefix}/{partition}/{self._role}"
 
     def array(self, entry: int, num_rows: int, windows: Windows) -> PlannedArray:
