@@ -253,7 +253,15 @@ class PartitionWriter:
             if not name.removeprefix(_NODE).startswith(OFFSETS)
         }
         node_data = [columns.pop(name) for name in list(columns) if name.startswith(_NODE)]
-        layout = layout_of("neighbor" if self._in_order else "unspecified", self._bounds, self._edge_counts, columns)
+        counts = np.array(self._edge_counts)
+        listing = None
+        if "rows" in columns:  # a sparse layout describes only the partitions that have edges
+            listing = np.flatnonzero(counts)
+            counts = counts[listing]
+            for column in header.with_offsets(list(columns.values())):
+                column.entries = column.entries[listing]
+                column.listing = listing
+        layout = layout_of("neighbor" if self._in_order else "unspecified", self._bounds, counts, columns, listing)
         nodes = header.NodeType(DEFAULT_NODE_TYPE, self._num_nodes, self._bounds, node_data)
         edges = header.Relation(
             src_type=0,
