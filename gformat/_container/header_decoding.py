@@ -14,6 +14,7 @@ from gformat._container.flatbuffer import Fields
 from gformat._container.header import (
     FEATURES,
     IDENTIFIER,
+    LAYOUTS,
     NONE,
     UPDATE_FEATURES,
     Build,
@@ -136,5 +137,5 @@ def _layout(fields: Fields) -> Layout:
 
 
 def _relation(fields: Fields) -> Relation:
-    layouts = {name: _layout(fields.pop(name)) for name in ("csc", "csr") if name in fields}
+    layouts = {name: _layout(fields.pop(name)) for name in LAYOUTS.values() if name in fields}
     return Relation(layouts=layouts, **fields)

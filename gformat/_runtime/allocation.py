@@ -21,6 +21,7 @@ _MOST = 1 << 20  # the largest array that is left to the allocator, which reuses
 _HIGHEST_THRESHOLD = 31 << 20
 _HELD_BYTES = 128 << 20
 _HELD_OF_LARGEST = 8  # the features of the batches that are made ahead may be more than _HELD_BYTES
+_MANY_OBJECTS = 50_000
 CACHE_LINE = 64
 _INT64 = np.dtype(np.int64)
 
@@ -44,6 +45,11 @@ def without_collecting() -> Iterator[None]:
     try:
         yield
     finally:
+        # This puts them in the oldest generation, which they would otherwise reach by being searched three times.
+        # It is left out where the program has frozen objects of its own.
+        if gc.get_count()[0] > _MANY_OBJECTS and not gc.get_freeze_count():
+            gc.freeze()
+            gc.unfreeze()
         if was_enabled:
             gc.enable()
 

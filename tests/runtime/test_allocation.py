@@ -1,3 +1,4 @@
+import gc
 import os
 import tracemalloc
 import weakref
@@ -72,3 +73,14 @@ def test_a_forked_child_lets_go_of_its_parents_blocks(recycler):
     if not child:
         os._exit(block() is not None)
     assert os.waitpid(child, 0)[1] == 0
+
+
+def test_pausing_the_collector_leaves_it_as_it_was():
+    with pytest.raises(KeyError), allocation.without_collecting():
+        cycles = [[] for _ in range(100_000)]
+        cycles.append(cycles)
+        assert not gc.isenabled()
+        raise KeyError
+    assert gc.isenabled()
+    del cycles
+    assert gc.collect() > 100_000
