@@ -1,7 +1,8 @@
 """A sum over the records of a list of edges, by which a file knows a list that comes again.
 
 It is taken of the values that were read, so it does not depend on the list's name, its format, its order, or the
-batches that it came in. It guards against accidents only. A library's hash would need the records in one order.
+batches that it came in. It guards against accidents only. A library's hash would need the records in one order,
+and `_validation.digests` hashes stored bytes, which differ with the type that a batch happens to have.
 """
 
 from __future__ import annotations

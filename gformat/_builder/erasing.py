@@ -109,7 +109,7 @@ def _erase_ids(window_bytes: int, is_retired: Members, ids: Ids, spill: Spill) -
 
 
 def _with_fillers(texts: Strings, erased: Array) -> Strings:
-    sizes = np.diff(texts.offsets)
+    sizes = texts.sizes
     new_sizes = np.where(erased, 1, sizes)
     data = np.full(new_sizes.sum(), _FILLER, np.uint8)
     data[np.repeat(~erased, new_sizes)] = texts.data[np.repeat(~erased, sizes)]

@@ -187,8 +187,8 @@ class _Batch:
         return sum(ids.nbytes for ids in self.ids.values())
 
     def has_wide_ids(self) -> bool:
-        """Narrow integers are mostly kept as numbers, and joining them would only cost a copy."""
-        return any(isinstance(ids, Strings) or ids.itemsize == 8 for ids in self.ids.values())
+        """By the first few. Small integers are mostly kept as numbers, and joining them would only cost a copy."""
+        return any(isinstance(ids, Strings) or int(ids[:64].max(initial=0)) >= 2**31 for ids in self.ids.values())
 
 
 def _joined(batches: list[_Batch], text_ids: bool, spill: Spill) -> StoredBatch:
@@ -229,7 +229,7 @@ def _bad_records(ids: dict[str, Any], values: dict[str, Any]) -> Iterator[BadRec
     for role, column in ids.items():
         if isinstance(column, Strings) and len(column):
             what = "the relation" if role == "relation" else "an id"
-            sizes = np.diff(column.offsets)
+            sizes = column.sizes
             if not sizes.all():
                 yield BadRecord(int(sizes.argmin()), f"{what} is empty")
             if sizes.max() > MAX_ID_BYTES:

@@ -115,10 +115,12 @@ def _sort_packed(packed: Array, key_bits: range, earlier: Array | None) -> Array
 def _sorted_words(words: Array, key_bits: range) -> Array:
     """It changes `words`. Their bits above the key are zero, and those below it ascend already.
 
-    A radix sort takes half the time of NumPy's on a bucket of edges, which does not pay for loading Numba.
+    A radix sort takes half the time of NumPy's on a bucket of edges. That would not pay for loading the kernels, so it
+    serves only where a scatter has done so. The result is the same.
     """
     passes = ceil_div(len(key_bits), _DIGIT_BITS)
-    if "numba" not in sys.modules or len(words) not in _RADIX_COUNTS or not 0 < passes <= _MOST_PASSES:
+    has_kernels = "gformat._tasks.sort_kernels" in sys.modules
+    if not has_kernels or len(words) not in _RADIX_COUNTS or not 0 < passes <= _MOST_PASSES:
         words.sort()
         return words
     from gformat._tasks.sort_kernels import radix_pass

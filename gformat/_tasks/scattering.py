@@ -105,10 +105,10 @@ def group_rows(columns: Columns, buckets: Array, counts: Array, spill: Spill) ->
 
 def _by_band(column: Array, buckets: Array, cuts: list[Array]) -> list[Any]:
     """`cuts` has, for each band, where its buckets start and where the last one ends."""
-    from gformat._tasks.sort_kernels import place_rows
+    from gformat._tasks.sort_kernels import scatter_rows
 
     row_bytes = math.prod(column.shape[1:]) * column.itemsize
     arrays = [np.empty_like(column[: own[-1]]) for own in cuts]
     cursors = [array.ctypes.data + row_bytes * own[:-1] for array, own in zip(arrays, cuts)]
-    place_rows(column.ctypes.data, row_bytes, buckets, np.concatenate(cursors))
+    scatter_rows(column.ctypes.data, row_bytes, buckets, np.concatenate(cursors))
     return arrays

@@ -67,7 +67,7 @@ def assign_buckets(keys: KeyColumns, first_row: int, splitters: Splitters, bucke
 
 
 @kernel
-def place_rows(source: int, width: int, buckets: Array, cursors: Array) -> None:
+def scatter_rows(source: int, width: int, buckets: Array, cursors: Array) -> None:
     """Copies each row of `width` bytes to its bucket's cursor, which is an address, and moves that on."""
     for row in range(len(buckets)):
         bucket = buckets[row]

@@ -308,8 +308,8 @@ class Workspace:
         lacking -= int(self.budget.working_bytes * _LENT_SHARE)
         if lacking <= _SLACK_BYTES:
             return
-        # Only some of a larger budget would be free for this: what tasks lend of their share, and the share of the
-        # results, unless those that are on disk now would fill it.
+        # Of each byte that the user adds, only a part would be free for this. Tasks keep some of their share, and
+        # results that are on disk now would stay in memory and fill theirs.
         free_share = TASK_SHARE * _LENT_SHARE
         if not self._spilling:
             free_share += 1 - TASK_SHARE

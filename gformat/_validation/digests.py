@@ -37,12 +37,13 @@ def edge_digest(layout: LayoutStore, columns: list[StoredColumn], reverse: bool 
         for values in numbers:
             hashes = mix(hashes + GOLDEN + values.astype(np.uint64))
         for column in columns:
-            hashes = mix(hashes + GOLDEN + _row_hashes(column.read(start, stop)))
+            hashes = mix(hashes + GOLDEN + row_hashes(column.read(start, stop)))
         total += int(hashes.sum(dtype=np.uint64))
     return total % 2**64
 
 
-def _row_hashes(rows: Array | Ragged) -> Array:
+def row_hashes(rows: Array | Ragged) -> Array:
+    """A uint64 for the bytes of each row."""
     if isinstance(rows, Ragged):
         return ragged_hashes(rows)
     items = as_bytes(rows).view(f"u{rows.itemsize}").reshape(len(rows), -1)

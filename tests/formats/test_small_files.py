@@ -78,7 +78,7 @@ def test_a_million_edges_need_no_numba(path, tmp_path):
     assert subprocess.check_output([sys.executable, "-c", code, tmp_path / "edges.csv", path], text=True) == "False\n"
     order = np.lexsort([src, dst])
     np.testing.assert_equal(gformat.open(path).csc[0].edge_ids, order)
-    importlib.import_module("numba")  # then kernels parse and sort
+    importlib.import_module("gformat._tasks.sort_kernels")  # then kernels parse and sort
     gformat.convert(tmp_path / "edges.csv", tmp_path / "kernel.gf")
     assert path.read_bytes() == (tmp_path / "kernel.gf").read_bytes()
     gformat.convert(tmp_path / "edges.csv", path, edge_ids=False, force=True)

@@ -87,7 +87,7 @@ def _with_deleted_codes(categories: Chain, spill: Spill) -> tuple[list[Strings],
     is_deleted = [np.zeros(0, bool)]
     for texts in _texts(categories):
         pieces.append(spill(texts))
-        is_deleted.append(np.diff(texts.offsets) == 0)
+        is_deleted.append(texts.sizes == 0)
     return pieces, np.flatnonzero(np.concatenate(is_deleted))
 
 
@@ -115,7 +115,7 @@ def _blanked(categories: Chain, used: Array) -> Iterator[Array]:
     start = 0
     for texts in _texts(categories):
         stays = used[start : start + len(texts)]
-        sizes = np.diff(texts.offsets)
+        sizes = texts.sizes
         kept = Strings(starts_of(np.where(stays, sizes, 0)), texts.data[np.repeat(stays, sizes)])
         yield _with_zero_bytes(kept)
         start += len(texts)

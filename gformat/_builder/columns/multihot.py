@@ -52,7 +52,7 @@ def _marked_rows(codes: Chain, width: int, runs: Array) -> Array:
 
 
 def used_names(names: Sequence[str], matrices: Sequence[Chain], spill: Spill) -> list[str]:
-    """A column that no row has keeps its place. Its name becomes a zero byte and its number, which no category is."""
+    """A column that no row has stays. Its name becomes a zero byte and its number, which no category is."""
     used = np.array([name == str(number) for number, name in enumerate(names)], bool)
     for matrix in matrices:
         for window in matrix.windows():

@@ -1,4 +1,4 @@
-"""Joins the batches of weights and data into whole columns. Here alone is it decided which kind each has.
+"""Joins the batches of weights and data into whole columns. Only this module decides which kind each has.
 
 Texts and bytes become categories if they are few and short, and lists become a matrix if they have one length. The rest
 are ragged. `--column-type` overrides that, and so does the kind that a column has in the file that grows.

@@ -11,13 +11,13 @@ import numpy as np
 from gformat._builder.records.relations import EdgeList, Mirror
 from gformat._formats.model import RelationKey, is_bipartite, reverse_key
 from gformat._runtime.arrays import Array, starts_of
-from gformat._runtime.splitmix import GOLDEN, mix
+from gformat._runtime.splitmix import mix
 from gformat._store.data_columns import runs_within
 from gformat._tasks.chain import Chain, Records, chunked, index_dtype, joined, num_rows, read_all, row_bytes, sliced
 from gformat._tasks.filtering import keep_rows
 from gformat._tasks.runs import read_runs
 from gformat._tasks.workspace import Spill, Workspace
-from gformat._validation.digests import ragged_hashes
+from gformat._validation.digests import row_hashes
 from gformat.errors import UsageError
 
 _HASHED_BYTES = 1 << 19
@@ -77,18 +77,16 @@ def _has_all_reverses(ragged: dict[str, Chain], records: Records, spill: Spill) 
     for chunk in chunked(records, max(_HASHED_BYTES // row_bytes(records), 1)):
         columns = read_all(chunk)
         src, dst, _ = (columns.pop(role).astype(np.uint64) for role in ("src", "dst", "ids"))
-        columns |= {name: _run_hashes(values, columns[name]) for name, values in ragged.items()}
         rest = np.zeros(len(src), np.uint64)
-        for values in columns.values():
-            words = values.view(f"u{values.itemsize}").reshape(len(src), -1).astype(np.uint64)
-            rest = mix(rest + mix(words + GOLDEN * np.arange(words.shape[1], dtype=np.uint64)).sum(axis=1))
+        for name, values in columns.items():
+            rest = mix(rest + (_run_hashes(ragged[name], values) if name in ragged else row_hashes(values)))
         difference += int((mix(mix(rest + src) + dst) - mix(mix(rest + dst) + src)).sum())
     return difference % 2**64 == 0
 
 
 def _run_hashes(values: Chain, runs: Array) -> Array:
     windows = runs_within(starts_of(runs[:, 1] * values.row_bytes), _HASHED_BYTES)
-    return np.concatenate([ragged_hashes(read_runs(values, runs[first:end])) for first, end in windows])
+    return np.concatenate([row_hashes(read_runs(values, runs[first:end])) for first, end in windows])
 
 
 def _ascends(records: Records) -> Array:

@@ -10,7 +10,6 @@ from __future__ import annotations
 import contextlib
 import secrets
 import sys
-from typing import Any
 
 import numpy as np
 
@@ -28,8 +27,10 @@ def distinct(strings: Strings) -> tuple[Strings, Array]:
     if len(strings) < _KERNEL_FROM and "numba" not in sys.modules:
         import pyarrow as pa
 
+        from gformat._formats.arrow_arrays import as_numpy
+
         encoded = strings.to_arrow().view(pa.large_binary()).dictionary_encode()
-        return Strings.from_arrow(encoded.dictionary.view(pa.large_string())), _as_numpy(encoded.indices, np.int32)
+        return Strings.from_arrow(encoded.dictionary.view(pa.large_string())), as_numpy(encoded.indices)
     from gformat._builder.ids.key_kernels import Texts, find_distinct
 
     count = len(strings)
@@ -60,9 +61,11 @@ def as_integers(strings: Strings) -> Array | str:
         return "text"
     import pyarrow as pa
 
+    from gformat._formats.arrow_arrays import as_numpy
+
     for kind in INTEGER_KINDS:
         with contextlib.suppress(pa.ArrowInvalid):
-            return _as_numpy(strings.to_arrow().cast(kind), kind)
+            return as_numpy(strings.to_arrow().cast(kind))
     return "decimal"
 
 
@@ -80,21 +83,15 @@ def _are_decimals(strings: Strings) -> bool:
     return not (sizes[leading_zero] > 1).any()
 
 
-def _as_numpy(array: Any, dtype: Any) -> Array:
-    """For a new Arrow array of numbers. `to_numpy` would import pandas, which takes 0.2 s."""
-    _, data = array.buffers()
-    return np.frombuffer(data or b"", dtype, len(array))
-
-
 def as_kind(ids: Array | Strings, kind: str) -> Array | Strings:
     """Integers in the dtype of their kind, or as decimals where the kind is stored as text."""
     if isinstance(ids, Strings):
         return ids
     if kind in INTEGER_KINDS:
         return ids.astype(kind)
-    import pyarrow as pa
+    from gformat._formats.arrow_arrays import from_numpy
 
-    return Strings.from_arrow(pa.array(ids))
+    return Strings.from_arrow(from_numpy(ids))
 
 
 def to_keys(ids: Array | Strings, kind: str) -> Strings:
@@ -107,7 +104,7 @@ def to_keys(ids: Array | Strings, kind: str) -> Strings:
     if kind == "text":
         return ids
     starts = ids.offsets[:-1]
-    sizes = np.diff(ids.offsets)
+    sizes = ids.sizes
     negative = ids.data[starts] == ord("-")
     prefixes = (_ZERO_LENGTH + np.where(negative, -sizes, sizes)).astype(">u2").view(np.uint8)
     data = np.insert(_invert(ids.data, negative, sizes), np.repeat(starts, 2), prefixes)
@@ -140,4 +137,6 @@ def key_order(keys: Strings, kind: str) -> Array:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    return _as_numpy(pc.sort_indices(keys.to_arrow().view(pa.large_binary())), np.int64)
+    from gformat._formats.arrow_arrays import as_numpy
+
+    return as_numpy(pc.sort_indices(keys.to_arrow().view(pa.large_binary()))).view(np.int64)

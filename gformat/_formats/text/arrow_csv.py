@@ -16,7 +16,7 @@ from gformat._formats.options import DOUBLE_COLON
 from gformat._formats.text.records import FORMULA_START, Syntax, split
 from gformat._runtime.arrays import Array
 
-_NEWLINE, _RETURN, _SPACE, _TAB, _QUOTE = b'\n\r \t"'
+_NEWLINE, _RETURN, _SPACE, _QUOTE = b'\n\r "'
 _COLONS_STAND_IN = "\x1f"  # Arrow takes delimiters of one byte
 
 _Bytes = bytes | bytearray

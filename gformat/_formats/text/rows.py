@@ -15,9 +15,11 @@ from gformat._formats.model import NotSplittableError
 from gformat._formats.text.files import MAX_LINE_BYTES, Block, TextFile
 from gformat._formats.text.records import QUOTING_ADVICE, BadRecordError, Syntax, records, totals_remark
 from gformat._formats.text.tokenizer import plain_numbers
+from gformat._runtime.arrays import ceil_div
 
 PIECE_BYTES = 1 << 24
 
+_FEWEST_PIECES = 8  # so that threads share a file of middling size too
 _BLOCK_BYTES = 1 << 21  # larger ones would take fresh memory for each step, which is slower
 _WINDOW_BYTES = 1 << 16  # that one irregular line leaves to the slow reader
 
@@ -34,10 +36,11 @@ class TextRange:
 
     def parts(self) -> list[TextRange]:
         size = self.file.stream.size
-        if not self.file.seekable or size - self.start <= PIECE_BYTES:
+        step = min(PIECE_BYTES, max(ceil_div(size, _FEWEST_PIECES), _BLOCK_BYTES))
+        if not self.file.seekable or size - self.start <= step:
             return [self]
-        starts = range(self.start, size, PIECE_BYTES)
-        parts = [replace(self, start=at, stop=at + PIECE_BYTES, aligned=at == self.start) for at in starts]
+        starts = range(self.start, size, step)
+        parts = [replace(self, start=at, stop=at + step, aligned=at == self.start) for at in starts]
         parts[-1] = replace(parts[-1], stop=None)
         return parts
 

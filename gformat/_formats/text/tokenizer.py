@@ -78,9 +78,9 @@ def _integers(text: Array, separators: bytes) -> Array | None:
     if sizes.min() < 1 or longest > _MAX_DIGITS:
         return None
     word_at = np.ndarray(len(digits) - 7, "<u8", digits, strides=(1,))
-    values = _last_digits(word_at[8:][stops], sizes)
+    values = _last_digits(word_at[8:].take(stops), sizes)
     if longest > 8:
-        values += _last_digits(word_at[stops], sizes - 8) * 10**8
+        values += _last_digits(word_at.take(stops), sizes - 8) * 10**8
     has_leading_zero = values < _LEAST.take(sizes)
     return None if has_leading_zero.any() else values
 

@@ -1,4 +1,4 @@
-"""Arrow arrays as the ids, arrays and texts that the builder takes. Here alone is it decided what a null becomes."""
+"""Arrow arrays as the ids, arrays and texts that the builder takes. Only this module decides what a null becomes."""
 
 from __future__ import annotations
 
