@@ -109,6 +109,24 @@ def test_a_bad_line_in_a_later_piece_of_json_is_named(read, json_pieces, line):
         read((good * 100 + "\n" + good * 200 + line + "\n" + good * 50).encode())
 
 
+@pytest.mark.parametrize("odd", ["", "é😀", 'say "hi"', "a\\", "tab\t", '", "n": 1}', ", ", None])
+@pytest.mark.parametrize("ensure_ascii", [True, False])
+def test_json_lines_of_texts_in_pieces(read, json_pieces, odd, ensure_ascii):
+    rows = [{"src": f"a{n % 7}", "dst": f"b{n % 5}", "n": n, "note": f"x{n % 3}", "km": n / 4} for n in range(100)]
+    for row in rows[50::9]:
+        row["note"] = odd
+    text = "\n".join(json.dumps(row, ensure_ascii=ensure_ascii) for row in rows)
+    found = read(text.encode()).to_arrow().to_pylist()
+    assert found == [row | {"note": row["note"] or None} for row in rows]
+
+
+@pytest.mark.parametrize("text", [b'"a\xff"', b'"a\tb"', b'"a', b"7"])
+def test_a_bad_text_in_a_later_piece_of_json_is_named(read, json_pieces, text):
+    good = b'{"src": "a", "dst": "b"}\n'
+    with pytest.raises(gformat.InputError, match="line 101"):
+        read(good * 100 + good.replace(b'"b"', text) + good * 50)
+
+
 @pytest.mark.parametrize("line", [1, 2, 3])
 def test_a_word_among_numbers_in_json_lines_is_blamed_on_its_line(read, line):
     rows = [{"src": 0, "dst": 1, "km": "n/a" if number == line else 2.5} for number in (1, 2, 3)]

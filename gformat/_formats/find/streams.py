@@ -42,7 +42,7 @@ _MAGICS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\x50\x2a\x4d\x18"
 # bzip2's magic is plain text, so it counts only with the start of a block, or of the stream's end.
 _MAGICS |= {b"BZh%d%s" % (level, block): "bz2" for level in range(1, 10) for block in (b"1AY&SY", b"\x17rE8P\x90")}
 _DECODER_BYTES = {"xz": 65 << 20, "bz2": 4 << 20, "zstd": 1 << 20}  # zstd needs its window besides
-_UNPACKING_ERRORS = (
+_UNPACKING_ERRORS: tuple[Any, ...] = (
     EOFError,
     OSError,
     zlib.error,

@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -38,8 +38,9 @@ _LONGEST_FOR_ARROW = 900_000
 _LINE_COPIES = 4  # while a long one is parsed
 _MAX_KEYS = 10_000
 _MAX_MATCHED_KEYS = 64
-_NUMBER_MEMBER = re.compile(rb'( ?"([^"\\\x00-\x1f]*)": ?)[-\d][-+.\deE]*')
-_NUMBERS_ONLY = re.compile(rb"\{%s(?:,%s){0,999}\}" % (_NUMBER_MEMBER.pattern, _NUMBER_MEMBER.pattern))
+_LONGEST_PLAIN_LINE = 1 << 16
+_PLAIN_MEMBER = re.compile(rb'( ?"([^"\\\x00-\x1f]*)": ?)(?:[-\d][-+.\deE]*|"[^"\\\n]*")')
+_PLAIN_LINE = re.compile(rb"\{%s(?:,%s)*\}" % (_PLAIN_MEMBER.pattern, _PLAIN_MEMBER.pattern))
 
 
 def open_json_lines(head: Head, options: ReadOptions) -> InputTable:
@@ -50,12 +51,12 @@ def open_json_lines(head: Head, options: ReadOptions) -> InputTable:
         return arrow_table(file.name, pa.schema({"src": pa.int64(), "dst": pa.int64()}), [], **fields)
     schema, starts, longest = _scan(file, first.start, whole=not options.dry_run)
     fields["source_fields"]["batch_memory"] += _LINE_COPIES * longest
-    pieces = [_Lines(file, schema, start, stop) for start, stop in pairwise([*starts, None])]
+    pieces = [_Lines(file, schema, start, stop) for start, stop in zip_longest(starts, starts[1:])]
     rows = [Rows(0, piece.batches, piece.locate) for piece in pieces]
     return arrow_table(file.name, schema, rows, _Lines(file, schema, first.start, None).locate, **fields)
 
 
-def _scan(file: TextFile, start: int, whole: bool) -> tuple[Any, list[Any], int]:
+def _scan(file: TextFile, start: int, whole: bool) -> tuple[Any, list[int], int]:
     """The schema, the offsets of some lines from which the file can be read in pieces, and about the longest line."""
     fields: dict[str, Any] = {}
     starts = [start]
@@ -64,7 +65,7 @@ def _scan(file: TextFile, start: int, whole: bool) -> tuple[Any, list[Any], int]
         if file.seekable and block.offset - starts[-1] >= _PIECE_BYTES:
             starts.append(block.offset)
         longest = max(longest, len(block.data) - _SCHEMA_BYTES)
-        if _plain_numbers(file, block, fields.values()) is None and not _has_only(fields, block.data):
+        if _tokenized(file, block, fields.values()) is None and not _has_only(fields, block.data):
             for field in _parse(file, block, None, "infer").schema:
                 field = field.with_type(_without_timestamps(field.type))
                 both = [pa.schema([each]) for each in (fields.get(field.name, field), field)]
@@ -77,19 +78,29 @@ def _scan(file: TextFile, start: int, whole: bool) -> tuple[Any, list[Any], int]
     return pa.schema(fields.values()), starts, longest
 
 
-def _plain_numbers(file: TextFile, block: Block, fields: Iterable[Any]) -> dict[str, Array] | None:
-    """The columns, if the tokenizer reads the block: the lines differ only in numbers, which fit the fields' types."""
-    line = _NUMBERS_ONLY.match(block.data)
+def _tokenized(file: TextFile, block: Block, fields: Iterable[Any]) -> Any:
+    """A table, if the lines differ only in numbers and in texts without escapes, which fit the fields. Else None."""
+    line = _PLAIN_LINE.match(block.data, endpos=_LONGEST_PLAIN_LINE)
     if line is None:
         return None
-    keys, names = zip(*_NUMBER_MEMBER.findall(line[0]))
-    names = tuple(name.decode(errors="surrogateescape") for name in names)
-    types = {field.name: field.type for field in fields if field.type in (pa.int64(), pa.float64())}
+    keys, encoded = zip(*_PLAIN_MEMBER.findall(line[0]))
+    names = [name.decode(errors="surrogateescape") for name in encoded]
+    types = {field.name: field.type for field in fields if field.type in (pa.int64(), pa.float64(), pa.string())}
     if len(types.keys() & names) < len(names) or not kernel_pays(len(block.data), file.stream.size):
         return None
     decimals = [index for index, name in enumerate(names) if types[name] == pa.float64()]
-    columns = by_kernel(block.data, len(names), ",", decimals, [b"{" + keys[0], *keys[1:], b"}"])
-    return None if columns is None else dict(zip(names, columns))
+    texts = [index for index, name in enumerate(names) if types[name] == pa.string()]
+    columns = by_kernel(block.data, len(names), ",", decimals, [b"{" + keys[0], *keys[1:], b"}"], texts)
+    if columns is None or any(columns[index].first_invalid() is not None for index in texts):
+        return None
+    return pa.table(list(map(_as_arrow, columns)), names)
+
+
+def _as_arrow(values: Any) -> Any:
+    """In the types that Arrow's parser gives."""
+    if isinstance(values, Ragged):
+        return values.to_arrow().cast(pa.string())
+    return from_numpy(values.astype(np.result_type(values, np.int64), copy=False))
 
 
 def _has_only(fields: dict[str, Any], data: bytearray) -> bool:
@@ -231,9 +242,8 @@ class _Lines:
         """Each block finds its own types of numbers, since integers may be followed by fractions."""
         fixed = pa.schema([field for field in self.schema if field.type in (pa.string(), pa.list_(pa.string()))])
         for block in self._blocks(min(max(size // 4, 1 << 12), _BLOCK_BYTES)):
-            if numbers := _plain_numbers(self.file, block, self.schema):
-                wide = (values.astype(np.result_type(values, np.int64), copy=False) for values in numbers.values())
-                yield self._columns(pa.table(dict(zip(numbers, map(from_numpy, wide)))), block, names)
+            if (table := _tokenized(self.file, block, self.schema)) is not None:
+                yield self._columns(table, block, names)
             elif not block.data.isspace():
                 yield self._columns(_parse(self.file, block, fixed, "infer"), block, names)
 

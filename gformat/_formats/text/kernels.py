@@ -11,6 +11,7 @@ from gformat._runtime.compiler import borrowing_kernel, inline
 from gformat._runtime.intrinsics import address_of, load, trailing_zeros
 
 NEWLINE, RETURN, ZERO, MINUS, PLUS, POINT, SMALL_E, CAPITAL_E = b"\n\r0-+.eE"
+SPACE, QUOTE, BACKSLASH = b' "\\'
 
 TOO_WIDE = -2
 
@@ -20,10 +21,11 @@ _POWERS = np.array([float(10**i) for i in range(23)])  # those of ten that float
 
 
 class Keys(NamedTuple):
-    """The text of a line of JSON before each of its numbers, and after the last."""
+    """The text of a line of JSON before each of its values, and after the last."""
 
     starts: Array
     text: Array  # with spare bytes after it
+    is_text: Array  # for each value
 
 
 @inline
@@ -88,6 +90,17 @@ def _decimal(address: int) -> tuple[float, int, bool]:
 
 
 @inline
+def _quoted(address: int) -> int:
+    """The size of a text of JSON with its quote marks. 0 for anything else, and for one with escapes."""
+    if _at(address) != QUOTE:
+        return 0
+    at = address + 1
+    while _at(at) >= SPACE and _at(at) != QUOTE and _at(at) != BACKSLASH:
+        at += 1
+    return at + 1 - address if _at(at) == QUOTE else 0
+
+
+@inline
 def _after_key(address: int, keys: Keys, number: int) -> int:
     """The address after one of the keys, or 0 if the text is another. No key has a line end, so none leads past it."""
     start = keys.starts[np.uint64(number)]
@@ -114,7 +127,7 @@ def parse_plain(
 
     A column whose slot s is not negative takes decimals, into `floats[s]`, and sets `fractions[s]` if one is no
     integer. Any other takes plain integers of up to 16 digits, into `integers[~s]`. `TOO_WIDE` says that one does not
-    fit there.
+    fit there. A column of texts has their sizes there, and their starts in the row before.
     """
     at = text
     end = text + size
@@ -122,12 +135,18 @@ def parse_plain(
     last = len(slots) - 1
     while at < end:
         for column in range(last + 1):
+            is_text = False
             if keys is not None:
+                is_text = keys.is_text[np.uint64(column)]
                 at = _after_key(at, keys, column)
                 if not at:
                     return -1
             slot = slots[np.uint64(column)]
-            if slot < 0:
+            if is_text:
+                count = _quoted(at)
+                integers[np.uint64(~slot - 1), np.uint64(row)] = at + 1 - text
+                integers[np.uint64(~slot), np.uint64(row)] = count - 2
+            elif slot < 0:
                 value, count = _integer(at)
                 if count > 1 and _at(at) == ZERO:
                     return -1

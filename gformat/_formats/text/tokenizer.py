@@ -1,7 +1,7 @@
 """Lines of nothing but plain numbers, as most large inputs are.
 
 It is by hand, since `pyarrow.csv` with a cast takes 3.7 times the CPU time for pairs of ids, and 2.4 times with weights
-and times.
+and times. It also reads lines of JSON that differ only in plain values, in a fraction of the time of `pyarrow.json`.
 
 Loading Numba takes longer than converting a small file does. So there NumPy reads the integers, and Arrow the rest.
 """
@@ -11,12 +11,15 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 
 from gformat._formats.text.files import NEWLINE
 from gformat._formats.text.records import Syntax
-from gformat._runtime.arrays import Array
+from gformat._runtime.arrays import Array, starts_of
+from gformat._store.ragged import take_runs
+from gformat._store.strings import Strings
 
 _MAX_DIGITS = 16  # as in the kernel
 _ZERO = ord("0")
@@ -96,21 +99,29 @@ def _last_digits(words: Array, counts: Array) -> Array:
 
 
 def by_kernel(
-    text: bytearray, width: int, delimiter: str, decimals: Collection[int] = (), keys: Sequence[bytes] = ()
-) -> list[Array] | None:
+    text: bytearray,
+    width: int,
+    delimiter: str,
+    decimals: Collection[int] = (),
+    keys: Sequence[bytes] = (),
+    texts: Collection[int] = (),
+) -> list[Any] | None:
     """A column of `decimals` is int64 where none has a fraction, and else float64, just as if Arrow had parsed it.
 
-    For JSON, `keys` has the text that each field starts with, and then that which follows the last.
+    For JSON, `keys` has the text that each field starts with, and then that which follows the last. The columns of
+    `texts` come as `Strings`.
     """
     from gformat._formats.text.kernels import TOO_WIDE, Keys, parse_plain
 
-    is_decimal = np.zeros(width, bool)
+    is_decimal, is_text = np.zeros((2, width), bool)
     is_decimal[list(decimals)] = True
-    slots = np.where(is_decimal, is_decimal.cumsum() - 1, -(~is_decimal).cumsum())
+    is_text[list(texts)] = True
+    integer_rows = np.where(is_text, 2, ~is_decimal)
+    slots = np.where(is_decimal, is_decimal.cumsum() - 1, -integer_rows.cumsum())
     literals = None
     if keys:
         starts = np.cumsum([0, *map(len, keys)])
-        literals = Keys(starts, np.frombuffer(b"".join(keys) + bytes(_SPARE), np.uint8))
+        literals = Keys(starts, np.frombuffer(b"".join(keys) + bytes(_SPARE), np.uint8), is_text)
     size = len(text)
     text += bytes(_SPARE)
     data = np.frombuffer(text, np.uint8)
@@ -119,7 +130,7 @@ def by_kernel(
     fractions = np.zeros(len(floats), bool)
     delimiters = (ord(delimiter), ord("\t" if delimiter == " " else delimiter))
     for dtype in (np.int32, np.int64):
-        integers = np.empty((width - len(floats), capacity), dtype)
+        integers = np.empty((integer_rows.sum(), capacity), dtype)
         count = parse_plain(data.ctypes.data, size, delimiters, literals, slots, integers, floats, fractions)
         if count != TOO_WIDE:
             break
@@ -128,7 +139,12 @@ def by_kernel(
     if count < 0:
         return None
     numbers = [row[:count] if has_point else row[:count].astype(np.int64) for row, has_point in zip(floats, fractions)]
-    return [numbers[slot] if slot >= 0 else integers[~slot, :count] for slot in slots]
+    columns = [numbers[slot] if slot >= 0 else integers[~slot, :count] for slot in slots]
+    for index in texts:
+        starts = integers[~slots[index] - 1, :count]
+        offsets = starts_of(columns[index])
+        columns[index] = Strings(offsets, take_runs(np.frombuffer(text, np.uint8), starts, offsets))
+    return columns
 
 
 def _count_lines(text: Array) -> int:

@@ -236,6 +236,8 @@ def with_number_marks(table: InputTable, columns: dict[str, Column], options: Re
 
 
 def _marks(table: InputTable, indexes: Sequence[int]) -> NumberMarks:
+    if table.delimiter != ";" and not any("," in "".join(table.sample(index)) for index in indexes):
+        return NumberMarks()
     rows = enumerate(zip(*map(table.sample, indexes)))
     cells = [(row, re.sub(THOUSANDS_SPACE, "", cell)) for row, texts in rows for cell in texts if not is_integer(cell)]
     numbers = [(row, cell) for row, cell in cells if is_number(cell)]
