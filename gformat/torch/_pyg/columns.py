@@ -17,7 +17,7 @@ from gformat._container.blobs import RECIPES_KEY
 from gformat._formats.numpy.arrays import as_values
 from gformat._graph.ragged_values import plain_rows
 from gformat._runtime.arguments import import_extra
-from gformat._runtime.arrays import as_array, starts_of
+from gformat._runtime.arrays import as_array, as_numbers, starts_of
 from gformat._store.columns import StoredColumn
 from gformat._store.ragged import Ragged
 from gformat._store.store import Store
@@ -142,8 +142,14 @@ def _put_together(recipe: Recipe, values: Mapping[str, Any], count: int) -> Any:
 def _sparse_matrix(indices: Ragged, values: Ragged, width: int) -> torch.Tensor:
     if not np.array_equal(indices.offsets, values.offsets):
         raise ValueError("a row has more indices than values, or fewer")
+    # torch's own check asks CUDA whether the arrays are pinned, which fails in a forked worker.
+    columns = as_numbers(indices.data, width, "column")
+    follows_in_row = np.ones(len(columns) + 1, bool)
+    follows_in_row[indices.offsets] = False
+    if (np.diff(columns)[follows_in_row[1:-1]] <= 0).any():
+        raise ValueError("the indices of a row do not ascend")
     arrays = as_tensor(indices.offsets), as_tensor(indices.data).long(), as_tensor(values.data)
-    return torch.sparse_csr_tensor(*arrays, (len(indices), width), check_invariants=True)
+    return torch.sparse_csr_tensor(*arrays, (len(indices), width), check_invariants=False)
 
 
 class Recipes:
