@@ -161,11 +161,11 @@ class LocalSource:
     def read(self, offset: int, size: int) -> Array:
         return self.read_into(np.empty(size, np.uint8), offset)
 
-    def read_past_cache(self, offset: int, size: int) -> Array:
-        """Like `read`, but it leaves the page cache as it is, where the file system allows that."""
+    def read_past_cache(self, offset: int, size: int, buffer: Array) -> Array:
+        """Reads through a `direct_buffer`, and leaves the page cache as it is, where the file system allows that."""
         descriptor = self.scattered_descriptor(direct=True)
         skipped = offset % descriptor.sector
-        buffer = direct_buffer(ceil_div(skipped + size, descriptor.sector) * descriptor.sector)
+        buffer = buffer[: ceil_div(skipped + size, descriptor.sector) * descriptor.sector]
         with contextlib.suppress(OSError):
             if read_at(descriptor.number, buffer.data, offset - skipped) >= skipped + size:
                 return buffer[skipped : skipped + size]

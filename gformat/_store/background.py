@@ -15,7 +15,8 @@ from collections import deque
 from collections.abc import Hashable, Iterable
 
 from gformat._container.stored_array import StoredArray
-from gformat._files.sources import LocalSource
+from gformat._files.sources import LocalSource, direct_buffer
+from gformat._runtime.arrays import Array
 from gformat.errors import GFormatError
 
 _AT_ONCE = 64 << 20  # bytes of a column that are verified before its first read, since that takes no time
@@ -65,10 +66,10 @@ class BackgroundVerifier:
     def stop(self) -> None:
         self._waiting.clear()
 
-    def verify_next(self) -> bool:
+    def verify_next(self, buffer: Array) -> bool:
         """Verifies one window, and says whether to go on."""
         try:
-            _verify_window(*self._waiting.popleft())
+            _verify_window(*self._waiting.popleft(), buffer)
         except IndexError:
             return False
         except GFormatError as error:
@@ -81,17 +82,18 @@ def _run(verifier: weakref.ref[BackgroundVerifier], earlier: threading.Thread | 
     """It holds the verifier only during a window, so that a graph that is dropped is freed."""
     if earlier is not None:
         earlier.join()
+    buffer = direct_buffer(2 * _WINDOW_BYTES)  # with room for whole sectors. A new one for each window is far slower.
     while True:
         start = time.monotonic()
         held = verifier()
-        if held is None or not held.verify_next():
+        if held is None or not held.verify_next(buffer):
             return
         rest = min(_RESTING * (time.monotonic() - start), _LONGEST_REST) if held.is_in_use else 0
         del held
         time.sleep(rest)
 
 
-def _verify_window(array: StoredArray, start: int) -> None:
+def _verify_window(array: StoredArray, start: int, buffer: Array) -> None:
     container = array.container
     segment = array.segment
     source = container.source
@@ -99,7 +101,7 @@ def _verify_window(array: StoredArray, start: int) -> None:
     first = start // segment.block_size
     if container.is_verified(segment, first, first + _WINDOW_BYTES // segment.block_size):
         return
-    data = source.read_past_cache(segment.offset + start, min(_WINDOW_BYTES, segment.size - start))
+    data = source.read_past_cache(segment.offset + start, min(_WINDOW_BYTES, segment.size - start), buffer)
     container.check_not_overwritten()
     with array.reporting():
         container.verify_run(segment, first, data)

@@ -9,6 +9,7 @@ from scipy.stats import chi2_contingency, chisquare
 from torch_geometric.data import Data
 
 import gformat
+from gformat._files.sources import direct_buffer
 from gformat._store import background
 from gformat.torch import NeighborLoader
 from gformat.torch._loaders import loader as loader_module
@@ -106,7 +107,7 @@ def test_damage_in_a_column_that_only_workers_read_reaches_the_loop(path, monkey
     monkeypatch.setattr(background, "_run", lambda verifier, _: passes.append(verifier))
     batches = iter(NeighborLoader(gformat.open(path, access="read"), [1], range(9), num_workers=1))
     assert next(batches).value.tolist() == [7**20]
-    while passes[0]().verify_next():
+    while passes[0]().verify_next(direct_buffer(1 << 17)):
         pass
     with pytest.raises(gformat.FormatError):
         next(batches)
