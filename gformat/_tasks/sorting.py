@@ -72,7 +72,7 @@ def _scatter(workspace: Workspace, records: Records, keys: Sequence[str], limit:
     # Where each piece costs a request, there are only enough chunks and buckets to keep the workers busy.
     few = _REMOTE_TASKS * workspace.workers
     buckets_wanted, chunks_wanted = (few, few) if workspace.is_remote else (_BUCKETS, _CHUNKS * workspace.workers)
-    num_buckets = ceil_div(count, min(limit, max(count // buckets_wanted, ONE_BUCKET // 32)))
+    num_buckets = ceil_div(count, min(limit, max(count // buckets_wanted, ceil_div(ONE_BUCKET, 32))))
     splitters = workspace.run("plan", partial(_choose_splitters, num_buckets), [records[key] for key in keys])
     step = min(_SCATTER_ROOM * limit, max(count // chunks_wanted, ONE_BUCKET // 2))
     chunks = [(start, sliced(records, start, start + step)) for start in range(0, count, step)]
