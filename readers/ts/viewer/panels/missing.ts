@@ -16,6 +16,7 @@ function names(all: Iterable<string>): HTMLElement {
 function missingColumns(graph: Graph): Map<string, Set<string>> {
   const open = [...graph.present.keys()].filter((p) => graph.present[p]);
   const owners: [string, ReadonlyMap<string, Column>][] = graph.nodeTypes.map(({ name, data }) => [name, data]);
+  if (graph.collection) owners.push(["graphs", graph.collection.graphs.data]);
   for (const { relationName, layout } of directionsOf(graph)) owners.push([relationName, layout.data]);
   const byTag = new Map<string, Set<string>>();
   for (const [owner, data] of owners) {
