@@ -12,7 +12,7 @@ from gformat._rows.mapped import AddressTable, address_table
 from gformat._rows.mapped_kernels import ABSENT
 from gformat._rows.planning import is_mapped
 from gformat._rows.rows import locate, source_of, take
-from gformat._runtime.arrays import Array, expand_ranges, partition_of, starts_of
+from gformat._runtime.arrays import Array, DType, expand_ranges, partition_of, starts_of
 from gformat._store.columns import StoredColumn
 from gformat._store.data_columns import RaggedColumn
 from gformat._store.layouts import LayoutStore
@@ -30,13 +30,22 @@ class Gathered(NamedTuple):
     values: list[Any]  # of each column: an array, or `Ragged`
 
 
+class _MappedColumn(NamedTuple):
+    """All that copying it takes, in one object: each further one is a cache miss once a batch has been copied."""
+
+    addresses: Array
+    row_bytes: int
+    row_shape: tuple[int, ...]
+    dtype: DType
+
+
 class _Mapped(NamedTuple):
     """What the kernels take; see there."""
 
     runs: tuple[Array, Array, Array, Array]
     edges: list[tuple[Array, Array]]
-    columns: list[AddressTable | None]  # None for one that has to go through its row source
-    topology: list[AddressTable]  # keeps the addresses valid
+    columns: list[_MappedColumn | None]  # None for one that has to go through its row source
+    tables: list[AddressTable]  # keep the addresses valid
 
 
 class GraphReader:
@@ -73,13 +82,14 @@ class GraphReader:
         indexes = [*self._table.starts, *(layout.indptr for layout in self._layouts)]
         by = [len(indexes)] * len(self._node_types) + [layout.rows.number for layout in self._layouts]
         forms = np.array([(column.dtype.itemsize, owner) for column, owner in zip(indexes, by)])
-        columns = [
-            address_table(column) if is_mapped(column) and not isinstance(column, RaggedColumn) else None
-            for _, column in self._columns
-        ]
+        used = list(map(address_table, self._topology()))
+        columns: list[_MappedColumn | None] = [None] * len(self._columns)
+        for number, (_, column) in enumerate(self._columns):
+            if is_mapped(column) and not isinstance(column, RaggedColumn):
+                used.append(address_table(column))
+                columns[number] = _MappedColumn(used[-1].addresses, column.row_bytes, column.row_shape, column.dtype)
         limits = np.diff(np.array(self._bounds[:-1], np.int64))
-        topology = list(map(address_table, self._topology()))
-        for table in (*topology, *filter(None, columns)):
+        for table in used:
             limits[:, table.addresses == ABSENT] = -1
         edges = []
         for owner, layout in enumerate(self._layouts, len(self._node_types)):
@@ -89,7 +99,7 @@ class GraphReader:
             form = [owner, layout.rows.number, layout.neighbors.number, *widths, layout.name == "csc"]
             edges.append((np.array(tables, np.int64), np.array(form)))
         addresses = np.array([address_table(column).addresses for column in indexes])
-        return _Mapped((np.array(self._table.bounds, np.int64), addresses, limits, forms), edges, columns, topology)
+        return _Mapped((np.array(self._table.bounds, np.int64), addresses, limits, forms), edges, columns, used)
 
     def _read_mapped(self, mapped: _Mapped, graphs: Array, allocate: Allocate) -> Gathered | None:
         firsts = np.empty((len(self._bounds) + 1, len(graphs)), np.int64)
@@ -103,15 +113,15 @@ class GraphReader:
             if not kernels.fill_edges(tables, form, firsts, ptrs, edge_indexes[-1]):
                 return None
         values = []
-        for (owner, column), table in zip(self._columns, mapped.columns):
-            if table is None:
-                values.append(
-                    _take_runs(column, self._bounds[owner][firsts[-1]] + firsts[owner], ptrs[owner], allocate)
-                )
+        for (owner, column), in_map in zip(self._columns, mapped.columns):
+            if in_map is None:
+                first_rows = self._bounds[owner][firsts[-1]] + firsts[owner]
+                values.append(_take_runs(column, first_rows, ptrs[owner], allocate))
                 continue
-            out = allocate((totals[owner] * column.row_bytes,), _BYTE)
-            kernels.copy_runs(table.addresses, column.row_bytes, owner, firsts, ptrs, out)
-            values.append(np.ndarray((totals[owner], *column.row_shape), column.dtype, out))
+            addresses, row_bytes, row_shape, dtype = in_map
+            out = allocate((totals[owner] * row_bytes,), _BYTE)
+            kernels.copy_runs(addresses, row_bytes, owner, firsts, ptrs, out)
+            values.append(np.ndarray((totals[owner], *row_shape), dtype, out))
         return Gathered(ptrs, edge_indexes, values)
 
     def _read_by_sources(self, graphs: Array, allocate: Allocate) -> Gathered:

@@ -38,25 +38,24 @@ def as_data(graphs):
     return [Data(**{name: torch.tensor(np.atleast_1d(value)) for name, value in each.items()}) for each in graphs]
 
 
-def _rounds(loader, graphs):
-    """Each round goes on where the last one stopped."""
+def _rounds(loader, batch_size, graphs):
+    """Each round goes on where the last one stopped. All batches are full, since PyG is slow to count one's graphs."""
     batches = itertools.chain.from_iterable(itertools.repeat(loader))
     next(batches)
     yield
     while True:
-        count = 0
-        while count < graphs:
-            count += len(next(batches))
+        for _ in range(graphs // batch_size):
+            next(batches)
         yield
-        yield {"graphs": count}
+        yield {"graphs": graphs // batch_size * batch_size}
 
 
 def ours(threads, path, batch_size, graphs):
     """Each round also tells what it read through the cache, and how long the processor worked."""
     from gformat.torch import DataLoader
 
-    loader = DataLoader(path, batch_size, shuffle=True)
-    rounds = _rounds(loader, graphs)
+    loader = DataLoader(path, batch_size, shuffle=True, drop_last=True)
+    rounds = _rounds(loader, batch_size, graphs)
     yield next(rounds)
     while True:
         before, start = loader.io_stats, time.process_time()
@@ -70,7 +69,7 @@ def on_a_list(threads, side, count, batch_size, graphs):
     import gformat.torch
 
     loader = {"pyg": torch_geometric.loader, "gformat": gformat.torch}[side].DataLoader
-    return _rounds(loader(as_data(molecules(count)), batch_size, shuffle=True), graphs)
+    return _rounds(loader(as_data(molecules(count)), batch_size, shuffle=True, drop_last=True), batch_size, graphs)
 
 
 class _FlatBatches:
@@ -79,14 +78,16 @@ class _FlatBatches:
 
         self._database = atompack.Database.open(path)
         order = np.random.default_rng(0).permutation(len(self._database)).tolist()
-        self._batches = [order[start : start + batch_size] for start in range(0, len(order), batch_size)]
+        self._batches = [
+            order[start : start + batch_size] for start in range(0, len(order) - batch_size + 1, batch_size)
+        ]
 
     def __iter__(self):
         return (self._database.get_molecules_flat(batch)["energy"] for batch in self._batches)
 
 
 def atompack_flat(threads, path, batch_size, graphs):
-    return _rounds(_FlatBatches(path, batch_size), graphs)
+    return _rounds(_FlatBatches(path, batch_size), batch_size, graphs)
 
 
 if __name__ == "__main__":
