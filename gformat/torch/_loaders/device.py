@@ -46,10 +46,12 @@ def map_tensors(value: Any, function: Callable[[Any], Any]) -> Any:
 
 
 def tensor_bytes(batch: Any) -> int:
-    """Those of its dense tensors."""
-    sizes: list[int] = []
-    map_tensors(batch, lambda value: sizes.append(value.nbytes if _is_dense(value) else 0))
-    return sum(sizes)
+    """Those of the dense tensors in a batch, or in a part of one."""
+    if hasattr(type(batch), "stores"):
+        return sum(tensor_bytes(values_of(part)) for part in batch.stores)
+    if isinstance(batch, dict):
+        return sum(map(tensor_bytes, batch.values()))
+    return batch.nbytes if _is_dense(batch) else 0
 
 
 def _member_of_data(member: Any, function: Callable[[Any], Any]) -> Any:
