@@ -8,12 +8,15 @@ import tempfile
 from collections.abc import Iterator
 
 from gformat._files.locations import RemotePath
+from gformat._runtime.allocation import keep_freed_memory
 from gformat._runtime.arguments import PathLike, as_path
 from gformat._tasks.engines import Engine
 from gformat._tasks.memory import fit_to_workers, plan_memory
 from gformat._tasks.options import JobOptions
 from gformat._tasks.scratch import Scratch
 from gformat._tasks.workspace import Workspace
+
+_REUSED_BYTES = 1 << 24  # covers the arrays of a block of text, and those of a bucket
 
 
 def has_remote_scratch(engine: Engine, output: PathLike, job: JobOptions) -> bool:
@@ -41,6 +44,7 @@ def start_job(
     """
     budget = plan_memory(job.memory, engine.threads, batch_memory, engine.sharers, value_memory)
     budget = fit_to_workers(budget, engine.worker_limits, batch_memory)
+    keep_freed_memory(min(budget.task_bytes, _REUSED_BYTES))
     target = output if isinstance(output, RemotePath) else os.path.realpath(as_path(output))
     temp_dir = job.temp_dir
     if temp_dir is None and isinstance(output, RemotePath) and not has_remote_scratch(engine, output, job):
