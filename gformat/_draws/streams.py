@@ -15,7 +15,7 @@ class Stream(enum.IntEnum):
     """Each use of a seed. It comes first among the numbers of a `substream`."""
 
     NEGATIVES = 1
-    EPOCH_ORDER = 2  # a loader's saved state relies on this number, to resume with the inputs that are left
+    EPOCH_ORDER = 2
     BATCHES = 3
     JOINT_FANOUTS = 4
 
