@@ -77,8 +77,11 @@ class Rule:
         scans = ("scanned_for_edges", "scanned_for_nodes", "mask_width", "counts_allowed")
         self._scans = any(self.fields[name] for name in scans)
 
-    def draw(self, rows: Array, longest: int, has_lists: bool, out: Drawn) -> None:
-        """Appends the draws of some `ROW`s, which it changes. None has more edges than `longest`."""
+    def draw(self, rows: Array, longest: int, has_lists: bool, out: Drawn, stop_beyond: float = np.inf) -> None:
+        """Appends the draws of some `ROW`s, which it changes. None has more edges than `longest`.
+
+        stop_beyond: once `out` has more edges than this, it grows no further, and rows may be left out.
+        """
         for is_lower in self._searches:
             narrow_by_time(self.records, rows, is_lower, np.empty(_ROWS_AT_ONCE, np.int64))
         scratch: tuple[Array, ...] = ()
@@ -101,7 +104,7 @@ class Rule:
             if done == BAD_WEIGHT:
                 raise BadWeightError(row)
             out.count = done
-            if row == len(rows):
+            if row == len(rows) or done > stop_beyond:
                 return
             out.reserve(len(out.picks) + 1)
 

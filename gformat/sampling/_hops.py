@@ -11,6 +11,7 @@ from gformat._draws.edges import ALL, BadWeightError, Drawn, Rule
 from gformat._rows.source import Picks, RowPointers
 from gformat._runtime.arrays import Array
 from gformat.errors import InputError
+from gformat.sampling._allowance import draw_within_allowance
 from gformat.sampling._routes import Role, Route
 
 _MOST_EXPECTED = 16  # edges of a row, for which there is room from the start
@@ -103,7 +104,7 @@ def draw_hop(route: Route, source: EdgeRows, request: Request) -> Hop:
 
 def draw_rows(route: Route, rule: Rule, request: Request, longest: int, out: Drawn) -> None:
     try:
-        rule.draw(request.rows, longest, request.has_lists, out)
+        draw_within_allowance(rule, request.rows, longest, request.has_lists, out)
     except BadWeightError as error:
         raise InputError(f"{route.layout.parts.name}: at node {request.rows['node'][error.row]}, {error}") from None
 

@@ -59,8 +59,10 @@ class Sample:
     metadata: tuple[Any, ...] = ()  # what the batch says about its seeds, as in PyG; see `Sampler.describe`
 
     def size(self) -> int:
-        """Its nodes and edges together."""
+        """Its nodes, edges and links together."""
         size = sum(len(each.nodes) for each in self.nodes.values())
+        if self.links is not None:
+            size += len(self.links.dst)
         if isinstance(self.edges, EdgeList):
             return size + int(self.edges.bounds[-1] - self.edges.bounds[0])
         return size + sum(each.edge_index.shape[1] for each in self.edges.values())

@@ -19,6 +19,7 @@ from gformat._rows.planning import announce, is_mapped, local_ranks, plan_reads,
 from gformat._runtime.arrays import Array
 from gformat._store.io_stats import IoCounter
 from gformat.errors import GFormatError, UsageError
+from gformat.sampling._allowance import Allowance, TooManyEdgesError
 from gformat.sampling._reader import Reader
 from gformat.sampling._sample import Sample, Sampler
 from gformat.torch._distributed.exchange import Exchange
@@ -38,6 +39,7 @@ _Result = TypeVar("_Result")
 _MOST_TOGETHER = 64
 _GROWTH = 8  # from one group of samples to the next, so that a pass which is dropped early has wasted little
 _SIZE_TOGETHER = 1 << 16  # nodes and edges. More would leave the processor's cache.
+_MOST_EDGES_TOGETHER = 1 << 19  # for a group whose samples turn out far larger than those before
 
 
 class Inputs(Protocol):
@@ -89,7 +91,8 @@ class Plan(Dataset[int]):
         self.io = IoCounter()
         self._columns = [*sampler.columns(), *source.columns()]
         self._has_begun = False
-        self._first_together = 1  # samples in a pass's first group: more, after a pass that was used to its end
+        # The samples of a group, by the inputs of each. Only a pass that was used to its end leaves them to the next.
+        self._together: dict[int, int] = {}
         plan_reads(self._columns, self._workers, _ranks_on_host())
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -135,22 +138,26 @@ class Plan(Dataset[int]):
 
     def samples(self, jobs: Iterable[Job]) -> Iterator[Sample]:
         """The sample of each job. A small one is mostly Python's work, so several are drawn together."""
-        count, self._first_together = self._first_together, 1
-        for _, alike in groupby(jobs, lambda job: len(job.indices)):
-            while group := list(islice(alike, count)):
-                try:
-                    samples = self.run(self._sample_several, group)
-                except GFormatError:  # the error belongs to one batch, and those before it are good
-                    yield from (self.run(self.sample, job) for job in group)
-                    continue
-                size = max(sample.size() for sample in samples[::_GROWTH])
-                count = max(min(_GROWTH * count, _MOST_TOGETHER, _SIZE_TOGETHER // (size + 1)), 1)
-                yield from samples
-        self._first_together = count
+        counts, self._together = self._together, {}
+        for inputs, alike in groupby(jobs, lambda job: len(job.indices)):
+            while group := list(islice(alike, counts.get(inputs, 1))):
+                samples, size = self._sample_several(group)
+                counts[inputs] = max(min(_GROWTH * len(samples), _MOST_TOGETHER, _SIZE_TOGETHER // (size + 1)), 1)
+                yield from samples or (self.run(self.sample, job) for job in group)
+        self._together = counts
 
-    def _sample_several(self, jobs: list[Job]) -> list[Sample]:
-        seeds = self.inputs.take(np.concatenate([job.indices for job in jobs]))
-        return self.maker.sampler.sample_several(seeds, [job.rng_seed for job in jobs])
+    def _sample_several(self, jobs: list[Job]) -> tuple[list[Sample], int]:
+        """The samples and their usual size; or no samples, if they must be drawn one at a time."""
+
+        def draw(indices: Array) -> list[Sample]:
+            return self.maker.sampler.sample_several(self.inputs.take(indices), [job.rng_seed for job in jobs])
+
+        try:
+            with Allowance(_MOST_EDGES_TOGETHER if len(jobs) > 1 else np.inf) as allowance:
+                samples = self.run(draw, np.concatenate([job.indices for job in jobs]))
+        except (GFormatError, TooManyEdgesError):  # a user's error belongs to one batch, and those before it are good
+            return [], 0
+        return samples, max(allowance.used // len(jobs), *(sample.size() for sample in samples[::_GROWTH]))
 
     def batch(self, job: Job, maker: BatchMaker | None = None) -> Any:
         return (maker or self.maker).make_batch(self.sample(job))
