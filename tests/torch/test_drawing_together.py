@@ -1,5 +1,7 @@
 """Small batches are drawn several at a time, which must change none of them. Threads draw each alone."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 import torch
@@ -89,3 +91,60 @@ def test_an_error_comes_at_its_own_batch():
         for batch in NeighborLoader(data, [1], weight_attr="weight"):
             seen.append(batch.n_id[0].item())
     assert seen == list(range(6))
+
+
+def peak_bytes(loader):
+    """The most that NumPy holds during a pass, and the edges of its batches."""
+    tracemalloc.start()
+    try:
+        edges = [batch.num_edges for batch in loader]
+        return tracemalloc.get_traced_memory()[1], edges
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.fixture
+def around_a_hub(path):
+    """The nodes from 100 to 199 have the hub as a neighbour, and it has 200,000. The others have none."""
+    sources = np.concatenate([np.arange(200, 200_200), np.zeros(100, int)])
+    gformat.write(path, sources, np.concatenate([np.zeros(200_000, int), np.arange(100, 200)]))
+    list(NeighborLoader(path, [-1, -1], [1, 2, 3]))  # so that loading the kernels is not measured
+    return path
+
+
+@pytest.mark.parametrize("options", [{}, {"access": "read", "cache": "4M"}], ids=["mapped", "cached"])
+def test_large_batches_after_small_ones_take_little_more_memory_than_alone(around_a_hub, options):
+    graph = gformat.open(around_a_hub, **options)
+    alone, _ = peak_bytes(NeighborLoader(graph, [-1, -1], [100, 101], threads=0))
+    after_small, edges = peak_bytes(NeighborLoader(graph, [-1, -1], np.arange(91, 130), threads=0))
+    assert edges == [0] * 9 + [200_001] * 30
+    assert after_small < 4 * alone
+
+
+def test_a_batch_shares_no_memory_with_another_or_with_the_inputs():
+    data = random_graph(False)
+    links, labels, indices = data.edge_index[:, :77].clone(), torch.arange(77.0), torch.arange(76).view(19, 4)
+    inputs = [links, labels, indices, data.x, data.edge_index]
+    before = [each.clone() for each in inputs]
+
+    def overwritten(loader):
+        for batch in loader:
+            yield batch
+            batch.apply_(torch.Tensor.zero_)
+
+    for order in ({"batch_size": 3}, {"batch_sampler": list(indices)}):
+        loaders = [LinkNeighborLoader(data, [2, 3], links, labels, seed=1, **order) for _ in range(2)]
+        assert listed(loaders[0]) == listed(overwritten(loaders[1]))
+    assert all(map(torch.equal, inputs, before))
+
+
+@pytest.mark.parametrize("wrong", [-1, 90, 10**12])
+@pytest.mark.parametrize("kind", [NeighborLoader, LinkNeighborLoader])
+def test_an_input_that_leaves_the_range_after_the_loader_is_made(given, kind, wrong):
+    links = torch.arange(24).view(2, 12)
+    batches = iter(kind(given(random_graph(False)), [2], links if kind is LinkNeighborLoader else links[1]))
+    links[1, 5] = wrong
+    for _ in range(5):
+        next(batches)
+    with pytest.raises(gformat.OutOfRangeError, match=f"node {wrong} "):
+        next(batches)

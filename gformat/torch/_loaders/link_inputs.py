@@ -238,8 +238,9 @@ class LinkInputs:
             src, dst, ids, *values = self._reader.ask(starts, self._positions_at(indices), self._read)
             per_link = dict(zip(self._names, values), input_id=ids)
         else:
-            src = self._listed[0][indices]
-            dst = self._listed[1][indices]
+            # They may be the user's own arrays, changed since they were checked, and kernels trust them.
+            src = as_numbers(self._listed[0][indices], self._store.node_types[self._key[0]].num_nodes)
+            dst = as_numbers(self._listed[1][indices], self._store.node_types[self._key[2]].num_nodes)
             per_link = {"input_id": indices}
         per_link |= {field: array[indices] for field, array in self._arrays.items()}
         if self.shifts_labels:

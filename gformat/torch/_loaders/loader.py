@@ -173,7 +173,8 @@ class Loader(DataLoader[Any]):
         return Job(self._checked(index), draw_seed(self.generator))
 
     def _checked(self, index: ArrayLike) -> Array:
-        return as_numbers(index, len(self._plan), "input").ravel()
+        """A copy, since it becomes the batch's `input_id`, and the user's sampler may fill its array again."""
+        return as_numbers(index, len(self._plan), "input").flatten()
 
     def __iter__(self) -> Iterator[Any]:  # type: ignore[override]
         """Each pass is the next epoch, with other draws."""

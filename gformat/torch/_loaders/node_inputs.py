@@ -8,7 +8,7 @@ import numpy as np
 
 from gformat._graph.nodes import NodeData
 from gformat._graph.views import store_of
-from gformat._runtime.arrays import Array, as_array, as_selection
+from gformat._runtime.arrays import Array, as_array, as_numbers, as_selection
 from gformat._store.nodes import NodeTypeStore
 from gformat._store.store import Store
 from gformat.errors import UsageError
@@ -88,7 +88,8 @@ class NodeInputs:
     def _nodes_at(self, indices: Array) -> Array:
         if self._nodes is None:
             return indices + self._live_before.searchsorted(indices, "right")
-        return self._nodes[indices]
+        # They may be the user's own array, changed since it was checked, and kernels trust them.
+        return as_numbers(self._nodes[indices], self._node_type.num_nodes)
 
     def take(self, indices: Array) -> NodeSeeds:
         nodes = self._nodes_at(indices)
