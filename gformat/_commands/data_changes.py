@@ -14,7 +14,8 @@ from gformat._builder.assembly.columns import ColumnPlanner, Cuts
 from gformat._builder.assembly.plan import FilePlan, edge_prefix, node_prefix
 from gformat._builder.base import read_ids, stored_nodes
 from gformat._builder.columns.endpoints import match_endpoints
-from gformat._builder.columns.tables import add_table, warn_of_node_order
+from gformat._builder.columns.node_order import check_updated_order
+from gformat._builder.columns.tables import add_table
 from gformat._builder.columns.uses import Use, look_up
 from gformat._builder.columns.values import cast_features
 from gformat._builder.edges.merging import record_of
@@ -124,11 +125,12 @@ class DataEditor:
         name = GRAPHS if node_type is self._store.graphs else node_type.name
         nodes = Nodes(name, count=node_type.num_nodes, retired=node_type.retired)
         uses = [Use(table, "ids") for table in loaded if table.ids("ids")]
+        in_order = [table for table in loaded if not table.ids("ids")]
         if uses:
             nodes.ids = read_ids(self._workspace, node_type.ids)
             look_up(self._workspace, nodes, uses)
-        if len(uses) < len(loaded) and node_type.ids.kind != "kept":
-            warn_of_node_order()
+        if node_type.ids.kind != "kept":
+            check_updated_order(in_order)
         base = stored_nodes(node_type, with_data=True) if keep_unlisted else DataOwner(count=0)
         for table in loaded:
             add_table(self._workspace, nodes, table, self._options, base)

@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -217,6 +217,8 @@ class Table(Source):
     """Node or edge data: its pieces yield `RowBatch`."""
 
     added: bool = False  # it was given beside the input, so its rows need not be in that input's order
+    # If it has no ids, why: it is an array, it is a table in which none were found, or `--id-column none` asked so.
+    without_ids: Literal["array", "table", "asked"] = "array"
     # More columns of the same rows, without ids, for a table too wide to be read at once. Matrices of one name are
     # put side by side.
     beside: Sequence[Table] = ()

@@ -158,7 +158,12 @@ class InputReader:
                             f"{each.name} holds arrays, but a database's table must be Parquet, Arrow or text"
                         )
                     shards.append(each)
-                tables.append(replace(join_tables(shards), added=True))
+                table = replace(join_tables(shards), added=True)
+                if options.id_column == "none":
+                    table = replace(table, without_ids="asked")
+                elif name is None and isinstance(opened[0], InputTable):
+                    table = replace(table, without_ids="table")
+                tables.append(table)
         return tables
 
     def open_data(self, value: Any, options: ReadOptions, name: str | None, owner: str) -> list[InputTable | Table]:

@@ -89,12 +89,47 @@ def test_large_integers_in_text_stay_exact(read, save):
     assert data["hash"].labels[data["hash"][0]] == str(2**64 - 1)
 
 
-def test_rows_without_ids_beside_a_file_with_its_own(path, tmp_path, caplog):
-    gformat.write(path, [0, 1, 2], [2, 2, 0], reorder="degree", node_data={"x": [1, 2, 3]})
-    gformat.convert(path, tmp_path / "plain.gf")
-    assert "node order" not in caplog.text
-    gformat.convert(path, tmp_path / "more.gf", node_data={"y": [0, 10, 20]})
-    assert "in the file's node order" in caplog.text
+@pytest.mark.parametrize("way", ["copy", "grow", "ids_from"])
+def test_an_array_is_refused_where_ids_and_node_numbers_are_two_orders(save, path, tmp_path, way):
+    edges = save("src,dst / 0,2 / 1,2 / 2,3 / 3,2")
+    gformat.convert(edges, path, reorder="degree")
+    ids = gformat.open(path).ids.to_original(range(4))
+    assert ids.tolist() != [0, 1, 2, 3]
+    inputs = {"copy": path, "grow": [path, save("src,dst / 0,1", "new.csv")], "ids_from": edges}[way]
+    options = {"ids_from": path} if way == "ids_from" else {}
+    out = tmp_path / "out.gf"
+    with pytest.raises(gformat.InputError, match=r"the id i or to node i.*id column.*--id-column none"):
+        gformat.convert(inputs, out, node_data={"x": [0, 10, 20, 30]}, **options)
+    for way_in in (
+        {"node_data": pa.table({"id": [0, 1, 2, 3], "x": [0, 10, 20, 30]})},
+        {"node_data": {"x": 10 * ids}, "id_column": "none"},
+    ):
+        gformat.convert(inputs, out, force=True, **way_in, **options)
+        assert by_id(gformat.open(out), "x", range(4)) == [0, 10, 20, 30]
+
+
+def test_an_array_fits_mapped_ids_that_are_their_numbers(save, path, tmp_path):
+    edges = save("src,dst / 0,1 / 1,2")
+    gformat.convert(edges, path, ids="map")
+    gformat.convert(edges, tmp_path / "out.gf", ids_from=path, node_data={"x": [0, 10, 20]})
+    assert by_id(gformat.open(tmp_path / "out.gf"), "x", range(3)) == [0, 10, 20]
+
+
+def test_rows_without_ids_beside_text_ids(save, path, tmp_path):
+    gformat.convert(save("src,dst / b,c"), path)
+    new = save("src,dst / a,b / b,c", "new.csv")
+    with pytest.raises(gformat.InputError, match=r"--ids-from.*--id-column none"):
+        gformat.convert(new, tmp_path / "out.gf", ids_from=path, ids="map", node_data={"x": [1, 2, 3]})
+    gformat.convert([path, new], path, force=True, node_data={"x": [2, 3, 1]})  # the old nodes, and then the new
+    gformat.update(path, node_data={"y": [2, 3, 1]})
+    table = pa.table({"who": ["a", "b", "c"], "z": [1, 2, 3]})
+    with pytest.raises(gformat.InputError, match=r"no id column.*--id-column"):
+        gformat.convert(path, tmp_path / "out.gf", node_data=table)
+    with pytest.raises(gformat.InputError, match=r"no id column.*--id-column"):
+        gformat.update(path, node_data=table)
+    gformat.update(path, node_data=table, id_column="who")
+    gformat.update(path, node_data=pa.table({"w": [2.0, 3.0, 1.0]}), id_column="none")
+    assert [by_id(gformat.open(path), name) for name in "xyzw"] == [[1, 2, 3]] * 4
 
 
 def test_a_text_that_only_a_table_has_leaves_integer_ids_in_numeric_order(read, save):

@@ -104,13 +104,6 @@ def _padded(column: Chain, meaning: Meaning, count: int) -> Chain:
     return column.like([*column.parts, *fill_rows(column, meaning, count - len(column)).parts])
 
 
-def warn_of_node_order() -> None:
-    _log.warning(
-        "rows without ids are taken in the file's node order, and not by original id; "
-        "to match by id, give a table with an id column"
-    )
-
-
 def rows_by_number(
     workspace: Workspace, owner: DataOwner, table: Loaded, columns: Records, options: BuildOptions
 ) -> Records:

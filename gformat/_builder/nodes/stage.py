@@ -8,7 +8,8 @@ from functools import partial
 
 import numpy as np
 
-from gformat._builder.columns.tables import add_table, carry_base_data, rows_by_number, warn_of_node_order
+from gformat._builder.columns.node_order import check_converted_order
+from gformat._builder.columns.tables import add_table, carry_base_data, rows_by_number
 from gformat._builder.columns.uses import (
     Use,
     batches_of,
@@ -46,8 +47,6 @@ def build_node_types(workspace: Workspace, plan: BuildPlan, base: Base, loaded: 
         tables = [loaded.of(table) for table in given.tables]
         in_order = [table for table in tables if not table.ids("ids")]
         has_ids = old.ids is not None or given.ids is not None
-        if has_ids and not plan.graph.starts and any(table.source.added for table in in_order):
-            warn_of_node_order()
         uses = _uses_of(plan, base, name, loaded)
         own = None if given.ids is None else loaded.of(given.ids)
         if given.rows is not None:
@@ -59,6 +58,8 @@ def build_node_types(workspace: Workspace, plan: BuildPlan, base: Base, loaded: 
         else:
             declared = _declared_count(given, uses, in_order, plan.partitioning.fixed.get(name), options)
             nodes = number_nodes(workspace, old, replace(given, num_nodes=declared), uses, options)
+        if has_ids and not plan.graph.starts:
+            check_converted_order(workspace, nodes, in_order, lent_numbers=bool(old.count) and not base.grows)
         _retire(workspace, nodes, [loaded.of(table) for table in given.dropped], options)
         for table in tables:
             if plan.graph.starts and old.count and table in in_order and table.count == nodes.count - old.count:
