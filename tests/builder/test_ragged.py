@@ -438,3 +438,9 @@ def test_a_partition_writer():
     graph = gformat.open("g.gf")
     assert values_of(graph.node_data) == {"t": ["a", "é", ""], "l": [[1, 2], [3, 4], []]}
     assert graph.to_arrow()["b"].to_pylist() == [b"\xff", b""]
+
+
+def test_short_bytes_with_a_zero_byte_keep_their_values(path):
+    packed = [b"\1\0\0\0", b"ab"]
+    gformat.convert(pa.table({"src": [0, 1], "dst": [1, 0], "packed": packed}), path)
+    assert gformat.open(path).edge_data["packed"][:].to_pylist() == packed

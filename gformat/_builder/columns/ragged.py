@@ -50,10 +50,23 @@ def keep_values(values: Any, spill: Spill) -> Any:
         items = keep_values(lists.data, spill)
         length = longest if are_equal else None
         return RaggedBatch("list", spill(lists.offsets), items, length, lists.num_nulls, lists.time_unit)
-    if sizes.max(initial=0) > LONGEST_CATEGORY or (values.kind == "text" and not values.data.all()):
+    if sizes.max(initial=0) > LONGEST_CATEGORY or _spells_a_zero_byte(values):
         return RaggedBatch(values.kind, spill(values.offsets), spill(values.data))
     texts, codes = distinct(Strings(values.offsets, values.data))
     return TextIds(values.kind, spill(texts), spill(codes))
+
+
+def _spells_a_zero_byte(values: Ragged) -> bool:
+    """No category has one. Bytes keep theirs only if they are UTF-8, since others are spelled in digits."""
+    return not values.data.all() and not _as_texts(Strings(values.offsets, values.data), values.kind).data.all()
+
+
+def _as_texts(values: Strings, kind: str) -> Strings:
+    if kind != "bytes":
+        return values
+    from gformat._formats.types.binary import binary_as_text
+
+    return Strings.from_arrow(binary_as_text(Ragged(values.offsets, values.data, "bytes").to_arrow()))
 
 
 def kind_of(batch: Any) -> str:
@@ -98,11 +111,7 @@ def as_categories(workspace: Workspace, batches: list[Any], what: str) -> list[A
 
 
 def _as_categories(what: str, batch: TextIds | RaggedBatch, spill: Spill) -> TextIds:
-    texts = _rows_of(batch)
-    if batch.kind == "bytes":
-        from gformat._formats.types.binary import binary_as_text
-
-        texts = Strings.from_arrow(binary_as_text(Ragged(texts.offsets, texts.data, "bytes").to_arrow()))
+    texts = _as_texts(_rows_of(batch), batch.kind)
     longest = int(texts.sizes.max(initial=0))
     if longest > MAX_ID_BYTES or not texts.data.all():
         problem = f"{longest} bytes, above the limit of {MAX_ID_BYTES}" if longest > MAX_ID_BYTES else "a zero byte"
