@@ -39,6 +39,15 @@ def test_a_dgl_folder(run, save, location):
     assert (rows["train_mask"], rows["rel"]) == ([True, False], [3, 4])
 
 
+def test_a_comma_in_a_dgl_cell_separates_the_numbers_of_a_vector(run, save):
+    save("dataset_name: d / edge_data: / - file_name: e.csv / node_data: / - file_name: n.csv", "d/meta.yaml")
+    save('node_id,pair,color,age / 0,"1,2","100,200,255",1.5 / 1,"3,4","255,128,100",2', "d/n.csv")
+    save('src_id,dst_id,feat / 0,1,"0,1"', "d/e.csv")
+    graph = run("d").graph
+    assert data_of(graph) == {"pair": [[1, 2], [3, 4]], "color": [[100, 200, 255], [255, 128, 100]], "age": [1.5, 2]}
+    assert graph.edge_data["feat"][:].tolist() == [[0, 1]]
+
+
 def test_a_dgl_folder_with_types_and_its_own_fields(run, save):
     nodes = [{"file_name": "u.csv", "ntype": "user", "node_id_field": "no"}, {"file_name": "i.csv", "ntype": "item"}]
     edges = [{"file_name": "e.csv", "etype": ["user", "likes", "item"], "src_id_field": "who"}]

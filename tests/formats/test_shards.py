@@ -84,6 +84,13 @@ def test_text_shards_get_columns_from_their_folders_too(save, tmp_path, path, he
     }
 
 
+def test_an_integer_key_of_text_shards_is_a_number_as_in_parquet(save, tmp_path, path):
+    save("src,dst / 0,1", "hive/year=2023/part-0.csv")
+    save("src,dst / 1,2", "hive/year=2024/part-0.csv")
+    gformat.convert(tmp_path / "hive", path)
+    assert gformat.open(path).to_arrow()["year"].to_pylist() == [2023, 2024]
+
+
 def test_a_file_that_is_no_table_cannot_leave_its_relation_to_the_folders(save, tmp_path, path):
     save("0 1 2", "hive/relation=likes/part-0.adjlist")
     with pytest.raises(gformat.InputError, match=r"would lack.*relation"):

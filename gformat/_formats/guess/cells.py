@@ -111,10 +111,11 @@ def are_whole_floats(cells: Sequence[str]) -> bool:
     return all(re.fullmatch(WHOLE_FLOAT, cell) and float(cell).is_integer() for cell in cells)
 
 
-def vector_type(cells: Sequence[str]) -> VectorType | None:
+def vector_type(cells: Sequence[str], has_plain_numbers: bool = False) -> VectorType | None:
     """The type of cells that each hold equally many numbers, unless they could be one number each."""
     values = present(cells)
-    if all(_ONE_NUMBER.fullmatch(cell) or re.fullmatch(SPACED_NUMBER, cell) for cell in values):
+    may_be_numbers = all(_ONE_NUMBER.fullmatch(cell) or re.fullmatch(SPACED_NUMBER, cell) for cell in values)
+    if not values or (may_be_numbers and not has_plain_numbers):
         return None
     vectors = []
     for cell in values[:_VECTOR_ROWS]:

@@ -53,7 +53,7 @@ def dgl_manifest(location: str, spool: Spool, options: ReadOptions) -> Manifest 
 
 def _entry(path: Path, listed: Mapping[str, Any], spool: Spool, options: ReadOptions, schema: Schema) -> Entry:
     head = read_head(spool.stream(str(path.parent / listed["file_name"])), options.encoding)
-    table = replace(open_data(head, options, has_ids=True), has_exact_names=True)
+    table = replace(open_data(head, options, has_ids=True), has_exact_names=True, has_plain_numbers=True)
     return Entry([table], replace(options, graph=listed.get("graph_id_field", "graph_id")), schema=schema)
 
 

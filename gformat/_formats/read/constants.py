@@ -52,7 +52,10 @@ def _scalar(value: Any) -> Any:
 
 def _batches(part: Part, added: Mapping[int, Any], wanted: Wanted, size: int) -> Iterator[Batch]:
     constants = {index: added[index] for index in wanted.indexes if index in added}
-    stored = wanted._replace(indexes=[index for index in wanted.indexes if index not in added])
+    stored = wanted._replace(
+        indexes=[index for index in wanted.indexes if index not in added],
+        decimals=[index for index in wanted.decimals if index not in added],
+    )
     for batch in part(stored, size // (1 + len(constants))):
         repeated = {index: pa.repeat(value, batch.num_rows) for index, value in constants.items()}
         yield batch._replace(columns={**batch.columns, **repeated})

@@ -52,6 +52,7 @@ class InputTable:
     has_dates: bool = True  # the format has a type for them
     has_string_ids: bool = True  # ids of the type string are so by their writer's choice
     has_exact_names: bool = False  # its writer named each column, so `f1` and `f2` make no matrix
+    has_plain_numbers: bool = False  # by its format, a comma or a blank in a cell can only separate a vector's numbers
     levels: Sequence[int] = ()  # the column of a data frame's index, if that has a name
     frame: Frame = Frame()  # noqa: RUF009 (it is immutable)
     export_note: bytes | None = None

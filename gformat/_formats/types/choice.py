@@ -205,14 +205,15 @@ def _from_cells(table: InputTable, column: Column, name: str, options: ReadOptio
         return categories
     if spelling := data_spelling(table.name, name, cells):
         return _as_dates(column, spelling, cells)
-    if vector := vector_type(cells):
+    if vector := vector_type(cells, table.has_plain_numbers):
         notes.note(table.name, f"read each cell of {name!r} as a vector of {vector.length} numbers")
         column = replace(column, kind="vector", length=vector.length, row_shape=partial(tuple, [vector.length]))
         return replace(column, dtype=vector.dtype, narrows=vector.dtype.kind == "f")
     if table.is_text and are_lists(cells):
         notes.note(table.name, f"read each cell of {name!r} as a list")
         return replace(categories, shown_type="list")
-    if not table.is_text or index in table.aside or are_codes(cells):
+    is_text_key = index in table.aside and table.kinds[index] != "integer"
+    if not table.is_text or is_text_key or are_codes(cells):
         return categories
     if kind == "bool":
         return replace(column, kind="bool")
