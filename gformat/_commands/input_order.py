@@ -17,7 +17,7 @@ from gformat._runtime.threads import thread_map
 from gformat._store.layouts import LayoutStore
 from gformat._store.relations import RelationStore
 from gformat._store.strings import ragged_of
-from gformat._tasks.chain import Chain, index_dtype, on_demand
+from gformat._tasks.chain import Chain, first_repeat, index_dtype, on_demand
 from gformat._tasks.runs import gather_runs
 from gformat._tasks.sorting import sort_records
 from gformat._tasks.workspace import Spill, Workspace
@@ -42,7 +42,7 @@ def in_input_order(workspace: Workspace, table: EdgeTable, relation: RelationSto
         records = {name: Chain([rows], rows.dtype, rows.shape[1:]) for name, rows in columns.items()}
     else:
         records = sort_records(workspace, read_records(workspace, read, relation.num_edges, table.row_bytes), [EDGE_ID])
-        del records[EDGE_ID]
+        workspace.run("sort", partial(_check_sorted_ids, layout), records.pop(EDGE_ID))
     ragged = {}
     for name, column in table.ragged(relation).items():
         values = on_demand(column.values.read, len(column.values), column.dtype, column.row_shape)
@@ -57,6 +57,13 @@ def _read_edges(table: EdgeTable, relation: RelationStore, start: int, stop: int
     stored["src"] = stored["src"].astype(index_dtype(relation.src.num_nodes), copy=False)
     stored["dst"] = stored["dst"].astype(index_dtype(relation.dst.num_nodes), copy=False)
     return stored
+
+
+def _check_sorted_ids(layout: LayoutStore, ids: Chain, spill: Spill) -> None:
+    if len(ids) and (ids.item(0) < 0 or ids.item(len(ids) - 1) >= layout.num_edge_ids):
+        raise layout.damaged("I3")
+    if first_repeat(ids) is not None:
+        raise layout.damaged("I4")
 
 
 def _put_at_ids(workspace: Workspace, read: ReadRows, step: int, layout: LayoutStore, spill: Spill) -> dict[str, Array]:

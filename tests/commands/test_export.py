@@ -170,6 +170,15 @@ def test_nodes_and_edges_convert_back_to_the_same_graph(path, tmp_path, suffix):
     assert back.to_arrow().to_pylist() == gformat.open(path).to_arrow().to_pylist()
 
 
+@pytest.mark.parametrize(
+    "name", ["I3-count", "I3-exact", "I3-mirrored", "I3-negative", "I4-one-partition", "I4-two-partitions", "I4-vast"]
+)
+def test_edge_ids_that_repeat_or_are_out_of_range_are_damage(tmp_path, name):
+    with pytest.raises(gformat.FormatError, match=name[:2]):
+        gformat.export(SUITE / f"invalid/{name}.gf", tmp_path / "edges.parquet")
+    assert not list(tmp_path.iterdir())
+
+
 @pytest.mark.parametrize("kind", ["numbers", "text"])
 @pytest.mark.parametrize("suffix", ["parquet", "npz"])
 def test_retired_nodes_do_not_come_back(path, tmp_path, kind, suffix):
