@@ -66,6 +66,8 @@ def _stored_options(graph: GraphInput, options: BuildOptions, reading: ReadOptio
     stored = {}
     if reading is not None and graph.edges and (graph.grows or graph.carried is None):
         stored = stored_values(reading)
+        if reading.id_column == "none":  # or else the ids of a later table would be ignored
+            del stored["id_column"]
     elif reading is not None and graph.carried is not None and graph.carried.header.build:
         kept = recalled(graph.carried.header.build, reading.forget).keys() - {"indptr"}
         stored = {name: graph.carried.header.build.options[name] for name in kept}

@@ -273,3 +273,10 @@ def test_an_absurd_node_count_is_refused_before_any_pass_over_the_nodes(path, va
         grow(
             path, [(1, 2)], node_data=pa.table({"id": [2], "x": [value]}), num_nodes=6 * 10**14, missing_ids=missing_ids
         )
+
+
+def test_a_later_table_is_joined_by_id_although_an_earlier_one_had_no_ids(save, path):
+    first = save("rank,income / 2,100 / 0,200 / 1,300", "first.csv")
+    gformat.convert(save("src,dst / 0,1 / 1,2"), path, node_data=first, id_column="none")
+    grow(path, save("src,dst / 2,0", "new.csv"), node_data=save("id,age / 2,22 / 0,20 / 1,21", "ages.csv"))
+    assert gformat.open(path).node_data["age"][:].tolist() == [20, 21, 22]
