@@ -63,6 +63,7 @@ RULE = record_dtype(
     "times_code",
     "weights_code",
     "num_neighbors",
+    "num_edges",
     "num_edge_ids",
     "node_times",  # the address of an int64 for each node
     "neighbors_ascend",

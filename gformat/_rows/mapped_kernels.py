@@ -19,6 +19,7 @@ DAMAGED = -2  # in place of a degree
 
 _CACHE_LINE = 64
 _MOST_PREFETCHED = 1024  # bytes of a row. The processor foresees the rest by itself.
+_CACHED_BYTES = 1 << 20  # of an array that stays so near the core that prefetching only costs
 STREAM_FROM = 4 << 20  # bytes of a result that would not stay in the core's own cache anyway
 
 
@@ -148,17 +149,21 @@ def gather_rows(first: int, stride: int, count: int, size: int, rows: Array, tar
         return False
     # An ordinary write first reads the line that it overwrites, which is a third of all traffic.
     streams = size * len(rows) >= STREAM_FROM and (size | target) % _CACHE_LINE == 0
+    is_far = count > _CACHED_BYTES // max(size, 1)
     ahead = _rows_ahead(size)
-    for i in range(-ahead, len(rows)):
-        if i + ahead < len(rows):
-            _prefetch_row(first + stride * rows[np.uint64(i + ahead)], size)
-        if i < 0:
-            continue
+    for i in range(min(ahead, len(rows))):
+        _prefetch_row(first + stride * rows[np.uint64(i)], size)
+    for i in range(len(rows)):
         source = first + stride * rows[np.uint64(i)]
+        coming = first + stride * rows[np.uint64(min(i + ahead, len(rows) - 1))]
         if streams:
             for offset in range(0, size, _CACHE_LINE):
+                prefetch(coming + offset)
                 stream_line(target + size * i + offset, source + offset)
+            prefetch(coming + size - 1)
         else:
+            if is_far:
+                _prefetch_row(coming, size)
             _copy_row(target + size * i, source, size)
     fence()
     return True

@@ -27,7 +27,8 @@ from gformat.sampling._workspace import Workspace
 
 _INT64 = np.dtype(np.int64)
 _ROUTES = 4  # the row that edges have beyond those of the sample's table, while they wait for their turn
-_ROWS_AT_ONCE = 8192  # of a mapped route, so that they stay in the processor's cache from one kernel to the next
+# Of a mapped route. Fewer would suit the processor's cache, but after each call a thread must win the GIL back.
+_ROWS_AT_ONCE = 1 << 16
 
 
 class Seeds(NamedTuple):

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gformat._draws.records import UNLISTED
+from gformat._draws.records import UNLISTED, Record
 from gformat._rows.mapped_kernels import find_partition, row_extent
 from gformat._rows.number_kernels import load_index
 from gformat._runtime.arrays import Array
@@ -21,6 +21,7 @@ PARENTS, POSITIONS, NEIGHBORS, EDGE_IDS = range(4)  # the rows of a sample's tab
 ROLES = ("neighbors", "edge_ids", "times", "mask", "weights")  # the columns of a table of addresses
 ROUTE_BITS = 32
 _EDGES_AHEAD = 96
+_CACHED_EDGES = 1 << 16  # of a relation that stays so near the core that prefetching only costs
 _COUNTED_BATCHES = np.uint64(2**62)
 
 
@@ -135,6 +136,12 @@ def point_rows(bounds: Array, partitions: Array, addresses: Array, widths: Array
     return longest
 
 
+@inline
+def _prefetch_edge(row: Record, pick: int, width: int, id_width: int) -> None:
+    prefetch(row.neighbors + width * pick)
+    prefetch(row.edge_ids + id_width * pick)
+
+
 @borrowing_kernel
 def read_edges(rules: Array, rows: Array, first: int, node_bits: int, edges: Array, start: int, stop: int) -> bool:
     """Completes some drawn edges in a sample's table, and says whether all numbers in the file were in range.
@@ -145,30 +152,30 @@ def read_edges(rules: Array, rows: Array, first: int, node_bits: int, edges: Arr
     id_width = rules[0].edge_ids_width
     num_neighbors = np.uint64(rules[0].num_neighbors)  # unsigned, so that a negative number counts as a high one
     num_edge_ids = np.uint64(rules[0].num_edge_ids)
-    in_range = True
-    lead = min(_EDGES_AHEAD, stop - start)
-    for step in range(start - lead, stop):
-        ahead = step + lead
-        if ahead < stop:
-            row = rows[np.uint64(edges[PARENTS, np.uint64(ahead)])]
-            pick = edges[POSITIONS, np.uint64(ahead)]
-            prefetch(row.neighbors + width * pick)
-            prefetch(row.edge_ids + id_width * pick)
-        if step < start:
-            continue
+    parents, picks = edges[PARENTS], edges[POSITIONS]
+    neighbors, edge_ids = edges[NEIGHBORS], edges[EDGE_IDS]
+    lead = _EDGES_AHEAD if rules[0].num_edges > _CACHED_EDGES else 0
+    for i in range(start, min(start + lead, stop)):
+        _prefetch_edge(rows[np.uint64(parents[np.uint64(i)])], picks[np.uint64(i)], width, id_width)
+    highest = highest_id = np.uint64(0)
+    for step in range(start, stop):
+        if lead:
+            ahead = np.uint64(min(step + lead, stop - 1))
+            _prefetch_edge(rows[np.uint64(parents[ahead])], picks[ahead], width, id_width)
         i = np.uint64(step)
-        row = rows[np.uint64(edges[PARENTS, i])]
-        pick = edges[POSITIONS, i]
+        parent = parents[i]
+        pick = picks[i]
+        row = rows[np.uint64(parent)]
         neighbor = load_index(row.neighbors + width * pick, width)
-        in_range &= np.uint64(neighbor) < num_neighbors
+        highest = max(highest, np.uint64(neighbor))
         if id_width:
             edge_id = load_index(row.edge_ids + id_width * pick, id_width)
-            in_range &= np.uint64(edge_id) < num_edge_ids
-            edges[EDGE_IDS, i] = edge_id
-        edges[NEIGHBORS, i] = row.subgraph << node_bits | neighbor
-        edges[POSITIONS, i] = row.position + pick
-        edges[PARENTS, i] += first
-    return in_range
+            highest_id = max(highest_id, np.uint64(edge_id))
+            edge_ids[i] = edge_id
+        neighbors[i] = row.subgraph << node_bits | neighbor
+        picks[i] = row.position + pick
+        parents[i] = parent + first
+    return start == stop or (highest < num_neighbors and (not id_width or highest_id < num_edge_ids))
 
 
 @borrowing_kernel

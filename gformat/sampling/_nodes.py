@@ -78,7 +78,7 @@ class NodeSampler(HopSampler[NodeSeeds]):
 
     def describe(self, metadata: tuple[Any, ...]) -> Fields:
         input_id, times = metadata[:2]
-        return {self._node_type: {"input_id": input_id, "seed_time": times, "batch_size": len(input_id)}}
+        return {self._node_type: {"input_id": input_id, "seed_time": times, "batch_size": input_id.shape[0]}}
 
 
 def shares(values: Any, count: int) -> list[Any]:

@@ -95,6 +95,7 @@ class Route:
 
     def _column_fields(self) -> dict[str, int]:
         fields = {"num_neighbors": self.layout.neighbors.num_nodes, "num_edge_ids": self.layout.num_edge_ids}
+        fields["num_edges"] = self.layout.num_edges
         for role, column in self.columns.items():
             if role != "weights":
                 fields[f"{role}_width"] = column.dtype.itemsize

@@ -30,8 +30,8 @@ def split(plan: HopPlan, workspace: Workspace, runs: Array, count: int, width: i
     bounds = np.empty((count, len(plan.routes) + 1), np.int64)
     out = plan.allocate((len(plan.edge_fields) * num_edges,), _INT64)
     offsets = firsts.take(plan.relations.endpoint_types)
-    cursors = np.empty(count, np.int64)
-    split_edges(workspace.edges.table, runs, plan.edge_fields, indices, offsets, counts, bounds, cursors, out)
+    scratch = np.empty(count, np.int64), plan.recycler.empty((num_edges,), _INT64)
+    split_edges(workspace.edges.table, runs, plan.edge_fields, indices, offsets, counts, bounds, *scratch, out)
     arrays = plan.edge_arrays(out, num_edges)
     by_hop = not plan.options.induced
     return [

@@ -71,12 +71,14 @@ def split_edges(
     counts: Array,
     bounds: Array,
     cursors: Array,
+    sizes: Array,
     out: Array,
 ) -> None:
-    """Does what `group_by_route` does, with a row of `bounds` for each sample. `cursors` is scratch.
+    """Does what `group_by_route` does, with a row of `bounds` for each sample.
 
     offsets: where the indices of each route's sources start, and in a second row those of its destinations.
     counts: zeros, which become the edges of each sample, route and hop.
+    cursors, sizes: scratch, for each sample and for each edge.
     """
     _, num_routes, num_hops = counts.shape
     row_bytes = 8 * edges.shape[1]
@@ -88,6 +90,7 @@ def split_edges(
             while start < stop:
                 sample, size = _stretch(address_of(indices) + 8 * offsets[0, route], sources, start, stop)
                 counts[sample, route, hop] += size
+                sizes[start] = size
                 start += size
     total = 0
     for sample in range(len(counts)):
@@ -101,7 +104,8 @@ def split_edges(
             start = runs[0, route, hop]
             stop = start + runs[1, route, hop]
             while start < stop:
-                sample, size = _stretch(address_of(indices) + 8 * offsets[0, route], sources, start, stop)
+                sample = _index_at(address_of(indices) + 8 * offsets[0, route], sources, start) >> _INDEX_BITS
+                size = sizes[start]
                 for part in range(len(order)):
                     source = address_of(edges) + row_bytes * order[part] + 8 * start
                     if part >= 2:

@@ -261,7 +261,7 @@ def _text_file(stream: Stream, encoding: str | None) -> TextFile:
 
 def _unicode_encoding(start: bytes) -> str:
     """Text in UTF-16 and UTF-32 has zero bytes, and UTF-8 has none. A legacy code page cannot be told from another."""
-    if 0 not in start:
+    if start.count(0) < 2:  # a lone one is damage, which the reader names
         return "utf-8"
     from charset_normalizer import from_bytes
 

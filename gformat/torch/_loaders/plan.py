@@ -38,7 +38,7 @@ _Result = TypeVar("_Result")
 
 _MOST_TOGETHER = 64
 _GROWTH = 8  # from one group of samples to the next, so that a pass which is dropped early has wasted little
-_SIZE_TOGETHER = 1 << 16  # nodes and edges. More would leave the processor's cache.
+_SIZE_TOGETHER = 1 << 17  # nodes and edges. More would leave the processor's cache.
 _MOST_EDGES_TOGETHER = 1 << 19  # for a group whose samples turn out far larger than those before
 
 
