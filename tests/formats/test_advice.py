@@ -77,6 +77,7 @@ def test_a_refusal_names_an_option_that_works(run, save, text, advice, advised):
         ("src,dst,n / 0,1,2 / 1,2,3 / Total,5", "line 4.*a row of totals"),
         ("src,dst,n / 0,1,2 / 1,2,3 / Total,2,5", "line 4 .if it is a row of totals"),
         ("src,dst / a,b / b,c\0", "line 3.*zero byte.*tr -d"),
+        ("src,dst / a,bb\0 / b,cc / c,dd", "line 2.*zero byte.*tr -d"),  # as if it ended a line of UTF-16
         ("relation,kind,x_index,x_id,y_index,y_id / ppi,a,0,97,1,56", "--src and --dst"),
         ("ZZ,7,AAA,1,BBB,2 / YY,8,AAA,1,CCC,3", "starts `ZZ 7 AAA 1 BBB 2 / YY 8.*`gformat convert .*OUT.gf --src"),
         ("userId,Id / 1,2 / 2,1", "--bipartite.*--no-bipartite"),
