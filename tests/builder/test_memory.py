@@ -151,6 +151,17 @@ def test_a_value_of_64_mib_stays_within_the_bound(path, tmp_path, suffix):
     assert gformat.open(path).node_data["v"][:].to_pylist() == ["short", text]
 
 
+def test_a_long_list_in_parquet_counts_against_the_bound(path, tmp_path):
+    def least(size):
+        lists = pa.ListArray.from_arrays([0, size], np.zeros(size))
+        pq.write_table(pa.table({"id": [0], "v": lists}), tmp_path / "nodes.parquet")
+        with pytest.raises(gformat.UsageError, match="too small") as error:
+            gformat.convert([(0, 0)], path, node_data=tmp_path / "nodes.parquet", memory="20M")
+        return int(re.search(r"at least (\d+)M", str(error.value))[1]) - (limits.resident_bytes() >> 20)
+
+    assert least(1 << 20) > least(1) + 3 * 8
+
+
 def test_a_long_line_of_json_counts_against_the_bound(save, path):
     def least(size):
         nodes = save(json.dumps({"id": 0, "v": "a" * size}).encode(), "nodes.jsonl")

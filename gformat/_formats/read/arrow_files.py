@@ -40,6 +40,7 @@ _TRIAL_ROWS = 256
 _SHORT_ROW_BYTES = 64
 _LONG_ROWS = 64
 _VALUE_COPIES = 3  # as it is stored, unpacked, and in its array
+_LIST_ITEM_BYTES = 40  # measured: the reader also holds two levels for each, in buffers that grow by doubling
 _LATEST_MILLISECOND = np.iinfo(np.int64).max // 10**6  # that a count of nanoseconds holds
 
 
@@ -86,6 +87,8 @@ def _open_parquet(stream: Stream, deleted: Array | None = None) -> InputTable:
     ragged = _ragged_leaves(metadata.schema)
     largest = 0
     longest = 0  # that a value may be
+    list_items = 0  # that some list is sure to have
+    lists = [leaf for leaf in ragged if metadata.schema.column(leaf).max_repetition_level]
     row = 0
     for number in range(metadata.num_row_groups):
         group = metadata.row_group(number)
@@ -96,10 +99,12 @@ def _open_parquet(stream: Stream, deleted: Array | None = None) -> InputTable:
         row += group.num_rows
         sizes = (group.column(leaf).total_uncompressed_size for leaf in ragged)
         longest = max([longest, *(size for size in sizes if size > _SHORT_ROW_BYTES * group.num_rows)])
+        list_items = max([list_items, *(group.column(leaf).num_values // max(group.num_rows, 1) for leaf in lists)])
     parts = [Rows(start, _RowGroups(stream, groups, int96).batches) for start, groups in pieces if row]
     if deleted is not None and len(deleted):
         parts = [Rows(rows.first, partial(_without_deleted, rows, deleted)) for rows in parts]
-    fields = {"files": stream.files, "size": 8 * row, "batch_memory": min(len(schema), 8) << 21}
+    batch_memory = max(min(len(schema), 8) << 21, _LIST_ITEM_BYTES * list_items)
+    fields = {"files": stream.files, "size": 8 * row, "batch_memory": batch_memory}
     fields["value_memory"] = _value_memory(longest)
     column_memory = min(3 * largest // max(len(schema), 1), _COLUMN_BYTES)
     return arrow_table(stream.name, schema, parts, format="Parquet", source_fields=fields, column_memory=column_memory)
