@@ -62,6 +62,8 @@ def _without_output(paths: tuple[str, ...], has_splits: bool) -> list[str]:
 def _summarise(output: str, storage_options: dict[str, Any] | None, seconds: float) -> None:
     with gformat.open(output, access="read", storage_options=storage_options) as graph:
         counts = {"node": graph.num_nodes, "edge": graph.num_edges, "partition": graph.num_partitions}
+        if graph.graphs is not None:
+            counts = {"graph": len(graph.graphs), **counts}
         contents = _contents(store_of(graph))
         size = sum(container.source.size for container in store_of(graph).parts.containers)
     facts = [counted(count, noun) for noun, count in counts.items()]
@@ -83,4 +85,6 @@ def _contents(store: Store) -> dict[str, list[str]]:
     contents["node data"] = list(dict.fromkeys(name for nodes in store.node_types.values() for name in nodes.data))
     layouts = [layout for relation in store.header.relations for layout in relation.layouts.values()]
     contents["edge data"] = list(dict.fromkeys(column.name for layout in layouts for column in layout.data))
+    if store.graphs is not None:
+        contents["graph data"] = list(store.graphs.data)
     return contents

@@ -73,7 +73,8 @@ def _say_file(summary: _Facts) -> None:
     if summary["graph_id"]:
         facts.append(f"a part of {summary['graph_id']}")
     say("  " + ", ".join(facts))
-    say(f"  {format_size(summary['indptr_bytes_saved'])} saved against globally sized indptrs")
+    if summary["indptr_bytes_saved"]:
+        say(f"  {format_size(summary['indptr_bytes_saved'])} saved against globally sized indptrs")
     if "sparse-rows" in summary["features"]:
         saved = summary["sparse_rows_bytes_saved"]
         effect = "more saved" if saved >= 0 else "spent"

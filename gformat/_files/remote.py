@@ -42,7 +42,7 @@ def file_system(url: str, storage_options: Mapping[str, Any]) -> tuple[Any, str]
         options.update(options.pop(scheme, {}))  # fsspec also takes options under the name of their protocol
         return HttpSystem(**options), shown
     except ImportError as error:
-        hint = 'in the gformat checkout, pip install ".[remote]"'
+        hint = 'install gformat with its extra `remote`; in a clone: pip install ".[remote]"'
         if url.startswith("s3"):
             hint = "pip install s3fs"
         failure = MissingExtraError(f"cannot read {shown}: {error} ({hint})")

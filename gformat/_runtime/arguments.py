@@ -67,5 +67,5 @@ def import_extra(module: str, extra: str) -> ModuleType:
     except ImportError as error:
         raise MissingExtraError(
             f"this needs {module}, which cannot be imported ({error}). "
-            f'In the gformat checkout, run: pip install ".[{extra}]"'
+            f'Install gformat again with its extra `{extra}`; in a clone: pip install ".[{extra}]"'
         ) from error

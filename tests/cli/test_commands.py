@@ -46,6 +46,11 @@ def test_a_file_through_every_command(run, save, tmp_path):
     assert gformat.open(tmp_path / "one.gf").present_partitions == (1,)
 
 
+def test_the_summary_of_a_conversion_counts_graphs(run, save):
+    save("graph_id,src,dst / 0,0,1 / 1,0,1 / 1,1,2", "edges.csv")
+    assert "2 graphs, 5 nodes, 3 edges" in run("convert edges.csv g.gf")
+
+
 def test_inspect(run, graph, model, tmp_path):
     summary = json.loads(run("inspect g.gf --json --degrees"))
     assert (summary["num_nodes"], summary["num_edges"]) == (60, 400)

@@ -25,7 +25,7 @@ def check_updated_order(tables: Sequence[Loaded]) -> None:
                 "or pass --id-column none if the rows are in the file's node order"
             )
         _log.warning(
-            "%s has no ids, so it is taken in the file's node order; to match by id, give a table with an id column",
+            "%s has no ids, so its rows go by the file's own numbers; to match by id, give a table with an id column",
             table.source.name,
         )
 

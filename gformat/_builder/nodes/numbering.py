@@ -20,6 +20,7 @@ from gformat._builder.options import BuildOptions
 from gformat._builder.records.owners import Nodes, of_type
 from gformat._formats.model import NodeInput
 from gformat._runtime.arrays import Array, ceil_div
+from gformat._runtime.messages import counted
 from gformat._tasks.chain import Chain, counter
 from gformat._tasks.members import Members
 from gformat._tasks.workspace import Spill, Workspace
@@ -84,9 +85,8 @@ def number_nodes(workspace: Workspace, base: Nodes, given: NodeInput, uses: Type
             problem += f", and they are mapped ({reason})"
         raise InputError(f"{problem}; leave out the count, or list all nodes in a table and pass --unknown-ids add")
     if base.count:
-        _log.info(
-            "%s nodes%s keep their numbers, and %s follow", f"{base.count:,}", of, f"{nodes.count - base.count:,}"
-        )
+        added = f"{nodes.count - base.count:,}"
+        _log.info("kept the numbers of %s%s, and added %s", counted(base.count, "node"), of, added)
     return nodes
 
 
@@ -184,4 +184,5 @@ def _report_mapping(workspace: Workspace, base: Nodes, nodes: Nodes, reason: str
     assert ids is not None
     of = of_type(nodes.name)
     order = "byte" if ids.kind == "text" else "numeric"
-    _log.info("mapped %s ids%s to node numbers in %s order (%s)", f"{nodes.count - base.count:,}", of, order, reason)
+    mapped = counted(nodes.count - base.count, "id")
+    _log.info("mapped %s%s to node numbers in %s order (%s)", mapped, of, order, reason)

@@ -31,6 +31,7 @@ from gformat._builder.records.plan import BuildPlan
 from gformat._builder.records.relations import Base
 from gformat._formats.model import NodeInput, OtherCells, Table
 from gformat._runtime.arrays import Array
+from gformat._runtime.messages import counted
 from gformat._tasks.chain import counter, index_dtype
 from gformat._tasks.gathering import gather
 from gformat._tasks.workspace import Workspace
@@ -202,4 +203,4 @@ def _retire(workspace: Workspace, nodes: Nodes, lists: list[Loaded], options: Bu
             raise InputError(f"{loaded.source.name}: {shown} is the id of a node, but {loaded.source.refusal}")
         nodes.retired = np.union1d(nodes.retired, numbers[numbers >= 0])
     nodes.just_retired = np.setdiff1d(nodes.retired, before, assume_unique=True)
-    _log.info("deleted %s nodes%s; their numbers stay taken", f"{len(nodes.just_retired):,}", of_type(nodes.name))
+    _log.info("deleted %s%s; no number is used again", counted(len(nodes.just_retired), "node"), of_type(nodes.name))
