@@ -101,6 +101,11 @@ def _mixed(words: Array, factor: int) -> Array:
 
 
 def _of_texts(texts: Strings) -> Array:
+    windows = (_of_some_texts(texts[start : start + _VALUES].read()) for start in range(0, len(texts), _VALUES))
+    return np.concatenate([np.zeros(0, np.uint64), *windows])
+
+
+def _of_some_texts(texts: Strings) -> Array:
     starts = texts.offsets[:-1]
     sizes = texts.sizes
     padded = np.concatenate([texts.data, np.zeros(_TEXT_BYTES + 8, np.uint8)])

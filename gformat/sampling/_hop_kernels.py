@@ -193,6 +193,8 @@ def group_by_route(edges: Array, runs: Array, order: Array, bounds: Array, out: 
         bounds[route + 1] = bounds[route] + size
     total = bounds[runs.shape[1]]
     for route in range(runs.shape[1]):
+        if bounds[route] == bounds[route + 1]:  # as most are, where there are thousands
+            continue
         for part in range(len(order)):
             target = bounds[route] + (bounds[route + part] if part < 2 else part * total)
             for depth in range(runs.shape[2]):
