@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -48,6 +49,8 @@ def _prepared(inputs):
 
 def run(inputs):
     folder = _prepared(inputs)
+    for path in filter(Path.is_file, folder.rglob("*")):
+        path.read_bytes()  # into the page cache
 
     def side(name, reads):
         return worker(sys.executable, f"texts_work.{name}", 2, pause=0.05, folder=folder, reads=reads)

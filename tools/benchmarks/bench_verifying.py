@@ -7,6 +7,7 @@ from report import duration
 
 OPENINGS = 200
 DIRECT_BATCHES = 5
+DISK_ROUNDS = 11  # a shared disk varies by more than the limit from one round to the next
 
 
 def run(inputs):
@@ -30,5 +31,5 @@ def run(inputs):
         sides = side("first_batches", verify=None, count=1, cold=cold), side("plain_read", cold=cold)
         work = f"The first batch, {'from the disk' if cold else 'from the page cache'}"
         yield row(work, race(*sides, rounds=3), "a plain read of the file", "1.5x")
-    beyond = on_and_off("first_batches", 3, count=DIRECT_BATCHES, access="direct", cache="64M")
+    beyond = on_and_off("first_batches", DISK_ROUNDS, count=DIRECT_BATCHES, access="direct", cache="64M")
     yield row(f"{DIRECT_BATCHES} batches beyond memory", beyond, off, "1.10x")
