@@ -30,6 +30,7 @@ from gformat._tasks.workspace import Spill, Workspace
 from gformat.errors import UsageError
 
 MAX_BATCH_BYTES = 1 << 24
+_JOINED_ID_BYTES = 3 * MAX_BATCH_BYTES  # the short ids of a whole piece of text, with their offsets
 # Before the name of a foreign key: among the ids for its values, and among the values for which are there.
 _FOREIGN_KEY = "key/"
 _BYTES_PER_DROPPED = 96  # the lists of what is to be deleted are held in memory
@@ -130,7 +131,7 @@ def _run_pieces(workspace: Workspace, group: list[Loaded], split: bool, local: b
         pieces = source.pieces if split or not source.unsplit else [source.unsplit]
         owners += [loaded] * len(pieces)
         work += [(piece, source.text_ids, source.narrow) for piece in pieces]
-    read = partial(_read_piece, min(workspace.task_bytes, MAX_BATCH_BYTES))
+    read = partial(_read_piece, workspace.task_bytes)
     for number, batches in enumerate(workspace.stream("read", read, work, local)):
         owner = owners[number]
         for batch in batches:
@@ -139,7 +140,9 @@ def _run_pieces(workspace: Workspace, group: list[Loaded], split: bool, local: b
             owner.add(batch)
 
 
-def _read_piece(size: int, work: tuple[_Piece, bool, Collection[str]], spill: Spill) -> list[StoredBatch | BadRecord]:
+def _read_piece(
+    task_bytes: int, work: tuple[_Piece, bool, Collection[str]], spill: Spill
+) -> list[StoredBatch | BadRecord]:
     piece, text_ids, narrow = work
     stored: list[StoredBatch | BadRecord] = []
     waiting: list[_Batch] = []
@@ -150,7 +153,7 @@ def _read_piece(size: int, work: tuple[_Piece, bool, Collection[str]], spill: Sp
             stored.append(_joined(waiting, text_ids, spill))
             waiting.clear()
 
-    for ids, values in map(_columns, piece(size)):
+    for ids, values in map(_columns, piece(min(task_bytes, MAX_BATCH_BYTES))):
         bad_record = next(_bad_records(ids, values), None)
         if bad_record:
             store_waiting()
@@ -160,7 +163,7 @@ def _read_piece(size: int, work: tuple[_Piece, bool, Collection[str]], spill: Sp
             values[name] = keep_values(narrowed(column) if name in narrow else column, spill)
         batch = _Batch(count, ids, values)
         id_bytes += batch.id_bytes()
-        if not waiting or id_bytes > size or waiting[0].form() != batch.form():
+        if not waiting or id_bytes > min(task_bytes, _JOINED_ID_BYTES) or waiting[0].form() != batch.form():
             store_waiting()
             id_bytes = batch.id_bytes()
         waiting.append(batch)

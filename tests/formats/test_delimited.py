@@ -73,6 +73,15 @@ def test_ids_come_back_as_written(read, text, nodes, edges):
     assert (graph.num_nodes, edge_list(graph)) == (nodes, edges)
 
 
+@pytest.mark.parametrize("between", ["", "\n"], ids=["regular", "an empty line"])
+def test_text_ids_of_every_length_once_kernels_are_loaded(read, between):
+    import numba  # noqa: F401 (a small file is otherwise left to Arrow)
+
+    edges = [("é" + "a" * size, "b-\x0b" + "c" * (27 - size)) for size in range(27)]
+    lines = [f"{src},{dst}\n" for src, dst in edges]
+    assert edge_list(read("".join(["src,dst\n", *lines[:9], between, *lines[9:]]).encode())) == edges
+
+
 @pytest.mark.parametrize(("encoding", "town"), [("cp1252", "Köln €"), ("cp1251", "Москва")])
 @pytest.mark.parametrize("text", ["{};Rome\nRome;Ely\n", "from;to;{}\n1;2;3\n", '{{"src": "{}", "dst": "a"}}\n{{}}'])
 def test_a_legacy_code_page_is_refused_until_it_is_named(read, encoding, town, text):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
+import sys
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from gformat._runtime.arrays import Array
 
 _NEWLINE, _RETURN, _SPACE, _QUOTE = b'\n\r "'
 _COLONS_STAND_IN = "\x1f"  # Arrow takes delimiters of one byte
+_KERNEL_WIDTHS = range(2, 5)  # each column needs room for the whole block
 
 _Bytes = bytes | bytearray
 
@@ -123,6 +125,11 @@ def _parse(data: _Bytes, delimiter: str, has_quotes: bool) -> list[Any]:
     if first_line is None:
         return []
     names = [str(index) for index, _ in enumerate(split(first_line[0].decode("latin-1"), delimiter, has_quotes))]
+    is_plain = not has_quotes and data.endswith(b"\n") and b"\r" not in data
+    if is_plain and len(names) in _KERNEL_WIDTHS and "numba" in sys.modules:
+        columns = _by_kernel(data, ord(delimiter), len(names))
+        if columns:
+            return columns
     read = csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names)
     parse = csv.ParseOptions(delimiter=delimiter, quote_char=has_quotes and '"', newlines_in_values=has_quotes)
     convert = csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False)
@@ -130,6 +137,24 @@ def _parse(data: _Bytes, delimiter: str, has_quotes: bool) -> list[Any]:
         return [plain(column) for column in csv.read_csv(pa.BufferReader(data), read, parse, convert).columns]
     except pa.ArrowInvalid:
         return []
+
+
+def _by_kernel(data: _Bytes, delimiter: int, width: int) -> list[Any]:
+    from gformat._formats.text.field_kernels import split_fields
+
+    text = np.concatenate([np.frombuffer(data, np.uint8), np.zeros(8, np.uint8)])
+    offsets = np.empty((width, len(data) // width + 2), np.int32)
+    offsets[:, 0] = 0
+    columns = np.empty((width, len(text)), np.uint8)
+    count = split_fields(text, len(data), delimiter, offsets, columns)
+    if count < 0:
+        return []
+    return [
+        pa.StringArray.from_buffers(
+            count, pa.py_buffer(ends[: count + 1].copy()), pa.py_buffer(own[: ends[count]].copy())
+        )
+        for ends, own in zip(offsets, columns)
+    ]
 
 
 def _is_filled(column: Any) -> Array:
