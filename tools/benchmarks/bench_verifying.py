@@ -2,7 +2,7 @@
 
 import sys
 
-from measuring import race, worker
+from measuring import in_turns, race, worker
 from report import duration
 
 OPENINGS = 200
@@ -28,8 +28,11 @@ def run(inputs):
     yield row("A loader's later epochs", on_and_off("later_epoch", 7), off, "1.03x")
     yield row("Open and read a row", on_and_off("one_row", 5, count=OPENINGS), off, "1.3x", OPENINGS)
     for cold in (False, True):
-        sides = side("first_batches", verify=None, count=1, cold=cold), side("plain_read", cold=cold)
+        sides = side("first_batches", verify_in_turn=[None], count=1, cold=cold), side("plain_read", cold=cold)
         work = f"The first batch, {'from the disk' if cold else 'from the page cache'}"
         yield row(work, race(*sides, rounds=3), "a plain read of the file", "1.5x")
-    beyond = on_and_off("first_batches", DISK_ROUNDS, count=DIRECT_BATCHES, access="direct", cache="64M")
+    # One process takes both turns, so that the sides differ in nothing but verifying.
+    direct = {"count": DIRECT_BATCHES, "access": "direct", "cache": "64M"}
+    with side("first_batches", verify_in_turn=[None, False], **direct) as one_round:
+        beyond = in_turns([one_round, one_round], DISK_ROUNDS)
     yield row(f"{DIRECT_BATCHES} batches beyond memory", beyond, off, "1.10x")

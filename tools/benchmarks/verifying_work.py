@@ -1,6 +1,6 @@
 """The work of the group "verifying", each with checksums or without."""
 
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 
 from loader_work import check_batch
@@ -27,10 +27,10 @@ def later_epoch(threads, folder, verify):
         yield {}
 
 
-def first_batches(threads, folder, verify, count, cold=False, **opening):
+def first_batches(threads, folder, verify_in_turn, count, cold=False, **opening):
     path = Path(folder, "graph.gf")
     yield
-    while True:
+    for verify in cycle(verify_in_turn):
         with gformat.open(path, verify=verify, **opening) as graph:
             for batch in islice(_loader(folder, graph), count):  # noqa: B007
                 pass
