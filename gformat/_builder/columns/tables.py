@@ -94,9 +94,7 @@ def carry_base_data(workspace: Workspace, owner: DataOwner, base: DataOwner, opt
     untouched = [name for name in base.data if name not in owner.data]
     if untouched:
         names = ", ".join(repr(name.removeprefix(DATA)) for name in untouched[:5])
-        _require_rows(
-            workspace, owner, f"the old file's {names}, which no new table has,", counter(0), base.count, options
-        )
+        _require_rows(workspace, owner, f"the old file's node data {names}", counter(0), base.count, options)
     padded = {name: _padded(column, base.meanings[name], owner.count) for name, column in base.data.items()}
     owner.data = padded | owner.data
     owner.meanings = {name: base.meanings[name] for name in base.data} | owner.meanings
