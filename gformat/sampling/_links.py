@@ -77,7 +77,7 @@ class LinkSampler(HopSampler[LinkSeeds]):
         return LinkSampler, (self.plan, self._keys, self._options, self.changes, self._numbers is not None)
 
     def around(self, links: LinkSeeds, rng_seeds: Sequence[int]) -> list[Sample]:
-        """The samples, before any changes and without metadata. Its arrays have a row for each."""
+        """A sample for each random seed, before any changes and without metadata. The arrays here have a row each."""
         self.plan.check_times(links.times)
         count = len(links.src) // len(rng_seeds)
         given = np.arange(len(links.src)).reshape(len(rng_seeds), count)
@@ -137,7 +137,7 @@ class LinkSampler(HopSampler[LinkSeeds]):
         return np.concatenate(sources, axis=1), np.concatenate(destinations, axis=1)
 
     def _seeds(self, endpoints: Array, types: Array, rng_seeds: Sequence[int]) -> tuple[Seeds, Array]:
-        """With them, each endpoint's index among its sample's seeds of its type."""
+        """The seeds of all samples, and each endpoint's index among its sample's seeds of its type."""
         count, width = endpoints.shape
         nodes = {}
         subgraphs = {}
@@ -236,9 +236,10 @@ def _labels_with(links: LinkSeeds, negatives: int) -> Array | None:
         return given
     if given is None:
         labels = np.zeros(count + negatives, np.float32)
+        labels[:count] = 1
     else:
         labels = np.zeros((count + negatives, *given.shape[1:]), given.dtype)
-    labels[:count] = 1 if given is None else given
+        labels[:count] = given
     return labels
 
 

@@ -6,7 +6,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from gformat._runtime.allocation import new_int64
 from gformat._runtime.arrays import Array, starts_of
 from gformat.sampling._frontier import Reached
 from gformat.sampling._plan import HopPlan
@@ -21,8 +20,7 @@ def split(plan: HopPlan, workspace: Workspace, runs: Array, count: int, width: i
     """For `count` samples of `width` subgraphs each. `runs` is as `group_by_route` takes it."""
     reached = workspace.reached
     firsts = starts_of(np.array([each.numbering.count for each in reached.values()]))
-    with plan.recycler.in_use():
-        indices = new_int64(firsts[-1])
+    indices = plan.recycler.empty((int(firsts[-1]),), _INT64)
     by_type = [_nodes(plan, each, count, width, indices[first:]) for each, first in zip(reached.values(), firsts)]
 
     num_edges = workspace.edges.count
@@ -44,7 +42,7 @@ def _nodes(plan: HopPlan, reached: Reached, count: int, width: int, indices: Arr
     keys = reached.numbering.keys
     counts = np.zeros((count, len(reached.counts)), np.int64)
     starts = np.zeros(count + 1, np.int64)
-    out = plan.allocate((1 + plan.disjoint, len(keys)), _INT64)
+    out = plan.allocate((2 if plan.disjoint else 1, len(keys)), _INT64)  # the nodes, and maybe their subgraphs
     split_nodes(keys, reached.node_bits, width, np.array(reached.counts), counts, starts, indices, out)
     shares = zip(pairwise(starts.tolist()), counts.tolist())
     if plan.disjoint:

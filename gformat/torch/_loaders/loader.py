@@ -255,7 +255,7 @@ class Loader(DataLoader[Any]):
         return self._on_threads(make, tasks, threads)
 
     def _samples_together(self, threads: int) -> bool:
-        """It then samples on the caller's thread, so other threads must have had no more to do than to copy."""
+        """Whether to draw batches in groups. That runs on the caller's thread, so not where threads would sample."""
         plan = self._plan
         only_copies = self._options.threads is None and not self._has_large_batches() and not plan.reads_by_request
         return plan.maker.sampler.takes_several and self._has_a_plain_order() and (not threads or only_copies)

@@ -91,7 +91,7 @@ class Plan(Dataset[int]):
         self.io = IoCounter()
         self._columns = [*sampler.columns(), *source.columns()]
         self._has_begun = False
-        # The samples of a group, by the inputs of each. Only a pass that was used to its end leaves them to the next.
+        # How many batches to draw together, by batch size. A pass that is dropped early resets it.
         self._together: dict[int, int] = {}
         plan_reads(self._columns, self._workers, _ranks_on_host())
 
